@@ -1,0 +1,316 @@
+//! The only writer. Lock, confirm that nothing changed since reading, journal, stage beside the target, rename.
+
+use super::journal::{self, Run, Scope, Step, Transaction, Version};
+use super::state::stamp;
+use super::{Memory, State, Tree, map_in_parallel, memory, platform};
+use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy};
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Called before each step that can fail. Tests make it fail.
+type Checkpoint = Box<dyn Fn() -> io::Result<()> + Sync>;
+
+/// The right to write in one project, held by one process at a time.
+pub struct Writer<'a> {
+    root: &'a Path,
+    state: &'a State,
+    checkpoint: Checkpoint,
+    /// The commands whose interrupted runs were rolled back when the lock was taken.
+    pub recovered: Vec<String>,
+    _lock: File,
+}
+
+#[derive(Default)]
+pub struct Applied {
+    /// Each user-level file with its backup.
+    pub backups: Vec<(PathBuf, PathBuf)>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn acquire(root: &'a Path, state: &'a State) -> Result<Self, Error> {
+        let checkpoint = Box::new(|| Ok(()));
+        let mut writer = Self { root, state, checkpoint, recovered: Vec::new(), _lock: lock(root, state)? };
+        for file in journal::interrupted(state) {
+            if let Some(transaction) = Transaction::read(&file) {
+                writer.roll_back(&transaction).map_err(|cause| Error::io("roll back an interrupted run", &cause))?;
+                writer.recovered.push(transaction.command);
+            }
+            // In a sandbox the journal may be read-only. Rolling it back again later is harmless.
+            _ = fs::remove_file(file);
+        }
+        Ok(writer)
+    }
+
+    pub fn apply(&self, tree: &Tree, plan: &Plan, command: &str) -> Result<Applied, Error> {
+        let mut applied = Applied::default();
+        if plan.is_empty() {
+            return Ok(applied);
+        }
+        if let Some(path) = tree.changed_since_reading() {
+            return Err(changed_meanwhile(path));
+        }
+        let confirm = |change: &Change| self.confirmed(change.path.under(self.root), Scope::Project, change);
+        let mut steps = map_in_parallel(&plan.project, confirm).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let user = plan.user.iter().map(|change| self.confirmed(change.path.clone(), Scope::User, change));
+        let user = user.collect::<Result<Vec<_>, _>>()?;
+        let folder = self.state_folder()?;
+        let run = stamp();
+        if !steps.is_empty() {
+            steps.extend(self.memory_step(tree, plan, &folder).map_err(|cause| state_error(&cause))?);
+            self.transact(&folder, &format!("{run}.0"), command, steps)?;
+        }
+        for (number, step) in user.into_iter().enumerate() {
+            if let Some(before) = &step.before {
+                let backup = self.state.back_up(&step.path, &before.bytes).map_err(|cause| state_error(&cause))?;
+                applied.backups.push((step.path.clone(), backup));
+            }
+            self.transact(&folder, &format!("{run}.{}", number + 1), command, vec![step]).map_err(|mut error| {
+                if !plan.project.is_empty() {
+                    error.message.push_str(" The project's own files were written.");
+                }
+                error
+            })?;
+        }
+        State::forget_old_projects(&folder);
+        Ok(applied)
+    }
+
+    /// Takes a run back. The caller has checked that no file was edited since.
+    pub fn undo(&self, run: Run) -> Result<(), Error> {
+        let mut steps = Vec::new();
+        let mut made = Vec::new();
+        for transaction in run.transactions.into_iter().rev() {
+            made.extend(transaction.new_folders);
+            for mut step in transaction.steps.into_iter().rev().map(Step::reversed) {
+                let now = self.read_version(&step.path)?;
+                match () {
+                    () if step.scope == Scope::State => step.before = now,
+                    () if same(&now, &step.after) => continue,
+                    () if same(&now, &step.before) => self.check_writable(&step.path, now.as_ref())?,
+                    () => return Err(changed_meanwhile(self.show(&step.path))),
+                }
+                steps.push(step);
+            }
+        }
+        let pending = self.perform(&self.state_folder()?, &format!("{}.0", stamp()), "undo", steps)?;
+        made.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+        run.files.iter().chain([&pending]).try_for_each(fs::remove_file).map_err(|cause| state_error(&cause))
+    }
+
+    fn state_folder(&self) -> Result<PathBuf, Error> {
+        self.state.writable().map_err(|cause| state_error(&cause))
+    }
+
+    fn show(&self, path: &Path) -> String {
+        path.strip_prefix(self.root).unwrap_or(path).display().to_string()
+    }
+
+    fn read_version(&self, path: &Path) -> Result<Option<Version>, Error> {
+        read_version(path).map_err(|cause| Error::io(format!("read {}", self.show(path)), &cause))
+    }
+
+    fn confirmed<P>(&self, path: PathBuf, scope: Scope, change: &Change<P>) -> Result<Step, Error> {
+        let before = self.read_version(&path)?;
+        if before.as_ref().map(Version::content) != change.before || !is_free_of_links(&path) {
+            return Err(changed_meanwhile(self.show(&path)));
+        }
+        self.check_writable(&path, before.as_ref())?;
+        let after = change.after.clone().map(|Content { bytes, executable }| {
+            let mode = before.as_ref().and_then(|old| old.mode).map(|mode| platform::with_executable(mode, executable));
+            Version { bytes, executable, mode }
+        });
+        Ok(Step { path, scope, privacy: change.privacy, before, after })
+    }
+
+    /// A rename would replace a write-protected file without complaint, so ask first.
+    fn check_writable(&self, path: &Path, now: Option<&Version>) -> Result<(), Error> {
+        match now.and_then(|version| version.mode) {
+            Some(mode) if mode & 0o222 == 0 => Err(self.write_error(path, &io::ErrorKind::PermissionDenied.into())),
+            _ => Ok(()),
+        }
+    }
+
+    fn memory_step(&self, tree: &Tree, plan: &Plan, folder: &Path) -> io::Result<Option<Step>> {
+        if plan.notes.is_empty() {
+            return Ok(None);
+        }
+        let path = folder.join(memory::FILE_NAME);
+        let bytes = Memory::load(self.state).packed_with(&plan.notes, tree.git.head())?.into();
+        let after = Some(Version { bytes, executable: false, mode: Some(0o600) });
+        Ok(Some(Step { before: read_version(&path)?, path, scope: Scope::State, privacy: Privacy::Open, after }))
+    }
+
+    fn transact(&self, folder: &Path, name: &str, command: &str, steps: Vec<Step>) -> Result<(), Error> {
+        let removed: Vec<PathBuf> = steps.iter().filter(|s| s.after.is_none()).map(|s| s.path.clone()).collect();
+        let pending = self.perform(folder, name, command, steps)?;
+        removed.iter().for_each(|file| self.remove_emptied_folders(file));
+        Transaction::commit(&pending).map_err(|cause| state_error(&cause))
+    }
+
+    /// Makes all the steps or none. Returns the journal, still pending.
+    fn perform(&self, folder: &Path, name: &str, command: &str, steps: Vec<Step>) -> Result<PathBuf, Error> {
+        let written = steps.iter().filter(|step| step.after.is_some() && step.before.is_none());
+        let parents: BTreeSet<&Path> = written.filter_map(|step| step.path.parent()).collect();
+        let missing = parents.into_iter().flat_map(|parent| parent.ancestors().take_while(|folder| !folder.exists()));
+        let new_folders = missing.collect::<BTreeSet<_>>().into_iter().map(Path::to_path_buf).collect();
+        let transaction = Transaction { command: command.to_owned(), steps, new_folders };
+        let pending =
+            (self.checkpoint)().and_then(|()| transaction.begin(folder, name)).map_err(|e| state_error(&e))?;
+        if let Err((path, cause)) = self.carry_out(&transaction) {
+            let mut error = self.write_error(path, &cause);
+            match self.roll_back(&transaction) {
+                Ok(()) => _ = fs::remove_file(pending),
+                Err(_) => {
+                    error.message = format!("cannot write {}: {cause}. Run agentlay again to recover.", self.show(path))
+                }
+            }
+            return Err(error);
+        }
+        Ok(pending)
+    }
+
+    /// Everything is staged before anything is renamed, so a full disk or a read-only folder changes no file.
+    fn carry_out<'t>(&self, transaction: &'t Transaction) -> Result<(), (&'t Path, io::Error)> {
+        let attempt = |path: &'t Path, action: &dyn Fn() -> io::Result<()>| {
+            (self.checkpoint)().and_then(|()| action()).map_err(|cause| (path, cause))
+        };
+        transaction.new_folders.iter().try_for_each(|folder| attempt(folder, &|| fs::create_dir(folder)))?;
+        let steps: Vec<&'t Step> = transaction.steps.iter().collect();
+        map_in_parallel(&steps, |step| attempt(&step.path, &|| stage(step))).into_iter().collect::<Result<(), _>>()?;
+        steps.iter().try_for_each(|step| attempt(&step.path, &|| put_in_place(step)))
+    }
+
+    /// Restores each file that holds what the transaction wrote. One that was edited since stays.
+    fn roll_back(&self, transaction: &Transaction) -> io::Result<()> {
+        for step in transaction.steps.iter().rev().filter(|step| is_free_of_links(&step.path)) {
+            _ = fs::remove_file(staging_path(&step.path));
+            if read_version(&step.path).is_ok_and(|now| same(&now, &step.after) && !same(&now, &step.before)) {
+                let back = step.clone().reversed();
+                back.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                stage(&back).and_then(|()| put_in_place(&back))?;
+            }
+        }
+        transaction.new_folders.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+        Ok(())
+    }
+
+    fn remove_emptied_folders(&self, file: &Path) {
+        let mut folders = file.ancestors().skip(1).take_while(|f| f.starts_with(self.root) && *f != self.root);
+        _ = folders.try_for_each(fs::remove_dir);
+    }
+
+    fn write_error(&self, path: &Path, cause: &io::Error) -> Error {
+        let path = self.show(path);
+        match cause.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Error::new(
+                ErrorCode::ReadOnly,
+                format!(
+                    "cannot write {path}: it is read-only. An agent's sandbox is the likely cause: it may protect \
+                     .agents, .git and the host's own folder. Run this outside the sandbox, or make the path \
+                     writable. Nothing was changed."
+                ),
+            ),
+            _ => Error::new(ErrorCode::Io, format!("cannot write {path}: {cause}. Nothing was changed.")),
+        }
+    }
+}
+
+/// Locks the root folder itself, which leaves no file behind. Where that cannot be done, a file in the state serves.
+fn lock(root: &Path, state: &State) -> Result<File, Error> {
+    let wait_for = |file: File| {
+        let started = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::Error(cause)) => return Err(cause),
+            }
+        }
+    };
+    let in_state = |_| File::create(state.writable()?.join("lock")).and_then(wait_for);
+    let locked = File::open(root).and_then(wait_for).or_else(in_state).map_err(|cause| state_error(&cause))?;
+    locked
+        .ok_or_else(|| Error::new(ErrorCode::Busy, "another agentlay is writing here; run this again when it is done"))
+}
+
+fn state_error(cause: &io::Error) -> Error {
+    Error::new(ErrorCode::Io, format!("cannot write the journal: {cause}. Set XDG_STATE_HOME to a writable folder."))
+}
+
+fn changed_meanwhile(path: impl std::fmt::Display) -> Error {
+    Error::new(
+        ErrorCode::ChangedMeanwhile,
+        format!("{path} changed after it was read. Nothing was written; run this again."),
+    )
+}
+
+fn same(a: &Option<Version>, b: &Option<Version>) -> bool {
+    a.as_ref().map(|version| &version.bytes) == b.as_ref().map(|version| &version.bytes)
+}
+
+/// Planned paths are resolved, so a link on the way is one that appeared since.
+fn is_free_of_links(path: &Path) -> bool {
+    let nearest = path.ancestors().skip(1).find_map(|folder| Some((folder, fs::canonicalize(folder).ok()?)));
+    nearest.is_some_and(|(folder, real)| folder == real)
+}
+
+fn read_version(path: &Path) -> io::Result<Option<Version>> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_file() => {
+            let mode = platform::mode(&found);
+            Ok(Some(Version {
+                bytes: fs::read(path)?.into(),
+                executable: platform::is_executable(mode),
+                mode: Some(mode),
+            }))
+        }
+        Ok(_) => Err(io::Error::other("it is not a regular file")),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(cause),
+    }
+}
+
+/// Always the same name for one target, so that a later run replaces what a crash left.
+fn staging_path(path: &Path) -> PathBuf {
+    let name = crate::model::digest(path.file_name().unwrap_or_default().as_encoded_bytes());
+    path.with_file_name(format!(".agentlay-{name}.tmp"))
+}
+
+fn stage(step: &Step) -> io::Result<()> {
+    let Some(after) = &step.after else { return Ok(()) };
+    let staged = staging_path(&step.path);
+    let mode = after.mode.unwrap_or(if after.executable { 0o777 } else { 0o666 });
+    let mut file = platform::create_new(&staged, mode).or_else(|cause| match cause.kind() {
+        io::ErrorKind::AlreadyExists => fs::remove_file(&staged).and_then(|()| platform::create_new(&staged, mode)),
+        _ => Err(cause),
+    })?;
+    file.write_all(&after.bytes)?;
+    if after.mode.is_some() {
+        if let Ok(old) = fs::metadata(&step.path) {
+            platform::keep_owner(&file, &old);
+        }
+        platform::set_mode(&file, mode)?;
+    }
+    // A new file replaces nothing, and the journal already holds it durably.
+    if step.before.is_some() { file.sync_data() } else { Ok(()) }
+}
+
+fn put_in_place(step: &Step) -> io::Result<()> {
+    // Staging a large plan takes long enough for an editor to save in between.
+    if !same(&read_version(&step.path)?, &step.before) {
+        return Err(io::Error::other("it changed after it was read"));
+    }
+    match step.after {
+        Some(_) => fs::rename(staging_path(&step.path), &step.path),
+        None => fs::remove_file(&step.path),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! Read-only questions to git. Without git, or outside a repository, every answer is "nothing".
+
+use super::tree::read_regular;
+use crate::model::{Bytes, RelPath};
+use std::collections::HashSet;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Mutex, OnceLock};
+
+const MAX_COMMITS: &str = "--max-count=300";
+
+pub struct Git {
+    root: PathBuf,
+    top: Option<PathBuf>,
+    head: OnceLock<Option<String>>,
+    tracked: OnceLock<HashSet<String>>,
+    objects: OnceLock<Option<Mutex<Objects>>>,
+}
+
+/// One long-lived `git cat-file`, since a monorepo asks for thousands of files.
+struct Objects {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Drop for Objects {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+impl Git {
+    pub fn at(root: &Path) -> Self {
+        let top = root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_path_buf);
+        let root = root.to_path_buf();
+        Self { root, top, head: OnceLock::new(), tracked: OnceLock::new(), objects: OnceLock::new() }
+    }
+
+    /// The top folder of the working tree.
+    pub fn top(&self) -> Option<&Path> {
+        self.top.as_deref()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Option<Command> {
+        self.top.as_ref()?;
+        let mut git = Command::new("git");
+        // Nothing that the repository configures may run, and a partial clone must not fetch.
+        git.args(["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"]);
+        git.args(["--no-optional-locks", "--literal-pathspecs"]).args(arguments);
+        git.current_dir(&self.root).env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null()).stderr(Stdio::null());
+        // Hooks and agents set these, relative to another folder or to hide the real configuration.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_CONFIG_COUNT"] {
+            git.env_remove(variable);
+        }
+        Some(git)
+    }
+
+    fn ask(&self, arguments: &[&str], separator: char) -> Vec<String> {
+        let output = self.command(arguments).and_then(|mut git| git.output().ok());
+        let answer = output.filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default();
+        String::from_utf8_lossy(&answer).split_terminator(separator).map(str::to_owned).collect()
+    }
+
+    pub fn head(&self) -> Option<&str> {
+        self.head.get_or_init(|| self.ask(&["rev-parse", "--verify", "--quiet", "HEAD"], '\n').pop()).as_deref()
+    }
+
+    pub fn tracks(&self, path: &RelPath) -> bool {
+        self.tracked.get_or_init(|| self.ask(&["ls-files", "-z"], '\0').into_iter().collect()).contains(path.as_str())
+    }
+
+    pub fn is_unmerged(&self, path: &RelPath) -> bool {
+        !self.ask(&["ls-files", "--unmerged", "--", path.as_str()], '\n').is_empty()
+    }
+
+    /// The commits that changed any of `paths`, newest first.
+    pub fn commits_touching(&self, paths: &[RelPath]) -> Vec<String> {
+        let mut arguments = vec!["rev-list", MAX_COMMITS, "--date-order", "HEAD", "--"];
+        arguments.extend(paths.iter().map(RelPath::as_str));
+        self.ask(&arguments, '\n')
+    }
+
+    /// The files below `folder` in a commit. The empty revision is the index.
+    pub fn files_at(&self, revision: &str, folder: &RelPath) -> Vec<RelPath> {
+        let files = match revision {
+            "" => self.ask(&["ls-files", "-z", "--", folder.as_str()], '\0'),
+            _ => self.ask(&["ls-tree", "-r", "-z", "--name-only", revision, "--", folder.as_str()], '\0'),
+        };
+        files.iter().filter_map(|file| RelPath::parse(file)).collect()
+    }
+
+    /// A file in a commit. The empty revision is the index.
+    pub fn read_at(&self, revision: &str, path: &RelPath) -> Option<Bytes> {
+        if path.as_str().contains(['\n', '\r']) {
+            return None;
+        }
+        let mut objects = self.objects.get_or_init(|| self.start_objects().map(Mutex::new)).as_ref()?.lock().ok()?;
+        objects.child.stdin.as_mut()?.write_all(format!("{revision}:./{path}\n").as_bytes()).ok()?;
+        let mut header = String::new();
+        objects.answers.read_line(&mut header).ok()?;
+        let mut fields = header.trim_end().rsplit(' ');
+        let size: u64 = fields.next()?.parse().ok()?;
+        let mut bytes = Vec::new();
+        objects.answers.by_ref().take(size + 1).read_to_end(&mut bytes).ok()?;
+        bytes.pop();
+        (fields.next() == Some("blob")).then(|| bytes.into())
+    }
+
+    fn start_objects(&self) -> Option<Objects> {
+        let mut git = self.command(&["cat-file", "--batch"])?;
+        let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+        Some(Objects { answers: BufReader::new(child.stdout.take()?), child })
+    }
+
+    /// The text of the pre-commit hook that git would run.
+    pub fn pre_commit_hook(&self) -> Option<Bytes> {
+        let folder = self.ask(&["rev-parse", "--git-path", "hooks"], '\n').pop()?;
+        // Husky generates `.husky/_` and keeps the real hooks beside it.
+        let folder = folder.strip_suffix("/_").unwrap_or(&folder);
+        read_regular(&self.root.join(folder).join("pre-commit")).ok().map(|content| content.bytes)
+    }
+}
+
+/// The git folder that all worktrees of a repository share.
+pub(super) fn common_folder(top: &Path) -> PathBuf {
+    let line_of = |file: &Path| Some(String::from_utf8_lossy(&read_regular(file).ok()?.bytes).trim().to_owned());
+    let dot_git = top.join(".git");
+    let Some(own) = line_of(&dot_git).and_then(|line| Some(top.join(line.strip_prefix("gitdir:")?.trim()))) else {
+        return dot_git;
+    };
+    line_of(&own.join("commondir")).map_or(own.clone(), |common| own.join(common))
+}

@@ -1,0 +1,138 @@
+//! The record of each transaction: written before the first file changes, and kept for `undo`.
+
+use super::State;
+use super::pack::{Packer, Span, Unpacker};
+use super::state::{entries, keep_newest, write_durably};
+use crate::model::{Bytes, Content, Privacy, UserChange};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+const PENDING: &str = "pending";
+const DONE: &str = "done";
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Scope {
+    Project,
+    User,
+    /// Our own memory, which must move in step with the files that it describes.
+    State,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Step<B = Bytes> {
+    pub path: PathBuf,
+    pub scope: Scope,
+    pub privacy: Privacy,
+    pub before: Option<Version<B>>,
+    pub after: Option<Version<B>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Version<B = Bytes> {
+    pub bytes: B,
+    pub executable: bool,
+    /// `None` leaves it to the umask.
+    pub mode: Option<u32>,
+}
+
+impl Version {
+    pub fn content(&self) -> Content {
+        Content { bytes: self.bytes.clone(), executable: self.executable }
+    }
+}
+
+impl<B> Step<B> {
+    fn convert<'a, T>(&'a self, mut convert: impl FnMut(&'a B) -> Option<T>) -> Option<Step<T>> {
+        let mut side = |version: &'a Option<Version<B>>| match version {
+            Some(v) => Some(Some(Version { bytes: convert(&v.bytes)?, executable: v.executable, mode: v.mode })),
+            None => Some(None),
+        };
+        let (before, after) = (side(&self.before)?, side(&self.after)?);
+        Some(Step { path: self.path.clone(), scope: self.scope, privacy: self.privacy, before, after })
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { before: self.after, after: self.before, ..self }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Transaction<B = Bytes> {
+    pub command: String,
+    pub steps: Vec<Step<B>>,
+    /// The folders that it makes, outermost first.
+    pub new_folders: Vec<PathBuf>,
+}
+
+impl Transaction {
+    /// `name` is the run's stamp, a dot, and the transaction's number in the run.
+    pub fn begin(&self, project_state: &Path, name: &str) -> io::Result<PathBuf> {
+        let folder = project_state.join("journal");
+        super::platform::create_private_folders(&folder)?;
+        let mut packer = Packer::default();
+        let steps = self.steps.iter().filter_map(|step| step.convert(|bytes| Some(packer.add(bytes)))).collect();
+        let index = Transaction { command: self.command.clone(), steps, new_folders: self.new_folders.clone() };
+        let file = folder.join(format!("{name}.{PENDING}"));
+        write_durably(&file, &packer.finish(index)?)?;
+        Ok(file)
+    }
+
+    pub fn commit(pending: &Path) -> io::Result<()> {
+        fs::rename(pending, pending.with_extension(DONE))?;
+        pending.parent().map(keep_newest);
+        Ok(())
+    }
+
+    /// `None` for a journal that was cut short, in which case no file had changed yet.
+    pub fn read(file: &Path) -> Option<Self> {
+        let packed = fs::read(file).ok()?;
+        let (index, data): (Transaction<Span>, _) = Unpacker::open(&packed)?;
+        let steps = index.steps.iter().map(|step| step.convert(|span| data.get(*span))).collect::<Option<_>>()?;
+        Some(Self { command: index.command, steps, new_folders: index.new_folders })
+    }
+}
+
+fn journals(state: &State, ending: &str) -> Vec<PathBuf> {
+    let all = state.readable().into_iter().flat_map(|folder| entries(&folder.join("journal")));
+    let mut files: Vec<PathBuf> = all.filter(|file| file.extension().is_some_and(|end| end == ending)).collect();
+    files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+    files
+}
+
+pub(super) fn interrupted(state: &State) -> Vec<PathBuf> {
+    journals(state, PENDING)
+}
+
+/// A finished run, which `undo` can take back.
+pub struct Run {
+    pub(super) files: Vec<PathBuf>,
+    pub(super) transactions: Vec<Transaction>,
+}
+
+impl Run {
+    pub fn last(state: &State) -> Option<Self> {
+        let mut files = journals(state, DONE);
+        let stamp = files.last()?.file_prefix()?.to_owned();
+        files.retain(|file| file.file_prefix() == Some(&stamp));
+        Some(Self { transactions: files.iter().map(|file| Transaction::read(file)).collect::<Option<_>>()?, files })
+    }
+
+    pub fn command(&self) -> &str {
+        self.transactions.first().map_or("", |transaction| &transaction.command)
+    }
+
+    /// What the run did to the project's and the user's files.
+    pub fn changes(&self) -> Vec<UserChange> {
+        let steps = self.transactions.iter().flat_map(|transaction| &transaction.steps);
+        let change = |step: &Step| UserChange {
+            path: step.path.clone(),
+            before: step.before.as_ref().map(Version::content),
+            after: step.after.as_ref().map(Version::content),
+            why: String::new(),
+            privacy: step.privacy,
+        };
+        steps.filter(|step| step.scope != Scope::State).map(change).collect()
+    }
+}

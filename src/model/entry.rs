@@ -1,0 +1,142 @@
+//! Catalog entries in no host's format.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Skill,
+    Command,
+    Subagent,
+    Rule,
+    Mcp,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Skill => "skill",
+            Self::Command => "command",
+            Self::Subagent => "subagent",
+            Self::Rule => "rule",
+            Self::Mcp => "mcp",
+        }
+    }
+}
+
+/// In order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Project,
+    Payload,
+    User,
+}
+
+impl Origin {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Project => "project",
+            Self::Payload => "payload",
+            Self::User => "user",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ability {
+    Read,
+    List,
+    Glob,
+    Search,
+    Edit,
+    Write,
+    Shell,
+    Fetch,
+    WebSearch,
+    Todo,
+    Delegate,
+    Skill,
+    Ask,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Whole(Ability),
+    /// Only for arguments that match a pattern, in which `*` is any text.
+    Scoped(Ability, String),
+    /// One tool of a server, or all of them.
+    Mcp {
+        server: String,
+        tool: Option<String>,
+    },
+    /// Known to the entry's own host alone.
+    Other(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Subagent {
+    pub name: String,
+    pub description: String,
+    pub prompt: String,
+    /// `None` allows every tool.
+    pub allowed: Option<Vec<Tool>>,
+    pub denied: Vec<Tool>,
+    pub max_turns: Option<u64>,
+    /// Settings that only the entry's own host has.
+    pub other_keys: Vec<String>,
+    /// Those of such settings that can hold the agent back.
+    pub other_limits: Vec<String>,
+}
+
+impl Subagent {
+    /// Whether it may use the ability without limit.
+    pub fn can(&self, ability: Ability) -> bool {
+        let denied = |tool: &Tool| matches!(tool, Tool::Whole(a) | Tool::Scoped(a, _) if *a == ability);
+        self.allowed.as_ref().is_none_or(|tools| tools.contains(&Tool::Whole(ability)))
+            && !self.denied.iter().any(denied)
+    }
+
+    pub fn is_restricted(&self) -> bool {
+        self.allowed.is_some() || !self.denied.is_empty()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        !self.can(Ability::Edit) && !self.can(Ability::Write)
+    }
+}
+
+/// A slash command. Its prompt uses `$ARGUMENTS`, `$0`, `$1`..., `@file` and `` !`command` ``.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// With its namespaces, joined by `/`.
+    pub name: String,
+    pub description: Option<String>,
+    pub prompt: String,
+    pub other_keys: Vec<String>,
+    pub other_limits: Vec<String>,
+}
+
+/// An MCP server. Its strings use `${NAME}` and `${NAME:-default}`, never expanded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Server {
+    pub name: String,
+    pub transport: Transport,
+    pub other_keys: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Stdio { command: String, args: Vec<String>, env: Vec<(String, String)> },
+    Http { url: String, headers: Vec<(String, String)>, sse: bool },
+}
+
+impl Server {
+    pub fn strings(&self) -> Vec<&str> {
+        let (first, middle, pairs) = match &self.transport {
+            Transport::Stdio { command, args, env } => (command, args.as_slice(), env),
+            Transport::Http { url, headers, .. } => (url, [].as_slice(), headers),
+        };
+        std::iter::once(first).chain(middle).chain(pairs.iter().map(|(_, value)| value)).map(String::as_str).collect()
+    }
+}

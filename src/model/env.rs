@@ -1,0 +1,45 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// The process environment, read once so that the layers below `cli` stay testable.
+#[derive(Clone, Debug, Default)]
+pub struct Env(BTreeMap<OsString, OsString>);
+
+impl Env {
+    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        let fold = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
+        Self(variables.into_iter().filter(|(_, value)| !value.is_empty()).map(|(k, v)| (fold(k), v)).collect())
+    }
+
+    /// An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(&OsString::from(name))?.to_str()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.0.get(&OsString::from(name)).map(PathBuf::from)
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.path("HOME").or_else(|| self.path("USERPROFILE"))
+    }
+
+    /// The folder that `variable` names, else `fallback` under home.
+    pub fn folder(&self, variable: &str, fallback: &str) -> Option<PathBuf> {
+        self.path(variable).or_else(|| Some(self.home()?.join(fallback)))
+    }
+
+    /// A path outside the project, as output shows it.
+    pub fn shorten(&self, path: &Path) -> String {
+        let shown = match self.home().and_then(|home| path.strip_prefix(home).ok()) {
+            Some(rest) => format!("~/{}", rest.display()),
+            None => path.display().to_string(),
+        };
+        shown.replace(std::path::MAIN_SEPARATOR, "/")
+    }
+}

@@ -1,0 +1,128 @@
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($severity:ident: $($variant:ident $name:literal),+;)+) => {
+        /// The stable name of a kind of finding. `docs/json.md` describes each.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code { $($($variant,)+)+ }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$($(Self::$variant,)+)+];
+
+            pub fn name(self) -> &'static str {
+                match self { $($(Self::$variant => $name,)+)+ }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $($(Self::$variant)|+ => Severity::$severity,)+ }
+            }
+        }
+    };
+}
+
+codes! {
+    Error:
+        MirrorStale "mirror-stale", GuideStale "guide-stale", CopyStale "copy-stale", OutOfDate "out-of-date",
+        MirrorConflict "mirror-conflict", CopyConflict "copy-conflict", MirrorOrphaned "mirror-orphaned",
+        MarkerInvalid "marker-invalid", MergeConflict "merge-conflict", FileRefused "file-refused",
+        LimitExceeded "limit-exceeded", Downgrade "downgrade", UndoConflict "undo-conflict",
+        HostConfigBroken "host-config-broken", HostConfigRefused "host-config-refused";
+    Warning:
+        BudgetCut "budget-cut", FileHidden "file-hidden", EncodingUnreadable "encoding-unreadable",
+        NameCase "name-case", LinkAsText "link-as-text", LinkOutside "link-outside", FenceUnclosed "fence-unclosed",
+        ImportBroken "import-broken", ImportUnexpanded "import-unexpanded", ImportMangled "import-mangled",
+        PrivateSkipped "private-skipped", SectionsDisagree "sections-disagree", SourceNotMoved "source-not-moved",
+        LinkStale "link-stale", CommandStale "command-stale",
+        SkillDropped "skill-dropped", SkillInvalid "skill-invalid", NameClash "name-clash",
+        EntryBroken "entry-broken", TargetTaken "target-taken", RestrictionLost "restriction-lost",
+        SecretNotCopied "secret-not-copied", ServerSkipped "server-skipped",
+        HostConfigIgnored "host-config-ignored", PayloadEdited "payload-edited",
+        CriterionWithoutTask "criterion-without-task", CriterionWithoutEvidence "criterion-without-evidence",
+        ReferenceUnknown "reference-unknown", DependencyCycle "dependency-cycle", GateSkipped "gate-skipped";
+    Note:
+        TextOutsideSource "text-outside-source", TranslationLossy "translation-lossy", Shadowed "shadowed",
+        PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
+        ProfileStep "profile-step", WorkUnfinished "work-unfinished";
+}
+
+impl Code {
+    /// Whether this finding stops a run from writing any project file.
+    pub fn refuses(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            MirrorConflict
+                | CopyConflict
+                | MarkerInvalid
+                | MergeConflict
+                | FileRefused
+                | LimitExceeded
+                | Downgrade
+                | UndoConflict
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    pub path: String,
+    pub line: Option<usize>,
+    pub code: Code,
+    pub message: String,
+    pub fix: String,
+}
+
+impl Finding {
+    pub fn new(code: Code, path: impl Display, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { path: path.to_string(), line: None, code, message: message.into(), fix: fix.into() }
+    }
+
+    pub fn at(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.code.severity() == Severity::Error
+    }
+
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
+    }
+}
+
+/// What is wrong with some bytes, before it is known which file they came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub line: usize,
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn new(line: usize, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { line, cause: cause.into(), fix: fix.into() }
+    }
+
+    pub fn in_file(self, code: Code, path: impl Display) -> Finding {
+        Finding::new(code, path, self.cause, self.fix).at(self.line)
+    }
+}

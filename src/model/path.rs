@@ -1,0 +1,154 @@
+use std::borrow::Borrow;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+/// A normalised path below a root. It cannot name anything outside that root, or inside `.git`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelPath(String);
+
+impl RelPath {
+    pub const ROOT: Self = Self(String::new());
+
+    /// For paths that agentlay itself spells.
+    pub fn known(path: &str) -> Self {
+        Self::ROOT.child(path)
+    }
+
+    /// For paths that a repository supplies.
+    pub fn parse(path: &str) -> Option<Self> {
+        Self::ROOT.join(path)
+    }
+
+    /// The part of `path` below `base`.
+    pub fn below(base: &Path, path: &Path) -> Option<Self> {
+        path.strip_prefix(base).ok()?.components().try_fold(Self::ROOT, |found, part| match part {
+            Component::Prefix(_) | Component::RootDir => None,
+            _ => found.join(part.as_os_str().to_str()?),
+        })
+    }
+
+    /// Follows an untrusted relative path from this folder.
+    pub fn join(&self, relative: &str) -> Option<Self> {
+        if relative.starts_with('/') || relative.contains('\0') || (cfg!(windows) && relative.contains(['\\', ':'])) {
+            return None;
+        }
+        let mut parts: Vec<&str> = self.parts().collect();
+        for part in relative.split('/') {
+            match part {
+                "" | "." => {}
+                ".." => _ = parts.pop()?,
+                _ if is_git_folder(part) => return None,
+                _ => parts.push(part),
+            }
+        }
+        Some(Self(parts.join("/")))
+    }
+
+    /// Appends names that come from agentlay or from a folder listing.
+    pub fn child(&self, names: &str) -> Self {
+        match (self.is_root(), names.is_empty()) {
+            (_, true) => self.clone(),
+            (true, _) => Self(names.to_owned()),
+            _ => Self([&self.0, names].join("/")),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split('/').filter(|part| !part.is_empty())
+    }
+
+    pub fn split(&self) -> (&str, &str) {
+        self.0.rsplit_once('/').unwrap_or(("", &self.0))
+    }
+
+    pub fn parent(&self) -> Self {
+        Self(self.split().0.to_owned())
+    }
+
+    pub fn name(&self) -> &str {
+        self.split().1
+    }
+
+    pub fn extension(&self) -> Option<&str> {
+        self.name().rsplit_once('.').map(|(_, extension)| extension)
+    }
+
+    /// Whether the name alone says that the file is one person's.
+    pub fn is_personal(&self) -> bool {
+        let name = self.name();
+        let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+        name.contains(".local.") || ((name == ".env" || name.starts_with(".env.")) && !is_sample)
+    }
+
+    /// The root, each folder on the way, and this path.
+    pub fn lineage(&self) -> Vec<Self> {
+        let ends = self.0.match_indices('/').map(|(at, _)| at).chain((!self.is_root()).then_some(self.0.len()));
+        std::iter::once(Self::ROOT).chain(ends.map(|end| Self(self.0[..end].to_owned()))).collect()
+    }
+
+    /// What is left after `folder`, if this path is that folder or lies in it.
+    pub fn inside(&self, folder: &str) -> Option<&str> {
+        match self.0.strip_prefix(folder)? {
+            rest if folder.is_empty() || rest.is_empty() => Some(rest),
+            rest => rest.strip_prefix('/'),
+        }
+    }
+
+    /// How to spell this path from `folder`.
+    pub fn seen_from(&self, folder: &Self) -> String {
+        let shared = self.parts().zip(folder.parts()).take_while(|(a, b)| a == b).count();
+        folder.parts().skip(shared).map(|_| "..").chain(self.parts().skip(shared)).collect::<Vec<_>>().join("/")
+    }
+
+    pub fn under(&self, root: &Path) -> PathBuf {
+        let mut path = root.to_path_buf();
+        path.extend(self.parts());
+        path
+    }
+}
+
+/// Windows drops trailing dots and spaces and knows `.git` by its short name too.
+fn is_git_folder(name: &str) -> bool {
+    name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
+}
+
+impl Borrow<str> for RelPath {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if self.is_root() { "." } else { &self.0 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn untrusted_paths_stay_inside() {
+        for path in ["../x", "a/../../x", "/etc/x", ".git/config", "a/.GIT/x", ".git./x", "a\0b"] {
+            assert_eq!(RelPath::parse(path), None, "{path}");
+        }
+        assert_eq!(RelPath::parse("./a//b/../c"), Some(RelPath::known("a/c")));
+    }
+
+    #[test]
+    fn relates_paths_by_whole_names() {
+        let path = RelPath::known("ab/c/d.md");
+        assert_eq!(path.inside("a"), None);
+        assert_eq!(path.inside("ab"), Some("c/d.md"));
+        assert_eq!(path.seen_from(&RelPath::known("ab/x")), "../c/d.md");
+    }
+}

@@ -1,0 +1,117 @@
+use super::{Finding, RelPath};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub type Bytes = Arc<[u8]>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub bytes: Bytes,
+    pub executable: bool,
+}
+
+impl Content {
+    pub fn plain(bytes: impl AsRef<[u8]>) -> Self {
+        Self { bytes: bytes.as_ref().into(), executable: false }
+    }
+}
+
+/// Whether a diff of the file must mask secrets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Privacy {
+    #[default]
+    Open,
+    MayHoldSecrets,
+}
+
+/// One file, from what it is to what it should be. `None` is no file.
+#[derive(Clone, Debug)]
+pub struct Change<P = RelPath> {
+    pub path: P,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+    pub why: String,
+    pub privacy: Privacy,
+}
+
+/// A change to a file outside the project, by its resolved absolute path.
+pub type UserChange = Change<PathBuf>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+}
+
+impl<P> Change<P> {
+    pub fn action(&self) -> Action {
+        match (&self.before, &self.after) {
+            (None, _) => Action::Create,
+            (_, None) => Action::Delete,
+            _ => Action::Update,
+        }
+    }
+}
+
+/// A file as it was before agentlay changed it, for `uninstall`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Original {
+    pub bytes: Bytes,
+    /// The digest of what replaced it. The original comes back only while that still stands.
+    pub replaced_by: String,
+}
+
+/// Something for the local state to keep once the plan is applied.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    Written(Bytes),
+    Original(Original),
+}
+
+/// Everything that a run would do. A dry run, `check` and the real run share it.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// In the order of writing.
+    pub project: Vec<Change>,
+    pub user: Vec<UserChange>,
+    pub findings: Vec<Finding>,
+    /// What the changes mean, where their list does not say it.
+    pub news: Vec<String>,
+    pub notes: BTreeMap<String, Note>,
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.project.is_empty() && self.user.is_empty()
+    }
+
+    /// Puts the findings in their fixed order, the most severe first, and says nothing twice.
+    pub fn tidy(&mut self) {
+        self.findings.sort_by(|a, b| (a.code.severity(), a).cmp(&(b.code.severity(), b)));
+        self.findings.dedup();
+        let mut said = std::collections::HashSet::new();
+        self.news.retain(|line| said.insert(line.clone()));
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.findings.iter().any(|finding| finding.code.refuses())
+    }
+}
+
+/// A short digest that is the same for LF and CRLF.
+pub fn digest(bytes: &[u8]) -> String {
+    let mut hasher = Sha256::new();
+    let mut start = 0;
+    for at in memchr::memmem::find_iter(bytes, b"\r\n") {
+        hasher.update(&bytes[start..at]);
+        start = at + 1;
+    }
+    hasher.update(&bytes[start..]);
+    hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
