@@ -1,0 +1,253 @@
+//! Managed blocks in a Markdown file.
+
+use super::markdown::Outline;
+use super::text::{is_blank, line_at, line_end, splice, trim_blank_lines, within};
+use crate::model::Problem;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+const MARKER: &str = "<!-- agentlay:";
+const NOTICE_START: &str = "> Generated from `";
+const NOTICE_END: &str = "`. Edit it there and run `agentlay sync`.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Mirror,
+    Guide,
+    /// The user's, in a source: text that is not mirrored.
+    Unshared,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Mirror => "mirror",
+            Self::Guide => "guide",
+            Self::Unshared => "unshared",
+        }
+    }
+}
+
+/// What a mirror's begin marker says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Label {
+    pub from: String,
+    /// The file held some of this text before it had a mirror.
+    pub adopted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub kind: Kind,
+    pub label: Label,
+    /// With both marker lines.
+    pub range: Range<usize>,
+    pub inner: Range<usize>,
+}
+
+/// LF text whose markers are known to be in order.
+#[derive(Debug, Default)]
+pub struct Document {
+    pub text: String,
+    pub blocks: Vec<Block>,
+    outline: OnceLock<Outline>,
+}
+
+impl Document {
+    pub fn parse(text: String) -> Result<Self, Problem> {
+        let mut document = Self { text, ..Self::default() };
+        document.blocks = document.find_blocks()?;
+        Ok(document)
+    }
+
+    /// For text that is known to hold no block.
+    pub fn plain(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    pub fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::of(&self.text))
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        line_at(&self.text, offset)
+    }
+
+    /// At column 0, only a fence can make a line code.
+    fn may_have_fences(&self) -> bool {
+        self.text.contains("```") || self.text.contains("~~~")
+    }
+
+    fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
+        let text = self.text.as_str();
+        let problem = |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut open: Option<Block> = None;
+        for start in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
+            if start > 0 && text.as_bytes()[start - 1] != b'\n' {
+                continue;
+            }
+            let line = start..line_end(text, start);
+            let Some(words) = text[line.clone()].trim_end()[MARKER.len()..].strip_suffix("-->") else { continue };
+            let (edge, words) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
+            if !matches!(edge, "begin" | "end") || words.contains("-->") {
+                continue;
+            }
+            if self.may_have_fences() && within(&self.outline().code_blocks, start) {
+                match self.outline().unclosed {
+                    Some((fence, _)) if fence < start => {
+                        let cause = "this code fence is never closed, so it hides agentlay's markers below it";
+                        return problem(fence, cause.into(), "close the fence".into());
+                    }
+                    _ => continue,
+                }
+            }
+            let (name, attributes) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
+            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Unshared].into_iter().find(|kind| kind.name() == name)
+            else {
+                return problem(
+                    start,
+                    format!("\"{name}\" is not a kind of block"),
+                    "use mirror, guide or unshared".into(),
+                );
+            };
+            match (edge, open.take()) {
+                ("end", Some(block)) if block.kind == kind => {
+                    blocks.push(Block { range: block.range.start..line.end, inner: block.inner.start..start, ..block });
+                }
+                ("end", None) => {
+                    let fix = "put the begin marker back, or delete this line; look for an unclosed code fence above";
+                    return problem(start, format!("this marker ends a {name} block that never began"), fix.into());
+                }
+                (_, Some(outer)) => {
+                    let (outer_name, began) = (outer.kind.name(), line_at(text, outer.range.start));
+                    let cause = format!("this marker stands inside the {outer_name} block that begins on line {began}");
+                    return problem(start, cause, format!("put `{}` where that block ends", end_marker(outer.kind)));
+                }
+                _ if kind != Kind::Unshared && blocks.iter().any(|block| block.kind == kind) => {
+                    let fix = "delete one of the two, after saving any text that only it holds";
+                    return problem(start, format!("this is a second {name} block"), fix.into());
+                }
+                _ => match (kind, read_label(attributes)) {
+                    (Kind::Mirror, None) => {
+                        return problem(start, "this marker names no source".into(), "add from=\"FILE\" to it".into());
+                    }
+                    (_, label) => {
+                        open = Some(Block {
+                            kind,
+                            label: label.unwrap_or_default(),
+                            inner: line.end..line.end,
+                            range: line,
+                        });
+                    }
+                },
+            }
+        }
+        match open {
+            Some(Block { kind, range, .. }) => problem(
+                range.start,
+                format!("this {} block has no end marker", kind.name()),
+                format!("put `{}` where the block ends", end_marker(kind)),
+            ),
+            None => Ok(blocks),
+        }
+    }
+
+    pub fn block(&self, kind: Kind) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.kind == kind)
+    }
+
+    pub fn block_at(&self, offset: usize) -> Option<&Block> {
+        let block = self.blocks.get(self.blocks.partition_point(|block| block.range.end <= offset))?;
+        (block.range.start <= offset).then_some(block)
+    }
+
+    pub fn has_text_outside_blocks(&self) -> bool {
+        let starts = std::iter::once(0).chain(self.blocks.iter().map(|block| block.range.end));
+        let ends = self.blocks.iter().map(|block| block.range.start).chain([self.text.len()]);
+        starts.zip(ends).any(|(start, end)| !is_blank(&self.text[start..end]))
+    }
+
+    /// A block's text, without the line that says where a mirror comes from.
+    pub fn body(&self, block: &Block) -> String {
+        let inner = &self.text[block.inner.clone()];
+        let is_notice = |line: &str| line.starts_with(NOTICE_START) && line.trim_end().ends_with(NOTICE_END);
+        match super::text::lines(inner).find(|(_, line)| is_notice(line)).filter(|_| block.kind == Kind::Mirror) {
+            Some((notice, _)) if is_blank(&inner[..notice.start]) => trim_blank_lines(&inner[notice.end..]),
+            Some((notice, _)) => {
+                let parts = [trim_blank_lines(&inner[..notice.start]), trim_blank_lines(&inner[notice.end..])];
+                trim_blank_lines(&parts.join("\n"))
+            }
+            None => trim_blank_lines(inner),
+        }
+    }
+
+    /// The text with `block` in place of the one of its kind, or after the user's text.
+    pub fn with_block(&self, kind: Kind, block: &str) -> String {
+        if let Some(old) = self.block(kind) {
+            return splice(&self.text, vec![(old.range.clone(), block.to_owned())]);
+        }
+        let guide = self.block(Kind::Guide).filter(|guide| is_blank(&self.text[guide.range.end..]));
+        let before =
+            guide.map(|guide| guide.range.start).or_else(|| self.outline().unclosed.as_ref().map(|(at, _)| *at));
+        let (head, tail) = self.text.split_at(before.unwrap_or(self.text.len()));
+        // One newline before the block, whether or not the text ends in one, is what makes removal exact.
+        match head.strip_suffix('\n') {
+            _ if self.text.is_empty() => block.to_owned(),
+            _ if head.is_empty() => format!("{block}\n{tail}"),
+            Some(head) if !tail.is_empty() => format!("{head}\n{block}\n{tail}"),
+            _ => format!("{head}\n{block}"),
+        }
+    }
+
+    /// The text without the block, as it was before `with_block`.
+    pub fn without(&self, block: &Block) -> String {
+        let (head, tail) = (&self.text[..block.range.start], &self.text[block.range.end..]);
+        let tail_is_ours = tail.strip_prefix('\n').is_some_and(|rest| rest.starts_with(MARKER));
+        let was_put_before =
+            || tail.strip_prefix('\n').is_some_and(|rest| matches!(Outline::of(rest).unclosed, Some((0, _))));
+        match head.strip_suffix('\n') {
+            None => tail.strip_prefix('\n').unwrap_or(tail).to_owned(),
+            Some(shorter) if tail.is_empty() || tail_is_ours || was_put_before() => format!("{shorter}{tail}"),
+            Some(shorter) if shorter.ends_with('\n') && tail.starts_with('\n') => format!("{shorter}{tail}"),
+            Some(_) => format!("{head}{tail}"),
+        }
+    }
+
+    /// The text with `replacement` as the user's own text in place of the block.
+    pub fn unwrapped(&self, block: &Block, replacement: &str) -> String {
+        match replacement {
+            "" => self.without(block),
+            _ => splice(&self.text, vec![(block.range.clone(), replacement.to_owned())]),
+        }
+    }
+}
+
+fn read_label(attributes: &str) -> Option<Label> {
+    let (before, rest) = attributes.split_once("from=\"")?;
+    let (from, after) = rest.split_once('"')?;
+    let adopted = before.split(' ').chain(after.split(' ')).any(|word| word.starts_with("adopted"));
+    Some(Label { from: from.to_owned(), adopted })
+}
+
+fn end_marker(kind: Kind) -> String {
+    format!("{MARKER}end {} -->", kind.name())
+}
+
+/// `body` ends in a newline.
+pub fn mirror(Label { from, adopted }: &Label, body: &str) -> String {
+    let (adopted, end) = (if *adopted { " adopted" } else { "" }, end_marker(Kind::Mirror));
+    let gap = if body.is_empty() { "" } else { "\n" };
+    format!(
+        "{MARKER}begin mirror from=\"{from}\"{adopted} -->\n\n{NOTICE_START}{from}{NOTICE_END}\n\n{body}{gap}{end}\n"
+    )
+}
+
+pub fn guide(body: &str) -> String {
+    format!("{MARKER}begin guide -->\n\n{body}\n{}\n", end_marker(Kind::Guide))
+}
+
+/// Whether a path can stand in a marker.
+pub fn can_name(path: &str) -> bool {
+    !path.contains(['"', '`']) && !path.contains("-->") && !path.contains(char::is_control)
+}

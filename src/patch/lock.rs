@@ -1,0 +1,93 @@
+//! Reading and writing `.agents/agentlay.lock`: TOML, sorted, an entry a line.
+
+use super::text::line_at;
+use super::{merge, toml};
+use crate::model::{Created, Lock, Merged, Owned, Problem, RelPath, Release};
+use serde_json::{Map, Value, json};
+
+const FORMAT: i64 = 1;
+const HEADER: &str = "# Written by agentlay: which files are its own, and from what. Commit it; do not edit it.";
+
+/// `allows` says where our files can be, so that a hostile lock cannot claim others.
+pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
+    const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
+    if let Some(conflict) = merge::conflicts(text).first() {
+        let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";
+        return Err(Problem::new(line_at(text, conflict.start), "git left a merge conflict here", fix));
+    }
+    let data = toml::parse(text).map_err(|problem| Problem { fix: FIX.into(), ..problem })?;
+    match data["format"].as_i64() {
+        Some(FORMAT) => {}
+        Some(format) if format > FORMAT => {
+            return Err(Problem::new(1, "a newer agentlay wrote it", "upgrade agentlay"));
+        }
+        _ => return Err(Problem::new(1, "it names no format", FIX)),
+    }
+    let path = |path: &str| RelPath::parse(path).filter(&allows);
+    let bad = |key: &str| {
+        let line = text.find(key).map_or(1, |at| line_at(text, at));
+        Problem::new(
+            line,
+            format!("the entry for {key} is damaged, or names a place where agentlay keeps no files"),
+            FIX,
+        )
+    };
+    let owned = |entry: &Value| match (entry["payload"].as_str(), entry["copy"].as_str(), entry["translation"].as_str())
+    {
+        (Some(digest), None, None) => Some(Owned::Payload(digest.to_owned())),
+        (None, Some(of), None) => Some(Owned::Copy { of: path(of)?, adopted: entry["adopted"] == true }),
+        (None, None, Some(of)) => Some(Owned::Translation { of: path(of)? }),
+        _ => None,
+    };
+    let merged = |entry: &Value| Merged {
+        created: match entry["created"].as_str() {
+            Some("file") => Created::File,
+            Some("key") => Created::Key,
+            _ => Created::Nothing,
+        },
+        servers: entry["servers"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .map(str::to_owned)
+            .collect(),
+    };
+    let section = |name: &str| data[name].as_object().into_iter().flatten();
+    let string = |value: &Value| value.as_str().map(str::to_owned);
+    let release = string(&data["payload"]["version"]).zip(string(&data["payload"]["digest"]));
+    Ok(Lock {
+        release: release.map(|(version, digest)| Release { version, digest }),
+        guide: string(&data["guide"]),
+        files: section("files")
+            .map(|(key, entry)| path(key).zip(owned(entry)).ok_or_else(|| bad(key)))
+            .collect::<Result<_, _>>()?,
+        settings: section("settings")
+            .map(|(key, entry)| Ok((path(key).ok_or_else(|| bad(key))?, merged(entry))))
+            .collect::<Result<_, _>>()?,
+    })
+}
+
+pub fn render(lock: &Lock) -> String {
+    let release = lock.release.as_ref().map(|release| json!({ "version": release.version, "digest": release.digest }));
+    let head =
+        [("format", Some(FORMAT.into())), ("payload", release), ("guide", lock.guide.as_deref().map(Value::from))];
+    let head: Map<_, _> = head.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    let files = lock.files.iter().map(|(path, owned)| match owned {
+        Owned::Payload(digest) => (path, json!({ "payload": digest })),
+        Owned::Copy { of, adopted: true } => (path, json!({ "copy": of.as_str(), "adopted": true })),
+        Owned::Copy { of, .. } => (path, json!({ "copy": of.as_str() })),
+        Owned::Translation { of } => (path, json!({ "translation": of.as_str() })),
+    });
+    let settings = lock.settings.iter().map(|(path, Merged { created, servers })| match created {
+        Created::File => (path, json!({ "created": "file", "servers": servers })),
+        Created::Key => (path, json!({ "created": "key", "servers": servers })),
+        Created::Nothing => (path, json!({ "servers": servers })),
+    });
+    format!("{HEADER}\n{}{}{}", toml::pairs(&head.into()), section("files", files), section("settings", settings))
+}
+
+fn section<'a>(name: &str, entries: impl Iterator<Item = (&'a RelPath, Value)>) -> String {
+    let lines = toml::pairs(&entries.map(|(path, entry)| (path.as_str(), entry)).collect());
+    if lines.is_empty() { lines } else { format!("\n[{name}]\n{lines}") }
+}

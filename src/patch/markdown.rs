@@ -1,0 +1,133 @@
+//! Where things are in a Markdown file, by byte offset.
+
+use super::front_matter;
+use super::text::{line_end, line_start};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Heading(usize),
+    Paragraph,
+    /// Nothing but HTML comments.
+    Comment,
+    List,
+    Table,
+    Code,
+    Other,
+}
+
+/// A top-level block, as whole lines.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub shape: Shape,
+    pub range: Range<usize>,
+}
+
+/// Every list is in order of position.
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// Where the text after the front matter starts.
+    pub body: usize,
+    pub pieces: Vec<Piece>,
+    pub code_blocks: Vec<Range<usize>>,
+    /// Each fenced block with its language.
+    pub fences: Vec<(Range<usize>, String)>,
+    pub code_spans: Vec<Range<usize>>,
+    pub html: Vec<Range<usize>>,
+    pub links: Vec<(usize, String)>,
+    /// A fence or comment that runs to the end of the file: its start, and the line that would close it.
+    pub unclosed: Option<(usize, String)>,
+}
+
+impl Outline {
+    pub fn of(text: &str) -> Self {
+        let body = front_matter::locate(text).map_or(0, |found| found.end);
+        let mut outline = Self { body, ..Self::default() };
+        let mut depth = 0_usize;
+        for (event, range) in Parser::new_ext(&text[body..], Options::ENABLE_TABLES).into_offset_iter() {
+            let range = range.start + body..range.end + body;
+            match event {
+                Event::Start(tag) => {
+                    if depth == 0 {
+                        outline.add_piece(text, &tag, &range);
+                    }
+                    depth += 1;
+                    outline.add_detail(tag, range);
+                }
+                Event::End(_) => depth = depth.saturating_sub(1),
+                Event::Code(_) => outline.code_spans.push(range),
+                Event::InlineHtml(_) => outline.html.push(range),
+                Event::Rule if depth == 0 => outline.add_piece(text, &Tag::Emphasis, &range),
+                _ => {}
+            }
+        }
+        outline
+    }
+
+    fn add_piece(&mut self, text: &str, tag: &Tag, range: &Range<usize>) {
+        let source = text[range.clone()].trim_end();
+        let last = (range.start + source.len()).saturating_sub(1).max(range.start);
+        let lines = line_start(text, range.start)..line_end(text, last);
+        let shape = match tag {
+            Tag::Heading { level, .. } => Shape::Heading(*level as usize),
+            Tag::Paragraph => Shape::Paragraph,
+            Tag::HtmlBlock if is_only_comments(source) => Shape::Comment,
+            Tag::List(_) => Shape::List,
+            Tag::Table(_) => Shape::Table,
+            Tag::CodeBlock(_) => Shape::Code,
+            _ => Shape::Other,
+        };
+        let closer = match tag {
+            Tag::CodeBlock(CodeBlockKind::Fenced(_)) => missing_fence(source),
+            Tag::HtmlBlock if source.trim_start().starts_with("<!--") && !source.contains("-->") => Some("-->".into()),
+            _ => None,
+        };
+        self.unclosed = closer.map(|closer| (lines.start, closer));
+        self.pieces.push(Piece { shape, range: lines });
+    }
+
+    fn add_detail(&mut self, tag: Tag, range: Range<usize>) {
+        match tag {
+            Tag::CodeBlock(kind) => {
+                if let CodeBlockKind::Fenced(language) = kind {
+                    self.fences.push((range.clone(), language.to_lowercase()));
+                }
+                self.code_blocks.push(range);
+            }
+            Tag::HtmlBlock => self.html.push(range),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.links.push((range.start, dest_url.to_string()))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn piece_at(&self, offset: usize) -> Option<&Piece> {
+        let piece = self.pieces.get(self.pieces.partition_point(|piece| piece.range.end <= offset))?;
+        (piece.range.start <= offset).then_some(piece)
+    }
+}
+
+fn is_only_comments(mut html: &str) -> bool {
+    while let Some((_, rest)) = html.trim_start().strip_prefix("<!--").and_then(|inner| inner.split_once("-->")) {
+        html = rest;
+    }
+    html.trim().is_empty()
+}
+
+fn missing_fence(block: &str) -> Option<String> {
+    let block = block.trim_start();
+    let mark = block.chars().next()?;
+    let opener = &block[..block.len() - block.trim_start_matches(mark).len()];
+    let closes = |line: &str| {
+        let fence = line.trim_start_matches(' ');
+        line.len() - fence.len() < 4 && fence.starts_with(opener) && fence.chars().all(|c| c == mark)
+    };
+    (!block.rsplit_once('\n').is_some_and(|(_, last)| closes(last))).then(|| opener.to_owned())
+}
+
+/// A heading's words, without its marks.
+pub fn heading_text(source: &str) -> &str {
+    source.lines().next().unwrap_or_default().trim().trim_matches('#').trim()
+}

@@ -1,0 +1,98 @@
+//! Three-way merges by line, and git's conflict markers.
+
+use super::text::lines;
+use similar::{MergeResolution, TextMerge};
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// Which side wins where both changed the same lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Source,
+    Copy,
+}
+
+/// The first place where both sides changed the same lines.
+#[derive(Debug)]
+pub struct Collision {
+    /// Counted from 0 in the copy.
+    pub line: usize,
+    pub source: String,
+    pub copy: String,
+}
+
+impl Collision {
+    /// The first difference between two texts that have no known ancestor.
+    pub fn between(source: &str, copy: &str) -> Self {
+        let (source, copy) = (split(source), split(copy));
+        let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &source, &copy);
+        let changed = || ops.iter().filter(|op| op.tag() != similar::DiffTag::Equal);
+        let op = changed().find(|op| !op.new_range().is_empty()).or_else(|| changed().next());
+        let (in_source, in_copy) = op.map_or((0..0, 0..0), |op| (op.old_range(), op.new_range()));
+        Self { line: in_copy.start, source: source[in_source].concat(), copy: copy[in_copy].concat() }
+    }
+
+    /// Both sides, for a finding's message.
+    pub fn show(&self, source_name: &str, copy_name: &str) -> String {
+        let side = |name: &str, text: &str| {
+            let shown: String = text.lines().take(12).map(|line| format!("\n  | {line}")).collect();
+            let more = if text.lines().count() > 12 { "\n  | ..." } else { "" };
+            format!("\n{name} has:{}{more}", if shown.is_empty() { " nothing here" } else { &shown })
+        };
+        side(source_name, &self.source) + &side(copy_name, &self.copy)
+    }
+}
+
+pub fn split(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>) -> Result<String, Collision> {
+    let (source_lines, copy_lines) = (split(source), split(copy));
+    let mut merged = String::new();
+    for region in TextMerge::from_lines(ancestor, source, copy).regions() {
+        let ours = source_lines.get(region.ours_range()).unwrap_or_default().concat();
+        let theirs = copy_lines.get(region.theirs_range()).unwrap_or_default().concat();
+        merged += &match (region.resolution(), prefer) {
+            (MergeResolution::Conflict, None) => {
+                return Err(Collision { line: region.theirs_range().start, source: ours, copy: theirs });
+            }
+            (MergeResolution::Theirs, _) | (MergeResolution::Conflict, Some(Side::Copy)) => theirs,
+            _ => ours,
+        };
+    }
+    Ok(merged)
+}
+
+/// Whether replacing `text` by `replacement` would lose none of its lines.
+pub fn survives_in(text: &str, replacement: &str) -> bool {
+    let mut available: HashMap<&str, usize> = HashMap::new();
+    replacement.lines().for_each(|line| *available.entry(line.trim()).or_default() += 1);
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .all(|line| available.get_mut(line).and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer)).is_some())
+}
+
+pub fn is_conflict_marker(line: &str) -> bool {
+    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|marker| is_marker(line, marker))
+}
+
+fn is_marker(line: &str, marker: &str) -> bool {
+    line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
+/// Each stretch from `<<<<<<<` to `>>>>>>>`.
+pub fn conflicts(text: &str) -> Vec<Range<usize>> {
+    if !text.contains("<<<<<<<") {
+        return Vec::new();
+    }
+    let mut start = None;
+    let pair = |(range, line): (Range<usize>, &str)| {
+        if is_marker(line, "<<<<<<<") {
+            start = Some(range.start);
+        }
+        is_marker(line, ">>>>>>>").then(|| start.take())?.map(|start| start..range.end)
+    };
+    lines(text).filter_map(pair).collect()
+}

@@ -1,0 +1,18 @@
+//! Formats: bytes in, bytes out. Nothing here knows a path on disk or a host.
+
+pub mod blocks;
+pub mod config;
+pub mod front_matter;
+pub mod imports;
+pub mod json;
+pub mod lock;
+pub mod markdown;
+pub mod merge;
+pub mod secrets;
+pub mod sections;
+mod table;
+pub mod text;
+pub mod toml;
+
+#[cfg(test)]
+mod properties;
