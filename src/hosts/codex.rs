@@ -1,0 +1,213 @@
+//! Codex CLI. What it reads is the neutral baseline.
+
+mod keys;
+mod repair;
+mod shapes;
+mod spelling;
+mod structure;
+mod verify;
+
+use super::context::{Context, Start, Why};
+use super::translation::{object, slug};
+use super::*;
+use crate::model::{Ability, Transport};
+use crate::patch::text::trim_blank_lines;
+use crate::patch::toml;
+
+pub struct Codex;
+
+const OVERRIDE: &str = "AGENTS.override.md";
+const CONFIG: &str = ".codex/config.toml";
+const BUDGET: usize = 32 << 10;
+
+static FACTS: Facts = Facts {
+    id: "codex",
+    name: "Codex",
+    program: "codex",
+    tested_with: Some("0.177.3"),
+    is_baseline: true,
+    markers: &[
+        "CODEX_THREAD_ID",
+        "CODEX_SESSION_ID",
+        "CODEX_TOOL_CALL_ID",
+        "CODEX_CI",
+        "CODEX_SANDBOX",
+        "CODEX_SANDBOX_NETWORK_DISABLED",
+    ],
+    own_paths: &[".codex", OVERRIDE],
+    home: ("CODEX_HOME", ".codex"),
+    instructions: Instructions { unread: &[".codex/AGENTS.md"], budget: Some(BUDGET), ..Instructions::BASE },
+    skills: Skills {
+        folders: &[BASELINE_SKILLS, ".codex/skills"],
+        personal: &["~/.agents/skills", "skills"],
+        nested: true,
+        follows_file_links: false,
+        duplicates: Duplicates::AllListed,
+        ..Skills::BASE
+    },
+    subagents: Some(Shelf { folder: ".codex/agents", personal: "agents", extension: "toml" }),
+    settings: Some(Settings {
+        files: &[CONFIG],
+        format: Format::Toml,
+        skeleton: "",
+        always: false,
+        servers_key: Some("mcp_servers"),
+    }),
+    configs: Configs { project: &[CONFIG, ".codex/hooks.json"], personal: &["config.toml"], mended_by_init: true },
+    hook: Some(Hook {
+        id: "codex-stop",
+        files: &[".codex/hooks.json", CONFIG],
+        install: Install::Merge { event: "Stop", timeout: 30 },
+        guard: Guard::Flag,
+        caveat: Some(
+            "Trust the project in Codex, then trust this hook under /hooks. Until then Codex skips it and says nothing.",
+        ),
+        project_variable: None,
+        also_runs: None,
+    }),
+    ask_tool: Some("request_user_input"),
+    first_step: Some("Trust the project in Codex, or it ignores .codex/."),
+    ..Facts::BASE
+};
+
+impl Host for Codex {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    fn load(&self, context: &mut Context) {
+        let start = context.start.clone();
+        _ = [OVERRIDE, BASELINE_FILE]
+            .iter()
+            .filter_map(|name| start.personal(&FACTS, name))
+            .any(|path| context.add(&path));
+        let first = context.files.len();
+        let folders = start.repository_parents();
+        let layers = config_layers(&start, &folders);
+        let setting = |key: &str| layers.iter().rev().find_map(|layer| layer.get(key));
+        let fallbacks = setting("project_doc_fallback_filenames").and_then(Value::as_array).into_iter().flatten();
+        let names: Vec<&str> =
+            [OVERRIDE, BASELINE_FILE].into_iter().chain(fallbacks.filter_map(Value::as_str)).collect();
+        for folder in &folders {
+            let mut present =
+                names.iter().filter_map(|name| folder.join(name)).filter(|path| start.files.is_file(path));
+            let Some(chosen) = present.next() else { continue };
+            context.add(&chosen);
+            for other in present {
+                let why = if other.name() == BASELINE_FILE { Why::Hidden } else { Why::Passed };
+                context.skip(&other, why, || format!("{} takes its place", chosen.name()));
+            }
+        }
+        context.cut_to(
+            setting("project_doc_max_bytes").and_then(Value::as_u64).map_or(BUDGET, |bytes| bytes as usize),
+            first,
+        );
+    }
+
+    fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
+        let too_long = page.string("name").is_some_and(|name| name.chars().count() > 64);
+        (page.bom.then(|| (1, "a byte order mark stands before its front matter".to_owned())))
+            .or_else(|| page.defect())
+            .or_else(|| skills::lacks(page, &["description"]))
+            .or_else(|| too_long.then(|| (page.line_of("name"), "its name is longer than 64 characters".to_owned())))
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        let mut translation = Translation::of_subagent(agent, format!("{}.toml", slug(&agent.name)));
+        let sandbox = agent.is_read_only().then_some("read-only");
+        let head = [
+            ("name", slug(&agent.name).into()),
+            ("description", agent.description.as_str().into()),
+            ("sandbox_mode", sandbox.into()),
+        ];
+        let prompt = trim_blank_lines(if agent.prompt.trim().is_empty() { &agent.description } else { &agent.prompt });
+        translation.text =
+            format!("{}developer_instructions = {}\n", toml::pairs(&object(head)), toml::spell(&prompt.into()));
+        translation.loosened.extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
+        match sandbox {
+            Some(_) if agent.can(Ability::Shell) => {
+                translation.lost.push("its list of tools (it gets a read-only sandbox)".into())
+            }
+            Some(_) => translation
+                .lost
+                .push("its list of tools (it gets a read-only sandbox, in which it can run commands)".into()),
+            None if agent.is_restricted() => translation.loosened.push("its list of tools".into()),
+            None => {}
+        }
+        Some(translation)
+    }
+
+    /// Codex expands nothing. It can only pass a variable on whole: under its own name, or as a header.
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let mut lost = Vec::new();
+        let mut whole_variable = |text: &str| {
+            let variable = variables(text).into_iter().find(|variable| variable.spelled == text)?;
+            lost.extend(variable.default.map(|_| format!("the default of {}", variable.name)));
+            Some(variable.name.to_owned())
+        };
+        let literal = |text: &String| match variables(text).first() {
+            Some(variable) => Err(format!(
+                "Codex cannot put ${{{}}} there: it passes a variable only under its own name, or as a whole header",
+                variable.name
+            )),
+            None => Ok(Value::from(text.as_str())),
+        };
+        if server.name.is_empty() || !server.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+            return Err("Codex takes only letters, digits, `-` and `_` in a server's name".into());
+        }
+        let (mut fixed, mut passed) = (serde_json::Map::new(), serde_json::Map::new());
+        let entry = match &server.transport {
+            Transport::Stdio { command, args, env } => {
+                for (name, value) in env {
+                    match whole_variable(value).filter(|variable| variable == name) {
+                        Some(_) => passed.insert(name.clone(), Value::Null),
+                        None => fixed.insert(name.clone(), literal(value)?),
+                    };
+                }
+                let (args, passed) =
+                    (args.iter().map(literal).collect::<Result<_, _>>()?, passed.keys().cloned().collect());
+                object([("command", literal(command)?), ("args", args), ("env", fixed.into()), ("env_vars", passed)])
+            }
+            Transport::Http { sse: true, .. } => return Err("Codex has no SSE transport".into()),
+            Transport::Http { url, headers, .. } => {
+                let mut token = None;
+                for (name, value) in headers {
+                    let bearer = value.strip_prefix("Bearer ").filter(|_| name.eq_ignore_ascii_case("authorization"));
+                    match whole_variable(bearer.unwrap_or(value)) {
+                        Some(variable) if bearer.is_some() => token = Some(variable),
+                        Some(variable) => _ = passed.insert(name.clone(), variable.into()),
+                        None => _ = fixed.insert(name.clone(), literal(value)?),
+                    }
+                }
+                object([
+                    ("url", literal(url)?),
+                    ("bearer_token_env_var", token.into()),
+                    ("http_headers", fixed.into()),
+                    ("env_http_headers", passed.into()),
+                ])
+            }
+        };
+        Ok((entry, lost))
+    }
+
+    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
+        if file.name.ends_with(".json") { repair::check_hooks_file(file) } else { repair::mend(file) }
+    }
+}
+
+/// The user's config, then the project's. Without a user to ask, the project counts as trusted.
+fn config_layers(start: &Start, folders: &[crate::model::RelPath]) -> Vec<Value> {
+    let read = |path| toml::parse(&start.text(&path)?).ok();
+    let personal = start.personal(&FACTS, "config.toml").and_then(read);
+    let is_trusted = |folder: &crate::model::RelPath| {
+        let key = folder.under(start.files.tree.root()).display().to_string();
+        personal.as_ref().is_some_and(|config| config["projects"][key]["trust_level"] == "trusted")
+    };
+    let trusts = start.env.is_none() || folders.iter().any(is_trusted);
+    let project = folders.iter().filter(|_| trusts).map(|folder| folder.child(CONFIG));
+    // Only two settings matter here, and most files have neither.
+    let relevant = |path: &_| {
+        start.files.get(path).is_some_and(|file| memchr::memmem::find(&file.bytes, b"project_doc_").is_some())
+    };
+    personal.iter().cloned().chain(project.filter(relevant).filter_map(read)).collect()
+}

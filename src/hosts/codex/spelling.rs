@@ -1,0 +1,128 @@
+//! Faults in the characters, which stop a TOML lexer: smart quotes, Windows paths, stray marks.
+
+use super::repair::Fix;
+use crate::patch::text::line_start;
+use std::ops::Range;
+
+const DOUBLE_QUOTES: [char; 4] = ['“', '”', '„', '"'];
+const SINGLE_QUOTES: [char; 3] = ['‘', '’', '\''];
+
+fn fix(range: Range<usize>, replacement: String, fault: &str, remedy: &str) -> Option<Fix> {
+    Some(Fix { at: range.start, fault: fault.into(), remedy: remedy.into(), edits: vec![(range, replacement)] })
+}
+
+/// The first such fault outside comments and proper strings.
+pub fn next_fix(text: &str) -> Option<Fix> {
+    let mut at = 0;
+    while let Some(c) = text[at..].chars().next() {
+        let (rest, here) = (&text[at..], at..at + c.len_utf8());
+        let line = || rest.split(['\n', '\r']).next().unwrap_or_default();
+        at += match c {
+            '#' => line().len(),
+            '\'' if rest.starts_with("'''") => multi_line_length(rest, rest[3..].find("'''"))?,
+            '"' if rest.starts_with("\"\"\"") => multi_line_length(rest, unescaped(&rest[3..], "\"\"\""))?,
+            '"' | '\'' => {
+                let inner = &line()[1..];
+                let end = if c == '"' { unescaped(inner, "\"") } else { inner.find('\'') };
+                let is_prose =
+                    ["instructions", "prompt"].iter().any(|key| text[line_start(text, at)..at].contains(key));
+                match (end, (c == '"').then(|| backslashes(at, inner, end, is_prose)).flatten()) {
+                    (_, Some(fix)) => return Some(fix),
+                    (Some(end), _) => end + 2,
+                    (None, _) => return smart_quotes(at, line()),
+                }
+            }
+            '“' | '”' | '„' | '‘' | '’' => return smart_quotes(at, line()),
+            '\u{feff}' => {
+                return fix(here, String::new(), "a byte order mark stands in the middle of the file", "removed it");
+            }
+            '\u{a0}' => {
+                return fix(here, " ".into(), "a no-break space stands outside a string", "made it a plain space");
+            }
+            '\r' => return fix(here, "\n".into(), "a line ends in a lone carriage return", "ended it in a newline"),
+            '=' => {
+                let value = line()[1..].trim_start();
+                let word = value.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+                if matches!(word, "True" | "False" | "TRUE" | "FALSE") {
+                    let start = at + line().len() - value.len();
+                    return fix(
+                        start..start + word.len(),
+                        word.to_lowercase(),
+                        "a boolean has capitals",
+                        &format!("wrote it as {}, so the setting now takes effect", word.to_lowercase()),
+                    );
+                }
+                1
+            }
+            _ => here.len(),
+        };
+    }
+    None
+}
+
+/// Up to two more quotes may stand before the closing three.
+fn multi_line_length(rest: &str, closer: Option<usize>) -> Option<usize> {
+    let end = closer? + 6;
+    Some(end + rest[end..].bytes().take(2).take_while(|byte| *byte == rest.as_bytes()[0]).count())
+}
+
+fn unescaped(text: &str, closer: &str) -> Option<usize> {
+    let is_closer = |at: &usize| {
+        text[*at..].starts_with(closer) && (at - text[..*at].trim_end_matches('\\').len()).is_multiple_of(2)
+    };
+    text.match_indices('"').map(|(at, _)| at).find(is_closer)
+}
+
+/// Whether a string can end where `rest` starts.
+fn ends_a_string(rest: &str) -> bool {
+    let next = rest.trim_start();
+    next.is_empty()
+        || next.starts_with([']', '}', '#', '='])
+        || rest.starts_with('.')
+        || next.strip_prefix(',').is_some()
+}
+
+fn smart_quotes(at: usize, line: &str) -> Option<Fix> {
+    let opener = line.chars().next()?;
+    let family: &[char] = if DOUBLE_QUOTES.contains(&opener) { &DOUBLE_QUOTES } else { &SINGLE_QUOTES };
+    let inner = &line[opener.len_utf8()..];
+    let is_closer = |(end, c): &(usize, char)| family.contains(c) && ends_a_string(&inner[end + c.len_utf8()..]);
+    let (end, closer) =
+        inner.char_indices().find(is_closer).filter(|(_, closer)| !opener.is_ascii() || !closer.is_ascii())?;
+    let quote = family.last()?;
+    let range = at..at + opener.len_utf8() + end + closer.len_utf8();
+    fix(range, format!("{quote}{}{quote}", &inner[..end]), "curly quotes stand around a string", "made them straight")
+}
+
+/// `inner` is the rest of the line after an opening `"`, and `end` where TOML takes the string to end.
+fn backslashes(at: usize, inner: &str, end: Option<usize>, is_prose: bool) -> Option<Fix> {
+    let is_valid = |inner: &str| format!("\"{inner}\"").parse::<toml_edit::Value>().is_ok();
+    let has_drive = |text: &str| matches!(text.as_bytes(), [drive, b':', b'\\', ..] if drive.is_ascii_alphabetic() && !text[3..].starts_with('\\'));
+    // A path may end in a backslash, which TOML takes for an escaped quote.
+    let first_quote = inner.find('"').filter(|quote| ends_a_string(&inner[quote + 1..]));
+    let end = first_quote
+        .filter(|quote| has_drive(inner) || end.is_none() || !is_valid(&inner[..end.unwrap_or(*quote)]))
+        .or(end)?;
+    let string = &inner[..end];
+    if !string.contains('\\') || is_valid(string) && (is_prose || !has_drive(string)) {
+        return None;
+    }
+    let is_path = ["\\\\", ".\\", "..\\", "~\\", "%"].iter().any(|start| string.starts_with(start))
+        || string.contains(":\\")
+        || !string.contains(' ') && !string.contains(['+', '*', '[', '^', '$']);
+    let could_be_meant = ["\\n", "\\t", "\\r"].iter().any(|escape| string.contains(escape));
+    if could_be_meant && (is_prose || !is_path) {
+        return None;
+    }
+    // Doubled backslashes were escaped already, except the two that start a network path.
+    let (start, tail) =
+        if string.starts_with("\\\\") && !string.starts_with("\\\\\\") { string.split_at(2) } else { ("", string) };
+    let meant = format!("{start}{}", tail.replace("\\\\", "\\").replace("\\\"", "\""));
+    let spelled = if meant.contains('\'') { serde_json::Value::from(meant).to_string() } else { format!("'{meant}'") };
+    fix(
+        at..at + end + 2,
+        spelled,
+        "TOML takes the backslashes in this string for escapes",
+        "quoted it so that they are literal",
+    )
+}

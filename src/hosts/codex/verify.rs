@@ -1,0 +1,135 @@
+//! What still stops Codex in valid TOML, where only the user can choose the fix.
+
+use super::keys::{HOOK_EVENTS, KEYS, Type, is_features};
+use super::repair::Sheet;
+use super::structure::may_be_meant_for_a_role;
+use crate::model::{Problem, words};
+use crate::patch::text::line_at;
+use crate::patch::toml::{self, spell_key};
+use serde_json::Value;
+
+const BUILT_IN_PROVIDERS: &[&str] = &["openai", "ollama", "lmstudio", "amazon-bedrock"];
+const FILE_KEYS: &[&str] = &["model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file"];
+
+/// Refuses a file that would not load, and returns the remarks on one that would.
+pub fn verify(sheet: &Sheet, exists: &dyn Fn(&str) -> bool, was_mended: bool) -> Result<Vec<Problem>, Problem> {
+    let data = toml::parse(sheet.text)?;
+    let judge = Judge { data: &data, exists, was_mended };
+    if let Some((path, cause, fix)) = judge.first_fault(&mut Vec::new(), &data) {
+        let closeness = |statement: &&toml::Statement| {
+            sheet.path_of(statement).iter().zip(&path).take_while(|(a, b)| a == b).count()
+        };
+        let line = sheet
+            .statements
+            .iter()
+            .rev()
+            .max_by_key(closeness)
+            .map_or(1, |found| line_at(sheet.text, found.lines.start));
+        return Err(Problem::new(line, format!("`{}` {cause}", spell_key(&path)), fix));
+    }
+    let remark = |statement: &toml::Statement| match (sheet.table_of(statement), statement.key[0].as_str()) {
+        ([hooks, event], "command") if hooks == "hooks" => {
+            let fix = format!("move it under [[hooks.{event}.hooks]] with type = \"command\"");
+            Some(sheet.refuse(statement, format!("a `command` directly under [[hooks.{event}]] never runs"), fix))
+        }
+        (table, name) if KEYS.root.contains_key(name) && may_be_meant_for_a_role(sheet, statement) => {
+            let fix = "move it into the role's own file, or above the first header if it is meant for every session";
+            Some(sheet.refuse(statement, format!("Codex ignores `{name}` under [{}]", spell_key(table)), fix))
+        }
+        _ => None,
+    };
+    Ok(sheet.statements.iter().filter_map(remark).collect())
+}
+
+struct Judge<'a> {
+    data: &'a Value,
+    exists: &'a dyn Fn(&str) -> bool,
+    was_mended: bool,
+}
+
+impl Judge<'_> {
+    fn first_fault(&self, path: &mut Vec<String>, table: &Value) -> Option<(Vec<String>, String, String)> {
+        table.as_object()?.iter().find_map(|(name, value)| {
+            let fault = self.fault(path, name, value);
+            path.push(name.clone());
+            let found = fault.map(|(cause, fix)| (path.clone(), cause, fix)).or_else(|| self.first_fault(path, value));
+            path.pop();
+            found
+        })
+    }
+
+    fn fault(&self, table: &[String], name: &str, value: &Value) -> Option<(String, String)> {
+        let fault = |cause: &str, fix: &str| Some((cause.to_owned(), fix.to_owned()));
+        let (kind, text) = (Type::of(value), value.as_str().unwrap_or_default());
+        let wrong_type = |types: &[Type]| {
+            let wanted = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(" or ");
+            (!types.contains(&kind))
+                .then(|| (format!("is {}, and Codex wants {wanted}", kind.name()), "correct or delete it".to_owned()))
+        };
+        let parents: Vec<&str> = table.iter().map(String::as_str).collect();
+        match (parents.as_slice(), name) {
+            ([], "profile") => fault(
+                "is retired, and stops Codex",
+                "delete it; put that profile's settings in NAME.config.toml beside this file, and run `codex -p NAME`",
+            ),
+            ([], "experimental_thread_store_endpoint") => fault("is retired, and stops Codex", "delete it"),
+            ([], _) if FILE_KEYS.contains(&name) && kind == Type::String && self.was_mended && !(self.exists)(text) => {
+                fault("names a file that does not exist", "correct the path, or delete the line")
+            }
+            ([], "model_provider")
+                if self.was_mended
+                    && !BUILT_IN_PROVIDERS.contains(&text)
+                    && self.data["model_providers"].get(text).is_none() =>
+            {
+                fault(
+                    "names a provider that this file does not define",
+                    "add its [model_providers] table, or delete the line",
+                )
+            }
+            ([], "default_permissions")
+                if self.was_mended && !text.starts_with(':') && self.data["permissions"].get(text).is_none() =>
+            {
+                fault(
+                    "names a profile that this file does not define",
+                    "add its [permissions] table, or delete the line",
+                )
+            }
+            ([], _) => KEYS.root.get(name).and_then(|key| {
+                let is_unknown =
+                    kind == Type::String && !key.values.is_empty() && !key.values.iter().any(|known| known == text);
+                let cause = format!("has a value that Codex {} does not take", KEYS.codex_version);
+                wrong_type(&key.types).or_else(|| {
+                    is_unknown
+                        .then(|| (cause, format!("choose among {}, or delete the line", words::list(&key.values))))
+                })
+            }),
+            _ if is_features(table) => match KEYS.feature(name) {
+                Some(types) => wrong_type(types),
+                None if kind == Type::Bool => None,
+                None => fault(
+                    &format!(
+                        "is neither a feature nor a root key of Codex {}, and is not true or false",
+                        KEYS.codex_version
+                    ),
+                    "move it to where it belongs, or delete it",
+                ),
+            },
+            (["model_providers", _], "wire_api") if text == "chat" => {
+                fault("= \"chat\" is retired, and stops Codex", "use \"responses\", if the provider has it")
+            }
+            (["mcp_servers"], _) if kind == Type::Table => (value.get("command").is_some()
+                == value.get("url").is_some())
+            .then(|| ("needs either `command` or `url`".to_owned(), "keep exactly one of the two".to_owned())),
+            (["mcp_servers" | "model_providers" | "projects" | "profiles"], _) => wrong_type(&[Type::Table]),
+            (["agents"], "name" | "description" | "config_file") if kind == Type::String => {
+                fault("belongs to a role, not to [agents] itself", "put the role under [agents.NAME]")
+            }
+            (["hooks"], _) if HOOK_EVENTS.contains(&name) => wrong_type(&[Type::Array]),
+            _ => KEYS.table(table).and_then(|own| match own.any_name.as_slice() {
+                _ if own.booleans.iter().any(|known| known == name) => wrong_type(&[Type::Bool]),
+                [] | [Type::Table] => None,
+                types => wrong_type(types),
+            }),
+        }
+    }
+}

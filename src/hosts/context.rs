@@ -1,0 +1,230 @@
+//! What a host gives its model at the start, worked out from the files.
+
+use super::{BASELINE_FILE, Facts};
+use crate::disk::{Draft, Node, real_path};
+use crate::model::{Bytes, Env, RelPath};
+use crate::patch::front_matter::Page;
+use crate::patch::imports::{self, Syntax};
+use crate::patch::json::Json;
+use crate::patch::text::{Text, line_at};
+
+const MAX_FILES: usize = 2000;
+
+/// Where a host is started.
+#[derive(Clone)]
+pub struct Start<'a> {
+    pub files: &'a Draft<'a>,
+    pub folder: RelPath,
+    pub repository: Option<RelPath>,
+    /// No folder above this one is looked at.
+    pub ceiling: RelPath,
+    /// `None` leaves the user's own files out.
+    pub env: Option<&'a Env>,
+}
+
+impl Start<'_> {
+    /// Every folder down to the start, outermost first.
+    pub fn all_parents(&self) -> Vec<RelPath> {
+        self.folder.lineage().into_iter().filter(|folder| folder.inside(self.ceiling.as_str()).is_some()).collect()
+    }
+
+    /// The same from the top of the repository. Outside one, only the start folder.
+    pub fn repository_parents(&self) -> Vec<RelPath> {
+        let top = self.project();
+        self.all_parents().into_iter().filter(|folder| folder.inside(top.as_str()).is_some()).collect()
+    }
+
+    pub fn project(&self) -> &RelPath {
+        self.repository.as_ref().unwrap_or(&self.folder)
+    }
+
+    pub fn personal(&self, facts: &Facts, path: &str) -> Option<RelPath> {
+        let path = facts.personal_path(self.env?, path)?;
+        RelPath::below(self.files.tree.root(), &real_path(path.parent()?).ok()?.join(path.file_name()?))
+    }
+
+    pub fn text(&self, path: &RelPath) -> Option<String> {
+        Text::decode(&self.files.get(path)?.bytes).ok().map(|text| text.lf)
+    }
+
+    pub fn json(&self, path: &RelPath) -> Option<serde_json::Value> {
+        Json::parse(&self.text(path)?).ok().map(|json| json.value)
+    }
+
+    /// The pages below `folder` whose names end in `ending`.
+    pub fn pages(&self, folder: &RelPath, ending: &str) -> Vec<(RelPath, Page)> {
+        let paths =
+            self.files.files_below(folder).into_iter().filter(|name| name.ends_with(ending)).map(|n| folder.child(&n));
+        paths.filter_map(|path| self.files.get(&path).map(|content| (path, Page::parse(&content.bytes)))).collect()
+    }
+}
+
+pub struct Loaded {
+    pub path: RelPath,
+    pub real: RelPath,
+    pub bytes: Bytes,
+    pub loaded_bytes: usize,
+    pub imported_by: Option<RelPath>,
+}
+
+impl Loaded {
+    /// The first line that does not reach the model whole.
+    pub fn cut_line(&self) -> Option<usize> {
+        let kept = &self.bytes[..self.loaded_bytes];
+        (kept.len() < self.bytes.len()).then(|| memchr::memchr_iter(b'\n', kept).count() + 1)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Why {
+    /// Another file takes its place, which its writer may not expect.
+    Hidden,
+    /// Left out in the ordinary course of things.
+    Passed,
+    TooLarge,
+    /// An `@word` that the host replaces with an error.
+    Mangled,
+}
+
+pub struct Skipped {
+    pub path: RelPath,
+    pub line: Option<usize>,
+    pub why: Why,
+    pub reason: String,
+}
+
+/// How a host follows `@path` imports.
+pub struct Following<'a> {
+    pub syntax: Syntax,
+    pub hops: usize,
+    /// Imports must stay in this folder.
+    pub within: &'a RelPath,
+    /// Whether a file is loaded again at each import.
+    pub repeats: bool,
+    /// Whether a file's imports are relative to the file behind its link.
+    pub through_links: bool,
+}
+
+pub struct Context<'a> {
+    pub start: Start<'a>,
+    pub files: Vec<Loaded>,
+    pub skipped: Vec<Skipped>,
+    pub budget: Option<usize>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(start: Start<'a>) -> Self {
+        Self { start, files: Vec::new(), skipped: Vec::new(), budget: None }
+    }
+
+    pub fn has(&self, path: &RelPath) -> bool {
+        self.start.files.resolve(path).is_ok_and(|real| self.files.iter().any(|file| file.real == real))
+    }
+
+    /// Loads a file, if there is one and it has any text. Says whether it did.
+    pub fn add(&mut self, path: &RelPath) -> bool {
+        let files = self.start.files;
+        let Some(content) = files.get(path).filter(|_| self.files.len() < MAX_FILES) else { return false };
+        let (bytes, real) = (content.bytes, files.resolve(path).unwrap_or_default());
+        let has_text = !bytes.trim_ascii().is_empty();
+        if has_text {
+            self.files.push(Loaded { path: path.clone(), real, loaded_bytes: bytes.len(), bytes, imported_by: None });
+        }
+        has_text
+    }
+
+    pub fn add_once(&mut self, path: &RelPath) -> bool {
+        self.start.files.is_file(path) && !self.has(path) && self.add(path)
+    }
+
+    /// Records that a file is not loaded, if it exists.
+    pub fn skip(&mut self, path: &RelPath, why: Why, reason: impl FnOnce() -> String) {
+        if self.start.files.is_file(path) && !self.has(path) {
+            self.skipped.push(Skipped { path: path.clone(), line: None, why, reason: reason() });
+        }
+    }
+
+    /// Loads what the last file imports.
+    pub fn follow(&mut self, rules: &Following) {
+        self.follow_from(rules, &mut Vec::new(), self.files.len().saturating_sub(1));
+    }
+
+    fn follow_from(&mut self, rules: &Following, trail: &mut Vec<RelPath>, first: usize) {
+        let Some(last) = self.files.last().filter(|file| file.bytes.contains(&b'@')) else { return };
+        let (importer, real, bytes) = (last.path.clone(), last.real.clone(), last.bytes.clone());
+        let folder = if rules.through_links { real.parent() } else { importer.parent() };
+        let text = Text::decode(&bytes).map(|text| text.lf).unwrap_or_default();
+        trail.push(real);
+        let mut counted = (0, 1);
+        for import in imports::find_in(&text, rules.syntax) {
+            counted = (import.range.start, counted.1 + line_at(&text[counted.0..], import.range.start - counted.0) - 1);
+            let target =
+                self.locate(&folder, &import.path).filter(|path| self.start.files.node(path) == Some(Node::File));
+            let real = target.as_ref().and_then(|path| self.start.files.resolve(path).ok());
+            let is_repeat = |real: &RelPath| {
+                trail.contains(real) || !rules.repeats && self.files[first..].iter().any(|f| f.real == *real)
+            };
+            let (why, reason) = match (target, real) {
+                (Some(_), Some(real)) if is_repeat(&real) => continue,
+                (Some(_), Some(real)) if real.inside(rules.within.as_str()).is_none() => {
+                    (Why::Passed, "it lies outside the folder that the host trusts from here")
+                }
+                (Some(_), _) if trail.len() > rules.hops => (Why::Passed, "the chain of imports is too long"),
+                (Some(target), _) => {
+                    if self.add(&target) {
+                        self.files.last_mut().into_iter().for_each(|file| file.imported_by = Some(importer.clone()));
+                        self.follow_from(rules, trail, first);
+                    }
+                    continue;
+                }
+                _ if rules.syntax == Syntax::Bare => {
+                    (Why::Mangled, "it is no file, so the host puts an error in its place")
+                }
+                _ => continue,
+            };
+            let reason = format!("@{} is not loaded: {reason}", import.path);
+            self.skipped.push(Skipped { path: importer.clone(), line: Some(counted.1), why, reason });
+        }
+        trail.pop();
+    }
+
+    fn locate(&self, folder: &RelPath, import: &str) -> Option<RelPath> {
+        let root = self.start.files.tree.root();
+        match import.strip_prefix("~/") {
+            Some(rest) => RelPath::below(root, &self.start.env?.home()?.join(rest)),
+            None if import.starts_with('/') => RelPath::below(root, import.as_ref()),
+            None => folder.join(import),
+        }
+    }
+
+    /// Cuts the files from `first` on, so that together they fit the budget.
+    pub fn cut_to(&mut self, budget: usize, first: usize) {
+        let mut left = budget;
+        for file in self.files.iter_mut().skip(first) {
+            file.loaded_bytes = file.bytes.len().min(left);
+            left -= file.loaded_bytes;
+        }
+        self.budget = Some(budget);
+    }
+
+    /// For a host that is only a row of data.
+    pub fn load_by_facts(&mut self, facts: &Facts) {
+        let (rules, top) = (&facts.instructions, self.start.project().clone());
+        if let Some(first) = rules.first_of.iter().find(|name| self.start.files.is_file(&top.child(name))) {
+            self.add(&top.child(first));
+            if rules.first_of.iter().take_while(|name| **name != BASELINE_FILE).any(|name| name == first) {
+                self.skip(&top.child(BASELINE_FILE), Why::Hidden, || format!("{first} takes its place"));
+            }
+            return;
+        }
+        let following =
+            Following { syntax: rules.imports, hops: 5, within: &top, repeats: false, through_links: false };
+        for folder in self.start.repository_parents() {
+            for name in rules.beside.iter().chain(facts.reads()) {
+                if self.add_once(&folder.child(name)) {
+                    self.follow(&following);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! GitHub Copilot CLI. It reads every other host's files, so it needs none of its own.
+
+use super::context::{Context, Following, Why};
+use super::*;
+use crate::model::RelPath;
+use crate::patch::front_matter;
+use crate::patch::imports::Syntax;
+
+pub struct Copilot;
+
+const OWN_FILE: &str = ".github/copilot-instructions.md";
+const HOOK_FILE: &str = r#"{
+  "version": 1,
+  "hooks": {
+    "agentStop": [
+      {
+        "type": "command",
+        "bash": "{command}",
+        "timeoutSec": 30
+      }
+    ]
+  }
+}
+"#;
+
+static FACTS: Facts = Facts {
+    id: "copilot",
+    name: "Copilot CLI",
+    program: "copilot",
+    tested_with: Some("1.0.102"),
+    markers: &["COPILOT_CLI", "COPILOT_AGENT_SESSION_ID", "COPILOT_PROJECT_DIR", "AI_AGENT=github_copilot"],
+    own_paths: &[OWN_FILE, ".github/instructions", ".github/agents", ".github/skills"],
+    home: ("COPILOT_HOME", ".copilot"),
+    instructions: Instructions { imports: Syntax::Loose, ..Instructions::BASE },
+    skills: Skills {
+        folders: &[".github/skills", BASELINE_SKILLS, ".claude/skills"],
+        personal: &["~/.agents/skills", "skills"],
+        nested: true,
+        manual_key: Some("disable-model-invocation"),
+        ..Skills::BASE
+    },
+    reads_catalog: true,
+    hook: Some(Hook {
+        id: "copilot-agent-stop",
+        files: &[".github/hooks/agentlay.json"],
+        install: Install::File(HOOK_FILE),
+        guard: Guard::Flag,
+        caveat: Some(
+            "Trust the repository's root in Copilot CLI (--trust-folder; --allow-all is not enough), or it skips the hook silently.",
+        ),
+        project_variable: Some("COPILOT_PROJECT_DIR"),
+        also_runs: Some(("COPILOT_PROJECT_DIR", &["claude"])),
+    }),
+    ask_tool: Some("ask_user"),
+    ..Facts::BASE
+};
+
+impl Host for Copilot {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    fn load(&self, context: &mut Context) {
+        let start = context.start.clone();
+        let folders = start.repository_parents();
+        let in_any_case = |folder: &RelPath, name: &str| {
+            let listing = start.files.list(folder);
+            listing.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(found, _)| folder.child(found))
+        };
+        let following =
+            Following { syntax: Syntax::Loose, hops: 8, within: start.project(), repeats: false, through_links: true };
+        let own = start
+            .personal(&FACTS, "copilot-instructions.md")
+            .into_iter()
+            .chain(folders.iter().map(|f| f.child(OWN_FILE)));
+        let shared =
+            folders.iter().flat_map(|f| [BASELINE_FILE, "CLAUDE.md", "GEMINI.md"].map(|name| in_any_case(f, name)));
+        for path in own.chain(shared.flatten()) {
+            let bytes = start.files.get(&path).map(|content| content.bytes);
+            match context
+                .files
+                .iter()
+                .find(|file| file.imported_by.is_none() && Some(&file.bytes) == bytes.as_ref())
+                .map(|file| file.path.clone())
+            {
+                Some(twin) => context.skip(&path, Why::Passed, || {
+                    format!("it has the same bytes as {}", twin.seen_from(&path.parent()))
+                }),
+                None if context.add(&path) && !path.name().eq_ignore_ascii_case("GEMINI.md") => {
+                    context.follow(&following)
+                }
+                None => {}
+            }
+        }
+        for folder in &folders {
+            let always = |page: &Page| page.string("applyTo").is_some_and(|glob| glob == "**" || glob == "**/*");
+            let instructions = start
+                .pages(&folder.child(".github/instructions"), ".instructions.md")
+                .into_iter()
+                .map(|(path, page)| (path, always(&page)));
+            let rules = start
+                .pages(&folder.child(".claude/rules"), ".md")
+                .into_iter()
+                .map(|(path, page)| (path, page.list("paths").is_none()));
+            for (path, is_unconditional) in instructions.chain(rules) {
+                if !(is_unconditional && context.add_once(&path)) {
+                    context.skip(&path, Why::Passed, || {
+                        "it is only listed, until a file that it applies to is read".into()
+                    });
+                }
+            }
+        }
+    }
+
+    fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
+        let is_long = page.string("description").is_some_and(|text| text.chars().count() > 1024);
+        match page.syntax {
+            front_matter::Syntax::Loose(line) => {
+                Some((line, "a value with `: ` in it, or other loose YAML, is not in quotes".into()))
+            }
+            _ if is_long => {
+                Some((page.line_of("description"), "its description is longer than 1,024 characters".into()))
+            }
+            _ => page.defect(),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What is known of a host as plain data. Paths are relative to the project; personal ones are relative to the
+//! host's own home folder unless they start with `~/`.
+
+use super::{BASELINE_FILE, BASELINE_SKILLS};
+use crate::model::{Env, Kind};
+use crate::patch::imports::Syntax;
+use std::path::PathBuf;
+
+type Names = &'static [&'static str];
+
+pub struct Facts {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub program: &'static str,
+    /// The version that the real-host suite runs. `None` means that the facts are from docs.
+    pub tested_with: Option<&'static str>,
+    /// Whether the neutral core is what this host reads, so that its limits hold in every project.
+    pub is_baseline: bool,
+    /// Variables that it sets for its children: `NAME`, or `NAME=START` for the start of a value.
+    pub markers: Names,
+    /// Other hosts' markers that it sets too.
+    pub borrowed_markers: Names,
+    /// Project files and folders that only this host reads.
+    pub own_paths: Names,
+    /// The variable that names its home folder, and the default under the user's home.
+    pub home: (&'static str, &'static str),
+    pub instructions: Instructions,
+    pub skills: Skills,
+    pub subagents: Option<Shelf>,
+    pub commands: Option<Shelf>,
+    /// The folder of rules that it loads by itself.
+    pub rules: Option<&'static str>,
+    /// Whether it reads the subagents, commands, rules and servers of the catalog's host as they are.
+    pub reads_catalog: bool,
+    pub settings: Option<Settings>,
+    pub configs: Configs,
+    pub hook: Option<Hook>,
+    /// The tool with which its model asks the user a question.
+    pub ask_tool: Option<&'static str>,
+    /// What the user must do before the host uses its profile.
+    pub first_step: Option<&'static str>,
+}
+
+pub struct Instructions {
+    /// The files that it reads in place of AGENTS.md. The first is the one that its profile creates.
+    pub own: Names,
+    /// Files that people write for it although it does not read them.
+    pub unread: Names,
+    /// Whether its own file is the source when AGENTS.md has text too.
+    pub outranks_baseline: bool,
+    /// Files that it reads beside AGENTS.md.
+    pub beside: Names,
+    /// Files of which it reads only the first that exists, in place of AGENTS.md and nothing else.
+    pub first_of: Names,
+    pub imports: Syntax,
+    /// The bytes that all files from the root to the start folder may have together.
+    pub budget: Option<usize>,
+}
+
+pub struct Skills {
+    /// In order of precedence.
+    pub folders: Names,
+    pub personal: Names,
+    pub from_parents: bool,
+    /// Whether it finds `group/name/SKILL.md`.
+    pub nested: bool,
+    pub follows_file_links: bool,
+    /// Whether the folder's name counts rather than `name`.
+    pub named_by_folder: bool,
+    /// The front matter key that keeps a skill from the model.
+    pub manual_key: Option<&'static str>,
+    pub duplicates: Duplicates,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Duplicates {
+    FirstWins,
+    PersonalWins,
+    AnyWins,
+    AllListed,
+}
+
+/// Where a host keeps one kind of entry.
+#[derive(Clone, Copy)]
+pub struct Shelf {
+    pub folder: &'static str,
+    pub personal: &'static str,
+    pub extension: &'static str,
+}
+
+pub struct Settings {
+    /// The first that exists is used, else the last is created.
+    pub files: Names,
+    pub format: Format,
+    /// The text of a new file.
+    pub skeleton: &'static str,
+    /// Whether the profile creates the file even with nothing to put in it.
+    pub always: bool,
+    pub servers_key: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Toml,
+    /// Created whole and never edited.
+    Opaque,
+}
+
+pub struct Configs {
+    pub project: Names,
+    pub personal: Names,
+    /// Whether `init` with this profile mends them, as `repair` does.
+    pub mended_by_init: bool,
+}
+
+pub struct Hook {
+    /// The channel's id.
+    pub id: &'static str,
+    /// The first is the one that `wire` names; a hook in any of them counts as installed.
+    pub files: Names,
+    pub install: Install,
+    pub guard: Guard,
+    /// What the user must still do, or know, once it is installed.
+    pub caveat: Option<&'static str>,
+    /// The variable in which its hooks get the project's folder.
+    pub project_variable: Option<&'static str>,
+    /// A variable that only this host's hooks get, and the hosts whose hooks it runs as well.
+    pub also_runs: Option<(&'static str, Names)>,
+}
+
+pub enum Install {
+    /// One more handler under `hooks.EVENT` in a JSON file, with the time-out in the host's unit.
+    Merge { event: &'static str, timeout: u64 },
+    /// A file of its own. `{command}` stands for the hook's command.
+    File(&'static str),
+}
+
+/// How a hook keeps from blocking the same turn twice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    /// The host sets `stop_hook_active` after a block.
+    Flag,
+    /// The host's flag is not reliable: every block lets the next stop through.
+    Alternate,
+    /// The installed file does it.
+    Caller,
+}
+
+impl Facts {
+    pub const BASE: Self = Self {
+        id: "",
+        name: "",
+        program: "",
+        tested_with: None,
+        is_baseline: false,
+        markers: &[],
+        borrowed_markers: &[],
+        own_paths: &[],
+        home: ("", ""),
+        instructions: Instructions::BASE,
+        skills: Skills::BASE,
+        subagents: None,
+        commands: None,
+        rules: None,
+        reads_catalog: false,
+        settings: None,
+        configs: Configs::NONE,
+        hook: None,
+        ask_tool: None,
+        first_step: None,
+    };
+
+    pub fn personal_path(&self, env: &Env, path: &str) -> Option<PathBuf> {
+        match path.strip_prefix("~/") {
+            Some(rest) => Some(env.home()?.join(rest)),
+            None => Some(env.folder(self.home.0, self.home.1)?.join(path)),
+        }
+    }
+
+    /// The instruction files that it reads, best first.
+    pub fn reads(&self) -> Names {
+        if self.instructions.own.is_empty() { &[BASELINE_FILE] } else { self.instructions.own }
+    }
+
+    /// The folder that needs copies of the skills, since it does not read the neutral one.
+    pub fn skill_copies(&self) -> Option<&'static str> {
+        self.skills.folders.first().copied().filter(|_| !self.skills.folders.contains(&BASELINE_SKILLS))
+    }
+
+    pub fn shelf(&self, kind: Kind) -> Option<Shelf> {
+        match kind {
+            Kind::Subagent => self.subagents,
+            Kind::Command => self.commands,
+            Kind::Rule => self.rules.map(|folder| Shelf { folder, personal: "rules", extension: "md" }),
+            Kind::Skill | Kind::Mcp => None,
+        }
+    }
+
+    /// Whether its profile writes anything. If not, the neutral core already serves it.
+    pub fn has_files(&self) -> bool {
+        let shelves = self.subagents.is_some() || self.commands.is_some();
+        !self.instructions.own.is_empty() || self.skill_copies().is_some() || self.settings.is_some() || shelves
+    }
+
+    /// Whether `--tools all` includes it.
+    pub fn is_main_profile(&self) -> bool {
+        self.tested_with.is_some() && self.has_files()
+    }
+
+    pub fn hook_command(&self) -> String {
+        // A missing or broken binary must not hold up the turn.
+        format!("agentlay check --hook {} 2>/dev/null || true", self.id)
+    }
+}
+
+impl Instructions {
+    pub const BASE: Self = Self {
+        own: &[],
+        unread: &[],
+        outranks_baseline: false,
+        beside: &[],
+        first_of: &[],
+        imports: Syntax::None,
+        budget: None,
+    };
+}
+
+impl Skills {
+    pub const BASE: Self = Self {
+        folders: &[BASELINE_SKILLS],
+        personal: &[],
+        from_parents: true,
+        nested: false,
+        follows_file_links: true,
+        named_by_folder: false,
+        manual_key: None,
+        duplicates: Duplicates::FirstWins,
+    };
+}
+
+impl Configs {
+    pub const NONE: Self = Self { project: &[], personal: &[], mended_by_init: false };
+}

@@ -1,0 +1,123 @@
+//! The host seam. The layers above know no host's name: they ask a `Host`.
+
+mod claude;
+mod codex;
+pub mod context;
+mod copilot;
+mod detect;
+mod documented;
+mod facts;
+mod gemini;
+mod opencode;
+pub mod skills;
+mod translation;
+
+#[cfg(test)]
+mod contract;
+
+pub use context::Context;
+pub use detect::{Detection, detect, is_run_by_an_agent};
+pub use facts::*;
+pub use translation::{Translation, variables};
+
+use crate::model::{Command, Problem, Server, Subagent};
+use crate::patch::front_matter::Page;
+use serde_json::Value;
+
+/// The instruction file and the skills folder of the neutral core.
+pub const BASELINE_FILE: &str = "AGENTS.md";
+pub const BASELINE_SKILLS: &str = ".agents/skills";
+
+pub type Hosts = [&'static dyn Host];
+
+pub fn registry() -> Vec<&'static dyn Host> {
+    let tested: [&dyn Host; _] =
+        [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode, &copilot::Copilot];
+    tested.into_iter().chain(documented::HOSTS.iter().map(|facts| facts as &dyn Host)).collect()
+}
+
+/// A config file after repair.
+#[derive(Debug, Default)]
+pub struct Mended {
+    pub bytes: Vec<u8>,
+    /// Each fault, with what was done about it as its fix.
+    pub repairs: Vec<Problem>,
+    /// Settings that load but do nothing, and that only the user can settle.
+    pub remarks: Vec<Problem>,
+}
+
+/// One config file to mend.
+pub struct ConfigFile<'a> {
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+    /// Whether a path that the file names exists.
+    pub exists: &'a dyn Fn(&str) -> bool,
+}
+
+impl ConfigFile<'_> {
+    fn unchanged(&self) -> Mended {
+        Mended { bytes: self.bytes.to_vec(), ..Mended::default() }
+    }
+}
+
+/// What a host does, where `Facts` cannot say it. The defaults describe a host that only reads instructions and skills.
+pub trait Host: Sync {
+    fn facts(&self) -> &Facts;
+
+    /// Fills `context` with the instruction files that the host loads at its start.
+    fn load(&self, context: &mut Context) {
+        context.load_by_facts(self.facts());
+    }
+
+    /// The line and the reason, if the host would drop this skill.
+    fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
+        page.defect().or_else(|| skills::lacks(page, &["name", "description"]))
+    }
+
+    /// The same for a subagent in the host's own folder, where that stops the whole host.
+    fn is_stopped_by_subagent(&self, _page: &Page) -> Option<(usize, String)> {
+        None
+    }
+
+    /// For the host whose catalog is translated for the others.
+    fn catalog_reader(&self) -> Option<&dyn CatalogReader> {
+        None
+    }
+
+    fn write_subagent(&self, _agent: &Subagent) -> Option<Translation> {
+        None
+    }
+
+    fn write_command(&self, _command: &Command) -> Option<Translation> {
+        None
+    }
+
+    /// The server's entry in the host's settings and what it loses, or why the host cannot have it.
+    fn write_server(&self, _server: &Server) -> Result<(Value, Vec<String>), String> {
+        Err("it has no project MCP settings that agentlay writes".into())
+    }
+
+    /// Mends one of the files in `Facts::configs`, or refuses.
+    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
+        Ok(file.unchanged())
+    }
+
+    /// What a turn-end hook prints to send `reason` to the model.
+    fn block_turn(&self, reason: &str) -> Value {
+        serde_json::json!({ "decision": "block", "reason": reason })
+    }
+}
+
+/// Turns one host's catalog files into entries in no host's format.
+pub trait CatalogReader {
+    fn subagent(&self, page: &Page) -> Result<Subagent, Problem>;
+    fn command(&self, name: &str, page: &Page) -> Result<Command, Problem>;
+    fn server(&self, name: &str, entry: &Value) -> Result<Server, String>;
+}
+
+/// A host that is only a row of data.
+impl Host for Facts {
+    fn facts(&self) -> &Facts {
+        self
+    }
+}

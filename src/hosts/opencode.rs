@@ -1,0 +1,259 @@
+//! OpenCode.
+
+use super::context::{Context, Why};
+use super::translation::{describe, object, replace_positionals, slug, tool_name};
+use super::*;
+use crate::disk::Patterns;
+use crate::model::{Ability, RelPath, Tool, Transport};
+use crate::patch::front_matter::{compose, scalar};
+use crate::patch::json::Json;
+use crate::patch::text::{Encoding, Text};
+
+pub struct OpenCode;
+
+const CONFIGS: &[&str] = &["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
+const COLOURS: &[&str] = &["primary", "secondary", "accent", "success", "warning", "error", "info"];
+/// The names of its permissions. One covers both editing and writing.
+const PERMISSIONS: &[(Ability, &str)] = &[
+    (Ability::Read, "read"),
+    (Ability::List, "list"),
+    (Ability::Glob, "glob"),
+    (Ability::Search, "grep"),
+    (Ability::Edit, "edit"),
+    (Ability::Write, "edit"),
+    (Ability::Shell, "bash"),
+    (Ability::Fetch, "webfetch"),
+    (Ability::WebSearch, "websearch"),
+    (Ability::Todo, "todowrite"),
+    (Ability::Delegate, "task"),
+    (Ability::Skill, "skill"),
+    (Ability::Ask, "question"),
+];
+
+static FACTS: Facts = Facts {
+    id: "opencode",
+    name: "OpenCode",
+    program: "opencode",
+    tested_with: Some("1.19.5"),
+    markers: &["OPENCODE", "OPENCODE_PID"],
+    own_paths: &["opencode.json", "opencode.jsonc", ".opencode"],
+    home: ("XDG_CONFIG_HOME", ".config"),
+    skills: Skills {
+        folders: &[BASELINE_SKILLS, ".claude/skills", ".opencode/skills", ".opencode/skill"],
+        personal: &["~/.agents/skills", "~/.claude/skills", "opencode/skills"],
+        nested: true,
+        duplicates: Duplicates::AnyWins,
+        ..Skills::BASE
+    },
+    subagents: Some(Shelf { folder: ".opencode/agents", personal: "opencode/agents", extension: "md" }),
+    commands: Some(Shelf { folder: ".opencode/commands", personal: "opencode/commands", extension: "md" }),
+    settings: Some(Settings {
+        files: &["opencode.jsonc", "opencode.json"],
+        format: Format::Json,
+        // OpenCode rewrites a config that lacks this.
+        skeleton: "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n",
+        always: true,
+        servers_key: Some("mcp"),
+    }),
+    configs: Configs {
+        project: CONFIGS,
+        personal: &["opencode/opencode.json", "opencode/opencode.jsonc"],
+        ..Configs::NONE
+    },
+    hook: Some(Hook {
+        id: "opencode-idle",
+        files: &[".opencode/plugins/agentlay.js"],
+        install: Install::File(include_str!("../../templates/channels/opencode-plugin.js")),
+        guard: Guard::Caller,
+        caveat: Some(
+            "It works in the interactive app and the server. `opencode run` exits before a plugin can answer, so use the git hook there.",
+        ),
+        project_variable: None,
+        also_runs: None,
+    }),
+    ask_tool: Some("question"),
+    ..Facts::BASE
+};
+
+impl Host for OpenCode {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    fn load(&self, context: &mut Context) {
+        let start = context.start.clone();
+        let personal =
+            ["opencode/AGENTS.md", "~/.claude/CLAUDE.md"].into_iter().filter_map(|path| start.personal(&FACTS, path));
+        personal.filter(|path| start.files.is_file(path)).take(1).for_each(|path| _ = context.add(&path));
+        let mut folders = if start.repository.is_some() { start.repository_parents() } else { start.all_parents() };
+        folders.reverse();
+        let everywhere = |name: &'static str| folders.iter().map(move |folder| folder.child(name));
+        let mut names = [BASELINE_FILE, "CLAUDE.md", "CONTEXT.md"].into_iter();
+        if let Some(chosen) = names.find(|name| everywhere(name).any(|path| start.files.is_file(&path))) {
+            everywhere(chosen).for_each(|path| _ = context.add(&path));
+            for path in names.flat_map(everywhere) {
+                let why = if context.files.is_empty() { Why::Hidden } else { Why::Passed };
+                context.skip(&path, why, || {
+                    format!("it is only a fallback, and an {chosen}, even an empty one, turns that off")
+                });
+            }
+        }
+        let configs =
+            folders.iter().rev().flat_map(|folder| CONFIGS.iter().filter_map(|name| start.json(&folder.child(name))));
+        for config in configs {
+            for pattern in config["instructions"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+                folders
+                    .iter()
+                    .flat_map(|folder| matching(&start, folder, pattern))
+                    .for_each(|path| _ = context.add_once(&path));
+            }
+        }
+    }
+
+    fn is_stopped_by_subagent(&self, page: &Page) -> Option<(usize, String)> {
+        let is_colour =
+            |colour: &String| COLOURS.contains(&colour.as_str()) || colour.len() == 7 && colour.starts_with('#');
+        match (page.fields.get("tools"), page.string("color")) {
+            (Some(Value::String(_) | Value::Array(_)), _) => {
+                Some((page.line_of("tools"), "`tools` is not a map of names to true or false".into()))
+            }
+            (_, Some(colour)) if !is_colour(&colour) => {
+                Some((page.line_of("color"), "`color` is not #rrggbb or a theme colour".into()))
+            }
+            _ => None,
+        }
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
+        let mut yaml = vec![format!("description: {}", scalar(&agent.description)), "mode: subagent".into()];
+        yaml.extend(agent.max_turns.filter(|turns| *turns > 0).map(|turns| format!("steps: {turns}")));
+        // The last rule that matches wins.
+        let mut rules = serde_json::Map::new();
+        rules.extend(agent.allowed.as_ref().map(|_| ("*".to_owned(), "deny".into())));
+        let allowed = agent.allowed.iter().flatten().map(|tool| (tool, "allow"));
+        for (tool, verdict) in allowed.chain(agent.denied.iter().map(|tool| (tool, "deny"))) {
+            match tool {
+                Tool::Scoped(Ability::Shell, pattern) => {
+                    let rule = rules.entry("bash").or_insert_with(|| serde_json::json!({}));
+                    if let Value::String(whole) = rule {
+                        *rule = serde_json::json!({ "*": whole });
+                    }
+                    rule[pattern] = verdict.into();
+                }
+                Tool::Scoped(..) | Tool::Other(_) if verdict == "allow" => translation.lost.push(describe(tool)),
+                Tool::Whole(ability) | Tool::Scoped(ability, _) => {
+                    rules.extend(tool_name(PERMISSIONS, *ability).map(|name| (name.to_owned(), verdict.into())));
+                }
+                Tool::Mcp { server, tool } => {
+                    _ = rules.insert(format!("{server}_{}", tool.as_deref().unwrap_or("*")), verdict.into())
+                }
+                Tool::Other(_) => {}
+            }
+        }
+        if rules.get("edit").is_some_and(|rule| rule == "allow")
+            && agent.can(Ability::Edit) != agent.can(Ability::Write)
+        {
+            translation.loosened.push("the difference between editing and writing files".into());
+        }
+        if !rules.is_empty() {
+            yaml.push(format!("permission:{}", nested_yaml(&rules.into(), "  ")));
+        }
+        Some(Translation { text: compose(&yaml, &agent.prompt), ..translation })
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        let yaml: Vec<String> =
+            command.description.iter().map(|text| format!("description: {}", scalar(text))).collect();
+        let prompt = replace_positionals(&command.prompt, |index| format!("${}", index + 1));
+        Some(Translation { text: compose(&yaml, &prompt), ..Translation::of_command(command, "md") })
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        if server.strings().iter().any(|text| text.contains("{file:") || text.replace("${env:", "").contains("{env:")) {
+            return Err("OpenCode would expand its literal `{file:` or `{env:`".into());
+        }
+        let with_default = server
+            .strings()
+            .into_iter()
+            .flat_map(variables)
+            .filter(|variable| variable.default.is_some_and(|d| !d.is_empty()));
+        let lost = with_default.map(|variable| format!("the default of {}", variable.name)).collect();
+        let convert = |text: &String| {
+            variables(text).iter().fold(text.clone(), |text, variable| {
+                text.replace(variable.spelled, &format!("{{env:{}}}", variable.name))
+            })
+        };
+        let map =
+            |pairs: &[(String, String)]| pairs.iter().map(|(name, value)| (name.clone(), convert(value))).collect();
+        let entry = match &server.transport {
+            Transport::Stdio { command, args, env } => {
+                let command = std::iter::once(command).chain(args).map(convert).collect();
+                object([("type", "local".into()), ("command", command), ("environment", map(env))])
+            }
+            Transport::Http { url, headers, .. } => {
+                object([("type", "remote".into()), ("url", convert(url).into()), ("headers", map(headers))])
+            }
+        };
+        Ok((entry, lost))
+    }
+
+    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
+        let mut text = Text::decode(file.bytes)?;
+        let mut json = Json::parse(&text.lf)?;
+        let mut repairs = Vec::new();
+        if text.encoding != Encoding::Utf8 {
+            repairs.push(Problem::new(1, "the file is UTF-16, which stops OpenCode", "converted it to UTF-8"));
+            text = text.as_plain_utf8();
+        }
+        let is_untyped =
+            |(_, server): &(&String, &Value)| server.get("type").is_none() && server.get("enabled").is_none();
+        if let Some((name, _)) = json.get(&["mcp"]).and_then(Value::as_object).into_iter().flatten().find(is_untyped) {
+            let fix = "give it \"type\": \"local\" with a `command` list, or \"remote\" with a `url`";
+            return Err(Problem::new(
+                json.line_of(&["mcp", name]),
+                format!("the server \"{name}\" has no `type`, which stops OpenCode"),
+                fix,
+            ));
+        }
+        // An agent may really be called "paths", but then it is an object.
+        if json.get(&["agent", "paths"]).is_some_and(|paths| !paths.is_object()) {
+            let remedy = "removed it: OpenCode reads agents from .opencode/agents, which the opencode profile fills";
+            repairs.push(Problem::new(json.line_of(&["agent", "paths"]), "`agent.paths` stops OpenCode", remedy));
+            let comments = json.comments.len();
+            json = json.remove(&["agent", "paths"])?;
+            if json.comments.len() == comments
+                && json.get(&["agent"]).is_some_and(|agent| agent == &serde_json::json!({}))
+            {
+                json = Some(json.remove(&["agent"])?).filter(|bare| bare.comments.len() == comments).unwrap_or(json);
+            }
+        }
+        Ok(if repairs.is_empty() {
+            file.unchanged()
+        } else {
+            Mended { bytes: text.encode(&json.text), repairs, remarks: Vec::new() }
+        })
+    }
+}
+
+fn nested_yaml(rules: &Value, indent: &str) -> String {
+    let rule = |(name, verdict): (&String, &Value)| match verdict.as_str() {
+        Some(verdict) => format!("\n{indent}{}: {verdict}", scalar(name)),
+        None => format!("\n{indent}{}:{}", scalar(name), nested_yaml(verdict, &format!("{indent}  "))),
+    };
+    rules.as_object().into_iter().flatten().map(rule).collect()
+}
+
+/// The files that one entry of `instructions` names.
+fn matching(start: &context::Start, folder: &RelPath, pattern: &str) -> Vec<RelPath> {
+    let Some(wildcard) = pattern.find(['*', '?', '[']) else { return folder.join(pattern).into_iter().collect() };
+    let (fixed, rest) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+    let Some(base) = folder.join(fixed) else { return Vec::new() };
+    let glob = Patterns::parse(format!("/{rest}").as_bytes());
+    let names = if rest.contains('/') {
+        start.files.files_below(&base)
+    } else {
+        start.files.list(&base).iter().map(|(name, _)| name.clone()).collect()
+    };
+    names.iter().filter(|name| glob.verdict(name, false) == Some(true)).map(|name| base.child(name)).collect()
+}

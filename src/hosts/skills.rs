@@ -1,0 +1,85 @@
+//! The skills that a host finds.
+
+use super::context::Start;
+use super::{Duplicates, Host};
+use crate::disk::{Draft, Node};
+use crate::model::RelPath;
+use crate::patch::front_matter::Page;
+
+pub const SKILL_FILE: &str = "SKILL.md";
+const MAX_DEPTH: usize = 6;
+
+pub struct Found {
+    pub name: String,
+    /// Its `SKILL.md`.
+    pub path: RelPath,
+    pub fate: Fate,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Fate {
+    Offered,
+    /// With the line and the reason.
+    Dropped(usize, String),
+    ShadowedBy(RelPath),
+    /// It loads, but only a person can call it.
+    ManualOnly,
+}
+
+pub(super) fn lacks(page: &Page, keys: &[&str]) -> Option<(usize, String)> {
+    keys.iter().find(|key| page.string(key).is_none()).map(|key| (page.line_of(key), format!("it has no `{key}`")))
+}
+
+/// The folders below `root` that hold a skill, with their depth.
+pub fn folders_in(files: &Draft, root: &RelPath, depth: usize) -> Vec<(RelPath, usize)> {
+    let mut found = Vec::new();
+    for (name, node) in files.list(root).iter().filter(|(name, node)| *node != Node::File && !name.starts_with('.')) {
+        let folder = root.child(name);
+        if files.list(&folder).iter().any(|(name, _)| name == SKILL_FILE) {
+            found.push((folder.clone(), depth));
+        }
+        if depth < MAX_DEPTH && *node == Node::Folder && name != "node_modules" {
+            found.extend(folders_in(files, &folder, depth + 1));
+        }
+    }
+    found
+}
+
+/// Every skill in the host's folders, in its order of precedence.
+pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
+    let (facts, files) = (host.facts(), start.files);
+    let rules = &facts.skills;
+    let parents = if rules.from_parents { start.repository_parents() } else { vec![start.folder.clone()] };
+    let mut roots: Vec<RelPath> =
+        parents.iter().rev().flat_map(|up| rules.folders.iter().map(|f| up.child(f))).collect();
+    let personal = rules.personal.iter().filter_map(|folder| start.personal(facts, folder));
+    let at = if rules.duplicates == Duplicates::PersonalWins { 0 } else { roots.len() };
+    roots.splice(at..at, personal);
+    let mut found: Vec<Found> = Vec::new();
+    let mut seen = std::collections::HashSet::new();
+    for (folder, depth) in roots.iter().flat_map(|root| folders_in(files, root, 1)) {
+        let path = folder.child(SKILL_FILE);
+        let is_part_of_a_skill = depth > 1
+            && !rules.nested
+            && folder.parent().lineage().iter().any(|up| files.is_file(&up.child(SKILL_FILE)));
+        let Some(content) =
+            files.get(&path).filter(|_| !is_part_of_a_skill && seen.insert(files.resolve(&folder).ok()))
+        else {
+            continue;
+        };
+        let page = Page::parse(&content.bytes);
+        let name = page.string("name").filter(|_| !rules.named_by_folder).unwrap_or_else(|| folder.name().to_owned());
+        let rival =
+            found.iter().find(|other| other.name == name && matches!(other.fate, Fate::Offered | Fate::ManualOnly));
+        let fate = match (host.rejects_skill(&page), rival) {
+            _ if depth > 1 && !rules.nested => Fate::Dropped(1, "it is not directly inside the skills folder".into()),
+            _ if !rules.follows_file_links && files.is_link(&path) => Fate::Dropped(1, "its SKILL.md is a link".into()),
+            (Some((line, reason)), _) => Fate::Dropped(line, reason),
+            (_, Some(rival)) if rules.duplicates != Duplicates::AllListed => Fate::ShadowedBy(rival.path.clone()),
+            _ if rules.manual_key.is_some_and(|key| page.string(key).as_deref() == Some("true")) => Fate::ManualOnly,
+            _ => Fate::Offered,
+        };
+        found.push(Found { name, path, fate });
+    }
+    found
+}
