@@ -1,0 +1,193 @@
+//! The command line. Help, completions and man pages all come from here.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Parser)]
+#[command(
+    name = "agentlay",
+    version,
+    about = "Make a repository ready for any AI coding agent, and keep it so",
+    after_help = "Examples:
+  agentlay init                        Set up with a short wizard
+  agentlay init --yes --tools all      Set up for Claude Code, Codex, Gemini CLI and OpenCode
+  agentlay sync                        Regenerate after an edit
+  agentlay check                       Fail if anything is out of step
+
+Exit status: 0 done or passed; 1 findings, a conflict or a refused file; 2 bad usage, no project, or an I/O failure."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Global options")]
+pub struct Options {
+    /// Take the defaults, and never ask
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Print the diff of what would be written, and write nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+    /// Print one JSON object, also on failure
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print only what went wrong
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// When to use colour; NO_COLOR is honoured
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: Colour,
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Colour {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Prefer {
+    /// The file that the copy is made from
+    Source,
+    /// The mirror, copy or translation
+    Copy,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Settling {
+    /// Which side wins where a source and its copy were edited in the same place
+    #[arg(long, value_name = "SIDE")]
+    pub prefer: Option<Prefer>,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The project's folder [default: the project or repository around here]
+    pub path: Option<PathBuf>,
+    /// The profiles, replacing the stored choice: claude, codex, gemini, opencode, another host's id, all or none
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub tools: Option<Vec<String>>,
+    /// Move the text to FILE, relative to the project's root, and make it the source
+    #[arg(long, value_name = "FILE")]
+    pub source: Option<String>,
+    /// Leave out the phase skills and the reviewer
+    #[arg(long, conflicts_with = "phases")]
+    pub no_phases: bool,
+    /// Bring them back
+    #[arg(long)]
+    pub phases: bool,
+    #[command(flatten)]
+    pub settling: Settling,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Lay down AGENTS.md, .agents/ and the chosen profiles
+    #[command(
+        after_help = "Examples:\n  agentlay init\n  agentlay init --yes --tools claude,codex\n  agentlay init --yes --source AGENTS.md"
+    )]
+    Init(Init),
+    /// Regenerate everything derived, and carry edits back to their sources
+    #[command(
+        after_help = "Examples:\n  agentlay sync --dry-run\n  agentlay sync --prefer source\n  agentlay sync --watch"
+    )]
+    Sync {
+        #[command(flatten)]
+        settling: Settling,
+        /// Keep running, and sync after each change; never writes a source
+        #[arg(long, conflicts_with = "prefer")]
+        watch: bool,
+    },
+    /// Sync, restore missing payload files, and mend broken host config
+    #[command(after_help = "Examples:\n  agentlay repair --dry-run\n  agentlay repair")]
+    Repair(Settling),
+    /// Give a read-only verdict, for CI and hooks
+    #[command(after_help = "Examples:\n  agentlay check\n  agentlay check --strict --json")]
+    Check {
+        /// Also fail on warnings and unfinished work
+        #[arg(long)]
+        strict: bool,
+        /// Answer in this host's turn-end hook protocol
+        #[arg(long, value_name = "HOST")]
+        hook: Option<String>,
+    },
+    /// Print the commands that would make check run by itself; writes and runs nothing
+    #[command(after_help = "Examples:\n  agentlay wire\n  agentlay wire --host gemini")]
+    Wire {
+        /// Give this host's channels instead of the detected one's
+        #[arg(long, value_name = "ID")]
+        host: Option<String>,
+        /// Print a channel's file with agentlay's entry merged in
+        #[arg(long, value_name = "ID")]
+        render: Option<String>,
+    },
+    /// Show what a host loads: files, order, bytes, and what is cut, doubled or hidden
+    #[command(after_help = "Examples:\n  agentlay explain\n  agentlay explain codex packages/api")]
+    Explain {
+        /// The host [default: one table of all that are tested]
+        host: Option<String>,
+        /// Where the host is started [default: here]
+        #[arg(value_name = "DIR")]
+        start: Option<PathBuf>,
+    },
+    /// Report the hosts on PATH, the health of their user config, and the detected host
+    #[command(after_help = "Example:\n  agentlay doctor")]
+    Doctor {
+        /// Take this host as the detected one
+        #[arg(long, value_name = "ID")]
+        host: Option<String>,
+    },
+    /// List skills, commands, subagents, rules and MCP servers, and what each host gets
+    #[command(after_help = "Examples:\n  agentlay list\n  agentlay list review")]
+    List {
+        /// Only entries with this in their kind, name or description
+        word: Option<String>,
+    },
+    /// Start a work item from the templates
+    #[command(after_help = "Example:\n  agentlay new add-login")]
+    New {
+        /// The name of its folder
+        name: String,
+    },
+    /// Show the profiles, and each work item's gate
+    #[command(after_help = "Example:\n  agentlay status")]
+    Status,
+    /// Pick the orchestration adapter for a list of tools
+    #[command(
+        after_help = "Examples:\n  agentlay runtime --have spawn_agent,send_message,wait_agent\n  agentlay runtime --runtime=generic-chat"
+    )]
+    Runtime {
+        /// The names of the agent's tools, deferred ones too
+        #[arg(long, value_name = "A,B", value_delimiter = ',')]
+        have: Vec<String>,
+        /// Use this adapter, whatever the tools
+        #[arg(long, value_name = "NAME")]
+        runtime: Option<String>,
+    },
+    /// Move the installed payload to this binary's version, keeping local edits
+    #[command(after_help = "Example:\n  agentlay update --dry-run")]
+    Update(Settling),
+    /// Take back the last run that wrote anything
+    #[command(after_help = "Example:\n  agentlay undo")]
+    Undo,
+    /// Remove what agentlay added, and name what it keeps
+    #[command(after_help = "Example:\n  agentlay uninstall --dry-run")]
+    Uninstall,
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  agentlay completions bash > ~/.local/share/bash-completion/completions/agentlay"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}

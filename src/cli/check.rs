@@ -1,0 +1,69 @@
+//! `check` and `status`.
+
+use super::session::{Exit, Session};
+use crate::model::{Code, Error, Finding, RelPath, Severity};
+use crate::plan::{self, Goal, Request, Survey};
+use crate::report::json::{Detail, Report, Verdict};
+use crate::report::{Screen, Tone, plan as show};
+
+pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
+    let project = session.project(&session.place()?.root)?;
+    let mut plan = plan::make(&project, &Request::new(Goal::Check, &project));
+    let (work, gaps) = plan::work::survey(&project);
+    plan.findings.extend(gaps);
+    plan.news.clear();
+    plan.tidy();
+    let fails = |finding: &&Finding| {
+        finding.is_error()
+            || is_strict && (finding.code.severity() == Severity::Warning || finding.code == Code::WorkUnfinished)
+    };
+    let passes = !plan.findings.iter().any(|finding| fails(&finding));
+    let annotations = session.world.env.is_on("GITHUB_ACTIONS").then(|| {
+        let prefix = project.tree.git.top().and_then(|top| RelPath::below(top, project.tree.root()));
+        show::annotations(&plan.findings, &prefix.unwrap_or_default())
+    });
+    if session.options.json {
+        let verdict = Some(if passes { Verdict::Pass } else { Verdict::Fail });
+        session
+            .printer
+            .raw(&Report { verdict, dry_run: true, ..session.report(&plan, Detail::Check { work }) }.to_bytes());
+        annotations.iter().for_each(|annotations| session.printer.log(annotations));
+    } else {
+        let mut screen =
+            show::findings(plan.findings.iter().filter(|finding| !session.options.quiet || fails(finding)));
+        if !session.options.quiet {
+            let tally = Some(show::tally(&plan.findings))
+                .filter(|tally| !tally.is_empty())
+                .map_or(String::new(), |tally| format!(" ({tally})"));
+            screen.gap().line(
+                if passes { Tone::Good } else { Tone::Bad },
+                format!("Check {}{tally}.", if passes { "passed" } else { "failed" }),
+            );
+        }
+        session.printer.result(screen.append(annotations.unwrap_or_default()));
+    }
+    Ok(if passes { Exit::Done } else { Exit::Findings })
+}
+
+pub fn status(session: &Session) -> Result<Exit, Error> {
+    let project = session.project(&session.place()?.root)?;
+    let plan = plan::make(&project, &Request::new(Goal::Sync, &project));
+    let (work, mut gaps) = plan::work::survey(&project);
+    gaps.retain(|gap| gap.code != Code::WorkUnfinished);
+    let (tools, source) = (project.config.tools.clone(), Survey::of(&project).source.map(|path| path.to_string()));
+    let payload = project.lock.release.as_ref().map(|release| release.version.clone());
+    let in_sync = plan.is_empty() && Exit::of(&plan.findings) == Exit::Done;
+    let row = |title: &str, value: Option<String>| {
+        vec![(Tone::Strong, title.to_owned()), (Tone::Plain, value.unwrap_or_else(|| "none".into()))]
+    };
+    let rows = [
+        row("Profiles", (!tools.is_empty()).then(|| tools.join(", "))),
+        row("Source", source.clone()),
+        row("Payload", payload.clone()),
+        row("Files", Some(if in_sync { "in sync" } else { "out of step; see `agentlay check`" }.into())),
+        row("Work items", (!work.is_empty()).then(|| format!("{} in {}", work.len(), project.config.work_dir))),
+    ];
+    let mut screen = Screen::default();
+    screen.table("", &rows).section(show::work(&work));
+    Ok(session.answer(gaps, &screen, Detail::Status { tools, source, payload, in_sync, work }))
+}

@@ -1,0 +1,112 @@
+//! Arguments, prompting and exit status. A dry run ends here: no flag for it goes further down.
+
+mod args;
+mod check;
+mod hook;
+mod init;
+mod inspect;
+mod session;
+mod terminal;
+mod watch;
+mod wire;
+mod wizard;
+mod write;
+
+#[cfg(test)]
+mod generated;
+
+use crate::model::{Env, Error, Plan};
+use crate::plan::{Goal, Payload, World};
+use crate::report::json::{Detail, Failure, Report};
+use crate::report::{Printer, Screen, Tone};
+use args::{Cli, Colour, Command, Options};
+use clap::{CommandFactory, FromArgMatches};
+use is_terminal::IsTerminal;
+use session::{Exit, Session};
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+pub fn run() -> ExitCode {
+    let world =
+        World { env: Env::new(std::env::vars_os()), hosts: crate::hosts::registry(), payload: Payload::embedded() };
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let parsed = Cli::command().try_get_matches_from(&arguments).and_then(|matches| {
+        Ok((Cli::from_arg_matches(&matches)?, matches.subcommand_name().unwrap_or_default().to_owned()))
+    });
+    let exit = match parsed {
+        Ok((Cli { command, options }, name)) => {
+            let session = Session { world: &world, printer: printer(&options, &world.env), options, command: name };
+            dispatch(&session, command).unwrap_or_else(|error| fail(&session, error))
+        }
+        Err(error) => reject(&world, &arguments, &error),
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
+    match command {
+        Command::Init(arguments) => init::run(session, &arguments),
+        Command::Sync { watch: true, .. } => watch::run(session),
+        Command::Sync { settling, .. } => write::converge(session, Goal::Sync, settling.prefer),
+        Command::Update(settling) => write::converge(session, Goal::Update, settling.prefer),
+        Command::Repair(settling) => write::repair(session, settling.prefer),
+        Command::Uninstall => write::converge(session, Goal::Uninstall, None),
+        Command::Undo => write::undo(session),
+        Command::New { name } => write::new_work_item(session, &name),
+        Command::Check { hook: Some(host), .. } => Ok(hook::run(session, &host)),
+        Command::Check { strict, .. } => check::run(session, strict),
+        Command::Status => check::status(session),
+        Command::Wire { render: Some(id), .. } => wire::render(session, &id),
+        Command::Wire { host, .. } => wire::run(session, host.as_deref()),
+        Command::Explain { host, start } => inspect::explain(session, host.as_deref(), start.as_deref()),
+        Command::Doctor { host } => inspect::doctor(session, host.as_deref()),
+        Command::List { word } => inspect::list(session, word.as_deref()),
+        Command::Runtime { have, runtime } => inspect::runtime(session, &have, runtime.as_deref()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "agentlay", &mut script);
+            Ok(session.print_file(&script))
+        }
+    }
+}
+
+fn printer(options: &Options, env: &Env) -> Printer {
+    let wants = |is_terminal: bool| match options.color {
+        Colour::Auto => is_terminal && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb"),
+        colour => colour == Colour::Always,
+    };
+    Printer {
+        colours_results: wants(std::io::stdout().is_terminal()),
+        colours_logs: wants(std::io::stderr().is_terminal()),
+    }
+}
+
+fn fail(session: &Session, Error { code, message }: Error) -> Exit {
+    session.printer.log(Screen::default().put(Tone::Bad, "error: ").line(Tone::Plain, &message));
+    if session.options.json {
+        let report =
+            Report { error: Some(Failure { code, message }), ..session.report(&Plan::default(), Detail::None) };
+        session.printer.raw(&report.to_bytes());
+    }
+    Exit::Failed
+}
+
+/// Bad usage, or a request for help. With `--json` somewhere on the line, bad usage is still one object.
+fn reject(world: &World, arguments: &[OsString], error: &clap::Error) -> Exit {
+    if !error.use_stderr() || !arguments.iter().any(|argument| argument == "--json") {
+        _ = error.print();
+        return if error.use_stderr() { Exit::Failed } else { Exit::Done };
+    }
+    let cli = Cli::command();
+    let command = arguments
+        .iter()
+        .skip(1)
+        .find_map(|word| cli.find_subcommand(word))
+        .map(|command| command.get_name().to_owned());
+    let options = Options { json: true, ..Options::default() };
+    let session =
+        Session { world, printer: printer(&options, &world.env), options, command: command.unwrap_or_default() };
+    let text = error.to_string();
+    let cause = text.split("\nUsage:").next().unwrap_or_default().trim_start_matches("error: ");
+    fail(&session, Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" ")))
+}

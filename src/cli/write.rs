@@ -1,0 +1,135 @@
+//! The commands that write: plan, then print the diff or apply.
+
+use super::args::Prefer;
+use super::session::{Exit, Session};
+use crate::disk::{Run, State, Writer};
+use crate::model::{Error, Plan, Severity, words};
+use crate::patch::merge::Side;
+use crate::plan::{self, Goal, Project, Request};
+use crate::report::json::Detail;
+use crate::report::{Screen, Tone, plan as show};
+use std::path::Path;
+
+impl From<Prefer> for Side {
+    fn from(prefer: Prefer) -> Self {
+        match prefer {
+            Prefer::Source => Self::Source,
+            Prefer::Copy => Self::Copy,
+        }
+    }
+}
+
+/// Runs `work` with the project's lock, which it gets before it reads anything. A dry run gets no writer.
+pub fn locked<T>(
+    session: &Session,
+    root: &Path,
+    work: impl FnOnce(Option<&Writer>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    if session.options.dry_run {
+        return work(None);
+    }
+    let state = State::new(&session.world.env, root);
+    let writer = Writer::acquire(root, &state)?;
+    for command in &writer.recovered {
+        session.printer.log_line(Tone::Wary, format!("An interrupted `agentlay {command}` was rolled back."));
+    }
+    work(Some(&writer))
+}
+
+/// Applies the plan, and logs each change to a file of the user's own with its backup.
+pub fn apply(session: &Session, writer: Option<&Writer>, project: &Project, plan: &Plan) -> Result<(), Error> {
+    let Some(writer) = writer else { return Ok(()) };
+    for (file, backup) in writer.apply(&project.tree, plan, &session.command)?.backups {
+        session
+            .printer
+            .log_line(Tone::Plain, format!("Repaired {}; the backup is {}", file.display(), backup.display()));
+    }
+    Ok(())
+}
+
+/// Prints what was done, or would be.
+pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Screen) -> Exit {
+    let (options, env, exit) = (&session.options, &session.world.env, Exit::of(&plan.findings));
+    if options.json {
+        session.printer.raw(&session.report(plan, detail).to_bytes());
+        return exit;
+    }
+    let mut screen = Screen::default();
+    if options.dry_run {
+        screen.append(show::diffs(plan, env, session.printer.colours_results));
+    }
+    if options.quiet {
+        screen
+            .section(show::findings(plan.findings.iter().filter(|finding| finding.code.severity() == Severity::Error)));
+    } else {
+        screen.section(show::changes(plan, env)).section(show::news(plan)).section(show::findings(&plan.findings));
+        screen.gap().line(Tone::Strong, summary(plan, options.dry_run));
+        screen.section(if exit == Exit::Done && !options.dry_run { next_steps } else { Screen::default() });
+    }
+    session.printer.result(&screen);
+    exit
+}
+
+pub fn summary(plan: &Plan, is_dry_run: bool) -> String {
+    let files = words::count(plan.project.len() + plan.user.len(), "file");
+    match (plan.is_empty(), Exit::of(&plan.findings)) {
+        (false, _) if is_dry_run => format!("Dry run: {files} would change. Nothing was written."),
+        (false, _) => format!("Changed {files}."),
+        (true, Exit::Done) => "Nothing to do.".into(),
+        (true, _) => "Nothing was written.".into(),
+    }
+}
+
+fn run(session: &Session, make_plan: impl FnOnce(&Project) -> Result<Plan, Error>) -> Result<Exit, Error> {
+    let root = session.place()?.root;
+    let plan = locked(session, &root, |writer| {
+        let project = session.project(&root)?;
+        let plan = make_plan(&project)?;
+        apply(session, writer, &project, &plan).map(|()| plan)
+    })?;
+    Ok(conclude(session, &plan, Detail::None, Screen::default()))
+}
+
+pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
+    run(session, |project| {
+        Ok(plan::make(project, &Request { prefer: prefer.map(Side::from), ..Request::new(goal, project) }))
+    })
+}
+
+pub fn new_work_item(session: &Session, name: &str) -> Result<Exit, Error> {
+    run(session, |project| plan::work::create(project, name))
+}
+
+/// Outside a project, only the user's own config is mended.
+pub fn repair(session: &Session, prefer: Option<Prefer>) -> Result<Exit, Error> {
+    let place = session.place()?;
+    if place.has_project {
+        return converge(session, Goal::Repair, prefer);
+    }
+    let plan = locked(session, &place.root, |writer| {
+        let project = Project::bare(session.world, &place.root);
+        let plan = plan::repair::without_project(&project, !place.is_home(&session.world.env));
+        apply(session, writer, &project, &plan).map(|()| plan)
+    })?;
+    Ok(conclude(session, &plan, Detail::None, Screen::default()))
+}
+
+pub fn undo(session: &Session) -> Result<Exit, Error> {
+    let place = session.place()?;
+    // After `uninstall` there is no project to find, but its journal is still there.
+    let has_run = |folder: &&Path| Run::last(&State::new(&session.world.env, folder)).is_some();
+    let is_near = |folder: &&Path| {
+        place.root == place.start && !place.has_project && !place.is_repository() || folder.starts_with(&place.root)
+    };
+    let root =
+        place.start.ancestors().take_while(is_near).filter(|_| !place.has_project).find(has_run).unwrap_or(&place.root);
+    let plan = locked(session, root, |writer| {
+        let project = Project::bare(session.world, root);
+        let Some(run) = Run::last(&project.state) else {
+            return Ok(Plan { news: vec!["There is no run to take back here.".into()], ..Plan::default() });
+        };
+        let plan = plan::undo::plan(&project, &run);
+        writer.filter(|_| !plan.is_refused()).map_or(Ok(()), |writer| writer.undo(run)).map(|()| plan)
+    })?;
+    Ok(conclude(session, &plan, Detail::None, Screen::default()))
+}

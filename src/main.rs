@@ -1,0 +1,21 @@
+//! agentlay makes a repository ready for any AI coding agent, and keeps it so.
+//!
+//! Each module below imports only from those after it. `docs/architecture.md` says why.
+
+mod cli;
+
+mod report;
+
+mod plan;
+
+mod hosts;
+
+mod patch;
+
+mod disk;
+
+mod model;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

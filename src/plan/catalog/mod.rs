@@ -1,0 +1,52 @@
+//! One catalog for every host: skills, commands, subagents, rules and MCP servers.
+
+pub mod listing;
+mod registry;
+mod servers;
+mod skills;
+mod translations;
+
+pub use registry::Entry;
+pub(super) use registry::project_entries;
+
+use super::Planner;
+use crate::disk::Node;
+use crate::model::{Code, Finding, RelPath};
+
+pub(super) fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Finding> {
+    if planner.goal != super::Goal::Uninstall {
+        let broken = entries.iter().filter_map(|entry| Some((entry, entry.problem()?)));
+        planner.plan.findings.extend(broken.map(|(entry, problem)| {
+            let message = format!("the {} \"{}\" is left out: {}", entry.kind.name(), entry.name, problem.cause);
+            Finding::new(Code::EntryBroken, &entry.path, message, &problem.fix).at(problem.line)
+        }));
+    }
+    skills::sync(planner)?;
+    translations::sync(planner, entries)?;
+    servers::sync(planner, entries)
+}
+
+/// Whether this checkout may simply not have the sources there, so that their copies may be the only ones.
+fn may_be_elsewhere(planner: &Planner, folder: &RelPath) -> bool {
+    let tree = &planner.project.tree;
+    tree.resolve(folder)
+        .ok()
+        .is_none_or(|real| tree.node(&real) != Some(Node::Folder) || tree.is_ignored(&real.child("-")))
+}
+
+/// Whether writing `source`'s text to `target` would put a private file under version control. If so, says so.
+fn would_leak(planner: &mut Planner, source: &RelPath, target: &RelPath) -> bool {
+    let tree = &planner.project.tree;
+    let is_private = |path| tree.resolve(path).ok().is_none_or(|real| tree.is_private(&real));
+    let leaks = is_private(source) && !is_private(target);
+    if leaks {
+        let message = format!("{source} is not under version control, so it is not copied for other hosts");
+        planner.report(Finding::new(
+            Code::PrivateSkipped,
+            source,
+            message,
+            "commit it to share it, or add it to `exclude`",
+        ));
+    }
+    leaks
+}

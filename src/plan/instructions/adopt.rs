@@ -1,0 +1,149 @@
+//! Text that a mirror's file already has: taken into the mirror, left out of it, or reported.
+
+use super::folder::Slot;
+use super::render::{Output, Rendered};
+use crate::model::{Code, Finding, words};
+use crate::patch::blocks::Document;
+use crate::patch::sections::{Foreign, Section, foreign_blocks, sections};
+use crate::patch::text::{is_blank, lines, splice, within};
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+/// A rendered source, split into sections.
+pub struct Shared {
+    document: Document,
+    breaks: Vec<usize>,
+}
+
+impl Shared {
+    pub fn of(rendered: &Rendered) -> Self {
+        let starts = lines(&rendered.text).zip(&rendered.lines).filter(|(_, line)| line.starts_section);
+        Self {
+            document: Document::plain(rendered.text.clone()),
+            breaks: starts.map(|((range, _), _)| range.start).collect(),
+        }
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        sections(&self.document, &foreign_blocks(&self.document), &self.breaks)
+    }
+}
+
+fn own_sections(document: &Document) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
+    let foreign = foreign_blocks(document);
+    (sections(document, &foreign, &[]), foreign.iter().map(Foreign::range).collect())
+}
+
+/// The rendered text without what `target` holds inside another tool's block. `None` if that is nothing.
+pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendered> {
+    if !target.has_text_outside_blocks() {
+        return None;
+    }
+    let (own, foreign) = own_sections(target);
+    let held: HashSet<&[&str]> =
+        own.iter().filter(|section| within(&foreign, section.range.start)).map(|s| s.words.as_slice()).collect();
+    let shared = (!held.is_empty()).then(|| Shared::of(rendered))?;
+    let all = shared.sections();
+    let is_held = |section: &Section| held.contains(section.words.as_slice());
+    let is_doubled = |(index, section): &(usize, &Section)| {
+        is_held(section) && (section.has_body() || all.get(index + 1).is_none_or(is_held))
+    };
+    let mut doubled: Vec<Range<usize>> =
+        all.iter().enumerate().filter(is_doubled).map(|(_, section)| section.range.clone()).collect();
+    // A block's text may also stand in the middle of a section.
+    let words: Vec<(Range<usize>, &str)> = lines(&rendered.text).filter(|(_, line)| !is_blank(line)).collect();
+    for block in own.iter().filter(|section| section.heading.is_none() && within(&foreign, section.range.start)) {
+        let is_same =
+            |run: &&[(Range<usize>, &str)]| run.iter().map(|(_, line)| line.trim_end()).eq(block.words.iter().copied());
+        let stands_apart = |run: &&[(Range<usize>, &str)]| {
+            shared.document.outline().piece_at(run[0].0.start).is_some_and(|piece| piece.range.start == run[0].0.start)
+        };
+        let run = words.windows(block.words.len()).filter(is_same).find(stands_apart);
+        doubled.extend(run.into_iter().flatten().map(|(range, _)| range.clone()));
+    }
+    doubled.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    doubled.dedup_by(|inner, outer| inner.start < outer.end);
+    let mut out = Output::default();
+    for ((range, words), line) in lines(&rendered.text).zip(&rendered.lines) {
+        if within(&doubled, range.start) { out.break_paragraph() } else { out.push_line(words, *line) }
+    }
+    (!doubled.is_empty()).then(|| Rendered { text: out.rendered.text, lines: out.rendered.lines, ..rendered.clone() })
+}
+
+/// The sections of `target` that the source has word for word, before or after its imports are inlined.
+pub fn adoptable(target: &Document, source: &Document, shared: &Shared) -> Vec<Range<usize>> {
+    let (own, foreign) = own_sections(target);
+    let (rendered, raw) = (shared.sections(), own_sections(source).0);
+    let known: HashSet<_> =
+        rendered.iter().chain(&raw).map(|section| (section.parent, section.words.as_slice())).collect();
+    let mut moves = vec![false; own.len()];
+    for (index, section) in own.iter().enumerate().rev() {
+        let level = section.heading.map(|(level, _)| level);
+        let below =
+            own[index + 1..].iter().take_while(|next| next.heading.is_none_or(|(next, _)| Some(next) > level)).count();
+        // A bare heading stays with the subsections that stay. A title would stand twice, so it goes.
+        let is_needed = !section.has_body() && level > Some(1) && moves[index + 1..][..below].contains(&false);
+        moves[index] = !is_needed
+            && !within(&foreign, section.range.start)
+            && known.contains(&(section.parent, section.words.as_slice()));
+    }
+    own.into_iter().zip(moves).filter(|(_, moves)| *moves).map(|(section, _)| section.range).collect()
+}
+
+/// The text without `ranges`, and with `block` where the first of them stood.
+pub fn replace_sections(text: &str, ranges: &[Range<usize>], block: &str) -> String {
+    let Some(first) = ranges.first() else { return text.to_owned() };
+    let head = &text[..first.start];
+    let rest = splice(text, ranges.iter().map(|range| (range.clone(), String::new())).collect());
+    let tail = &rest[first.start..];
+    let tail =
+        if ranges.last().is_some_and(|last| last.end == text.len()) { tail.trim_end_matches('\n') } else { tail };
+    let before = if head.is_empty() || head.ends_with("\n\n") { "" } else { "\n" };
+    match tail {
+        "" => format!("{head}{before}{block}"),
+        _ if tail.ends_with('\n') || text.ends_with(tail) => format!("{head}{before}{block}\n{tail}"),
+        _ => format!("{head}{before}{block}\n{tail}\n"),
+    }
+}
+
+/// A warning for the sections that share a heading with the source and say something else.
+pub fn disagreements(slot: &Slot, document: &Document, source: &Slot, shared: &Shared) -> Option<Finding> {
+    let theirs = shared.sections();
+    let title = |section: &Section<'_>| {
+        section
+            .heading
+            .filter(|_| section.has_body())
+            .map(|(_, title)| (section.parent.map(str::to_lowercase), title.to_lowercase()))
+    };
+    let mut by_title: HashMap<_, Vec<&[&str]>> = HashMap::new();
+    theirs
+        .iter()
+        .filter_map(|section| Some((title(section)?, section)))
+        .for_each(|(key, s)| by_title.entry(key).or_default().push(&s.words[1..]));
+    let own = own_sections(document).0;
+    let differs = |section: &&Section| {
+        title(section).and_then(|key| by_title.get(&key)).is_some_and(|bodies| !bodies.contains(&&section.words[1..]))
+    };
+    let differing: Vec<&Section> = own.iter().filter(differs).collect();
+    let titles =
+        words::list(differing.iter().filter_map(|section| section.heading).map(|(_, title)| format!("\"{title}\"")));
+    let message = format!(
+        "{} and {} say different things under {titles}, and hosts that read {0} get both",
+        slot.path, source.path
+    );
+    let fix = format!("merge them in {}, and delete them here", source.path);
+    Some(
+        Finding::new(Code::SectionsDisagree, &slot.path, message, fix)
+            .at(document.line_at(differing.first()?.range.start)),
+    )
+}
+
+/// The first line of the file's own words that the source lacks. Headings and imports of the source say nothing.
+pub fn first_unshared_line(document: &Document, rendered: &Rendered, source: &Slot) -> Option<usize> {
+    let shared: HashSet<&str> = rendered.text.lines().map(str::trim).collect();
+    let says_more = |line: &&str| !shared.contains(line.trim()) && !line.contains(source.path.name());
+    let own = own_sections(document).0;
+    let section =
+        own.iter().find(|section| section.words.iter().skip(usize::from(section.heading.is_some())).any(says_more))?;
+    Some(document.line_at(section.range.start))
+}

@@ -1,0 +1,174 @@
+//! Turning an edit of a mirror into edits of the files that its lines came from.
+
+use super::render::{Rendered, Spot};
+use crate::patch::imports;
+use crate::patch::merge::split;
+use crate::patch::text::is_blank;
+use similar::{Algorithm, DiffTag};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+/// Beyond this many pairs of lines, a replaced stretch goes to its first file whole.
+const MAX_COMPARISONS: usize = 250_000;
+
+/// Edits of one file, by line index.
+#[derive(Default)]
+pub struct Edits {
+    removed: BTreeSet<usize>,
+    added: BTreeMap<usize, Vec<Added>>,
+}
+
+struct Added {
+    text: String,
+    /// Whether it must be set off by a blank line, before and after, from what the file has there.
+    apart: (bool, bool),
+}
+
+struct Carrier<'a> {
+    rendered: &'a Rendered,
+    old: Vec<&'a str>,
+    new: Vec<String>,
+    edits: BTreeMap<usize, Edits>,
+}
+
+/// `expected` is `rendered` line for line, as the mirror would hold it. The result is by index into its files.
+pub fn edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
+    let (old, new) = (split(expected), split(merged));
+    let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    let plain = |line: &&str| {
+        if is_escaped { imports::unescape(line, |word| rendered.text.contains(word)) } else { (*line).to_owned() }
+    };
+    let mut carrier = Carrier { rendered, old, new: new.iter().map(plain).collect(), edits: BTreeMap::new() };
+    for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
+        carrier.replace(op.old_range(), op.new_range());
+    }
+    carrier.spare_emptied_imports();
+    carrier.edits
+}
+
+impl Carrier<'_> {
+    fn origin(&self, index: usize) -> Option<Spot> {
+        self.rendered.lines.get(index)?.origin
+    }
+
+    fn add(&mut self, spot: Spot, text: String, apart: (bool, bool)) {
+        self.edits.entry(spot.file).or_default().added.entry(spot.line).or_default().push(Added { text, apart });
+    }
+
+    /// Whether these lines stand in one file just as they do in the mirror.
+    fn is_unbroken(&self, range: Range<usize>) -> bool {
+        range.clone().all(|index| self.origin(index).is_some())
+            && range.clone().zip(range.skip(1)).all(|(a, b)| self.origin(a).map(Spot::next) == self.origin(b))
+    }
+
+    fn replace(&mut self, old: Range<usize>, new: Range<usize>) {
+        for spot in old.clone().filter_map(|index| self.rendered.lines.get(index)?.origin) {
+            self.edits.entry(spot.file).or_default().removed.insert(spot.line);
+        }
+        let anchors: Vec<(usize, Spot)> =
+            old.clone().filter(|i| !is_blank(self.old[*i])).filter_map(|i| Some((i, self.origin(i)?))).collect();
+        match anchors.first() {
+            _ if new.is_empty() => {}
+            None => self.insert(old, new),
+            Some(&(_, first)) if self.is_unbroken(old.clone()) || anchors.len() * new.len() > MAX_COMPARISONS => {
+                self.add(first, self.new[new].concat(), (false, false));
+            }
+            // The stretch spans several files or a dropped comment: each line goes where the one most like it was.
+            Some(_) => {
+                let mut at = 0;
+                for index in new {
+                    let line = self.new[index].clone();
+                    let likeness = |candidate: &usize| {
+                        (strsim::sorensen_dice(self.old[anchors[*candidate].0], &line) * 100.0) as usize
+                    };
+                    let best = (at..anchors.len())
+                        .rev()
+                        .max_by_key(likeness)
+                        .filter(|best| !is_blank(&line) && likeness(best) >= 50);
+                    at = best.unwrap_or(at);
+                    self.add(anchors[at].1, line, (false, false));
+                }
+            }
+        }
+    }
+
+    fn insert(&mut self, old: Range<usize>, new: Range<usize>) {
+        let previous = (0..old.start).rev().find(|index| !is_blank(self.old[*index]));
+        let next = (old.end..self.old.len()).find(|index| !is_blank(self.old[*index]));
+        let exact = previous
+            .zip(next)
+            .filter(|(previous, next)| self.is_unbroken(*previous..next + 1))
+            .and_then(|_| self.origin(old.start));
+        if let Some(spot) = exact {
+            return self.add(spot, self.new[new].concat(), (false, false));
+        }
+        let has_words = |index: &usize| self.new.get(*index).is_some_and(|line| !is_blank(line));
+        let (Some(first), Some(last)) = (new.clone().find(has_words), new.rev().find(has_words)) else { return };
+        let apart = (!first.checked_sub(1).is_some_and(|index| has_words(&index)), !has_words(&(last + 1)));
+        let after = previous.map(|index| self.rendered.lines[index].after);
+        let before = next.and_then(|index| self.origin(index));
+        let depth = |spot: Spot| self.rendered.files.get(spot.file).map_or(0, |file| file.depth);
+        let starts_section = self.new[first].starts_with('#');
+        // Text joins the line that it touches. A new paragraph continues an imported file, a new section does not,
+        // and neither goes inside another tool's block that happens to end there.
+        let spot = match (after, before) {
+            (Some(after), _) if !apart.0 => after,
+            (_, Some(before)) if !apart.1 => before,
+            (Some(after), Some(before)) if before.file != after.file && depth(before) >= depth(after) => after,
+            (Some(after), before)
+                if depth(after) > 0 && !starts_section && before.is_none_or(|b| b.file != after.file) =>
+            {
+                after
+            }
+            (Some(_), Some(before)) => before,
+            (None, Some(before)) if depth(before) == 0 => before,
+            (None, Some(before)) => self.rendered.files[before.file].import.map_or(self.rendered.end, |(spot, _)| spot),
+            (_, None) => self.rendered.end,
+        };
+        self.add(spot, self.new[first..=last].concat(), apart);
+    }
+
+    /// Deleting all of an import from a mirror means "do not import this", not "empty that file".
+    fn spare_emptied_imports(&mut self) {
+        let stays = |spot: &Spot| self.edits.get(&spot.file).is_none_or(|edits| !edits.removed.contains(&spot.line));
+        let worded =
+            (0..self.old.len()).filter(|index| !is_blank(self.old[*index])).filter_map(|index| self.origin(index));
+        let survivors: BTreeSet<usize> = worded.filter(stays).map(|spot| spot.file).collect();
+        let is_emptied = |(file, edits): &(&usize, &Edits)| edits.added.is_empty() && !survivors.contains(*file);
+        let emptied: Vec<usize> = self.edits.iter().filter(is_emptied).map(|(file, _)| *file).collect();
+        for (file, (import, stands_alone)) in
+            emptied.into_iter().filter_map(|file| Some((file, self.rendered.files[file].import?)))
+        {
+            self.edits.remove(&file);
+            if stands_alone {
+                self.edits.entry(import.file).or_default().removed.insert(import.line);
+            }
+        }
+    }
+}
+
+pub fn apply(text: &str, edits: &Edits) -> String {
+    let lines = split(text);
+    let mut edited = String::new();
+    let mut owes_blank = false;
+    let mut push = |words: &str, apart: (bool, bool)| {
+        if !edited.is_empty() && !edited.ends_with('\n') {
+            edited.push('\n');
+        }
+        if (apart.0 || owes_blank) && !is_blank(words) && !edited.is_empty() && !edited.ends_with("\n\n") {
+            edited.push('\n');
+        }
+        edited.push_str(words);
+        owes_blank = apart.1;
+    };
+    for index in 0..=lines.len() {
+        let is_last = index == lines.len();
+        let added =
+            edits.added.range(index..).take_while(|(at, _)| **at == index || is_last).flat_map(|(_, added)| added);
+        added.for_each(|added| push(&added.text, added.apart));
+        if !is_last && !edits.removed.contains(&index) {
+            push(lines[index], (false, false));
+        }
+    }
+    edited
+}

@@ -1,0 +1,244 @@
+//! One folder's instruction files, as they are.
+
+use super::layout::Layout;
+use crate::disk::{Fault, Node};
+use crate::model::{Code, Finding, RelPath, words::shell_path};
+use crate::patch::blocks::{Block, Document, Kind};
+use crate::patch::imports::{self, Import, Syntax};
+use crate::patch::merge;
+use crate::patch::text::{Text, within};
+use crate::plan::Planner;
+use crate::plan::past::Snapshot;
+use std::sync::Arc;
+
+const MAX_REACH_HOPS: usize = 4;
+
+/// A place for an instruction file, filled or not.
+#[derive(Clone)]
+pub struct Slot {
+    /// The usual spelling, relative to the folder.
+    pub name: String,
+    pub path: RelPath,
+    /// Behind any link.
+    pub real: RelPath,
+    pub exists: bool,
+    pub is_link: bool,
+    /// Not where the file is another folder's, or out of bounds.
+    pub is_writable: bool,
+    /// How the file is saved. Its text is in `document`.
+    pub format: Text,
+    pub document: Arc<Document>,
+}
+
+impl Slot {
+    pub fn mirror(&self) -> Option<&Block> {
+        self.document.block(Kind::Mirror).filter(|_| self.is_writable)
+    }
+
+    /// A mirror of another instruction file, not of the rules alone.
+    pub fn mirror_of_text(&self, layout: &Layout) -> Option<&Block> {
+        self.mirror().filter(|block| layout.rules.as_ref().is_none_or(|rules| rules.as_str() != block.label.from))
+    }
+}
+
+pub struct Folder {
+    pub path: RelPath,
+    /// In the order in which they are taken for the source.
+    pub slots: Vec<Slot>,
+    pub findings: Vec<Finding>,
+}
+
+impl Folder {
+    pub fn read(planner: &Planner, layout: &Layout, path: &RelPath) -> Result<Self, Finding> {
+        let mut folder = Self { path: path.clone(), slots: Vec::new(), findings: Vec::new() };
+        let listing = planner.draft.list(path);
+        let custom = planner
+            .config
+            .source
+            .iter()
+            .map(RelPath::as_str)
+            .filter(|name| path.is_root() && !layout.names.contains(name));
+        for name in custom.chain(layout.names.iter().copied()) {
+            let first = name.split('/').next().unwrap_or(name);
+            let spelled = |exact: bool| {
+                listing
+                    .iter()
+                    .map(|(found, _)| found)
+                    .find(|f| if exact { *f == first } else { f.eq_ignore_ascii_case(name) })
+            };
+            match (spelled(true), spelled(false)) {
+                (None, Some(other)) => folder.add_misspelt(planner, layout, name, other)?,
+                (None, None) if name.contains('/') && layout.names.contains(&name) => {}
+                _ => folder.add(planner, layout, name, path.child(name))?,
+            }
+        }
+        Ok(folder)
+    }
+
+    /// A second file whose name differs only in case would break checkouts on macOS and Windows.
+    fn add_misspelt(&mut self, planner: &Planner, layout: &Layout, name: &str, spelled: &str) -> Result<(), Finding> {
+        let path = self.path.child(spelled);
+        let is_a_page = self
+            .path
+            .parts()
+            .any(|part| ["doc", "docs", "documentation", "content", "pages", "guides", "wiki"].contains(&part));
+        if !is_a_page && !planner.is_excluded(&path) {
+            let fix = format!("git mv {} {}", shell_path(path.as_str()), shell_path(self.path.child(name).as_str()));
+            self.findings.push(Finding::new(
+                Code::NameCase,
+                &path,
+                format!("most hosts read only {name}, not {spelled}"),
+                fix,
+            ));
+        }
+        // Below the root, `agents.md` is more often a page about agents.
+        if self.path.is_root() || !is_a_page && spelled.starts_with(char::is_uppercase) {
+            self.add(planner, layout, name, path)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn add(&mut self, planner: &Planner, layout: &Layout, name: &str, path: RelPath) -> Result<(), Finding> {
+        let draft = &planner.draft;
+        if planner.is_excluded(&path) {
+            return Ok(());
+        }
+        let mut real = match draft.resolve(&path) {
+            Ok(real)
+                if draft.tree.node(&real) == Some(Node::Folder)
+                    && layout.audience_of(name).is_none_or(|a| !a.is_chosen) =>
+            {
+                return Ok(());
+            }
+            Ok(real) => real,
+            Err(Fault::Blocked(_)) => return Ok(()),
+            Err(Fault::Outside) if name.contains('/') && !draft.is_link(&path) => return Ok(()),
+            Err(fault @ Fault::Outside) => {
+                let fix = "replace the link with a file if agentlay should keep it in step";
+                self.findings.push(Finding::new(
+                    Code::LinkOutside,
+                    &path,
+                    format!("{path} {fault}, so it is left alone"),
+                    fix,
+                ));
+                return Ok(());
+            }
+            Err(fault) => return Err(fault.refuse(&path)),
+        };
+        let mut file = read_file(Snapshot::now(draft), &real)?;
+        if let Some(target) = file.as_ref().and_then(|(_, document)| link_as_text(planner, &real, &document.text)) {
+            let message =
+                format!("{path} is a link to {target} that git checked out as text, so hosts read only that name");
+            self.findings.push(Finding::new(
+                Code::LinkAsText,
+                &path,
+                message,
+                "turn on core.symlinks in git, and check the file out again",
+            ));
+            file = read_file(Snapshot::now(draft), &target)?;
+            real = target;
+        }
+        let is_link = real != path;
+        let is_ours = !is_link
+            || layout
+                .owner_of(&real)
+                .map_or(self.path.is_root() || real.parent() == self.path, |owner| owner == self.path);
+        let is_prose = !is_link
+            || real.extension().is_none_or(|extension| ["md", "mdc", "markdown", "txt"].contains(&extension))
+            || real.name().starts_with('.');
+        let (exists, (format, document)) = (file.is_some(), file.unwrap_or_default());
+        let is_writable =
+            is_ours && is_prose && (!is_link || !planner.is_excluded(&real) && !draft.tree.is_private(&real));
+        self.slots.push(Slot {
+            name: name.to_owned(),
+            path,
+            real,
+            exists,
+            is_link,
+            is_writable,
+            format,
+            document: Arc::new(document),
+        });
+        Ok(())
+    }
+
+    pub fn slot(&self, name: &str) -> Option<&Slot> {
+        self.slots.iter().find(|slot| slot.name.eq_ignore_ascii_case(name))
+    }
+
+    /// Each real file once, under the name that is not a link if there is one.
+    pub fn files(&self) -> impl Iterator<Item = &Slot> {
+        let is_main = |slot: &&Slot| self.main_slot(&slot.real).is_some_and(|main| std::ptr::eq(main, *slot));
+        self.slots.iter().filter(|slot| slot.exists).filter(is_main)
+    }
+
+    pub fn main_slot(&self, real: &RelPath) -> Option<&Slot> {
+        self.slots.iter().filter(|slot| slot.real == *real).min_by_key(|slot| slot.is_link)
+    }
+
+    /// The real files that a host with this syntax gets through `slot`: the file itself and what it imports.
+    pub fn reach(&self, planner: &Planner, slot: &Slot, syntax: Syntax) -> Vec<RelPath> {
+        let draft = &planner.draft;
+        let targets = |real: &RelPath, document: &Document| {
+            let paths = own_imports(document, syntax).into_iter().filter_map(|import| real.parent().join(&import.path));
+            paths.filter_map(|path| draft.resolve(&path).ok()).collect::<Vec<_>>()
+        };
+        let mut reached = vec![slot.real.clone()];
+        let mut edge = targets(&slot.real, &slot.document);
+        for _ in 0..MAX_REACH_HOPS {
+            edge.sort();
+            edge.dedup();
+            edge.retain(|real| !reached.contains(real));
+            reached.extend(edge.iter().cloned());
+            let documents = edge.iter().filter_map(|real| Some((real, read_file(Snapshot::now(draft), real).ok()??.1)));
+            edge = documents.flat_map(|(real, document)| targets(real, &document)).collect();
+        }
+        reached
+    }
+}
+
+/// The imports outside our blocks.
+pub fn own_imports(document: &Document, syntax: Syntax) -> Vec<Import> {
+    if !document.has_text_outside_blocks() {
+        return Vec::new();
+    }
+    let mut found = imports::find(&document.text, syntax, || document.outline());
+    found.retain(|import| document.block_at(import.range.start).is_none_or(|block| block.kind == Kind::Unshared));
+    found
+}
+
+pub fn read_file(snapshot: Snapshot, real: &RelPath) -> Result<Option<(Text, Document)>, Finding> {
+    let Some(bytes) = snapshot.read(real).map_err(|fault| fault.refuse(real))? else { return Ok(None) };
+    let text = Text::decode(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
+    let document = Document::parse(text.lf.clone()).map_err(|problem| match merge::conflicts(&text.lf).first() {
+        Some(conflict) => conflict_finding(real, crate::patch::text::line_at(&text.lf, conflict.start)),
+        None => problem.in_file(Code::MarkerInvalid, real),
+    })?;
+    Ok(Some((text.into_format(), document)))
+}
+
+/// Where git's conflict markers stand. In a fence they are an example, unless git says that the file is unmerged.
+pub fn conflict_starts(snapshot: Snapshot, real: &RelPath, document: &Document) -> Vec<usize> {
+    let is_example = |conflict: &std::ops::Range<usize>| {
+        let code = &document.outline().code_blocks;
+        within(code, conflict.start) && within(code, conflict.end - 2) && !snapshot.draft.tree.git.is_unmerged(real)
+    };
+    merge::conflicts(&document.text)
+        .into_iter()
+        .filter(|conflict| !is_example(conflict))
+        .map(|conflict| conflict.start)
+        .collect()
+}
+
+pub fn conflict_finding(path: &RelPath, line: usize) -> Finding {
+    Finding::new(Code::MergeConflict, path, "git left a merge conflict here", "resolve it, then run `agentlay sync`")
+        .at(line)
+}
+
+/// Without symlink support, git writes a link as a file that holds the target's path and no newline.
+fn link_as_text(planner: &Planner, real: &RelPath, text: &str) -> Option<RelPath> {
+    let is_a_path = text.len() < 256 && text.contains('.') && !text.contains('\n') && text.trim() == text;
+    let target = planner.draft.resolve(&real.parent().join(is_a_path.then_some(text)?)?).ok()?;
+    (target != *real && planner.draft.is_file(&target)).then_some(target)
+}

@@ -1,0 +1,176 @@
+//! `init --source`: moving the text, so that another file is the source.
+
+use super::folder::{Folder, Slot, own_imports};
+use super::layout::Layout;
+use super::retire::plain_body;
+use super::source::{self, Source};
+use crate::disk::Order;
+use crate::model::{Code, Finding, RelPath};
+use crate::patch::blocks::{self, Document, Kind, Label};
+use crate::patch::imports::Syntax;
+use crate::patch::sections::{foreign_blocks, sections};
+use crate::patch::text::{is_blank, line_end, line_start, splice, trim_blank_lines, within};
+use crate::plan::Planner;
+use std::ops::Range;
+
+/// A bare name moves every folder's source and is stored. A nested instruction file moves only its own folder's.
+pub fn move_source(
+    planner: &mut Planner,
+    layout: &Layout,
+    folders: &[RelPath],
+    target: &RelPath,
+) -> Result<(), Finding> {
+    let owner = layout.owner_of(target).unwrap_or_default();
+    let name = target.seen_from(&owner);
+    let scope =
+        if owner.is_root() && layout.names.contains(&name.as_str()) { folders } else { std::slice::from_ref(&owner) };
+    let before: Vec<Folder> = scope.iter().map(|path| Folder::read(planner, layout, path)).collect::<Result<_, _>>()?;
+    let sources: Vec<Option<String>> = before
+        .iter()
+        .map(|folder| match source::choose(planner, layout, folder) {
+            Source::Slot(slot) => Some(slot.name.clone()),
+            _ => None,
+        })
+        .collect();
+    if owner.is_root() {
+        planner.config.source = Some(target.clone());
+    }
+    for (mut folder, source) in before.into_iter().zip(sources) {
+        if folder.slot(&name).is_none() {
+            folder.add(planner, layout, &name, folder.path.child(&name))?;
+        }
+        match folder.slot(&name).and_then(|slot| folder.main_slot(&slot.real)).filter(|slot| slot.is_writable) {
+            Some(new) => move_in(planner, layout, &folder, source.and_then(|name| folder.slot(&name)), new)?,
+            None if folder.path == owner => {
+                let message = format!("{target} is excluded, or is a link that agentlay may not write through");
+                return Err(Finding::new(Code::FileRefused, target, message, "name another file"));
+            }
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+fn move_in(
+    planner: &mut Planner,
+    layout: &Layout,
+    folder: &Folder,
+    old: Option<&Slot>,
+    new: &Slot,
+) -> Result<(), Finding> {
+    let from = new.path.seen_from(&folder.path);
+    let last_copy =
+        std::iter::once(new).chain(folder.files()).find_map(|slot| Some((slot, slot.mirror_of_text(layout)?)));
+    let moved = match (old, last_copy) {
+        (Some(old), _) if old.real == new.real => return Ok(()),
+        (Some(old), _) if !old.is_writable || planner.project.tree.is_private(&old.real) => return Ok(()),
+        (Some(old), _) => take_text(planner, layout, old, new, &from)?,
+        (None, Some((holder, block))) => plain_body(holder, &holder.document.body(block), layout),
+        (None, None) => return Ok(()),
+    };
+    let document = Document::parse(without_imports_of(new, old))
+        .map_err(|problem| problem.in_file(Code::MarkerInvalid, &new.path))?;
+    // The text takes the place of the mirror, or of one that is put in for the purpose.
+    let document = match document.block(Kind::Mirror) {
+        Some(_) => document,
+        None => Document::parse(document.with_block(Kind::Mirror, &blocks::mirror(&Label::default(), "")))
+            .unwrap_or(document),
+    };
+    let text = document
+        .block(Kind::Mirror)
+        .map_or_else(|| format!("{}\n{moved}", document.text), |block| document.unwrapped(block, &moved));
+    planner.draft.write(&new.real, new.format.encode(&text), Order::Source, "now the source")?;
+    let others = folder.files().filter(|slot| slot.real != new.real && old.is_none_or(|old| old.real != slot.real));
+    for (slot, block) in others.filter_map(|slot| Some((slot, slot.mirror_of_text(layout)?))) {
+        let body = slot.document.body(block);
+        // With the old source gone nothing was carried back, so a mirror that says more keeps its text.
+        let text = if old.is_none() && !crate::patch::merge::survives_in(&plain_body(slot, &body, layout), &text) {
+            planner.keep(&slot.path, "its mirror differed from the new source, so only the markers are gone");
+            slot.document.unwrapped(block, &plain_body(slot, &body, layout))
+        } else {
+            slot.document
+                .with_block(Kind::Mirror, &blocks::mirror(&Label { from: from.clone(), ..block.label.clone() }, &body))
+        };
+        planner.draft.write(&slot.real, slot.format.encode(&text), Order::Derived, format!("mirror of {from}"))?;
+    }
+    planner.plan.news.push(match old {
+        _ if !folder.path.is_root() && planner.config.source.as_ref().is_some_and(|name| name.as_str() == from) => {
+            format!("The source moves to {from} in subfolders too.")
+        }
+        Some(old) => format!("The source moves from {} to {}: edit it there from now on.", old.path, new.path),
+        None => format!("{} is the source now.", new.path),
+    });
+    Ok(())
+}
+
+/// Takes the shared text out of the old source, which keeps its front matter and blocks. Returns that text.
+fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, from: &str) -> Result<String, Finding> {
+    let (document, text) = (&old.document, &old.document.text);
+    let foreign = foreign_blocks(document);
+    // A block that another tool writes into both files stays in both.
+    let in_both = foreign
+        .iter()
+        .map(|block| block.range())
+        .filter(|range| new.document.text.contains(text[range.clone()].trim_end()));
+    let mut staying: Vec<Range<usize>> =
+        document.blocks.iter().map(|block| block.range.clone()).chain(in_both).collect();
+    staying.extend(Some(0..document.outline().body).filter(|range| !range.is_empty()));
+    staying.sort_by_key(|range| range.start);
+    staying.dedup_by(|inner, outer| inner.start < outer.end);
+    let theirs = sections(&new.document, &foreign_blocks(&new.document), &[]);
+    let is_there = |words: &[&str]| theirs.iter().any(|section| section.words == words);
+    let doubled = sections(document, &foreign, &[])
+        .into_iter()
+        .filter(|s| s.has_body() && is_there(&s.words) && !within(&staying, s.range.start));
+    let mut edits: Vec<(Range<usize>, String)> = doubled.map(|section| (section.range, String::new())).collect();
+    let gone: Vec<Range<usize>> = edits.iter().map(|(range, _)| range.clone()).collect();
+    let with_blank = |range: &Range<usize>| range.start..range.end + usize::from(text[range.end..].starts_with('\n'));
+    edits.extend(staying.iter().map(|range| (with_blank(range), String::new())));
+    for import in own_imports(document, Syntax::Prose)
+        .into_iter()
+        .filter(|i| !within(&staying, i.range.start) && !within(&gone, i.range.start))
+    {
+        let target = old
+            .real
+            .parent()
+            .join(&import.path)
+            .filter(|path| old.real.parent() != new.real.parent() && planner.draft.is_file(path));
+        edits.extend(
+            target.map(|path| (import.range, format!("@{}", path.seen_from(&new.real.parent()).replace(' ', "\\ ")))),
+        );
+    }
+    let moved = trim_blank_lines(&splice(text, edits));
+    let is_read = layout.audience_of(&old.name).is_some_and(|audience| audience.is_chosen);
+    let mirror = is_read.then(|| blocks::mirror(&Label { from: from.to_owned(), adopted: true }, ""));
+    let is_ours = |range: &&Range<usize>| document.block_at(range.start).map(|block| block.kind);
+    let part = |range: &Range<usize>| trim_blank_lines(&text[range.clone()]);
+    let kept = staying.iter().filter(|range| matches!(is_ours(range), None | Some(Kind::Unshared))).map(part);
+    let guide = staying.iter().filter(|range| is_ours(range) == Some(Kind::Guide)).map(part);
+    match kept.chain(mirror).chain(guide).collect::<Vec<_>>().join("\n") {
+        left if left.is_empty() => planner.draft.remove(&old.real, format!("text moved to {from}"))?,
+        left => {
+            planner.draft.write(&old.real, old.format.encode(&left), Order::Removal, format!("text moved to {from}"))?
+        }
+    };
+    Ok(moved)
+}
+
+/// The new source must not import the old one, which is about to mirror it.
+fn without_imports_of(new: &Slot, old: Option<&Slot>) -> String {
+    let text = &new.document.text;
+    let names_old = |path: &str| {
+        old.zip(new.real.parent().join(path)).is_some_and(|(old, path)| path == old.path || path == old.real)
+    };
+    let edit = |range: Range<usize>| {
+        let line = line_start(text, range.start)..line_end(text, range.start);
+        if text[line.clone()].trim() == &text[range.clone()] {
+            (line, String::new())
+        } else {
+            (range.start..range.start, "\\".to_owned())
+        }
+    };
+    let imports = own_imports(&new.document, Syntax::Prose).into_iter().filter(|import| names_old(&import.path));
+    let edits: Vec<_> = imports.map(|import| edit(import.range)).collect();
+    let edited = if edits.is_empty() { text.clone() } else { splice(text, edits).trim_start_matches('\n').to_owned() };
+    if is_blank(&edited) { String::new() } else { edited }
+}

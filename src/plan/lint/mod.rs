@@ -1,0 +1,102 @@
+//! What hosts would silently get wrong, once the plan is applied.
+
+mod references;
+mod skills;
+
+pub use references::stale_references;
+
+use super::Planner;
+use crate::disk::map_in_parallel;
+use crate::hosts::context::{Start, Why};
+use crate::hosts::{Context, Host};
+use crate::model::{Code, Finding, Kind, RelPath};
+
+pub(super) fn hosts(planner: &mut Planner, folders: &[RelPath]) {
+    let all = &planner.project.world.hosts;
+    let in_use: Vec<&dyn Host> =
+        all.iter().copied().filter(|host| host.facts().is_baseline || planner.is_chosen(*host)).collect();
+    let in_folder =
+        |folder: &RelPath| in_use.iter().flat_map(|host| instructions(planner, *host, folder)).collect::<Vec<_>>();
+    let mut findings = map_in_parallel(folders, in_folder).concat();
+    // A hidden file is worth knowing of even for a host without a profile, since it reads the neutral core.
+    let others = all.iter().filter(|host| host.facts().tested_with.is_some() && !planner.is_chosen(**host));
+    findings.extend(
+        others
+            .flat_map(|host| instructions(planner, *host, &RelPath::ROOT))
+            .filter(|finding| finding.code == Code::FileHidden),
+    );
+    findings.extend(skills::check(planner, &in_use));
+    findings.extend(planner.chosen.iter().flat_map(|host| fatal_subagents(planner, *host)));
+    // One cut shows on every chain that passes through its file.
+    findings.sort();
+    findings.dedup_by(|a, b| a.code == Code::BudgetCut && (a.code, &a.path) == (b.code, &b.path));
+    planner.plan.findings.extend(findings);
+}
+
+fn start<'a>(planner: &'a Planner, folder: &RelPath, ceiling: RelPath) -> Start<'a> {
+    Start { files: &planner.draft, folder: folder.clone(), repository: Some(RelPath::ROOT), ceiling, env: None }
+}
+
+fn instructions(planner: &Planner, host: &dyn Host, folder: &RelPath) -> Vec<Finding> {
+    let (facts, name) = (host.facts(), host.facts().name);
+    // Without a shared budget, a parent's files have the same faults here as in their own folder.
+    let ceiling = if facts.instructions.budget.is_some() { RelPath::ROOT } else { folder.clone() };
+    let mut context = Context::new(start(planner, folder, ceiling));
+    host.load(&mut context);
+    let cuts = context.files.iter().filter_map(|file| {
+        let (line, budget) = (file.cut_line()?, context.budget?);
+        let what = if file.loaded_bytes == 0 { "none of this file" } else { "nothing from this line on" };
+        let message = format!(
+            "{name} reads {budget} bytes of instructions from the root down, so it gets {what} ({} bytes are cut)",
+            file.bytes.len() - file.loaded_bytes
+        );
+        Some(
+            Finding::new(
+                Code::BudgetCut,
+                &file.path,
+                message,
+                "shorten this file or those above it: move detail into skills, or into files that you link to",
+            )
+            .at(line),
+        )
+    });
+    let skips = context.skipped.iter().filter_map(|skipped| {
+        let (code, fix) = match skipped.why {
+            Why::Passed => return None,
+            Why::Hidden if facts.instructions.own.is_empty() => {
+                (Code::FileHidden, "merge the two files, or delete the one that hides it".to_owned())
+            }
+            Why::Hidden => (Code::FileHidden, format!("add {} to `tools`, which gives it a mirror", facts.id)),
+            Why::TooLarge => (Code::BudgetCut, "split the file".to_owned()),
+            Why::Mangled => (Code::ImportMangled, "put it in backticks, or a backslash before the @".to_owned()),
+        };
+        let message = match skipped.line {
+            Some(_) => format!("in {name}, {}", skipped.reason),
+            None => format!("{name} does not load {}: {}", skipped.path, skipped.reason),
+        };
+        Some(Finding { line: skipped.line.or(Some(1)), ..Finding::new(code, &skipped.path, message, fix) })
+    });
+    cuts.chain(skips).collect()
+}
+
+fn fatal_subagents(planner: &Planner, host: &dyn Host) -> Vec<Finding> {
+    let Some(shelf) = host.facts().shelf(Kind::Subagent) else { return Vec::new() };
+    let (draft, folder) = (&planner.draft, RelPath::known(shelf.folder));
+    let paths = draft.files_below(&folder).into_iter().map(|file| folder.child(&file));
+    let theirs = paths.filter(|path| !planner.lock.files.contains_key(path) && !planner.is_excluded(path));
+    let fatal = |path: RelPath| {
+        let (line, cause) =
+            host.is_stopped_by_subagent(&crate::patch::front_matter::Page::parse(&draft.get(&path)?.bytes))?;
+        let message = format!("{cause}, which stops {} from starting", host.facts().name);
+        Some(
+            Finding::new(
+                Code::HostConfigRefused,
+                path,
+                message,
+                "correct it, or delete the file to get agentlay's translation",
+            )
+            .at(line),
+        )
+    };
+    theirs.filter_map(fatal).collect()
+}

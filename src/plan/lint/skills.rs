@@ -1,0 +1,85 @@
+//! Skills that a host drops, or that break the Agent Skills rules.
+
+use crate::hosts::Host;
+use crate::hosts::skills::{self, Fate};
+use crate::model::{Code, Finding, Owned, RelPath, words};
+use crate::patch::front_matter::{Page, Syntax};
+use crate::plan::Planner;
+use std::collections::BTreeMap;
+
+pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
+    let start = super::start(planner, &RelPath::ROOT, RelPath::ROOT);
+    let mut dropped: BTreeMap<RelPath, BTreeMap<(usize, String), Vec<&str>>> = BTreeMap::new();
+    for host in in_use {
+        for skill in skills::find(*host, &start) {
+            // A copy's faults are its source's.
+            let path = match planner.lock.files.get(&skill.path) {
+                Some(Owned::Copy { of, .. }) => of.clone(),
+                _ => planner
+                    .draft
+                    .resolve(&skill.path.parent())
+                    .map_or(skill.path, |folder| folder.child(skills::SKILL_FILE)),
+            };
+            let reasons = dropped.entry(path).or_default();
+            if let Fate::Dropped(line, reason) = skill.fate {
+                let hosts = reasons.entry((line, reason)).or_default();
+                hosts.extend(Some(host.facts().name).filter(|name| !hosts.contains(name)));
+            }
+        }
+    }
+    dropped.retain(|path, _| {
+        !planner.is_excluded(path) && !planner.excludes_entry(crate::model::Kind::Skill, path.parent().name())
+    });
+    let mut findings = Vec::new();
+    for (path, mut reasons) in dropped {
+        let page = Page::parse(&planner.draft.get(&path).map(|content| content.bytes).unwrap_or_default());
+        if reasons.is_empty() {
+            // Hosts that read the neutral folder get this skill without a profile.
+            for host in planner.project.world.hosts.iter().filter(|host| host.facts().tested_with.is_some()) {
+                host.rejects_skill(&page)
+                    .into_iter()
+                    .for_each(|reason| reasons.entry(reason).or_default().push(host.facts().name));
+            }
+        }
+        let fix = if page.bom || page.syntax == Syntax::NotUtf8 {
+            "agentlay repair"
+        } else {
+            "correct the skill's front matter or place"
+        };
+        let drop = |((line, reason), hosts): (&(usize, String), &Vec<&str>)| {
+            Finding::new(
+                Code::SkillDropped,
+                &path,
+                format!("this skill is dropped by {}: {reason}", words::list(hosts)),
+                fix,
+            )
+            .at(*line)
+        };
+        findings.extend(reasons.iter().map(drop));
+        findings.extend(reasons.is_empty().then(|| breach(&path, &page)).flatten());
+    }
+    findings
+}
+
+fn breach(path: &RelPath, page: &Page) -> Option<Finding> {
+    let (name, folder) = (page.string("name")?, path.parent());
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase());
+    let cause = match () {
+        () if !name.split('-').all(is_word) => {
+            "is not lower-case letters and digits with single hyphens between".to_owned()
+        }
+        () if name != folder.name() => {
+            format!("is not its folder's, \"{}\", so hosts call it by different names", folder.name())
+        }
+        () => return None,
+    };
+    Some(
+        Finding::new(
+            Code::SkillInvalid,
+            path,
+            format!("the skill's name \"{name}\" {cause}"),
+            "rename the skill or its folder",
+        )
+        .at(page.line_of("name")),
+    )
+}

@@ -1,0 +1,234 @@
+//! What should be there, against what is. Nothing here writes: every stage edits one `Draft`, and the result is a
+//! `Plan`.
+
+pub mod catalog;
+pub mod explain;
+mod instructions;
+mod lint;
+mod past;
+mod payload;
+mod project;
+pub mod repair;
+pub mod runtime;
+mod seed;
+pub mod undo;
+pub mod wire;
+pub mod work;
+
+#[cfg(test)]
+pub mod tests;
+
+pub use instructions::Survey;
+pub use payload::Payload;
+pub use project::{Project, World};
+
+use crate::disk::{Draft, Order, Patterns};
+use crate::hosts::Host;
+use crate::model::{CONFIG_PATH, Code, Config, Finding, Kind, LOCK_PATH, Lock, Note, Original, Plan, RelPath, digest};
+use crate::patch::merge::Side;
+use crate::patch::text::Text;
+use crate::patch::{config, lock};
+use past::Past;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Init,
+    Sync,
+    /// `Sync` for a watcher, which never writes a file that a person may have open.
+    Follow,
+    /// `Sync`, with everything that it would change as a finding.
+    Check,
+    Repair,
+    Update,
+    Uninstall,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub goal: Goal,
+    /// The choices to end up with.
+    pub config: Config,
+    /// Where to move the source of truth.
+    pub move_source: Option<RelPath>,
+    pub prefer: Option<Side>,
+}
+
+impl Request {
+    pub fn new(goal: Goal, project: &Project) -> Self {
+        Self { goal, config: project.config.clone(), move_source: None, prefer: None }
+    }
+}
+
+/// The state that the stages share.
+struct Planner<'a> {
+    project: &'a Project<'a>,
+    goal: Goal,
+    config: Config,
+    prefer: Option<Side>,
+    chosen: Vec<&'static dyn Host>,
+    excluded: Patterns,
+    draft: Draft<'a>,
+    lock: Lock,
+    past: Past<'a>,
+    plan: Plan,
+}
+
+pub fn make(project: &Project, request: &Request) -> Plan {
+    let mut planner = Planner::new(project, request);
+    // A refusal that leaves a stage with nothing to go on ends the planning; the others are collected.
+    if let Err(refusal) = planner.run(request.move_source.as_ref()) {
+        planner.plan.findings.push(refusal);
+    }
+    planner.finish()
+}
+
+impl<'a> Planner<'a> {
+    fn new(project: &'a Project<'a>, request: &Request) -> Self {
+        let chosen = if request.goal == Goal::Uninstall { Vec::new() } else { project.hosts_of(&request.config) };
+        Self {
+            project,
+            goal: request.goal,
+            config: request.config.clone(),
+            prefer: request.prefer,
+            chosen,
+            excluded: Patterns::parse(request.config.exclude.join("\n").as_bytes()),
+            draft: Draft::new(&project.tree),
+            lock: project.lock.clone(),
+            past: Past::new(&project.tree, &project.state),
+            plan: Plan::default(),
+        }
+    }
+
+    fn run(&mut self, move_source: Option<&RelPath>) -> Result<(), Finding> {
+        repair::mend_project(self)?;
+        let entries = catalog::project_entries(self);
+        let installed = payload::install(self, &entries)?;
+        catalog::sync(self, &entries)?;
+        let folders = instructions::sync(self, move_source, &installed)?;
+        if self.lints() {
+            lint::hosts(self, &folders);
+        }
+        if self.goal == Goal::Uninstall {
+            self.plan.findings.extend(wire::installed_hooks(self.project));
+        }
+        self.write_records()
+    }
+
+    fn lints(&self) -> bool {
+        matches!(self.goal, Goal::Init | Goal::Check)
+    }
+
+    fn is_chosen(&self, host: &dyn Host) -> bool {
+        self.chosen.iter().any(|chosen| chosen.facts().id == host.facts().id)
+    }
+
+    fn is_excluded(&self, path: &RelPath) -> bool {
+        self.excluded.covers(path, false)
+    }
+
+    fn excludes_entry(&self, kind: Kind, name: &str) -> bool {
+        let verdict = |pattern: &str| self.excluded.verdict(pattern, true);
+        !self.config.exclude.is_empty()
+            && verdict(&format!("{}:{name}", kind.name())).or_else(|| verdict(name)) == Some(true)
+    }
+
+    fn report(&mut self, finding: Finding) {
+        self.plan.findings.push(finding);
+    }
+
+    /// Something that `sync` mends, and that `check` therefore fails on.
+    fn drift(&mut self, code: Code, path: &RelPath, message: String) {
+        if self.goal == Goal::Check {
+            self.report(Finding::new(code, path, message, "agentlay sync"));
+        }
+    }
+
+    fn keep(&mut self, path: &RelPath, reason: &str) {
+        self.report(Finding::new(
+            Code::Kept,
+            path,
+            format!("kept {path}: {reason}"),
+            "it is yours now; delete it if you do not need it",
+        ));
+    }
+
+    /// Whether an edit made in `copy` may be carried to its source. A watcher reports it instead.
+    fn may_carry(&mut self, code: Code, copy: &RelPath, source: &RelPath) -> bool {
+        let finding = Finding::new(
+            code,
+            copy,
+            format!("{copy} was edited, and {source} does not have the edit yet"),
+            "agentlay sync",
+        );
+        if matches!(self.goal, Goal::Follow | Goal::Check) {
+            self.report(finding);
+        }
+        self.goal != Goal::Follow
+    }
+
+    fn remember(&mut self, key: impl ToString, written: &str) {
+        self.plan.notes.insert(key.to_string(), Note::Written(written.as_bytes().into()));
+    }
+
+    /// Keeps a file's bytes for `uninstall`, which gives them back if the file then still reads `replacement`.
+    fn remember_original(&mut self, path: &RelPath, bytes: &[u8], replacement: &str) {
+        let original = Original { bytes: bytes.into(), replaced_by: digest(replacement.as_bytes()) };
+        self.plan.notes.insert(past::original_key(path), Note::Original(original));
+    }
+
+    fn text(&self, path: &RelPath) -> Result<Option<Text>, Finding> {
+        let content = self.draft.read(path).map_err(|fault| fault.refuse(path))?;
+        content
+            .map(|content| Text::decode(&content.bytes))
+            .transpose()
+            .map_err(|problem| problem.in_file(Code::FileRefused, path))
+    }
+
+    fn write_records(&mut self) -> Result<(), Finding> {
+        let (config_path, lock_path) = (RelPath::known(CONFIG_PATH), RelPath::known(LOCK_PATH));
+        let stored = self.text(&config_path)?;
+        if self.goal == Goal::Uninstall {
+            if stored.is_some_and(|text| config::has_users_comments(&text.lf)) {
+                self.keep(&config_path, "it has your comments");
+            } else {
+                self.draft.put(&config_path, None, Order::Record, "choices")?;
+            }
+            return self.draft.put(&lock_path, None, Order::Record, "record of agentlay's files").map(drop);
+        }
+        if stored.is_none() || self.config != self.project.config {
+            let text = config::update(stored.as_ref().map(|text| text.lf.as_str()), &self.project.config, &self.config);
+            let text = text.map_err(|problem| problem.in_file(Code::FileRefused, CONFIG_PATH))?;
+            self.draft.write(&config_path, stored.unwrap_or_default().encode(&text), Order::Record, "your choices")?;
+        }
+        if self.lock != self.project.lock {
+            let bytes = self.text(&lock_path)?.unwrap_or_default().encode(&lock::render(&self.lock));
+            self.draft.write(&lock_path, bytes, Order::Record, "record of agentlay's files")?;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Plan {
+        let Self { mut plan, draft, goal, config, project, chosen, .. } = self;
+        plan.project = draft.into_changes();
+        plan.findings.retain(|finding| !config.ignore.contains(&finding.code));
+        if goal == Goal::Check && !plan.findings.iter().any(Finding::is_error) {
+            let stale =
+                |path: &RelPath| Finding::new(Code::OutOfDate, path, format!("{path} is out of date"), "agentlay sync");
+            plan.findings.extend(plan.project.iter().map(|change| stale(&change.path)));
+        }
+        if plan.is_refused() {
+            (plan.project, plan.news) = Default::default();
+        }
+        match goal {
+            Goal::Repair => repair::mend_personal(project.world, project.world.hosts.iter().copied(), &mut plan),
+            Goal::Init => repair::mend_personal(
+                project.world,
+                chosen.into_iter().filter(|host| host.facts().configs.mended_by_init),
+                &mut plan,
+            ),
+            _ => {}
+        }
+        plan.tidy();
+        plan
+    }
+}

@@ -1,0 +1,171 @@
+//! Telling an edited copy from a stale one: what did it hold when it last agreed with its source?
+
+use crate::disk::{Draft, Fault, Memory, State, Tree};
+use crate::model::{Bytes, RelPath, digest};
+use crate::patch::merge::{self, Collision, Side};
+use std::sync::OnceLock;
+
+/// The files now, or in a commit.
+#[derive(Clone, Copy)]
+pub struct Snapshot<'a> {
+    pub draft: &'a Draft<'a>,
+    revision: Option<&'a str>,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn now(draft: &'a Draft<'a>) -> Self {
+        Self { draft, revision: None }
+    }
+
+    /// Links are followed as they are today.
+    pub fn read(&self, path: &RelPath) -> Result<Option<Bytes>, Fault> {
+        match self.revision {
+            Some(revision) => Ok(self.draft.tree.git.read_at(revision, &self.draft.resolve(path)?)),
+            None => Ok(self.draft.read(path)?.map(|content| content.bytes)),
+        }
+    }
+
+    pub fn get(&self, path: &RelPath) -> Option<Bytes> {
+        self.read(path).ok().flatten()
+    }
+
+    pub fn is_private(&self, real: &RelPath) -> bool {
+        self.revision.is_none() && self.draft.tree.is_private(real)
+    }
+
+    pub fn files_below(&self, folder: &RelPath) -> Vec<RelPath> {
+        match self.revision {
+            Some(revision) => self.draft.tree.git.files_at(revision, folder),
+            None => self.draft.files_below(folder).iter().map(|name| folder.child(name)).collect(),
+        }
+    }
+}
+
+/// A copy in one commit, and what its source there makes of it. Both are `comparable`.
+pub struct Pair {
+    pub copy: String,
+    pub expected: Option<String>,
+}
+
+impl Pair {
+    fn agreed(self) -> Option<String> {
+        self.expected.filter(|expected| *expected == self.copy)
+    }
+}
+
+/// Text with LF endings; for anything else, a line that stands for it.
+pub fn comparable(bytes: &[u8]) -> String {
+    std::str::from_utf8(bytes).map_or_else(|_| format!("\0{}\n", digest(bytes)), |text| text.replace("\r\n", "\n"))
+}
+
+pub fn original_key(path: &RelPath) -> String {
+    format!("\0original {path}")
+}
+
+/// A derived file or part of one that differs from what its source makes of it.
+pub struct Trail<'a> {
+    /// Its name in the local state.
+    pub key: String,
+    pub copy: &'a str,
+    /// The copy's file and its sources.
+    pub paths: Vec<RelPath>,
+    /// `None` where that commit has no such copy.
+    pub pair_in: &'a dyn Fn(Snapshot) -> Option<Pair>,
+}
+
+pub struct Past<'a> {
+    tree: &'a Tree,
+    state: &'a State,
+    memory: OnceLock<Memory>,
+}
+
+impl<'a> Past<'a> {
+    pub fn new(tree: &'a Tree, state: &'a State) -> Self {
+        Self { tree, state, memory: OnceLock::new() }
+    }
+
+    fn memory(&self) -> &Memory {
+        self.memory.get_or_init(|| Memory::load(self.state))
+    }
+
+    pub fn written(&self, key: &str) -> Option<String> {
+        self.memory().written(key).map(|(bytes, _)| String::from_utf8_lossy(bytes).into_owned())
+    }
+
+    /// The file as it was before agentlay, if what agentlay made of it is still `current`.
+    pub fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
+        let original = self.memory().original(&original_key(path))?;
+        (original.replaced_by == digest(current.as_bytes())).then_some(original.bytes)
+    }
+
+    /// The copy as it was when it last agreed with its source. That is the copy itself if nobody edited it.
+    pub fn ancestor(&self, draft: &Draft, trail: &Trail) -> Option<String> {
+        let git = &self.tree.git;
+        let pair_at = |revision: &str| (trail.pair_in)(Snapshot { draft, revision: Some(revision) });
+        let written = self.written(&trail.key);
+        let is_as_stored =
+            |revision| pair_at(revision).and_then(Pair::agreed).is_some_and(|agreed| agreed == trail.copy);
+        if written.as_deref() == Some(trail.copy) || ["HEAD", ""].into_iter().any(is_as_stored) {
+            return Some(trail.copy.to_owned());
+        }
+        let has_not_moved = |then: Option<&str>| {
+            let at = |revision: Option<&str>, path| git.read_at(revision?, &draft.resolve(path).ok()?);
+            then == git.head() || trail.paths.iter().all(|path| at(then, path) == at(git.head(), path))
+        };
+        if self.memory().written(&trail.key).is_some_and(|(_, then)| has_not_moved(then)) {
+            return written;
+        }
+        let paths: Vec<RelPath> = trail.paths.iter().filter_map(|path| draft.resolve(path).ok()).collect();
+        // Commits without the copy are on other branches, or older than it.
+        git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed)
+    }
+
+    pub fn is_unedited(&self, draft: &Draft, trail: &Trail) -> bool {
+        self.ancestor(draft, trail).is_some_and(|ancestor| ancestor == trail.copy)
+    }
+
+    /// What the copy held on each side of a merge, rebase or pick that is under way, where it agreed with its source.
+    pub fn merging_sides(&self, draft: &Draft, trail: &Trail) -> Vec<String> {
+        let pair_at = |revision| (trail.pair_in)(Snapshot { draft, revision: Some(revision) });
+        let sides = ["HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "stash"];
+        sides.into_iter().filter_map(pair_at).filter_map(Pair::agreed).collect()
+    }
+
+    /// The version of a file that has this digest, from the local state or from git history.
+    pub fn version(&self, key: &str, path: &RelPath, wanted: &str) -> Option<String> {
+        let is_wanted = |text: &String| digest(text.as_bytes()) == wanted;
+        let git = &self.tree.git;
+        self.written(key).filter(is_wanted).or_else(|| {
+            let real = self.tree.resolve(path).ok()?;
+            let commits = git.commits_touching(std::slice::from_ref(&real));
+            commits
+                .iter()
+                .filter_map(|commit| git.read_at(commit, &real))
+                .map(|bytes| comparable(&bytes))
+                .find(is_wanted)
+        })
+    }
+}
+
+/// What source and copy should both hold. With no ancestor, the source wins only if no line of the copy vanishes.
+pub fn settle(ancestor: Option<&str>, expected: &str, copy: &str, prefer: Option<Side>) -> Result<String, Collision> {
+    match (ancestor, prefer) {
+        (Some(ancestor), _) if ancestor == copy => Ok(expected.to_owned()),
+        (Some(ancestor), _) => merge::three_way(ancestor, expected, copy, prefer),
+        (None, Some(Side::Copy)) => Ok(copy.to_owned()),
+        (None, _) if prefer.is_some() || merge::survives_in(copy, expected) => Ok(expected.to_owned()),
+        (None, _) => Err(Collision::between(expected, copy)),
+    }
+}
+
+pub const PREFER_FIX: &str =
+    "make the two agree by hand, or run `agentlay sync --prefer source` or `agentlay sync --prefer copy`";
+
+pub fn describe(collision: &Collision, has_ancestor: bool, source: &RelPath, copy: &RelPath) -> String {
+    let what = if has_ancestor {
+        format!("{source} and {copy} were both edited in the same place")
+    } else {
+        format!("{copy} differs from {source}, and there is no record of which one was edited")
+    };
+    what + &collision.show(source.as_str(), copy.as_str())
+}

@@ -1,0 +1,184 @@
+//! The `--json` contract. Fields are only ever added.
+
+use super::diff::Diff;
+use super::machine::Machine;
+use crate::hosts::Detection;
+use crate::model::{self, Action, Change, Env, ErrorCode, Plan, Severity};
+use crate::plan::catalog::listing::Listed;
+use crate::plan::explain::Explanation;
+use crate::plan::runtime::{Choice, Probe};
+use crate::plan::wire::Channel;
+use crate::plan::work::WorkItem;
+use serde::Serialize;
+
+/// What every agentlay command prints with `--json`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Report {
+    pub schema: u32,
+    pub command: String,
+    /// Only from `check`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// Whether the changes were only planned.
+    pub dry_run: bool,
+    pub changes: Vec<FileChange>,
+    pub findings: Vec<Finding>,
+    /// What the changes mean, in sentences.
+    pub messages: Vec<String>,
+    #[serde(flatten)]
+    pub detail: Detail,
+    /// Only with exit status 2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Fail,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FileChange {
+    pub path: String,
+    pub action: Action,
+    pub reason: String,
+    pub diff: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Finding {
+    pub code: &'static str,
+    pub severity: Severity,
+    pub path: String,
+    /// 1 where the finding is about the whole file.
+    pub line: usize,
+    pub message: String,
+    pub fix: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Failure {
+    pub code: ErrorCode,
+    pub message: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Detected {
+    pub host: Option<&'static str>,
+    /// `flag`, `config`, `env`, `files` or `default`.
+    pub source: &'static str,
+    pub reason: String,
+    /// The tool with which that host's model asks the user.
+    pub ask_tool: Option<&'static str>,
+}
+
+impl From<&Detection> for Detected {
+    fn from(detection: &Detection) -> Self {
+        let facts = detection.host.map(|host| host.facts());
+        Self {
+            host: facts.map(|facts| facts.id),
+            source: detection.source,
+            reason: detection.reason.clone(),
+            ask_tool: facts.and_then(|facts| facts.ask_tool),
+        }
+    }
+}
+
+/// The fields of one command.
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(untagged)]
+pub enum Detail {
+    Init {
+        tools: Vec<String>,
+        detection: Detected,
+    },
+    Check {
+        work: Vec<WorkItem>,
+    },
+    Status {
+        tools: Vec<String>,
+        source: Option<String>,
+        payload: Option<String>,
+        in_sync: bool,
+        work: Vec<WorkItem>,
+    },
+    Wire {
+        wires: bool,
+        detection: Detected,
+        channels: Vec<Channel>,
+    },
+    Explain(Explanation),
+    ExplainAll {
+        hosts: Vec<Explanation>,
+    },
+    Doctor {
+        detection: Detected,
+        hosts: Vec<Machine>,
+    },
+    List {
+        entries: Vec<Listed>,
+    },
+    Runtime {
+        runtime: Choice,
+        probes: Vec<Probe>,
+    },
+    Text {
+        text: String,
+    },
+    #[default]
+    #[serde(serialize_with = "no_fields")]
+    #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, serde_json::Value>"))]
+    None,
+}
+
+fn no_fields<S: serde::Serializer>(serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(std::iter::empty::<((), ())>())
+}
+
+impl Report {
+    pub fn new(command: &str, plan: &Plan, env: &Env) -> Self {
+        fn describe<P>(path: String, change: &Change<P>) -> FileChange {
+            FileChange {
+                diff: Diff::of(&path, change, false).text,
+                path,
+                action: change.action(),
+                reason: change.why.clone(),
+            }
+        }
+        let mut changes: Vec<FileChange> =
+            plan.project.iter().map(|change| describe(change.path.to_string(), change)).collect();
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes.extend(plan.user.iter().map(|change| describe(env.shorten(&change.path), change)));
+        let finding = |found: &model::Finding| {
+            let model::Finding { path, line, code, message, fix } = found.clone();
+            Finding { code: code.name(), severity: code.severity(), path, line: line.unwrap_or(1), message, fix }
+        };
+        let (findings, messages) = (plan.findings.iter().map(finding).collect(), plan.news.clone());
+        Self {
+            schema: 1,
+            command: command.to_owned(),
+            verdict: None,
+            dry_run: false,
+            changes,
+            findings,
+            messages,
+            detail: Detail::None,
+            error: None,
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = serde_json::to_vec_pretty(self).unwrap_or_default();
+        bytes.push(b'\n');
+        bytes
+    }
+}

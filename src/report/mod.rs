@@ -1,0 +1,11 @@
+//! What the user sees: text, diffs and JSON.
+
+pub mod catalog;
+mod diff;
+pub mod explain;
+pub mod json;
+pub mod machine;
+pub mod plan;
+mod screen;
+
+pub use screen::{Printer, Screen, Tone};

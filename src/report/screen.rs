@@ -1,0 +1,129 @@
+//! Text for a terminal. Whatever a repository supplies passes through here, and stays text.
+
+use std::io::Write;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Bad,
+    Wary,
+    Info,
+    GoodWord,
+    BadWord,
+}
+
+impl Tone {
+    fn code(self) -> &'static str {
+        match self {
+            Self::Plain => "",
+            Self::Strong => "1",
+            Self::Faint => "2",
+            Self::Good => "32",
+            Self::Bad => "31",
+            Self::Wary => "33",
+            Self::Info => "36",
+            Self::GoodWord => "32;7",
+            Self::BadWord => "31;7",
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Screen(Vec<(Tone, String)>);
+
+impl Screen {
+    /// Adds to the current line. Control characters, line breaks too, are spelled out.
+    pub fn put(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
+        let is_unsafe =
+            |c: char| c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let text = text.as_ref();
+        let spelled = |c: char| if is_unsafe(c) { c.escape_default().collect() } else { String::from(c) };
+        self.0
+            .push((tone, if text.contains(is_unsafe) { text.chars().map(spelled).collect() } else { text.to_owned() }));
+        self
+    }
+
+    pub fn end(&mut self) -> &mut Self {
+        self.end_with("\n")
+    }
+
+    pub(super) fn end_with(&mut self, ending: &'static str) -> &mut Self {
+        self.0.push((Tone::Plain, ending.into()));
+        self
+    }
+
+    pub fn line(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
+        self.put(tone, text).end()
+    }
+
+    /// Starts a new paragraph, unless this is the first.
+    pub fn gap(&mut self) -> &mut Self {
+        if self.0.is_empty() { self } else { self.end() }
+    }
+
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    /// Adds a paragraph, if it has anything in it.
+    pub fn section(&mut self, other: Self) -> &mut Self {
+        if other.0.is_empty() { self } else { self.gap().append(other) }
+    }
+
+    /// Rows in columns as wide as their widest cell.
+    pub fn table(&mut self, indent: &str, rows: &[Vec<(Tone, String)>]) -> &mut Self {
+        let width = |cell: &(Tone, String)| cell.1.chars().count();
+        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..columns)
+            .map(|column| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0))
+            .collect();
+        for row in rows {
+            let used = row.iter().rposition(|(_, text)| !text.is_empty()).map_or(0, |last| last + 1);
+            self.put(Tone::Plain, indent);
+            for (column, cell) in row[..used].iter().enumerate() {
+                let padding = if column + 1 == used { 0 } else { widths[column] - width(cell) + 2 };
+                self.put(cell.0, &cell.1).put(Tone::Plain, " ".repeat(padding));
+            }
+            self.end();
+        }
+        self
+    }
+
+    pub fn render(&self, in_colour: bool) -> String {
+        let paint = |(tone, text): &(Tone, String)| match tone {
+            _ if !in_colour || *tone == Tone::Plain || text.is_empty() => text.clone(),
+            _ => format!("\x1b[{}m{text}\x1b[0m", tone.code()),
+        };
+        self.0.iter().map(paint).collect()
+    }
+}
+
+/// The only way to stdout and stderr. A closed pipe is not an error.
+#[derive(Clone, Copy)]
+pub struct Printer {
+    pub colours_results: bool,
+    pub colours_logs: bool,
+}
+
+impl Printer {
+    pub fn result(&self, screen: &Screen) {
+        self.raw(screen.render(self.colours_results).as_bytes());
+    }
+
+    pub fn raw(&self, bytes: &[u8]) {
+        let mut stdout = std::io::stdout().lock();
+        _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    }
+
+    pub fn log(&self, screen: &Screen) {
+        _ = std::io::stderr().write_all(screen.render(self.colours_logs).as_bytes());
+    }
+
+    pub fn log_line(&self, tone: Tone, text: impl AsRef<str>) {
+        self.log(Screen::default().line(tone, text));
+    }
+}
