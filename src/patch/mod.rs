@@ -15,4 +15,4 @@ pub mod text;
 pub mod toml;
 
 #[cfg(test)]
-mod properties;
+pub mod properties;

@@ -16,7 +16,7 @@ pub mod wire;
 pub mod work;
 
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
 pub use instructions::Survey;
 pub use payload::Payload;

@@ -1,0 +1,200 @@
+//! Skills, translations, rules and servers.
+
+use crate::sandbox::{Sandbox, assert_same, skill};
+use serde_json::{Value, json};
+
+const MINE: &str = ".claude/skills/mine/SKILL.md";
+const COPY: &str = ".agents/skills/mine/SKILL.md";
+const AGENT: &str =
+    "---\nname: scout\ndescription: Finds things\ntools: Read, Grep\ncolor: blue\n---\n\nLook around.\n";
+const SERVERS: &str = r#"{"mcpServers": {"notes": {"command": "notes-mcp", "env": {"TOKEN": "${TOKEN}"}}}}"#;
+
+#[test]
+fn a_skill_is_copied_whole_and_edits_and_deletions_follow() {
+    let sandbox = Sandbox::new(&[(MINE, &skill("mine", "One.")), (".claude/skills/mine/bin/run.sh", "#!/bin/sh\n")]);
+    sandbox.sh("chmod +x .claude/skills/mine/bin/run.sh");
+    sandbox.settle("init --tools claude");
+    assert_ne!(sandbox.mode(".agents/skills/mine/bin/run.sh") & 0o100, 0);
+    sandbox.edit(COPY, "One.", "Two.");
+    sandbox.write(".agents/skills/mine/new.md", "New.\n");
+    sandbox.settle("sync").says("carried back");
+    assert_eq!(
+        (sandbox.read(MINE), sandbox.read(".claude/skills/mine/new.md")),
+        (skill("mine", "Two."), "New.\n".into())
+    );
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.sh("rm -r .claude/skills/mine");
+    clone.run("check").exits(1).says("copy-stale");
+    clone.append(COPY, "Late.\n");
+    clone.untouched(|| clone.run("sync").exits(1).says("copy-conflict"));
+    clone.sh("git checkout -q .agents");
+    clone.settle("sync");
+    assert!(!clone.has(".agents/skills/mine"));
+}
+
+#[test]
+fn copies_stay_when_their_whole_source_folder_is_missing() {
+    for tools in ["none", "claude"] {
+        let sandbox = Sandbox::new(&[(MINE, &skill("mine", "One."))]);
+        sandbox.settle(&format!("init --tools {tools}"));
+        sandbox.write(".gitignore", ".claude/\n");
+        sandbox.commit();
+        let clone = sandbox.cloned("");
+        clone.settle("sync");
+        clone.run("uninstall").exits(0);
+        assert!(clone.has(COPY), "{tools}");
+    }
+}
+
+#[test]
+fn an_identical_pair_syncs_both_ways_and_survives_and_a_differing_one_is_left() {
+    let sandbox = Sandbox::set_up(&[(MINE, &skill("mine", "One.")), (COPY, &skill("mine", "One."))]);
+    sandbox.edit(MINE, "One.", "Two.");
+    sandbox.settle("sync");
+    sandbox.run("uninstall").exits(0);
+    assert_eq!((sandbox.read(MINE), sandbox.read(COPY)), (skill("mine", "Two."), skill("mine", "Two.")));
+    sandbox.edit(MINE, "Two.", "Three.");
+    sandbox.settle("init --tools all").says("name-clash");
+    assert_eq!((sandbox.count(MINE, "Three."), sandbox.count(COPY, "Two.")), (1, 1));
+}
+
+#[test]
+fn linked_skill_folders_are_one_entry() {
+    let sandbox = Sandbox::new(&[(COPY, &skill("mine", "One.")), (".claude/skills", "-> ../.agents/skills")]);
+    let before = sandbox.snapshot();
+    sandbox.settle("init --tools all");
+    assert_eq!(sandbox.json("list mine")["entries"].as_array().unwrap().len(), 1);
+    sandbox.run("uninstall").exits(0);
+    assert_same(&before, &sandbox.snapshot());
+}
+
+#[test]
+fn the_projects_entry_shadows_the_payloads_and_personal_ones_are_only_listed() {
+    let sandbox = Sandbox::set_up(&[
+        (".claude/skills/work/SKILL.md", &skill("work", "Mine.")),
+        ("~/.claude/skills/own/SKILL.md", &skill("own", "Own.")),
+    ]);
+    assert_eq!(sandbox.read(".agents/skills/work/SKILL.md"), skill("work", "Mine."));
+    assert!(!sandbox.has(".gemini/commands/work.toml") && !sandbox.has(".agents/skills/own"));
+    let entries = sandbox.json("list")["entries"].as_array().unwrap().clone();
+    let entry = |name: &str, origin: &str| {
+        entries.iter().find(|entry| entry["name"] == name && entry["origin"] == origin).unwrap()
+    };
+    assert_eq!(entry("work", "payload")["shadowed_by"], ".claude/skills/work/SKILL.md");
+    assert_eq!(entry("own", "user")["path"], "~/.claude/skills/own/SKILL.md");
+}
+
+#[test]
+fn translations_follow_their_source_and_never_overwrite_anybodys_text() {
+    let sandbox = Sandbox::set_up(&[
+        (".claude/agents/scout.md", AGENT),
+        (".claude/agents/broken.md", "No front matter.\n"),
+        (".gemini/agents/scout.md", "Mine.\n"),
+    ]);
+    assert_eq!(
+        (sandbox.read(".gemini/agents/scout.md"), sandbox.count(".opencode/agents/scout.md", "blue")),
+        ("Mine.\n".into(), 0)
+    );
+    assert_eq!(
+        sandbox.findings("check"),
+        [
+            "entry-broken .claude/agents/broken.md:1",
+            "target-taken .gemini/agents/scout.md:1",
+            "translation-lossy .claude/agents/scout.md:1"
+        ]
+    );
+    let clone = sandbox.cloned("");
+    clone.edit(".claude/agents/scout.md", "Read, Grep", "Read, Edit");
+    clone.settle("sync").says("restriction-lost");
+    clone.append(".opencode/agents/scout.md", "Edited.\n");
+    clone.untouched(|| clone.run("sync").exits(1).says("copy-conflict"));
+    clone.sh("rm .claude/agents/scout.md");
+    clone.settle("sync");
+    assert!(clone.has(".opencode/agents/scout.md") && !clone.has(".codex/agents/scout.toml"));
+}
+
+#[test]
+fn rules_reach_the_hosts_that_lack_them_whichever_file_is_the_source() {
+    for source in ["CLAUDE.md", "AGENTS.md"] {
+        let sandbox = Sandbox::set_up(&[
+            (source, "Text.\n"),
+            (".claude/rules/all.md", "Always.\n"),
+            (".claude/rules/api.md", "---\npaths: [\"api/**\"]\n---\nScoped.\n"),
+        ]);
+        for (words, counts) in
+            [("Always.", [1, 0, 1]), ("Scoped.", [0; 3]), ("- `api/**`: `.claude/rules/api.md`", [1, 0, 1])]
+        {
+            assert_eq!(
+                ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].map(|file| sandbox.count(file, words)),
+                counts,
+                "{source} {words}"
+            );
+        }
+        sandbox.edit("AGENTS.md", "Always.", "Nearly always.");
+        sandbox.settle("sync");
+        assert_eq!(sandbox.read(".claude/rules/all.md"), "Nearly always.\n");
+    }
+}
+
+#[test]
+fn servers_are_merged_by_key_and_uninstall_gives_the_bytes_back() {
+    let sandbox = Sandbox::new(&[
+        (".mcp.json", SERVERS),
+        (".codex/config.toml", "# mine\r\n[mcp_servers.own]\r\ncommand = 'own'"),
+        (".gemini/settings.json", "{\n\t\"mcpServers\": {\n\t\t\"own\": {\"command\": \"own\"} // mine\n\t}\n}"),
+        ("opencode.jsonc", "{ /* mine */ \"n\": 1.50, }\n"),
+    ]);
+    let before = sandbox.snapshot();
+    sandbox.settle("init --tools all").says("The MCP server \"notes\"");
+    assert!(!sandbox.has("opencode.json"));
+    assert_eq!(
+        (
+            sandbox.count("opencode.jsonc", "{env:TOKEN}"),
+            sandbox.count(".codex/config.toml", "env_vars = [\"TOKEN\"]\r\n")
+        ),
+        (1, 1)
+    );
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.edit(".mcp.json", "notes-mcp", "notes-two");
+    clone.settle("sync");
+    assert_eq!(clone.count(".gemini/settings.json", "notes-two"), 1);
+    clone.write(".mcp.json", SERVERS);
+    clone.run("uninstall").exits(0);
+    assert_same(&before, &clone.snapshot());
+}
+
+#[test]
+fn a_literal_secret_is_not_copied() {
+    let servers = json!({ "mcpServers": {
+        "a": { "command": "a", "env": { "API_KEY": "s3cr3t-value" } },
+        "b": { "type": "http", "url": "https://localhost", "headers": { "Authorization": "Bearer s3cr3t-value" } },
+        "c": { "command": "c", "args": ["--token", "s3cr3t-value"] },
+    }});
+    let sandbox = Sandbox::new(&[(".mcp.json", &servers.to_string())]);
+    assert!(!sandbox.settle("init --tools all").says("secret-not-copied").stdout.contains("s3cr3t"));
+    assert_eq!(sandbox.sh("grep -rl s3cr3t .").stdout, "./.mcp.json\n");
+}
+
+#[test]
+fn list_gives_typed_reasons() {
+    let sandbox =
+        Sandbox::set_up(&[(".mcp.json", SERVERS), (".claude/commands/zoom.md", "Go.\n"), ("~/bin/notes-mcp", "")]);
+    let reason = |script: &str, host: usize| {
+        sandbox.sh(script).json()["entries"][0]["hosts"][host]["unavailable"]["reason"].clone()
+    };
+    assert_eq!(reason("agentlay list notes --json", 0), "command-not-on-path");
+    assert_eq!(reason("chmod +x ~/bin/*; PATH=~/bin:$PATH agentlay list notes --json", 1), "variable-not-set");
+    assert_eq!(reason("TOKEN=x PATH=~/bin:$PATH agentlay list notes --json", 1), Value::Null);
+    assert_eq!(reason("agentlay list zoom --json", 1), "kind-unsupported");
+}
+
+#[test]
+fn hosts_from_docs_get_only_what_they_lack() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.settle("init --tools cursor,kiro,aider").says("Cursor needs no files of its own");
+    assert!(sandbox.has(".kiro/skills/work/SKILL.md") && sandbox.has(".aider.conf.yml") && !sandbox.has(".cursor"));
+    sandbox.run("uninstall").exits(0);
+    assert!(sandbox.snapshot().is_empty());
+}

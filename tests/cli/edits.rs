@@ -1,0 +1,156 @@
+//! Edits flow both ways, and none is lost.
+
+use crate::sandbox::Sandbox;
+
+const SOURCE: &str = "# Shop\n\nOne.\n\n<!-- why -->\n\nTwo, ask @bob.\n\n@docs/a.md\n\n## End\n\nThree.\n";
+
+fn project() -> Sandbox {
+    Sandbox::set_up(&[("CLAUDE.md", SOURCE), ("docs/a.md", "## Style\n\n- tabs\n- short lines\n")])
+}
+
+#[test]
+fn an_edit_in_a_mirror_reaches_its_source_and_the_other_mirrors() {
+    let sandbox = project();
+    sandbox.edit("GEMINI.md", "Two, ask \\@bob.", "Two, ask \\@eve.");
+    sandbox.edit("AGENTS.md", "- short lines\n", "- short lines\n- no globals\n");
+    sandbox.edit("AGENTS.md", "Three.\n", "Three.\n\nFour.\n");
+    sandbox.edit("CLAUDE.md", "One.", "Uno.");
+    sandbox.run("check").exits(1).says("mirror-stale");
+    sandbox.settle("sync").says("AGENTS.md is carried back to CLAUDE.md and docs/a.md");
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("One", "Uno").replace("bob", "eve") + "\nFour.\n");
+    assert_eq!(sandbox.read("docs/a.md"), "## Style\n\n- tabs\n- short lines\n- no globals\n");
+    assert_eq!((sandbox.count("GEMINI.md", "no globals"), sandbox.count("AGENTS.md", "ask @eve")), (1, 1));
+}
+
+#[test]
+fn deleting_an_import_in_a_mirror_spares_the_imported_file() {
+    let sandbox = project();
+    sandbox.edit("AGENTS.md", "## Style\n\n- tabs\n- short lines\n\n", "");
+    sandbox.settle("sync");
+    assert_eq!((sandbox.count("CLAUDE.md", "@docs/a.md"), sandbox.count("docs/a.md", "tabs")), (0, 1));
+}
+
+#[test]
+fn a_committed_edit_is_carried_in_a_fresh_clone() {
+    let sandbox = project();
+    sandbox.edit("AGENTS.md", "Three.", "Drei.");
+    sandbox.commit();
+    sandbox.edit("CLAUDE.md", "One.", "Eins.");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.settle("sync");
+    assert_eq!((clone.count("CLAUDE.md", "Drei."), clone.count("AGENTS.md", "Eins.")), (1, 1));
+    let shallow = sandbox.cloned("--depth 1");
+    shallow.untouched(|| shallow.run("sync").exits(1).says("no record of which one was edited"));
+    assert!(shallow.findings("check").iter().all(|finding| finding.starts_with("mirror-stale")));
+}
+
+#[test]
+fn edits_are_carried_without_git() {
+    let sandbox = Sandbox::without_git(&[("CLAUDE.md", "One.\n\nTwo.\n")]);
+    sandbox.settle("init");
+    sandbox.edit("AGENTS.md", "Two.", "Zwei.");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.read("CLAUDE.md"), "One.\n\nZwei.\n");
+}
+
+#[test]
+fn switching_branches_and_restoring_are_not_edits() {
+    let sandbox = project();
+    sandbox.sh("git checkout -qb other");
+    sandbox.edit("CLAUDE.md", "One.", "Other.");
+    sandbox.settle("sync");
+    sandbox.commit();
+    sandbox.sh("git checkout -q main");
+    sandbox.edit("CLAUDE.md", "Three.", "Main.");
+    sandbox.settle("sync");
+    sandbox.sh("git restore AGENTS.md");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("Three.", "Main."));
+    sandbox.commit();
+    sandbox.sh("git merge -q other -m merge");
+    sandbox.run("check").exits(0);
+}
+
+#[test]
+fn a_collision_writes_nothing_until_a_side_is_preferred() {
+    for (side, winner) in [("source", "Mine."), ("copy", "Theirs.")] {
+        let sandbox = project();
+        sandbox.edit("CLAUDE.md", "One.", "Mine.");
+        sandbox.edit("AGENTS.md", "One.", "Theirs.");
+        sandbox.edit("AGENTS.md", "Three.", "Apart.");
+        sandbox.untouched(|| {
+            sandbox.run("sync").exits(1).says("mirror-conflict] AGENTS.md:7").says("| Mine.").says("| Theirs.")
+        });
+        sandbox.settle(&format!("sync --prefer {side}"));
+        assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("One.", winner).replace("Three.", "Apart."));
+    }
+}
+
+#[test]
+fn conflict_markers_are_never_copied() {
+    let sandbox = project();
+    for (branch, words) in [("other", "Left."), ("second", "Right.")] {
+        sandbox.sh(&format!("git checkout -q main && git checkout -qb {branch}"));
+        sandbox.edit("CLAUDE.md", "One.", words);
+        sandbox.settle("sync");
+        sandbox.commit();
+    }
+    sandbox.try_sh("git merge other").exits(1);
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("merge-conflict] CLAUDE.md:3"));
+    sandbox.sh("git checkout --theirs CLAUDE.md");
+    sandbox.settle("sync");
+    assert_eq!((sandbox.count("GEMINI.md", "Left."), sandbox.count("GEMINI.md", "<<<")), (1, 0));
+}
+
+#[test]
+fn a_mirror_is_kept_when_it_may_be_the_last_copy() {
+    for change in [
+        "rm CLAUDE.md",
+        ": > CLAUDE.md",
+        "echo @AGENTS.md > CLAUDE.md",
+        "echo 'See AGENTS.md.' > CLAUDE.md",
+        "ln -sf AGENTS.md CLAUDE.md",
+    ] {
+        let sandbox = project();
+        sandbox.sh(change);
+        sandbox.run("sync").exits(1).says("agentlay init --source AGENTS.md");
+        sandbox.settle("init --source AGENTS.md");
+        assert_eq!(
+            (sandbox.count("AGENTS.md", "Three."), sandbox.count("AGENTS.md", "begin mirror")),
+            (1, 0),
+            "{change}"
+        );
+    }
+}
+
+#[test]
+fn the_source_moves_there_and_back() {
+    let sandbox =
+        Sandbox::set_up(&[("CLAUDE.md", SOURCE), ("docs/a.md", "Imported.\n"), ("api/CLAUDE.md", "Nested.\n")]);
+    sandbox.settle("init --source AGENTS.md").says("The source moves from CLAUDE.md to AGENTS.md");
+    assert_eq!((sandbox.before_guide("AGENTS.md"), sandbox.read("api/AGENTS.md")), (SOURCE.into(), "Nested.\n".into()));
+    assert_eq!(sandbox.count("CLAUDE.md", "Imported."), 1);
+    assert_eq!(sandbox.findings("check"), ["import-unexpanded AGENTS.md:9"]);
+    sandbox.settle("init --source CLAUDE.md");
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE);
+}
+
+#[test]
+fn a_note_in_the_guide_moves_above_it() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "## Agent set-up\n", "## Agent set-up\n\nMy note.\n");
+    sandbox.run("check").exits(1).says("guide-stale");
+    sandbox.settle("sync");
+    assert!(sandbox.before_guide("CLAUDE.md").ends_with("My note.\n"));
+    assert_eq!(sandbox.count("GEMINI.md", "My note."), 1);
+}
+
+#[test]
+fn syncing_mirrors_leaves_the_lock_alone() {
+    let sandbox = project();
+    sandbox.write("new/CLAUDE.md", "New.\n");
+    sandbox.append("CLAUDE.md", "\nMore.\n");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.sh("git status --porcelain .agents").stdout, "");
+}

@@ -1,0 +1,93 @@
+//! What `check` and `explain` know of hosts.
+
+use crate::sandbox::{Sandbox, skill};
+use serde_json::json;
+
+#[test]
+fn a_budget_cut_is_found_along_a_chain_with_its_line() {
+    let lines = |count| "Nine word.\n".repeat(count);
+    let sandbox =
+        Sandbox::new(&[("AGENTS.md", &lines(2000)), ("a/AGENTS.md", &lines(2000)), ("b/AGENTS.md", "Short.\n")]);
+    sandbox.settle("init");
+    let left = 32768 - sandbox.read("AGENTS.md").len();
+    assert_eq!(sandbox.findings("check"), [format!("budget-cut a/AGENTS.md:{}", left / 11 + 1)]);
+    assert_eq!(sandbox.json("explain codex a")["files"][1]["loaded_bytes"], left);
+    sandbox.run("check --strict").exits(1);
+    sandbox.sh("GITHUB_ACTIONS=true agentlay check").says("::warning file=a/AGENTS.md,line=");
+    sandbox.append(".agents/agentlay.toml", "ignore = [\"budget-cut\"]\n");
+    sandbox.run("check --strict").exits(0);
+}
+
+#[test]
+fn hidden_files_and_bad_imports_are_found() {
+    let text = "@docs/gone.md\n\n@docs/a.md\n\nAsk @alice.\n";
+    let sandbox = Sandbox::new(&[
+        ("AGENTS.md", text),
+        ("docs/a.md", "A.\n"),
+        ("AGENTS.override.md", ""),
+        ("CLAUDE.local.md", "Mine.\n"),
+        ("GEMINI.md", "-> AGENTS.md"),
+    ]);
+    sandbox
+        .settle("init --tools gemini")
+        .says("Codex does not load AGENTS.md")
+        .says("Claude Code does not load AGENTS.md");
+    let expected = ["import-broken AGENTS.md:1", "import-unexpanded AGENTS.md:3", "import-mangled GEMINI.md:5"];
+    assert_eq!(expected.map(|finding| sandbox.findings("check").contains(&finding.into())), [true; 3]);
+}
+
+#[test]
+fn a_dropped_skill_names_the_host() {
+    for (text, words) in [
+        ("<!-- c -->\n---\nname: s\ndescription: d\n---\n", "dropped by Codex, Gemini CLI and OpenCode"),
+        ("---\nname: s\ndescription: Use when: asked\n---\n", "SKILL.md:3: this skill is dropped by Copilot CLI"),
+        ("---\nname: s\n---\n", "it has no `description`"),
+        ("---\nname: S_s\ndescription: d\n---\n", "skill-invalid"),
+    ] {
+        Sandbox::set_up(&[(".agents/skills/s/SKILL.md", text)]).run("check --strict").exits(1).says(words);
+    }
+    Sandbox::set_up(&[(".agents/skills/s/SKILL.md", &skill("s", "").replace("name:", "extra: [1]\nname:"))])
+        .run("check --strict")
+        .exits(0);
+}
+
+#[test]
+fn stale_instructions_are_warnings_and_look_alikes_are_not() {
+    let stale = "[a](docs/gone.md)\n`npm run gone`\n`make gone`\n\n```sh\n./scripts/gone.sh\n```\n\n";
+    let fine = "[b](my%20notes.md#x) [c](https://example.com/x.md) [d](dist/out.js) [e](#top) `npm run test`, `make all`\n\
+                Never run `npm run deploy`.\n`npm run inner`, `npm run x -w y`, `pnpm vitest`, `make <target>`\n\n```sh\ncd elsewhere\nmake it\n```\n";
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", &format!("{stale}{fine}")),
+        ("package.json", r#"{"scripts":{"test":"x"}}"#),
+        ("Makefile", "all:\n"),
+        ("my notes.md", ""),
+        ("packages/a/package.json", r#"{"scripts":{"inner":"x"}}"#),
+        (".gitignore", "dist/\n"),
+    ]);
+    assert_eq!(
+        sandbox.findings("check"),
+        [
+            "link-stale CLAUDE.md:1",
+            "command-stale CLAUDE.md:2",
+            "command-stale CLAUDE.md:3",
+            "command-stale CLAUDE.md:6"
+        ]
+    );
+    assert_eq!(sandbox.run("check --hook claude").stdout, "");
+}
+
+#[test]
+fn explain_works_before_init_and_shows_what_is_doubled() {
+    let sandbox = Sandbox::new(&[("AGENTS.md", "Same text.\n"), ("CLAUDE.md", "@AGENTS.md\n")]);
+    let paths = |host: &str| {
+        sandbox.json(&format!("explain {host}"))["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|file| file["path"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!((paths("claude"), paths("gemini")), (vec![json!("CLAUDE.md"), json!("AGENTS.md")], vec![]));
+    sandbox.untouched(|| sandbox.run("explain copilot").exits(0).says("doubles AGENTS.md"));
+    sandbox.run("explain").exits(0).says("doubled");
+}

@@ -1,0 +1,94 @@
+//! `undo`, `uninstall`, and changing the choices.
+
+use crate::sandbox::{Sandbox, assert_same};
+
+const TRAPPED: &str = "[features]\nmodel = \"m\"\n";
+
+#[test]
+fn undo_takes_runs_back_one_by_one_with_the_codex_repair() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "One.\n"), ("~/.codex/config.toml", TRAPPED)]);
+    let before = sandbox.snapshot();
+    sandbox.settle("init --tools all");
+    let installed = sandbox.snapshot();
+    sandbox.run("uninstall").exits(0);
+    sandbox.untouched(|| sandbox.run("undo --dry-run").exits(0).says("+++ b/AGENTS.md"));
+    sandbox.run("undo").exits(0);
+    assert_same(&installed, &sandbox.snapshot());
+    sandbox.run("undo").exits(0);
+    assert_same(&before, &sandbox.snapshot());
+    assert_eq!(sandbox.read("~/.codex/config.toml"), TRAPPED);
+    sandbox.run("undo").exits(0).says("no run to take back");
+}
+
+#[test]
+fn undo_refuses_to_overwrite_a_later_edit() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n")]);
+    sandbox.append("AGENTS.md", "Later.\n");
+    sandbox.untouched(|| sandbox.run("undo").exits(1).says("undo-conflict] AGENTS.md"));
+}
+
+#[test]
+fn an_undone_carry_is_still_an_edit() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n")]);
+    sandbox.edit("AGENTS.md", "One.", "Edited.");
+    sandbox.sh(
+        "agentlay sync && agentlay undo && ! grep -q Edited CLAUDE.md && agentlay sync && grep -q Edited CLAUDE.md",
+    );
+}
+
+#[test]
+fn uninstall_in_a_fresh_clone_keeps_adopted_text_edits_and_hooks() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "# Shop\n\nOne.\n"), ("AGENTS.md", "# Shop\n\nOne.\n")]);
+    sandbox.sh(sandbox.json("wire --host claude")["channels"][0]["command"].as_str().unwrap());
+    sandbox.append(".agents/skills/work/SKILL.md", "Mine.\n");
+    sandbox.edit("GEMINI.md", "One.", "Edited.");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone
+        .run("uninstall")
+        .exits(0)
+        .says("kept .agents/skills/work/SKILL.md")
+        .says("kept the hook claude-stop")
+        .says("kept GEMINI.md");
+    let files = clone.sh("find . -name .git -prune -o -type f -print | sort").stdout;
+    assert_eq!(
+        files,
+        "./.agents/skills/work/SKILL.md\n./.claude/settings.json\n./AGENTS.md\n./CLAUDE.md\n./GEMINI.md\n"
+    );
+    assert_eq!(
+        (clone.read("AGENTS.md"), clone.read("GEMINI.md")),
+        ("# Shop\n\nOne.\n".into(), "# Shop\n\nEdited.\n".into())
+    );
+}
+
+#[test]
+fn dropping_profiles_gives_what_the_neutral_core_gives() {
+    let files = [("CLAUDE.md", "One.\n"), ("a/AGENTS.md", "Two.\n"), (".claude/commands/go.md", "Go.\n")];
+    let (dropped, neutral) = (Sandbox::set_up(&files), Sandbox::new(&files));
+    dropped.settle("init --tools none");
+    neutral.settle("init");
+    assert_same(&neutral.snapshot(), &dropped.snapshot());
+}
+
+#[test]
+fn the_stored_choice_is_obeyed() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "One.\n")]);
+    sandbox.settle("init --tools gemini --no-phases");
+    assert!(!sandbox.has(".agents/skills/work") && sandbox.count("AGENTS.md", "frame-task") == 0);
+    for command in ["init", "update", "repair", "sync"] {
+        sandbox.untouched(|| sandbox.sh(&format!("CLAUDECODE=1 agentlay {command}")));
+    }
+    sandbox.edit(".agents/agentlay.toml", "phases = false", "phases = true");
+    sandbox.settle("sync");
+    assert!(sandbox.has(".gemini/commands/work.toml") && sandbox.count("AGENTS.md", "frame-task") == 1);
+}
+
+#[test]
+fn only_repair_restores_a_deleted_payload_file_and_not_an_excluded_one() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.sh("rm -r .agents/skills/work .agents/skills/plan-work && echo 'exclude = [\"skill:plan-work\"]' >> .agents/agentlay.toml");
+    sandbox.settle("update");
+    assert!(!sandbox.has(".agents/skills/work") && !sandbox.has(".claude/skills/work"));
+    sandbox.settle("repair");
+    assert!(sandbox.has(".claude/skills/work/SKILL.md") && !sandbox.has(".agents/skills/plan-work"));
+}

@@ -1,0 +1,25 @@
+//! The binary, driven as its users drive it.
+#![cfg(unix)]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "tests set up files and fail by panicking"
+)]
+
+mod catalog;
+mod contract;
+mod edits;
+mod faults;
+mod findings;
+mod golden;
+mod hooks;
+mod layouts;
+mod lifecycle;
+mod manual;
+mod repair;
+mod sandbox;
+mod untrusted;
+mod watch;
+mod wizard;
+mod work;

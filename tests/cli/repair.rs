@@ -1,0 +1,134 @@
+//! Mending host config.
+
+use crate::sandbox::{REPOSITORY, Sandbox, skill};
+use serde_json::{Value, json};
+use std::fs;
+use toml_edit::{DocumentMut, Item};
+
+const CONFIG: &str = "~/.codex/config.toml";
+
+fn data(item: &Item) -> Value {
+    match (item.as_table_like(), item.clone().into_value().unwrap()) {
+        (Some(table), _) => table.iter().map(|(key, item)| (key, data(item))).collect(),
+        (_, toml_edit::Value::Array(items)) => items.into_iter().map(|item| data(&Item::Value(item))).collect(),
+        (_, value) => {
+            value.as_str().map(Value::from).or(value.as_bool().map(Value::from)).unwrap_or(json!(value.as_integer()))
+        }
+    }
+}
+
+#[test]
+fn every_codex_case_gets_its_verdict() {
+    let cases: Vec<_> =
+        fs::read_dir(format!("{REPOSITORY}/tests/codex-cases")).unwrap().map(|case| case.unwrap().path()).collect();
+    assert!(cases.len() >= 35);
+    for case in cases {
+        let expected: Value = serde_json::from_slice(&fs::read(case.join("expect.json")).unwrap()).unwrap();
+        let sandbox = Sandbox::without_git(&[]);
+        sandbox.write(CONFIG, fs::read(case.join("input.toml")).unwrap());
+        if expected["verdict"] == "repair" {
+            sandbox.run("repair").exits(0);
+            let mended: DocumentMut = sandbox.read(CONFIG).parse().unwrap();
+            assert_eq!(data(mended.as_item()), expected["data"], "{}", case.display());
+        }
+        let ran = sandbox.untouched(|| sandbox.run("repair")).exits((expected["verdict"] == "refuse").into());
+        assert!(ran.status == 0 || ran.stdout.contains("config.toml:") && ran.stdout.contains("fix: "));
+    }
+}
+
+#[test]
+fn a_repair_moves_only_what_it_must() {
+    for (broken, mended) in [
+        (
+            "# top\r\n[tui]\r\nanimations = false\r\n# mine\r\nmodel = 'm' # pinned\r\n",
+            "# mine\r\nmodel = 'm' # pinned\r\n# top\r\n[tui]\r\nanimations = false\r\n",
+        ),
+        ("[plugins.p]\nenabled = \"true\"\nnotify = [\"x\"]", "notify = [\"x\"]\n[plugins.p]\nenabled = true\n"),
+        (
+            "[features]\nhistory = { persistence = \"none\" }\n[history]\nmax_bytes = 1\n",
+            "[features]\n[history]\npersistence = \"none\"\nmax_bytes = 1\n",
+        ),
+        ("log_dir = \"C:\\tools\\new\\\" # logs\n", "log_dir = 'C:\\tools\\new\\' # logs\n"),
+        (
+            "[hooks.Stop]\ncommand = 'x'\n",
+            "[[hooks.Stop]]\n\n[[hooks.Stop.hooks]]\ntype = \"command\"\ncommand = 'x'\n",
+        ),
+        (
+            "[table_of_next_year]\nmodel = 'm'\n[tui]\nkey_of_next_year = 'x'\n",
+            "[table_of_next_year]\nmodel = 'm'\n[tui]\nkey_of_next_year = 'x'\n",
+        ),
+    ] {
+        let sandbox = Sandbox::without_git(&[(CONFIG, broken)]);
+        sandbox.run("repair").exits(0);
+        assert_eq!(sandbox.read(CONFIG), mended);
+    }
+}
+
+#[test]
+fn the_mode_and_link_stay_and_a_backup_is_logged() {
+    let broken = "[features]\nsandbox_mode = \"read-only\"\n";
+    let sandbox = Sandbox::without_git(&[("~/dotfiles/codex.toml", broken), (CONFIG, "-> ../dotfiles/codex.toml")]);
+    sandbox.sh("chmod 600 ~/dotfiles/codex.toml");
+    let ran = sandbox.run("repair").exits(0).says("this permission setting now takes effect");
+    assert!(sandbox.path(CONFIG).is_symlink() && sandbox.mode(CONFIG) == 0o600);
+    let backup = ran.stderr.trim().rsplit(' ').next().unwrap();
+    assert_eq!((sandbox.read(backup), sandbox.mode(backup)), (broken.into(), 0o600));
+}
+
+#[test]
+fn secrets_are_masked_in_diffs_and_json() {
+    let lines = [
+        "[mcp_servers.a.env]\nANY = \"s3cr3t\"\n[mcp_servers.a]\ncommand = 'a'",
+        "[mcp_servers.a]\ncommand = 'a'\nargs = ['--api-key', 's3cr3t']",
+        "[mcp_servers.a]\nurl = 'https://u:s3cr3t@localhost/?token=s3cr3t'",
+        "[mcp_servers.a]\nurl = 'x'\nhttp_headers = { X = \"s3cr3t\" }",
+        "[model_providers.a]\nexperimental_bearer_token = “s3cr3t”\n# api_key = \"s3cr3t\"",
+    ];
+    for lines in lines {
+        let sandbox = Sandbox::without_git(&[(CONFIG, &format!("{lines}\nmodel = \"visible\"\n"))]);
+        for command in ["repair --dry-run", "repair --json", "undo --dry-run"] {
+            let printed = sandbox.run(command).exits(0).says("********").says("visible").stdout;
+            assert!(!printed.contains("s3cr3t"), "{printed}");
+        }
+    }
+}
+
+#[test]
+fn other_hosts_config_is_reported_by_check_and_mended_by_repair() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.write(
+        "opencode.json",
+        "{\n  // mine\n  \"agent\": { \"paths\": [\".claude/agents/\"] },\n  \"model\": \"m\"\n}\n",
+    );
+    sandbox.write(".gemini/settings.json", "\u{feff}{ \"a\": [1,], /* mine */ }\n");
+    sandbox.write(".codex/config.toml", "[features]\nmodel = \"m\"\n");
+    sandbox.write(".agents/skills/s/SKILL.md", format!("\u{feff}{}", skill("s", "Body.")));
+    sandbox
+        .run("check")
+        .exits(1)
+        .says("broken] opencode.json:3")
+        .says("broken] .gemini/settings.json:1")
+        .says("broken] .codex/config.toml:2")
+        .says("dropped by Codex");
+    sandbox.settle("repair");
+    assert_eq!(sandbox.read("opencode.json"), "{\n  // mine\n  \"model\": \"m\"\n}\n");
+    assert_eq!(sandbox.read(".gemini/settings.json"), "{ \"a\": [1] /* mine */ }\n");
+    assert_eq!(sandbox.read(".claude/skills/s/SKILL.md"), skill("s", "Body."));
+}
+
+#[test]
+fn doctor_reports_and_touches_nothing() {
+    let sandbox =
+        Sandbox::without_git(&[(CONFIG, "[features]\nmodel = \"m\"\n"), ("~/bin/codex", "#!/bin/sh\ntouch ~/ran\n")]);
+    sandbox.sh("chmod +x ~/bin/codex");
+    let report =
+        sandbox.untouched(|| sandbox.try_sh("PATH=~/bin:$PATH GEMINI_CLI=1 agentlay doctor --json")).exits(1).json();
+    assert_eq!(
+        (&report["hosts"][1]["path"], &report["hosts"][1]["configs"][0]["healthy"]),
+        (&json!("~/bin/codex"), &json!(false))
+    );
+    assert_eq!(
+        (&report["detection"]["host"], &report["findings"][0]["fix"]),
+        (&json!("gemini"), &json!("agentlay repair"))
+    );
+}

@@ -1,0 +1,126 @@
+//! Project facts, work items and the runtime registry.
+
+use crate::sandbox::Sandbox;
+use serde_json::json;
+
+const BRIEF: &str = "## Goal\n\nExport.\n\n## Acceptance criteria\n\n- AC1: Quotes.\n- AC2: Exits 2.\n";
+
+fn gate(sandbox: &Sandbox) -> String {
+    sandbox.json("check")["work"][0]["gate"].as_str().unwrap().into()
+}
+
+fn item(brief: &str, plan: &str) -> Sandbox {
+    let sandbox = Sandbox::new(&[("docs/work/x/brief.md", brief), ("docs/work/x/plan.md", plan)]);
+    sandbox.run("init").exits(0);
+    sandbox
+}
+
+#[test]
+fn the_seed_has_the_real_commands_and_no_others() {
+    for (files, present, absent) in [
+        (&[("Cargo.toml", "[workspace]\n"), ("crates/a/Cargo.toml", "")][..], "`cargo test --workspace`", "npm"),
+        (&[("package.json", r#"{"scripts":{"lint":"x"}}"#), ("pnpm-lock.yaml", "")], "`pnpm run lint`", "test"),
+        (&[("package.json", r#"{"packageManager":"bun@1","scripts":{"test":"x"}}"#)], "`bun run test`", "build"),
+        (
+            &[("pyproject.toml", "[dependency-groups]\ndev = [\"pytest>=8\"]\n"), ("uv.lock", "")],
+            "`uv run pytest`",
+            "ruff",
+        ),
+        (&[("pyproject.toml", "[tool.poetry]\n[tool.ruff]\n")], "`poetry run ruff check`", "pytest"),
+        (&[("go.mod", "module x\n")], "`go test ./...`", "golangci"),
+        (&[("pom.xml", ""), ("mvnw", "")], "`./mvnw test`", "gradle"),
+        (&[("build.gradle.kts", "")], "`gradle test`", "gradlew"),
+        (
+            &[("Makefile", "lint := 1\ntest: build\n"), ("justfile", "fmt:\n  x\n")],
+            "`make test`\n- Format: `just fmt`",
+            "lint",
+        ),
+    ] {
+        let sandbox = Sandbox::new(files);
+        sandbox.settle("init");
+        let seed = sandbox.before_guide("AGENTS.md");
+        assert!(seed.contains(present) && !seed.contains(absent), "{seed}");
+    }
+}
+
+#[test]
+fn an_item_passes_each_gate_in_turn() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.settle("new export");
+    assert_eq!(
+        sandbox.json("status")["work"][0]["deliverables"][0],
+        json!({ "path": "docs/work/export/brief.md", "state": "template" })
+    );
+    for (file, text, next) in [
+        ("brief", "## Goal\n\nExport.\n", "frame"),
+        ("brief", BRIEF, "plan"),
+        ("plan", "## Tasks\n\n- [x] T1: a (covers: AC1)\n- [ ] T2: b (covers: AC2; depends: T1)\n", "work"),
+        ("plan", "## Tasks\n\n- [x] T1: a (covers: AC1-AC2)\n", "verify"),
+        ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: FAILED: exits 1\n", "verify"),
+        ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: exits 2\n", "handoff"),
+        ("handoff", "## Summary\n\nDone.\n", "done"),
+    ] {
+        sandbox.run("check").exits(0);
+        sandbox.run("check --strict").exits(1);
+        sandbox.write(&format!("docs/work/export/{file}.md"), text);
+        assert_eq!(gate(&sandbox), next, "{text}");
+    }
+    sandbox.run("check --strict").exits(0);
+    sandbox.run("new ../out").exits(2);
+}
+
+#[test]
+fn the_usual_spellings_are_accepted() {
+    let briefs = [
+        BRIEF.into(),
+        BRIEF.replace("\n", "\r\n").replace("- ", "* [ ] "),
+        "Goal\n----\nExport.\n\n**Acceptance Criteria:**\n1) Quotes.\n2) Exits 2.\n".into(),
+    ];
+    let plans = [
+        "### TASKS\n1. [X] **T1** a, AC-1\n2. [x] **T2** b\n   - Covers: ac2\n   - Depends on: Task 1\n",
+        "## Tasks\n\n### T1: a (AC1)\n\n- [x] step\n\n### T2: b (AC2)\n\n- [x] step\n",
+        "## Tasks\n\n| Id | Done | Covers |\n|---|---|---|\n| T1 | [x] | AC1, AC2 |\n",
+    ];
+    for (brief, plan) in briefs.iter().flat_map(|brief| plans.map(|plan| (brief, plan))) {
+        assert_eq!(gate(&item(brief, plan)), "verify", "{brief}{plan}");
+    }
+}
+
+#[test]
+fn gaps_have_their_file_and_line() {
+    let sandbox = item(
+        BRIEF,
+        "## Tasks\n- [ ] T1: a (covers: AC1; depends: T2)\n- [ ] T2: b (depends: T1)\n- [ ] T3: c (depends: T9)\n",
+    );
+    sandbox.write("docs/work/x/handoff.md", "## Summary\nDone.\n");
+    let found: Vec<String> =
+        sandbox.findings("check").iter().map(|finding| finding.replace("docs/work/x/", "")).collect();
+    let expected = [
+        "criterion-without-task brief.md:8",
+        "gate-skipped handoff.md:1",
+        "dependency-cycle plan.md:2",
+        "dependency-cycle plan.md:3",
+        "reference-unknown plan.md:4",
+    ];
+    assert_eq!((&found[..5], gate(&sandbox).as_str()), (&expected.map(String::from)[..], "plan"));
+}
+
+#[test]
+fn the_first_matching_adapter_wins_and_a_page_adds_one() {
+    let sandbox = Sandbox::new(&[]);
+    for (tools, line) in [
+        ("Agent,SendMessage,TaskCreate,TaskList,TaskUpdate", "claude-teams (tier 1)"),
+        ("Task,TeamCreate,SendMessage,TaskCreate", "claude-teams (tier 1)"),
+        ("collaboration.spawn_agent,collaboration.send_message,collaboration.wait_agent", "codex-spawn (tier 1)"),
+        ("spawn_agent,send_input,wait", "codex-spawn (tier 1)"),
+        ("Task,handoff", "amp-task-handoff (tier 2)"),
+        ("Agent,SendMessage,TaskStop", "subagent-dispatch (tier 2)"),
+        ("Bash,Read", "generic-chat (tier 3)"),
+    ] {
+        sandbox.run(&format!("runtime --have {tools}")).exits(0).says(&format!("[runtime] detected: {line} — "));
+    }
+    sandbox.run("runtime --runtime=codex-spawn").says("[runtime] override: codex-spawn (tier 1) — ");
+    sandbox.run("runtime --runtime=nope").exits(2).says("generic-chat");
+    sandbox.sh("agentlay init && cd .agents/skills/work/reference/runtimes && cp _template.md mine.md");
+    assert_eq!(sandbox.json("runtime --have my_spawn_tool,task")["runtime"]["name"], "my-runtime");
+}
