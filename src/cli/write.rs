@@ -38,7 +38,7 @@ pub fn locked<T>(
 
 /// Applies the plan, and logs each change to a file of the user's own with its backup.
 pub fn apply(session: &Session, writer: Option<&Writer>, project: &Project, plan: &Plan) -> Result<(), Error> {
-    let Some(writer) = writer else { return Ok(()) };
+    let Some(writer) = writer else { return Writer::foresee(project.tree.root(), plan) };
     for (file, backup) in writer.apply(&project.tree, plan, &session.command)?.backups {
         session
             .printer
@@ -59,6 +59,10 @@ pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Scre
         screen.append(show::diffs(plan, env, session.printer.colours_results));
     }
     if options.quiet {
+        // A repair can put a permission or a hook into effect, which is never done in silence.
+        if !plan.user.is_empty() || plan.project.iter().any(|change| change.why == plan::repair::REPAIRED) {
+            session.printer.log(&show::news(plan));
+        }
         screen
             .section(show::findings(plan.findings.iter().filter(|finding| finding.code.severity() == Severity::Error)));
     } else {

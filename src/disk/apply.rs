@@ -46,6 +46,23 @@ impl<'a> Writer<'a> {
         Ok(writer)
     }
 
+    /// For a dry run: the error that writing would meet at a read-only file or folder.
+    pub fn foresee(root: &Path, plan: &Plan) -> Result<(), Error> {
+        let mut paths = plan
+            .project
+            .iter()
+            .map(|change| change.path.under(root))
+            .chain(plan.user.iter().map(|change| change.path.clone()));
+        let is_read_only = |path: &PathBuf| {
+            let folder = path.ancestors().skip(1).find(|folder| folder.exists());
+            fs::metadata(path).is_ok_and(|file| file.permissions().readonly())
+                || !folder.is_some_and(platform::is_writable_folder)
+        };
+        paths
+            .find(is_read_only)
+            .map_or(Ok(()), |path| Err(write_error(root, &path, &io::ErrorKind::PermissionDenied.into())))
+    }
+
     pub fn apply(&self, tree: &Tree, plan: &Plan, command: &str) -> Result<Applied, Error> {
         let mut applied = Applied::default();
         if plan.is_empty() {
@@ -130,7 +147,9 @@ impl<'a> Writer<'a> {
     /// A rename would replace a write-protected file without complaint, so ask first.
     fn check_writable(&self, path: &Path, now: Option<&Version>) -> Result<(), Error> {
         match now.and_then(|version| version.mode) {
-            Some(mode) if mode & 0o222 == 0 => Err(self.write_error(path, &io::ErrorKind::PermissionDenied.into())),
+            Some(mode) if mode & 0o222 == 0 => {
+                Err(write_error(self.root, path, &io::ErrorKind::PermissionDenied.into()))
+            }
             _ => Ok(()),
         }
     }
@@ -162,7 +181,7 @@ impl<'a> Writer<'a> {
         let pending =
             (self.checkpoint)().and_then(|()| transaction.begin(folder, name)).map_err(|e| state_error(&e))?;
         if let Err((path, cause)) = self.carry_out(&transaction) {
-            let mut error = self.write_error(path, &cause);
+            let mut error = write_error(self.root, path, &cause);
             match self.roll_back(&transaction) {
                 Ok(()) => _ = fs::remove_file(pending),
                 Err(_) => {
@@ -203,20 +222,20 @@ impl<'a> Writer<'a> {
         let mut folders = file.ancestors().skip(1).take_while(|f| f.starts_with(self.root) && *f != self.root);
         _ = folders.try_for_each(fs::remove_dir);
     }
+}
 
-    fn write_error(&self, path: &Path, cause: &io::Error) -> Error {
-        let path = self.show(path);
-        match cause.kind() {
-            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Error::new(
-                ErrorCode::ReadOnly,
-                format!(
-                    "cannot write {path}: it is read-only. An agent's sandbox is the likely cause: it may protect \
+fn write_error(root: &Path, path: &Path, cause: &io::Error) -> Error {
+    let path = path.strip_prefix(root).unwrap_or(path).display();
+    match cause.kind() {
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Error::new(
+            ErrorCode::ReadOnly,
+            format!(
+                "cannot write {path}: it is read-only. An agent's sandbox is the likely cause: it may protect \
                      .agents, .git and the host's own folder. Run this outside the sandbox, or make the path \
                      writable. Nothing was changed."
-                ),
             ),
-            _ => Error::new(ErrorCode::Io, format!("cannot write {path}: {cause}. Nothing was changed.")),
-        }
+        ),
+        _ => Error::new(ErrorCode::Io, format!("cannot write {path}: {cause}. Nothing was changed.")),
     }
 }
 

@@ -171,12 +171,10 @@ impl Document {
     /// A block's text, without the line that says where a mirror comes from.
     pub fn body(&self, block: &Block) -> String {
         let inner = &self.text[block.inner.clone()];
-        let is_notice = |line: &str| line.starts_with(NOTICE_START) && line.trim_end().ends_with(NOTICE_END);
-        match super::text::lines(inner).find(|(_, line)| is_notice(line)).filter(|_| block.kind == Kind::Mirror) {
-            Some((notice, _)) if is_blank(&inner[..notice.start]) => trim_blank_lines(&inner[notice.end..]),
-            Some((notice, _)) => {
-                let parts = [trim_blank_lines(&inner[..notice.start]), trim_blank_lines(&inner[notice.end..])];
-                trim_blank_lines(&parts.join("\n"))
+        match notice_in(inner).filter(|_| block.kind == Kind::Mirror) {
+            Some(notice) if is_blank(&inner[..notice.start]) => trim_blank_lines(&inner[notice.end..]),
+            Some(notice) => {
+                trim_blank_lines(&[&inner[..notice.start], &inner[notice.end..]].map(trim_blank_lines).join("\n"))
             }
             None => trim_blank_lines(inner),
         }
@@ -250,4 +248,15 @@ pub fn guide(body: &str) -> String {
 /// Whether a path can stand in a marker.
 pub fn can_name(path: &str) -> bool {
     !path.contains(['"', '`']) && !path.contains("-->") && !path.contains(char::is_control)
+}
+
+/// The sentence that says where a mirror comes from, however a formatter has wrapped it.
+pub fn notice_in(text: &str) -> Option<Range<usize>> {
+    let start =
+        text.match_indices("> Generated").map(|(at, _)| at).find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
+    let last_word = "sync`.";
+    let end = start + text[start..].find(last_word)? + last_word.len();
+    let unwrapped = text[start..end].replace("\n> ", " ");
+    let is_notice = !unwrapped.contains('\n') && unwrapped.starts_with(NOTICE_START) && unwrapped.ends_with(NOTICE_END);
+    is_notice.then(|| start..text.len() - text[end..].trim_start_matches(' ').len())
 }

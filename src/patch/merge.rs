@@ -17,6 +17,8 @@ pub enum Side {
 pub struct Collision {
     /// Counted from 0 in the copy.
     pub line: usize,
+    /// The same in the source.
+    pub source_line: usize,
     pub source: String,
     pub copy: String,
 }
@@ -29,7 +31,12 @@ impl Collision {
         let changed = || ops.iter().filter(|op| op.tag() != similar::DiffTag::Equal);
         let op = changed().find(|op| !op.new_range().is_empty()).or_else(|| changed().next());
         let (in_source, in_copy) = op.map_or((0..0, 0..0), |op| (op.old_range(), op.new_range()));
-        Self { line: in_copy.start, source: source[in_source].concat(), copy: copy[in_copy].concat() }
+        Self {
+            line: in_copy.start,
+            source_line: in_source.start,
+            source: source[in_source].concat(),
+            copy: copy[in_copy].concat(),
+        }
     }
 
     /// Both sides, for a finding's message.
@@ -55,7 +62,12 @@ pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>)
         let theirs = copy_lines.get(region.theirs_range()).unwrap_or_default().concat();
         merged += &match (region.resolution(), prefer) {
             (MergeResolution::Conflict, None) => {
-                return Err(Collision { line: region.theirs_range().start, source: ours, copy: theirs });
+                return Err(Collision {
+                    line: region.theirs_range().start,
+                    source_line: region.ours_range().start,
+                    source: ours,
+                    copy: theirs,
+                });
             }
             (MergeResolution::Theirs, _) | (MergeResolution::Conflict, Some(Side::Copy)) => theirs,
             _ => ours,

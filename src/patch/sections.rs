@@ -102,7 +102,10 @@ pub fn scaffolding(document: &Document, foreign: &[Foreign]) -> Vec<Range<usize>
         |range: &Range<usize>| [range.start, range.end - 1].iter().all(|at| document.block_at(*at).is_none());
     let comments = outline.pieces.iter().filter(|piece| piece.shape == Shape::Comment).map(|piece| piece.range.clone());
     let markers = foreign.iter().filter(|block| block.is_marked).flat_map(|b| [b.opener.clone(), b.closer.clone()]);
-    let mut ranges: Vec<_> = comments.filter(is_outside).chain(markers).collect();
+    // The formatter's directives must go wherever the text that they protect goes.
+    let is_a_directive = |range: &Range<usize>| document.text[range.clone()].starts_with("<!-- prettier-ignore");
+    let mut ranges: Vec<_> =
+        comments.filter(|range| is_outside(range) && !is_a_directive(range)).chain(markers).collect();
     ranges.extend(blocks);
     ranges.extend((outline.body > 0).then_some(0..outline.body));
     ranges.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));

@@ -213,3 +213,8 @@ pub fn remove_table(text: &str, path: &[&str]) -> Result<String, Problem> {
     let edited = splice(text, ranges.into_iter().map(|range| (range, String::new())).collect());
     parse(&edited).map(|_| edited)
 }
+
+pub fn comments(text: &str) -> impl Iterator<Item = &str> {
+    let tokens = toml_parser::Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment);
+    tokens.map(|token| &text[token.span().start()..token.span().end()])
+}

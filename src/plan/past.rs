@@ -112,12 +112,20 @@ impl<'a> Past<'a> {
             let at = |revision: Option<&str>, path| git.read_at(revision?, &draft.resolve(path).ok()?);
             then == git.head() || trail.paths.iter().all(|path| at(then, path) == at(git.head(), path))
         };
-        if self.memory().written(&trail.key).is_some_and(|(_, then)| has_not_moved(then)) {
-            return written;
-        }
         let paths: Vec<RelPath> = trail.paths.iter().filter_map(|path| draft.resolve(path).ok()).collect();
         // Commits without the copy are on other branches, or older than it.
-        git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed)
+        let committed = git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed);
+        let is_current = self.memory().written(&trail.key).is_some_and(|(_, then)| has_not_moved(then));
+        // A copy that lacks all that was written since the commit was restored from it, or saved from an old buffer.
+        let lacks_all_since = |written: &str, committed: &str| {
+            merge::three_way(written, committed, trail.copy, None).is_ok_and(|merged| merged == trail.copy)
+        };
+        match (written, committed) {
+            (Some(written), Some(committed)) if is_current && !lacks_all_since(&written, &committed) => Some(written),
+            (Some(written), None) if is_current => Some(written),
+            (Some(written), None) => (trail.pair_in)(Snapshot::now(draft))?.expected.filter(|now| *now == written),
+            (_, committed) => committed,
+        }
     }
 
     pub fn is_unedited(&self, draft: &Draft, trail: &Trail) -> bool {
@@ -161,11 +169,11 @@ pub fn settle(ancestor: Option<&str>, expected: &str, copy: &str, prefer: Option
 pub const PREFER_FIX: &str =
     "make the two agree by hand, or run `agentlay sync --prefer source` or `agentlay sync --prefer copy`";
 
-pub fn describe(collision: &Collision, has_ancestor: bool, source: &RelPath, copy: &RelPath) -> String {
+pub fn describe(collision: &Collision, has_ancestor: bool, source: &str, copy: &RelPath) -> String {
     let what = if has_ancestor {
         format!("{source} and {copy} were both edited in the same place")
     } else {
         format!("{copy} differs from {source}, and there is no record of which one was edited")
     };
-    what + &collision.show(source.as_str(), copy.as_str())
+    what + &collision.show(source, copy.as_str())
 }

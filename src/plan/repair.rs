@@ -8,6 +8,8 @@ use crate::model::{Code, Content, Finding, Plan, Privacy, Problem, RelPath, User
 use crate::patch::text::Text;
 use std::path::Path;
 
+pub const REPAIRED: &str = "repaired";
+
 /// What is wrong with one file, and its bytes if that is to be mended.
 fn examine(host: &dyn Host, shown: &str, file: &ConfigFile, mends: bool, plan: &mut Plan) -> Option<Vec<u8>> {
     let Mended { bytes, repairs, remarks } =
@@ -50,7 +52,7 @@ pub(super) fn mend_project(planner: &mut Planner) -> Result<(), Finding> {
                 exists: &|named| exists_from(&folder, world, named),
             };
             if let Some(bytes) = examine(host, path.as_str(), &file, mends, &mut planner.plan) {
-                planner.draft.write(&path, bytes, Order::Derived, "repaired")?;
+                planner.draft.write(&path, bytes, Order::Derived, REPAIRED)?;
                 planner.draft.mask_secrets_in(&path);
             }
         }
@@ -124,7 +126,7 @@ pub fn examine_personal(world: &World, host: &dyn Host, mends: bool, plan: &mut 
                 path: real,
                 before: Some(before),
                 after,
-                why: "repaired".into(),
+                why: REPAIRED.into(),
                 privacy: Privacy::MayHoldSecrets,
             });
         }

@@ -3,7 +3,7 @@
 use super::Project;
 use crate::hosts::{Hook, Host, Install};
 use crate::model::words::{shell_path, shell_word};
-use crate::model::{Code, Error, Finding, Problem, RelPath};
+use crate::model::{CONFIG_PATH, Code, Error, Finding, Problem, RelPath};
 use crate::patch::json::Json;
 use crate::patch::text::{Encoding, Text, line_end, lines};
 use serde::Serialize;
@@ -58,7 +58,8 @@ fn making_folder_of(file: &str) -> String {
 
 /// The file is rewritten only after the whole result is known, and in place, so that its mode and any link stay.
 fn merging(id: &str, file: &str) -> String {
-    format!("new=$(agentlay wire --render {id}) && {}printf '%s\\n' \"$new\" > {file}", making_folder_of(file))
+    let write = format!("[ \"$new\" = \"$(cat {file} 2>/dev/null)\" ] || printf '%s\\n' \"$new\" > {file}");
+    format!("new=$(agentlay wire --render {id}) && {}{{ {write}; }}", making_folder_of(file))
 }
 
 fn creating(file: &str, text: &str) -> String {
@@ -110,7 +111,9 @@ impl<'a> Wiring<'a> {
             .iter()
             .flat_map(|hook| hook.files)
             .filter_map(|file| self.project.text(&RelPath::known(file)));
-        files.any(|text| text.contains("agentlay") && text.contains(&call))
+        // A permission rule may name the command too.
+        let hooks_in = |text: String| Json::parse(&text).map_or(text, |json| json.value["hooks"].to_string());
+        files.any(|text| Some(hooks_in(text)).is_some_and(|hooks| hooks.contains("agentlay") && hooks.contains(&call)))
     }
 
     pub fn host_channel(&self, host: &dyn Host) -> Option<Channel> {
@@ -165,7 +168,7 @@ impl<'a> Wiring<'a> {
             .replace("{stage}", if has_test_stage { "test" } else { ".pre" });
         let job = printing(&job.replace("{command}", &self.check_in_yaml()));
         let append = format!(
-            "f={GITLAB_CONFIG} && [ ! -L $f ] && {{ grep -qs 'agentlay check' $f || {{ [ ! -s $f ] || echo >> $f; {job} >> $f; }}; }}"
+            "f={GITLAB_CONFIG} && [ ! -L $f ] && {{ grep -qs -e '^agentlay:' -e '^[^#]*agentlay check' $f || {{ [ ! -s $f ] || echo >> $f; {job} >> $f; }}; }}"
         );
         vec![
             channel(
@@ -174,7 +177,7 @@ impl<'a> Wiring<'a> {
                 ".git/hooks/pre-commit",
                 hook,
                 self.git_hook(),
-                "It checks the working tree, and each clone needs its own.",
+                "It goes where core.hooksPath points, if that is set. It checks the working tree, and each clone needs its own.",
             ),
             channel(
                 PRE_COMMIT_ID,
@@ -198,16 +201,16 @@ impl<'a> Wiring<'a> {
 
     /// Our line goes first, since a hook may end in `exit` or `exec`. One in another language is moved aside and called.
     fn git_hook(&self) -> String {
-        let line = format!(
-            "if command -v agentlay >/dev/null 2>&1; then {} --quiet || [ $? -ne 1 ] || exit 1; fi",
-            self.check()
-        );
+        // The hooks folder may be shared with other repositories.
+        let config = shell_path(self.prefix.child(CONFIG_PATH).as_str());
+        let can_check = format!("[ -e {config} ] && command -v agentlay >/dev/null");
+        let line = format!("if {can_check}; then {} --quiet || [ $? -ne 1 ] || exit 1; fi", self.check());
         let steps = [
             // Gemini CLI blanks core.hooksPath through the environment, and Husky keeps its hooks beside `_`.
             "d=$(GIT_CONFIG_COUNT=0 git rev-parse --git-path hooks) && d=${d%/_} && mkdir -p \"$d\" && h=$d/pre-commit &&".to_owned(),
             "if grep -qs '^[^#]*agentlay check' \"$h\"; then :; else top='#!/bin/sh' rest= && case $(head -n 1 \"$h\" 2>/dev/null) in".to_owned(),
             "'#!'*[/\\ ]sh|'#!'*[/\\ ]sh\\ *|'#!'*bash*|'#!'*dash*|'#!'*zsh*) top=$(head -n 1 \"$h\") rest=$(tail -n +2 \"$h\");;".to_owned(),
-            "'#!'*|?ELF*) mv \"$h\" \"$h.before-agentlay\" && rest='exec \"$0.before-agentlay\" \"$@\"';;".to_owned(),
+            "'#!'*|?ELF*) [ ! -e \"$h.before-agentlay\" ] && mv \"$h\" \"$h.before-agentlay\" && rest='exec \"$0.before-agentlay\" \"$@\"';;".to_owned(),
             "*) rest=$(cat \"$h\" 2>/dev/null) || :;; esac &&".to_owned(),
             format!("printf '%s\\n' \"$top\" {} \"$rest\" > \"$h\" && chmod +x \"$h\"; fi", shell_word(&line)),
         ];

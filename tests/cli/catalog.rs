@@ -198,3 +198,11 @@ fn hosts_from_docs_get_only_what_they_lack() {
     sandbox.run("uninstall").exits(0);
     assert!(sandbox.snapshot().is_empty());
 }
+
+#[test]
+fn a_comment_in_a_merged_server_is_an_edit() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", SERVERS)]);
+    sandbox.edit(".codex/config.toml", "\"notes-mcp\"", "\"notes-mcp\" # mine");
+    sandbox.edit(".mcp.json", "notes-mcp", "notes-two");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("copy-conflict] .codex/config.toml"));
+}

@@ -154,3 +154,51 @@ fn syncing_mirrors_leaves_the_lock_alone() {
     sandbox.settle("sync");
     assert_eq!(sandbox.sh("git status --porcelain .agents").stdout, "");
 }
+
+#[test]
+fn an_edit_after_restoring_a_mirror_deletes_nothing_but_an_edit_of_a_new_line_counts() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "One.\n", "One.\n\nNew.\n");
+    sandbox.settle("sync");
+    sandbox.sh("git restore AGENTS.md");
+    sandbox.edit("AGENTS.md", "Three.", "Drei.");
+    sandbox.settle("sync");
+    sandbox.edit("AGENTS.md", "New.", "Neu.");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        SOURCE.replace("One.\n", "One.\n\nNeu.\n").replace("Three.", "Drei.")
+    );
+}
+
+#[test]
+fn a_few_words_do_not_replace_a_whole_file_unasked() {
+    let json = "{\n  \"name\": \"x\"\n}\n";
+    for (source, old, new) in [
+        ("See @package.json.\n", format!("```text\n{json}```\n"), "Use pnpm.\n"),
+        ("Text.\n", "Text.\n".into(), "See CLAUDE.md.\n"),
+    ] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", source), ("package.json", json)]);
+        sandbox.edit("AGENTS.md", &old, new);
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("would replace all of"));
+        sandbox.settle("sync --prefer source");
+        assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+    }
+}
+
+#[test]
+fn rewrapping_our_own_lines_is_no_edit() {
+    let sandbox = project();
+    sandbox.edit("AGENTS.md", "there and run", "there\n> and run");
+    sandbox.edit("AGENTS.md", "mend what it", "mend\n  what it");
+    sandbox.untouched(|| sandbox.run("sync").exits(0));
+}
+
+#[test]
+fn the_source_moves_into_a_hosts_folder_and_into_an_imported_file() {
+    for (target, words) in [(".claude/CLAUDE.md", "@../docs/a.md"), ("docs/a.md", "Three.")] {
+        let sandbox = project();
+        sandbox.settle(&format!("init --source {target}"));
+        assert_eq!((sandbox.count(target, words), sandbox.count("AGENTS.md", "short lines")), (1, 1));
+    }
+}

@@ -62,7 +62,9 @@ fn a_write_that_runs_out_of_space_changes_nothing() {
 fn a_read_only_target_is_named_and_mirrors_still_sync() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n")]);
     sandbox.sh("chmod 444 .agents/agentlay.*");
-    sandbox.untouched(|| sandbox.run("init --tools claude").exits(2).says("sandbox is the likely cause"));
+    for command in ["init --tools claude --dry-run", "init --tools claude"] {
+        sandbox.untouched(|| sandbox.run(command).exits(2).says("sandbox is the likely cause"));
+    }
     sandbox.edit("CLAUDE.md", "One.", "Two.");
     sandbox.settle("sync");
 }

@@ -241,3 +241,15 @@ fn bad_markers_are_refused_with_their_line() {
         sandbox.untouched(|| sandbox.run("init").exits(1).says(&format!("marker-invalid] AGENTS.md:{line}")));
     }
 }
+
+#[test]
+fn adoption_looks_past_a_title_and_keeps_a_subsection_under_its_heading() {
+    round_trip(
+        &[("CLAUDE.md", TEXT), ("AGENTS.md", &format!("{}\n### Mine\n\nOwn.\n", TEXT.replace("Shop", "Agents")))],
+        |sandbox| {
+            ["Run the tests.", "Use tabs."].into_iter().for_each(|words| assert_once_in_each(sandbox, words));
+            assert!(sandbox.read("AGENTS.md").starts_with("# Agents\n\n<!-- agentlay:begin mirror"));
+            assert!(sandbox.before_guide("AGENTS.md").ends_with("-->\n\n## Style\n\n### Mine\n\nOwn.\n"));
+        },
+    );
+}

@@ -92,3 +92,9 @@ fn only_repair_restores_a_deleted_payload_file_and_not_an_excluded_one() {
     sandbox.settle("repair");
     assert!(sandbox.has(".claude/skills/work/SKILL.md") && !sandbox.has(".agents/skills/plan-work"));
 }
+
+#[test]
+fn a_lost_lock_is_rebuilt_as_it_was() {
+    let sandbox = Sandbox::set_up(&[(".claude/commands/go.md", "Go.\n")]);
+    sandbox.sh("rm .agents/agentlay.lock && agentlay init && git diff --exit-code");
+}

@@ -55,14 +55,8 @@ impl Sheet<'_> {
 
     /// An edit that deletes a statement and keeps its comments.
     pub fn deletion(&self, statement: &Statement) -> (Range<usize>, String) {
-        let source = &self.text[statement.lines.clone()];
-        let comments = toml_parser::Source::new(source)
-            .lex()
-            .filter(|token| token.kind() == toml_parser::lexer::TokenKind::Comment);
-        (
-            statement.lines.clone(),
-            comments.map(|token| format!("{}\n", &source[token.span().start()..token.span().end()])).collect(),
-        )
+        let comments = toml::comments(&self.text[statement.lines.clone()]);
+        (statement.lines.clone(), comments.map(|comment| format!("{comment}\n")).collect())
     }
 
     pub fn refuse(&self, statement: &Statement, cause: String, fix: impl Into<String>) -> Problem {

@@ -186,15 +186,18 @@ impl Shelves<'_> {
                 (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
                 (Err(_), None) => Vec::new(),
                 (Ok((data, json)), reader) => {
-                    let body = |name: &str, value| match reader.map(|reader| reader.server(name, value)) {
-                        Some(Ok(server)) => Body::Server(server),
-                        Some(Err(cause)) => Body::Broken(Problem::new(
-                            json.as_ref().map_or(1, |json| json.line_of(&[key, name])),
-                            cause,
-                            "correct it",
-                        )),
-                        None => Body::File,
-                    };
+                    let body =
+                        |name: &str, value: &serde_json::Value| match reader.map(|reader| reader.server(name, value)) {
+                            // A server that is switched off is not switched on for other hosts.
+                            _ if value["disabled"] == true => Body::File,
+                            Some(Ok(server)) => Body::Server(server),
+                            Some(Err(cause)) => Body::Broken(Problem::new(
+                                json.as_ref().map_or(1, |json| json.line_of(&[key, name])),
+                                cause,
+                                "correct it",
+                            )),
+                            None => Body::File,
+                        };
                     data[key]
                         .as_object()
                         .into_iter()

@@ -63,6 +63,16 @@ impl Sheet<'_> {
         Ok(data.get(self.key).cloned())
     }
 
+    /// Whether somebody has put a comment in a server's entry, which rewriting it would lose.
+    fn is_annotated(&self, name: &str) -> bool {
+        let comments = |text: &str| match self.format {
+            Format::Toml => toml::comments(text).count(),
+            _ => Json::parse(text).map_or(0, |json| json.comments.len()),
+        };
+        let mut without = Self { text: self.text.clone(), ..*self };
+        without.edit(&[self.key, name], None).is_ok() && comments(&without.text) < comments(&self.text)
+    }
+
     fn edit(&mut self, path: &[&str], entry: Option<&Value>) -> Result<(), Problem> {
         self.text = match (self.format, entry) {
             (Format::Toml, Some(entry)) => toml::set_table(&self.text, path, entry)?,
@@ -181,13 +191,15 @@ impl Merger<'_> {
         let was_deleted = file.is_none() && planner.lock.settings.contains_key(path) && planner.goal != Goal::Repair;
         if file.is_none() && wanted.is_empty() && (was_deleted || !self.is_wanted || !settings.always) {
             self.merged.servers.clear();
-            return Ok(self.record(planner, self.is_wanted && settings.always));
+            self.record(planner, self.is_wanted && settings.always);
+            return Ok(());
         }
         let before = file.as_ref().map(|file| file.lf.clone());
         let text = before.clone().unwrap_or_else(|| settings.skeleton.to_owned());
         let mut sheet = Sheet { format: settings.format, key: settings.servers_key.unwrap_or_default(), text };
         let is_first = self.merged.servers.is_empty();
-        if file.is_none() {
+        let lost_its_lock = planner.project.exists && planner.project.lock.release.is_none();
+        if file.is_none() || lost_its_lock && sheet.text == settings.skeleton {
             self.merged.created = Created::File;
         }
         let mut news = Vec::new();
@@ -261,7 +273,10 @@ impl Merger<'_> {
                     planner.report(Finding::new(Code::Shadowed, path, message, "delete it here to get that one"));
                     continue;
                 }
-                Some(current) if planner.prefer != Some(Side::Source) && !self.is_unedited(planner, name, current) => {
+                Some(current)
+                    if planner.prefer != Some(Side::Source)
+                        && (sheet.is_annotated(name) || !self.is_unedited(planner, name, current)) =>
+                {
                     if planner.prefer == Some(Side::Copy) {
                         self.merged.servers.remove(name);
                     } else {
@@ -293,7 +308,7 @@ impl Merger<'_> {
             }
             self.merged.servers.remove(&name);
             match current(&name) {
-                Some(current) if self.is_unedited(planner, &name, current) => {
+                Some(current) if !sheet.is_annotated(&name) && self.is_unedited(planner, &name, current) => {
                     sheet.edit(&[key, &name], None)?;
                     news.push(format!("removes the server {name}"));
                 }

@@ -173,7 +173,7 @@ fn sync_file(planner: &mut Planner, twin: &Twin, file: &str, has_source: bool) -
     };
     let is_stranded = !has_source
         && may_be_elsewhere(planner, &twin.source_root.path)
-        && planner.project.lock.files.get(&source_path).is_none();
+        && !planner.project.lock.files.contains_key(&source_path);
     if !twin.is_wanted {
         return retire(planner, twin, &source_path, &path, is_stranded).map(|()| false);
     }
@@ -196,12 +196,16 @@ fn sync_file(planner: &mut Planner, twin: &Twin, file: &str, has_source: bool) -
         (None, Some(_)) if is_stranded && !twin.source_root.is_wanted || !is_locked && !has_source => return Ok(false),
         (None, Some(copy)) if is_stranded || !is_locked => (copy, String::new()),
         (None, Some(copy)) => match (is_unedited(planner, &source_path, &path), planner.prefer) {
+            (_, Some(Side::Copy)) => (copy, String::new()),
             (true, _) | (_, Some(Side::Source)) => {
                 planner.lock.files.remove(&path);
+                if file == SKILL_FILE && !planner.project.lock.files.contains_key(&source_path) {
+                    let way_back = "to keep it, run `agentlay undo`, then `agentlay sync --prefer copy`";
+                    planner.plan.news.push(format!("{} was deleted, so its copy goes too; {way_back}.", twin.source));
+                }
                 planner.drift(Code::CopyStale, &path, format!("its source {source_path} was deleted"));
                 return planner.draft.remove(&path, format!("its source {source_path} is gone")).map(|_| false);
             }
-            (_, Some(Side::Copy)) => (copy, String::new()),
             _ if planner.project.lock.files.contains_key(&source_path)
                 && !planner.lock.files.contains_key(&source_path) =>
             {
@@ -325,7 +329,7 @@ fn merge(
         }
     });
     let report = |collision: Collision| {
-        let message = past::describe(&collision, ancestor.is_some(), source_path, path);
+        let message = past::describe(&collision, ancestor.is_some(), source_path.as_str(), path);
         planner.drift(Code::CopyStale, path, format!("{path} differs from {source_path}"));
         if planner.goal != Goal::Check || ancestor.is_some() {
             planner.report(Finding::new(Code::CopyConflict, path, message, past::PREFER_FIX).at(collision.line + 1));
@@ -344,8 +348,9 @@ fn retire(
     if planner.lock.files.remove(path).is_none() || !planner.draft.is_file(path) || twin.adopted {
         return Ok(());
     }
-    if is_stranded {
-        planner.keep(path, "its source is not in this checkout");
+    let tree = &planner.project.tree;
+    if is_stranded || tree.is_private(source) && !tree.is_private(path) {
+        planner.keep(path, "its source is not under version control here");
     } else if is_unedited(planner, source, path) {
         planner.draft.remove(path, format!("copy of {}", twin.source_root.path))?;
         planner.drift(Code::CopyStale, path, format!("no chosen host needs {path}"));

@@ -24,7 +24,9 @@ pub fn translate(host: &dyn Host, body: &Body) -> Option<(RelPath, Translation)>
 
 pub fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Finding> {
     let mut wanted = BTreeSet::new();
-    for entry in entries {
+    // Where the lock was lost, an entry may have turned out to be the payload's.
+    let is_payload = |entry: &&Entry| matches!(planner.lock.files.get(&entry.path), Some(Owned::Payload(_)));
+    for entry in entries.iter().filter(|entry| !is_payload(entry)).collect::<Vec<_>>() {
         let mut losses: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for host in planner.chosen.clone() {
             let Some((path, translation)) = translate(host, &entry.body) else { continue };

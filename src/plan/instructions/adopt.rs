@@ -3,7 +3,7 @@
 use super::folder::Slot;
 use super::render::{Output, Rendered};
 use crate::model::{Code, Finding, words};
-use crate::patch::blocks::Document;
+use crate::patch::blocks::{Document, notice_in};
 use crate::patch::sections::{Foreign, Section, foreign_blocks, sections};
 use crate::patch::text::{is_blank, lines, splice, within};
 use std::collections::{HashMap, HashSet};
@@ -76,18 +76,49 @@ pub fn adoptable(target: &Document, source: &Document, shared: &Shared) -> Vec<R
     let (rendered, raw) = (shared.sections(), own_sections(source).0);
     let known: HashSet<_> =
         rendered.iter().chain(&raw).map(|section| (section.parent, section.words.as_slice())).collect();
-    let mut moves = vec![false; own.len()];
-    for (index, section) in own.iter().enumerate().rev() {
-        let level = section.heading.map(|(level, _)| level);
-        let below =
-            own[index + 1..].iter().take_while(|next| next.heading.is_none_or(|(next, _)| Some(next) > level)).count();
-        // A bare heading stays with the subsections that stay. A title would stand twice, so it goes.
-        let is_needed = !section.has_body() && level > Some(1) && moves[index + 1..][..below].contains(&false);
-        moves[index] = !is_needed
-            && !within(&foreign, section.range.start)
-            && known.contains(&(section.parent, section.words.as_slice()));
+    let mut moved: Vec<Range<usize>> = Vec::new();
+    let mut stays = vec![true; own.len()];
+    for (index, section) in own.iter().enumerate().rev().filter(|(_, section)| !within(&foreign, section.range.start)) {
+        let (level, range) = (section.heading.map(|(level, _)| level), section.range.clone());
+        let body =
+            section.words.get(usize::from(level.is_some())).map_or(range.end, |line| offset_of(line, &target.text))
+                ..range.end;
+        let is_below = |next: &&Section| next.heading.is_none_or(|(next, _)| Some(next) > level);
+        let keeps_a_subsection = level > Some(1)
+            && stays[index + 1..][..own[index + 1..].iter().take_while(is_below).count()].contains(&true);
+        if known.contains(&(section.parent, section.words.as_slice())) {
+            // A heading stays with the subsections that stay. The empty range marks where the mirror goes.
+            moved.extend(if keeps_a_subsection { vec![body, range.start..range.start] } else { vec![range] });
+            stays[index] = keeps_a_subsection;
+        } else if level <= Some(1)
+            && section.has_body()
+            && rendered.iter().any(|theirs| is_same_opening(section, theirs))
+        {
+            moved.push(body);
+        }
     }
-    own.into_iter().zip(moves).filter(|(_, moves)| *moves).map(|(section, _)| section.range).collect()
+    if moved.iter().all(Range::is_empty) {
+        return Vec::new();
+    }
+    // Left behind by somebody who deleted only the markers.
+    let notice = notice_in(&target.text).filter(|notice| !moved.iter().any(|range| range.contains(&notice.start)));
+    moved.extend(
+        notice.map(|notice| notice.start..target.text.len() - target.text[notice.end..].trim_start_matches('\n').len()),
+    );
+    moved.sort_by_key(|range| (range.start, range.end));
+    moved
+}
+
+fn offset_of(part: &str, whole: &str) -> usize {
+    part.as_ptr() as usize - whole.as_ptr() as usize
+}
+
+/// Copies often differ in their title alone, and a file without headings is all one section.
+fn is_same_opening(ours: &Section, theirs: &Section) -> bool {
+    let (body, their_body) =
+        (&ours.words[usize::from(ours.heading.is_some())..], &theirs.words[usize::from(theirs.heading.is_some())..]);
+    theirs.heading.is_none_or(|(level, _)| level == 1)
+        && (body == their_body || ours.heading.is_none() && their_body.starts_with(body))
 }
 
 /// The text without `ranges`, and with `block` where the first of them stood.

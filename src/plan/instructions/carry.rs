@@ -11,11 +11,16 @@ use std::ops::Range;
 /// Beyond this many pairs of lines, a replaced stretch goes to its first file whole.
 const MAX_COMPARISONS: usize = 250_000;
 
+/// A shorter file is rewritten whole as a matter of course.
+const MIN_LINES_TO_GUT: usize = 3;
+
 /// Edits of one file, by line index.
 #[derive(Default)]
 pub struct Edits {
     removed: BTreeSet<usize>,
     added: BTreeMap<usize, Vec<Added>>,
+    /// Whether a few words take the place of the whole file, which is seldom what their writer meant.
+    pub guts_the_file: bool,
 }
 
 struct Added {
@@ -42,7 +47,7 @@ pub fn edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool
     for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
         carrier.replace(op.old_range(), op.new_range());
     }
-    carrier.spare_emptied_imports();
+    carrier.judge_emptied_files();
     carrier.edits
 }
 
@@ -62,11 +67,13 @@ impl Carrier<'_> {
     }
 
     fn replace(&mut self, old: Range<usize>, new: Range<usize>) {
-        for spot in old.clone().filter_map(|index| self.rendered.lines.get(index)?.origin) {
-            self.edits.entry(spot.file).or_default().removed.insert(spot.line);
-        }
         let anchors: Vec<(usize, Spot)> =
             old.clone().filter(|i| !is_blank(self.old[*i])).filter_map(|i| Some((i, self.origin(i)?))).collect();
+        // The blank line beside an inlined file still parts the paragraphs of the importer.
+        let is_touched = |spot: &Spot| anchors.is_empty() || anchors.iter().any(|(_, anchor)| anchor.file == spot.file);
+        for spot in old.clone().filter_map(|index| self.rendered.lines.get(index)?.origin).filter(is_touched) {
+            self.edits.entry(spot.file).or_default().removed.insert(spot.line);
+        }
         match anchors.first() {
             _ if new.is_empty() => {}
             None => self.insert(old, new),
@@ -129,19 +136,35 @@ impl Carrier<'_> {
     }
 
     /// Deleting all of an import from a mirror means "do not import this", not "empty that file".
-    fn spare_emptied_imports(&mut self) {
-        let stays = |spot: &Spot| self.edits.get(&spot.file).is_none_or(|edits| !edits.removed.contains(&spot.line));
-        let worded =
-            (0..self.old.len()).filter(|index| !is_blank(self.old[*index])).filter_map(|index| self.origin(index));
-        let survivors: BTreeSet<usize> = worded.filter(stays).map(|spot| spot.file).collect();
-        let is_emptied = |(file, edits): &(&usize, &Edits)| edits.added.is_empty() && !survivors.contains(*file);
-        let emptied: Vec<usize> = self.edits.iter().filter(is_emptied).map(|(file, _)| *file).collect();
-        for (file, (import, stands_alone)) in
-            emptied.into_iter().filter_map(|file| Some((file, self.rendered.files[file].import?)))
+    fn judge_emptied_files(&mut self) {
+        let files = &self.rendered.files;
+        let (mut had, mut keeps) = (vec![0_usize; files.len()], vec![0_usize; files.len()]);
+        for spot in
+            (0..self.old.len()).filter(|index| !is_blank(self.old[*index])).filter_map(|index| self.origin(index))
         {
-            self.edits.remove(&file);
-            if stands_alone {
-                self.edits.entry(import.file).or_default().removed.insert(import.line);
+            had[spot.file] += 1;
+            keeps[spot.file] +=
+                usize::from(self.edits.get(&spot.file).is_none_or(|edits| !edits.removed.contains(&spot.line)));
+        }
+        for file in (0..files.len()).filter(|file| had[*file] > 0 && keeps[*file] == 0) {
+            let imports_a_survivor = (0..files.len())
+                .any(|other| keeps[other] > 0 && files[other].import.is_some_and(|(spot, _)| spot.file == file));
+            let edits = self.edits.entry(file).or_default();
+            let gets = edits
+                .added
+                .values()
+                .flatten()
+                .flat_map(|added| added.text.lines())
+                .filter(|line| !is_blank(line))
+                .count();
+            match files[file].import {
+                Some((import, stands_alone)) if gets == 0 && !imports_a_survivor => {
+                    self.edits.remove(&file);
+                    if stands_alone {
+                        self.edits.entry(import.file).or_default().removed.insert(import.line);
+                    }
+                }
+                _ => edits.guts_the_file = gets > 0 && had[file] >= MIN_LINES_TO_GUT && gets * 2 < had[file],
             }
         }
     }

@@ -24,7 +24,7 @@ struct Guide {
 impl Guide {
     /// The lines that somebody added or changed. `None` if that cannot be told.
     fn foreign_lines(&self, body: &str) -> Option<String> {
-        if self.installed_digest.as_deref() == Some(&digest(body.as_bytes())) {
+        if self.installed_digest.as_deref() == Some(&fingerprint(body)) {
             return Some(String::new());
         }
         let known = self.known_lines.as_ref()?;
@@ -39,14 +39,27 @@ impl Guide {
     }
 }
 
-pub fn sync(planner: &mut Planner, layout: &Layout, skills: &[&str]) -> Result<(), Finding> {
+/// The same however a formatter wraps the lines.
+fn fingerprint(body: &str) -> String {
+    digest(body.split_whitespace().collect::<Vec<_>>().join(" ").as_bytes())
+}
+
+/// Returns whether any file's own text changed, as it does when the user's lines leave a guide.
+pub fn sync(planner: &mut Planner, layout: &Layout, skills: &[&str]) -> Result<bool, Finding> {
     let root = Folder::read(planner, layout, &RelPath::ROOT)?;
     let guide = choose_text(planner, &root, skills);
     let mut wanted_in: Vec<&Slot> = Vec::new();
+    let shifts_own_text = root.files().any(|slot| match slot.document.block(Kind::Guide) {
+        Some(block) => guide.foreign_lines(&slot.document.body(block)).is_some_and(|lines| !lines.is_empty()),
+        None => slot.document.outline().unclosed.is_some(),
+    });
+    // A missing source is not brought back as a file with nothing but a guide.
+    let is_source_lost =
+        planner.plan.findings.iter().any(|finding| finding.code == Code::MirrorOrphaned && !finding.path.contains('/'));
     for audience in layout.chosen().filter(|_| planner.goal != Goal::Uninstall) {
         let reached = reach_of(planner, &root, audience);
         if !wanted_in.iter().any(|slot| reached.contains(&slot.real)) {
-            wanted_in.extend(target_of(&root, audience));
+            wanted_in.extend(target_of(&root, audience).filter(|slot| slot.exists || !is_source_lost));
         }
     }
     for slot in root.files().filter(|slot| slot.is_writable && !wanted_in.iter().any(|wanted| wanted.real == slot.real))
@@ -57,11 +70,11 @@ pub fn sync(planner: &mut Planner, layout: &Layout, skills: &[&str]) -> Result<(
     }
     if let Some(text) = &guide.wanted {
         wanted_in.into_iter().try_for_each(|slot| place(planner, slot, text, &guide))?;
-        if planner.lock.guide.replace(digest(text.as_bytes())) != planner.lock.guide {
+        if planner.lock.guide.replace(fingerprint(text)) != planner.lock.guide {
             planner.remember(KEY, text);
         }
     }
-    Ok(())
+    Ok(shifts_own_text)
 }
 
 /// The guide is part of the payload, so it moves only when that does.
@@ -73,7 +86,7 @@ fn choose_text(planner: &Planner, root: &Folder, skills: &[&str]) -> Guide {
         return Guide { wanted: Some(current), installed_digest, known_lines: Some(all_lines) };
     }
     let bodies = root.files().filter_map(|slot| Some(slot.document.body(slot.document.block(Kind::Guide)?)));
-    let is_installed = |body: &String| installed_digest.as_deref() == Some(&digest(body.as_bytes()));
+    let is_installed = |body: &String| installed_digest.as_deref() == Some(&fingerprint(body));
     let installed =
         bodies.chain([current.clone()]).find(is_installed).or_else(|| planner.past.written(KEY).filter(is_installed));
     let known_lines = installed.as_ref().map(|installed| format!("{installed}{all_lines}"));
@@ -86,7 +99,7 @@ fn choose_text(planner: &Planner, root: &Folder, skills: &[&str]) -> Guide {
 fn place(planner: &mut Planner, slot: &Slot, text: &str, guide: &Guide) -> Result<(), Finding> {
     let (document, block) = (&slot.document, blocks::guide(text));
     let edited = match document.block(Kind::Guide) {
-        Some(old) if document.body(old) == text => return Ok(()),
+        Some(old) if fingerprint(&document.body(old)) == fingerprint(text) => return Ok(()),
         Some(old) => match guide.foreign_lines(&document.body(old)).unwrap_or_default() {
             foreign if foreign.is_empty() => document.with_block(Kind::Guide, &block),
             foreign => {
@@ -104,7 +117,10 @@ fn place(planner: &mut Planner, slot: &Slot, text: &str, guide: &Guide) -> Resul
     );
     match planner.goal {
         Goal::Check => planner.report(stale),
-        Goal::Follow if document.has_text_outside_blocks() => return Ok(planner.report(stale)),
+        Goal::Follow if document.has_text_outside_blocks() => {
+            planner.report(stale);
+            return Ok(());
+        }
         _ => {}
     }
     if Document::parse(edited.clone()).ok().is_none_or(|new| new.block(Kind::Guide).is_none()) {

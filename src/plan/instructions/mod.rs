@@ -31,10 +31,15 @@ pub(super) fn sync(
     skills: &[&str],
 ) -> Result<Vec<RelPath>, Finding> {
     let layout = Layout::of(planner);
-    let folders = layout.discover(planner);
+    let mut folders = layout.discover(planner);
+    // Even where the root cannot be listed.
+    if folders.is_empty() {
+        folders.push(RelPath::ROOT);
+    }
     if planner.goal == Goal::Uninstall {
         guide::sync(planner, &layout, skills)?;
         folders.iter().try_for_each(|folder| retire::uninstall(planner, &layout, folder))?;
+        retire::name_excluded_mirrors(planner, &layout);
         return Ok(folders);
     }
     if planner.goal == Goal::Init {
@@ -48,8 +53,8 @@ pub(super) fn sync(
         announce_sources(planner, &outcomes);
     }
     planner.plan.findings.extend(outcomes.into_iter().flat_map(|outcome| outcome.findings));
-    if !planner.plan.is_refused() {
-        guide::sync(planner, &layout, skills)?;
+    if !planner.plan.is_refused() && guide::sync(planner, &layout, skills)? && planner.goal != Goal::Follow {
+        settle(planner, &layout, &folders[..1], false)?;
     }
     Ok(folders)
 }
@@ -133,7 +138,9 @@ fn plant_seed(planner: &mut Planner, layout: &Layout, wanted: Option<&RelPath>) 
     if let Some(old) = old.as_ref().filter(|old| old.lf.trim().is_empty()) {
         planner.remember_original(&path, &old.bytes(), &text);
     }
-    planner.plan.news.push(format!("{path} starts with what the manifests say. The text is yours now: add to it."));
+    planner.plan.news.push(format!(
+        "{path} is started, with what the manifests say if there are any. The text is yours: add to it."
+    ));
     planner.draft.write(&path, old.unwrap_or_default().encode(&text), Order::Source, "project facts").map(drop)
 }
 

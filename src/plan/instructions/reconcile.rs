@@ -1,18 +1,21 @@
 //! Mirrors that differ from their source: stale, edited, or both.
 
+use super::carry::Edits;
 use super::folder::{Folder, Slot, conflict_finding, conflict_starts, read_file};
 use super::layout::Layout;
 use super::mirror::{Holder, holders, reach_of};
-use super::render::{Parts, Renderer};
+use super::render::{Parts, Rendered, Renderer};
 use super::source::{self, Source};
 use super::{carry, retire, stale};
 use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath, words};
-use crate::patch::blocks::Kind;
-use crate::patch::merge::{self, Side};
+use crate::patch::blocks::{Document, Kind};
+use crate::patch::imports::Syntax;
+use crate::patch::merge::{self, Collision, Side};
 use crate::patch::text::is_blank;
 use crate::plan::past::{self, Pair, Snapshot, Trail};
 use crate::plan::{Goal, Planner};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
@@ -113,7 +116,13 @@ fn mirror(
     }
     let ancestor = planner.past.ancestor(&planner.draft, &trail);
     let merged = match past::settle(ancestor.as_deref(), &expected, &copy, planner.prefer) {
-        Ok(merged) if merged == expected => return Ok(Verdict::Unedited),
+        Ok(merged) if merged == expected => {
+            if planner.past.written(slot.real.as_str()).is_some_and(|written| written == expected) {
+                let advice = format!("to take text out, edit {}", source.path);
+                planner.plan.news.push(format!("{} held an older text, so it is written again; {advice}.", slot.path));
+            }
+            return Ok(Verdict::Unedited);
+        }
         Ok(merged) => merged,
         Err(collision) => {
             let first_line = slot.document.line_at(block.inner.end).saturating_sub(copy.lines().count() + 1);
@@ -123,7 +132,12 @@ fn mirror(
             }
             // Where `check` has no history to go by, it knows only that the two differ.
             if planner.goal != Goal::Check || ancestor.is_some() {
-                let message = past::describe(&collision, ancestor.is_some(), &source.path, &slot.path);
+                let message = past::describe(
+                    &collision,
+                    ancestor.is_some(),
+                    &other_side(planner, &rendered, &collision),
+                    &slot.path,
+                );
                 planner.report(
                     Finding::new(Code::MirrorConflict, &slot.path, message, past::PREFER_FIX)
                         .at(first_line + collision.line),
@@ -132,12 +146,53 @@ fn mirror(
             return Ok(Verdict::Held);
         }
     };
+    let is_escaped = holder.syntaxes.iter().any(|syntax| *syntax != Syntax::None);
+    let edits = carry::edits(&rendered, &expected, &merged, is_escaped);
+    let is_pointer =
+        |text: &str| folder.slots.iter().any(|other| source::only_points_at(&Document::plain(text.to_owned()), other));
+    let gutted = edits.iter().find(|(_, edits)| edits.guts_the_file).map(|(file, _)| &rendered.files[*file].path);
+    match (gutted.or((is_pointer(&merged) && !is_pointer(&expected)).then_some(&source.path)), planner.prefer) {
+        (None, _) | (_, Some(Side::Copy)) => {}
+        (_, Some(Side::Source)) => return Ok(Verdict::Unedited),
+        (Some(path), None) => {
+            let message = format!("carrying this edit back would replace all of {path}");
+            let fix = "`agentlay sync --prefer copy` does that; `agentlay sync --prefer source` drops the edit";
+            planner.report(
+                Finding::new(Code::MirrorConflict, &slot.path, message, fix)
+                    .at(slot.document.line_at(block.range.start)),
+            );
+            return Ok(Verdict::Held);
+        }
+    }
     if !planner.may_carry(Code::MirrorStale, &slot.path, &source.path) {
         return Ok(Verdict::Held);
     }
-    let is_escaped = holder.syntaxes.iter().any(|syntax| *syntax != crate::patch::imports::Syntax::None);
+    carry_back(planner, slot, &rendered, edits)?;
+    planner.remember(&slot.real, &merged);
+    Ok(Verdict::Changed)
+}
+
+/// The file that holds the source's side of a collision.
+fn other_side(planner: &Planner, rendered: &Rendered, collision: &Collision) -> String {
+    let origin = rendered
+        .lines
+        .iter()
+        .take(collision.source_line + collision.source.lines().count().max(1))
+        .rev()
+        .find_map(|line| line.origin);
+    let path = &rendered.files[origin.map_or(0, |spot| spot.file)].path;
+    let is_as_on_disk = planner.draft.read(path) == planner.project.tree.read(path);
+    if is_as_on_disk { path.to_string() } else { format!("{path} (with the edit from another mirror)") }
+}
+
+fn carry_back(
+    planner: &mut Planner,
+    slot: &Slot,
+    rendered: &Rendered,
+    edits: BTreeMap<usize, Edits>,
+) -> Result<(), Finding> {
     let mut changed = Vec::new();
-    for (file, edits) in carry::edits(&rendered, &expected, &merged, is_escaped) {
+    for (file, edits) in edits {
         let path = &rendered.files[file].path;
         let old = planner.text(path)?.unwrap_or_default();
         let why = format!("edit carried back from {}", slot.path);
@@ -145,10 +200,9 @@ fn mirror(
             changed.push(path.as_str());
         }
     }
-    planner.remember(&slot.real, &merged);
     planner.plan.news.push(match changed[..] {
         [] => format!("The edit in {} touched only lines that agentlay adds, so they are written again.", slot.path),
         _ => format!("The edit in {} is carried back to {}.", slot.path, words::list(changed)),
     });
-    Ok(Verdict::Changed)
+    Ok(())
 }

@@ -130,6 +130,10 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
         .into_iter()
         .filter(|i| !within(&staying, i.range.start) && !within(&gone, i.range.start))
     {
+        if old.real.parent().join(&import.path).as_ref() == Some(&new.path) {
+            edits.push(disarm(text, import.range));
+            continue;
+        }
         let target = old
             .real
             .parent()
@@ -140,7 +144,9 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
         );
     }
     let moved = trim_blank_lines(&splice(text, edits));
-    let is_read = layout.audience_of(&old.name).is_some_and(|audience| audience.is_chosen);
+    let is_read = layout
+        .audience_of(&old.name)
+        .is_some_and(|audience| audience.is_chosen && !audience.names.contains(&new.name.as_str()));
     let mirror = is_read.then(|| blocks::mirror(&Label { from: from.to_owned(), adopted: true }, ""));
     let is_ours = |range: &&Range<usize>| document.block_at(range.start).map(|block| block.kind);
     let part = |range: &Range<usize>| trim_blank_lines(&text[range.clone()]);
@@ -161,16 +167,18 @@ fn without_imports_of(new: &Slot, old: Option<&Slot>) -> String {
     let names_old = |path: &str| {
         old.zip(new.real.parent().join(path)).is_some_and(|(old, path)| path == old.path || path == old.real)
     };
-    let edit = |range: Range<usize>| {
-        let line = line_start(text, range.start)..line_end(text, range.start);
-        if text[line.clone()].trim() == &text[range.clone()] {
-            (line, String::new())
-        } else {
-            (range.start..range.start, "\\".to_owned())
-        }
-    };
     let imports = own_imports(&new.document, Syntax::Prose).into_iter().filter(|import| names_old(&import.path));
-    let edits: Vec<_> = imports.map(|import| edit(import.range)).collect();
+    let edits: Vec<_> = imports.map(|import| disarm(text, import.range)).collect();
     let edited = if edits.is_empty() { text.clone() } else { splice(text, edits).trim_start_matches('\n').to_owned() };
     if is_blank(&edited) { String::new() } else { edited }
+}
+
+/// The edit that stops an import: its line goes if it holds nothing else.
+fn disarm(text: &str, import: Range<usize>) -> (Range<usize>, String) {
+    let line = line_start(text, import.start)..line_end(text, import.start);
+    if text[line.clone()].trim() == &text[import.clone()] {
+        (line, String::new())
+    } else {
+        (import.start..import.start, "\\".to_owned())
+    }
 }

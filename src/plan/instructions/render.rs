@@ -273,6 +273,11 @@ impl Renderer<'_> {
     }
 }
 
+fn is_numbered(line: &str) -> bool {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.len() < line.len() && (rest.starts_with(". ") || rest.starts_with(") "))
+}
+
 fn is_markdown(path: &RelPath) -> bool {
     path.extension().is_some_and(|extension| MARKDOWN.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
@@ -299,6 +304,12 @@ impl Output {
             return self.blanks.push((words.to_owned(), line));
         }
         let is_broken = std::mem::take(&mut self.is_broken);
+        // Two numbered lists would become one, which a formatter then renumbers.
+        if is_broken && is_numbered(words) && self.ends_in_a_numbered_list() {
+            self.rendered.text.push_str("\n<!-- -->\n");
+            let after = self.rendered.lines.last().map_or(line.after, |last| last.after);
+            self.rendered.lines.extend([Line { origin: None, after, starts_section: false }; 2]);
+        }
         if is_broken {
             self.blanks.truncate(1);
             self.blanks.resize(1, (String::new(), Line { origin: None, ..line }));
@@ -312,6 +323,15 @@ impl Output {
         }
         self.rendered.text.extend([words.trim_end_matches('\r'), "\n"]);
         self.rendered.lines.push(Line { starts_section: is_broken || line.starts_section, ..line });
+    }
+
+    fn ends_in_a_numbered_list(&self) -> bool {
+        self.rendered
+            .text
+            .lines()
+            .rev()
+            .find(|line| !line.is_empty() && !line.starts_with(' '))
+            .is_some_and(is_numbered)
     }
 
     fn code_block(&mut self, inlined: Inlined, text: &str) {

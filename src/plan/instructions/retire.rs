@@ -33,6 +33,18 @@ pub fn uninstall(planner: &mut Planner, layout: &Layout, path: &RelPath) -> Resu
     Ok(())
 }
 
+/// What `exclude` covers is left alone, but it is named.
+pub fn name_excluded_mirrors(planner: &mut Planner, layout: &Layout) {
+    let excluded = std::mem::take(&mut planner.excluded);
+    let paths = if planner.config.exclude.is_empty() { Vec::new() } else { layout.discover(planner) };
+    for folder in paths.iter().filter_map(|path| Folder::read(planner, layout, path).ok()).collect::<Vec<_>>() {
+        for slot in folder.files().filter(|slot| slot.mirror().is_some() && excluded.covers(&slot.path, false)) {
+            planner.keep(&slot.path, "it has a mirror, but `exclude` covers it");
+        }
+    }
+    planner.excluded = excluded;
+}
+
 /// The mirror's text as a file of the user's own would have it.
 pub fn plain_body(slot: &Slot, body: &str, layout: &Layout) -> String {
     let is_escaped = layout.audience_of(&slot.name).is_some_and(|audience| audience.syntax != Syntax::None);
@@ -52,18 +64,19 @@ pub fn mirror(
 ) -> Result<(), Finding> {
     let Some(block) = slot.mirror() else { return Ok(()) };
     let copy = slot.document.body(block);
-    let is_unedited = source.is_some_and(|source| {
-        let holder = Holder::new(planner, layout, folder, slot, source);
-        let pair_in = |snapshot: Snapshot| pair_in(planner, layout, folder, &holder, source, snapshot);
-        let trail = Trail {
-            key: slot.real.to_string(),
-            copy: &copy,
-            paths: vec![slot.real.clone(), source.real.clone()],
-            pair_in: &pair_in,
-        };
-        pair_in(Snapshot::now(&planner.draft)).is_some_and(|pair| pair.expected.as_ref() == Some(&copy))
-            || planner.past.is_unedited(&planner.draft, &trail)
-    });
+    let is_unedited = copy.is_empty()
+        || source.is_some_and(|source| {
+            let holder = Holder::new(planner, layout, folder, slot, source);
+            let pair_in = |snapshot: Snapshot| pair_in(planner, layout, folder, &holder, source, snapshot);
+            let trail = Trail {
+                key: slot.real.to_string(),
+                copy: &copy,
+                paths: vec![slot.real.clone(), source.real.clone()],
+                pair_in: &pair_in,
+            };
+            pair_in(Snapshot::now(&planner.draft)).is_some_and(|pair| pair.expected.as_ref() == Some(&copy))
+                || planner.past.is_unedited(&planner.draft, &trail)
+        });
     let keeps = !is_unedited || block.label.adopted && !still_gets_the_text;
     let text = if keeps {
         slot.document.unwrapped(block, &plain_body(slot, &copy, layout))
@@ -82,10 +95,12 @@ pub fn mirror(
     }
     // Text that stays behind must not make its file the source at the next run.
     let rank = |slot: &Slot| folder.slots.iter().position(|other| other.name == slot.name);
-    if let Some(source) = source.filter(|source| rank(slot) < rank(source) && planner.goal != Goal::Uninstall) {
-        if Document::parse(text.clone()).is_ok_and(|left| left.has_text_outside_blocks()) && !still_gets_the_text {
-            planner.config.source.get_or_insert_with(|| RelPath::known(&source.name));
-        }
+    let leaves_text =
+        !still_gets_the_text && Document::parse(text.clone()).is_ok_and(|left| left.has_text_outside_blocks());
+    if let Some(source) =
+        source.filter(|source| leaves_text && rank(slot) < rank(source) && planner.goal != Goal::Uninstall)
+    {
+        planner.config.source.get_or_insert_with(|| RelPath::known(&source.name));
     }
     planner.drift(Code::MirrorStale, &slot.path, format!("{} has a mirror that no chosen host needs", slot.path));
     write(

@@ -50,11 +50,7 @@ pub fn choose<'a>(planner: &Planner, layout: &Layout, folder: &'a Folder) -> Sou
         folder.files().filter(|slot| !is_inherited(slot) && has_text(folder, slot)).filter(is_shareable).collect();
     let refers = |from: &Slot, to: &Slot| {
         let imports = || from.real != to.real && folder.reach(planner, from, Syntax::Prose).contains(&to.real);
-        let points = || {
-            from.real != to.real
-                && only_points_at(&from.document, to)
-                && to.document.text.len() > from.document.text.len()
-        };
+        let points = || from.real != to.real && only_points_at(&from.document, to);
         from.exists && (from.is_link && from.real == to.real && to.real == to.path || imports() || points())
     };
     let defers = |slot: &Slot| {
