@@ -104,12 +104,12 @@ impl Host for Claude {
         let own = folders.iter().flat_map(|folder| FACTS.instructions.own.iter().map(|name| folder.child(name)));
         let candidates = own.chain(folders.iter().map(|folder| folder.child(LOCAL_FILE)));
         let hider = candidates.into_iter().find(|path| !context.has(path) && has_words(context, path));
-        let names = if hider.is_some() { FACTS.instructions.own } else { &[BASELINE_FILE, ".claude/AGENTS.md"] };
+        let fallbacks: &[&str] = if hider.is_some() { &[] } else { &[BASELINE_FILE, ".claude/AGENTS.md"] };
         for folder in &folders {
-            let main = names.iter().map(|name| (folder.child(name), false));
-            for (path, is_scoped) in
-                main.chain(rules_in(&folder.child(RULES))).chain([(folder.child(LOCAL_FILE), false)])
-            {
+            let unscoped = |name: &&str| (folder.child(name), false);
+            let own = FACTS.instructions.own.iter().map(unscoped);
+            let after_rules = fallbacks.iter().chain([&LOCAL_FILE]).map(unscoped);
+            for (path, is_scoped) in own.chain(rules_in(&folder.child(RULES))).chain(after_rules) {
                 load_file(context, &path, is_scoped, &start.folder);
             }
         }
@@ -188,7 +188,7 @@ fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &R
             hops: 4,
             within: trusted,
             repeats: false,
-            through_links: true,
+            through_links: Some(0),
         });
         let mut seen = std::collections::HashSet::new();
         context.files.retain(|file| seen.insert(file.real.clone()));

@@ -101,8 +101,8 @@ pub struct Following<'a> {
     pub within: &'a RelPath,
     /// Whether a file is loaded again at each import.
     pub repeats: bool,
-    /// Whether a file's imports are relative to the file behind its link.
-    pub through_links: bool,
+    /// After how many hops a linked file's imports are relative to the file behind the link, if ever.
+    pub through_links: Option<usize>,
 }
 
 pub struct Context<'a> {
@@ -152,7 +152,8 @@ impl<'a> Context<'a> {
     fn follow_from(&mut self, rules: &Following, trail: &mut Vec<RelPath>, first: usize) {
         let Some(last) = self.files.last().filter(|file| file.bytes.contains(&b'@')) else { return };
         let (importer, real, bytes) = (last.path.clone(), last.real.clone(), last.bytes.clone());
-        let folder = if rules.through_links { real.parent() } else { importer.parent() };
+        let is_through_link = rules.through_links.is_some_and(|hops| trail.len() >= hops);
+        let folder = if is_through_link { real.parent() } else { importer.parent() };
         let text = Text::decode(&bytes).map(|text| text.lf).unwrap_or_default();
         trail.push(real);
         let mut counted = (0, 1);
@@ -217,8 +218,7 @@ impl<'a> Context<'a> {
             }
             return;
         }
-        let following =
-            Following { syntax: rules.imports, hops: 5, within: &top, repeats: false, through_links: false };
+        let following = Following { syntax: rules.imports, hops: 5, within: &top, repeats: false, through_links: None };
         for folder in self.start.repository_parents() {
             for name in rules.beside.iter().chain(facts.reads()) {
                 if self.add_once(&folder.child(name)) {

@@ -67,8 +67,13 @@ impl Host for Copilot {
             let listing = start.files.list(folder);
             listing.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(found, _)| folder.child(found))
         };
-        let following =
-            Following { syntax: Syntax::Loose, hops: 8, within: start.project(), repeats: false, through_links: true };
+        let following = Following {
+            syntax: Syntax::Loose,
+            hops: 8,
+            within: start.project(),
+            repeats: false,
+            through_links: Some(1),
+        };
         let own = start
             .personal(&FACTS, "copilot-instructions.md")
             .into_iter()

@@ -90,8 +90,11 @@ impl Host for Gemini {
         let anywhere = RelPath::ROOT;
         let personal = names.iter().filter_map(|name| start.personal(&FACTS, name)).map(|path| (path, &anywhere));
         let folders = start.repository_parents();
-        let project = folders.iter().flat_map(|folder| names.iter().filter_map(|name| folder.join(name)));
-        for (path, within) in personal.chain(project.map(|path| (path, start.project()))) {
+        let mut project: Vec<RelPath> =
+            folders.iter().flat_map(|folder| names.iter().filter_map(|name| folder.join(name))).collect();
+        // Gemini sorts the paths as text, so `Api/GEMINI.md` comes before `GEMINI.md`.
+        project.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+        for (path, within) in personal.chain(project.into_iter().map(|path| (path, start.project()))) {
             let is_new = start
                 .files
                 .resolve(&path)
@@ -102,7 +105,7 @@ impl Host for Gemini {
                     hops: 5,
                     within,
                     repeats: true,
-                    through_links: false,
+                    through_links: None,
                 });
             }
         }
