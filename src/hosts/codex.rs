@@ -10,7 +10,7 @@ mod verify;
 use super::context::{Context, Start, Why};
 use super::translation::{object, slug};
 use super::*;
-use crate::model::{Ability, Transport};
+use crate::model::Transport;
 use crate::patch::text::trim_blank_lines;
 use crate::patch::toml;
 
@@ -124,16 +124,12 @@ impl Host for Codex {
         translation.text =
             format!("{}developer_instructions = {}\n", toml::pairs(&object(head)), toml::spell(&prompt.into()));
         translation.loosened.extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
-        match sandbox {
-            Some(_) if agent.can(Ability::Shell) => {
-                translation.lost.push("its list of tools (it gets a read-only sandbox)".into())
-            }
-            Some(_) => translation
-                .lost
-                .push("its list of tools (it gets a read-only sandbox, in which it can run commands)".into()),
-            None if agent.is_restricted() => translation.loosened.push("its list of tools".into()),
-            None => {}
-        }
+        // The documented key is written all the same: https://github.com/openai/codex/issues/45482
+        let tools = match sandbox {
+            Some(_) => "its read-only limit (Codex gives it the parent's sandbox, whatever `sandbox_mode` says)",
+            None => "its list of tools",
+        };
+        translation.loosened.extend(agent.is_restricted().then(|| tools.to_owned()));
         Some(translation)
     }
 
