@@ -65,6 +65,22 @@ fn a_repair_moves_only_what_it_must() {
 }
 
 #[test]
+fn a_value_that_stops_codex_is_refused_with_line_and_fix() {
+    let hook = "[[hooks.Stop.hooks]]\ntype = 'command'\ncommand = 'x'\ntimeout";
+    for (config, line, advice) in [
+        (format!("[[hooks.Stop]]\n{hook} = 5\n{hook} = '5'\n").as_str(), 9, "remove the quotes"),
+        ("[mcp_servers.x]\ncommand = 'x'\nargs = '-y foo'\n", 3, "a list of strings"),
+        ("[mcp_servers.x]\ncommand = 'x'\nstartup_timeout_sec = '30'\n", 3, "remove the quotes"),
+        ("[projects.a]\ntrust_level = 'trust'\n", 2, "\"untrusted\""),
+        ("[model_providers.o]\nbase_url = 'x'\n", 1, "add name = \"o\""),
+        ("[features]\nnotify = 'x'\n", 2, "a root key of the wrong type"),
+    ] {
+        let sandbox = Sandbox::without_git(&[(CONFIG, config)]);
+        sandbox.untouched(|| sandbox.run("repair")).exits(1).says(&format!("config.toml:{line}")).says(advice);
+    }
+}
+
+#[test]
 fn the_mode_and_link_stay_and_a_backup_is_logged() {
     let broken = "[features]\nsandbox_mode = \"read-only\"\n";
     let sandbox = Sandbox::without_git(&[("~/dotfiles/codex.toml", broken), (CONFIG, "-> ../dotfiles/codex.toml")]);
@@ -82,7 +98,7 @@ fn secrets_are_masked_in_diffs_and_json() {
         "[mcp_servers.a]\ncommand = 'a'\nargs = ['--api-key', 's3cr3t']",
         "[mcp_servers.a]\nurl = 'https://u:s3cr3t@localhost/?token=s3cr3t'",
         "[mcp_servers.a]\nurl = 'x'\nhttp_headers = { X = \"s3cr3t\" }",
-        "[model_providers.a]\nexperimental_bearer_token = “s3cr3t”\n# api_key = \"s3cr3t\"",
+        "[model_providers.a]\nname = 'a'\nexperimental_bearer_token = “s3cr3t”\n# api_key = \"s3cr3t\"",
     ];
     for lines in lines {
         let sandbox = Sandbox::without_git(&[(CONFIG, &format!("{lines}\nmodel = \"visible\"\n"))]);

@@ -27,6 +27,16 @@ fn the_seed_has_the_real_commands_and_no_others() {
             "ruff",
         ),
         (&[("pyproject.toml", "[tool.poetry]\n[tool.ruff]\n")], "`poetry run ruff check`", "pytest"),
+        (&[("Makefile", "define HELP\nTargets for build and lint:\nendef\ntest:\n")], "`make test`", "make build"),
+        (&[("justfile", "deploy build:\n  x\nbuild-docs:\n  x\ntest *args:\n  x\n")], "`just test`", "just build"),
+        (
+            &[(
+                "pyproject.toml",
+                "[tool.poetry]\nkeywords = ['black']\n[tool.poetry.group.dev.dependencies]\nmypy = '1'\n",
+            )],
+            "`poetry run mypy .`",
+            "black",
+        ),
         (&[("go.mod", "module x\n")], "`go test ./...`", "golangci"),
         (&[("pom.xml", ""), ("mvnw", "")], "`./mvnw test`", "gradle"),
         (&[("build.gradle.kts", "")], "`gradle test`", "gradlew"),
@@ -84,6 +94,78 @@ fn the_usual_spellings_are_accepted() {
     for (brief, plan) in briefs.iter().flat_map(|brief| plans.map(|plan| (brief, plan))) {
         assert_eq!(gate(&item(brief, plan)), "verify", "{brief}{plan}");
     }
+}
+
+#[test]
+fn only_passing_evidence_opens_the_gate() {
+    let sandbox = item(BRIEF, "## Tasks\n- [x] T1: a (covers: all)\n");
+    let gate_with = |evidence: &str| {
+        sandbox.write("docs/work/x/verification.md", format!("## Evidence\n- AC1: ran it\n{evidence}\n"));
+        gate(&sandbox)
+    };
+    for failed in [
+        "- AC2: Failed, exits 1",
+        "- AC2: **Failed** exits 1",
+        "- AC2: Fails: exits 1",
+        "- AC2: Not tested",
+        "- AC2: Not run",
+        "- AC2: Not yet verified",
+        "- AC2: Skipped",
+        "- AC2: Could not verify",
+        "- AC2: TODO run it",
+        "- **AC2 (label)**: FAILED: exits 1",
+        "- AC1, AC2: FAILED: exits 1",
+        "| AC2 | pytest | FAILED |",
+        "### AC2: title\nFAILED: exits 1",
+        "- AC2: ran it\n- AC2: FAILED: on Windows",
+    ] {
+        assert_eq!(gate_with(failed), "verify", "{failed}");
+    }
+    sandbox.run("check --strict").says("verification.md:4").says("mend the code, run it again");
+    for passed in [
+        "- AC2: Pending orders are listed",
+        "- AC2: FAIL_FAST=1 make test passes",
+        "- AC2: Failed logins are counted",
+        "- AC2: printed `error: FAILED`; 0 failed",
+        "- PASS AC2: ran it",
+        "- AC2:\n```\nFAILED as it should\n```",
+    ] {
+        assert_eq!(gate_with(passed), "handoff", "{passed}");
+    }
+}
+
+#[test]
+fn a_plan_is_read_as_it_is_meant() {
+    let sandbox = item(BRIEF, "");
+    for (expected, tasks) in [
+        ("work", "- [x] T1: a (covers: all)\n## Phase 2\n- [ ] b"),
+        ("work", "- [x] T1: a (covers: all)\n## Backend\n- [ ] T2: b"),
+        ("work", "- [x] T1: a (covers: all)\n  - [ ] its test"),
+        ("plan", "- [x] T1: a (covers: AC1)\n- [x] T1: b (covers: AC2)"),
+        ("plan", "- [x] T1: a (covers: all)\n  - Dependencies: T2"),
+        ("plan", "- [x] T1: a (covers: all; dependency: T9)"),
+        ("plan", "- [x] T1: a (covers: all; dep: T9)"),
+        ("plan", "- [x] T1: call after init() (covers: all) (depends: T9)"),
+        ("plan", "1. [x] a (covers: all; depends on 2)\n2. [x] b (depends on 1)"),
+        ("plan", "| Id | Covers | After | Done |\n|-|-|-|-|\n| T1 | all | T9 | [x] |"),
+        ("plan", "- [x] T1: a (covers: AC1)\n- [ ] ~~T2: b (covers: AC2)~~"),
+        ("verify", "- [x] T1.1: a (covers: AC1-2)\n- [x] T1.2: b (depends: T1.1)"),
+        ("verify", "- [x] T1: a (covers: AC1, 2; depends: none; blocks: T2)\n- [x] T2: b (after T1)"),
+        ("verify", "- [x] T1: after login so that T2 can reuse it (covers: all)\n- [x] T2: b (depends: T1)"),
+        ("verify", "- [x] T1: parse `a | b`, used by T2 (covers: all)\n- [x] T2: needs a t3.micro (depends: T1)"),
+        ("verify", "### T1: a (covers: all) ✅"),
+        ("verify", "- [x] T1: TODO-list page (covers: all)\n- [ ] ~~T2~~"),
+    ] {
+        sandbox.write("docs/work/x/plan.md", format!("## Tasks\n{tasks}\n"));
+        assert_eq!(gate(&sandbox), expected, "{tasks}");
+    }
+}
+
+#[test]
+fn criteria_keep_their_own_ids() {
+    let brief = BRIEF.replace("AC1", "C1").replace("- AC2", "- C2.1: Warns.\n- C2.2");
+    item(&brief, "## Tasks\n- [ ] T1: a (covers: C1, C2.1)\n").run("status").says("(covers: C2.2)");
+    assert_eq!(gate(&item(&BRIEF.replace("AC2", "AC1"), "")), "frame");
 }
 
 #[test]

@@ -56,6 +56,63 @@ impl Type {
     }
 }
 
+/// What a setting takes.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Plain(Type),
+    Number,
+    /// A list or table that holds only strings.
+    Strings(Type),
+}
+
+impl Shape {
+    /// The shape of a common setting that the data file does not describe. List indices are no part of `table`.
+    pub fn of(table: &[&str], name: &str) -> Option<Self> {
+        let is_hook = matches!(table, ["hooks", event, ..] if HOOK_EVENTS.contains(event));
+        Some(match (table, name) {
+            ([], "notify")
+            | (["mcp_servers", _], "args" | "enabled_tools" | "disabled_tools")
+            | (["sandbox_workspace_write"], "writable_roots") => Self::Strings(Type::Array),
+            (["mcp_servers", _], "env" | "http_headers") | (["model_providers", _], "query_params") => {
+                Self::Strings(Type::Table)
+            }
+            (["mcp_servers", _], "startup_timeout_sec" | "tool_timeout_sec") => Self::Number,
+            (["mcp_servers", _], "command" | "url" | "cwd") | (["projects", _], "trust_level") => {
+                Self::Plain(Type::String)
+            }
+            (["mcp_servers", _], "env_vars") => Self::Plain(Type::Array),
+            (["mcp_servers", _], "startup_timeout_ms")
+            | (["model_providers", _], "request_max_retries" | "stream_idle_timeout_ms") => Self::Plain(Type::Integer),
+            ([_, _], "matcher") | ([_, _, "hooks"], "command" | "statusMessage") if is_hook => {
+                Self::Plain(Type::String)
+            }
+            ([_, _], "hooks") if is_hook => Self::Plain(Type::Array),
+            ([_, _, "hooks"], "timeout") if is_hook => Self::Plain(Type::Integer),
+            ([_, _, "hooks"], "async") if is_hook => Self::Plain(Type::Bool),
+            _ => return None,
+        })
+    }
+
+    pub fn fits(self, value: &Value) -> bool {
+        match self {
+            Self::Plain(kind) => Type::of(value) == kind,
+            Self::Number => value.is_number(),
+            Self::Strings(kind) => {
+                let in_table = value.as_object().into_iter().flat_map(|table| table.values());
+                Type::of(value) == kind && value.as_array().into_iter().flatten().chain(in_table).all(Value::is_string)
+            }
+        }
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Plain(kind) => kind.name().to_owned(),
+            Self::Number => "a number".to_owned(),
+            Self::Strings(kind) => format!("{} of strings", kind.name()),
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 pub struct Keys {
     pub codex_version: &'static str,

@@ -1,6 +1,6 @@
 //! What still stops Codex in valid TOML, where only the user can choose the fix.
 
-use super::keys::{HOOK_EVENTS, KEYS, Type, is_features};
+use super::keys::{HOOK_EVENTS, KEYS, Shape, Type, is_features};
 use super::repair::Sheet;
 use super::structure::may_be_meant_for_a_role;
 use crate::model::{Problem, words};
@@ -8,16 +8,18 @@ use crate::patch::text::line_at;
 use crate::patch::toml::{self, spell_key};
 use serde_json::Value;
 
-const BUILT_IN_PROVIDERS: &[&str] = &["openai", "ollama", "lmstudio", "amazon-bedrock"];
+const BUILT_IN_PROVIDERS: &[&str] = &["openai", "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime"];
 const FILE_KEYS: &[&str] = &["model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file"];
 
 /// Refuses a file that would not load, and returns the remarks on one that would.
 pub fn verify(sheet: &Sheet, exists: &dyn Fn(&str) -> bool, was_mended: bool) -> Result<Vec<Problem>, Problem> {
     let data = toml::parse(sheet.text)?;
     let judge = Judge { data: &data, exists, was_mended };
-    if let Some((path, cause, fix)) = judge.first_fault(&mut Vec::new(), &data) {
+    if let Some(Fault { path, value, cause, fix }) = judge.first_fault(&mut Vec::new(), &data) {
+        // The tables of a list share one path, so the value tells them apart.
         let closeness = |statement: &&toml::Statement| {
-            sheet.path_of(statement).iter().zip(&path).take_while(|(a, b)| a == b).count()
+            let shared = sheet.path_of(statement).iter().zip(&path).take_while(|(a, b)| a == b).count();
+            (shared, statement.value() == Some(value))
         };
         let line = sheet
             .statements
@@ -41,6 +43,13 @@ pub fn verify(sheet: &Sheet, exists: &dyn Fn(&str) -> bool, was_mended: bool) ->
     Ok(sheet.statements.iter().filter_map(remark).collect())
 }
 
+struct Fault<'a> {
+    path: Vec<String>,
+    value: &'a Value,
+    cause: String,
+    fix: String,
+}
+
 struct Judge<'a> {
     data: &'a Value,
     exists: &'a dyn Fn(&str) -> bool,
@@ -48,11 +57,16 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn first_fault(&self, path: &mut Vec<String>, table: &Value) -> Option<(Vec<String>, String, String)> {
+    fn first_fault<'a>(&self, path: &mut Vec<String>, table: &'a Value) -> Option<Fault<'a>> {
+        if let Some(list) = table.as_array().filter(|_| path.first().is_some_and(|first| first == "hooks")) {
+            return list.iter().find_map(|entry| self.first_fault(path, entry));
+        }
         table.as_object()?.iter().find_map(|(name, value)| {
             let fault = self.fault(path, name, value);
             path.push(name.clone());
-            let found = fault.map(|(cause, fix)| (path.clone(), cause, fix)).or_else(|| self.first_fault(path, value));
+            let found = fault
+                .map(|(cause, fix)| Fault { path: path.clone(), value, cause, fix })
+                .or_else(|| self.first_fault(path, value));
             path.pop();
             found
         })
@@ -67,6 +81,9 @@ impl Judge<'_> {
                 .then(|| (format!("is {}, and Codex wants {wanted}", kind.name()), "correct or delete it".to_owned()))
         };
         let parents: Vec<&str> = table.iter().map(String::as_str).collect();
+        if let Some(shape) = Shape::of(&parents, name).filter(|shape| !shape.fits(value)) {
+            return fault(&format!("must be {} for Codex to start", shape.name()), correction(shape, value));
+        }
         match (parents.as_slice(), name) {
             ([], "profile") => fault(
                 "is retired, and stops Codex",
@@ -106,6 +123,12 @@ impl Judge<'_> {
             _ if is_features(table) => match KEYS.feature(name) {
                 Some(types) => wrong_type(types),
                 None if kind == Type::Bool => None,
+                None if let Some(key) = KEYS.root.get(name) => wrong_type(&key.types)
+                    .map(|(cause, _)| {
+                        let fix = "correct its type, and move it above the first header";
+                        (format!("is a root key of the wrong type: it {cause}"), fix.to_owned())
+                    })
+                    .or_else(|| fault("is a root key, not a feature", "move it above the first header")),
                 None => fault(
                     &format!(
                         "is neither a feature nor a root key of Codex {}, and is not true or false",
@@ -116,6 +139,16 @@ impl Judge<'_> {
             },
             (["model_providers", _], "wire_api") if text == "chat" => {
                 fault("= \"chat\" is retired, and stops Codex", "use \"responses\", if the provider has it")
+            }
+            (["model_providers"], _)
+                if kind == Type::Table
+                    && !BUILT_IN_PROVIDERS.contains(&name)
+                    && value["name"].as_str().is_none_or(str::is_empty) =>
+            {
+                fault("has no `name`, and Codex wants one", &format!("add name = {name:?} to it"))
+            }
+            (["projects", _], "trust_level") if !["trusted", "untrusted"].contains(&text) => {
+                fault("has a value that Codex does not take", "choose \"trusted\" or \"untrusted\", or delete the line")
             }
             (["mcp_servers"], _) if kind == Type::Table => (value.get("command").is_some()
                 == value.get("url").is_some())
@@ -131,5 +164,16 @@ impl Judge<'_> {
                 types => wrong_type(types),
             }),
         }
+    }
+}
+
+fn correction(shape: Shape, value: &Value) -> &'static str {
+    match (shape, value) {
+        (Shape::Number | Shape::Plain(Type::Integer), Value::String(text)) if text.parse::<u64>().is_ok() => {
+            "remove the quotes"
+        }
+        (Shape::Strings(Type::Array), Value::String(_)) => "write it as [\"one\", \"two\"]",
+        (Shape::Strings(kind), _) if Type::of(value) == kind => "put each of its values in quotes",
+        _ => "correct or delete it",
     }
 }

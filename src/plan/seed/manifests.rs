@@ -50,7 +50,7 @@ impl Purpose {
 
 type Commands = Vec<(Purpose, String)>;
 
-/// The names that a Makefile or justfile defines.
+/// Every name that a Makefile or justfile may define.
 pub fn targets(text: &str) -> Vec<&str> {
     let rules = text.lines().filter(|line| !line.starts_with([' ', '\t', '#', '.', '['])).filter_map(|line| {
         let alias = line.strip_prefix("alias ").and_then(|rest| rest.split(":=").next());
@@ -60,6 +60,33 @@ pub fn targets(text: &str) -> Vec<&str> {
         alias.or_else(|| line.split_once(':').filter(is_rule).map(|(names, _)| names))
     });
     rules.flat_map(str::split_whitespace).map(|name| name.trim_start_matches('@')).collect()
+}
+
+/// The targets that a Makefile surely has. What stands in a `define` or an assignment is only text.
+fn make_targets(text: &str) -> Vec<&str> {
+    let is_text = |names: &str| names.contains(['=', '#']) || names.starts_with("$(") && !names.contains(')');
+    let (mut found, mut depth, mut is_continued) = (Vec::new(), 0_usize, false);
+    for line in text.lines() {
+        match line.split_whitespace().find(|word| !["export", "override"].contains(word)) {
+            Some("define") => depth += 1,
+            Some("endef") => depth = depth.saturating_sub(1),
+            _ if depth > 0 || is_continued || is_text(line.split(':').next().unwrap_or_default()) => {}
+            _ => found.extend(targets(line)),
+        }
+        is_continued = line.ends_with('\\');
+    }
+    found
+}
+
+/// The recipes of a justfile that run without arguments. The words after a recipe's name are its parameters.
+fn just_recipes(text: &str) -> Vec<&str> {
+    let is_optional = |parameter: &&str| parameter.contains('=') || parameter.starts_with('*');
+    let recipe = |line| {
+        let words = targets(line);
+        let (name, parameters) = words.split_first()?;
+        parameters.first().is_none_or(is_optional).then_some(*name)
+    };
+    text.lines().filter_map(recipe).collect()
 }
 
 fn named(runner: &str, has: impl Fn(&str) -> bool) -> Commands {
@@ -94,17 +121,14 @@ impl Root<'_> {
 
     /// By purpose. A task runner's command comes first, since it is what the team chose.
     pub fn commands(&self) -> Commands {
-        let runner = |names: &[&str], program: &str| {
-            let text = names.iter().find_map(|name| self.text(name))?;
-            // In a justfile, the words after a recipe's name are its parameters.
-            Some(named(program, |name| {
-                targets(&text).contains(&name)
-                    && (program == "make" || text.lines().any(|line| line.trim_start_matches('@').starts_with(name)))
-            }))
+        let runner = |files: &[&str], program: &str, read: fn(&str) -> Vec<&str>| {
+            let text = files.iter().find_map(|file| self.text(file))?;
+            let defined = read(&text);
+            Some(named(program, |name| defined.contains(&name)))
         };
         let found = [
-            runner(JUSTFILES, "just"),
-            runner(MAKEFILES, "make"),
+            runner(JUSTFILES, "just", just_recipes),
+            runner(MAKEFILES, "make", make_targets),
             self.cargo(),
             self.node(),
             self.python(),
@@ -165,10 +189,13 @@ impl Root<'_> {
             &project["project"]["dependencies"],
             &project["project"]["optional-dependencies"],
             &project["dependency-groups"],
-            &project["tool"]["poetry"],
-            &project["tool"]["uv"],
+            &project["tool"]["poetry"]["dependencies"],
+            &project["tool"]["poetry"]["dev-dependencies"],
+            &project["tool"]["uv"]["dev-dependencies"],
         ];
-        let dependencies: String = lists.iter().map(|list| list.to_string()).collect();
+        let groups = project["tool"]["poetry"]["group"].as_object().into_iter().flatten();
+        let lists = lists.into_iter().chain(groups.map(|(_, group)| &group["dependencies"]));
+        let dependencies: String = lists.map(|list| list.to_string()).collect();
         let depends_on = |tool: &str| {
             dependencies
                 .split('"')

@@ -1,145 +1,190 @@
 //! Where a work item's deliverables do not fit together.
 
-use super::sheet::{Item, Part, Sheet, references};
-use super::{Gate, Progress};
+use super::ids::{self, TASK, is_part_of};
+use super::item::Item;
+use super::sheet::{Part, Sheet};
+use super::{Gate, Progress, links, verdict};
 use crate::model::{Code, Finding};
 use std::collections::{BTreeSet, HashMap};
 
-const DEPENDS: &[&str] = &["depends", "deps", "after", "needs", "requires", "blocked by"];
-const MAX_RANGE: usize = 100;
-
-/// The ids in a text, with ranges such as `AC1-AC3` spelled out.
-fn ids(text: &str, prefix: &str) -> Vec<String> {
-    let found = references(text, prefix);
-    let number = |id: &str| id[prefix.len()..].parse::<usize>().unwrap_or(0);
-    let mut ids: Vec<String> = found.iter().map(|(_, id)| id.clone()).collect();
-    for pair in found.windows(2).filter(|pair| {
-        pair[0].0.end <= pair[1].0.start
-            && ["-", "–", "..", "to"].contains(&text[pair[0].0.end..pair[1].0.start].trim())
-    }) {
-        ids.extend((number(&pair[0].1)..number(&pair[1].1)).take(MAX_RANGE).map(|n| format!("{prefix}{n}")));
-    }
-    ids
+/// A deliverable and its items.
+struct Listing<'a> {
+    sheet: &'a Sheet,
+    items: Vec<Item>,
 }
 
-/// The tasks named after a word such as "depends". In a table, every task in the row.
-fn dependencies(task: &Item) -> BTreeSet<String> {
-    let in_line = |line: &str| {
-        let lower = line.to_ascii_lowercase();
-        let start = DEPENDS.iter().filter_map(|word| lower.find(word)).min().or(line.find('|'));
-        start.map(|start| ids(line[start..].split(')').next().unwrap_or_default(), "T")).unwrap_or_default()
-    };
-    task.text.lines().flat_map(in_line).collect()
+impl<'a> Listing<'a> {
+    fn of(sheet: &'a Sheet, part: Part, prefix: &str) -> Self {
+        Self { sheet, items: sheet.items(part, prefix) }
+    }
+
+    fn is_started(&self) -> bool {
+        matches!(self.sheet.progress, Progress::Partial | Progress::Filled)
+    }
+
+    fn live(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| !item.is_dropped)
+    }
+
+    fn has_parts(&self, item: &Item) -> bool {
+        self.items.iter().any(|other| is_part_of(&other.id, &item.id))
+    }
+
+    /// Those that need a task and evidence of their own.
+    fn leaves(&self) -> impl Iterator<Item = &Item> {
+        self.live().filter(|item| !self.has_parts(item))
+    }
+
+    /// Whether `name` stands for the item: as its id, its parent's, or that of a part which is not listed by itself.
+    fn means(&self, name: &str, item: &Item) -> bool {
+        item.id == name || is_part_of(&item.id, name) || is_part_of(name, &item.id) && !self.has_parts(item)
+    }
+
+    fn knows(&self, name: &str) -> bool {
+        self.items.iter().any(|item| self.means(name, item))
+    }
+
+    fn finding(&self, code: Code, item: &Item, message: String, fix: impl Into<String>) -> Finding {
+        Finding::new(code, &self.sheet.path, message, fix.into()).at(item.line)
+    }
+
+    fn duplicates(&self) -> Vec<Finding> {
+        let repeated = |item: &Item| {
+            let first = self.live().find(|other| other.id == item.id && other.line < item.line)?;
+            let message = format!("{} is already the id on line {}", item.id, first.line);
+            Some(self.finding(Code::ReferenceUnknown, item, message, "give it an id of its own"))
+        };
+        self.live().filter_map(repeated).collect()
+    }
+}
+
+/// The first task that is still to do. One without a box is done when its parts are.
+pub fn open_task(plan: &Sheet) -> Option<Item> {
+    let mut tasks = Listing::of(plan, Part::Tasks, TASK);
+    let is_open = |task: &Item| !task.is_dropped && !task.checked.unwrap_or_else(|| tasks.has_parts(task));
+    let index = tasks.items.iter().position(is_open)?;
+    Some(tasks.items.swap_remove(index))
 }
 
 /// Each gap, with the gate that it holds the item at.
 pub fn find([brief, plan, verification, _]: &[Sheet; 4]) -> Vec<(Gate, Finding)> {
-    let (criteria, tasks, evidence) =
-        (brief.items(Part::Criteria), plan.items(Part::Tasks), verification.items(Part::Evidence));
-    let is_started = |sheet: &Sheet| matches!(sheet.progress, Progress::Partial | Progress::Filled);
-    let mut gaps = Vec::new();
-    let mut gap = |gate, code, sheet: &Sheet, line, message: String, fix: String| {
-        gaps.push((gate, Finding::new(code, &sheet.path, message, fix).at(line)))
-    };
-    if brief.progress == Progress::Filled && criteria.is_empty() {
-        gap(
-            Gate::Frame,
-            Code::CriterionWithoutTask,
-            brief,
-            brief.first_line(Part::Criteria),
-            "the criteria are not a list".into(),
-            "write one a line, as `- AC1: ...`".into(),
-        );
+    let prefix = &brief.criterion_prefix();
+    let criteria = Listing::of(brief, Part::Criteria, prefix);
+    let tasks = Listing::of(plan, Part::Tasks, TASK);
+    let evidence = Listing::of(verification, Part::Evidence, prefix);
+    let by_gate = [
+        (Gate::Frame, in_criteria(&criteria)),
+        (Gate::Plan, tasks.duplicates()),
+        (Gate::Plan, in_coverage(&criteria, &tasks, prefix)),
+        (Gate::Plan, in_dependencies(&tasks)),
+        (Gate::Verify, in_evidence(&criteria, &evidence, prefix)),
+    ];
+    by_gate.into_iter().flat_map(|(gate, gaps)| gaps.into_iter().map(move |gap| (gate, gap))).collect()
+}
+
+fn in_criteria(criteria: &Listing) -> Vec<Finding> {
+    let brief = criteria.sheet;
+    if brief.progress != Progress::Filled || criteria.live().next().is_some() {
+        return criteria.duplicates();
     }
-    for criterion in &criteria {
-        let id = &criterion.id;
-        if is_started(plan) && !tasks.iter().any(|task| ids(&task.text, "AC").contains(id)) {
-            gap(
-                Gate::Plan,
-                Code::CriterionWithoutTask,
-                brief,
-                criterion.line,
-                format!("no task covers criterion {id}"),
-                format!("name it in a task in {}, as `(covers: AC1)`", plan.path),
-            );
-        }
-        let proves = |item: &Item| {
-            let named = ids(&format!("{}{}", item.id, item.text.split([':', '|']).next().unwrap_or_default()), "AC");
-            let says_something = item
-                .text
-                .split(|c: char| !c.is_alphanumeric())
-                .any(|word| !word.is_empty() && references(word, "AC").is_empty());
-            (item.id == *id || named.contains(id))
-                && item.checked != Some(false)
-                && says_something
-                && !admits_failure(&item.text)
+    let (message, fix) = ("the criteria are not a list", "write one a line, as `- AC1: ...`");
+    vec![Finding::new(Code::CriterionWithoutTask, &brief.path, message, fix).at(brief.first_line(Part::Criteria))]
+}
+
+fn in_coverage(criteria: &Listing, tasks: &Listing, prefix: &str) -> Vec<Finding> {
+    let covered: Vec<(&Item, String)> = tasks
+        .live()
+        .flat_map(|task| links::covered(&task.text, prefix).into_iter().map(move |name| (task, name)))
+        .collect();
+    let is_due = tasks.is_started() && !tasks.live().any(|task| links::covers_all(&task.text));
+    let is_uncovered = |criterion: &&Item| is_due && !covered.iter().any(|(_, name)| criteria.means(name, criterion));
+    let uncovered = criteria.leaves().filter(is_uncovered).map(|criterion| {
+        let (id, plan) = (&criterion.id, &tasks.sheet.path);
+        let fix = if id.starts_with(prefix) {
+            format!("name it in a task in {plan}, as `(covers: {id})`")
+        } else {
+            format!("give it an id like the others, and name that in a task in {plan}")
         };
-        if is_started(verification) && !evidence.iter().any(proves) {
-            gap(
-                Gate::Verify,
-                Code::CriterionWithoutEvidence,
-                brief,
-                criterion.line,
-                format!("criterion {id} has no passing evidence"),
-                format!("add `- {id}: what you ran and saw` to {}", verification.path),
-            );
+        criteria.finding(Code::CriterionWithoutTask, criterion, format!("no task covers criterion {id}"), fix)
+    });
+    let unknown = covered.iter().filter(|(_, name)| !criteria.items.is_empty() && !criteria.knows(name));
+    let unknown = unknown.map(|(task, name)| {
+        let message = format!("task {} covers {name}, which is not in the brief", task.id);
+        tasks.finding(Code::ReferenceUnknown, task, message, "correct the name, or add that criterion")
+    });
+    uncovered.chain(unknown).collect()
+}
+
+fn in_dependencies(tasks: &Listing) -> Vec<Finding> {
+    let mut gaps = Vec::new();
+    let mut graph: HashMap<&str, Vec<&str>> = HashMap::new();
+    for task in tasks.live() {
+        for name in links::dependencies(&task.text) {
+            if !tasks.knows(&name) {
+                let message = format!("task {} depends on {name}, which is not in the plan", task.id);
+                gaps.push(tasks.finding(Code::ReferenceUnknown, task, message, "correct the name, or add that task"));
+            }
+            let is_awaited = |id: &&str| *id == name || is_part_of(id, &name) && !is_part_of(&task.id, &name);
+            graph.entry(&task.id).or_default().extend(tasks.live().map(|other| other.id.as_str()).filter(is_awaited));
         }
     }
-    let graph: HashMap<&str, BTreeSet<String>> =
-        tasks.iter().map(|task| (task.id.as_str(), dependencies(task))).collect();
-    for task in &tasks {
-        let id = &task.id;
-        for unknown in dependencies(task).iter().filter(|other| !graph.contains_key(other.as_str())) {
-            gap(
-                Gate::Plan,
-                Code::ReferenceUnknown,
-                plan,
-                task.line,
-                format!("task {id} depends on {unknown}, which is not in the plan"),
-                "correct the name, or add that task".into(),
-            );
-        }
-        for unknown in ids(&task.text, "AC")
-            .iter()
-            .filter(|named| !criteria.is_empty() && !criteria.iter().any(|criterion| criterion.id == **named))
-        {
-            gap(
-                Gate::Plan,
-                Code::ReferenceUnknown,
-                plan,
-                task.line,
-                format!("task {id} covers {unknown}, which is not in the brief"),
-                "correct the name, or add that criterion".into(),
-            );
-        }
-        if leads_back(&graph, id) {
-            gap(
-                Gate::Plan,
-                Code::DependencyCycle,
-                plan,
-                task.line,
-                format!("task {id} depends on itself, through a cycle"),
-                "remove one of the dependencies".into(),
-            );
-        }
-    }
+    gaps.extend(tasks.live().filter(|task| leads_back(&graph, &task.id)).map(|task| {
+        let message = format!("task {} depends on itself, through a cycle", task.id);
+        tasks.finding(Code::DependencyCycle, task, message, "remove one of the dependencies")
+    }));
     gaps
 }
 
-fn admits_failure(evidence: &str) -> bool {
-    let verdict = evidence.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let lower = verdict.to_lowercase();
-    verdict.starts_with("FAIL")
-        || ["failed:", "fail:", "not verified", "not met", "unverified", "pending"]
-            .iter()
-            .any(|word| lower.starts_with(word))
-}
-
-fn leads_back(graph: &HashMap<&str, BTreeSet<String>>, start: &str) -> bool {
+fn leads_back(graph: &HashMap<&str, Vec<&str>>, start: &str) -> bool {
     let mut seen = BTreeSet::new();
     let mut pending = vec![start];
     while let Some(task) = pending.pop() {
-        pending.extend(graph.get(task).into_iter().flatten().map(String::as_str).filter(|next| seen.insert(*next)));
+        pending.extend(graph.get(task).into_iter().flatten().copied().filter(|next| seen.insert(*next)));
     }
     seen.contains(start)
+}
+
+/// What one piece of evidence says, and of which criteria.
+struct Claim<'a> {
+    item: &'a Item,
+    names: Vec<String>,
+    has_failed: bool,
+    is_empty: bool,
+}
+
+impl<'a> Claim<'a> {
+    fn of(item: &'a Item, prefix: &str) -> Self {
+        // In a list without ids, the text must not run into the id that its place gives it.
+        let gap = if item.text.starts_with(char::is_alphanumeric) { ": " } else { "" };
+        let whole = format!("{}{gap}{}", item.id, item.text);
+        let (mut names, said) = ids::list(&whole, prefix, false);
+        names.extend(ids::mentions(said.split([':', '\n']).next().unwrap_or_default(), prefix));
+        Self {
+            item,
+            names,
+            has_failed: item.checked == Some(false) || verdict::admits_failure(said),
+            is_empty: !item.has_code_block && !said.contains(char::is_alphanumeric),
+        }
+    }
+}
+
+fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Finding> {
+    let claims: Vec<Claim> = evidence.live().map(|item| Claim::of(item, prefix)).collect();
+    let gap = |criterion: &Item| {
+        let (id, code) = (&criterion.id, Code::CriterionWithoutEvidence);
+        let mut own = claims.iter().filter(|claim| claim.names.iter().any(|name| criteria.means(name, criterion)));
+        if let Some(failed) = own.clone().find(|claim| claim.has_failed) {
+            let message = format!("criterion {id} failed, or was not checked");
+            return Some(evidence.finding(
+                code,
+                failed.item,
+                message,
+                "mend the code, run it again, and rewrite this line",
+            ));
+        }
+        let fix = format!("add `- {id}: what you ran and saw` to {}", evidence.sheet.path);
+        own.all(|claim| claim.is_empty)
+            .then(|| criteria.finding(code, criterion, format!("criterion {id} has no passing evidence"), fix))
+    };
+    criteria.leaves().filter(|_| evidence.is_started()).filter_map(gap).collect()
 }

@@ -1,7 +1,11 @@
 //! Work items: four deliverables, and the gate that each item has reached.
 
 mod gaps;
+mod ids;
+mod item;
+mod links;
 mod sheet;
+mod verdict;
 
 use super::Project;
 use crate::disk::{Draft, Node, Order};
@@ -142,7 +146,7 @@ fn assess(draft: &Draft, folder: &RelPath, findings: &mut Vec<Finding>) -> WorkI
         Sheet::read(path, text.as_deref(), form.template, form.required)
     });
     let gaps = gaps::find(&sheets);
-    let open_task = sheets[1].items(Part::Tasks).into_iter().find(|task| task.checked != Some(true));
+    let open_task = gaps::open_task(&sheets[1]);
     let stop_at = |index: usize| {
         let (Form { gate, skill, .. }, sheet) = (&FORMS[index], &sheets[index]);
         let unfilled = (sheet.progress != Progress::Filled)

@@ -1,9 +1,13 @@
 //! Reading a deliverable as people and models type it.
 
 use super::Progress;
+use super::ids::{self, CRITERION, TASK};
+use super::item::{self, Item, Start, strip_marker};
 use crate::model::{RelPath, words};
 use crate::patch::markdown::{Outline, Shape};
 use crate::patch::text::{lines, splice, within};
+
+const PHASES: &[&str] = &["phase", "stage", "milestone", "step", "part", "wave", "sprint"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -32,30 +36,17 @@ impl Part {
             Self::Summary => &["summary", "what changed", "changes", "outcome"],
         }
     }
-
-    pub fn prefix(self) -> &'static str {
-        if self == Self::Tasks { "T" } else { "AC" }
-    }
 }
 
-struct Line {
-    number: usize,
-    text: String,
-    part: Option<Part>,
-    /// A heading inside a part, which starts an item.
-    is_subheading: bool,
-    is_code: bool,
-}
-
-/// A criterion, task or piece of evidence.
-#[derive(Debug)]
-pub struct Item {
-    /// `AC1` or `T1`: as written, or from its place in the list.
-    pub id: String,
-    pub line: usize,
-    pub checked: Option<bool>,
-    /// With its continuation lines.
+pub struct Line {
+    pub number: usize,
     pub text: String,
+    part: Option<Part>,
+    /// How many headings stand above it, those inside a part aside.
+    pub section: usize,
+    /// A heading inside a part, which starts an item.
+    pub is_subheading: bool,
+    pub is_code: bool,
 }
 
 pub struct Sheet {
@@ -88,49 +79,18 @@ impl Sheet {
         Self { path, progress, lacking, lines }
     }
 
-    pub fn items(&self, part: Part) -> Vec<Item> {
+    /// `prefix` is the letters that their ids start with.
+    pub fn items(&self, part: Part, prefix: &str) -> Vec<Item> {
         let own: Vec<&Line> =
             self.lines.iter().filter(|line| line.part == Some(part) && !is_placeholder(line)).collect();
-        let starts: Vec<Option<Start>> = own.iter().map(|line| start_of(line, part)).collect();
-        let has_ids = starts.iter().flatten().any(|start| start.id.is_some());
-        let outermost = starts.iter().flatten().filter(|start| start.is_listed).map(|start| start.indent).min();
-        let mut items: Vec<Item> = Vec::new();
-        let mut is_under_heading = false;
-        for (line, start) in own.iter().zip(starts) {
-            is_under_heading = if line.is_subheading {
-                start.as_ref().is_some_and(|start| start.id.is_some())
-            } else {
-                is_under_heading
-            };
-            let is_top = |start: &Start| {
-                start.is_listed && Some(start.indent) <= outermost.map(|indent| indent + 1) && !is_under_heading
-            };
-            let is_named =
-                |start: &Start| start.id.is_some() && (is_top(start) || !start.is_listed || start.checked.is_some());
-            match start.filter(|start| {
-                is_named(start) || is_top(start) && (!has_ids || start.checked.is_some() || part == Part::Criteria)
-            }) {
-                Some(start) => {
-                    let number = start.number.filter(|_| !has_ids && part == Part::Evidence).unwrap_or(items.len() + 1);
-                    let unnamed =
-                        if has_ids { format!("on line {}", line.number) } else { format!("{}{number}", part.prefix()) };
-                    items.push(Item {
-                        id: start.id.unwrap_or(unnamed),
-                        line: line.number,
-                        checked: start.checked,
-                        text: start.rest,
-                    });
-                }
-                None if line.is_subheading => {}
-                None => items.last_mut().into_iter().for_each(|item| {
-                    item.text = format!("{}\n{}", item.text, line.text);
-                    // A task under a heading is done when all of its boxes are.
-                    let ticked = start_of(line, part).and_then(|start| start.checked).filter(|_| is_under_heading);
-                    item.checked = ticked.map(|ticked| ticked && item.checked != Some(false)).or(item.checked);
-                }),
-            }
-        }
-        items
+        item::read(&own, part, prefix)
+    }
+
+    /// `AC`, unless this brief numbers its criteria in its own way.
+    pub fn criterion_prefix(&self) -> String {
+        let mut criteria = self.lines.iter().filter(|line| line.part == Some(Part::Criteria));
+        let first = criteria.find_map(|line| Start::of(line, CRITERION)).filter(|start| start.id.is_none());
+        first.as_ref().and_then(|start| ids::own_prefix(&start.rest)).unwrap_or(CRITERION).to_owned()
     }
 
     pub fn first_line(&self, part: Part) -> usize {
@@ -148,6 +108,7 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
         .map(|range| (range.clone(), text[range].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect()));
     let visible = splice(text, blanked.collect());
     let (mut current, mut found) = (None::<(Option<Part>, usize)>, Vec::new());
+    let mut headings = vec![String::new()];
     for (index, (range, line)) in
         lines(&visible).enumerate().filter(|(_, (range, line))| range.start >= outline.body && !line.trim().is_empty())
     {
@@ -176,11 +137,15 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
             part.is_some() && level > outer && (outer > 1 || part_named(line, parts).is_none())
         });
         match level {
-            Some(level) if !is_subheading => current = Some((part_named(line, parts), level)),
+            Some(level) if !is_subheading => {
+                current = Some((part_named(line, parts), level));
+                headings.push(bare_words(line));
+            }
             _ => found.push(Line {
                 number: index + 1,
                 text: line.to_owned(),
                 part: current.and_then(|(part, _)| part),
+                section: headings.len() - 1,
                 is_subheading,
                 is_code,
             }),
@@ -191,7 +156,23 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
         let has_heading = lines(&visible).any(|(_, line)| line.starts_with("##") && part_named(line, parts).is_some());
         found.iter_mut().filter(|_| !has_heading).for_each(|line| line.part = Some(*only));
     }
+    if parts.contains(&Part::Tasks) {
+        claim_further_tasks(&mut found, &headings);
+    }
     found
+}
+
+/// Tasks go on under other headings: in a phase that has boxes, and wherever a box has a new task's id.
+fn claim_further_tasks(lines: &mut [Line], headings: &[String]) {
+    let listed: Vec<String> =
+        lines.iter().filter(|line| line.part.is_some()).filter_map(|line| Start::of(line, TASK)?.id).collect();
+    for section in lines.chunk_by_mut(|a, b| a.section == b.section) {
+        let is_phase = headings[section[0].section].split(' ').any(|word| PHASES.contains(&word));
+        let mut boxes = section.iter().filter_map(|line| Start::of(line, TASK)).filter(|start| start.checked.is_some());
+        if boxes.any(|start| is_phase || start.id.is_some_and(|id| !listed.contains(&id))) {
+            section.iter_mut().for_each(|line| line.part = Some(Part::Tasks));
+        }
+    }
 }
 
 fn part_named(heading: &str, parts: &[Part]) -> Option<Part> {
@@ -213,96 +194,12 @@ fn bare_words(line: &str) -> String {
 
 /// `TODO` or `TBD` where the content should start.
 fn is_placeholder(line: &Line) -> bool {
-    let start =
-        start_of(line, Part::Criteria).filter(|start| start.id.is_some()).or_else(|| start_of(line, Part::Tasks));
+    let start = Start::of(line, CRITERION).filter(|start| start.id.is_some()).or_else(|| Start::of(line, TASK));
     let content = start.map_or_else(|| line.text.clone(), |start| start.rest);
     let content = content.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
     let rest = ["TODO", "TBD"].iter().find_map(|word| content.strip_prefix(word));
-    !line.is_code && rest.is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric))
-}
-
-struct Start {
-    indent: usize,
-    is_listed: bool,
-    number: Option<usize>,
-    checked: Option<bool>,
-    id: Option<String>,
-    rest: String,
-}
-
-/// The line without its bullet or number, and that number.
-fn strip_marker(line: &str) -> (&str, Option<Option<usize>>) {
-    let line = line.trim_start();
-    let digits = line.len() - line.trim_start_matches(|c: char| c.is_ascii_digit()).len();
-    let marked = if digits > 0 {
-        line[digits..].strip_prefix(['.', ')'])
-    } else {
-        line.strip_prefix(['-', '*', '+', '•', '–'])
-    };
-    match marked.filter(|rest| rest.starts_with([' ', '\t', '[', '\u{a0}'])) {
-        Some(rest) => (rest.trim_start(), Some(line[..digits].parse().ok())),
-        None => (line, None),
-    }
-}
-
-fn strip_box(text: &str) -> (&str, Option<bool>) {
-    let boxed = text
-        .strip_prefix('[')
-        .and_then(|rest| rest.split_once(']'))
-        .filter(|(mark, _)| mark.trim().chars().count() <= 1);
-    match (boxed, text.strip_prefix(['✅', '☑', '✔', '✓']), text.strip_prefix(['☐', '⬜', '❌'])) {
-        (Some((mark, rest)), ..) => (rest.trim_start(), Some(mark.contains(['x', 'X', '✓', '✔']))),
-        (_, Some(rest), _) => (rest.trim_start_matches(['\u{fe0f}', ' ']), Some(true)),
-        (.., Some(rest)) => (rest.trim_start(), Some(false)),
-        _ => (text, None),
-    }
-}
-
-fn start_of(line: &Line, part: Part) -> Option<Start> {
-    let (rest, marker) = strip_marker(line.text.trim_start().trim_start_matches(['#', '|']));
-    let (rest, checked) = strip_box(rest);
-    let rest = rest.trim_start_matches(['*', '_', '`', '(', '[', '|', ' ']);
-    let named = references(rest, part.prefix()).into_iter().next().filter(|(range, _)| range.start == 0);
-    let after = named.as_ref().map_or(rest, |(range, _)| &rest[range.end..]);
-    let is_row = line.text.trim_start().starts_with('|');
-    let in_cell = || {
-        after
-            .split('|')
-            .find_map(|cell| strip_box(cell.trim()).1.or((cell.trim().eq_ignore_ascii_case("done")).then_some(true)))
-            .filter(|_| is_row)
-    };
-    let checked = checked.or_else(|| strip_box(after.trim_start_matches([':', '*', '.', ' '])).1).or_else(in_cell);
-    let is_listed = (marker.is_some() || checked.is_some()) && !line.is_subheading && !is_row;
-    let indent = line.text.replace('\t', "    ").chars().take_while(|c| *c == ' ').count();
-    let start = Start {
-        indent,
-        is_listed,
-        number: marker.flatten(),
-        checked,
-        id: named.map(|(_, id)| id),
-        rest: after.to_owned(),
-    };
-    (!line.is_code && (start.is_listed || start.id.is_some() && (indent == 0 || is_row))).then_some(start)
-}
-
-/// Each `T1`, `t-1`, `Task 1`, `AC 02` and the like, in its plain spelling.
-pub fn references(text: &str, prefix: &str) -> Vec<(std::ops::Range<usize>, String)> {
-    let long = if prefix == "T" { "task" } else { "criterion" };
-    let starts =
-        text.char_indices().filter(|(at, c)| c.is_ascii_alphabetic() && !text[..*at].ends_with(char::is_alphanumeric));
-    let reference = |(at, _)| {
-        let rest: &str = &text[at..];
-        let word = [long, prefix]
-            .into_iter()
-            .find(|word| rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))?;
-        let number = rest[word.len()..]
-            .strip_prefix(['-', '_', '#'])
-            .or_else(|| rest[word.len()..].strip_prefix(' ').filter(|_| word.len() > 1));
-        let number = number.unwrap_or(&rest[word.len()..]);
-        let after = number.trim_start_matches(|c: char| c.is_ascii_digit());
-        let value: usize =
-            number[..number.len() - after.len()].parse().ok().filter(|_| !after.starts_with(char::is_alphanumeric))?;
-        Some((at..text.len() - after.len(), format!("{prefix}{value}")))
-    };
-    starts.filter_map(reference).collect()
+    // "TODO list" and "TODO-list" name a thing.
+    let goes_on =
+        |rest: &str| rest.strip_prefix(['-', '_']).unwrap_or(rest.trim_start()).starts_with(char::is_alphanumeric);
+    !line.is_code && rest.is_some_and(|rest| !goes_on(rest))
 }

@@ -1,0 +1,176 @@
+//! The criteria, tasks or evidence in a deliverable's lines: as a list, a table or headings.
+
+use super::ids::{self, EMPHASIS};
+use super::sheet::{Line, Part};
+
+/// Words that may stand before the id of a piece of evidence.
+const RESULTS: &[&str] = &["passed", "pass", "ok", "failed", "fail", "skipped", "not verified"];
+
+/// A criterion, task or piece of evidence.
+#[derive(Debug)]
+pub struct Item {
+    /// `AC1` or `T1`: as written, or from its place in the list.
+    pub id: String,
+    pub line: usize,
+    pub checked: Option<bool>,
+    /// Struck out: it keeps its id, and counts for nothing.
+    pub is_dropped: bool,
+    /// After the id, with its continuation lines. A table row has a line a cell, as `column: cell`.
+    pub text: String,
+    pub has_code_block: bool,
+}
+
+impl Item {
+    fn continue_with(&mut self, line: &Line, start: Option<Start>, is_under_heading: bool) {
+        if line.is_code {
+            self.has_code_block = true;
+        } else if !start.as_ref().is_some_and(|start| start.is_struck) {
+            self.text = format!("{}\n{}", self.text, line.text);
+            // Any open box keeps it open. A heading has no box, so those under it stand for one.
+            self.checked = match start.and_then(|start| start.checked) {
+                Some(false) => Some(false),
+                Some(true) if is_under_heading => self.checked.or(Some(true)),
+                _ => self.checked,
+            };
+        }
+    }
+}
+
+pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
+    let starts: Vec<Option<Start>> = lines.iter().map(|line| Start::of(line, prefix)).collect();
+    let has_ids = starts.iter().flatten().any(|start| start.id.is_some());
+    let outermost = starts.iter().flatten().filter(|start| start.is_listed).map(|start| start.indent).min();
+    let mut items: Vec<Item> = Vec::new();
+    let (mut is_under_heading, mut is_open, mut section) = (false, false, 0);
+    let mut columns: Option<Vec<String>> = None;
+    for (line, start) in lines.iter().zip(starts) {
+        if std::mem::replace(&mut section, line.section) != line.section {
+            (is_under_heading, is_open) = (false, false);
+        }
+        let has_id = start.as_ref().is_some_and(|start| start.id.is_some());
+        if line.is_subheading {
+            is_open &= is_under_heading;
+            is_under_heading = has_id;
+        }
+        let is_row = line.text.trim_start().starts_with('|');
+        columns = is_row.then(|| {
+            columns.take().unwrap_or_else(|| if has_id { Vec::new() } else { cells(&line.text.trim_start()[1..]) })
+        });
+        let starts_item = |start: &Start| {
+            let is_top =
+                start.is_listed && Some(start.indent) <= outermost.map(|indent| indent + 1) && !is_under_heading;
+            match start.id {
+                Some(_) => is_top || !start.is_listed || start.checked.is_some(),
+                None => is_top && (!has_ids || start.checked.is_some() || part == Part::Criteria),
+            }
+        };
+        match start {
+            Some(start) if starts_item(&start) => {
+                let number = start.number.filter(|_| !has_ids && part == Part::Evidence).unwrap_or(items.len() + 1);
+                let unnamed = if has_ids { format!("on line {}", line.number) } else { format!("{prefix}{number}") };
+                items.push(Item {
+                    id: start.id.unwrap_or(unnamed),
+                    line: line.number,
+                    checked: start.checked,
+                    is_dropped: start.is_struck,
+                    text: columns.as_ref().map_or(start.rest.clone(), |columns| labelled(&start.rest, columns)),
+                    has_code_block: false,
+                });
+                is_open = true;
+            }
+            start => {
+                if let Some(item) = items.last_mut().filter(|_| is_open && !line.is_subheading) {
+                    item.continue_with(line, start, is_under_heading);
+                }
+            }
+        }
+    }
+    items
+}
+
+fn cells(row: &str) -> Vec<String> {
+    let row = row.replace("\\|", "/");
+    row.split('|').map(|cell| cell.trim().to_owned()).collect()
+}
+
+/// The rest of a row after its id, with each further cell under its column's name.
+fn labelled(rest: &str, columns: &[String]) -> String {
+    let (own, others) = rest.split_once('|').unwrap_or((rest, ""));
+    let filled = (1..).zip(cells(others));
+    filled.filter(|(_, cell)| !cell.is_empty()).fold(own.to_owned(), |text, (index, cell)| {
+        format!("{text}\n{}: {cell}", columns.get(index).map_or("", String::as_str))
+    })
+}
+
+/// A line that may start an item.
+pub struct Start {
+    indent: usize,
+    is_listed: bool,
+    is_struck: bool,
+    number: Option<usize>,
+    pub checked: Option<bool>,
+    pub id: Option<String>,
+    pub rest: String,
+}
+
+impl Start {
+    pub fn of(line: &Line, prefix: &str) -> Option<Self> {
+        let (rest, marker) = strip_marker(line.text.trim_start().trim_start_matches(['#', '|']));
+        let (marked, checked) = strip_box(rest);
+        let rest = marked.trim_start_matches(['*', '_', '`', '~', '(', '[', '|', ' ']);
+        let named =
+            ids::leading(rest, prefix).map(|(id, after)| (id, after.to_owned())).or_else(|| after_result(rest, prefix));
+        let (id, after) = named.map_or((None, rest.to_owned()), |(id, after)| (Some(id), after));
+        let is_row = line.text.trim_start().starts_with('|');
+        let in_cell =
+            |cell: &str| strip_box(cell.trim()).1.or(cell.trim().eq_ignore_ascii_case("done").then_some(true));
+        let at_end = || strip_box(after.split_whitespace().next_back()?).1.filter(|ticked| *ticked && id.is_some());
+        let checked = checked
+            .or_else(|| strip_box(after.trim_start_matches([':', '*', '.', ' '])).1)
+            .or_else(|| if is_row { after.split('|').find_map(in_cell) } else { at_end() });
+        let is_listed = (marker.is_some() || checked.is_some()) && !line.is_subheading && !is_row;
+        let indent = line.text.replace('\t', "    ").chars().take_while(|c| *c == ' ').count();
+        let is_struck_out = |text: &str| text.starts_with("~~") && text.trim_end().ends_with("~~");
+        let is_struck = id.is_some() && marked[..marked.len() - rest.len()].contains("~~")
+            || is_struck_out(marked)
+            || is_struck_out(after.trim_start_matches([':', '*', '.', ' ']));
+        let is_start = !line.is_code && (is_listed || id.is_some() && (indent == 0 || is_row));
+        is_start.then_some(Self { indent, is_listed, is_struck, number: marker.flatten(), checked, id, rest: after })
+    }
+}
+
+/// Reads `FAILED AC2: ...` as if the result stood after the id.
+fn after_result(text: &str, prefix: &str) -> Option<(String, String)> {
+    RESULTS.iter().find_map(|result| {
+        let rest = ids::strip_word(text, result)?.trim_start_matches(|c| EMPHASIS.contains(&c) || ":]".contains(c));
+        ids::leading(rest, prefix).map(|(id, after)| (id, format!("{after}\n{result}")))
+    })
+}
+
+/// The line without its bullet or number, and that number.
+pub fn strip_marker(line: &str) -> (&str, Option<Option<usize>>) {
+    let line = line.trim_start();
+    let digits = line.len() - line.trim_start_matches(|c: char| c.is_ascii_digit()).len();
+    let marked = if digits > 0 {
+        line[digits..].strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+', '•', '–'])
+    };
+    match marked.filter(|rest| rest.starts_with([' ', '\t', '[', '\u{a0}'])) {
+        Some(rest) => (rest.trim_start(), Some(line[..digits].parse().ok())),
+        None => (line, None),
+    }
+}
+
+fn strip_box(text: &str) -> (&str, Option<bool>) {
+    let boxed = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once(']'))
+        .filter(|(mark, _)| mark.trim().chars().count() <= 1);
+    match (boxed, text.strip_prefix(['✅', '☑', '✔', '✓']), text.strip_prefix(['☐', '⬜', '❌'])) {
+        (Some((mark, rest)), ..) => (rest.trim_start(), Some(mark.contains(['x', 'X', '✓', '✔']))),
+        (_, Some(rest), _) => (rest.trim_start_matches(['\u{fe0f}', ' ']), Some(true)),
+        (.., Some(rest)) => (rest.trim_start(), Some(false)),
+        _ => (text, None),
+    }
+}
