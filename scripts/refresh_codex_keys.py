@@ -45,7 +45,28 @@ NESTED = {
     "tui.model_availability_nux": "[tui.model_availability_nux]",
 }
 # Tried in every table, to learn which settings are booleans.
-SWITCHES = ["enabled", "required", "animations", "notifications", "show_tooltips", "network_access", "exclude_slash_tmp", "exclude_tmpdir_env_var", "ignore_default_excludes", "experimental_use_profile", "requires_openai_auth", "supports_websockets", "hide_full_access_warning", "hide_rate_limit_model_nudge", "view_image", "use_memories", "generate_memories", "log_user_prompt", "supports_parallel_tool_calls", "async"]
+SWITCHES = [
+    "enabled",
+    "required",
+    "animations",
+    "notifications",
+    "show_tooltips",
+    "network_access",
+    "exclude_slash_tmp",
+    "exclude_tmpdir_env_var",
+    "ignore_default_excludes",
+    "experimental_use_profile",
+    "requires_openai_auth",
+    "supports_websockets",
+    "hide_full_access_warning",
+    "hide_rate_limit_model_nudge",
+    "view_image",
+    "use_memories",
+    "generate_memories",
+    "log_user_prompt",
+    "supports_parallel_tool_calls",
+    "async",
+]
 
 
 class Codex:

@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Time agentlay against `git status` and `find`, on fixtures that this script builds.
+
+    scripts/bench.py [--binary PATH] [--rivals BIN_FOLDER] [--keep FOLDER]
+
+Needs hyperfine and GNU time. With --rivals, a folder that holds `rulesync`, `ruler` and Node.js 22 or later,
+it times those too. Prints a Markdown table; each ratio is between medians from this one run.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+INIT = "agentlay init --yes --quiet --tools all"
+FIND = "find . -name CLAUDE.md"
+RESET = "sh -c 'git clean -qfdx; git checkout -q .; rm -rf $HOME/.local; sync'"
+SECTION = """## Area {n}
+
+Handlers in this area stay thin: parse the request, call one service, and map its errors.
+
+- Run `cargo test -p area{n}` before you commit.
+- Keep public names stable; other teams depend on them.
+- Ask @owner{n} before you change the schema.
+
+```sh
+cargo run -p area{n} -- --help
+```
+
+"""
+
+
+@dataclass
+class Bench:
+    base: Path
+    env: dict[str, str]
+
+    def run(self, folder: Path, command: str) -> str:
+        done = subprocess.run(command, shell=True, cwd=folder, env=self.env, check=True, capture_output=True, text=True)
+        return done.stdout
+
+    def repository(self, name: str, packages: int, root_sections: int = 8) -> Path:
+        """Each package is six folders, a CLAUDE.md and 99 other files."""
+        root = self.base / name
+        root.mkdir()
+        (root / "CLAUDE.md").write_text("# Shop\n\n" + "".join(SECTION.format(n=n) for n in range(root_sections)))
+        (root / ".gitignore").write_text("/target\nnode_modules/\n*.log\n.env\n")
+        for number in range(packages):
+            package = root / f"group{number % 10}" / f"package{number}"
+            for index in range(99):
+                folder = package / ("src", "src/api", "src/model", "tests", "docs")[index % 5]
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / f"file{index}.rs").touch()
+            (package / "CLAUDE.md").write_text(SECTION.format(n=number) * 2)
+        self.run(root, "git init -q")
+        self.commit(root)
+        return root
+
+    def commit(self, root: Path) -> None:
+        self.run(root, "git add -A && git -c gc.auto=0 -c user.name=b -c user.email=b@example.com commit -qm fixture")
+
+    def milliseconds(self, folder: Path, command: str, runs: int, prepare: str = "true") -> float:
+        results = self.base / "results.json"
+        options = f"-N --warmup 1 --runs {runs} --prepare {shlex.quote(prepare)} --export-json {results}"
+        self.run(folder, f"hyperfine {options} {shlex.quote(command)}")
+        return float(json.loads(results.read_text())["results"][0]["median"]) * 1000
+
+    def report(self, title: str, folder: Path, command: str, against: str, runs: int, prepare: str = "true") -> None:
+        baseline = self.milliseconds(folder, against, max(runs, 10))
+        time = self.milliseconds(folder, command, runs, prepare)
+        peak = self.run(folder, f"{prepare}; /usr/bin/time -f %M {command} 2>&1 >/dev/null | tail -n 1")
+        name, yardstick = " ".join(command.split()[:2]), " ".join(against.split()[:2]).removesuffix(" .")
+        ratio = f"{time / baseline:.2f} × `{yardstick}` ({baseline:.1f} ms)"
+        print(f"| {title} | `{name}` | {time:.1f} ms | {ratio} | {int(peak) / 1024:.1f} MB |", flush=True)
+
+    def idle(self, title: str, root: Path, against: str, runs: int) -> None:
+        self.run(root, INIT)
+        self.commit(root)
+        # Git reads a file again while it is as new as the index.
+        self.run(root, "sleep 2; git status; sync")
+        for command in ("agentlay check", "agentlay sync"):
+            self.report(title, root, command, against, runs)
+
+    def rivals(self, title: str, root: Path, against: str) -> None:
+        """Each gets the same instructions in its own source layout, and has generated once before."""
+        for source in list(root.rglob("CLAUDE.md")):
+            folder, text = source.parent.relative_to(root), source.read_text()
+            place = "root: true" if folder == Path() else f"agentsmd:\n  subprojectPath: {folder}"
+            rule = root / ".rulesync/rules" / f"{folder.name or 'overview'}.md"
+            own = source.parent / ".ruler/AGENTS.md"
+            for path, content in ((rule, f"---\ntargets: ['*']\n{place}\n---\n\n{text}"), (own, text)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(content)
+        for command in (
+            "rulesync generate --targets claudecode,codexcli,opencode --features rules",
+            "ruler apply --agents claude,codex,gemini-cli,opencode --nested --no-gitignore --no-backup",
+        ):
+            self.report(title, root, command, against, 3)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--binary", type=Path, default=Path("target/release/agentlay"))
+    parser.add_argument("--rivals", type=Path)
+    parser.add_argument("--keep", type=Path, help="build the fixtures in this new folder, and leave them")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        base = (arguments.keep or Path(temporary)).resolve()
+        (base / "home").mkdir(parents=True)
+        folders = [folder.resolve() for folder in (arguments.binary.parent, arguments.rivals) if folder]
+        bench = Bench(base, {"HOME": str(base / "home"), "PATH": ":".join([*map(str, folders), os.environ["PATH"]])})
+        print("| Fixture | Command | Median | Ratio | Peak memory |\n|---|---|---|---|---|")
+        bench.idle("Small", bench.repository("small", 1), "git status --porcelain", 300)
+        for title, packages in (("10,000 files", 100), ("100,000 files", 1000)):
+            root = bench.repository(f"packages{packages}", packages)
+            bench.report(title, root, INIT, FIND, 5, RESET)
+            bench.idle(title, root, FIND, 20)
+        for title, sections in (("One 0.4 MB file", 1400), ("One 4 MB file", 14000)):
+            bench.idle(title, bench.repository(f"sections{sections}", 1, sections), "git status --porcelain", 10)
+        if arguments.rivals:
+            bench.rivals("Small", bench.repository("small-rivals", 1), "git status --porcelain")
+            bench.rivals("100,000 files", bench.repository("large-rivals", 1000), FIND)
+        print(f"\nThe binary is {arguments.binary.stat().st_size / 1e6:.2f} MB.")
+
+
+if __name__ == "__main__":
+    main()
