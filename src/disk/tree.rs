@@ -127,12 +127,11 @@ impl Tree {
     /// What is at `path`, whose folder is already resolved. A final link is not followed.
     pub fn node(&self, path: &RelPath) -> Option<Node> {
         let (folder, name) = path.split();
-        let listed = self.listings.peek(folder, |entries| {
-            entries.binary_search_by(|(entry, _)| entry.as_str().cmp(name)).ok().map(|at| entries[at].1)
-        });
+        let listed = self.listings.peek(folder, |entries| entry(entries, name));
         match listed {
             _ if path.is_root() => Some(Node::Folder),
             Some(node) => node,
+            None if self.node(&path.parent()).is_none() => None,
             None => self.nodes.get_or(path, || {
                 fs::symlink_metadata(path.under(&self.root)).ok().map(|found| found.file_type().into())
             }),
@@ -141,9 +140,7 @@ impl Tree {
 
     /// Follows every link in `path`. The result need not exist.
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, Fault> {
-        // Only resolved folders are ever listed, so the way to this one is known to be plain.
-        let in_listed_folder = self.listings.peek(path.split().0, |entries| !entries.is_empty()) == Some(true);
-        if in_listed_folder && self.node(path) != Some(Node::Link) {
+        if self.is_known_to_be_plain(path.as_str()) {
             return Ok(path.clone());
         }
         let mut pending: Vec<String> = path.parts().rev().map(str::to_owned).collect();
@@ -165,6 +162,18 @@ impl Tree {
             }
         }
         Ok(found)
+    }
+
+    /// Only resolved folders are ever listed, so the way to a listed one needs no second look.
+    fn is_known_to_be_plain(&self, path: &str) -> bool {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (outer, folder_name) = folder.rsplit_once('/').unwrap_or(("", folder));
+        match self.listings.peek(folder, |entries| entry(entries, name)) {
+            Some(node) => node != Some(Node::Link),
+            None => {
+                !folder.is_empty() && self.listings.peek(outer, |entries| entry(entries, folder_name)) == Some(None)
+            }
+        }
     }
 
     fn link_target(&self, link: &RelPath) -> Result<(RelPath, String), Fault> {
@@ -197,8 +206,11 @@ impl Tree {
         if self.node(folder) != Some(Node::Folder) {
             return Listing::default();
         }
-        let Ok(entries) = fs::read_dir(folder.under(&self.root)) else { return Listing::default() };
-        self.listings.get_or(folder, || sorted(entries.flatten().filter_map(named).collect()))
+        let mut entries = Vec::new();
+        match scan(&folder.under(&self.root), |name, node| entries.push((name.to_owned(), node))) {
+            Ok(()) => self.listings.get_or(folder, || sorted(entries)),
+            Err(_) => Listing::default(),
+        }
     }
 
     /// Every file and link below a resolved folder, in order. Linked folders are not entered.
@@ -232,8 +244,39 @@ impl Tree {
     }
 }
 
-pub(super) fn named(entry: fs::DirEntry) -> Option<(String, Node)> {
-    Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?.into()))
+fn entry(entries: &Listing, name: &str) -> Option<Node> {
+    entries.binary_search_by(|(entry, _)| entry.as_str().cmp(name)).ok().map(|at| entries[at].1)
+}
+
+/// Visits each entry of a folder whose name is UTF-8. On Linux it allocates nothing for an entry, which `read_dir` does twice.
+#[cfg(target_os = "linux")]
+pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Result<()> {
+    use rustix::fs::{FileType, Mode, OFlags, RawDir};
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+    let mut entries =
+        RawDir::new(rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?, &mut buffer);
+    while let Some(entry) = entries.next() {
+        let entry = entry?;
+        let Some(name) = entry.file_name().to_str().ok().filter(|name| !matches!(*name, "." | "..")) else { continue };
+        match entry.file_type() {
+            FileType::RegularFile => visit(name, Node::File),
+            FileType::Directory => visit(name, Node::Folder),
+            _ => fs::symlink_metadata(folder.join(name))
+                .into_iter()
+                .for_each(|found| visit(name, found.file_type().into())),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        if let (Some(name), Ok(kind)) = (entry.file_name().to_str(), entry.file_type()) {
+            visit(name, kind.into());
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn sorted(mut entries: Vec<(String, Node)>) -> Listing {

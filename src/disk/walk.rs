@@ -2,12 +2,12 @@
 //! what makes this faster than a general walker.
 
 use super::ignore::Rules;
-use super::tree::{named, sorted};
+use super::tree::{scan, sorted};
 use super::{Node, Tree};
 use crate::model::RelPath;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, thread};
+use std::thread;
 
 const MAX_FOLDER_DEPTH: usize = 100;
 /// Below this many items, starting a thread costs more than it saves.
@@ -24,15 +24,21 @@ pub enum Verdict {
 pub fn find_folders(
     tree: &Tree,
     enter: impl Fn(&RelPath) -> bool + Sync,
-    judge: impl Fn(&RelPath, &[(String, Node)]) -> Verdict + Sync,
+    judge: impl Fn(&RelPath, &[(&str, Node)]) -> Verdict + Sync,
 ) -> Vec<RelPath> {
     let visit = |(folder, outer): &(RelPath, Arc<Rules>)| {
-        let entries: Vec<_> = fs::read_dir(folder.under(tree.root())).ok()?.flatten().filter_map(named).collect();
+        let (mut names, mut spans) = (String::with_capacity(512), Vec::with_capacity(32));
+        let note = |name: &str, node| {
+            spans.push((names.len()..names.len() + name.len(), node));
+            names.push_str(name);
+        };
+        scan(&folder.under(tree.root()), note).ok()?;
+        let entries: Vec<(&str, Node)> = spans.into_iter().map(|(span, node)| (&names[span], node)).collect();
         let keep = match judge(folder, &entries) {
             Verdict::Prune => return None,
             verdict => matches!(verdict, Verdict::Keep),
         };
-        let has_rules = entries.iter().any(|(name, _)| name == ".gitignore");
+        let has_rules = entries.iter().any(|(name, _)| *name == ".gitignore");
         let rules = if has_rules { tree.ignores.extend(outer.clone(), folder) } else { outer.clone() };
         let below: Vec<_> = entries
             .iter()
@@ -42,7 +48,8 @@ pub fn find_folders(
             .map(|child| (child, rules.clone()))
             .collect();
         if keep {
-            tree.listings.get_or(folder, || sorted(entries));
+            tree.listings
+                .get_or(folder, || sorted(entries.iter().map(|(name, node)| ((*name).to_owned(), *node)).collect()));
             tree.ignores.folders.get_or(folder, || Some(rules));
         }
         Some((keep.then(|| folder.clone()), below))

@@ -41,6 +41,7 @@ static FACTS: Facts = Facts {
         folders: &[BASELINE_SKILLS, ".codex/skills"],
         personal: &["~/.agents/skills", "skills"],
         nested: true,
+        inside_skills: true,
         follows_file_links: false,
         duplicates: Duplicates::AllListed,
         ..Skills::BASE
@@ -66,7 +67,9 @@ static FACTS: Facts = Facts {
         also_runs: None,
     }),
     ask_tool: Some("request_user_input"),
-    first_step: Some("Trust the project in Codex, or it ignores .codex/."),
+    first_step: Some(
+        "Trust the project in Codex, or it ignores .codex/. It does not enforce a subagent's read-only mode.",
+    ),
     ..Facts::BASE
 };
 

@@ -57,7 +57,7 @@ fn each_host_loads_the_file_and_the_skills_that_its_profile_writes() {
 }
 
 #[test]
-fn translations_parse_back_and_a_read_only_agent_gains_no_way_to_write() {
+fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
     let allowed = Some(vec![Tool::Whole(Ability::Read)]);
     let agent = Subagent {
         name: "../A b".into(),
@@ -84,7 +84,13 @@ fn translations_parse_back_and_a_read_only_agent_gains_no_way_to_write() {
                 page.fields["description"].clone()
             };
             assert_eq!(description, AWKWARD, "{text}");
-            assert!(!file.contains("..") && loosened.is_empty() && host.is_stopped_by_subagent(&page).is_none());
+            assert!(!file.contains("..") && host.is_stopped_by_subagent(&page).is_none());
+            let is_a_subagent = !file.starts_with("ns/");
+            assert!(
+                !is_a_subagent
+                    || ["tools:", "permission:"].iter().any(|key| text.contains(key))
+                    || !loosened.is_empty()
+            );
             assert!(!["write", "edit", "replace"].iter().any(|tool| text.to_lowercase().contains(tool)), "{text}");
         }
     }

@@ -64,6 +64,8 @@ pub struct Skills {
     pub from_parents: bool,
     /// Whether it finds `group/name/SKILL.md`.
     pub nested: bool,
+    /// Whether a `SKILL.md` inside another skill's folder is a skill too.
+    pub inside_skills: bool,
     pub follows_file_links: bool,
     /// Whether the folder's name counts rather than `name`.
     pub named_by_folder: bool,
@@ -232,6 +234,7 @@ impl Skills {
         personal: &[],
         from_parents: true,
         nested: false,
+        inside_skills: false,
         follows_file_links: true,
         named_by_folder: false,
         manual_key: None,

@@ -42,6 +42,7 @@ static FACTS: Facts = Facts {
         folders: &[BASELINE_SKILLS, ".claude/skills", ".opencode/skills", ".opencode/skill"],
         personal: &["~/.agents/skills", "~/.claude/skills", "opencode/skills"],
         nested: true,
+        inside_skills: true,
         duplicates: Duplicates::AnyWins,
         ..Skills::BASE
     },

@@ -60,7 +60,7 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     for (folder, depth) in roots.iter().flat_map(|root| folders_in(files, root, 1)) {
         let path = folder.child(SKILL_FILE);
         let is_part_of_a_skill = depth > 1
-            && !rules.nested
+            && !rules.inside_skills
             && folder.parent().lineage().iter().any(|up| files.is_file(&up.child(SKILL_FILE)));
         let Some(content) =
             files.get(&path).filter(|_| !is_part_of_a_skill && seen.insert(files.resolve(&folder).ok()))

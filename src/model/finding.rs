@@ -96,6 +96,11 @@ impl Finding {
         Self { path: path.to_string(), line: None, code, message: message.into(), fix: fix.into() }
     }
 
+    pub fn merge_conflict(path: impl Display, line: usize) -> Self {
+        Self::new(Code::MergeConflict, path, "git left a merge conflict here", "resolve it, then run `agentlay sync`")
+            .at(line)
+    }
+
     pub fn at(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }

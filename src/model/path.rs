@@ -32,16 +32,18 @@ impl RelPath {
         if relative.starts_with('/') || relative.contains('\0') || (cfg!(windows) && relative.contains(['\\', ':'])) {
             return None;
         }
-        let mut parts: Vec<&str> = self.parts().collect();
+        let mut joined = String::with_capacity(self.0.len() + relative.len() + 1);
+        joined.push_str(&self.0);
         for part in relative.split('/') {
             match part {
                 "" | "." => {}
-                ".." => _ = parts.pop()?,
+                ".." if joined.is_empty() => return None,
+                ".." => joined.truncate(joined.rfind('/').unwrap_or(0)),
                 _ if is_git_folder(part) => return None,
-                _ => parts.push(part),
+                _ => joined.extend([if joined.is_empty() { "" } else { "/" }, part]),
             }
         }
-        Some(Self(parts.join("/")))
+        Some(Self(joined))
     }
 
     /// Appends names that come from agentlay or from a folder listing.
@@ -109,8 +111,13 @@ impl RelPath {
     }
 
     pub fn under(&self, root: &Path) -> PathBuf {
-        let mut path = root.to_path_buf();
-        path.extend(self.parts());
+        let mut path = PathBuf::with_capacity(root.as_os_str().len() + self.0.len() + 1);
+        path.push(root);
+        if cfg!(unix) && !self.is_root() {
+            path.push(&self.0)
+        } else {
+            path.extend(self.parts())
+        }
         path
     }
 }

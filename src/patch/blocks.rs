@@ -1,6 +1,6 @@
 //! Managed blocks in a Markdown file.
 
-use super::markdown::Outline;
+use super::markdown::{Outline, plain_fences};
 use super::text::{is_blank, line_at, line_end, splice, trim_blank_lines, within};
 use crate::model::Problem;
 use std::ops::Range;
@@ -73,16 +73,14 @@ impl Document {
         line_at(&self.text, offset)
     }
 
-    /// At column 0, only a fence can make a line code.
-    fn may_have_fences(&self) -> bool {
-        self.text.contains("```") || self.text.contains("~~~")
-    }
-
     fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
         let text = self.text.as_str();
         let problem = |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
         let mut blocks: Vec<Block> = Vec::new();
         let mut open: Option<Block> = None;
+        // At column 0, only a fence can make a line code.
+        let fences =
+            std::cell::LazyCell::new(|| plain_fences(text).unwrap_or_else(|| self.outline().code_blocks.clone()));
         for start in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
             if start > 0 && text.as_bytes()[start - 1] != b'\n' {
                 continue;
@@ -93,7 +91,7 @@ impl Document {
             if !matches!(edge, "begin" | "end") || words.contains("-->") {
                 continue;
             }
-            if self.may_have_fences() && within(&self.outline().code_blocks, start) {
+            if within(&fences, start) {
                 match self.outline().unclosed {
                     Some((fence, _)) if fence < start => {
                         let cause = "this code fence is never closed, so it hides agentlay's markers below it";

@@ -131,3 +131,26 @@ fn missing_fence(block: &str) -> Option<String> {
 pub fn heading_text(source: &str) -> &str {
     source.lines().next().unwrap_or_default().trim().trim_matches('#').trim()
 }
+
+/// The fenced blocks of a text that is too plain to need the parser, which is most of the cost of checking a mirror:
+/// every fence is three backticks at column 0 and is closed, and no line starts an HTML block that could hold one.
+pub fn plain_fences(text: &str) -> Option<Vec<Range<usize>>> {
+    let line_at = |at: usize| (line_start(text, at), &text[line_start(text, at)..line_end(text, at)]);
+    let marks: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), "```").collect();
+    let is_tame = |at: usize| {
+        let (start, line) = line_at(at);
+        !text[start..at].trim_start().is_empty() || line.starts_with("<!--") && line.contains("-->")
+    };
+    let is_plain = |(index, &at): (usize, &usize)| {
+        let (start, line) = line_at(at);
+        start == at && !line[3..].contains('`') && (index % 2 == 0 || line.trim_end_matches('\n') == "```")
+    };
+    if marks.is_empty() && !text.contains("~~~") {
+        return Some(Vec::new());
+    }
+    let is_odd =
+        text.starts_with("---") || text.contains("~~~") || text.contains('\r') || !marks.len().is_multiple_of(2);
+    let is_plain =
+        !is_odd && marks.iter().enumerate().all(is_plain) && memchr::memchr_iter(b'<', text.as_bytes()).all(is_tame);
+    is_plain.then(|| marks.chunks(2).map(|pair| pair[0]..pair[1] + 3).collect())
+}

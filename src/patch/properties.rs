@@ -5,7 +5,7 @@ use super::front_matter::Page;
 use super::imports::{self, Syntax};
 use super::json::Json;
 use super::text::Text;
-use super::{config, lock, secrets, sections, toml};
+use super::{config, lock, markdown, secrets, sections, toml};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -119,6 +119,16 @@ proptest! {
         prop_assert_eq!(&document.with_block(Kind::Mirror, &block), &document.text);
         let removed = file.encode(&document.without(document.block(Kind::Mirror).unwrap()));
         prop_assert_eq!(String::from_utf8(removed).unwrap(), source);
+    }
+
+    #[test]
+    fn the_quick_look_at_fences_agrees_with_the_parser(text in text_of(&["```\n", "```\n", "```sh\n", "\n", "a\n", "- ", "> ", " ", "<div>\n", "<!-- c -->\n", "`"], 10)) {
+        if let Some(fences) = markdown::plain_fences(&text) {
+            let code = markdown::Outline::of(&text).code_blocks;
+            for (line, _) in super::text::lines(&text).filter(|(_, line)| line.starts_with("<!--")) {
+                prop_assert_eq!(super::text::within(&fences, line.start), super::text::within(&code, line.start));
+            }
+        }
     }
 
     #[test]

@@ -77,9 +77,11 @@ impl Text {
         if matches!(self.endings, Endings::Cr) { Self { endings: Endings::Lf, ..self } } else { self }
     }
 
-    /// Only what `encode` needs, so that a large file is not held twice.
-    pub fn into_format(self) -> Self {
-        if matches!(self.endings, Endings::Mixed(..)) { self } else { Self { lf: String::new(), ..self } }
+    /// What `encode` needs, and the text, so that a large file is not held twice.
+    pub fn into_parts(mut self) -> (Self, String) {
+        let text =
+            if matches!(self.endings, Endings::Mixed(..)) { self.lf.clone() } else { std::mem::take(&mut self.lf) };
+        (self, text)
     }
 
     pub fn bytes(&self) -> Vec<u8> {

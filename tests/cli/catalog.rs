@@ -100,6 +100,7 @@ fn translations_follow_their_source_and_never_overwrite_anybodys_text() {
         sandbox.findings("check"),
         [
             "entry-broken .claude/agents/broken.md:1",
+            "restriction-lost .claude/agents/scout.md:1",
             "target-taken .gemini/agents/scout.md:1",
             "translation-lossy .claude/agents/scout.md:1"
         ]

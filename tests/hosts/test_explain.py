@@ -32,7 +32,6 @@ def test_explain_matches_the_request(box, layout, folder, host):
     assert_predicted(box, host, folder)
 
 
-@pytest.mark.xfail(strict=True, reason="Copilot does not look inside a skill for more, but `explain` lists them")
 def test_skill_inside_a_skill_in_copilot(box):
     outer = ".agents/skills/zq-outer"
     box.write({f"{outer}/SKILL.md": skill("outer"), f"{outer}/zq-inner/SKILL.md": skill("inner")})

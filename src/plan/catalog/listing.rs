@@ -237,8 +237,19 @@ impl Lister<'_> {
                 format!("{} has no such thing as a project {}", facts.name, entry.kind.name()),
             )
         };
-        let is_shelved =
-            |path: &RelPath| facts.shelf(entry.kind).is_some_and(|shelf| path.inside(shelf.folder).is_some());
+        let catalog_hosts = self
+            .planner
+            .project
+            .world
+            .hosts
+            .iter()
+            .filter(|other| facts.reads_catalog && other.catalog_reader().is_some());
+        let shelves: Vec<_> = catalog_hosts
+            .map(|other| other.facts())
+            .chain([facts])
+            .filter_map(|facts| facts.shelf(entry.kind))
+            .collect();
+        let is_shelved = |path: &RelPath| shelves.iter().any(|shelf| path.inside(shelf.folder).is_some());
         match (&entry.body, entry.kind) {
             _ if entry.owner.is_some_and(|owner| owner.facts().id == facts.id) || is_catalog && facts.reads_catalog => {
                 None

@@ -307,15 +307,7 @@ fn merge(
             .filter(|_| file == source_path || planner.prefer != Some(Side::Source))
         {
             let line = crate::patch::text::line_at(text, conflict.start);
-            planner.report(
-                Finding::new(
-                    Code::MergeConflict,
-                    file,
-                    "git left a merge conflict here",
-                    "resolve it, then run `agentlay sync`",
-                )
-                .at(line),
-            );
+            planner.report(Finding::merge_conflict(file, line));
             return None;
         }
     }

@@ -120,13 +120,7 @@ fn place(planner: &mut Planner, entry: &Entry, path: &RelPath, text: &str, is_lo
             .text(source)
             .and_then(|text| text.lines().position(merge::is_conflict_marker))
             .unwrap_or(conflict.start);
-        return Err(Finding::new(
-            Code::MergeConflict,
-            source,
-            "git left a merge conflict here",
-            "resolve it, then run `agentlay sync`",
-        )
-        .at(line + 1));
+        return Err(Finding::merge_conflict(source, line + 1));
     }
     let file = planner.text(path).ok().filter(|_| !planner.draft.is_link(path));
     let current = file.as_ref().and_then(Option::as_ref).map(|file| file.lf.as_str());

@@ -2,19 +2,19 @@
 
 use super::layout::Layout;
 use crate::disk::{Fault, Node};
-use crate::model::{Code, Finding, RelPath, words::shell_path};
+use crate::model::{Code, Finding, Problem, RelPath, words::shell_path};
 use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::imports::{self, Import, Syntax};
+use crate::patch::markdown::Outline;
 use crate::patch::merge;
-use crate::patch::text::{Text, within};
+use crate::patch::text::{Text, line_at, within};
 use crate::plan::Planner;
 use crate::plan::past::Snapshot;
-use std::sync::Arc;
+use std::cell::OnceCell;
 
 const MAX_REACH_HOPS: usize = 4;
 
 /// A place for an instruction file, filled or not.
-#[derive(Clone)]
 pub struct Slot {
     /// The usual spelling, relative to the folder.
     pub name: String,
@@ -27,7 +27,8 @@ pub struct Slot {
     pub is_writable: bool,
     /// How the file is saved. Its text is in `document`.
     pub format: Text,
-    pub document: Arc<Document>,
+    pub document: Document,
+    may_import: OnceCell<bool>,
 }
 
 impl Slot {
@@ -158,7 +159,8 @@ impl Folder {
             is_link,
             is_writable,
             format,
-            document: Arc::new(document),
+            document,
+            may_import: OnceCell::new(),
         });
         Ok(())
     }
@@ -180,6 +182,9 @@ impl Folder {
     /// The real files that a host with this syntax gets through `slot`: the file itself and what it imports.
     pub fn reach(&self, planner: &Planner, slot: &Slot, syntax: Syntax) -> Vec<RelPath> {
         let draft = &planner.draft;
+        if syntax == Syntax::None || !may_import_a_file(planner, slot) {
+            return vec![slot.real.clone()];
+        }
         let targets = |real: &RelPath, document: &Document| {
             let paths = own_imports(document, syntax).into_iter().filter_map(|import| real.parent().join(&import.path));
             paths.filter_map(|path| draft.resolve(&path).ok()).collect::<Vec<_>>()
@@ -198,6 +203,19 @@ impl Folder {
     }
 }
 
+/// Most `@words` are mentions, and telling prose from code needs a parse.
+fn may_import_a_file(planner: &Planner, slot: &Slot) -> bool {
+    let is_a_file = |import: &Import| {
+        import.looks_like_a_file()
+            || slot.real.parent().join(&import.path).is_some_and(|path| planner.draft.is_file(&path))
+    };
+    let everything_as_prose = Outline::default();
+    *slot.may_import.get_or_init(|| {
+        slot.document.has_text_outside_blocks()
+            && imports::find(&slot.document.text, Syntax::Prose, || &everything_as_prose).iter().any(is_a_file)
+    })
+}
+
 /// The imports outside our blocks.
 pub fn own_imports(document: &Document, syntax: Syntax) -> Vec<Import> {
     if !document.has_text_outside_blocks() {
@@ -211,11 +229,12 @@ pub fn own_imports(document: &Document, syntax: Syntax) -> Vec<Import> {
 pub fn read_file(snapshot: Snapshot, real: &RelPath) -> Result<Option<(Text, Document)>, Finding> {
     let Some(bytes) = snapshot.read(real).map_err(|fault| fault.refuse(real))? else { return Ok(None) };
     let text = Text::decode(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
-    let document = Document::parse(text.lf.clone()).map_err(|problem| match merge::conflicts(&text.lf).first() {
-        Some(conflict) => conflict_finding(real, crate::patch::text::line_at(&text.lf, conflict.start)),
-        None => problem.in_file(Code::MarkerInvalid, real),
-    })?;
-    Ok(Some((text.into_format(), document)))
+    let (format, text) = text.into_parts();
+    let conflict = merge::conflicts(&text).first().map(|conflict| line_at(&text, conflict.start));
+    let refuse = |problem: Problem| {
+        conflict.map_or_else(|| problem.in_file(Code::MarkerInvalid, real), |line| Finding::merge_conflict(real, line))
+    };
+    Ok(Some((format, Document::parse(text).map_err(refuse)?)))
 }
 
 /// Where git's conflict markers stand. In a fence they are an example, unless git says that the file is unmerged.
@@ -229,11 +248,6 @@ pub fn conflict_starts(snapshot: Snapshot, real: &RelPath, document: &Document) 
         .filter(|conflict| !is_example(conflict))
         .map(|conflict| conflict.start)
         .collect()
-}
-
-pub fn conflict_finding(path: &RelPath, line: usize) -> Finding {
-    Finding::new(Code::MergeConflict, path, "git left a merge conflict here", "resolve it, then run `agentlay sync`")
-        .at(line)
 }
 
 /// Without symlink support, git writes a link as a file that holds the target's path and no newline.

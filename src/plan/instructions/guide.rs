@@ -1,8 +1,8 @@
 //! The guide block: when to use which skill, and to run `check`.
 
 use super::folder::{Folder, Slot};
+use super::holder::{reach_of, target_of};
 use super::layout::Layout;
-use super::mirror::{reach_of, target_of};
 use super::retire;
 use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath, digest};

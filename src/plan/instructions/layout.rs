@@ -141,14 +141,14 @@ impl Layout {
             self.names.iter().chain(&self.others).filter_map(|name| name.split('/').next()).collect();
         signs.sort_unstable();
         signs.dedup();
-        let judge = |folder: &RelPath, entries: &[(String, Node)]| {
+        let judge = |folder: &RelPath, entries: &[(&str, Node)]| {
             let is_foreign = |name: &str| {
                 name == ".git"
                     || name == SKILL_FILE
                     || name == ".agents"
                         && tree.resolve(&folder.child(CONFIG_PATH)).is_ok_and(|config| tree.node(&config).is_some())
             };
-            let names = || entries.iter().map(|(name, _)| name.as_str());
+            let names = || entries.iter().map(|(name, _)| *name);
             match () {
                 () if folder.is_root() => Verdict::Keep,
                 () if names().any(is_foreign) => Verdict::Prune,

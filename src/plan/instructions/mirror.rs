@@ -1,87 +1,19 @@
 //! What one folder's mirrors should hold, taking it that nobody edited them.
 
 use super::adopt::{self, Shared};
-use super::folder::{Folder, Slot, conflict_finding, conflict_starts};
-use super::layout::{Audience, Layout};
+use super::folder::{Folder, Slot, conflict_starts};
+use super::holder::{Holder, holders};
+use super::layout::Layout;
 use super::render::{Parts, Rendered, Renderer, Rules};
 use super::source::{self, Source};
-use super::stale;
+use super::{remarks, stale};
 use crate::disk::Order;
-use crate::model::{Code, Finding, RelPath, words};
+use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{self, Document, Kind, Label};
-use crate::patch::imports::{self, Syntax};
 use crate::patch::text::{Encoding, Text, encoding_of};
 use crate::plan::past::Snapshot;
 use crate::plan::{Goal, Planner, lint};
 use std::borrow::Cow;
-
-/// A file that holds a mirror, and who reads it.
-pub struct Holder<'a> {
-    pub slot: &'a Slot,
-    pub parts: Parts,
-    /// The import syntaxes of its readers, which the mirror must not set off.
-    pub syntaxes: Vec<Syntax>,
-}
-
-impl<'a> Holder<'a> {
-    pub fn new(planner: &Planner, layout: &Layout, folder: &Folder, slot: &'a Slot, source: &Slot) -> Self {
-        let reads = |audience: &&Audience| reach_of(planner, folder, audience).contains(&slot.real);
-        let readers: Vec<&Audience> = layout.audiences.iter().filter(reads).collect();
-        let rules = match readers.iter().filter(|audience| audience.loads_rules).count() {
-            _ if !folder.path.is_root() => Rules::Omitted,
-            all if all == readers.len() => Rules::Omitted,
-            0 => Rules::Inlined,
-            _ => Rules::Indexed,
-        };
-        Self {
-            slot,
-            parts: Parts { text: slot.real != source.real, rules },
-            syntaxes: readers.iter().map(|a| a.syntax).collect(),
-        }
-    }
-
-    /// The rendered text that this file needs, and that text as its readers must get it.
-    pub fn body<'r>(&self, rendered: &'r Rendered, document: &Document) -> (Cow<'r, Rendered>, String) {
-        let rendered = adopt::without_foreign(rendered, document).map_or(Cow::Borrowed(rendered), Cow::Owned);
-        let is_inlined =
-            |path: &str| self.slot.real.parent().join(path).is_some_and(|path| rendered.named.contains(&path));
-        let escape = |text: String, syntax: &Syntax| {
-            let mut found = imports::find_in(&text, *syntax);
-            found.retain(|import| *syntax == Syntax::Bare || is_inlined(&import.path));
-            if found.is_empty() { text } else { imports::escape(&text, &found) }
-        };
-        let body = self.syntaxes.iter().fold(rendered.text.clone(), escape);
-        (rendered, body)
-    }
-}
-
-/// The real files that an audience gets in this folder. One that does not exist yet counts under its first name.
-pub fn reach_of(planner: &Planner, folder: &Folder, audience: &Audience) -> Vec<RelPath> {
-    let slots = audience.names.iter().filter_map(|name| folder.slot(name));
-    slots.flat_map(|slot| folder.reach(planner, slot, audience.syntax)).collect()
-}
-
-/// The file to write in for an audience that nothing reaches yet.
-pub fn target_of<'a>(folder: &'a Folder, audience: &Audience) -> Option<&'a Slot> {
-    let slots = || audience.names.iter().filter_map(|name| folder.slot(name));
-    let slot = slots().find(|slot| slot.exists).or_else(|| folder.slot(audience.names.first()?))?;
-    folder.main_slot(&slot.real).filter(|slot| slot.is_writable)
-}
-
-/// The files that need a mirror: one for each chosen audience that gets the text in no other way.
-pub fn holders<'a>(planner: &Planner, layout: &Layout, folder: &'a Folder, source: &'a Slot) -> Vec<Holder<'a>> {
-    let mut slots: Vec<&Slot> = Vec::new();
-    for audience in layout.chosen() {
-        let reached = reach_of(planner, folder, audience);
-        let through = slots.iter().copied().chain([source]).find(|slot| reached.contains(&slot.real));
-        let needs_rules = |slot: &&Slot| {
-            slot.real == source.real && folder.path.is_root() && slot.is_writable && !audience.loads_rules
-        };
-        let slot = through.map_or_else(|| target_of(folder, audience), |slot| Some(slot).filter(needs_rules));
-        slots.extend(slot.filter(|slot| slots.iter().all(|other| other.real != slot.real)));
-    }
-    slots.into_iter().map(|slot| Holder::new(planner, layout, folder, slot, source)).collect()
-}
 
 struct Write {
     path: RelPath,
@@ -160,14 +92,14 @@ fn plan_files(planner: &Planner, layout: &Layout, folder: &Folder, outcome: &mut
         let in_mirror = |at: &usize| slot.mirror().is_some_and(|block| block.inner.contains(at));
         if let Some(start) = conflict_starts(snapshot, &slot.real, &slot.document).into_iter().find(|at| !in_mirror(at))
         {
-            return Err(conflict_finding(&slot.real, slot.document.line_at(start)));
+            return Err(Finding::merge_conflict(&slot.real, slot.document.line_at(start)));
         }
         if planner.lints() && slot.is_writable {
             outcome.findings.extend(lint::stale_references(&planner.draft, &slot.real, &slot.document));
         }
     }
     let source = source::choose(planner, layout, folder);
-    outcome.findings.extend(remarks_on_source(planner, folder, &source));
+    outcome.findings.extend(remarks::on_source(planner, folder, &source));
     if let Source::Slot(source) = source {
         plan_mirrors(planner, layout, folder, source, outcome)?;
     }
@@ -177,34 +109,6 @@ fn plan_files(planner: &Planner, layout: &Layout, folder: &Folder, outcome: &mut
         convert_encoding(planner, path, outcome)?;
     }
     Ok(())
-}
-
-fn remarks_on_source(planner: &Planner, folder: &Folder, source: &Source) -> Vec<Finding> {
-    let chosen = match source {
-        Source::Lost(finding) => return vec![finding.clone()],
-        Source::Slot(slot) => Some(&slot.real),
-        Source::None => None,
-    };
-    let is_passed_over = |slot: &&Slot| {
-        Some(&slot.real) != chosen && source::has_text(folder, slot) && planner.project.tree.is_private(&slot.real)
-    };
-    let private = folder.files().filter(|_| folder.path.is_root()).filter(is_passed_over).map(|slot| {
-        let message = format!("{} is not under version control, so its text stays out of the other files", slot.path);
-        Finding::new(Code::PrivateSkipped, &slot.path, message, "commit it to share it")
-    });
-    let configured = planner.config.source.as_ref().filter(|_| folder.path.is_root() && chosen.is_some());
-    let unmoved = configured
-        .filter(|name| folder.slot(name.as_str()).is_none_or(|slot| Some(&slot.real) != chosen))
-        .map(|name| {
-            let fix = format!("agentlay init --source {}", words::shell_path(name.as_str()));
-            Finding::new(
-                Code::SourceNotMoved,
-                crate::model::CONFIG_PATH,
-                format!("`source` names {name}, but the text is not there"),
-                fix,
-            )
-        });
-    private.chain(unmoved).collect()
 }
 
 fn convert_encoding(planner: &Planner, path: RelPath, outcome: &mut Outcome) -> Result<(), Finding> {
@@ -279,35 +183,19 @@ fn plan_mirrors(
         let document = leftovers
             .iter()
             .find(|(changed, _)| changed.real == slot.real)
-            .map_or(&*slot.document, |(_, document)| document);
+            .map_or(&slot.document, |(_, document)| document);
         if !tree.is_private(&slot.real) && !source::only_points_at(document, source) && slot.is_writable {
             outcome
                 .findings
                 .extend(is_holder(slot).then(|| adopt::disagreements(slot, document, source, &shared)).flatten());
             outcome.findings.extend(
-                text_outside(planner, layout, folder, slot, source)
+                remarks::text_outside(planner, layout, folder, slot, source)
                     .zip(adopt::first_unshared_line(document, &text, source))
                     .map(|(note, line)| note.at(line)),
             );
         }
     }
-    let blind = layout
-        .chosen()
-        .find(|audience| audience.syntax == Syntax::None && reach_of(planner, folder, audience).contains(&source.real));
-    let direct = text.files.iter().filter_map(|file| Some((file, file.import.filter(|(spot, _)| spot.file == 0)?.0)));
-    outcome.findings.extend(blind.into_iter().flat_map(|audience| {
-        direct.clone().map(move |(file, spot)| {
-            let message =
-                format!("{} cannot expand this import, and never sees {}", words::list(&audience.hosts), file.path);
-            Finding::new(
-                Code::ImportUnexpanded,
-                &source.real,
-                message,
-                "put the text here, or tell the agent to read that file",
-            )
-            .at(spot.line + 1)
-        })
-    }));
+    outcome.findings.extend(remarks::unexpanded_imports(planner, layout, folder, source, &text));
     // A missing import may be a file that this very plan creates.
     outcome.imported.extend(
         text.named
@@ -382,22 +270,13 @@ fn plan_mirror(
         bytes: (!written.text.is_empty()).then(|| format.encode(&written.text)),
         why: format!("mirror of {}{}", label.from, if adopted.is_empty() { "" } else { ", in place of the same text" }),
         order: if parts.text { Order::Derived } else { Order::Source },
-        original: is_irreversible.then(|| (format.encode(&without_guide(document)), without_guide(&written))),
+        original: is_irreversible.then(|| {
+            (
+                format.encode(&without_guide(document)),
+                if label.adopted { without_guide(&written) } else { String::new() },
+            )
+        }),
         body: Some(body),
     });
     Ok(Some(written))
-}
-
-fn text_outside(planner: &Planner, layout: &Layout, folder: &Folder, slot: &Slot, source: &Slot) -> Option<Finding> {
-    let is_in_use = |audience: &&Audience| audience.is_chosen || audience.names.contains(&source.name.as_str());
-    let missing = layout
-        .audiences
-        .iter()
-        .filter(is_in_use)
-        .filter(|audience| !reach_of(planner, folder, audience).contains(&slot.real));
-    let hosts = words::list(missing.flat_map(|audience| &audience.hosts));
-    let message = format!("{} has text that the source {} lacks, so it does not reach {hosts}", slot.path, source.path);
-    (!hosts.is_empty()).then(|| {
-        Finding::new(Code::TextOutsideSource, &slot.path, message, format!("to share it, move it into {}", source.path))
-    })
 }

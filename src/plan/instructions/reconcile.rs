@@ -1,9 +1,9 @@
 //! Mirrors that differ from their source: stale, edited, or both.
 
 use super::carry::Edits;
-use super::folder::{Folder, Slot, conflict_finding, conflict_starts, read_file};
+use super::folder::{Folder, Slot, conflict_starts, read_file};
+use super::holder::{Holder, holders, reach_of};
 use super::layout::Layout;
-use super::mirror::{Holder, holders, reach_of};
 use super::render::{Parts, Rendered, Renderer};
 use super::source::{self, Source};
 use super::{carry, retire, stale};
@@ -111,7 +111,7 @@ fn mirror(
             return Ok(Verdict::Unedited);
         }
         let fix = format!("resolve it, or run `agentlay sync --prefer source` to take the text of {}", source.path);
-        planner.report(Finding { fix, ..conflict_finding(&slot.real, slot.document.line_at(start)) });
+        planner.report(Finding { fix, ..Finding::merge_conflict(&slot.real, slot.document.line_at(start)) });
         return Ok(Verdict::Held);
     }
     let ancestor = planner.past.ancestor(&planner.draft, &trail);

@@ -1,6 +1,6 @@
 //! A source's text as a mirror holds it, with the file and line that each line came from.
 
-use super::folder::{conflict_finding, conflict_starts, own_imports, read_file};
+use super::folder::{conflict_starts, own_imports, read_file};
 use super::layout::Layout;
 use crate::disk::Fault;
 use crate::model::{Code, Finding, Kind, RelPath};
@@ -105,7 +105,7 @@ impl Renderer<'_> {
         if let Some(&start) =
             conflict_starts(self.snapshot, &path, document).iter().find(|at| document.block_at(**at).is_none())
         {
-            return Err(conflict_finding(&path, document.line_at(start)));
+            return Err(Finding::merge_conflict(&path, document.line_at(start)));
         }
         out.rendered.files.push(inlined);
         let skipped = scaffolding(document, &foreign_blocks(document));
@@ -230,7 +230,7 @@ impl Renderer<'_> {
             self.snapshot.read(&path).map_err(|fault| fault.refuse(&path))?.and_then(|b| Text::decode(&b).ok())
         {
             if let Some(conflict) = crate::patch::merge::conflicts(&text.lf).first() {
-                return Err(conflict_finding(&path, crate::patch::text::line_at(&text.lf, conflict.start)));
+                return Err(Finding::merge_conflict(&path, crate::patch::text::line_at(&text.lf, conflict.start)));
             }
             out.code_block(inlined, &text.lf);
         }

@@ -1,8 +1,8 @@
 //! Taking mirrors out, for `uninstall` and for a profile that was dropped.
 
 use super::folder::{Folder, Slot};
+use super::holder::Holder;
 use super::layout::Layout;
-use super::mirror::Holder;
 use super::reconcile::pair_in;
 use super::source::{self, Source};
 use crate::disk::Order;
@@ -120,7 +120,8 @@ pub fn write(planner: &mut Planner, slot: &Slot, before: &Document, text: &str, 
         .past
         .original(&slot.real, &without_guide)
         .filter(|_| is_last_block && (before.block(Kind::Guide).is_none() || text.is_empty()));
-    match original {
+    // An empty file that was there before stays, whatever stood in it meanwhile.
+    match original.or_else(|| text.is_empty().then(|| planner.past.original(&slot.real, "")).flatten()) {
         Some(bytes) => planner.draft.write(&slot.real, bytes, Order::Derived, "original restored"),
         None if text.is_empty() => planner.draft.remove(&slot.real, why),
         None => planner.draft.write(&slot.real, slot.format.encode(text), Order::Derived, why),

@@ -111,7 +111,7 @@ fn lost<'a>(folder: &Folder, holder: &Slot, block: &Block, why: &str) -> Source<
 /// Whether the file says anything itself. Importing a file beside it is not saying something.
 pub fn has_text(folder: &Folder, slot: &Slot) -> bool {
     let document = &slot.document;
-    if document.text.starts_with(|c: char| c == '#' || c.is_alphanumeric()) && !document.text.contains('@') {
+    if document.text.starts_with(|c: char| c == '#' || c.is_alphanumeric()) {
         return true;
     }
     document.has_text_outside_blocks() && {

@@ -9,14 +9,22 @@ use super::Planner;
 use crate::disk::map_in_parallel;
 use crate::hosts::context::{Start, Why};
 use crate::hosts::{Context, Host};
-use crate::model::{Code, Finding, Kind, RelPath};
+use crate::model::{Code, Content, Finding, Kind, RelPath};
+use crate::patch::imports::{self, Syntax};
+
+const ORDINARY_BYTES: usize = 1 << 20;
 
 pub(super) fn hosts(planner: &mut Planner, folders: &[RelPath]) {
     let all = &planner.project.world.hosts;
     let in_use: Vec<&dyn Host> =
         all.iter().copied().filter(|host| host.facts().is_baseline || planner.is_chosen(*host)).collect();
-    let in_folder =
-        |folder: &RelPath| in_use.iter().flat_map(|host| instructions(planner, *host, folder)).collect::<Vec<_>>();
+    let in_folder = |folder: &RelPath| {
+        in_use
+            .iter()
+            .filter(|host| may_go_wrong(planner, **host, folder))
+            .flat_map(|host| instructions(planner, *host, folder))
+            .collect::<Vec<_>>()
+    };
     let mut findings = map_in_parallel(folders, in_folder).concat();
     // A hidden file is worth knowing of even for a host without a profile, since it reads the neutral core.
     let others = all.iter().filter(|host| host.facts().tested_with.is_some() && !planner.is_chosen(**host));
@@ -31,6 +39,18 @@ pub(super) fn hosts(planner: &mut Planner, folders: &[RelPath]) {
     findings.sort();
     findings.dedup_by(|a, b| a.code == Code::BudgetCut && (a.code, &a.path) == (b.code, &b.path));
     planner.plan.findings.extend(findings);
+}
+
+/// A host without a budget loads a nested file of ordinary size as it is. In a monorepo, that is nearly all of them.
+fn may_go_wrong(planner: &Planner, host: &dyn Host, folder: &RelPath) -> bool {
+    let rules = &host.facts().instructions;
+    let is_ordinary = |content: Content| {
+        let has_imports = || !imports::find_in(&String::from_utf8_lossy(&content.bytes), rules.imports).is_empty();
+        (1..ORDINARY_BYTES).contains(&content.bytes.trim_ascii().len())
+            && (rules.imports != Syntax::Bare || !has_imports())
+    };
+    let own = || host.facts().reads().first().and_then(|name| planner.draft.get(&folder.child(name)));
+    folder.is_root() || rules.budget.is_some() || !own().is_some_and(is_ordinary)
 }
 
 fn start<'a>(planner: &'a Planner, folder: &RelPath, ceiling: RelPath) -> Start<'a> {
