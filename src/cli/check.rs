@@ -7,7 +7,8 @@ use crate::report::json::{Detail, Report, Verdict};
 use crate::report::{Screen, Tone, plan as show};
 
 pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
-    let project = session.project(&session.place()?.root)?;
+    // The process ends after this, and freeing a monorepo's files one by one takes a twentieth of the run.
+    let project = std::mem::ManuallyDrop::new(session.project(&session.place()?.root)?);
     let mut plan = plan::make(&project, &Request::new(Goal::Check, &project));
     let (work, gaps) = plan::work::survey(&project);
     plan.findings.extend(gaps);

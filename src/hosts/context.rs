@@ -30,8 +30,9 @@ impl Start<'_> {
 
     /// The same from the top of the repository. Outside one, only the start folder.
     pub fn repository_parents(&self) -> Vec<RelPath> {
-        let top = self.project();
-        self.all_parents().into_iter().filter(|folder| folder.inside(top.as_str()).is_some()).collect()
+        let mut folders = self.all_parents();
+        folders.retain(|folder| folder.inside(self.project().as_str()).is_some());
+        folders
     }
 
     pub fn project(&self) -> &RelPath {

@@ -98,8 +98,11 @@ impl RelPath {
 
     /// What is left after `folder`, if this path is that folder or lies in it.
     pub fn inside(&self, folder: &str) -> Option<&str> {
+        if folder.is_empty() {
+            return Some(&self.0);
+        }
         match self.0.strip_prefix(folder)? {
-            rest if folder.is_empty() || rest.is_empty() => Some(rest),
+            rest if rest.is_empty() => Some(rest),
             rest => rest.strip_prefix('/'),
         }
     }

@@ -56,6 +56,8 @@ impl<'a> Project<'a> {
 
     pub fn open(world: &'a World, root: &Path) -> Result<Self, Error> {
         let bare = Self::bare(world, root);
+        // One listing answers the dozens of questions on which hosts' files are here.
+        bare.tree.list(&RelPath::ROOT);
         let config = bare.read(CONFIG_PATH, ErrorCode::ConfigInvalid, |text| config::parse(text, &world.host_ids()))?;
         let lock =
             bare.read(LOCK_PATH, ErrorCode::LockInvalid, |text| lock::parse(text, |path| world.is_managed(path)))?;

@@ -164,6 +164,13 @@ fn can_start(planner: &mut Planner, twin: &mut Twin) -> bool {
 fn sync_file(planner: &mut Planner, twin: &Twin, file: &str, has_source: bool) -> Result<bool, Finding> {
     let (source_path, path) = (twin.source.child(file), twin.copy.child(file));
     let is_locked = matches!(planner.lock.files.get(&path), Some(Owned::Copy { .. }));
+    // The usual case needs no look at the ignore rules.
+    if is_locked
+        && twin.is_wanted
+        && planner.draft.get(&path).is_some_and(|copy| Some(copy) == planner.draft.get(&source_path))
+    {
+        return Ok(false);
+    }
     let (Some(source), Some(copy)) = (usable(planner, &source_path, &twin.source), usable(planner, &path, &twin.copy))
     else {
         if is_locked {

@@ -49,10 +49,10 @@ pub fn sync(planner: &mut Planner, layout: &Layout, skills: &[&str]) -> Result<b
     let root = Folder::read(planner, layout, &RelPath::ROOT)?;
     let guide = choose_text(planner, &root, skills);
     let mut wanted_in: Vec<&Slot> = Vec::new();
-    let shifts_own_text = root.files().any(|slot| match slot.document.block(Kind::Guide) {
-        Some(block) => guide.foreign_lines(&slot.document.body(block)).is_some_and(|lines| !lines.is_empty()),
-        None => slot.document.outline().unclosed.is_some(),
-    });
+    let shifts_own_text = root
+        .files()
+        .filter_map(|slot| guide.foreign_lines(&slot.document.body(slot.document.block(Kind::Guide)?)))
+        .any(|lines| !lines.is_empty());
     // A missing source is not brought back as a file with nothing but a guide.
     let is_source_lost =
         planner.plan.findings.iter().any(|finding| finding.code == Code::MirrorOrphaned && !finding.path.contains('/'));

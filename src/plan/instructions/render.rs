@@ -112,6 +112,8 @@ impl Renderer<'_> {
         let mut imports =
             own_imports(document, Syntax::Prose).into_iter().filter(|i| !within(&skipped, i.range.start)).peekable();
         let mut waiting: Vec<(RelPath, Spot)> = Vec::new();
+        let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
+        let unclosed = may_be_open.then(|| document.outline().unclosed.as_ref()).flatten();
         for (line, (range, words)) in lines(text).enumerate() {
             let spot = Spot { file, line };
             let is_skipped = within(&skipped, range.start);
@@ -132,6 +134,10 @@ impl Renderer<'_> {
                     self.inline(out, target, depth + 1, Some((spot, false)))?;
                 }
                 continue;
+            }
+            // Our blocks go before what is never closed, and the mirror must not change when they do.
+            if unclosed.is_some_and(|(start, _)| *start == range.start) {
+                out.break_paragraph();
             }
             let mut stands_alone = None;
             while let Some(import) = imports.next_if(|import| import.range.start < range.end) {
@@ -157,8 +163,7 @@ impl Renderer<'_> {
                     .try_for_each(|(target, spot)| self.inline(out, target, depth + 1, Some((spot, false))))?;
             }
         }
-        let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
-        if let Some((start, closer)) = may_be_open.then(|| document.outline().unclosed.as_ref()).flatten() {
+        if let Some((start, closer)) = unclosed {
             out.push(closer, None, out.rendered.lines.last().map_or(out.rendered.end, |line| line.after));
             let message = "this code fence or comment is never closed; mirrors close it at the end of the file";
             out.rendered
