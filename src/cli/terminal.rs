@@ -31,7 +31,7 @@ impl Guard {
         let (got_a_key, is_asking) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(true)));
         #[cfg(unix)]
         let modes = rustix::termios::tcgetattr(std::io::stdin()).ok();
-        let leave = move |message: &str, status| {
+        let leave = Arc::new(move |message: &str, status| {
             #[cfg(unix)]
             modes.iter().for_each(|modes| {
                 _ = rustix::termios::tcsetattr(std::io::stdin(), rustix::termios::OptionalActions::Now, modes)
@@ -39,7 +39,7 @@ impl Guard {
             _ = Term::stderr().show_cursor();
             printer.log(crate::report::Screen::default().end().line(Tone::Plain, message));
             std::process::exit(status)
-        };
+        });
         let (on_interrupt, asking, answered) = (leave.clone(), is_asking.clone(), got_a_key.clone());
         // Once writing has begun, it is quicker and cleaner to finish.
         _ = ctrlc::set_handler(move || {

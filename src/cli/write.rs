@@ -122,9 +122,7 @@ pub fn undo(session: &Session) -> Result<Exit, Error> {
     let place = session.place()?;
     // After `uninstall` there is no project to find, but its journal is still there.
     let has_run = |folder: &&Path| Run::last(&State::new(&session.world.env, folder)).is_some();
-    let is_near = |folder: &&Path| {
-        place.root == place.start && !place.has_project && !place.is_repository() || folder.starts_with(&place.root)
-    };
+    let is_near = |folder: &&Path| !place.is_repository() || folder.starts_with(&place.root);
     let root =
         place.start.ancestors().take_while(is_near).filter(|_| !place.has_project).find(has_run).unwrap_or(&place.root);
     let plan = locked(session, root, |writer| {

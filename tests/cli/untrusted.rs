@@ -95,3 +95,16 @@ fn pipes_huge_files_and_deep_imports_are_refused() {
         assert!(!sandbox.has(".agents"));
     }
 }
+
+#[test]
+fn a_lock_cannot_vouch_for_a_link_to_a_private_file() {
+    let sandbox =
+        Sandbox::set_up(&[(".claude/commands/go.md", "Go.\n"), (".claude/skills/s/SKILL.md", &skill("s", "Body."))]);
+    sandbox.write(".gitignore", "/private\n/.claude/skills/s\n");
+    sandbox.write("private/key.md", SECRET);
+    sandbox
+        .sh("mv .claude/skills/s/SKILL.md private && rmdir .claude/skills/s && ln -s ../../private .claude/skills/s");
+    sandbox.sh("ln -sf ../../private/key.md .claude/commands/go.md");
+    sandbox.run("sync").says("private-skipped");
+    assert_eq!(sandbox.sh(&format!("grep -rl {SECRET} . --exclude-dir=.git")).stdout, "./private/key.md\n");
+}

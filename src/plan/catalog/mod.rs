@@ -35,10 +35,12 @@ fn may_be_elsewhere(planner: &Planner, folder: &RelPath) -> bool {
 }
 
 /// Whether writing `source`'s text to `target` would put a private file under version control. If so, says so.
-fn would_leak(planner: &mut Planner, source: &RelPath, target: &RelPath) -> bool {
+/// A source that `is_shared` already stays so, unless a link leads to it: a hostile lock could claim any link.
+fn would_leak(planner: &mut Planner, source: &RelPath, target: &RelPath, is_shared: bool) -> bool {
     let tree = &planner.project.tree;
     let is_private = |path| tree.resolve(path).ok().is_none_or(|real| tree.is_private(&real));
-    let leaks = is_private(source) && !is_private(target);
+    let is_exempt = is_shared && tree.resolve(source).as_ref() == Ok(source);
+    let leaks = !is_exempt && is_private(source) && !is_private(target);
     if leaks {
         let message = format!("{source} is not under version control, so it is not copied for other hosts");
         planner.report(Finding::new(

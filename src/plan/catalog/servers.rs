@@ -136,7 +136,7 @@ fn wanted_servers<'e>(
     {
         let Body::Server(server) = &entry.body else { continue };
         let is_locked = planner.lock.settings.get(target).is_some_and(|merged| merged.servers.contains(&entry.name));
-        if !is_locked && would_leak(planner, &entry.path, target) {
+        if would_leak(planner, &entry.path, target, is_locked) {
             continue;
         }
         let name = &entry.name;

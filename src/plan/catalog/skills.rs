@@ -146,7 +146,10 @@ fn can_start(planner: &mut Planner, twin: &mut Twin) -> bool {
     if there.is_empty() && draft.node(&twin.copy).is_none_or(|node| node == Node::Folder) {
         let page = Page::parse(&draft.get(&main).map(|content| content.bytes).unwrap_or_default());
         // A skill that most hosts drop would only spread its errors. `check` reports it.
-        return twin.is_wanted && !page.bom && page.defect().is_none() && !would_leak(planner, &main, &copy_main);
+        return twin.is_wanted
+            && !page.bom
+            && page.defect().is_none()
+            && !would_leak(planner, &main, &copy_main, false);
     }
     let is_payload = matches!(planner.lock.files.get(&main), Some(Owned::Payload(_)));
     let here = contents(&twin.source);
@@ -269,8 +272,9 @@ fn usable(planner: &mut Planner, path: &RelPath, skill: &RelPath) -> Option<Opti
     };
     let is_linked = draft.resolve(skill).is_ok_and(|skill| real.inside(skill.as_str()).is_none());
     // In a skill that is ignored as a whole, only the name tells a private file.
-    let is_private =
-        || tree.is_private(&real) && (is_linked || real.is_personal() || !tree.is_ignored(&skill.child(SKILL_FILE)));
+    let is_private = || {
+        tree.is_private(&real) && (real != *path || real.is_personal() || !tree.is_ignored(&skill.child(SKILL_FILE)))
+    };
     let is_our_link = is_linked && planner.lock.files.contains_key(path);
     (content.is_none() && !is_linked || content.is_some() && !is_private() && !is_our_link).then_some(content)
 }

@@ -31,7 +31,7 @@ pub fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Finding> {
         for host in planner.chosen.clone() {
             let Some((path, translation)) = translate(host, &entry.body) else { continue };
             let is_locked = matches!(planner.lock.files.get(&path), Some(Owned::Translation { .. }));
-            if planner.is_excluded(&path) || !is_locked && would_leak(planner, &entry.path, &path) {
+            if planner.is_excluded(&path) || would_leak(planner, &entry.path, &path, is_locked) {
                 continue;
             }
             if !wanted.insert(path.clone()) {
