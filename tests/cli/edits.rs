@@ -27,7 +27,8 @@ fn deleting_an_import_in_a_mirror_spares_the_imported_file() {
     let sandbox = project();
     sandbox.edit("AGENTS.md", "## Style\n\n- tabs\n- short lines\n\n", "");
     sandbox.settle("sync");
-    assert_eq!((sandbox.count("CLAUDE.md", "@docs/a.md"), sandbox.count("docs/a.md", "tabs")), (0, 1));
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("@docs/a.md\n\n", ""));
+    assert_eq!(sandbox.count("docs/a.md", "tabs"), 1);
 }
 
 #[test]

@@ -18,6 +18,8 @@ const MIN_LINES_TO_GUT: usize = 3;
 #[derive(Default)]
 pub struct Edits {
     removed: BTreeSet<usize>,
+    /// Import lines that go, each with one of the blank lines around it.
+    removed_imports: BTreeSet<usize>,
     added: BTreeMap<usize, Vec<Added>>,
     /// Whether a few words take the place of the whole file, which is seldom what their writer meant.
     pub guts_the_file: bool,
@@ -40,8 +42,11 @@ struct Carrier<'a> {
 pub fn edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
     let (old, new) = (split(expected), split(merged));
     let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    let escapes =
+        rendered.text.match_indices("\\@").filter_map(|(at, _)| rendered.text[at..].split(char::is_whitespace).next());
+    let writers_own: BTreeSet<&str> = escapes.collect();
     let plain = |line: &&str| {
-        if is_escaped { imports::unescape(line, |word| rendered.text.contains(word)) } else { (*line).to_owned() }
+        if is_escaped { imports::unescape(line, |word| writers_own.contains(word)) } else { (*line).to_owned() }
     };
     let mut carrier = Carrier { rendered, old, new: new.iter().map(plain).collect(), edits: BTreeMap::new() };
     for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
@@ -161,7 +166,7 @@ impl Carrier<'_> {
                 Some((import, stands_alone)) if gets == 0 && !imports_a_survivor => {
                     self.edits.remove(&file);
                     if stands_alone {
-                        self.edits.entry(import.file).or_default().removed.insert(import.line);
+                        self.edits.entry(import.file).or_default().removed_imports.insert(import.line);
                     }
                 }
                 _ => edits.guts_the_file = gets > 0 && had[file] >= MIN_LINES_TO_GUT && gets * 2 < had[file],
@@ -189,7 +194,10 @@ pub fn apply(text: &str, edits: &Edits) -> String {
         let added =
             edits.added.range(index..).take_while(|(at, _)| **at == index || is_last).flat_map(|(_, added)| added);
         added.for_each(|added| push(&added.text, added.apart));
-        if !is_last && !edits.removed.contains(&index) {
+        let is_gap =
+            |index: usize| lines.get(index).is_some_and(|line| is_blank(line)) && !edits.removed.contains(&index);
+        let doubles_a_gap = is_gap(index) && edits.removed_imports.contains(&(index + 1)) && is_gap(index + 2);
+        if !is_last && !edits.removed.contains(&index) && !edits.removed_imports.contains(&index) && !doubles_a_gap {
             push(lines[index], (false, false));
         }
     }

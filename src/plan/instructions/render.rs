@@ -259,6 +259,10 @@ impl Renderer<'_> {
             let Some((real, bytes)) = real.and_then(|real| self.snapshot.get(&real).map(|bytes| (real, bytes))) else {
                 continue;
             };
+            if let Err(problem) = Text::decode(&bytes) {
+                out.rendered.findings.push(problem.in_file(Code::EntryBroken, &path));
+                continue;
+            }
             let globs = Page::parse(&bytes).list("paths").unwrap_or_default();
             match rules {
                 _ if out.rendered.named.contains(&real) || !blocks::can_name(path.as_str()) => {}
