@@ -93,7 +93,10 @@ impl<'a> Draft<'a> {
     pub fn files_below(&self, folder: &RelPath) -> Vec<String> {
         let Ok(real) = self.resolve(folder) else { return Vec::new() };
         let on_disk = self.tree.files_below(&real);
-        let kept = on_disk.iter().filter(|path| !self.is_removed(path)).filter_map(|path| path.inside(real.as_str()));
+        let kept = on_disk
+            .iter()
+            .filter(|path| !self.is_removed(path) && !path.is_staged())
+            .filter_map(|path| path.inside(real.as_str()));
         let mut files: Vec<String> = kept.chain(self.written_below(&real)).map(str::to_owned).collect();
         files.sort();
         files.dedup();

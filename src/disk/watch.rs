@@ -56,7 +56,7 @@ impl Watcher {
                 first_change = Instant::now();
             }
             let paths = event.paths.iter().filter_map(|path| RelPath::below(&self.root, path));
-            changed.extend(paths.filter(|path| !path.name().starts_with(".agentlay-")));
+            changed.extend(paths.filter(|path| !path.is_staged()));
             changed.extend(event.need_rescan().then_some(RelPath::ROOT));
         }
         // A folder that was removed and made again needs a new watch.

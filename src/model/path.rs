@@ -90,6 +90,11 @@ impl RelPath {
         name.contains(".local.") || ((name == ".env" || name.starts_with(".env.")) && !is_sample)
     }
 
+    /// Whether this is a file that agentlay is about to rename, or that a crash left.
+    pub fn is_staged(&self) -> bool {
+        self.name().starts_with(".agentlay-") && self.name().ends_with(".tmp")
+    }
+
     /// The root, each folder on the way, and this path.
     pub fn lineage(&self) -> Vec<Self> {
         let ends = self.0.match_indices('/').map(|(at, _)| at).chain((!self.is_root()).then_some(self.0.len()));

@@ -40,6 +40,13 @@ fn after_kill_9_each_file_is_old_or_new_and_the_next_run_recovers() {
 }
 
 #[test]
+fn a_staged_file_from_a_crash_is_not_part_of_a_skill() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.write(".agents/skills/work/.agentlay-0123456789abcdef.tmp", "half");
+    sandbox.untouched(|| sandbox.run("sync").exits(0));
+}
+
+#[test]
 fn four_runs_at_once_give_what_one_gives() {
     let (reference, sandbox) = (monorepo(), monorepo());
     reference.run("init --tools all").exits(0);
