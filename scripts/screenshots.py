@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-COLUMNS, CELL, LINE, MARGIN = 104, 8.4, 19, 16
+COLUMNS, CELL, LINE, MARGIN = 110, 8.4, 19, 16
 BACKGROUND, FOREGROUND = "#16181d", "#d8dee9"
 COLOURS = {31: "#ff7b72", 32: "#7ee787", 33: "#e3b341", 36: "#79c0ff"}
 CODEX_CONFIG = '[features]\nhooks = true\n\n# daily driver\nmodel = "gpt-5.5"\n'
