@@ -203,3 +203,20 @@ fn the_source_moves_into_a_hosts_folder_and_into_an_imported_file() {
         assert_eq!((sandbox.count(target, words), sandbox.count("AGENTS.md", "short lines")), (1, 1));
     }
 }
+
+#[test]
+fn moving_imported_text_in_a_mirror_moves_its_import() {
+    let (style, long) = ("## Style\n\nTabs.\n\nInner.\n\n", "## A\n\na\n\n## B\n\nb\n\n## C\n\nc\n\n");
+    let source = format!("# Shop\n\n@./docs/a.md\n\n{long}End.\n");
+    let files =
+        [("CLAUDE.md", source.as_str()), ("docs/a.md", "## Style\n\nTabs.\n\n@b.md\n"), ("docs/b.md", "Inner.\n")];
+    for (mirror, after, import) in
+        [("AGENTS.md", style, "@./docs/a.md\n\n"), ("GEMINI.md", style, "@./docs/a.md\n\n"), ("AGENTS.md", "", "")]
+    {
+        let sandbox = Sandbox::set_up(&files);
+        sandbox.edit(mirror, &format!("{style}{long}"), &format!("{long}{after}"));
+        sandbox.settle("sync");
+        assert_eq!(sandbox.before_guide("CLAUDE.md"), format!("# Shop\n\n{long}{import}End.\n"));
+        assert_eq!(sandbox.sh("git status --porcelain docs").stdout, "");
+    }
+}

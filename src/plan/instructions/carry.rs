@@ -1,5 +1,6 @@
 //! Turning an edit of a mirror into edits of the files that its lines came from.
 
+use super::moves;
 use super::render::{Rendered, Spot};
 use crate::patch::imports;
 use crate::patch::merge::split;
@@ -39,7 +40,24 @@ struct Carrier<'a> {
 }
 
 /// `expected` is `rendered` line for line, as the mirror would hold it. The result is by index into its files.
-pub fn edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
+pub fn edits(
+    rendered: &Rendered,
+    source: &str,
+    expected: &str,
+    merged: &str,
+    is_escaped: bool,
+) -> BTreeMap<usize, Edits> {
+    let with_moves = moves::fold(rendered, source, expected, merged).and_then(|folded| {
+        let edits = line_edits(&folded.rendered, &folded.expected, &folded.merged, is_escaped);
+        // In any other file, an import's relative path would name something else.
+        let mut elsewhere = edits.range(1..).flat_map(|(_, edits)| edits.added.values().flatten());
+        let strays = elsewhere.any(|added| folded.imports.iter().any(|import| added.text.contains(import)));
+        (!strays).then_some(edits)
+    });
+    with_moves.unwrap_or_else(|| line_edits(rendered, expected, merged, is_escaped))
+}
+
+fn line_edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
     let (old, new) = (split(expected), split(merged));
     let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
     let escapes =
@@ -120,7 +138,7 @@ impl Carrier<'_> {
         let after = previous.map(|index| self.rendered.lines[index].after);
         let before = next.and_then(|index| self.origin(index));
         let depth = |spot: Spot| self.rendered.files.get(spot.file).map_or(0, |file| file.depth);
-        let starts_section = self.new[first].starts_with('#');
+        let starts_section = self.new[first].starts_with(['#', '@']);
         // Text joins the line that it touches. A new paragraph continues an imported file, a new section does not,
         // and neither goes inside another tool's block that happens to end there.
         let spot = match (after, before) {
@@ -151,6 +169,7 @@ impl Carrier<'_> {
             keeps[spot.file] +=
                 usize::from(self.edits.get(&spot.file).is_none_or(|edits| !edits.removed.contains(&spot.line)));
         }
+        let mut dropped = BTreeSet::new();
         for file in (0..files.len()).filter(|file| had[*file] > 0 && keeps[*file] == 0) {
             let imports_a_survivor = (0..files.len())
                 .any(|other| keeps[other] > 0 && files[other].import.is_some_and(|(spot, _)| spot.file == file));
@@ -165,7 +184,8 @@ impl Carrier<'_> {
             match files[file].import {
                 Some((import, stands_alone)) if gets == 0 && !imports_a_survivor => {
                     self.edits.remove(&file);
-                    if stands_alone {
+                    dropped.insert(file);
+                    if stands_alone && !dropped.contains(&import.file) {
                         self.edits.entry(import.file).or_default().removed_imports.insert(import.line);
                     }
                 }

@@ -7,6 +7,7 @@ mod guide;
 mod holder;
 mod layout;
 mod mirror;
+mod moves;
 mod reconcile;
 mod relocate;
 mod remarks;

@@ -147,7 +147,7 @@ fn mirror(
         }
     };
     let is_escaped = holder.syntaxes.iter().any(|syntax| *syntax != Syntax::None);
-    let edits = carry::edits(&rendered, &expected, &merged, is_escaped);
+    let edits = carry::edits(&rendered, &source.document.text, &expected, &merged, is_escaped);
     let is_pointer =
         |text: &str| folder.slots.iter().any(|other| source::only_points_at(&Document::plain(text.to_owned()), other));
     let gutted = edits.iter().find(|(_, edits)| edits.guts_the_file).map(|(file, _)| &rendered.files[*file].path);
