@@ -118,8 +118,9 @@ impl Git {
     pub fn pre_commit_hook(&self) -> Option<Bytes> {
         let folder = self.ask(&["rev-parse", "--git-path", "hooks"], '\n').pop()?;
         // Husky generates `.husky/_` and keeps the real hooks beside it.
-        let folder = folder.strip_suffix("/_").unwrap_or(&folder);
-        read_regular(&self.root.join(folder).join("pre-commit")).ok().map(|content| content.bytes)
+        let husky = folder.strip_suffix("/_");
+        let hook = read_regular(&self.root.join(husky.unwrap_or(&folder)).join("pre-commit")).ok()?;
+        (hook.executable || husky.is_some() || cfg!(windows)).then_some(hook.bytes)
     }
 }
 

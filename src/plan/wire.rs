@@ -207,12 +207,14 @@ impl<'a> Wiring<'a> {
         let line = format!("if {can_check}; then {} --quiet || [ $? -ne 1 ] || exit 1; fi", self.check());
         let steps = [
             // Gemini CLI blanks core.hooksPath through the environment, and Husky keeps its hooks beside `_`.
-            "d=$(GIT_CONFIG_COUNT=0 git rev-parse --git-path hooks) && d=${d%/_} && mkdir -p \"$d\" && h=$d/pre-commit &&".to_owned(),
-            "if grep -qs '^[^#]*agentlay check' \"$h\"; then :; else top='#!/bin/sh' rest= && case $(head -n 1 \"$h\" 2>/dev/null) in".to_owned(),
+            "d=$(GIT_CONFIG_COUNT=0 git rev-parse --git-path hooks) && own=$d d=${d%/_} && mkdir -p \"$d\" && h=$d/pre-commit &&".to_owned(),
+            // Git skips a hook without a run bit, and setting that bit must not bring its text to life.
+            "off= && { [ \"$own\" != \"$d\" ] || [ ! -s \"$h\" ] || [ -x \"$h\" ] || off='exit 0 # The rest had no run bit.'; } &&".to_owned(),
+            "if [ -z \"$off\" ] && grep -qs '^[^#]*agentlay check' \"$h\"; then :; else top='#!/bin/sh' rest= && case $(head -n 1 \"$h\" 2>/dev/null) in".to_owned(),
             "'#!'*[/\\ ]sh|'#!'*[/\\ ]sh\\ *|'#!'*bash*|'#!'*dash*|'#!'*zsh*) top=$(head -n 1 \"$h\") rest=$(tail -n +2 \"$h\");;".to_owned(),
             "'#!'*|?ELF*) [ ! -e \"$h.before-agentlay\" ] && mv \"$h\" \"$h.before-agentlay\" && rest='exec \"$0.before-agentlay\" \"$@\"';;".to_owned(),
             "*) rest=$(cat \"$h\" 2>/dev/null) || :;; esac &&".to_owned(),
-            format!("printf '%s\\n' \"$top\" {} \"$rest\" > \"$h\" && chmod +x \"$h\"; fi", shell_word(&line)),
+            format!("printf '%s\\n' \"$top\" {} ${{off:+\"$off\"}} \"$rest\" > \"$h\" && chmod +x \"$h\"; fi", shell_word(&line)),
         ];
         steps.join(" ")
     }

@@ -102,3 +102,16 @@ fn a_hook_is_silent_on_a_pass_blocks_once_a_turn_and_fails_open() {
     sandbox.write(".agents/agentlay.toml", "broken");
     assert_eq!(hook("gemini", "{}"), "");
 }
+
+#[test]
+fn a_git_hook_without_a_run_bit_stays_switched_off() {
+    for existing in ["#!/bin/sh\ntouch ran\n", "#!/usr/bin/touch ran\n", "agentlay check\ntouch ran\n"] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n")]);
+        sandbox.write(".git/hooks/pre-commit", existing);
+        sandbox.sh(&command(&sandbox, "claude", "git-pre-commit"));
+        sandbox.try_sh("echo Two. >> CLAUDE.md && git commit -qam stale").exits(1).says("mirror-stale");
+        sandbox.sh(
+            "agentlay sync && git commit -qam synced && ! test -e ran && grep -q 'touch ran' .git/hooks/pre-commit*",
+        );
+    }
+}
