@@ -13,6 +13,7 @@ use crate::patch::text::{Encoding, Text, line_at};
 pub struct Claude;
 
 const LOCAL_FILE: &str = "CLAUDE.local.md";
+const SETTINGS: &str = ".claude/settings.json";
 const RULES: &str = ".claude/rules";
 const MAX_FILE_BYTES: usize = 4 << 20;
 /// The first name of an ability is the one that is written.
@@ -68,14 +69,10 @@ static FACTS: Facts = Facts {
         always: false,
         servers_key: Some("mcpServers"),
     }),
-    configs: Configs {
-        project: &[".claude/settings.json", ".mcp.json"],
-        personal: &["settings.json"],
-        ..Configs::NONE
-    },
+    configs: Configs { project: &[SETTINGS, ".mcp.json"], personal: &["settings.json"], ..Configs::NONE },
     hook: Some(Hook {
         id: "claude-stop",
-        files: &[".claude/settings.json", ".claude/settings.local.json"],
+        files: &[SETTINGS, ".claude/settings.local.json"],
         install: Install::Merge { event: "Stop", timeout: 30 },
         guard: Guard::Flag,
         caveat: Some("It runs once the folder is trusted, and only when Claude Code is started in the project's root."),
@@ -268,6 +265,21 @@ impl CatalogReader for Claude {
                 Ok(Command { name, description, prompt, other_keys, other_limits })
             }
         }
+    }
+
+    /// `settings.local.json` is not read: each clone would get other files.
+    fn server_policy(&self, name: &str, entry: &Value, read: &dyn Fn(&str) -> Option<Value>) -> ServerPolicy {
+        let settings = read(SETTINGS).unwrap_or_default();
+        let strings = |list: &Value| -> Vec<String> {
+            list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
+        };
+        let (whole, prefix) = (format!("mcp__{name}"), format!("mcp__{name}__"));
+        let mut denied_tools = strings(&settings["permissions"]["deny"]);
+        let is_off = entry["disabled"] == true
+            || strings(&settings["disabledMcpjsonServers"]).iter().any(|off| off == name)
+            || denied_tools.iter().any(|rule| *rule == whole || rule.strip_prefix(&prefix) == Some("*"));
+        denied_tools.retain(|rule| rule.starts_with(&prefix));
+        if is_off { ServerPolicy::Off } else { ServerPolicy::On { denied_tools } }
     }
 
     fn server(&self, name: &str, entry: &Value) -> Result<Server, String> {

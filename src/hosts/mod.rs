@@ -113,6 +113,14 @@ pub trait CatalogReader {
     fn subagent(&self, page: &Page) -> Result<Subagent, Problem>;
     fn command(&self, name: &str, page: &Page) -> Result<Command, Problem>;
     fn server(&self, name: &str, entry: &Value) -> Result<Server, String>;
+    /// `read` gives the data of one of the project's JSON files.
+    fn server_policy(&self, name: &str, entry: &Value, read: &dyn Fn(&str) -> Option<Value>) -> ServerPolicy;
+}
+
+/// What the team's shared settings say of a server.
+pub enum ServerPolicy {
+    Off,
+    On { denied_tools: Vec<String> },
 }
 
 /// A host that is only a row of data.

@@ -12,6 +12,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Self; 5] = [Self::Skill, Self::Command, Self::Subagent, Self::Rule, Self::Mcp];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Skill => "skill",

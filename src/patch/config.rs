@@ -2,7 +2,7 @@
 
 use super::text::{line_at, splice};
 use super::toml::{self, Form};
-use crate::model::{Code, Config, Problem, RelPath, Severity, words};
+use crate::model::{Code, Config, Kind, Problem, RelPath, Severity, words};
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
@@ -42,10 +42,19 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
                 )
             })
         };
+        let pattern = |pattern: &str| {
+            let kinds = Kind::ALL.map(Kind::name);
+            match pattern.trim_start_matches('!').split_once(':') {
+                Some((kind, _)) if kind.chars().all(char::is_alphabetic) && !kinds.contains(&kind) => {
+                    Err(unknown("kind of entry", kind, &kinds))
+                }
+                _ => Ok(pattern.to_owned()),
+            }
+        };
         match key {
             "tools" => config.tools = strings()?.into_iter().map(host).collect::<Result<_, _>>()?,
             "source" => config.source = Some(path()?),
-            "exclude" => config.exclude = strings()?.into_iter().map(str::to_owned).collect(),
+            "exclude" => config.exclude = strings()?.into_iter().map(pattern).collect::<Result<_, _>>()?,
             "host" => config.host = Some(host(string()?)?),
             "phases" => config.phases = item.as_bool().ok_or_else(|| wrong("true or false"))?,
             "work_dir" => config.work_dir = path()?,

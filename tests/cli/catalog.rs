@@ -211,3 +211,44 @@ fn a_comment_in_a_merged_server_is_an_edit() {
     sandbox.edit(".mcp.json", "notes-mcp", "notes-two");
     sandbox.untouched(|| sandbox.run("sync").exits(1).says("copy-conflict] .codex/config.toml"));
 }
+
+#[test]
+fn a_file_renamed_in_a_copy_is_renamed_everywhere() {
+    let main = skill("s", "Body.");
+    let sandbox = Sandbox::new(&[(".agents/skills/s/SKILL.md", &main), (".agents/skills/s/old.md", "Notes.\n")]);
+    sandbox.settle("init --tools claude,kiro");
+    sandbox.sh("cd .kiro/skills/s && mkdir ref && mv old.md ref/new.md");
+    sandbox.run("check").exits(1);
+    sandbox.settle("sync").says("renamed to ref/new.md");
+    for root in [".agents", ".claude", ".kiro"] {
+        assert!(!sandbox.has(&format!("{root}/skills/s/old.md")));
+        assert_eq!(sandbox.read(&format!("{root}/skills/s/ref/new.md")), "Notes.\n");
+    }
+    // Under a name that is never copied, the text would be left in one place only.
+    sandbox.write(".gitignore", "*.bak\n");
+    sandbox.sh("cd .claude/skills/s/ref && mv new.md new.bak");
+    sandbox.settle("sync");
+    assert!(sandbox.has(".agents/skills/s/ref/new.md"));
+}
+
+#[test]
+fn a_server_that_the_team_switched_off_stays_off_and_denied_tools_are_named() {
+    let servers = r#"{"mcpServers": {"a": {"command": "sh"}, "b": {"command": "sh"}, "c": {"command": "sh"}, "cd": {"command": "sh"}}}"#;
+    let sandbox = Sandbox::set_up(&[(".mcp.json", servers)]);
+    let settings = r#"{"disabledMcpjsonServers": ["a"], "permissions": {"deny": ["mcp__b", "mcp__c__drop"]}}"#;
+    sandbox.write(".claude/settings.json", settings);
+    sandbox.settle("sync").says("restriction-lost").says("mcp__c__drop");
+    let merged: serde_json::Value = serde_json::from_str(&sandbox.read(".gemini/settings.json")).unwrap();
+    assert_eq!(merged["mcpServers"].as_object().unwrap().keys().collect::<Vec<_>>(), ["c", "cd"]);
+    assert_eq!(sandbox.findings("check").len(), 1);
+    let listed = sandbox.json("list");
+    let server = listed["entries"].as_array().unwrap().iter().find(|entry| entry["name"] == "a").unwrap();
+    assert!(server["hosts"].as_array().unwrap().iter().all(|host| host["unavailable"]["reason"] == "switched-off"));
+}
+
+#[test]
+fn a_misspelt_kind_in_exclude_gets_a_suggestion() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.write(".agents/agentlay.toml", "exclude = [\"skills:work\"]\n");
+    sandbox.untouched(|| sandbox.run("sync")).exits(2).says("agentlay.toml:1").says("\"skill\"");
+}

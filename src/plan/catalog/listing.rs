@@ -54,6 +54,7 @@ pub enum Reason {
     ProfileNotChosen,
     NotSynced,
     OtherHost,
+    SwitchedOff,
 }
 
 fn because(reason: Reason, detail: impl Into<String>) -> Option<Unavailable> {
@@ -176,7 +177,8 @@ impl Lister<'_> {
     fn unavailable_here(&self, entry: &Entry) -> Option<Unavailable> {
         let server = match &entry.body {
             Body::Broken(problem) => return because(Reason::Broken, &problem.cause),
-            Body::Server(server) => server,
+            Body::SwitchedOff => return because(Reason::SwitchedOff, "the project's settings switch it off"),
+            Body::Server { server, .. } => server,
             _ => return None,
         };
         let is_found = |command: &str| match RelPath::parse(command) {
@@ -262,7 +264,7 @@ impl Lister<'_> {
             }
             _ if entry.origin == Origin::Payload => self.not_there(host),
             _ if !is_catalog => because(Reason::OtherHost, "it is in another host's folder"),
-            (Body::Broken(problem), _) => because(Reason::Broken, &problem.cause),
+            (Body::Broken(_) | Body::SwitchedOff, _) => self.unavailable_here(entry),
             (_, Kind::Rule)
                 if self.planner.project.exists
                     && (facts.instructions.own.is_empty() || self.planner.is_chosen(host)) =>
@@ -270,10 +272,12 @@ impl Lister<'_> {
                 None
             }
             (_, Kind::Rule) => self.not_there(host),
-            (Body::Server(_), _) if facts.settings.as_ref().is_none_or(|settings| settings.servers_key.is_none()) => {
+            (Body::Server { .. }, _)
+                if facts.settings.as_ref().is_none_or(|settings| settings.servers_key.is_none()) =>
+            {
                 lacks_kind()
             }
-            (Body::Server(server), _) => match convert(host, server) {
+            (Body::Server { server, .. }, _) => match convert(host, server) {
                 Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
                 Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
                 Ok(_) => {

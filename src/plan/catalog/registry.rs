@@ -2,13 +2,14 @@
 
 use crate::disk::Draft;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, Facts, Format, Host, Hosts};
+use crate::hosts::{BASELINE_SKILLS, Facts, Format, Host, Hosts, ServerPolicy};
 use crate::model::{Command, Kind, Origin, Problem, RelPath, Server, Subagent};
 use crate::patch::front_matter::Page;
 use crate::patch::json::Json;
 use crate::patch::text::Text;
 use crate::patch::toml;
 use crate::plan::Planner;
+use serde_json::Value;
 use std::collections::HashSet;
 
 pub struct Entry {
@@ -27,7 +28,12 @@ pub enum Body {
     File,
     Subagent(Subagent),
     Command(Command),
-    Server(Server),
+    Server {
+        server: Server,
+        denied_tools: Vec<String>,
+    },
+    /// A server that the project has, and does not want to run.
+    SwitchedOff,
     Broken(Problem),
 }
 
@@ -167,6 +173,10 @@ impl Shelves<'_> {
         };
         let project = settings.files.iter().map(|file| (self.locate)(facts, file, ""));
         let files = project.chain(facts.configs.personal.iter().map(|file| (self.locate)(facts, "", file))).flatten();
+        let read_json = |file: &str| {
+            let content = self.files.get(&(self.locate)(facts, file, "")?)?;
+            Some(Json::parse(&Text::decode(&content.bytes).ok()?.lf).ok()?.value)
+        };
         let in_file = |path: RelPath| {
             let entry = |name: &str, body| Entry {
                 kind: Kind::Mcp,
@@ -186,18 +196,17 @@ impl Shelves<'_> {
                 (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
                 (Err(_), None) => Vec::new(),
                 (Ok((data, json)), reader) => {
-                    let body =
-                        |name: &str, value: &serde_json::Value| match reader.map(|reader| reader.server(name, value)) {
-                            // A server that is switched off is not switched on for other hosts.
-                            _ if value["disabled"] == true => Body::File,
-                            Some(Ok(server)) => Body::Server(server),
-                            Some(Err(cause)) => Body::Broken(Problem::new(
-                                json.as_ref().map_or(1, |json| json.line_of(&[key, name])),
-                                cause,
-                                "correct it",
-                            )),
-                            None => Body::File,
-                        };
+                    let body = |name: &str, value: &Value| {
+                        let Some(reader) = reader else { return Body::File };
+                        match (reader.server_policy(name, value, &read_json), reader.server(name, value)) {
+                            (ServerPolicy::Off, _) => Body::SwitchedOff,
+                            (ServerPolicy::On { denied_tools }, Ok(server)) => Body::Server { server, denied_tools },
+                            (_, Err(cause)) => {
+                                let line = json.as_ref().map_or(1, |json| json.line_of(&[key, name]));
+                                Body::Broken(Problem::new(line, cause, "correct it"))
+                            }
+                        }
+                    };
                     data[key]
                         .as_object()
                         .into_iter()

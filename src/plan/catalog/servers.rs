@@ -134,7 +134,7 @@ fn wanted_servers<'e>(
     for entry in
         entries.iter().filter(|_| host.facts().settings.as_ref().is_some_and(|settings| settings.servers_key.is_some()))
     {
-        let Body::Server(server) = &entry.body else { continue };
+        let Body::Server { server, denied_tools } = &entry.body else { continue };
         let is_locked = planner.lock.settings.get(target).is_some_and(|merged| merged.servers.contains(&entry.name));
         if would_leak(planner, &entry.path, target, is_locked) {
             continue;
@@ -157,6 +157,12 @@ fn wanted_servers<'e>(
                         format!("of the server \"{name}\", not carried over to {host_name}: {}", lost.join(", ")),
                         "nothing, unless you need it there",
                     );
+                }
+                if !denied_tools.is_empty() {
+                    let message =
+                        format!("other hosts do not deny {} of the server \"{name}\"", words::list(denied_tools));
+                    let fix = format!("deny that in each host's settings, or add \"mcp:{name}\" to `exclude`");
+                    report(Code::RestrictionLost, message, &fix);
                 }
                 wanted.push((entry, value));
             }
@@ -374,10 +380,10 @@ impl Merger<'_> {
 /// A host will run or call it, so the reader of the plan must see what it is.
 fn announcement(entry: &Entry) -> String {
     let what = match &entry.body {
-        Body::Server(Server { transport: Transport::Stdio { command, args, .. }, .. }) => {
+        Body::Server { server: Server { transport: Transport::Stdio { command, args, .. }, .. }, .. } => {
             format!("runs `{}`", [command.as_str(), &args.join(" ")].join(" ").trim_end())
         }
-        Body::Server(Server { transport: Transport::Http { url, .. }, .. }) => format!("calls {url}"),
+        Body::Server { server: Server { transport: Transport::Http { url, .. }, .. }, .. } => format!("calls {url}"),
         _ => String::new(),
     };
     format!("The MCP server \"{}\" from {} is added for other hosts: it {what}.", entry.name, entry.path)

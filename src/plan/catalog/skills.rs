@@ -73,12 +73,21 @@ pub fn sync(planner: &mut Planner) -> Result<(), Finding> {
     Ok(())
 }
 
-/// The lock's copies in `folder`: the file below it, what it copies, and whether it was adopted.
-fn locked(planner: &Planner, folder: &RelPath) -> Vec<(String, RelPath, bool)> {
+/// One of the lock's copies.
+struct Locked {
+    /// Its path below the skill's folder.
+    file: String,
+    of: RelPath,
+    adopted: bool,
+}
+
+fn locked(planner: &Planner, folder: &RelPath) -> Vec<Locked> {
     let after =
         planner.lock.files.range(folder.clone()..).take_while(|(path, _)| path.as_str().starts_with(folder.as_str()));
     let copy = |(path, owned): (&RelPath, &Owned)| match owned {
-        Owned::Copy { of, adopted } => Some((path.inside(folder.as_str())?.to_owned(), of.clone(), *adopted)),
+        Owned::Copy { of, adopted } => {
+            Some(Locked { file: path.inside(folder.as_str())?.to_owned(), of: of.clone(), adopted: *adopted })
+        }
         _ => None,
     };
     after.filter_map(copy).collect()
@@ -87,8 +96,8 @@ fn locked(planner: &Planner, folder: &RelPath) -> Vec<(String, RelPath, bool)> {
 fn sync_skill(planner: &mut Planner, roots: &[Root], name: &str) -> Result<bool, Finding> {
     let has_skill = |planner: &Planner, root: &Root| planner.draft.is_file(&root.path.child(name).child(SKILL_FILE));
     let recorded = roots.iter().flat_map(|root| locked(planner, &root.path.child(name))).next();
-    let recorded =
-        recorded.and_then(|(_, of, _)| roots.iter().find(|root| of.inside(root.path.child(name).as_str()).is_some()));
+    let recorded = recorded
+        .and_then(|Locked { of, .. }| roots.iter().find(|root| of.inside(root.path.child(name).as_str()).is_some()));
     let Some(source_root) = recorded.or_else(|| roots.iter().find(|root| has_skill(planner, root))) else {
         return Ok(false);
     };
@@ -105,22 +114,26 @@ fn sync_skill(planner: &mut Planner, roots: &[Root], name: &str) -> Result<bool,
         let is_same_folder =
             planner.draft.resolve(&copy).ok().is_none_or(|real| planner.draft.resolve(&source) == Ok(real));
         if is_same_folder || planner.draft.is_link(&copy) && !has_skill(planner, root) {
-            entries.iter().for_each(|(file, ..)| _ = planner.lock.files.remove(&copy.child(file)));
+            entries.iter().for_each(|entry| _ = planner.lock.files.remove(&copy.child(&entry.file)));
             continue;
         }
         let mut twin = Twin {
             source: source.clone(),
             copy,
             source_root,
-            adopted: entries.iter().any(|entry| entry.2),
+            adopted: entries.iter().any(|entry| entry.adopted),
             is_wanted: root.is_wanted && !is_left_out,
         };
         if entries.is_empty() && (is_left_out || !has_skill(planner, source_root) || !can_start(planner, &mut twin)) {
             continue;
         }
         twin.is_wanted |= twin.adopted && !is_left_out;
-        let files = planner.draft.files_below(&twin.source).into_iter().chain(planner.draft.files_below(&twin.copy));
-        let files: BTreeSet<String> = files.chain(entries.into_iter().map(|(file, ..)| file)).collect();
+        let in_copy = planner.draft.files_below(&twin.copy);
+        if twin.is_wanted && planner.goal != Goal::Follow {
+            follow_renames(planner, &twin, &entries, &in_copy)?;
+        }
+        let files = planner.draft.files_below(&twin.source).into_iter().chain(in_copy);
+        let files: BTreeSet<String> = files.chain(entries.into_iter().map(|entry| entry.file)).collect();
         let has_source = has_skill(planner, source_root);
         for file in &files {
             carried |= sync_file(planner, &twin, file, has_source)?;
@@ -161,6 +174,35 @@ fn can_start(planner: &mut Planner, twin: &mut Twin) -> bool {
         format!("{} and {} are different skills with one name, so both are left alone", twin.source, twin.copy);
     planner.report(Finding::new(Code::NameClash, copy_main, message, "delete or rename one, or make them identical"));
     false
+}
+
+/// A file that left the copy, and whose bytes came back under a new name, leaves the source too. The new name is
+/// then carried like any new file.
+fn follow_renames(planner: &mut Planner, twin: &Twin, locked: &[Locked], in_copy: &[String]) -> Result<(), Finding> {
+    for old in locked
+        .iter()
+        .map(|entry| &entry.file)
+        .filter(|file| *file != SKILL_FILE && in_copy.binary_search(file).is_err())
+    {
+        let Some(content) = planner.draft.get(&twin.source.child(old)).filter(|content| !content.bytes.is_empty())
+        else {
+            continue;
+        };
+        let is_new_name = |new: &&String| {
+            let (source, copy) = (twin.source.child(new), twin.copy.child(new));
+            !planner.lock.files.contains_key(&copy)
+                && planner.draft.node(&source).is_none()
+                && !planner.draft.is_link(&copy)
+                && planner.draft.get(&copy).is_some_and(|moved| moved.bytes == content.bytes)
+                && [&source, &copy]
+                    .into_iter()
+                    .all(|path| !planner.is_excluded(path) && !planner.project.tree.is_private(path))
+        };
+        if let Some(new) = in_copy.iter().find(is_new_name) {
+            planner.draft.remove(&twin.source.child(old), format!("renamed to {new} in {}", twin.copy))?;
+        }
+    }
+    Ok(())
 }
 
 /// Returns whether the source changed.
