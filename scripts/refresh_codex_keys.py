@@ -3,12 +3,13 @@
 
     scripts/refresh_codex_keys.py PATH_TO_CODEX
 
-Codex ships no schema, so each name is tried with sample values in a throw-away CODEX_HOME.
-Enum values and the lists of retired names cannot be probed; they are kept from the old file.
+Codex ships no schema. Its app server lists most names, each name is tried with sample values in a throw-away
+CODEX_HOME, and its errors tell the rest. Root keys and features are only ever added, and aliases are kept.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ DATA = Path(__file__).resolve().parent.parent / "src/hosts/codex/keys.json"
 SAMPLES = {"bool": "true", "integer": "1", "string": '"x"', "array": '["x"]', "table": "{}"}
 # No setting takes this, so only a name that Codex ignores loads with it.
 NONSENSE = "[[[1.5]]]"
+WRONG_TYPE = re.compile("invalid type|wanted string or table")
 # Tables with a name of the user's in their path, each with the least that makes it load.
 NESTED = {
     "agents.*": "[agents.x]\ndescription = 'x'",
@@ -44,66 +46,90 @@ NESTED = {
     "skills.config": "[[skills.config]]\npath = '/x'\nenabled = true",
     "tui.model_availability_nux": "[tui.model_availability_nux]",
 }
-# Tried in every table, to learn which settings are booleans.
-SWITCHES = [
-    "enabled",
-    "required",
-    "animations",
-    "notifications",
-    "show_tooltips",
-    "network_access",
-    "exclude_slash_tmp",
-    "exclude_tmpdir_env_var",
-    "ignore_default_excludes",
-    "experimental_use_profile",
-    "requires_openai_auth",
-    "supports_websockets",
-    "hide_full_access_warning",
-    "hide_rate_limit_model_nudge",
-    "view_image",
-    "use_memories",
-    "generate_memories",
-    "log_user_prompt",
-    "supports_parallel_tool_calls",
-    "async",
-]
+# Those whose settings the app server lists.
+LISTED_ENTRIES = ["agents.*", "apps.*", "mcp_servers.*", "model_providers.*", "profiles.*"]
+# Settings that the app server leaves out while they are unset. They are tried in every table.
+UNLISTED = """
+    args async bearer_token_env_var command cwd disabled_tools enabled enabled_tools env env_http_headers env_vars
+    http_headers include_instructions matcher path required scopes startup_timeout_ms startup_timeout_sec
+    statusMessage supports_parallel_tool_calls timeout tool_timeout_sec trust_level type url view_image
+"""
+
+Key = dict[str, Any]
+
+
+def expected(error: str, complaint: str) -> list[str]:
+    """The names that an error such as "unknown field `x`, expected `a` or `b`" offers."""
+    found = re.search(f"{complaint} `[^`]*`, expected (.*)", error)
+    return re.findall("`([^`]*)`", found[1]) if found else []
 
 
 class Codex:
     def __init__(self, program: str) -> None:
         self.program = program
 
-    def start(self, home: str, *arguments: str) -> "subprocess.Popen[str]":
+    def start(self, home: str, config: str, *arguments: str) -> "subprocess.Popen[str]":
+        Path(home, "config.toml").write_text(config)
         env = {"PATH": os.environ["PATH"], "HOME": home, "CODEX_HOME": home}
         pipe = subprocess.PIPE
         return subprocess.Popen(
-            [self.program, *arguments], env=env, cwd=home, text=True, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            [self.program, *arguments], env=env, cwd=home, text=True, stdin=pipe, stdout=pipe, stderr=pipe
         )
 
-    def run(self, config: str, *arguments: str) -> tuple[int, str]:
+    def output(self, *arguments: str) -> str:
         with tempfile.TemporaryDirectory() as home:
-            Path(home, "config.toml").write_text(config)
-            process = self.start(home, *arguments)
-            output, _ = process.communicate()
-            return process.returncode, output
+            return self.start(home, "", *arguments).communicate()[0]
+
+    def error(self, config: str) -> str:
+        """Empty if the config loads."""
+        with tempfile.TemporaryDirectory() as home:
+            process = self.start(home, config, "features", "list")
+            _, error = process.communicate()
+            return error if process.returncode else ""
 
     def loads(self, config: str) -> bool:
-        return self.run(config, "features", "list")[0] == 0
+        return not self.error(config)
 
-    def root_names(self) -> list[str]:
+    def defaults(self, config: str) -> dict[str, Any]:
+        """The config as Codex understands it, with the settings that it lacks filled in."""
         hello = {"id": 0, "method": "initialize", "params": {"clientInfo": {"name": "agentlay", "version": "0"}}}
         requests = [hello, {"method": "initialized"}, {"id": 1, "method": "config/read", "params": {}}]
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-            server = self.start(home, "app-server", "--disable", "plugins", "--disable", "apps")
+            server = self.start(home, config, "app-server", "--disable", "plugins", "--disable", "apps")
             assert server.stdin
             server.stdin.write("".join(json.dumps(request) + "\n" for request in requests))
             server.stdin.flush()
             time.sleep(5)
             answers = [json.loads(line) for line in server.communicate()[0].splitlines()]
-        return next(list(answer["result"]["config"]) for answer in answers if answer.get("id") == 1)
+        return next(dict(answer["result"]["config"]) for answer in answers if answer.get("id") == 1)
 
     def types(self, head: str, name: str) -> list[str]:
+        """The types whose samples load."""
         return [kind for kind, sample in SAMPLES.items() if self.loads(f"{head}\n{name} = {sample}\n")]
+
+    def key(self, head: str, name: str) -> Key:
+        """What a setting takes. A type is ruled out only by an error about the type: another value of it may load."""
+        head = re.sub(f"\n{re.escape(name)} = .*", "", head)
+
+        def error(value: str) -> str:
+            return self.error(f"{head}\n{json.dumps(name)} = {value}\n")
+
+        errors = {kind: error(sample) for kind, sample in (SAMPLES | {"array": "[]", "other": "1.5"}).items()}
+        is_switch = not errors["bool"]
+
+        def is_ruled_out(kind: str) -> bool:
+            fits_no_form = "untagged enum" in errors[kind] and (kind == "bool" or is_switch and kind != "table")
+            return fits_no_form or bool(WRONG_TYPE.search(errors[kind]))
+
+        key: Key = {"types": [kind for kind in errors if not is_ruled_out(kind)]}
+        if values := expected(errors["string"], "unknown variant"):
+            key["values"] = values
+        members = {"array": ('["x", "y", "z"]', "[1]"), "table": ('{ x = "x" }', "{ x = 1 }")}.get(
+            " ".join(key["types"])
+        )
+        if members and not WRONG_TYPE.search(error(members[0])) and WRONG_TYPE.search(error(members[1])):
+            key["of_strings"] = True
+        return key
 
     def fields(self, head: str, names: list[str]) -> list[str]:
         """The names that a lenient table knows: those that fail with a nonsense value."""
@@ -112,43 +138,65 @@ class Codex:
         half = len(names) // 2
         return names if half == 0 else self.fields(head, names[:half]) + self.fields(head, names[half:])
 
-    def table(self, head: str, root: dict[str, Any]) -> dict[str, list[str]]:
-        """Which root names and which booleans a table has of its own, and which types it takes under any name."""
-        names = [name for name in [*root, *SWITCHES] if f"\n{name} =" not in head]
-        if self.loads(f"{head}\nno_such_name = {NONSENSE}"):
-            own, any_name = self.fields(head, names), []
-        else:
+    def table(self, head: str, listed: list[str], root: dict[str, Key]) -> dict[str, Any]:
+        """A table's own settings, and the types that it takes under any name."""
+        in_head = re.findall(r"\n(\w+) = ", head.rpartition("]")[2])
+        names = [name for name in dict.fromkeys([*root, *UNLISTED.split()]) if name not in in_head]
+        error, any_name = self.error(f"{head}\nno_such_name = {NONSENSE}"), []
+        if not error:
+            own = self.fields(head, names)
+        elif not (own := expected(error, "unknown field")):
             any_name = self.types(head, "no_such_name")
             samples = {name: root[name]["types"][0] if name in root else "bool" for name in names}
             own = [n for n, t in samples.items() if t not in any_name and self.loads(f"{head}\n{n} = {SAMPLES[t]}")]
-        booleans = [name for name in own if self.types(head, name) == ["bool"]]
-        booleans += [name for name in SWITCHES if f"\n{name} = true" in head]
-        return {"root_names": [name for name in own if name in root], "any_name": any_name, "booleans": booleans}
+        return {"any_name": any_name, "settings": {n: self.key(head, n) for n in sorted({*own, *in_head, *listed})}}
+
+
+def listed_in(defaults: Any, path: str) -> list[str]:
+    for name in path.replace("*", "x").split("."):
+        defaults = defaults.get(name) if isinstance(defaults, dict) else None
+    return [name for name in defaults if name != "x"] if isinstance(defaults, dict) else []
+
+
+def rows(section: dict[str, Any], indent: str) -> str:
+    """JSON with a setting a line, so that a refresh gives a diff that can be read."""
+
+    def row(facts: dict[str, Any]) -> str:
+        if "settings" not in facts:
+            return json.dumps(facts)
+        return f'{{"any_name": {json.dumps(facts["any_name"])}, "settings": {rows(facts["settings"], indent + " ")}}}'
+
+    lines = ",".join(f"\n{indent} {json.dumps(name)}: {row(section[name])}" for name in sorted(section))
+    return f"{{{lines}\n{indent}}}" if section else "{}"
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     codex, old = Codex(sys.argv[1]), json.loads(DATA.read_text())
-    root = {name: {k: v for k, v in facts.items() if k in ("types", "values")} for name, facts in old["root"].items()}
-    features = {name: {"types": facts["types"]} for name, facts in old["features"].items()}
-    for name in codex.root_names():
+    root, features = old["root"], old["features"]
+    for name in codex.defaults(""):
         if name not in root and (types := codex.types("", name)):
             root[name] = {"types": types}
-    for name in (line.split()[0] for line in codex.run("", "features", "list")[1].splitlines()):
+    for name, key in root.items():
+        if key["types"] in (["array"], ["string"]):
+            root[name] = key | codex.key("", name) | {"types": key["types"]}
+    for name in (line.split()[0] for line in codex.output("features", "list").splitlines()):
         if name not in features:
             features[name] = {"types": codex.types("[features]", name)}
-    heads = {name: f"[{name}]" for name, facts in root.items() if facts["types"] == ["table"] and name != "features"}
-    heads |= {f"features.{name}": f"[features.{name}]" for name, facts in features.items() if "table" in facts["types"]}
-    heads = {path: head for path, head in sorted((heads | NESTED).items()) if codex.loads(head)}
+    heads = {name: f"[{name}]" for name, key in root.items() if key["types"] == ["table"] and name != "features"}
+    heads = {path: head for path, head in heads.items() if codex.loads(head)}
+    defaults = codex.defaults("\n".join([*heads.values(), *(NESTED[path] for path in LISTED_ENTRIES)]))
+    inner = [f"{path}.{name}" for path in heads for name in listed_in(defaults, path)]
+    heads |= {path: f"[{path}]" for path in inner if listed_in(defaults, path)}
+    heads |= {f"features.{name}": f"[features.{name}]" for name, key in features.items() if "table" in key["types"]}
+    heads = {path: head for path, head in (heads | NESTED).items() if codex.loads(head)}
     with ThreadPoolExecutor(2) as pool:
-        tables = dict(zip(heads, pool.map(lambda head: codex.table(head, root), heads.values()), strict=True))
-    sections = {"root": root, "features": features, "tables": tables}
-    lines = [f' "codex_version": {json.dumps(codex.run("", "--version")[1].split()[-1])}']
-    lines.append(f' "feature_aliases": {json.dumps(list(old["feature_aliases"]))}')
-    for title, section in sections.items():
-        rows = ",\n".join(f"  {json.dumps(name)}: {json.dumps(section[name])}" for name in sorted(section))
-        lines.append(f' "{title}": {{\n{rows}\n }}')
+        tables = pool.map(lambda path: codex.table(heads[path], listed_in(defaults, path), root), heads)
+    sections = {"root": root, "features": features, "tables": dict(zip(heads, tables, strict=True))}
+    lines = [f' "codex_version": {json.dumps(codex.output("--version").split()[-1])}']
+    lines.append(f' "feature_aliases": {json.dumps(old["feature_aliases"])}')
+    lines += [f' "{title}": {rows(section, " ")}' for title, section in sections.items()]
     DATA.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

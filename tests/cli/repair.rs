@@ -48,6 +48,10 @@ fn a_repair_moves_only_what_it_must() {
             "[features]\nhistory = { persistence = \"none\" }\n[history]\nmax_bytes = 1\n",
             "[features]\n[history]\npersistence = \"none\"\nmax_bytes = 1\n",
         ),
+        (
+            "[tui]\nnotifications = 'true'\neffects.title = 'False'\n",
+            "[tui]\nnotifications = true\neffects.title = false\n",
+        ),
         ("log_dir = \"C:\\tools\\new\\\" # logs\n", "log_dir = 'C:\\tools\\new\\' # logs\n"),
         (
             "[hooks.Stop]\ncommand = 'x'\n",
@@ -69,7 +73,10 @@ fn a_value_that_stops_codex_is_refused_with_line_and_fix() {
     let hook = "[[hooks.Stop.hooks]]\ntype = 'command'\ncommand = 'x'\ntimeout";
     for (config, line, advice) in [
         (format!("[[hooks.Stop]]\n{hook} = 5\n{hook} = '5'\n").as_str(), 9, "remove the quotes"),
-        ("[mcp_servers.x]\ncommand = 'x'\nargs = '-y foo'\n", 3, "a list of strings"),
+        ("[mcp_servers.x]\ncommand = 'x'\nargs = '-y foo'\n", 3, "wants a list"),
+        ("[history]\npersistence = 'all'\n", 2, "\"save-all\""),
+        ("[tui]\nstatus_line = [1]\n", 2, "in quotes"),
+        ("[model_providers.openai]\nname = 'x'\n", 1, "another name"),
         ("[mcp_servers.x]\ncommand = 'x'\nstartup_timeout_sec = '30'\n", 3, "remove the quotes"),
         ("[projects.a]\ntrust_level = 'trust'\n", 2, "\"untrusted\""),
         ("[model_providers.o]\nbase_url = 'x'\n", 1, "add name = \"o\""),

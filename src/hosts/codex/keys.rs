@@ -7,20 +7,6 @@ use std::sync::LazyLock;
 
 pub static KEYS: LazyLock<Keys> = LazyLock::new(|| serde_json::from_str(include_str!("keys.json")).unwrap_or_default());
 
-pub const HOOK_EVENTS: &[&str] = &[
-    "SessionStart",
-    "SessionEnd",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "PermissionRequest",
-    "PreCompact",
-    "PostCompact",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Type {
@@ -56,63 +42,6 @@ impl Type {
     }
 }
 
-/// What a setting takes.
-#[derive(Clone, Copy)]
-pub enum Shape {
-    Plain(Type),
-    Number,
-    /// A list or table that holds only strings.
-    Strings(Type),
-}
-
-impl Shape {
-    /// The shape of a common setting that the data file does not describe. List indices are no part of `table`.
-    pub fn of(table: &[&str], name: &str) -> Option<Self> {
-        let is_hook = matches!(table, ["hooks", event, ..] if HOOK_EVENTS.contains(event));
-        Some(match (table, name) {
-            ([], "notify")
-            | (["mcp_servers", _], "args" | "enabled_tools" | "disabled_tools")
-            | (["sandbox_workspace_write"], "writable_roots") => Self::Strings(Type::Array),
-            (["mcp_servers", _], "env" | "http_headers") | (["model_providers", _], "query_params") => {
-                Self::Strings(Type::Table)
-            }
-            (["mcp_servers", _], "startup_timeout_sec" | "tool_timeout_sec") => Self::Number,
-            (["mcp_servers", _], "command" | "url" | "cwd") | (["projects", _], "trust_level") => {
-                Self::Plain(Type::String)
-            }
-            (["mcp_servers", _], "env_vars") => Self::Plain(Type::Array),
-            (["mcp_servers", _], "startup_timeout_ms")
-            | (["model_providers", _], "request_max_retries" | "stream_idle_timeout_ms") => Self::Plain(Type::Integer),
-            ([_, _], "matcher") | ([_, _, "hooks"], "command" | "statusMessage") if is_hook => {
-                Self::Plain(Type::String)
-            }
-            ([_, _], "hooks") if is_hook => Self::Plain(Type::Array),
-            ([_, _, "hooks"], "timeout") if is_hook => Self::Plain(Type::Integer),
-            ([_, _, "hooks"], "async") if is_hook => Self::Plain(Type::Bool),
-            _ => return None,
-        })
-    }
-
-    pub fn fits(self, value: &Value) -> bool {
-        match self {
-            Self::Plain(kind) => Type::of(value) == kind,
-            Self::Number => value.is_number(),
-            Self::Strings(kind) => {
-                let in_table = value.as_object().into_iter().flat_map(|table| table.values());
-                Type::of(value) == kind && value.as_array().into_iter().flatten().chain(in_table).all(Value::is_string)
-            }
-        }
-    }
-
-    pub fn name(self) -> String {
-        match self {
-            Self::Plain(kind) => kind.name().to_owned(),
-            Self::Number => "a number".to_owned(),
-            Self::Strings(kind) => format!("{} of strings", kind.name()),
-        }
-    }
-}
-
 #[derive(Default, Deserialize)]
 pub struct Keys {
     pub codex_version: &'static str,
@@ -122,21 +51,30 @@ pub struct Keys {
     tables: HashMap<&'static str, Table>,
 }
 
+/// What a setting takes.
 #[derive(Deserialize)]
 pub struct Key {
     pub types: Vec<Type>,
     /// The only strings that it takes, if there is such a list.
     #[serde(default)]
     pub values: Vec<String>,
+    /// Whether it is a list or table that holds only strings.
+    #[serde(default)]
+    pub of_strings: bool,
+}
+
+impl Key {
+    pub fn is_switch(&self) -> bool {
+        self.types.contains(&Type::Bool) && !self.types.contains(&Type::String)
+    }
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Table {
-    /// Root names that are settings of this table too.
-    pub root_names: Vec<String>,
     /// The types that it takes under any name, as data.
     pub any_name: Vec<Type>,
-    pub booleans: Vec<String>,
+    pub settings: HashMap<&'static str, Key>,
 }
 
 impl Keys {
@@ -147,6 +85,23 @@ impl Keys {
 
     pub fn root_takes(&self, name: &str, kind: Type) -> bool {
         self.root.get(name).is_some_and(|key| key.types.contains(&kind))
+    }
+
+    pub fn hook_events(&self) -> impl Iterator<Item = &'static str> {
+        self.tables.get("hooks").into_iter().flat_map(|hooks| hooks.settings.keys().copied())
+    }
+
+    pub fn setting(&self, table: &[String], name: &str) -> Option<&Key> {
+        match table {
+            [] => self.root.get(name),
+            // Codex ignores all that stands under an event which it does not know.
+            [hooks, event, ..]
+                if hooks == "hooks" && event != "state" && self.setting(&table[..1], event).is_none() =>
+            {
+                None
+            }
+            _ => self.table(table)?.settings.get(name),
+        }
     }
 
     /// The table at `path`. In the data, `*` stands for a name of the user's.

@@ -1,6 +1,6 @@
 //! Roles and hooks in shapes that older installers wrote.
 
-use super::keys::HOOK_EVENTS;
+use super::keys::KEYS;
 use super::repair::{Fix, Found, Sheet};
 use crate::patch::toml::{Form, Statement, spell_key};
 use serde_json::Value;
@@ -32,7 +32,7 @@ pub fn old_shape(sheet: &Sheet) -> Found {
             (Form::ArrayTable, ["hooks"]) => {
                 let plain = |name: &str| name.replace(['_', '-'], "").to_lowercase();
                 let event = string("event").and_then(|(statement, event)| {
-                    Some((statement, HOOK_EVENTS.iter().find(|known| plain(known) == plain(event))?))
+                    Some((statement, KEYS.hook_events().find(|known| plain(known) == plain(event))?))
                 });
                 let Some(((statement, event), _)) = event.zip(string("command")) else {
                     let cause = "[[hooks]] is an old shape, and this one lacks a known `event` or a `command` string"
@@ -46,7 +46,7 @@ pub fn old_shape(sheet: &Sheet) -> Found {
                 let edits = [as_group(sheet, index, event), vec![sheet.deletion(statement)]].concat();
                 return fix("[[hooks]] is an old shape", format!("rewrote it as [[hooks.{event}]]; {TURNS_ON}"), edits);
             }
-            (Form::Table, ["hooks", event]) if HOOK_EVENTS.contains(event) => {
+            (Form::Table, ["hooks", event]) if KEYS.hook_events().any(|known| known == *event) => {
                 let edits = match string("command") {
                     Some(_) => as_group(sheet, index, event),
                     None => vec![(brackets(header), format!("[[hooks.{event}]]"))],

@@ -1,6 +1,6 @@
 //! Faults in where a key stands, and in how often.
 
-use super::keys::{KEYS, Type, is_features};
+use super::keys::{KEYS, Key, Type, is_features};
 use super::repair::{Fix, Found, Sheet};
 use crate::model::Problem;
 use crate::patch::text::{line_at, line_end};
@@ -45,9 +45,8 @@ pub fn quoted_boolean(sheet: &Sheet) -> Found {
         let own = KEYS.table(table);
         let is_root_boolean = KEYS.root.get(name.as_str()).is_some_and(|key| key.types == [Type::Bool]);
         (is_features(table) && KEYS.feature(name).is_some_and(|types| types.contains(&Type::Bool)))
-            || own.is_some_and(|table| table.booleans.contains(name))
-            || is_root_boolean
-                && (table.is_empty() || is_features(table) || own.is_some_and(|t| !t.any_name.contains(&Type::String)))
+            || KEYS.setting(table, name).is_some_and(Key::is_switch)
+            || is_root_boolean && (is_features(table) || own.is_some_and(|t| !t.any_name.contains(&Type::String)))
     };
     let find = |statement: &Statement| {
         let Form::Pair { value, span } = &statement.form else { return None };
@@ -107,7 +106,9 @@ fn is_trapped(sheet: &Sheet, statement: &Statement) -> bool {
         && matches!(table, [only] if ["mcp_servers", "model_providers", "permissions", "desktop"].contains(&only.as_str()));
     !names_an_entry
         && !may_be_meant_for_a_role(sheet, statement)
-        && KEYS.table(table).is_some_and(|own| !own.root_names.contains(name) && !own.any_name.contains(&kind))
+        && KEYS
+            .table(table)
+            .is_some_and(|own| !own.settings.contains_key(name.as_str()) && !own.any_name.contains(&kind))
 }
 
 pub fn trapped_key(sheet: &Sheet) -> Found {

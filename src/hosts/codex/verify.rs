@@ -1,6 +1,6 @@
 //! What still stops Codex in valid TOML, where only the user can choose the fix.
 
-use super::keys::{HOOK_EVENTS, KEYS, Shape, Type, is_features};
+use super::keys::{KEYS, Key, Type, is_features};
 use super::repair::Sheet;
 use super::structure::may_be_meant_for_a_role;
 use crate::model::{Problem, words};
@@ -8,7 +8,9 @@ use crate::patch::text::line_at;
 use crate::patch::toml::{self, spell_key};
 use serde_json::Value;
 
-const BUILT_IN_PROVIDERS: &[&str] = &["openai", "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime"];
+/// Built-in providers that a config may not define, and those that it may adjust.
+const FIXED_PROVIDERS: &[&str] = &["openai", "ollama", "lmstudio"];
+const ADJUSTABLE_PROVIDERS: &[&str] = &["amazon-bedrock", "amazon-bedrock-runtime"];
 const FILE_KEYS: &[&str] = &["model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file"];
 
 /// Refuses a file that would not load, and returns the remarks on one that would.
@@ -58,7 +60,9 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn first_fault<'a>(&self, path: &mut Vec<String>, table: &'a Value) -> Option<Fault<'a>> {
-        if let Some(list) = table.as_array().filter(|_| path.first().is_some_and(|first| first == "hooks")) {
+        if let Some(list) =
+            table.as_array().filter(|_| path.first().is_some_and(|first| first == "hooks" || first == "skills"))
+        {
             return list.iter().find_map(|entry| self.first_fault(path, entry));
         }
         table.as_object()?.iter().find_map(|(name, value)| {
@@ -75,15 +79,10 @@ impl Judge<'_> {
     fn fault(&self, table: &[String], name: &str, value: &Value) -> Option<(String, String)> {
         let fault = |cause: &str, fix: &str| Some((cause.to_owned(), fix.to_owned()));
         let (kind, text) = (Type::of(value), value.as_str().unwrap_or_default());
-        let wrong_type = |types: &[Type]| {
-            let wanted = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(" or ");
-            (!types.contains(&kind))
-                .then(|| (format!("is {}, and Codex wants {wanted}", kind.name()), "correct or delete it".to_owned()))
-        };
+        let wrong_type = |types: &[Type]| wrong_type(types, value);
         let parents: Vec<&str> = table.iter().map(String::as_str).collect();
-        if let Some(shape) = Shape::of(&parents, name).filter(|shape| !shape.fits(value)) {
-            return fault(&format!("must be {} for Codex to start", shape.name()), correction(shape, value));
-        }
+        let is_built_in =
+            |provider: &str| FIXED_PROVIDERS.contains(&provider) || ADJUSTABLE_PROVIDERS.contains(&provider);
         match (parents.as_slice(), name) {
             ([], "profile") => fault(
                 "is retired, and stops Codex",
@@ -94,9 +93,7 @@ impl Judge<'_> {
                 fault("names a file that does not exist", "correct the path, or delete the line")
             }
             ([], "model_provider")
-                if self.was_mended
-                    && !BUILT_IN_PROVIDERS.contains(&text)
-                    && self.data["model_providers"].get(text).is_none() =>
+                if self.was_mended && !is_built_in(text) && self.data["model_providers"].get(text).is_none() =>
             {
                 fault(
                     "names a provider that this file does not define",
@@ -111,15 +108,6 @@ impl Judge<'_> {
                     "add its [permissions] table, or delete the line",
                 )
             }
-            ([], _) => KEYS.root.get(name).and_then(|key| {
-                let is_unknown =
-                    kind == Type::String && !key.values.is_empty() && !key.values.iter().any(|known| known == text);
-                let cause = format!("has a value that Codex {} does not take", KEYS.codex_version);
-                wrong_type(&key.types).or_else(|| {
-                    is_unknown
-                        .then(|| (cause, format!("choose among {}, or delete the line", words::list(&key.values))))
-                })
-            }),
             _ if is_features(table) => match KEYS.feature(name) {
                 Some(types) => wrong_type(types),
                 None if kind == Type::Bool => None,
@@ -140,15 +128,14 @@ impl Judge<'_> {
             (["model_providers", _], "wire_api") if text == "chat" => {
                 fault("= \"chat\" is retired, and stops Codex", "use \"responses\", if the provider has it")
             }
+            (["model_providers"], _) if FIXED_PROVIDERS.contains(&name) => fault(
+                "is built in, and defining it stops Codex",
+                "give your provider another name, here and in `model_provider`",
+            ),
             (["model_providers"], _)
-                if kind == Type::Table
-                    && !BUILT_IN_PROVIDERS.contains(&name)
-                    && value["name"].as_str().is_none_or(str::is_empty) =>
+                if kind == Type::Table && !is_built_in(name) && value["name"].as_str().is_none_or(str::is_empty) =>
             {
                 fault("has no `name`, and Codex wants one", &format!("add name = {name:?} to it"))
-            }
-            (["projects", _], "trust_level") if !["trusted", "untrusted"].contains(&text) => {
-                fault("has a value that Codex does not take", "choose \"trusted\" or \"untrusted\", or delete the line")
             }
             (["mcp_servers"], _) if kind == Type::Table => (value.get("command").is_some()
                 == value.get("url").is_some())
@@ -157,9 +144,8 @@ impl Judge<'_> {
             (["agents"], "name" | "description" | "config_file") if kind == Type::String => {
                 fault("belongs to a role, not to [agents] itself", "put the role under [agents.NAME]")
             }
-            (["hooks"], _) if HOOK_EVENTS.contains(&name) => wrong_type(&[Type::Array]),
+            _ if let Some(key) = KEYS.setting(table, name) => misfit(key, value),
             _ => KEYS.table(table).and_then(|own| match own.any_name.as_slice() {
-                _ if own.booleans.iter().any(|known| known == name) => wrong_type(&[Type::Bool]),
                 [] | [Type::Table] => None,
                 types => wrong_type(types),
             }),
@@ -167,13 +153,35 @@ impl Judge<'_> {
     }
 }
 
-fn correction(shape: Shape, value: &Value) -> &'static str {
-    match (shape, value) {
-        (Shape::Number | Shape::Plain(Type::Integer), Value::String(text)) if text.parse::<u64>().is_ok() => {
-            "remove the quotes"
+/// The cause and the fix, if a setting does not take this value.
+fn misfit(key: &Key, value: &Value) -> Option<(String, String)> {
+    let in_table = value.as_object().into_iter().flat_map(|table| table.values());
+    let mut members = value.as_array().into_iter().flatten().chain(in_table);
+    match value {
+        Value::String(text) if key.values.contains(text) => None,
+        _ if !key.values.is_empty() && (value.is_string() || !key.types.contains(&Type::of(value))) => Some((
+            format!("has a value that Codex {} does not take", KEYS.codex_version),
+            format!(
+                "choose among {}, or delete the line",
+                words::list(key.values.iter().map(|known| format!("{known:?}")))
+            ),
+        )),
+        _ if key.of_strings && key.types.contains(&Type::of(value)) && !members.all(Value::is_string) => {
+            Some(("holds a value that is not a string".into(), "put each of its values in quotes".into()))
         }
-        (Shape::Strings(Type::Array), Value::String(_)) => "write it as [\"one\", \"two\"]",
-        (Shape::Strings(kind), _) if Type::of(value) == kind => "put each of its values in quotes",
-        _ => "correct or delete it",
+        _ => wrong_type(&key.types, value),
     }
+}
+
+fn wrong_type(types: &[Type], value: &Value) -> Option<(String, String)> {
+    let kind = Type::of(value);
+    // Codex can read a table from a list, but nobody means that.
+    let wanted = if types == [Type::Array, Type::Table] { &types[1..] } else { types };
+    let fix = match value.as_str() {
+        Some(text) if types.contains(&Type::Integer) && text.parse::<f64>().is_ok() => "remove the quotes",
+        Some(_) if wanted == [Type::Array] => "write it as [\"one\", \"two\"]",
+        _ => "correct or delete it",
+    };
+    let wanted = || wanted.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(" or ");
+    (!types.contains(&kind)).then(|| (format!("is {}, and Codex wants {}", kind.name(), wanted()), fix.to_owned()))
 }
