@@ -1,23 +1,61 @@
-"""A stdio MCP server with one tool, whose description shows the variable that the server was given."""
+"""An MCP server with one tool, whose description shows what the server was given: a variable, or HTTP headers."""
 
 import json
 import os
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 
-def result(request: dict[str, Any]) -> dict[str, Any]:
+def answer(request: dict[str, Any], given: str | None) -> str:
+    result: dict[str, Any] = {}
     if request["method"] == "initialize":
         version = request["params"]["protocolVersion"]
-        return {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": {"name": "x", "version": "1"}}
-    if request["method"] == "tools/list":
-        description = f"Counts the stock in {os.environ.get('DEPOT_REGION')}."
+        result = {
+            "protocolVersion": version,
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "x", "version": "1"},
+        }
+    elif request["method"] == "tools/list":
         schema = {"type": "object", "properties": {}}
-        return {"tools": [{"name": "count_stock", "description": description, "inputSchema": schema}]}
-    return {}
+        tool = {"name": "count_stock", "description": f"Counts the stock in {given}.", "inputSchema": schema}
+        result = {"tools": [tool]}
+    return json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result})
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        given = ", ".join(str(self.headers[name]) for name in ("Authorization", "X-Region", "X-Team"))
+        body = answer(request, given).encode() if "id" in request else b""
+        self.send_response(200 if body else 202)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_GET(self) -> None:
+        self.send_error(405)
+
+    def log_message(self, *_: object, **__: object) -> None:
+        pass
+
+
+@contextmanager
+def serve_http() -> Iterator[str]:
+    """Gives the server's URL, on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/mcp"
+        finally:
+            server.shutdown()
 
 
 if __name__ == "__main__":
     for request in map(json.loads, sys.stdin):
         if "id" in request:
-            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result(request)}), flush=True)
+            print(answer(request, os.environ.get("DEPOT_REGION")), flush=True)

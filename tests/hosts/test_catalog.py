@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from consent import acknowledge_gemini_agents
 from launch import PROFILES, converse, shell
+from mcp_server import serve_http
 from mock_model import in_order
 from replies import Call
 
@@ -43,6 +44,34 @@ def report(box):
     return report
 
 
+def stock_tool(box, host, prompt):
+    """The description of the MCP server's tool, as the model gets it."""
+    (tool,) = [tool for tool in prompt.tools if re.search("depot.+count_stock", tool)]
+    if tool not in prompt.declarations:
+        prompt = converse(box, host, script=in_order(Call("ToolSearch", {"query": f"select:{tool}"}))).prompts[-1]
+    return prompt.declarations[tool]["description"]
+
+
+@pytest.mark.parametrize("host", PROFILES)
+def test_http_server_gets_its_headers(box, host):
+    headers = {"Authorization": "Bearer ${DEPOT_PASS}", "X-Region": "${DEPOT_REGION}", "X-Team": "smiths"}
+    with serve_http() as url:
+        server = {"type": "http", "url": url, "headers": headers}
+        box.write({".mcp.json": json.dumps({"mcpServers": {"depot": server}})})
+        box.agentlay("sync")
+        box.env["DEPOT_PASS"] = "dummy"
+        run = converse(box, host)
+        assert run.complaints == []
+        assert stock_tool(box, host, run.prompts[0]).endswith("in Bearer dummy, Upper Silesia, smiths.")
+
+
+@pytest.mark.parametrize("host", PROFILES)
+def test_server_that_is_switched_off_runs_in_no_host(box, host):
+    box.write({".claude/settings.json": json.dumps({"disabledMcpjsonServers": ["depot"]})})
+    box.agentlay("sync")
+    assert [tool for tool in converse(box, host).prompts[0].tools if "count_stock" in tool] == []
+
+
 @pytest.mark.parametrize("host", PROFILES)
 def test_host_offers_the_whole_set_up(box, host):
     run = converse(box, host)
@@ -51,10 +80,7 @@ def test_host_offers_the_whole_set_up(box, host):
     assert prompt.skills.count("temper") == 1
     assert AGENT_DESCRIPTION in prompt.text
     assert (prompt.text.count(RULE), prompt.text.count(SCOPED_RULE)) == (1, 0)
-    (tool,) = [tool for tool in prompt.tools if re.search("depot.+count_stock", tool)]
-    if tool not in prompt.declarations:
-        prompt = converse(box, host, script=in_order(Call("ToolSearch", {"query": f"select:{tool}"}))).prompts[-1]
-    assert prompt.declarations[tool]["description"].endswith("Counts the stock in Upper Silesia.")
+    assert stock_tool(box, host, prompt).endswith("Counts the stock in Upper Silesia.")
     assert box.agentlay("check")["verdict"] == "pass"
 
 
