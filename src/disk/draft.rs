@@ -98,7 +98,7 @@ impl<'a> Draft<'a> {
             .filter(|path| !self.is_removed(path) && !path.is_staged())
             .filter_map(|path| path.inside(real.as_str()));
         let mut files: Vec<String> = kept.chain(self.written_below(&real)).map(str::to_owned).collect();
-        files.sort();
+        files.sort_unstable();
         files.dedup();
         files
     }

@@ -106,7 +106,7 @@ pub(super) fn modified(path: &Path) -> Option<SystemTime> {
 
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path()).collect();
-    paths.sort();
+    paths.sort_unstable();
     paths
 }
 

@@ -10,6 +10,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::{fmt, fs};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// `is_plain` recurses, so a longer path takes the slow way.
+const MAX_PLAIN_BYTES: usize = 512;
 const MAX_LINK_HOPS: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,21 +138,29 @@ impl Tree {
 
     /// What is at `path`, whose folder is already resolved. A final link is not followed.
     pub fn node(&self, path: &RelPath) -> Option<Node> {
-        let (folder, name) = path.split();
-        let listed = self.listings.peek(folder, |entries| entry(entries, name));
-        match listed {
-            _ if path.is_root() => Some(Node::Folder),
-            Some(node) => node,
-            None if self.node(&path.parent()).is_none() => None,
-            None => self.nodes.get_or(path, || {
-                fs::symlink_metadata(path.under(&self.root)).ok().map(|found| found.file_type().into())
-            }),
+        self.node_at(path.as_str())
+    }
+
+    fn node_at(&self, path: &str) -> Option<Node> {
+        if path.is_empty() {
+            return Some(Node::Folder);
         }
+        let (folder, name) = split(path);
+        self.listings
+            .peek(folder, |entries| entry(entries, name))
+            .or_else(|| self.nodes.peek(path, |node| *node))
+            .unwrap_or_else(|| {
+                self.node_at(folder)?;
+                let path = RelPath::known(path);
+                self.nodes.get_or(&path, || {
+                    fs::symlink_metadata(path.under(&self.root)).ok().map(|found| found.file_type().into())
+                })
+            })
     }
 
     /// Follows every link in `path`. The result need not exist.
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, Fault> {
-        if self.is_known_to_be_plain(path.as_str()) {
+        if path.as_str().len() <= MAX_PLAIN_BYTES && self.is_plain(path.as_str()) {
             return Ok(path.clone());
         }
         let mut pending: Vec<String> = path.parts().rev().map(str::to_owned).collect();
@@ -174,14 +184,16 @@ impl Tree {
         Ok(found)
     }
 
-    /// Only resolved folders are ever listed, so the way to a listed one needs no second look.
-    fn is_known_to_be_plain(&self, path: &str) -> bool {
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let (outer, folder_name) = folder.rsplit_once('/').unwrap_or(("", folder));
+    /// Whether no link and no file is on the way. Only resolved folders are ever listed.
+    fn is_plain(&self, path: &str) -> bool {
+        let (folder, name) = split(path);
         match self.listings.peek(folder, |entries| entry(entries, name)) {
             Some(node) => node != Some(Node::Link),
             None => {
-                !folder.is_empty() && self.listings.peek(outer, |entries| entry(entries, folder_name)) == Some(None)
+                (folder.is_empty() || self.is_plain(folder))
+                    && self
+                        .node_at(folder)
+                        .is_none_or(|outer| outer == Node::Folder && self.node_at(path) != Some(Node::Link))
             }
         }
     }
@@ -252,6 +264,10 @@ impl Tree {
         };
         super::map_in_parallel(&files, changed).into_iter().flatten().min()
     }
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.bytes().rposition(|byte| byte == b'/').map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
 }
 
 fn entry(entries: &Listing, name: &str) -> Option<Node> {

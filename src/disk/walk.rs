@@ -64,7 +64,7 @@ pub fn find_folders(
             level.extend(below);
         }
     }
-    found.sort();
+    found.sort_unstable();
     found
 }
 

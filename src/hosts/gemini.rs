@@ -93,7 +93,7 @@ impl Host for Gemini {
         let mut project: Vec<RelPath> =
             folders.iter().flat_map(|folder| names.iter().filter_map(|name| folder.join(name))).collect();
         // Gemini sorts the paths as text, so `Api/GEMINI.md` comes before `GEMINI.md`.
-        project.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+        project.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
         for (path, within) in personal.chain(project.into_iter().map(|path| (path, start.project()))) {
             let is_new = start
                 .files

@@ -93,7 +93,7 @@ impl Plan {
 
     /// Puts the findings in their fixed order, the most severe first, and says nothing twice.
     pub fn tidy(&mut self) {
-        self.findings.sort_by(|a, b| (a.code.severity(), a).cmp(&(b.code.severity(), b)));
+        self.findings.sort_unstable_by(|a, b| (a.code.severity(), a).cmp(&(b.code.severity(), b)));
         self.findings.dedup();
         let mut said = std::collections::HashSet::new();
         self.news.retain(|line| said.insert(line.clone()));

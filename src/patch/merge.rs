@@ -96,7 +96,7 @@ fn is_marker(line: &str, marker: &str) -> bool {
 
 /// Each stretch from `<<<<<<<` to `>>>>>>>`.
 pub fn conflicts(text: &str) -> Vec<Range<usize>> {
-    if !text.contains("<<<<<<<") {
+    if memchr::memmem::find(text.as_bytes(), b"<<<<<<<").is_none() {
         return Vec::new();
     }
     let mut start = None;

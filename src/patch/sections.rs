@@ -108,7 +108,7 @@ pub fn scaffolding(document: &Document, foreign: &[Foreign]) -> Vec<Range<usize>
         comments.filter(|range| is_outside(range) && !is_a_directive(range)).chain(markers).collect();
     ranges.extend(blocks);
     ranges.extend((outline.body > 0).then_some(0..outline.body));
-    ranges.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    ranges.sort_unstable_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
     ranges.dedup_by(|inner, outer| inner.start < outer.end);
     ranges
 }

@@ -156,7 +156,7 @@ impl Report {
         }
         let mut changes: Vec<FileChange> =
             plan.project.iter().map(|change| describe(change.path.to_string(), change)).collect();
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         changes.extend(plan.user.iter().map(|change| describe(env.shorten(&change.path), change)));
         let finding = |found: &model::Finding| {
             let model::Finding { path, line, code, message, fix } = found.clone();

@@ -13,7 +13,7 @@ const MAX_FINDINGS_FOR_A_MODEL: usize = 5;
 
 fn by_path(plan: &Plan) -> Vec<&Change> {
     let mut changes: Vec<&Change> = plan.project.iter().collect();
-    changes.sort_by_key(|change| &change.path);
+    changes.sort_unstable_by_key(|change| &change.path);
     changes
 }
 

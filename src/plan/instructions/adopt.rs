@@ -61,7 +61,7 @@ pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendere
         let run = words.windows(block.words.len()).filter(is_same).find(stands_apart);
         doubled.extend(run.into_iter().flatten().map(|(range, _)| range.clone()));
     }
-    doubled.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    doubled.sort_unstable_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
     doubled.dedup_by(|inner, outer| inner.start < outer.end);
     let mut out = Output::default();
     for ((range, words), line) in lines(&rendered.text).zip(&rendered.lines) {
@@ -105,7 +105,7 @@ pub fn adoptable(target: &Document, source: &Document, shared: &Shared) -> Vec<R
     moved.extend(
         notice.map(|notice| notice.start..target.text.len() - target.text[notice.end..].trim_start_matches('\n').len()),
     );
-    moved.sort_by_key(|range| (range.start, range.end));
+    moved.sort_unstable_by_key(|range| (range.start, range.end));
     moved
 }
 

@@ -192,7 +192,7 @@ impl Folder {
         let mut reached = vec![slot.real.clone()];
         let mut edge = targets(&slot.real, &slot.document);
         for _ in 0..MAX_REACH_HOPS {
-            edge.sort();
+            edge.sort_unstable();
             edge.dedup();
             edge.retain(|real| !reached.contains(real));
             reached.extend(edge.iter().cloned());

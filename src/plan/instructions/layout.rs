@@ -141,6 +141,13 @@ impl Layout {
             self.names.iter().chain(&self.others).filter_map(|name| name.split('/').next()).collect();
         signs.sort_unstable();
         signs.dedup();
+        // Every file's name is looked at, and its first letter rules out nearly all.
+        let mut is_initial = [false; 256];
+        for initial in signs.iter().chain(&[".git", SKILL_FILE]).filter_map(|sign| sign.bytes().next()) {
+            is_initial[usize::from(initial.to_ascii_lowercase())] = true;
+        }
+        let may_matter =
+            |name: &&str| name.bytes().next().is_some_and(|first| is_initial[usize::from(first.to_ascii_lowercase())]);
         let judge = |folder: &RelPath, entries: &[(&str, Node)]| {
             let is_foreign = |name: &str| {
                 name == ".git"
@@ -148,7 +155,7 @@ impl Layout {
                     || name == ".agents"
                         && tree.resolve(&folder.child(CONFIG_PATH)).is_ok_and(|config| tree.node(&config).is_some())
             };
-            let names = || entries.iter().map(|(name, _)| *name);
+            let names = || entries.iter().map(|(name, _)| *name).filter(may_matter);
             match () {
                 () if folder.is_root() => Verdict::Keep,
                 () if names().any(is_foreign) => Verdict::Prune,

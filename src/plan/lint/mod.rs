@@ -36,7 +36,7 @@ pub(super) fn hosts(planner: &mut Planner, folders: &[RelPath]) {
     findings.extend(skills::check(planner, &in_use));
     findings.extend(planner.chosen.iter().flat_map(|host| fatal_subagents(planner, *host)));
     // One cut shows on every chain that passes through its file.
-    findings.sort();
+    findings.sort_unstable();
     findings.dedup_by(|a, b| a.code == Code::BudgetCut && (a.code, &a.path) == (b.code, &b.path));
     planner.plan.findings.extend(findings);
 }
@@ -45,7 +45,8 @@ pub(super) fn hosts(planner: &mut Planner, folders: &[RelPath]) {
 fn may_go_wrong(planner: &Planner, host: &dyn Host, folder: &RelPath) -> bool {
     let rules = &host.facts().instructions;
     let is_ordinary = |content: Content| {
-        let has_imports = || !imports::find_in(&String::from_utf8_lossy(&content.bytes), rules.imports).is_empty();
+        let has_imports =
+            || !std::str::from_utf8(&content.bytes).is_ok_and(|text| imports::find_in(text, rules.imports).is_empty());
         (1..ORDINARY_BYTES).contains(&content.bytes.trim_ascii().len())
             && (rules.imports != Syntax::Bare || !has_imports())
     };

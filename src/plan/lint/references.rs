@@ -72,7 +72,7 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> V
             stale.extend(problems.map(|problem| (fence.start + range.start, Code::CommandStale, problem)));
         }
     }
-    stale.sort();
+    stale.sort_unstable();
     let mut counted = (0, 1);
     let finding = |(at, code, message)| {
         counted = (at, counted.1 + memchr::memchr_iter(b'\n', &text.as_bytes()[counted.0..at]).count());
