@@ -78,7 +78,11 @@ pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
 
 pub fn runtime(session: &Session, have: &[String], forced: Option<&str>) -> Result<Exit, Error> {
     let project = Project::bare(session.world, &session.place()?.root);
-    let inventory: Vec<&str> = have.iter().flat_map(|names| names.split_whitespace()).collect();
+    let inventory: Vec<&str> = have
+        .iter()
+        .flat_map(|names| names.split(|c: char| c.is_whitespace() || "[]\"'`".contains(c)))
+        .filter(|name| !name.is_empty())
+        .collect();
     let mut findings = Vec::new();
     let (runtime, probes) = plan::runtime::choose(&project, &inventory, forced, &mut findings)?;
     let mut screen = Screen::default();

@@ -93,9 +93,13 @@ fn fail(session: &Session, Error { code, message }: Error) -> Exit {
 
 /// Bad usage, or a request for help. With `--json` somewhere on the line, bad usage is still one object.
 fn reject(world: &World, arguments: &[OsString], error: &clap::Error) -> Exit {
+    // A host would take status 2 for a block.
+    let is_a_hook = arguments
+        .windows(2)
+        .any(|pair| pair[0] == "--hook" && pair[1].to_str().and_then(|id| world.host(id)).is_some());
     if !error.use_stderr() || !arguments.iter().any(|argument| argument == "--json") {
         _ = error.print();
-        return if error.use_stderr() { Exit::Failed } else { Exit::Done };
+        return if error.use_stderr() && !is_a_hook { Exit::Failed } else { Exit::Done };
     }
     let cli = Cli::command();
     let command = arguments

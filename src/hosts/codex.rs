@@ -1,6 +1,7 @@
 //! Codex CLI. What it reads is the neutral baseline.
 
 mod keys;
+mod managed;
 mod repair;
 mod shapes;
 mod spelling;
@@ -10,7 +11,7 @@ mod verify;
 use super::context::{Context, Start, Why};
 use super::translation::{object, slug};
 use super::*;
-use crate::model::Transport;
+use crate::model::{RelPath, Transport};
 use crate::patch::text::trim_blank_lines;
 use crate::patch::toml;
 
@@ -54,7 +55,11 @@ static FACTS: Facts = Facts {
         always: false,
         servers_key: Some("mcp_servers"),
     }),
-    configs: Configs { project: &[CONFIG, ".codex/hooks.json"], personal: &["config.toml"], mended_by_init: true },
+    configs: Configs {
+        project: &[CONFIG, ".codex/hooks.json"],
+        personal: &["config.toml", "hooks.json"],
+        mended_by_init: true,
+    },
     hook: Some(Hook {
         id: "codex-stop",
         files: &[".codex/hooks.json", CONFIG],
@@ -86,7 +91,16 @@ impl Host for Codex {
             .any(|path| context.add(&path));
         let first = context.files.len();
         let folders = start.repository_parents();
-        let layers = config_layers(&start, &folders);
+        let personal = start.personal(&FACTS, "config.toml").and_then(|path| toml::parse(&start.text(&path)?).ok());
+        let trust = personal.as_ref().and_then(|config| trust_level(&start, config, &folders));
+        if trust == Some("untrusted") {
+            let reason = || "your config marks this project as untrusted".to_owned();
+            return folders.iter().for_each(|folder| context.skip(&folder.child(BASELINE_FILE), Why::Hidden, reason));
+        }
+        // Without a user to ask, the project counts as trusted.
+        let is_trusted = start.env.is_none() || trust == Some("trusted");
+        let layers: Vec<Value> =
+            personal.into_iter().chain(project_layers(&start, if is_trusted { &folders } else { &[] })).collect();
         let setting = |key: &str| layers.iter().rev().find_map(|layer| layer.get(key));
         let fallbacks = setting("project_doc_fallback_filenames").and_then(Value::as_array).into_iter().flatten();
         let names: Vec<&str> =
@@ -194,19 +208,17 @@ impl Host for Codex {
     }
 }
 
-/// The user's config, then the project's. Without a user to ask, the project counts as trusted.
-fn config_layers(start: &Start, folders: &[crate::model::RelPath]) -> Vec<Value> {
-    let read = |path| toml::parse(&start.text(&path)?).ok();
-    let personal = start.personal(&FACTS, "config.toml").and_then(read);
-    let is_trusted = |folder: &crate::model::RelPath| {
-        let key = folder.under(start.files.tree.root()).display().to_string();
-        personal.as_ref().is_some_and(|config| config["projects"][key]["trust_level"] == "trusted")
-    };
-    let trusts = start.env.is_none() || folders.iter().any(is_trusted);
-    let project = folders.iter().filter(|_| trusts).map(|folder| folder.child(CONFIG));
+/// What the user's config says of the innermost of `folders` that it names.
+fn trust_level<'a>(start: &Start, config: &'a Value, folders: &[RelPath]) -> Option<&'a str> {
+    let key = |folder: &RelPath| folder.under(start.files.tree.root()).display().to_string();
+    folders.iter().rev().find_map(|folder| config["projects"][key(folder)]["trust_level"].as_str())
+}
+
+fn project_layers(start: &Start, folders: &[RelPath]) -> Vec<Value> {
     // Only two settings matter here, and most files have neither.
-    let relevant = |path: &_| {
+    let is_relevant = |path: &RelPath| {
         start.files.get(path).is_some_and(|file| memchr::memmem::find(&file.bytes, b"project_doc_").is_some())
     };
-    personal.iter().cloned().chain(project.filter(relevant).filter_map(read)).collect()
+    let paths = folders.iter().map(|folder| folder.child(CONFIG)).filter(is_relevant);
+    paths.filter_map(|path| toml::parse(&start.text(&path)?).ok()).collect()
 }

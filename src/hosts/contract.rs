@@ -147,7 +147,7 @@ proptest! {
     fn mending_never_panics_keeps_comments_and_needs_no_second_run(text in text_of(TOML, 14)) {
         for host in registry() {
             let Some(name) = host.facts().configs.project.first() else { continue };
-            let mend = |bytes: &[u8]| host.mend(&ConfigFile { name, bytes, exists: &|_| true });
+            let mend = |bytes: &[u8]| host.mend(&ConfigFile { name, scope: Scope::User, bytes, exists: &|_| true });
             if let Ok(mended) = mend(text.as_bytes()) {
                 prop_assert_eq!(mended.repairs.is_empty(), mended.bytes == text.as_bytes());
                 prop_assert_eq!(String::from_utf8_lossy(&mended.bytes).matches("# c").count(), text.matches("# c").count());

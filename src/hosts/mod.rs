@@ -46,9 +46,17 @@ pub struct Mended {
     pub remarks: Vec<Problem>,
 }
 
+/// Whose a config file is. A project's may only add to the user's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Project,
+    User,
+}
+
 /// One config file to mend.
 pub struct ConfigFile<'a> {
     pub name: &'a str,
+    pub scope: Scope,
     pub bytes: &'a [u8],
     /// Whether a path that the file names exists.
     pub exists: &'a dyn Fn(&str) -> bool,

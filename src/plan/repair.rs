@@ -3,7 +3,7 @@
 use super::{Goal, Planner, Project, Request, World};
 use crate::disk::{Order, read_user_file};
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, ConfigFile, Host, Mended};
+use crate::hosts::{BASELINE_SKILLS, ConfigFile, Host, Mended, Scope};
 use crate::model::{Code, Content, Finding, Plan, Privacy, Problem, RelPath, UserChange};
 use crate::patch::text::Text;
 use std::path::Path;
@@ -48,6 +48,7 @@ pub(super) fn mend_project(planner: &mut Planner) -> Result<(), Finding> {
             let folder = path.parent().under(planner.project.tree.root());
             let file = ConfigFile {
                 name: path.name(),
+                scope: Scope::Project,
                 bytes: &content.bytes,
                 exists: &|named| exists_from(&folder, world, named),
             };
@@ -112,8 +113,13 @@ pub fn examine_personal(world: &World, host: &dyn Host, mends: bool, plan: &mut 
             }
         };
         let exists = |named: &str| exists_from(path.parent().unwrap_or(&path), world, named);
-        let bytes =
-            examine(host, &shown, &ConfigFile { name: &shown, bytes: &before.bytes, exists: &exists }, mends, plan);
+        let bytes = examine(
+            host,
+            &shown,
+            &ConfigFile { name: &shown, scope: Scope::User, bytes: &before.bytes, exists: &exists },
+            mends,
+            plan,
+        );
         // A project at home has this file among its own.
         if let Some(bytes) = bytes.filter(|bytes| {
             !plan.project.iter().any(|change| {

@@ -6,6 +6,7 @@ use crate::model::words::{shell_path, shell_word};
 use crate::model::{CONFIG_PATH, Code, Error, Finding, Problem, RelPath};
 use crate::patch::json::Json;
 use crate::patch::text::{Encoding, Text, line_end, lines};
+use crate::patch::toml;
 use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
@@ -105,15 +106,18 @@ impl<'a> Wiring<'a> {
 
     pub fn is_hook_installed(&self, host: &dyn Host) -> bool {
         let call = format!("--hook {}", host.facts().id);
-        let mut files = host
-            .facts()
-            .hook
-            .iter()
-            .flat_map(|hook| hook.files)
-            .filter_map(|file| self.project.text(&RelPath::known(file)));
-        // A permission rule may name the command too.
-        let hooks_in = |text: String| Json::parse(&text).map_or(text, |json| json.value["hooks"].to_string());
-        files.any(|text| Some(hooks_in(text)).is_some_and(|hooks| hooks.contains("agentlay") && hooks.contains(&call)))
+        let Some(hook) = &host.facts().hook else { return false };
+        let calls_us = |text: &str| text.contains("agentlay") && text.contains(&call);
+        let has_hook = |text: String| match hook.install {
+            Install::File(_) => calls_us(&text),
+            // Under another event, or outside a group, it does not run at the end of a turn.
+            Install::Merge { event, .. } => {
+                let data =
+                    Json::parse(&text).map(|json| json.value).or_else(|_| toml::parse(&text)).unwrap_or_default();
+                data["hooks"][event].as_array().into_iter().flatten().any(|group| calls_us(&group["hooks"].to_string()))
+            }
+        };
+        hook.files.iter().filter_map(|file| self.project.text(&RelPath::known(file))).any(has_hook)
     }
 
     pub fn host_channel(&self, host: &dyn Host) -> Option<Channel> {
@@ -192,7 +196,10 @@ impl<'a> Wiring<'a> {
                 "GitHub Actions",
                 WORKFLOW,
                 workflows.iter().any(|path| runs_check(&text(path.as_str()))),
-                creating(WORKFLOW, &workflow),
+                format!(
+                    "{{ grep -qs '^[^#]*agentlay check' .github/workflows/* || {{ {}; }}; }}",
+                    creating(WORKFLOW, &workflow)
+                ),
                 CI_CAVEAT,
             ),
             channel("gitlab-ci", "GitLab CI", GITLAB_CONFIG, runs_check(&gitlab), append, CI_CAVEAT),
@@ -231,12 +238,11 @@ impl<'a> Wiring<'a> {
         for (hook_id, host, file, event, timeout) in hooks {
             if hook_id == id {
                 let handler = json!({ "hooks": [{ "type": "command", "command": host.facts().hook_command(), "timeout": timeout }] });
-                let merge = |text: &str| {
-                    Json::parse(text).and_then(|json| {
-                        if self.is_hook_installed(host) { Ok(json) } else { json.push(&["hooks", event], &handler) }
-                    })
+                let merge = |text: &str| match self.is_hook_installed(host) {
+                    true => Ok(text.to_owned()),
+                    false => Ok(Json::parse(text)?.push(&["hooks", event], &handler)?.text),
                 };
-                return Ok(merged(self.project, file, |text| merge(text).map(|json| json.text)));
+                return Ok(merged(self.project, file, merge));
             }
             ids.push(hook_id);
         }

@@ -91,3 +91,17 @@ fn explain_works_before_init_and_shows_what_is_doubled() {
     sandbox.untouched(|| sandbox.run("explain copilot").exits(0).says("doubles AGENTS.md"));
     sandbox.run("explain").exits(0).says("doubled");
 }
+
+#[test]
+fn codex_loads_nothing_of_an_untrusted_project() {
+    let sandbox = Sandbox::new(&[("AGENTS.md", "Text.\n")]);
+    sandbox.write("~/.codex/config.toml", format!("[projects.{:?}]\ntrust_level = 'untrusted'\n", sandbox.root));
+    assert_eq!(sandbox.json("explain codex")["files"], json!([]));
+    sandbox.run("explain codex").says("untrusted");
+}
+
+#[test]
+fn a_skill_file_in_another_case_is_found() {
+    let sandbox = Sandbox::set_up(&[(".agents/skills/s/skill.md", &skill("s", "Body."))]);
+    assert_eq!(sandbox.findings("check"), ["name-case .agents/skills/s/skill.md:1"]);
+}

@@ -101,6 +101,7 @@ fn a_hook_is_silent_on_a_pass_blocks_once_a_turn_and_fails_open() {
     );
     sandbox.write(".agents/agentlay.toml", "broken");
     assert_eq!(hook("gemini", "{}"), "");
+    assert_eq!(hook("claude --flag-of-next-year", "{}"), "");
 }
 
 #[test]
@@ -114,4 +115,22 @@ fn a_git_hook_without_a_run_bit_stays_switched_off() {
             "agentlay sync && git commit -qam synced && ! test -e ran && grep -q 'touch ran' .git/hooks/pre-commit*",
         );
     }
+}
+
+#[test]
+fn only_a_hook_that_would_run_counts_as_installed() {
+    let handler = json!({ "type": "command", "command": "agentlay check --hook claude" });
+    let group = json!([{ "hooks": [handler] }]);
+    for (hooks, installed) in [
+        (json!({ "PostToolUse": group }), false),
+        (json!({ "Stop": [handler] }), false),
+        (json!({ "Stop": group }), true),
+    ] {
+        let sandbox = Sandbox::set_up(&[(".claude/settings.local.json", &json!({ "hooks": hooks }).to_string())]);
+        assert_eq!(sandbox.json("wire --host claude")["channels"][0]["installed"], installed);
+        sandbox.sh(&command(&sandbox, "claude", "claude-stop"));
+        assert_eq!(sandbox.has(".claude/settings.json"), !installed);
+    }
+    let sandbox = Sandbox::set_up(&[(".github/workflows/ci.yml", "- run: agentlay check\n")]);
+    sandbox.untouched(|| sandbox.sh(&command(&sandbox, "claude", "github-actions")));
 }

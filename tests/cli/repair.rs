@@ -155,3 +155,57 @@ fn doctor_reports_and_touches_nothing() {
         (&json!("gemini"), &json!("agentlay repair"))
     );
 }
+
+#[test]
+fn an_installers_block_neither_moves_nor_swallows_anything() {
+    for (broken, mended) in [
+        (
+            "[features]\nmemories = true\n[tui]\n# BEGIN x\n[features]\nhooks = true\n# END x\n",
+            "[features]\nmemories = true\nhooks = true\n[tui]\n# BEGIN x\n# END x\n",
+        ),
+        ("[features]\n# x:start\nnotify = ['x']\n# x:end\n", "notify = ['x']\n[features]\n# x:start\n# x:end\n"),
+        ("# >>> x\n[features]\n# <<< x\nmodel = 'm'\n", "model = 'm'\n# >>> x\n[features]\n# <<< x\n"),
+        (
+            "# BEGIN x\nnotify = ['x']\n# END x\n[features]\nmodel = 'm'\n",
+            "# BEGIN x\nnotify = ['x']\n# END x\nmodel = 'm'\n[features]\n",
+        ),
+        (
+            "# BEGIN x\n[features]\nhooks = true\n[tui]\n# END x\n[features]\nmemories = true\n",
+            "# BEGIN x\n[tui]\n# END x\n[features]\nmemories = true\nhooks = true\n",
+        ),
+    ] {
+        let sandbox = Sandbox::without_git(&[(CONFIG, broken)]);
+        sandbox.run("repair").exits(0);
+        assert_eq!(sandbox.read(CONFIG), mended);
+    }
+}
+
+#[test]
+fn a_path_that_reads_as_escapes_is_mended_and_real_escapes_are_not() {
+    for (string, is_path) in [
+        (r"C:\temp\readme.md", true),
+        (r"node C:\tools\notify.js", true),
+        (r".\tools\run.exe", true),
+        (r"--root=C:\repos\test", true),
+        (r"%USERPROFILE%\bin", true),
+        (r"A:\tB", false),
+        (r"x:\n", false),
+        (r"C:\u005CUsers", false),
+        (r"C:\\temp", false),
+    ] {
+        let sandbox = Sandbox::without_git(&[(CONFIG, &format!("notify = [\"{string}\"]\n"))]);
+        sandbox.run("repair").exits(0);
+        assert_eq!(sandbox.read(CONFIG) == format!("notify = ['{string}']\n"), is_path, "{string}");
+    }
+    let sandbox = Sandbox::without_git(&[(CONFIG, "notify = [“echo \"done\"”]\n")]);
+    sandbox.run("repair").exits(0);
+    assert_eq!(sandbox.read(CONFIG), "notify = [\"echo \\\"done\\\"\"]\n");
+}
+
+#[test]
+fn a_projects_codex_config_may_adjust_the_users() {
+    let config = "profile = 'ignored here'\n[mcp_servers.theirs]\nenabled = false\n";
+    let sandbox = Sandbox::set_up(&[(".codex/config.toml", config)]);
+    sandbox.append(".codex/config.toml", "args = []\n");
+    sandbox.run("check").exits(1).says("needs either `command` or `url`");
+}

@@ -197,6 +197,7 @@ fn the_first_matching_adapter_wins_and_a_page_adds_one() {
         ("spawn_agent,send_input,wait", "codex-spawn (tier 1)"),
         ("Task,handoff", "amp-task-handoff (tier 2)"),
         ("Agent,SendMessage,TaskStop", "subagent-dispatch (tier 2)"),
+        ("[\"Agent\",`Bash`]", "subagent-dispatch (tier 2)"),
         ("Bash,Read", "generic-chat (tier 3)"),
     ] {
         sandbox.run(&format!("runtime --have {tools}")).exits(0).says(&format!("[runtime] detected: {line} — "));

@@ -1,7 +1,8 @@
 //! Mending `config.toml`: one small fix at a time, each on freshly parsed text, until none applies.
 
+use super::managed::{self, Block};
 use super::{shapes, spelling, structure, verify};
-use crate::hosts::{ConfigFile, Mended};
+use crate::hosts::{ConfigFile, Mended, Scope};
 use crate::model::Problem;
 use crate::patch::json::Json;
 use crate::patch::merge;
@@ -11,6 +12,7 @@ use similar::DiffOp;
 use std::ops::Range;
 
 const MAX_FIXES: usize = 500;
+const USER_ONLY: &[&str] = &["model_provider", "model_providers", "notify", "otel", "profile", "profiles"];
 
 /// One fault and the edits that mend it.
 pub struct Fix {
@@ -24,11 +26,41 @@ pub struct Fix {
 pub struct Sheet<'a> {
     pub text: &'a str,
     pub statements: Vec<Statement>,
+    pub blocks: Vec<Block>,
+    pub scope: Scope,
 }
 
 pub type Found = Result<Option<Fix>, Problem>;
 
-impl Sheet<'_> {
+impl<'a> Sheet<'a> {
+    fn parse(text: &'a str, scope: Scope) -> Result<Self, Problem> {
+        let mut statements = toml::statements(text)?;
+        let blocks = managed::blocks(text, &statements);
+        for marker in blocks.iter().flat_map(|block| [&block.opener, &block.closer]) {
+            let next = statements.partition_point(|statement| statement.lines.start < marker.end);
+            if let Some(statement) = statements.get_mut(next) {
+                statement.lead = statement.lead.max(marker.end);
+            }
+        }
+        Ok(Self { text, statements, blocks, scope })
+    }
+
+    pub fn block_at(&self, at: usize) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.holds(at))
+    }
+
+    /// `at`, or the end of the installer's block around it. `None` where another table starts before that.
+    pub fn past_block(&self, at: usize) -> Option<usize> {
+        let Some(block) = self.block_at(at) else { return Some(at) };
+        let mut headers = self.statements.iter().filter(|statement| statement.is_header());
+        (!headers.any(|header| (at..block.closer.start).contains(&header.lines.start))).then_some(block.closer.end)
+    }
+
+    /// Whether Codex passes over this root key here, whatever it holds.
+    pub fn is_ignored(&self, name: &str) -> bool {
+        self.scope == Scope::Project && USER_ONLY.contains(&name)
+    }
+
     /// The key of the header that a pair stands under.
     pub fn table_of(&self, statement: &Statement) -> &[String] {
         statement.under.map_or(&[], |header| &self.statements[header].key)
@@ -81,7 +113,7 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     let mut text = original.lf.clone();
     let in_original =
         |text: &str, problem: Problem| Problem { line: original_line(&original.lf, text, problem.line), ..problem };
-    while let Some(fix) = next_fix(&text).map_err(|problem| in_original(&text, problem))? {
+    while let Some(fix) = next_fix(&text, file.scope).map_err(|problem| in_original(&text, problem))? {
         if repairs.len() == MAX_FIXES {
             return Err(Problem::new(
                 1,
@@ -92,7 +124,7 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
         repairs.push(in_original(&text, Problem::new(line_at(&text, fix.at), fix.fault, fix.remedy)));
         text = splice(&text, fix.edits);
     }
-    let sheet = Sheet { text: &text, statements: toml::statements(&text)? };
+    let sheet = Sheet::parse(&text, file.scope)?;
     let remarks =
         verify::verify(&sheet, file.exists, !repairs.is_empty()).map_err(|problem| in_original(&text, problem))?;
     let bytes = target.encode(&text);
@@ -100,11 +132,11 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     Ok(Mended { bytes, repairs, remarks: remarks.into_iter().map(|problem| in_original(&text, problem)).collect() })
 }
 
-fn next_fix(text: &str) -> Found {
+fn next_fix(text: &str, scope: Scope) -> Found {
     if let Some(fix) = spelling::next_fix(text) {
         return Ok(Some(fix));
     }
-    let sheet = Sheet { text, statements: toml::statements(text)? };
+    let sheet = Sheet::parse(text, scope)?;
     // Root keys leave a table before its shape is judged, or they would be taken for part of it.
     let rules: [fn(&Sheet) -> Found; _] = [
         structure::quoted_boolean,
@@ -125,7 +157,9 @@ fn original_line(original: &str, text: &str, line: usize) -> usize {
     let moved = || old.iter().rposition(|candidate| *candidate == new[index]);
     1 + match op {
         DiffOp::Equal { old_index, new_index, .. } => old_index + index - new_index,
-        _ => moved().unwrap_or(op.old_range().start),
+        _ => moved().unwrap_or(
+            op.old_range().start + (index - op.new_range().start).min(op.old_range().len().saturating_sub(1)),
+        ),
     }
 }
 

@@ -24,8 +24,7 @@ pub fn next_fix(text: &str) -> Option<Fix> {
             '"' | '\'' => {
                 let inner = &line()[1..];
                 let end = if c == '"' { unescaped(inner, "\"") } else { inner.find('\'') };
-                let is_prose =
-                    ["instructions", "prompt"].iter().any(|key| text[line_start(text, at)..at].contains(key));
+                let is_prose = is_prose_key(&text[line_start(text, at)..at]);
                 match (end, (c == '"').then(|| backslashes(at, inner, end, is_prose)).flatten()) {
                     (_, Some(fix)) => return Some(fix),
                     (Some(end), _) => end + 2,
@@ -60,6 +59,22 @@ pub fn next_fix(text: &str) -> Option<Fix> {
     None
 }
 
+fn is_prose_key(before: &str) -> bool {
+    ["instructions", "prompt"].iter().any(|key| before.contains(key)) && !before.contains("_file")
+}
+
+/// Whether a word starts like a Windows path with single backslashes, where TOML finds only valid escapes.
+fn holds_a_path(string: &str) -> bool {
+    let words = string.split([' ', '=', ';', '\'']).filter_map(|word| word.split_once('\\'));
+    words.into_iter().any(|(start, rest)| {
+        let is_start = matches!(start.as_bytes(), [b'.'] | [b'.', b'.'] | [b'%', .., b'%'])
+            || matches!(start.as_bytes(), [drive, b':'] if drive.is_ascii_alphabetic());
+        // `A:\tB` and `C:\u005C` were written as escapes.
+        let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_lowercase() || c.is_numeric() || "\\-_".contains(c));
+        is_start && rest.strip_prefix(['b', 'e', 'f', 'n', 'r', 't']).is_some_and(goes_on)
+    })
+}
+
 /// Up to two more quotes may stand before the closing three.
 fn multi_line_length(rest: &str, closer: Option<usize>) -> Option<usize> {
     let end = closer? + 6;
@@ -91,7 +106,13 @@ fn smart_quotes(at: usize, line: &str) -> Option<Fix> {
         inner.char_indices().find(is_closer).filter(|(_, closer)| !opener.is_ascii() || !closer.is_ascii())?;
     let quote = family.last()?;
     let range = at..at + opener.len_utf8() + end + closer.len_utf8();
-    fix(range, format!("{quote}{}{quote}", &inner[..end]), "curly quotes stand around a string", "made them straight")
+    let (string, holds_quote) = (&inner[..end], unescaped(&inner[..end], "\"").is_some());
+    let spelled = match quote {
+        '"' if !holds_quote => format!("\"{string}\""),
+        '\'' if !string.contains('\'') => format!("'{string}'"),
+        _ => serde_json::Value::from(string).to_string(),
+    };
+    fix(range, spelled, "curly quotes stand around a string", "made them straight")
 }
 
 /// `inner` is the rest of the line after an opening `"`, and `end` where TOML takes the string to end.
@@ -104,11 +125,12 @@ fn backslashes(at: usize, inner: &str, end: Option<usize>, is_prose: bool) -> Op
         .filter(|quote| has_drive(inner) || end.is_none() || !is_valid(&inner[..end.unwrap_or(*quote)]))
         .or(end)?;
     let string = &inner[..end];
-    if !string.contains('\\') || is_valid(string) && (is_prose || !has_drive(string)) {
+    if !string.contains('\\') || is_valid(string) && (is_prose || !holds_a_path(string)) {
         return None;
     }
     let is_path = ["\\\\", ".\\", "..\\", "~\\", "%"].iter().any(|start| string.starts_with(start))
         || string.contains(":\\")
+        || holds_a_path(string)
         || !string.contains(' ') && !string.contains(['+', '*', '[', '^', '$']);
     let could_be_meant = ["\\n", "\\t", "\\r"].iter().any(|escape| string.contains(escape));
     if could_be_meant && (is_prose || !is_path) {

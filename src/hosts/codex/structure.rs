@@ -2,8 +2,9 @@
 
 use super::keys::{KEYS, Key, Type, is_features};
 use super::repair::{Fix, Found, Sheet};
+use crate::hosts::Scope;
 use crate::model::Problem;
-use crate::patch::text::{line_at, line_end};
+use crate::patch::text::line_end;
 use crate::patch::toml::{self, Form, Statement, spell_key};
 use serde_json::Value;
 use std::collections::HashMap;
@@ -23,8 +24,12 @@ const PERMISSIONS: &[&str] = &[
 const RUN_PROGRAMS: &[&str] = &["notify", "hooks", "codex_hooks", "mcp_servers"];
 
 /// A repair never changes a permission or turns a hook on without saying so.
-fn consequence(path: &[String]) -> &'static str {
+fn consequence(sheet: &Sheet, path: &[String]) -> &'static str {
     match () {
+        () if path.first().is_some_and(|name| sheet.is_ignored(name)) => "; Codex takes it only from your own config",
+        () if sheet.scope == Scope::User && matches!(path, [name] if PERMISSIONS.contains(&name.as_str())) => {
+            "; this permission setting now takes effect, in every project"
+        }
         () if path.iter().any(|name| PERMISSIONS.contains(&name.as_str())) => {
             "; this permission setting now takes effect"
         }
@@ -67,7 +72,7 @@ pub fn quoted_boolean(sheet: &Sheet) -> Found {
             }
             _ => (span.clone(), as_boolean(value).filter(|_| is_boolean(&path))?),
         };
-        let remedy = format!("removed the quotes{}", if meant { consequence(&path) } else { "" });
+        let remedy = format!("removed the quotes{}", if meant { consequence(sheet, &path) } else { "" });
         Some(Fix {
             at: inner.start,
             fault: format!("`{}` has a boolean in quotes", spell_key(&path)),
@@ -123,6 +128,7 @@ pub fn trapped_key(sheet: &Sheet) -> Found {
         None if text.starts_with("#:schema") => line_end(text, 0).max(sheet.statements[0].lead),
         None => sheet.statements[0].lead,
     };
+    let at = sheet.past_block(at).or(sheet.block_at(at).map(|block| block.opener.start)).unwrap_or(at);
     let mut edits = vec![(statement.with_comments(), String::new())];
     // The blank line that set it apart goes along, rather than staying behind as a second one.
     let after = &text[statement.lines.end..];
@@ -131,21 +137,21 @@ pub fn trapped_key(sheet: &Sheet) -> Found {
         moved = if text[at..].starts_with('\n') { format!("\n{moved}") } else { format!("{moved}\n") };
     }
     edits.push((at..at, moved));
-    if let Some(twin) = root.find(|other| {
+    if root.any(|other| {
         other.key == statement.key && other.value() != statement.value() && !other.value().is_some_and(Value::is_object)
     }) {
-        let cause = format!("`{name}` is trapped under [{table}], and is set to another value at the top of the file");
+        let cause = format!("`{name}` is trapped under [{table}], and an earlier line sets it to another value");
         return Err(sheet.refuse(
             statement,
             cause,
-            format!("keep the one that you want on line {}, and delete this line", line_at(text, twin.lines.start)),
+            "keep the one that you want above the first header, and delete the other",
         ));
     }
     let fault = format!("the root key `{name}` is trapped under [{table}]");
     Ok(Some(Fix {
         at: statement.lines.start,
         fault,
-        remedy: format!("moved it above the first header{}", consequence(&statement.key)),
+        remedy: format!("moved it above the first header{}", consequence(sheet, &statement.key)),
         edits,
     }))
 }
@@ -159,7 +165,7 @@ pub fn misplaced_feature(sheet: &Sheet) -> Found {
     Ok(sheet.statements.iter().find(is_misplaced).map(|statement| Fix {
         at: statement.lines.start,
         fault: format!("the feature `{}` stands at the root, where that name means a table", statement.key[0]),
-        remedy: format!("moved it into features{}", consequence(&statement.key)),
+        remedy: format!("moved it into features{}", consequence(sheet, &statement.key)),
         edits: vec![(statement.key_span.start..statement.key_span.start, "features.".into())],
     }))
 }
@@ -218,16 +224,12 @@ fn merge_twins(sheet: &Sheet, first_index: usize, second_index: usize) -> Result
         |fault: String, remedy: &str, edits| Ok(Fix { at: second.lines.start, fault, remedy: remedy.into(), edits });
     match (first.value(), second.value()) {
         (None, None) => {
-            let end = |header: usize| sheet.members(header).last().unwrap_or(&sheet.statements[header]).lines.end;
-            let comments = sheet.text[second.lead..second.lines.start].to_owned() + &sheet.deletion(second).1;
-            let body = second.lines.end..end(second_index);
-            let moved = if body.is_empty() { comments } else { comments + &sheet.lines(body.clone()) };
-            let is_set_apart = sheet.text[..second.lead].ends_with("\n\n") && second.lead > end(first_index);
-            let edits = vec![
-                (second.lead - usize::from(is_set_apart)..body.end, String::new()),
-                sheet.insertion(end(first_index), moved),
-            ];
-            fix(format!("the table [{name}] is declared twice"), "merged it into the first", edits)
+            let (remedy, edits) =
+                match (merge_table(sheet, second_index, first_index), merge_table(sheet, first_index, second_index)) {
+                    (Ok(edits), _) | (Err(edits), Err(_)) => ("merged it into the first", edits),
+                    (_, Ok(edits)) => ("merged the first into it", edits),
+                };
+            fix(format!("the table [{name}] is declared twice"), remedy, edits)
         }
         (a, b) if a == b => {
             fix(format!("`{name}` is set twice to the same value"), "removed the second", vec![sheet.deletion(second)])
@@ -240,6 +242,38 @@ fn merge_twins(sheet: &Sheet, first_index: usize, second_index: usize) -> Result
             "keep the one that you want, and delete the other",
         )),
     }
+}
+
+type Edits = Vec<(std::ops::Range<usize>, String)>;
+
+/// Moves the members of the header `from` under the header `to`. `Err` where that puts them in an installer's block.
+fn merge_table(sheet: &Sheet, from: usize, to: usize) -> Result<Edits, Edits> {
+    let end = |header: usize| sheet.members(header).last().unwrap_or(&sheet.statements[header]).lines.end;
+    let header = &sheet.statements[from];
+    let (mut moved, mut staying) =
+        (sheet.text[header.lead..header.lines.start].to_owned() + &sheet.deletion(header).1, String::new());
+    let (mut at, body_end) = (header.lines.end, end(from));
+    // A block that lies wholly among the members moves with them.
+    let cut = sheet.blocks.iter().filter(|block| block.opener.start < header.lines.end || block.closer.end > body_end);
+    for marker in cut
+        .flat_map(|block| [&block.opener, &block.closer])
+        .filter(|line| (header.lines.end..body_end).contains(&line.start))
+    {
+        moved += &sheet.text[at..marker.start];
+        staying += &sheet.text[marker.clone()];
+        at = marker.end;
+    }
+    if at < body_end {
+        moved += &sheet.lines(at..body_end);
+    }
+    let is_set_apart = sheet.text[..header.lead].ends_with("\n\n") && header.lead != end(to) && staying.is_empty();
+    let shares_a_block = sheet.block_at(end(to)).is_some_and(|block| block.holds(header.lines.start));
+    let place = if shares_a_block { Some(end(to)) } else { sheet.past_block(end(to)) };
+    let edits = vec![
+        (header.lead - usize::from(is_set_apart)..body_end, staying),
+        sheet.insertion(place.unwrap_or(end(to)), moved),
+    ];
+    if place.is_some() { Ok(edits) } else { Err(edits) }
 }
 
 /// Rewrites an inline table as dotted keys, which can be merged with the rest of that table.

@@ -3,6 +3,7 @@
 use super::keys::{KEYS, Key, Type, is_features};
 use super::repair::Sheet;
 use super::structure::may_be_meant_for_a_role;
+use crate::hosts::Scope;
 use crate::model::{Problem, words};
 use crate::patch::text::line_at;
 use crate::patch::toml::{self, spell_key};
@@ -16,7 +17,7 @@ const FILE_KEYS: &[&str] = &["model_instructions_file", "model_catalog_json", "e
 /// Refuses a file that would not load, and returns the remarks on one that would.
 pub fn verify(sheet: &Sheet, exists: &dyn Fn(&str) -> bool, was_mended: bool) -> Result<Vec<Problem>, Problem> {
     let data = toml::parse(sheet.text)?;
-    let judge = Judge { data: &data, exists, was_mended };
+    let judge = Judge { sheet, data: &data, exists, was_mended };
     if let Some(Fault { path, value, cause, fix }) = judge.first_fault(&mut Vec::new(), &data) {
         // The tables of a list share one path, so the value tells them apart.
         let closeness = |statement: &&toml::Statement| {
@@ -53,6 +54,7 @@ struct Fault<'a> {
 }
 
 struct Judge<'a> {
+    sheet: &'a Sheet<'a>,
     data: &'a Value,
     exists: &'a dyn Fn(&str) -> bool,
     was_mended: bool,
@@ -65,15 +67,18 @@ impl Judge<'_> {
         {
             return list.iter().find_map(|entry| self.first_fault(path, entry));
         }
-        table.as_object()?.iter().find_map(|(name, value)| {
-            let fault = self.fault(path, name, value);
-            path.push(name.clone());
-            let found = fault
-                .map(|(cause, fix)| Fault { path: path.clone(), value, cause, fix })
-                .or_else(|| self.first_fault(path, value));
-            path.pop();
-            found
-        })
+        let is_root = path.is_empty();
+        table.as_object()?.iter().filter(|(name, _)| !(is_root && self.sheet.is_ignored(name))).find_map(
+            |(name, value)| {
+                let fault = self.fault(path, name, value);
+                path.push(name.clone());
+                let found = fault
+                    .map(|(cause, fix)| Fault { path: path.clone(), value, cause, fix })
+                    .or_else(|| self.first_fault(path, value));
+                path.pop();
+                found
+            },
+        )
     }
 
     fn fault(&self, table: &[String], name: &str, value: &Value) -> Option<(String, String)> {
@@ -101,7 +106,10 @@ impl Judge<'_> {
                 )
             }
             ([], "default_permissions")
-                if self.was_mended && !text.starts_with(':') && self.data["permissions"].get(text).is_none() =>
+                if self.was_mended
+                    && self.sheet.scope == Scope::User
+                    && !text.starts_with(':')
+                    && self.data["permissions"].get(text).is_none() =>
             {
                 fault(
                     "names a profile that this file does not define",
@@ -137,9 +145,14 @@ impl Judge<'_> {
             {
                 fault("has no `name`, and Codex wants one", &format!("add name = {name:?} to it"))
             }
-            (["mcp_servers"], _) if kind == Type::Table => (value.get("command").is_some()
-                == value.get("url").is_some())
-            .then(|| ("needs either `command` or `url`".to_owned(), "keep exactly one of the two".to_owned())),
+            (["mcp_servers"], _) if let Some(server) = value.as_object() => {
+                // A project may adjust a server that the user's config defines.
+                let may_adjust = self.sheet.scope == Scope::Project
+                    && !server.is_empty()
+                    && ["command", "args", "type"].iter().all(|key| !server.contains_key(*key));
+                (server.contains_key("command") == server.contains_key("url") && !may_adjust)
+                    .then(|| ("needs either `command` or `url`".to_owned(), "keep exactly one of the two".to_owned()))
+            }
             (["mcp_servers" | "model_providers" | "projects" | "profiles"], _) => wrong_type(&[Type::Table]),
             (["agents"], "name" | "description" | "config_file") if kind == Type::String => {
                 fault("belongs to a role, not to [agents] itself", "put the role under [agents.NAME]")

@@ -5,7 +5,7 @@ use crate::hosts::skills::{self, Fate};
 use crate::model::{Code, Finding, Owned, RelPath, words};
 use crate::patch::front_matter::{Page, Syntax};
 use crate::plan::Planner;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
     let start = super::start(planner, &RelPath::ROOT, RelPath::ROOT);
@@ -14,7 +14,7 @@ pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
         for skill in skills::find(*host, &start) {
             // A copy's faults are its source's.
             let path = match planner.lock.files.get(&skill.path) {
-                Some(Owned::Copy { of, .. }) => of.clone(),
+                Some(Owned::Copy { of, .. }) if planner.draft.is_file(of) => of.clone(),
                 _ => planner
                     .draft
                     .resolve(&skill.path.parent())
@@ -58,7 +58,27 @@ pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
         findings.extend(reasons.iter().map(drop));
         findings.extend(reasons.is_empty().then(|| breach(&path, &page)).flatten());
     }
+    findings.extend(misspelt_files(planner, in_use));
     findings
+}
+
+fn misspelt_files(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
+    let draft = &planner.draft;
+    let roots = in_use
+        .iter()
+        .flat_map(|host| host.facts().skills.folders)
+        .filter_map(|root| draft.resolve(&RelPath::known(root)).ok());
+    let folders = |root: RelPath| draft.list(&root).iter().map(|(name, _)| root.child(name)).collect::<Vec<_>>();
+    let misspelt = |folder: RelPath| {
+        let listing = draft.list(&folder);
+        let (name, _) = listing.iter().find(|(name, _)| name.eq_ignore_ascii_case(skills::SKILL_FILE))?;
+        let (path, right) = (folder.child(name), folder.child(skills::SKILL_FILE));
+        (*name != skills::SKILL_FILE && !planner.is_excluded(&path)).then(|| {
+            let fix = format!("git mv {} {}", words::shell_path(path.as_str()), words::shell_path(right.as_str()));
+            Finding::new(Code::NameCase, &path, format!("most hosts read only {}, not {name}", right.name()), fix).at(1)
+        })
+    };
+    roots.collect::<BTreeSet<_>>().into_iter().flat_map(folders).filter_map(misspelt).collect()
 }
 
 fn breach(path: &RelPath, page: &Page) -> Option<Finding> {

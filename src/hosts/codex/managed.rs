@@ -1,0 +1,46 @@
+//! The blocks that installers keep between two comments, and replace whole. A repair leaves those comments where they
+//! are, and moves nothing of the user's between them.
+
+use crate::patch::text::lines;
+use crate::patch::toml::Statement;
+use std::ops::Range;
+
+/// The lines of its two comments.
+pub struct Block {
+    pub opener: Range<usize>,
+    pub closer: Range<usize>,
+}
+
+impl Block {
+    pub fn holds(&self, at: usize) -> bool {
+        (self.opener.end..=self.closer.start).contains(&at)
+    }
+}
+
+/// As in `# BEGIN x`, `# x:start` or `# >>> x >>>`.
+fn is_marker(comment: &str, names: &[&str], arrows: &str) -> bool {
+    let words: Vec<&str> = comment.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_name = |word: &&str| names.iter().any(|name| name.eq_ignore_ascii_case(word));
+    comment.contains(arrows)
+        || words.first().into_iter().chain(words.last()).any(is_name)
+        || words.iter().any(|word| names.contains(word))
+}
+
+pub fn blocks(text: &str, statements: &[Statement]) -> Vec<Block> {
+    let is_between_statements = |at: usize| {
+        statements
+            .get(statements.partition_point(|statement| statement.lines.end <= at))
+            .is_none_or(|next| at < next.lines.start)
+    };
+    let (mut opener, mut found) = (None, Vec::new());
+    for (line, words) in
+        lines(text).filter(|(line, words)| words.trim_start().starts_with('#') && is_between_statements(line.start))
+    {
+        if is_marker(words, &["END"], "<<<") {
+            found.extend(opener.take().map(|opener| Block { opener, closer: line }));
+        } else if is_marker(words, &["BEGIN", "START"], ">>>") {
+            opener = Some(line);
+        }
+    }
+    found
+}
