@@ -105,3 +105,43 @@ fn a_skill_file_in_another_case_is_found() {
     let sandbox = Sandbox::set_up(&[(".agents/skills/s/skill.md", &skill("s", "Body."))]);
     assert_eq!(sandbox.findings("check"), ["name-case .agents/skills/s/skill.md:1"]);
 }
+
+#[test]
+fn a_command_is_stale_only_where_it_is_an_order_that_cannot_work() {
+    let sandbox = Sandbox::new(&[
+        ("package.json", r#"{"scripts":{"build":"x"},"devDependencies":{"@biomejs/biome":"1"}}"#),
+        ("Makefile", "build:\ndb\\:up:\nclean \\\n  distclean:\n"),
+        ("sub/backend/scripts/seed.py", ""),
+    ]);
+    sandbox.run("init").exits(0);
+    let stale = [
+        "`npm test`",
+        "`pnpm typecheck`",
+        "`bun run gone`",
+        "`CI=1 npm run -s lint`",
+        "`make -j 4 build lint`",
+        "`npm run build && npm run lint`",
+        "Run `scripts/gone.sh`.",
+        "`uv run python scripts/gone.py`",
+        "`npx tsx scripts/gone.ts`",
+        "Run `make migration` to create a new migration.",
+        "Use `npm run lint` instead of calling eslint.",
+        "Never commit without running `npm run lint`.",
+        "Do not guess. Run `npm run lint`; do not skip it.",
+    ];
+    let fine = [
+        "`make db:up`, `make clean`, `yarn run tsc`, `yarn run biome`, `bun test`, `pnpm install`",
+        "Start it with `node dist/index.js`, or `python scripts/your_script.py`.",
+        "Create `scripts/repro.py`, then run `python scripts/repro.py`.",
+        "`python scripts/seed.py`",
+        "`scripts/old.sh` did that.",
+        "`npm run lint` was removed.",
+        "Any script, e.g. `npm run lint`.",
+        "```sh\n# make tea\ncd ../infra\n```\n\nThen:\n\n```sh\nmake plan\n```",
+    ];
+    for text in stale.iter().chain(&fine) {
+        sandbox.write("sub/AGENTS.md", format!("{text}\n"));
+
+        assert_eq!(sandbox.findings("check").len(), usize::from(stale.contains(text)), "{text}");
+    }
+}

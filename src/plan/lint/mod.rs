@@ -1,5 +1,6 @@
 //! What hosts would silently get wrong, once the plan is applied.
 
+mod invocation;
 mod references;
 mod skills;
 

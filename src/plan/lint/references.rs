@@ -1,5 +1,6 @@
 //! Instructions gone stale: links, scripts and targets that no longer exist. In doubt, nothing is reported.
 
+use super::invocation::{self, Need};
 use crate::disk::{Draft, Node};
 use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{Document, Kind};
@@ -8,38 +9,51 @@ use crate::patch::text::{line_end, line_start, lines};
 use crate::plan::seed::manifests::{JUSTFILES, MAKEFILES, targets};
 
 const SHELL_FENCES: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session"];
-const INTERPRETERS: &[&str] = &["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
-/// Words by which a sentence says that something is an example, or is not to be run.
-const HEDGES: &[&str] = &[
+/// Words by which a sentence says that the command after them is an example, or is not to be run.
+const HEDGES_BEFORE: &[&str] = &[
     "never",
     "n't",
+    "n’t",
     " not ",
     " no ",
     "avoid",
     "instead of",
+    "rather than",
     "e.g",
     "example",
     "such as",
+    "formerly",
+    " add ",
+    " create ",
+    "cd ",
+];
+/// These turn a denial into an order, as in "never commit without running".
+const DOUBLE_DENIALS: &[&str] = &["without", "forget", " skip "];
+const HEDGES_ANYWHERE: &[&str] = &[
     "removed",
     "deprecated",
-    "formerly",
+    "no longer",
     "if present",
     "if it exists",
     "if available",
-    "add a",
-    "create a",
+    "not exist",
+    "n't exist",
+    " is not ",
+    "isn't",
+    "for example",
 ];
+/// Parts of a path that stand for the reader's own, and folders that a build makes.
+const PLACEHOLDERS: &[&str] = &["path/to", "your_", "your-", "my_", "my-", "/foo"];
+const BUILT: &[&str] = &["dist", "build", "out", "target", "node_modules", ".venv", "venv", "vendor"];
+/// Programs whose names are no part of their package's.
+const BINARIES: &[&str] = &["tsc", "run-p", "run-s"];
 
 pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> Vec<Finding> {
     let text = &document.text;
     let may_refer = || {
         text.contains("](")
             || text.contains("]:")
-            || ["run ", "make ", "just ", "./", "pnpm ", "yarn "]
-                .iter()
-                .chain(INTERPRETERS)
-                .any(|word| text.contains(word))
-                && text.contains(['`', '~'])
+            || invocation::SIGNS.iter().any(|word| text.contains(word)) && text.contains(['`', '~'])
     };
     if !document.has_text_outside_blocks() || !may_refer() {
         return Vec::new();
@@ -51,12 +65,12 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> V
         stale.push((*at, Code::LinkStale, format!("the link to {target} leads nowhere")));
     }
     for span in outline.code_spans.iter().filter(|span| is_own(span.start)) {
-        let is_hedged = || {
-            let sentence = text[line_start(text, span.start)..line_end(text, span.start)].to_lowercase();
-            HEDGES.iter().chain(&["cd "]).any(|hedge| sentence.contains(hedge))
-        };
-        let problem = judge.command(text[span.clone()].trim_matches('`').trim(), false).filter(|_| !is_hedged());
-        stale.extend(problem.map(|problem| (span.start, Code::CommandStale, problem)));
+        let before = &text[line_start(text, span.start)..span.start];
+        let is_run = ["run ", "Run ", "running ", "execute ", "Execute "].iter().any(|verb| before.ends_with(verb));
+        let problems = judge.command(text[span.clone()].trim_matches('`').trim(), is_run);
+        let problems =
+            problems.filter(|_| !is_hedged(text, span.start, span.end) && !has_left_the_folder(text, span.start));
+        stale.extend(problems.map(|problem| (span.start, Code::CommandStale, problem)));
     }
     for (fence, _) in outline
         .fences
@@ -67,8 +81,9 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> V
         for (range, line) in
             lines(&text[fence.clone()]).take_while(|(_, line)| !line.split_whitespace().any(|word| word == "cd"))
         {
-            let problems =
-                line.trim().trim_start_matches("$ ").split("&&").filter_map(|command| judge.command(command, true));
+            let problems = judge
+                .command(line.trim().trim_start_matches("$ "), true)
+                .filter(|_| !has_left_the_folder(text, fence.start));
             stale.extend(problems.map(|problem| (fence.start + range.start, Code::CommandStale, problem)));
         }
     }
@@ -79,6 +94,24 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> V
         Finding::new(code, path, message, "correct or delete the instruction").at(counted.1)
     };
     stale.into_iter().map(finding).collect()
+}
+
+/// Whether the sentence around a code span keeps it from being an order.
+fn is_hedged(text: &str, start: usize, end: usize) -> bool {
+    let before = format!(" {}", text[line_start(text, start)..start].to_lowercase().replace("e.g. ", "e.g "));
+    let after = text[end..line_end(text, end)].to_lowercase();
+    let before = &before[[". ", "; "].iter().filter_map(|stop| before.rfind(stop)).max().unwrap_or(0)..];
+    let after = after.split(". ").next().unwrap_or_default();
+    let has = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
+    has(before, HEDGES_BEFORE) && !has(before, DOUBLE_DENIALS)
+        || has(before, HEDGES_ANYWHERE)
+        || has(after, HEDGES_ANYWHERE)
+}
+
+/// Whether the lines shortly before `at`, in its section, go to a folder that is not below the file's.
+fn has_left_the_folder(text: &str, at: usize) -> bool {
+    let mut earlier = text[..at].lines().rev().take(30).take_while(|line| !line.starts_with("##"));
+    earlier.any(|line| ["cd ../", "cd ~", "cd /"].iter().any(|way| line.contains(way)))
 }
 
 struct Judge<'a> {
@@ -117,59 +150,20 @@ impl Judge<'_> {
             && self.is_missing(&percent_decoded(path))
     }
 
-    fn command(&self, command: &str, is_in_a_fence: bool) -> Option<String> {
-        let words: Vec<&str> = command.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
-        let is_name = |word: &str| {
-            word.starts_with(char::is_alphanumeric) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
-        };
-        let elsewhere = [
-            "-w",
-            "-C",
-            "-F",
-            "-f",
-            "-r",
-            "--filter",
-            "--workspace",
-            "--prefix",
-            "--cwd",
-            "--dir",
-            "--if-present",
-            "--justfile",
-        ];
-        let is_script = |word: &str| {
-            word.contains('/')
-                && !word.contains(['<', '{', '$', '*', '[', ':'])
-                && !word.contains("path/to")
-                && self.is_missing(word)
-        };
-        match words[..] {
-            _ if words.iter().any(|word| elsewhere.iter().any(|flag| word.starts_with(flag))) => None,
-            ["npm" | "pnpm" | "yarn" | "bun", "run", name, ..]
-                if is_name(name) && (words[0] != "bun" || name.contains(':')) =>
-            {
-                self.script(name)
-            }
-            // Without `run`, a plain word may be the tool's own command or a binary.
-            ["pnpm" | "yarn", name, ..] if is_name(name) && name.contains(':') => self.script(name),
-            ["make", name, ..] if is_name(name) && (words.len() < 4 || is_in_a_fence) && name != "sure" => {
-                self.target(MAKEFILES, name)
-            }
-            ["just", name, ..] if is_name(name) && words.len() < 4 => self.target(JUSTFILES, name),
-            [program, script, ..] if INTERPRETERS.contains(&program) && is_script(script) => {
-                Some(format!("the script {script} does not exist"))
-            }
-            [script, ..]
-                if script.starts_with("./")
-                    && (script.ends_with(".sh")
-                        || script.ends_with(".py")
-                        || script.contains("scripts/")
-                        || script.contains("bin/"))
-                    && is_script(script) =>
-            {
-                Some(format!("the script {script} does not exist"))
-            }
-            _ => None,
-        }
+    fn command(&self, line: &str, is_run: bool) -> impl Iterator<Item = String> {
+        invocation::needs(line, is_run).into_iter().filter_map(|need| match need {
+            Need::File(file) => self.is_missing_script(file).then(|| format!("the script {file} does not exist")),
+            Need::Script { name, or_binary } => self.script(name, or_binary),
+            Need::MakeTarget(name) => self.target(MAKEFILES, name),
+            Need::Recipe(name) => self.target(JUSTFILES, name),
+        })
+    }
+
+    fn is_missing_script(&self, file: &str) -> bool {
+        !PLACEHOLDERS.iter().any(|part| file.contains(part))
+            && !file.split('/').any(|part| BUILT.contains(&part))
+            && self.is_missing(file)
+            && !self.folders_below().filter_map(|folder| folder.join(file)).any(|path| self.draft.is_file(&path))
     }
 
     /// Each file of those names from the instruction file's folder up to the root, with its text.
@@ -185,7 +179,7 @@ impl Judge<'_> {
     }
 
     /// Instructions often speak of a package below them without saying so.
-    fn manifests_below(&self, names: &[&str]) -> impl Iterator<Item = (RelPath, String)> {
+    fn folders_below(&self) -> impl Iterator<Item = RelPath> {
         let subfolders = |folder: &RelPath| {
             let listing = self.draft.list(folder);
             let names = listing
@@ -195,21 +189,25 @@ impl Judge<'_> {
         };
         let first = subfolders(&self.folder);
         let second = first.clone().into_iter().flat_map(move |folder| subfolders(&folder));
-        first.into_iter().chain(second).flat_map(move |folder| self.manifests_in(&folder, names))
+        first.into_iter().chain(second)
     }
 
     fn lacking(&self, names: &[&str], may_have: impl Fn(&str) -> bool) -> Option<RelPath> {
         let above = self.manifests_above(names);
         let nearest = above.first()?.0.clone();
         let has = |(_, text): (RelPath, String)| may_have(&text);
-        (!above.into_iter().any(has) && !self.manifests_below(names).any(has)).then_some(nearest)
+        (!above.into_iter().any(has)
+            && !self.folders_below().flat_map(|folder| self.manifests_in(&folder, names)).any(has))
+        .then_some(nearest)
     }
 
-    fn script(&self, name: &str) -> Option<String> {
+    fn script(&self, name: &str, or_binary: bool) -> Option<String> {
         let may_have = |text: &str| {
-            Json::parse(text.trim_start_matches('\u{feff}'))
-                .ok()
-                .is_none_or(|json| json.get(&["scripts", name]).is_some())
+            Json::parse(text.trim_start_matches('\u{feff}')).ok().is_none_or(|json| {
+                let dependencies = ["dependencies", "devDependencies"].map(|key| json.value[key].to_string());
+                json.get(&["scripts", name]).is_some()
+                    || or_binary && (BINARIES.contains(&name) || dependencies.iter().any(|list| list.contains(name)))
+            })
         };
         self.lacking(&["package.json"], may_have).map(|manifest| format!("{manifest} has no script \"{name}\""))
     }
@@ -224,7 +222,10 @@ impl Judge<'_> {
                     || target.contains('$')
                     || target.split_once('%').is_some_and(|(a, b)| name.starts_with(a) && name.ends_with(b))
             };
-            includes || targets(text).iter().any(matches)
+            let joined = text.replace("\\\n", " ").replace("\\\r\n", " ");
+            includes
+                || targets(&joined).iter().any(matches)
+                || name.contains(':') && text.contains(&name.replace(':', "\\:"))
         };
         self.lacking(names, may_have).map(|manifest| format!("{manifest} has no target \"{name}\""))
     }
