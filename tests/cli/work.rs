@@ -37,6 +37,16 @@ fn the_seed_has_the_real_commands_and_no_others() {
             "`poetry run mypy .`",
             "black",
         ),
+        (
+            &[("pyproject.toml", "[project.optional-dependencies]\ndev = ['pytest']\n"), ("uv.lock", "")],
+            "`uv run --extra dev pytest`",
+            "ruff",
+        ),
+        (
+            &[("go.work", ""), ("services/a/go.mod", ""), ("examples/b/go.mod", "")],
+            "`cd services/a && go test ./...`",
+            "cd examples",
+        ),
         (&[("go.mod", "module x\n")], "`go test ./...`", "golangci"),
         (&[("pom.xml", ""), ("mvnw", "")], "`./mvnw test`", "gradle"),
         (&[("build.gradle.kts", "")], "`gradle test`", "gradlew"),
@@ -67,7 +77,7 @@ fn an_item_passes_each_gate_in_turn() {
         ("plan", "## Tasks\n\n- [x] T1: a (covers: AC1)\n- [ ] T2: b (covers: AC2; depends: T1)\n", "work"),
         ("plan", "## Tasks\n\n- [x] T1: a (covers: AC1-AC2)\n", "verify"),
         ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: FAILED: exits 1\n", "verify"),
-        ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: exits 2\n", "handoff"),
+        ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: saw it exit 2\n", "handoff"),
         ("handoff", "## Summary\n\nDone.\n", "done"),
     ] {
         sandbox.run("check").exits(0);
@@ -83,6 +93,8 @@ fn an_item_passes_each_gate_in_turn() {
 fn the_usual_spellings_are_accepted() {
     let briefs = [
         BRIEF.into(),
+        BRIEF.replace("## Goal\n\n", "# Brief\n\n**Goal:** ") + "\n## Open questions\n\n- TBD\n",
+        "## Goal: export\n\n## Criteria\n\n| # | What |\n|-|-|\n| 1 | Quotes. |\n| 2 | Exits 2. |\n".into(),
         BRIEF.replace("\n", "\r\n").replace("- ", "* [ ] "),
         "Goal\n----\nExport.\n\n**Acceptance Criteria:**\n1) Quotes.\n2) Exits 2.\n".into(),
     ];
@@ -111,6 +123,14 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2: Not run",
         "- AC2: Not yet verified",
         "- AC2: Skipped",
+        "- AC2: ran `pytest`: 1 failed, 3 passed",
+        "- AC2: Status: failing",
+        "- AC2: ⚠️ Partially verified",
+        "- AC2: Deferred to next sprint",
+        "- AC2: WIP",
+        "### AC2: exits 2",
+        "\n| AC | How | Passed |\n|-|-|-|\n| AC2 | ran | no |",
+        "\n| Id | Description | Evidence |\n|-|-|-|\n| AC2 | it exits | |",
         "- AC2: Could not verify",
         "- AC2: TODO run it",
         "- **AC2 (label)**: FAILED: exits 1",
@@ -128,6 +148,9 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2: Failed logins are counted",
         "- AC2: printed `error: FAILED`; 0 failed",
         "- PASS AC2: ran it",
+        "- AC2: before the fix: 1 failed, 3 passed; now 4 passed",
+        "- AC2: Partial refunds are listed",
+        "\n| # | Evidence |\n|-|-|\n| 2 | ran it |",
         "- AC2:\n```\nFAILED as it should\n```",
     ] {
         assert_eq!(gate_with(passed), "handoff", "{passed}");
@@ -154,6 +177,11 @@ fn a_plan_is_read_as_it_is_meant() {
         ("verify", "- [x] T1: after login so that T2 can reuse it (covers: all)\n- [x] T2: b (depends: T1)"),
         ("verify", "- [x] T1: parse `a | b`, used by T2 (covers: all)\n- [x] T2: needs a t3.micro (depends: T1)"),
         ("verify", "### T1: a (covers: all) ✅"),
+        ("verify", "### T1: a (covers: all)\n- **Status:** Done"),
+        ("verify", "- [x] T1: a (covers: all)\n\nNotes:\n\n- T1 was harder than thought."),
+        ("verify", "| # | Covers | Depends | Done |\n|-|-|-|-|\n| 1 | AC1 | | [x] |\n| 2 | AC2 | T1 | ✅ |"),
+        ("work", "| What | Covers | Done |\n|-|-|-|\n| a | AC1, AC2 | [ ] |"),
+        ("plan", "| Done | ID | Covers | Depends on |\n|-|-|-|-|\n| [x] | T1 | AC1 | T2 |\n| [x] | T2 | AC2 | T1 |"),
         ("verify", "- [x] T1: TODO-list page (covers: all)\n- [ ] ~~T2~~"),
     ] {
         sandbox.write("docs/work/x/plan.md", format!("## Tasks\n{tasks}\n"));

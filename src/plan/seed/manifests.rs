@@ -2,6 +2,7 @@
 
 use crate::disk::Tree;
 use crate::model::RelPath;
+use crate::model::words::shell_word;
 use crate::patch::json::Json;
 use crate::patch::text::Text;
 use crate::patch::toml;
@@ -196,10 +197,25 @@ impl Root<'_> {
         let groups = project["tool"]["poetry"]["group"].as_object().into_iter().flatten();
         let lists = lists.into_iter().chain(groups.map(|(_, group)| &group["dependencies"]));
         let dependencies: String = lists.map(|list| list.to_string()).collect();
-        let depends_on = |tool: &str| {
-            dependencies
-                .split('"')
-                .any(|spec| spec.split(['=', '<', '>', '~', '[', ' ', '!', ';']).next() == Some(tool))
+        let names = |list: &str, tool: &str| {
+            list.split('"').any(|spec| spec.split(['=', '<', '>', '~', '[', ' ', '!', ';']).next() == Some(tool))
+        };
+        let depends_on = |tool: &str| names(&dependencies, tool);
+        // uv installs neither an extra nor a group other than `dev` unless it is asked to.
+        let option = |tool: &str| {
+            let by_default = [
+                &project["project"]["dependencies"],
+                &project["dependency-groups"]["dev"],
+                &project["tool"]["uv"]["dev-dependencies"],
+            ];
+            let optional =
+                [("--group", &project["dependency-groups"]), ("--extra", &project["project"]["optional-dependencies"])];
+            let holder = |(flag, lists): (&str, &serde_json::Value)| {
+                let (name, _) = lists.as_object()?.iter().find(|(_, list)| names(&list.to_string(), tool))?;
+                Some(format!("{flag} {} ", shell_word(name)))
+            };
+            let is_optional = uses("uv") && !by_default.iter().any(|list| names(&list.to_string(), tool));
+            optional.into_iter().filter(|_| is_optional).find_map(holder).unwrap_or_default()
         };
         let has = |tool: &str| {
             uses(tool) || depends_on(tool) || [".ini", ".toml"].iter().any(|end| self.has(&format!("{tool}{end}")))
@@ -215,7 +231,7 @@ impl Root<'_> {
         let commands = tools
             .into_iter()
             .filter(|(_, tool, _)| has(tool))
-            .map(|(purpose, tool, rest)| (purpose, format!("{run}{tool}{rest}")));
+            .map(|(purpose, tool, rest)| (purpose, format!("{run}{}{tool}{rest}", option(tool))));
         Some(install.map(|install| (Install, install.to_owned())).into_iter().chain(commands).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use super::ids::{self, TASK, is_part_of};
 use super::item::Item;
-use super::sheet::{Part, Sheet};
+use super::sheet::{Part, Sheet, bare_words};
 use super::{Gate, Progress, links, verdict};
 use crate::model::{Code, Finding};
 use std::collections::{BTreeSet, HashMap};
@@ -183,7 +183,13 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
             ));
         }
         let fix = format!("add `- {id}: what you ran and saw` to {}", evidence.sheet.path);
-        own.all(|claim| claim.is_empty)
+        let only_repeats = |item: &Item| {
+            item.is_heading
+                && item.checked.is_none()
+                && !item.has_code_block
+                && bare_words(&item.text) == bare_words(&criterion.text)
+        };
+        own.all(|claim| claim.is_empty || only_repeats(claim.item))
             .then(|| criteria.finding(code, criterion, format!("criterion {id} has no passing evidence"), fix))
     };
     criteria.leaves().filter(|_| evidence.is_started()).filter_map(gap).collect()

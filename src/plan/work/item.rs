@@ -2,9 +2,15 @@
 
 use super::ids::{self, EMPHASIS};
 use super::sheet::{Line, Part};
+use super::table::{self, cells};
 
 /// Words that may stand before the id of a piece of evidence.
 const RESULTS: &[&str] = &["passed", "pass", "ok", "failed", "fail", "skipped", "not verified"];
+
+const EVIDENCE_COLUMNS: &[&str] = &["evidence", "result", "proof", "status"];
+/// Beside one of those, these only say the criterion again.
+const RESTATING_COLUMNS: &[&str] = &["description", "criterion", "requirement", "expected", "title"];
+const FINISHED: &[&str] = &["done", "complete", "completed", "finished"];
 
 /// A criterion, task or piece of evidence.
 #[derive(Debug)]
@@ -18,6 +24,7 @@ pub struct Item {
     /// After the id, with its continuation lines. A table row has a line a cell, as `column: cell`.
     pub text: String,
     pub has_code_block: bool,
+    pub is_heading: bool,
 }
 
 impl Item {
@@ -26,6 +33,13 @@ impl Item {
             self.has_code_block = true;
         } else if !start.as_ref().is_some_and(|start| start.is_struck) {
             self.text = format!("{}\n{}", self.text, line.text);
+            let status = line
+                .text
+                .split_once(':')
+                .filter(|(label, _)| label.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("status"));
+            if status.is_some_and(|(_, value)| is_finished(value)) {
+                self.checked.get_or_insert(true);
+            }
             // Any open box keeps it open. A heading has no box, so those under it stand for one.
             self.checked = match start.and_then(|start| start.checked) {
                 Some(false) => Some(false),
@@ -37,6 +51,7 @@ impl Item {
 }
 
 pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
+    let lines = table::with_ids_first(lines, prefix);
     let starts: Vec<Option<Start>> = lines.iter().map(|line| Start::of(line, prefix)).collect();
     let has_ids = starts.iter().flatten().any(|start| start.id.is_some());
     let outermost = starts.iter().flatten().filter(|start| start.is_listed).map(|start| start.indent).min();
@@ -52,8 +67,7 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
             is_open &= is_under_heading;
             is_under_heading = has_id;
         }
-        let is_row = line.text.trim_start().starts_with('|');
-        columns = is_row.then(|| {
+        columns = table::is_row(line).then(|| {
             columns.take().unwrap_or_else(|| if has_id { Vec::new() } else { cells(&line.text.trim_start()[1..]) })
         });
         let starts_item = |start: &Start| {
@@ -64,7 +78,14 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 None => is_top && (!has_ids || start.checked.is_some() || part == Part::Criteria),
             }
         };
+        let is_a_task_already = |id: &String| items.iter().any(|item| item.id == *id && item.checked.is_some());
         match start {
+            // A note on a task.
+            Some(Start { id: Some(id), checked: None, is_listed: true, .. })
+                if part == Part::Tasks && is_a_task_already(&id) =>
+            {
+                is_open = false
+            }
             Some(start) if starts_item(&start) => {
                 let number = start.number.filter(|_| !has_ids && part == Part::Evidence).unwrap_or(items.len() + 1);
                 let unnamed = if has_ids { format!("on line {}", line.number) } else { format!("{prefix}{number}") };
@@ -73,8 +94,9 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                     line: line.number,
                     checked: start.checked,
                     is_dropped: start.is_struck,
-                    text: columns.as_ref().map_or(start.rest.clone(), |columns| labelled(&start.rest, columns)),
+                    text: columns.as_ref().map_or(start.rest.clone(), |columns| labelled(&start.rest, columns, part)),
                     has_code_block: false,
+                    is_heading: line.is_subheading,
                 });
                 is_open = true;
             }
@@ -88,16 +110,22 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
     items
 }
 
-fn cells(row: &str) -> Vec<String> {
-    let row = row.replace("\\|", "/");
-    row.split('|').map(|cell| cell.trim().to_owned()).collect()
+fn is_finished(status: &str) -> bool {
+    let word = status.trim_start_matches(EMPHASIS).trim_end_matches(|c| EMPHASIS.contains(&c) || c == '.');
+    FINISHED.iter().any(|finished| word.eq_ignore_ascii_case(finished)) || word.starts_with('✅')
 }
 
 /// The rest of a row after its id, with each further cell under its column's name.
-fn labelled(rest: &str, columns: &[String]) -> String {
+fn labelled(rest: &str, columns: &[String], part: Part) -> String {
+    let is_named = |index: usize, names: &[&str]| {
+        columns.get(index).is_some_and(|column| names.iter().any(|name| column.to_lowercase().contains(name)))
+    };
+    let has_evidence = part == Part::Evidence && (0..columns.len()).any(|index| is_named(index, EVIDENCE_COLUMNS));
+    let counts =
+        |index: usize| !has_evidence || is_named(index, EVIDENCE_COLUMNS) || !is_named(index, RESTATING_COLUMNS);
     let (own, others) = rest.split_once('|').unwrap_or((rest, ""));
     let filled = (1..).zip(cells(others));
-    filled.filter(|(_, cell)| !cell.is_empty()).fold(own.to_owned(), |text, (index, cell)| {
+    filled.filter(|(index, cell)| !cell.is_empty() && counts(*index)).fold(own.to_owned(), |text, (index, cell)| {
         format!("{text}\n{}: {cell}", columns.get(index).map_or("", String::as_str))
     })
 }
@@ -122,8 +150,7 @@ impl Start {
             ids::leading(rest, prefix).map(|(id, after)| (id, after.to_owned())).or_else(|| after_result(rest, prefix));
         let (id, after) = named.map_or((None, rest.to_owned()), |(id, after)| (Some(id), after));
         let is_row = line.text.trim_start().starts_with('|');
-        let in_cell =
-            |cell: &str| strip_box(cell.trim()).1.or(cell.trim().eq_ignore_ascii_case("done").then_some(true));
+        let in_cell = |cell: &str| strip_box(cell.trim()).1.or(is_finished(cell).then_some(true));
         let at_end = || strip_box(after.split_whitespace().next_back()?).1.filter(|ticked| *ticked && id.is_some());
         let checked = checked
             .or_else(|| strip_box(after.trim_start_matches([':', '*', '.', ' '])).1)

@@ -5,6 +5,7 @@ mod ids;
 mod item;
 mod links;
 mod sheet;
+mod table;
 mod verdict;
 
 use super::Project;

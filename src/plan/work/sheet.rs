@@ -38,6 +38,7 @@ impl Part {
     }
 }
 
+#[derive(Clone)]
 pub struct Line {
     pub number: usize,
     pub text: String,
@@ -68,7 +69,7 @@ impl Sheet {
         let empty =
             required.iter().filter(|part| !lines.iter().filter(is_written).any(|line| line.part == Some(**part)));
         let empty: Vec<String> = empty.map(|part| format!("\"{}\"", part.headings()[0])).collect();
-        let placeholder = lines.iter().find(|line| is_placeholder(line));
+        let placeholder = lines.iter().find(|line| line.part.is_some() && is_placeholder(line));
         let (progress, lacking) = match placeholder {
             _ if text.is_none() => (Progress::Missing, String::new()),
             _ if !lines.iter().any(|line| is_written(&line)) => (Progress::Template, String::new()),
@@ -136,6 +137,22 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
         let is_subheading = level.zip(current).is_some_and(|(level, (part, outer))| {
             part.is_some() && level > outer && (outer > 1 || part_named(line, parts).is_none())
         });
+        let run_in = run_in_heading(line, parts).filter(|_| {
+            !is_code && !is_subheading && current.is_none_or(|(part, _)| part.is_none() || level.is_some())
+        });
+        if let Some((part, text)) = run_in {
+            current = Some((Some(part), level.unwrap_or(2)));
+            headings.push(String::new());
+            found.push(Line {
+                number: index + 1,
+                text: text.to_owned(),
+                part: Some(part),
+                section: headings.len() - 1,
+                is_subheading,
+                is_code,
+            });
+            continue;
+        }
         match level {
             Some(level) if !is_subheading => {
                 current = Some((part_named(line, parts), level));
@@ -175,6 +192,16 @@ fn claim_further_tasks(lines: &mut [Line], headings: &[String]) {
     }
 }
 
+/// A line such as `**Goal:** export CSV`, which names a part of prose and starts it.
+fn run_in_heading<'a>(line: &'a str, parts: &[Part]) -> Option<(Part, &'a str)> {
+    let (label, text) =
+        line.split_once(':').filter(|(_, text)| !bare_words(text).is_empty() && !line.starts_with("# "))?;
+    let is_named = |part: &Part| {
+        matches!(part, Part::Goal | Part::Summary) && part.headings().contains(&bare_words(label).as_str())
+    };
+    Some((parts.iter().copied().find(is_named)?, text))
+}
+
 fn part_named(heading: &str, parts: &[Part]) -> Option<Part> {
     let words = bare_words(heading);
     let words = words.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ').trim_start_matches("the ");
@@ -187,7 +214,7 @@ fn part_named(heading: &str, parts: &[Part]) -> Option<Part> {
 }
 
 /// Lower-case words without marks, boxes or list numbers, so that reformatting changes nothing.
-fn bare_words(line: &str) -> String {
+pub fn bare_words(line: &str) -> String {
     let lower = strip_marker(line).0.to_lowercase().replace("[x]", "");
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -18,6 +18,12 @@ const VERDICTS: &[&str] = &[
     "untested",
     "unchecked",
     "unmet",
+    "wip",
+    "deferred",
+    "postponed",
+    "partial",
+    "incomplete",
+    "in progress",
 ];
 /// After a verdict, these give its reason.
 const REASONS: &[&str] = &["to", "because", "since", "due", "until", "for", "on", "in"];
@@ -34,6 +40,8 @@ const DENIALS: &[&str] = &[
     "did not ",
     "didn't ",
     "does not ",
+    "partially ",
+    "partly ",
 ];
 const DENIED: &[&str] = &[
     "verified",
@@ -58,13 +66,34 @@ pub fn admits_failure(evidence: &str) -> bool {
     evidence.lines().any(|line| {
         // What a command printed is quoted, and is no verdict.
         let prose = line.split(['`', '"']).step_by(2).collect::<Vec<_>>().join("code");
-        let (label, content) = prose.split_once(':').unwrap_or_default();
+        let (label, content) = prose.trim_start_matches([':', '*']).split_once(':').unwrap_or_default();
+        let is_a_result = ["status", "result", "verdict", "outcome"].contains(&first_word(opening(label)).as_str());
+        let is_answered_no = ["pass", "passed", "met", "verified", "ok"].contains(&first_word(opening(label)).as_str())
+            && opening(content).trim_end().eq_ignore_ascii_case("no");
         let is_shouted = |clause: &str| ["FAIL", "NOT "].iter().any(|word| opening(clause).starts_with(word));
         let mut clauses = prose.split([':', ';', ',', '.', '(', ')', '|', '-', '–', '—', '→']);
         is_verdict(&prose)
-            || is_verdict(content) && !label.to_lowercase().contains("expect")
+            || is_a_result && is_verdict(content)
+            || prose
+                .split_once(':')
+                .is_some_and(|(label, content)| is_verdict(content) && !label.to_lowercase().contains("expect"))
+            || is_answered_no
+            || counts_failures(&prose)
             || clauses.any(|clause| is_shouted(clause) && is_verdict(clause))
     })
+}
+
+/// As in "1 failed, 3 passed", unless that tells how it was before the change.
+fn counts_failures(prose: &str) -> bool {
+    let lower = prose.to_lowercase();
+    let is_history = ["before", "without", "now", "then", "expected", "unrelated", "existing"]
+        .iter()
+        .any(|word| lower.contains(word));
+    let is_a_count = |clause: &str| match clause.split_whitespace().collect::<Vec<_>>()[..] {
+        [count, "failed" | "failing" | "failure" | "failures"] => count.parse::<usize>().is_ok_and(|count| count > 0),
+        _ => false,
+    };
+    !is_history && lower.contains("passed") && lower.split([':', ';', ',', '.', '(', ')']).any(is_a_count)
 }
 
 fn opening(text: &str) -> &str {
