@@ -8,6 +8,9 @@ use std::{env, fs, io};
 /// The shared libraries that Rust's standard library asks for.
 const SHARED: [&str; 7] = ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"];
 
+/// These make the binary smaller, but not every linker and glibc knows them, so each is tried first.
+const SAVINGS: [&str; 2] = ["-Wl,-z,pack-relative-relocs", "-Wl,--icf=all"];
+
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=payload");
     let is = |name: &str, value: &str| env::var(name).is_ok_and(|found| found == value);
@@ -32,9 +35,25 @@ fn link_statically(out: &Path) -> io::Result<()> {
     for name in SHARED {
         fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({})\n", group.join(" ")))?;
     }
-    println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
-    println!("cargo::rustc-link-arg-bins=-static-pie");
+    let mut arguments = vec![format!("-L{}", folder.display()), "-static-pie".to_owned()];
+    for saving in SAVINGS {
+        arguments.push(saving.to_owned());
+        if !links_and_runs(out, &arguments)? {
+            arguments.pop();
+        }
+    }
+    arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     Ok(())
+}
+
+fn links_and_runs(out: &Path, arguments: &[String]) -> io::Result<bool> {
+    let (source, program) = (out.join("trial.rs"), out.join("trial"));
+    fs::write(&source, "fn main() { print!(\"{:?}\", [\"ok\"]) }")?;
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args(env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default().split_terminator('\x1f'));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}"))).arg(&source).arg("-o").arg(&program);
+    Ok(rustc.output()?.status.success() && Command::new(program).output().is_ok_and(|ran| ran.stdout == b"[\"ok\"]"))
 }
 
 fn find(file: &str) -> Option<PathBuf> {
