@@ -15,6 +15,7 @@ pub struct Git {
     top: Option<PathBuf>,
     head: OnceLock<Option<String>>,
     tracked: OnceLock<HashSet<String>>,
+    left_out: OnceLock<Vec<RelPath>>,
     objects: OnceLock<Option<Mutex<Objects>>>,
 }
 
@@ -35,7 +36,14 @@ impl Git {
     pub fn at(root: &Path) -> Self {
         let top = root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_path_buf);
         let root = root.to_path_buf();
-        Self { root, top, head: OnceLock::new(), tracked: OnceLock::new(), objects: OnceLock::new() }
+        Self {
+            root,
+            top,
+            head: OnceLock::new(),
+            tracked: OnceLock::new(),
+            left_out: OnceLock::new(),
+            objects: OnceLock::new(),
+        }
     }
 
     /// The top folder of the working tree.
@@ -69,6 +77,15 @@ impl Git {
 
     pub fn tracks(&self, path: &RelPath) -> bool {
         self.tracked.get_or_init(|| self.ask(&["ls-files", "-z"], '\0').into_iter().collect()).contains(path.as_str())
+    }
+
+    /// The files that a sparse checkout leaves out. Git is only asked where there is one.
+    pub fn left_out(&self) -> &[RelPath] {
+        self.left_out.get_or_init(|| {
+            let is_sparse = self.top().is_some_and(|top| own_folder(top).join("info/sparse-checkout").exists());
+            let files = if is_sparse { self.ask(&["ls-files", "-t", "-z"], '\0') } else { Vec::new() };
+            files.iter().filter_map(|file| RelPath::parse(file.strip_prefix("S ")?)).collect()
+        })
     }
 
     pub fn is_unmerged(&self, path: &RelPath) -> bool {
@@ -124,12 +141,18 @@ impl Git {
     }
 }
 
+fn line_of(file: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&read_regular(file).ok()?.bytes).trim().to_owned())
+}
+
+/// This worktree's git folder.
+fn own_folder(top: &Path) -> PathBuf {
+    let dot_git = top.join(".git");
+    line_of(&dot_git).and_then(|line| Some(top.join(line.strip_prefix("gitdir:")?.trim()))).unwrap_or(dot_git)
+}
+
 /// The git folder that all worktrees of a repository share.
 pub(super) fn common_folder(top: &Path) -> PathBuf {
-    let line_of = |file: &Path| Some(String::from_utf8_lossy(&read_regular(file).ok()?.bytes).trim().to_owned());
-    let dot_git = top.join(".git");
-    let Some(own) = line_of(&dot_git).and_then(|line| Some(top.join(line.strip_prefix("gitdir:")?.trim()))) else {
-        return dot_git;
-    };
+    let own = own_folder(top);
     line_of(&own.join("commondir")).map_or(own.clone(), |common| own.join(common))
 }

@@ -255,6 +255,11 @@ impl Tree {
         (path.is_personal() || self.is_ignored(path)) && !self.git.tracks(path)
     }
 
+    /// Whether a resolved file is in a submodule or a nested repository.
+    pub fn is_in_another_repository(&self, path: &RelPath) -> bool {
+        path.parent().lineage().iter().skip(1).any(|folder| self.list(folder).iter().any(|(name, _)| name == ".git"))
+    }
+
     /// The first file that is no longer what was read.
     pub(super) fn changed_since_reading(&self) -> Option<RelPath> {
         let files = self.files.0.read().unwrap_or_else(PoisonError::into_inner);

@@ -1,3 +1,4 @@
+use super::{RelPath, words};
 use std::fmt::Display;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -99,6 +100,13 @@ impl Finding {
     pub fn merge_conflict(path: impl Display, line: usize) -> Self {
         Self::new(Code::MergeConflict, path, "git left a merge conflict here", "resolve it, then run `agentlay sync`")
             .at(line)
+    }
+
+    /// For a file that would pass for deleted.
+    pub fn not_checked_out(path: &RelPath) -> Self {
+        let fix =
+            format!("git sparse-checkout add {}", words::shell_path(path.parent().as_str()).trim_start_matches("./"));
+        Self::new(Code::FileRefused, path, format!("this sparse checkout leaves out {path}, which agentlay needs"), fix)
     }
 
     pub fn at(self, line: usize) -> Self {

@@ -27,7 +27,7 @@ impl Collision {
     /// The first difference between two texts that have no known ancestor.
     pub fn between(source: &str, copy: &str) -> Self {
         let (source, copy) = (split(source), split(copy));
-        let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &source, &copy);
+        let ops = diff(&source, &copy);
         let changed = || ops.iter().filter(|op| op.tag() != similar::DiffTag::Equal);
         let op = changed().find(|op| !op.new_range().is_empty()).or_else(|| changed().next());
         let (in_source, in_copy) = op.map_or((0..0, 0..0), |op| (op.old_range(), op.new_range()));
@@ -52,6 +52,11 @@ impl Collision {
 
 pub fn split(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
+}
+
+/// With no time-out, so that the result does not depend on load.
+pub fn diff(old: &[&str], new: &[&str]) -> Vec<similar::DiffOp> {
+    similar::capture_diff_slices(similar::Algorithm::Myers, old, new)
 }
 
 pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>) -> Result<String, Collision> {

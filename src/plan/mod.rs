@@ -29,6 +29,7 @@ use crate::patch::merge::Side;
 use crate::patch::text::Text;
 use crate::patch::{config, lock};
 use past::Past;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -100,6 +101,7 @@ impl<'a> Planner<'a> {
     }
 
     fn run(&mut self, move_source: Option<&RelPath>) -> Result<(), Finding> {
+        self.refuse_a_partial_checkout()?;
         repair::mend_project(self)?;
         let entries = catalog::project_entries(self);
         let installed = payload::install(self, &entries)?;
@@ -112,6 +114,19 @@ impl<'a> Planner<'a> {
             self.plan.findings.extend(wire::installed_hooks(self.project));
         }
         self.write_records()
+    }
+
+    fn refuse_a_partial_checkout(&self) -> Result<(), Finding> {
+        let (tree, world) = (&self.project.tree, self.project.world);
+        let is_needed = |path: &&RelPath| {
+            let is_a_rule =
+                world.hosts.iter().filter_map(|host| host.facts().rules).any(|rules| path.inside(rules).is_some());
+            (world.is_managed(path) || is_a_rule) && tree.node(path).is_none() && !self.is_excluded(path)
+        };
+        let missing = tree.git.left_out().iter().filter(is_needed);
+        let folders: BTreeSet<&str> = missing.clone().filter_map(|path| path.parts().next()).collect();
+        let fix = format!("git sparse-checkout add {}", folders.into_iter().collect::<Vec<_>>().join(" "));
+        missing.take(1).try_for_each(|path| Err(Finding { fix: fix.clone(), ..Finding::not_checked_out(path) }))
     }
 
     fn lints(&self) -> bool {

@@ -33,6 +33,11 @@ impl<'a> Snapshot<'a> {
         self.revision.is_none() && self.draft.tree.is_private(real)
     }
 
+    /// Whether a sparse checkout is why the file is missing.
+    pub fn is_left_out(&self, real: &RelPath) -> bool {
+        self.revision.is_none() && self.draft.tree.git.left_out().contains(real)
+    }
+
     pub fn files_below(&self, folder: &RelPath) -> Vec<RelPath> {
         match self.revision {
             Some(revision) => self.draft.tree.git.files_at(revision, folder),
@@ -71,6 +76,21 @@ pub struct Trail<'a> {
     pub paths: Vec<RelPath>,
     /// `None` where that commit has no such copy.
     pub pair_in: &'a dyn Fn(Snapshot) -> Option<Pair>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum History {
+    Unedited,
+    Edited,
+    /// As in a shallow clone.
+    Unknown,
+}
+
+impl History {
+    /// What can be said of a copy that is not known to be unedited.
+    pub fn claim(self) -> &'static str {
+        if self == Self::Edited { "was edited" } else { "may have been edited (there is no record)" }
+    }
 }
 
 pub struct Past<'a> {
@@ -128,8 +148,14 @@ impl<'a> Past<'a> {
         }
     }
 
-    pub fn is_unedited(&self, draft: &Draft, trail: &Trail) -> bool {
-        self.ancestor(draft, trail).is_some_and(|ancestor| ancestor == trail.copy)
+    pub fn history(&self, draft: &Draft, trail: &Trail) -> History {
+        let agrees_now =
+            (trail.pair_in)(Snapshot::now(draft)).is_some_and(|pair| pair.expected.as_deref() == Some(trail.copy));
+        match if agrees_now { Some(trail.copy.to_owned()) } else { self.ancestor(draft, trail) } {
+            Some(ancestor) if ancestor == trail.copy => History::Unedited,
+            Some(_) => History::Edited,
+            None => History::Unknown,
+        }
     }
 
     /// What the copy held on each side of a merge, rebase or pick that is under way, where it agreed with its source.

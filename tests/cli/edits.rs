@@ -26,7 +26,7 @@ fn an_edit_in_a_mirror_reaches_its_source_and_the_other_mirrors() {
 fn deleting_an_import_in_a_mirror_spares_the_imported_file() {
     let sandbox = project();
     sandbox.edit("AGENTS.md", "## Style\n\n- tabs\n- short lines\n\n", "");
-    sandbox.settle("sync");
+    sandbox.settle("sync").says("no longer imports docs/a.md");
     assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("@docs/a.md\n\n", ""));
     assert_eq!(sandbox.count("docs/a.md", "tabs"), 1);
 }
@@ -218,5 +218,74 @@ fn moving_imported_text_in_a_mirror_moves_its_import() {
         sandbox.settle("sync");
         assert_eq!(sandbox.before_guide("CLAUDE.md"), format!("# Shop\n\n{long}{import}End.\n"));
         assert_eq!(sandbox.sh("git status --porcelain docs").stdout, "");
+    }
+}
+
+const GIT_RULES: &str = "Sign every commit.\nRebase first.\n";
+
+#[test]
+fn text_that_a_sentence_imports_is_neither_dropped_nor_doubled() {
+    let (sentence, test) = ("Follow @git.md always.\n\n", "## Test\n\nOne.\n\nTwo.\n\nThree.\n\nFour.\n\n");
+    let inlined = format!("## Git\n\n{sentence}{GIT_RULES}\n");
+    let source = format!("## Git\n\n{sentence}{test}End.\n");
+    for (old, new, expected) in [
+        (sentence.to_owned(), "Follow these:\n\n".to_owned(), source.replace(sentence, "Follow these:\n\n@git.md\n\n")),
+        (format!("{inlined}{test}"), format!("{test}{inlined}"), format!("{test}## Git\n\n{sentence}End.\n")),
+        (inlined.clone(), String::new(), format!("{test}End.\n")),
+    ] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", &source), ("git.md", GIT_RULES)]);
+        sandbox.edit("AGENTS.md", &old, &new);
+        sandbox.settle("sync");
+        assert_eq!((sandbox.before_guide("CLAUDE.md"), sandbox.read("git.md")), (expected, GIT_RULES.into()));
+    }
+}
+
+#[test]
+fn an_edit_that_would_empty_a_file_or_reach_another_repository_is_a_conflict() {
+    for (source, file, new, words) in [
+        ("Follow @git.md always.\n", "git.md", "", "replace all of git.md"),
+        ("Text.\n", ".claude/rules/git.md", "", "replace all of .claude/rules/git.md"),
+        ("Text.\n\n@shared/git.md\n", "shared/git.md", "Sign every commit.\nMerge.\n", "another repository"),
+    ] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", source), (file, GIT_RULES)]);
+        sandbox.write("shared/.git", "gitdir: elsewhere\n");
+        sandbox.edit("AGENTS.md", GIT_RULES, new);
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says(words));
+    }
+}
+
+#[test]
+fn a_sparse_checkout_does_not_pass_for_a_deletion() {
+    let sandbox = project();
+    for (cone, missing) in
+        [(".agents docs", ".claude .codex"), (".agents .claude .codex .gemini .opencode", "add docs")]
+    {
+        sandbox.sh(&format!("git sparse-checkout set {cone}"));
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("sparse checkout").says(missing));
+    }
+    sandbox.sh("git sparse-checkout add docs && agentlay check");
+}
+
+#[test]
+fn the_source_moves_to_a_file_that_imports_a_mirror() {
+    let sandbox =
+        Sandbox::set_up(&[("AGENTS.md", "# Shop\n\nTabs.\n"), ("CLAUDE.md", "@AGENTS.md\n\n## Mine\n\nPlan.\n")]);
+    sandbox.settle("init --source docs/ai.md");
+    sandbox.settle("init --source CLAUDE.md");
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), "# Shop\n\nTabs.\n\n## Mine\n\nPlan.\n");
+}
+
+#[test]
+fn moving_the_source_doubles_nothing_and_leaves_nothing_to_sync() {
+    let text = "# Shop\n\nTabs.\n";
+    for files in [
+        &[("CLAUDE.md", "## Mine\n\nPlan.\n"), ("AGENTS.md", text), ("GEMINI.md", text)][..],
+        &[(".claude/CLAUDE.md", text), ("CLAUDE.md", "@.claude/CLAUDE.md\n")],
+    ] {
+        let sandbox = Sandbox::set_up(files).cloned("");
+        sandbox.settle("init --source AGENTS.md");
+        sandbox.edit("GEMINI.md", "Tabs.", "Spaces.");
+        sandbox.settle("sync");
+        assert_eq!((sandbox.count("GEMINI.md", "Tabs."), sandbox.count("AGENTS.md", "Spaces.")), (0, 1));
     }
 }

@@ -253,3 +253,12 @@ fn adoption_looks_past_a_title_and_keeps_a_subsection_under_its_heading() {
         },
     );
 }
+
+#[test]
+fn a_shared_section_is_adopted_although_an_import_follows_it() {
+    let text = "# Shop\n\n## Style\n\nTabs.\n";
+    let sandbox =
+        Sandbox::new(&[("CLAUDE.md", text), ("GEMINI.md", &format!("{text}\n@more.md\n")), ("more.md", "## More\n")]);
+    assert!(!sandbox.settle("init --tools gemini").stdout.contains("sections-disagree"));
+    assert_eq!((sandbox.count("GEMINI.md", "Tabs."), sandbox.count("GEMINI.md", "@more.md")), (1, 1));
+}

@@ -98,3 +98,17 @@ fn a_lost_lock_is_rebuilt_as_it_was() {
     let sandbox = Sandbox::set_up(&[(".claude/commands/go.md", "Go.\n")]);
     sandbox.sh("rm .agents/agentlay.lock && agentlay init && git diff --exit-code");
 }
+
+#[test]
+fn uninstall_in_a_fresh_clone_takes_the_original_from_git_and_leaves_no_index_of_rules() {
+    let rule = (".claude/rules/db.md", "---\npaths: [db]\n---\n\nRule.\n");
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "@ai.md\n"), ("GEMINI.md", "@ai.md\n"), ("ai.md", "Text.\n"), rule]);
+    sandbox.commit();
+    sandbox.settle("init --tools all");
+    sandbox.commit();
+    for (options, left) in [("", "@ai.md\n"), ("--depth 1", "Text.\n")] {
+        let clone = sandbox.cloned(options);
+        clone.run("uninstall").exits(0);
+        assert_eq!(clone.read("GEMINI.md"), left);
+    }
+}

@@ -152,7 +152,7 @@ fn next_fix(text: &str, scope: Scope) -> Found {
 fn original_line(original: &str, text: &str, line: usize) -> usize {
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
     let index = line.saturating_sub(1);
-    let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
+    let ops = merge::diff(&old, &new);
     let Some(op) = ops.iter().find(|op| op.new_range().contains(&index)) else { return line };
     let moved = || old.iter().rposition(|candidate| *candidate == new[index]);
     1 + match op {

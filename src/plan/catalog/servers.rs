@@ -9,7 +9,7 @@ use crate::patch::json::Json;
 use crate::patch::merge::Side;
 use crate::patch::text::{Text, is_blank};
 use crate::patch::{secrets, toml};
-use crate::plan::past::{Pair, Snapshot, Trail};
+use crate::plan::past::{History, Pair, Snapshot, Trail};
 use crate::plan::{Goal, Planner};
 use serde_json::Value;
 
@@ -281,13 +281,17 @@ impl Merger<'_> {
                 }
                 Some(current)
                     if planner.prefer != Some(Side::Source)
-                        && (sheet.is_annotated(name) || !self.is_unedited(planner, name, current)) =>
+                        && let history @ (History::Edited | History::Unknown) =
+                            self.history(planner, sheet, name, current) =>
                 {
                     if planner.prefer == Some(Side::Copy) {
                         self.merged.servers.remove(name);
+                    } else if history == History::Unknown && planner.goal == Goal::Check {
+                        planner.drift(Code::OutOfDate, path, format!("{path} does not match the project's servers"));
                     } else {
                         let message = format!(
-                            "the server \"{name}\" was edited here, and an edit cannot be carried back to {}",
+                            "the server \"{name}\" here {}, and an edit cannot be carried back to {}",
+                            history.claim(),
                             entry.path
                         );
                         let fix = "`agentlay sync --prefer source` overwrites it; `--prefer copy` keeps it as yours";
@@ -314,7 +318,7 @@ impl Merger<'_> {
             }
             self.merged.servers.remove(&name);
             match current(&name) {
-                Some(current) if !sheet.is_annotated(&name) && self.is_unedited(planner, &name, current) => {
+                Some(current) if self.history(planner, sheet, &name, current) == History::Unedited => {
                     sheet.edit(&[key, &name], None)?;
                     news.push(format!("removes the server {name}"));
                 }
@@ -352,7 +356,10 @@ impl Merger<'_> {
         self.entries.iter().any(is_broken) || Self::sources(planner).iter().any(is_elsewhere)
     }
 
-    fn is_unedited(&self, planner: &Planner, name: &str, current: &Value) -> bool {
+    fn history(&self, planner: &Planner, sheet: &Sheet, name: &str, current: &Value) -> History {
+        if sheet.is_annotated(name) {
+            return History::Edited;
+        }
         let (sources, copy) = (Self::sources(planner), canonical(current));
         let entry_in = |snapshot: Snapshot, path: &RelPath, settings: &Settings| {
             let text = Text::decode(&snapshot.get(path)?).ok()?.lf;
@@ -372,8 +379,7 @@ impl Merger<'_> {
         };
         let paths = sources.iter().map(|(_, path)| path.clone()).chain([self.path.clone()]).collect();
         let trail = Trail { key: format!("{}#{name}", self.path), copy: &copy, paths, pair_in: &pair_in };
-        expected_in(Snapshot::now(&planner.draft)).as_ref() == Some(&copy)
-            || planner.past.is_unedited(&planner.draft, &trail)
+        planner.past.history(&planner.draft, &trail)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::model::{Code, Content, Finding, Kind, Owned, RelPath};
 use crate::patch::front_matter::Page;
 use crate::patch::merge::{Collision, Side};
 use crate::patch::text::Text;
-use crate::plan::past::{self, Pair, Snapshot, Trail, comparable};
+use crate::plan::past::{self, History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
 use std::collections::BTreeSet;
 
@@ -337,7 +337,7 @@ fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool {
     // The source may be gone only in the draft.
     let on_disk = tree.resolve(source).and_then(|real| tree.read(&real)).ok().flatten();
     on_disk.is_some_and(|content| comparable(&content.bytes) == copy)
-        || with_trail(source, path, &copy, |trail| planner.past.is_unedited(draft, trail))
+        || with_trail(source, path, &copy, |trail| planner.past.history(draft, trail)) == History::Unedited
 }
 
 /// What both files should hold. `None` after reporting a conflict.

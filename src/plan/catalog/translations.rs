@@ -7,7 +7,7 @@ use crate::hosts::{Host, Translation};
 use crate::model::{Code, Finding, Kind, Owned, RelPath, words};
 use crate::patch::front_matter::Page;
 use crate::patch::merge::{self, Collision, Side};
-use crate::plan::past::{Pair, Snapshot, Trail, comparable};
+use crate::plan::past::{History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,7 +34,16 @@ pub fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Finding> {
             if planner.is_excluded(&path) || would_leak(planner, &entry.path, &path, is_locked) {
                 continue;
             }
-            if !wanted.insert(path.clone()) {
+            let is_theirs = |other: &&Entry| {
+                (other.kind, &other.name) == (entry.kind, &entry.name)
+                    && other.path != path
+                    && other.owner.is_some_and(|owner| owner.facts().id == host.facts().id)
+            };
+            if let Some(theirs) = entries.iter().find(is_theirs) {
+                let message =
+                    format!("your {} here takes the place of the translation of {}", entry.kind.name(), entry.path);
+                planner.report(Finding::new(Code::Shadowed, &theirs.path, message, "delete it to get the translation"));
+            } else if !wanted.insert(path.clone()) {
                 let message = format!(
                     "another {} has the name \"{}\", so this one is not translated",
                     entry.kind.name(),
@@ -86,7 +95,7 @@ fn report_losses(planner: &mut Planner, entry: &Entry, losses: BTreeMap<String, 
 }
 
 /// Whether the file is what agentlay made of `source`, now or at some time.
-fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath, current: &str) -> bool {
+fn history(planner: &Planner, source: &RelPath, path: &RelPath, current: &str) -> History {
     let hosts = &planner.project.world.hosts;
     let expected_in = |snapshot: Snapshot| {
         let page = Page::parse(&snapshot.get(source)?);
@@ -107,8 +116,7 @@ fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath, current: &st
         |snapshot: Snapshot| Some(Pair { copy: comparable(&snapshot.get(path)?), expected: expected_in(snapshot) });
     let trail =
         Trail { key: path.to_string(), copy: current, paths: vec![source.clone(), path.clone()], pair_in: &pair_in };
-    expected_in(Snapshot::now(&planner.draft)).as_deref() == Some(current)
-        || planner.past.is_unedited(&planner.draft, &trail)
+    planner.past.history(&planner.draft, &trail)
 }
 
 /// Returns whether the file at `path` is, or will be, this translation.
@@ -139,15 +147,21 @@ fn place(planner: &mut Planner, entry: &Entry, path: &RelPath, text: &str, is_lo
             Some(Owned::Translation { of }) => of,
             _ => source,
         };
-        if !is_unedited(planner, of, path, current) {
+        let history = history(planner, of, path, current);
+        if history != History::Unedited {
             if planner.prefer == Some(Side::Copy) {
                 planner.lock.files.remove(path);
                 planner.keep(path, "it is no longer translated");
                 return Ok(false);
             }
+            if history == History::Unknown && planner.goal == Goal::Check {
+                planner.drift(Code::CopyStale, path, format!("{path} does not match {source}"));
+                return Ok(false);
+            }
             let collision = Collision::between(text, current);
             let message = format!(
-                "{path} was edited, and an edit cannot be carried back to {source}{}",
+                "{path} {}, and an edit cannot be carried back to {source}{}",
+                history.claim(),
                 collision.show("the translation", path.as_str())
             );
             let fix = format!(
@@ -190,7 +204,7 @@ fn retire(planner: &mut Planner, entries: &[Entry], path: &RelPath, source: &Rel
     planner.lock.files.remove(path);
     match planner.draft.get(path).map(|content| comparable(&content.bytes)) {
         Some(_) if is_stranded => planner.keep(path, "its source is not in this checkout"),
-        Some(current) if is_unedited(planner, source, path, &current) => {
+        Some(current) if history(planner, source, path, &current) == History::Unedited => {
             planner.draft.remove(path, format!("translation of {}", source.parent()))?;
             planner.drift(
                 Code::CopyStale,

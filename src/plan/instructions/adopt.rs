@@ -1,9 +1,10 @@
 //! Text that a mirror's file already has: taken into the mirror, left out of it, or reported.
 
-use super::folder::Slot;
+use super::folder::{Slot, own_imports};
 use super::render::{Output, Rendered};
 use crate::model::{Code, Finding, words};
 use crate::patch::blocks::{Document, notice_in};
+use crate::patch::imports::{Import, Syntax};
 use crate::patch::sections::{Foreign, Section, foreign_blocks, sections};
 use crate::patch::text::{is_blank, lines, splice, within};
 use std::collections::{HashMap, HashSet};
@@ -31,7 +32,21 @@ impl Shared {
 
 fn own_sections(document: &Document) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
     let foreign = foreign_blocks(document);
-    (sections(document, &foreign, &[]), foreign.iter().map(Foreign::range).collect())
+    (sections(document, &foreign, &trailing_imports(document)), foreign.iter().map(Foreign::range).collect())
+}
+
+/// Where an import stands alone after a section's own text. It is no part of what that section says.
+fn trailing_imports(document: &Document) -> Vec<usize> {
+    let is_trailing = |import: &Range<usize>| {
+        let before = document.text[..import.start].trim_end();
+        document
+            .outline()
+            .piece_at(import.start)
+            .is_some_and(|piece| document.text[piece.range.clone()].trim() == &document.text[import.clone()])
+            && before.lines().next_back().is_some_and(|line| !line.starts_with(['#', '@']))
+    };
+    let imports = own_imports(document, Syntax::Prose).into_iter().filter(Import::looks_like_a_file);
+    imports.map(|import| import.range).filter(is_trailing).map(|import| import.start).collect()
 }
 
 /// The rendered text without what `target` holds inside another tool's block. `None` if that is nothing.
@@ -152,8 +167,13 @@ pub fn disagreements(slot: &Slot, document: &Document, source: &Slot, shared: &S
         .filter_map(|section| Some((title(section)?, section)))
         .for_each(|(key, s)| by_title.entry(key).or_default().push(&s.words[1..]));
     let own = own_sections(document).0;
+    let only_imports =
+        |section: &Section| section.words.iter().skip(1).all(|line| line.starts_with('@') && !line.contains(' '));
     let differs = |section: &&Section| {
-        title(section).and_then(|key| by_title.get(&key)).is_some_and(|bodies| !bodies.contains(&&section.words[1..]))
+        !only_imports(section)
+            && title(section)
+                .and_then(|key| by_title.get(&key))
+                .is_some_and(|bodies| !bodies.contains(&&section.words[1..]))
     };
     let differing: Vec<&Section> = own.iter().filter(differs).collect();
     let titles =

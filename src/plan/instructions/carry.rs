@@ -2,10 +2,11 @@
 
 use super::moves;
 use super::render::{Rendered, Spot};
-use crate::patch::imports;
-use crate::patch::merge::split;
+use crate::model::RelPath;
+use crate::patch::imports::{self, Syntax};
+use crate::patch::merge::{self, split};
 use crate::patch::text::is_blank;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -22,8 +23,10 @@ pub struct Edits {
     /// Import lines that go, each with one of the blank lines around it.
     removed_imports: BTreeSet<usize>,
     added: BTreeMap<usize, Vec<Added>>,
-    /// Whether a few words take the place of the whole file, which is seldom what their writer meant.
+    /// Whether a few words, or none, take the place of the whole file, which is seldom what their writer meant.
     pub guts_the_file: bool,
+    /// The files that it no longer imports.
+    pub dropped: Vec<RelPath>,
 }
 
 struct Added {
@@ -59,7 +62,7 @@ pub fn edits(
 
 fn line_edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
     let (old, new) = (split(expected), split(merged));
-    let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    let ops = merge::diff(&old, &new);
     let escapes =
         rendered.text.match_indices("\\@").filter_map(|(at, _)| rendered.text[at..].split(char::is_whitespace).next());
     let writers_own: BTreeSet<&str> = escapes.collect();
@@ -70,7 +73,7 @@ fn line_edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: boo
     for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
         carrier.replace(op.old_range(), op.new_range());
     }
-    carrier.judge_emptied_files();
+    carrier.settle_imports();
     carrier.edits
 }
 
@@ -158,8 +161,21 @@ impl Carrier<'_> {
         self.add(spot, self.new[first..=last].concat(), apart);
     }
 
-    /// Deleting all of an import from a mirror means "do not import this", not "empty that file".
-    fn judge_emptied_files(&mut self) {
+    /// Whether a sentence of the importer still names the file, once the edits are made.
+    fn is_still_named(&self, file: usize, import: Spot) -> bool {
+        let files = &self.rendered.files;
+        let names_it = |text: &str| {
+            imports::find_in(text, Syntax::Prose)
+                .iter()
+                .any(|found| found.path.rsplit('/').next() == Some(files[file].path.name()))
+        };
+        let added = |edits: &Edits| edits.added.values().flatten().any(|added| names_it(&added.text));
+        self.edits.get(&import.file).is_none_or(|edits| !edits.removed.contains(&import.line) || added(edits))
+    }
+
+    /// Deleting all of an import from a mirror means "do not import this", not "empty that file". Text that stays in
+    /// the mirror stays imported.
+    fn settle_imports(&mut self) {
         let files = &self.rendered.files;
         let (mut had, mut keeps) = (vec![0_usize; files.len()], vec![0_usize; files.len()]);
         for spot in
@@ -170,26 +186,37 @@ impl Carrier<'_> {
                 usize::from(self.edits.get(&spot.file).is_none_or(|edits| !edits.removed.contains(&spot.line)));
         }
         let mut dropped = BTreeSet::new();
-        for file in (0..files.len()).filter(|file| had[*file] > 0 && keeps[*file] == 0) {
-            let imports_a_survivor = (0..files.len())
-                .any(|other| keeps[other] > 0 && files[other].import.is_some_and(|(spot, _)| spot.file == file));
-            let edits = self.edits.entry(file).or_default();
-            let gets = edits
-                .added
-                .values()
-                .flatten()
-                .flat_map(|added| added.text.lines())
-                .filter(|line| !is_blank(line))
-                .count();
-            match files[file].import {
-                Some((import, stands_alone)) if gets == 0 && !imports_a_survivor => {
+        for (file, inlined) in files.iter().enumerate().filter(|(file, _)| had[*file] > 0) {
+            let added = self.edits.get(&file).into_iter().flat_map(|edits| edits.added.values().flatten());
+            let gets = added.flat_map(|added| added.text.lines()).filter(|line| !is_blank(line)).count();
+            let imports_a_survivor = || {
+                (0..files.len())
+                    .any(|other| keeps[other] > 0 && files[other].import.is_some_and(|(spot, _)| spot.file == file))
+            };
+            let is_gone = keeps[file] + gets == 0 && !imports_a_survivor();
+            match inlined.import {
+                Some((import, stands_alone))
+                    if is_gone
+                        && (stands_alone || dropped.contains(&import.file) || !self.is_still_named(file, import)) =>
+                {
                     self.edits.remove(&file);
                     dropped.insert(file);
-                    if stands_alone && !dropped.contains(&import.file) {
-                        self.edits.entry(import.file).or_default().removed_imports.insert(import.line);
+                    if !dropped.contains(&import.file) {
+                        let importer = self.edits.entry(import.file).or_default();
+                        importer.dropped.push(inlined.path.clone());
+                        importer.removed_imports.extend(stands_alone.then_some(import.line));
                     }
+                    continue;
                 }
-                _ => edits.guts_the_file = gets > 0 && had[file] >= MIN_LINES_TO_GUT && gets * 2 < had[file],
+                Some((import, false)) if !self.is_still_named(file, import) => {
+                    let path = inlined.path.seen_from(&files[import.file].path.parent()).replace(' ', "\\ ");
+                    self.add(import.next(), format!("@{path}\n"), (true, true));
+                }
+                _ => {}
+            }
+            if keeps[file] == 0 {
+                self.edits.entry(file).or_default().guts_the_file =
+                    is_gone && file > 0 || gets > 0 && had[file] >= MIN_LINES_TO_GUT && gets * 2 < had[file];
             }
         }
     }

@@ -59,7 +59,10 @@ pub fn reach_of(planner: &Planner, folder: &Folder, audience: &Audience) -> Vec<
 /// The file to write in for an audience that nothing reaches yet.
 pub fn target_of<'a>(folder: &'a Folder, audience: &Audience) -> Option<&'a Slot> {
     let slots = || audience.names.iter().filter_map(|name| folder.slot(name));
-    let slot = slots().find(|slot| slot.exists).or_else(|| folder.slot(audience.names.first()?))?;
+    let slot = slots()
+        .find(|slot| slot.mirror().is_some())
+        .or_else(|| slots().find(|slot| slot.exists))
+        .or_else(|| folder.slot(audience.names.first()?))?;
     folder.main_slot(&slot.real).filter(|slot| slot.is_writable)
 }
 

@@ -179,7 +179,7 @@ fn plan_mirrors(
     }
     let is_holder = |slot: &Slot| holders.iter().any(|holder| holder.slot.real == slot.real);
     outcome.needs_reconciling |= folder.files().any(|slot| slot.mirror().is_some() && !is_holder(slot));
-    for slot in folder.files().filter(|slot| slot.real != source.real && slot.document.has_text_outside_blocks()) {
+    for slot in folder.files().filter(|slot| slot.real != source.real && source::has_text(folder, slot)) {
         let document = leftovers
             .iter()
             .find(|(changed, _)| changed.real == slot.real)

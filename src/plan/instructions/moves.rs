@@ -1,12 +1,12 @@
-//! An imported file that an edit moved within a mirror. Its import moves, and its text stays where it is.
+//! An inlined file that an edit moved within a mirror. Its import moves, and its text stays in its file.
 
-use super::render::{Line, Rendered};
-use crate::patch::merge::split;
+use super::render::{Line, Rendered, Spot};
+use crate::patch::merge::{self, split};
 use crate::patch::text::is_blank;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 use std::ops::Range;
 
-/// A mirror before and after an edit, with each moved file as its import line again.
+/// A mirror before and after an edit, with each moved file as its import again.
 pub struct Folded {
     pub rendered: Rendered,
     pub expected: String,
@@ -14,40 +14,40 @@ pub struct Folded {
     pub imports: Vec<String>,
 }
 
-/// `None` where no file that `source` imports was moved whole.
+/// `None` where no rule, and no file that `source` imports, was moved whole.
 pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> Option<Folded> {
-    let alone = rendered.files.iter().enumerate().filter_map(|(file, inlined)| match inlined.import {
-        Some((spot, true)) if spot.file == 0 => Some((file, spot)),
-        _ => None,
-    });
-    let alone: Vec<_> = alone.collect();
-    if alone.is_empty() {
+    if rendered.files.len() < 2 {
         return None;
     }
     let (mut old, mut new, source) = (split(expected), split(merged), source.lines().collect::<Vec<_>>());
-    let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    let ops = merge::diff(&old, &new);
     let is_in_place = |span: &Range<usize>| {
-        ops.iter().any(|op| {
-            op.tag() == DiffTag::Equal && op.old_range().start <= span.start && span.end <= op.old_range().end
-        })
+        let holds = |kept: Range<usize>| kept.start <= span.start && span.end <= kept.end;
+        ops.iter().any(|op| op.tag() == DiffTag::Equal && holds(op.old_range()))
     };
-    let moved = alone.into_iter().filter_map(|(file, spot)| {
-        let span = span_of(rendered, &old, file).filter(|span| !is_in_place(span))?;
-        only_place(&old, &old[span.clone()]).and(only_place(&new, &old[span.clone()]))?;
-        Some((span, spot, format!("{}\n", source.get(spot.line)?.trim())))
-    });
+    let moved =
+        rendered.files.iter().enumerate().filter(|(_, inlined)| inlined.depth == 1).filter_map(|(file, inlined)| {
+            let span = span_of(rendered, &old, file).filter(|span| !is_in_place(span))?;
+            only_place(&old, &old[span.clone()]).and(only_place(&new, &old[span.clone()]))?;
+            // Any other file has no line of its own: it follows its sentence, or the source.
+            let alone = inlined.import.filter(|(_, stands_alone)| *stands_alone);
+            Some((span, alone.and_then(|(spot, _)| Some((spot, format!("{}\n", source.get(spot.line)?.trim()))))))
+        });
     let moved: Vec<_> = moved.collect();
     let mut lines = rendered.lines.clone();
-    for (span, spot, import) in moved.iter().rev() {
-        new.splice(only_place(&new, &old[span.clone()])?, [import.as_str()]);
-        old.splice(span.clone(), [import.as_str()]);
-        lines.splice(span.clone(), [Line { origin: Some(*spot), after: spot.next(), starts_section: true }]);
+    for (span, import) in moved.iter().rev() {
+        let with_gap = |span: Range<usize>| span.start.saturating_sub(usize::from(import.is_none()))..span.end;
+        let text = import.as_ref().map(|(_, text)| text.as_str());
+        new.splice(with_gap(only_place(&new, &old[span.clone()])?), text);
+        old.splice(with_gap(span.clone()), text);
+        let line = |(spot, _): &(Spot, String)| Line { origin: Some(*spot), after: spot.next(), starts_section: true };
+        lines.splice(with_gap(span.clone()), import.as_ref().map(line));
     }
     (!moved.is_empty()).then(|| Folded {
         rendered: Rendered { lines, ..rendered.clone() },
         expected: old.concat(),
         merged: new.concat(),
-        imports: moved.iter().map(|(.., import)| import.clone()).collect(),
+        imports: moved.iter().filter_map(|(_, import)| Some(import.as_ref()?.1.clone())).collect(),
     })
 }
 

@@ -116,13 +116,6 @@ fn mirror(
     }
     let ancestor = planner.past.ancestor(&planner.draft, &trail);
     let merged = match past::settle(ancestor.as_deref(), &expected, &copy, planner.prefer) {
-        Ok(merged) if merged == expected => {
-            if planner.past.written(slot.real.as_str()).is_some_and(|written| written == expected) {
-                let advice = format!("to take text out, edit {}", source.path);
-                planner.plan.news.push(format!("{} held an older text, so it is written again; {advice}.", slot.path));
-            }
-            return Ok(Verdict::Unedited);
-        }
         Ok(merged) => merged,
         Err(collision) => {
             let first_line = slot.document.line_at(block.inner.end).saturating_sub(copy.lines().count() + 1);
@@ -146,16 +139,29 @@ fn mirror(
             return Ok(Verdict::Held);
         }
     };
+    if merged != copy && planner.past.written(slot.real.as_str()).is_some_and(|written| written == expected) {
+        let advice = format!("to take text out, edit {}", source.path);
+        planner.plan.news.push(format!("{} lacked newer text, so that is written again; {advice}.", slot.path));
+    }
+    if merged == expected {
+        return Ok(Verdict::Unedited);
+    }
     let is_escaped = holder.syntaxes.iter().any(|syntax| *syntax != Syntax::None);
     let edits = carry::edits(&rendered, &source.document.text, &expected, &merged, is_escaped);
     let is_pointer =
         |text: &str| folder.slots.iter().any(|other| source::only_points_at(&Document::plain(text.to_owned()), other));
-    let gutted = edits.iter().find(|(_, edits)| edits.guts_the_file).map(|(file, _)| &rendered.files[*file].path);
-    match (gutted.or((is_pointer(&merged) && !is_pointer(&expected)).then_some(&source.path)), planner.prefer) {
+    let edited = |file: &usize| &rendered.files[*file].path;
+    let gutted = edits.iter().find(|(_, edits)| edits.guts_the_file).map(|(file, _)| edited(file));
+    let gutted = gutted.or((is_pointer(&merged) && !is_pointer(&expected)).then_some(&source.path));
+    let foreign = || edits.keys().map(edited).find(|path| planner.project.tree.is_in_another_repository(path));
+    let doubt = gutted
+        .map(|path| format!("replace all of {path}"))
+        .or_else(|| foreign().map(|path| format!("change {path}, which is in another repository")));
+    match (doubt, planner.prefer) {
         (None, _) | (_, Some(Side::Copy)) => {}
         (_, Some(Side::Source)) => return Ok(Verdict::Unedited),
-        (Some(path), None) => {
-            let message = format!("carrying this edit back would replace all of {path}");
+        (Some(doubt), None) => {
+            let message = format!("carrying this edit back would {doubt}");
             let fix = "`agentlay sync --prefer copy` does that; `agentlay sync --prefer source` drops the edit";
             planner.report(
                 Finding::new(Code::MirrorConflict, &slot.path, message, fix)
@@ -199,6 +205,9 @@ fn carry_back(
         if planner.draft.write(path, old.encode(&carry::apply(&old.lf, &edits)), Order::Source, why)? {
             changed.push(path.as_str());
         }
+        planner.plan.news.extend(
+            edits.dropped.iter().map(|file| format!("{path} no longer imports {file}, which is left as it is.")),
+        );
     }
     planner.plan.news.push(match changed[..] {
         [] => format!("The edit in {} touched only lines that agentlay adds, so they are written again.", slot.path),

@@ -8,7 +8,8 @@ use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{self, Document, Kind, Label};
 use crate::patch::imports::Syntax;
-use crate::patch::sections::{foreign_blocks, sections};
+use crate::patch::merge::survives_in;
+use crate::patch::sections::{Section, foreign_blocks, sections};
 use crate::patch::text::{is_blank, line_end, line_start, splice, trim_blank_lines, within};
 use crate::plan::Planner;
 use std::ops::Range;
@@ -62,13 +63,34 @@ fn move_in(
     let last_copy =
         std::iter::once(new).chain(folder.files()).find_map(|slot| Some((slot, slot.mirror_of_text(layout)?)));
     let moved = match (old, last_copy) {
-        (Some(old), _) if old.real == new.real => return Ok(()),
+        (Some(old), _) if old.real == new.real => {
+            let link =
+                planner.config.source.as_ref().and_then(|name| folder.slot(name.as_str())).filter(|slot| slot.is_link);
+            let note = link.map(|link| format!("{} is a link, so the text stays in {}.", link.path, new.real));
+            planner.plan.news.extend(note);
+            return Ok(());
+        }
         (Some(old), _) if !old.is_writable || planner.project.tree.is_private(&old.real) => return Ok(()),
         (Some(old), _) => take_text(planner, layout, old, new, &from)?,
         (None, Some((holder, block))) => plain_body(holder, &holder.document.body(block), layout),
         (None, None) => return Ok(()),
     };
-    let document = Document::parse(without_imports_of(new, old))
+    if let Some(old) = old.filter(|old| {
+        source::only_points_at(&new.document, old) && own_imports(&new.document, Syntax::Prose).is_empty()
+    }) {
+        planner
+            .plan
+            .news
+            .push(format!("{} still tells its reader to see {}: reword or delete that.", new.path, old.path));
+    }
+    let moved = if old.is_none()
+        && survives_in(&moved, &new.mirror().map_or(new.document.text.clone(), |block| new.document.without(block)))
+    {
+        String::new()
+    } else {
+        moved
+    };
+    let document = Document::parse(without_imports_of_mirrors(planner, layout, folder, new, old))
         .map_err(|problem| problem.in_file(Code::MarkerInvalid, &new.path))?;
     // The text takes the place of the mirror, or of one that is put in for the purpose.
     let document = match document.block(Kind::Mirror) {
@@ -84,10 +106,14 @@ fn move_in(
     for (slot, block) in others.filter_map(|slot| Some((slot, slot.mirror_of_text(layout)?))) {
         let body = slot.document.body(block);
         // With the old source gone nothing was carried back, so a mirror that says more keeps its text.
-        let text = if old.is_none() && !crate::patch::merge::survives_in(&plain_body(slot, &body, layout), &text) {
+        let text = if old.is_none() && !survives_in(&plain_body(slot, &body, layout), &text) {
             planner.keep(&slot.path, "its mirror differed from the new source, so only the markers are gone");
             slot.document.unwrapped(block, &plain_body(slot, &body, layout))
+        } else if shares_a_section(&slot.document, &new.document) {
+            // As a first mirror, it takes those sections in.
+            slot.document.without(block)
         } else {
+            planner.remember(&slot.real, &body);
             slot.document
                 .with_block(Kind::Mirror, &blocks::mirror(&Label { from: from.clone(), ..block.label.clone() }, &body))
         };
@@ -161,14 +187,50 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
     Ok(moved)
 }
 
-/// The new source must not import the old one, which is about to mirror it.
-fn without_imports_of(new: &Slot, old: Option<&Slot>) -> String {
+fn shares_a_section(one: &Document, other: &Document) -> bool {
+    let theirs = sections(other, &foreign_blocks(other), &[]);
+    let is_shared = |section: &Section| section.has_body() && theirs.iter().any(|twin| twin.words == section.words);
+    sections(one, &foreign_blocks(one), &[]).iter().any(is_shared)
+}
+
+/// The new source must not import a file that is about to mirror it. The first such import leaves an empty mirror,
+/// which marks where the text belongs.
+fn without_imports_of_mirrors(
+    planner: &Planner,
+    layout: &Layout,
+    folder: &Folder,
+    new: &Slot,
+    old: Option<&Slot>,
+) -> String {
     let text = &new.document.text;
-    let names_old = |path: &str| {
-        old.zip(new.real.parent().join(path)).is_some_and(|(old, path)| path == old.path || path == old.real)
+    let is_mirror = |real: &RelPath| {
+        *real != new.real
+            && (old.is_some_and(|old| old.real == *real)
+                || folder.main_slot(real).is_some_and(|slot| slot.mirror_of_text(layout).is_some()))
     };
-    let imports = own_imports(&new.document, Syntax::Prose).into_iter().filter(|import| names_old(&import.path));
-    let edits: Vec<_> = imports.map(|import| disarm(text, import.range)).collect();
+    let reaches_one = |path: &str| {
+        let slot = new
+            .real
+            .parent()
+            .join(path)
+            .and_then(|path| folder.slots.iter().find(|slot| slot.path == path || slot.real == path));
+        slot.is_some_and(|slot| folder.reach(planner, slot, Syntax::Prose).iter().any(is_mirror))
+    };
+    let imports = own_imports(&new.document, Syntax::Prose).into_iter().filter(|import| reaches_one(&import.path));
+    let mut edits: Vec<_> = imports.map(|import| disarm(text, import.range)).collect();
+    let is_a_paragraph = |line: &Range<usize>| {
+        new.document.block_at(line.start).is_none()
+            && new
+                .document
+                .outline()
+                .piece_at(line.start)
+                .is_some_and(|piece| piece.range.start == line.start && piece.range.end <= line.end)
+    };
+    if let Some((_, place)) =
+        edits.iter_mut().find(|(line, left)| left.is_empty() && is_a_paragraph(line) && new.mirror().is_none())
+    {
+        *place = blocks::mirror(&Label::default(), "");
+    }
     let edited = if edits.is_empty() { text.clone() } else { splice(text, edits).trim_start_matches('\n').to_owned() };
     if is_blank(&edited) { String::new() } else { edited }
 }

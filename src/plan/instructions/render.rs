@@ -16,6 +16,7 @@ use std::collections::HashSet;
 
 const MAX_IMPORT_DEPTH: usize = 16;
 const MAX_MIRROR_BYTES: usize = 12 << 20;
+const RULE_INDEX: &str = "## Rules by path\n\nRead a rule's file before you work on paths that it covers.\n\n";
 const MARKDOWN: [&str; 4] = ["md", "mdc", "mdx", "markdown"];
 
 /// The start of a line, counted from 0, in one of `Rendered::files`.
@@ -189,6 +190,10 @@ impl Renderer<'_> {
                 "is not under version control, so it stays out of the mirrors",
                 "commit it, or move the line into an `unshared` block",
             ),
+            Ok((real, _)) if self.snapshot.is_left_out(real) => {
+                out.rendered.findings.push(Finding::not_checked_out(real));
+                return None;
+            }
             _ if !import.looks_like_a_file() => return None,
             Err(Fault::Outside) => (
                 Code::PrivateSkipped,
@@ -273,12 +278,21 @@ impl Renderer<'_> {
         }
         if !index.is_empty() {
             out.break_paragraph();
-            let head = ["## Rules by path", "", "Read a rule's file before you work on paths that it covers.", ""];
-            head.into_iter()
+            RULE_INDEX
+                .lines()
                 .chain(index.iter().map(String::as_str))
                 .for_each(|line| out.push(line, None, out.rendered.end));
         }
         Ok(())
+    }
+}
+
+/// A mirror's text without the index that agentlay put at its end, unless somebody has added to that.
+pub fn without_rule_index(body: &str) -> &str {
+    let is_an_entry = |line: &str| line.starts_with("- ") && line.ends_with(".md`");
+    match body.rsplit_once(RULE_INDEX) {
+        Some((text, index)) if index.lines().all(is_an_entry) => text.strip_suffix('\n').unwrap_or(text),
+        _ => body,
     }
 }
 

@@ -4,12 +4,15 @@ use super::folder::{Folder, Slot};
 use super::holder::Holder;
 use super::layout::Layout;
 use super::reconcile::pair_in;
+use super::render;
 use super::source::{self, Source};
 use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{Document, Kind};
 use crate::patch::imports::{self, Syntax};
-use crate::plan::past::{Snapshot, Trail};
+use crate::patch::merge::survives_in;
+use crate::patch::text::Text;
+use crate::plan::past::{History, Snapshot, Trail};
 use crate::plan::{Goal, Planner, seed};
 
 pub fn uninstall(planner: &mut Planner, layout: &Layout, path: &RelPath) -> Result<(), Finding> {
@@ -48,7 +51,8 @@ pub fn name_excluded_mirrors(planner: &mut Planner, layout: &Layout) {
 /// The mirror's text as a file of the user's own would have it.
 pub fn plain_body(slot: &Slot, body: &str, layout: &Layout) -> String {
     let is_escaped = layout.audience_of(&slot.name).is_some_and(|audience| audience.syntax != Syntax::None);
-    body.split_inclusive('\n')
+    render::without_rule_index(body)
+        .split_inclusive('\n')
         .map(|line| if is_escaped { imports::unescape(line, |_| false) } else { line.to_owned() })
         .collect()
 }
@@ -74,12 +78,15 @@ pub fn mirror(
                 paths: vec![slot.real.clone(), source.real.clone()],
                 pair_in: &pair_in,
             };
-            pair_in(Snapshot::now(&planner.draft)).is_some_and(|pair| pair.expected.as_ref() == Some(&copy))
-                || planner.past.is_unedited(&planner.draft, &trail)
+            planner.past.history(&planner.draft, &trail) == History::Unedited
         });
     let keeps = !is_unedited || block.label.adopted && !still_gets_the_text;
     let text = if keeps {
-        slot.document.unwrapped(block, &plain_body(slot, &copy, layout))
+        let unwrapped = slot.document.unwrapped(block, &plain_body(slot, &copy, layout));
+        source
+            .filter(|_| is_unedited)
+            .and_then(|source| committed_original(planner, slot, source, &unwrapped))
+            .unwrap_or(unwrapped)
     } else {
         slot.document.without(block)
     };
@@ -110,6 +117,23 @@ pub fn mirror(
         &text,
         if keeps { "mirror unwrapped, its text kept" } else { "mirror removed" },
     )
+}
+
+/// The file before the commit that gave it its mirror, for a clone without the local state. Only where the file is
+/// unchanged since, and no line of its own vanishes or comes back.
+fn committed_original(planner: &Planner, slot: &Slot, source: &Slot, unwrapped: &str) -> Option<String> {
+    let git = &planner.project.tree.git;
+    let text_at = |commit: &String| Text::decode(&git.read_at(commit, &slot.real)?).ok().map(|text| text.lf);
+    let commits = git.commits_touching(std::slice::from_ref(&slot.real));
+    let (latest, original) =
+        (Document::parse(text_at(commits.first()?)?).ok()?, Document::parse(text_at(commits.get(1)?)?).ok()?);
+    let own = slot.document.without(slot.mirror()?);
+    let is_the_original = original.blocks.iter().all(|block| block.kind == Kind::Unshared)
+        && latest.block(Kind::Mirror).map(|block| latest.body(block))
+            == slot.mirror().map(|block| slot.document.body(block))
+        && survives_in(&own, &original.text)
+        && survives_in(&original.text, &format!("{unwrapped}\n{}", source.document.text));
+    is_the_original.then_some(original.text)
 }
 
 /// Writes a file from which something of ours was taken. If it is unchanged since we came, its original comes back.
