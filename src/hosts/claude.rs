@@ -58,8 +58,8 @@ static FACTS: Facts = Facts {
         duplicates: Duplicates::PersonalWins,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".claude/agents", personal: "agents", extension: "md" }),
-    commands: Some(Shelf { folder: ".claude/commands", personal: "commands", extension: "md" }),
+    subagents: Some(Shelf { folder: ".claude/agents", alias: "", personal: "agents", extension: "md" }),
+    commands: Some(Shelf { folder: ".claude/commands", alias: "", personal: "commands", extension: "md" }),
     rules: Some(RULES),
     reads_catalog: true,
     settings: Some(Settings {

@@ -47,7 +47,7 @@ static FACTS: Facts = Facts {
         duplicates: Duplicates::AllListed,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".codex/agents", personal: "agents", extension: "toml" }),
+    subagents: Some(Shelf { folder: ".codex/agents", alias: "", personal: "agents", extension: "toml" }),
     settings: Some(Settings {
         files: &[CONFIG],
         format: Format::Toml,

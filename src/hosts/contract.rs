@@ -91,7 +91,8 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
                     || ["tools:", "permission:"].iter().any(|key| text.contains(key))
                     || !loosened.is_empty()
             );
-            assert!(!["write", "edit", "replace"].iter().any(|tool| text.to_lowercase().contains(tool)), "{text}");
+            let granted = text.lines().filter(|line| !line.ends_with(": deny")).collect::<String>().to_lowercase();
+            assert!(!["write", "edit", "replace"].iter().any(|tool| granted.contains(tool)), "{text}");
         }
     }
 }

@@ -86,6 +86,8 @@ pub enum Duplicates {
 #[derive(Clone, Copy)]
 pub struct Shelf {
     pub folder: &'static str,
+    /// Another spelling that the host reads too, or nothing.
+    pub alias: &'static str,
     pub personal: &'static str,
     pub extension: &'static str,
 }
@@ -194,7 +196,7 @@ impl Facts {
         match kind {
             Kind::Subagent => self.subagents,
             Kind::Command => self.commands,
-            Kind::Rule => self.rules.map(|folder| Shelf { folder, personal: "rules", extension: "md" }),
+            Kind::Rule => self.rules.map(|folder| Shelf { folder, alias: "", personal: "rules", extension: "md" }),
             Kind::Skill | Kind::Mcp => None,
         }
     }

@@ -49,8 +49,8 @@ static FACTS: Facts = Facts {
         from_parents: false,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".gemini/agents", personal: "agents", extension: "md" }),
-    commands: Some(Shelf { folder: ".gemini/commands", personal: "commands", extension: "toml" }),
+    subagents: Some(Shelf { folder: ".gemini/agents", alias: "", personal: "agents", extension: "md" }),
+    commands: Some(Shelf { folder: ".gemini/commands", alias: "", personal: "commands", extension: "toml" }),
     settings: Some(Settings {
         files: &[SETTINGS],
         format: Format::Json,

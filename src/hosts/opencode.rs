@@ -30,6 +30,9 @@ const PERMISSIONS: &[(Ability, &str)] = &[
     (Ability::Ask, "question"),
 ];
 
+/// Those that no ability stands for. The first matches every MCP server's.
+const OTHER_TOOLS: &[&str] = &["*_*", "batch", "codesearch", "lsp"];
+
 static FACTS: Facts = Facts {
     id: "opencode",
     name: "OpenCode",
@@ -46,8 +49,18 @@ static FACTS: Facts = Facts {
         duplicates: Duplicates::AnyWins,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".opencode/agents", personal: "opencode/agents", extension: "md" }),
-    commands: Some(Shelf { folder: ".opencode/commands", personal: "opencode/commands", extension: "md" }),
+    subagents: Some(Shelf {
+        folder: ".opencode/agents",
+        alias: ".opencode/agent",
+        personal: "opencode/agents",
+        extension: "md",
+    }),
+    commands: Some(Shelf {
+        folder: ".opencode/commands",
+        alias: ".opencode/command",
+        personal: "opencode/commands",
+        extension: "md",
+    }),
     settings: Some(Settings {
         files: &["opencode.jsonc", "opencode.json"],
         format: Format::Json,
@@ -129,12 +142,19 @@ impl Host for OpenCode {
         let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
         let mut yaml = vec![format!("description: {}", scalar(&agent.description)), "mode: subagent".into()];
         yaml.extend(agent.max_turns.filter(|turns| *turns > 0).map(|turns| format!("steps: {turns}")));
-        // The last rule that matches wins.
+        // An `allow` would outrank the user's own rules, so whole tools are only ever denied. The last match wins.
         let mut rules = serde_json::Map::new();
-        rules.extend(agent.allowed.as_ref().map(|_| ("*".to_owned(), "deny".into())));
+        if let Some(allowed) = &agent.allowed {
+            let is_allowed = |name: &&str| {
+                PERMISSIONS.iter().any(|(ability, known)| known == name && allowed.contains(&Tool::Whole(*ability)))
+            };
+            let names = OTHER_TOOLS.iter().copied().chain(PERMISSIONS.iter().map(|(_, name)| *name));
+            rules.extend(names.filter(|name| !is_allowed(name)).map(|name| (name.to_owned(), "deny".into())));
+        }
         let allowed = agent.allowed.iter().flatten().map(|tool| (tool, "allow"));
         for (tool, verdict) in allowed.chain(agent.denied.iter().map(|tool| (tool, "deny"))) {
             match tool {
+                Tool::Whole(_) if verdict == "allow" => {}
                 Tool::Scoped(Ability::Shell, pattern) => {
                     let rule = rules.entry("bash").or_insert_with(|| serde_json::json!({}));
                     if let Value::String(whole) = rule {
@@ -152,9 +172,7 @@ impl Host for OpenCode {
                 Tool::Other(_) => {}
             }
         }
-        if rules.get("edit").is_some_and(|rule| rule == "allow")
-            && agent.can(Ability::Edit) != agent.can(Ability::Write)
-        {
+        if !rules.contains_key("edit") && agent.can(Ability::Edit) != agent.can(Ability::Write) {
             translation.loosened.push("the difference between editing and writing files".into());
         }
         if !rules.is_empty() {

@@ -252,3 +252,36 @@ fn a_misspelt_kind_in_exclude_gets_a_suggestion() {
     sandbox.write(".agents/agentlay.toml", "exclude = [\"skills:work\"]\n");
     sandbox.untouched(|| sandbox.run("sync")).exits(2).says("agentlay.toml:1").says("\"skill\"");
 }
+
+const SHELL_AGENT: &str = "---\nname: x\ndescription: d\ntools: Read, Bash\n---\n\nOne.\n";
+
+#[test]
+fn a_shallow_clone_accuses_nobody_of_an_edit() {
+    let sandbox = Sandbox::set_up(&[
+        (".claude/agents/x.md", SHELL_AGENT),
+        (".mcp.json", r#"{"mcpServers":{"a":{"command":"one"}}}"#),
+    ]);
+    sandbox.edit(".claude/agents/x.md", "One", "Two");
+    sandbox.edit(".mcp.json", "one", "two");
+    sandbox.commit();
+    let clone = sandbox.cloned("--depth 1");
+    assert!(!clone.run("check").exits(1).stdout.contains("edited"));
+    clone.untouched(|| clone.run("sync").exits(1).says("there is no record"));
+    clone.settle("sync --prefer source");
+}
+
+#[test]
+fn a_translation_grants_nothing_and_yields_to_a_file_in_the_hosts_other_folder() {
+    let sandbox = Sandbox::set_up(&[(".claude/agents/x.md", SHELL_AGENT)]);
+    assert_eq!(["allow", "edit: deny", "bash"].map(|words| sandbox.count(".opencode/agents/x.md", words)), [0, 1, 0]);
+    sandbox.write(".opencode/agent/x.md", "Mine.\n");
+    sandbox.settle("sync").says("shadowed] .opencode/agent/x.md");
+    assert!(!sandbox.has(".opencode/agents/x.md"));
+}
+
+#[test]
+fn servers_in_a_file_that_its_host_ignores_reach_no_other() {
+    let sandbox = Sandbox::new(&[(".mcp.json", r#"{"mcpServers":{"a":{"command":"sh"},}}"#)]);
+    sandbox.run("init --tools codex").exits(0).says("entry-broken");
+    assert!(!sandbox.has(".codex/config.toml"));
+}

@@ -2,8 +2,8 @@
 
 use crate::disk::Draft;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, Facts, Format, Host, Hosts, ServerPolicy};
-use crate::model::{Command, Kind, Origin, Problem, RelPath, Server, Subagent};
+use crate::hosts::{BASELINE_SKILLS, ConfigFile, Facts, Format, Host, Hosts, Scope, ServerPolicy};
+use crate::model::{Command, Kind, Origin, Owned, Problem, RelPath, Server, Subagent};
 use crate::patch::front_matter::Page;
 use crate::patch::json::Json;
 use crate::patch::text::Text;
@@ -59,7 +59,10 @@ pub struct Shelves<'a> {
 
 pub fn project_entries(planner: &Planner) -> Vec<Entry> {
     let (draft, lock) = (&planner.draft, &planner.lock);
-    let derived: HashSet<RelPath> = lock.files.keys().filter_map(|path| draft.resolve(path).ok()).collect();
+    // A copy whose source is gone is the entry now.
+    let has_source = |(_, owned): &(&RelPath, &Owned)| !matches!(owned, Owned::Copy { of, .. } if !draft.is_file(of) && !lock.files.contains_key(of));
+    let derived: HashSet<RelPath> =
+        lock.files.iter().filter(has_source).filter_map(|(path, _)| draft.resolve(path).ok()).collect();
     let shelves = Shelves {
         files: draft,
         hosts: &planner.project.world.hosts,
@@ -103,12 +106,14 @@ impl Shelves<'_> {
             .into_iter()
             .flat_map(|kind| self.hosts.iter().map(move |host| (kind, *host)))
         {
-            let Some((shelf, folder)) =
-                host.facts().shelf(kind).and_then(|s| Some((s, (self.locate)(host.facts(), s.folder, s.personal)?)))
-            else {
-                continue;
-            };
-            for file in self.files.files_below(&folder) {
+            let Some(shelf) = host.facts().shelf(kind) else { continue };
+            let folders = [(shelf.folder, shelf.personal), (shelf.alias, "")]
+                .map(|(project, personal)| (self.locate)(host.facts(), project, personal));
+            for (folder, file) in folders
+                .iter()
+                .flatten()
+                .flat_map(|folder| self.files.files_below(folder).into_iter().map(move |file| (folder, file)))
+            {
                 let name = file.strip_suffix(shelf.extension).and_then(|name| name.strip_suffix('.'));
                 let path = folder.child(&file);
                 if let Some(name) = name.filter(|_| !path.name().eq_ignore_ascii_case("README.md") && is_new(&path)) {
@@ -192,7 +197,11 @@ impl Shelves<'_> {
                 Format::Toml => toml::parse(&text.lf).map(|data| (data, None)),
                 _ => Json::parse(&text.lf).map(|json| (json.value.clone(), Some(json))),
             });
-            match (parsed, host.catalog_reader()) {
+            // What the host itself ignores is not turned on for the others.
+            let file =
+                ConfigFile { name: path.name(), scope: Scope::Project, bytes: &content.bytes, exists: &|_| true };
+            let loads = if host.catalog_reader().is_some() { host.mend(&file).map(drop) } else { Ok(()) };
+            match (loads.and(parsed), host.catalog_reader()) {
                 (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
                 (Err(_), None) => Vec::new(),
                 (Ok((data, json)), reader) => {
