@@ -1,6 +1,6 @@
 //! Read-only questions to git. Without git, or outside a repository, every answer is "nothing".
 
-use super::tree::read_regular;
+use super::raw::read_regular;
 use crate::model::{Bytes, RelPath};
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read, Write};

@@ -1,6 +1,7 @@
 //! Git's ignore rules, read without running git.
 
-use super::tree::{Cache, read_regular};
+use super::raw::read_regular;
+use super::tree::Cache;
 use crate::model::{Env, RelPath};
 use gix_glob::{Pattern, pattern::Case, wildmatch};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Where things are on this machine.
 
-use super::tree::read_regular;
+use super::raw::read_regular;
 use super::{Fault, platform};
 use crate::model::{CONFIG_PATH, Content, Env, Error, RelPath};
 use std::path::{Path, PathBuf};

@@ -10,6 +10,7 @@ mod locate;
 mod memory;
 mod pack;
 mod platform;
+mod raw;
 mod state;
 mod tree;
 mod walk;

@@ -2,7 +2,8 @@
 //! what makes this faster than a general walker.
 
 use super::ignore::Rules;
-use super::tree::{scan, sorted};
+use super::raw::scan;
+use super::tree::sorted;
 use super::{Node, Tree};
 use crate::model::RelPath;
 use std::sync::Arc;

@@ -1,5 +1,6 @@
 //! Codex CLI. What it reads is the neutral baseline.
 
+mod duplicates;
 mod keys;
 mod managed;
 mod repair;

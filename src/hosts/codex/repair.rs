@@ -1,7 +1,7 @@
 //! Mending `config.toml`: one small fix at a time, each on freshly parsed text, until none applies.
 
 use super::managed::{self, Block};
-use super::{shapes, spelling, structure, verify};
+use super::{duplicates, shapes, spelling, structure, verify};
 use crate::hosts::{ConfigFile, Mended, Scope};
 use crate::model::Problem;
 use crate::patch::json::Json;
@@ -143,7 +143,7 @@ fn next_fix(text: &str, scope: Scope) -> Found {
         structure::trapped_key,
         shapes::old_shape,
         structure::misplaced_feature,
-        structure::duplicate,
+        duplicates::next_fix,
     ];
     rules.iter().find_map(|rule| rule(&sheet).transpose()).transpose()
 }

@@ -3,6 +3,7 @@
 pub mod listing;
 mod registry;
 mod servers;
+mod settings;
 mod skills;
 mod translations;
 
@@ -23,7 +24,7 @@ pub(super) fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Findi
     }
     skills::sync(planner)?;
     translations::sync(planner, entries)?;
-    servers::sync(planner, entries)
+    settings::sync(planner, entries)
 }
 
 /// Whether this checkout may simply not have the sources there, so that their copies may be the only ones.
