@@ -23,7 +23,7 @@ pub use payload::Payload;
 pub use project::{Project, World};
 
 use crate::disk::{Draft, Order, Patterns};
-use crate::hosts::Host;
+use crate::hosts::{BASELINE_SKILLS, Facts, Host};
 use crate::model::{CONFIG_PATH, Code, Config, Finding, Kind, LOCK_PATH, Lock, Note, Original, Plan, RelPath, digest};
 use crate::patch::merge::Side;
 use crate::patch::text::Text;
@@ -118,10 +118,20 @@ impl<'a> Planner<'a> {
 
     fn refuse_a_partial_checkout(&self) -> Result<(), Finding> {
         let (tree, world) = (&self.project.tree, self.project.world);
+        let catalogs = world.hosts.iter().filter(|host| host.catalog_reader().is_some()).map(|host| host.facts());
+        let folders_of = |facts: &'static Facts| {
+            Kind::ALL
+                .into_iter()
+                .filter_map(|kind| facts.shelf(kind))
+                .map(|shelf| shelf.folder)
+                .chain(facts.skill_copies())
+        };
+        let sources: Vec<&str> = catalogs.flat_map(folders_of).chain([BASELINE_SKILLS]).collect();
         let is_needed = |path: &&RelPath| {
-            let is_a_rule =
-                world.hosts.iter().filter_map(|host| host.facts().rules).any(|rules| path.inside(rules).is_some());
-            (world.is_managed(path) || is_a_rule) && tree.node(path).is_none() && !self.is_excluded(path)
+            let is_ours = self.lock.files.contains_key(*path) || self.lock.settings.contains_key(*path);
+            (is_ours || sources.iter().any(|folder| path.inside(folder).is_some()))
+                && tree.node(path).is_none()
+                && !self.is_excluded(path)
         };
         let missing = tree.git.left_out().iter().filter(is_needed);
         let folders: BTreeSet<&str> = missing.clone().filter_map(|path| path.parts().next()).collect();

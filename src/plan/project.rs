@@ -26,7 +26,7 @@ impl World {
     }
 
     /// Whether agentlay could have written this path.
-    pub(super) fn is_managed(&self, path: &RelPath) -> bool {
+    fn is_managed(&self, path: &RelPath) -> bool {
         let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
         is_in(BASELINE_SKILLS)
             || self.hosts.iter().map(|host| host.facts()).any(|facts| {

@@ -289,3 +289,19 @@ fn moving_the_source_doubles_nothing_and_leaves_nothing_to_sync() {
         assert_eq!((sandbox.count("GEMINI.md", "Tabs."), sandbox.count("AGENTS.md", "Spaces.")), (0, 1));
     }
 }
+
+#[test]
+fn imported_text_stays_in_the_mirror_wherever_its_sentence_goes() {
+    let (sentence, tests) = ("See @git.md first.\n\n", "## Tests\n\nOne.\n\nTwo.\n\nThree.\n");
+    let source = format!("# Top\n\n{sentence}@docs/test.md\n");
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", &source), ("git.md", GIT_RULES), ("docs/test.md", tests)]);
+    sandbox.edit("AGENTS.md", &format!("{sentence}{GIT_RULES}\n{tests}"), &format!("{tests}\n{sentence}{GIT_RULES}"));
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count("GEMINI.md", GIT_RULES), 1);
+
+    let table = "| a | b |\n|-|-|\n| x | @git.md |\n| y | z |\n";
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", table), ("git.md", GIT_RULES)]);
+    sandbox.edit("AGENTS.md", "@git.md", "below");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), table.replace("@git.md", "below") + "\n@git.md\n");
+}

@@ -135,6 +135,8 @@ fn a_command_is_stale_only_where_it_is_an_order_that_cannot_work() {
         "Create `scripts/repro.py`, then run `python scripts/repro.py`.",
         "`python scripts/seed.py`",
         "`scripts/old.sh` did that.",
+        "Run `make build MSG=\"add users\"`, or run `make -I inc build`. `npm test` does not work.",
+        "```sh\ngit commit -m \"fix; make tests pass\"\ndocker run img \\\n  tools/x.sh\n```\n\n```\nhandlers/user.py\n```",
         "`npm run lint` was removed.",
         "Any script, e.g. `npm run lint`.",
         "```sh\n# make tea\ncd ../infra\n```\n\nThen:\n\n```sh\nmake plan\n```",

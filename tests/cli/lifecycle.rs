@@ -112,3 +112,12 @@ fn uninstall_in_a_fresh_clone_takes_the_original_from_git_and_leaves_no_index_of
         assert_eq!(clone.read("GEMINI.md"), left);
     }
 }
+
+#[test]
+fn uninstall_keeps_a_line_that_was_added_to_the_index_of_rules() {
+    let sandbox =
+        Sandbox::set_up(&[("CLAUDE.md", "Text.\n"), (".claude/rules/db.md", "---\npaths: [db]\n---\n\nRule.\n")]);
+    sandbox.edit("AGENTS.md", "db.md`\n", "db.md`\n- Read `billing.md`\n");
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(sandbox.count("AGENTS.md", "billing.md"), 1);
+}

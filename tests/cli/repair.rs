@@ -190,6 +190,10 @@ fn a_path_that_reads_as_escapes_is_mended_and_real_escapes_are_not() {
         (r"%USERPROFILE%\bin", true),
         (r"A:\tB", false),
         (r"x:\n", false),
+        (r"git add .\ngit commit", false),
+        (r"cd ..\nbuild.sh", false),
+        (r"%s%\nok", false),
+        (r"Plan A:\nread\nwrite", false),
         (r"C:\u005CUsers", false),
         (r"C:\\temp", false),
     ] {

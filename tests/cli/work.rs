@@ -128,6 +128,7 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2: ⚠️ Partially verified",
         "- AC2: Deferred to next sprint",
         "- AC2: WIP",
+        "\n| Run | Time |\n|-|-|\n| 1 | 3 s |\n| 2 | 4 s |",
         "### AC2: exits 2",
         "\n| AC | How | Passed |\n|-|-|-|\n| AC2 | ran | no |",
         "\n| Id | Description | Evidence |\n|-|-|-|\n| AC2 | it exits | |",
@@ -150,11 +151,13 @@ fn only_passing_evidence_opens_the_gate() {
         "- PASS AC2: ran it",
         "- AC2: before the fix: 1 failed, 3 passed; now 4 passed",
         "- AC2: Partial refunds are listed",
-        "\n| # | Evidence |\n|-|-|\n| 2 | ran it |",
+        "\n| Requirement | Evidence |\n|-|-|\n| ✅ AC2 | ran it |",
         "- AC2:\n```\nFAILED as it should\n```",
     ] {
         assert_eq!(gate_with(passed), "handoff", "{passed}");
     }
+    sandbox.write("docs/work/x/verification.md", "| # | Evidence |\n|-|-|\n| 2 | ran it |\n| 1 | saw it |\n");
+    assert_eq!(gate(&sandbox), "handoff");
 }
 
 #[test]
@@ -177,6 +180,8 @@ fn a_plan_is_read_as_it_is_meant() {
         ("verify", "- [x] T1: after login so that T2 can reuse it (covers: all)\n- [x] T2: b (depends: T1)"),
         ("verify", "- [x] T1: parse `a | b`, used by T2 (covers: all)\n- [x] T2: needs a t3.micro (depends: T1)"),
         ("verify", "### T1: a (covers: all) ✅"),
+        ("verify", "- [x] T1: a (covers: all)\n\n| Service | Port |\n|-|-|\n| api | 8080 |"),
+        ("verify", "| Covers | Done |\n|-|-|\n| all | [x] |\n\n| File | Change |\n|-|-|\n| a | b |"),
         ("verify", "### T1: a (covers: all)\n- **Status:** Done"),
         ("verify", "- [x] T1: a (covers: all)\n\nNotes:\n\n- T1 was harder than thought."),
         ("verify", "| # | Covers | Depends | Done |\n|-|-|-|-|\n| 1 | AC1 | | [x] |\n| 2 | AC2 | T1 | ✅ |"),

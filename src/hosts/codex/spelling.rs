@@ -65,10 +65,20 @@ fn is_prose_key(before: &str) -> bool {
 
 /// Whether a word starts like a Windows path with single backslashes, where TOML finds only valid escapes.
 fn holds_a_path(string: &str) -> bool {
-    let words = string.split([' ', '=', ';', '\'']).filter_map(|word| word.split_once('\\'));
-    words.into_iter().any(|(start, rest)| {
-        let is_start = matches!(start.as_bytes(), [b'.'] | [b'.', b'.'] | [b'%', .., b'%'])
-            || matches!(start.as_bytes(), [drive, b':'] if drive.is_ascii_alphabetic());
+    let words = string
+        .split([' ', '=', ';', '\''])
+        .enumerate()
+        .filter_map(|(place, word)| Some((place, word.split_once('\\')?)));
+    words.into_iter().any(|(place, (start, rest))| {
+        // Further on, `git add .\ngit` and `Plan A:\nread` are line breaks.
+        let names_a_file = rest.rsplit('\\').next().is_some_and(|name| name.trim_end_matches('.').contains('.'));
+        let is_sure = place == 0 || names_a_file || !rest.starts_with('n') && rest.contains('\\');
+        let is_start = match start.as_bytes() {
+            [b'.'] | [b'.', b'.'] => place == 0 || is_sure && !rest.starts_with('n'),
+            [b'%', name @ .., b'%'] => is_sure && name.len() > 2,
+            [drive, b':'] => is_sure && drive.is_ascii_alphabetic(),
+            _ => false,
+        };
         // `A:\tB` and `C:\u005C` were written as escapes.
         let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_lowercase() || c.is_numeric() || "\\-_".contains(c));
         is_start && rest.strip_prefix(['b', 'e', 'f', 'n', 'r', 't']).is_some_and(goes_on)

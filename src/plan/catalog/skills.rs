@@ -10,7 +10,7 @@ use crate::patch::merge::{Collision, Side};
 use crate::patch::text::Text;
 use crate::plan::past::{self, History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 struct Root {
     path: RelPath,
@@ -179,28 +179,26 @@ fn can_start(planner: &mut Planner, twin: &mut Twin) -> bool {
 /// A file that left the copy, and whose bytes came back under a new name, leaves the source too. The new name is
 /// then carried like any new file.
 fn follow_renames(planner: &mut Planner, twin: &Twin, locked: &[Locked], in_copy: &[String]) -> Result<(), Finding> {
-    for old in locked
+    let gone: Vec<&String> = locked
         .iter()
         .map(|entry| &entry.file)
         .filter(|file| *file != SKILL_FILE && in_copy.binary_search(file).is_err())
-    {
-        let Some(content) = planner.draft.get(&twin.source.child(old)).filter(|content| !content.bytes.is_empty())
-        else {
-            continue;
-        };
-        let is_new_name = |new: &&String| {
-            let (source, copy) = (twin.source.child(new), twin.copy.child(new));
-            !planner.lock.files.contains_key(&copy)
-                && planner.draft.node(&source).is_none()
-                && !planner.draft.is_link(&copy)
-                && planner.draft.get(&copy).is_some_and(|moved| moved.bytes == content.bytes)
-                && [&source, &copy]
-                    .into_iter()
-                    .all(|path| !planner.is_excluded(path) && !planner.project.tree.is_private(path))
-        };
-        if let Some(new) = in_copy.iter().find(is_new_name) {
-            planner.draft.remove(&twin.source.child(old), format!("renamed to {new} in {}", twin.copy))?;
-        }
+        .collect();
+    let (draft, tree) = (&planner.draft, &planner.project.tree);
+    let is_carried = |new: &&String| {
+        let (source, copy) = (twin.source.child(new), twin.copy.child(new));
+        !planner.lock.files.contains_key(&copy)
+            && draft.read(&source) == Ok(None)
+            && !draft.is_link(&copy)
+            && [&source, &copy].into_iter().all(|path| !planner.is_excluded(path) && !tree.is_private(path))
+    };
+    let bytes = |path: RelPath| Some(draft.get(&path)?.bytes).filter(|bytes| !bytes.is_empty());
+    let added = in_copy.iter().filter(|_| !gone.is_empty()).filter(is_carried);
+    let by_bytes: HashMap<_, _> = added.filter_map(|new| Some((bytes(twin.copy.child(new))?, new))).collect();
+    let renamed: Vec<_> =
+        gone.iter().filter_map(|old| Some((old, by_bytes.get(&bytes(twin.source.child(old))?)?))).collect();
+    for (old, new) in renamed {
+        planner.draft.remove(&twin.source.child(old), format!("renamed to {new} in {}", twin.copy))?;
     }
     Ok(())
 }

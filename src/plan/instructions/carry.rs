@@ -54,10 +54,14 @@ pub fn edits(
         let edits = line_edits(&folded.rendered, &folded.expected, &folded.merged, is_escaped);
         // In any other file, an import's relative path would name something else.
         let mut elsewhere = edits.range(1..).flat_map(|(_, edits)| edits.added.values().flatten());
-        let strays = elsewhere.any(|added| folded.imports.iter().any(|import| added.text.contains(import)));
+        let strays = elsewhere.any(|added| folded.names.iter().any(|name| names_file(&added.text, name)));
         (!strays).then_some(edits)
     });
     with_moves.unwrap_or_else(|| line_edits(rendered, expected, merged, is_escaped))
+}
+
+fn names_file(text: &str, name: &str) -> bool {
+    imports::find_in(text, Syntax::Prose).iter().any(|found| found.path.rsplit('/').next() == Some(name))
 }
 
 fn line_edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
@@ -163,13 +167,8 @@ impl Carrier<'_> {
 
     /// Whether a sentence of the importer still names the file, once the edits are made.
     fn is_still_named(&self, file: usize, import: Spot) -> bool {
-        let files = &self.rendered.files;
-        let names_it = |text: &str| {
-            imports::find_in(text, Syntax::Prose)
-                .iter()
-                .any(|found| found.path.rsplit('/').next() == Some(files[file].path.name()))
-        };
-        let added = |edits: &Edits| edits.added.values().flatten().any(|added| names_it(&added.text));
+        let name = self.rendered.files[file].path.name();
+        let added = |edits: &Edits| edits.added.values().flatten().any(|added| names_file(&added.text, name));
         self.edits.get(&import.file).is_none_or(|edits| !edits.removed.contains(&import.line) || added(edits))
     }
 
@@ -210,7 +209,12 @@ impl Carrier<'_> {
                 }
                 Some((import, false)) if !self.is_still_named(file, import) => {
                     let path = inlined.path.seen_from(&files[import.file].path.parent()).replace(' ', "\\ ");
-                    self.add(import.next(), format!("@{path}\n"), (true, true));
+                    // After the whole paragraph, list or table, where the text stood.
+                    let earlier = (0..self.old.len())
+                        .map(|index| self.origin(index))
+                        .take_while(|spot| spot.is_none_or(|spot| spot.file != file));
+                    let last = earlier.flatten().filter(|spot| spot.file == import.file).max().unwrap_or(import);
+                    self.add(last.next(), format!("@{path}\n"), (true, true));
                 }
                 _ => {}
             }

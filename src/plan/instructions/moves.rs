@@ -11,10 +11,11 @@ pub struct Folded {
     pub rendered: Rendered,
     pub expected: String,
     pub merged: String,
-    pub imports: Vec<String>,
+    /// The names of those files.
+    pub names: Vec<String>,
 }
 
-/// `None` where no rule, and no file that `source` imports, was moved whole.
+/// `None` where no file that `source` imports was moved whole.
 pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> Option<Folded> {
     if rendered.files.len() < 2 {
         return None;
@@ -28,14 +29,18 @@ pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> 
     let moved =
         rendered.files.iter().enumerate().filter(|(_, inlined)| inlined.depth == 1).filter_map(|(file, inlined)| {
             let span = span_of(rendered, &old, file).filter(|span| !is_in_place(span))?;
-            only_place(&old, &old[span.clone()]).and(only_place(&new, &old[span.clone()]))?;
-            // Any other file has no line of its own: it follows its sentence, or the source.
-            let alone = inlined.import.filter(|(_, stands_alone)| *stands_alone);
-            Some((span, alone.and_then(|(spot, _)| Some((spot, format!("{}\n", source.get(spot.line)?.trim()))))))
+            let place = only_place(&old, &old[span.clone()]).and(only_place(&new, &old[span.clone()]))?;
+            let import = match inlined.import? {
+                (spot, true) => Some((spot, format!("{}\n", source.get(spot.line)?.trim()))),
+                // A file that a sentence names has no line of its own, and moves only with that sentence.
+                _ if old.get(span.start.checked_sub(2)?) == new.get(place.start.checked_sub(2)?) => None,
+                _ => return None,
+            };
+            Some((span, import, inlined.path.name()))
         });
     let moved: Vec<_> = moved.collect();
     let mut lines = rendered.lines.clone();
-    for (span, import) in moved.iter().rev() {
+    for (span, import, _) in moved.iter().rev() {
         let with_gap = |span: Range<usize>| span.start.saturating_sub(usize::from(import.is_none()))..span.end;
         let text = import.as_ref().map(|(_, text)| text.as_str());
         new.splice(with_gap(only_place(&new, &old[span.clone()])?), text);
@@ -47,7 +52,7 @@ pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> 
         rendered: Rendered { lines, ..rendered.clone() },
         expected: old.concat(),
         merged: new.concat(),
-        imports: moved.iter().filter_map(|(_, import)| Some(import.as_ref()?.1.clone())).collect(),
+        names: moved.iter().map(|(.., name)| (*name).to_owned()).collect(),
     })
 }
 

@@ -287,7 +287,7 @@ impl Renderer<'_> {
     }
 }
 
-/// A mirror's text without the index that agentlay put at its end, unless somebody has added to that.
+/// An unedited mirror's text without the index that agentlay put at its end.
 pub fn without_rule_index(body: &str) -> &str {
     let is_an_entry = |line: &str| line.starts_with("- ") && line.ends_with(".md`");
     match body.rsplit_once(RULE_INDEX) {

@@ -11,7 +11,7 @@ use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{Document, Kind};
 use crate::patch::imports::{self, Syntax};
 use crate::patch::merge::survives_in;
-use crate::patch::text::Text;
+use crate::patch::text::{Text, is_blank};
 use crate::plan::past::{History, Snapshot, Trail};
 use crate::plan::{Goal, Planner, seed};
 
@@ -51,8 +51,7 @@ pub fn name_excluded_mirrors(planner: &mut Planner, layout: &Layout) {
 /// The mirror's text as a file of the user's own would have it.
 pub fn plain_body(slot: &Slot, body: &str, layout: &Layout) -> String {
     let is_escaped = layout.audience_of(&slot.name).is_some_and(|audience| audience.syntax != Syntax::None);
-    render::without_rule_index(body)
-        .split_inclusive('\n')
+    body.split_inclusive('\n')
         .map(|line| if is_escaped { imports::unescape(line, |_| false) } else { line.to_owned() })
         .collect()
 }
@@ -82,7 +81,8 @@ pub fn mirror(
         });
     let keeps = !is_unedited || block.label.adopted && !still_gets_the_text;
     let text = if keeps {
-        let unwrapped = slot.document.unwrapped(block, &plain_body(slot, &copy, layout));
+        let body = if is_unedited { render::without_rule_index(&copy) } else { &copy };
+        let unwrapped = slot.document.unwrapped(block, &plain_body(slot, body, layout));
         source
             .filter(|_| is_unedited)
             .and_then(|source| committed_original(planner, slot, source, &unwrapped))
@@ -120,7 +120,7 @@ pub fn mirror(
 }
 
 /// The file before the commit that gave it its mirror, for a clone without the local state. Only where the file is
-/// unchanged since, and no line of its own vanishes or comes back.
+/// unchanged since, and no line of its own vanishes, moves or comes back.
 fn committed_original(planner: &Planner, slot: &Slot, source: &Slot, unwrapped: &str) -> Option<String> {
     let git = &planner.project.tree.git;
     let text_at = |commit: &String| Text::decode(&git.read_at(commit, &slot.real)?).ok().map(|text| text.lf);
@@ -128,10 +128,11 @@ fn committed_original(planner: &Planner, slot: &Slot, source: &Slot, unwrapped: 
     let (latest, original) =
         (Document::parse(text_at(commits.first()?)?).ok()?, Document::parse(text_at(commits.get(1)?)?).ok()?);
     let own = slot.document.without(slot.mirror()?);
+    let mut earlier = original.text.lines();
     let is_the_original = original.blocks.iter().all(|block| block.kind == Kind::Unshared)
         && latest.block(Kind::Mirror).map(|block| latest.body(block))
             == slot.mirror().map(|block| slot.document.body(block))
-        && survives_in(&own, &original.text)
+        && own.lines().filter(|line| !is_blank(line)).all(|line| earlier.any(|was| was == line))
         && survives_in(&original.text, &format!("{unwrapped}\n{}", source.document.text));
     is_the_original.then_some(original.text)
 }

@@ -47,7 +47,10 @@ fn is_path(word: &str) -> bool {
 
 /// `is_run` says that the text is surely a command, and not a file's name or a phrase.
 pub fn needs(line: &str, is_run: bool) -> Vec<Need<'_>> {
-    let commands = line.split(" #").next().unwrap_or_default().split(['&', ';', '|']);
+    // What is quoted or substituted is data, and so is the word that it stands in.
+    let plain =
+        line.find(['"', '\'', '`', '$']).map_or(line, |at| line[..at].trim_end_matches(|c: char| !c.is_whitespace()));
+    let commands = plain.split(" #").next().unwrap_or_default().split(['&', ';', '|']);
     // After a `cd`, the folder that a command runs in is anyone's guess.
     let commands = commands.map(|command| command.split_whitespace().collect::<Vec<_>>());
     commands
@@ -78,6 +81,8 @@ fn of_command<'a>(words: &[&'a str], is_run: bool) -> Vec<Need<'a>> {
         ("pnpm" | "yarn", &[name, ..]) if is_name(name) && (name.contains(':') || USUAL_SCRIPTS.contains(&name)) => {
             script(name, false)
         }
+        // The argument of a flag would pass for a target.
+        ("make", _) if arguments.iter().any(|word| ["-I", "-o", "-W", "-l"].contains(word)) => Vec::new(),
         ("make", names) if names.first() != Some(&"sure") && (is_run || names.len() < 3) => {
             names.iter().copied().take_while(|name| is_name(name)).map(Need::MakeTarget).collect()
         }

@@ -41,6 +41,9 @@ const HEDGES_ANYWHERE: &[&str] = &[
     " is not ",
     "isn't",
     "for example",
+    "not work",
+    "n't work",
+    "is broken",
 ];
 /// Parts of a path that stand for the reader's own, and folders that a build makes.
 const PLACEHOLDERS: &[&str] = &["path/to", "your_", "your-", "my_", "my-", "/foo"];
@@ -72,17 +75,22 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> V
             problems.filter(|_| !is_hedged(text, span.start, span.end) && !has_left_the_folder(text, span.start));
         stale.extend(problems.map(|problem| (span.start, Code::CommandStale, problem)));
     }
-    for (fence, _) in outline
+    for (fence, language) in outline
         .fences
         .iter()
         .filter(|(fence, language)| is_own(fence.start) && SHELL_FENCES.contains(&language.as_str()))
     {
+        let mut is_continued = false;
         // After a `cd`, the folder that a command runs in is anyone's guess.
         for (range, line) in
             lines(&text[fence.clone()]).take_while(|(_, line)| !line.split_whitespace().any(|word| word == "cd"))
         {
+            if std::mem::replace(&mut is_continued, line.ends_with('\\')) {
+                continue;
+            }
+            // A fence with no language may as well hold a list of files.
             let problems = judge
-                .command(line.trim().trim_start_matches("$ "), true)
+                .command(line.trim().trim_start_matches("$ "), !language.is_empty())
                 .filter(|_| !has_left_the_folder(text, fence.start));
             stale.extend(problems.map(|problem| (fence.start + range.start, Code::CommandStale, problem)));
         }
@@ -110,7 +118,10 @@ fn is_hedged(text: &str, start: usize, end: usize) -> bool {
 
 /// Whether the lines shortly before `at`, in its section, go to a folder that is not below the file's.
 fn has_left_the_folder(text: &str, at: usize) -> bool {
-    let mut earlier = text[..at].lines().rev().take(30).take_while(|line| !line.starts_with("##"));
+    let mut earlier = text[text.floor_char_boundary(at.saturating_sub(2000))..at]
+        .lines()
+        .rev()
+        .take_while(|line| !line.starts_with("##"));
     earlier.any(|line| ["cd ../", "cd ~", "cd /"].iter().any(|way| line.contains(way)))
 }
 
@@ -153,6 +164,14 @@ impl Judge<'_> {
     fn command(&self, line: &str, is_run: bool) -> impl Iterator<Item = String> {
         invocation::needs(line, is_run).into_iter().filter_map(|need| match need {
             Need::File(file) => self.is_missing_script(file).then(|| format!("the script {file} does not exist")),
+            // Bun also runs a file without its ending.
+            Need::Script { name, or_binary: true }
+                if ["ts", "js", "tsx"]
+                    .iter()
+                    .any(|end| self.draft.is_file(&self.folder.child(&format!("{name}.{end}")))) =>
+            {
+                None
+            }
             Need::Script { name, or_binary } => self.script(name, or_binary),
             Need::MakeTarget(name) => self.target(MAKEFILES, name),
             Need::Recipe(name) => self.target(JUSTFILES, name),
@@ -206,7 +225,9 @@ impl Judge<'_> {
             Json::parse(text.trim_start_matches('\u{feff}')).ok().is_none_or(|json| {
                 let dependencies = ["dependencies", "devDependencies"].map(|key| json.value[key].to_string());
                 json.get(&["scripts", name]).is_some()
-                    || or_binary && (BINARIES.contains(&name) || dependencies.iter().any(|list| list.contains(name)))
+                    || or_binary
+                        && (BINARIES.contains(&name)
+                            || dependencies.iter().any(|list| list.contains(name.split('-').next().unwrap_or(name))))
             })
         };
         self.lacking(&["package.json"], may_have).map(|manifest| format!("{manifest} has no script \"{name}\""))

@@ -51,7 +51,7 @@ impl Item {
 }
 
 pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
-    let lines = table::with_ids_first(lines, prefix);
+    let lines = table::with_ids_first(lines, part, prefix);
     let starts: Vec<Option<Start>> = lines.iter().map(|line| Start::of(line, prefix)).collect();
     let has_ids = starts.iter().flatten().any(|start| start.id.is_some());
     let outermost = starts.iter().flatten().filter(|start| start.is_listed).map(|start| start.indent).min();
@@ -125,9 +125,13 @@ fn labelled(rest: &str, columns: &[String], part: Part) -> String {
         |index: usize| !has_evidence || is_named(index, EVIDENCE_COLUMNS) || !is_named(index, RESTATING_COLUMNS);
     let (own, others) = rest.split_once('|').unwrap_or((rest, ""));
     let filled = (1..).zip(cells(others));
-    filled.filter(|(index, cell)| !cell.is_empty() && counts(*index)).fold(own.to_owned(), |text, (index, cell)| {
-        format!("{text}\n{}: {cell}", columns.get(index).map_or("", String::as_str))
-    })
+    filled
+        .filter(|(index, cell)| {
+            !cell.is_empty() && counts(*index) && columns.get(*index).is_none_or(|column| column != "#")
+        })
+        .fold(own.to_owned(), |text, (index, cell)| {
+            format!("{text}\n{}: {cell}", columns.get(index).map_or("", String::as_str))
+        })
 }
 
 /// A line that may start an item.
