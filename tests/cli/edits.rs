@@ -305,3 +305,11 @@ fn imported_text_stays_in_the_mirror_wherever_its_sentence_goes() {
     sandbox.settle("sync");
     assert_eq!(sandbox.before_guide("CLAUDE.md"), table.replace("@git.md", "below") + "\n@git.md\n");
 }
+
+#[test]
+fn a_mirror_goes_when_its_host_reads_the_new_source() {
+    let sandbox = Sandbox::set_up(&[(".claude/CLAUDE.md", "Text.\n"), ("api/.claude/CLAUDE.md", "Nested.\n")]);
+    sandbox.settle("init --source AGENTS.md");
+    sandbox.settle("init --source CLAUDE.md");
+    assert!(!sandbox.has(".claude/CLAUDE.md") && !sandbox.has("api/.claude"));
+}

@@ -109,15 +109,19 @@ fn move_in(
         let text = if old.is_none() && !survives_in(&plain_body(slot, &body, layout), &text) {
             planner.keep(&slot.path, "its mirror differed from the new source, so only the markers are gone");
             slot.document.unwrapped(block, &plain_body(slot, &body, layout))
-        } else if shares_a_section(&slot.document, &new.document) {
-            // As a first mirror, it takes those sections in.
+        } else if share_a_host(layout, slot, new) || shares_a_section(&slot.document, &new.document) {
+            // It is not needed any more, or it comes back as a first mirror, which takes those sections in.
             slot.document.without(block)
         } else {
             planner.remember(&slot.real, &body);
             slot.document
                 .with_block(Kind::Mirror, &blocks::mirror(&Label { from: from.clone(), ..block.label.clone() }, &body))
         };
-        planner.draft.write(&slot.real, slot.format.encode(&text), Order::Derived, format!("mirror of {from}"))?;
+        if text.is_empty() {
+            planner.draft.remove(&slot.real, format!("its host reads {from}"))?;
+        } else {
+            planner.draft.write(&slot.real, slot.format.encode(&text), Order::Derived, format!("mirror of {from}"))?;
+        }
     }
     planner.plan.news.push(match old {
         _ if !folder.path.is_root() && planner.config.source.as_ref().is_some_and(|name| name.as_str() == from) => {
@@ -170,9 +174,8 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
         );
     }
     let moved = trim_blank_lines(&splice(text, edits));
-    let is_read = layout
-        .audience_of(&old.name)
-        .is_some_and(|audience| audience.is_chosen && !audience.names.contains(&new.name.as_str()));
+    let is_read =
+        layout.audience_of(&old.name).is_some_and(|audience| audience.is_chosen) && !share_a_host(layout, old, new);
     let mirror = is_read.then(|| blocks::mirror(&Label { from: from.to_owned(), adopted: true }, ""));
     let is_ours = |range: &&Range<usize>| document.block_at(range.start).map(|block| block.kind);
     let part = |range: &Range<usize>| trim_blank_lines(&text[range.clone()]);
@@ -185,6 +188,10 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
         }
     };
     Ok(moved)
+}
+
+fn share_a_host(layout: &Layout, one: &Slot, other: &Slot) -> bool {
+    layout.audience_of(&one.name).is_some_and(|audience| audience.names.contains(&other.name.as_str()))
 }
 
 fn shares_a_section(one: &Document, other: &Document) -> bool {
@@ -214,7 +221,8 @@ fn without_imports_of_mirrors(
             .parent()
             .join(path)
             .and_then(|path| folder.slots.iter().find(|slot| slot.path == path || slot.real == path));
-        slot.is_some_and(|slot| folder.reach(planner, slot, Syntax::Prose).iter().any(is_mirror))
+        // One that is missing comes back as a mirror once its host is chosen.
+        slot.is_some_and(|slot| !slot.exists || folder.reach(planner, slot, Syntax::Prose).iter().any(is_mirror))
     };
     let imports = own_imports(&new.document, Syntax::Prose).into_iter().filter(|import| reaches_one(&import.path));
     let mut edits: Vec<_> = imports.map(|import| disarm(text, import.range)).collect();
