@@ -1,7 +1,7 @@
 //! `check` and `status`.
 
 use super::session::{Exit, Session};
-use crate::model::{Code, Error, Finding, RelPath, Severity};
+use crate::model::{Code, Error, Finding, Severity};
 use crate::plan::{self, Goal, Request, Survey};
 use crate::report::json::{Detail, Report, Verdict};
 use crate::report::{Screen, Tone, plan as show};
@@ -19,10 +19,8 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
             || is_strict && (finding.code.severity() == Severity::Warning || finding.code == Code::WorkUnfinished)
     };
     let passes = !plan.findings.iter().any(|finding| fails(&finding));
-    let annotations = session.world.env.is_on("GITHUB_ACTIONS").then(|| {
-        let prefix = project.tree.git.top().and_then(|top| RelPath::below(top, project.tree.root()));
-        show::annotations(&plan.findings, &prefix.unwrap_or_default())
-    });
+    let annotations =
+        session.world.env.is_on("GITHUB_ACTIONS").then(|| show::annotations(&plan.findings, &project.tree.prefix()));
     if session.options.json {
         let verdict = Some(if passes { Verdict::Pass } else { Verdict::Fail });
         session

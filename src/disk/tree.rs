@@ -136,6 +136,11 @@ impl Tree {
         &self.root
     }
 
+    /// The root, from the top of its repository.
+    pub fn prefix(&self) -> RelPath {
+        self.git.top().and_then(|top| RelPath::below(top, &self.root)).unwrap_or_default()
+    }
+
     /// What is at `path`, whose folder is already resolved. A final link is not followed.
     pub fn node(&self, path: &RelPath) -> Option<Node> {
         self.node_at(path.as_str())
@@ -145,7 +150,7 @@ impl Tree {
         if path.is_empty() {
             return Some(Node::Folder);
         }
-        let (folder, name) = split(path);
+        let (folder, name) = RelPath::split(path);
         self.listings
             .peek(folder, |entries| entry(entries, name))
             .or_else(|| self.nodes.peek(path, |node| *node))
@@ -186,7 +191,7 @@ impl Tree {
 
     /// Whether no link and no file is on the way. Only resolved folders are ever listed.
     fn is_plain(&self, path: &str) -> bool {
-        let (folder, name) = split(path);
+        let (folder, name) = RelPath::split(path);
         match self.listings.peek(folder, |entries| entry(entries, name)) {
             Some(node) => node != Some(Node::Link),
             None => {
@@ -269,10 +274,6 @@ impl Tree {
         };
         super::map_in_parallel(&files, changed).into_iter().flatten().min()
     }
-}
-
-fn split(path: &str) -> (&str, &str) {
-    path.bytes().rposition(|byte| byte == b'/').map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
 }
 
 fn entry(entries: &Listing, name: &str) -> Option<Node> {

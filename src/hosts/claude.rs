@@ -268,8 +268,11 @@ impl CatalogReader for Claude {
     }
 
     /// `settings.local.json` is not read: each clone would get other files.
-    fn server_policy(&self, name: &str, entry: &Value, read: &dyn Fn(&str) -> Option<Value>) -> ServerPolicy {
-        let settings = read(SETTINGS).unwrap_or_default();
+    fn policy_file(&self) -> &'static str {
+        SETTINGS
+    }
+
+    fn server_policy(&self, name: &str, entry: &Value, settings: &Value) -> ServerPolicy {
         let strings = |list: &Value| -> Vec<String> {
             list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
         };

@@ -121,8 +121,9 @@ pub trait CatalogReader {
     fn subagent(&self, page: &Page) -> Result<Subagent, Problem>;
     fn command(&self, name: &str, page: &Page) -> Result<Command, Problem>;
     fn server(&self, name: &str, entry: &Value) -> Result<Server, String>;
-    /// `read` gives the data of one of the project's JSON files.
-    fn server_policy(&self, name: &str, entry: &Value, read: &dyn Fn(&str) -> Option<Value>) -> ServerPolicy;
+    /// The project's JSON file that `server_policy` gets as `settings`.
+    fn policy_file(&self) -> &'static str;
+    fn server_policy(&self, name: &str, entry: &Value, settings: &Value) -> ServerPolicy;
 }
 
 /// What the team's shared settings say of a server.

@@ -102,6 +102,12 @@ impl Finding {
             .at(line)
     }
 
+    pub fn name_case(path: &RelPath, right_name: &str) -> Self {
+        let [from, to] = [path, &path.parent().child(right_name)].map(|path| words::shell_path(path.as_str()));
+        let message = format!("most hosts read only {right_name}, not {}", path.name());
+        Self::new(Code::NameCase, path, message, format!("git mv {from} {to}"))
+    }
+
     /// For a file that would pass for deleted.
     pub fn not_checked_out(path: &RelPath) -> Self {
         let fix =

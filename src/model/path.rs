@@ -67,16 +67,17 @@ impl RelPath {
         self.0.split('/').filter(|part| !part.is_empty())
     }
 
-    pub fn split(&self) -> (&str, &str) {
-        self.0.rsplit_once('/').unwrap_or(("", &self.0))
+    /// A spelled path's folder and name.
+    pub fn split(path: &str) -> (&str, &str) {
+        path.bytes().rposition(|byte| byte == b'/').map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
     }
 
     pub fn parent(&self) -> Self {
-        Self(self.split().0.to_owned())
+        Self(Self::split(&self.0).0.to_owned())
     }
 
     pub fn name(&self) -> &str {
-        self.split().1
+        Self::split(&self.0).1
     }
 
     pub fn extension(&self) -> Option<&str> {

@@ -43,6 +43,11 @@ pub fn find<'a>(text: &str, syntax: Syntax, outline: impl FnOnce() -> &'a Outlin
     }
 }
 
+/// The import of `path`.
+pub fn spell(path: &str) -> String {
+    format!("@{}", path.replace(' ', "\\ "))
+}
+
 pub fn find_in(text: &str, syntax: Syntax) -> Vec<Import> {
     let outline = std::cell::OnceCell::new();
     find(text, syntax, || outline.get_or_init(|| Outline::of(text)))

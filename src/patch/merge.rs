@@ -1,6 +1,6 @@
 //! Three-way merges by line, and git's conflict markers.
 
-use super::text::lines;
+use super::text::{diff, lines, split};
 use similar::{MergeResolution, TextMerge};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -48,15 +48,6 @@ impl Collision {
         };
         side(source_name, &self.source) + &side(copy_name, &self.copy)
     }
-}
-
-pub fn split(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
-}
-
-/// With no time-out, so that the result does not depend on load.
-pub fn diff(old: &[&str], new: &[&str]) -> Vec<similar::DiffOp> {
-    similar::capture_diff_slices(similar::Algorithm::Myers, old, new)
 }
 
 pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>) -> Result<String, Collision> {

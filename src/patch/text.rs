@@ -107,15 +107,24 @@ impl Text {
     }
 }
 
+/// The lines with their endings.
+pub fn split(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+/// With no time-out, so that the result does not depend on load.
+pub fn diff(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    similar::capture_diff_slices(Algorithm::Myers, old, new)
+}
+
 fn with_lf(line: &str) -> [&str; 2] {
     line.strip_suffix('\n').map_or([line, ""], |line| [line.trim_end_matches('\r'), "\n"])
 }
 
 fn restore_endings(raw: &str, old: &str, new: &str, usual: &str) -> String {
-    let split = |text| str::split_inclusive(text, '\n').collect::<Vec<_>>();
     let (raw, old, new) = (split(raw), split(old), split(new));
     let mut restored = String::new();
-    for op in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+    for op in diff(&old, &new) {
         match op {
             DiffOp::Equal { .. } => restored.extend(raw[op.old_range()].iter().copied()),
             _ => restored.extend(new[op.new_range()].iter().map(|line| line.replace('\n', usual))),

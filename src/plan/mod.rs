@@ -118,6 +118,9 @@ impl<'a> Planner<'a> {
 
     fn refuse_a_partial_checkout(&self) -> Result<(), Finding> {
         let (tree, world) = (&self.project.tree, self.project.world);
+        if tree.git.left_out().is_empty() {
+            return Ok(());
+        }
         let catalogs = world.hosts.iter().filter(|host| host.catalog_reader().is_some()).map(|host| host.facts());
         let folders_of = |facts: &'static Facts| {
             Kind::ALL
@@ -133,10 +136,11 @@ impl<'a> Planner<'a> {
                 && tree.node(path).is_none()
                 && !self.is_excluded(path)
         };
-        let missing = tree.git.left_out().iter().filter(is_needed);
-        let folders: BTreeSet<&str> = missing.clone().filter_map(|path| path.parts().next()).collect();
-        let fix = format!("git sparse-checkout add {}", folders.into_iter().collect::<Vec<_>>().join(" "));
-        missing.take(1).try_for_each(|path| Err(Finding { fix: fix.clone(), ..Finding::not_checked_out(path) }))
+        let missing: Vec<&RelPath> = tree.git.left_out().iter().filter(is_needed).collect();
+        let Some(first) = missing.first() else { return Ok(()) };
+        let folders: BTreeSet<&str> = missing.iter().filter_map(|path| path.parts().next()).collect();
+        let fix = format!("git sparse-checkout add {}", Vec::from_iter(folders).join(" "));
+        Err(Finding { fix, ..Finding::not_checked_out(first) })
     }
 
     fn lints(&self) -> bool {

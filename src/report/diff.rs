@@ -2,10 +2,9 @@
 
 use super::{Screen, Tone};
 use crate::model::{Change, Content, Privacy};
-use crate::patch::merge::split;
 use crate::patch::secrets;
-use crate::patch::text::{Encoding, decode_characters};
-use similar::{Algorithm, ChangeTag, DiffOp, TextDiff, udiff::UnifiedHunkHeader};
+use crate::patch::text::{self, Encoding, decode_characters, split};
+use similar::{ChangeTag, DiffOp, TextDiff, udiff::UnifiedHunkHeader};
 
 const CONTEXT_LINES: usize = 3;
 /// Longer lines are shown without word highlights, whose cost grows faster than the line.
@@ -62,7 +61,7 @@ impl Diff {
         };
         let (old_lines, new_lines) = (split(&old.text), split(&new.text));
         let ops = if old.encoding == new.encoding || old_lines.is_empty() || new_lines.is_empty() {
-            similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines)
+            text::diff(&old_lines, &new_lines)
         } else {
             vec![DiffOp::Replace { old_index: 0, old_len: old_lines.len(), new_index: 0, new_len: new_lines.len() }]
         };

@@ -6,7 +6,7 @@ use crate::hosts::{ConfigFile, Mended, Scope};
 use crate::model::Problem;
 use crate::patch::json::Json;
 use crate::patch::merge;
-use crate::patch::text::{Encoding, Text, line_at, splice};
+use crate::patch::text::{Encoding, Text, diff, line_at, splice};
 use crate::patch::toml::{self, Statement};
 use similar::DiffOp;
 use std::ops::Range;
@@ -152,7 +152,7 @@ fn next_fix(text: &str, scope: Scope) -> Found {
 fn original_line(original: &str, text: &str, line: usize) -> usize {
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
     let index = line.saturating_sub(1);
-    let ops = merge::diff(&old, &new);
+    let ops = diff(&old, &new);
     let Some(op) = ops.iter().find(|op| op.new_range().contains(&index)) else { return line };
     let moved = || old.iter().rposition(|candidate| *candidate == new[index]);
     1 + match op {

@@ -60,7 +60,10 @@ pub struct Shelves<'a> {
 pub fn project_entries(planner: &Planner) -> Vec<Entry> {
     let (draft, lock) = (&planner.draft, &planner.lock);
     // A copy whose source is gone is the entry now.
-    let has_source = |(_, owned): &(&RelPath, &Owned)| !matches!(owned, Owned::Copy { of, .. } if !draft.is_file(of) && !lock.files.contains_key(of));
+    let has_source = |(_, owned): &(&RelPath, &Owned)| match owned {
+        Owned::Copy { of, .. } => lock.files.contains_key(of) || draft.is_file(of),
+        _ => true,
+    };
     let derived: HashSet<RelPath> =
         lock.files.iter().filter(has_source).filter_map(|(path, _)| draft.resolve(path).ok()).collect();
     let shelves = Shelves {
@@ -178,10 +181,11 @@ impl Shelves<'_> {
         };
         let project = settings.files.iter().map(|file| (self.locate)(facts, file, ""));
         let files = project.chain(facts.configs.personal.iter().map(|file| (self.locate)(facts, "", file))).flatten();
-        let read_json = |file: &str| {
-            let content = self.files.get(&(self.locate)(facts, file, "")?)?;
+        let read_policy = || {
+            let content = self.files.get(&(self.locate)(facts, host.catalog_reader()?.policy_file(), "")?)?;
             Some(Json::parse(&Text::decode(&content.bytes).ok()?.lf).ok()?.value)
         };
+        let policy = std::cell::LazyCell::new(|| read_policy().unwrap_or_default());
         let in_file = |path: RelPath| {
             let entry = |name: &str, body| Entry {
                 kind: Kind::Mcp,
@@ -207,7 +211,7 @@ impl Shelves<'_> {
                 (Ok((data, json)), reader) => {
                     let body = |name: &str, value: &Value| {
                         let Some(reader) = reader else { return Body::File };
-                        match (reader.server_policy(name, value, &read_json), reader.server(name, value)) {
+                        match (reader.server_policy(name, value, &policy), reader.server(name, value)) {
                             (ServerPolicy::Off, _) => Body::SwitchedOff,
                             (ServerPolicy::On { denied_tools }, Ok(server)) => Body::Server { server, denied_tools },
                             (_, Err(cause)) => {

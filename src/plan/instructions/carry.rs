@@ -4,8 +4,7 @@ use super::moves;
 use super::render::{Rendered, Spot};
 use crate::model::RelPath;
 use crate::patch::imports::{self, Syntax};
-use crate::patch::merge::{self, split};
-use crate::patch::text::is_blank;
+use crate::patch::text::{diff, is_blank, split};
 use similar::DiffTag;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -66,7 +65,7 @@ fn names_file(text: &str, name: &str) -> bool {
 
 fn line_edits(rendered: &Rendered, expected: &str, merged: &str, is_escaped: bool) -> BTreeMap<usize, Edits> {
     let (old, new) = (split(expected), split(merged));
-    let ops = merge::diff(&old, &new);
+    let ops = diff(&old, &new);
     let escapes =
         rendered.text.match_indices("\\@").filter_map(|(at, _)| rendered.text[at..].split(char::is_whitespace).next());
     let writers_own: BTreeSet<&str> = escapes.collect();
@@ -208,13 +207,13 @@ impl Carrier<'_> {
                     continue;
                 }
                 Some((import, false)) if !self.is_still_named(file, import) => {
-                    let path = inlined.path.seen_from(&files[import.file].path.parent()).replace(' ', "\\ ");
+                    let line = imports::spell(&inlined.path.seen_from(&files[import.file].path.parent())) + "\n";
                     // After the whole paragraph, list or table, where the text stood.
                     let earlier = (0..self.old.len())
                         .map(|index| self.origin(index))
                         .take_while(|spot| spot.is_none_or(|spot| spot.file != file));
                     let last = earlier.flatten().filter(|spot| spot.file == import.file).max().unwrap_or(import);
-                    self.add(last.next(), format!("@{path}\n"), (true, true));
+                    self.add(last.next(), line, (true, true));
                 }
                 _ => {}
             }

@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use crate::disk::{Fault, Node};
-use crate::model::{Code, Finding, Problem, RelPath, words::shell_path};
+use crate::model::{Code, Finding, Problem, RelPath};
 use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Outline;
@@ -84,13 +84,7 @@ impl Folder {
             .parts()
             .any(|part| ["doc", "docs", "documentation", "content", "pages", "guides", "wiki"].contains(&part));
         if !is_a_page && !planner.is_excluded(&path) {
-            let fix = format!("git mv {} {}", shell_path(path.as_str()), shell_path(self.path.child(name).as_str()));
-            self.findings.push(Finding::new(
-                Code::NameCase,
-                &path,
-                format!("most hosts read only {name}, not {spelled}"),
-                fix,
-            ));
+            self.findings.push(Finding::name_case(&path, name));
         }
         // Below the root, `agents.md` is more often a page about agents.
         if self.path.is_root() || !is_a_page && spelled.starts_with(char::is_uppercase) {

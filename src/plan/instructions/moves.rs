@@ -1,8 +1,7 @@
 //! An inlined file that an edit moved within a mirror. Its import moves, and its text stays in its file.
 
 use super::render::{Line, Rendered, Spot};
-use crate::patch::merge::{self, split};
-use crate::patch::text::is_blank;
+use crate::patch::text::{diff, is_blank, split};
 use similar::DiffTag;
 use std::ops::Range;
 
@@ -21,7 +20,7 @@ pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> 
         return None;
     }
     let (mut old, mut new, source) = (split(expected), split(merged), source.lines().collect::<Vec<_>>());
-    let ops = merge::diff(&old, &new);
+    let ops = diff(&old, &new);
     let is_in_place = |span: &Range<usize>| {
         let holds = |kept: Range<usize>| kept.start <= span.start && span.end <= kept.end;
         ops.iter().any(|op| op.tag() == DiffTag::Equal && holds(op.old_range()))

@@ -7,7 +7,7 @@ use super::source::{self, Source};
 use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{self, Document, Kind, Label};
-use crate::patch::imports::Syntax;
+use crate::patch::imports::{self, Syntax};
 use crate::patch::merge::survives_in;
 use crate::patch::sections::{Section, foreign_blocks, sections};
 use crate::patch::text::{is_blank, line_end, line_start, splice, trim_blank_lines, within};
@@ -109,7 +109,7 @@ fn move_in(
         let text = if old.is_none() && !survives_in(&plain_body(slot, &body, layout), &text) {
             planner.keep(&slot.path, "its mirror differed from the new source, so only the markers are gone");
             slot.document.unwrapped(block, &plain_body(slot, &body, layout))
-        } else if share_a_host(layout, slot, new) || shares_a_section(&slot.document, &new.document) {
+        } else if share_a_host(layout, slot, new) || !shared_sections(&slot.document, &new.document).is_empty() {
             // It is not needed any more, or it comes back as a first mirror, which takes those sections in.
             slot.document.without(block)
         } else {
@@ -147,18 +147,14 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
     staying.extend(Some(0..document.outline().body).filter(|range| !range.is_empty()));
     staying.sort_by_key(|range| range.start);
     staying.dedup_by(|inner, outer| inner.start < outer.end);
-    let theirs = sections(&new.document, &foreign_blocks(&new.document), &[]);
-    let is_there = |words: &[&str]| theirs.iter().any(|section| section.words == words);
-    let doubled = sections(document, &foreign, &[])
-        .into_iter()
-        .filter(|s| s.has_body() && is_there(&s.words) && !within(&staying, s.range.start));
-    let mut edits: Vec<(Range<usize>, String)> = doubled.map(|section| (section.range, String::new())).collect();
-    let gone: Vec<Range<usize>> = edits.iter().map(|(range, _)| range.clone()).collect();
+    let mut doubled = shared_sections(document, &new.document);
+    doubled.retain(|range| !within(&staying, range.start));
+    let mut edits: Vec<(Range<usize>, String)> = doubled.iter().map(|range| (range.clone(), String::new())).collect();
     let with_blank = |range: &Range<usize>| range.start..range.end + usize::from(text[range.end..].starts_with('\n'));
     edits.extend(staying.iter().map(|range| (with_blank(range), String::new())));
     for import in own_imports(document, Syntax::Prose)
         .into_iter()
-        .filter(|i| !within(&staying, i.range.start) && !within(&gone, i.range.start))
+        .filter(|i| !within(&staying, i.range.start) && !within(&doubled, i.range.start))
     {
         if old.real.parent().join(&import.path).as_ref() == Some(&new.path) {
             edits.push(disarm(text, import.range));
@@ -169,9 +165,7 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
             .parent()
             .join(&import.path)
             .filter(|path| old.real.parent() != new.real.parent() && planner.draft.is_file(path));
-        edits.extend(
-            target.map(|path| (import.range, format!("@{}", path.seen_from(&new.real.parent()).replace(' ', "\\ ")))),
-        );
+        edits.extend(target.map(|path| (import.range, imports::spell(&path.seen_from(&new.real.parent())))));
     }
     let moved = trim_blank_lines(&splice(text, edits));
     let is_read =
@@ -194,10 +188,11 @@ fn share_a_host(layout: &Layout, one: &Slot, other: &Slot) -> bool {
     layout.audience_of(&one.name).is_some_and(|audience| audience.names.contains(&other.name.as_str()))
 }
 
-fn shares_a_section(one: &Document, other: &Document) -> bool {
+/// The sections of `one` that `other` has word for word.
+fn shared_sections(one: &Document, other: &Document) -> Vec<Range<usize>> {
     let theirs = sections(other, &foreign_blocks(other), &[]);
     let is_shared = |section: &Section| section.has_body() && theirs.iter().any(|twin| twin.words == section.words);
-    sections(one, &foreign_blocks(one), &[]).iter().any(is_shared)
+    sections(one, &foreign_blocks(one), &[]).into_iter().filter(is_shared).map(|section| section.range).collect()
 }
 
 /// The new source must not import a file that is about to mirror it. The first such import leaves an empty mirror,

@@ -72,11 +72,9 @@ fn misspelt_files(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
     let misspelt = |folder: RelPath| {
         let listing = draft.list(&folder);
         let (name, _) = listing.iter().find(|(name, _)| name.eq_ignore_ascii_case(skills::SKILL_FILE))?;
-        let (path, right) = (folder.child(name), folder.child(skills::SKILL_FILE));
-        (*name != skills::SKILL_FILE && !planner.is_excluded(&path)).then(|| {
-            let fix = format!("git mv {} {}", words::shell_path(path.as_str()), words::shell_path(right.as_str()));
-            Finding::new(Code::NameCase, &path, format!("most hosts read only {}, not {name}", right.name()), fix).at(1)
-        })
+        let path = folder.child(name);
+        (*name != skills::SKILL_FILE && !planner.is_excluded(&path))
+            .then(|| Finding::name_case(&path, skills::SKILL_FILE).at(1))
     };
     roots.collect::<BTreeSet<_>>().into_iter().flat_map(folders).filter_map(misspelt).collect()
 }

@@ -75,8 +75,7 @@ fn creating(file: &str, text: &str) -> String {
 impl<'a> Wiring<'a> {
     /// `start` is the subfolder in which the commands will be run, for a project without git.
     pub fn new(project: &'a Project<'a>, start: &RelPath) -> Self {
-        let prefix =
-            project.tree.git.top().and_then(|top| RelPath::below(top, project.tree.root())).unwrap_or_default();
+        let prefix = project.tree.prefix();
         let enter_top = match project.tree.git.top() {
             Some(_) => "top=$(git rev-parse --show-toplevel) && cd \"$top\" && ".to_owned(),
             None if start.is_root() => String::new(),
