@@ -285,3 +285,12 @@ fn servers_in_a_file_that_its_host_ignores_reach_no_other() {
     sandbox.run("init --tools codex").exits(0).says("entry-broken");
     assert!(!sandbox.has(".codex/config.toml"));
 }
+
+#[test]
+fn a_copy_that_outlives_its_source_is_listed_and_raises_no_alarm() {
+    let sandbox = Sandbox::new(&[(".claude/skills/solo/SKILL.md", &skill("solo", "Body."))]);
+    sandbox.settle("init --tools codex");
+    sandbox.sh("rm -r .claude");
+    sandbox.run("check --strict").exits(0);
+    assert_eq!(sandbox.json("list solo")["entries"][0]["path"], ".agents/skills/solo/SKILL.md");
+}

@@ -313,3 +313,24 @@ fn a_mirror_goes_when_its_host_reads_the_new_source() {
     sandbox.settle("init --source CLAUDE.md");
     assert!(!sandbox.has(".claude/CLAUDE.md") && !sandbox.has("api/.claude"));
 }
+
+#[test]
+fn moving_the_source_names_a_link_or_pointer_that_is_in_the_way() {
+    for (text, words) in
+        [("-> CLAUDE.md", "the text stays in CLAUDE.md"), ("See CLAUDE.md.\n", "still tells its reader")]
+    {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Text.\n"), ("AGENTS.md", text)]);
+        sandbox.settle("init --source AGENTS.md").says(words);
+    }
+}
+
+#[test]
+fn uncommitted_text_that_a_mirror_lacks_comes_back_with_a_word() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "One.\n", "One.\n\nNew.\n");
+    sandbox.settle("sync");
+    sandbox.edit("AGENTS.md", "New.\n\n", "");
+    sandbox.edit("AGENTS.md", "Three.", "Drei.");
+    sandbox.settle("sync").says("AGENTS.md lacked newer text");
+    assert_eq!((sandbox.count("AGENTS.md", "New."), sandbox.count("CLAUDE.md", "Drei.")), (1, 1));
+}

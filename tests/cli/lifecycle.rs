@@ -121,3 +121,16 @@ fn uninstall_keeps_a_line_that_was_added_to_the_index_of_rules() {
     sandbox.run("uninstall").exits(0);
     assert_eq!(sandbox.count("AGENTS.md", "billing.md"), 1);
 }
+
+#[test]
+fn uninstall_in_a_fresh_clone_keeps_a_reordering_that_was_committed_with_init() {
+    let shared = "## Shared\n\nText.\n";
+    let sandbox = Sandbox::new(&[("CLAUDE.md", shared), ("AGENTS.md", &format!("{shared}\n## Own\n\nOne.\n\nTwo.\n"))]);
+    sandbox.commit();
+    sandbox.settle("init");
+    sandbox.edit("AGENTS.md", "One.\n\nTwo.", "Two.\n\nOne.");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.run("uninstall").exits(0);
+    assert_eq!(clone.read("AGENTS.md"), format!("{shared}\n## Own\n\nTwo.\n\nOne.\n"));
+}

@@ -213,3 +213,9 @@ fn a_projects_codex_config_may_adjust_the_users() {
     sandbox.append(".codex/config.toml", "args = []\n");
     sandbox.run("check").exits(1).says("needs either `command` or `url`");
 }
+
+#[test]
+fn doctor_finds_a_personal_hooks_file_that_codex_ignores() {
+    let sandbox = Sandbox::without_git(&[("~/.codex/hooks.json", r#"{"hooks":{},"version":1}"#)]);
+    sandbox.run("doctor").exits(1).says("hooks.json:1").says("ignore this whole file");
+}
