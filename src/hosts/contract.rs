@@ -86,11 +86,8 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
             assert_eq!(description, AWKWARD, "{text}");
             assert!(!file.contains("..") && host.is_stopped_by_subagent(&page).is_none());
             let is_a_subagent = !file.starts_with("ns/");
-            assert!(
-                !is_a_subagent
-                    || ["tools:", "permission:"].iter().any(|key| text.contains(key))
-                    || !loosened.is_empty()
-            );
+            let keeps_its_limits = !is_a_subagent || ["tools:", "permission:"].iter().any(|key| text.contains(key));
+            assert_eq!(loosened.is_empty(), keeps_its_limits, "{text}");
             let granted = text.lines().filter(|line| !line.ends_with(": deny")).collect::<String>().to_lowercase();
             assert!(!["write", "edit", "replace"].iter().any(|tool| granted.contains(tool)), "{text}");
         }
