@@ -45,7 +45,7 @@ impl Start<'_> {
     }
 
     pub fn text(&self, path: &RelPath) -> Option<String> {
-        Text::decode(&self.files.get(path)?.bytes).ok().map(|text| text.lf)
+        Text::lf_of(&self.files.get(path)?.bytes)
     }
 
     pub fn json(&self, path: &RelPath) -> Option<serde_json::Value> {
@@ -155,7 +155,7 @@ impl<'a> Context<'a> {
         let (importer, real, bytes) = (last.path.clone(), last.real.clone(), last.bytes.clone());
         let is_through_link = rules.through_links.is_some_and(|hops| trail.len() >= hops);
         let folder = if is_through_link { real.parent() } else { importer.parent() };
-        let text = Text::decode(&bytes).map(|text| text.lf).unwrap_or_default();
+        let text = Text::lf_of(&bytes).unwrap_or_default();
         trail.push(real);
         let mut counted = (0, 1);
         for import in imports::find_in(&text, rules.syntax) {

@@ -2,7 +2,7 @@
 
 use super::blocks::Document;
 use super::markdown::{Shape, heading_text};
-use super::text::{is_blank, line_end, lines, within};
+use super::text::{is_blank, line_end, lines, outermost, within};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -108,9 +108,7 @@ pub fn scaffolding(document: &Document, foreign: &[Foreign]) -> Vec<Range<usize>
         comments.filter(|range| is_outside(range) && !is_a_directive(range)).chain(markers).collect();
     ranges.extend(blocks);
     ranges.extend((outline.body > 0).then_some(0..outline.body));
-    ranges.sort_unstable_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
-    ranges.dedup_by(|inner, outer| inner.start < outer.end);
-    ranges
+    outermost(ranges)
 }
 
 /// Splits the file's own words into sections. `breaks` are further line starts, in order, where one begins.

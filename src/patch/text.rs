@@ -61,6 +61,11 @@ impl Text {
         Ok(Self { lf, encoding, bom, endings })
     }
 
+    /// Only the text, for a reader that passes over what it cannot decode.
+    pub fn lf_of(bytes: &[u8]) -> Option<String> {
+        Self::decode(bytes).ok().map(|text| text.lf)
+    }
+
     /// A new, empty UTF-8 file with this one's usual line ending.
     pub fn sibling(&self) -> Self {
         let crlf = matches!(self.endings, Endings::CrLf | Endings::Mixed(_, true));
@@ -202,6 +207,13 @@ pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
         done = done.max(range.end);
     }
     spliced + &text[done..]
+}
+
+/// The ranges in order, without those that start inside another.
+pub fn outermost(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_unstable_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    ranges.dedup_by(|inner, outer| inner.start < outer.end);
+    ranges
 }
 
 /// Whether `offset` lies in one of `ranges`, which are in order and do not overlap.

@@ -121,7 +121,7 @@ impl<'a> Planner<'a> {
         if tree.git.left_out().is_empty() {
             return Ok(());
         }
-        let catalogs = world.hosts.iter().filter(|host| host.catalog_reader().is_some()).map(|host| host.facts());
+        let catalogs = world.catalog_hosts().map(|host| host.facts());
         let folders_of = |facts: &'static Facts| {
             Kind::ALL
                 .into_iter()

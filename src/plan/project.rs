@@ -25,6 +25,11 @@ impl World {
         self.hosts.iter().map(|host| host.facts().id).collect()
     }
 
+    /// The hosts whose files are the catalog's sources.
+    pub fn catalog_hosts(&self) -> impl Iterator<Item = &'static dyn Host> {
+        self.hosts.iter().copied().filter(|host| host.catalog_reader().is_some())
+    }
+
     /// Whether agentlay could have written this path.
     fn is_managed(&self, path: &RelPath) -> bool {
         let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
@@ -92,7 +97,7 @@ impl<'a> Project<'a> {
 
     pub fn text(&self, path: &RelPath) -> Option<String> {
         let content = self.tree.read(&self.tree.resolve(path).ok()?).ok()??;
-        Text::decode(&content.bytes).ok().map(|text| text.lf)
+        Text::lf_of(&content.bytes)
     }
 
     pub fn detect_host(&self, flag: Option<&str>) -> Detection {

@@ -7,6 +7,12 @@ use toml_edit::{DocumentMut, Item};
 
 const CONFIG: &str = "~/.codex/config.toml";
 
+fn repaired(config: &str) -> String {
+    let sandbox = Sandbox::without_git(&[(CONFIG, config)]);
+    sandbox.run("repair").exits(0);
+    sandbox.read(CONFIG)
+}
+
 fn data(item: &Item) -> Value {
     match (item.as_table_like(), item.clone().into_value().unwrap()) {
         (Some(table), _) => table.iter().map(|(key, item)| (key, data(item))).collect(),
@@ -62,9 +68,7 @@ fn a_repair_moves_only_what_it_must() {
             "[table_of_next_year]\nmodel = 'm'\n[tui]\nkey_of_next_year = 'x'\n",
         ),
     ] {
-        let sandbox = Sandbox::without_git(&[(CONFIG, broken)]);
-        sandbox.run("repair").exits(0);
-        assert_eq!(sandbox.read(CONFIG), mended);
+        assert_eq!(repaired(broken), mended);
     }
 }
 
@@ -174,9 +178,7 @@ fn an_installers_block_neither_moves_nor_swallows_anything() {
             "# BEGIN x\n[tui]\n# END x\n[features]\nmemories = true\nhooks = true\n",
         ),
     ] {
-        let sandbox = Sandbox::without_git(&[(CONFIG, broken)]);
-        sandbox.run("repair").exits(0);
-        assert_eq!(sandbox.read(CONFIG), mended);
+        assert_eq!(repaired(broken), mended);
     }
 }
 
@@ -197,13 +199,10 @@ fn a_path_that_reads_as_escapes_is_mended_and_real_escapes_are_not() {
         (r"C:\u005CUsers", false),
         (r"C:\\temp", false),
     ] {
-        let sandbox = Sandbox::without_git(&[(CONFIG, &format!("notify = [\"{string}\"]\n"))]);
-        sandbox.run("repair").exits(0);
-        assert_eq!(sandbox.read(CONFIG) == format!("notify = ['{string}']\n"), is_path, "{string}");
+        let mended = repaired(&format!("notify = [\"{string}\"]\n"));
+        assert_eq!(mended == format!("notify = ['{string}']\n"), is_path, "{string}");
     }
-    let sandbox = Sandbox::without_git(&[(CONFIG, "notify = [“echo \"done\"”]\n")]);
-    sandbox.run("repair").exits(0);
-    assert_eq!(sandbox.read(CONFIG), "notify = [\"echo \\\"done\\\"\"]\n");
+    assert_eq!(repaired("notify = [“echo \"done\"”]\n"), "notify = [\"echo \\\"done\\\"\"]\n");
 }
 
 #[test]

@@ -239,13 +239,7 @@ impl Lister<'_> {
                 format!("{} has no such thing as a project {}", facts.name, entry.kind.name()),
             )
         };
-        let catalog_hosts = self
-            .planner
-            .project
-            .world
-            .hosts
-            .iter()
-            .filter(|other| facts.reads_catalog && other.catalog_reader().is_some());
+        let catalog_hosts = self.planner.project.world.catalog_hosts().filter(|_| facts.reads_catalog);
         let shelves: Vec<_> = catalog_hosts
             .map(|other| other.facts())
             .chain([facts])

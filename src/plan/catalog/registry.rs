@@ -183,7 +183,7 @@ impl Shelves<'_> {
         let files = project.chain(facts.configs.personal.iter().map(|file| (self.locate)(facts, "", file))).flatten();
         let read_policy = || {
             let content = self.files.get(&(self.locate)(facts, host.catalog_reader()?.policy_file(), "")?)?;
-            Some(Json::parse(&Text::decode(&content.bytes).ok()?.lf).ok()?.value)
+            Some(Json::parse(&Text::lf_of(&content.bytes)?).ok()?.value)
         };
         let policy = std::cell::LazyCell::new(|| read_policy().unwrap_or_default());
         let in_file = |path: RelPath| {

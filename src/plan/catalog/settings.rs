@@ -138,7 +138,7 @@ impl Merger<'_> {
         }
         if changed {
             planner.draft.mask_secrets_in(path);
-            planner.drift(Code::OutOfDate, path, format!("{path} does not match the project's servers"));
+            self.report_drift(planner);
         }
         if !is_needed && !is_bare && self.merged.created == Created::File {
             planner.keep(path, "it has settings of yours");
@@ -155,6 +155,10 @@ impl Merger<'_> {
         }
         self.record(planner, is_needed && self.merged != Merged::default());
         Ok(())
+    }
+
+    fn report_drift(&self, planner: &mut Planner) {
+        planner.drift(Code::OutOfDate, self.path, format!("{} does not match the project's servers", self.path));
     }
 
     fn record(&self, planner: &mut Planner, is_ours: bool) {
@@ -192,7 +196,7 @@ impl Merger<'_> {
                     if planner.prefer == Some(Side::Copy) {
                         self.merged.servers.remove(name);
                     } else if history == History::Unknown && planner.goal == Goal::Check {
-                        planner.drift(Code::OutOfDate, path, format!("{path} does not match the project's servers"));
+                        self.report_drift(planner);
                     } else {
                         let message = format!(
                             "the server \"{name}\" here {}, and an edit cannot be carried back to {}",
@@ -241,10 +245,10 @@ impl Merger<'_> {
     }
 
     fn sources(planner: &Planner) -> Vec<(&'static dyn Host, RelPath)> {
-        let readers = planner.project.world.hosts.iter().filter(|host| host.catalog_reader().is_some());
+        let readers = planner.project.world.catalog_hosts();
         readers
             .flat_map(|host| {
-                host.facts().settings.iter().flat_map(|s| s.files).map(|file| (*host, RelPath::known(file)))
+                host.facts().settings.iter().flat_map(|s| s.files).map(move |file| (host, RelPath::known(file)))
             })
             .collect()
     }
@@ -267,7 +271,7 @@ impl Merger<'_> {
         }
         let (sources, copy) = (Self::sources(planner), canonical(current));
         let entry_in = |snapshot: Snapshot, path: &RelPath, settings: &Settings| {
-            let text = Text::decode(&snapshot.get(path)?).ok()?.lf;
+            let text = Text::lf_of(&snapshot.get(path)?)?;
             Sheet { format: settings.format, key: settings.servers_key?, text }.servers().ok()??.get(name).cloned()
         };
         let expected_in = |snapshot: Snapshot| {

@@ -6,7 +6,7 @@ use crate::model::{Code, Finding, words};
 use crate::patch::blocks::{Document, notice_in};
 use crate::patch::imports::{Import, Syntax};
 use crate::patch::sections::{Foreign, Section, foreign_blocks, sections};
-use crate::patch::text::{is_blank, lines, splice, within};
+use crate::patch::text::{is_blank, lines, outermost, splice, within};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -76,8 +76,7 @@ pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendere
         let run = words.windows(block.words.len()).filter(is_same).find(stands_apart);
         doubled.extend(run.into_iter().flatten().map(|(range, _)| range.clone()));
     }
-    doubled.sort_unstable_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
-    doubled.dedup_by(|inner, outer| inner.start < outer.end);
+    let doubled = outermost(doubled);
     let mut out = Output::default();
     for ((range, words), line) in lines(&rendered.text).zip(&rendered.lines) {
         if within(&doubled, range.start) { out.break_paragraph() } else { out.push_line(words, *line) }

@@ -123,7 +123,7 @@ pub fn mirror(
 /// unchanged since, and no line of its own vanishes, moves or comes back.
 fn committed_original(planner: &Planner, slot: &Slot, source: &Slot, unwrapped: &str) -> Option<String> {
     let git = &planner.project.tree.git;
-    let text_at = |commit: &String| Text::decode(&git.read_at(commit, &slot.real)?).ok().map(|text| text.lf);
+    let text_at = |commit: &String| Text::lf_of(&git.read_at(commit, &slot.real)?);
     let commits = git.commits_touching(std::slice::from_ref(&slot.real));
     let (latest, original) =
         (Document::parse(text_at(commits.first()?)?).ok()?, Document::parse(text_at(commits.get(1)?)?).ok()?);

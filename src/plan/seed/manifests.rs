@@ -113,7 +113,7 @@ impl Root<'_> {
 
     fn text(&self, name: &str) -> Option<String> {
         let real = self.tree.resolve(&self.folder.child(name)).ok().filter(|_| self.has(name))?;
-        Text::decode(&self.tree.read(&real).ok()??.bytes).ok().map(|text| text.lf)
+        Text::lf_of(&self.tree.read(&real).ok()??.bytes)
     }
 
     pub fn manifest(&self) -> Option<&'static str> {

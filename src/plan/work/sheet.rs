@@ -140,33 +140,27 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
         let run_in = run_in_heading(line, parts).filter(|_| {
             !is_code && !is_subheading && current.is_none_or(|(part, _)| part.is_none() || level.is_some())
         });
-        if let Some((part, text)) = run_in {
-            current = Some((Some(part), level.unwrap_or(2)));
-            headings.push(String::new());
-            found.push(Line {
-                number: index + 1,
-                text: text.to_owned(),
-                part: Some(part),
-                section: headings.len() - 1,
-                is_subheading,
-                is_code,
-            });
-            continue;
-        }
-        match level {
-            Some(level) if !is_subheading => {
+        let text = match (run_in, level) {
+            (Some((part, text)), _) => {
+                current = Some((Some(part), level.unwrap_or(2)));
+                headings.push(String::new());
+                text
+            }
+            (None, Some(level)) if !is_subheading => {
                 current = Some((part_named(line, parts), level));
                 headings.push(bare_words(line));
+                continue;
             }
-            _ => found.push(Line {
-                number: index + 1,
-                text: line.to_owned(),
-                part: current.and_then(|(part, _)| part),
-                section: headings.len() - 1,
-                is_subheading,
-                is_code,
-            }),
-        }
+            _ => line,
+        };
+        found.push(Line {
+            number: index + 1,
+            text: text.to_owned(),
+            part: current.and_then(|(part, _)| part),
+            section: headings.len() - 1,
+            is_subheading,
+            is_code,
+        });
     }
     // A file that is only a list needs no heading.
     if let ([only], false) = (parts, found.iter().any(|line| line.part.is_some())) {
