@@ -18,6 +18,8 @@ ALARM = re.compile(r"(?i)warn|error|invalid|fail|ignor|conflict|skipp|unrecogni|
 RIG_NOISE = re.compile(
     r"could not create PATH aliases|configured to ask a human|Model metadata for `mock`|256-color support"
     r"|background dependency install failed"
+    # Only now and then: Gemini's profiler does not wait for its own clean-up of the home folder.
+    r"|^\[STARTUP\] Phase '\w+' was started but never ended"
 )
 
 
