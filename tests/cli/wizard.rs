@@ -2,6 +2,8 @@
 
 use crate::sandbox::Sandbox;
 use rexpect::session::{PtySession, spawn_command};
+use rustix::termios::{LocalModes, tcgetattr};
+use std::time::{Duration, Instant};
 
 const DOWN: &str = "\x1b[B";
 
@@ -17,7 +19,11 @@ fn start(sandbox: &Sandbox, script: &str) -> PtySession {
 fn answer(terminal: &mut PtySession, question: &str, keys: &str) {
     terminal.exp_string(question).unwrap();
     // The prompt is drawn just before the terminal starts to take single keys.
-    std::thread::sleep(std::time::Duration::from_millis(300));
+    let (pty, started) = (terminal.process().get_file_handle().unwrap(), Instant::now());
+    while tcgetattr(&pty).unwrap().local_modes.contains(LocalModes::ICANON) {
+        assert!(started.elapsed() < Duration::from_secs(90), "no key is read after {question}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
     terminal.send(keys).unwrap();
     terminal.flush().unwrap();
 }
