@@ -34,10 +34,12 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
             let tally = Some(show::tally(&plan.findings))
                 .filter(|tally| !tally.is_empty())
                 .map_or(String::new(), |tally| format!(" ({tally})"));
-            screen.gap().line(
-                if passes { Tone::Good } else { Tone::Bad },
-                format!("Check {}{tally}.", if passes { "passed" } else { "failed" }),
-            );
+            let (tone, verdict) = match (passes, plan.findings.iter().any(Finding::is_error)) {
+                (true, _) => (Tone::Good, "passed"),
+                (false, true) => (Tone::Bad, "failed"),
+                (false, false) => (Tone::Bad, "failed because of --strict"),
+            };
+            screen.gap().line(tone, format!("Check {verdict}{tally}."));
         }
         session.printer.result(screen.append(annotations.unwrap_or_default()));
     }

@@ -81,7 +81,7 @@ fn an_item_passes_each_gate_in_turn() {
         ("handoff", "## Summary\n\nDone.\n", "done"),
     ] {
         sandbox.run("check").exits(0);
-        sandbox.run("check --strict").exits(1);
+        sandbox.run("check --strict").exits(1).says("failed because of --strict");
         sandbox.write(&format!("docs/work/export/{file}.md"), text);
         assert_eq!(gate(&sandbox), next, "{text}");
     }
