@@ -3,7 +3,7 @@
 use super::journal::{self, Run, Scope, Step, Transaction, Version};
 use super::state::stamp;
 use super::{Memory, State, Tree, map_in_parallel, memory, platform};
-use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy};
+use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -105,12 +105,14 @@ impl<'a> Writer<'a> {
             made.extend(transaction.new_folders);
             for mut step in transaction.steps.into_iter().rev().map(Step::reversed) {
                 let now = self.read_version(&step.path)?;
-                match () {
-                    () if step.scope == Scope::State => step.before = now,
-                    () if same(&now, &step.after) => continue,
-                    () if same(&now, &step.before) => self.check_writable(&step.path, now.as_ref())?,
-                    () => return Err(changed_meanwhile(self.show(&step.path))),
+                match step.progress(&now) {
+                    _ if step.scope == Scope::State => {}
+                    Progress::Made => continue,
+                    Progress::NotMade => self.check_writable(&step.path, now.as_ref())?,
+                    Progress::EditedSince => return Err(changed_meanwhile(self.show(&step.path))),
                 }
+                step.keep_mode_of(&now);
+                step.before = now;
                 steps.push(step);
             }
         }
@@ -208,7 +210,7 @@ impl<'a> Writer<'a> {
     fn roll_back(&self, transaction: &Transaction) -> io::Result<()> {
         for step in transaction.steps.iter().rev().filter(|step| is_free_of_links(&step.path)) {
             _ = fs::remove_file(staging_path(&step.path));
-            if read_version(&step.path).is_ok_and(|now| same(&now, &step.after) && !same(&now, &step.before)) {
+            if read_version(&step.path).is_ok_and(|now| step.progress(&now) == Progress::Made) {
                 let back = step.clone().reversed();
                 back.path.parent().map_or(Ok(()), fs::create_dir_all)?;
                 stage(&back).and_then(|()| put_in_place(&back))?;
@@ -269,10 +271,6 @@ fn changed_meanwhile(path: impl std::fmt::Display) -> Error {
     )
 }
 
-fn same(a: &Option<Version>, b: &Option<Version>) -> bool {
-    a.as_ref().map(|version| &version.bytes) == b.as_ref().map(|version| &version.bytes)
-}
-
 /// Planned paths are resolved, so a link on the way is one that appeared since.
 fn is_free_of_links(path: &Path) -> bool {
     let nearest = path.ancestors().skip(1).find_map(|folder| Some((folder, fs::canonicalize(folder).ok()?)));
@@ -322,7 +320,7 @@ fn stage(step: &Step) -> io::Result<()> {
 
 fn put_in_place(step: &Step) -> io::Result<()> {
     // Staging a large plan takes long enough for an editor to save in between.
-    if !same(&read_version(&step.path)?, &step.before) {
+    if step.progress(&read_version(&step.path)?) != Progress::NotMade {
         return Err(io::Error::other("it changed after it was read"));
     }
     match step.after {

@@ -3,7 +3,7 @@
 use super::State;
 use super::pack::{Packer, Span, Unpacker};
 use super::state::{entries, keep_newest, write_durably};
-use crate::model::{Bytes, Content, Privacy, UserChange};
+use crate::model::{Bytes, Content, Privacy, Progress, UserChange};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -40,6 +40,31 @@ pub(super) struct Version<B = Bytes> {
 impl Version {
     pub fn content(&self) -> Content {
         Content { bytes: self.bytes.clone(), executable: self.executable }
+    }
+}
+
+impl Step {
+    pub fn change(&self) -> UserChange {
+        UserChange {
+            path: self.path.clone(),
+            before: self.before.as_ref().map(Version::content),
+            after: self.after.as_ref().map(Version::content),
+            why: String::new(),
+            privacy: self.privacy,
+        }
+    }
+
+    pub fn progress(&self, now: &Option<Version>) -> Progress {
+        self.change().progress(now.as_ref().map(Version::content).as_ref())
+    }
+
+    /// Keeps a mode that was set after the step, unless the step changes the mode itself.
+    pub fn keep_mode_of(&mut self, now: &Option<Version>) {
+        if let (Some(before), Some(after), Some(now)) = (&self.before, &mut self.after, now)
+            && before.mode == after.mode
+        {
+            (after.mode, after.executable) = (now.mode, now.executable);
+        }
     }
 }
 
@@ -126,13 +151,6 @@ impl Run {
     /// What the run did to the project's and the user's files.
     pub fn changes(&self) -> Vec<UserChange> {
         let steps = self.transactions.iter().flat_map(|transaction| &transaction.steps);
-        let change = |step: &Step| UserChange {
-            path: step.path.clone(),
-            before: step.before.as_ref().map(Version::content),
-            after: step.after.as_ref().map(Version::content),
-            why: String::new(),
-            privacy: step.privacy,
-        };
-        steps.filter(|step| step.scope != Scope::State).map(change).collect()
+        steps.filter(|step| step.scope != Scope::State).map(Step::change).collect()
     }
 }

@@ -17,4 +17,4 @@ pub use error::{Error, ErrorCode};
 pub use finding::{Code, Finding, Problem, Severity};
 pub use lock::{Created, LOCK_PATH, Lock, Merged, Owned, Release};
 pub use path::RelPath;
-pub use plan::{Action, Bytes, Change, Content, Note, Original, Plan, Privacy, UserChange, digest};
+pub use plan::{Action, Bytes, Change, Content, Note, Original, Plan, Privacy, Progress, UserChange, digest};

@@ -57,6 +57,24 @@ impl<P> Change<P> {
             _ => Action::Update,
         }
     }
+
+    /// Where a file that holds `now` stands. Its run bit counts only if nothing else tells the two sides apart.
+    pub fn progress(&self, now: Option<&Content>) -> Progress {
+        let holds = |side: &Option<Content>| side.as_ref().map(|side| &side.bytes) == now.map(|now| &now.bytes);
+        match (holds(&self.before), holds(&self.after)) {
+            (true, true) if self.before.as_ref() != now => Progress::Made,
+            (true, _) => Progress::NotMade,
+            (false, true) => Progress::Made,
+            (false, false) => Progress::EditedSince,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    NotMade,
+    Made,
+    EditedSince,
 }
 
 /// A file as it was before agentlay changed it, for `uninstall`.

@@ -18,20 +18,22 @@ impl Scene {
         fs::create_dir_all(root.join("old")).unwrap();
         fs::write(root.join("kept"), "before").unwrap();
         fs::write(root.join("old/gone"), "gone").unwrap();
+        fs::write(root.join("a-script"), "run").unwrap();
         Self { _base: base, root, env: Env::new(["HOME", "TMPDIR"].map(|name| (name.into(), home.clone().into()))) }
     }
 
-    fn files(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    fn files(&self) -> BTreeMap<PathBuf, Option<Content>> {
         let entries = walkdir::WalkDir::new(&self.root).into_iter().map(Result::unwrap);
-        entries
-            .map(|entry| (entry.path().strip_prefix(&self.root).unwrap().into(), fs::read(entry.path()).ok()))
-            .collect()
+        let content = |path: &Path| read_version(path).ok().flatten().map(|version| version.content());
+        entries.map(|entry| (entry.path().strip_prefix(&self.root).unwrap().into(), content(entry.path()))).collect()
     }
 
-    /// Creates, updates and deletes a file, calling `checkpoint` with the number of each step.
+    /// Creates, updates and deletes a file and sets a run bit, calling `checkpoint` with the number of each step.
     fn apply(&self, checkpoint: impl Fn(usize) -> io::Result<()> + Sync + 'static) -> Result<Applied, Error> {
         let (tree, state) = (Tree::new(&self.root, &self.env), State::new(&self.env, &self.root));
         let mut draft = Draft::new(&tree);
+        let script = Content { bytes: b"run"[..].into(), executable: true };
+        draft.put(&RelPath::known("a-script"), Some(script), Order::Source, "").unwrap();
         draft.write(&RelPath::known("kept"), "after", Order::Source, "").unwrap();
         draft.write(&RelPath::known("new/deep/file"), "new", Order::Derived, "").unwrap();
         draft.remove(&RelPath::known("old/gone"), "").unwrap();
@@ -42,8 +44,8 @@ impl Scene {
     }
 }
 
-/// The journal, two folders, three stagings and three renames.
-const STEPS: usize = 9;
+/// The journal, two folders, four stagings and four renames.
+const STEPS: usize = 11;
 
 #[test]
 fn an_error_at_any_step_rolls_everything_back() {
@@ -73,7 +75,7 @@ fn the_next_run_recovers_from_a_crash_at_any_step() {
 fn a_file_saved_during_staging_is_not_overwritten() {
     let scene = Scene::new();
     let (file, mut expected) = (scene.root.join("kept"), scene.files());
-    expected.insert("kept".into(), Some(b"typed".into()));
+    expected.insert("kept".into(), Some(Content { bytes: b"typed"[..].into(), executable: false }));
     assert!(scene.apply(move |step| if step == 4 { fs::write(&file, "typed") } else { Ok(()) }).is_err());
     assert_eq!(scene.files(), expected);
 }
