@@ -54,7 +54,7 @@ static FACTS: Facts = Facts {
         folders: &[".claude/skills"],
         personal: &["skills"],
         named_by_folder: true,
-        manual_key: Some("disable-model-invocation"),
+        manual: Some(Manual::Key("disable-model-invocation")),
         duplicates: Duplicates::PersonalWins,
         ..Skills::BASE
     },

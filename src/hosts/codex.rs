@@ -45,6 +45,7 @@ static FACTS: Facts = Facts {
         nested: true,
         inside_skills: true,
         follows_file_links: false,
+        manual: Some(Manual::Policy { file: "agents/openai.yaml", table: "policy", key: "allow_implicit_invocation" }),
         duplicates: Duplicates::AllListed,
         ..Skills::BASE
     },

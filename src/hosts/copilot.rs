@@ -36,7 +36,7 @@ static FACTS: Facts = Facts {
         folders: &[".github/skills", BASELINE_SKILLS, ".claude/skills"],
         personal: &["~/.agents/skills", "skills"],
         nested: true,
-        manual_key: Some("disable-model-invocation"),
+        manual: Some(Manual::Key("disable-model-invocation")),
         ..Skills::BASE
     },
     reads_catalog: true,

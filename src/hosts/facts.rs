@@ -69,9 +69,17 @@ pub struct Skills {
     pub follows_file_links: bool,
     /// Whether the folder's name counts rather than `name`.
     pub named_by_folder: bool,
-    /// The front matter key that keeps a skill from the model.
-    pub manual_key: Option<&'static str>,
+    pub manual: Option<Manual>,
     pub duplicates: Duplicates,
+}
+
+/// The setting that keeps a skill from the model, so that only a person calls it.
+#[derive(Clone, Copy)]
+pub enum Manual {
+    /// This key of the front matter is true.
+    Key(&'static str),
+    /// This key is false in a YAML file of the skill's folder.
+    Policy { file: &'static str, table: &'static str, key: &'static str },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -239,7 +247,7 @@ impl Skills {
         inside_skills: false,
         follows_file_links: true,
         named_by_folder: false,
-        manual_key: None,
+        manual: None,
         duplicates: Duplicates::FirstWins,
     };
 }

@@ -1,10 +1,10 @@
 //! The skills that a host finds.
 
 use super::context::Start;
-use super::{Duplicates, Host};
+use super::{Duplicates, Host, Manual};
 use crate::disk::{Draft, Node};
 use crate::model::RelPath;
-use crate::patch::front_matter::Page;
+use crate::patch::front_matter::{self, Page};
 
 pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_DEPTH: usize = 6;
@@ -24,6 +24,26 @@ pub enum Fate {
     ShadowedBy(RelPath),
     /// It loads, but only a person can call it.
     ManualOnly,
+}
+
+impl Manual {
+    pub fn is_set(self, files: &Draft, folder: &RelPath, page: &Page) -> bool {
+        match self {
+            Self::Key(key) => page.string(key).as_deref() == Some("true"),
+            Self::Policy { file, table, key } => {
+                let fields = files.get(&folder.child(file)).and_then(|content| front_matter::yaml_file(&content.bytes));
+                fields.is_some_and(|fields| fields.get(table).is_some_and(|table| table[key] == false))
+            }
+        }
+    }
+
+    /// How a person sets it.
+    pub fn spelling(self) -> String {
+        match self {
+            Self::Key(key) => format!("`{key}: true` in {SKILL_FILE}"),
+            Self::Policy { file, table, key } => format!("`{table}: {{{key}: false}}` in {file}"),
+        }
+    }
 }
 
 pub(super) fn lacks(page: &Page, keys: &[&str]) -> Option<(usize, String)> {
@@ -76,7 +96,7 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
             _ if !rules.follows_file_links && files.is_link(&path) => Fate::Dropped(1, "its SKILL.md is a link".into()),
             (Some((line, reason)), _) => Fate::Dropped(line, reason),
             (_, Some(rival)) if rules.duplicates != Duplicates::AllListed => Fate::ShadowedBy(rival.path.clone()),
-            _ if rules.manual_key.is_some_and(|key| page.string(key).as_deref() == Some("true")) => Fate::ManualOnly,
+            _ if rules.manual.is_some_and(|manual| manual.is_set(files, &folder, &page)) => Fate::ManualOnly,
             _ => Fate::Offered,
         };
         found.push(Found { name, path, fate });

@@ -133,6 +133,12 @@ fn is_plain(value: &str) -> bool {
         && !value.contains(char::is_control)
 }
 
+/// The keys of a file that is YAML throughout.
+pub fn yaml_file(bytes: &[u8]) -> Option<Map<String, Value>> {
+    let (syntax, fields) = read_fields(&Text::decode(bytes).ok()?.lf);
+    (syntax == Syntax::Strict).then_some(fields)
+}
+
 fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
     let plain = |line| split_key(line).filter(|(key, value)| is_plain(key) && is_plain(value));
     let simple: Option<Map<_, _>> =

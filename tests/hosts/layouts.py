@@ -170,6 +170,12 @@ LAYOUTS: dict[str, Files] = {
                 "zq-long/SKILL.md": skill("long", description="word " * 220),
                 "zq-folder/SKILL.md": skill("renamed"),
                 "zq-manual/SKILL.md": skill("manual", "disable-model-invocation: true\n"),
+                "zq-policy/SKILL.md": skill("policy"),
+                "zq-policy/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n",
+                "zq-allowed/SKILL.md": skill("allowed"),
+                "zq-allowed/agents/openai.yaml": "policy: {allow_implicit_invocation: true}\n",
+                "zq-bad-policy/SKILL.md": skill("bad-policy"),
+                "zq-bad-policy/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\nx: 'open\n",
                 "zq-lower/skill.md": skill("lower"),
             }
         ),

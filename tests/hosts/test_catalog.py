@@ -123,6 +123,17 @@ def test_codex_lets_a_read_only_subagent_write_and_init_says_so(box, report):
     assert "Codex" in warning and "read-only" in warning
 
 
+@pytest.mark.parametrize("host", PROFILES)
+def test_warning_names_each_host_whose_model_gets_a_manual_skill(box, host):
+    skill = "---\nname: smelt\ndescription: Smelts.\ndisable-model-invocation: true\n---\n\nLight it.\n"
+    box.write({".claude/skills/smelt/SKILL.md": skill})
+    for more in [{}, {".claude/skills/smelt/agents/openai.yaml": "policy: {allow_implicit_invocation: false}\n"}]:
+        box.write(more)
+        box.agentlay("sync")
+        (warning,) = [found["message"] for found in box.agentlay("check")["findings"] if "smelt" in found["path"]]
+        assert ("smelt" in converse(box, host).prompts[0].skills) == (host in warning.lower())
+
+
 @pytest.mark.parametrize(
     ("host", "message", "options"),
     [("claude", "/ns:x coal", []), ("gemini", "/ns:x coal", []), ("opencode", "coal", ["--command", "ns/x"])],

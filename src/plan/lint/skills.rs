@@ -1,7 +1,7 @@
-//! Skills that a host drops, or that break the Agent Skills rules.
+//! Skills that a host drops, that break the Agent Skills rules, or that a copy puts in reach of a model.
 
-use crate::hosts::Host;
 use crate::hosts::skills::{self, Fate};
+use crate::hosts::{Facts, Host, Manual};
 use crate::model::{Code, Finding, Owned, RelPath, words};
 use crate::patch::front_matter::{Page, Syntax};
 use crate::plan::Planner;
@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
     let start = super::start(planner, &RelPath::ROOT, RelPath::ROOT);
     let mut dropped: BTreeMap<RelPath, BTreeMap<(usize, String), Vec<&str>>> = BTreeMap::new();
+    let mut offered: BTreeMap<RelPath, Vec<&Facts>> = BTreeMap::new();
     for host in in_use {
         for skill in skills::find(*host, &start) {
             // A copy's faults are its source's.
@@ -20,6 +21,9 @@ pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
                     .resolve(&skill.path.parent())
                     .map_or(skill.path, |folder| folder.child(skills::SKILL_FILE)),
             };
+            if skill.fate == Fate::Offered {
+                offered.entry(path.clone()).or_default().push(host.facts());
+            }
             let reasons = dropped.entry(path).or_default();
             if let Fate::Dropped(line, reason) = skill.fate {
                 let hosts = reasons.entry((line, reason)).or_default();
@@ -33,6 +37,7 @@ pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (path, mut reasons) in dropped {
         let page = Page::parse(&planner.draft.get(&path).map(|content| content.bytes).unwrap_or_default());
+        findings.extend(offered.get(&path).and_then(|hosts| no_longer_manual(planner, &path, &page, hosts)));
         if reasons.is_empty() {
             // Hosts that read the neutral folder get this skill without a profile.
             for host in planner.project.world.hosts.iter().filter(|host| host.facts().tested_with.is_some()) {
@@ -60,6 +65,26 @@ pub fn check(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
     }
     findings.extend(misspelt_files(planner, in_use));
     findings
+}
+
+/// A copied skill that its author keeps from one host's model, while these hosts offer it to theirs.
+fn no_longer_manual(planner: &Planner, path: &RelPath, page: &Page, offering: &[&Facts]) -> Option<Finding> {
+    let mut known = planner.project.world.hosts.iter().filter_map(|host| host.facts().skills.manual);
+    let set = known.find(|manual| manual.is_set(&planner.draft, &path.parent(), page))?;
+    planner.lock.files.values().find(|owned| matches!(owned, Owned::Copy { of, adopted: false } if of == path))?;
+    let mut names: Vec<&str> = offering.iter().map(|facts| facts.name).collect();
+    names.dedup();
+    let message = format!(
+        "only a person should call this skill ({}), but the model can in {}",
+        set.spelling(),
+        words::list(&names)
+    );
+    let own_settings = offering.iter().filter_map(|facts| Some((facts.name, facts.skills.manual?.spelling())));
+    let mut ways: Vec<String> = own_settings.map(|(name, setting)| format!("for {name}, put {setting}")).collect();
+    ways.dedup();
+    ways.push("add the skill to `exclude`, which stops its copies".to_owned());
+    let line = if let Manual::Key(key) = set { page.line_of(key) } else { 1 };
+    Some(Finding::new(Code::RestrictionLost, path, message, ways.join("; or ")).at(line))
 }
 
 fn misspelt_files(planner: &Planner, in_use: &[&dyn Host]) -> Vec<Finding> {
