@@ -108,6 +108,15 @@ impl Git {
         files.iter().filter_map(|file| RelPath::parse(file)).collect()
     }
 
+    /// A file's run bit in a commit. The empty revision is the index.
+    pub fn is_executable_at(&self, revision: &str, path: &RelPath) -> Option<bool> {
+        let mut entries = match revision {
+            "" => self.ask(&["ls-files", "--stage", "--", path.as_str()], '\n'),
+            _ => self.ask(&["ls-tree", revision, "--", path.as_str()], '\n'),
+        };
+        Some(entries.pop()?.starts_with("100755"))
+    }
+
     /// A file in a commit. The empty revision is the index.
     pub fn read_at(&self, revision: &str, path: &RelPath) -> Option<Bytes> {
         if path.as_str().contains(['\n', '\r']) {

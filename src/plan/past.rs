@@ -29,6 +29,13 @@ impl<'a> Snapshot<'a> {
         self.read(path).ok().flatten()
     }
 
+    pub fn is_executable(&self, path: &RelPath) -> Option<bool> {
+        match self.revision {
+            Some(revision) => self.draft.tree.git.is_executable_at(revision, &self.draft.resolve(path).ok()?),
+            None => Some(self.draft.get(path)?.executable),
+        }
+    }
+
     pub fn is_private(&self, real: &RelPath) -> bool {
         self.revision.is_none() && self.draft.tree.is_private(real)
     }

@@ -34,6 +34,54 @@ fn a_skill_is_copied_whole_and_edits_and_deletions_follow() {
 }
 
 #[test]
+fn a_run_bit_set_in_a_copy_is_carried_back_and_one_that_it_lost_is_restored() {
+    let (source, copy) = (".claude/skills/mine/run.sh", ".agents/skills/mine/run.sh");
+    let files = [(MINE, &*skill("mine", "One.")), (source, "#!/bin/sh\n")];
+    let settles_as = |sandbox: &Sandbox, script: &str, executable: bool| {
+        sandbox.sh(script);
+        sandbox.run("check").exits(1).says("copy-stale");
+        sandbox.settle("sync");
+        assert_eq!([source, copy].map(|path| sandbox.mode(path) & 0o100 != 0), [executable; 2], "{script}");
+    };
+    for sandbox in [Sandbox::without_git(&files), Sandbox::set_up(&files)] {
+        sandbox.settle("init --tools claude");
+        settles_as(&sandbox, &format!("chmod +x {copy}"), true);
+        settles_as(&sandbox, &format!("chmod -x {copy}"), true);
+        settles_as(&sandbox, &format!("chmod -x {source}"), false);
+        settles_as(&sandbox, &format!("chmod +x {copy}; echo true >> {source}"), true);
+    }
+    let sandbox = Sandbox::set_up(&files);
+    sandbox.sh(&format!("chmod +x {copy}"));
+    sandbox.commit();
+    settles_as(&sandbox.cloned(""), "true", true);
+    // Both bits arrived through git, so what agentlay last wrote here is out of date.
+    sandbox.sh(&format!("chmod +x {source}"));
+    sandbox.commit();
+    sandbox.sh(&format!("chmod -x {source}"));
+    sandbox.commit();
+    settles_as(&sandbox.cloned(""), "true", false);
+    settles_as(&sandbox, "true", false);
+}
+
+#[test]
+fn a_copy_that_puts_a_manual_skill_in_reach_of_a_model_gets_a_warning() {
+    let manual = "---\nname: mine\ndescription: Deploys.\ndisable-model-invocation: true\n---\n\nGo.\n";
+    let policy = "policy:\n  allow_implicit_invocation: false\n";
+    let sandbox = Sandbox::new(&[(MINE, manual)]);
+    sandbox.settle("init --tools claude").says("the model can in Codex").says("agents/openai.yaml");
+    assert_eq!(sandbox.findings("check"), [format!("restriction-lost {MINE}:4")]);
+    sandbox.write(".claude/skills/mine/agents/openai.yaml", policy);
+    sandbox.settle("sync");
+    sandbox.run("check --strict").exits(0);
+    sandbox.settle("init --tools claude,gemini").says("the model can in Gemini CLI");
+
+    let sandbox = Sandbox::new(&[(COPY, &skill("mine", "Go.")), (".agents/skills/mine/agents/openai.yaml", policy)]);
+    sandbox.settle("init");
+    sandbox.run("check --strict").exits(0);
+    sandbox.settle("init --tools claude").says("the model can in Claude Code").says("disable-model-invocation");
+}
+
+#[test]
 fn copies_stay_when_their_whole_source_folder_is_missing() {
     for tools in ["none", "claude"] {
         let sandbox = Sandbox::new(&[(MINE, &skill("mine", "One."))]);

@@ -1,6 +1,6 @@
 //! `undo`, `uninstall`, and changing the choices.
 
-use crate::sandbox::{Sandbox, assert_same};
+use crate::sandbox::{Sandbox, assert_same, skill};
 
 const TRAPPED: &str = "[features]\nmodel = \"m\"\n";
 
@@ -25,6 +25,20 @@ fn undo_refuses_to_overwrite_a_later_edit() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n")]);
     sandbox.append("AGENTS.md", "Later.\n");
     sandbox.untouched(|| sandbox.run("undo").exits(1).says("undo-conflict] AGENTS.md"));
+}
+
+#[test]
+fn undo_takes_back_a_run_bit_and_keeps_a_mode_that_was_set_later() {
+    let (source, copy) = (".claude/skills/mine/run.sh", ".agents/skills/mine/run.sh");
+    let sandbox = Sandbox::set_up(&[(".claude/skills/mine/SKILL.md", &skill("mine", "One.")), (source, "true\n")]);
+    for (changed, follower) in [(source, copy), (copy, source)] {
+        sandbox.sh(&format!("chmod +x {changed} && agentlay sync && test -x {follower}"));
+        sandbox.run("undo").exits(0).says(follower);
+        assert_eq!([changed, follower].map(|path| sandbox.mode(path) & 0o100 != 0), [true, false]);
+        sandbox.sh(&format!("chmod -x {changed}"));
+    }
+    sandbox.sh(&format!("echo more >> {source} && agentlay sync && chmod 600 {copy} && agentlay undo"));
+    assert_eq!((&*sandbox.read(copy), sandbox.mode(copy) & 0o777), ("true\n", 0o600));
 }
 
 #[test]

@@ -4,6 +4,7 @@ pub mod listing;
 mod registry;
 mod servers;
 mod settings;
+mod skill_edits;
 mod skills;
 mod translations;
 

@@ -1,14 +1,14 @@
 //! Byte-identical copies of each skill, in every folder that a chosen host needs.
 
+use super::skill_edits::{is_unedited, merge, remember};
 use super::{may_be_elsewhere, would_leak};
 use crate::disk::{Fault, Node, Order};
 use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Code, Content, Finding, Kind, Owned, RelPath};
 use crate::patch::front_matter::Page;
-use crate::patch::merge::{Collision, Side};
-use crate::patch::text::Text;
-use crate::plan::past::{self, History, Pair, Snapshot, Trail, comparable};
+use crate::patch::merge::Side;
+use crate::plan::past::comparable;
 use crate::plan::{Goal, Planner};
 use std::collections::{BTreeSet, HashMap};
 
@@ -290,7 +290,7 @@ fn sync_file(planner: &mut Planner, twin: &Twin, file: &str, has_source: bool) -
 
 fn record(planner: &mut Planner, twin: &Twin, source: &RelPath, copy: &RelPath, content: &Content) {
     planner.lock.files.insert(copy.clone(), Owned::Copy { of: source.clone(), adopted: twin.adopted });
-    planner.remember(copy, &comparable(&content.bytes));
+    remember(planner, copy, content);
 }
 
 /// A file of a skill, or its absence. `None` for one that is neither copied nor overwritten.
@@ -317,68 +317,6 @@ fn usable(planner: &mut Planner, path: &RelPath, skill: &RelPath) -> Option<Opti
     };
     let is_our_link = is_linked && planner.lock.files.contains_key(path);
     (content.is_none() && !is_linked || content.is_some() && !is_private() && !is_our_link).then_some(content)
-}
-
-fn with_trail<T>(source: &RelPath, path: &RelPath, copy: &str, ask: impl FnOnce(&Trail) -> T) -> T {
-    let pair_in = |snapshot: Snapshot| {
-        Some(Pair {
-            copy: comparable(&snapshot.get(path)?),
-            expected: snapshot.get(source).map(|bytes| comparable(&bytes)),
-        })
-    };
-    ask(&Trail { key: path.to_string(), copy, paths: vec![source.clone(), path.clone()], pair_in: &pair_in })
-}
-
-fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool {
-    let (draft, tree) = (&planner.draft, &planner.project.tree);
-    let copy = draft.get(path).map(|content| comparable(&content.bytes)).unwrap_or_default();
-    // The source may be gone only in the draft.
-    let on_disk = tree.resolve(source).and_then(|real| tree.read(&real)).ok().flatten();
-    on_disk.is_some_and(|content| comparable(&content.bytes) == copy)
-        || with_trail(source, path, &copy, |trail| planner.past.history(draft, trail)) == History::Unedited
-}
-
-/// What both files should hold. `None` after reporting a conflict.
-fn merge(
-    planner: &mut Planner,
-    source_path: &RelPath,
-    path: &RelPath,
-    source: &Content,
-    copy: &Content,
-) -> Option<Content> {
-    let (expected, current) = (comparable(&source.bytes), comparable(&copy.bytes));
-    if expected == current
-        || is_unedited(planner, source_path, path) && crate::patch::merge::conflicts(&expected).is_empty()
-    {
-        return Some(source.clone());
-    }
-    for (file, text) in [(source_path, &expected), (path, &current)] {
-        if let Some(conflict) = crate::patch::merge::conflicts(text)
-            .first()
-            .filter(|_| file == source_path || planner.prefer != Some(Side::Source))
-        {
-            let line = crate::patch::text::line_at(text, conflict.start);
-            planner.report(Finding::merge_conflict(file, line));
-            return None;
-        }
-    }
-    let ancestor = with_trail(source_path, path, &current, |trail| planner.past.ancestor(&planner.draft, trail));
-    let settled = past::settle(ancestor.as_deref(), &expected, &current, planner.prefer).and_then(|merged| {
-        match Text::decode(&source.bytes) {
-            _ if merged == expected => Ok(source.bytes.clone()),
-            _ if merged == current => Ok(copy.bytes.clone()),
-            Ok(text) if !merged.contains('\0') => Ok(text.encode(merged.trim_start_matches('\u{feff}')).into()),
-            _ => Err(Collision::between(&expected, &current)),
-        }
-    });
-    let report = |collision: Collision| {
-        let message = past::describe(&collision, ancestor.is_some(), source_path.as_str(), path);
-        planner.drift(Code::CopyStale, path, format!("{path} differs from {source_path}"));
-        if planner.goal != Goal::Check || ancestor.is_some() {
-            planner.report(Finding::new(Code::CopyConflict, path, message, past::PREFER_FIX).at(collision.line + 1));
-        }
-    };
-    settled.map(|bytes| Content { bytes, executable: source.executable }).map_err(report).ok()
 }
 
 fn retire(
