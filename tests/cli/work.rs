@@ -125,6 +125,12 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2: Skipped",
         "- AC2: ran `pytest`: 1 failed, 3 passed",
         "- AC2: Status: failing",
+        "- AC2: still failing",
+        "- AC2: `pytest` → 2 failed, 10 passed",
+        "### AC2\n```\ntest result: FAILED. 1 passed; 2 failed\n```",
+        "### Failed\n- AC2: printed 500",
+        "\nNot checked:\n- AC2: no browser here",
+        "\n| AC | Result | Failed |\n|-|-|-|\n| AC2 | ran | 2 |",
         "- AC2: ⚠️ Partially verified",
         "- AC2: Deferred to next sprint",
         "- AC2: WIP",
@@ -149,6 +155,10 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2: Failed logins are counted",
         "- AC2: printed `error: FAILED`; 0 failed",
         "- PASS AC2: ran it",
+        "- AC2:\n```\n1 failed, 3 passed\n$ pytest\n4 passed\n```",
+        "### Failed\n### Passed\n- AC2: printed 200",
+        "### Failed logins\n- AC2: counted 3",
+        "\n| AC | Result | Failed | Skipped |\n|-|-|-|-|\n| AC2 | pass | 0 | - |",
         "- AC2: before the fix: 1 failed, 3 passed; now 4 passed",
         "- AC2: Partial refunds are listed",
         "\n| Requirement | Evidence |\n|-|-|\n| ✅ AC2 | ran it |",
@@ -180,6 +190,8 @@ fn a_plan_is_read_as_it_is_meant() {
         ("verify", "- [x] T1: after login so that T2 can reuse it (covers: all)\n- [x] T2: b (depends: T1)"),
         ("verify", "- [x] T1: parse `a | b`, used by T2 (covers: all)\n- [x] T2: needs a t3.micro (depends: T1)"),
         ("verify", "### T1: a (covers: all) ✅"),
+        ("verify", "- [x] a (covers: all)\n\nNotes:\n- keep it small"),
+        ("work", "- [x] a (covers: all)\n\nNotes:\n- keep it small\n\nBackend:\n- b"),
         ("verify", "- [x] T1: a (covers: all)\n\n| Service | Port |\n|-|-|\n| api | 8080 |"),
         ("verify", "| Covers | Done |\n|-|-|\n| all | [x] |\n\n| File | Change |\n|-|-|\n| a | b |"),
         ("verify", "### T1: a (covers: all)\n- **Status:** Done"),
@@ -199,6 +211,8 @@ fn criteria_keep_their_own_ids() {
     let brief = BRIEF.replace("AC1", "C1").replace("- AC2", "- C2.1: Warns.\n- C2.2");
     item(&brief, "## Tasks\n- [ ] T1: a (covers: C1, C2.1)\n").run("status").says("(covers: C2.2)");
     assert_eq!(gate(&item(&BRIEF.replace("AC2", "AC1"), "")), "frame");
+    let with_aside = format!("{BRIEF}\n**Out of scope:**\n- Excel\n");
+    assert_eq!(gate(&item(&with_aside, "## Tasks\n- [ ] T1: a (covers: AC1, AC2)\n")), "work");
 }
 
 #[test]

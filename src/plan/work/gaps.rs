@@ -162,8 +162,10 @@ impl<'a> Claim<'a> {
         Self {
             item,
             names,
-            has_failed: item.checked == Some(false) || verdict::admits_failure(said),
-            is_empty: !item.has_code_block && !said.contains(char::is_alphanumeric),
+            has_failed: item.checked == Some(false)
+                || verdict::admits_failure(said)
+                || verdict::shows_failure(&item.code, said),
+            is_empty: item.code.is_empty() && !said.contains(char::is_alphanumeric),
         }
     }
 }
@@ -186,7 +188,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
         let only_repeats = |item: &Item| {
             item.is_heading
                 && item.checked.is_none()
-                && !item.has_code_block
+                && item.code.is_empty()
                 && bare_words(&item.text) == bare_words(&criterion.text)
         };
         own.all(|claim| claim.is_empty || only_repeats(claim.item))

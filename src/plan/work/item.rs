@@ -1,8 +1,9 @@
 //! The criteria, tasks or evidence in a deliverable's lines: as a list, a table or headings.
 
 use super::ids::{self, EMPHASIS};
-use super::sheet::{Line, Part};
+use super::sheet::{Line, Part, bare_words};
 use super::table::{self, cells};
+use super::verdict::is_verdict;
 
 /// Words that may stand before the id of a piece of evidence.
 const RESULTS: &[&str] = &["passed", "pass", "ok", "failed", "fail", "skipped", "not verified"];
@@ -10,6 +11,18 @@ const RESULTS: &[&str] = &["passed", "pass", "ok", "failed", "fail", "skipped", 
 const EVIDENCE_COLUMNS: &[&str] = &["evidence", "result", "proof", "status"];
 /// Beside one of those, these only say the criterion again.
 const RESTATING_COLUMNS: &[&str] = &["description", "criterion", "requirement", "expected", "title"];
+/// A list under one of these labels holds no criteria or tasks.
+const ASIDES: &[&str] = &[
+    "note",
+    "notes",
+    "out of scope",
+    "not in scope",
+    "non goals",
+    "assumptions",
+    "risks",
+    "questions",
+    "open questions",
+];
 const FINISHED: &[&str] = &["done", "complete", "completed", "finished"];
 
 /// A criterion, task or piece of evidence.
@@ -23,14 +36,15 @@ pub struct Item {
     pub is_dropped: bool,
     /// After the id, with its continuation lines. A table row has a line a cell, as `column: cell`.
     pub text: String,
-    pub has_code_block: bool,
+    /// The lines of its code blocks.
+    pub code: String,
     pub is_heading: bool,
 }
 
 impl Item {
     fn continue_with(&mut self, line: &Line, start: Option<Start>, is_under_heading: bool) {
         if line.is_code {
-            self.has_code_block = true;
+            self.code += &format!("{}\n", line.text);
         } else if !start.as_ref().is_some_and(|start| start.is_struck) {
             self.text = format!("{}\n{}", self.text, line.text);
             let status = line
@@ -50,6 +64,31 @@ impl Item {
     }
 }
 
+/// What a label inside a part says of the list below it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Group {
+    Plain,
+    Aside,
+    Failed,
+}
+
+impl Group {
+    /// `None` for a line that is no label.
+    fn of(line: &Line, part: Part) -> Option<Self> {
+        let text = line.text.trim_end();
+        let is_flush = !line.is_code && text.starts_with(|c: char| c.is_alphabetic() || c == '*' || c == '_');
+        let introduces = line.is_subheading || is_flush && text.trim_end_matches(['*', '_']).ends_with(':');
+        let words = bare_words(text);
+        match part {
+            Part::Evidence if introduces && words.split(' ').count() < 3 && is_verdict(&words) => Some(Self::Failed),
+            Part::Criteria | Part::Tasks if (introduces || is_flush) && ASIDES.contains(&words.as_str()) => {
+                Some(Self::Aside)
+            }
+            _ => (introduces || is_flush && text.starts_with("**") && text.ends_with("**")).then_some(Self::Plain),
+        }
+    }
+}
+
 pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
     let lines = table::with_ids_first(lines, part, prefix);
     let starts: Vec<Option<Start>> = lines.iter().map(|line| Start::of(line, prefix)).collect();
@@ -57,15 +96,19 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
     let outermost = starts.iter().flatten().filter(|start| start.is_listed).map(|start| start.indent).min();
     let mut items: Vec<Item> = Vec::new();
     let (mut is_under_heading, mut is_open, mut section) = (false, false, 0);
-    let mut columns: Option<Vec<String>> = None;
+    let (mut columns, mut group) = (None::<Vec<String>>, Group::Plain);
     for (line, start) in lines.iter().zip(starts) {
         if std::mem::replace(&mut section, line.section) != line.section {
-            (is_under_heading, is_open) = (false, false);
+            (is_under_heading, is_open, group) = (false, false, Group::Plain);
         }
         let has_id = start.as_ref().is_some_and(|start| start.id.is_some());
         if line.is_subheading {
             is_open &= is_under_heading;
             is_under_heading = has_id;
+        }
+        if let Some(label) = Group::of(line, part).filter(|_| start.is_none() && !is_under_heading) {
+            group = label;
+            is_open &= label != Group::Aside;
         }
         columns = table::is_row(line).then(|| {
             columns.take().unwrap_or_else(|| if has_id { Vec::new() } else { cells(&line.text.trim_start()[1..]) })
@@ -75,6 +118,7 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 start.is_listed && Some(start.indent) <= outermost.map(|indent| indent + 1) && !is_under_heading;
             match start.id {
                 Some(_) => is_top || !start.is_listed || start.checked.is_some(),
+                None if group == Group::Aside => is_top && start.checked.is_some(),
                 None => is_top && (!has_ids || start.checked.is_some() || part == Part::Criteria),
             }
         };
@@ -92,10 +136,10 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 items.push(Item {
                     id: start.id.unwrap_or(unnamed),
                     line: line.number,
-                    checked: start.checked,
+                    checked: if group == Group::Failed { Some(false) } else { start.checked },
                     is_dropped: start.is_struck,
                     text: columns.as_ref().map_or(start.rest.clone(), |columns| labelled(&start.rest, columns, part)),
-                    has_code_block: false,
+                    code: String::new(),
                     is_heading: line.is_subheading,
                 });
                 is_open = true;

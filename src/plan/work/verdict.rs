@@ -27,6 +27,7 @@ const VERDICTS: &[&str] = &[
 ];
 /// After a verdict, these give its reason.
 const REASONS: &[&str] = &["to", "because", "since", "due", "until", "for", "on", "in"];
+const NOTHING: &[&str] = &["0", "no", "none", "false", "-", "–", "—"];
 const DENIALS: &[&str] = &[
     "not yet ",
     "not ",
@@ -72,6 +73,10 @@ pub fn admits_failure(evidence: &str) -> bool {
             && opening(content).trim_end().eq_ignore_ascii_case("no");
         let is_shouted = |clause: &str| ["FAIL", "NOT "].iter().any(|word| opening(clause).starts_with(word));
         let mut clauses = prose.split([':', ';', ',', '.', '(', ')', '|', '-', '–', '—', '→']);
+        // As in a table's column "Failed".
+        if is_verdict(label) && NOTHING.contains(&content.trim_matches([' ', '*', '.']).to_lowercase().as_str()) {
+            return false;
+        }
         is_verdict(&prose)
             || is_a_result && is_verdict(content)
             || prose
@@ -83,17 +88,34 @@ pub fn admits_failure(evidence: &str) -> bool {
     })
 }
 
+/// Whether the last summary of a test run in some pasted output has failures, and `evidence` does not explain them.
+pub fn shows_failure(output: &str, evidence: &str) -> bool {
+    let summary = output.lines().rfind(|line| count_of("passed", line).or(count_of("failed", line)).is_some());
+    !tells_history(evidence)
+        && summary.is_some_and(|line| count_of("passed", line).is_some() && count_of("failed", line) > Some(0))
+}
+
+/// The number before `word`, as in "3 passed".
+fn count_of(word: &str, line: &str) -> Option<usize> {
+    let words: Vec<&str> = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.windows(2).find(|pair| pair[1] == word && pair[0].parse::<usize>().is_ok())?[0].parse().ok()
+}
+
+fn tells_history(prose: &str) -> bool {
+    let lower = prose.to_lowercase();
+    ["before", "without", "now", "then", "expected", "unrelated", "existing"].iter().any(|word| lower.contains(word))
+}
+
 /// As in "1 failed, 3 passed", unless that tells how it was before the change.
 fn counts_failures(prose: &str) -> bool {
     let lower = prose.to_lowercase();
-    let is_history = ["before", "without", "now", "then", "expected", "unrelated", "existing"]
-        .iter()
-        .any(|word| lower.contains(word));
     let is_a_count = |clause: &str| match clause.split_whitespace().collect::<Vec<_>>()[..] {
-        [count, "failed" | "failing" | "failure" | "failures"] => count.parse::<usize>().is_ok_and(|count| count > 0),
+        [.., count, "failed" | "failing" | "failure" | "failures"] | [.., count, "failed", "in", _] => {
+            count.parse::<usize>().is_ok_and(|count| count > 0)
+        }
         _ => false,
     };
-    !is_history && lower.contains("passed") && lower.split([':', ';', ',', '.', '(', ')']).any(is_a_count)
+    !tells_history(prose) && lower.contains("passed") && lower.split([':', ';', ',', '.', '(', ')']).any(is_a_count)
 }
 
 fn opening(text: &str) -> &str {
@@ -104,8 +126,9 @@ fn first_word(text: &str) -> String {
     text.trim_start().chars().take_while(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
 }
 
-fn is_verdict(text: &str) -> bool {
+pub fn is_verdict(text: &str) -> bool {
     let (marks, text) = text.split_at(text.len() - opening(text).len());
+    let text = strip_word(text, "still ").unwrap_or(text);
     let stands_alone = |verdict: &&str| {
         let Some(rest) = strip_word(text, verdict) else { return false };
         let is_longer_word = rest.trim_start_matches(['_', '-', '=', '.']).starts_with(char::is_alphanumeric);
