@@ -122,6 +122,8 @@ impl Host for OpenCode {
                     .for_each(|path| _ = context.add_once(&path));
             }
         }
+        let Context { files, skipped, .. } = context;
+        skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
     }
 
     fn is_stopped_by_subagent(&self, page: &Page) -> Option<(usize, String)> {
@@ -185,7 +187,12 @@ impl Host for OpenCode {
         let yaml: Vec<String> =
             command.description.iter().map(|text| format!("description: {}", scalar(text))).collect();
         let prompt = replace_positionals(&command.prompt, |index| format!("${}", index + 1));
-        Some(Translation { text: compose(&yaml, &prompt), ..Translation::of_command(command, "md") })
+        let mut translation = Translation::of_command(command, "md");
+        let rest = replace_positionals(&command.prompt, |_| String::new());
+        if rest.split('$').skip(1).any(|after| after.starts_with(|c: char| c.is_ascii_digit())) {
+            translation.lost.push("a literal `$` before a number (OpenCode takes it for an argument)".into());
+        }
+        Some(Translation { text: compose(&yaml, &prompt), ..translation })
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {

@@ -50,7 +50,7 @@ pub(super) fn describe(tool: &Tool) -> String {
     }
 }
 
-/// Rewrites each `$N` and `$ARGUMENTS[N]`, counted from 0. A price such as `$5.00` is not one.
+/// Rewrites each `$N` and `$ARGUMENTS[N]`, counted from 0. A price such as `$5.00` or `$100` is not one.
 pub(super) fn replace_positionals(prompt: &str, mut replace: impl FnMut(usize) -> String) -> String {
     let mut parts = prompt.split('$');
     let mut replaced = parts.next().unwrap_or_default().to_owned();
@@ -58,8 +58,8 @@ pub(super) fn replace_positionals(prompt: &str, mut replace: impl FnMut(usize) -
         let digits = part.len() - part.trim_start_matches(|c: char| c.is_ascii_digit()).len();
         let indexed = part.strip_prefix("ARGUMENTS[").and_then(|rest| rest.split_once(']'));
         let (number, rest) = indexed.unwrap_or(part.split_at(digits));
-        let is_price =
-            rest.strip_prefix(['.', ',']).is_some_and(|cents| cents.starts_with(|c: char| c.is_ascii_digit()));
+        let is_price = digits > 1
+            || rest.strip_prefix(['.', ',']).is_some_and(|cents| cents.starts_with(|c: char| c.is_ascii_digit()));
         match number.parse::<u8>().ok().filter(|_| !is_price && !rest.starts_with(char::is_alphabetic)) {
             Some(index) => replaced += &(replace(index.into()) + rest),
             None => replaced += &format!("${part}"),

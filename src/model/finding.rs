@@ -52,7 +52,7 @@ codes! {
         NameCase "name-case", LinkAsText "link-as-text", LinkOutside "link-outside", FenceUnclosed "fence-unclosed",
         ImportBroken "import-broken", ImportUnexpanded "import-unexpanded", ImportMangled "import-mangled",
         PrivateSkipped "private-skipped", SectionsDisagree "sections-disagree", SourceNotMoved "source-not-moved",
-        LinkStale "link-stale", CommandStale "command-stale",
+        TextDoubled "text-doubled", LinkStale "link-stale", CommandStale "command-stale",
         SkillDropped "skill-dropped", SkillInvalid "skill-invalid", NameClash "name-clash",
         EntryBroken "entry-broken", TargetTaken "target-taken", RestrictionLost "restriction-lost",
         SecretNotCopied "secret-not-copied", ServerSkipped "server-skipped",
@@ -62,7 +62,7 @@ codes! {
     Note:
         TextOutsideSource "text-outside-source", TranslationLossy "translation-lossy", Shadowed "shadowed",
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
-        ProfileStep "profile-step", WorkUnfinished "work-unfinished";
+        IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished";
 }
 
 impl Code {

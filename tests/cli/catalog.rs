@@ -342,3 +342,11 @@ fn a_copy_that_outlives_its_source_is_listed_and_raises_no_alarm() {
     sandbox.run("check --strict").exits(0);
     assert_eq!(sandbox.json("list solo")["entries"][0]["path"], ".agents/skills/solo/SKILL.md");
 }
+
+#[test]
+fn a_price_in_a_command_is_no_argument() {
+    let sandbox = Sandbox::new(&[(".claude/commands/c.md", "Buy $0 for under $100.\n")]);
+    sandbox.settle("init --tools opencode").says("a literal `$` before a number");
+    assert_eq!(sandbox.count(".opencode/commands/c.md", "Buy $1 for under $100."), 1);
+    sandbox.run("list reviewer").says("copilot: add claude to `tools`");
+}

@@ -130,7 +130,7 @@ fn a_command_is_stale_only_where_it_is_an_order_that_cannot_work() {
         "Do not guess. Run `npm run lint`; do not skip it.",
     ];
     let fine = [
-        "`make db:up`, `make clean`, `yarn run tsc`, `yarn run biome`, `bun test`, `pnpm install`",
+        "`make db:up`, `make clean`, `yarn run tsc`, `yarn run biome`, `bun test`, `pnpm install`, `npm run env`",
         "Start it with `node dist/index.js`, or `python scripts/your_script.py`.",
         "Create `scripts/repro.py`, then run `python scripts/repro.py`.",
         "`python scripts/seed.py`",
@@ -146,4 +146,26 @@ fn a_command_is_stale_only_where_it_is_an_order_that_cannot_work() {
 
         assert_eq!(sandbox.findings("check").len(), usize::from(stale.contains(text)), "{text}");
     }
+}
+
+#[test]
+fn settings_that_load_the_text_beside_its_mirror_are_found() {
+    for (host, settings, extra) in [
+        ("gemini", (".gemini/settings.json", r#"{"context": {"fileName": "AGENTS.md"}}"#), "AGENTS.md"),
+        ("opencode", ("opencode.json", r#"{"instructions": ["CLAUDE.md"]}"#), "CLAUDE.md"),
+    ] {
+        let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n"), settings]);
+        sandbox.settle(&format!("init --tools {host}")).says("gets this text twice");
+        assert_eq!(sandbox.findings("check"), [format!("text-doubled {extra}:1")]);
+        assert!(!sandbox.run(&format!("explain {host}")).stdout.contains("only a fallback"));
+    }
+}
+
+#[test]
+fn a_stub_that_imports_the_file_behind_a_link_has_no_text_of_its_own() {
+    let real = ".github/copilot-instructions.md";
+    let sandbox = Sandbox::new(&[(real, "Use tabs.\n"), ("CLAUDE.md", &format!("@{real}\n"))]);
+    sandbox.sh(&format!("ln -s {real} AGENTS.md"));
+    sandbox.settle("init --tools all");
+    assert_eq!(sandbox.findings("check"), [""; 0]);
 }

@@ -141,3 +141,8 @@ def test_warning_names_each_host_whose_model_gets_a_manual_skill(box, host):
 )
 def test_command_gets_its_arguments(box, host, message, options):
     assert 'Ship "coal" by barge.' in converse(box, host, *options, message=message).prompts[0].text
+    box.write({".claude/commands/ns/x.md": "Ship $0 for $100 at most.\n"})
+    notes = [found["message"] for found in box.agentlay("sync")["findings"] if "literal `$`" in found["message"]]
+    assert len(notes) == 1
+    is_price_kept = "for $100 at most." in converse(box, host, *options, message=message).prompts[0].text
+    assert is_price_kept == (host != "opencode")

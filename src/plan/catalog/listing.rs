@@ -200,6 +200,9 @@ impl Lister<'_> {
     }
 
     fn not_there(&self, host: &dyn Host) -> Option<Unavailable> {
+        // A host that reads another's catalog gets its files through that one's profile.
+        let through = self.planner.project.world.catalog_hosts().next().filter(|_| host.facts().reads_catalog);
+        let host = through.filter(|_| !host.facts().has_files()).unwrap_or(host);
         match self.planner.is_chosen(host) || !host.facts().has_files() {
             true => because(Reason::NotSynced, "it is not in this host's folders; `agentlay check` says why"),
             false => because(Reason::ProfileNotChosen, format!("add {} to `tools`", host.facts().id)),

@@ -115,8 +115,12 @@ pub fn has_text(folder: &Folder, slot: &Slot) -> bool {
         return true;
     }
     document.has_text_outside_blocks() && {
-        let is_sibling =
-            |path: &str| slot.real.parent().join(path).is_some_and(|path| folder.slots.iter().any(|s| s.path == path));
+        let is_sibling = |path: &str| {
+            slot.real
+                .parent()
+                .join(path)
+                .is_some_and(|path| folder.slots.iter().any(|s| s.path == path || s.real == path))
+        };
         let stubs: Vec<&str> = own_imports(document, Syntax::Prose)
             .into_iter()
             .filter(|i| is_sibling(&i.path))

@@ -73,6 +73,8 @@ fn of_command<'a>(words: &[&'a str], is_run: bool) -> Vec<Need<'a>> {
         own.filter(|word| !word.starts_with('-') && !word.contains('=') && word.parse::<u32>().is_err()).collect();
     let script = |name, or_binary| vec![Need::Script { name, or_binary }];
     match (program, &operands[..]) {
+        // These need no script.
+        ("npm" | "yarn", &["run", "env" | "restart", ..]) => Vec::new(),
         ("npm" | "pnpm" | "yarn" | "bun", &["run", name, ..]) if is_name(name) => {
             script(name, matches!(program, "yarn" | "bun") && !USUAL_SCRIPTS.contains(&name))
         }

@@ -8,10 +8,12 @@ pub use references::stale_references;
 
 use super::Planner;
 use crate::disk::map_in_parallel;
-use crate::hosts::context::{Start, Why};
-use crate::hosts::{Context, Host};
+use crate::hosts::context::{Loaded, Start, Why};
+use crate::hosts::{Context, Facts, Host};
 use crate::model::{Code, Content, Finding, Kind, RelPath};
+use crate::patch::blocks::{self, Document};
 use crate::patch::imports::{self, Syntax};
+use crate::patch::text::Text;
 
 const ORDINARY_BYTES: usize = 1 << 20;
 
@@ -98,7 +100,27 @@ fn instructions(planner: &Planner, host: &dyn Host, folder: &RelPath) -> Vec<Fin
         };
         Some(Finding { line: skipped.line.or(Some(1)), ..Finding::new(code, &skipped.path, message, fix) })
     });
-    cuts.chain(skips).collect()
+    // Hosts without a profile of their own may read every name, which no project can help.
+    let may_double = folder.is_root() && facts.is_main_profile() && context.files.len() > 1;
+    cuts.chain(skips).chain(may_double.then(|| doubled_by_a_mirror(&context, facts)).flatten()).collect()
+}
+
+fn doubled_by_a_mirror(context: &Context, facts: &Facts) -> Option<Finding> {
+    let has_mirror = |file: &Loaded| {
+        let document = Text::lf_of(&file.bytes).and_then(|text| Document::parse(text).ok());
+        document.is_some_and(|document| document.block(blocks::Kind::Mirror).is_some())
+    };
+    let is_usual = |file: &Loaded| facts.reads().contains(&file.path.as_str());
+    let pairs = context.files.iter().zip(context.doubles());
+    let mut pairs = pairs.filter_map(|(file, earlier)| Some((file, &context.files[earlier?])));
+    let (one, other) = pairs.find(|(one, other)| {
+        [one, other].iter().all(|file| file.imported_by.is_none()) && (has_mirror(one) || has_mirror(other))
+    })?;
+    let (usual, extra) = if is_usual(one) { (&one.path, &other.path) } else { (&other.path, &one.path) };
+    let message = format!("{} gets this text twice: from {usual} and from {extra}", facts.name);
+    Some(
+        Finding::new(Code::TextDoubled, extra, message, format!("take {extra} out of {}'s settings", facts.name)).at(1),
+    )
 }
 
 fn fatal_subagents(planner: &Planner, host: &dyn Host) -> Vec<Finding> {
