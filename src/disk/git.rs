@@ -99,6 +99,11 @@ impl Git {
         self.ask(&arguments, '\n')
     }
 
+    /// The commit that gave a file what it holds in `HEAD`.
+    pub fn last_change_of(&self, path: &RelPath) -> Option<String> {
+        self.ask(&["rev-list", "--max-count=1", "HEAD", "--", path.as_str()], '\n').pop()
+    }
+
     /// The files below `folder` in a commit. The empty revision is the index.
     pub fn files_at(&self, revision: &str, folder: &RelPath) -> Vec<RelPath> {
         let files = match revision {

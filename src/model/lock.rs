@@ -11,6 +11,25 @@ pub struct Lock {
     pub guide: Option<String>,
     pub files: BTreeMap<RelPath, Owned>,
     pub settings: BTreeMap<RelPath, Merged>,
+    /// Where the stored file has git's conflict markers, if it was read from their two sides.
+    pub conflict_line: Option<usize>,
+}
+
+impl Lock {
+    /// The entries of two branches together. `None` if they say different things of one file or of the payload.
+    pub fn joined_with(mut self, other: Self) -> Option<Self> {
+        for (path, owned) in other.files {
+            if *self.files.entry(path).or_insert_with(|| owned.clone()) != owned {
+                return None;
+            }
+        }
+        for (path, Merged { created, servers }) in other.settings {
+            let merged = self.settings.entry(path).or_default();
+            merged.created = merged.created.max(created);
+            merged.servers.extend(servers);
+        }
+        (self.release == other.release && self.guide == other.guide).then_some(self)
+    }
 }
 
 /// The payload that a project has.

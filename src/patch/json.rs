@@ -37,14 +37,15 @@ fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
         allow_extended_string_escapes: false,
     };
     let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: false };
-    match jsonc_parser::parse_to_ast(text, &collect, &options).map_err(|error| invalid(&error))?.value {
+    match jsonc_parser::parse_to_ast(text, &collect, &options).map_err(|error| invalid(text, &error))?.value {
         Some(Node::Object(object)) => Ok(object),
         _ => Err(Problem::new(1, "the file does not hold a JSON object", "make it an object, such as {}")),
     }
 }
 
-fn invalid(error: &jsonc_parser::errors::ParseError) -> Problem {
-    Problem::new(error.line_display(), format!("this is not valid JSON: {}", error.kind()), "correct that line")
+fn invalid(text: &str, error: &jsonc_parser::errors::ParseError) -> Problem {
+    let cause = format!("this is not valid JSON: {}", error.kind());
+    super::merge::as_cause(text).unwrap_or_else(|| Problem::new(error.line_display(), cause, "correct that line"))
 }
 
 fn refuse_repeated_keys(text: &str, node: &Node) -> Result<(), Problem> {
@@ -74,7 +75,7 @@ impl Json {
         let (mut comments, mut commas, mut trailing_commas) = (Vec::new(), Vec::new(), Vec::new());
         let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
         let (mut depth, mut last_comma) = (0_usize, None);
-        while let Some(token) = scanner.scan().map_err(|error| invalid(&error))? {
+        while let Some(token) = scanner.scan().map_err(|error| invalid(text, &error))? {
             let at = scanner.token_start();
             match token {
                 Token::CommentLine(_) | Token::CommentBlock(_) => {

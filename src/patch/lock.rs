@@ -10,11 +10,18 @@ const HEADER: &str = "# Written by agentlay: which files are its own, and from w
 
 /// `allows` says where our files can be, so that a hostile lock cannot claim others.
 pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
-    const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
-    if let Some(conflict) = merge::conflicts(text).first() {
+    let Some(conflict) = merge::conflicts(text).into_iter().next() else { return parse_plain(text, allows) };
+    let line = line_at(text, conflict.start);
+    let [ours, theirs] = merge::sides(text).map(|side| parse_plain(&side, &allows).ok());
+    let joined = ours.zip(theirs).and_then(|(ours, theirs)| ours.joined_with(theirs));
+    joined.map(|lock| Lock { conflict_line: Some(line), ..lock }).ok_or_else(|| {
         let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";
-        return Err(Problem::new(line_at(text, conflict.start), "git left a merge conflict here", fix));
-    }
+        Problem::new(line, "git left a merge conflict here", fix)
+    })
+}
+
+fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
+    const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
     let data = toml::parse(text).map_err(|problem| Problem { fix: FIX.into(), ..problem })?;
     match data["format"].as_i64() {
         Some(FORMAT) => {}
@@ -59,6 +66,7 @@ pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Prob
     Ok(Lock {
         release: release.map(|(version, digest)| Release { version, digest }),
         guide: string(&data["guide"]),
+        conflict_line: None,
         files: section("files")
             .map(|(key, entry)| path(key).zip(owned(entry)).ok_or_else(|| bad(key)))
             .collect::<Result<_, _>>()?,

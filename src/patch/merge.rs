@@ -1,6 +1,7 @@
 //! Three-way merges by line, and git's conflict markers.
 
-use super::text::{diff, lines, split};
+use super::text::{diff, is_blank, line_at, lines, split};
+use crate::model::Problem;
 use similar::{MergeResolution, TextMerge};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -52,11 +53,12 @@ impl Collision {
 
 pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>) -> Result<String, Collision> {
     let (source_lines, copy_lines) = (split(source), split(copy));
-    let mut merged = String::new();
+    let mut parts = Vec::new();
     for region in TextMerge::from_lines(ancestor, source, copy).regions() {
         let ours = source_lines.get(region.ours_range()).unwrap_or_default().concat();
         let theirs = copy_lines.get(region.theirs_range()).unwrap_or_default().concat();
-        merged += &match (region.resolution(), prefer) {
+        let is_insertion = region.base_range().is_empty();
+        parts.push(match (region.resolution(), prefer) {
             (MergeResolution::Conflict, None) => {
                 return Err(Collision {
                     line: region.theirs_range().start,
@@ -65,11 +67,41 @@ pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>)
                     copy: theirs,
                 });
             }
-            (MergeResolution::Theirs, _) | (MergeResolution::Conflict, Some(Side::Copy)) => theirs,
-            _ => ours,
-        };
+            (MergeResolution::Theirs, _) | (MergeResolution::Conflict, Some(Side::Copy)) => {
+                Part { text: theirs, changed_by: Some(Side::Copy), is_insertion }
+            }
+            (MergeResolution::Ours | MergeResolution::Conflict, _) => {
+                Part { text: ours, changed_by: Some(Side::Source), is_insertion }
+            }
+            _ => Part { text: ours, changed_by: None, is_insertion },
+        });
     }
-    Ok(merged)
+    drop_echoes(&mut parts);
+    Ok(parts.into_iter().map(|part| part.text).collect())
+}
+
+/// A stretch of a merge's result.
+struct Part {
+    text: String,
+    changed_by: Option<Side>,
+    is_insertion: bool,
+}
+
+/// Two diffs can put one new paragraph on different sides of a blank line, which would double it.
+fn drop_echoes(parts: &mut [Part]) {
+    for gap in 1..parts.len() {
+        let Some([before, between, after]) = parts.get_mut(gap - 1..=gap + 1) else { break };
+        let are_rivals = before.changed_by.zip(after.changed_by).is_some_and(|(one, other)| one != other);
+        if !are_rivals || !is_blank(&between.text) || is_blank(&before.text) || is_blank(&after.text) {
+            continue;
+        }
+        let [first, second] = [&before.text, &after.text].map(|text| format!("\n{}\n", text.trim_matches('\n')));
+        if after.is_insertion && first.ends_with(&second) {
+            after.text.clear();
+        } else if before.is_insertion && second.starts_with(&first) {
+            before.text.clear();
+        }
+    }
 }
 
 /// Whether replacing `text` by `replacement` would lose none of its lines.
@@ -88,6 +120,26 @@ pub fn is_conflict_marker(line: &str) -> bool {
 
 fn is_marker(line: &str, marker: &str) -> bool {
     line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
+/// For a text that does not parse: git's conflict markers, if it has any.
+pub fn as_cause(text: &str) -> Option<Problem> {
+    let line = line_at(text, conflicts(text).first()?.start);
+    Some(Problem::new(line, "a merge left conflict markers here", "keep one side, and delete the markers"))
+}
+
+/// The text as each side of git's conflicts has it.
+pub fn sides(text: &str) -> [String; 2] {
+    let mut sides = [String::new(), String::new()];
+    let mut takers = 0..2;
+    for line in text.split_inclusive('\n') {
+        let marks = [("<<<<<<<", 0..1), ("|||||||", 0..0), ("=======", 1..2), (">>>>>>>", 0..2)];
+        match marks.into_iter().find(|(marker, _)| is_marker(line.trim_end(), marker)) {
+            Some((_, next)) => takers = next,
+            None => sides[takers.clone()].iter_mut().for_each(|side| *side += line),
+        }
+    }
+    sides
 }
 
 /// Each stretch from `<<<<<<<` to `>>>>>>>`.

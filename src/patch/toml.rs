@@ -48,7 +48,10 @@ impl Statement {
 fn invalid(text: &str, offset: usize, cause: &str) -> Problem {
     // The message never quotes the line: it may hold a secret.
     let cause = cause.lines().collect::<Vec<_>>().join("; ");
-    Problem::new(line_at(text, offset), format!("this is not valid TOML: {cause}"), "correct that line")
+    let is_an_escape = cause.contains("escape") || cause.contains("unicode");
+    let fix = if is_an_escape { "write each backslash that is no escape twice" } else { "correct that line" };
+    let problem = || Problem::new(line_at(text, offset), format!("this is not valid TOML: {cause}"), fix);
+    super::merge::as_cause(text).unwrap_or_else(problem)
 }
 
 pub fn parse_document(text: &str) -> Result<toml_edit::Document<&str>, Problem> {

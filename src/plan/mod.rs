@@ -24,12 +24,17 @@ pub use project::{Project, World};
 
 use crate::disk::{Draft, Order, Patterns};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host};
-use crate::model::{CONFIG_PATH, Code, Config, Finding, Kind, LOCK_PATH, Lock, Note, Original, Plan, RelPath, digest};
+use crate::model::{
+    CONFIG_PATH, Change, Code, Config, Finding, Kind, LOCK_PATH, Lock, Note, Original, Plan, RelPath, digest, words,
+};
 use crate::patch::merge::Side;
 use crate::patch::text::Text;
 use crate::patch::{config, lock};
 use past::Past;
 use std::collections::BTreeSet;
+
+/// The fix for whatever is only behind.
+const SYNC: &str = "agentlay sync";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -102,6 +107,7 @@ impl<'a> Planner<'a> {
 
     fn run(&mut self, move_source: Option<&RelPath>) -> Result<(), Finding> {
         self.refuse_a_partial_checkout()?;
+        catalog::resolve_conflicts(self)?;
         repair::mend_project(self)?;
         let entries = catalog::project_entries(self);
         let installed = payload::install(self, &entries)?;
@@ -168,7 +174,14 @@ impl<'a> Planner<'a> {
     /// Something that `sync` mends, and that `check` therefore fails on.
     fn drift(&mut self, code: Code, path: &RelPath, message: String) {
         if self.goal == Goal::Check {
-            self.report(Finding::new(code, path, message, "agentlay sync"));
+            self.report(Finding::new(code, path, message, SYNC));
+        }
+    }
+
+    /// A merge conflict that `sync` resolves.
+    fn conflict_to_sync(&mut self, path: &RelPath, line: usize) {
+        if self.goal == Goal::Check {
+            self.report(Finding { fix: SYNC.into(), ..Finding::merge_conflict(path, line) });
         }
     }
 
@@ -183,12 +196,8 @@ impl<'a> Planner<'a> {
 
     /// Whether an edit made in `copy` may be carried to its source. A watcher reports it instead.
     fn may_carry(&mut self, code: Code, copy: &RelPath, source: &RelPath) -> bool {
-        let finding = Finding::new(
-            code,
-            copy,
-            format!("{copy} was edited, and {source} does not have the edit yet"),
-            "agentlay sync",
-        );
+        let finding =
+            Finding::new(code, copy, format!("{copy} was edited, and {source} does not have the edit yet"), SYNC);
         if matches!(self.goal, Goal::Follow | Goal::Check) {
             self.report(finding);
         }
@@ -229,6 +238,9 @@ impl<'a> Planner<'a> {
             let text = text.map_err(|problem| problem.in_file(Code::FileRefused, CONFIG_PATH))?;
             self.draft.write(&config_path, stored.unwrap_or_default().encode(&text), Order::Record, "your choices")?;
         }
+        if let Some(line) = self.lock.conflict_line.take() {
+            self.conflict_to_sync(&lock_path, line);
+        }
         if self.lock != self.project.lock {
             let bytes = self.text(&lock_path)?.unwrap_or_default().encode(&lock::render(&self.lock));
             self.draft.write(&lock_path, bytes, Order::Record, "record of agentlay's files")?;
@@ -239,10 +251,12 @@ impl<'a> Planner<'a> {
     fn finish(self) -> Plan {
         let Self { mut plan, draft, goal, config, project, chosen, .. } = self;
         plan.project = draft.into_changes();
+        if goal == Goal::Check {
+            excuse_ignored_files(project, &mut plan);
+        }
         plan.findings.retain(|finding| !config.ignore.contains(&finding.code));
         if goal == Goal::Check && !plan.findings.iter().any(Finding::is_error) {
-            let stale =
-                |path: &RelPath| Finding::new(Code::OutOfDate, path, format!("{path} is out of date"), "agentlay sync");
+            let stale = |path: &RelPath| Finding::new(Code::OutOfDate, path, format!("{path} is out of date"), SYNC);
             plan.findings.extend(plan.project.iter().map(|change| stale(&change.path)));
         }
         if plan.is_refused() {
@@ -260,4 +274,15 @@ impl<'a> Planner<'a> {
         plan.tidy();
         plan
     }
+}
+
+/// No clone has a git-ignored file and no commit can add it, so its absence must not fail `check`.
+fn excuse_ignored_files(project: &Project, plan: &mut Plan) {
+    let is_excused = |change: &mut Change| change.before.is_none() && project.tree.is_private(&change.path);
+    let absent: BTreeSet<String> =
+        plan.project.extract_if(.., is_excused).map(|change| change.path.to_string()).collect();
+    let Some(first) = absent.first() else { return };
+    plan.findings.retain(|finding| finding.fix != SYNC || !absent.contains(&finding.path));
+    let message = format!("this checkout lacks {} that git ignores", words::count(absent.len(), "generated file"));
+    plan.findings.push(Finding::new(Code::IgnoredMissing, first, message, SYNC));
 }

@@ -2,8 +2,14 @@
 
 use crate::disk::{Draft, Fault, Memory, State, Tree};
 use crate::model::{Bytes, RelPath, digest};
+use crate::patch::blocks::Document;
 use crate::patch::merge::{self, Collision, Side};
+use crate::patch::text::within;
+use std::collections::HashSet;
 use std::sync::OnceLock;
+
+/// The commits and the index that git may take a file from, in a merge, rebase or pick that is under way.
+const SIDES: [&str; 5] = ["HEAD", "", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"];
 
 /// The files now, or in a commit.
 #[derive(Clone, Copy)]
@@ -45,6 +51,16 @@ impl<'a> Snapshot<'a> {
         self.revision.is_none() && self.draft.tree.git.left_out().contains(real)
     }
 
+    /// Where git's conflict markers stand. In a fence they are an example, unless git says that the file is unmerged.
+    pub fn conflict_starts(&self, real: &RelPath, document: &Document) -> Vec<usize> {
+        let is_example = |conflict: &std::ops::Range<usize>| {
+            let code = &document.outline().code_blocks;
+            within(code, conflict.start) && within(code, conflict.end - 2) && !self.draft.tree.git.is_unmerged(real)
+        };
+        let conflicts = merge::conflicts(&document.text).into_iter();
+        conflicts.filter(|conflict| !is_example(conflict)).map(|conflict| conflict.start).collect()
+    }
+
     pub fn files_below(&self, folder: &RelPath) -> Vec<RelPath> {
         match self.revision {
             Some(revision) => self.draft.tree.git.files_at(revision, folder),
@@ -79,8 +95,9 @@ pub struct Trail<'a> {
     /// Its name in the local state.
     pub key: String,
     pub copy: &'a str,
-    /// The copy's file and its sources.
-    pub paths: Vec<RelPath>,
+    /// The file that holds the copy.
+    pub file: &'a RelPath,
+    pub sources: Vec<RelPath>,
     /// `None` where that commit has no such copy.
     pub pair_in: &'a dyn Fn(Snapshot) -> Option<Pair>,
 }
@@ -132,16 +149,20 @@ impl<'a> Past<'a> {
         let written = self.written(&trail.key);
         let is_as_stored =
             |revision| pair_at(revision).and_then(Pair::agreed).is_some_and(|agreed| agreed == trail.copy);
-        if written.as_deref() == Some(trail.copy) || ["HEAD", ""].into_iter().any(is_as_stored) {
+        if written.as_deref() == Some(trail.copy) || SIDES.into_iter().any(is_as_stored) {
             return Some(trail.copy.to_owned());
         }
+        let real = |path| draft.resolve(path).ok();
+        let paths: Vec<RelPath> = trail.sources.iter().chain([trail.file]).filter_map(real).collect();
         let has_not_moved = |then: Option<&str>| {
-            let at = |revision: Option<&str>, path| git.read_at(revision?, &draft.resolve(path).ok()?);
-            then == git.head() || trail.paths.iter().all(|path| at(then, path) == at(git.head(), path))
+            let at = |revision: Option<&str>, path| git.read_at(revision?, path);
+            then == git.head() || paths.iter().all(|path| at(then, path) == at(git.head(), path))
         };
-        let paths: Vec<RelPath> = trail.paths.iter().filter_map(|path| draft.resolve(path).ok()).collect();
+        // A merge may have taken the copy from one side, and then the other side's commits are none of its past.
+        let own = real(trail.file).and_then(|file| git.last_change_of(&file));
         // Commits without the copy are on other branches, or older than it.
-        let committed = git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed);
+        let newest = || git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed);
+        let committed = own.and_then(|commit| pair_at(&commit)?.agreed()).or_else(newest);
         let is_current = self.memory().written(&trail.key).is_some_and(|(_, then)| has_not_moved(then));
         // A copy that lacks all that was written since the commit was restored from it, or saved from an old buffer.
         let lacks_all_since = |written: &str, committed: &str| {
@@ -165,11 +186,13 @@ impl<'a> Past<'a> {
         }
     }
 
-    /// What the copy held on each side of a merge, rebase or pick that is under way, where it agreed with its source.
-    pub fn merging_sides(&self, draft: &Draft, trail: &Trail) -> Vec<String> {
+    /// Whether each line of a copy with conflict markers is only what a source gave: now, or on one side of the merge.
+    pub fn is_only_derived(&self, draft: &Draft, trail: &Trail, expected: &str) -> bool {
         let pair_at = |revision| (trail.pair_in)(Snapshot { draft, revision: Some(revision) });
-        let sides = ["HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "stash"];
-        sides.into_iter().filter_map(pair_at).filter_map(Pair::agreed).collect()
+        let sides = SIDES.into_iter().chain(["REVERT_HEAD", "stash"]);
+        let agreed: Vec<String> = sides.filter_map(pair_at).filter_map(Pair::agreed).collect();
+        let known: HashSet<&str> = agreed.iter().flat_map(|side| side.lines()).chain(expected.lines()).collect();
+        trail.copy.lines().all(|line| merge::is_conflict_marker(line) || known.contains(line))
     }
 
     /// The version of a file that has this digest, from the local state or from git history.

@@ -267,6 +267,16 @@ fn add(planner: &mut Planner, path: &RelPath, text: &str) -> Result<(), Finding>
     Ok(())
 }
 
+/// Whether git left the file out of this clone, with no copy that could bring it back. Then nobody deleted it.
+fn was_never_here(planner: &Planner, path: &RelPath) -> bool {
+    let is_a_copy = |(copy, owned): (&RelPath, &Owned)| {
+        matches!(owned, Owned::Copy { of, .. } if of == path) && planner.draft.is_file(copy)
+    };
+    planner.project.tree.is_private(path)
+        && planner.past.written(&key(path)).is_none()
+        && !planner.lock.files.iter().any(is_a_copy)
+}
+
 fn maintain(planner: &mut Planner, path: &RelPath, text: &str, installed: &str) -> Result<(), Finding> {
     let is_same = installed == digest(text.as_bytes());
     if planner.draft.node(path).is_none() {
@@ -279,6 +289,10 @@ fn maintain(planner: &mut Planner, path: &RelPath, text: &str, installed: &str) 
                     claim(planner, path, text);
                 }
             },
+            _ if is_same && was_never_here(planner, path) => {
+                planner.draft.write(path, text, Order::Derived, "payload")?;
+                claim(planner, path, text);
+            }
             Goal::Update => claim(planner, path, text),
             _ => planner.report(Finding::new(
                 Code::PayloadMissing,

@@ -47,6 +47,31 @@ fn a_committed_edit_is_carried_in_a_fresh_clone() {
 }
 
 #[test]
+fn a_paragraph_that_both_sides_have_is_not_doubled() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Zero.\n\nOne.\n\nTwo.\n\nThree.\n")]);
+    sandbox.edit("CLAUDE.md", "One.\n", "One.\n\nNew.\n");
+    sandbox.settle("sync");
+    sandbox.edit("CLAUDE.md", "One.", "Reworded.");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.settle("sync");
+    assert_eq!(clone.read("CLAUDE.md"), sandbox.read("CLAUDE.md"));
+}
+
+#[test]
+fn a_committed_line_that_is_taken_out_of_a_mirror_again_leaves_the_source() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "Three.\n", "Three.\nFour.\n");
+    sandbox.settle("sync");
+    sandbox.commit();
+    sandbox.edit("AGENTS.md", "Four.\n", "");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.settle("sync");
+    assert_eq!(clone.before_guide("CLAUDE.md"), SOURCE);
+}
+
+#[test]
 fn edits_are_carried_without_git() {
     let sandbox = Sandbox::without_git(&[("CLAUDE.md", "One.\n\nTwo.\n")]);
     sandbox.settle("init");

@@ -148,3 +148,28 @@ fn uninstall_in_a_fresh_clone_keeps_a_reordering_that_was_committed_with_init() 
     clone.run("uninstall").exits(0);
     assert_eq!(clone.read("AGENTS.md"), format!("{shared}\n## Own\n\nTwo.\n\nOne.\n"));
 }
+
+#[test]
+fn a_clone_passes_check_without_the_files_that_git_ignores_and_sync_writes_them() {
+    let sandbox = Sandbox::set_up(&[("AGENTS.md", "Use tabs.\n"), (".gitignore", ".claude/\nGEMINI.md\n")]);
+    let clone = sandbox.cloned("");
+    clone.run("check --strict").exits(0).says("ignored-missing");
+    clone.settle("sync");
+    assert!(
+        ["GEMINI.md", ".claude/agents/reviewer.md", ".claude/skills/work/SKILL.md"].iter().all(|path| clone.has(path))
+    );
+    assert_eq!(clone.sh("git status --porcelain").stdout, "");
+    clone.sh("rm .claude/agents/reviewer.md && agentlay sync && test ! -e .claude/agents/reviewer.md");
+    clone.edit("AGENTS.md", "tabs", "spaces");
+    clone.run("check").exits(1).says("mirror-stale] GEMINI.md");
+}
+
+#[test]
+fn relative_links_follow_a_source_that_moves_to_another_folder() {
+    let text = |up: &str| {
+        format!("See [x]({up}docs/x.md#top), [y] and `[z](../docs/x.md)`, or [this](#top).\n\n[y]: {up}docs/\n")
+    };
+    let sandbox = Sandbox::set_up(&[(".claude/CLAUDE.md", &text("../")), ("docs/x.md", "X.\n")]);
+    sandbox.settle("init --source AGENTS.md");
+    assert_eq!(sandbox.before_guide("AGENTS.md"), text(""));
+}

@@ -17,6 +17,7 @@ mod hooks;
 mod layouts;
 mod lifecycle;
 mod manual;
+mod merges;
 mod repair;
 mod sandbox;
 mod untrusted;

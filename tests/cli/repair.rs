@@ -79,6 +79,7 @@ fn a_value_that_stops_codex_is_refused_with_line_and_fix() {
         (format!("[[hooks.Stop]]\n{hook} = 5\n{hook} = '5'\n").as_str(), 9, "remove the quotes"),
         ("[mcp_servers.x]\ncommand = 'x'\nargs = '-y foo'\n", 3, "wants a list"),
         ("[history]\npersistence = 'all'\n", 2, "\"save-all\""),
+        ("instructions = \"\"\"\nSee C:\\Users\nOne\\ttwo\n\"\"\"\n", 2, "each backslash"),
         ("[tui]\nstatus_line = [1]\n", 2, "in quotes"),
         ("[model_providers.openai]\nname = 'x'\n", 1, "another name"),
         ("[mcp_servers.x]\ncommand = 'x'\nstartup_timeout_sec = '30'\n", 3, "remove the quotes"),
@@ -202,6 +203,11 @@ fn a_path_that_reads_as_escapes_is_mended_and_real_escapes_are_not() {
         let mended = repaired(&format!("notify = [\"{string}\"]\n"));
         assert_eq!(mended == format!("notify = ['{string}']\n"), is_path, "{string}");
     }
+    let prose = "\nTools are in C:\\Users\\me\\notes\nUse them.\n";
+    assert_eq!(
+        repaired(&format!("developer_instructions = \"\"\"{prose}\"\"\"\n")),
+        format!("developer_instructions = '''{prose}'''\n")
+    );
     assert_eq!(repaired("notify = [“echo \"done\"”]\n"), "notify = [\"echo \\\"done\\\"\"]\n");
 }
 

@@ -106,9 +106,8 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     } else if target.bytes() != file.bytes {
         repairs.push(Problem::new(1, "its lines end in a lone carriage return", "ended them in a newline"));
     }
-    if let Some(conflict) = merge::conflicts(&original.lf).first().filter(|_| toml::statements(&original.lf).is_err()) {
-        let line = line_at(&original.lf, conflict.start);
-        return Err(Problem::new(line, "a merge left conflict markers here", "keep one side, and delete the markers"));
+    if let Some(conflict) = merge::as_cause(&original.lf).filter(|_| toml::statements(&original.lf).is_err()) {
+        return Err(conflict);
     }
     let mut text = original.lf.clone();
     let in_original =

@@ -20,7 +20,13 @@ pub fn next_fix(text: &str) -> Option<Fix> {
         at += match c {
             '#' => line().len(),
             '\'' if rest.starts_with("'''") => multi_line_length(rest, rest[3..].find("'''"))?,
-            '"' if rest.starts_with("\"\"\"") => multi_line_length(rest, unescaped(&rest[3..], "\"\"\""))?,
+            '"' if rest.starts_with("\"\"\"") => {
+                let length = multi_line_length(rest, unescaped(&rest[3..], "\"\"\""))?;
+                if let Some(fix) = multi_line_backslashes(at, &rest[..length]) {
+                    return Some(fix);
+                }
+                length
+            }
             '"' | '\'' => {
                 let inner = &line()[1..];
                 let end = if c == '"' { unescaped(inner, "\"") } else { inner.find('\'') };
@@ -151,10 +157,22 @@ fn backslashes(at: usize, inner: &str, end: Option<usize>, is_prose: bool) -> Op
         if string.starts_with("\\\\") && !string.starts_with("\\\\\\") { string.split_at(2) } else { ("", string) };
     let meant = format!("{start}{}", tail.replace("\\\\", "\\").replace("\\\"", "\""));
     let spelled = if meant.contains('\'') { serde_json::Value::from(meant).to_string() } else { format!("'{meant}'") };
-    fix(
-        at..at + end + 2,
-        spelled,
-        "TOML takes the backslashes in this string for escapes",
-        "quoted it so that they are literal",
-    )
+    literal_backslashes(at..at + end + 2, spelled)
+}
+
+/// Only where the string is invalid as it stands, and no backslash in it looks like a meant escape.
+fn multi_line_backslashes(at: usize, string: &str) -> Option<Fix> {
+    let inner = string.get(3..string.len() - 3)?;
+    let may_be_meant = |line: &str| {
+        line.contains('\\') && !line.contains(":\\")
+            || [" \\", "\\\\", "\\\"", ".\\n", "'''"].iter().any(|sign| line.contains(sign))
+    };
+    if !inner.contains('\\') || string.parse::<toml_edit::Value>().is_ok() || inner.lines().any(may_be_meant) {
+        return None;
+    }
+    literal_backslashes(at..at + string.len(), format!("'''{inner}'''"))
+}
+
+fn literal_backslashes(range: Range<usize>, spelled: String) -> Option<Fix> {
+    fix(range, spelled, "TOML takes the backslashes in this string for escapes", "quoted it so that they are literal")
 }

@@ -4,12 +4,14 @@ pub mod listing;
 mod registry;
 mod servers;
 mod settings;
+mod sheet;
 mod skill_edits;
 mod skills;
 mod translations;
 
 pub use registry::Entry;
 pub(super) use registry::project_entries;
+pub(super) use settings::resolve_conflicts;
 
 use super::Planner;
 use crate::disk::Node;

@@ -2,55 +2,41 @@
 
 use super::registry::{Body, Entry};
 use super::servers::{convert, wanted_servers};
+use super::sheet::Sheet;
 use crate::disk::Order;
 use crate::hosts::{Format, Host, Settings};
 use crate::model::{Code, Created, Finding, Kind, Merged, Problem, RelPath, Server, Transport};
-use crate::patch::json::Json;
-use crate::patch::merge::Side;
-use crate::patch::text::{Text, is_blank};
-use crate::patch::toml;
+use crate::patch::merge::{self, Side};
+use crate::patch::text::{Text, is_blank, line_at};
 use crate::plan::past::{History, Pair, Snapshot, Trail};
 use crate::plan::{Goal, Planner};
 use serde_json::Value;
-
-/// One settings file's text, in either format.
-struct Sheet<'a> {
-    format: Format,
-    key: &'a str,
-    text: String,
-}
-
-impl Sheet<'_> {
-    fn servers(&self) -> Result<Option<Value>, Problem> {
-        let data = if self.format == Format::Toml { toml::parse(&self.text)? } else { Json::parse(&self.text)?.value };
-        Ok(data.get(self.key).cloned())
-    }
-
-    /// Whether somebody has put a comment in a server's entry, which rewriting it would lose.
-    fn is_annotated(&self, name: &str) -> bool {
-        let comments = |text: &str| match self.format {
-            Format::Toml => toml::comments(text).count(),
-            _ => Json::parse(text).map_or(0, |json| json.comments.len()),
-        };
-        let mut without = Self { text: self.text.clone(), ..*self };
-        without.edit(&[self.key, name], None).is_ok() && comments(&without.text) < comments(&self.text)
-    }
-
-    fn edit(&mut self, path: &[&str], entry: Option<&Value>) -> Result<(), Problem> {
-        self.text = match (self.format, entry) {
-            (Format::Toml, Some(entry)) => toml::set_table(&self.text, path, entry)?,
-            (Format::Toml, None) => toml::remove_table(&self.text, path)?,
-            (_, Some(entry)) => Json::parse(&self.text)?.set(path, entry)?.text,
-            (_, None) => Json::parse(&self.text)?.remove(path)?.text,
-        };
-        Ok(())
-    }
-}
 
 fn canonical(entry: &Value) -> String {
     let mut sorted = entry.clone();
     sorted.sort_all_objects();
     sorted.to_string()
+}
+
+/// Two branches that each add a server conflict in every host's settings, though only in our own entries.
+pub fn resolve_conflicts(planner: &mut Planner) -> Result<(), Finding> {
+    let all = planner.project.world.hosts.iter().filter_map(|host| host.facts().settings.as_ref());
+    for (settings, file) in all.flat_map(|settings| settings.files.iter().map(move |file| (settings, file))) {
+        let (Some((path, merged)), Some(key)) =
+            (planner.project.lock.settings.get_key_value(*file), settings.servers_key)
+        else {
+            continue;
+        };
+        let Ok(Some(text)) = planner.text(path) else { continue };
+        let Some(conflict) = merge::conflicts(&text.lf).into_iter().next() else { continue };
+        let sheet = Sheet { format: settings.format, key, text: text.lf.clone() };
+        if let Some(resolved) = sheet.resolved(&merged.servers).filter(|_| !planner.is_excluded(path)) {
+            planner.draft.write(path, text.encode(&resolved), Order::Derived, "the servers of both branches")?;
+            planner.draft.mask_secrets_in(path);
+            planner.conflict_to_sync(path, line_at(&text.lf, conflict.start));
+        }
+    }
+    Ok(())
 }
 
 pub fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Finding> {
@@ -286,8 +272,9 @@ impl Merger<'_> {
                 expected: expected_in(snapshot),
             })
         };
-        let paths = sources.iter().map(|(_, path)| path.clone()).chain([self.path.clone()]).collect();
-        let trail = Trail { key: format!("{}#{name}", self.path), copy: &copy, paths, pair_in: &pair_in };
+        let sources = sources.iter().map(|(_, path)| path.clone()).collect();
+        let trail =
+            Trail { key: format!("{}#{name}", self.path), copy: &copy, file: self.path, sources, pair_in: &pair_in };
         planner.past.history(&planner.draft, &trail)
     }
 }

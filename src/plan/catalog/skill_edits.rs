@@ -1,8 +1,9 @@
 //! Whether one file of a skill's copy was edited, and what it and its source should then hold.
 
 use crate::model::{Code, Content, Finding, RelPath};
-use crate::patch::merge::{Collision, Side};
-use crate::patch::text::Text;
+use crate::patch::blocks::Document;
+use crate::patch::merge::{Collision, Side, conflicts};
+use crate::patch::text::{Text, line_at};
 use crate::plan::past::{self, History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
 
@@ -28,8 +29,13 @@ fn was_made_executable(planner: &Planner, source: &RelPath, path: &RelPath) -> b
             expected: snapshot.is_executable(source).map(run_bit),
         })
     };
-    let paths = vec![source.clone(), path.clone()];
-    let trail = Trail { key: run_bit_key(path), copy: &run_bit(true), paths, pair_in: &pair_in };
+    let trail = Trail {
+        key: run_bit_key(path),
+        copy: &run_bit(true),
+        file: path,
+        sources: vec![source.clone()],
+        pair_in: &pair_in,
+    };
     planner.past.history(&planner.draft, &trail) == History::Edited
 }
 
@@ -40,7 +46,7 @@ fn with_trail<T>(source: &RelPath, path: &RelPath, copy: &str, ask: impl FnOnce(
             expected: snapshot.get(source).map(|bytes| comparable(&bytes)),
         })
     };
-    ask(&Trail { key: path.to_string(), copy, paths: vec![source.clone(), path.clone()], pair_in: &pair_in })
+    ask(&Trail { key: path.to_string(), copy, file: path, sources: vec![source.clone()], pair_in: &pair_in })
 }
 
 pub fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool {
@@ -50,6 +56,14 @@ pub fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool 
     let on_disk = tree.resolve(source).and_then(|real| tree.read(&real)).ok().flatten();
     on_disk.is_some_and(|content| comparable(&content.bytes) == copy)
         || with_trail(source, path, &copy, |trail| planner.past.history(draft, trail)) == History::Unedited
+}
+
+/// The conflict that a merge under way has left in a file.
+pub fn unmerged(planner: &Planner, path: &RelPath) -> Option<Finding> {
+    let content = planner.draft.get(path)?;
+    let text = std::str::from_utf8(&content.bytes).ok()?;
+    let conflict = conflicts(text).into_iter().next().filter(|_| planner.project.tree.git.is_unmerged(path))?;
+    Some(Finding::merge_conflict(path, line_at(text, conflict.start)))
 }
 
 /// What both files should hold. `None` after reporting a conflict.
@@ -63,20 +77,32 @@ pub fn merge(
     // Editors drop the bit by accident, so only one that was set is carried back.
     let executable = source.executable || copy.executable && was_made_executable(planner, source_path, path);
     let (expected, current) = (comparable(&source.bytes), comparable(&copy.bytes));
-    if expected == current
-        || is_unedited(planner, source_path, path) && crate::patch::merge::conflicts(&expected).is_empty()
-    {
-        return Some(Content { bytes: source.bytes.clone(), executable });
+    let as_source = Some(Content { bytes: source.bytes.clone(), executable });
+    if expected == current {
+        return as_source;
     }
-    for (file, text) in [(source_path, &expected), (path, &current)] {
-        if let Some(conflict) = crate::patch::merge::conflicts(text)
-            .first()
-            .filter(|_| file == source_path || planner.prefer != Some(Side::Source))
+    let conflict_in = |path: &RelPath, text: &str| {
+        let document = Document::plain(text.to_owned());
+        let start = *Snapshot::now(&planner.draft).conflict_starts(path, &document).first()?;
+        Some(Finding::merge_conflict(path, document.line_at(start)))
+    };
+    let is_derived = |trail: &Trail| planner.past.is_only_derived(&planner.draft, trail, &expected);
+    let refusal = match (conflict_in(source_path, &expected), conflict_in(path, &current)) {
+        (Some(in_source), _) => Some(in_source),
+        _ if is_unedited(planner, source_path, path) => return as_source,
+        (None, Some(_))
+            if planner.prefer == Some(Side::Source) || with_trail(source_path, path, &current, is_derived) =>
         {
-            let line = crate::patch::text::line_at(text, conflict.start);
-            planner.report(Finding::merge_conflict(file, line));
-            return None;
+            return as_source;
         }
+        (None, in_copy) => in_copy.map(|finding| Finding {
+            fix: format!("resolve it, or run `agentlay sync --prefer source` to take the text of {source_path}"),
+            ..finding
+        }),
+    };
+    if let Some(refusal) = refusal {
+        planner.report(refusal);
+        return None;
     }
     let ancestor = with_trail(source_path, path, &current, |trail| planner.past.ancestor(&planner.draft, trail));
     let settled = past::settle(ancestor.as_deref(), &expected, &current, planner.prefer).and_then(|merged| {

@@ -1,6 +1,6 @@
 //! Byte-identical copies of each skill, in every folder that a chosen host needs.
 
-use super::skill_edits::{is_unedited, merge, remember};
+use super::skill_edits::{is_unedited, merge, remember, unmerged};
 use super::{may_be_elsewhere, would_leak};
 use crate::disk::{Fault, Node, Order};
 use crate::hosts::BASELINE_SKILLS;
@@ -207,6 +207,10 @@ fn follow_renames(planner: &mut Planner, twin: &Twin, locked: &[Locked], in_copy
 fn sync_file(planner: &mut Planner, twin: &Twin, file: &str, has_source: bool) -> Result<bool, Finding> {
     let (source_path, path) = (twin.source.child(file), twin.copy.child(file));
     let is_locked = matches!(planner.lock.files.get(&path), Some(Owned::Copy { .. }));
+    if let Some(conflict) = unmerged(planner, &source_path).filter(|_| twin.is_wanted) {
+        planner.report(conflict);
+        return Ok(false);
+    }
     // The usual case needs no look at the ignore rules.
     if is_locked
         && twin.is_wanted

@@ -115,7 +115,7 @@ fn history(planner: &Planner, source: &RelPath, path: &RelPath, current: &str) -
     let pair_in =
         |snapshot: Snapshot| Some(Pair { copy: comparable(&snapshot.get(path)?), expected: expected_in(snapshot) });
     let trail =
-        Trail { key: path.to_string(), copy: current, paths: vec![source.clone(), path.clone()], pair_in: &pair_in };
+        Trail { key: path.to_string(), copy: current, file: path, sources: vec![source.clone()], pair_in: &pair_in };
     planner.past.history(&planner.draft, &trail)
 }
 

@@ -7,7 +7,7 @@ use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Outline;
 use crate::patch::merge;
-use crate::patch::text::{Text, line_at, within};
+use crate::patch::text::{Text, line_at};
 use crate::plan::Planner;
 use crate::plan::past::Snapshot;
 use std::cell::OnceCell;
@@ -229,19 +229,6 @@ pub fn read_file(snapshot: Snapshot, real: &RelPath) -> Result<Option<(Text, Doc
         conflict.map_or_else(|| problem.in_file(Code::MarkerInvalid, real), |line| Finding::merge_conflict(real, line))
     };
     Ok(Some((format, Document::parse(text).map_err(refuse)?)))
-}
-
-/// Where git's conflict markers stand. In a fence they are an example, unless git says that the file is unmerged.
-pub fn conflict_starts(snapshot: Snapshot, real: &RelPath, document: &Document) -> Vec<usize> {
-    let is_example = |conflict: &std::ops::Range<usize>| {
-        let code = &document.outline().code_blocks;
-        within(code, conflict.start) && within(code, conflict.end - 2) && !snapshot.draft.tree.git.is_unmerged(real)
-    };
-    merge::conflicts(&document.text)
-        .into_iter()
-        .filter(|conflict| !is_example(conflict))
-        .map(|conflict| conflict.start)
-        .collect()
 }
 
 /// Without symlink support, git writes a link as a file that holds the target's path and no newline.

@@ -1,7 +1,7 @@
 //! What one folder's mirrors should hold, taking it that nobody edited them.
 
 use super::adopt::{self, Shared};
-use super::folder::{Folder, Slot, conflict_starts};
+use super::folder::{Folder, Slot};
 use super::holder::{Holder, holders};
 use super::layout::Layout;
 use super::render::{Parts, Rendered, Renderer, Rules};
@@ -90,7 +90,7 @@ fn plan_files(planner: &Planner, layout: &Layout, folder: &Folder, outcome: &mut
     let snapshot = Snapshot::now(&planner.draft);
     for slot in folder.files() {
         let in_mirror = |at: &usize| slot.mirror().is_some_and(|block| block.inner.contains(at));
-        if let Some(start) = conflict_starts(snapshot, &slot.real, &slot.document).into_iter().find(|at| !in_mirror(at))
+        if let Some(start) = snapshot.conflict_starts(&slot.real, &slot.document).into_iter().find(|at| !in_mirror(at))
         {
             return Err(Finding::merge_conflict(&slot.real, slot.document.line_at(start)));
         }

@@ -1,7 +1,7 @@
 //! Mirrors that differ from their source: stale, edited, or both.
 
 use super::carry::Edits;
-use super::folder::{Folder, Slot, conflict_starts, read_file};
+use super::folder::{Folder, Slot, read_file};
 use super::holder::{Holder, holders, reach_of};
 use super::layout::Layout;
 use super::render::{Parts, Rendered, Renderer};
@@ -11,7 +11,7 @@ use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath, words};
 use crate::patch::blocks::{Document, Kind};
 use crate::patch::imports::Syntax;
-use crate::patch::merge::{self, Collision, Side};
+use crate::patch::merge::{Collision, Side};
 use crate::patch::text::is_blank;
 use crate::plan::past::{self, Pair, Snapshot, Trail};
 use crate::plan::{Goal, Planner};
@@ -97,17 +97,12 @@ fn mirror(
     if copy == expected || is_blank(&copy) {
         return Ok(Verdict::Unedited);
     }
-    let paths = whole.files.iter().map(|file| file.path.clone()).chain([slot.real.clone()]);
-    let paths = paths.chain(layout.rules.clone().filter(|_| folder.path.is_root())).collect();
+    let rules = layout.rules.clone().filter(|_| folder.path.is_root());
+    let sources = whole.files.iter().map(|file| file.path.clone()).chain(rules).collect();
     let pair_in = |snapshot: Snapshot| pair_in(planner, layout, folder, holder, source, snapshot);
-    let trail = Trail { key: slot.real.to_string(), copy: &copy, paths, pair_in: &pair_in };
-    if let Some(&start) = conflict_starts(snapshot, &slot.real, &slot.document).first() {
-        // Where each side is only what its own branch's source gave, the merged source is all that counts.
-        let known = planner.past.merging_sides(&planner.draft, &trail).concat() + &expected;
-        let known: std::collections::HashSet<&str> = known.lines().collect();
-        if planner.prefer == Some(Side::Source)
-            || copy.lines().all(|line| merge::is_conflict_marker(line) || known.contains(line))
-        {
+    let trail = Trail { key: slot.real.to_string(), copy: &copy, file: &slot.real, sources, pair_in: &pair_in };
+    if let Some(&start) = snapshot.conflict_starts(&slot.real, &slot.document).first() {
+        if planner.prefer == Some(Side::Source) || planner.past.is_only_derived(&planner.draft, &trail, &expected) {
             return Ok(Verdict::Unedited);
         }
         let fix = format!("resolve it, or run `agentlay sync --prefer source` to take the text of {}", source.path);

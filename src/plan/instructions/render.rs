@@ -1,6 +1,6 @@
 //! A source's text as a mirror holds it, with the file and line that each line came from.
 
-use super::folder::{conflict_starts, own_imports, read_file};
+use super::folder::{own_imports, read_file};
 use super::layout::Layout;
 use crate::disk::Fault;
 use crate::model::{Code, Finding, Kind, RelPath};
@@ -104,7 +104,7 @@ impl Renderer<'_> {
     fn markdown(&self, out: &mut Output, inlined: Inlined, document: &Document) -> Result<(), Finding> {
         let (text, path, depth, file) = (&document.text, inlined.path.clone(), inlined.depth, out.rendered.files.len());
         if let Some(&start) =
-            conflict_starts(self.snapshot, &path, document).iter().find(|at| document.block_at(**at).is_none())
+            self.snapshot.conflict_starts(&path, document).iter().find(|at| document.block_at(**at).is_none())
         {
             return Err(Finding::merge_conflict(&path, document.line_at(start)));
         }

@@ -74,7 +74,8 @@ pub fn mirror(
             let trail = Trail {
                 key: slot.real.to_string(),
                 copy: &copy,
-                paths: vec![slot.real.clone(), source.real.clone()],
+                file: &slot.real,
+                sources: vec![source.real.clone()],
                 pair_in: &pair_in,
             };
             planner.past.history(&planner.draft, &trail) == History::Unedited

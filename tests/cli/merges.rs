@@ -1,0 +1,97 @@
+//! What `sync` makes of two branches that meet in git.
+
+use crate::sandbox::{Sandbox, skill};
+
+const SKILL: &str = ".claude/skills/mine/SKILL.md";
+const COPY: &str = ".agents/skills/mine/SKILL.md";
+const LOCK: &str = ".agents/agentlay.lock";
+
+/// Runs one script on `other` and one on `main`, each synced and committed, and starts a merge that conflicts.
+fn merging(files: &[(&str, &str)], theirs: &str, ours: &str) -> Sandbox {
+    let sandbox = Sandbox::set_up(files);
+    for (checkout, script) in [("-b other", theirs), ("main", ours)] {
+        sandbox.sh(&format!("git checkout -q {checkout} && {script} && agentlay sync"));
+        sandbox.commit();
+    }
+    sandbox.try_sh("git merge other").exits(1);
+    sandbox
+}
+
+#[test]
+fn a_mirror_that_was_taken_from_one_side_is_not_an_edit() {
+    for side in ["--theirs", "--ours"] {
+        let sandbox = merging(
+            &[("CLAUDE.md", "Tabs.\n\nBuild.\n\nTest.\n")],
+            "sed -i 's/Tabs/Spaces/; s/Test/Test twice/' CLAUDE.md",
+            "sed -i 's/Tabs/Both/; s/Build/Build first/' CLAUDE.md",
+        );
+        sandbox.sh(&format!(
+            "sed -i '/^<<<<<<</,/^=======/d; /^>>>>>>>/d' CLAUDE.md && git checkout {side} AGENTS.md GEMINI.md"
+        ));
+        let resolved = sandbox.read("CLAUDE.md");
+        assert!(!sandbox.run("sync --dry-run").exits(0).stdout.contains("carried back"), "{side}");
+        sandbox.commit();
+        for checkout in [&sandbox.cloned(""), &sandbox] {
+            checkout.settle("sync");
+            assert_eq!(checkout.read("CLAUDE.md"), resolved, "{side}");
+        }
+    }
+}
+
+#[test]
+fn conflict_markers_in_a_skills_copy_never_reach_its_source() {
+    let files = [(SKILL, &*skill("mine", "One."))];
+    for (by_hand, command) in [("true", "sync"), (&*format!("echo Mine >> {COPY}"), "sync --prefer source")] {
+        let sandbox = merging(&files, &format!("echo Left >> {SKILL}"), &format!("echo Right >> {SKILL}"));
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says(&format!("merge-conflict] {SKILL}")));
+        sandbox.sh(&format!("git checkout --ours {SKILL} && {by_hand}"));
+        sandbox.run("sync --prefer copy --dry-run").exits(i32::from(command != "sync"));
+        sandbox.settle(command);
+        assert_eq!([SKILL, COPY].map(|path| sandbox.read(path)), [(); 2].map(|()| format!("{}Right\n", files[0].1)));
+    }
+}
+
+#[test]
+fn a_skill_may_show_conflict_markers_in_a_fence() {
+    let sandbox = Sandbox::set_up(&[(SKILL, &skill("mine", "One.\n\n```\n<<<<<<< a\n=======\n>>>>>>> b\n```"))]);
+    for (edited, follower, new) in [(SKILL, COPY, "Two."), (COPY, SKILL, "Three.")] {
+        sandbox.append(edited, &format!("\n{new}\n"));
+        sandbox.settle("sync");
+        assert_eq!(sandbox.count(follower, new), 1);
+    }
+}
+
+#[test]
+fn what_two_branches_added_is_joined_in_the_lock_and_in_host_settings() {
+    let servers = "{\"mcpServers\": {\n\"m\": {\"command\": \"m\"},\n\"n\": {\"command\": \"n\"},\n\"o\": {\"command\": \"o\"}\n}}\n";
+    let files = [(".mcp.json", servers), (".gemini/settings.json", "{\n  // mine\n  \"ui\": {}\n}\n")];
+    let adds = |name: &str, line: usize| {
+        format!(
+            "mkdir -p .claude/commands && echo Go. > .claude/commands/{name}.md && \
+             sed -i '{line}a \"{name}\": {{\"command\": \"run-{name}\"}},' .mcp.json"
+        )
+    };
+    let sandbox = merging(&files, &adds("debug", 1), &adds("deploy", 3));
+    let settings = [".codex/config.toml", ".gemini/settings.json", "opencode.json"];
+    let findings = sandbox.findings("check");
+    for path in settings.iter().chain(&[LOCK]) {
+        assert!(findings.iter().any(|found| found.starts_with(&format!("merge-conflict {path}:"))), "{findings:?}");
+    }
+    sandbox.settle("sync");
+    for path in settings {
+        assert_eq!(["run-debug", "run-deploy", "<<<"].map(|text| sandbox.count(path, text)), [1, 1, 0], "{path}");
+    }
+    sandbox.commit();
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(sandbox.read(".gemini/settings.json"), files[1].1);
+    assert!([".gemini/commands", ".opencode", ".codex"].iter().all(|path| !sandbox.has(path)));
+}
+
+#[test]
+fn a_conflict_in_the_users_own_settings_is_left_to_them() {
+    let path = ".gemini/settings.json";
+    let files = [(".mcp.json", r#"{"mcpServers": {"m": {"command": "m"}}}"#), (path, "{\n  \"theme\": \"a\"\n}\n")];
+    let sandbox =
+        merging(&files, &format!("sed -i 's/\"a\"/\"b\"/' {path}"), &format!("sed -i 's/\"a\"/\"c\"/' {path}"));
+    sandbox.untouched(|| sandbox.run("sync").says("conflict markers"));
+}
