@@ -2,7 +2,7 @@
 
 use super::text::{diff, is_blank, line_at, lines, split};
 use crate::model::Problem;
-use similar::{MergeResolution, TextMerge};
+use similar::{MergeRegion, MergeResolution, TextMerge};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -40,6 +40,14 @@ impl Collision {
         }
     }
 
+    fn settle(self, prefer: Option<Side>) -> Result<String, Self> {
+        match prefer {
+            Some(Side::Source) => Ok(self.source),
+            Some(Side::Copy) => Ok(self.copy),
+            None => Err(self),
+        }
+    }
+
     /// Both sides, for a finding's message.
     pub fn show(&self, source_name: &str, copy_name: &str) -> String {
         let side = |name: &str, text: &str| {
@@ -52,66 +60,84 @@ impl Collision {
 }
 
 pub fn three_way(ancestor: &str, source: &str, copy: &str, prefer: Option<Side>) -> Result<String, Collision> {
-    let (source_lines, copy_lines) = (split(source), split(copy));
-    let mut parts = Vec::new();
-    for region in TextMerge::from_lines(ancestor, source, copy).regions() {
-        let ours = source_lines.get(region.ours_range()).unwrap_or_default().concat();
-        let theirs = copy_lines.get(region.theirs_range()).unwrap_or_default().concat();
-        let is_insertion = region.base_range().is_empty();
-        parts.push(match (region.resolution(), prefer) {
-            (MergeResolution::Conflict, None) => {
-                return Err(Collision {
-                    line: region.theirs_range().start,
-                    source_line: region.ours_range().start,
-                    source: ours,
-                    copy: theirs,
-                });
+    let texts = Texts { ancestor: split(ancestor), source: split(source), copy: split(copy) };
+    let is_anchor = |region: &MergeRegion| {
+        region.resolution() == MergeResolution::Unchanged
+            && !texts.ancestor.get(region.base_range()).unwrap_or_default().iter().all(|line| is_blank(line))
+    };
+    let merge = TextMerge::from_lines(ancestor, source, copy);
+    let stretches = merge.regions().chunk_by(|one, next| !is_anchor(one) && !is_anchor(next));
+    stretches.map(|regions| texts.merge(regions, prefer)).collect()
+}
+
+/// The three texts of a merge, as lines.
+struct Texts<'a> {
+    ancestor: Vec<&'a str>,
+    source: Vec<&'a str>,
+    copy: Vec<&'a str>,
+}
+
+impl Texts<'_> {
+    /// Merges changes that have only blank lines between them.
+    fn merge(&self, regions: &[MergeRegion], prefer: Option<Side>) -> Result<String, Collision> {
+        let plain = regions.iter().map(|region| {
+            let sides = self.sides(std::slice::from_ref(region));
+            match region.resolution() {
+                MergeResolution::Conflict => sides.settle(prefer),
+                MergeResolution::Theirs => Ok(sides.copy),
+                _ => Ok(sides.source),
             }
-            (MergeResolution::Theirs, _) | (MergeResolution::Conflict, Some(Side::Copy)) => {
-                Part { text: theirs, changed_by: Some(Side::Copy), is_insertion }
-            }
-            (MergeResolution::Ours | MergeResolution::Conflict, _) => {
-                Part { text: ours, changed_by: Some(Side::Source), is_insertion }
-            }
-            _ => Part { text: ours, changed_by: None, is_insertion },
         });
-    }
-    drop_echoes(&mut parts);
-    Ok(parts.into_iter().map(|part| part.text).collect())
-}
-
-/// A stretch of a merge's result.
-struct Part {
-    text: String,
-    changed_by: Option<Side>,
-    is_insertion: bool,
-}
-
-/// Two diffs can put one new paragraph on different sides of a blank line, which would double it.
-fn drop_echoes(parts: &mut [Part]) {
-    for gap in 1..parts.len() {
-        let Some([before, between, after]) = parts.get_mut(gap - 1..=gap + 1) else { break };
-        let are_rivals = before.changed_by.zip(after.changed_by).is_some_and(|(one, other)| one != other);
-        if !are_rivals || !is_blank(&between.text) || is_blank(&before.text) || is_blank(&after.text) {
-            continue;
+        let plain = plain.collect::<Result<String, _>>()?;
+        if regions.len() == 1 {
+            return Ok(plain);
         }
-        let [first, second] = [&before.text, &after.text].map(|text| format!("\n{}\n", text.trim_matches('\n')));
-        if after.is_insertion && first.ends_with(&second) {
-            after.text.clear();
-        } else if before.is_insertion && second.starts_with(&first) {
-            before.text.clear();
+        // Two diffs can put one new paragraph on different sides of a blank line, which would double it.
+        let (sides, ancestor) = (self.sides(regions), part(&self.ancestor, regions, MergeRegion::base_range).1);
+        let [merged, old, source, copy] = [&plain, &ancestor, &sides.source, &sides.copy].map(|text| tally(text));
+        let is_doubled = |(line, count): (&&str, &usize)| {
+            !line.starts_with("```") && source.get(line).zip(copy.get(line)).is_some_and(|(a, b)| count > a.max(b))
+        };
+        let has_changes_of = |one: &Tally, other: &Tally| {
+            other
+                .keys()
+                .chain(old.keys())
+                .all(|line| other.get(line) == old.get(line) || other.get(line) == one.get(line))
+        };
+        match () {
+            () if !merged.iter().any(is_doubled) => Ok(plain.clone()),
+            () if has_changes_of(&source, &copy) => Ok(sides.source.clone()),
+            () if has_changes_of(&copy, &source) => Ok(sides.copy.clone()),
+            () => self.sides(regions).settle(prefer),
         }
     }
+
+    fn sides(&self, regions: &[MergeRegion]) -> Collision {
+        let (source_line, source) = part(&self.source, regions, MergeRegion::ours_range);
+        let (line, copy) = part(&self.copy, regions, MergeRegion::theirs_range);
+        Collision { line, source_line, source, copy }
+    }
+}
+
+/// One text's share of some neighbouring regions, and the line on which it starts.
+fn part(lines: &[&str], regions: &[MergeRegion], range: fn(&MergeRegion) -> Range<usize>) -> (usize, String) {
+    let (start, end) = (regions.first().map_or(0, |r| range(r).start), regions.last().map_or(0, |r| range(r).end));
+    (start, lines.get(start..end).unwrap_or_default().concat())
+}
+
+/// How often each line that is not blank stands in a text.
+type Tally<'a> = HashMap<&'a str, usize>;
+
+fn tally(text: &str) -> Tally<'_> {
+    let mut tally = Tally::new();
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).for_each(|line| *tally.entry(line).or_default() += 1);
+    tally
 }
 
 /// Whether replacing `text` by `replacement` would lose none of its lines.
 pub fn survives_in(text: &str, replacement: &str) -> bool {
-    let mut available: HashMap<&str, usize> = HashMap::new();
-    replacement.lines().for_each(|line| *available.entry(line.trim()).or_default() += 1);
-    text.lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .all(|line| available.get_mut(line).and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer)).is_some())
+    let available = tally(replacement);
+    tally(text).iter().all(|(line, count)| available.get(line) >= Some(count))
 }
 
 pub fn is_conflict_marker(line: &str) -> bool {

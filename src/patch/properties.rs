@@ -5,7 +5,7 @@ use super::front_matter::Page;
 use super::imports::{self, Syntax};
 use super::json::Json;
 use super::text::Text;
-use super::{config, lock, markdown, secrets, sections, toml};
+use super::{config, lock, markdown, merge, secrets, sections, toml};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -24,6 +24,20 @@ pub fn settings(cases: u32) -> ProptestConfig {
 
 pub fn text_of(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value = String> {
     proptest::collection::vec(select(pieces), 0..most).prop_map(|pieces| pieces.concat())
+}
+
+/// Each a place, and whether the paragraph there is reworded rather than preceded by a new one.
+fn paragraph_edits() -> impl Strategy<Value = Vec<(usize, bool)>> {
+    proptest::collection::vec((0..12_usize, any::<bool>()), 0..3)
+}
+
+fn edited(paragraphs: &[String], edits: &[(usize, bool)], author: &str) -> Vec<String> {
+    let mut paragraphs = paragraphs.to_vec();
+    for (number, &(place, rewords)) in edits.iter().enumerate() {
+        let place = place % paragraphs.len();
+        paragraphs.splice(place..place + usize::from(rewords), [format!("{author} {number}")]);
+    }
+    paragraphs
 }
 
 pub const MARKDOWN: &[&str] = &[
@@ -138,6 +152,21 @@ proptest! {
         _ = (imports::find_in(&text, Syntax::Prose), imports::find_in(&text, Syntax::Loose), Page::parse(text.as_bytes()));
         let document = Document::plain(text);
         sections::sections(&document, &sections::foreign_blocks(&document), &[]);
+    }
+
+    #[test]
+    fn a_merge_keeps_once_what_both_sides_have([shared, ours, theirs] in [paragraph_edits(), paragraph_edits(), paragraph_edits()]) {
+        let ancestor: Vec<String> = (0..8).map(|number| format!("old {number}")).collect();
+        let common = edited(&ancestor, &shared, "shared");
+        let (source, copy) = (edited(&common, &ours, "ours"), edited(&common, &theirs, "theirs"));
+        let text = |paragraphs: &[String]| paragraphs.join("\n\n") + "\n";
+        if let Ok(merged) = merge::three_way(&text(&ancestor), &text(&source), &text(&copy), None) {
+            for paragraph in source.iter().chain(&copy) {
+                let is_due = !common.contains(paragraph) || source.contains(paragraph) && copy.contains(paragraph);
+                let count = merged.lines().filter(|line| line == paragraph).count();
+                prop_assert!(count == 1 || count == 0 && !is_due, "{paragraph} in {merged}");
+            }
+        }
     }
 
     #[test]
