@@ -45,7 +45,7 @@ fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
 
 fn invalid(text: &str, error: &jsonc_parser::errors::ParseError) -> Problem {
     let cause = format!("this is not valid JSON: {}", error.kind());
-    super::merge::as_cause(text).unwrap_or_else(|| Problem::new(error.line_display(), cause, "correct that line"))
+    super::conflict::as_cause(text).unwrap_or_else(|| Problem::new(error.line_display(), cause, "correct that line"))
 }
 
 fn refuse_repeated_keys(text: &str, node: &Node) -> Result<(), Problem> {

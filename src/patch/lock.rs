@@ -1,7 +1,7 @@
 //! Reading and writing `.agents/agentlay.lock`: TOML, sorted, an entry a line.
 
 use super::text::line_at;
-use super::{merge, toml};
+use super::{conflict, toml};
 use crate::model::{Created, Lock, Merged, Owned, Problem, RelPath, Release};
 use serde_json::{Map, Value, json};
 
@@ -10,9 +10,9 @@ const HEADER: &str = "# Written by agentlay: which files are its own, and from w
 
 /// `allows` says where our files can be, so that a hostile lock cannot claim others.
 pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
-    let Some(conflict) = merge::conflicts(text).into_iter().next() else { return parse_plain(text, allows) };
+    let Some(conflict) = conflict::find(text).into_iter().next() else { return parse_plain(text, allows) };
     let line = line_at(text, conflict.start);
-    let [ours, theirs] = merge::sides(text).map(|side| parse_plain(&side, &allows).ok());
+    let [ours, theirs] = conflict::sides(text).map(|side| parse_plain(&side, &allows).ok());
     let joined = ours.zip(theirs).and_then(|(ours, theirs)| ours.joined_with(theirs));
     joined.map(|lock| Lock { conflict_line: Some(line), ..lock }).ok_or_else(|| {
         let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";

@@ -1,7 +1,6 @@
-//! Three-way merges by line, and git's conflict markers.
+//! Three-way merges by line.
 
-use super::text::{diff, is_blank, line_at, lines, split};
-use crate::model::Problem;
+use super::text::{diff, is_blank, split};
 use similar::{MergeRegion, MergeResolution, TextMerge};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -138,47 +137,4 @@ fn tally(text: &str) -> Tally<'_> {
 pub fn survives_in(text: &str, replacement: &str) -> bool {
     let available = tally(replacement);
     tally(text).iter().all(|(line, count)| available.get(line) >= Some(count))
-}
-
-pub fn is_conflict_marker(line: &str) -> bool {
-    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|marker| is_marker(line, marker))
-}
-
-fn is_marker(line: &str, marker: &str) -> bool {
-    line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-}
-
-/// For a text that does not parse: git's conflict markers, if it has any.
-pub fn as_cause(text: &str) -> Option<Problem> {
-    let line = line_at(text, conflicts(text).first()?.start);
-    Some(Problem::new(line, "a merge left conflict markers here", "keep one side, and delete the markers"))
-}
-
-/// The text as each side of git's conflicts has it.
-pub fn sides(text: &str) -> [String; 2] {
-    let mut sides = [String::new(), String::new()];
-    let mut takers = 0..2;
-    for line in text.split_inclusive('\n') {
-        let marks = [("<<<<<<<", 0..1), ("|||||||", 0..0), ("=======", 1..2), (">>>>>>>", 0..2)];
-        match marks.into_iter().find(|(marker, _)| is_marker(line.trim_end(), marker)) {
-            Some((_, next)) => takers = next,
-            None => sides[takers.clone()].iter_mut().for_each(|side| *side += line),
-        }
-    }
-    sides
-}
-
-/// Each stretch from `<<<<<<<` to `>>>>>>>`.
-pub fn conflicts(text: &str) -> Vec<Range<usize>> {
-    if memchr::memmem::find(text.as_bytes(), b"<<<<<<<").is_none() {
-        return Vec::new();
-    }
-    let mut start = None;
-    let pair = |(range, line): (Range<usize>, &str)| {
-        if is_marker(line, "<<<<<<<") {
-            start = Some(range.start);
-        }
-        is_marker(line, ">>>>>>>").then(|| start.take())?.map(|start| start..range.end)
-    };
-    lines(text).filter_map(pair).collect()
 }

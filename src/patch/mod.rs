@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod config;
+pub mod conflict;
 pub mod front_matter;
 pub mod imports;
 pub mod json;

@@ -51,7 +51,7 @@ fn invalid(text: &str, offset: usize, cause: &str) -> Problem {
     let is_an_escape = cause.contains("escape") || cause.contains("unicode");
     let fix = if is_an_escape { "write each backslash that is no escape twice" } else { "correct that line" };
     let problem = || Problem::new(line_at(text, offset), format!("this is not valid TOML: {cause}"), fix);
-    super::merge::as_cause(text).unwrap_or_else(problem)
+    super::conflict::as_cause(text).unwrap_or_else(problem)
 }
 
 pub fn parse_document(text: &str) -> Result<toml_edit::Document<&str>, Problem> {

@@ -3,6 +3,7 @@
 use crate::disk::{Draft, Fault, Memory, State, Tree};
 use crate::model::{Bytes, RelPath, digest};
 use crate::patch::blocks::Document;
+use crate::patch::conflict;
 use crate::patch::merge::{self, Collision, Side};
 use crate::patch::text::within;
 use std::collections::HashSet;
@@ -57,7 +58,7 @@ impl<'a> Snapshot<'a> {
             let code = &document.outline().code_blocks;
             within(code, conflict.start) && within(code, conflict.end - 2) && !self.draft.tree.git.is_unmerged(real)
         };
-        let conflicts = merge::conflicts(&document.text).into_iter();
+        let conflicts = conflict::find(&document.text).into_iter();
         conflicts.filter(|conflict| !is_example(conflict)).map(|conflict| conflict.start).collect()
     }
 
@@ -192,7 +193,7 @@ impl<'a> Past<'a> {
         let sides = SIDES.into_iter().chain(["REVERT_HEAD", "stash"]);
         let agreed: Vec<String> = sides.filter_map(pair_at).filter_map(Pair::agreed).collect();
         let known: HashSet<&str> = agreed.iter().flat_map(|side| side.lines()).chain(expected.lines()).collect();
-        trail.copy.lines().all(|line| merge::is_conflict_marker(line) || known.contains(line))
+        trail.copy.lines().all(|line| conflict::is_marker(line) || known.contains(line))
     }
 
     /// The version of a file that has this digest, from the local state or from git history.

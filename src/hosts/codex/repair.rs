@@ -4,8 +4,8 @@ use super::managed::{self, Block};
 use super::{duplicates, shapes, spelling, structure, verify};
 use crate::hosts::{ConfigFile, Mended, Scope};
 use crate::model::Problem;
+use crate::patch::conflict;
 use crate::patch::json::Json;
-use crate::patch::merge;
 use crate::patch::text::{Encoding, Text, diff, line_at, splice};
 use crate::patch::toml::{self, Statement};
 use similar::DiffOp;
@@ -106,7 +106,7 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     } else if target.bytes() != file.bytes {
         repairs.push(Problem::new(1, "its lines end in a lone carriage return", "ended them in a newline"));
     }
-    if let Some(conflict) = merge::as_cause(&original.lf).filter(|_| toml::statements(&original.lf).is_err()) {
+    if let Some(conflict) = conflict::as_cause(&original.lf).filter(|_| toml::statements(&original.lf).is_err()) {
         return Err(conflict);
     }
     let mut text = original.lf.clone();

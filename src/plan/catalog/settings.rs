@@ -6,7 +6,8 @@ use super::sheet::Sheet;
 use crate::disk::Order;
 use crate::hosts::{Format, Host, Settings};
 use crate::model::{Code, Created, Finding, Kind, Merged, Problem, RelPath, Server, Transport};
-use crate::patch::merge::{self, Side};
+use crate::patch::conflict;
+use crate::patch::merge::Side;
 use crate::patch::text::{Text, is_blank, line_at};
 use crate::plan::past::{History, Pair, Snapshot, Trail};
 use crate::plan::{Goal, Planner};
@@ -28,7 +29,7 @@ pub fn resolve_conflicts(planner: &mut Planner) -> Result<(), Finding> {
             continue;
         };
         let Ok(Some(text)) = planner.text(path) else { continue };
-        let Some(conflict) = merge::conflicts(&text.lf).into_iter().next() else { continue };
+        let Some(conflict) = conflict::find(&text.lf).into_iter().next() else { continue };
         let sheet = Sheet { format: settings.format, key, text: text.lf.clone() };
         if let Some(resolved) = sheet.resolved(&merged.servers).filter(|_| !planner.is_excluded(path)) {
             planner.draft.write(path, text.encode(&resolved), Order::Derived, "the servers of both branches")?;

@@ -3,7 +3,7 @@
 use crate::hosts::Format;
 use crate::model::Problem;
 use crate::patch::json::Json;
-use crate::patch::{merge, toml};
+use crate::patch::{conflict, toml};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -41,7 +41,7 @@ impl Sheet<'_> {
 
     /// Both sides of git's conflicts as one text, if they differ only in which of `ours` they have.
     pub fn resolved(&self, ours: &BTreeSet<String>) -> Option<String> {
-        let [mut joined, other] = merge::sides(&self.text).map(|text| Self { text, ..*self });
+        let [mut joined, other] = conflict::sides(&self.text).map(|text| Self { text, ..*self });
         let rest_of = |side: &Self| {
             let mut rest = Self { text: side.text.clone(), ..*side };
             for name in side.servers().ok()??.as_object()?.keys().rev().filter(|name| ours.contains(*name)) {

@@ -2,7 +2,8 @@
 
 use crate::model::{Code, Content, Finding, RelPath};
 use crate::patch::blocks::Document;
-use crate::patch::merge::{Collision, Side, conflicts};
+use crate::patch::conflict;
+use crate::patch::merge::{Collision, Side};
 use crate::patch::text::{Text, line_at};
 use crate::plan::past::{self, History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
@@ -62,7 +63,7 @@ pub fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool 
 pub fn unmerged(planner: &Planner, path: &RelPath) -> Option<Finding> {
     let content = planner.draft.get(path)?;
     let text = std::str::from_utf8(&content.bytes).ok()?;
-    let conflict = conflicts(text).into_iter().next().filter(|_| planner.project.tree.git.is_unmerged(path))?;
+    let conflict = conflict::find(text).into_iter().next().filter(|_| planner.project.tree.git.is_unmerged(path))?;
     Some(Finding::merge_conflict(path, line_at(text, conflict.start)))
 }
 

@@ -5,8 +5,9 @@ use super::{may_be_elsewhere, would_leak};
 use crate::disk::Order;
 use crate::hosts::{Host, Translation};
 use crate::model::{Code, Finding, Kind, Owned, RelPath, words};
+use crate::patch::conflict;
 use crate::patch::front_matter::Page;
-use crate::patch::merge::{self, Collision, Side};
+use crate::patch::merge::{Collision, Side};
 use crate::plan::past::{History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
 use std::collections::{BTreeMap, BTreeSet};
@@ -122,11 +123,11 @@ fn history(planner: &Planner, source: &RelPath, path: &RelPath, current: &str) -
 /// Returns whether the file at `path` is, or will be, this translation.
 fn place(planner: &mut Planner, entry: &Entry, path: &RelPath, text: &str, is_locked: bool) -> Result<bool, Finding> {
     let source = &entry.path;
-    if let Some(conflict) = merge::conflicts(text).first().filter(|_| planner.project.tree.git.is_unmerged(source)) {
+    if let Some(conflict) = conflict::find(text).first().filter(|_| planner.project.tree.git.is_unmerged(source)) {
         let line = planner
             .project
             .text(source)
-            .and_then(|text| text.lines().position(merge::is_conflict_marker))
+            .and_then(|text| text.lines().position(conflict::is_marker))
             .unwrap_or(conflict.start);
         return Err(Finding::merge_conflict(source, line + 1));
     }

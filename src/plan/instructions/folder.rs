@@ -4,9 +4,9 @@ use super::layout::Layout;
 use crate::disk::{Fault, Node};
 use crate::model::{Code, Finding, Problem, RelPath};
 use crate::patch::blocks::{Block, Document, Kind};
+use crate::patch::conflict;
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Outline;
-use crate::patch::merge;
 use crate::patch::text::{Text, line_at};
 use crate::plan::Planner;
 use crate::plan::past::Snapshot;
@@ -224,7 +224,7 @@ pub fn read_file(snapshot: Snapshot, real: &RelPath) -> Result<Option<(Text, Doc
     let Some(bytes) = snapshot.read(real).map_err(|fault| fault.refuse(real))? else { return Ok(None) };
     let text = Text::decode(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
     let (format, text) = text.into_parts();
-    let conflict = merge::conflicts(&text).first().map(|conflict| line_at(&text, conflict.start));
+    let conflict = conflict::find(&text).first().map(|conflict| line_at(&text, conflict.start));
     let refuse = |problem: Problem| {
         conflict.map_or_else(|| problem.in_file(Code::MarkerInvalid, real), |line| Finding::merge_conflict(real, line))
     };

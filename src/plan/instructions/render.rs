@@ -239,7 +239,7 @@ impl Renderer<'_> {
         } else if let Some(text) =
             self.snapshot.read(&path).map_err(|fault| fault.refuse(&path))?.and_then(|b| Text::decode(&b).ok())
         {
-            if let Some(conflict) = crate::patch::merge::conflicts(&text.lf).first() {
+            if let Some(conflict) = crate::patch::conflict::find(&text.lf).first() {
                 return Err(Finding::merge_conflict(&path, crate::patch::text::line_at(&text.lf, conflict.start)));
             }
             out.code_block(inlined, &text.lf);
