@@ -129,6 +129,9 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2: `pytest` → 2 failed, 10 passed",
         "### AC2\n```\ntest result: FAILED. 1 passed; 2 failed\n```",
         "### Failed\n- AC2: printed 500",
+        "### Failed criteria (1)\n#### AC2\nprinted 500",
+        "### Not yet verified\n- AC2: no browser here",
+        "- AC2: authentication tests: 1 failed, 3 passed.",
         "\nNot checked:\n- AC2: no browser here",
         "\n| AC | Result | Failed |\n|-|-|-|\n| AC2 | ran | 2 |",
         "- AC2: ⚠️ Partially verified",
@@ -157,6 +160,8 @@ fn only_passing_evidence_opens_the_gate() {
         "- PASS AC2: ran it",
         "- AC2:\n```\n1 failed, 3 passed\n$ pytest\n4 passed\n```",
         "### Failed\n### Passed\n- AC2: printed 200",
+        "### Failed\nNone.\n### AC2\nprinted 200",
+        "- AC2: `test_retry` passed: the client gives up after 5 failures.",
         "### Failed logins\n- AC2: counted 3",
         "\n| AC | Result | Failed | Skipped |\n|-|-|-|-|\n| AC2 | pass | 0 | - |",
         "- AC2: before the fix: 1 failed, 3 passed; now 4 passed",
@@ -165,6 +170,24 @@ fn only_passing_evidence_opens_the_gate() {
         "- AC2:\n```\nFAILED as it should\n```",
     ] {
         assert_eq!(gate_with(passed), "handoff", "{passed}");
+    }
+    for (output, gate) in [
+        ("=== 3 failed in 0.12s ===", "verify"),
+        ("3 passed, 1 error", "verify"),
+        ("--- FAIL: TestX\nFAIL", "verify"),
+        ("FAILED (failures=1)", "verify"),
+        ("  3 passing\n  1 failing", "verify"),
+        ("4 examples, 1 failure", "verify"),
+        ("Failed: 1, Passed: 3", "verify"),
+        ("Tests: 1 failed, 3 passed, 4 total", "verify"),
+        ("Failed: 0, Passed: 3", "handoff"),
+        ("Tests run: 4, Failures: 0, Errors: 0", "handoff"),
+        ("test result: ok. 4 passed; 0 failed; 1 ignored", "handoff"),
+        ("4 examples, 0 failures", "handoff"),
+        ("imported 3 rows, 2 failed", "handoff"),
+        ("Error 404", "handoff"),
+    ] {
+        assert_eq!(gate_with(&format!("- AC2: ran it\n```\n{output}\n```")), gate, "{output}");
     }
     sandbox.write("docs/work/x/verification.md", "| # | Evidence |\n|-|-|\n| 2 | ran it |\n| 1 | saw it |\n");
     assert_eq!(gate(&sandbox), "handoff");

@@ -69,7 +69,8 @@ impl Item {
 enum Group {
     Plain,
     Aside,
-    Failed,
+    /// With the level of its heading.
+    Failed(usize),
 }
 
 impl Group {
@@ -80,13 +81,25 @@ impl Group {
         let introduces = line.is_subheading || is_flush && text.trim_end_matches(['*', '_']).ends_with(':');
         let words = bare_words(text);
         match part {
-            Part::Evidence if introduces && words.split(' ').count() < 3 && is_verdict(&words) => Some(Self::Failed),
+            Part::Evidence if introduces && names_a_verdict(&words) => Some(Self::Failed(level_of(line))),
             Part::Criteria | Part::Tasks if (introduces || is_flush) && ASIDES.contains(&words.as_str()) => {
                 Some(Self::Aside)
             }
             _ => (introduces || is_flush && text.starts_with("**") && text.ends_with("**")).then_some(Self::Plain),
         }
     }
+}
+
+/// As "Failed criteria (2)" does, and "Failed logins" does not.
+fn names_a_verdict(label: &str) -> bool {
+    let is_filler = |word: &&str| ["criteria", "checks", "tests"].contains(word) || word.parse::<usize>().is_ok();
+    let words: Vec<&str> = label.split(' ').filter(|word| !is_filler(word)).collect();
+    (words.len() < 3 || words.len() == 3 && words[0] == "not") && is_verdict(&words.join(" "))
+}
+
+/// A label ranks below every heading.
+fn level_of(line: &Line) -> usize {
+    if line.is_subheading { line.text.len() - line.text.trim_start_matches('#').len() } else { usize::MAX }
 }
 
 pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
@@ -105,6 +118,9 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
         if line.is_subheading {
             is_open &= is_under_heading;
             is_under_heading = has_id;
+            if !matches!(group, Group::Failed(level) if level < level_of(line)) {
+                group = Group::Plain;
+            }
         }
         if let Some(label) = Group::of(line, part).filter(|_| start.is_none() && !is_under_heading) {
             group = label;
@@ -136,7 +152,7 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 items.push(Item {
                     id: start.id.unwrap_or(unnamed),
                     line: line.number,
-                    checked: if group == Group::Failed { Some(false) } else { start.checked },
+                    checked: if matches!(group, Group::Failed(_)) { Some(false) } else { start.checked },
                     is_dropped: start.is_struck,
                     text: columns.as_ref().map_or(start.rest.clone(), |columns| labelled(&start.rest, columns, part)),
                     code: String::new(),

@@ -28,6 +28,30 @@ const VERDICTS: &[&str] = &[
 /// After a verdict, these give its reason.
 const REASONS: &[&str] = &["to", "because", "since", "due", "until", "for", "on", "in"];
 const NOTHING: &[&str] = &["0", "no", "none", "false", "-", "–", "—"];
+const FAILURES: &[&str] = &["failed", "failing", "failure", "failures", "error", "errors"];
+/// With numbers and those, all that a test runner's summary holds.
+const SUMMARY: &[&str] = &[
+    "passed",
+    "passing",
+    "skipped",
+    "pending",
+    "deselected",
+    "xfailed",
+    "warning",
+    "warnings",
+    "test",
+    "tests",
+    "suites",
+    "files",
+    "example",
+    "examples",
+    "run",
+    "total",
+    "in",
+    "duration",
+    "s",
+    "ms",
+];
 const DENIALS: &[&str] = &[
     "not yet ",
     "not ",
@@ -88,34 +112,45 @@ pub fn admits_failure(evidence: &str) -> bool {
     })
 }
 
-/// Whether the last summary of a test run in some pasted output has failures, and `evidence` does not explain them.
+/// Whether pasted output has a test runner's report of a failure after its last prompt, which `evidence` does not
+/// explain.
 pub fn shows_failure(output: &str, evidence: &str) -> bool {
-    let summary = output.lines().rfind(|line| count_of("passed", line).or(count_of("failed", line)).is_some());
-    !tells_history(evidence)
-        && summary.is_some_and(|line| count_of("passed", line).is_some() && count_of("failed", line) > Some(0))
+    let mut last_run = output.lines().rev().map(str::trim).take_while(|line| !line.starts_with("$ "));
+    last_run.any(reports_failure) && !tells_history(evidence)
 }
 
-/// The number before `word`, as in "3 passed".
-fn count_of(word: &str, line: &str) -> Option<usize> {
-    let words: Vec<&str> = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    words.windows(2).find(|pair| pair[1] == word && pair[0].parse::<usize>().is_ok())?[0].parse().ok()
+fn reports_failure(line: &str) -> bool {
+    let words = words_of(line);
+    let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    let is_summary =
+        words.iter().all(|word| is_number(word) || FAILURES.contains(&&**word) || SUMMARY.contains(&&**word));
+    // The count stands before its word, or after it in "Failed: 1" and "failures=1".
+    let counts_some = |part: &str| {
+        let words = words_of(part);
+        let is_some = |word: &String| word.parse::<usize>().is_ok_and(|count| count > 0);
+        words.windows(2).any(|pair| pair.iter().any(is_some) && pair.iter().any(|word| FAILURES.contains(&&**word)))
+    };
+    line == "FAIL"
+        || ["--- FAIL", "FAIL\t", "test result: FAILED"].iter().any(|start| line.starts_with(start))
+        || is_summary
+            && !words.iter().all(|word| is_number(word) || word.starts_with("error"))
+            && line.split([',', ';', '|']).any(counts_some)
+}
+
+fn words_of(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 fn tells_history(prose: &str) -> bool {
-    let lower = prose.to_lowercase();
-    ["before", "without", "now", "then", "expected", "unrelated", "existing"].iter().any(|word| lower.contains(word))
+    let signs = ["before", "without", "now", "then", "expected", "unrelated", "existing", "preexisting"];
+    words_of(prose).iter().any(|word| signs.contains(&&**word))
 }
 
 /// As in "1 failed, 3 passed", unless that tells how it was before the change.
 fn counts_failures(prose: &str) -> bool {
     let lower = prose.to_lowercase();
-    let is_a_count = |clause: &str| match clause.split_whitespace().collect::<Vec<_>>()[..] {
-        [.., count, "failed" | "failing" | "failure" | "failures"] | [.., count, "failed", "in", _] => {
-            count.parse::<usize>().is_ok_and(|count| count > 0)
-        }
-        _ => false,
-    };
-    !tells_history(prose) && lower.contains("passed") && lower.split([':', ';', ',', '.', '(', ')']).any(is_a_count)
+    let mut clauses = lower.split([':', ';', ',', '.', '(', ')', '→', '>', '—']);
+    !tells_history(prose) && lower.contains("passed") && clauses.any(reports_failure)
 }
 
 fn opening(text: &str) -> &str {
