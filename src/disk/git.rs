@@ -1,12 +1,14 @@
 //! Read-only questions to git. Without git, or outside a repository, every answer is "nothing".
 
 use super::raw::read_regular;
+use super::state::modified;
 use crate::model::{Bytes, RelPath};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const MAX_COMMITS: &str = "--max-count=300";
 
@@ -16,6 +18,8 @@ pub struct Git {
     head: OnceLock<Option<String>>,
     tracked: OnceLock<HashSet<String>>,
     left_out: OnceLock<Vec<RelPath>>,
+    conflicts: OnceLock<Vec<String>>,
+    index_times: Mutex<HashMap<String, HashMap<String, SystemTime>>>,
     objects: OnceLock<Option<Mutex<Objects>>>,
 }
 
@@ -42,6 +46,8 @@ impl Git {
             head: OnceLock::new(),
             tracked: OnceLock::new(),
             left_out: OnceLock::new(),
+            conflicts: OnceLock::new(),
+            index_times: Mutex::default(),
             objects: OnceLock::new(),
         }
     }
@@ -92,6 +98,43 @@ impl Git {
         !self.ask(&["ls-files", "--unmerged", "--", path.as_str()], '\n').is_empty()
     }
 
+    /// The versions between which a file is in conflict, or was when it was last resolved.
+    pub fn conflict_sides(&self, path: &RelPath) -> Vec<Bytes> {
+        let entries =
+            self.conflicts.get_or_init(|| self.ask(&["ls-files", "-z", "--unmerged", "--resolve-undo"], '\0'));
+        let own = entries.iter().filter_map(|entry| entry.strip_suffix(path.as_str())?.strip_suffix('\t'));
+        own.filter_map(|fields| self.read_blob(fields.split(' ').nth(1)?)).collect()
+    }
+
+    /// Whether the file held what the index holds at some time after `time`, as it does after `git restore`.
+    pub fn matched_index_after(&self, path: &RelPath, time: SystemTime) -> bool {
+        if self.top().is_none_or(|top| modified(&own_folder(top).join("index")) <= Some(time)) {
+            return false;
+        }
+        let mut by_name = self.index_times.lock().unwrap_or_else(PoisonError::into_inner);
+        let times = by_name.entry(path.name().to_owned()).or_insert_with(|| self.index_times_of(path.name()));
+        times.get(path.as_str()) > Some(&time)
+    }
+
+    /// The modification time that the index holds for each file of one name. A monorepo has thousands.
+    fn index_times_of(&self, name: &str) -> HashMap<String, SystemTime> {
+        let pattern = format!(":(glob)**/{name}");
+        // Each path is followed by lines about it, and those by the next path.
+        let parts = self.ask(&["--no-literal-pathspecs", "ls-files", "-z", "--debug", "--", &pattern], '\0');
+        let entry = |pair: &[String]| {
+            let (seconds, nanos) =
+                pair[1].lines().find_map(|line| line.trim().strip_prefix("mtime: "))?.split_once(':')?;
+            let since_epoch = Duration::new(seconds.parse::<u32>().ok()?.into(), nanos.parse().ok()?);
+            Some((pair[0].lines().next_back()?.to_owned(), UNIX_EPOCH.checked_add(since_epoch)?))
+        };
+        parts.windows(2).filter_map(entry).collect()
+    }
+
+    /// The newest commits of any branch that changed a file.
+    pub fn recent_changes_anywhere(&self, path: &RelPath) -> Vec<String> {
+        self.ask(&["rev-list", "--max-count=50", "--all", "--", path.as_str()], '\n')
+    }
+
     /// The commits that changed any of `paths`, newest first.
     pub fn commits_touching(&self, paths: &[RelPath]) -> Vec<String> {
         let mut arguments = vec!["rev-list", MAX_COMMITS, "--date-order", "HEAD", "--"];
@@ -127,8 +170,12 @@ impl Git {
         if path.as_str().contains(['\n', '\r']) {
             return None;
         }
+        self.read_blob(&format!("{revision}:./{path}"))
+    }
+
+    fn read_blob(&self, name: &str) -> Option<Bytes> {
         let mut objects = self.objects.get_or_init(|| self.start_objects().map(Mutex::new)).as_ref()?.lock().ok()?;
-        objects.child.stdin.as_mut()?.write_all(format!("{revision}:./{path}\n").as_bytes()).ok()?;
+        objects.child.stdin.as_mut()?.write_all(format!("{name}\n").as_bytes()).ok()?;
         let mut header = String::new();
         objects.answers.read_line(&mut header).ok()?;
         let mut fields = header.trim_end().rsplit(' ');

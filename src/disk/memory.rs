@@ -6,6 +6,7 @@ use super::state::modified;
 use crate::model::{Bytes, Note, Original};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 use std::{fs, io};
 
 pub(super) const FILE_NAME: &str = "memory";
@@ -21,11 +22,20 @@ struct Entry<B> {
     head: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     replaced_by: Option<String>,
+    time: SystemTime,
+}
+
+/// The last write of one copy.
+pub struct Written<'a> {
+    pub bytes: &'a Bytes,
+    /// The commit that was checked out then.
+    pub head: Option<&'a str>,
+    pub time: SystemTime,
 }
 
 impl<B> Entry<B> {
     fn with<T>(&self, bytes: T) -> Entry<T> {
-        Entry { bytes, head: self.head.clone(), replaced_by: self.replaced_by.clone() }
+        Entry { bytes, head: self.head.clone(), replaced_by: self.replaced_by.clone(), time: self.time }
     }
 }
 
@@ -41,9 +51,8 @@ impl Memory {
         newest.and_then(|file| fs::read(file).ok()).and_then(unpack).map(Self).unwrap_or_default()
     }
 
-    /// The last write under `key`, and the commit that was checked out then.
-    pub fn written(&self, key: &str) -> Option<(&Bytes, Option<&str>)> {
-        self.0.get(key).map(|entry| (&entry.bytes, entry.head.as_deref()))
+    pub fn written(&self, key: &str) -> Option<Written<'_>> {
+        self.0.get(key).map(|entry| Written { bytes: &entry.bytes, head: entry.head.as_deref(), time: entry.time })
     }
 
     pub fn original(&self, key: &str) -> Option<Original> {
@@ -52,10 +61,11 @@ impl Memory {
     }
 
     pub(super) fn packed_with(mut self, notes: &BTreeMap<String, Note>, head: Option<&str>) -> io::Result<Vec<u8>> {
+        let time = SystemTime::now();
         for (key, note) in notes {
             let entry = match note.clone() {
-                Note::Written(bytes) => Entry { bytes, head: head.map(str::to_owned), replaced_by: None },
-                Note::Original(was) => Entry { bytes: was.bytes, head: None, replaced_by: Some(was.replaced_by) },
+                Note::Written(bytes) => Entry { bytes, head: head.map(str::to_owned), replaced_by: None, time },
+                Note::Original(was) => Entry { bytes: was.bytes, head: None, replaced_by: Some(was.replaced_by), time },
             };
             self.0.insert(key.clone(), entry);
         }

@@ -217,7 +217,10 @@ impl<'a> Context<'a> {
         let mut doubles = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             let says_something = |line: &&[u8]| {
-                !line.is_empty() && !line.starts_with(b"#") && !line.starts_with(b"```") && !line.starts_with(b"<!--")
+                !line.iter().all(|byte| byte.is_ascii_punctuation() || *byte == b' ')
+                    && !line.starts_with(b"#")
+                    && !line.starts_with(b"```")
+                    && !line.starts_with(b"<!--")
             };
             let lines: Vec<&[u8]> = file.bytes[..file.loaded_bytes]
                 .split(|byte| *byte == b'\n')

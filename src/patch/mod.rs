@@ -6,6 +6,7 @@ pub mod conflict;
 pub mod front_matter;
 pub mod imports;
 pub mod json;
+pub mod links;
 pub mod lock;
 pub mod markdown;
 pub mod merge;

@@ -204,6 +204,11 @@ impl<'a> Planner<'a> {
         self.goal != Goal::Follow
     }
 
+    /// Whether git left a missing file out of this clone, so that nobody deleted it. `key` is its name in the state.
+    fn was_never_here(&self, path: &RelPath, key: &str) -> bool {
+        self.project.tree.is_private(path) && self.past.written(key).is_none()
+    }
+
     fn remember(&mut self, key: impl ToString, written: &str) {
         self.plan.notes.insert(key.to_string(), Note::Written(written.as_bytes().into()));
     }

@@ -9,8 +9,8 @@ use crate::patch::text::within;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-/// The commits and the index that git may take a file from, in a merge, rebase or pick that is under way.
-const SIDES: [&str; 5] = ["HEAD", "", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"];
+/// Where git may take a side of a conflict from, besides the branches.
+const SIDES: [&str; 6] = ["HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD^", "stash"];
 
 /// The files now, or in a commit.
 #[derive(Clone, Copy)]
@@ -134,7 +134,7 @@ impl<'a> Past<'a> {
     }
 
     pub fn written(&self, key: &str) -> Option<String> {
-        self.memory().written(key).map(|(bytes, _)| String::from_utf8_lossy(bytes).into_owned())
+        self.memory().written(key).map(|written| String::from_utf8_lossy(written.bytes).into_owned())
     }
 
     /// The file as it was before agentlay, if what agentlay made of it is still `current`.
@@ -147,11 +147,20 @@ impl<'a> Past<'a> {
     pub fn ancestor(&self, draft: &Draft, trail: &Trail) -> Option<String> {
         let git = &self.tree.git;
         let pair_at = |revision: &str| (trail.pair_in)(Snapshot { draft, revision: Some(revision) });
+        let (file, last) = (draft.resolve(trail.file).ok()?, self.memory().written(&trail.key));
         let written = self.written(&trail.key);
-        let is_as_stored =
-            |revision| pair_at(revision).and_then(Pair::agreed).is_some_and(|agreed| agreed == trail.copy);
-        if written.as_deref() == Some(trail.copy) || SIDES.into_iter().any(is_as_stored) {
+        // Then what was written here has been thrown away, and the same text in the copy is a new edit.
+        let restored = last.as_ref().filter(|last| git.matched_index_after(&file, last.time));
+        let restored = restored.and_then(|_| pair_at("")?.agreed());
+        let is_as_stored = |revision| pair_at(revision).and_then(Pair::agreed).as_deref() == Some(trail.copy);
+        if restored.as_ref().or(written.as_ref()).is_some_and(|known| known == trail.copy)
+            || ["HEAD", ""].into_iter().any(is_as_stored)
+            || self.is_a_side_of_a_conflict(draft, trail, &file)
+        {
             return Some(trail.copy.to_owned());
+        }
+        if restored.is_some() {
+            return restored;
         }
         let real = |path| draft.resolve(path).ok();
         let paths: Vec<RelPath> = trail.sources.iter().chain([trail.file]).filter_map(real).collect();
@@ -160,11 +169,11 @@ impl<'a> Past<'a> {
             then == git.head() || paths.iter().all(|path| at(then, path) == at(git.head(), path))
         };
         // A merge may have taken the copy from one side, and then the other side's commits are none of its past.
-        let own = real(trail.file).and_then(|file| git.last_change_of(&file));
+        let own = git.last_change_of(&file);
         // Commits without the copy are on other branches, or older than it.
         let newest = || git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed);
         let committed = own.and_then(|commit| pair_at(&commit)?.agreed()).or_else(newest);
-        let is_current = self.memory().written(&trail.key).is_some_and(|(_, then)| has_not_moved(then));
+        let is_current = last.is_some_and(|last| has_not_moved(last.head));
         // A copy that lacks all that was written since the commit was restored from it, or saved from an old buffer.
         let lacks_all_since = |written: &str, committed: &str| {
             merge::three_way(written, committed, trail.copy, None).is_ok_and(|merged| merged == trail.copy)
@@ -187,11 +196,26 @@ impl<'a> Past<'a> {
         }
     }
 
-    /// Whether each line of a copy with conflict markers is only what a source gave: now, or on one side of the merge.
+    /// What the copy holds on the sides that a conflict can have, where it agrees with its source.
+    fn agreed_sides(&self, draft: &Draft, trail: &Trail) -> Vec<String> {
+        let recent = draft.resolve(trail.file).map(|file| self.tree.git.recent_changes_anywhere(&file));
+        let revisions = SIDES.into_iter().chain(recent.iter().flatten().map(String::as_str));
+        let pairs = revisions.filter_map(|revision| (trail.pair_in)(Snapshot { draft, revision: Some(revision) }));
+        pairs.filter_map(Pair::agreed).collect()
+    }
+
+    /// Whether the copy was taken whole from one side, as by `git checkout --theirs`, and had no edit there.
+    fn is_a_side_of_a_conflict(&self, draft: &Draft, trail: &Trail, file: &RelPath) -> bool {
+        let (git, on_disk) = (&self.tree.git, self.tree.read(file).ok().flatten());
+        let is_on_disk = |side: &Bytes| on_disk.as_ref().is_some_and(|now| comparable(&now.bytes) == comparable(side));
+        git.conflict_sides(file).iter().any(is_on_disk)
+            && (git.is_unmerged(file) || git.read_at("", file).as_ref().is_some_and(is_on_disk))
+            && self.agreed_sides(draft, trail).iter().any(|side| side == trail.copy)
+    }
+
+    /// Whether each line of a copy with conflict markers is only what a source gave: now, or on one side.
     pub fn is_only_derived(&self, draft: &Draft, trail: &Trail, expected: &str) -> bool {
-        let pair_at = |revision| (trail.pair_in)(Snapshot { draft, revision: Some(revision) });
-        let sides = SIDES.into_iter().chain(["REVERT_HEAD", "stash"]);
-        let agreed: Vec<String> = sides.filter_map(pair_at).filter_map(Pair::agreed).collect();
+        let agreed = self.agreed_sides(draft, trail);
         let known: HashSet<&str> = agreed.iter().flat_map(|side| side.lines()).chain(expected.lines()).collect();
         trail.copy.lines().all(|line| conflict::is_marker(line) || known.contains(line))
     }

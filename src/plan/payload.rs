@@ -267,14 +267,9 @@ fn add(planner: &mut Planner, path: &RelPath, text: &str) -> Result<(), Finding>
     Ok(())
 }
 
-/// Whether git left the file out of this clone, with no copy that could bring it back. Then nobody deleted it.
-fn was_never_here(planner: &Planner, path: &RelPath) -> bool {
-    let is_a_copy = |(copy, owned): (&RelPath, &Owned)| {
-        matches!(owned, Owned::Copy { of, .. } if of == path) && planner.draft.is_file(copy)
-    };
-    planner.project.tree.is_private(path)
-        && planner.past.written(&key(path)).is_none()
-        && !planner.lock.files.iter().any(is_a_copy)
+fn has_a_copy(planner: &Planner, path: &RelPath) -> bool {
+    let mut files = planner.lock.files.iter();
+    files.any(|(copy, owned)| matches!(owned, Owned::Copy { of, .. } if of == path) && planner.draft.is_file(copy))
 }
 
 fn maintain(planner: &mut Planner, path: &RelPath, text: &str, installed: &str) -> Result<(), Finding> {
@@ -289,7 +284,8 @@ fn maintain(planner: &mut Planner, path: &RelPath, text: &str, installed: &str) 
                     claim(planner, path, text);
                 }
             },
-            _ if is_same && was_never_here(planner, path) => {
+            // A copy may hold edits, and brings the file back itself.
+            _ if is_same && planner.was_never_here(path, &key(path)) && !has_a_copy(planner, path) => {
                 planner.draft.write(path, text, Order::Derived, "payload")?;
                 claim(planner, path, text);
             }

@@ -72,6 +72,30 @@ fn a_committed_line_that_is_taken_out_of_a_mirror_again_leaves_the_source() {
 }
 
 #[test]
+fn an_edit_that_is_made_again_after_git_threw_it_away_is_carried() {
+    for (discard, more) in [("git restore .", "One."), ("git reset -q --hard", "Uno."), ("git stash -q", "Uno.")] {
+        let sandbox = project();
+        for attempt in [discard, "true"] {
+            sandbox.edit("AGENTS.md", "Three.\n", "Three.\n\nFour.\n");
+            sandbox.edit("AGENTS.md", "One.", if attempt == discard { "One." } else { more });
+            sandbox.settle("sync");
+            assert_eq!(sandbox.count("CLAUDE.md", "Four."), 1, "{discard}");
+            sandbox.sh(attempt);
+        }
+    }
+}
+
+#[test]
+fn a_stash_that_comes_back_is_not_an_edit() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "One.", "Uno.");
+    sandbox.sh("agentlay sync && git stash && git stash pop && git status");
+    sandbox.edit("CLAUDE.md", "Uno.", "Eins.");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count("AGENTS.md", "Eins."), 1);
+}
+
+#[test]
 fn edits_are_carried_without_git() {
     let sandbox = Sandbox::without_git(&[("CLAUDE.md", "One.\n\nTwo.\n")]);
     sandbox.settle("init");

@@ -159,6 +159,8 @@ fn settings_that_load_the_text_beside_its_mirror_are_found() {
         assert_eq!(sandbox.findings("check"), [format!("text-doubled {extra}:1")]);
         assert!(!sandbox.run(&format!("explain {host}")).stdout.contains("only a fallback"));
     }
+    let rule = (".claude/rules/style.md", "Be kind.\n\n---\n\nUse tabs.\n");
+    Sandbox::set_up(&[("AGENTS.md", "Use tabs.\n\n---\n\nShip.\n"), rule]).run("check --strict").exits(0);
 }
 
 #[test]

@@ -151,6 +151,10 @@ fn uninstall_in_a_fresh_clone_keeps_a_reordering_that_was_committed_with_init() 
 
 #[test]
 fn a_clone_passes_check_without_the_files_that_git_ignores_and_sync_writes_them() {
+    let private = (".claude/skills/mine/SKILL.md", &*skill("mine", "One."));
+    let sandbox = Sandbox::set_up(&[(".gitignore", ".claude/\n.agents/skills/\n"), private]);
+    sandbox.cloned("").run("check --strict").exits(0);
+
     let sandbox = Sandbox::set_up(&[("AGENTS.md", "Use tabs.\n"), (".gitignore", ".claude/\nGEMINI.md\n")]);
     let clone = sandbox.cloned("");
     clone.run("check --strict").exits(0).says("ignored-missing");
@@ -167,7 +171,11 @@ fn a_clone_passes_check_without_the_files_that_git_ignores_and_sync_writes_them(
 #[test]
 fn relative_links_follow_a_source_that_moves_to_another_folder() {
     let text = |up: &str| {
-        format!("See [x]({up}docs/x.md#top), [y] and `[z](../docs/x.md)`, or [this](#top).\n\n[y]: {up}docs/\n")
+        let top = if up.is_empty() { "./" } else { up };
+        format!(
+            "See [x]({up}docs/x.md#top), [y], [a](<{up}a b.md>), [f]({up}f(1)%20.md) and [all]({top}).\n\n\
+             Not `[z](../docs/x.md)` or [this](#top). <img src=\"{up}x.png\">\n\n[y]: {up}docs/\n\n[^1]: x.md is short.\n"
+        )
     };
     let sandbox = Sandbox::set_up(&[(".claude/CLAUDE.md", &text("../")), ("docs/x.md", "X.\n")]);
     sandbox.settle("init --source AGENTS.md");

@@ -95,3 +95,30 @@ fn a_conflict_in_the_users_own_settings_is_left_to_them() {
         merging(&files, &format!("sed -i 's/\"a\"/\"b\"/' {path}"), &format!("sed -i 's/\"a\"/\"c\"/' {path}"));
     sandbox.untouched(|| sandbox.run("sync").says("conflict markers"));
 }
+
+#[test]
+fn every_kind_of_conflict_leaves_the_resolved_source_as_it_is() {
+    let theirs = "sed -i s/Tabs/Spaces/ CLAUDE.md && agentlay sync";
+    let ours =
+        "sed -i 's/^[TS][a-z]*s\\./Both./; s/Build/Build first/' CLAUDE.md && agentlay sync && git commit -qam ours";
+    let on_other = format!("git checkout -qb other && {theirs} && git commit -qam theirs && git checkout -q main");
+    for (prepare, meet, go_on) in [
+        (format!("{theirs} && git stash"), "git stash pop", "true"),
+        (format!("{theirs} && git commit -qam theirs"), "git revert HEAD^", "true"),
+        (on_other.clone(), "git merge --squash other", "git add -A"),
+        (on_other.clone(), "git cherry-pick other", "git add -A && git commit -qm picked"),
+        (
+            on_other.clone(),
+            "git -c merge.conflictstyle=diff3 merge other",
+            "git -c merge.conflictstyle=diff3 checkout -m GEMINI.md",
+        ),
+    ] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Tabs.\n\nOne.\n\nTwo.\n\nThree.\n\nBuild.\n")]);
+        sandbox.sh(&format!("{prepare} && {ours}"));
+        sandbox.try_sh(meet).exits(1);
+        sandbox.sh("sed -i '/^<<<<<<</,/^=======/d; /^>>>>>>>/d' CLAUDE.md && git add CLAUDE.md");
+        sandbox.sh(&format!("git checkout --theirs AGENTS.md GEMINI.md && {go_on}"));
+        sandbox.settle("sync");
+        assert_eq!(["CLAUDE.md", "AGENTS.md"].map(|path| sandbox.count(path, "Build first.")), [1, 1], "{meet}");
+    }
+}

@@ -233,7 +233,9 @@ fn sync_file(planner: &mut Planner, twin: &Twin, file: &str, has_source: bool) -
     }
     let (settled, why) = match (source, copy) {
         (None, None) => {
-            planner.lock.files.remove(&path);
+            if !planner.was_never_here(&path, path.as_str()) {
+                planner.lock.files.remove(&path);
+            }
             return Ok(false);
         }
         (Some(source), Some(copy)) if source == copy => {

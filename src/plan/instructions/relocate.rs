@@ -8,6 +8,7 @@ use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath};
 use crate::patch::blocks::{self, Document, Kind, Label};
 use crate::patch::imports::{self, Syntax};
+use crate::patch::links;
 use crate::patch::merge::survives_in;
 use crate::patch::sections::{Section, foreign_blocks, sections};
 use crate::patch::text::{is_blank, line_end, line_start, splice, trim_blank_lines, within};
@@ -168,7 +169,7 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
         edits.extend(target.map(|path| (import.range, imports::spell(&path.seen_from(&new.real.parent())))));
     }
     let is_moved = |(link, _): &(Range<usize>, String)| !within(&staying, link.start) && !within(&doubled, link.start);
-    edits.extend(rebased_links(planner, old, &new.real.parent()).into_iter().filter(is_moved));
+    edits.extend(links::rebased(document, &old.real.parent(), &new.real.parent()).into_iter().filter(is_moved));
     let moved = trim_blank_lines(&splice(text, edits));
     let is_read =
         layout.audience_of(&old.name).is_some_and(|audience| audience.is_chosen) && !share_a_host(layout, old, new);
@@ -184,22 +185,6 @@ fn take_text(planner: &mut Planner, layout: &Layout, old: &Slot, new: &Slot, fro
         }
     };
     Ok(moved)
-}
-
-/// The edits with which a file's relative links lead to the same files from another folder.
-fn rebased_links(planner: &Planner, old: &Slot, to: &RelPath) -> Vec<(Range<usize>, String)> {
-    let (text, outline, from) = (&old.document.text, old.document.outline(), old.real.parent());
-    let starts = ["](", "]:"].into_iter().flat_map(|opener| text.match_indices(opener)).map(|(at, _)| at + 2);
-    let rebased = |start: usize| {
-        let rest = text[start..].trim_start_matches([' ', '<']);
-        let link = rest.split([')', '>', '#', '?', ' ', '\n']).next()?;
-        let target = from.join(link).filter(|path| planner.draft.node(path).is_some() && !path.is_root())?;
-        let slash = if link.ends_with('/') { "/" } else { "" };
-        let start = text.len() - rest.len();
-        (!link.is_empty() && !link.starts_with('/')).then(|| (start..start + link.len(), target.seen_from(to) + slash))
-    };
-    let is_prose = |at: &usize| !within(&outline.code_blocks, *at) && !within(&outline.code_spans, *at);
-    starts.filter(|_| from != *to).filter(is_prose).filter_map(rebased).collect()
 }
 
 fn share_a_host(layout: &Layout, one: &Slot, other: &Slot) -> bool {

@@ -106,17 +106,16 @@ fn instructions(planner: &Planner, host: &dyn Host, folder: &RelPath) -> Vec<Fin
 }
 
 fn doubled_by_a_mirror(context: &Context, facts: &Facts) -> Option<Finding> {
-    let has_mirror = |file: &Loaded| {
-        let document = Text::lf_of(&file.bytes).and_then(|text| Document::parse(text).ok());
-        document.is_some_and(|document| document.block(blocks::Kind::Mirror).is_some())
+    let source_of = |file: &Loaded| {
+        let document = Document::parse(Text::lf_of(&file.bytes)?).ok()?;
+        Some(document.block(blocks::Kind::Mirror).map_or(file.path.to_string(), |block| block.label.from.clone()))
     };
-    let is_usual = |file: &Loaded| facts.reads().contains(&file.path.as_str());
-    let pairs = context.files.iter().zip(context.doubles());
-    let mut pairs = pairs.filter_map(|(file, earlier)| Some((file, &context.files[earlier?])));
-    let (one, other) = pairs.find(|(one, other)| {
-        [one, other].iter().all(|file| file.imported_by.is_none()) && (has_mirror(one) || has_mirror(other))
+    let named = context.files.iter().filter(|file| file.imported_by.is_none());
+    let (usual, extras): (Vec<&Loaded>, Vec<_>) = named.partition(|file| facts.reads().contains(&file.path.as_str()));
+    let (usual, extra) = extras.iter().find_map(|extra| {
+        let source = source_of(extra)?;
+        Some((&usual.iter().find(|usual| source_of(usual).as_ref() == Some(&source))?.path, &extra.path))
     })?;
-    let (usual, extra) = if is_usual(one) { (&one.path, &other.path) } else { (&other.path, &one.path) };
     let message = format!("{} gets this text twice: from {usual} and from {extra}", facts.name);
     Some(
         Finding::new(Code::TextDoubled, extra, message, format!("take {extra} out of {}'s settings", facts.name)).at(1),
