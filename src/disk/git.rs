@@ -106,11 +106,12 @@ impl Git {
         own.filter_map(|fields| self.read_blob(fields.split(' ').nth(1)?)).collect()
     }
 
+    pub fn index_changed_after(&self, time: SystemTime) -> bool {
+        self.top().is_some_and(|top| modified(&own_folder(top).join("index")) > Some(time))
+    }
+
     /// Whether the file held what the index holds at some time after `time`, as it does after `git restore`.
     pub fn matched_index_after(&self, path: &RelPath, time: SystemTime) -> bool {
-        if self.top().is_none_or(|top| modified(&own_folder(top).join("index")) <= Some(time)) {
-            return false;
-        }
         let mut by_name = self.index_times.lock().unwrap_or_else(PoisonError::into_inner);
         let times = by_name.entry(path.name().to_owned()).or_insert_with(|| self.index_times_of(path.name()));
         times.get(path.as_str()) > Some(&time)

@@ -22,7 +22,7 @@ pub use git::Git;
 pub use ignore::Patterns;
 pub use journal::Run;
 pub use locate::{Place, find_program, read_user_file, real_path};
-pub use memory::Memory;
+pub use memory::{Memory, Written};
 pub use state::State;
 pub use tree::{Fault, Listing, Node, Tree};
 pub use walk::{Verdict, find_folders, map_in_parallel};

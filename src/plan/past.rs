@@ -1,6 +1,6 @@
 //! Telling an edited copy from a stale one: what did it hold when it last agreed with its source?
 
-use crate::disk::{Draft, Fault, Memory, State, Tree};
+use crate::disk::{Draft, Fault, Memory, State, Tree, Written};
 use crate::model::{Bytes, RelPath, digest};
 use crate::patch::blocks::Document;
 use crate::patch::conflict;
@@ -103,6 +103,48 @@ pub struct Trail<'a> {
     pub pair_in: &'a dyn Fn(Snapshot) -> Option<Pair>,
 }
 
+impl Trail<'_> {
+    /// The empty revision is the index.
+    fn pair_at(&self, draft: &Draft, revision: &str) -> Option<Pair> {
+        (self.pair_in)(Snapshot { draft, revision: Some(revision) })
+    }
+
+    fn agreed_at(&self, draft: &Draft, revision: &str) -> Option<String> {
+        self.pair_at(draft, revision)?.agreed()
+    }
+
+    fn real_paths(&self, draft: &Draft) -> Vec<RelPath> {
+        self.sources.iter().chain([self.file]).filter_map(|path| draft.resolve(path).ok()).collect()
+    }
+
+    /// The copy in the newest commit in which it agreed with its source.
+    fn committed(&self, draft: &Draft, file: &RelPath) -> Option<String> {
+        let (git, agreed_at) = (&draft.tree.git, |commit: String| self.agreed_at(draft, &commit));
+        // A merge may have taken the copy from one side, and then the other side's commits are none of its past.
+        let own = git.last_change_of(file).and_then(agreed_at);
+        // Commits without the copy are on other branches, or older than it.
+        own.or_else(|| git.commits_touching(&self.real_paths(draft)).into_iter().find_map(agreed_at))
+    }
+
+    /// Whether git has since thrown the last write away, as `git restore`, a stash or a change of branch can.
+    /// The copy may then hold the same text as an edit that its source lacks.
+    fn is_taken_back(&self, draft: &Draft, file: &RelPath, last: &Written) -> bool {
+        let git = &draft.tree.git;
+        let Some(stored) = git.index_changed_after(last.time).then(|| self.pair_at(draft, "")).flatten() else {
+            return false;
+        };
+        if stored.expected.as_ref() == Some(&stored.copy) {
+            return git.matched_index_after(file, last.time);
+        }
+        let is_restored = |path: &RelPath| {
+            git.matched_index_after(path, last.time)
+                && git.read_at("", path) == last.head.and_then(|head| git.read_at(head, path))
+        };
+        is_restored(file)
+            || self.real_paths(draft).iter().any(is_restored) && self.committed(draft, file) != Some(stored.copy)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum History {
     Unedited,
@@ -145,35 +187,23 @@ impl<'a> Past<'a> {
 
     /// The copy as it was when it last agreed with its source. That is the copy itself if nobody edited it.
     pub fn ancestor(&self, draft: &Draft, trail: &Trail) -> Option<String> {
-        let git = &self.tree.git;
-        let pair_at = |revision: &str| (trail.pair_in)(Snapshot { draft, revision: Some(revision) });
-        let (file, last) = (draft.resolve(trail.file).ok()?, self.memory().written(&trail.key));
-        let written = self.written(&trail.key);
-        // Then what was written here has been thrown away, and the same text in the copy is a new edit.
-        let restored = last.as_ref().filter(|last| git.matched_index_after(&file, last.time));
-        let restored = restored.and_then(|_| pair_at("")?.agreed());
-        let is_as_stored = |revision| pair_at(revision).and_then(Pair::agreed).as_deref() == Some(trail.copy);
-        if restored.as_ref().or(written.as_ref()).is_some_and(|known| known == trail.copy)
-            || ["HEAD", ""].into_iter().any(is_as_stored)
+        let (git, file) = (&self.tree.git, draft.resolve(trail.file).ok()?);
+        let last = self.memory().written(&trail.key);
+        let is_taken_back = last.as_ref().is_some_and(|last| trail.is_taken_back(draft, &file, last));
+        let written = self.written(&trail.key).filter(|_| !is_taken_back);
+        if written.as_deref() == Some(trail.copy)
+            || ["HEAD", ""].iter().any(|revision| trail.agreed_at(draft, revision).as_deref() == Some(trail.copy))
             || self.is_a_side_of_a_conflict(draft, trail, &file)
         {
             return Some(trail.copy.to_owned());
         }
-        if restored.is_some() {
-            return restored;
-        }
-        let real = |path| draft.resolve(path).ok();
-        let paths: Vec<RelPath> = trail.sources.iter().chain([trail.file]).filter_map(real).collect();
-        let has_not_moved = |then: Option<&str>| {
-            let at = |revision: Option<&str>, path| git.read_at(revision?, path);
-            then == git.head() || paths.iter().all(|path| at(then, path) == at(git.head(), path))
-        };
-        // A merge may have taken the copy from one side, and then the other side's commits are none of its past.
-        let own = git.last_change_of(&file);
-        // Commits without the copy are on other branches, or older than it.
-        let newest = || git.commits_touching(&paths).iter().filter_map(|commit| pair_at(commit)).find_map(Pair::agreed);
-        let committed = own.and_then(|commit| pair_at(&commit)?.agreed()).or_else(newest);
-        let is_current = last.is_some_and(|last| has_not_moved(last.head));
+        let restored = is_taken_back.then(|| trail.agreed_at(draft, "")).flatten();
+        let committed = restored.or_else(|| trail.committed(draft, &file));
+        let at = |revision: Option<&str>, path: &RelPath| git.read_at(revision?, path);
+        let is_current = last.is_some_and(|last| {
+            last.head == git.head()
+                || trail.real_paths(draft).iter().all(|path| at(last.head, path) == at(git.head(), path))
+        });
         // A copy that lacks all that was written since the commit was restored from it, or saved from an old buffer.
         let lacks_all_since = |written: &str, committed: &str| {
             merge::three_way(written, committed, trail.copy, None).is_ok_and(|merged| merged == trail.copy)
@@ -200,8 +230,7 @@ impl<'a> Past<'a> {
     fn agreed_sides(&self, draft: &Draft, trail: &Trail) -> Vec<String> {
         let recent = draft.resolve(trail.file).map(|file| self.tree.git.recent_changes_anywhere(&file));
         let revisions = SIDES.into_iter().chain(recent.iter().flatten().map(String::as_str));
-        let pairs = revisions.filter_map(|revision| (trail.pair_in)(Snapshot { draft, revision: Some(revision) }));
-        pairs.filter_map(Pair::agreed).collect()
+        revisions.filter_map(|revision| trail.agreed_at(draft, revision)).collect()
     }
 
     /// Whether the copy was taken whole from one side, as by `git checkout --theirs`, and had no edit there.

@@ -86,6 +86,21 @@ fn an_edit_that_is_made_again_after_git_threw_it_away_is_carried() {
 }
 
 #[test]
+fn a_committed_edit_is_carried_again_after_git_threw_the_first_carry_away() {
+    for discard in
+        ["git reset --hard", "git stash", "git checkout -b other && git commit -am carried && git checkout main"]
+    {
+        let sandbox = project();
+        sandbox.edit("AGENTS.md", "- tabs", "- spaces");
+        sandbox.commit();
+        sandbox.settle("sync");
+        sandbox.sh(discard);
+        sandbox.settle("sync");
+        assert_eq!(["docs/a.md", "AGENTS.md"].map(|path| sandbox.count(path, "- spaces")), [1, 1], "{discard}");
+    }
+}
+
+#[test]
 fn a_stash_that_comes_back_is_not_an_edit() {
     let sandbox = project();
     sandbox.edit("CLAUDE.md", "One.", "Uno.");
