@@ -110,11 +110,11 @@ impl Git {
         self.top().is_some_and(|top| modified(&own_folder(top).join("index")) > Some(time))
     }
 
-    /// Whether the file held what the index holds at some time after `time`, as it does after `git restore`.
-    pub fn matched_index_after(&self, path: &RelPath, time: SystemTime) -> bool {
+    /// When the file was last saved with what the index holds, as by `git restore`.
+    pub fn matched_index_at(&self, path: &RelPath) -> Option<SystemTime> {
         let mut by_name = self.index_times.lock().unwrap_or_else(PoisonError::into_inner);
         let times = by_name.entry(path.name().to_owned()).or_insert_with(|| self.index_times_of(path.name()));
-        times.get(path.as_str()) > Some(&time)
+        times.get(path.as_str()).copied()
     }
 
     /// The modification time that the index holds for each file of one name. A monorepo has thousands.

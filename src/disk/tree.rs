@@ -260,6 +260,10 @@ impl Tree {
         (path.is_personal() || self.is_ignored(path)) && !self.git.tracks(path)
     }
 
+    pub fn modified(&self, path: &RelPath) -> Option<std::time::SystemTime> {
+        super::state::modified(&path.under(&self.root))
+    }
+
     /// Whether a resolved file is in a submodule or a nested repository.
     pub fn is_in_another_repository(&self, path: &RelPath) -> bool {
         path.parent().lineage().iter().skip(1).any(|folder| self.list(folder).iter().any(|(name, _)| name == ".git"))

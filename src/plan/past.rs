@@ -133,15 +133,17 @@ impl Trail<'_> {
         let Some(stored) = git.index_changed_after(last.time).then(|| self.pair_at(draft, "")).flatten() else {
             return false;
         };
-        if stored.expected.as_ref() == Some(&stored.copy) {
-            return git.matched_index_after(file, last.time);
+        let matched_at = |path: &RelPath| git.matched_index_at(path).filter(|time| *time > last.time);
+        let is_agreed = stored.expected.as_ref() == Some(&stored.copy);
+        if is_agreed && matched_at(file).is_some() {
+            return true;
         }
-        let is_restored = |path: &RelPath| {
-            git.matched_index_after(path, last.time)
-                && git.read_at("", path) == last.head.and_then(|head| git.read_at(head, path))
-        };
-        is_restored(file)
-            || self.real_paths(draft).iter().any(is_restored) && self.committed(draft, file) != Some(stored.copy)
+        let is_as_then = |path: &&RelPath| git.read_at("", path) == last.head.and_then(|head| git.read_at(head, path));
+        let restored_at = self.real_paths(draft).iter().filter(is_as_then).filter_map(matched_at).min();
+        // Where only a source was restored, its copy is merely stale, unless it was saved since or is a stored edit.
+        restored_at.is_some_and(|time| {
+            draft.tree.modified(file) >= Some(time) || !is_agreed && self.committed(draft, file) != Some(stored.copy)
+        })
     }
 }
 

@@ -78,6 +78,7 @@ fn an_edit_that_is_made_again_after_git_threw_it_away_is_carried() {
         for attempt in [discard, "true"] {
             sandbox.edit("AGENTS.md", "Three.\n", "Three.\n\nFour.\n");
             sandbox.edit("AGENTS.md", "One.", if attempt == discard { "One." } else { more });
+            sandbox.sh(if attempt == "true" && discard.contains("reset") { "git add -A" } else { "true" });
             sandbox.settle("sync");
             assert_eq!(sandbox.count("CLAUDE.md", "Four."), 1, "{discard}");
             sandbox.sh(attempt);
@@ -101,13 +102,16 @@ fn a_committed_edit_is_carried_again_after_git_threw_the_first_carry_away() {
 }
 
 #[test]
-fn a_stash_that_comes_back_is_not_an_edit() {
+fn a_stash_that_comes_back_and_a_restored_source_are_no_edits_of_the_mirror() {
     let sandbox = project();
     sandbox.edit("CLAUDE.md", "One.", "Uno.");
     sandbox.sh("agentlay sync && git stash && git stash pop && git status");
     sandbox.edit("CLAUDE.md", "Uno.", "Eins.");
     sandbox.settle("sync");
     assert_eq!(sandbox.count("AGENTS.md", "Eins."), 1);
+    sandbox.sh("git restore CLAUDE.md");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
 }
 
 #[test]
