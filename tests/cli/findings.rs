@@ -171,3 +171,10 @@ fn a_stub_that_imports_the_file_behind_a_link_has_no_text_of_its_own() {
     sandbox.settle("init --tools all");
     assert_eq!(sandbox.findings("check"), [""; 0]);
 }
+
+#[test]
+fn files_that_share_only_dividers_are_not_doubled() {
+    let rule = (".claude/rules/style.md", "Be kind.\n\n---\n\nBe brief.\n\n---\n\nAsk.\n\n---\n");
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n\n---\n\nShip.\n"), rule]);
+    assert!(!sandbox.run("explain claude").says("style.md").stdout.contains("doubles"));
+}

@@ -122,3 +122,10 @@ fn every_kind_of_conflict_leaves_the_resolved_source_as_it_is() {
         assert_eq!(["CLAUDE.md", "AGENTS.md"].map(|path| sandbox.count(path, "Build first.")), [1, 1], "{meet}");
     }
 }
+
+#[test]
+fn a_command_that_is_in_conflict_is_not_translated() {
+    let path = ".claude/commands/go.md";
+    let sandbox = merging(&[(path, "Go.\n")], &format!("echo Left >> {path}"), &format!("echo Right >> {path}"));
+    sandbox.untouched(|| sandbox.run("sync --prefer source").exits(1).says(&format!("merge-conflict] {path}:2")));
+}
