@@ -7,7 +7,6 @@ use crate::patch::front_matter::Page;
 use crate::patch::imports::{self, Syntax};
 use crate::patch::json::Json;
 use crate::patch::text::{Text, line_at};
-use std::collections::HashMap;
 
 const MAX_FILES: usize = 2000;
 
@@ -208,31 +207,6 @@ impl<'a> Context<'a> {
             left -= file.loaded_bytes;
         }
         self.budget = Some(budget);
-    }
-
-    /// For each file, an earlier one that shares most of the lines of the shorter of the two.
-    pub fn doubles(&self) -> Vec<Option<usize>> {
-        let mut first_in: HashMap<&[u8], usize> = HashMap::new();
-        let mut sizes = Vec::new();
-        let mut doubles = Vec::new();
-        for (index, file) in self.files.iter().enumerate() {
-            let says_something = |line: &&[u8]| {
-                !line.iter().all(|byte| byte.is_ascii_punctuation() || *byte == b' ')
-                    && !line.starts_with(b"#")
-                    && !line.starts_with(b"```")
-                    && !line.starts_with(b"<!--")
-            };
-            let lines: Vec<&[u8]> = file.bytes[..file.loaded_bytes]
-                .split(|byte| *byte == b'\n')
-                .map(<[u8]>::trim_ascii)
-                .filter(says_something)
-                .collect();
-            let mut shared = vec![0; index + 1];
-            lines.iter().for_each(|line| shared[*first_in.entry(line).or_insert(index)] += 1);
-            sizes.push(lines.len());
-            doubles.push((0..index).find(|earlier| shared[*earlier] * 2 > sizes[*earlier].min(lines.len())));
-        }
-        doubles
     }
 
     /// For a host that is only a row of data.

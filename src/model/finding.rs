@@ -102,6 +102,11 @@ impl Finding {
             .at(line)
     }
 
+    pub fn merge_conflict_in_copy(copy: &RelPath, line: usize, source: &RelPath) -> Self {
+        let fix = format!("resolve it, or run `agentlay sync --prefer source` to take the text of {source}");
+        Self { fix, ..Self::merge_conflict(copy, line) }
+    }
+
     pub fn name_case(path: &RelPath, right_name: &str) -> Self {
         let [from, to] = [path, &path.parent().child(right_name)].map(|path| words::shell_path(path.as_str()));
         let message = format!("most hosts read only {right_name}, not {}", path.name());

@@ -12,10 +12,13 @@ fn starts_with(line: &str, marker: &str) -> bool {
     line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
 }
 
+pub fn first_line(text: &str) -> Option<usize> {
+    Some(line_at(text, find(text).first()?.start))
+}
+
 /// For a text that does not parse: git's conflict markers, if it has any.
 pub fn as_cause(text: &str) -> Option<Problem> {
-    let line = line_at(text, find(text).first()?.start);
-    Some(Problem::new(line, "a merge left conflict markers here", "keep one side, and delete the markers"))
+    Some(Problem::new(first_line(text)?, "a merge left conflict markers here", "keep one side, and delete the markers"))
 }
 
 /// The text as each side of git's conflicts has it.

@@ -135,7 +135,7 @@ fn is_plain(value: &str) -> bool {
 
 /// The keys of a file that is YAML throughout.
 pub fn yaml_file(bytes: &[u8]) -> Option<Map<String, Value>> {
-    let (syntax, fields) = read_fields(&Text::decode(bytes).ok()?.lf);
+    let (syntax, fields) = read_fields(&Text::lf_of(bytes)?);
     (syntax == Syntax::Strict).then_some(fields)
 }
 

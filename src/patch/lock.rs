@@ -10,8 +10,7 @@ const HEADER: &str = "# Written by agentlay: which files are its own, and from w
 
 /// `allows` says where our files can be, so that a hostile lock cannot claim others.
 pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
-    let Some(conflict) = conflict::find(text).into_iter().next() else { return parse_plain(text, allows) };
-    let line = line_at(text, conflict.start);
+    let Some(line) = conflict::first_line(text) else { return parse_plain(text, allows) };
     let [ours, theirs] = conflict::sides(text).map(|side| parse_plain(&side, &allows).ok());
     let joined = ours.zip(theirs).and_then(|(ours, theirs)| ours.joined_with(theirs));
     joined.map(|lock| Lock { conflict_line: Some(line), ..lock }).ok_or_else(|| {

@@ -104,10 +104,10 @@ impl Texts<'_> {
                 .all(|line| other.get(line) == old.get(line) || other.get(line) == one.get(line))
         };
         match () {
-            () if !merged.iter().any(is_doubled) => Ok(plain.clone()),
-            () if has_changes_of(&source, &copy) => Ok(sides.source.clone()),
-            () if has_changes_of(&copy, &source) => Ok(sides.copy.clone()),
-            () => self.sides(regions).settle(prefer),
+            () if !merged.iter().any(is_doubled) => Ok(plain),
+            () if has_changes_of(&source, &copy) => Ok(sides.source),
+            () if has_changes_of(&copy, &source) => Ok(sides.copy),
+            () => sides.settle(prefer),
         }
     }
 

@@ -8,6 +8,7 @@ use crate::model::{Env, RelPath};
 use crate::patch::text::{Encoding, encoding_of};
 use crate::plan::World;
 use serde::Serialize;
+use std::collections::HashMap;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -132,7 +133,7 @@ fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) ->
         host: host.facts().id,
         tested_with: host.facts().tested_with,
         budget: context.budget,
-        files: context.files.iter().zip(context.doubles()).map(file).collect(),
+        files: context.files.iter().zip(doubled(&context.files)).map(file).collect(),
         hidden: context
             .skipped
             .iter()
@@ -141,4 +142,29 @@ fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) ->
         skills,
         dropped_skills,
     }
+}
+
+/// For each file, an earlier one that shares most of the lines of the shorter of the two.
+fn doubled(files: &[Loaded]) -> Vec<Option<usize>> {
+    let mut first_in: HashMap<&[u8], usize> = HashMap::new();
+    let mut sizes = Vec::new();
+    let mut doubles = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        let says_something = |line: &&[u8]| {
+            !line.iter().all(|byte| byte.is_ascii_punctuation() || *byte == b' ')
+                && !line.starts_with(b"#")
+                && !line.starts_with(b"```")
+                && !line.starts_with(b"<!--")
+        };
+        let lines: Vec<&[u8]> = file.bytes[..file.loaded_bytes]
+            .split(|byte| *byte == b'\n')
+            .map(<[u8]>::trim_ascii)
+            .filter(says_something)
+            .collect();
+        let mut shared = vec![0; index + 1];
+        lines.iter().for_each(|line| shared[*first_in.entry(line).or_insert(index)] += 1);
+        sizes.push(lines.len());
+        doubles.push((0..index).find(|earlier| shared[*earlier] * 2 > sizes[*earlier].min(lines.len())));
+    }
+    doubles
 }

@@ -73,16 +73,22 @@ fn a_committed_line_that_is_taken_out_of_a_mirror_again_leaves_the_source() {
 
 #[test]
 fn an_edit_that_is_made_again_after_git_threw_it_away_is_carried() {
-    for (discard, more) in [("git restore .", "One."), ("git reset -q --hard", "Uno."), ("git stash -q", "Uno.")] {
+    for (discard, first_line, before_sync) in [
+        ("git restore .", "One.", "true"),
+        ("git reset -q --hard", "Uno.", "git add -A"),
+        ("git stash -q", "Uno.", "true"),
+    ] {
         let sandbox = project();
-        for attempt in [discard, "true"] {
+        let carries = |first_line: &str, before_sync: &str| {
             sandbox.edit("AGENTS.md", "Three.\n", "Three.\n\nFour.\n");
-            sandbox.edit("AGENTS.md", "One.", if attempt == discard { "One." } else { more });
-            sandbox.sh(if attempt == "true" && discard.contains("reset") { "git add -A" } else { "true" });
+            sandbox.edit("AGENTS.md", "One.", first_line);
+            sandbox.sh(before_sync);
             sandbox.settle("sync");
             assert_eq!(sandbox.count("CLAUDE.md", "Four."), 1, "{discard}");
-            sandbox.sh(attempt);
-        }
+        };
+        carries("One.", "true");
+        sandbox.sh(discard);
+        carries(first_line, before_sync);
     }
 }
 

@@ -16,6 +16,7 @@ pub(super) use settings::resolve_conflicts;
 use super::Planner;
 use crate::disk::Node;
 use crate::model::{Code, Finding, RelPath};
+use crate::patch::conflict;
 
 pub(super) fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Finding> {
     if planner.goal != super::Goal::Uninstall {
@@ -28,6 +29,12 @@ pub(super) fn sync(planner: &mut Planner, entries: &[Entry]) -> Result<(), Findi
     skills::sync(planner)?;
     translations::sync(planner, entries)?;
     settings::sync(planner, entries)
+}
+
+/// The conflict that a merge under way has left in a file.
+fn unmerged(planner: &Planner, path: &RelPath) -> Option<Finding> {
+    let line = conflict::first_line(std::str::from_utf8(&planner.draft.get(path)?.bytes).ok()?)?;
+    planner.project.tree.git.is_unmerged(path).then(|| Finding::merge_conflict(path, line))
 }
 
 /// Whether this checkout may simply not have the sources there, so that their copies may be the only ones.

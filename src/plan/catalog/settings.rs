@@ -8,7 +8,7 @@ use crate::hosts::{Format, Host, Settings};
 use crate::model::{Code, Created, Finding, Kind, Merged, Problem, RelPath, Server, Transport};
 use crate::patch::conflict;
 use crate::patch::merge::Side;
-use crate::patch::text::{Text, is_blank, line_at};
+use crate::patch::text::{Text, is_blank};
 use crate::plan::past::{History, Pair, Snapshot, Trail};
 use crate::plan::{Goal, Planner};
 use serde_json::Value;
@@ -29,12 +29,12 @@ pub fn resolve_conflicts(planner: &mut Planner) -> Result<(), Finding> {
             continue;
         };
         let Ok(Some(text)) = planner.text(path) else { continue };
-        let Some(conflict) = conflict::find(&text.lf).into_iter().next() else { continue };
+        let Some(line) = conflict::first_line(&text.lf) else { continue };
         let sheet = Sheet { format: settings.format, key, text: text.lf.clone() };
         if let Some(resolved) = sheet.resolved(&merged.servers).filter(|_| !planner.is_excluded(path)) {
             planner.draft.write(path, text.encode(&resolved), Order::Derived, "the servers of both branches")?;
             planner.draft.mask_secrets_in(path);
-            planner.conflict_to_sync(path, line_at(&text.lf, conflict.start));
+            planner.conflict_to_sync(path, line);
         }
     }
     Ok(())

@@ -2,9 +2,8 @@
 
 use crate::model::{Code, Content, Finding, RelPath};
 use crate::patch::blocks::Document;
-use crate::patch::conflict;
 use crate::patch::merge::{Collision, Side};
-use crate::patch::text::{Text, line_at};
+use crate::patch::text::Text;
 use crate::plan::past::{self, History, Pair, Snapshot, Trail, comparable};
 use crate::plan::{Goal, Planner};
 
@@ -50,21 +49,23 @@ fn with_trail<T>(source: &RelPath, path: &RelPath, copy: &str, ask: impl FnOnce(
     ask(&Trail { key: path.to_string(), copy, file: path, sources: vec![source.clone()], pair_in: &pair_in })
 }
 
-pub fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool {
-    let (draft, tree) = (&planner.draft, &planner.project.tree);
-    let copy = draft.get(path).map(|content| comparable(&content.bytes)).unwrap_or_default();
-    // The source may be gone only in the draft.
+/// The source may be gone or changed only in the draft.
+fn equals_source_on_disk(planner: &Planner, source: &RelPath, copy: &str) -> bool {
+    let tree = &planner.project.tree;
     let on_disk = tree.resolve(source).and_then(|real| tree.read(&real)).ok().flatten();
     on_disk.is_some_and(|content| comparable(&content.bytes) == copy)
-        || with_trail(source, path, &copy, |trail| planner.past.history(draft, trail)) == History::Unedited
 }
 
-/// The conflict that a merge under way has left in a file.
-pub fn unmerged(planner: &Planner, path: &RelPath) -> Option<Finding> {
-    let content = planner.draft.get(path)?;
-    let text = std::str::from_utf8(&content.bytes).ok()?;
-    let conflict = conflict::find(text).into_iter().next().filter(|_| planner.project.tree.git.is_unmerged(path))?;
-    Some(Finding::merge_conflict(path, line_at(text, conflict.start)))
+pub fn is_unedited(planner: &Planner, source: &RelPath, path: &RelPath) -> bool {
+    let copy = planner.draft.get(path).map(|content| comparable(&content.bytes)).unwrap_or_default();
+    equals_source_on_disk(planner, source, &copy)
+        || with_trail(source, path, &copy, |trail| planner.past.history(&planner.draft, trail)) == History::Unedited
+}
+
+/// The line of the first conflict marker that is no example.
+fn conflict_line(planner: &Planner, path: &RelPath, text: &str) -> Option<usize> {
+    let document = Document::plain(text.to_owned());
+    Some(document.line_at(*Snapshot::now(&planner.draft).conflict_starts(path, &document).first()?))
 }
 
 /// What both files should hold. `None` after reporting a conflict.
@@ -82,30 +83,25 @@ pub fn merge(
     if expected == current {
         return as_source;
     }
-    let conflict_in = |path: &RelPath, text: &str| {
-        let document = Document::plain(text.to_owned());
-        let start = *Snapshot::now(&planner.draft).conflict_starts(path, &document).first()?;
-        Some(Finding::merge_conflict(path, document.line_at(start)))
-    };
-    let is_derived = |trail: &Trail| planner.past.is_only_derived(&planner.draft, trail, &expected);
-    let refusal = match (conflict_in(source_path, &expected), conflict_in(path, &current)) {
-        (Some(in_source), _) => Some(in_source),
-        _ if is_unedited(planner, source_path, path) => return as_source,
-        (None, Some(_))
-            if planner.prefer == Some(Side::Source) || with_trail(source_path, path, &current, is_derived) =>
-        {
-            return as_source;
-        }
-        (None, in_copy) => in_copy.map(|finding| Finding {
-            fix: format!("resolve it, or run `agentlay sync --prefer source` to take the text of {source_path}"),
-            ..finding
-        }),
-    };
-    if let Some(refusal) = refusal {
-        planner.report(refusal);
+    if let Some(line) = conflict_line(planner, source_path, &expected) {
+        planner.report(Finding::merge_conflict(source_path, line));
         return None;
     }
+    if equals_source_on_disk(planner, source_path, &current) {
+        return as_source;
+    }
     let ancestor = with_trail(source_path, path, &current, |trail| planner.past.ancestor(&planner.draft, trail));
+    if ancestor.as_ref() == Some(&current) {
+        return as_source;
+    }
+    if let Some(line) = conflict_line(planner, path, &current) {
+        let is_derived = |trail: &Trail| planner.past.is_only_derived(&planner.draft, trail, &expected);
+        if planner.prefer == Some(Side::Source) || with_trail(source_path, path, &current, is_derived) {
+            return as_source;
+        }
+        planner.report(Finding::merge_conflict_in_copy(path, line, source_path));
+        return None;
+    }
     let settled = past::settle(ancestor.as_deref(), &expected, &current, planner.prefer).and_then(|merged| {
         match Text::decode(&source.bytes) {
             _ if merged == expected => Ok(source.bytes.clone()),

@@ -1,7 +1,7 @@
 //! Byte-identical copies of each skill, in every folder that a chosen host needs.
 
-use super::skill_edits::{is_unedited, merge, remember, unmerged};
-use super::{may_be_elsewhere, would_leak};
+use super::skill_edits::{is_unedited, merge, remember};
+use super::{may_be_elsewhere, unmerged, would_leak};
 use crate::disk::{Fault, Node, Order};
 use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;

@@ -1,7 +1,7 @@
 //! Subagents and commands in each chosen host's format.
 
 use super::registry::{Body, Entry};
-use super::{may_be_elsewhere, would_leak};
+use super::{may_be_elsewhere, unmerged, would_leak};
 use crate::disk::Order;
 use crate::hosts::{Host, Translation};
 use crate::model::{Code, Finding, Kind, Owned, RelPath, words};
@@ -123,13 +123,8 @@ fn history(planner: &Planner, source: &RelPath, path: &RelPath, current: &str) -
 /// Returns whether the file at `path` is, or will be, this translation.
 fn place(planner: &mut Planner, entry: &Entry, path: &RelPath, text: &str, is_locked: bool) -> Result<bool, Finding> {
     let source = &entry.path;
-    if let Some(conflict) = conflict::find(text).first().filter(|_| planner.project.tree.git.is_unmerged(source)) {
-        let line = planner
-            .project
-            .text(source)
-            .and_then(|text| text.lines().position(conflict::is_marker))
-            .unwrap_or(conflict.start);
-        return Err(Finding::merge_conflict(source, line + 1));
+    if let Some(conflict) = conflict::first_line(text).and_then(|_| unmerged(planner, source)) {
+        return Err(conflict);
     }
     let file = planner.text(path).ok().filter(|_| !planner.draft.is_link(path));
     let current = file.as_ref().and_then(Option::as_ref).map(|file| file.lf.as_str());

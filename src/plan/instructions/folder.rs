@@ -7,7 +7,7 @@ use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::conflict;
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Outline;
-use crate::patch::text::{Text, line_at};
+use crate::patch::text::Text;
 use crate::plan::Planner;
 use crate::plan::past::Snapshot;
 use std::cell::OnceCell;
@@ -224,7 +224,7 @@ pub fn read_file(snapshot: Snapshot, real: &RelPath) -> Result<Option<(Text, Doc
     let Some(bytes) = snapshot.read(real).map_err(|fault| fault.refuse(real))? else { return Ok(None) };
     let text = Text::decode(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
     let (format, text) = text.into_parts();
-    let conflict = conflict::find(&text).first().map(|conflict| line_at(&text, conflict.start));
+    let conflict = conflict::first_line(&text);
     let refuse = |problem: Problem| {
         conflict.map_or_else(|| problem.in_file(Code::MarkerInvalid, real), |line| Finding::merge_conflict(real, line))
     };

@@ -113,7 +113,7 @@ fn place(planner: &mut Planner, slot: &Slot, text: &str, guide: &Guide) -> Resul
         Code::GuideStale,
         &slot.path,
         format!("the guide block in {} is missing or changed", slot.path),
-        "agentlay sync",
+        crate::plan::SYNC,
     );
     match planner.goal {
         Goal::Check => planner.report(stale),

@@ -190,5 +190,5 @@ impl Survey {
 }
 
 fn stale(path: &RelPath, message: String) -> Finding {
-    Finding::new(Code::MirrorStale, path, message, "agentlay sync")
+    Finding::new(Code::MirrorStale, path, message, crate::plan::SYNC)
 }

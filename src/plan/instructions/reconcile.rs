@@ -105,8 +105,7 @@ fn mirror(
         if planner.prefer == Some(Side::Source) || planner.past.is_only_derived(&planner.draft, &trail, &expected) {
             return Ok(Verdict::Unedited);
         }
-        let fix = format!("resolve it, or run `agentlay sync --prefer source` to take the text of {}", source.path);
-        planner.report(Finding { fix, ..Finding::merge_conflict(&slot.real, slot.document.line_at(start)) });
+        planner.report(Finding::merge_conflict_in_copy(&slot.real, slot.document.line_at(start), &source.path));
         return Ok(Verdict::Held);
     }
     let ancestor = planner.past.ancestor(&planner.draft, &trail);

@@ -239,8 +239,8 @@ impl Renderer<'_> {
         } else if let Some(text) =
             self.snapshot.read(&path).map_err(|fault| fault.refuse(&path))?.and_then(|b| Text::decode(&b).ok())
         {
-            if let Some(conflict) = crate::patch::conflict::find(&text.lf).first() {
-                return Err(Finding::merge_conflict(&path, crate::patch::text::line_at(&text.lf, conflict.start)));
+            if let Some(line) = crate::patch::conflict::first_line(&text.lf) {
+                return Err(Finding::merge_conflict(&path, line));
             }
             out.code_block(inlined, &text.lf);
         }

@@ -101,7 +101,7 @@ fn instructions(planner: &Planner, host: &dyn Host, folder: &RelPath) -> Vec<Fin
         Some(Finding { line: skipped.line.or(Some(1)), ..Finding::new(code, &skipped.path, message, fix) })
     });
     // Hosts without a profile of their own may read every name, which no project can help.
-    let may_double = folder.is_root() && facts.is_main_profile() && context.files.len() > 1;
+    let may_double = folder.is_root() && facts.is_main_profile();
     cuts.chain(skips).chain(may_double.then(|| doubled_by_a_mirror(&context, facts)).flatten()).collect()
 }
 
@@ -112,9 +112,13 @@ fn doubled_by_a_mirror(context: &Context, facts: &Facts) -> Option<Finding> {
     };
     let named = context.files.iter().filter(|file| file.imported_by.is_none());
     let (usual, extras): (Vec<&Loaded>, Vec<_>) = named.partition(|file| facts.reads().contains(&file.path.as_str()));
+    if extras.is_empty() {
+        return None;
+    }
+    let usual: Vec<_> = usual.iter().filter_map(|file| Some((source_of(file)?, &file.path))).collect();
     let (usual, extra) = extras.iter().find_map(|extra| {
         let source = source_of(extra)?;
-        Some((&usual.iter().find(|usual| source_of(usual).as_ref() == Some(&source))?.path, &extra.path))
+        Some((usual.iter().find(|(of, _)| *of == source)?.1, &extra.path))
     })?;
     let message = format!("{} gets this text twice: from {usual} and from {extra}", facts.name);
     Some(

@@ -10,6 +10,11 @@ pub fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
     text.split_at_checked(word.len()).filter(|(start, _)| start.eq_ignore_ascii_case(word)).map(|(_, rest)| rest)
 }
 
+/// In lower case, without marks.
+pub fn words_of(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
 /// The text from each word on, with what stands before it.
 pub fn word_starts(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let cuts = text.char_indices().filter(|(_, c)| c.is_ascii_alphabetic()).map(|(at, _)| text.split_at(at));

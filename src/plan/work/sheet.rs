@@ -210,7 +210,7 @@ fn part_named(heading: &str, parts: &[Part]) -> Option<Part> {
 /// Lower-case words without marks, boxes or list numbers, so that reformatting changes nothing.
 pub fn bare_words(line: &str) -> String {
     let lower = strip_marker(line).0.to_lowercase().replace("[x]", "");
-    lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    ids::words_of(&lower).join(" ")
 }
 
 /// `TODO` or `TBD` where the content should start.

@@ -1,6 +1,6 @@
 //! Whether a piece of evidence says that its criterion failed or was not tried.
 
-use super::ids::strip_word;
+use super::ids::{strip_word, words_of};
 
 /// These can also start a sentence about the product, as in "Pending orders are listed".
 const VERDICTS: &[&str] = &[
@@ -135,10 +135,6 @@ fn reports_failure(line: &str) -> bool {
         || is_summary
             && !words.iter().all(|word| is_number(word) || word.starts_with("error"))
             && line.split([',', ';', '|']).any(counts_some)
-}
-
-fn words_of(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 fn tells_history(prose: &str) -> bool {
