@@ -18,6 +18,7 @@ mod layouts;
 mod lifecycle;
 mod manual;
 mod merges;
+mod releases;
 mod repair;
 mod sandbox;
 mod untrusted;
