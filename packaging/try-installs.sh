@@ -63,9 +63,10 @@ try() {
   echo "ok: $route"
 }
 
-# First, so that target/ is left with a build of the working tree rather than of HEAD.
+# These two test what is packaged, so they skip the optimiser. This one goes first, so that target/ is left with a
+# build of the working tree rather than of HEAD.
 begin cargo-git
-(cd "$scratch" && cargo install --locked --root root --git "file://$checkout" agentlay)
+(cd "$scratch" && cargo install --debug --locked --root root --git "file://$checkout" agentlay)
 try "$scratch/root/bin/agentlay"
 
 begin cargo-crate
@@ -73,13 +74,13 @@ begin cargo-crate
 cargo package --locked --allow-dirty --no-verify
 # Without -m the files look older than the last build, and cargo would reuse that instead of compiling them.
 tar -xzmf "$CARGO_TARGET_DIR/package/agentlay-$version.crate" -C "$scratch"
-(cd "$scratch" && cargo install --locked --root root --path "agentlay-$version")
+(cd "$scratch" && cargo install --debug --locked --root root --path "agentlay-$version")
 # The binary must not need its sources.
 rm -rf "$scratch/agentlay-$version"
 try "$scratch/root/bin/agentlay"
 
 begin uvx
-maturin build --release --out "$work/wheels"
+packaging/build.sh maturin build --out "$work/wheels"
 wheels=("$work"/wheels/*.whl)
 try uvx --offline --python "$python" --from "${wheels[0]}" agentlay
 

@@ -6,7 +6,21 @@ mod cli;
 
 mod report;
 
+mod pipeline;
+
+mod inspect;
+
+mod work;
+
+mod edit;
+
 mod plan;
+
+mod produce;
+
+mod catalog;
+
+mod project;
 
 mod hosts;
 

@@ -31,7 +31,6 @@ jobs:
           - { platform: win32-x64, runner: windows-2025 }
     env:
       PLATFORM: ${{ matrix.platform }}
-      BINARY: target/release/agentlay${{ matrix.platform == 'win32-x64' && '.exe' || '' }}
     steps:
       # The binary embeds text files, which must be the same bytes on every platform.
       - name: Keep line endings
@@ -45,7 +44,9 @@ jobs:
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
 
       - name: Build the binary and the wheel
-        run: pipx run "maturin==$MATURIN_VERSION" build --release --out dist
+        run: |
+          binary=$(packaging/build.sh pipx run "maturin==$MATURIN_VERSION" build --out dist)
+          echo "BINARY=$binary" >>"$GITHUB_ENV"
 
       - name: Check the version against the tag
         run: diff <(echo "agentlay ${GITHUB_REF_NAME#v}") <("$BINARY" --version)

@@ -1,35 +1,52 @@
 //! `check` and `status`.
 
 use super::session::{Exit, Session};
+use crate::inspect::Survey;
 use crate::model::{Code, Error, Finding, Severity};
-use crate::plan::{self, Goal, Request, Survey};
+use crate::pipeline::{self, Goal, Request};
 use crate::report::json::{Detail, Report, Verdict};
 use crate::report::{Screen, Tone, plan as show};
+use crate::work;
 
 pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
     // The process ends after this, and freeing a monorepo's files one by one takes a twentieth of the run.
     let project = std::mem::ManuallyDrop::new(session.project(&session.place()?.root)?);
-    let mut plan = plan::make(&project, &Request::new(Goal::Check, &project));
-    let (work, gaps) = plan::work::survey(&project);
+    let mut plan = pipeline::make(&project, &Request::new(Goal::Check, &project));
+    let (work, gaps) = work::survey(&project);
     plan.findings.extend(gaps);
-    plan.news.clear();
+    (plan.messages, plan.alerts) = Default::default();
     plan.tidy();
     let fails = |finding: &&Finding| {
         finding.is_error()
-            || is_strict && (finding.code.severity() == Severity::Warning || finding.code == Code::WorkUnfinished)
+            || is_strict
+                && (finding.code.severity() == Severity::Warning
+                    || finding.code == Code::WorkUnfinished)
     };
     let passes = !plan.findings.iter().any(|finding| fails(&finding));
-    let annotations =
-        session.world.env.is_on("GITHUB_ACTIONS").then(|| show::annotations(&plan.findings, &project.tree.prefix()));
+    let annotations = session
+        .world
+        .env
+        .is_on("GITHUB_ACTIONS")
+        .then(|| show::annotations(&plan.findings, &project.tree.prefix()));
     if session.options.json {
         let verdict = Some(if passes { Verdict::Pass } else { Verdict::Fail });
-        session
-            .printer
-            .raw(&Report { verdict, dry_run: true, ..session.report(&plan, Detail::Check { work }) }.to_bytes());
-        annotations.iter().for_each(|annotations| session.printer.log(annotations));
+        session.printer.raw(
+            &Report {
+                verdict,
+                dry_run: true,
+                ..session.report(&plan, Detail::Check { work })
+            }
+            .to_bytes(),
+        );
+        annotations
+            .iter()
+            .for_each(|annotations| session.printer.log(annotations));
     } else {
-        let mut screen =
-            show::findings(plan.findings.iter().filter(|finding| !session.options.quiet || fails(finding)));
+        let mut screen = show::findings(
+            plan.findings
+                .iter()
+                .filter(|finding| !session.options.quiet || fails(finding)),
+        );
         if !session.options.quiet {
             let tally = Some(show::tally(&plan.findings))
                 .filter(|tally| !tally.is_empty())
@@ -41,30 +58,65 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
             };
             screen.gap().line(tone, format!("Check {verdict}{tally}."));
         }
-        session.printer.result(screen.append(annotations.unwrap_or_default()));
+        session
+            .printer
+            .result(screen.append(annotations.unwrap_or_default()));
     }
     Ok(if passes { Exit::Done } else { Exit::Findings })
 }
 
 pub fn status(session: &Session) -> Result<Exit, Error> {
     let project = session.project(&session.place()?.root)?;
-    let plan = plan::make(&project, &Request::new(Goal::Sync, &project));
-    let (work, mut gaps) = plan::work::survey(&project);
+    let plan = pipeline::make(&project, &Request::new(Goal::Sync, &project));
+    let (work, mut gaps) = work::survey(&project);
     gaps.retain(|gap| gap.code != Code::WorkUnfinished);
-    let (tools, source) = (project.config.tools.clone(), Survey::of(&project).source.map(|path| path.to_string()));
-    let payload = project.lock.release.as_ref().map(|release| release.version.clone());
+    let (tools, source) = (
+        project.config.tools.clone(),
+        Survey::of(&project).source.map(|path| path.to_string()),
+    );
+    let payload = project
+        .lock
+        .release
+        .as_ref()
+        .map(|release| release.version.clone());
     let in_sync = plan.is_empty() && Exit::of(&plan.findings) == Exit::Done;
     let row = |title: &str, value: Option<String>| {
-        vec![(Tone::Strong, title.to_owned()), (Tone::Plain, value.unwrap_or_else(|| "none".into()))]
+        vec![
+            (Tone::Strong, title.to_owned()),
+            (Tone::Plain, value.unwrap_or_else(|| "none".into())),
+        ]
     };
     let rows = [
         row("Profiles", (!tools.is_empty()).then(|| tools.join(", "))),
         row("Source", source.clone()),
         row("Payload", payload.clone()),
-        row("Files", Some(if in_sync { "in sync" } else { "out of step; see `agentlay check`" }.into())),
-        row("Work items", (!work.is_empty()).then(|| format!("{} in {}", work.len(), project.config.work_dir))),
+        row(
+            "Files",
+            Some(
+                if in_sync {
+                    "in sync"
+                } else {
+                    "out of step; see `agentlay check`"
+                }
+                .into(),
+            ),
+        ),
+        row(
+            "Work items",
+            (!work.is_empty()).then(|| format!("{} in {}", work.len(), project.config.work_dir)),
+        ),
     ];
     let mut screen = Screen::default();
     screen.table("", &rows).section(show::work(&work));
-    Ok(session.answer(gaps, &screen, Detail::Status { tools, source, payload, in_sync, work }))
+    Ok(session.answer(
+        gaps,
+        &screen,
+        Detail::Status {
+            tools,
+            source,
+            payload,
+            in_sync,
+            work,
+        },
+    ))
 }

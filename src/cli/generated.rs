@@ -1,5 +1,8 @@
 //! The files that are made from the types. `BLESS=1 cargo test generated` rewrites them.
-#![allow(clippy::disallowed_methods, reason = "these tests read and write the repository's own files")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "these tests read and write the repository's own files"
+)]
 
 use super::args::Cli;
 use crate::model::{Code, Config};
@@ -21,10 +24,18 @@ fn assert_current(path: &str, text: &str) {
 
 #[test]
 fn the_schemas_are_current() {
-    let output =
-        schemars::generate::SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<Report>();
-    for (name, schema) in [("output", output), ("config", schemars::schema_for!(Config))] {
-        assert_current(&format!("schemas/{name}.schema.json"), &format!("{:#}\n", schema.as_value()));
+    let output = schemars::generate::SchemaSettings::default()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<Report>();
+    for (name, schema) in [
+        ("output", output),
+        ("config", schemars::schema_for!(Config)),
+    ] {
+        assert_current(
+            &format!("schemas/{name}.schema.json"),
+            &format!("{:#}\n", schema.as_value()),
+        );
     }
 }
 
@@ -35,7 +46,10 @@ fn the_man_pages_are_current() {
     for command in std::iter::once(&cli).chain(cli.get_subcommands()) {
         let (manual, mut page) = (clap_mangen::Man::new(command.clone()), Vec::new());
         manual.render(&mut page).unwrap();
-        assert_current(&format!("man/{}", manual.get_filename()), &String::from_utf8(page).unwrap());
+        assert_current(
+            &format!("man/{}", manual.get_filename()),
+            &String::from_utf8(page).unwrap(),
+        );
     }
 }
 
@@ -43,11 +57,23 @@ fn the_man_pages_are_current() {
 fn the_manual_has_every_code_with_its_severity_and_every_host() {
     let (codes, hosts) = (read("docs/json.md"), read("docs/hosts.md"));
     for code in Code::ALL {
-        let row = codes.lines().find(|line| line.starts_with(&format!("| `{}` ", code.name())));
-        assert!(row.is_some_and(|row| row.contains(&format!("| {} ", code.severity().name()))), "{}", code.name());
+        let row = codes
+            .lines()
+            .find(|line| line.starts_with(&format!("| `{}` ", code.name())));
+        assert!(
+            row.is_some_and(|row| row.contains(&format!("| {} ", code.severity().name()))),
+            "{}",
+            code.name()
+        );
     }
     for facts in crate::hosts::registry().iter().map(|host| host.facts()) {
-        let row = hosts.lines().find(|line| line.starts_with(&format!("| `{}` ", facts.id)));
-        assert!(row.is_some_and(|row| row.contains(facts.tested_with.unwrap_or("from docs"))), "{}", facts.id);
+        let row = hosts
+            .lines()
+            .find(|line| line.starts_with(&format!("| `{}` ", facts.id)));
+        assert!(
+            row.is_some_and(|row| row.contains(facts.tested_with.unwrap_or("from docs"))),
+            "{}",
+            facts.id
+        );
     }
 }

@@ -2,10 +2,12 @@
 
 use super::session::{Exit, Session};
 use crate::disk::{Place, find_program, read_user_file};
+use crate::edit;
 use crate::hosts::Host;
+use crate::inspect;
+use crate::inspect::listing::{self, Listed};
 use crate::model::{Error, Plan};
-use crate::plan::catalog::listing::{self, Listed};
-use crate::plan::{self, Project};
+use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::machine::{self, Machine, UserConfig};
 use crate::report::{self, Screen, Tone};
@@ -15,45 +17,82 @@ pub fn explain(session: &Session, host: Option<&str>, start: Option<&Path>) -> R
     // A lone argument that is a folder and no host asks for the table there.
     let (host, start) = match (host, start) {
         (Some(word), None)
-            if session.world.host(word).is_none() && Place::exactly(&session.path(word.as_ref())).is_ok() =>
+            if session.world.host(word).is_none()
+                && Place::exactly(&session.path(word.as_ref())).is_ok() =>
         {
             (None, Some(Path::new(word)))
         }
         given => given,
     };
     let host = host.map(|id| session.host(id)).transpose()?;
-    let place =
-        start.map_or_else(|| session.place(), |folder| Place::around(&session.path(folder), &session.world.env))?;
-    let tested = || session.world.hosts.iter().copied().filter(|host| host.facts().tested_with.is_some()).collect();
-    let mut explanations = plan::explain::explain(session.world, &place, &host.map_or_else(tested, |host| vec![host]));
-    Ok(match host.and_then(|host| Some((host, explanations.pop()?))) {
-        Some((host, one)) => session.answer(
-            Vec::new(),
-            &report::explain::one(host.facts().name, &place.subfolder().to_string(), &one),
-            Detail::Explain(one),
-        ),
-        None => {
-            session.answer(Vec::new(), &report::explain::all(&explanations), Detail::ExplainAll { hosts: explanations })
-        }
-    })
+    let place = start.map_or_else(
+        || session.place(),
+        |folder| Place::around(&session.path(folder), &session.world.env),
+    )?;
+    let tested = || {
+        session
+            .world
+            .hosts
+            .iter()
+            .copied()
+            .filter(|host| host.facts().tested_with.is_some())
+            .collect()
+    };
+    let mut explanations = inspect::explain::explain(
+        session.world,
+        &place,
+        &host.map_or_else(tested, |host| vec![host]),
+    );
+    Ok(
+        match host.and_then(|host| Some((host, explanations.pop()?))) {
+            Some((host, one)) => session.answer(
+                Vec::new(),
+                &report::explain::one(host.facts().name, &place.subfolder().to_string(), &one),
+                Detail::Explain(one),
+            ),
+            None => session.answer(
+                Vec::new(),
+                &report::explain::all(&explanations),
+                Detail::ExplainAll {
+                    hosts: explanations,
+                },
+            ),
+        },
+    )
 }
 
 pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     host.map(|id| session.host(id)).transpose()?;
     let (world, root) = (session.world, session.place()?.root);
-    let detection = Project::open(world, &root).unwrap_or_else(|_| Project::bare(world, &root)).detect_host(host);
+    let detection = Project::open(world, &root)
+        .unwrap_or_else(|_| Project::bare(world, &root))
+        .detect_host(host);
     let mut plan = Plan::default();
     let mut examine = |host: &&'static dyn Host| {
-        plan::repair::examine_personal(world, *host, false, &mut plan);
+        edit::repair::examine_personal(world, *host, false, &mut plan);
         let facts = (*host).facts();
-        let files = facts.configs.personal.iter().filter_map(|name| facts.personal_path(&world.env, name));
-        let present =
-            files.filter(|path| !matches!(read_user_file(path), Ok(None))).map(|path| world.env.shorten(&path));
+        let files = facts
+            .configs
+            .personal
+            .iter()
+            .filter_map(|name| facts.personal_path(&world.env, name));
+        let present = files
+            .filter(|path| !matches!(read_user_file(path), Ok(None)))
+            .map(|path| world.env.shorten(&path));
         let configs = present
-            .map(|path| UserConfig { healthy: plan.findings.iter().all(|finding| finding.path != path), path })
+            .map(|path| UserConfig {
+                healthy: plan.findings.iter().all(|finding| finding.path != path),
+                path,
+            })
             .collect();
         let path = find_program(facts.program, &world.env).map(|path| world.env.shorten(&path));
-        Machine { id: facts.id, name: facts.name, on_path: path.is_some(), path, configs }
+        Machine {
+            id: facts.id,
+            name: facts.name,
+            on_path: path.is_some(),
+            path,
+            configs,
+        }
     };
     let hosts: Vec<Machine> = world.hosts.iter().map(&mut examine).collect();
     let mut screen = machine::detection(&detection);
@@ -61,19 +100,37 @@ pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     if plan.findings.is_empty() {
         screen.gap().line(Tone::Good, "No problems found.");
     }
-    Ok(session.answer(plan.findings, &screen, Detail::Doctor { detection: (&detection).into(), hosts }))
+    Ok(session.answer(
+        plan.findings,
+        &screen,
+        Detail::Doctor {
+            detection: (&detection).into(),
+            hosts,
+        },
+    ))
 }
 
 pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
     let project = Project::open(session.world, &session.place()?.root)?;
     let word = word.unwrap_or_default().to_lowercase();
     let matches = |entry: &Listed| {
-        [entry.kind.name(), &entry.name, entry.description.as_deref().unwrap_or_default()]
-            .iter()
-            .any(|text| text.to_lowercase().contains(&word))
+        [
+            entry.kind.name(),
+            &entry.name,
+            entry.description.as_deref().unwrap_or_default(),
+        ]
+        .iter()
+        .any(|text| text.to_lowercase().contains(&word))
     };
-    let entries: Vec<Listed> = listing::list(&project).into_iter().filter(matches).collect();
-    Ok(session.answer(Vec::new(), &report::catalog::entries(&entries), Detail::List { entries }))
+    let entries: Vec<Listed> = listing::list(&project)
+        .into_iter()
+        .filter(matches)
+        .collect();
+    Ok(session.answer(
+        Vec::new(),
+        &report::catalog::entries(&entries),
+        Detail::List { entries },
+    ))
 }
 
 pub fn runtime(session: &Session, have: &[String], forced: Option<&str>) -> Result<Exit, Error> {
@@ -84,15 +141,20 @@ pub fn runtime(session: &Session, have: &[String], forced: Option<&str>) -> Resu
         .filter(|name| !name.is_empty())
         .collect();
     let mut findings = Vec::new();
-    let (runtime, probes) = plan::runtime::choose(&project, &inventory, forced, &mut findings)?;
+    let (runtime, probes) = inspect::runtime::choose(&project, &inventory, forced, &mut findings)?;
     let mut screen = Screen::default();
     screen.line(
         Tone::Plain,
-        format!("[runtime] {}: {} (tier {}) — {}", runtime.source, runtime.name, runtime.tier, runtime.reason),
+        format!(
+            "[runtime] {}: {} (tier {}) — {}",
+            runtime.source, runtime.name, runtime.tier, runtime.reason
+        ),
     );
     // Agents read the one line on stdout.
     if !session.options.json {
-        session.printer.log(&report::plan::findings(&std::mem::take(&mut findings)));
+        session
+            .printer
+            .log(&report::plan::findings(&std::mem::take(&mut findings)));
     }
     Ok(session.answer(findings, &screen, Detail::Runtime { runtime, probes }))
 }

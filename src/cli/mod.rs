@@ -6,6 +6,7 @@ mod hook;
 mod init;
 mod inspect;
 mod session;
+mod setup;
 mod terminal;
 mod watch;
 mod wire;
@@ -16,7 +17,8 @@ mod write;
 mod generated;
 
 use crate::model::{Env, Error, Plan};
-use crate::plan::{Goal, Payload, World};
+use crate::pipeline::Goal;
+use crate::project::{Payload, World};
 use crate::report::json::{Detail, Failure, Report};
 use crate::report::{Printer, Screen, Tone};
 use args::{Cli, Colour, Command, Options};
@@ -27,15 +29,28 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
-    let world =
-        World { env: Env::new(std::env::vars_os()), hosts: crate::hosts::registry(), payload: Payload::embedded() };
+    let world = World {
+        env: Env::new(std::env::vars_os()),
+        hosts: crate::hosts::registry(),
+        payload: Payload::embedded(),
+    };
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let parsed = Cli::command().try_get_matches_from(&arguments).and_then(|matches| {
-        Ok((Cli::from_arg_matches(&matches)?, matches.subcommand_name().unwrap_or_default().to_owned()))
-    });
+    let parsed = Cli::command()
+        .try_get_matches_from(&arguments)
+        .and_then(|matches| {
+            Ok((
+                Cli::from_arg_matches(&matches)?,
+                matches.subcommand_name().unwrap_or_default().to_owned(),
+            ))
+        });
     let exit = match parsed {
         Ok((Cli { command, options }, name)) => {
-            let session = Session { world: &world, printer: printer(&options, &world.env), options, command: name };
+            let session = Session {
+                world: &world,
+                printer: printer(&options, &world.env),
+                options,
+                command: name,
+            };
             dispatch(&session, command).unwrap_or_else(|error| fail(&session, error))
         }
         Err(error) => reject(&world, &arguments, &error),
@@ -53,12 +68,18 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         Command::Uninstall => write::converge(session, Goal::Uninstall, None),
         Command::Undo => write::undo(session),
         Command::New { name } => write::new_work_item(session, &name),
-        Command::Check { hook: Some(host), .. } => Ok(hook::run(session, &host)),
+        Command::Check {
+            hook: Some(host), ..
+        } => Ok(hook::run(session, &host)),
         Command::Check { strict, .. } => check::run(session, strict),
         Command::Status => check::status(session),
-        Command::Wire { render: Some(id), .. } => wire::render(session, &id),
+        Command::Wire {
+            render: Some(id), ..
+        } => wire::render(session, &id),
         Command::Wire { host, .. } => wire::run(session, host.as_deref()),
-        Command::Explain { host, start } => inspect::explain(session, host.as_deref(), start.as_deref()),
+        Command::Explain { host, start } => {
+            inspect::explain(session, host.as_deref(), start.as_deref())
+        }
         Command::Doctor { host } => inspect::doctor(session, host.as_deref()),
         Command::List { word } => inspect::list(session, word.as_deref()),
         Command::Runtime { have, runtime } => inspect::runtime(session, &have, runtime.as_deref()),
@@ -72,7 +93,9 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
 
 fn printer(options: &Options, env: &Env) -> Printer {
     let wants = |is_terminal: bool| match options.color {
-        Colour::Auto => is_terminal && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb"),
+        Colour::Auto => {
+            is_terminal && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb")
+        }
         colour => colour == Colour::Always,
     };
     Printer {
@@ -82,10 +105,16 @@ fn printer(options: &Options, env: &Env) -> Printer {
 }
 
 fn fail(session: &Session, Error { code, message }: Error) -> Exit {
-    session.printer.log(Screen::default().put(Tone::Bad, "error: ").line(Tone::Plain, &message));
+    session.printer.log(
+        Screen::default()
+            .put(Tone::Bad, "error: ")
+            .line(Tone::Plain, &message),
+    );
     if session.options.json {
-        let report =
-            Report { error: Some(Failure { code, message }), ..session.report(&Plan::default(), Detail::None) };
+        let report = Report {
+            error: Some(Failure { code, message }),
+            ..session.report(&Plan::default(), Detail::None)
+        };
         session.printer.raw(&report.to_bytes());
     }
     Exit::Failed
@@ -94,12 +123,16 @@ fn fail(session: &Session, Error { code, message }: Error) -> Exit {
 /// Bad usage, or a request for help. With `--json` somewhere on the line, bad usage is still one object.
 fn reject(world: &World, arguments: &[OsString], error: &clap::Error) -> Exit {
     // A host would take status 2 for a block.
-    let is_a_hook = arguments
-        .windows(2)
-        .any(|pair| pair[0] == "--hook" && pair[1].to_str().and_then(|id| world.host(id)).is_some());
+    let is_a_hook = arguments.windows(2).any(|pair| {
+        pair[0] == "--hook" && pair[1].to_str().and_then(|id| world.host(id)).is_some()
+    });
     if !error.use_stderr() || !arguments.iter().any(|argument| argument == "--json") {
         _ = error.print();
-        return if error.use_stderr() && !is_a_hook { Exit::Failed } else { Exit::Done };
+        return if error.use_stderr() && !is_a_hook {
+            Exit::Failed
+        } else {
+            Exit::Done
+        };
     }
     let cli = Cli::command();
     let command = arguments
@@ -107,10 +140,24 @@ fn reject(world: &World, arguments: &[OsString], error: &clap::Error) -> Exit {
         .skip(1)
         .find_map(|word| cli.find_subcommand(word))
         .map(|command| command.get_name().to_owned());
-    let options = Options { json: true, ..Options::default() };
-    let session =
-        Session { world, printer: printer(&options, &world.env), options, command: command.unwrap_or_default() };
+    let options = Options {
+        json: true,
+        ..Options::default()
+    };
+    let session = Session {
+        world,
+        printer: printer(&options, &world.env),
+        options,
+        command: command.unwrap_or_default(),
+    };
     let text = error.to_string();
-    let cause = text.split("\nUsage:").next().unwrap_or_default().trim_start_matches("error: ");
-    fail(&session, Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" ")))
+    let cause = text
+        .split("\nUsage:")
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
+    fail(
+        &session,
+        Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" ")),
+    )
 }

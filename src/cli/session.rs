@@ -4,7 +4,7 @@ use super::args::Options;
 use crate::disk::Place;
 use crate::hosts::Host;
 use crate::model::{Error, ErrorCode, Finding, Plan, words};
-use crate::plan::{Project, World};
+use crate::project::{Project, World};
 use crate::report::json::{Detail, Report};
 use crate::report::{Printer, Screen};
 use std::path::{Path, PathBuf};
@@ -18,7 +18,11 @@ pub enum Exit {
 
 impl Exit {
     pub fn of(findings: &[Finding]) -> Self {
-        if findings.iter().any(Finding::is_error) { Self::Findings } else { Self::Done }
+        if findings.iter().any(Finding::is_error) {
+            Self::Findings
+        } else {
+            Self::Done
+        }
     }
 }
 
@@ -32,11 +36,17 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// A path from the command line, taken from `-C`.
     pub fn path(&self, path: &Path) -> PathBuf {
-        self.options.folder.as_ref().map_or_else(|| path.to_path_buf(), |folder| folder.join(path))
+        self.options
+            .folder
+            .as_ref()
+            .map_or_else(|| path.to_path_buf(), |folder| folder.join(path))
     }
 
     pub fn place(&self) -> Result<Place, Error> {
-        Place::around(self.options.folder.as_deref().unwrap_or(Path::new(".")), &self.world.env)
+        Place::around(
+            self.options.folder.as_deref().unwrap_or(Path::new(".")),
+            &self.world.env,
+        )
     }
 
     /// The project at `root`, which must have been set up.
@@ -55,23 +65,38 @@ impl<'a> Session<'a> {
     pub fn host(&self, id: &str) -> Result<&'static dyn Host, Error> {
         let ids = self.world.host_ids();
         let unknown = || {
-            format!("unknown host \"{id}\"{} (valid: {})", words::suggestion(id, ids.iter().copied()), ids.join(", "))
+            format!(
+                "unknown host \"{id}\"{} (valid: {})",
+                words::suggestion(id, ids.iter().copied()),
+                ids.join(", ")
+            )
         };
         self.world.host(id).ok_or_else(|| Error::usage(unknown()))
     }
 
     pub fn report(&self, plan: &Plan, detail: Detail) -> Report {
-        Report { detail, dry_run: self.options.dry_run, ..Report::new(&self.command, plan, &self.world.env) }
+        Report {
+            detail,
+            dry_run: self.options.dry_run,
+            ..Report::new(&self.command, plan, &self.world.env)
+        }
     }
 
     /// Prints the result of a command that changes nothing.
     pub fn answer(&self, findings: Vec<Finding>, screen: &Screen, detail: Detail) -> Exit {
-        let mut plan = Plan { findings, ..Plan::default() };
+        let mut plan = Plan {
+            findings,
+            ..Plan::default()
+        };
         plan.tidy();
         if self.options.json {
             self.printer.raw(&self.report(&plan, detail).to_bytes());
         } else {
-            self.printer.result(screen.clone().section(crate::report::plan::findings(&plan.findings)));
+            self.printer.result(
+                screen
+                    .clone()
+                    .section(crate::report::plan::findings(&plan.findings)),
+            );
         }
         Exit::of(&plan.findings)
     }
@@ -82,7 +107,9 @@ impl<'a> Session<'a> {
             return self.answer(
                 Vec::new(),
                 &Screen::default(),
-                Detail::Text { text: String::from_utf8_lossy(bytes).into_owned() },
+                Detail::Text {
+                    text: String::from_utf8_lossy(bytes).into_owned(),
+                },
             );
         }
         self.printer.raw(bytes);

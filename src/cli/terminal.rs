@@ -17,7 +17,11 @@ pub fn may_prompt(session: &Session) -> bool {
     let is_unattended = env.get("TERM") == Some("dumb")
         || env.is_on("CI")
         || crate::hosts::is_run_by_an_agent(&session.world.hosts, env);
-    !options.yes && !options.json && !is_unattended && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    !options.yes
+        && !options.json
+        && !is_unattended
+        && std::io::stdin().is_terminal()
+        && std::io::stderr().is_terminal()
 }
 
 /// Restores the terminal however the questions end: by an answer, by Ctrl-C, or because nobody is there.
@@ -28,19 +32,31 @@ pub struct Guard {
 
 impl Guard {
     pub fn start(printer: Printer) -> Self {
-        let (got_a_key, is_asking) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(true)));
+        let (got_a_key, is_asking) = (
+            Arc::new(AtomicBool::new(false)),
+            Arc::new(AtomicBool::new(true)),
+        );
         #[cfg(unix)]
         let modes = rustix::termios::tcgetattr(std::io::stdin()).ok();
         let leave = Arc::new(move |message: &str, status| {
             #[cfg(unix)]
             modes.iter().for_each(|modes| {
-                _ = rustix::termios::tcsetattr(std::io::stdin(), rustix::termios::OptionalActions::Now, modes)
+                _ = rustix::termios::tcsetattr(
+                    std::io::stdin(),
+                    rustix::termios::OptionalActions::Now,
+                    modes,
+                )
             });
             _ = Term::stderr().show_cursor();
-            printer.log(crate::report::Screen::default().end().line(Tone::Plain, message));
+            printer.log(
+                crate::report::Screen::default()
+                    .end()
+                    .line(Tone::Plain, message),
+            );
             std::process::exit(status)
         });
-        let (on_interrupt, asking, answered) = (leave.clone(), is_asking.clone(), got_a_key.clone());
+        let (on_interrupt, asking, answered) =
+            (leave.clone(), is_asking.clone(), got_a_key.clone());
         // Once writing has begun, it is quicker and cleaner to finish.
         _ = ctrlc::set_handler(move || {
             if asking.load(Ordering::SeqCst) {
@@ -53,13 +69,17 @@ impl Guard {
                 leave("error: no key was pressed in 60 seconds. Nothing was written; `agentlay init --yes` takes the defaults.", 2);
             }
         });
-        Self { got_a_key, is_asking }
+        Self {
+            got_a_key,
+            is_asking,
+        }
     }
 
     /// `None` for Esc, and for a terminal that went away.
     pub fn answer<T>(&self, answer: dialoguer::Result<Option<T>>) -> Option<T> {
         self.got_a_key.store(true, Ordering::SeqCst);
-        if matches!(&answer, Err(dialoguer::Error::IO(cause)) if cause.kind() == std::io::ErrorKind::Interrupted) {
+        if matches!(&answer, Err(dialoguer::Error::IO(cause)) if cause.kind() == std::io::ErrorKind::Interrupted)
+        {
             // Ctrl-C: the handler's thread is about to end the process.
             std::thread::sleep(Duration::from_secs(2));
         }

@@ -2,9 +2,9 @@
 
 use super::session::{Exit, Session};
 use crate::disk::find_program;
+use crate::inspect::wire::Wiring;
 use crate::model::Error;
-use crate::plan::Project;
-use crate::plan::wire::Wiring;
+use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Tone, machine, plan as show};
 
@@ -12,11 +12,19 @@ pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     host.map(|id| session.host(id)).transpose()?;
     let place = session.place()?;
     let project = Project::open(session.world, &place.root)?;
-    let (detection, wiring) = (project.detect_host(host), Wiring::new(&project, &place.subfolder()));
+    let (detection, wiring) = (
+        project.detect_host(host),
+        Wiring::new(&project, &place.subfolder()),
+    );
     let own = detection.host.and_then(|host| wiring.host_channel(host));
     let mut screen = machine::detection(&detection);
-    let with_hooks =
-        session.world.hosts.iter().map(|host| host.facts()).filter(|facts| facts.hook.is_some()).map(|facts| facts.id);
+    let with_hooks = session
+        .world
+        .hosts
+        .iter()
+        .map(|host| host.facts())
+        .filter(|facts| facts.hook.is_some())
+        .map(|facts| facts.id);
     match (detection.host, &own) {
         (None, _) => screen.line(
             Tone::Plain,
@@ -25,38 +33,59 @@ pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
                 with_hooks.collect::<Vec<_>>().join(", ")
             ),
         ),
-        (Some(host), None) => {
-            screen.line(Tone::Plain, format!("agentlay has no turn-end hook for {}.", host.facts().name))
-        }
+        (Some(host), None) => screen.line(
+            Tone::Plain,
+            format!("agentlay has no turn-end hook for {}.", host.facts().name),
+        ),
         _ => &mut screen,
     };
     let channels: Vec<_> = own.into_iter().chain(wiring.neutral_channels()).collect();
     screen.section(machine::channels(&channels));
-    let ask =
-        detection.host.and_then(|host| host.facts().ask_tool).map_or(String::new(), |tool| format!(" (with {tool})"));
+    let ask = detection
+        .host
+        .and_then(|host| host.facts().ask_tool)
+        .map_or(String::new(), |tool| format!(" (with {tool})"));
     screen.gap().line(
         Tone::Strong,
         format!("Nothing was written or run. An agent must ask its operator{ask} before it runs one of these."),
     );
     if !project.exists {
-        screen.line(Tone::Wary, "There is no agentlay project here yet: run `agentlay init` first.");
+        screen.line(
+            Tone::Wary,
+            "There is no agentlay project here yet: run `agentlay init` first.",
+        );
     }
     if find_program("agentlay", &session.world.env).is_none() {
-        screen.line(Tone::Wary, "agentlay is not on PATH, and these commands and hooks look for it there.");
+        screen.line(
+            Tone::Wary,
+            "agentlay is not on PATH, and these commands and hooks look for it there.",
+        );
     }
-    Ok(session.answer(Vec::new(), &screen, Detail::Wire { wires: false, detection: (&detection).into(), channels }))
+    Ok(session.answer(
+        Vec::new(),
+        &screen,
+        Detail::Wire {
+            wires: false,
+            detection: (&detection).into(),
+            channels,
+        },
+    ))
 }
 
 /// Stdout is the file and nothing else, so a refusal goes to stderr.
 pub fn render(session: &Session, id: &str) -> Result<Exit, Error> {
     let place = session.place()?;
     let project = Project::bare(session.world, &place.root);
-    Ok(match Wiring::new(&project, &place.subfolder()).render(id)? {
-        Ok(bytes) => session.print_file(&bytes),
-        Err(refusal) if session.options.json => session.answer(vec![refusal], &Screen::default(), Detail::None),
-        Err(refusal) => {
-            session.printer.log(&show::findings([&refusal]));
-            Exit::Findings
-        }
-    })
+    Ok(
+        match Wiring::new(&project, &place.subfolder()).render(id)? {
+            Ok(bytes) => session.print_file(&bytes),
+            Err(refusal) if session.options.json => {
+                session.answer(vec![refusal], &Screen::default(), Detail::None)
+            }
+            Err(refusal) => {
+                session.printer.log(&show::findings([&refusal]));
+                Exit::Findings
+            }
+        },
+    )
 }

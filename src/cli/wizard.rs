@@ -3,9 +3,11 @@
 use super::args::Init;
 use super::session::{Exit, Session};
 use super::terminal::Guard;
-use super::{init, write};
+use super::{setup, write};
+use crate::inspect::Survey;
 use crate::model::{Error, Plan, words};
-use crate::plan::{Project, Request, Survey};
+use crate::pipeline::Request;
+use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Tone, plan as show};
 use dialoguer::theme::Theme;
@@ -46,7 +48,12 @@ impl Theme for Look<'_> {
         self.write(f, Tone::Strong, prompt)
     }
 
-    fn format_select_prompt_item(&self, f: &mut dyn fmt::Write, text: &str, is_active: bool) -> fmt::Result {
+    fn format_select_prompt_item(
+        &self,
+        f: &mut dyn fmt::Write,
+        text: &str,
+        is_active: bool,
+    ) -> fmt::Result {
         self.item(f, text, is_active)
     }
 
@@ -57,16 +64,29 @@ impl Theme for Look<'_> {
         is_checked: bool,
         is_active: bool,
     ) -> fmt::Result {
-        self.item(f, &format!("[{}] {text}", if is_checked { 'x' } else { ' ' }), is_active)
+        self.item(
+            f,
+            &format!("[{}] {text}", if is_checked { 'x' } else { ' ' }),
+            is_active,
+        )
     }
 }
 
-pub fn run(session: &Session, project: &Project, mut request: Request, arguments: &Init) -> Result<Exit, Error> {
+pub fn run(
+    session: &Session,
+    project: &Project,
+    mut request: Request,
+    arguments: &Init,
+) -> Result<Exit, Error> {
     let printer = &session.printer;
     let detection = project.detect_host(None);
     printer.log(&findings_so_far(project, &request));
     let guard = Guard::start(*printer);
-    let look = Look { guard: &guard, in_colour: printer.colours_logs, active_items_drawn: Cell::new(0) };
+    let look = Look {
+        guard: &guard,
+        in_colour: printer.colours_logs,
+        active_items_drawn: Cell::new(0),
+    };
     let cancelled = || {
         printer.log_line(Tone::Plain, "Cancelled. Nothing was written.");
         Ok(Exit::Findings)
@@ -75,46 +95,73 @@ pub fn run(session: &Session, project: &Project, mut request: Request, arguments
         return cancelled();
     }
     if !arguments.phases && !arguments.no_phases {
-        let question =
-            Confirm::with_theme(&look).with_prompt("Add the phase skills (frame, plan, work, verify, hand over)?");
-        let Some(phases) = guard.answer(question.default(request.config.phases).interact_opt()) else {
+        let question = Confirm::with_theme(&look)
+            .with_prompt("Add the phase skills (frame, plan, work, verify, hand over)?");
+        let Some(phases) = guard.answer(question.default(request.config.phases).interact_opt())
+        else {
             return cancelled();
         };
         request.config.phases = phases;
     }
-    let plan = init::make_plan(project, &request);
+    let plan = setup::make_plan(project, &request);
     if plan.is_empty() || session.options.dry_run {
         printer.log(Screen::default().end());
-        return Ok(write::conclude(session, &plan, Detail::None, Screen::default()));
+        return Ok(write::conclude(
+            session,
+            &plan,
+            Detail::None,
+            Screen::default(),
+        ));
     }
     if confirm(session, &look, &plan).is_none() {
         return cancelled();
     }
     drop(guard);
-    write::locked(session, project.tree.root(), |writer| write::apply(session, writer, project, &plan))?;
-    printer.result(Screen::default().line(Tone::Strong, write::summary(&plan, false)).section(init::next_steps(
-        project,
-        &request.config,
-        detection.host,
-    )));
+    write::locked(session, project.tree.root(), |writer| {
+        write::apply(session, writer, project, &plan)
+    })?;
+    printer.result(
+        Screen::default()
+            .line(Tone::Strong, write::summary(&plan, false))
+            .section(setup::next_steps(project, &request.config, detection.host)),
+    );
     Ok(Exit::of(&plan.findings))
 }
 
 fn findings_so_far(project: &Project, request: &Request) -> Screen {
     let Survey { files, source, .. } = Survey::of(project);
-    let mut names: Vec<String> = files.iter().take(MAX_NAMED_FILES).map(ToString::to_string).collect();
-    names.extend((files.len() > MAX_NAMED_FILES).then(|| format!("{} more", files.len() - MAX_NAMED_FILES)));
+    let mut names: Vec<String> = files
+        .iter()
+        .take(MAX_NAMED_FILES)
+        .map(ToString::to_string)
+        .collect();
+    names.extend(
+        (files.len() > MAX_NAMED_FILES).then(|| format!("{} more", files.len() - MAX_NAMED_FILES)),
+    );
     let mut screen = Screen::default();
-    screen.line(Tone::Strong, format!("agentlay init in {}", project.world.env.shorten(project.tree.root())));
+    screen.line(
+        Tone::Strong,
+        format!(
+            "agentlay init in {}",
+            project.world.env.shorten(project.tree.root())
+        ),
+    );
     screen.line(
         Tone::Plain,
-        if files.is_empty() { "Found no instruction files.".into() } else { format!("Found {}.", words::list(names)) },
+        if files.is_empty() {
+            "Found no instruction files.".into()
+        } else {
+            format!("Found {}.", words::list(names))
+        },
     );
     screen.line(
         Tone::Plain,
         match request.move_source.as_ref().or(source.as_ref()) {
             Some(source) => format!("{source} will be the source; other hosts' files mirror it."),
-            None => "The source will be a new AGENTS.md, or a profile's own file; the plan names it.".into(),
+            None => {
+                "The source will be a new AGENTS.md, or a profile's own file; the plan names it."
+                    .into()
+            }
         },
     );
     screen.end();
@@ -131,18 +178,30 @@ fn ask_for_profiles(session: &Session, look: &Look, request: &mut Request) -> Op
         .map(|host| host.facts())
         .filter(|facts| facts.is_main_profile() || is_chosen(facts.id))
         .collect();
-    let items = offered.iter().map(|facts| (format!("{} ({})", facts.name, facts.id), is_chosen(facts.id)));
+    let items = offered.iter().map(|facts| {
+        (
+            format!("{} ({})", facts.name, facts.id),
+            is_chosen(facts.id),
+        )
+    });
     let question = MultiSelect::with_theme(look)
         .with_prompt("Which profiles? (Space picks, Enter goes on, Esc quits)")
         .report(false);
-    let picked = look.guard.answer(question.items_checked(items).interact_opt())?;
-    request.config.tools = picked.into_iter().map(|index| offered[index].id.to_owned()).collect();
+    let picked = look
+        .guard
+        .answer(question.items_checked(items).interact_opt())?;
+    request.config.tools = picked
+        .into_iter()
+        .map(|index| offered[index].id.to_owned())
+        .collect();
     let chosen = if request.config.tools.is_empty() {
         "none, only the neutral core".into()
     } else {
         request.config.tools.join(", ")
     };
-    session.printer.log_line(Tone::Plain, format!("Profiles: {chosen}"));
+    session
+        .printer
+        .log_line(Tone::Plain, format!("Profiles: {chosen}"));
     Some(())
 }
 
@@ -154,13 +213,20 @@ fn confirm(session: &Session, look: &Look, plan: &Plan) -> Option<()> {
             .end()
             .line(Tone::Strong, "The plan:")
             .append(show::changes(plan, env))
-            .section(show::news(plan))
+            .section(show::messages(plan))
             .section(show::findings(&plan.findings))
             .end(),
     );
     loop {
-        let question = Select::with_theme(look).with_prompt("Write these changes?").report(false).default(0);
-        match look.guard.answer(question.items(["Yes, write them", "Show the diff", "No, quit"]).interact_opt())? {
+        let question = Select::with_theme(look)
+            .with_prompt("Write these changes?")
+            .report(false)
+            .default(0);
+        match look.guard.answer(
+            question
+                .items(["Yes, write them", "Show the diff", "No, quit"])
+                .interact_opt(),
+        )? {
             0 => return Some(()),
             1 => printer.log(show::diffs(plan, env, printer.colours_logs).end()),
             _ => return None,

@@ -3,11 +3,14 @@
 use super::args::Prefer;
 use super::session::{Exit, Session};
 use crate::disk::{Run, State, Writer};
+use crate::edit;
 use crate::model::{Error, Plan, Severity, words};
 use crate::patch::merge::Side;
-use crate::plan::{self, Goal, Project, Request};
+use crate::pipeline::{self, Goal, Request};
+use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Tone, plan as show};
+use crate::work;
 use std::path::Path;
 
 impl From<Prefer> for Side {
@@ -31,27 +34,48 @@ pub fn locked<T>(
     let state = State::new(&session.world.env, root);
     let writer = Writer::acquire(root, &state)?;
     for command in &writer.recovered {
-        session.printer.log_line(Tone::Wary, format!("An interrupted `agentlay {command}` was rolled back."));
+        session.printer.log_line(
+            Tone::Wary,
+            format!("An interrupted `agentlay {command}` was rolled back."),
+        );
     }
     work(Some(&writer))
 }
 
 /// Applies the plan, and logs each change to a file of the user's own with its backup.
-pub fn apply(session: &Session, writer: Option<&Writer>, project: &Project, plan: &Plan) -> Result<(), Error> {
-    let Some(writer) = writer else { return Writer::foresee(project.tree.root(), plan) };
+pub fn apply(
+    session: &Session,
+    writer: Option<&Writer>,
+    project: &Project,
+    plan: &Plan,
+) -> Result<(), Error> {
+    let Some(writer) = writer else {
+        return Writer::foresee(project.tree.root(), plan);
+    };
     for (file, backup) in writer.apply(&project.tree, plan, &session.command)?.backups {
-        session
-            .printer
-            .log_line(Tone::Plain, format!("Repaired {}; the backup is {}", file.display(), backup.display()));
+        session.printer.log_line(
+            Tone::Plain,
+            format!(
+                "Repaired {}; the backup is {}",
+                file.display(),
+                backup.display()
+            ),
+        );
     }
     Ok(())
 }
 
 /// Prints what was done, or would be.
 pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Screen) -> Exit {
-    let (options, env, exit) = (&session.options, &session.world.env, Exit::of(&plan.findings));
+    let (options, env, exit) = (
+        &session.options,
+        &session.world.env,
+        Exit::of(&plan.findings),
+    );
     if options.json {
-        session.printer.raw(&session.report(plan, detail).to_bytes());
+        session
+            .printer
+            .raw(&session.report(plan, detail).to_bytes());
         return exit;
     }
     let mut screen = Screen::default();
@@ -60,15 +84,34 @@ pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Scre
     }
     if options.quiet {
         // A repair can put a permission or a hook into effect, which is never done in silence.
-        if !plan.user.is_empty() || plan.project.iter().any(|change| change.why == plan::repair::REPAIRED) {
-            session.printer.log(&show::news(plan));
+        if !plan.user.is_empty()
+            || plan
+                .project
+                .iter()
+                .any(|change| change.why == edit::repair::REPAIRED)
+        {
+            session.printer.log(&show::messages(plan));
+        } else {
+            session.printer.log(&show::alerts(plan));
         }
-        screen
-            .section(show::findings(plan.findings.iter().filter(|finding| finding.code.severity() == Severity::Error)));
+        screen.section(show::findings(
+            plan.findings
+                .iter()
+                .filter(|finding| finding.code.severity() == Severity::Error),
+        ));
     } else {
-        screen.section(show::changes(plan, env)).section(show::news(plan)).section(show::findings(&plan.findings));
-        screen.gap().line(Tone::Strong, summary(plan, options.dry_run));
-        screen.section(if exit == Exit::Done && !options.dry_run { next_steps } else { Screen::default() });
+        screen
+            .section(show::changes(plan, env))
+            .section(show::messages(plan))
+            .section(show::findings(&plan.findings));
+        screen
+            .gap()
+            .line(Tone::Strong, summary(plan, options.dry_run));
+        screen.section(if exit == Exit::Done && !options.dry_run {
+            next_steps
+        } else {
+            Screen::default()
+        });
     }
     session.printer.result(&screen);
     exit
@@ -84,7 +127,10 @@ pub fn summary(plan: &Plan, is_dry_run: bool) -> String {
     }
 }
 
-fn run(session: &Session, make_plan: impl FnOnce(&Project) -> Result<Plan, Error>) -> Result<Exit, Error> {
+fn run(
+    session: &Session,
+    make_plan: impl FnOnce(&Project) -> Result<Plan, Error>,
+) -> Result<Exit, Error> {
     let root = session.place()?.root;
     let plan = locked(session, &root, |writer| {
         let project = session.project(&root)?;
@@ -96,12 +142,18 @@ fn run(session: &Session, make_plan: impl FnOnce(&Project) -> Result<Plan, Error
 
 pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
     run(session, |project| {
-        Ok(plan::make(project, &Request { prefer: prefer.map(Side::from), ..Request::new(goal, project) }))
+        Ok(pipeline::make(
+            project,
+            &Request {
+                prefer: prefer.map(Side::from),
+                ..Request::new(goal, project)
+            },
+        ))
     })
 }
 
 pub fn new_work_item(session: &Session, name: &str) -> Result<Exit, Error> {
-    run(session, |project| plan::work::create(project, name))
+    run(session, |project| work::create(project, name))
 }
 
 /// Outside a project, only the user's own config is mended.
@@ -112,7 +164,7 @@ pub fn repair(session: &Session, prefer: Option<Prefer>) -> Result<Exit, Error> 
     }
     let plan = locked(session, &place.root, |writer| {
         let project = Project::bare(session.world, &place.root);
-        let plan = plan::repair::without_project(&project, !place.is_home(&session.world.env));
+        let plan = pipeline::repair_without_project(&project, !place.is_home(&session.world.env));
         apply(session, writer, &project, &plan).map(|()| plan)
     })?;
     Ok(conclude(session, &plan, Detail::None, Screen::default()))
@@ -123,15 +175,26 @@ pub fn undo(session: &Session) -> Result<Exit, Error> {
     // After `uninstall` there is no project to find, but its journal is still there.
     let has_run = |folder: &&Path| Run::last(&State::new(&session.world.env, folder)).is_some();
     let is_near = |folder: &&Path| !place.is_repository() || folder.starts_with(&place.root);
-    let root =
-        place.start.ancestors().take_while(is_near).filter(|_| !place.has_project).find(has_run).unwrap_or(&place.root);
+    let root = place
+        .start
+        .ancestors()
+        .take_while(is_near)
+        .filter(|_| !place.has_project)
+        .find(has_run)
+        .unwrap_or(&place.root);
     let plan = locked(session, root, |writer| {
         let project = Project::bare(session.world, root);
         let Some(run) = Run::last(&project.state) else {
-            return Ok(Plan { news: vec!["There is no run to take back here.".into()], ..Plan::default() });
+            return Ok(Plan {
+                messages: vec!["There is no run to take back here.".into()],
+                ..Plan::default()
+            });
         };
-        let plan = plan::undo::plan(&project, &run);
-        writer.filter(|_| !plan.is_refused()).map_or(Ok(()), |writer| writer.undo(run)).map(|()| plan)
+        let plan = edit::undo::plan(&project, &run);
+        writer
+            .filter(|_| !plan.is_refused())
+            .map_or(Ok(()), |writer| writer.undo(run))
+            .map(|()| plan)
     })?;
     Ok(conclude(session, &plan, Detail::None, Screen::default()))
 }

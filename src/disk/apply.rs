@@ -2,7 +2,7 @@
 
 use super::journal::{self, Run, Scope, Step, Transaction, Version};
 use super::state::stamp;
-use super::{Memory, State, Tree, map_in_parallel, memory, platform};
+use super::{State, Tree, WriteRecord, map_in_parallel, platform, record};
 use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -34,10 +34,18 @@ pub struct Applied {
 impl<'a> Writer<'a> {
     pub fn acquire(root: &'a Path, state: &'a State) -> Result<Self, Error> {
         let checkpoint = Box::new(|| Ok(()));
-        let mut writer = Self { root, state, checkpoint, recovered: Vec::new(), _lock: lock(root, state)? };
+        let mut writer = Self {
+            root,
+            state,
+            checkpoint,
+            recovered: Vec::new(),
+            _lock: lock(root, state)?,
+        };
         for file in journal::interrupted(state) {
             if let Some(transaction) = Transaction::read(&file) {
-                writer.roll_back(&transaction).map_err(|cause| Error::io("roll back an interrupted run", &cause))?;
+                writer
+                    .roll_back(&transaction)
+                    .map_err(|cause| Error::io("roll back an interrupted run", &cause))?;
                 writer.recovered.push(transaction.command);
             }
             // In a sandbox the journal may be read-only. Rolling it back again later is harmless.
@@ -58,37 +66,65 @@ impl<'a> Writer<'a> {
             fs::metadata(path).is_ok_and(|file| file.permissions().readonly())
                 || !folder.is_some_and(platform::is_writable_folder)
         };
-        paths
-            .find(is_read_only)
-            .map_or(Ok(()), |path| Err(write_error(root, &path, &io::ErrorKind::PermissionDenied.into())))
+        paths.find(is_read_only).map_or(Ok(()), |path| {
+            Err(write_error(
+                root,
+                &path,
+                &io::ErrorKind::PermissionDenied.into(),
+            ))
+        })
     }
 
     pub fn apply(&self, tree: &Tree, plan: &Plan, command: &str) -> Result<Applied, Error> {
         let mut applied = Applied::default();
+        if plan.project.is_empty() && !plan.state_updates.is_empty() {
+            // A newly agreed text is no run to undo, and a state that cannot be written is no reason to fail.
+            _ = self.update_record(tree, plan);
+        }
         if plan.is_empty() {
             return Ok(applied);
         }
         if let Some(path) = tree.changed_since_reading() {
             return Err(changed_meanwhile(path));
         }
-        let confirm = |change: &Change| self.confirmed(change.path.under(self.root), Scope::Project, change);
-        let mut steps = map_in_parallel(&plan.project, confirm).into_iter().collect::<Result<Vec<_>, _>>()?;
-        let user = plan.user.iter().map(|change| self.confirmed(change.path.clone(), Scope::User, change));
+        let confirm =
+            |change: &Change| self.confirmed(change.path.under(self.root), Scope::Project, change);
+        let mut steps = map_in_parallel(&plan.project, confirm)
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()?;
+        let user = plan
+            .user
+            .iter()
+            .map(|change| self.confirmed(change.path.clone(), Scope::User, change));
         let user = user.collect::<Result<Vec<_>, _>>()?;
         let folder = self.state_folder()?;
         let run = stamp();
         if !steps.is_empty() {
-            steps.extend(self.memory_step(tree, plan, &folder).map_err(|cause| state_error(&cause))?);
+            steps.extend(
+                self.record_step(tree, plan, &folder)
+                    .map_err(|cause| state_error(&cause))?,
+            );
             self.transact(&folder, &format!("{run}.0"), command, steps)?;
         }
         for (number, step) in user.into_iter().enumerate() {
             if let Some(before) = &step.before {
-                let backup = self.state.back_up(&step.path, &before.bytes).map_err(|cause| state_error(&cause))?;
+                let backup = self
+                    .state
+                    .back_up(&step.path, &before.bytes)
+                    .map_err(|cause| state_error(&cause))?;
                 applied.backups.push((step.path.clone(), backup));
             }
-            self.transact(&folder, &format!("{run}.{}", number + 1), command, vec![step]).map_err(|mut error| {
+            self.transact(
+                &folder,
+                &format!("{run}.{}", number + 1),
+                command,
+                vec![step],
+            )
+            .map_err(|mut error| {
                 if !plan.project.is_empty() {
-                    error.message.push_str(" The project's own files were written.");
+                    error
+                        .message
+                        .push_str(" The project's own files were written.");
                 }
                 error
             })?;
@@ -116,9 +152,20 @@ impl<'a> Writer<'a> {
                 steps.push(step);
             }
         }
-        let pending = self.perform(&self.state_folder()?, &format!("{}.0", stamp()), "undo", steps)?;
-        made.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
-        run.files.iter().chain([&pending]).try_for_each(fs::remove_file).map_err(|cause| state_error(&cause))
+        let pending = self.perform(
+            &self.state_folder()?,
+            &format!("{}.0", stamp()),
+            "undo",
+            steps,
+        )?;
+        made.iter()
+            .rev()
+            .for_each(|folder| _ = fs::remove_dir(folder));
+        run.files
+            .iter()
+            .chain([&pending])
+            .try_for_each(fs::remove_file)
+            .map_err(|cause| state_error(&cause))
     }
 
     fn state_folder(&self) -> Result<PathBuf, Error> {
@@ -126,7 +173,10 @@ impl<'a> Writer<'a> {
     }
 
     fn show(&self, path: &Path) -> String {
-        path.strip_prefix(self.root).unwrap_or(path).display().to_string()
+        path.strip_prefix(self.root)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     fn read_version(&self, path: &Path) -> Result<Option<Version>, Error> {
@@ -140,54 +190,121 @@ impl<'a> Writer<'a> {
         }
         self.check_writable(&path, before.as_ref())?;
         let after = change.after.clone().map(|Content { bytes, executable }| {
-            let mode = before.as_ref().and_then(|old| old.mode).map(|mode| platform::with_executable(mode, executable));
-            Version { bytes, executable, mode }
+            let mode = before
+                .as_ref()
+                .and_then(|old| old.mode)
+                .map(|mode| platform::with_executable(mode, executable));
+            Version {
+                bytes,
+                executable,
+                mode,
+            }
         });
-        Ok(Step { path, scope, privacy: change.privacy, before, after })
+        Ok(Step {
+            path,
+            scope,
+            privacy: change.privacy,
+            before,
+            after,
+        })
     }
 
     /// A rename would replace a write-protected file without complaint, so ask first.
     fn check_writable(&self, path: &Path, now: Option<&Version>) -> Result<(), Error> {
         match now.and_then(|version| version.mode) {
-            Some(mode) if mode & 0o222 == 0 => {
-                Err(write_error(self.root, path, &io::ErrorKind::PermissionDenied.into()))
-            }
+            Some(mode) if mode & 0o222 == 0 => Err(write_error(
+                self.root,
+                path,
+                &io::ErrorKind::PermissionDenied.into(),
+            )),
             _ => Ok(()),
         }
     }
 
-    fn memory_step(&self, tree: &Tree, plan: &Plan, folder: &Path) -> io::Result<Option<Step>> {
-        if plan.notes.is_empty() {
+    fn record_step(&self, tree: &Tree, plan: &Plan, folder: &Path) -> io::Result<Option<Step>> {
+        if plan.state_updates.is_empty() {
             return Ok(None);
         }
-        let path = folder.join(memory::FILE_NAME);
-        let bytes = Memory::load(self.state).packed_with(&plan.notes, tree.git.head())?.into();
-        let after = Some(Version { bytes, executable: false, mode: Some(0o600) });
-        Ok(Some(Step { before: read_version(&path)?, path, scope: Scope::State, privacy: Privacy::Open, after }))
+        let path = folder.join(record::FILE_NAME);
+        let bytes = WriteRecord::load(self.state)
+            .packed_with(&plan.state_updates, tree.git.head())?
+            .into();
+        let after = Some(Version {
+            bytes,
+            executable: false,
+            mode: Some(0o600),
+        });
+        Ok(Some(Step {
+            before: read_version(&path)?,
+            path,
+            scope: Scope::State,
+            privacy: Privacy::Open,
+            after,
+        }))
     }
 
-    fn transact(&self, folder: &Path, name: &str, command: &str, steps: Vec<Step>) -> Result<(), Error> {
-        let removed: Vec<PathBuf> = steps.iter().filter(|s| s.after.is_none()).map(|s| s.path.clone()).collect();
+    fn update_record(&self, tree: &Tree, plan: &Plan) -> io::Result<()> {
+        let step = self.record_step(tree, plan, &self.state.writable()?)?;
+        step.iter()
+            .try_for_each(|step| stage(step).and_then(|()| put_in_place(step)))
+    }
+
+    fn transact(
+        &self,
+        folder: &Path,
+        name: &str,
+        command: &str,
+        steps: Vec<Step>,
+    ) -> Result<(), Error> {
+        let removed: Vec<PathBuf> = steps
+            .iter()
+            .filter(|s| s.after.is_none())
+            .map(|s| s.path.clone())
+            .collect();
         let pending = self.perform(folder, name, command, steps)?;
-        removed.iter().for_each(|file| self.remove_emptied_folders(file));
+        removed
+            .iter()
+            .for_each(|file| self.remove_emptied_folders(file));
         Transaction::commit(&pending).map_err(|cause| state_error(&cause))
     }
 
     /// Makes all the steps or none. Returns the journal, still pending.
-    fn perform(&self, folder: &Path, name: &str, command: &str, steps: Vec<Step>) -> Result<PathBuf, Error> {
-        let written = steps.iter().filter(|step| step.after.is_some() && step.before.is_none());
+    fn perform(
+        &self,
+        folder: &Path,
+        name: &str,
+        command: &str,
+        steps: Vec<Step>,
+    ) -> Result<PathBuf, Error> {
+        let written = steps
+            .iter()
+            .filter(|step| step.after.is_some() && step.before.is_none());
         let parents: BTreeSet<&Path> = written.filter_map(|step| step.path.parent()).collect();
-        let missing = parents.into_iter().flat_map(|parent| parent.ancestors().take_while(|folder| !folder.exists()));
-        let new_folders = missing.collect::<BTreeSet<_>>().into_iter().map(Path::to_path_buf).collect();
-        let transaction = Transaction { command: command.to_owned(), steps, new_folders };
-        let pending =
-            (self.checkpoint)().and_then(|()| transaction.begin(folder, name)).map_err(|e| state_error(&e))?;
+        let missing = parents
+            .into_iter()
+            .flat_map(|parent| parent.ancestors().take_while(|folder| !folder.exists()));
+        let new_folders = missing
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(Path::to_path_buf)
+            .collect();
+        let transaction = Transaction {
+            command: command.to_owned(),
+            steps,
+            new_folders,
+        };
+        let pending = (self.checkpoint)()
+            .and_then(|()| transaction.begin(folder, name))
+            .map_err(|e| state_error(&e))?;
         if let Err((path, cause)) = self.carry_out(&transaction) {
             let mut error = write_error(self.root, path, &cause);
             match self.roll_back(&transaction) {
                 Ok(()) => _ = fs::remove_file(pending),
                 Err(_) => {
-                    error.message = format!("cannot write {}: {cause}. Run agentlay again to recover.", self.show(path))
+                    error.message = format!(
+                        "cannot write {}: {cause}. Run agentlay again to recover.",
+                        self.show(path)
+                    )
                 }
             }
             return Err(error);
@@ -198,17 +315,31 @@ impl<'a> Writer<'a> {
     /// Everything is staged before anything is renamed, so a full disk or a read-only folder changes no file.
     fn carry_out<'t>(&self, transaction: &'t Transaction) -> Result<(), (&'t Path, io::Error)> {
         let attempt = |path: &'t Path, action: &dyn Fn() -> io::Result<()>| {
-            (self.checkpoint)().and_then(|()| action()).map_err(|cause| (path, cause))
+            (self.checkpoint)()
+                .and_then(|()| action())
+                .map_err(|cause| (path, cause))
         };
-        transaction.new_folders.iter().try_for_each(|folder| attempt(folder, &|| fs::create_dir(folder)))?;
+        transaction
+            .new_folders
+            .iter()
+            .try_for_each(|folder| attempt(folder, &|| fs::create_dir(folder)))?;
         let steps: Vec<&'t Step> = transaction.steps.iter().collect();
-        map_in_parallel(&steps, |step| attempt(&step.path, &|| stage(step))).into_iter().collect::<Result<(), _>>()?;
-        steps.iter().try_for_each(|step| attempt(&step.path, &|| put_in_place(step)))
+        map_in_parallel(&steps, |step| attempt(&step.path, &|| stage(step)))
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        steps
+            .iter()
+            .try_for_each(|step| attempt(&step.path, &|| put_in_place(step)))
     }
 
     /// Restores each file that holds what the transaction wrote. One that was edited since stays.
     fn roll_back(&self, transaction: &Transaction) -> io::Result<()> {
-        for step in transaction.steps.iter().rev().filter(|step| is_free_of_links(&step.path)) {
+        for step in transaction
+            .steps
+            .iter()
+            .rev()
+            .filter(|step| is_free_of_links(&step.path))
+        {
             _ = fs::remove_file(staging_path(&step.path));
             if read_version(&step.path).is_ok_and(|now| step.progress(&now) == Progress::Made) {
                 let back = step.clone().reversed();
@@ -216,12 +347,19 @@ impl<'a> Writer<'a> {
                 stage(&back).and_then(|()| put_in_place(&back))?;
             }
         }
-        transaction.new_folders.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+        transaction
+            .new_folders
+            .iter()
+            .rev()
+            .for_each(|folder| _ = fs::remove_dir(folder));
         Ok(())
     }
 
     fn remove_emptied_folders(&self, file: &Path) {
-        let mut folders = file.ancestors().skip(1).take_while(|f| f.starts_with(self.root) && *f != self.root);
+        let mut folders = file
+            .ancestors()
+            .skip(1)
+            .take_while(|f| f.starts_with(self.root) && *f != self.root);
         _ = folders.try_for_each(fs::remove_dir);
     }
 }
@@ -237,7 +375,10 @@ fn write_error(root: &Path, path: &Path, cause: &io::Error) -> Error {
                      writable. Nothing was changed."
             ),
         ),
-        _ => Error::new(ErrorCode::Io, format!("cannot write {path}: {cause}. Nothing was changed.")),
+        _ => Error::new(
+            ErrorCode::Io,
+            format!("cannot write {path}: {cause}. Nothing was changed."),
+        ),
     }
 }
 
@@ -248,20 +389,32 @@ fn lock(root: &Path, state: &State) -> Result<File, Error> {
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(file)),
-                Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => return Ok(None),
+                Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => {
+                    return Ok(None);
+                }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
                 Err(TryLockError::Error(cause)) => return Err(cause),
             }
         }
     };
     let in_state = |_| File::create(state.writable()?.join("lock")).and_then(wait_for);
-    let locked = File::open(root).and_then(wait_for).or_else(in_state).map_err(|cause| state_error(&cause))?;
-    locked
-        .ok_or_else(|| Error::new(ErrorCode::Busy, "another agentlay is writing here; run this again when it is done"))
+    let locked = File::open(root)
+        .and_then(wait_for)
+        .or_else(in_state)
+        .map_err(|cause| state_error(&cause))?;
+    locked.ok_or_else(|| {
+        Error::new(
+            ErrorCode::Busy,
+            "another agentlay is writing here; run this again when it is done",
+        )
+    })
 }
 
 fn state_error(cause: &io::Error) -> Error {
-    Error::new(ErrorCode::Io, format!("cannot write the journal: {cause}. Set XDG_STATE_HOME to a writable folder."))
+    Error::new(
+        ErrorCode::Io,
+        format!("cannot write the journal: {cause}. Set XDG_STATE_HOME to a writable folder."),
+    )
 }
 
 fn changed_meanwhile(path: impl std::fmt::Display) -> Error {
@@ -273,7 +426,10 @@ fn changed_meanwhile(path: impl std::fmt::Display) -> Error {
 
 /// Planned paths are resolved, so a link on the way is one that appeared since.
 fn is_free_of_links(path: &Path) -> bool {
-    let nearest = path.ancestors().skip(1).find_map(|folder| Some((folder, fs::canonicalize(folder).ok()?)));
+    let nearest = path
+        .ancestors()
+        .skip(1)
+        .find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));
     nearest.is_some_and(|(folder, real)| folder == real)
 }
 
@@ -300,11 +456,17 @@ fn staging_path(path: &Path) -> PathBuf {
 }
 
 fn stage(step: &Step) -> io::Result<()> {
-    let Some(after) = &step.after else { return Ok(()) };
+    let Some(after) = &step.after else {
+        return Ok(());
+    };
     let staged = staging_path(&step.path);
-    let mode = after.mode.unwrap_or(if after.executable { 0o777 } else { 0o666 });
+    let mode = after
+        .mode
+        .unwrap_or(if after.executable { 0o777 } else { 0o666 });
     let mut file = platform::create_new(&staged, mode).or_else(|cause| match cause.kind() {
-        io::ErrorKind::AlreadyExists => fs::remove_file(&staged).and_then(|()| platform::create_new(&staged, mode)),
+        io::ErrorKind::AlreadyExists => {
+            fs::remove_file(&staged).and_then(|()| platform::create_new(&staged, mode))
+        }
         _ => Err(cause),
     })?;
     file.write_all(&after.bytes)?;
@@ -315,7 +477,11 @@ fn stage(step: &Step) -> io::Result<()> {
         platform::set_mode(&file, mode)?;
     }
     // A new file replaces nothing, and the journal already holds it durably.
-    if step.before.is_some() { file.sync_data() } else { Ok(()) }
+    if step.before.is_some() {
+        file.sync_data()
+    } else {
+        Ok(())
+    }
 }
 
 fn put_in_place(step: &Step) -> io::Result<()> {

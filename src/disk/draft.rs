@@ -1,6 +1,6 @@
 //! The tree as it will be: planned writes laid over the files on disk. Planning reads and writes only this.
 
-use super::{Fault, Listing, Node, Tree};
+use super::{Listing, Node, ReadError, Tree};
 use crate::model::{Change, Content, Finding, Privacy, RelPath};
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -28,10 +28,13 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(tree: &'a Tree) -> Self {
-        Self { tree, writes: BTreeMap::new() }
+        Self {
+            tree,
+            writes: BTreeMap::new(),
+        }
     }
 
-    pub fn resolve(&self, path: &RelPath) -> Result<RelPath, Fault> {
+    pub fn resolve(&self, path: &RelPath) -> Result<RelPath, ReadError> {
         self.tree.resolve(path)
     }
 
@@ -40,7 +43,10 @@ impl<'a> Draft<'a> {
         let real = self.resolve(path).ok()?;
         match self.writes.get(&real) {
             Some(write) => write.after.as_ref().map(|_| Node::File),
-            None => self.tree.node(&real).or_else(|| self.written_below(&real).next().map(|_| Node::Folder)),
+            None => self
+                .tree
+                .node(&real)
+                .or_else(|| self.written_below(&real).next().map(|_| Node::Folder)),
         }
     }
 
@@ -49,61 +55,93 @@ impl<'a> Draft<'a> {
     }
 
     pub fn is_link(&self, path: &RelPath) -> bool {
-        self.resolve(&path.parent()).is_ok_and(|folder| self.tree.node(&folder.child(path.name())) == Some(Node::Link))
+        self.resolve(&path.parent())
+            .is_ok_and(|folder| self.tree.node(&folder.child(path.name())) == Some(Node::Link))
     }
 
-    pub fn read(&self, path: &RelPath) -> Result<Option<Content>, Fault> {
+    pub fn read(&self, path: &RelPath) -> Result<Option<Content>, ReadError> {
         let real = self.resolve(path)?;
-        self.writes.get(&real).map_or_else(|| self.tree.read(&real), |write| Ok(write.after.clone()))
+        self.writes
+            .get(&real)
+            .map_or_else(|| self.tree.read(&real), |write| Ok(write.after.clone()))
     }
 
-    /// Reads a file whose absence and unreadability mean the same to the caller.
+    /// A file as a host gets it: one that cannot be read gives nothing. No write may rest on this.
     pub fn get(&self, path: &RelPath) -> Option<Content> {
         self.read(path).ok().flatten()
     }
 
     fn written_below(&self, folder: &RelPath) -> impl Iterator<Item = &str> {
-        let prefix = if folder.is_root() { String::new() } else { format!("{folder}/") };
-        let after = self.writes.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        let prefix = if folder.is_root() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
+        let after = self
+            .writes
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
         after
             .map_while(move |(path, write)| Some((path.as_str().strip_prefix(&prefix)?, write)))
             .filter_map(|(rest, write)| write.after.as_ref().map(|_| rest))
     }
 
     fn is_removed(&self, path: &RelPath) -> bool {
-        self.writes.get(path).is_some_and(|write| write.after.is_none())
+        self.writes
+            .get(path)
+            .is_some_and(|write| write.after.is_none())
     }
 
-    pub fn list(&self, folder: &RelPath) -> Listing {
-        let Ok(real) = self.resolve(folder) else { return Listing::default() };
-        let listing = self.tree.list(&real);
+    /// A folder's entries. One that is missing, or whose path leads to no folder of the project, has none.
+    pub fn list(&self, folder: &RelPath) -> Result<Listing, Finding> {
+        let Ok(real) = self.resolve(folder) else {
+            return Ok(Listing::default());
+        };
+        let listing = self
+            .tree
+            .list(&real)
+            .map_err(|error| error.finding(folder))?;
         if self.writes.is_empty() {
-            return listing;
+            return Ok(listing);
         }
-        let kept = listing.iter().filter(|(name, _)| !self.is_removed(&real.child(name)));
-        let mut entries: BTreeMap<&str, Node> = kept.map(|(name, node)| (name.as_str(), *node)).collect();
+        let kept = listing
+            .iter()
+            .filter(|(name, _)| !self.is_removed(&real.child(name)));
+        let mut entries: BTreeMap<&str, Node> =
+            kept.map(|(name, node)| (name.as_str(), *node)).collect();
         for rest in self.written_below(&real) {
-            let (name, node) = rest.split_once('/').map_or((rest, Node::File), |(name, _)| (name, Node::Folder));
+            let (name, node) = rest
+                .split_once('/')
+                .map_or((rest, Node::File), |(name, _)| (name, Node::Folder));
             entries.entry(name).or_insert(node);
         }
-        Listing::new(entries.into_iter().map(|(name, node)| (name.to_owned(), node)).collect())
+        Ok(Listing::new(
+            entries
+                .into_iter()
+                .map(|(name, node)| (name.to_owned(), node))
+                .collect(),
+        ))
     }
 
     /// The files and links below `folder`, relative to it and in order.
-    pub fn files_below(&self, folder: &RelPath) -> Vec<String> {
-        let Ok(real) = self.resolve(folder) else { return Vec::new() };
-        let on_disk = self.tree.files_below(&real);
+    pub fn files_below(&self, folder: &RelPath) -> Result<Vec<String>, Finding> {
+        let Ok(real) = self.resolve(folder) else {
+            return Ok(Vec::new());
+        };
+        let on_disk = self.tree.files_below(&real)?;
         let kept = on_disk
             .iter()
             .filter(|path| !self.is_removed(path) && !path.is_staged())
             .filter_map(|path| path.inside(real.as_str()));
-        let mut files: Vec<String> = kept.chain(self.written_below(&real)).map(str::to_owned).collect();
+        let mut files: Vec<String> = kept
+            .chain(self.written_below(&real))
+            .map(str::to_owned)
+            .collect();
         files.sort_unstable();
         files.dedup();
-        files
+        Ok(files)
     }
 
-    /// Plans a file's content, through any links. Returns whether that differs from what the draft had.
+    /// Plans a file's content or its removal, through any links. Returns whether that differs from what the draft had.
     pub fn put(
         &mut self,
         path: &RelPath,
@@ -111,16 +149,30 @@ impl<'a> Draft<'a> {
         order: Order,
         why: impl Into<String>,
     ) -> Result<bool, Finding> {
-        let real = self.resolve(path).map_err(|fault| fault.refuse(path))?;
-        if self.read(&real).map_err(|fault| fault.refuse(path))? == after {
+        let real = self.resolve(path).map_err(|error| error.finding(path))?;
+        if self.read(&real).map_err(|error| error.finding(path))? == after {
             return Ok(false);
         }
-        let order = if after.is_none() { order.max(Order::Removal) } else { order };
+        let order = if after.is_none() {
+            order.max(Order::Removal)
+        } else {
+            order
+        };
         match self.writes.get_mut(&real) {
             Some(write) if write.after.is_some() && after.is_some() => {
                 (write.after, write.order) = (after, write.order.min(order));
             }
-            _ => _ = self.writes.insert(real, Write { after, why: why.into(), order, privacy: Privacy::Open }),
+            _ => {
+                _ = self.writes.insert(
+                    real,
+                    Write {
+                        after,
+                        why: why.into(),
+                        order,
+                        privacy: Privacy::Open,
+                    },
+                )
+            }
         }
         Ok(true)
     }
@@ -134,16 +186,23 @@ impl<'a> Draft<'a> {
         why: impl Into<String>,
     ) -> Result<bool, Finding> {
         let executable = self.get(path).is_some_and(|content| content.executable);
-        self.put(path, Some(Content { executable, ..Content::plain(bytes) }), order, why)
-    }
-
-    /// Plans a file's removal. A link is the user's, and so is the file behind it.
-    pub fn remove(&mut self, path: &RelPath, why: impl Into<String>) -> Result<bool, Finding> {
-        if self.is_link(path) { Ok(false) } else { self.put(path, None, Order::Removal, why) }
+        self.put(
+            path,
+            Some(Content {
+                executable,
+                ..Content::plain(bytes)
+            }),
+            order,
+            why,
+        )
     }
 
     pub fn mask_secrets_in(&mut self, path: &RelPath) {
-        if let Some(write) = self.resolve(path).ok().and_then(|real| self.writes.get_mut(&real)) {
+        if let Some(write) = self
+            .resolve(path)
+            .ok()
+            .and_then(|real| self.writes.get_mut(&real))
+        {
             write.privacy = Privacy::MayHoldSecrets;
         }
     }
@@ -152,13 +211,25 @@ impl<'a> Draft<'a> {
     pub fn into_changes(self) -> Vec<Change> {
         let mut writes: Vec<_> = self.writes.into_iter().collect();
         writes.sort_by_key(|(_, write)| write.order);
-        let changes = writes.into_iter().map(|(path, Write { after, why, privacy, .. })| Change {
-            before: self.tree.read(&path).ok().flatten(),
-            path,
-            after,
-            why,
-            privacy,
-        });
-        changes.filter(|change| change.before != change.after).collect()
+        let changes = writes.into_iter().map(
+            |(
+                path,
+                Write {
+                    after,
+                    why,
+                    privacy,
+                    ..
+                },
+            )| Change {
+                before: self.tree.read(&path).ok().flatten(),
+                path,
+                after,
+                why,
+                privacy,
+            },
+        );
+        changes
+            .filter(|change| change.before != change.after)
+            .collect()
     }
 }

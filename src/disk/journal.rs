@@ -16,7 +16,7 @@ const DONE: &str = "done";
 pub(super) enum Scope {
     Project,
     User,
-    /// Our own memory, which must move in step with the files that it describes.
+    /// The write record, which must move in step with the files that it describes.
     State,
 }
 
@@ -39,7 +39,10 @@ pub(super) struct Version<B = Bytes> {
 
 impl Version {
     pub fn content(&self) -> Content {
-        Content { bytes: self.bytes.clone(), executable: self.executable }
+        Content {
+            bytes: self.bytes.clone(),
+            executable: self.executable,
+        }
     }
 }
 
@@ -55,7 +58,8 @@ impl Step {
     }
 
     pub fn progress(&self, now: &Option<Version>) -> Progress {
-        self.change().progress(now.as_ref().map(Version::content).as_ref())
+        self.change()
+            .progress(now.as_ref().map(Version::content).as_ref())
     }
 
     /// Keeps a mode that was set after the step, unless the step changes the mode itself.
@@ -71,15 +75,29 @@ impl Step {
 impl<B> Step<B> {
     fn convert<'a, T>(&'a self, mut convert: impl FnMut(&'a B) -> Option<T>) -> Option<Step<T>> {
         let mut side = |version: &'a Option<Version<B>>| match version {
-            Some(v) => Some(Some(Version { bytes: convert(&v.bytes)?, executable: v.executable, mode: v.mode })),
+            Some(v) => Some(Some(Version {
+                bytes: convert(&v.bytes)?,
+                executable: v.executable,
+                mode: v.mode,
+            })),
             None => Some(None),
         };
         let (before, after) = (side(&self.before)?, side(&self.after)?);
-        Some(Step { path: self.path.clone(), scope: self.scope, privacy: self.privacy, before, after })
+        Some(Step {
+            path: self.path.clone(),
+            scope: self.scope,
+            privacy: self.privacy,
+            before,
+            after,
+        })
     }
 
     pub fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before, ..self }
+        Self {
+            before: self.after,
+            after: self.before,
+            ..self
+        }
     }
 }
 
@@ -97,8 +115,16 @@ impl Transaction {
         let folder = project_state.join("journal");
         super::platform::create_private_folders(&folder)?;
         let mut packer = Packer::default();
-        let steps = self.steps.iter().filter_map(|step| step.convert(|bytes| Some(packer.add(bytes)))).collect();
-        let index = Transaction { command: self.command.clone(), steps, new_folders: self.new_folders.clone() };
+        let steps = self
+            .steps
+            .iter()
+            .filter_map(|step| step.convert(|bytes| Some(packer.add(bytes))))
+            .collect();
+        let index = Transaction {
+            command: self.command.clone(),
+            steps,
+            new_folders: self.new_folders.clone(),
+        };
         let file = folder.join(format!("{name}.{PENDING}"));
         write_durably(&file, &packer.finish(index)?)?;
         Ok(file)
@@ -114,14 +140,27 @@ impl Transaction {
     pub fn read(file: &Path) -> Option<Self> {
         let packed = fs::read(file).ok()?;
         let (index, data): (Transaction<Span>, _) = Unpacker::open(&packed)?;
-        let steps = index.steps.iter().map(|step| step.convert(|span| data.get(*span))).collect::<Option<_>>()?;
-        Some(Self { command: index.command, steps, new_folders: index.new_folders })
+        let steps = index
+            .steps
+            .iter()
+            .map(|step| step.convert(|span| data.get(*span)))
+            .collect::<Option<_>>()?;
+        Some(Self {
+            command: index.command,
+            steps,
+            new_folders: index.new_folders,
+        })
     }
 }
 
 fn journals(state: &State, ending: &str) -> Vec<PathBuf> {
-    let all = state.readable().into_iter().flat_map(|folder| entries(&folder.join("journal")));
-    let mut files: Vec<PathBuf> = all.filter(|file| file.extension().is_some_and(|end| end == ending)).collect();
+    let all = state
+        .readable()
+        .into_iter()
+        .flat_map(|folder| entries(&folder.join("journal")));
+    let mut files: Vec<PathBuf> = all
+        .filter(|file| file.extension().is_some_and(|end| end == ending))
+        .collect();
     files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     files
 }
@@ -141,16 +180,30 @@ impl Run {
         let mut files = journals(state, DONE);
         let stamp = files.last()?.file_prefix()?.to_owned();
         files.retain(|file| file.file_prefix() == Some(&stamp));
-        Some(Self { transactions: files.iter().map(|file| Transaction::read(file)).collect::<Option<_>>()?, files })
+        Some(Self {
+            transactions: files
+                .iter()
+                .map(|file| Transaction::read(file))
+                .collect::<Option<_>>()?,
+            files,
+        })
     }
 
     pub fn command(&self) -> &str {
-        self.transactions.first().map_or("", |transaction| &transaction.command)
+        self.transactions
+            .first()
+            .map_or("", |transaction| &transaction.command)
     }
 
     /// What the run did to the project's and the user's files.
     pub fn changes(&self) -> Vec<UserChange> {
-        let steps = self.transactions.iter().flat_map(|transaction| &transaction.steps);
-        steps.filter(|step| step.scope != Scope::State).map(Step::change).collect()
+        let steps = self
+            .transactions
+            .iter()
+            .flat_map(|transaction| &transaction.steps);
+        steps
+            .filter(|step| step.scope != Scope::State)
+            .map(Step::change)
+            .collect()
     }
 }

@@ -1,7 +1,8 @@
 //! Where things are on this machine.
 
+use super::git::is_repository;
 use super::raw::read_regular;
-use super::{Fault, platform};
+use super::{Git, ReadError};
 use crate::model::{CONFIG_PATH, Content, Env, Error, RelPath};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -16,22 +17,37 @@ pub struct Place {
 
 impl Place {
     pub fn exactly(folder: &Path) -> Result<Self, Error> {
-        match fs::canonicalize(folder) {
-            Ok(start) if start.is_dir() => Ok(Self { has_project: holds_project(&start), root: start.clone(), start }),
-            Ok(_) => Err(Error::usage(format!("{} is not a folder", folder.display()))),
-            Err(cause) => Err(Error::usage(format!("cannot open the folder {}: {cause}", folder.display()))),
+        match dunce::canonicalize(folder) {
+            Ok(start) if start.is_dir() => Ok(Self {
+                has_project: holds_project(&start),
+                root: start.clone(),
+                start,
+            }),
+            Ok(_) => Err(Error::usage(format!(
+                "{} is not a folder",
+                folder.display()
+            ))),
+            Err(cause) => Err(Error::usage(format!(
+                "cannot open the folder {}: {cause}",
+                folder.display()
+            ))),
         }
     }
 
     /// Looks upwards, but not out of a repository: a nested one is not part of the project around it.
     pub fn around(folder: &Path, env: &Env) -> Result<Self, Error> {
         let place = Self::exactly(folder)?;
-        let found = place.start.ancestors().find(|folder| holds_project(folder) || folder.join(".git").exists());
+        let found = place
+            .start
+            .ancestors()
+            .find(|folder| holds_project(folder) || is_top(folder, env));
         Ok(match found {
             // A repository of dotfiles does not make all of home one project.
-            Some(root) if holds_project(root) || !is_home(root, env) => {
-                Self { root: root.to_path_buf(), has_project: holds_project(root), ..place }
-            }
+            Some(root) if holds_project(root) || !is_home(root, env) => Self {
+                root: root.to_path_buf(),
+                has_project: holds_project(root),
+                ..place
+            },
             _ => place,
         })
     }
@@ -41,7 +57,7 @@ impl Place {
     }
 
     pub fn is_repository(&self) -> bool {
-        self.root.join(".git").exists()
+        is_repository(&self.root)
     }
 
     /// The start folder, from the root.
@@ -50,38 +66,47 @@ impl Place {
     }
 }
 
+fn is_top(folder: &Path, env: &Env) -> bool {
+    is_repository(folder) && Git::at(folder, env).top() == Some(folder)
+}
+
 fn holds_project(folder: &Path) -> bool {
     fs::symlink_metadata(folder.join(CONFIG_PATH)).is_ok()
 }
 
 fn is_home(folder: &Path, env: &Env) -> bool {
-    env.home().and_then(|home| fs::canonicalize(home).ok()).is_some_and(|home| home == folder)
+    env.home()
+        .and_then(|home| dunce::canonicalize(home).ok())
+        .is_some_and(|home| home == folder)
 }
 
 /// `path` without links. Its last name need not exist.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|cause| match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if fs::symlink_metadata(path).is_err() => Ok(fs::canonicalize(folder)?.join(name)),
+    dunce::canonicalize(path).or_else(|cause| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if fs::symlink_metadata(path).is_err() => {
+            Ok(dunce::canonicalize(folder)?.join(name))
+        }
         _ => Err(cause),
     })
 }
 
 /// Reads a file outside the project, with the path behind its links.
-pub fn read_user_file(path: &Path) -> Result<Option<(PathBuf, Content)>, Fault> {
-    match fs::canonicalize(path) {
+pub fn read_user_file(path: &Path) -> Result<Option<(PathBuf, Content)>, ReadError> {
+    match dunce::canonicalize(path) {
         Ok(real) => read_regular(&real).map(|content| Some((real, content))),
-        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-        Err(cause) => Err(Fault::Unreadable(cause.to_string())),
+        Err(cause)
+            if matches!(
+                cause.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(None)
+        }
+        Err(cause) => Err(ReadError::Unreadable(cause.to_string())),
     }
 }
 
 /// Where a shell would find `program`. It is not run.
 pub fn find_program(program: &str, env: &Env) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &["", ".exe", ".cmd", ".bat"] } else { &[""] };
-    let runs = |path: &PathBuf| {
-        let runnable = |found: &fs::Metadata| cfg!(windows) || platform::is_executable(platform::mode(found));
-        fs::metadata(path).is_ok_and(|found| found.is_file() && runnable(&found))
-    };
-    let folders: Vec<PathBuf> = std::env::split_paths(&env.path("PATH")?).collect();
-    folders.iter().flat_map(|folder| endings.iter().map(move |end| folder.join(format!("{program}{end}")))).find(runs)
+    which::which_in(program, env.path("PATH"), ".").ok()
 }

@@ -1,16 +1,22 @@
 //! All contact with files and git. `apply` is the only writer of anybody's files.
-#![allow(clippy::disallowed_methods, reason = "this is the layer that the rule protects")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this is the layer that the rule protects"
+)]
 
 mod apply;
+mod cache;
 mod draft;
+mod error;
 mod git;
 mod ignore;
 mod journal;
 mod locate;
-mod memory;
+
 mod pack;
 mod platform;
 mod raw;
+mod record;
 mod state;
 mod tree;
 mod walk;
@@ -18,12 +24,14 @@ mod watch;
 
 pub use apply::Writer;
 pub use draft::{Draft, Order};
-pub use git::Git;
+pub use error::ReadError;
+pub use git::{Commit, Git};
 pub use ignore::Patterns;
 pub use journal::Run;
 pub use locate::{Place, find_program, read_user_file, real_path};
-pub use memory::{Memory, Written};
+pub use raw::Node;
+pub use record::{Recorded, WriteRecord};
 pub use state::State;
-pub use tree::{Fault, Listing, Node, Tree};
-pub use walk::{Verdict, find_folders, map_in_parallel};
+pub use tree::{Listing, Tree};
+pub use walk::{Folders, Verdict, find_folders, map_in_parallel};
 pub use watch::Watcher;

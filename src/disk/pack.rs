@@ -30,10 +30,15 @@ impl<'a> Packer<'a> {
     }
 
     pub fn finish(self, index: impl Serialize) -> std::io::Result<Vec<u8>> {
-        let mut packed = serde_json::to_vec(&Header { format: FORMAT, index })?;
+        let mut packed = serde_json::to_vec(&Header {
+            format: FORMAT,
+            index,
+        })?;
         packed.reserve_exact(self.length + 1);
         packed.push(b'\n');
-        self.parts.iter().for_each(|part| packed.extend_from_slice(part));
+        self.parts
+            .iter()
+            .for_each(|part| packed.extend_from_slice(part));
         Ok(packed)
     }
 }
@@ -48,6 +53,8 @@ impl<'a> Unpacker<'a> {
     }
 
     pub fn get(&self, Span(start, length): Span) -> Option<Bytes> {
-        self.0.get(start..start.checked_add(length)?).map(Bytes::from)
+        self.0
+            .get(start..start.checked_add(length)?)
+            .map(Bytes::from)
     }
 }

@@ -27,12 +27,19 @@ mod implementation {
     }
 
     pub fn open_without_blocking(path: &Path) -> io::Result<File> {
-        OpenOptions::new().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed()).open(path)
+        OpenOptions::new()
+            .read(true)
+            .custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed())
+            .open(path)
     }
 
     /// Fails on anything that is already there, a link included. The umask applies.
     pub fn create_new(path: &Path, mode: u32) -> io::Result<File> {
-        OpenOptions::new().write(true).create_new(true).mode(mode).open(path)
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(path)
     }
 
     pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
@@ -45,7 +52,10 @@ mod implementation {
     }
 
     pub fn create_private_folders(path: &Path) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path)
     }
 
     pub fn user_id() -> u32 {
@@ -68,7 +78,11 @@ mod implementation {
     use std::path::Path;
 
     pub fn mode(metadata: &Metadata) -> u32 {
-        if metadata.permissions().readonly() { 0o444 } else { 0o666 }
+        if metadata.permissions().readonly() {
+            0o444
+        } else {
+            0o666
+        }
     }
 
     pub fn open_without_blocking(path: &Path) -> io::Result<File> {

@@ -1,28 +1,69 @@
 //! Reading one folder or one file, with no cache and no look at the path.
 
-use super::tree::MAX_FILE_BYTES;
-use super::{Fault, Node, platform};
+use super::error::MAX_FILE_BYTES;
+use super::{ReadError, platform};
 use crate::model::Content;
 use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    File,
+    Folder,
+    Link,
+    /// A pipe, socket or device. Opening one could hang.
+    Special,
+    /// Something that may be there, behind a folder that cannot be searched.
+    Unreadable,
+}
+
+impl From<fs::FileType> for Node {
+    fn from(kind: fs::FileType) -> Self {
+        match kind {
+            _ if kind.is_file() => Self::File,
+            _ if kind.is_dir() => Self::Folder,
+            _ if kind.is_symlink() => Self::Link,
+            _ => Self::Special,
+        }
+    }
+}
+
+/// What is at `path`. A final link is not followed.
+pub(super) fn node_at(path: &Path) -> Option<Node> {
+    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    match fs::symlink_metadata(path) {
+        Ok(found) => Some(found.file_type().into()),
+        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | InvalidFilename) => None,
+        Err(_) => Some(Node::Unreadable),
+    }
+}
 
 /// Visits each entry of a folder whose name is UTF-8. On Linux it allocates nothing for an entry, which `read_dir` does twice.
 #[cfg(target_os = "linux")]
 pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Result<()> {
     use rustix::fs::{FileType, Mode, OFlags, RawDir};
     let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
-    let mut entries =
-        RawDir::new(rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?, &mut buffer);
+    let mut entries = RawDir::new(
+        rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?,
+        &mut buffer,
+    );
     while let Some(entry) = entries.next() {
         let entry = entry?;
-        let Some(name) = entry.file_name().to_str().ok().filter(|name| !matches!(*name, "." | "..")) else { continue };
+        let Some(name) = entry
+            .file_name()
+            .to_str()
+            .ok()
+            .filter(|name| !matches!(*name, "." | ".."))
+        else {
+            continue;
+        };
         match entry.file_type() {
             FileType::RegularFile => visit(name, Node::File),
             FileType::Directory => visit(name, Node::Folder),
-            _ => fs::symlink_metadata(folder.join(name))
+            _ => node_at(&folder.join(name))
                 .into_iter()
-                .for_each(|found| visit(name, found.file_type().into())),
+                .for_each(|node| visit(name, node)),
         }
     }
     Ok(())
@@ -30,25 +71,28 @@ pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Resu
 
 #[cfg(not(target_os = "linux"))]
 pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Result<()> {
-    for entry in fs::read_dir(folder)?.flatten() {
-        if let (Some(name), Ok(kind)) = (entry.file_name().to_str(), entry.file_type()) {
-            visit(name, kind.into());
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if let Some(name) = entry.file_name().to_str() {
+            visit(name, entry.file_type()?.into());
         }
     }
     Ok(())
 }
 
-pub(super) fn read_regular(path: &Path) -> Result<Content, Fault> {
-    let unreadable = |cause: io::Error| Fault::Unreadable(cause.to_string());
-    let file = platform::open_without_blocking(path).map_err(unreadable)?;
-    let metadata = file.metadata().map_err(unreadable)?;
+pub(super) fn read_regular(path: &Path) -> Result<Content, ReadError> {
+    let file = platform::open_without_blocking(path)?;
+    let metadata = file.metadata()?;
     if !metadata.is_file() {
-        return Err(Fault::NotAFile);
+        return Err(ReadError::NotAFile);
     }
     if metadata.len() > MAX_FILE_BYTES {
-        return Err(Fault::TooLarge);
+        return Err(ReadError::TooLarge);
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    file.take(metadata.len()).read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(Content { bytes: bytes.into(), executable: platform::is_executable(platform::mode(&metadata)) })
+    file.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(Content {
+        bytes: bytes.into(),
+        executable: platform::is_executable(platform::mode(&metadata)),
+    })
 }

@@ -20,10 +20,18 @@ pub struct State {
 
 impl State {
     pub fn new(env: &Env, root: &Path) -> Self {
-        let named = env.path("XDG_STATE_HOME").filter(|path| path.is_absolute()).or_else(|| env.path("LOCALAPPDATA"));
-        let temporary = env.path("TMPDIR").or_else(|| env.path("TEMP")).unwrap_or_else(|| PathBuf::from("/tmp"));
+        let named = env
+            .path("XDG_STATE_HOME")
+            .filter(|path| path.is_absolute())
+            .or_else(|| env.path("LOCALAPPDATA"));
+        let temporary = env
+            .path("TMPDIR")
+            .or_else(|| env.path("TEMP"))
+            .unwrap_or_else(|| PathBuf::from("/tmp"));
         Self {
-            home: named.or_else(|| Some(env.home()?.join(".local/state"))).map(|folder| folder.join("agentlay")),
+            home: named
+                .or_else(|| Some(env.home()?.join(".local/state")))
+                .map(|folder| folder.join("agentlay")),
             temporary: temporary.join(format!("agentlay-{}", platform::user_id())),
             scope: format!("projects/{}", digest(root.as_os_str().as_encoded_bytes())),
         }
@@ -35,7 +43,10 @@ impl State {
 
     /// This project's folder in each place where a run may have left one.
     pub(super) fn readable(&self) -> Vec<PathBuf> {
-        let bases = self.home.iter().chain(self.has_temporary().then_some(&self.temporary));
+        let bases = self
+            .home
+            .iter()
+            .chain(self.has_temporary().then_some(&self.temporary));
         bases.map(|base| base.join(&self.scope)).collect()
     }
 
@@ -43,14 +54,21 @@ impl State {
         let make_in = |base: &Path| {
             let folder = base.join(name);
             platform::create_private_folders(&folder)?;
-            if platform::is_writable_folder(&folder) { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+            if platform::is_writable_folder(&folder) {
+                Ok(folder)
+            } else {
+                Err(io::ErrorKind::PermissionDenied.into())
+            }
         };
         if let Some(folder) = self.home.as_ref().and_then(|home| make_in(home).ok()) {
             return Ok(folder);
         }
         platform::create_private_folders(&self.temporary)?;
         if !self.has_temporary() {
-            return Err(io::Error::other(format!("{} is not private to this user", self.temporary.display())));
+            return Err(io::Error::other(format!(
+                "{} is not private to this user",
+                self.temporary.display()
+            )));
         }
         make_in(&self.temporary)
     }
@@ -62,7 +80,11 @@ impl State {
     /// Saves a plain copy of a file, for a person to find.
     pub(super) fn back_up(&self, file: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
         let folder = self.make("backups")?;
-        let backup = folder.join(format!("{}-{}", stamp(), file.file_name().unwrap_or_default().display()));
+        let backup = folder.join(format!(
+            "{}-{}",
+            stamp(),
+            file.file_name().unwrap_or_default().display()
+        ));
         write_durably(&backup, bytes)?;
         keep_newest(&folder);
         Ok(backup)
@@ -73,15 +95,22 @@ impl State {
         let mut projects = project.parent().map(entries).unwrap_or_default();
         if projects.len() > KEPT_PROJECTS {
             projects.sort_by_cached_key(|folder| std::cmp::Reverse(modified(folder)));
-            projects.iter().skip(KEPT_PROJECTS).for_each(|folder| _ = fs::remove_dir_all(folder));
+            projects
+                .iter()
+                .skip(KEPT_PROJECTS)
+                .for_each(|folder| _ = fs::remove_dir_all(folder));
         }
     }
 
     /// Records that a hook blocked this turn. `Ok(false)` if that was on record already.
     pub fn mark_turn(&self, turn: &str) -> io::Result<bool> {
         let folder = self.make("turns")?;
-        let is_old = |file: &PathBuf| modified(file).and_then(|at| at.elapsed().ok()) > Some(TURN_LIFETIME);
-        entries(&folder).into_iter().filter(is_old).for_each(|file| _ = fs::remove_file(file));
+        let is_old =
+            |file: &PathBuf| modified(file).and_then(|at| at.elapsed().ok()) > Some(TURN_LIFETIME);
+        entries(&folder)
+            .into_iter()
+            .filter(is_old)
+            .for_each(|file| _ = fs::remove_file(file));
         match platform::create_new(&folder.join(digest(turn.as_bytes())), 0o600) {
             Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
             created => created.map(|_| true),
@@ -91,13 +120,22 @@ impl State {
     /// Removes a turn's record, and says whether there was one.
     pub fn clear_turn(&self, turn: &str) -> bool {
         let name = Path::new("turns").join(digest(turn.as_bytes()));
-        self.home.iter().chain([&self.temporary]).any(|base| fs::remove_file(base.join(&name)).is_ok())
+        self.home
+            .iter()
+            .chain([&self.temporary])
+            .any(|base| fs::remove_file(base.join(&name)).is_ok())
     }
 }
 
 /// A name that sorts by time.
 pub(super) fn stamp() -> String {
-    format!("{:020}", SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos())
+    format!(
+        "{:020}",
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_nanos()
+    )
 }
 
 pub(super) fn modified(path: &Path) -> Option<SystemTime> {
@@ -105,14 +143,21 @@ pub(super) fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path()).collect();
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|e| e.path())
+        .collect();
     paths.sort_unstable();
     paths
 }
 
 pub(super) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = platform::create_new(path, 0o600)?;
-    io::Write::write_all(&mut file, bytes).and_then(|()| file.sync_data()).inspect_err(|_| _ = fs::remove_file(path))
+    io::Write::write_all(&mut file, bytes)
+        .and_then(|()| file.sync_data())
+        .inspect_err(|_| _ = fs::remove_file(path))
 }
 
 /// Bounds a folder of stamped files by count and by size. The newest two always stay: one run can leave two.

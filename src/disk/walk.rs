@@ -4,7 +4,7 @@
 use super::ignore::Rules;
 use super::raw::scan;
 use super::tree::sorted;
-use super::{Node, Tree};
+use super::{Node, ReadError, Tree};
 use crate::model::RelPath;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,26 +21,40 @@ pub enum Verdict {
     Prune,
 }
 
+#[derive(Default)]
+pub struct Folders {
+    pub kept: Vec<RelPath>,
+    pub unreadable: Vec<(RelPath, ReadError)>,
+}
+
 /// The folders that `judge` keeps, in order, looking only into those that `enter` allows and git does not ignore.
 pub fn find_folders(
     tree: &Tree,
     enter: impl Fn(&RelPath) -> bool + Sync,
     judge: impl Fn(&RelPath, &[(&str, Node)]) -> Verdict + Sync,
-) -> Vec<RelPath> {
+) -> Folders {
+    let ignores = tree.ignores();
     let visit = |(folder, outer): &(RelPath, Arc<Rules>)| {
         let (mut names, mut spans) = (String::with_capacity(512), Vec::with_capacity(32));
         let note = |name: &str, node| {
             spans.push((names.len()..names.len() + name.len(), node));
             names.push_str(name);
         };
-        scan(&folder.under(tree.root()), note).ok()?;
-        let entries: Vec<(&str, Node)> = spans.into_iter().map(|(span, node)| (&names[span], node)).collect();
+        scan(&folder.under(tree.root()), note).map_err(|cause| (folder.clone(), cause.into()))?;
+        let entries: Vec<(&str, Node)> = spans
+            .into_iter()
+            .map(|(span, node)| (&names[span], node))
+            .collect();
         let keep = match judge(folder, &entries) {
-            Verdict::Prune => return None,
+            Verdict::Prune => return Ok((None, Vec::new())),
             verdict => matches!(verdict, Verdict::Keep),
         };
         let has_rules = entries.iter().any(|(name, _)| *name == ".gitignore");
-        let rules = if has_rules { tree.ignores.extend(outer.clone(), folder) } else { outer.clone() };
+        let rules = if has_rules {
+            ignores.extend(outer.clone(), folder)
+        } else {
+            outer.clone()
+        };
         let below: Vec<_> = entries
             .iter()
             .filter(|(_, node)| *node == Node::Folder)
@@ -49,23 +63,34 @@ pub fn find_folders(
             .map(|child| (child, rules.clone()))
             .collect();
         if keep {
-            tree.listings
-                .get_or(folder, || sorted(entries.iter().map(|(name, node)| ((*name).to_owned(), *node)).collect()));
-            tree.ignores.folders.get_or(folder, || Some(rules));
+            tree.listings.get_or(folder, || {
+                sorted(
+                    entries
+                        .iter()
+                        .map(|(name, node)| ((*name).to_owned(), *node))
+                        .collect(),
+                )
+            });
+            ignores.folders.get_or(folder, || Some(rules));
         }
-        Some((keep.then(|| folder.clone()), below))
+        Ok((keep.then(|| folder.clone()), below))
     };
-    let mut level = vec![(RelPath::ROOT, tree.ignores.outermost())];
-    let mut found = Vec::new();
+    let mut level = vec![(RelPath::ROOT, ignores.outermost.clone())];
+    let mut found = Folders::default();
     for _ in 0..=MAX_FOLDER_DEPTH {
         let visited = map_in_parallel(&level, visit);
         level.clear();
-        for (kept, below) in visited.into_iter().flatten() {
-            found.extend(kept);
-            level.extend(below);
+        for visit in visited {
+            match visit {
+                Ok((kept, below)) => {
+                    found.kept.extend(kept);
+                    level.extend(below);
+                }
+                Err(unreadable) => found.unreadable.push(unreadable),
+            }
         }
     }
-    found.sort_unstable();
+    found.kept.sort_unstable();
     found
 }
 
@@ -79,17 +104,24 @@ pub fn map_in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + S
     let drain = || {
         let take = || {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            chunks.get(index).map(|chunk| (index, chunk.iter().map(&work).collect::<Vec<U>>()))
+            chunks
+                .get(index)
+                .map(|chunk| (index, chunk.iter().map(&work).collect::<Vec<U>>()))
         };
         std::iter::from_fn(take).collect::<Vec<_>>()
     };
     let helpers = thread::available_parallelism().map_or(0, |cores| cores.get().min(8) - 1);
     let mut done = thread::scope(|scope| {
-        let started: Vec<_> =
-            (0..helpers).filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok()).collect();
+        let started: Vec<_> = (0..helpers)
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
+            .collect();
         let mut done = drain();
         for helper in started {
-            done.extend(helper.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)));
+            done.extend(
+                helper
+                    .join()
+                    .unwrap_or_else(|cause| std::panic::resume_unwind(cause)),
+            );
         }
         done
     });

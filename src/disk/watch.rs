@@ -22,7 +22,12 @@ impl Watcher {
     pub fn new(root: &Path) -> Result<Self, Error> {
         let (sender, events) = channel();
         let watcher = notify::recommended_watcher(sender).map_err(failure)?;
-        Ok(Self { root: root.to_path_buf(), watcher, events, watched: BTreeSet::new() })
+        Ok(Self {
+            root: root.to_path_buf(),
+            watcher,
+            events,
+            watched: BTreeSet::new(),
+        })
     }
 
     /// Watches each folder by itself, so that build output and dependencies cost nothing. Says whether any is new.
@@ -32,9 +37,14 @@ impl Watcher {
             if self.watched.contains(&folder) {
                 continue;
             }
-            match self.watcher.watch(&folder.under(&self.root), RecursiveMode::NonRecursive) {
+            match self
+                .watcher
+                .watch(&folder.under(&self.root), RecursiveMode::NonRecursive)
+            {
                 Ok(()) => any_new |= self.watched.insert(folder),
-                Err(cause) if matches!(cause.kind, notify::ErrorKind::MaxFilesWatch) => return Err(failure(cause)),
+                Err(cause) if matches!(cause.kind, notify::ErrorKind::MaxFilesWatch) => {
+                    return Err(failure(cause));
+                }
                 Err(_) => {}
             }
         }
@@ -46,7 +56,11 @@ impl Watcher {
         let mut changed = BTreeSet::new();
         let mut first_change = Instant::now();
         while changed.is_empty() || first_change.elapsed() < LONGEST_BURST {
-            let event = if changed.is_empty() { self.events.recv().ok() } else { self.events.recv_timeout(QUIET).ok() };
+            let event = if changed.is_empty() {
+                self.events.recv().ok()
+            } else {
+                self.events.recv_timeout(QUIET).ok()
+            };
             let Some(event) = event else { break };
             let event = event.map_err(failure)?;
             if matches!(event.kind, EventKind::Access(_)) {
@@ -55,7 +69,10 @@ impl Watcher {
             if changed.is_empty() {
                 first_change = Instant::now();
             }
-            let paths = event.paths.iter().filter_map(|path| RelPath::below(&self.root, path));
+            let paths = event
+                .paths
+                .iter()
+                .filter_map(|path| RelPath::below(&self.root, path));
             changed.extend(paths.filter(|path| !path.is_staged()));
             changed.extend(event.need_rescan().then_some(RelPath::ROOT));
         }

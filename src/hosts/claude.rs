@@ -58,8 +58,18 @@ static FACTS: Facts = Facts {
         duplicates: Duplicates::PersonalWins,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".claude/agents", alias: "", personal: "agents", extension: "md" }),
-    commands: Some(Shelf { folder: ".claude/commands", alias: "", personal: "commands", extension: "md" }),
+    subagents: Some(EntryFolder {
+        folder: ".claude/agents",
+        alias: "",
+        personal: "agents",
+        extension: "md",
+    }),
+    commands: Some(EntryFolder {
+        folder: ".claude/commands",
+        alias: "",
+        personal: "commands",
+        extension: "md",
+    }),
     rules: Some(RULES),
     reads_catalog: true,
     settings: Some(Settings {
@@ -69,13 +79,22 @@ static FACTS: Facts = Facts {
         always: false,
         servers_key: Some("mcpServers"),
     }),
-    configs: Configs { project: &[SETTINGS, ".mcp.json"], personal: &["settings.json"], ..Configs::NONE },
+    configs: Configs {
+        project: &[SETTINGS, ".mcp.json"],
+        personal: &["settings.json"],
+        ..Configs::NONE
+    },
     hook: Some(Hook {
         id: "claude-stop",
         files: &[SETTINGS, ".claude/settings.local.json"],
-        install: Install::Merge { event: "Stop", timeout: 30 },
-        guard: Guard::Flag,
-        caveat: Some("It runs once the folder is trusted, and only when Claude Code is started in the project's root."),
+        install: Install::Merge {
+            event: "Stop",
+            timeout: 30,
+        },
+        loop_breaker: LoopBreaker::Flag,
+        caveat: Some(
+            "It runs once the folder is trusted, and only when Claude Code is started in the project's root.",
+        ),
         project_variable: Some("CLAUDE_PROJECT_DIR"),
         also_runs: None,
     }),
@@ -91,17 +110,33 @@ impl Host for Claude {
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
         let rules_in = |folder: &RelPath| {
-            start.pages(folder, ".md").into_iter().map(|(path, page)| (path, page.list("paths").is_some()))
+            start
+                .pages(folder, ".md")
+                .into_iter()
+                .map(|(path, page)| (path, page.list("paths").is_some()))
         };
-        let personal = start.personal(&FACTS, "CLAUDE.md").map(|path| (path, false));
-        for (path, is_scoped) in personal.into_iter().chain(start.personal(&FACTS, "rules").iter().flat_map(rules_in)) {
+        let personal = start
+            .personal(&FACTS, "CLAUDE.md")
+            .map(|path| (path, false));
+        for (path, is_scoped) in personal
+            .into_iter()
+            .chain(start.personal(&FACTS, "rules").iter().flat_map(rules_in))
+        {
             load_file(context, &path, is_scoped, &RelPath::ROOT);
         }
         let folders = start.all_parents();
-        let own = folders.iter().flat_map(|folder| FACTS.instructions.own.iter().map(|name| folder.child(name)));
+        let own = folders
+            .iter()
+            .flat_map(|folder| FACTS.instructions.own.iter().map(|name| folder.child(name)));
         let candidates = own.chain(folders.iter().map(|folder| folder.child(LOCAL_FILE)));
-        let hider = candidates.into_iter().find(|path| !context.has(path) && has_words(context, path));
-        let fallbacks: &[&str] = if hider.is_some() { &[] } else { &[BASELINE_FILE, ".claude/AGENTS.md"] };
+        let hider = candidates
+            .into_iter()
+            .find(|path| !context.has(path) && has_words(context, path));
+        let fallbacks: &[&str] = if hider.is_some() {
+            &[]
+        } else {
+            &[BASELINE_FILE, ".claude/AGENTS.md"]
+        };
         for folder in &folders {
             let unscoped = |name: &&str| (folder.child(name), false);
             let own = FACTS.instructions.own.iter().map(unscoped);
@@ -111,16 +146,26 @@ impl Host for Claude {
             }
         }
         let Some(hider) = hider else { return };
-        let why = if hider.name() == LOCAL_FILE { Why::Hidden } else { Why::Passed };
+        let why = if hider.name() == LOCAL_FILE {
+            Why::Hidden
+        } else {
+            Why::Passed
+        };
         for folder in &folders {
-            let reason = || format!("it is only a fallback, and {} turns that off", hider.seen_from(folder));
+            let reason = || {
+                format!(
+                    "it is only a fallback, and {} turns that off",
+                    hider.seen_from(folder)
+                )
+            };
             context.skip(&folder.child(BASELINE_FILE), why, reason);
         }
     }
 
     /// It loads nearly anything, but a skill whose front matter it cannot read gets the wrong description.
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        page.defect().filter(|_| page.syntax == front_matter::Syntax::NotUtf8)
+        page.defect()
+            .filter(|_| page.syntax == front_matter::Syntax::NotUtf8)
     }
 
     fn catalog_reader(&self) -> Option<&dyn CatalogReader> {
@@ -129,14 +174,25 @@ impl Host for Claude {
 
     /// For the payload, whose subagents have nothing but whole tools.
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let tools: Vec<&str> = TOOLS.iter().filter(|(ability, _)| agent.can(*ability)).map(|(_, name)| *name).collect();
+        let tools: Vec<&str> = TOOLS
+            .iter()
+            .filter(|(ability, _)| agent.can(*ability))
+            .map(|(_, name)| *name)
+            .collect();
         let mut yaml = vec![
             format!("name: {}", slug(&agent.name)),
             format!("description: {}", front_matter::scalar(&agent.description)),
         ];
-        yaml.extend(agent.is_restricted().then(|| format!("tools: {}", tools.join(", "))));
+        yaml.extend(
+            agent
+                .is_restricted()
+                .then(|| format!("tools: {}", tools.join(", "))),
+        );
         let text = front_matter::compose(&yaml, &agent.prompt);
-        Some(Translation { text, ..Translation::of_subagent(agent, format!("{}.md", slug(&agent.name))) })
+        Some(Translation {
+            text,
+            ..Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)))
+        })
     }
 
     /// Only reports: the file is ignored while it is broken, so mending it would turn its permissions and hooks on.
@@ -150,16 +206,31 @@ impl Host for Claude {
                 format!("{fix}; all its settings then take effect"),
             ))
         };
-        let wrong_list = ["allow", "deny", "ask"]
-            .into_iter()
-            .find(|key| json.get(&["permissions", key]).is_some_and(|v| !v.is_array()));
-        match (json.comments.first(), json.trailing_commas.first(), wrong_list) {
+        let wrong_list = ["allow", "deny", "ask"].into_iter().find(|key| {
+            json.get(&["permissions", key])
+                .is_some_and(|v| !v.is_array())
+        });
+        match (
+            json.comments.first(),
+            json.trailing_commas.first(),
+            wrong_list,
+        ) {
             _ if text.encoding != Encoding::Utf8 => ignored(1, "UTF-16", "save it as UTF-8"),
-            (Some(comment), ..) => ignored(line_at(&json.text, comment.start), "a comment", "remove the comment"),
-            (_, Some(comma), _) => ignored(line_at(&json.text, *comma), "a trailing comma", "remove the comma"),
-            (.., Some(key)) => {
-                ignored(json.line_of(&["permissions", key]), &format!("a `{key}` that is not a list"), "make it a list")
-            }
+            (Some(comment), ..) => ignored(
+                line_at(&json.text, comment.start),
+                "a comment",
+                "remove the comment",
+            ),
+            (_, Some(comma), _) => ignored(
+                line_at(&json.text, *comma),
+                "a trailing comma",
+                "remove the comma",
+            ),
+            (.., Some(key)) => ignored(
+                json.line_of(&["permissions", key]),
+                &format!("a `{key}` that is not a list"),
+                "make it a list",
+            ),
             _ => Ok(file.unchanged()),
         }
     }
@@ -167,18 +238,33 @@ impl Host for Claude {
 
 /// Comments and front matter never reach the model.
 fn has_words(context: &Context, path: &RelPath) -> bool {
-    let Some(content) = context.start.files.get(path) else { return false };
+    let Some(content) = context.start.files.get(path) else {
+        return false;
+    };
     let text = String::from_utf8_lossy(&content.bytes);
     let text = text.trim_start_matches('\u{feff}').trim_start();
     !text.is_empty()
-        && (!text.starts_with(['<', '-']) || Outline::of(text).pieces.iter().any(|piece| piece.shape != Shape::Comment))
+        && (!text.starts_with(['<', '-'])
+            || Outline::of(text)
+                .pieces
+                .iter()
+                .any(|piece| piece.shape != Shape::Comment))
 }
 
 fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &RelPath) {
     if is_scoped {
-        context.skip(path, Why::Passed, || "it is loaded once a file that matches its `paths` is read".into());
-    } else if context.start.files.get(path).is_some_and(|content| content.bytes.len() > MAX_FILE_BYTES) {
-        context.skip(path, Why::TooLarge, || "a file over 4 MiB is dropped whole".into());
+        context.skip(path, Why::Passed, || {
+            "it is loaded once a file that matches its `paths` is read".into()
+        });
+    } else if context
+        .start
+        .files
+        .get(path)
+        .is_some_and(|content| content.bytes.len() > MAX_FILE_BYTES)
+    {
+        context.skip(path, Why::TooLarge, || {
+            "a file over 4 MiB is dropped whole".into()
+        });
     } else if has_words(context, path) && context.add_once(path) {
         context.follow(&Following {
             syntax: Syntax::Prose,
@@ -193,7 +279,12 @@ fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &R
 }
 
 fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {
-    let ability = |name: &str| TOOLS.iter().find(|(_, known)| *known == name).map(|(ability, _)| *ability);
+    let ability = |name: &str| {
+        TOOLS
+            .iter()
+            .find(|(_, known)| *known == name)
+            .map(|(ability, _)| *ability)
+    };
     let tool = |word: &str| {
         let scoped = word.strip_suffix(')').and_then(|rest| rest.split_once('('));
         let (name, pattern) = scoped.unwrap_or((word, "*"));
@@ -201,30 +292,47 @@ fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {
             (Some(ability), _) if pattern == "*" => Tool::Whole(ability),
             (Some(ability), _) => Tool::Scoped(
                 ability,
-                pattern.strip_suffix(":*").map_or(pattern.to_owned(), |start| format!("{start} *")),
+                pattern
+                    .strip_suffix(":*")
+                    .map_or(pattern.to_owned(), |start| format!("{start} *")),
             ),
             (_, Some(rest)) => {
                 let (server, tool) = rest.split_once("__").unwrap_or((rest, "*"));
-                Tool::Mcp { server: server.to_owned(), tool: (tool != "*").then(|| tool.to_owned()) }
+                Tool::Mcp {
+                    server: server.to_owned(),
+                    tool: (tool != "*").then(|| tool.to_owned()),
+                }
             }
             _ => Tool::Other(word.to_owned()),
         }
     };
     let items = page.list(key)?;
-    let words: Vec<&str> = items.iter().flat_map(|item| split_outside_brackets(item, char::is_whitespace)).collect();
+    let words: Vec<&str> = items
+        .iter()
+        .flat_map(|item| split_outside_brackets(item, char::is_whitespace))
+        .collect();
     (!words.contains(&"*")).then(|| words.into_iter().map(tool).collect())
 }
 
 /// The keys that are not carried over: those that do not restrict, and those that do.
 fn other_keys(page: &Page, carried: &[&str], limits: &[&str]) -> (Vec<String>, Vec<String>) {
-    let is_default = |key: &String| matches!(page.string(key).as_deref(), Some("inherit" | "default"));
-    let others = page.fields.keys().filter(|key| !carried.contains(&key.as_str()) && !is_default(key));
-    others.cloned().partition(|key| !limits.contains(&key.as_str()))
+    let is_default =
+        |key: &String| matches!(page.string(key).as_deref(), Some("inherit" | "default"));
+    let others = page
+        .fields
+        .keys()
+        .filter(|key| !carried.contains(&key.as_str()) && !is_default(key));
+    others
+        .cloned()
+        .partition(|key| !limits.contains(&key.as_str()))
 }
 
 impl CatalogReader for Claude {
     fn subagent(&self, page: &Page) -> Result<Subagent, Problem> {
-        if let Some((line, cause)) = page.defect().or_else(|| skills::lacks(page, &["name", "description"])) {
+        if let Some((line, cause)) = page
+            .defect()
+            .or_else(|| skills::lacks(page, &["name", "description"]))
+        {
             return Err(Problem::new(
                 line,
                 cause,
@@ -232,14 +340,25 @@ impl CatalogReader for Claude {
             ));
         }
         let mut denied = read_tools(page, "disallowedTools").unwrap_or_default();
-        let mut carried = vec!["name", "description", "tools", "disallowedTools", "maxTurns"];
+        let mut carried = vec![
+            "name",
+            "description",
+            "tools",
+            "disallowedTools",
+            "maxTurns",
+        ];
         let mode = page.string("permissionMode");
         if mode.as_deref() == Some("plan") {
             denied.extend([Ability::Edit, Ability::Write, Ability::Shell].map(Tool::Whole));
             carried.push("permissionMode");
         }
-        let mode_limits = if mode.as_deref() == Some("dontAsk") { "permissionMode" } else { "" };
-        let (other_keys, other_limits) = other_keys(page, &carried, &["hooks", "isolation", mode_limits]);
+        let mode_limits = if mode.as_deref() == Some("dontAsk") {
+            "permissionMode"
+        } else {
+            ""
+        };
+        let (other_keys, other_limits) =
+            other_keys(page, &carried, &["hooks", "isolation", mode_limits]);
         Ok(Subagent {
             name: page.string("name").unwrap_or_default(),
             description: page.string("description").unwrap_or_default(),
@@ -253,16 +372,32 @@ impl CatalogReader for Claude {
     }
 
     fn command(&self, name: &str, page: &Page) -> Result<Command, Problem> {
-        let is_plain_prompt = matches!(page.syntax, front_matter::Syntax::Absent | front_matter::Syntax::NotFirst);
+        let is_plain_prompt = matches!(
+            page.syntax,
+            front_matter::Syntax::Absent | front_matter::Syntax::NotFirst
+        );
         match page.defect().filter(|_| !is_plain_prompt) {
             Some((line, cause)) => Err(Problem::new(line, cause, "correct the front matter")),
-            None if page.body().trim().is_empty() => {
-                Err(Problem::new(1, "it has no prompt", "write one, or delete the file"))
-            }
+            None if page.body().trim().is_empty() => Err(Problem::new(
+                1,
+                "it has no prompt",
+                "write one, or delete the file",
+            )),
             None => {
-                let (other_keys, other_limits) = other_keys(page, &["description"], &["disallowed-tools", "hooks"]);
-                let (name, description, prompt) = (name.to_owned(), page.string("description"), page.body().to_owned());
-                Ok(Command { name, description, prompt, other_keys, other_limits })
+                let (other_keys, other_limits) =
+                    other_keys(page, &["description"], &["disallowed-tools", "hooks"]);
+                let (name, description, prompt) = (
+                    name.to_owned(),
+                    page.string("description"),
+                    page.body().to_owned(),
+                );
+                Ok(Command {
+                    name,
+                    description,
+                    prompt,
+                    other_keys,
+                    other_limits,
+                })
             }
         }
     }
@@ -274,15 +409,28 @@ impl CatalogReader for Claude {
 
     fn server_policy(&self, name: &str, entry: &Value, settings: &Value) -> ServerPolicy {
         let strings = |list: &Value| -> Vec<String> {
-            list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
+            list.as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .map(str::to_owned)
+                .collect()
         };
         let (whole, prefix) = (format!("mcp__{name}"), format!("mcp__{name}__"));
         let mut denied_tools = strings(&settings["permissions"]["deny"]);
         let is_off = entry["disabled"] == true
-            || strings(&settings["disabledMcpjsonServers"]).iter().any(|off| off == name)
-            || denied_tools.iter().any(|rule| *rule == whole || rule.strip_prefix(&prefix) == Some("*"));
+            || strings(&settings["disabledMcpjsonServers"])
+                .iter()
+                .any(|off| off == name)
+            || denied_tools
+                .iter()
+                .any(|rule| *rule == whole || rule.strip_prefix(&prefix) == Some("*"));
         denied_tools.retain(|rule| rule.starts_with(&prefix));
-        if is_off { ServerPolicy::Off } else { ServerPolicy::On { denied_tools } }
+        if is_off {
+            ServerPolicy::Off
+        } else {
+            ServerPolicy::On { denied_tools }
+        }
     }
 
     fn server(&self, name: &str, entry: &Value) -> Result<Server, String> {
@@ -293,28 +441,53 @@ impl CatalogReader for Claude {
         };
         let pairs = |key: &str| match &entry[key] {
             Value::Null => Ok(Vec::new()),
-            Value::Object(map) => map.iter().map(|(name, value)| Ok((name.clone(), scalar(value)?))).collect(),
+            Value::Object(map) => map
+                .iter()
+                .map(|(name, value)| Ok((name.clone(), scalar(value)?)))
+                .collect(),
             _ => Err(format!("its `{key}` is not an object")),
         };
         let args = match &entry["args"] {
             Value::Null => Vec::new(),
-            args => args.as_array().ok_or("its `args` is not a list")?.iter().map(scalar).collect::<Result<_, _>>()?,
+            args => args
+                .as_array()
+                .ok_or("its `args` is not a list")?
+                .iter()
+                .map(scalar)
+                .collect::<Result<_, _>>()?,
         };
-        let transport = match (entry["type"].as_str(), entry["command"].as_str(), entry["url"].as_str()) {
-            (None | Some("stdio"), Some(command), _) => {
-                Transport::Stdio { command: command.to_owned(), args, env: pairs("env")? }
-            }
+        let transport = match (
+            entry["type"].as_str(),
+            entry["command"].as_str(),
+            entry["url"].as_str(),
+        ) {
+            (None | Some("stdio"), Some(command), _) => Transport::Stdio {
+                command: command.to_owned(),
+                args,
+                env: pairs("env")?,
+            },
             (kind @ (None | Some("http" | "streamable-http" | "sse")), _, Some(url)) => {
-                Transport::Http { url: url.to_owned(), headers: pairs("headers")?, sse: kind == Some("sse") }
+                Transport::Http {
+                    url: url.to_owned(),
+                    headers: pairs("headers")?,
+                    sse: kind == Some("sse"),
+                }
             }
-            _ => return Err("it has neither a `command` for stdio nor a `url` for http or sse".into()),
+            _ => {
+                return Err(
+                    "it has neither a `command` for stdio nor a `url` for http or sse".into(),
+                );
+            }
         };
         let carried = ["type", "command", "args", "env", "url", "headers"];
         let keys = entry.as_object().into_iter().flat_map(|map| map.keys());
         Ok(Server {
             name: name.to_owned(),
             transport,
-            other_keys: keys.filter(|key| !carried.contains(&key.as_str())).cloned().collect(),
+            other_keys: keys
+                .filter(|key| !carried.contains(&key.as_str()))
+                .cloned()
+                .collect(),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Codex CLI. What it reads is the neutral baseline.
 
+mod config;
 mod duplicates;
 mod keys;
 mod managed;
@@ -38,18 +39,31 @@ static FACTS: Facts = Facts {
     ],
     own_paths: &[".codex", OVERRIDE],
     home: ("CODEX_HOME", ".codex"),
-    instructions: Instructions { unread: &[".codex/AGENTS.md"], budget: Some(BUDGET), ..Instructions::BASE },
+    instructions: Instructions {
+        unread: &[".codex/AGENTS.md"],
+        budget: Some(BUDGET),
+        ..Instructions::BASE
+    },
     skills: Skills {
         folders: &[BASELINE_SKILLS, ".codex/skills"],
         personal: &["~/.agents/skills", "skills"],
         nested: true,
         inside_skills: true,
         follows_file_links: false,
-        manual: Some(Manual::Policy { file: "agents/openai.yaml", table: "policy", key: "allow_implicit_invocation" }),
+        manual: Some(Manual::Policy {
+            file: "agents/openai.yaml",
+            table: "policy",
+            key: "allow_implicit_invocation",
+        }),
         duplicates: Duplicates::AllListed,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".codex/agents", alias: "", personal: "agents", extension: "toml" }),
+    subagents: Some(EntryFolder {
+        folder: ".codex/agents",
+        alias: "",
+        personal: "agents",
+        extension: "toml",
+    }),
     settings: Some(Settings {
         files: &[CONFIG],
         format: Format::Toml,
@@ -65,8 +79,11 @@ static FACTS: Facts = Facts {
     hook: Some(Hook {
         id: "codex-stop",
         files: &[".codex/hooks.json", CONFIG],
-        install: Install::Merge { event: "Stop", timeout: 30 },
-        guard: Guard::Flag,
+        install: Install::Merge {
+            event: "Stop",
+            timeout: 30,
+        },
+        loop_breaker: LoopBreaker::Flag,
         caveat: Some(
             "Trust the project in Codex, then trust this hook under /hooks. Until then Codex skips it and says nothing.",
         ),
@@ -93,62 +110,116 @@ impl Host for Codex {
             .any(|path| context.add(&path));
         let first = context.files.len();
         let folders = start.repository_parents();
-        let personal = start.personal(&FACTS, "config.toml").and_then(|path| toml::parse(&start.text(&path)?).ok());
-        let trust = personal.as_ref().and_then(|config| trust_level(&start, config, &folders));
+        let personal = start
+            .personal(&FACTS, "config.toml")
+            .and_then(|path| toml::parse(&start.text(&path)?).ok());
+        let trust = personal
+            .as_ref()
+            .and_then(|config| trust_level(&start, config, &folders));
         if trust == Some("untrusted") {
             let reason = || "your config marks this project as untrusted".to_owned();
-            return folders.iter().for_each(|folder| context.skip(&folder.child(BASELINE_FILE), Why::Hidden, reason));
+            return folders.iter().for_each(|folder| {
+                context.skip(&folder.child(BASELINE_FILE), Why::Hidden, reason)
+            });
         }
         // Without a user to ask, the project counts as trusted.
         let is_trusted = start.env.is_none() || trust == Some("trusted");
-        let layers: Vec<Value> =
-            personal.into_iter().chain(project_layers(&start, if is_trusted { &folders } else { &[] })).collect();
+        let layers: Vec<Value> = personal
+            .into_iter()
+            .chain(project_layers(
+                &start,
+                if is_trusted { &folders } else { &[] },
+            ))
+            .collect();
         let setting = |key: &str| layers.iter().rev().find_map(|layer| layer.get(key));
-        let fallbacks = setting("project_doc_fallback_filenames").and_then(Value::as_array).into_iter().flatten();
-        let names: Vec<&str> =
-            [OVERRIDE, BASELINE_FILE].into_iter().chain(fallbacks.filter_map(Value::as_str)).collect();
+        let fallbacks = setting("project_doc_fallback_filenames")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        let names: Vec<&str> = [OVERRIDE, BASELINE_FILE]
+            .into_iter()
+            .chain(fallbacks.filter_map(Value::as_str))
+            .collect();
         for folder in &folders {
-            let mut present =
-                names.iter().filter_map(|name| folder.join(name)).filter(|path| start.files.is_file(path));
-            let Some(chosen) = present.next() else { continue };
+            let mut present = names
+                .iter()
+                .filter_map(|name| folder.join(name))
+                .filter(|path| start.files.is_file(path));
+            let Some(chosen) = present.next() else {
+                continue;
+            };
             context.add(&chosen);
             for other in present {
-                let why = if other.name() == BASELINE_FILE { Why::Hidden } else { Why::Passed };
+                let why = if other.name() == BASELINE_FILE {
+                    Why::Hidden
+                } else {
+                    Why::Passed
+                };
                 context.skip(&other, why, || format!("{} takes its place", chosen.name()));
             }
         }
         context.cut_to(
-            setting("project_doc_max_bytes").and_then(Value::as_u64).map_or(BUDGET, |bytes| bytes as usize),
+            setting("project_doc_max_bytes")
+                .and_then(Value::as_u64)
+                .map_or(BUDGET, |bytes| bytes as usize),
             first,
         );
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        let too_long = page.string("name").is_some_and(|name| name.chars().count() > 64);
-        (page.bom.then(|| (1, "a byte order mark stands before its front matter".to_owned())))
-            .or_else(|| page.defect())
-            .or_else(|| skills::lacks(page, &["description"]))
-            .or_else(|| too_long.then(|| (page.line_of("name"), "its name is longer than 64 characters".to_owned())))
+        let too_long = page
+            .string("name")
+            .is_some_and(|name| name.chars().count() > 64);
+        (page.bom.then(|| {
+            (
+                1,
+                "a byte order mark stands before its front matter".to_owned(),
+            )
+        }))
+        .or_else(|| page.defect())
+        .or_else(|| skills::lacks(page, &["description"]))
+        .or_else(|| {
+            too_long.then(|| {
+                (
+                    page.line_of("name"),
+                    "its name is longer than 64 characters".to_owned(),
+                )
+            })
+        })
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let mut translation = Translation::of_subagent(agent, format!("{}.toml", slug(&agent.name)));
+        let mut translation =
+            Translation::of_subagent(agent, format!("{}.toml", slug(&agent.name)));
         let sandbox = agent.is_read_only().then_some("read-only");
         let head = [
             ("name", slug(&agent.name).into()),
             ("description", agent.description.as_str().into()),
             ("sandbox_mode", sandbox.into()),
         ];
-        let prompt = trim_blank_lines(if agent.prompt.trim().is_empty() { &agent.description } else { &agent.prompt });
-        translation.text =
-            format!("{}developer_instructions = {}\n", toml::pairs(&object(head)), toml::spell(&prompt.into()));
-        translation.loosened.extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
+        let prompt = trim_blank_lines(if agent.prompt.trim().is_empty() {
+            &agent.description
+        } else {
+            &agent.prompt
+        });
+        translation.text = format!(
+            "{}developer_instructions = {}\n",
+            toml::pairs(&object(head)),
+            toml::spell(&prompt.into())
+        );
+        translation
+            .loosened
+            .extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
         // The documented key is written all the same: https://github.com/openai/codex/issues/45482
         let tools = match sandbox {
-            Some(_) => "its read-only limit (Codex gives it the parent's sandbox, whatever `sandbox_mode` says)",
+            Some(_) => {
+                "its read-only limit (Codex gives it the parent's sandbox, whatever `sandbox_mode` says)"
+            }
             None => "its list of tools",
         };
-        translation.loosened.extend(agent.is_restricted().then(|| tools.to_owned()));
+        translation
+            .loosened
+            .extend(agent.is_restricted().then(|| tools.to_owned()));
         Some(translation)
     }
 
@@ -156,8 +227,14 @@ impl Host for Codex {
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
         let mut whole_variable = |text: &str| {
-            let variable = variables(text).into_iter().find(|variable| variable.spelled == text)?;
-            lost.extend(variable.default.map(|_| format!("the default of {}", variable.name)));
+            let variable = variables(text)
+                .into_iter()
+                .find(|variable| variable.spelled == text)?;
+            lost.extend(
+                variable
+                    .default
+                    .map(|_| format!("the default of {}", variable.name)),
+            );
             Some(variable.name.to_owned())
         };
         let literal = |text: &String| match variables(text).first() {
@@ -167,7 +244,12 @@ impl Host for Codex {
             )),
             None => Ok(Value::from(text.as_str())),
         };
-        if server.name.is_empty() || !server.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        if server.name.is_empty()
+            || !server
+                .name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
             return Err("Codex takes only letters, digits, `-` and `_` in a server's name".into());
         }
         let (mut fixed, mut passed) = (serde_json::Map::new(), serde_json::Map::new());
@@ -179,15 +261,24 @@ impl Host for Codex {
                         None => fixed.insert(name.clone(), literal(value)?),
                     };
                 }
-                let (args, passed) =
-                    (args.iter().map(literal).collect::<Result<_, _>>()?, passed.keys().cloned().collect());
-                object([("command", literal(command)?), ("args", args), ("env", fixed.into()), ("env_vars", passed)])
+                let (args, passed) = (
+                    args.iter().map(literal).collect::<Result<_, _>>()?,
+                    passed.keys().cloned().collect(),
+                );
+                object([
+                    ("command", literal(command)?),
+                    ("args", args),
+                    ("env", fixed.into()),
+                    ("env_vars", passed),
+                ])
             }
             Transport::Http { sse: true, .. } => return Err("Codex has no SSE transport".into()),
             Transport::Http { url, headers, .. } => {
                 let mut token = None;
                 for (name, value) in headers {
-                    let bearer = value.strip_prefix("Bearer ").filter(|_| name.eq_ignore_ascii_case("authorization"));
+                    let bearer = value
+                        .strip_prefix("Bearer ")
+                        .filter(|_| name.eq_ignore_ascii_case("authorization"));
                     match whole_variable(bearer.unwrap_or(value)) {
                         Some(variable) if bearer.is_some() => token = Some(variable),
                         Some(variable) => _ = passed.insert(name.clone(), variable.into()),
@@ -206,21 +297,36 @@ impl Host for Codex {
     }
 
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
-        if file.name.ends_with(".json") { repair::check_hooks_file(file) } else { repair::mend(file) }
+        if file.name.ends_with(".json") {
+            repair::check_hooks_file(file)
+        } else {
+            repair::mend(file)
+        }
     }
 }
 
 /// What the user's config says of the innermost of `folders` that it names.
 fn trust_level<'a>(start: &Start, config: &'a Value, folders: &[RelPath]) -> Option<&'a str> {
     let key = |folder: &RelPath| folder.under(start.files.tree.root()).display().to_string();
-    folders.iter().rev().find_map(|folder| config["projects"][key(folder)]["trust_level"].as_str())
+    folders
+        .iter()
+        .rev()
+        .find_map(|folder| config["projects"][key(folder)]["trust_level"].as_str())
 }
 
 fn project_layers(start: &Start, folders: &[RelPath]) -> Vec<Value> {
     // Only two settings matter here, and most files have neither.
     let is_relevant = |path: &RelPath| {
-        start.files.get(path).is_some_and(|file| memchr::memmem::find(&file.bytes, b"project_doc_").is_some())
+        start
+            .files
+            .get(path)
+            .is_some_and(|file| memchr::memmem::find(&file.bytes, b"project_doc_").is_some())
     };
-    let paths = folders.iter().map(|folder| folder.child(CONFIG)).filter(is_relevant);
-    paths.filter_map(|path| toml::parse(&start.text(&path)?).ok()).collect()
+    let paths = folders
+        .iter()
+        .map(|folder| folder.child(CONFIG))
+        .filter(is_relevant);
+    paths
+        .filter_map(|path| toml::parse(&start.text(&path)?).ok())
+        .collect()
 }

@@ -25,7 +25,11 @@ pub struct Start<'a> {
 impl Start<'_> {
     /// Every folder down to the start, outermost first.
     pub fn all_parents(&self) -> Vec<RelPath> {
-        self.folder.lineage().into_iter().filter(|folder| folder.inside(self.ceiling.as_str()).is_some()).collect()
+        self.folder
+            .ancestors()
+            .into_iter()
+            .filter(|folder| folder.inside(self.ceiling.as_str()).is_some())
+            .collect()
     }
 
     /// The same from the top of the repository. Outside one, only the start folder.
@@ -41,7 +45,10 @@ impl Start<'_> {
 
     pub fn personal(&self, facts: &Facts, path: &str) -> Option<RelPath> {
         let path = facts.personal_path(self.env?, path)?;
-        RelPath::below(self.files.tree.root(), &real_path(path.parent()?).ok()?.join(path.file_name()?))
+        RelPath::below(
+            self.files.tree.root(),
+            &real_path(path.parent()?).ok()?.join(path.file_name()?),
+        )
     }
 
     pub fn text(&self, path: &RelPath) -> Option<String> {
@@ -54,9 +61,20 @@ impl Start<'_> {
 
     /// The pages below `folder` whose names end in `ending`.
     pub fn pages(&self, folder: &RelPath, ending: &str) -> Vec<(RelPath, Page)> {
-        let paths =
-            self.files.files_below(folder).into_iter().filter(|name| name.ends_with(ending)).map(|n| folder.child(&n));
-        paths.filter_map(|path| self.files.get(&path).map(|content| (path, Page::parse(&content.bytes)))).collect()
+        let paths = self
+            .files
+            .files_below(folder)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|name| name.ends_with(ending))
+            .map(|n| folder.child(&n));
+        paths
+            .filter_map(|path| {
+                self.files
+                    .get(&path)
+                    .map(|content| (path, Page::parse(&content.bytes)))
+            })
+            .collect()
     }
 }
 
@@ -115,21 +133,37 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(start: Start<'a>) -> Self {
-        Self { start, files: Vec::new(), skipped: Vec::new(), budget: None }
+        Self {
+            start,
+            files: Vec::new(),
+            skipped: Vec::new(),
+            budget: None,
+        }
     }
 
     pub fn has(&self, path: &RelPath) -> bool {
-        self.start.files.resolve(path).is_ok_and(|real| self.files.iter().any(|file| file.real == real))
+        self.start
+            .files
+            .resolve(path)
+            .is_ok_and(|real| self.files.iter().any(|file| file.real == real))
     }
 
     /// Loads a file, if there is one and it has any text. Says whether it did.
     pub fn add(&mut self, path: &RelPath) -> bool {
         let files = self.start.files;
-        let Some(content) = files.get(path).filter(|_| self.files.len() < MAX_FILES) else { return false };
+        let Some(content) = files.get(path).filter(|_| self.files.len() < MAX_FILES) else {
+            return false;
+        };
         let (bytes, real) = (content.bytes, files.resolve(path).unwrap_or_default());
         let has_text = !bytes.trim_ascii().is_empty();
         if has_text {
-            self.files.push(Loaded { path: path.clone(), real, loaded_bytes: bytes.len(), bytes, imported_by: None });
+            self.files.push(Loaded {
+                path: path.clone(),
+                real,
+                loaded_bytes: bytes.len(),
+                bytes,
+                imported_by: None,
+            });
         }
         has_text
     }
@@ -141,7 +175,12 @@ impl<'a> Context<'a> {
     /// Records that a file is not loaded, if it exists.
     pub fn skip(&mut self, path: &RelPath, why: Why, reason: impl FnOnce() -> String) {
         if self.start.files.is_file(path) && !self.has(path) {
-            self.skipped.push(Skipped { path: path.clone(), line: None, why, reason: reason() });
+            self.skipped.push(Skipped {
+                path: path.clone(),
+                line: None,
+                why,
+                reason: reason(),
+            });
         }
     }
 
@@ -151,41 +190,66 @@ impl<'a> Context<'a> {
     }
 
     fn follow_from(&mut self, rules: &Following, trail: &mut Vec<RelPath>, first: usize) {
-        let Some(last) = self.files.last().filter(|file| file.bytes.contains(&b'@')) else { return };
+        let Some(last) = self.files.last().filter(|file| file.bytes.contains(&b'@')) else {
+            return;
+        };
         let (importer, real, bytes) = (last.path.clone(), last.real.clone(), last.bytes.clone());
         let is_through_link = rules.through_links.is_some_and(|hops| trail.len() >= hops);
-        let folder = if is_through_link { real.parent() } else { importer.parent() };
+        let folder = if is_through_link {
+            real.parent()
+        } else {
+            importer.parent()
+        };
         let text = Text::lf_of(&bytes).unwrap_or_default();
         trail.push(real);
         let mut counted = (0, 1);
         for import in imports::find_in(&text, rules.syntax) {
-            counted = (import.range.start, counted.1 + line_at(&text[counted.0..], import.range.start - counted.0) - 1);
-            let target =
-                self.locate(&folder, &import.path).filter(|path| self.start.files.node(path) == Some(Node::File));
-            let real = target.as_ref().and_then(|path| self.start.files.resolve(path).ok());
+            counted = (
+                import.range.start,
+                counted.1 + line_at(&text[counted.0..], import.range.start - counted.0) - 1,
+            );
+            let target = self
+                .locate(&folder, &import.path)
+                .filter(|path| self.start.files.node(path) == Some(Node::File));
+            let real = target
+                .as_ref()
+                .and_then(|path| self.start.files.resolve(path).ok());
             let is_repeat = |real: &RelPath| {
-                trail.contains(real) || !rules.repeats && self.files[first..].iter().any(|f| f.real == *real)
+                trail.contains(real)
+                    || !rules.repeats && self.files[first..].iter().any(|f| f.real == *real)
             };
             let (why, reason) = match (target, real) {
                 (Some(_), Some(real)) if is_repeat(&real) => continue,
-                (Some(_), Some(real)) if real.inside(rules.within.as_str()).is_none() => {
-                    (Why::Passed, "it lies outside the folder that the host trusts from here")
+                (Some(_), Some(real)) if real.inside(rules.within.as_str()).is_none() => (
+                    Why::Passed,
+                    "it lies outside the folder that the host trusts from here",
+                ),
+                (Some(_), _) if trail.len() > rules.hops => {
+                    (Why::Passed, "the chain of imports is too long")
                 }
-                (Some(_), _) if trail.len() > rules.hops => (Why::Passed, "the chain of imports is too long"),
                 (Some(target), _) => {
                     if self.add(&target) {
-                        self.files.last_mut().into_iter().for_each(|file| file.imported_by = Some(importer.clone()));
+                        self.files
+                            .last_mut()
+                            .into_iter()
+                            .for_each(|file| file.imported_by = Some(importer.clone()));
                         self.follow_from(rules, trail, first);
                     }
                     continue;
                 }
-                _ if rules.syntax == Syntax::Bare => {
-                    (Why::Mangled, "it is no file, so the host puts an error in its place")
-                }
+                _ if rules.syntax == Syntax::Bare => (
+                    Why::Mangled,
+                    "it is no file, so the host puts an error in its place",
+                ),
                 _ => continue,
             };
             let reason = format!("@{} is not loaded: {reason}", import.path);
-            self.skipped.push(Skipped { path: importer.clone(), line: Some(counted.1), why, reason });
+            self.skipped.push(Skipped {
+                path: importer.clone(),
+                line: Some(counted.1),
+                why,
+                reason,
+            });
         }
         trail.pop();
     }
@@ -212,14 +276,31 @@ impl<'a> Context<'a> {
     /// For a host that is only a row of data.
     pub fn load_by_facts(&mut self, facts: &Facts) {
         let (rules, top) = (&facts.instructions, self.start.project().clone());
-        if let Some(first) = rules.first_of.iter().find(|name| self.start.files.is_file(&top.child(name))) {
+        if let Some(first) = rules
+            .first_of
+            .iter()
+            .find(|name| self.start.files.is_file(&top.child(name)))
+        {
             self.add(&top.child(first));
-            if rules.first_of.iter().take_while(|name| **name != BASELINE_FILE).any(|name| name == first) {
-                self.skip(&top.child(BASELINE_FILE), Why::Hidden, || format!("{first} takes its place"));
+            if rules
+                .first_of
+                .iter()
+                .take_while(|name| **name != BASELINE_FILE)
+                .any(|name| name == first)
+            {
+                self.skip(&top.child(BASELINE_FILE), Why::Hidden, || {
+                    format!("{first} takes its place")
+                });
             }
             return;
         }
-        let following = Following { syntax: rules.imports, hops: 5, within: &top, repeats: false, through_links: None };
+        let following = Following {
+            syntax: rules.imports,
+            hops: 5,
+            within: &top,
+            repeats: false,
+            through_links: None,
+        };
         for folder in self.start.repository_parents() {
             for name in rules.beside.iter().chain(facts.reads()) {
                 if self.add_once(&folder.child(name)) {

@@ -1,58 +1,56 @@
 //! What every host must do. A new host is tested by being in the registry.
 
-use super::context::Start;
 use super::*;
-use crate::disk::{Draft, Order, Tree};
+
 use crate::model::{Ability, Env, RelPath, Tool, Transport};
 use crate::patch::properties::{TOML, settings, text_of};
 use crate::patch::toml;
 use proptest::prelude::*;
 
+const MENDABLE: &[&str] = &[
+    "model_provider = “openai”\n",
+    "[features]\nmodel = 'm'\n",
+    "[tui]\nanimations = \"true\"\n",
+    "[mcp_servers.a]\ncommand = 'a'\n[mcp_servers.a]\ncommand = 'a'\n",
+];
 const AWKWARD: &str = "Say: \"no\" # 'never'\n\\ '''\"\"\"";
 
 #[test]
 fn ids_are_unique_and_each_marker_detects_its_host() {
     let hosts = registry();
     for facts in hosts.iter().map(|host| host.facts()) {
-        assert_eq!(hosts.iter().filter(|other| other.facts().id == facts.id).count(), 1);
-        assert!(
-            !facts.name.is_empty() && !facts.program.is_empty() && facts.id.chars().all(|c| c.is_ascii_lowercase())
+        assert_eq!(
+            hosts
+                .iter()
+                .filter(|other| other.facts().id == facts.id)
+                .count(),
+            1
         );
-        assert!(facts.own_paths.iter().all(|path| RelPath::parse(path).is_some_and(|parsed| parsed.as_str() == *path)));
-        for (name, value) in facts.markers.iter().map(|marker| marker.split_once('=').unwrap_or((marker, "1"))) {
+        assert!(
+            !facts.name.is_empty()
+                && !facts.program.is_empty()
+                && facts.id.chars().all(|c| c.is_ascii_lowercase())
+        );
+        assert!(
+            facts
+                .own_paths
+                .iter()
+                .all(|path| RelPath::parse(path).is_some_and(|parsed| parsed.as_str() == *path))
+        );
+        for (name, value) in facts
+            .markers
+            .iter()
+            .map(|marker| marker.split_once('=').unwrap_or((marker, "1")))
+        {
             let env = Env::new([(name.into(), value.into())]);
-            assert_eq!(detect(&hosts, None, None, &env, |_| false).host.map(|host| host.facts().id), Some(facts.id));
+            assert_eq!(
+                detect(&hosts, None, None, &env, |_| false)
+                    .host
+                    .map(|host| host.facts().id),
+                Some(facts.id)
+            );
             assert!(is_run_by_an_agent(&hosts, &env));
         }
-    }
-}
-
-#[test]
-fn each_host_loads_the_file_and_the_skills_that_its_profile_writes() {
-    let folder = tempfile::tempdir().unwrap();
-    let tree = Tree::new(folder.path(), &Env::default());
-    for host in registry() {
-        let (facts, mut files) = (host.facts(), Draft::new(&tree));
-        let skill = RelPath::known(facts.skill_copies().unwrap_or(BASELINE_SKILLS)).child("s/SKILL.md");
-        files.write(&RelPath::known(facts.reads()[0]), "Text.\n", Order::Source, "").unwrap();
-        files.write(&skill, "---\nname: s\ndescription: d\n---\n", Order::Source, "").unwrap();
-        let start = Start {
-            files: &files,
-            folder: RelPath::ROOT,
-            repository: Some(RelPath::ROOT),
-            ceiling: RelPath::ROOT,
-            env: None,
-        };
-        let mut context = Context::new(start.clone());
-        host.load(&mut context);
-        assert_eq!(
-            context.files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(),
-            facts.reads()[..1],
-            "{}",
-            facts.id
-        );
-        let offered = skills::find(host, &start).iter().filter(|skill| skill.fate == skills::Fate::Offered).count();
-        assert_eq!(offered, usize::from(!facts.skills.folders.is_empty()), "{}", facts.id);
     }
 }
 
@@ -73,9 +71,19 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
         ..Command::default()
     };
     for host in registry() {
-        assert_eq!(host.write_subagent(&agent).is_some(), host.facts().subagents.is_some());
-        for Translation { file, text, loosened, .. } in
-            host.write_subagent(&agent).into_iter().chain(host.write_command(&command))
+        assert_eq!(
+            host.write_subagent(&agent).is_some(),
+            host.facts().subagents.is_some()
+        );
+        for Translation {
+            file,
+            text,
+            loosened,
+            ..
+        } in host
+            .write_subagent(&agent)
+            .into_iter()
+            .chain(host.write_command(&command))
         {
             let page = Page::parse(text.as_bytes());
             let description = if file.ends_with(".toml") {
@@ -86,28 +94,58 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
             assert_eq!(description, AWKWARD, "{text}");
             assert!(!file.contains("..") && host.is_stopped_by_subagent(&page).is_none());
             let is_a_subagent = !file.starts_with("ns/");
-            let keeps_its_limits = !is_a_subagent || ["tools:", "permission:"].iter().any(|key| text.contains(key));
+            let keeps_its_limits = !is_a_subagent
+                || ["tools:", "permission:"]
+                    .iter()
+                    .any(|key| text.contains(key));
             assert_eq!(loosened.is_empty(), keeps_its_limits, "{text}");
-            let granted = text.lines().filter(|line| !line.ends_with(": deny")).collect::<String>().to_lowercase();
-            assert!(!["write", "edit", "replace"].iter().any(|tool| granted.contains(tool)), "{text}");
+            let granted = text
+                .lines()
+                .filter(|line| !line.ends_with(": deny"))
+                .collect::<String>()
+                .to_lowercase();
+            assert!(
+                !["write", "edit", "replace"]
+                    .iter()
+                    .any(|tool| granted.contains(tool)),
+                "{text}"
+            );
         }
     }
 }
 
 #[test]
 fn a_servers_variable_stays_a_reference() {
-    let transport =
-        Transport::Stdio { command: "run".into(), args: Vec::new(), env: vec![("TOKEN".into(), "${TOKEN}".into())] };
-    let server = Server { name: "s".into(), transport, other_keys: Vec::new() };
-    for host in registry().into_iter().filter(|host| !host.facts().reads_catalog) {
-        let has_servers = host.facts().settings.as_ref().is_some_and(|settings| settings.servers_key.is_some());
-        assert_eq!(host.write_server(&server).is_ok_and(|(entry, _)| entry.to_string().contains("TOKEN")), has_servers);
+    let transport = Transport::Stdio {
+        command: "run".into(),
+        args: Vec::new(),
+        env: vec![("TOKEN".into(), "${TOKEN}".into())],
+    };
+    let server = Server {
+        name: "s".into(),
+        transport,
+        other_keys: Vec::new(),
+    };
+    for host in registry()
+        .into_iter()
+        .filter(|host| !host.facts().reads_catalog)
+    {
+        let has_servers = host
+            .facts()
+            .settings
+            .as_ref()
+            .is_some_and(|settings| settings.servers_key.is_some());
+        assert_eq!(
+            host.write_server(&server)
+                .is_ok_and(|(entry, _)| entry.to_string().contains("TOKEN")),
+            has_servers
+        );
     }
 }
 
 #[test]
 fn the_neutral_prose_names_no_hosts_tools_and_stays_short() {
-    let payload = crate::plan::Payload::embedded();
+    let payload = crate::project::Payload::embedded();
     let names = [
         "claude",
         "codex",
@@ -128,12 +166,19 @@ fn the_neutral_prose_names_no_hosts_tools_and_stays_short() {
         .filter_map(|host| host.facts().ask_tool)
         .map(|tool| format!("`{}`", tool.to_lowercase()))
         .collect();
-    for (path, text) in payload.files.iter().filter(|(path, _)| !path.contains("/runtimes/")) {
+    for (path, text) in payload
+        .files
+        .iter()
+        .filter(|(path, _)| !path.contains("/runtimes/"))
+    {
         let named = names
             .into_iter()
             .chain(ask_tools.iter().map(String::as_str))
             .find(|name| text.to_lowercase().contains(name));
-        assert!(named.is_none() && text.lines().count() < 120, "{path}: {named:?}");
+        assert!(
+            named.is_none() && text.lines().count() < 120,
+            "{path}: {named:?}"
+        );
     }
     assert!(crate::patch::blocks::guide(&payload.guide(&payload.skill_names())).len() < 1500);
 }
@@ -142,10 +187,19 @@ proptest! {
     #![proptest_config(settings(3000))]
 
     #[test]
+    fn any_mix_of_faults_with_one_right_answer_is_mended(faults in proptest::sample::subsequence(MENDABLE, 1..=MENDABLE.len())) {
+        let text = format!("# c\n{}", faults.concat());
+        let file = ConfigFile { name: "config.toml", root: Root::Home, bytes: text.as_bytes(), exists: &|_| true };
+        let mended = codex::Codex.mend(&file).unwrap();
+        prop_assert!(mended.repairs.len() >= faults.len() && String::from_utf8_lossy(&mended.bytes).contains("# c\n"));
+        prop_assert!(toml::parse(std::str::from_utf8(&mended.bytes).unwrap()).is_ok());
+    }
+
+    #[test]
     fn mending_never_panics_keeps_comments_and_needs_no_second_run(text in text_of(TOML, 14)) {
         for host in registry() {
             let Some(name) = host.facts().configs.project.first() else { continue };
-            let mend = |bytes: &[u8]| host.mend(&ConfigFile { name, scope: Scope::User, bytes, exists: &|_| true });
+            let mend = |bytes: &[u8]| host.mend(&ConfigFile { name, root: Root::Home, bytes, exists: &|_| true });
             if let Ok(mended) = mend(text.as_bytes()) {
                 prop_assert_eq!(mended.repairs.is_empty(), mended.bytes == text.as_bytes());
                 prop_assert_eq!(String::from_utf8_lossy(&mended.bytes).matches("# c").count(), text.matches("# c").count());

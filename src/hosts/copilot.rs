@@ -28,10 +28,23 @@ static FACTS: Facts = Facts {
     name: "Copilot CLI",
     program: "copilot",
     tested_with: Some("1.0.102"),
-    markers: &["COPILOT_CLI", "COPILOT_AGENT_SESSION_ID", "COPILOT_PROJECT_DIR", "AI_AGENT=github_copilot"],
-    own_paths: &[OWN_FILE, ".github/instructions", ".github/agents", ".github/skills"],
+    markers: &[
+        "COPILOT_CLI",
+        "COPILOT_AGENT_SESSION_ID",
+        "COPILOT_PROJECT_DIR",
+        "AI_AGENT=github_copilot",
+    ],
+    own_paths: &[
+        OWN_FILE,
+        ".github/instructions",
+        ".github/agents",
+        ".github/skills",
+    ],
     home: ("COPILOT_HOME", ".copilot"),
-    instructions: Instructions { imports: Syntax::Loose, ..Instructions::BASE },
+    instructions: Instructions {
+        imports: Syntax::Loose,
+        ..Instructions::BASE
+    },
     skills: Skills {
         folders: &[".github/skills", BASELINE_SKILLS, ".claude/skills"],
         personal: &["~/.agents/skills", "skills"],
@@ -44,7 +57,7 @@ static FACTS: Facts = Facts {
         id: "copilot-agent-stop",
         files: &[".github/hooks/agentlay.json"],
         install: Install::File(HOOK_FILE),
-        guard: Guard::Flag,
+        loop_breaker: LoopBreaker::Flag,
         caveat: Some(
             "Trust the repository's root in Copilot CLI (--trust-folder; --allow-all is not enough), or it skips the hook silently.",
         ),
@@ -64,8 +77,11 @@ impl Host for Copilot {
         let start = context.start.clone();
         let folders = start.repository_parents();
         let in_any_case = |folder: &RelPath, name: &str| {
-            let listing = start.files.list(folder);
-            listing.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(found, _)| folder.child(found))
+            let listing = start.files.list(folder).unwrap_or_default();
+            listing
+                .iter()
+                .find(|(found, _)| found.eq_ignore_ascii_case(name))
+                .map(|(found, _)| folder.child(found))
         };
         let following = Following {
             syntax: Syntax::Loose,
@@ -78,8 +94,9 @@ impl Host for Copilot {
             .personal(&FACTS, "copilot-instructions.md")
             .into_iter()
             .chain(folders.iter().map(|f| f.child(OWN_FILE)));
-        let shared =
-            folders.iter().flat_map(|f| [BASELINE_FILE, "CLAUDE.md", "GEMINI.md"].map(|name| in_any_case(f, name)));
+        let shared = folders.iter().flat_map(|f| {
+            [BASELINE_FILE, "CLAUDE.md", "GEMINI.md"].map(|name| in_any_case(f, name))
+        });
         for path in own.chain(shared.flatten()) {
             let bytes = start.files.get(&path).map(|content| content.bytes);
             match context
@@ -89,7 +106,10 @@ impl Host for Copilot {
                 .map(|file| file.path.clone())
             {
                 Some(twin) => context.skip(&path, Why::Passed, || {
-                    format!("it has the same bytes as {}", twin.seen_from(&path.parent()))
+                    format!(
+                        "it has the same bytes as {}",
+                        twin.seen_from(&path.parent())
+                    )
                 }),
                 None if context.add(&path) && !path.name().eq_ignore_ascii_case("GEMINI.md") => {
                     context.follow(&following)
@@ -98,7 +118,10 @@ impl Host for Copilot {
             }
         }
         for folder in &folders {
-            let always = |page: &Page| page.string("applyTo").is_some_and(|glob| glob == "**" || glob == "**/*");
+            let always = |page: &Page| {
+                page.string("applyTo")
+                    .is_some_and(|glob| glob == "**" || glob == "**/*")
+            };
             let instructions = start
                 .pages(&folder.child(".github/instructions"), ".instructions.md")
                 .into_iter()
@@ -118,14 +141,18 @@ impl Host for Copilot {
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        let is_long = page.string("description").is_some_and(|text| text.chars().count() > 1024);
+        let is_long = page
+            .string("description")
+            .is_some_and(|text| text.chars().count() > 1024);
         match page.syntax {
-            front_matter::Syntax::Loose(line) => {
-                Some((line, "a value with `: ` in it, or other loose YAML, is not in quotes".into()))
-            }
-            _ if is_long => {
-                Some((page.line_of("description"), "its description is longer than 1,024 characters".into()))
-            }
+            front_matter::Syntax::Loose(line) => Some((
+                line,
+                "a value with `: ` in it, or other loose YAML, is not in quotes".into(),
+            )),
+            _ if is_long => Some((
+                page.line_of("description"),
+                "its description is longer than 1,024 characters".into(),
+            )),
             _ => page.defect(),
         }
     }

@@ -14,14 +14,21 @@ pub struct Detection {
 }
 
 fn marker_of(host: &dyn Host, env: &Env) -> Option<&'static str> {
-    host.facts().markers.iter().find_map(|marker| match marker.split_once('=') {
-        Some((name, start)) => env.get(name).is_some_and(|value| value.starts_with(start)).then_some(name),
-        None => env.is_on(marker).then_some(*marker),
-    })
+    host.facts()
+        .markers
+        .iter()
+        .find_map(|marker| match marker.split_once('=') {
+            Some((name, start)) => env
+                .get(name)
+                .is_some_and(|value| value.starts_with(start))
+                .then_some(name),
+            None => env.is_on(marker).then_some(*marker),
+        })
 }
 
 pub fn is_run_by_an_agent(hosts: &Hosts, env: &Env) -> bool {
-    SHARED_MARKERS.iter().any(|name| env.is_on(name)) || hosts.iter().any(|host| marker_of(*host, env).is_some())
+    SHARED_MARKERS.iter().any(|name| env.is_on(name))
+        || hosts.iter().any(|host| marker_of(*host, env).is_some())
 }
 
 /// `is_users` says whether a path holds something that agentlay did not write.
@@ -32,29 +39,62 @@ pub fn detect(
     env: &Env,
     is_users: impl Fn(&str) -> bool,
 ) -> Detection {
-    let named = |id: Option<&str>| hosts.iter().copied().find(|host| Some(host.facts().id) == id);
-    let found = |host, source, reason| Detection { host: Some(host), source, reason };
+    let named = |id: Option<&str>| {
+        hosts
+            .iter()
+            .copied()
+            .find(|host| Some(host.facts().id) == id)
+    };
+    let found = |host, source, reason| Detection {
+        host: Some(host),
+        source,
+        reason,
+    };
     if let Some(host) = named(flag) {
         return found(host, "flag", "--host names it".into());
     }
     if let Some(host) = named(config) {
-        return found(host, "config", "`host` in the project's config names it".into());
+        return found(
+            host,
+            "config",
+            "`host` in the project's config names it".into(),
+        );
     }
-    let marked: Vec<_> = hosts.iter().filter_map(|host| Some((*host, marker_of(*host, env)?))).collect();
-    let is_borrowed = |marker: &str| marked.iter().any(|(host, _)| host.facts().borrowed_markers.contains(&marker));
-    let marked: Vec<_> = marked.iter().copied().filter(|(_, marker)| !is_borrowed(marker)).collect();
+    let marked: Vec<_> = hosts
+        .iter()
+        .filter_map(|host| Some((*host, marker_of(*host, env)?)))
+        .collect();
+    let is_borrowed = |marker: &str| {
+        marked
+            .iter()
+            .any(|(host, _)| host.facts().borrowed_markers.contains(&marker))
+    };
+    let marked: Vec<_> = marked
+        .iter()
+        .copied()
+        .filter(|(_, marker)| !is_borrowed(marker))
+        .collect();
     if let [(host, marker)] = marked[..] {
         return found(host, "env", format!("{marker} is set"));
     }
-    let own_path =
-        |host: &&'static dyn Host| Some((*host, *host.facts().own_paths.iter().find(|path| is_users(path))?));
+    let own_path = |host: &&'static dyn Host| {
+        Some((
+            *host,
+            *host.facts().own_paths.iter().find(|path| is_users(path))?,
+        ))
+    };
     let with_files: Vec<_> = hosts.iter().filter_map(own_path).collect();
-    let names = |found: &[(&dyn Host, &str)]| words::list(found.iter().map(|(host, _)| host.facts().name));
+    let names =
+        |found: &[(&dyn Host, &str)]| words::list(found.iter().map(|(host, _)| host.facts().name));
     let reason = match with_files[..] {
         _ if !marked.is_empty() => format!("the environment has markers of {}", names(&marked)),
         [(host, path)] => return found(host, "files", format!("the project has {path}")),
         [] => "there is no host's marker in the environment, and no host's own files here".into(),
         _ => format!("the project has files of {}", names(&with_files)),
     };
-    Detection { host: None, source: "default", reason }
+    Detection {
+        host: None,
+        source: "default",
+        reason,
+    }
 }

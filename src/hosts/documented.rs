@@ -11,7 +11,12 @@ pub static HOSTS: [Facts; 8] = [
         markers: &["CURSOR_AGENT"],
         own_paths: &[".cursor", ".cursorrules"],
         skills: Skills {
-            folders: &[BASELINE_SKILLS, ".cursor/skills", ".claude/skills", ".codex/skills"],
+            folders: &[
+                BASELINE_SKILLS,
+                ".cursor/skills",
+                ".claude/skills",
+                ".codex/skills",
+            ],
             personal: &["~/.cursor/skills"],
             ..Skills::BASE
         },
@@ -24,9 +29,16 @@ pub static HOSTS: [Facts; 8] = [
         markers: &["AGENT=amp", "AMP_CURRENT_THREAD_ID"],
         borrowed_markers: &["CLAUDECODE"],
         own_paths: &[".amp"],
-        instructions: Instructions { imports: Syntax::Prose, ..Instructions::BASE },
+        instructions: Instructions {
+            imports: Syntax::Prose,
+            ..Instructions::BASE
+        },
         skills: Skills {
-            personal: &["~/.config/agents/skills", "~/.agents/skills", "~/.config/amp/skills"],
+            personal: &[
+                "~/.config/agents/skills",
+                "~/.agents/skills",
+                "~/.config/amp/skills",
+            ],
             ..Skills::BASE
         },
         ..Facts::BASE
@@ -63,7 +75,11 @@ pub static HOSTS: [Facts; 8] = [
         program: "kiro-cli",
         markers: &["KIRO_SESSION_ID"],
         own_paths: &[".kiro"],
-        skills: Skills { folders: &[".kiro/skills"], personal: &["~/.kiro/skills"], ..Skills::BASE },
+        skills: Skills {
+            folders: &[".kiro/skills"],
+            personal: &["~/.kiro/skills"],
+            ..Skills::BASE
+        },
         ..Facts::BASE
     },
     Facts {
@@ -72,7 +88,11 @@ pub static HOSTS: [Facts; 8] = [
         program: "qwen",
         markers: &["QWEN_CODE"],
         own_paths: &["QWEN.md", ".qwen"],
-        instructions: Instructions { beside: &["QWEN.md"], imports: Syntax::Prose, ..Instructions::BASE },
+        instructions: Instructions {
+            beside: &["QWEN.md"],
+            imports: Syntax::Prose,
+            ..Instructions::BASE
+        },
         skills: Skills {
             folders: &[".qwen/skills", BASELINE_SKILLS],
             personal: &["~/.qwen/skills", "~/.agents/skills"],
@@ -100,7 +120,10 @@ pub static HOSTS: [Facts; 8] = [
             ],
             ..Instructions::BASE
         },
-        skills: Skills { personal: &["~/.agents/skills"], ..Skills::BASE },
+        skills: Skills {
+            personal: &["~/.agents/skills"],
+            ..Skills::BASE
+        },
         ask_tool: Some("ask_user"),
         ..Facts::BASE
     },
@@ -109,7 +132,10 @@ pub static HOSTS: [Facts; 8] = [
         name: "Aider",
         program: "aider",
         own_paths: &[".aider.conf.yml", ".aiderignore"],
-        skills: Skills { folders: &[], ..Skills::BASE },
+        skills: Skills {
+            folders: &[],
+            ..Skills::BASE
+        },
         settings: Some(Settings {
             files: &[".aider.conf.yml"],
             format: Format::Opaque,

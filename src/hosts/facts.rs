@@ -4,6 +4,7 @@
 use super::{BASELINE_FILE, BASELINE_SKILLS};
 use crate::model::{Env, Kind};
 use crate::patch::imports::Syntax;
+pub use crate::patch::settings::Format;
 use std::path::PathBuf;
 
 type Names = &'static [&'static str];
@@ -26,8 +27,8 @@ pub struct Facts {
     pub home: (&'static str, &'static str),
     pub instructions: Instructions,
     pub skills: Skills,
-    pub subagents: Option<Shelf>,
-    pub commands: Option<Shelf>,
+    pub subagents: Option<EntryFolder>,
+    pub commands: Option<EntryFolder>,
     /// The folder of rules that it loads by itself.
     pub rules: Option<&'static str>,
     /// Whether it reads the subagents, commands, rules and servers of the catalog's host as they are.
@@ -79,7 +80,11 @@ pub enum Manual {
     /// This key of the front matter is true.
     Key(&'static str),
     /// This key is false in a YAML file of the skill's folder.
-    Policy { file: &'static str, table: &'static str, key: &'static str },
+    Policy {
+        file: &'static str,
+        table: &'static str,
+        key: &'static str,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +97,7 @@ pub enum Duplicates {
 
 /// Where a host keeps one kind of entry.
 #[derive(Clone, Copy)]
-pub struct Shelf {
+pub struct EntryFolder {
     pub folder: &'static str,
     /// Another spelling that the host reads too, or nothing.
     pub alias: &'static str,
@@ -111,14 +116,6 @@ pub struct Settings {
     pub servers_key: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Json,
-    Toml,
-    /// Created whole and never edited.
-    Opaque,
-}
-
 pub struct Configs {
     pub project: Names,
     pub personal: Names,
@@ -132,7 +129,7 @@ pub struct Hook {
     /// The first is the one that `wire` names; a hook in any of them counts as installed.
     pub files: Names,
     pub install: Install,
-    pub guard: Guard,
+    pub loop_breaker: LoopBreaker,
     /// What the user must still do, or know, once it is installed.
     pub caveat: Option<&'static str>,
     /// The variable in which its hooks get the project's folder.
@@ -150,7 +147,7 @@ pub enum Install {
 
 /// How a hook keeps from blocking the same turn twice.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Guard {
+pub enum LoopBreaker {
     /// The host sets `stop_hook_active` after a block.
     Flag,
     /// The host's flag is not reliable: every block lets the next stop through.
@@ -192,27 +189,43 @@ impl Facts {
 
     /// The instruction files that it reads, best first.
     pub fn reads(&self) -> Names {
-        if self.instructions.own.is_empty() { &[BASELINE_FILE] } else { self.instructions.own }
+        if self.instructions.own.is_empty() {
+            &[BASELINE_FILE]
+        } else {
+            self.instructions.own
+        }
     }
 
     /// The folder that needs copies of the skills, since it does not read the neutral one.
     pub fn skill_copies(&self) -> Option<&'static str> {
-        self.skills.folders.first().copied().filter(|_| !self.skills.folders.contains(&BASELINE_SKILLS))
+        self.skills
+            .folders
+            .first()
+            .copied()
+            .filter(|_| !self.skills.folders.contains(&BASELINE_SKILLS))
     }
 
-    pub fn shelf(&self, kind: Kind) -> Option<Shelf> {
+    pub fn entry_folder(&self, kind: Kind) -> Option<EntryFolder> {
         match kind {
             Kind::Subagent => self.subagents,
             Kind::Command => self.commands,
-            Kind::Rule => self.rules.map(|folder| Shelf { folder, alias: "", personal: "rules", extension: "md" }),
+            Kind::Rule => self.rules.map(|folder| EntryFolder {
+                folder,
+                alias: "",
+                personal: "rules",
+                extension: "md",
+            }),
             Kind::Skill | Kind::Mcp => None,
         }
     }
 
     /// Whether its profile writes anything. If not, the neutral core already serves it.
     pub fn has_files(&self) -> bool {
-        let shelves = self.subagents.is_some() || self.commands.is_some();
-        !self.instructions.own.is_empty() || self.skill_copies().is_some() || self.settings.is_some() || shelves
+        let entry_folders = self.subagents.is_some() || self.commands.is_some();
+        !self.instructions.own.is_empty()
+            || self.skill_copies().is_some()
+            || self.settings.is_some()
+            || entry_folders
     }
 
     /// Whether `--tools all` includes it.
@@ -253,5 +266,9 @@ impl Skills {
 }
 
 impl Configs {
-    pub const NONE: Self = Self { project: &[], personal: &[], mended_by_init: false };
+    pub const NONE: Self = Self {
+        project: &[],
+        personal: &[],
+        mended_by_init: false,
+    };
 }

@@ -34,7 +34,12 @@ static FACTS: Facts = Facts {
     name: "Gemini CLI",
     program: "gemini",
     tested_with: Some("0.72.0"),
-    markers: &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR"],
+    markers: &[
+        "GEMINI_CLI",
+        "GEMINI_CLI_IN_SHELL",
+        "GEMINI_SESSION_ID",
+        "GEMINI_PROJECT_DIR",
+    ],
     own_paths: &[FILE, ".gemini"],
     home: ("", ".gemini"),
     instructions: Instructions {
@@ -49,8 +54,18 @@ static FACTS: Facts = Facts {
         from_parents: false,
         ..Skills::BASE
     },
-    subagents: Some(Shelf { folder: ".gemini/agents", alias: "", personal: "agents", extension: "md" }),
-    commands: Some(Shelf { folder: ".gemini/commands", alias: "", personal: "commands", extension: "toml" }),
+    subagents: Some(EntryFolder {
+        folder: ".gemini/agents",
+        alias: "",
+        personal: "agents",
+        extension: "md",
+    }),
+    commands: Some(EntryFolder {
+        folder: ".gemini/commands",
+        alias: "",
+        personal: "commands",
+        extension: "toml",
+    }),
     settings: Some(Settings {
         files: &[SETTINGS],
         format: Format::Json,
@@ -58,12 +73,19 @@ static FACTS: Facts = Facts {
         always: false,
         servers_key: Some("mcpServers"),
     }),
-    configs: Configs { project: &[SETTINGS], personal: &["settings.json"], ..Configs::NONE },
+    configs: Configs {
+        project: &[SETTINGS],
+        personal: &["settings.json"],
+        ..Configs::NONE
+    },
     hook: Some(Hook {
         id: "gemini-after-agent",
         files: &[SETTINGS],
-        install: Install::Merge { event: "AfterAgent", timeout: 30_000 },
-        guard: Guard::Alternate,
+        install: Install::Merge {
+            event: "AfterAgent",
+            timeout: 30_000,
+        },
+        loop_breaker: LoopBreaker::Alternate,
         caveat: Some(
             "Trust the folder in Gemini CLI (--skip-trust is not enough), and start it in the project's root.",
         ),
@@ -82,23 +104,41 @@ impl Host for Gemini {
 
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
-        let settings = [Some(start.folder.child(SETTINGS)), start.personal(&FACTS, "settings.json")];
-        let configured =
-            settings.iter().flatten().find_map(|path| start.json(path)?.pointer("/context/fileName").cloned());
-        let mut names = configured.iter().flat_map(file_names).flatten().collect::<Vec<_>>();
+        let settings = [
+            Some(start.folder.child(SETTINGS)),
+            start.personal(&FACTS, "settings.json"),
+        ];
+        let configured = settings
+            .iter()
+            .flatten()
+            .find_map(|path| start.json(path)?.pointer("/context/fileName").cloned());
+        let mut names = configured
+            .iter()
+            .flat_map(file_names)
+            .flatten()
+            .collect::<Vec<_>>();
         names.push(FILE);
         let anywhere = RelPath::ROOT;
-        let personal = names.iter().filter_map(|name| start.personal(&FACTS, name)).map(|path| (path, &anywhere));
+        let personal = names
+            .iter()
+            .filter_map(|name| start.personal(&FACTS, name))
+            .map(|path| (path, &anywhere));
         let folders = start.repository_parents();
-        let mut project: Vec<RelPath> =
-            folders.iter().flat_map(|folder| names.iter().filter_map(|name| folder.join(name))).collect();
+        let mut project: Vec<RelPath> = folders
+            .iter()
+            .flat_map(|folder| names.iter().filter_map(|name| folder.join(name)))
+            .collect();
         // Gemini sorts the paths as text, so `Api/GEMINI.md` comes before `GEMINI.md`.
         project.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
-        for (path, within) in personal.chain(project.into_iter().map(|path| (path, start.project()))) {
-            let is_new = start
-                .files
-                .resolve(&path)
-                .is_ok_and(|real| !context.files.iter().any(|f| f.real == real && f.imported_by.is_none()));
+        for (path, within) in
+            personal.chain(project.into_iter().map(|path| (path, start.project())))
+        {
+            let is_new = start.files.resolve(&path).is_ok_and(|real| {
+                !context
+                    .files
+                    .iter()
+                    .any(|f| f.real == real && f.imported_by.is_none())
+            });
             if is_new && context.add(&path) {
                 context.follow(&Following {
                     syntax: Syntax::Bare,
@@ -119,29 +159,52 @@ impl Host for Gemini {
             format!("description: {}", scalar(&agent.description)),
         ];
         if agent.is_restricted() {
-            let mut tools: Vec<String> =
-                TOOLS.iter().filter(|(ability, _)| agent.can(*ability)).map(|(_, name)| (*name).into()).collect();
-            for tool in agent.allowed.iter().flatten().filter(|tool| !agent.denied.contains(tool)) {
+            let mut tools: Vec<String> = TOOLS
+                .iter()
+                .filter(|(ability, _)| agent.can(*ability))
+                .map(|(_, name)| (*name).into())
+                .collect();
+            for tool in agent
+                .allowed
+                .iter()
+                .flatten()
+                .filter(|tool| !agent.denied.contains(tool))
+            {
                 match tool {
                     Tool::Whole(ability) if tool_name(TOOLS, *ability).is_some() => {}
                     Tool::Mcp { server, tool }
                         if !server.contains('_')
-                            && !agent
-                                .denied
-                                .iter()
-                                .any(|d| matches!(d, Tool::Mcp { server: s, .. } if s == server)) =>
+                            && !agent.denied.iter().any(
+                                |d| matches!(d, Tool::Mcp { server: s, .. } if s == server),
+                            ) =>
                     {
                         tools.push(format!("mcp_{server}_{}", tool.as_deref().unwrap_or("*")));
                     }
                     other => translation.lost.push(describe(other)),
                 }
             }
-            translation.lost.extend(agent.allowed.is_none().then(|| "its MCP tools".to_owned()));
-            let list: String = tools.iter().map(|tool| format!("\n  - {}", scalar(tool))).collect();
-            yaml.push(format!("tools:{}", if tools.is_empty() { " []" } else { &list }));
+            translation
+                .lost
+                .extend(agent.allowed.is_none().then(|| "its MCP tools".to_owned()));
+            let list: String = tools
+                .iter()
+                .map(|tool| format!("\n  - {}", scalar(tool)))
+                .collect();
+            yaml.push(format!(
+                "tools:{}",
+                if tools.is_empty() { " []" } else { &list }
+            ));
         }
-        yaml.extend(agent.max_turns.filter(|turns| *turns > 0).map(|turns| format!("max_turns: {turns}")));
-        Some(Translation { text: compose(&yaml, &agent.prompt), ..translation })
+        yaml.extend(
+            agent
+                .max_turns
+                .filter(|turns| *turns > 0)
+                .map(|turns| format!("max_turns: {turns}")),
+        );
+        Some(Translation {
+            text: compose(&yaml, &agent.prompt),
+            ..translation
+        })
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
@@ -150,42 +213,70 @@ impl Host for Gemini {
         // Gemini would run or inject these, where the original only shows them.
         for (syntax, harmless) in [("!{", "! {"), ("@{", "@ {")] {
             if prompt.contains(syntax) {
-                translation.lost.push(format!("a literal `{syntax}` (a space was put in it)"));
+                translation
+                    .lost
+                    .push(format!("a literal `{syntax}` (a space was put in it)"));
                 prompt = prompt.replace(syntax, harmless);
             }
         }
         let files = imports::find_in(&prompt, Syntax::Prose)
             .into_iter()
             .filter(|file| file.path.contains('.') && !file.path.contains(['$', '{', '}']));
-        prompt = splice(&prompt, files.map(|file| (file.range, format!("@{{{}}}", file.path))).collect());
+        prompt = splice(
+            &prompt,
+            files
+                .map(|file| (file.range, format!("@{{{}}}", file.path)))
+                .collect(),
+        );
         let shell = |(at, _)| {
             let rest: &str = &prompt[at + 2..];
-            let script = &rest[..rest.find(['`', '\n']).filter(|end| rest[*end..].starts_with('`'))?];
-            let opens = prompt[..at].chars().next_back().is_none_or(char::is_whitespace);
+            let script = &rest[..rest
+                .find(['`', '\n'])
+                .filter(|end| rest[*end..].starts_with('`'))?];
+            let opens = prompt[..at]
+                .chars()
+                .next_back()
+                .is_none_or(char::is_whitespace);
             (opens && script.matches('{').count() == script.matches('}').count())
                 .then(|| (at..at + script.len() + 3, format!("!{{{script}}}")))
         };
-        prompt = splice(&prompt, prompt.match_indices("!`").filter_map(shell).collect());
+        prompt = splice(
+            &prompt,
+            prompt.match_indices("!`").filter_map(shell).collect(),
+        );
         let mut has_positionals = false;
         prompt = replace_positionals(&prompt, |index| {
             has_positionals = true;
             format!("${index}")
         });
         if has_positionals {
-            translation.lost.push("its numbered arguments (the model is told how to fill them in)".into());
+            translation
+                .lost
+                .push("its numbered arguments (the model is told how to fill them in)".into());
             prompt += "\nThe arguments are: $ARGUMENTS\nAbove, $0 stands for the first of them, $1 for the second, and so on.\n";
         }
-        let head = toml::pairs(&object([("description", command.description.as_deref().into())]));
+        let head = toml::pairs(&object([(
+            "description",
+            command.description.as_deref().into(),
+        )]));
         let prompt = toml::spell(&prompt.replace("$ARGUMENTS", "{{args}}").into());
-        Some(Translation { text: format!("{head}prompt = {prompt}\n"), ..translation })
+        Some(Translation {
+            text: format!("{head}prompt = {prompt}\n"),
+            ..translation
+        })
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let is_expanded = |text: &&str| {
-            text.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'))
+            text.split('$')
+                .skip(1)
+                .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'))
         };
-        let lost =
-            server.strings().into_iter().find(is_expanded).map(|_| "a literal `$NAME` (Gemini expands it)".to_owned());
+        let lost = server
+            .strings()
+            .into_iter()
+            .find(is_expanded)
+            .map(|_| "a literal `$NAME` (Gemini expands it)".to_owned());
         let entry = match &server.transport {
             Transport::Stdio { command, args, env } => object([
                 ("command", command.as_str().into()),
@@ -203,7 +294,10 @@ impl Host for Gemini {
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
         let text = Text::decode(file.bytes)?;
         let json = Json::parse(&text.lf)?;
-        if json.get(&["context", "fileName"]).is_some_and(|names| file_names(names).is_none()) {
+        if json
+            .get(&["context", "fileName"])
+            .is_some_and(|names| file_names(names).is_none())
+        {
             let line = json.line_of(&["context", "fileName"]);
             return Err(Problem::new(
                 line,
@@ -211,15 +305,26 @@ impl Host for Gemini {
                 "correct or delete it",
             ));
         }
-        let effect = if ["hooks", "tools", "mcpServers"].iter().any(|key| json.get(&[key]).is_some()) {
+        let effect = if ["hooks", "tools", "mcpServers"]
+            .iter()
+            .any(|key| json.get(&[key]).is_some())
+        {
             "; the file's hooks, servers and tool permissions now take effect"
         } else {
             ""
         };
-        let repair =
-            |line, fault: &str| Problem::new(line, format!("{fault} stops Gemini CLI"), format!("removed it{effect}"));
-        let mut repairs: Vec<_> =
-            json.trailing_commas.iter().map(|at| repair(line_at(&json.text, *at), "a trailing comma")).collect();
+        let repair = |line, fault: &str| {
+            Problem::new(
+                line,
+                format!("{fault} stops Gemini CLI"),
+                format!("removed it{effect}"),
+            )
+        };
+        let mut repairs: Vec<_> = json
+            .trailing_commas
+            .iter()
+            .map(|at| repair(line_at(&json.text, *at), "a trailing comma"))
+            .collect();
         if text.bom || text.encoding != Encoding::Utf8 {
             repairs.insert(0, repair(1, "a byte order mark or UTF-16"));
         }
@@ -227,7 +332,9 @@ impl Host for Gemini {
             return Ok(file.unchanged());
         }
         Ok(Mended {
-            bytes: text.as_plain_utf8().encode(&json.without_trailing_commas()?.text),
+            bytes: text
+                .as_plain_utf8()
+                .encode(&json.without_trailing_commas()?.text),
             repairs,
             remarks: Vec::new(),
         })
@@ -235,5 +342,10 @@ impl Host for Gemini {
 }
 
 fn file_names(setting: &Value) -> Option<Vec<&str>> {
-    setting.as_array().map_or(std::slice::from_ref(setting), Vec::as_slice).iter().map(Value::as_str).collect()
+    setting
+        .as_array()
+        .map_or(std::slice::from_ref(setting), Vec::as_slice)
+        .iter()
+        .map(Value::as_str)
+        .collect()
 }

@@ -20,7 +20,7 @@ pub use detect::{Detection, detect, is_run_by_an_agent};
 pub use facts::*;
 pub use translation::{Translation, variables};
 
-use crate::model::{Command, Problem, Server, Subagent};
+use crate::model::{Command, Problem, Root, Server, Subagent};
 use crate::patch::front_matter::Page;
 use serde_json::Value;
 
@@ -31,9 +31,17 @@ pub const BASELINE_SKILLS: &str = ".agents/skills";
 pub type Hosts = [&'static dyn Host];
 
 pub fn registry() -> Vec<&'static dyn Host> {
-    let tested: [&dyn Host; _] =
-        [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode, &copilot::Copilot];
-    tested.into_iter().chain(documented::HOSTS.iter().map(|facts| facts as &dyn Host)).collect()
+    let tested: [&dyn Host; _] = [
+        &claude::Claude,
+        &codex::Codex,
+        &gemini::Gemini,
+        &opencode::OpenCode,
+        &copilot::Copilot,
+    ];
+    tested
+        .into_iter()
+        .chain(documented::HOSTS.iter().map(|facts| facts as &dyn Host))
+        .collect()
 }
 
 /// A config file after repair.
@@ -46,17 +54,10 @@ pub struct Mended {
     pub remarks: Vec<Problem>,
 }
 
-/// Whose a config file is. A project's may only add to the user's.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    Project,
-    User,
-}
-
 /// One config file to mend.
 pub struct ConfigFile<'a> {
     pub name: &'a str,
-    pub scope: Scope,
+    pub root: Root,
     pub bytes: &'a [u8],
     /// Whether a path that the file names exists.
     pub exists: &'a dyn Fn(&str) -> bool,
@@ -64,7 +65,10 @@ pub struct ConfigFile<'a> {
 
 impl ConfigFile<'_> {
     fn unchanged(&self) -> Mended {
-        Mended { bytes: self.bytes.to_vec(), ..Mended::default() }
+        Mended {
+            bytes: self.bytes.to_vec(),
+            ..Mended::default()
+        }
     }
 }
 
@@ -79,7 +83,8 @@ pub trait Host: Sync {
 
     /// The line and the reason, if the host would drop this skill.
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        page.defect().or_else(|| skills::lacks(page, &["name", "description"]))
+        page.defect()
+            .or_else(|| skills::lacks(page, &["name", "description"]))
     }
 
     /// The same for a subagent in the host's own folder, where that stops the whole host.

@@ -11,8 +11,21 @@ use crate::patch::text::{Encoding, Text};
 
 pub struct OpenCode;
 
-const CONFIGS: &[&str] = &["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
-const COLOURS: &[&str] = &["primary", "secondary", "accent", "success", "warning", "error", "info"];
+const CONFIGS: &[&str] = &[
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
+];
+const COLOURS: &[&str] = &[
+    "primary",
+    "secondary",
+    "accent",
+    "success",
+    "warning",
+    "error",
+    "info",
+];
 /// The names of its permissions. One covers both editing and writing.
 const PERMISSIONS: &[(Ability, &str)] = &[
     (Ability::Read, "read"),
@@ -42,20 +55,25 @@ static FACTS: Facts = Facts {
     own_paths: &["opencode.json", "opencode.jsonc", ".opencode"],
     home: ("XDG_CONFIG_HOME", ".config"),
     skills: Skills {
-        folders: &[BASELINE_SKILLS, ".claude/skills", ".opencode/skills", ".opencode/skill"],
+        folders: &[
+            BASELINE_SKILLS,
+            ".claude/skills",
+            ".opencode/skills",
+            ".opencode/skill",
+        ],
         personal: &["~/.agents/skills", "~/.claude/skills", "opencode/skills"],
         nested: true,
         inside_skills: true,
         duplicates: Duplicates::AnyWins,
         ..Skills::BASE
     },
-    subagents: Some(Shelf {
+    subagents: Some(EntryFolder {
         folder: ".opencode/agents",
         alias: ".opencode/agent",
         personal: "opencode/agents",
         extension: "md",
     }),
-    commands: Some(Shelf {
+    commands: Some(EntryFolder {
         folder: ".opencode/commands",
         alias: ".opencode/command",
         personal: "opencode/commands",
@@ -78,7 +96,7 @@ static FACTS: Facts = Facts {
         id: "opencode-idle",
         files: &[".opencode/plugins/agentlay.js"],
         install: Install::File(include_str!("../../templates/channels/opencode-plugin.js")),
-        guard: Guard::Caller,
+        loop_breaker: LoopBreaker::Caller,
         caveat: Some(
             "It works in the interactive app and the server. `opencode run` exits before a plugin can answer, so use the git hook there.",
         ),
@@ -96,26 +114,50 @@ impl Host for OpenCode {
 
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
-        let personal =
-            ["opencode/AGENTS.md", "~/.claude/CLAUDE.md"].into_iter().filter_map(|path| start.personal(&FACTS, path));
-        personal.filter(|path| start.files.is_file(path)).take(1).for_each(|path| _ = context.add(&path));
-        let mut folders = if start.repository.is_some() { start.repository_parents() } else { start.all_parents() };
+        let personal = ["opencode/AGENTS.md", "~/.claude/CLAUDE.md"]
+            .into_iter()
+            .filter_map(|path| start.personal(&FACTS, path));
+        personal
+            .filter(|path| start.files.is_file(path))
+            .take(1)
+            .for_each(|path| _ = context.add(&path));
+        let mut folders = if start.repository.is_some() {
+            start.repository_parents()
+        } else {
+            start.all_parents()
+        };
         folders.reverse();
         let everywhere = |name: &'static str| folders.iter().map(move |folder| folder.child(name));
         let mut names = [BASELINE_FILE, "CLAUDE.md", "CONTEXT.md"].into_iter();
-        if let Some(chosen) = names.find(|name| everywhere(name).any(|path| start.files.is_file(&path))) {
+        if let Some(chosen) =
+            names.find(|name| everywhere(name).any(|path| start.files.is_file(&path)))
+        {
             everywhere(chosen).for_each(|path| _ = context.add(&path));
             for path in names.flat_map(everywhere) {
-                let why = if context.files.is_empty() { Why::Hidden } else { Why::Passed };
+                let why = if context.files.is_empty() {
+                    Why::Hidden
+                } else {
+                    Why::Passed
+                };
                 context.skip(&path, why, || {
-                    format!("it is only a fallback, and an {chosen}, even an empty one, turns that off")
+                    format!(
+                        "it is only a fallback, and an {chosen}, even an empty one, turns that off"
+                    )
                 });
             }
         }
-        let configs =
-            folders.iter().rev().flat_map(|folder| CONFIGS.iter().filter_map(|name| start.json(&folder.child(name))));
+        let configs = folders.iter().rev().flat_map(|folder| {
+            CONFIGS
+                .iter()
+                .filter_map(|name| start.json(&folder.child(name)))
+        });
         for config in configs {
-            for pattern in config["instructions"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            for pattern in config["instructions"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+            {
                 folders
                     .iter()
                     .flat_map(|folder| matching(&start, folder, pattern))
@@ -127,31 +169,51 @@ impl Host for OpenCode {
     }
 
     fn is_stopped_by_subagent(&self, page: &Page) -> Option<(usize, String)> {
-        let is_colour =
-            |colour: &String| COLOURS.contains(&colour.as_str()) || colour.len() == 7 && colour.starts_with('#');
+        let is_colour = |colour: &String| {
+            COLOURS.contains(&colour.as_str()) || colour.len() == 7 && colour.starts_with('#')
+        };
         match (page.fields.get("tools"), page.string("color")) {
-            (Some(Value::String(_) | Value::Array(_)), _) => {
-                Some((page.line_of("tools"), "`tools` is not a map of names to true or false".into()))
-            }
-            (_, Some(colour)) if !is_colour(&colour) => {
-                Some((page.line_of("color"), "`color` is not #rrggbb or a theme colour".into()))
-            }
+            (Some(Value::String(_) | Value::Array(_)), _) => Some((
+                page.line_of("tools"),
+                "`tools` is not a map of names to true or false".into(),
+            )),
+            (_, Some(colour)) if !is_colour(&colour) => Some((
+                page.line_of("color"),
+                "`color` is not #rrggbb or a theme colour".into(),
+            )),
             _ => None,
         }
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
-        let mut yaml = vec![format!("description: {}", scalar(&agent.description)), "mode: subagent".into()];
-        yaml.extend(agent.max_turns.filter(|turns| *turns > 0).map(|turns| format!("steps: {turns}")));
+        let mut yaml = vec![
+            format!("description: {}", scalar(&agent.description)),
+            "mode: subagent".into(),
+        ];
+        yaml.extend(
+            agent
+                .max_turns
+                .filter(|turns| *turns > 0)
+                .map(|turns| format!("steps: {turns}")),
+        );
         // An `allow` would outrank the user's own rules, so whole tools are only ever denied. The last match wins.
         let mut rules = serde_json::Map::new();
         if let Some(allowed) = &agent.allowed {
             let is_allowed = |name: &&str| {
-                PERMISSIONS.iter().any(|(ability, known)| known == name && allowed.contains(&Tool::Whole(*ability)))
+                PERMISSIONS.iter().any(|(ability, known)| {
+                    known == name && allowed.contains(&Tool::Whole(*ability))
+                })
             };
-            let names = OTHER_TOOLS.iter().copied().chain(PERMISSIONS.iter().map(|(_, name)| *name));
-            rules.extend(names.filter(|name| !is_allowed(name)).map(|name| (name.to_owned(), "deny".into())));
+            let names = OTHER_TOOLS
+                .iter()
+                .copied()
+                .chain(PERMISSIONS.iter().map(|(_, name)| *name));
+            rules.extend(
+                names
+                    .filter(|name| !is_allowed(name))
+                    .map(|name| (name.to_owned(), "deny".into())),
+            );
         }
         let allowed = agent.allowed.iter().flatten().map(|tool| (tool, "allow"));
         for (tool, verdict) in allowed.chain(agent.denied.iter().map(|tool| (tool, "deny"))) {
@@ -164,39 +226,68 @@ impl Host for OpenCode {
                     }
                     rule[pattern] = verdict.into();
                 }
-                Tool::Scoped(..) | Tool::Other(_) if verdict == "allow" => translation.lost.push(describe(tool)),
+                Tool::Scoped(..) | Tool::Other(_) if verdict == "allow" => {
+                    translation.lost.push(describe(tool))
+                }
                 Tool::Whole(ability) | Tool::Scoped(ability, _) => {
-                    rules.extend(tool_name(PERMISSIONS, *ability).map(|name| (name.to_owned(), verdict.into())));
+                    rules.extend(
+                        tool_name(PERMISSIONS, *ability)
+                            .map(|name| (name.to_owned(), verdict.into())),
+                    );
                 }
                 Tool::Mcp { server, tool } => {
-                    _ = rules.insert(format!("{server}_{}", tool.as_deref().unwrap_or("*")), verdict.into())
+                    _ = rules.insert(
+                        format!("{server}_{}", tool.as_deref().unwrap_or("*")),
+                        verdict.into(),
+                    )
                 }
                 Tool::Other(_) => {}
             }
         }
         if !rules.contains_key("edit") && agent.can(Ability::Edit) != agent.can(Ability::Write) {
-            translation.loosened.push("the difference between editing and writing files".into());
+            translation
+                .loosened
+                .push("the difference between editing and writing files".into());
         }
         if !rules.is_empty() {
             yaml.push(format!("permission:{}", nested_yaml(&rules.into(), "  ")));
         }
-        Some(Translation { text: compose(&yaml, &agent.prompt), ..translation })
+        Some(Translation {
+            text: compose(&yaml, &agent.prompt),
+            ..translation
+        })
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        let yaml: Vec<String> =
-            command.description.iter().map(|text| format!("description: {}", scalar(text))).collect();
+        let yaml: Vec<String> = command
+            .description
+            .iter()
+            .map(|text| format!("description: {}", scalar(text)))
+            .collect();
         let prompt = replace_positionals(&command.prompt, |index| format!("${}", index + 1));
         let mut translation = Translation::of_command(command, "md");
         let rest = replace_positionals(&command.prompt, |_| String::new());
-        if rest.split('$').skip(1).any(|after| after.starts_with(|c: char| c.is_ascii_digit())) {
-            translation.lost.push("a literal `$` before a number (OpenCode takes it for an argument)".into());
+        if rest
+            .split('$')
+            .skip(1)
+            .any(|after| after.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            translation
+                .lost
+                .push("a literal `$` before a number (OpenCode takes it for an argument)".into());
         }
-        Some(Translation { text: compose(&yaml, &prompt), ..translation })
+        Some(Translation {
+            text: compose(&yaml, &prompt),
+            ..translation
+        })
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        if server.strings().iter().any(|text| text.contains("{file:") || text.replace("${env:", "").contains("{env:")) {
+        if server
+            .strings()
+            .iter()
+            .any(|text| text.contains("{file:") || text.replace("${env:", "").contains("{env:"))
+        {
             return Err("OpenCode would expand its literal `{file:` or `{env:`".into());
         }
         let with_default = server
@@ -204,22 +295,34 @@ impl Host for OpenCode {
             .into_iter()
             .flat_map(variables)
             .filter(|variable| variable.default.is_some_and(|d| !d.is_empty()));
-        let lost = with_default.map(|variable| format!("the default of {}", variable.name)).collect();
+        let lost = with_default
+            .map(|variable| format!("the default of {}", variable.name))
+            .collect();
         let convert = |text: &String| {
             variables(text).iter().fold(text.clone(), |text, variable| {
                 text.replace(variable.spelled, &format!("{{env:{}}}", variable.name))
             })
         };
-        let map =
-            |pairs: &[(String, String)]| pairs.iter().map(|(name, value)| (name.clone(), convert(value))).collect();
+        let map = |pairs: &[(String, String)]| {
+            pairs
+                .iter()
+                .map(|(name, value)| (name.clone(), convert(value)))
+                .collect()
+        };
         let entry = match &server.transport {
             Transport::Stdio { command, args, env } => {
                 let command = std::iter::once(command).chain(args).map(convert).collect();
-                object([("type", "local".into()), ("command", command), ("environment", map(env))])
+                object([
+                    ("type", "local".into()),
+                    ("command", command),
+                    ("environment", map(env)),
+                ])
             }
-            Transport::Http { url, headers, .. } => {
-                object([("type", "remote".into()), ("url", convert(url).into()), ("headers", map(headers))])
-            }
+            Transport::Http { url, headers, .. } => object([
+                ("type", "remote".into()),
+                ("url", convert(url).into()),
+                ("headers", map(headers)),
+            ]),
         };
         Ok((entry, lost))
     }
@@ -229,13 +332,25 @@ impl Host for OpenCode {
         let mut json = Json::parse(&text.lf)?;
         let mut repairs = Vec::new();
         if text.encoding != Encoding::Utf8 {
-            repairs.push(Problem::new(1, "the file is UTF-16, which stops OpenCode", "converted it to UTF-8"));
+            repairs.push(Problem::new(
+                1,
+                "the file is UTF-16, which stops OpenCode",
+                "converted it to UTF-8",
+            ));
             text = text.as_plain_utf8();
         }
-        let is_untyped =
-            |(_, server): &(&String, &Value)| server.get("type").is_none() && server.get("enabled").is_none();
-        if let Some((name, _)) = json.get(&["mcp"]).and_then(Value::as_object).into_iter().flatten().find(is_untyped) {
-            let fix = "give it \"type\": \"local\" with a `command` list, or \"remote\" with a `url`";
+        let is_untyped = |(_, server): &(&String, &Value)| {
+            server.get("type").is_none() && server.get("enabled").is_none()
+        };
+        if let Some((name, _)) = json
+            .get(&["mcp"])
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten()
+            .find(is_untyped)
+        {
+            let fix =
+                "give it \"type\": \"local\" with a `command` list, or \"remote\" with a `url`";
             return Err(Problem::new(
                 json.line_of(&["mcp", name]),
                 format!("the server \"{name}\" has no `type`, which stops OpenCode"),
@@ -243,21 +358,36 @@ impl Host for OpenCode {
             ));
         }
         // An agent may really be called "paths", but then it is an object.
-        if json.get(&["agent", "paths"]).is_some_and(|paths| !paths.is_object()) {
+        if json
+            .get(&["agent", "paths"])
+            .is_some_and(|paths| !paths.is_object())
+        {
             let remedy = "removed it: OpenCode reads agents from .opencode/agents, which the opencode profile fills";
-            repairs.push(Problem::new(json.line_of(&["agent", "paths"]), "`agent.paths` stops OpenCode", remedy));
+            repairs.push(Problem::new(
+                json.line_of(&["agent", "paths"]),
+                "`agent.paths` stops OpenCode",
+                remedy,
+            ));
             let comments = json.comments.len();
             json = json.remove(&["agent", "paths"])?;
             if json.comments.len() == comments
-                && json.get(&["agent"]).is_some_and(|agent| agent == &serde_json::json!({}))
+                && json
+                    .get(&["agent"])
+                    .is_some_and(|agent| agent == &serde_json::json!({}))
             {
-                json = Some(json.remove(&["agent"])?).filter(|bare| bare.comments.len() == comments).unwrap_or(json);
+                json = Some(json.remove(&["agent"])?)
+                    .filter(|bare| bare.comments.len() == comments)
+                    .unwrap_or(json);
             }
         }
         Ok(if repairs.is_empty() {
             file.unchanged()
         } else {
-            Mended { bytes: text.encode(&json.text), repairs, remarks: Vec::new() }
+            Mended {
+                bytes: text.encode(&json.text),
+                repairs,
+                remarks: Vec::new(),
+            }
         })
     }
 }
@@ -265,21 +395,40 @@ impl Host for OpenCode {
 fn nested_yaml(rules: &Value, indent: &str) -> String {
     let rule = |(name, verdict): (&String, &Value)| match verdict.as_str() {
         Some(verdict) => format!("\n{indent}{}: {verdict}", scalar(name)),
-        None => format!("\n{indent}{}:{}", scalar(name), nested_yaml(verdict, &format!("{indent}  "))),
+        None => format!(
+            "\n{indent}{}:{}",
+            scalar(name),
+            nested_yaml(verdict, &format!("{indent}  "))
+        ),
     };
     rules.as_object().into_iter().flatten().map(rule).collect()
 }
 
 /// The files that one entry of `instructions` names.
 fn matching(start: &context::Start, folder: &RelPath, pattern: &str) -> Vec<RelPath> {
-    let Some(wildcard) = pattern.find(['*', '?', '[']) else { return folder.join(pattern).into_iter().collect() };
-    let (fixed, rest) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
-    let Some(base) = folder.join(fixed) else { return Vec::new() };
+    let Some(wildcard) = pattern.find(['*', '?', '[']) else {
+        return folder.join(pattern).into_iter().collect();
+    };
+    let (fixed, rest) =
+        pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+    let Some(base) = folder.join(fixed) else {
+        return Vec::new();
+    };
     let glob = Patterns::parse(format!("/{rest}").as_bytes());
     let names = if rest.contains('/') {
-        start.files.files_below(&base)
+        start.files.files_below(&base).unwrap_or_default()
     } else {
-        start.files.list(&base).iter().map(|(name, _)| name.clone()).collect()
+        start
+            .files
+            .list(&base)
+            .unwrap_or_default()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect()
     };
-    names.iter().filter(|name| glob.verdict(name, false) == Some(true)).map(|name| base.child(name)).collect()
+    names
+        .iter()
+        .filter(|name| glob.verdict(name, false) == Some(true))
+        .map(|name| base.child(name))
+        .collect()
 }

@@ -31,8 +31,12 @@ impl Manual {
         match self {
             Self::Key(key) => page.string(key).as_deref() == Some("true"),
             Self::Policy { file, table, key } => {
-                let fields = files.get(&folder.child(file)).and_then(|content| front_matter::yaml_file(&content.bytes));
-                fields.is_some_and(|fields| fields.get(table).is_some_and(|table| table[key] == false))
+                let fields = files
+                    .get(&folder.child(file))
+                    .and_then(|content| front_matter::yaml_file(&content.bytes));
+                fields.is_some_and(|fields| {
+                    fields.get(table).is_some_and(|table| table[key] == false)
+                })
             }
         }
     }
@@ -47,15 +51,27 @@ impl Manual {
 }
 
 pub(super) fn lacks(page: &Page, keys: &[&str]) -> Option<(usize, String)> {
-    keys.iter().find(|key| page.string(key).is_none()).map(|key| (page.line_of(key), format!("it has no `{key}`")))
+    keys.iter()
+        .find(|key| page.string(key).is_none())
+        .map(|key| (page.line_of(key), format!("it has no `{key}`")))
 }
 
 /// The folders below `root` that hold a skill, with their depth.
 pub fn folders_in(files: &Draft, root: &RelPath, depth: usize) -> Vec<(RelPath, usize)> {
     let mut found = Vec::new();
-    for (name, node) in files.list(root).iter().filter(|(name, node)| *node != Node::File && !name.starts_with('.')) {
+    for (name, node) in files
+        .list(root)
+        .unwrap_or_default()
+        .iter()
+        .filter(|(name, node)| *node != Node::File && !name.starts_with('.'))
+    {
         let folder = root.child(name);
-        if files.list(&folder).iter().any(|(name, _)| name == SKILL_FILE) {
+        if files
+            .list(&folder)
+            .unwrap_or_default()
+            .iter()
+            .any(|(name, _)| name == SKILL_FILE)
+        {
             found.push((folder.clone(), depth));
         }
         if depth < MAX_DEPTH && *node == Node::Folder && name != "node_modules" {
@@ -69,11 +85,25 @@ pub fn folders_in(files: &Draft, root: &RelPath, depth: usize) -> Vec<(RelPath, 
 pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     let (facts, files) = (host.facts(), start.files);
     let rules = &facts.skills;
-    let parents = if rules.from_parents { start.repository_parents() } else { vec![start.folder.clone()] };
-    let mut roots: Vec<RelPath> =
-        parents.iter().rev().flat_map(|up| rules.folders.iter().map(|f| up.child(f))).collect();
-    let personal = rules.personal.iter().filter_map(|folder| start.personal(facts, folder));
-    let at = if rules.duplicates == Duplicates::PersonalWins { 0 } else { roots.len() };
+    let parents = if rules.from_parents {
+        start.repository_parents()
+    } else {
+        vec![start.folder.clone()]
+    };
+    let mut roots: Vec<RelPath> = parents
+        .iter()
+        .rev()
+        .flat_map(|up| rules.folders.iter().map(|f| up.child(f)))
+        .collect();
+    let personal = rules
+        .personal
+        .iter()
+        .filter_map(|folder| start.personal(facts, folder));
+    let at = if rules.duplicates == Duplicates::PersonalWins {
+        0
+    } else {
+        roots.len()
+    };
     roots.splice(at..at, personal);
     let mut found: Vec<Found> = Vec::new();
     let mut seen = std::collections::HashSet::new();
@@ -81,22 +111,42 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
         let path = folder.child(SKILL_FILE);
         let is_part_of_a_skill = depth > 1
             && !rules.inside_skills
-            && folder.parent().lineage().iter().any(|up| files.is_file(&up.child(SKILL_FILE)));
-        let Some(content) =
-            files.get(&path).filter(|_| !is_part_of_a_skill && seen.insert(files.resolve(&folder).ok()))
+            && folder
+                .parent()
+                .ancestors()
+                .iter()
+                .any(|up| files.is_file(&up.child(SKILL_FILE)));
+        let Some(content) = files
+            .get(&path)
+            .filter(|_| !is_part_of_a_skill && seen.insert(files.resolve(&folder).ok()))
         else {
             continue;
         };
         let page = Page::parse(&content.bytes);
-        let name = page.string("name").filter(|_| !rules.named_by_folder).unwrap_or_else(|| folder.name().to_owned());
-        let rival =
-            found.iter().find(|other| other.name == name && matches!(other.fate, Fate::Offered | Fate::ManualOnly));
+        let name = page
+            .string("name")
+            .filter(|_| !rules.named_by_folder)
+            .unwrap_or_else(|| folder.name().to_owned());
+        let rival = found.iter().find(|other| {
+            other.name == name && matches!(other.fate, Fate::Offered | Fate::ManualOnly)
+        });
         let fate = match (host.rejects_skill(&page), rival) {
-            _ if depth > 1 && !rules.nested => Fate::Dropped(1, "it is not directly inside the skills folder".into()),
-            _ if !rules.follows_file_links && files.is_link(&path) => Fate::Dropped(1, "its SKILL.md is a link".into()),
+            _ if depth > 1 && !rules.nested => {
+                Fate::Dropped(1, "it is not directly inside the skills folder".into())
+            }
+            _ if !rules.follows_file_links && files.is_link(&path) => {
+                Fate::Dropped(1, "its SKILL.md is a link".into())
+            }
             (Some((line, reason)), _) => Fate::Dropped(line, reason),
-            (_, Some(rival)) if rules.duplicates != Duplicates::AllListed => Fate::ShadowedBy(rival.path.clone()),
-            _ if rules.manual.is_some_and(|manual| manual.is_set(files, &folder, &page)) => Fate::ManualOnly,
+            (_, Some(rival)) if rules.duplicates != Duplicates::AllListed => {
+                Fate::ShadowedBy(rival.path.clone())
+            }
+            _ if rules
+                .manual
+                .is_some_and(|manual| manual.is_set(files, &folder, &page)) =>
+            {
+                Fate::ManualOnly
+            }
             _ => Fate::Offered,
         };
         found.push(Found { name, path, fate });

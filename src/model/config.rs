@@ -1,3 +1,5 @@
+//! The project's choices.
+
 use super::{Code, RelPath};
 
 pub const CONFIG_PATH: &str = ".agents/agentlay.toml";
@@ -36,7 +38,7 @@ impl Default for Config {
             exclude: Vec::new(),
             host: None,
             phases: true,
-            work_dir: RelPath::known("docs/work"),
+            work_dir: RelPath::from_trusted("docs/work"),
             ignore: Vec::new(),
         }
     }

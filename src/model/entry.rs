@@ -12,7 +12,13 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [Self::Skill, Self::Command, Self::Subagent, Self::Rule, Self::Mcp];
+    pub const ALL: [Self; 5] = [
+        Self::Skill,
+        Self::Command,
+        Self::Subagent,
+        Self::Rule,
+        Self::Mcp,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -94,8 +100,11 @@ pub struct Subagent {
 impl Subagent {
     /// Whether it may use the ability without limit.
     pub fn can(&self, ability: Ability) -> bool {
-        let denied = |tool: &Tool| matches!(tool, Tool::Whole(a) | Tool::Scoped(a, _) if *a == ability);
-        self.allowed.as_ref().is_none_or(|tools| tools.contains(&Tool::Whole(ability)))
+        let denied =
+            |tool: &Tool| matches!(tool, Tool::Whole(a) | Tool::Scoped(a, _) if *a == ability);
+        self.allowed
+            .as_ref()
+            .is_none_or(|tools| tools.contains(&Tool::Whole(ability)))
             && !self.denied.iter().any(denied)
     }
 
@@ -129,8 +138,16 @@ pub struct Server {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transport {
-    Stdio { command: String, args: Vec<String>, env: Vec<(String, String)> },
-    Http { url: String, headers: Vec<(String, String)>, sse: bool },
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: Vec<(String, String)>,
+    },
+    Http {
+        url: String,
+        headers: Vec<(String, String)>,
+        sse: bool,
+    },
 }
 
 impl Server {
@@ -139,6 +156,10 @@ impl Server {
             Transport::Stdio { command, args, env } => (command, args.as_slice(), env),
             Transport::Http { url, headers, .. } => (url, [].as_slice(), headers),
         };
-        std::iter::once(first).chain(middle).chain(pairs.iter().map(|(_, value)| value)).map(String::as_str).collect()
+        std::iter::once(first)
+            .chain(middle)
+            .chain(pairs.iter().map(|(_, value)| value))
+            .map(String::as_str)
+            .collect()
     }
 }

@@ -1,3 +1,5 @@
+//! The environment variables of a run.
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -8,8 +10,20 @@ pub struct Env(BTreeMap<OsString, OsString>);
 
 impl Env {
     pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let fold = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
-        Self(variables.into_iter().filter(|(_, value)| !value.is_empty()).map(|(k, v)| (fold(k), v)).collect())
+        let fold = |name: OsString| {
+            if cfg!(windows) {
+                name.to_ascii_uppercase()
+            } else {
+                name
+            }
+        };
+        Self(
+            variables
+                .into_iter()
+                .filter(|(_, value)| !value.is_empty())
+                .map(|(k, v)| (fold(k), v))
+                .collect(),
+        )
     }
 
     /// An empty variable counts as unset.
@@ -18,7 +32,8 @@ impl Env {
     }
 
     pub fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        self.get(name)
+            .is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -31,7 +46,8 @@ impl Env {
 
     /// The folder that `variable` names, else `fallback` under home.
     pub fn folder(&self, variable: &str, fallback: &str) -> Option<PathBuf> {
-        self.path(variable).or_else(|| Some(self.home()?.join(fallback)))
+        self.path(variable)
+            .or_else(|| Some(self.home()?.join(fallback)))
     }
 
     /// A path outside the project, as output shows it.

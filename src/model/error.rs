@@ -1,3 +1,5 @@
+//! Failures that end a run.
+
 use std::fmt::Display;
 
 /// A failure that ends the run with exit status 2.
@@ -23,7 +25,10 @@ pub enum ErrorCode {
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self {
+            code,
+            message: message.into(),
+        }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {

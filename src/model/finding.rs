@@ -1,5 +1,10 @@
+//! What a run has to say about a file, under a stable code.
+
 use super::{RelPath, words};
 use std::fmt::Display;
+
+/// The fix for whatever is only behind.
+pub const SYNC: &str = "agentlay sync";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -46,6 +51,7 @@ codes! {
         MirrorConflict "mirror-conflict", CopyConflict "copy-conflict", MirrorOrphaned "mirror-orphaned",
         MarkerInvalid "marker-invalid", MergeConflict "merge-conflict", FileRefused "file-refused",
         LimitExceeded "limit-exceeded", Downgrade "downgrade", UndoConflict "undo-conflict",
+        GitFailed "git-failed",
         HostConfigBroken "host-config-broken", HostConfigRefused "host-config-refused";
     Warning:
         BudgetCut "budget-cut", FileHidden "file-hidden", EncodingUnreadable "encoding-unreadable",
@@ -62,7 +68,8 @@ codes! {
     Note:
         TextOutsideSource "text-outside-source", TranslationLossy "translation-lossy", Shadowed "shadowed",
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
-        IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished";
+        IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished",
+        NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable";
 }
 
 impl Code {
@@ -79,6 +86,7 @@ impl Code {
                 | LimitExceeded
                 | Downgrade
                 | UndoConflict
+                | GitFailed
         )
     }
 }
@@ -93,35 +101,67 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(code: Code, path: impl Display, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { path: path.to_string(), line: None, code, message: message.into(), fix: fix.into() }
+    pub fn new(
+        code: Code,
+        path: impl Display,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            path: path.to_string(),
+            line: None,
+            code,
+            message: message.into(),
+            fix: fix.into(),
+        }
     }
 
     pub fn merge_conflict(path: impl Display, line: usize) -> Self {
-        Self::new(Code::MergeConflict, path, "git left a merge conflict here", "resolve it, then run `agentlay sync`")
-            .at(line)
+        Self::new(
+            Code::MergeConflict,
+            path,
+            "git left a merge conflict here",
+            "resolve it, then run `agentlay sync`",
+        )
+        .at(line)
     }
 
-    pub fn merge_conflict_in_copy(copy: &RelPath, line: usize, source: &RelPath) -> Self {
-        let fix = format!("resolve it, or run `agentlay sync --prefer source` to take the text of {source}");
-        Self { fix, ..Self::merge_conflict(copy, line) }
+    /// For something that agentlay leaves behind, and no longer keeps in step.
+    pub fn kept(path: &RelPath, reason: &str) -> Self {
+        Self::new(
+            Code::Kept,
+            path,
+            format!("kept {path}: {reason}"),
+            "it is yours now; delete it if you do not need it",
+        )
     }
 
     pub fn name_case(path: &RelPath, right_name: &str) -> Self {
-        let [from, to] = [path, &path.parent().child(right_name)].map(|path| words::shell_path(path.as_str()));
+        let [from, to] =
+            [path, &path.parent().child(right_name)].map(|path| words::shell_path(path.as_str()));
         let message = format!("most hosts read only {right_name}, not {}", path.name());
         Self::new(Code::NameCase, path, message, format!("git mv {from} {to}"))
     }
 
     /// For a file that would pass for deleted.
-    pub fn not_checked_out(path: &RelPath) -> Self {
-        let fix =
-            format!("git sparse-checkout add {}", words::shell_path(path.parent().as_str()).trim_start_matches("./"));
-        Self::new(Code::FileRefused, path, format!("this sparse checkout leaves out {path}, which agentlay needs"), fix)
+    pub fn outside_sparse_checkout(path: &RelPath) -> Self {
+        let fix = format!(
+            "git sparse-checkout add {}",
+            words::shell_path(path.parent().as_str()).trim_start_matches("./")
+        );
+        Self::new(
+            Code::FileRefused,
+            path,
+            format!("this sparse checkout leaves out {path}, which agentlay needs"),
+            fix,
+        )
     }
 
     pub fn at(self, line: usize) -> Self {
-        Self { line: Some(line), ..self }
+        Self {
+            line: Some(line),
+            ..self
+        }
     }
 
     pub fn is_error(&self) -> bool {
@@ -129,7 +169,8 @@ impl Finding {
     }
 
     pub fn place(&self) -> String {
-        self.line.map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
+        self.line
+            .map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
     }
 }
 
@@ -143,7 +184,11 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(line: usize, cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { line, cause: cause.into(), fix: fix.into() }
+        Self {
+            line,
+            cause: cause.into(),
+            fix: fix.into(),
+        }
     }
 
     pub fn in_file(self, code: Code, path: impl Display) -> Finding {

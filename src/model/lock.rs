@@ -1,4 +1,6 @@
-use super::RelPath;
+//! The committed record of which files are agentlay's.
+
+use super::{Part, RelPath, Target};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const LOCK_PATH: &str = ".agents/agentlay.lock";
@@ -15,7 +17,48 @@ pub struct Lock {
     pub conflict_line: Option<usize>,
 }
 
+/// What the lock says of an output while that is ours.
+#[derive(Clone, Debug, Default)]
+pub enum Claim {
+    /// Mirrors stay out of the lock, so that branches merge as their sources do.
+    #[default]
+    Nothing,
+    File(Owned),
+    /// With its digest.
+    Guide(String),
+    Settings(Created),
+}
+
 impl Lock {
+    pub fn claim(&mut self, target: &Target, claim: &Claim) {
+        match claim {
+            Claim::Nothing => {}
+            Claim::File(owned) if self.files.get(&target.path) == Some(owned) => {}
+            Claim::File(owned) => _ = self.files.insert(target.path.clone(), owned.clone()),
+            Claim::Guide(digest) => self.guide = Some(digest.clone()),
+            Claim::Settings(created) => {
+                let merged = self.settings.entry(target.path.clone()).or_default();
+                merged.created = merged.created.max(*created);
+                if let Part::Server(name) = &target.part {
+                    merged.servers.insert(name.clone());
+                }
+            }
+        }
+    }
+
+    /// Returns whether the lock had the target.
+    pub fn release(&mut self, target: &Target) -> bool {
+        match &target.part {
+            Part::File => self.files.remove(&target.path).is_some(),
+            Part::Skeleton => self.settings.remove(&target.path).is_some(),
+            Part::Server(name) => self
+                .settings
+                .get_mut(&target.path)
+                .is_some_and(|merged| merged.servers.remove(name)),
+            Part::RunBit | Part::Mirror | Part::Guide => false,
+        }
+    }
+
     /// The entries of two branches together. `None` if they say different things of one file or of the payload.
     pub fn joined_with(mut self, other: Self) -> Option<Self> {
         for (path, owned) in other.files {
@@ -40,12 +83,13 @@ pub struct Release {
 }
 
 impl Release {
+    /// A version that is not semver ranks below all others.
     pub fn is_newer_than(&self, other: &Self) -> bool {
-        let rank = |version: &str| {
-            let (numbers, preview) = version.split_once('-').map_or((version, false), |(numbers, _)| (numbers, true));
-            (numbers.split(['.', '+']).map(|n| n.parse::<u64>().unwrap_or(0)).take(3).collect::<Vec<_>>(), !preview)
+        let rank = |release: &Self| {
+            let version = semver::Version::parse(&release.version).ok()?;
+            Some((version.major, version.minor, version.patch, version.pre))
         };
-        rank(&self.version) > rank(&other.version)
+        rank(self) > rank(other)
     }
 }
 
@@ -73,4 +117,33 @@ pub enum Created {
     Nothing,
     Key,
     File,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn releases_rank_as_semver_does() {
+        let release = |version: &str| Release {
+            version: version.into(),
+            digest: String::new(),
+        };
+        let rising = [
+            "0.9.0",
+            "0.10.0",
+            "1.0.0-rc.1",
+            "1.0.0-rc.2",
+            "1.0.0-rc.10",
+            "1.0.0",
+        ]
+        .map(release);
+        for pair in rising.windows(2) {
+            assert!(
+                pair[1].is_newer_than(&pair[0]) && !pair[0].is_newer_than(&pair[1]),
+                "{pair:?}"
+            );
+        }
+        assert!(!release("1.0.0").is_newer_than(&release("1.0.0+a-b")));
+    }
 }

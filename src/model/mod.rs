@@ -8,13 +8,18 @@ mod finding;
 mod lock;
 mod path;
 mod plan;
+mod target;
 pub mod words;
 
 pub use config::{CONFIG_PATH, Config};
 pub use entry::{Ability, Command, Kind, Origin, Server, Subagent, Tool, Transport};
 pub use env::Env;
 pub use error::{Error, ErrorCode};
-pub use finding::{Code, Finding, Problem, Severity};
-pub use lock::{Created, LOCK_PATH, Lock, Merged, Owned, Release};
+pub use finding::{Code, Finding, Problem, SYNC, Severity};
+pub use lock::{Claim, Created, LOCK_PATH, Lock, Merged, Owned, Release};
 pub use path::RelPath;
-pub use plan::{Action, Bytes, Change, Content, Note, Original, Plan, Privacy, Progress, UserChange, digest};
+pub use plan::{
+    Action, Bytes, Carried, Change, Content, Original, Plan, Privacy, Progress, StateUpdate,
+    UserChange, digest,
+};
+pub use target::{Part, Root, Target};

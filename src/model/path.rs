@@ -1,3 +1,5 @@
+//! Paths that cannot leave their root.
+
 use std::borrow::Borrow;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
@@ -10,7 +12,7 @@ impl RelPath {
     pub const ROOT: Self = Self(String::new());
 
     /// For paths that agentlay itself spells.
-    pub fn known(path: &str) -> Self {
+    pub fn from_trusted(path: &str) -> Self {
         Self::ROOT.child(path)
     }
 
@@ -21,15 +23,21 @@ impl RelPath {
 
     /// The part of `path` below `base`.
     pub fn below(base: &Path, path: &Path) -> Option<Self> {
-        path.strip_prefix(base).ok()?.components().try_fold(Self::ROOT, |found, part| match part {
-            Component::Prefix(_) | Component::RootDir => None,
-            _ => found.join(part.as_os_str().to_str()?),
-        })
+        path.strip_prefix(base)
+            .ok()?
+            .components()
+            .try_fold(Self::ROOT, |found, part| match part {
+                Component::Prefix(_) | Component::RootDir => None,
+                _ => found.join(part.as_os_str().to_str()?),
+            })
     }
 
     /// Follows an untrusted relative path from this folder.
     pub fn join(&self, relative: &str) -> Option<Self> {
-        if relative.starts_with('/') || relative.contains('\0') || (cfg!(windows) && relative.contains(['\\', ':'])) {
+        if relative.starts_with('/')
+            || relative.contains('\0')
+            || (cfg!(windows) && relative.contains(['\\', ':']))
+        {
             return None;
         }
         let mut joined = String::with_capacity(self.0.len() + relative.len() + 1);
@@ -69,7 +77,9 @@ impl RelPath {
 
     /// A spelled path's folder and name.
     pub fn split(path: &str) -> (&str, &str) {
-        path.bytes().rposition(|byte| byte == b'/').map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
+        path.bytes()
+            .rposition(|byte| byte == b'/')
+            .map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
     }
 
     pub fn parent(&self) -> Self {
@@ -87,7 +97,9 @@ impl RelPath {
     /// Whether the name alone says that the file is one person's.
     pub fn is_personal(&self) -> bool {
         let name = self.name();
-        let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+        let is_sample = [".example", ".sample", ".template"]
+            .iter()
+            .any(|end| name.ends_with(end));
         name.contains(".local.") || ((name == ".env" || name.starts_with(".env.")) && !is_sample)
     }
 
@@ -97,9 +109,15 @@ impl RelPath {
     }
 
     /// The root, each folder on the way, and this path.
-    pub fn lineage(&self) -> Vec<Self> {
-        let ends = self.0.match_indices('/').map(|(at, _)| at).chain((!self.is_root()).then_some(self.0.len()));
-        std::iter::once(Self::ROOT).chain(ends.map(|end| Self(self.0[..end].to_owned()))).collect()
+    pub fn ancestors(&self) -> Vec<Self> {
+        let ends = self
+            .0
+            .match_indices('/')
+            .map(|(at, _)| at)
+            .chain((!self.is_root()).then_some(self.0.len()));
+        std::iter::once(Self::ROOT)
+            .chain(ends.map(|end| Self(self.0[..end].to_owned())))
+            .collect()
     }
 
     /// What is left after `folder`, if this path is that folder or lies in it.
@@ -115,8 +133,18 @@ impl RelPath {
 
     /// How to spell this path from `folder`.
     pub fn seen_from(&self, folder: &Self) -> String {
-        let shared = self.parts().zip(folder.parts()).take_while(|(a, b)| a == b).count();
-        folder.parts().skip(shared).map(|_| "..").chain(self.parts().skip(shared)).collect::<Vec<_>>().join("/")
+        let shared = self
+            .parts()
+            .zip(folder.parts())
+            .take_while(|(a, b)| a == b)
+            .count();
+        folder
+            .parts()
+            .skip(shared)
+            .map(|_| "..")
+            .chain(self.parts().skip(shared))
+            .collect::<Vec<_>>()
+            .join("/")
     }
 
     pub fn under(&self, root: &Path) -> PathBuf {
@@ -133,7 +161,9 @@ impl RelPath {
 
 /// Windows drops trailing dots and spaces and knows `.git` by its short name too.
 fn is_git_folder(name: &str) -> bool {
-    name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
+    name.trim_end_matches(['.', ' '])
+        .eq_ignore_ascii_case(".git")
+        || name.eq_ignore_ascii_case("git~1")
 }
 
 impl Borrow<str> for RelPath {
@@ -154,17 +184,28 @@ mod tests {
 
     #[test]
     fn untrusted_paths_stay_inside() {
-        for path in ["../x", "a/../../x", "/etc/x", ".git/config", "a/.GIT/x", ".git./x", "a\0b"] {
+        for path in [
+            "../x",
+            "a/../../x",
+            "/etc/x",
+            ".git/config",
+            "a/.GIT/x",
+            ".git./x",
+            "a\0b",
+        ] {
             assert_eq!(RelPath::parse(path), None, "{path}");
         }
-        assert_eq!(RelPath::parse("./a//b/../c"), Some(RelPath::known("a/c")));
+        assert_eq!(
+            RelPath::parse("./a//b/../c"),
+            Some(RelPath::from_trusted("a/c"))
+        );
     }
 
     #[test]
     fn relates_paths_by_whole_names() {
-        let path = RelPath::known("ab/c/d.md");
+        let path = RelPath::from_trusted("ab/c/d.md");
         assert_eq!(path.inside("a"), None);
         assert_eq!(path.inside("ab"), Some("c/d.md"));
-        assert_eq!(path.seen_from(&RelPath::known("ab/x")), "../c/d.md");
+        assert_eq!(path.seen_from(&RelPath::from_trusted("ab/x")), "../c/d.md");
     }
 }

@@ -1,6 +1,8 @@
+//! What a run would change.
+
 use super::{Finding, RelPath};
 use sha2::{Digest, Sha256};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,7 +16,10 @@ pub struct Content {
 
 impl Content {
     pub fn plain(bytes: impl AsRef<[u8]>) -> Self {
-        Self { bytes: bytes.as_ref().into(), executable: false }
+        Self {
+            bytes: bytes.as_ref().into(),
+            executable: false,
+        }
     }
 }
 
@@ -60,7 +65,9 @@ impl<P> Change<P> {
 
     /// Where a file that holds `now` stands. Its run bit counts only if nothing else tells the two sides apart.
     pub fn progress(&self, now: Option<&Content>) -> Progress {
-        let holds = |side: &Option<Content>| side.as_ref().map(|side| &side.bytes) == now.map(|now| &now.bytes);
+        let holds = |side: &Option<Content>| {
+            side.as_ref().map(|side| &side.bytes) == now.map(|now| &now.bytes)
+        };
         match (holds(&self.before), holds(&self.after)) {
             (true, true) if self.before.as_ref() != now => Progress::Made,
             (true, _) => Progress::NotMade,
@@ -85,10 +92,37 @@ pub struct Original {
     pub replaced_by: String,
 }
 
-/// Something for the local state to keep once the plan is applied.
+impl Original {
+    pub fn new(bytes: &[u8], replacement: &str) -> Self {
+        Self {
+            bytes: bytes.into(),
+            replaced_by: digest(replacement.as_bytes()),
+        }
+    }
+
+    /// The name of a file's original in the write record.
+    pub fn key(path: &RelPath) -> String {
+        format!("\0original {path}")
+    }
+}
+
+/// The lines that edits in a copy gave its source, and those that they replaced.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Carried {
+    pub added: BTreeSet<String>,
+    pub replaced: BTreeSet<String>,
+}
+
+impl Carried {
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.replaced.is_empty()
+    }
+}
+
+/// Something for the write record to keep once the plan is applied.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Note {
-    Written(Bytes),
+pub enum StateUpdate {
+    Written(Bytes, Carried),
     Original(Original),
 }
 
@@ -100,8 +134,10 @@ pub struct Plan {
     pub user: Vec<UserChange>,
     pub findings: Vec<Finding>,
     /// What the changes mean, where their list does not say it.
-    pub news: Vec<String>,
-    pub notes: BTreeMap<String, Note>,
+    pub messages: Vec<String>,
+    /// Messages that even a quiet run prints.
+    pub alerts: Vec<String>,
+    pub state_updates: BTreeMap<String, StateUpdate>,
 }
 
 impl Plan {
@@ -111,10 +147,12 @@ impl Plan {
 
     /// Puts the findings in their fixed order, the most severe first, and says nothing twice.
     pub fn tidy(&mut self) {
-        self.findings.sort_unstable_by(|a, b| (a.code.severity(), a).cmp(&(b.code.severity(), b)));
+        self.findings
+            .sort_unstable_by(|a, b| (a.code.severity(), a).cmp(&(b.code.severity(), b)));
         self.findings.dedup();
         let mut said = std::collections::HashSet::new();
-        self.news.retain(|line| said.insert(line.clone()));
+        self.alerts.retain(|line| said.insert(line.clone()));
+        self.messages.retain(|line| said.insert(line.clone()));
     }
 
     pub fn is_refused(&self) -> bool {
@@ -131,5 +169,10 @@ pub fn digest(bytes: &[u8]) -> String {
         start = at + 1;
     }
     hasher.update(&bytes[start..]);
-    hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    hasher
+        .finalize()
+        .iter()
+        .take(8)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

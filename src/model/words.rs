@@ -2,7 +2,10 @@
 
 /// `a`, `a and b`, `a, b and c`.
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    let mut items: Vec<String> = items
+        .into_iter()
+        .map(|item| item.as_ref().to_owned())
+        .collect();
     match items.pop() {
         Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
         last => last.unwrap_or_default(),
@@ -16,16 +19,25 @@ pub fn count(number: usize, noun: &str) -> String {
 /// `; did you mean "x"?` for the nearest of `known`, or nothing when none is near.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let word = word.to_lowercase();
-    let nearest = known.into_iter().map(|name| (strsim::damerau_levenshtein(&word, name), name)).min();
+    let nearest = known
+        .into_iter()
+        .map(|name| (strsim::damerau_levenshtein(&word, name), name))
+        .min();
     match nearest {
-        Some((distance, name)) if distance <= (name.len() / 3).max(2) => format!("; did you mean \"{name}\"?"),
+        Some((distance, name)) if distance <= (name.len() / 3).max(2) => {
+            format!("; did you mean \"{name}\"?")
+        }
         _ => String::new(),
     }
 }
 
 /// One shell word, whatever `word` holds.
 pub fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./=:,+@".contains(c)) {
+    if !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-./=:,+@".contains(c))
+    {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', r"'\''"))
@@ -33,5 +45,9 @@ pub fn shell_word(word: &str) -> String {
 
 /// One shell word that no program takes for an option.
 pub fn shell_path(path: &str) -> String {
-    if path.starts_with('-') { shell_word(&format!("./{path}")) } else { shell_word(path) }
+    if path.starts_with('-') {
+        shell_word(&format!("./{path}"))
+    } else {
+        shell_word(path)
+    }
 }

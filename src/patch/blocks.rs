@@ -55,14 +55,20 @@ pub struct Document {
 
 impl Document {
     pub fn parse(text: String) -> Result<Self, Problem> {
-        let mut document = Self { text, ..Self::default() };
+        let mut document = Self {
+            text,
+            ..Self::default()
+        };
         document.blocks = document.find_blocks()?;
         Ok(document)
     }
 
     /// For text that is known to hold no block.
     pub fn plain(text: String) -> Self {
-        Self { text, ..Self::default() }
+        Self {
+            text,
+            ..Self::default()
+        }
     }
 
     pub fn outline(&self) -> &Outline {
@@ -75,18 +81,23 @@ impl Document {
 
     fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
         let text = self.text.as_str();
-        let problem = |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
+        let problem =
+            |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
         let mut blocks: Vec<Block> = Vec::new();
         let mut open: Option<Block> = None;
         // At column 0, only a fence can make a line code.
-        let fences =
-            std::cell::LazyCell::new(|| plain_fences(text).unwrap_or_else(|| self.outline().code_blocks.clone()));
+        let fences = std::cell::LazyCell::new(|| {
+            plain_fences(text).unwrap_or_else(|| self.outline().code_blocks.clone())
+        });
         for start in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
             if start > 0 && text.as_bytes()[start - 1] != b'\n' {
                 continue;
             }
             let line = start..line_end(text, start);
-            let Some(words) = text[line.clone()].trim_end()[MARKER.len()..].strip_suffix("-->") else { continue };
+            let Some(words) = text[line.clone()].trim_end()[MARKER.len()..].strip_suffix("-->")
+            else {
+                continue;
+            };
             let (edge, words) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
             if !matches!(edge, "begin" | "end") || words.contains("-->") {
                 continue;
@@ -101,7 +112,9 @@ impl Document {
                 }
             }
             let (name, attributes) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
-            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Unshared].into_iter().find(|kind| kind.name() == name)
+            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Unshared]
+                .into_iter()
+                .find(|kind| kind.name() == name)
             else {
                 return problem(
                     start,
@@ -111,16 +124,30 @@ impl Document {
             };
             match (edge, open.take()) {
                 ("end", Some(block)) if block.kind == kind => {
-                    blocks.push(Block { range: block.range.start..line.end, inner: block.inner.start..start, ..block });
+                    blocks.push(Block {
+                        range: block.range.start..line.end,
+                        inner: block.inner.start..start,
+                        ..block
+                    });
                 }
                 ("end", None) => {
                     let fix = "put the begin marker back, or delete this line; look for an unclosed code fence above";
-                    return problem(start, format!("this marker ends a {name} block that never began"), fix.into());
+                    return problem(
+                        start,
+                        format!("this marker ends a {name} block that never began"),
+                        fix.into(),
+                    );
                 }
                 (_, Some(outer)) => {
                     let (outer_name, began) = (outer.kind.name(), line_at(text, outer.range.start));
-                    let cause = format!("this marker stands inside the {outer_name} block that begins on line {began}");
-                    return problem(start, cause, format!("put `{}` where that block ends", end_marker(outer.kind)));
+                    let cause = format!(
+                        "this marker stands inside the {outer_name} block that begins on line {began}"
+                    );
+                    return problem(
+                        start,
+                        cause,
+                        format!("put `{}` where that block ends", end_marker(outer.kind)),
+                    );
                 }
                 _ if kind != Kind::Unshared && blocks.iter().any(|block| block.kind == kind) => {
                     let fix = "delete one of the two, after saving any text that only it holds";
@@ -128,7 +155,11 @@ impl Document {
                 }
                 _ => match (kind, read_label(attributes)) {
                     (Kind::Mirror, None) => {
-                        return problem(start, "this marker names no source".into(), "add from=\"FILE\" to it".into());
+                        return problem(
+                            start,
+                            "this marker names no source".into(),
+                            "add from=\"FILE\" to it".into(),
+                        );
                     }
                     (_, label) => {
                         open = Some(Block {
@@ -156,24 +187,37 @@ impl Document {
     }
 
     pub fn block_at(&self, offset: usize) -> Option<&Block> {
-        let block = self.blocks.get(self.blocks.partition_point(|block| block.range.end <= offset))?;
+        let block = self.blocks.get(
+            self.blocks
+                .partition_point(|block| block.range.end <= offset),
+        )?;
         (block.range.start <= offset).then_some(block)
     }
 
     pub fn has_text_outside_blocks(&self) -> bool {
         let starts = std::iter::once(0).chain(self.blocks.iter().map(|block| block.range.end));
-        let ends = self.blocks.iter().map(|block| block.range.start).chain([self.text.len()]);
-        starts.zip(ends).any(|(start, end)| !is_blank(&self.text[start..end]))
+        let ends = self
+            .blocks
+            .iter()
+            .map(|block| block.range.start)
+            .chain([self.text.len()]);
+        starts
+            .zip(ends)
+            .any(|(start, end)| !is_blank(&self.text[start..end]))
     }
 
     /// A block's text, without the line that says where a mirror comes from.
     pub fn body(&self, block: &Block) -> String {
         let inner = &self.text[block.inner.clone()];
         match notice_in(inner).filter(|_| block.kind == Kind::Mirror) {
-            Some(notice) if is_blank(&inner[..notice.start]) => trim_blank_lines(&inner[notice.end..]),
-            Some(notice) => {
-                trim_blank_lines(&[&inner[..notice.start], &inner[notice.end..]].map(trim_blank_lines).join("\n"))
+            Some(notice) if is_blank(&inner[..notice.start]) => {
+                trim_blank_lines(&inner[notice.end..])
             }
+            Some(notice) => trim_blank_lines(
+                &[&inner[..notice.start], &inner[notice.end..]]
+                    .map(trim_blank_lines)
+                    .join("\n"),
+            ),
             None => trim_blank_lines(inner),
         }
     }
@@ -183,9 +227,12 @@ impl Document {
         if let Some(old) = self.block(kind) {
             return splice(&self.text, vec![(old.range.clone(), block.to_owned())]);
         }
-        let guide = self.block(Kind::Guide).filter(|guide| is_blank(&self.text[guide.range.end..]));
-        let before =
-            guide.map(|guide| guide.range.start).or_else(|| self.outline().unclosed.as_ref().map(|(at, _)| *at));
+        let guide = self
+            .block(Kind::Guide)
+            .filter(|guide| is_blank(&self.text[guide.range.end..]));
+        let before = guide
+            .map(|guide| guide.range.start)
+            .or_else(|| self.outline().unclosed.as_ref().map(|(at, _)| *at));
         let (head, tail) = self.text.split_at(before.unwrap_or(self.text.len()));
         // One newline before the block, whether or not the text ends in one, is what makes removal exact.
         match head.strip_suffix('\n') {
@@ -198,14 +245,25 @@ impl Document {
 
     /// The text without the block, as it was before `with_block`.
     pub fn without(&self, block: &Block) -> String {
-        let (head, tail) = (&self.text[..block.range.start], &self.text[block.range.end..]);
-        let tail_is_ours = tail.strip_prefix('\n').is_some_and(|rest| rest.starts_with(MARKER));
-        let was_put_before =
-            || tail.strip_prefix('\n').is_some_and(|rest| matches!(Outline::of(rest).unclosed, Some((0, _))));
+        let (head, tail) = (
+            &self.text[..block.range.start],
+            &self.text[block.range.end..],
+        );
+        let tail_is_ours = tail
+            .strip_prefix('\n')
+            .is_some_and(|rest| rest.starts_with(MARKER));
+        let was_put_before = || {
+            tail.strip_prefix('\n')
+                .is_some_and(|rest| matches!(Outline::of(rest).unclosed, Some((0, _))))
+        };
         match head.strip_suffix('\n') {
             None => tail.strip_prefix('\n').unwrap_or(tail).to_owned(),
-            Some(shorter) if tail.is_empty() || tail_is_ours || was_put_before() => format!("{shorter}{tail}"),
-            Some(shorter) if shorter.ends_with('\n') && tail.starts_with('\n') => format!("{shorter}{tail}"),
+            Some(shorter) if tail.is_empty() || tail_is_ours || was_put_before() => {
+                format!("{shorter}{tail}")
+            }
+            Some(shorter) if shorter.ends_with('\n') && tail.starts_with('\n') => {
+                format!("{shorter}{tail}")
+            }
             Some(_) => format!("{head}{tail}"),
         }
     }
@@ -214,7 +272,10 @@ impl Document {
     pub fn unwrapped(&self, block: &Block, replacement: &str) -> String {
         match replacement {
             "" => self.without(block),
-            _ => splice(&self.text, vec![(block.range.clone(), replacement.to_owned())]),
+            _ => splice(
+                &self.text,
+                vec![(block.range.clone(), replacement.to_owned())],
+            ),
         }
     }
 }
@@ -222,8 +283,14 @@ impl Document {
 fn read_label(attributes: &str) -> Option<Label> {
     let (before, rest) = attributes.split_once("from=\"")?;
     let (from, after) = rest.split_once('"')?;
-    let adopted = before.split(' ').chain(after.split(' ')).any(|word| word.starts_with("adopted"));
-    Some(Label { from: from.to_owned(), adopted })
+    let adopted = before
+        .split(' ')
+        .chain(after.split(' '))
+        .any(|word| word.starts_with("adopted"));
+    Some(Label {
+        from: from.to_owned(),
+        adopted,
+    })
 }
 
 fn end_marker(kind: Kind) -> String {
@@ -232,7 +299,10 @@ fn end_marker(kind: Kind) -> String {
 
 /// `body` ends in a newline.
 pub fn mirror(Label { from, adopted }: &Label, body: &str) -> String {
-    let (adopted, end) = (if *adopted { " adopted" } else { "" }, end_marker(Kind::Mirror));
+    let (adopted, end) = (
+        if *adopted { " adopted" } else { "" },
+        end_marker(Kind::Mirror),
+    );
     let gap = if body.is_empty() { "" } else { "\n" };
     format!(
         "{MARKER}begin mirror from=\"{from}\"{adopted} -->\n\n{NOTICE_START}{from}{NOTICE_END}\n\n{body}{gap}{end}\n"
@@ -240,7 +310,10 @@ pub fn mirror(Label { from, adopted }: &Label, body: &str) -> String {
 }
 
 pub fn guide(body: &str) -> String {
-    format!("{MARKER}begin guide -->\n\n{body}\n{}\n", end_marker(Kind::Guide))
+    format!(
+        "{MARKER}begin guide -->\n\n{body}\n{}\n",
+        end_marker(Kind::Guide)
+    )
 }
 
 /// Whether a path can stand in a marker.
@@ -250,11 +323,15 @@ pub fn can_name(path: &str) -> bool {
 
 /// The sentence that says where a mirror comes from, however a formatter has wrapped it.
 pub fn notice_in(text: &str) -> Option<Range<usize>> {
-    let start =
-        text.match_indices("> Generated").map(|(at, _)| at).find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
+    let start = text
+        .match_indices("> Generated")
+        .map(|(at, _)| at)
+        .find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
     let last_word = "sync`.";
     let end = start + text[start..].find(last_word)? + last_word.len();
     let unwrapped = text[start..end].replace("\n> ", " ");
-    let is_notice = !unwrapped.contains('\n') && unwrapped.starts_with(NOTICE_START) && unwrapped.ends_with(NOTICE_END);
+    let is_notice = !unwrapped.contains('\n')
+        && unwrapped.starts_with(NOTICE_START)
+        && unwrapped.ends_with(NOTICE_END);
     is_notice.then(|| start..text.len() - text[end..].trim_start_matches(' ').len())
 }

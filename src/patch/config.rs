@@ -6,22 +6,40 @@ use crate::model::{Code, Config, Kind, Problem, RelPath, Severity, words};
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
-const KEYS: [&str; 7] = ["tools", "source", "exclude", "host", "phases", "work_dir", "ignore"];
+const KEYS: [&str; 7] = [
+    "tools", "source", "exclude", "host", "phases", "work_dir", "ignore",
+];
 
 pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
     let document = toml::parse_document(text)?;
     let mut config = Config::default();
     for (key, item) in document.iter() {
-        let line = document.key(key).and_then(toml_edit::Key::span).map_or(1, |span| line_at(text, span.start));
-        let wrong = |wanted: &str| Problem::new(line, format!("`{key}` must be {wanted}"), "correct that line");
+        let line = document
+            .key(key)
+            .and_then(toml_edit::Key::span)
+            .map_or(1, |span| line_at(text, span.start));
+        let wrong = |wanted: &str| {
+            Problem::new(
+                line,
+                format!("`{key}` must be {wanted}"),
+                "correct that line",
+            )
+        };
         let unknown = |what: &str, word: &str, known: &[&str]| {
-            let cause = format!("unknown {what} \"{word}\"{}", words::suggestion(word, known.iter().copied()));
+            let cause = format!(
+                "unknown {what} \"{word}\"{}",
+                words::suggestion(word, known.iter().copied())
+            );
             Problem::new(line, cause, format!("use one of: {}", known.join(", ")))
         };
         let string = || item.as_str().ok_or_else(|| wrong("a string"));
         let strings = || {
-            let items =
-                item.as_array().and_then(|items| items.iter().map(|item| item.as_str()).collect::<Option<Vec<_>>>());
+            let items = item.as_array().and_then(|items| {
+                items
+                    .iter()
+                    .map(|item| item.as_str())
+                    .collect::<Option<Vec<_>>>()
+            });
             items.ok_or_else(|| wrong("a list of strings, such as [\"a\", \"b\"]"))
         };
         let path = || {
@@ -29,23 +47,32 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
             path.filter(|path| super::blocks::can_name(path.as_str()))
                 .ok_or_else(|| wrong("a relative path inside the project and outside .git"))
         };
-        let host =
-            |id: &str| if host_ids.contains(&id) { Ok(id.to_owned()) } else { Err(unknown("host", id, host_ids)) };
+        let host = |id: &str| {
+            if host_ids.contains(&id) {
+                Ok(id.to_owned())
+            } else {
+                Err(unknown("host", id, host_ids))
+            }
+        };
         let code = |name: &str| {
             let silenceable = || Code::ALL.iter().copied().filter(|code| can_silence(*code));
-            silenceable().find(|code| code.name() == name).ok_or_else(|| {
-                let hint = words::suggestion(name, silenceable().map(Code::name));
-                Problem::new(
-                    line,
-                    format!("\"{name}\" is not a finding code that can be ignored{hint}"),
-                    "see the table of codes in the manual",
-                )
-            })
+            silenceable()
+                .find(|code| code.name() == name)
+                .ok_or_else(|| {
+                    let hint = words::suggestion(name, silenceable().map(Code::name));
+                    Problem::new(
+                        line,
+                        format!("\"{name}\" is not a finding code that can be ignored{hint}"),
+                        "see the table of codes in the manual",
+                    )
+                })
         };
         let pattern = |pattern: &str| {
             let kinds = Kind::ALL.map(Kind::name);
             match pattern.trim_start_matches('!').split_once(':') {
-                Some((kind, _)) if kind.chars().all(char::is_alphabetic) && !kinds.contains(&kind) => {
+                Some((kind, _))
+                    if kind.chars().all(char::is_alphabetic) && !kinds.contains(&kind) =>
+                {
                     Err(unknown("kind of entry", kind, &kinds))
                 }
                 _ => Ok(pattern.to_owned()),
@@ -54,11 +81,18 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
         match key {
             "tools" => config.tools = strings()?.into_iter().map(host).collect::<Result<_, _>>()?,
             "source" => config.source = Some(path()?),
-            "exclude" => config.exclude = strings()?.into_iter().map(pattern).collect::<Result<_, _>>()?,
+            "exclude" => {
+                config.exclude = strings()?
+                    .into_iter()
+                    .map(pattern)
+                    .collect::<Result<_, _>>()?
+            }
             "host" => config.host = Some(host(string()?)?),
             "phases" => config.phases = item.as_bool().ok_or_else(|| wrong("true or false"))?,
             "work_dir" => config.work_dir = path()?,
-            "ignore" => config.ignore = strings()?.into_iter().map(code).collect::<Result<_, _>>()?,
+            "ignore" => {
+                config.ignore = strings()?.into_iter().map(code).collect::<Result<_, _>>()?
+            }
             _ => return Err(unknown("key", key, &KEYS)),
         }
     }
@@ -68,23 +102,40 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
 /// Drift and refusals cannot be silenced: `check` would pass while `sync` has work to do or cannot do it.
 fn can_silence(code: Code) -> bool {
     code.severity() != Severity::Error
-        || matches!(code, Code::HostConfigBroken | Code::HostConfigRefused | Code::MirrorOrphaned)
+        || matches!(
+            code,
+            Code::HostConfigBroken | Code::HostConfigRefused | Code::MirrorOrphaned
+        )
 }
 
 /// The file with the choices that `init` makes, changed only where `old` and `new` differ.
 pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<String, Problem> {
     let choices = |config: &Config| {
         let source = config.source.as_ref().map(RelPath::as_str);
-        [("tools", Value::from(config.tools.clone())), ("source", source.into()), ("phases", config.phases.into())]
+        [
+            ("tools", Value::from(config.tools.clone())),
+            ("source", source.into()),
+            ("phases", config.phases.into()),
+        ]
     };
-    let changed = choices(new).into_iter().zip(choices(old)).filter(|(new, old)| new != old).map(|(new, _)| new);
-    changed.into_iter().try_fold(existing.unwrap_or(TEMPLATE).to_owned(), |text, (key, value)| set(&text, key, &value))
+    let changed = choices(new)
+        .into_iter()
+        .zip(choices(old))
+        .filter(|(new, old)| new != old)
+        .map(|(new, _)| new);
+    changed.into_iter().try_fold(
+        existing.unwrap_or(TEMPLATE).to_owned(),
+        |text, (key, value)| set(&text, key, &value),
+    )
 }
 
 fn set(text: &str, key: &str, value: &Value) -> Result<String, Problem> {
     let line = format!("{key} = {}\n", toml::spell(value));
-    let stated = toml::statements(text)?.into_iter().find(|statement| statement.key == [key]);
-    let example = super::text::lines(text).find(|(_, line)| line.starts_with(&format!("# {key} = ")));
+    let stated = toml::statements(text)?
+        .into_iter()
+        .find(|statement| statement.key == [key]);
+    let example =
+        super::text::lines(text).find(|(_, line)| line.starts_with(&format!("# {key} = ")));
     let edit = match (stated.map(|statement| statement.form), example) {
         (Some(Form::Pair { span, .. }), _) => (span, toml::spell(value)),
         (_, Some((range, _))) => (range, line),
@@ -96,5 +147,7 @@ fn set(text: &str, key: &str, value: &Value) -> Result<String, Problem> {
 }
 
 pub fn has_users_comments(text: &str) -> bool {
-    text.lines().any(|line| line.trim_start().starts_with('#') && !TEMPLATE.lines().any(|ours| ours == line))
+    text.lines().any(|line| {
+        line.trim_start().starts_with('#') && !TEMPLATE.lines().any(|ours| ours == line)
+    })
 }

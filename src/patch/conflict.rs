@@ -4,21 +4,47 @@ use super::text::{line_at, lines};
 use crate::model::Problem;
 use std::ops::Range;
 
-pub fn is_marker(line: &str) -> bool {
-    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|marker| starts_with(line, marker))
+/// Git's own length. In a config file, any longer run is a marker too: nothing else there looks like one.
+const USUAL_SIZE: usize = 7;
+const MIN_SIZE: usize = 3;
+
+/// One stretch from `<<<<<<<` to `>>>>>>>`.
+pub struct Conflict {
+    pub range: Range<usize>,
+    /// The length of its markers, which `conflict-marker-size` sets.
+    pub size: usize,
 }
 
-fn starts_with(line: &str, marker: &str) -> bool {
-    line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+/// A marker line's character and length.
+fn marker(line: &str) -> Option<(char, usize)> {
+    let sign = line.chars().next().filter(|sign| "<|=>".contains(*sign))?;
+    let rest = line.trim_start_matches(sign);
+    let size = line.len() - rest.len();
+    (size >= MIN_SIZE && (rest.is_empty() || rest.starts_with(' '))).then_some((sign, size))
+}
+
+pub fn is_marker(line: &str) -> bool {
+    marker(line).is_some()
 }
 
 pub fn first_line(text: &str) -> Option<usize> {
-    Some(line_at(text, find(text).first()?.start))
+    Some(line_at(
+        text,
+        find(text)
+            .iter()
+            .find(|conflict| conflict.size >= USUAL_SIZE)?
+            .range
+            .start,
+    ))
 }
 
 /// For a text that does not parse: git's conflict markers, if it has any.
 pub fn as_cause(text: &str) -> Option<Problem> {
-    Some(Problem::new(first_line(text)?, "a merge left conflict markers here", "keep one side, and delete the markers"))
+    Some(Problem::new(
+        first_line(text)?,
+        "a merge left conflict markers here",
+        "keep one side, and delete the markers",
+    ))
 }
 
 /// The text as each side of git's conflicts has it.
@@ -26,26 +52,32 @@ pub fn sides(text: &str) -> [String; 2] {
     let mut sides = [String::new(), String::new()];
     let mut takers = 0..2;
     for line in text.split_inclusive('\n') {
-        let marks = [("<<<<<<<", 0..1), ("|||||||", 0..0), ("=======", 1..2), (">>>>>>>", 0..2)];
-        match marks.into_iter().find(|(marker, _)| starts_with(line.trim_end(), marker)) {
-            Some((_, next)) => takers = next,
-            None => sides[takers.clone()].iter_mut().for_each(|side| *side += line),
+        match marker(line.trim_end()).filter(|(_, size)| *size >= USUAL_SIZE) {
+            Some(('<', _)) => takers = 0..1,
+            Some(('|', _)) => takers = 0..0,
+            Some(('=', _)) => takers = 1..2,
+            Some(_) => takers = 0..2,
+            None => sides[takers.clone()]
+                .iter_mut()
+                .for_each(|side| *side += line),
         }
     }
     sides
 }
 
-/// Each stretch from `<<<<<<<` to `>>>>>>>`.
-pub fn find(text: &str) -> Vec<Range<usize>> {
-    if memchr::memmem::find(text.as_bytes(), b"<<<<<<<").is_none() {
+/// The conflicts of any marker size.
+pub fn find(text: &str) -> Vec<Conflict> {
+    if memchr::memmem::find(text.as_bytes(), b"<<<").is_none() {
         return Vec::new();
     }
-    let mut start = None;
-    let pair = |(range, line): (Range<usize>, &str)| {
-        if starts_with(line, "<<<<<<<") {
-            start = Some(range.start);
-        }
-        starts_with(line, ">>>>>>>").then(|| start.take())?.map(|start| start..range.end)
+    let mut starts = std::collections::HashMap::new();
+    let pair = |(range, line): (Range<usize>, &str)| match marker(line)? {
+        ('<', size) => starts.insert(size, range.start).and(None),
+        ('>', size) => Some(Conflict {
+            range: starts.remove(&size)?..range.end,
+            size,
+        }),
+        _ => None,
     };
     lines(text).filter_map(pair).collect()
 }

@@ -13,17 +13,29 @@ pub struct Located {
 /// Front matter opens the text and starts with a key. Anything else between two rules is prose.
 pub fn locate(text: &str) -> Option<Located> {
     let mut lines = lines(text);
-    let start = lines.next().filter(|(_, line)| line.trim_end() == "---")?.0.end;
+    let start = lines
+        .next()
+        .filter(|(_, line)| line.trim_end() == "---")?
+        .0
+        .end;
     let (closer, _) = lines.find(|(_, line)| line.trim_end() == "---")?;
     let yaml = &text[start..closer.start];
-    let first = yaml.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let first = yaml
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.starts_with('#'));
     let is_yaml = first.map_or(yaml.trim().is_empty(), |line| split_key(line).is_some());
-    is_yaml.then_some(Located { yaml: start..closer.start, end: closer.end })
+    is_yaml.then_some(Located {
+        yaml: start..closer.start,
+        end: closer.end,
+    })
 }
 
 fn split_key(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once(':')?;
-    let is_key = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_$.\"'".contains(c));
+    let is_key = !key.is_empty()
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_$.\"'".contains(c));
     (is_key && (value.is_empty() || value.starts_with([' ', '\t']))).then(|| (key, value.trim()))
 }
 
@@ -51,21 +63,38 @@ pub struct Page {
 
 impl Page {
     pub fn parse(bytes: &[u8]) -> Self {
-        let Some(text) = Text::decode(bytes).ok().filter(|text| text.encoding == Encoding::Utf8) else {
-            return Self { syntax: Syntax::NotUtf8, bom: false, fields: Map::new(), text: String::new(), body: 0 };
+        let Some(text) = Text::decode(bytes)
+            .ok()
+            .filter(|text| text.encoding == Encoding::Utf8)
+        else {
+            return Self {
+                syntax: Syntax::NotUtf8,
+                bom: false,
+                fields: Map::new(),
+                text: String::new(),
+                body: 0,
+            };
         };
         let (syntax, fields, body) = match locate(&text.lf) {
             Some(found) => {
                 let (syntax, fields) = read_fields(&text.lf[found.yaml]);
                 (syntax, fields, found.end)
             }
-            None if text.lf.starts_with("---") => {
-                (Syntax::Broken(1, "it is not a list of keys between two `---` lines".into()), Map::new(), 0)
-            }
+            None if text.lf.starts_with("---") => (
+                Syntax::Broken(1, "it is not a list of keys between two `---` lines".into()),
+                Map::new(),
+                0,
+            ),
             None if follows_something(&text.lf) => (Syntax::NotFirst, Map::new(), 0),
             None => (Syntax::Absent, Map::new(), 0),
         };
-        Self { syntax, bom: text.bom, fields, text: text.lf, body }
+        Self {
+            syntax,
+            bom: text.bom,
+            fields,
+            text: text.lf,
+            body,
+        }
     }
 
     pub fn body(&self) -> &str {
@@ -87,20 +116,36 @@ impl Page {
             Value::String(text) => split_outside_brackets(text, |c| c == ','),
             _ => return None,
         };
-        Some(items.into_iter().map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
+        Some(
+            items
+                .into_iter()
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 
     pub fn line_of(&self, key: &str) -> usize {
         let is_key = |line: &str| split_key(line).is_some_and(|(found, _)| found == key);
-        self.text[..self.body].lines().position(is_key).map_or(1, |index| index + 1)
+        self.text[..self.body]
+            .lines()
+            .position(is_key)
+            .map_or(1, |index| index + 1)
     }
 
     /// Why the front matter cannot be read at all, with the line.
     pub fn defect(&self) -> Option<(usize, String)> {
         match &self.syntax {
             Syntax::Strict | Syntax::Loose(_) => None,
-            Syntax::Broken(line, cause) => Some((*line, format!("its front matter is not valid YAML: {cause}"))),
-            Syntax::NotFirst => Some((1, "something stands before the `---` of its front matter".into())),
+            Syntax::Broken(line, cause) => Some((
+                *line,
+                format!("its front matter is not valid YAML: {cause}"),
+            )),
+            Syntax::NotFirst => Some((
+                1,
+                "something stands before the `---` of its front matter".into(),
+            )),
             Syntax::Absent => Some((1, "it has no front matter".into())),
             Syntax::NotUtf8 => Some((1, "it is not UTF-8 text".into())),
         }
@@ -110,15 +155,22 @@ impl Page {
 pub fn split_outside_brackets(text: &str, separates: impl Fn(char) -> bool) -> Vec<&str> {
     let mut depth = 0_usize;
     let at_separator = move |c: char| {
-        depth = if "({".contains(c) { depth + 1 } else { depth.saturating_sub(usize::from(")}".contains(c))) };
+        depth = if "({".contains(c) {
+            depth + 1
+        } else {
+            depth.saturating_sub(usize::from(")}".contains(c)))
+        };
         depth == 0 && separates(c)
     };
-    text.split(at_separator).filter(|item| !item.is_empty()).collect()
+    text.split(at_separator)
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 fn follows_something(text: &str) -> bool {
     lines(text).take(20).any(|(range, line)| {
-        line.trim_end() == "---" && locate(&text[range.start..]).is_some_and(|found| !found.yaml.is_empty())
+        line.trim_end() == "---"
+            && locate(&text[range.start..]).is_some_and(|found| !found.yaml.is_empty())
     })
 }
 
@@ -141,17 +193,23 @@ pub fn yaml_file(bytes: &[u8]) -> Option<Map<String, Value>> {
 
 fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
     let plain = |line| split_key(line).filter(|(key, value)| is_plain(key) && is_plain(value));
-    let simple: Option<Map<_, _>> =
-        yaml.lines().map(|line| plain(line).map(|(k, v)| (k.to_owned(), v.into()))).collect();
+    let simple: Option<Map<_, _>> = yaml
+        .lines()
+        .map(|line| plain(line).map(|(k, v)| (k.to_owned(), v.into())))
+        .collect();
     if let Some(fields) = simple.filter(|fields| fields.len() == yaml.lines().count()) {
         return (Syntax::Strict, fields);
     }
-    let parse = |yaml: &str| serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml).map(Option::unwrap_or_default);
+    let parse = |yaml: &str| {
+        serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml).map(Option::unwrap_or_default)
+    };
     let error = match parse(yaml) {
         Ok(fields) => return (Syntax::Strict, fields),
         Err(error) => error,
     };
-    let line = error.location().map_or(1, |place| place.line() as usize + 1);
+    let line = error
+        .location()
+        .map_or(1, |place| place.line() as usize + 1);
     let quote_if_loose = |line: &str| match split_key(line) {
         Some((key, value)) if !value.starts_with(['"', '\'', '|', '>']) && parse(line).is_err() => {
             format!("{key}: {}\n", Value::from(value))
@@ -162,7 +220,17 @@ fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
         Ok(fields) => (Syntax::Loose(line), fields),
         Err(_) => {
             let cause = error.without_snippet().to_string();
-            (Syntax::Broken(line, cause.split(" at line ").next().unwrap_or_default().to_owned()), Map::new())
+            (
+                Syntax::Broken(
+                    line,
+                    cause
+                        .split(" at line ")
+                        .next()
+                        .unwrap_or_default()
+                        .to_owned(),
+                ),
+                Map::new(),
+            )
         }
     }
 }
@@ -171,7 +239,10 @@ fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
 pub fn scalar(text: &str) -> String {
     match text {
         _ if is_plain(text) => text.to_owned(),
-        _ if text.contains('"') && !text.contains(['\'', '\\']) && !text.contains(char::is_control) => {
+        _ if text.contains('"')
+            && !text.contains(['\'', '\\'])
+            && !text.contains(char::is_control) =>
+        {
             format!("'{text}'")
         }
         _ => Value::from(text).to_string(),

@@ -26,7 +26,16 @@ pub struct Import {
 impl Import {
     /// Tells a file that is missing from a package name or a mention.
     pub fn looks_like_a_file(&self) -> bool {
-        let extensions = [".md", ".mdc", ".mdx", ".markdown", ".txt", ".toml", ".yaml", ".yml"];
+        let extensions = [
+            ".md",
+            ".mdc",
+            ".mdx",
+            ".markdown",
+            ".txt",
+            ".toml",
+            ".yaml",
+            ".yml",
+        ];
         self.path.starts_with("./")
             || self.path.starts_with("../")
             || extensions.iter().any(|end| self.path.ends_with(end))
@@ -61,8 +70,13 @@ fn words(text: &str, opens: impl Fn(char) -> bool) -> impl Iterator<Item = (usiz
             return None;
         }
         let rest = &text[at + 1..];
-        let ends = |(index, c): &(usize, char)| c.is_whitespace() && !(*c == ' ' && rest[..*index].ends_with('\\'));
-        let word = &rest[..rest.char_indices().find(ends).map_or(rest.len(), |(index, _)| index)];
+        let ends = |(index, c): &(usize, char)| {
+            c.is_whitespace() && !(*c == ' ' && rest[..*index].ends_with('\\'))
+        };
+        let word = &rest[..rest
+            .char_indices()
+            .find(ends)
+            .map_or(rest.len(), |(index, _)| index)];
         done = at + 1 + word.len();
         Some((at, word))
     })
@@ -70,29 +84,58 @@ fn words(text: &str, opens: impl Fn(char) -> bool) -> impl Iterator<Item = (usiz
 
 fn import(at: usize, word: &str) -> Option<Import> {
     let word = word.trim_end_matches(['.', ',', ':', ';', '?', '!', ')', '"']);
-    let path = word.split('#').next().unwrap_or_default().replace("\\ ", " ");
-    (!path.is_empty()).then(|| Import { range: at..at + 1 + word.len(), path })
+    let path = word
+        .split('#')
+        .next()
+        .unwrap_or_default()
+        .replace("\\ ", " ");
+    (!path.is_empty()).then(|| Import {
+        range: at..at + 1 + word.len(),
+        path,
+    })
 }
 
 fn prose(text: &str, outline: &Outline) -> Vec<Import> {
     let is_prose = |at: usize| {
-        at >= outline.body && [&outline.code_blocks, &outline.code_spans, &outline.html].iter().all(|r| !within(r, at))
+        at >= outline.body
+            && [&outline.code_blocks, &outline.code_spans, &outline.html]
+                .iter()
+                .all(|r| !within(r, at))
     };
     words(text, |c| c.is_whitespace() || "*_[|>".contains(c))
         .filter(|(at, word)| {
-            is_prose(*at) && word.starts_with(|c: char| c.is_ascii_alphanumeric() || "._~/".contains(c))
+            is_prose(*at)
+                && word.starts_with(|c: char| c.is_ascii_alphanumeric() || "._~/".contains(c))
         })
         .filter_map(|(at, word)| {
-            let word = word.split(['*', ']', '|', '`', '<']).next().unwrap_or_default();
-            import(at, if text[..at].ends_with('_') { word.trim_end_matches(['_', '.', ',']) } else { word })
+            let word = word
+                .split(['*', ']', '|', '`', '<'])
+                .next()
+                .unwrap_or_default();
+            import(
+                at,
+                if text[..at].ends_with('_') {
+                    word.trim_end_matches(['_', '.', ','])
+                } else {
+                    word
+                },
+            )
         })
         .collect()
 }
 
 fn loose(text: &str, outline: &Outline) -> Vec<Import> {
-    let fences: Vec<_> = outline.fences.iter().map(|(range, _)| range.clone()).collect();
+    let fences: Vec<_> = outline
+        .fences
+        .iter()
+        .map(|(range, _)| range.clone())
+        .collect();
     words(text, |c| c.is_whitespace() || "(\"\\".contains(c))
-        .filter(|(at, word)| !within(&fences, *at) && !within(&outline.code_spans, *at) && !word.contains(['#', '\\']))
+        .filter(|(at, word)| {
+            !within(&fences, *at)
+                && !within(&outline.code_spans, *at)
+                && !word.contains(['#', '\\'])
+        })
         .filter_map(|(at, word)| import(at, word.split('\'').next().unwrap_or_default()))
         .filter(|import| import.path.contains('.') && !import.path.starts_with('/'))
         .collect()
@@ -101,11 +144,20 @@ fn loose(text: &str, outline: &Outline) -> Vec<Import> {
 fn bare(text: &str) -> Vec<Import> {
     let quoted = backticked(text);
     let is_space = |c: char| " \t\r\n".contains(c);
-    let starts = memchr::memchr_iter(b'@', text.as_bytes()).filter(|&at| at == 0 || text[..at].ends_with(is_space));
+    let starts = memchr::memchr_iter(b'@', text.as_bytes())
+        .filter(|&at| at == 0 || text[..at].ends_with(is_space));
     starts
-        .map(|at| (at, text[at + 1..].split(is_space).next().unwrap_or_default()))
+        .map(|at| {
+            (
+                at,
+                text[at + 1..].split(is_space).next().unwrap_or_default(),
+            )
+        })
         .filter(|(at, word)| word.starts_with(starts_bare_path) && !within(&quoted, *at))
-        .map(|(at, word)| Import { range: at..at + 1 + word.len(), path: word.to_owned() })
+        .map(|(at, word)| Import {
+            range: at..at + 1 + word.len(),
+            path: word.to_owned(),
+        })
         .collect()
 }
 
@@ -118,9 +170,19 @@ fn backticked(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut done = 0;
     while let Some(start) = text[done..].find('`').map(|at| done + at) {
-        let run = text[start..].bytes().take(64).take_while(|byte| *byte == b'`').count();
-        let closed_by = |n: usize| text[start + n..].find(&text[start..start + n]).map(|at| start + at + 2 * n);
-        let Some(end) = (1..=run).rev().find_map(closed_by) else { break };
+        let run = text[start..]
+            .bytes()
+            .take(64)
+            .take_while(|byte| *byte == b'`')
+            .count();
+        let closed_by = |n: usize| {
+            text[start + n..]
+                .find(&text[start..start + n])
+                .map(|at| start + at + 2 * n)
+        };
+        let Some(end) = (1..=run).rev().find_map(closed_by) else {
+            break;
+        };
         ranges.push(start..end);
         done = end;
     }
@@ -129,16 +191,32 @@ fn backticked(text: &str) -> Vec<Range<usize>> {
 
 /// Puts a backslash before each import. Lines stay where they are, and aligned tables stay aligned.
 pub fn escape(text: &str, imports: &[Import]) -> String {
-    let escaped =
-        splice(text, imports.iter().map(|import| (import.range.start..import.range.start, "\\".into())).collect());
-    if imports.is_empty() || !text.contains('|') { escaped } else { super::table::realign(text, &escaped) }
+    let escaped = splice(
+        text,
+        imports
+            .iter()
+            .map(|import| (import.range.start..import.range.start, "\\".into()))
+            .collect(),
+    );
+    if imports.is_empty() || !text.contains('|') {
+        escaped
+    } else {
+        super::table::realign(text, &escaped)
+    }
 }
 
 /// Takes out the backslashes that `escape` may have put in. `keeps` names the words that the writer escaped.
 pub fn unescape(line: &str, keeps: impl Fn(&str) -> bool) -> String {
     let ours = |at: &usize| {
-        let word = line[*at..].split(char::is_whitespace).next().unwrap_or_default();
-        line[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || "*_[|>".contains(c)) && !keeps(word)
+        let word = line[*at..]
+            .split(char::is_whitespace)
+            .next()
+            .unwrap_or_default();
+        line[..*at]
+            .chars()
+            .next_back()
+            .is_none_or(|c| c.is_whitespace() || "*_[|>".contains(c))
+            && !keeps(word)
     };
     let found = line.match_indices("\\@").map(|(at, _)| at).filter(ours);
     splice(line, found.map(|at| (at..at + 1, String::new())).collect())

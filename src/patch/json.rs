@@ -36,36 +36,56 @@ fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: false };
-    match jsonc_parser::parse_to_ast(text, &collect, &options).map_err(|error| invalid(text, &error))?.value {
+    let collect = CollectOptions {
+        comments: CommentCollectionStrategy::Off,
+        tokens: false,
+    };
+    match jsonc_parser::parse_to_ast(text, &collect, &options)
+        .map_err(|error| invalid(text, &error))?
+        .value
+    {
         Some(Node::Object(object)) => Ok(object),
-        _ => Err(Problem::new(1, "the file does not hold a JSON object", "make it an object, such as {}")),
+        _ => Err(Problem::new(
+            1,
+            "the file does not hold a JSON object",
+            "make it an object, such as {}",
+        )),
     }
 }
 
 fn invalid(text: &str, error: &jsonc_parser::errors::ParseError) -> Problem {
     let cause = format!("this is not valid JSON: {}", error.kind());
-    super::conflict::as_cause(text).unwrap_or_else(|| Problem::new(error.line_display(), cause, "correct that line"))
+    super::conflict::as_cause(text)
+        .unwrap_or_else(|| Problem::new(error.line_display(), cause, "correct that line"))
 }
 
 fn refuse_repeated_keys(text: &str, node: &Node) -> Result<(), Problem> {
     let mut seen = HashSet::new();
     match node {
-        Node::Array(array) => array.elements.iter().try_for_each(|item| refuse_repeated_keys(text, item)),
-        Node::Object(object) => object.properties.iter().try_for_each(|member| match member.name.as_str() {
-            name if seen.insert(name) => refuse_repeated_keys(text, &member.value),
-            name => Err(Problem::new(
-                line_at(text, member.start()),
-                format!("\"{name}\" is set twice"),
-                "keep one of the two",
-            )),
-        }),
+        Node::Array(array) => array
+            .elements
+            .iter()
+            .try_for_each(|item| refuse_repeated_keys(text, item)),
+        Node::Object(object) => {
+            object
+                .properties
+                .iter()
+                .try_for_each(|member| match member.name.as_str() {
+                    name if seen.insert(name) => refuse_repeated_keys(text, &member.value),
+                    name => Err(Problem::new(
+                        line_at(text, member.start()),
+                        format!("\"{name}\" is set twice"),
+                        "keep one of the two",
+                    )),
+                })
+        }
         _ => Ok(()),
     }
 }
 
 fn object_at<'a, 'b>(root: &'a Object<'b>, path: &[&str]) -> Option<&'a Object<'b>> {
-    path.iter().try_fold(root, |object, key| object.get_object(key))
+    path.iter()
+        .try_fold(root, |object, key| object.get_object(key))
 }
 
 impl Json {
@@ -101,17 +121,28 @@ impl Json {
         }
         let root = Node::Object(syntax_tree(text)?);
         refuse_repeated_keys(text, &root)?;
-        Ok(Self { text: text.to_owned(), value: root.into(), comments, trailing_commas, commas })
+        Ok(Self {
+            text: text.to_owned(),
+            value: root.into(),
+            comments,
+            trailing_commas,
+            commas,
+        })
     }
 
     pub fn get(&self, path: &[&str]) -> Option<&Value> {
-        path.iter().try_fold(&self.value, |value, key| value.get(key))
+        path.iter()
+            .try_fold(&self.value, |value, key| value.get(key))
     }
 
     /// The line of the deepest key of `path` that exists.
     pub fn line_of(&self, path: &[&str]) -> usize {
-        let Ok(root) = syntax_tree(&self.text) else { return 1 };
-        let member = (0..path.len()).rev().find_map(|depth| object_at(&root, &path[..depth])?.get(path[depth]));
+        let Ok(root) = syntax_tree(&self.text) else {
+            return 1;
+        };
+        let member = (0..path.len())
+            .rev()
+            .find_map(|depth| object_at(&root, &path[..depth])?.get(path[depth]));
         member.map_or(1, |member| line_at(&self.text, member.start()))
     }
 
@@ -120,7 +151,11 @@ impl Json {
     }
 
     fn wrong_type(&self, path: &[&str], wanted: &str) -> Problem {
-        Problem::new(self.line_of(path), format!("\"{}\" is not {wanted}", path.join(".")), format!("make it {wanted}"))
+        Problem::new(
+            self.line_of(path),
+            format!("\"{}\" is not {wanted}", path.join(".")),
+            format!("make it {wanted}"),
+        )
     }
 
     fn indent_at(&self, offset: usize) -> &str {
@@ -129,25 +164,35 @@ impl Json {
     }
 
     fn indent_unit(&self) -> &str {
-        let member = self.text.lines().find(|line| line.starts_with([' ', '\t']) && line.trim_start().starts_with('"'));
+        let member = self
+            .text
+            .lines()
+            .find(|line| line.starts_with([' ', '\t']) && line.trim_start().starts_with('"'));
         member.map_or("  ", |line| &line[..line.len() - line.trim_start().len()])
     }
 
     /// An item of the container that stands at `indent`.
     fn render(&self, key: Option<&str>, value: &Value, indent: &str) -> String {
         let unit = self.indent_unit();
-        let lead = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
+        let lead = key
+            .map(|key| format!("{}: ", Value::from(key)))
+            .unwrap_or_default();
         pretty(lead, value, &format!("{indent}{unit}"), unit)
     }
 
     /// Sets a member, making the objects on the way.
     pub fn set(&self, path: &[&str], value: &Value) -> Result<Self, Problem> {
-        let Some((key, parents)) = path.split_last() else { return Ok(self.clone()) };
+        let Some((key, parents)) = path.split_last() else {
+            return Ok(self.clone());
+        };
         let root = syntax_tree(&self.text)?;
         let Some(object) = object_at(&root, parents) else {
             return match self.get(parents) {
                 Some(_) => Err(self.wrong_type(parents, "an object")),
-                None => self.set(parents, &Value::Object([((*key).to_owned(), value.clone())].into_iter().collect())),
+                None => self.set(
+                    parents,
+                    &Value::Object([((*key).to_owned(), value.clone())].into_iter().collect()),
+                ),
             };
         };
         match object.get(key) {
@@ -155,19 +200,29 @@ impl Json {
                 let member = self.render(Some(key), value, self.indent_at(object.start()));
                 self.edited(vec![(old.start()..old.end(), member)])
             }
-            None => {
-                self.append(object.start()..object.end(), object.properties.last().map(Ranged::end), Some(key), value)
-            }
+            None => self.append(
+                object.start()..object.end(),
+                object.properties.last().map(Ranged::end),
+                Some(key),
+                value,
+            ),
         }
     }
 
     /// Adds an item to an array, making the array if need be.
     pub fn push(&self, path: &[&str], item: &Value) -> Result<Self, Problem> {
         let root = syntax_tree(&self.text)?;
-        match path.split_last().and_then(|(key, parents)| object_at(&root, parents)?.get(key)).map(|m| &m.value) {
-            Some(Node::Array(array)) => {
-                self.append(array.start()..array.end(), array.elements.last().map(Ranged::end), None, item)
-            }
+        match path
+            .split_last()
+            .and_then(|(key, parents)| object_at(&root, parents)?.get(key))
+            .map(|m| &m.value)
+        {
+            Some(Node::Array(array)) => self.append(
+                array.start()..array.end(),
+                array.elements.last().map(Ranged::end),
+                None,
+                item,
+            ),
             Some(_) => Err(self.wrong_type(path, "an array")),
             None => self.set(path, &Value::Array(vec![item.clone()])),
         }
@@ -185,16 +240,28 @@ impl Json {
         let item_indent = format!("{indent}{}", self.indent_unit());
         let end = self.text[..closer].trim_end().len();
         let spans_lines = self.text[end..closer].contains('\n');
-        let has_trailing_comma =
-            self.trailing_commas.iter().any(|at| last_end.is_some_and(|end| (end..closer).contains(at)));
+        let has_trailing_comma = self
+            .trailing_commas
+            .iter()
+            .any(|at| last_end.is_some_and(|end| (end..closer).contains(at)));
         let comma = if has_trailing_comma { "," } else { "" };
         let addition = match last_end {
             _ if spans_lines => format!("\n{item_indent}{item}{comma}"),
             None => format!("\n{item_indent}{item}\n{indent}"),
-            Some(_) => format!(" {}{comma}", item.lines().map(str::trim).collect::<Vec<_>>().join(" ")),
+            Some(_) => format!(
+                " {}{comma}",
+                item.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+            ),
         };
-        let separator = last_end.filter(|_| !has_trailing_comma).map(|end| (end..end, ",".to_owned()));
-        self.edited(separator.into_iter().chain([(end..end, addition)]).collect())
+        let separator = last_end
+            .filter(|_| !has_trailing_comma)
+            .map(|end| (end..end, ",".to_owned()));
+        self.edited(
+            separator
+                .into_iter()
+                .chain([(end..end, addition)])
+                .collect(),
+        )
     }
 
     /// Takes a member out. After `set` added it, this gives the text back.
@@ -204,18 +271,36 @@ impl Json {
             let object = object_at(&root, parents)?;
             Some((object, object.get(key)?))
         });
-        let Some((object, member)) = found else { return Ok(self.clone()) };
+        let Some((object, member)) = found else {
+            return Ok(self.clone());
+        };
         let text = &self.text;
-        if is_blank(&text[object.start() + 1..member.start()]) && is_blank(&text[member.end()..object.end() - 1]) {
+        if is_blank(&text[object.start() + 1..member.start()])
+            && is_blank(&text[member.end()..object.end() - 1])
+        {
             return self.edited(vec![(object.start() + 1..object.end() - 1, String::new())]);
         }
         let inside = |at: &&usize| (object.start()..object.end()).contains(*at);
-        let after = self.commas.iter().filter(inside).find(|at| **at >= member.end());
-        let comma = after.or_else(|| self.commas.iter().filter(inside).rfind(|at| **at < member.start()));
+        let after = self
+            .commas
+            .iter()
+            .filter(inside)
+            .find(|at| **at >= member.end());
+        let comma = after.or_else(|| {
+            self.commas
+                .iter()
+                .filter(inside)
+                .rfind(|at| **at < member.start())
+        });
         // A comment at the end of the member's line must not slide onto the line above.
-        let rest_of_line = text[member.end()..line_end(text, member.end())].trim().trim_start_matches(',').trim();
+        let rest_of_line = text[member.end()..line_end(text, member.end())]
+            .trim()
+            .trim_start_matches(',')
+            .trim();
         let start = match text[..member.start()].trim_end().len() {
-            above if !rest_of_line.is_empty() && text[above..member.start()].contains('\n') => member.start(),
+            above if !rest_of_line.is_empty() && text[above..member.start()].contains('\n') => {
+                member.start()
+            }
             above => above,
         };
         let removals = std::iter::once(start..member.end()).chain(comma.map(|at| *at..at + 1));
@@ -223,7 +308,12 @@ impl Json {
     }
 
     pub fn without_trailing_commas(&self) -> Result<Self, Problem> {
-        self.edited(self.trailing_commas.iter().map(|at| (*at..at + 1, String::new())).collect())
+        self.edited(
+            self.trailing_commas
+                .iter()
+                .map(|at| (*at..at + 1, String::new()))
+                .collect(),
+        )
     }
 }
 
@@ -233,18 +323,31 @@ fn pretty(lead: String, value: &Value, indent: &str, unit: &str) -> String {
     let (brackets, items): (_, Vec<String>) = match value {
         Value::Object(map) => (
             ('{', '}'),
-            map.iter().map(|(k, v)| pretty(format!("{}: ", Value::from(k.as_str())), v, &inner, unit)).collect(),
+            map.iter()
+                .map(|(k, v)| pretty(format!("{}: ", Value::from(k.as_str())), v, &inner, unit))
+                .collect(),
         ),
-        Value::Array(items) => {
-            (('[', ']'), items.iter().map(|item| pretty(String::new(), item, &inner, unit)).collect())
-        }
+        Value::Array(items) => (
+            ('[', ']'),
+            items
+                .iter()
+                .map(|item| pretty(String::new(), item, &inner, unit))
+                .collect(),
+        ),
         scalar => return format!("{lead}{scalar}"),
     };
     let flat = format!("{lead}{}{}{}", brackets.0, items.join(", "), brackets.1);
     if items.is_empty()
-        || (value.is_array() && !flat.contains('\n') && indent.len() + flat.chars().count() < LINE_WIDTH)
+        || (value.is_array()
+            && !flat.contains('\n')
+            && indent.len() + flat.chars().count() < LINE_WIDTH)
     {
         return flat;
     }
-    format!("{lead}{}\n{inner}{}\n{indent}{}", brackets.0, items.join(&format!(",\n{inner}")), brackets.1)
+    format!(
+        "{lead}{}\n{inner}{}\n{indent}{}",
+        brackets.0,
+        items.join(&format!(",\n{inner}")),
+        brackets.1
+    )
 }

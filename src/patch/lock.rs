@@ -6,26 +6,43 @@ use crate::model::{Created, Lock, Merged, Owned, Problem, RelPath, Release};
 use serde_json::{Map, Value, json};
 
 const FORMAT: i64 = 1;
-const HEADER: &str = "# Written by agentlay: which files are its own, and from what. Commit it; do not edit it.";
+const HEADER: &str =
+    "# Written by agentlay: which files are its own, and from what. Commit it; do not edit it.";
 
 /// `allows` says where our files can be, so that a hostile lock cannot claim others.
 pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
-    let Some(line) = conflict::first_line(text) else { return parse_plain(text, allows) };
+    let Some(line) = conflict::first_line(text) else {
+        return parse_plain(text, allows);
+    };
     let [ours, theirs] = conflict::sides(text).map(|side| parse_plain(&side, &allows).ok());
-    let joined = ours.zip(theirs).and_then(|(ours, theirs)| ours.joined_with(theirs));
-    joined.map(|lock| Lock { conflict_line: Some(line), ..lock }).ok_or_else(|| {
-        let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";
-        Problem::new(line, "git left a merge conflict here", fix)
-    })
+    let joined = ours
+        .zip(theirs)
+        .and_then(|(ours, theirs)| ours.joined_with(theirs));
+    joined
+        .map(|lock| Lock {
+            conflict_line: Some(line),
+            ..lock
+        })
+        .ok_or_else(|| {
+            let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";
+            Problem::new(line, "git left a merge conflict here", fix)
+        })
 }
 
 fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
     const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
-    let data = toml::parse(text).map_err(|problem| Problem { fix: FIX.into(), ..problem })?;
+    let data = toml::parse(text).map_err(|problem| Problem {
+        fix: FIX.into(),
+        ..problem
+    })?;
     match data["format"].as_i64() {
         Some(FORMAT) => {}
         Some(format) if format > FORMAT => {
-            return Err(Problem::new(1, "a newer agentlay wrote it", "upgrade agentlay"));
+            return Err(Problem::new(
+                1,
+                "a newer agentlay wrote it",
+                "upgrade agentlay",
+            ));
         }
         _ => return Err(Problem::new(1, "it names no format", FIX)),
     }
@@ -34,14 +51,22 @@ fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Pr
         let line = text.find(key).map_or(1, |at| line_at(text, at));
         Problem::new(
             line,
-            format!("the entry for {key} is damaged, or names a place where agentlay keeps no files"),
+            format!(
+                "the entry for {key} is damaged, or names a place where agentlay keeps no files"
+            ),
             FIX,
         )
     };
-    let owned = |entry: &Value| match (entry["payload"].as_str(), entry["copy"].as_str(), entry["translation"].as_str())
-    {
+    let owned = |entry: &Value| match (
+        entry["payload"].as_str(),
+        entry["copy"].as_str(),
+        entry["translation"].as_str(),
+    ) {
         (Some(digest), None, None) => Some(Owned::Payload(digest.to_owned())),
-        (None, Some(of), None) => Some(Owned::Copy { of: path(of)?, adopted: entry["adopted"] == true }),
+        (None, Some(of), None) => Some(Owned::Copy {
+            of: path(of)?,
+            adopted: entry["adopted"] == true,
+        }),
         (None, None, Some(of)) => Some(Owned::Translation { of: path(of)? }),
         _ => None,
     };
@@ -76,25 +101,52 @@ fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Pr
 }
 
 pub fn render(lock: &Lock) -> String {
-    let release = lock.release.as_ref().map(|release| json!({ "version": release.version, "digest": release.digest }));
-    let head =
-        [("format", Some(FORMAT.into())), ("payload", release), ("guide", lock.guide.as_deref().map(Value::from))];
-    let head: Map<_, _> = head.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    let release = lock
+        .release
+        .as_ref()
+        .map(|release| json!({ "version": release.version, "digest": release.digest }));
+    let head = [
+        ("format", Some(FORMAT.into())),
+        ("payload", release),
+        ("guide", lock.guide.as_deref().map(Value::from)),
+    ];
+    let head: Map<_, _> = head
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.to_owned(), value?)))
+        .collect();
     let files = lock.files.iter().map(|(path, owned)| match owned {
         Owned::Payload(digest) => (path, json!({ "payload": digest })),
-        Owned::Copy { of, adopted: true } => (path, json!({ "copy": of.as_str(), "adopted": true })),
+        Owned::Copy { of, adopted: true } => {
+            (path, json!({ "copy": of.as_str(), "adopted": true }))
+        }
         Owned::Copy { of, .. } => (path, json!({ "copy": of.as_str() })),
         Owned::Translation { of } => (path, json!({ "translation": of.as_str() })),
     });
-    let settings = lock.settings.iter().map(|(path, Merged { created, servers })| match created {
-        Created::File => (path, json!({ "created": "file", "servers": servers })),
-        Created::Key => (path, json!({ "created": "key", "servers": servers })),
-        Created::Nothing => (path, json!({ "servers": servers })),
-    });
-    format!("{HEADER}\n{}{}{}", toml::pairs(&head.into()), section("files", files), section("settings", settings))
+    let settings = lock
+        .settings
+        .iter()
+        .map(|(path, Merged { created, servers })| match created {
+            Created::File => (path, json!({ "created": "file", "servers": servers })),
+            Created::Key => (path, json!({ "created": "key", "servers": servers })),
+            Created::Nothing => (path, json!({ "servers": servers })),
+        });
+    format!(
+        "{HEADER}\n{}{}{}",
+        toml::pairs(&head.into()),
+        section("files", files),
+        section("settings", settings)
+    )
 }
 
 fn section<'a>(name: &str, entries: impl Iterator<Item = (&'a RelPath, Value)>) -> String {
-    let lines = toml::pairs(&entries.map(|(path, entry)| (path.as_str(), entry)).collect());
-    if lines.is_empty() { lines } else { format!("\n[{name}]\n{lines}") }
+    let lines = toml::pairs(
+        &entries
+            .map(|(path, entry)| (path.as_str(), entry))
+            .collect(),
+    );
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n[{name}]\n{lines}")
+    }
 }

@@ -43,9 +43,14 @@ pub struct Outline {
 impl Outline {
     pub fn of(text: &str) -> Self {
         let body = front_matter::locate(text).map_or(0, |found| found.end);
-        let mut outline = Self { body, ..Self::default() };
+        let mut outline = Self {
+            body,
+            ..Self::default()
+        };
         let mut depth = 0_usize;
-        for (event, range) in Parser::new_ext(&text[body..], Options::ENABLE_TABLES).into_offset_iter() {
+        for (event, range) in
+            Parser::new_ext(&text[body..], Options::ENABLE_TABLES).into_offset_iter()
+        {
             let range = range.start + body..range.end + body;
             match event {
                 Event::Start(tag) => {
@@ -67,7 +72,9 @@ impl Outline {
 
     fn add_piece(&mut self, text: &str, tag: &Tag, range: &Range<usize>) {
         let source = text[range.clone()].trim_end();
-        let last = (range.start + source.len()).saturating_sub(1).max(range.start);
+        let last = (range.start + source.len())
+            .saturating_sub(1)
+            .max(range.start);
         let lines = line_start(text, range.start)..line_end(text, last);
         let shape = match tag {
             Tag::Heading { level, .. } => Shape::Heading(*level as usize),
@@ -80,11 +87,18 @@ impl Outline {
         };
         let closer = match tag {
             Tag::CodeBlock(CodeBlockKind::Fenced(_)) => missing_fence(source),
-            Tag::HtmlBlock if source.trim_start().starts_with("<!--") && !source.contains("-->") => Some("-->".into()),
+            Tag::HtmlBlock
+                if source.trim_start().starts_with("<!--") && !source.contains("-->") =>
+            {
+                Some("-->".into())
+            }
             _ => None,
         };
         self.unclosed = closer.map(|closer| (lines.start, closer));
-        self.pieces.push(Piece { shape, range: lines });
+        self.pieces.push(Piece {
+            shape,
+            range: lines,
+        });
     }
 
     fn add_detail(&mut self, tag: Tag, range: Range<usize>) {
@@ -104,13 +118,20 @@ impl Outline {
     }
 
     pub fn piece_at(&self, offset: usize) -> Option<&Piece> {
-        let piece = self.pieces.get(self.pieces.partition_point(|piece| piece.range.end <= offset))?;
+        let piece = self.pieces.get(
+            self.pieces
+                .partition_point(|piece| piece.range.end <= offset),
+        )?;
         (piece.range.start <= offset).then_some(piece)
     }
 }
 
 fn is_only_comments(mut html: &str) -> bool {
-    while let Some((_, rest)) = html.trim_start().strip_prefix("<!--").and_then(|inner| inner.split_once("-->")) {
+    while let Some((_, rest)) = html
+        .trim_start()
+        .strip_prefix("<!--")
+        .and_then(|inner| inner.split_once("-->"))
+    {
         html = rest;
     }
     html.trim().is_empty()
@@ -122,20 +143,36 @@ fn missing_fence(block: &str) -> Option<String> {
     let opener = &block[..block.len() - block.trim_start_matches(mark).len()];
     let closes = |line: &str| {
         let fence = line.trim_start_matches(' ');
-        line.len() - fence.len() < 4 && fence.starts_with(opener) && fence.chars().all(|c| c == mark)
+        line.len() - fence.len() < 4
+            && fence.starts_with(opener)
+            && fence.chars().all(|c| c == mark)
     };
-    (!block.rsplit_once('\n').is_some_and(|(_, last)| closes(last))).then(|| opener.to_owned())
+    (!block
+        .rsplit_once('\n')
+        .is_some_and(|(_, last)| closes(last)))
+    .then(|| opener.to_owned())
 }
 
 /// A heading's words, without its marks.
 pub fn heading_text(source: &str) -> &str {
-    source.lines().next().unwrap_or_default().trim().trim_matches('#').trim()
+    source
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .trim_matches('#')
+        .trim()
 }
 
 /// The fenced blocks of a text that is too plain to need the parser, which is most of the cost of checking a mirror:
 /// every fence is three backticks at column 0 and is closed, and no line starts an HTML block that could hold one.
 pub fn plain_fences(text: &str) -> Option<Vec<Range<usize>>> {
-    let line_at = |at: usize| (line_start(text, at), &text[line_start(text, at)..line_end(text, at)]);
+    let line_at = |at: usize| {
+        (
+            line_start(text, at),
+            &text[line_start(text, at)..line_end(text, at)],
+        )
+    };
     let marks: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), "```").collect();
     let is_tame = |at: usize| {
         let (start, line) = line_at(at);
@@ -143,14 +180,19 @@ pub fn plain_fences(text: &str) -> Option<Vec<Range<usize>>> {
     };
     let is_plain = |(index, &at): (usize, &usize)| {
         let (start, line) = line_at(at);
-        start == at && !line[3..].contains('`') && (index % 2 == 0 || line.trim_end_matches('\n') == "```")
+        start == at
+            && !line[3..].contains('`')
+            && (index % 2 == 0 || line.trim_end_matches('\n') == "```")
     };
     if marks.is_empty() && !text.contains("~~~") {
         return Some(Vec::new());
     }
-    let is_odd =
-        text.starts_with("---") || text.contains("~~~") || text.contains('\r') || !marks.len().is_multiple_of(2);
-    let is_plain =
-        !is_odd && marks.iter().enumerate().all(is_plain) && memchr::memchr_iter(b'<', text.as_bytes()).all(is_tame);
+    let is_odd = text.starts_with("---")
+        || text.contains("~~~")
+        || text.contains('\r')
+        || !marks.len().is_multiple_of(2);
+    let is_plain = !is_odd
+        && marks.iter().enumerate().all(is_plain)
+        && memchr::memchr_iter(b'<', text.as_bytes()).all(is_tame);
     is_plain.then(|| marks.chunks(2).map(|pair| pair[0]..pair[1] + 3).collect())
 }

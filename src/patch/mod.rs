@@ -12,6 +12,7 @@ pub mod markdown;
 pub mod merge;
 pub mod secrets;
 pub mod sections;
+pub mod settings;
 mod table;
 pub mod text;
 pub mod toml;

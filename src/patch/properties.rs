@@ -35,7 +35,10 @@ fn edited(paragraphs: &[String], edits: &[(usize, bool)], author: &str) -> Vec<S
     let mut paragraphs = paragraphs.to_vec();
     for (number, &(place, rewords)) in edits.iter().enumerate() {
         let place = place % paragraphs.len();
-        paragraphs.splice(place..place + usize::from(rewords), [format!("{author} {number}")]);
+        paragraphs.splice(
+            place..place + usize::from(rewords),
+            [format!("{author} {number}")],
+        );
     }
     paragraphs
 }
@@ -118,8 +121,10 @@ proptest! {
 
     #[test]
     fn decoding_and_encoding_give_the_bytes_back(bytes in prop_oneof![any::<Vec<u8>>(), text_of(MARKDOWN, 30).prop_map(String::into_bytes)]) {
-        if let Ok(text) = Text::decode(&bytes) {
-            prop_assert_eq!(text.bytes(), bytes);
+        let is_plain_text = std::str::from_utf8(&bytes).is_ok() && !bytes.contains(&0);
+        match Text::decode(&bytes) {
+            Ok(text) => prop_assert_eq!(text.bytes(), bytes),
+            Err(problem) => prop_assert!(!is_plain_text, "{problem:?}"),
         }
     }
 
@@ -156,11 +161,15 @@ proptest! {
 
     #[test]
     fn a_merge_keeps_once_what_both_sides_have([shared, ours, theirs] in [paragraph_edits(), paragraph_edits(), paragraph_edits()]) {
-        let ancestor: Vec<String> = (0..8).map(|number| format!("old {number}")).collect();
-        let common = edited(&ancestor, &shared, "shared");
+        let base: Vec<String> = (0..8).map(|number| format!("old {number}")).collect();
+        let common = edited(&base, &shared, "shared");
         let (source, copy) = (edited(&common, &ours, "ours"), edited(&common, &theirs, "theirs"));
         let text = |paragraphs: &[String]| paragraphs.join("\n\n") + "\n";
-        if let Ok(merged) = merge::three_way(&text(&ancestor), &text(&source), &text(&copy), None) {
+        let merged = merge::three_way(&text(&base), &text(&source), &text(&copy), None);
+        let is_one_sided = shared.is_empty() && (ours.is_empty() || theirs.is_empty()) || source == copy;
+        let are_far_apart = shared.is_empty() && ours.iter().all(|edit| edit.0 < 2) && theirs.iter().all(|edit| (5..8).contains(&edit.0));
+        prop_assert!(merged.is_ok() || !(is_one_sided || are_far_apart), "{merged:?}");
+        if let Ok(merged) = merged {
             for paragraph in source.iter().chain(&copy) {
                 let is_due = !common.contains(paragraph) || source.contains(paragraph) && copy.contains(paragraph);
                 let count = merged.lines().filter(|line| line == paragraph).count();

@@ -1,6 +1,6 @@
 //! Text as people save it. Everything above works on LF text; this gives back the file's own encoding and endings.
 
-use crate::model::Problem;
+use crate::model::{Problem, digest};
 use similar::{Algorithm, DiffOp};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -48,17 +48,30 @@ impl Text {
         let raw = decoded.strip_prefix(BOM).unwrap_or(&decoded);
         let bom = raw.len() != decoded.len();
         if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
-            return Ok(Self { lf: raw.to_owned(), encoding, bom, endings: Endings::Lf });
+            return Ok(Self {
+                lf: raw.to_owned(),
+                encoding,
+                bom,
+                endings: Endings::Lf,
+            });
         }
         let (all, crlf) = (raw.matches('\n').count(), raw.matches("\r\n").count());
         let (lf, endings) = match all {
             0 => (raw.replace('\r', "\n"), Endings::Cr),
-            _ if crlf == all && !raw.contains("\r\r\n") => (raw.replace("\r\n", "\n"), Endings::CrLf),
-            _ => {
-                (raw.split_inclusive('\n').flat_map(with_lf).collect(), Endings::Mixed(raw.to_owned(), crlf * 2 > all))
+            _ if crlf == all && !raw.contains("\r\r\n") => {
+                (raw.replace("\r\n", "\n"), Endings::CrLf)
             }
+            _ => (
+                raw.split_inclusive('\n').flat_map(with_lf).collect(),
+                Endings::Mixed(raw.to_owned(), crlf * 2 > all),
+            ),
         };
-        Ok(Self { lf, encoding, bom, endings })
+        Ok(Self {
+            lf,
+            encoding,
+            bom,
+            endings,
+        })
     }
 
     /// Only the text, for a reader that passes over what it cannot decode.
@@ -69,23 +82,40 @@ impl Text {
     /// A new, empty UTF-8 file with this one's usual line ending.
     pub fn sibling(&self) -> Self {
         let crlf = matches!(self.endings, Endings::CrLf | Endings::Mixed(_, true));
-        Self { endings: if crlf { Endings::CrLf } else { Endings::Lf }, ..Self::default() }
+        Self {
+            endings: if crlf { Endings::CrLf } else { Endings::Lf },
+            ..Self::default()
+        }
     }
 
     /// The same text as UTF-8 without a byte order mark.
     pub fn as_plain_utf8(&self) -> Self {
-        Self { encoding: Encoding::Utf8, bom: false, ..self.clone() }
+        Self {
+            encoding: Encoding::Utf8,
+            bom: false,
+            ..self.clone()
+        }
     }
 
     /// The same, with lone carriage returns as line ends replaced.
     pub fn without_cr_endings(self) -> Self {
-        if matches!(self.endings, Endings::Cr) { Self { endings: Endings::Lf, ..self } } else { self }
+        if matches!(self.endings, Endings::Cr) {
+            Self {
+                endings: Endings::Lf,
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     /// What `encode` needs, and the text, so that a large file is not held twice.
     pub fn into_parts(mut self) -> (Self, String) {
-        let text =
-            if matches!(self.endings, Endings::Mixed(..)) { self.lf.clone() } else { std::mem::take(&mut self.lf) };
+        let text = if matches!(self.endings, Endings::Mixed(..)) {
+            self.lf.clone()
+        } else {
+            std::mem::take(&mut self.lf)
+        };
         (self, text)
     }
 
@@ -99,16 +129,34 @@ impl Text {
             Endings::Lf => lf.into(),
             Endings::CrLf => lf.replace('\n', "\r\n").into(),
             Endings::Cr => lf.replace('\n', "\r").into(),
-            Endings::Mixed(raw, crlf) => restore_endings(raw, &self.lf, lf, if *crlf { "\r\n" } else { "\n" }).into(),
+            Endings::Mixed(raw, crlf) => {
+                restore_endings(raw, &self.lf, lf, if *crlf { "\r\n" } else { "\n" }).into()
+            }
         };
         let characters = self.bom.then_some(BOM).into_iter().chain(body.chars());
-        let units = || characters.clone().collect::<String>().encode_utf16().collect::<Vec<u16>>().into_iter();
+        let units = || {
+            characters
+                .clone()
+                .collect::<String>()
+                .encode_utf16()
+                .collect::<Vec<u16>>()
+                .into_iter()
+        };
         match self.encoding {
             Encoding::Utf8 if self.bom => format!("{BOM}{body}").into_bytes(),
             Encoding::Utf8 => body.into_owned().into_bytes(),
             Encoding::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
             Encoding::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
         }
+    }
+}
+
+/// Text with LF endings, so that two checkouts compare equal. Anything else becomes one line that stands for it.
+pub fn normalized_text(bytes: &[u8]) -> Cow<'_, str> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) if text.contains('\r') => text.replace("\r\n", "\n").into(),
+        Ok(text) => text.into(),
+        Err(_) => format!("\0{}\n", digest(bytes)).into(),
     }
 }
 
@@ -123,7 +171,8 @@ pub fn diff(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
 }
 
 fn with_lf(line: &str) -> [&str; 2] {
-    line.strip_suffix('\n').map_or([line, ""], |line| [line.trim_end_matches('\r'), "\n"])
+    line.strip_suffix('\n')
+        .map_or([line, ""], |line| [line.trim_end_matches('\r'), "\n"])
 }
 
 fn restore_endings(raw: &str, old: &str, new: &str, usual: &str) -> String {
@@ -132,7 +181,11 @@ fn restore_endings(raw: &str, old: &str, new: &str, usual: &str) -> String {
     for op in diff(&old, &new) {
         match op {
             DiffOp::Equal { .. } => restored.extend(raw[op.old_range()].iter().copied()),
-            _ => restored.extend(new[op.new_range()].iter().map(|line| line.replace('\n', usual))),
+            _ => restored.extend(
+                new[op.new_range()]
+                    .iter()
+                    .map(|line| line.replace('\n', usual)),
+            ),
         }
     }
     restored
@@ -149,16 +202,36 @@ pub fn encoding_of(bytes: &[u8]) -> Encoding {
 /// The characters of a file, with its byte order mark and line endings as they are.
 pub fn decode_characters(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Problem> {
     let encoding = encoding_of(bytes);
-    let invalid = |line, name| Problem::new(line, format!("the text is not valid {name}"), "save the file as UTF-8");
+    let invalid = |line, name| {
+        Problem::new(
+            line,
+            format!("the text is not valid {name}"),
+            "save the file as UTF-8",
+        )
+    };
     if encoding == Encoding::Utf8 {
-        let line = |cause: std::str::Utf8Error| memchr::memchr_iter(b'\n', &bytes[..cause.valid_up_to()]).count() + 1;
-        return Ok((std::str::from_utf8(bytes).map_err(|cause| invalid(line(cause), "UTF-8"))?.into(), encoding));
+        let line = |cause: std::str::Utf8Error| {
+            memchr::memchr_iter(b'\n', &bytes[..cause.valid_up_to()]).count() + 1
+        };
+        return Ok((
+            std::str::from_utf8(bytes)
+                .map_err(|cause| invalid(line(cause), "UTF-8"))?
+                .into(),
+            encoding,
+        ));
     }
     let (pairs, rest) = bytes.as_chunks::<2>();
-    let unit = if encoding == Encoding::Utf16Le { u16::from_le_bytes } else { u16::from_be_bytes };
+    let unit = if encoding == Encoding::Utf16Le {
+        u16::from_le_bytes
+    } else {
+        u16::from_be_bytes
+    };
     let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
     let decoded = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
-    Ok((decoded.ok_or_else(|| invalid(1, "UTF-16"))?.into(), encoding))
+    Ok((
+        decoded.ok_or_else(|| invalid(1, "UTF-16"))?.into(),
+        encoding,
+    ))
 }
 
 /// The line, counted from 1, that holds byte `offset`.
@@ -191,7 +264,9 @@ pub fn is_blank(text: &str) -> bool {
 
 /// `text` without the blank lines around it, ending in one newline unless it is empty.
 pub fn trim_blank_lines(text: &str) -> String {
-    let Some(first) = text.find(|c: char| !c.is_whitespace()) else { return String::new() };
+    let Some(first) = text.find(|c: char| !c.is_whitespace()) else {
+        return String::new();
+    };
     let body = &text[line_start(text, first)..line_end(text, text.trim_end().len() - 1)];
     format!("{}\n", body.trim_end_matches('\n'))
 }
@@ -218,5 +293,7 @@ pub fn outermost(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
 
 /// Whether `offset` lies in one of `ranges`, which are in order and do not overlap.
 pub fn within(ranges: &[Range<usize>], offset: usize) -> bool {
-    ranges.get(ranges.partition_point(|range| range.end <= offset)).is_some_and(|range| range.start <= offset)
+    ranges
+        .get(ranges.partition_point(|range| range.end <= offset))
+        .is_some_and(|range| range.start <= offset)
 }

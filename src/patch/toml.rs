@@ -49,13 +49,24 @@ fn invalid(text: &str, offset: usize, cause: &str) -> Problem {
     // The message never quotes the line: it may hold a secret.
     let cause = cause.lines().collect::<Vec<_>>().join("; ");
     let is_an_escape = cause.contains("escape") || cause.contains("unicode");
-    let fix = if is_an_escape { "write each backslash that is no escape twice" } else { "correct that line" };
-    let problem = || Problem::new(line_at(text, offset), format!("this is not valid TOML: {cause}"), fix);
+    let fix = if is_an_escape {
+        "write each backslash that is no escape twice"
+    } else {
+        "correct that line"
+    };
+    let problem = || {
+        Problem::new(
+            line_at(text, offset),
+            format!("this is not valid TOML: {cause}"),
+            fix,
+        )
+    };
     super::conflict::as_cause(text).unwrap_or_else(problem)
 }
 
 pub fn parse_document(text: &str) -> Result<toml_edit::Document<&str>, Problem> {
-    toml_edit::Document::parse(text).map_err(|e| invalid(text, e.span().map_or(0, |span| span.start), e.message()))
+    toml_edit::Document::parse(text)
+        .map_err(|e| invalid(text, e.span().map_or(0, |span| span.start), e.message()))
 }
 
 pub fn parse(text: &str) -> Result<Data, Problem> {
@@ -63,13 +74,24 @@ pub fn parse(text: &str) -> Result<Data, Problem> {
 }
 
 pub fn data_of(item: &Item) -> Data {
-    let members = |table: &dyn toml_edit::TableLike| table.iter().map(|(k, v)| (k.to_owned(), data_of(v))).collect();
+    let members = |table: &dyn toml_edit::TableLike| {
+        table
+            .iter()
+            .map(|(k, v)| (k.to_owned(), data_of(v)))
+            .collect()
+    };
     match item {
         Item::None => Data::Null,
         Item::Table(table) => Data::Object(members(table)),
-        Item::ArrayOfTables(tables) => tables.iter().map(|table| Data::Object(members(table))).collect(),
+        Item::ArrayOfTables(tables) => tables
+            .iter()
+            .map(|table| Data::Object(members(table)))
+            .collect(),
         Item::Value(Value::InlineTable(table)) => Data::Object(members(table)),
-        Item::Value(Value::Array(items)) => items.iter().map(|item| data_of(&Item::Value(item.clone()))).collect(),
+        Item::Value(Value::Array(items)) => items
+            .iter()
+            .map(|item| data_of(&Item::Value(item.clone())))
+            .collect(),
         Item::Value(Value::String(text)) => text.value().as_str().into(),
         Item::Value(Value::Integer(number)) => (*number.value()).into(),
         Item::Value(Value::Float(number)) => (*number.value()).into(),
@@ -81,14 +103,17 @@ pub fn data_of(item: &Item) -> Data {
 /// Splits text into statements that are each valid alone. Together they may still clash.
 pub fn statements(text: &str) -> Result<Vec<Statement>, Problem> {
     let mut found: Vec<Statement> = Vec::new();
-    let (mut extent, mut equals, mut depth, mut under) = (None::<Range<usize>>, None, 0_usize, None);
+    let (mut extent, mut equals, mut depth, mut under) =
+        (None::<Range<usize>>, None, 0_usize, None);
     for token in toml_parser::Source::new(text).lex() {
         let span = token.span().start()..token.span().end();
         match token.kind() {
             TokenKind::Whitespace | TokenKind::Comment => continue,
             TokenKind::Newline if depth > 0 => continue,
             TokenKind::Newline | TokenKind::Eof => {
-                let Some(extent) = extent.take() else { continue };
+                let Some(extent) = extent.take() else {
+                    continue;
+                };
                 let floor = found.last().map_or(0, |previous| previous.lines.end);
                 let mut statement = read_statement(text, extent, equals.take(), floor)?;
                 if statement.is_header() {
@@ -100,7 +125,9 @@ pub fn statements(text: &str) -> Result<Vec<Statement>, Problem> {
                 continue;
             }
             TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => depth += 1,
-            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => depth = depth.saturating_sub(1),
+            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => {
+                depth = depth.saturating_sub(1)
+            }
             TokenKind::Equals if depth == 0 => equals = equals.or(Some(span.start)),
             _ => {}
         }
@@ -109,18 +136,37 @@ pub fn statements(text: &str) -> Result<Vec<Statement>, Problem> {
     Ok(found)
 }
 
-fn read_statement(text: &str, extent: Range<usize>, equals: Option<usize>, floor: usize) -> Result<Statement, Problem> {
+fn read_statement(
+    text: &str,
+    extent: Range<usize>,
+    equals: Option<usize>,
+    floor: usize,
+) -> Result<Statement, Problem> {
     let source = &text[extent.clone()];
     let fail = |start: usize, e: toml_edit::TomlError| {
-        invalid(text, start + e.span().map_or(0, |span| span.start), e.message())
+        invalid(
+            text,
+            start + e.span().map_or(0, |span| span.start),
+            e.message(),
+        )
     };
-    source.parse::<DocumentMut>().map_err(|error| fail(extent.start, error))?;
+    source
+        .parse::<DocumentMut>()
+        .map_err(|error| fail(extent.start, error))?;
     let (form, key_span) = match equals {
         Some(equals) => {
             let span = extent.end - text[equals + 1..extent.end].trim_start().len()..extent.end;
-            let value = text[span.clone()].parse::<Value>().map_err(|error| fail(span.start, error))?;
+            let value = text[span.clone()]
+                .parse::<Value>()
+                .map_err(|error| fail(span.start, error))?;
             let key_end = text[..equals].trim_end().len();
-            (Form::Pair { value: data_of(&Item::Value(value)), span }, extent.start..key_end)
+            (
+                Form::Pair {
+                    value: data_of(&Item::Value(value)),
+                    span,
+                },
+                extent.start..key_end,
+            )
         }
         None if source.starts_with("[[") => (Form::ArrayTable, extent.start + 2..extent.end - 2),
         None if source.starts_with('[') => (Form::Table, extent.start + 1..extent.end - 1),
@@ -129,7 +175,11 @@ fn read_statement(text: &str, extent: Range<usize>, equals: Option<usize>, floor
     let key = Key::parse(&text[key_span.clone()]).map_err(|error| fail(key_span.start, error))?;
     let lines = line_start(text, extent.start)..line_end(text, extent.end);
     let mut lead = lines.start;
-    while lead > floor && text[line_start(text, lead - 1)..lead].trim_start().starts_with('#') {
+    while lead > floor
+        && text[line_start(text, lead - 1)..lead]
+            .trim_start()
+            .starts_with('#')
+    {
         lead = line_start(text, lead - 1);
     }
     Ok(Statement {
@@ -143,15 +193,23 @@ fn read_statement(text: &str, extent: Range<usize>, equals: Option<usize>, floor
 }
 
 pub fn spell_key<T: AsRef<str>>(path: &[T]) -> String {
-    path.iter().map(|part| Key::new(part.as_ref()).to_string()).collect::<Vec<_>>().join(".")
+    path.iter()
+        .map(|part| Key::new(part.as_ref()).to_string())
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// A value on one line, or a string with line breaks on several.
 pub fn spell(data: &Data) -> String {
     match data {
         Data::String(text) => Value::from(text).to_string(),
-        Data::Array(items) => format!("[{}]", items.iter().map(spell).collect::<Vec<_>>().join(", ")),
-        Data::Object(members) if !members.is_empty() => format!("{{ {} }}", pairs(data).trim_end().replace('\n', ", ")),
+        Data::Array(items) => format!(
+            "[{}]",
+            items.iter().map(spell).collect::<Vec<_>>().join(", ")
+        ),
+        Data::Object(members) if !members.is_empty() => {
+            format!("{{ {} }}", pairs(data).trim_end().replace('\n', ", "))
+        }
         other => other.to_string(),
     }
 }
@@ -163,17 +221,25 @@ pub fn pairs(members: &Data) -> String {
         _ => spell(value),
     };
     let members = members.as_object().into_iter().flatten();
-    members.map(|(key, value)| format!("{} = {}\n", spell_key(&[key]), one_line(value))).collect()
+    members
+        .map(|(key, value)| format!("{} = {}\n", spell_key(&[key]), one_line(value)))
+        .collect()
 }
 
 /// The header and pairs of the table at `path` and of its subtables, as ranges of whole lines.
 fn table_ranges(text: &str, path: &[&str]) -> Result<Vec<Range<usize>>, Problem> {
     let all = statements(text)?;
     let is_in_table = |statement: &&Statement| {
-        let above = statement.under.map_or([].as_slice(), |header| &all[header].key);
+        let above = statement
+            .under
+            .map_or([].as_slice(), |header| &all[header].key);
         above.iter().chain(&statement.key).take(path.len()).eq(path)
     };
-    Ok(all.iter().filter(is_in_table).map(|statement| statement.lines.clone()).collect())
+    Ok(all
+        .iter()
+        .filter(is_in_table)
+        .map(|statement| statement.lines.clone())
+        .collect())
 }
 
 /// Sets the table at `path`: in place if it is there, else at the end.
@@ -184,8 +250,16 @@ pub fn set_table(text: &str, path: &[&str], members: &Data) -> Result<String, Pr
         _ if text.is_empty() => table,
         None => format!("{text}\n{table}"),
         Some(first) => {
-            let replacement =
-                |range: Range<usize>| (range.clone(), if range == first { table.clone() } else { String::new() });
+            let replacement = |range: Range<usize>| {
+                (
+                    range.clone(),
+                    if range == first {
+                        table.clone()
+                    } else {
+                        String::new()
+                    },
+                )
+            };
             splice(text, ranges.into_iter().map(replacement).collect())
         }
     };
@@ -197,27 +271,45 @@ pub fn set_table(text: &str, path: &[&str], members: &Data) -> Result<String, Pr
         )
     };
     let written = parse(&edited).map_err(|_| taken())?;
-    if path.iter().try_fold(&written, |data, key| data.get(key)) == Some(members) { Ok(edited) } else { Err(taken()) }
+    if path.iter().try_fold(&written, |data, key| data.get(key)) == Some(members) {
+        Ok(edited)
+    } else {
+        Err(taken())
+    }
 }
 
 /// Takes the table at `path` out. After `set_table` added it, this gives the text back.
 pub fn remove_table(text: &str, path: &[&str]) -> Result<String, Problem> {
     let mut ranges = table_ranges(text, path)?;
-    if let (Some(start), Some(end)) = (ranges.first().map(|range| range.start), ranges.last().map(|range| range.end)) {
+    if let (Some(start), Some(end)) = (
+        ranges.first().map(|range| range.start),
+        ranges.last().map(|range| range.end),
+    ) {
         let (head, tail) = (&text[..start], &text[end..]);
         match head.strip_suffix('\n') {
-            Some(above) if tail.is_empty() || tail.starts_with('\n') && (above.ends_with('\n') || !is_blank(tail)) => {
+            Some(above)
+                if tail.is_empty()
+                    || tail.starts_with('\n') && (above.ends_with('\n') || !is_blank(tail)) =>
+            {
                 ranges.push(start - 1..start);
             }
             None if tail.starts_with('\n') => ranges.push(end..end + 1),
             _ => {}
         }
     }
-    let edited = splice(text, ranges.into_iter().map(|range| (range, String::new())).collect());
+    let edited = splice(
+        text,
+        ranges
+            .into_iter()
+            .map(|range| (range, String::new()))
+            .collect(),
+    );
     parse(&edited).map(|_| edited)
 }
 
 pub fn comments(text: &str) -> impl Iterator<Item = &str> {
-    let tokens = toml_parser::Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment);
+    let tokens = toml_parser::Source::new(text)
+        .lex()
+        .filter(|token| token.kind() == TokenKind::Comment);
     tokens.map(|token| &text[token.span().start()..token.span().end()])
 }

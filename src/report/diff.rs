@@ -24,8 +24,16 @@ impl Side {
         let (text, encoding) = decode_characters(content.map_or(&[], |content| &content.bytes))
             .ok()
             .filter(|(text, _)| !text.contains('\0'))?;
-        let shown = if privacy == Privacy::MayHoldSecrets { secrets::mask(&text) } else { text.to_string() };
-        Some(Self { text: text.into_owned(), shown, encoding })
+        let shown = if privacy == Privacy::MayHoldSecrets {
+            secrets::mask(&text)
+        } else {
+            text.to_string()
+        };
+        Some(Self {
+            text: text.into_owned(),
+            shown,
+            encoding,
+        })
     }
 }
 
@@ -40,22 +48,39 @@ impl Diff {
     pub fn of<P>(path: &str, change: &Change<P>, highlights: bool) -> Self {
         let mut diff = Self::default();
         let (a, b) = (quoted("a", path), quoted("b", path));
-        let mode = |content: &Content| if content.executable { "100755" } else { "100644" };
+        let mode = |content: &Content| {
+            if content.executable {
+                "100755"
+            } else {
+                "100644"
+            }
+        };
         diff.line(Tone::Strong, &format!("diff --git {a} {b}"));
         match (&change.before, &change.after) {
-            (None, Some(after)) => diff.line(Tone::Strong, &format!("new file mode {}", mode(after))),
-            (Some(before), None) => diff.line(Tone::Strong, &format!("deleted file mode {}", mode(before))),
+            (None, Some(after)) => {
+                diff.line(Tone::Strong, &format!("new file mode {}", mode(after)))
+            }
+            (Some(before), None) => {
+                diff.line(Tone::Strong, &format!("deleted file mode {}", mode(before)))
+            }
             (Some(before), Some(after)) if before.executable != after.executable => {
                 diff.line(Tone::Strong, &format!("old mode {}", mode(before)));
                 diff.line(Tone::Strong, &format!("new mode {}", mode(after)));
             }
             _ => {}
         }
-        let name = |side: &Option<Content>, name: String| if side.is_some() { name } else { "/dev/null".into() };
+        let name = |side: &Option<Content>, name: String| {
+            if side.is_some() {
+                name
+            } else {
+                "/dev/null".into()
+            }
+        };
         let (a, b) = (name(&change.before, a), name(&change.after, b));
-        let (Some(old), Some(new)) =
-            (Side::of(change.before.as_ref(), change.privacy), Side::of(change.after.as_ref(), change.privacy))
-        else {
+        let (Some(old), Some(new)) = (
+            Side::of(change.before.as_ref(), change.privacy),
+            Side::of(change.after.as_ref(), change.privacy),
+        ) else {
             diff.line(Tone::Plain, &format!("Binary files {a} and {b} differ"));
             return diff;
         };
@@ -63,10 +88,18 @@ impl Diff {
         let ops = if old.encoding == new.encoding || old_lines.is_empty() || new_lines.is_empty() {
             text::diff(&old_lines, &new_lines)
         } else {
-            vec![DiffOp::Replace { old_index: 0, old_len: old_lines.len(), new_index: 0, new_len: new_lines.len() }]
+            vec![DiffOp::Replace {
+                old_index: 0,
+                old_len: old_lines.len(),
+                new_index: 0,
+                new_len: new_lines.len(),
+            }]
         };
         let (old_lines, new_lines) = (split(&old.shown), split(&new.shown));
-        for (index, hunk) in similar::group_diff_ops(ops, CONTEXT_LINES).iter().enumerate() {
+        for (index, hunk) in similar::group_diff_ops(ops, CONTEXT_LINES)
+            .iter()
+            .enumerate()
+        {
             if index == 0 {
                 let end = |name: &str| if name.contains(' ') { "\t" } else { "" };
                 diff.line(Tone::Strong, &format!("--- {a}{}", end(&a)));
@@ -92,28 +125,54 @@ impl Diff {
 
     fn op(&mut self, op: &DiffOp, old: &[&str], new: &[&str], highlights: bool) {
         if matches!(op, DiffOp::Equal { .. }) {
-            return old.iter().for_each(|line| self.content(" ", Tone::Plain, line, None));
+            return old
+                .iter()
+                .for_each(|line| self.content(" ", Tone::Plain, line, None));
         }
-        let twin =
-            |others: &[&'_ str], index: usize| others.get(index).filter(|_| highlights).map(|line| (*line).to_owned());
-        old.iter().enumerate().for_each(|(index, line)| self.content("-", Tone::Bad, line, twin(new, index)));
-        new.iter().enumerate().for_each(|(index, line)| self.content("+", Tone::Good, line, twin(old, index)));
+        let twin = |others: &[&'_ str], index: usize| {
+            others
+                .get(index)
+                .filter(|_| highlights)
+                .map(|line| (*line).to_owned())
+        };
+        old.iter()
+            .enumerate()
+            .for_each(|(index, line)| self.content("-", Tone::Bad, line, twin(new, index)));
+        new.iter()
+            .enumerate()
+            .for_each(|(index, line)| self.content("+", Tone::Good, line, twin(old, index)));
     }
 
     /// `twin` is the line on the other side, against which the changed words are marked.
     fn content(&mut self, sign: &str, tone: Tone, line: &str, twin: Option<String>) {
-        let ending = ["\r\n", "\n"].into_iter().find(|ending| line.ends_with(ending));
+        let ending = ["\r\n", "\n"]
+            .into_iter()
+            .find(|ending| line.ends_with(ending));
         let words = &line[..line.len() - ending.map_or(0, str::len)];
         let twin = twin
             .as_deref()
             .map(|twin| twin.trim_end_matches(['\r', '\n']))
             .filter(|twin| twin.len() + words.len() < MAX_HIGHLIGHTED_BYTES);
         let mut runs: Vec<(Tone, String)> = vec![(tone, sign.to_owned())];
-        match twin.map(|twin| TextDiff::from_words(twin, words)).filter(|words| words.ratio() >= 0.5) {
+        match twin
+            .map(|twin| TextDiff::from_words(twin, words))
+            .filter(|words| words.ratio() >= 0.5)
+        {
             Some(words) => {
-                for word in words.iter_all_changes().filter(|word| word.tag() != ChangeTag::Delete) {
-                    let marked = if tone == Tone::Good { Tone::GoodWord } else { Tone::BadWord };
-                    let tone = if word.tag() == ChangeTag::Equal { tone } else { marked };
+                for word in words
+                    .iter_all_changes()
+                    .filter(|word| word.tag() != ChangeTag::Delete)
+                {
+                    let marked = if tone == Tone::Good {
+                        Tone::GoodWord
+                    } else {
+                        Tone::BadWord
+                    };
+                    let tone = if word.tag() == ChangeTag::Equal {
+                        tone
+                    } else {
+                        marked
+                    };
                     match runs.last_mut().filter(|(last, _)| *last == tone) {
                         Some((_, run)) => run.push_str(word.value()),
                         None => runs.push((tone, word.value().to_owned())),
@@ -122,7 +181,8 @@ impl Diff {
             }
             None => runs[0].1.push_str(words),
         }
-        runs.into_iter().for_each(|(tone, run)| _ = self.screen.put(tone, run));
+        runs.into_iter()
+            .for_each(|(tone, run)| _ = self.screen.put(tone, run));
         self.screen.end_with(ending.unwrap_or("\n"));
         self.text.extend([sign, words, ending.unwrap_or("\n")]);
         if ending.is_none() {
@@ -135,6 +195,16 @@ impl Diff {
 fn quoted(side: &str, path: &str) -> String {
     let name = format!("{side}/{}", path.trim_start_matches('/'));
     let is_special = |c: char| c.is_ascii_control() || c == '"' || c == '\\';
-    let escape = |c: char| if is_special(c) { format!("\\{:03o}", c as u32) } else { c.into() };
-    if name.contains(is_special) { format!("\"{}\"", name.chars().map(escape).collect::<String>()) } else { name }
+    let escape = |c: char| {
+        if is_special(c) {
+            format!("\\{:03o}", c as u32)
+        } else {
+            c.into()
+        }
+    };
+    if name.contains(is_special) {
+        format!("\"{}\"", name.chars().map(escape).collect::<String>())
+    } else {
+        name
+    }
 }

@@ -3,12 +3,12 @@
 use super::diff::Diff;
 use super::machine::Machine;
 use crate::hosts::Detection;
+use crate::inspect::explain::Explanation;
+use crate::inspect::listing::Listed;
+use crate::inspect::runtime::{Choice, Probe};
+use crate::inspect::wire::Channel;
 use crate::model::{self, Action, Change, Env, ErrorCode, Plan, Severity};
-use crate::plan::catalog::listing::Listed;
-use crate::plan::explain::Explanation;
-use crate::plan::runtime::{Choice, Probe};
-use crate::plan::wire::Channel;
-use crate::plan::work::WorkItem;
+use crate::work::WorkItem;
 use serde::Serialize;
 
 /// What every agentlay command prints with `--json`.
@@ -136,7 +136,10 @@ pub enum Detail {
     },
     #[default]
     #[serde(serialize_with = "no_fields")]
-    #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, serde_json::Value>"))]
+    #[cfg_attr(
+        test,
+        schemars(with = "std::collections::BTreeMap<String, serde_json::Value>")
+    )]
     None,
 }
 
@@ -154,15 +157,38 @@ impl Report {
                 reason: change.why.clone(),
             }
         }
-        let mut changes: Vec<FileChange> =
-            plan.project.iter().map(|change| describe(change.path.to_string(), change)).collect();
+        let mut changes: Vec<FileChange> = plan
+            .project
+            .iter()
+            .map(|change| describe(change.path.to_string(), change))
+            .collect();
         changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        changes.extend(plan.user.iter().map(|change| describe(env.shorten(&change.path), change)));
+        changes.extend(
+            plan.user
+                .iter()
+                .map(|change| describe(env.shorten(&change.path), change)),
+        );
         let finding = |found: &model::Finding| {
-            let model::Finding { path, line, code, message, fix } = found.clone();
-            Finding { code: code.name(), severity: code.severity(), path, line: line.unwrap_or(1), message, fix }
+            let model::Finding {
+                path,
+                line,
+                code,
+                message,
+                fix,
+            } = found.clone();
+            Finding {
+                code: code.name(),
+                severity: code.severity(),
+                path,
+                line: line.unwrap_or(1),
+                message,
+                fix,
+            }
         };
-        let (findings, messages) = (plan.findings.iter().map(finding).collect(), plan.news.clone());
+        let (findings, messages) = (
+            plan.findings.iter().map(finding).collect(),
+            [&plan.messages[..], &plan.alerts].concat(),
+        );
         Self {
             schema: 1,
             command: command.to_owned(),

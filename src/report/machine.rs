@@ -2,7 +2,7 @@
 
 use super::{Screen, Tone};
 use crate::hosts::Detection;
-use crate::plan::wire::Channel;
+use crate::inspect::wire::Channel;
 use serde::Serialize;
 
 /// One host on this machine.
@@ -30,27 +30,59 @@ pub fn detection(detection: &Detection) -> Screen {
     screen
         .put(Tone::Plain, "Host: ")
         .put(Tone::Strong, name)
-        .line(Tone::Plain, format!(" ({}: {})", detection.source, detection.reason));
+        .line(
+            Tone::Plain,
+            format!(" ({}: {})", detection.source, detection.reason),
+        );
     screen
 }
 
 pub fn hosts(hosts: &[Machine]) -> Screen {
     let row = |host: &Machine| {
-        let configs = host
-            .configs
-            .iter()
-            .map(|config| format!("{} {}", config.path, if config.healthy { "is healthy" } else { "has problems" }));
-        let health = if host.configs.iter().all(|config| config.healthy) { Tone::Good } else { Tone::Bad };
-        let program = host.path.clone().map_or((Tone::Faint, "not on PATH".into()), |path| (Tone::Plain, path));
-        vec![(Tone::Strong, host.name.to_owned()), program, (health, configs.collect::<Vec<_>>().join("; "))]
+        let configs = host.configs.iter().map(|config| {
+            format!(
+                "{} {}",
+                config.path,
+                if config.healthy {
+                    "is healthy"
+                } else {
+                    "has problems"
+                }
+            )
+        });
+        let health = if host.configs.iter().all(|config| config.healthy) {
+            Tone::Good
+        } else {
+            Tone::Bad
+        };
+        let program = host
+            .path
+            .clone()
+            .map_or((Tone::Faint, "not on PATH".into()), |path| {
+                (Tone::Plain, path)
+            });
+        vec![
+            (Tone::Strong, host.name.to_owned()),
+            program,
+            (health, configs.collect::<Vec<_>>().join("; ")),
+        ]
     };
-    let (present, absent): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.on_path || !host.configs.is_empty());
+    let (present, absent): (Vec<_>, Vec<_>) = hosts
+        .iter()
+        .partition(|host| host.on_path || !host.configs.is_empty());
     let mut screen = Screen::default();
     screen.table("  ", &present.into_iter().map(row).collect::<Vec<_>>());
     if !absent.is_empty() {
         screen.line(
             Tone::Faint,
-            format!("  Not on PATH: {}", absent.iter().map(|host| host.name).collect::<Vec<_>>().join(", ")),
+            format!(
+                "  Not on PATH: {}",
+                absent
+                    .iter()
+                    .map(|host| host.name)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
         );
     }
     screen
@@ -58,14 +90,30 @@ pub fn hosts(hosts: &[Machine]) -> Screen {
 
 pub fn channels(channels: &[Channel]) -> Screen {
     let mut screen = Screen::default();
-    for Channel { id, title, installed, command, note, .. } in channels {
-        screen.gap().put(Tone::Strong, title).put(Tone::Faint, format!(" [{id}]: "));
+    for Channel {
+        id,
+        title,
+        installed,
+        command,
+        note,
+        ..
+    } in channels
+    {
+        screen
+            .gap()
+            .put(Tone::Strong, title)
+            .put(Tone::Faint, format!(" [{id}]: "));
         screen.line(
             if *installed { Tone::Good } else { Tone::Plain },
-            if *installed { "installed" } else { "not installed" },
+            if *installed {
+                "installed"
+            } else {
+                "not installed"
+            },
         );
         screen.line(Tone::Info, format!("  {command}"));
-        note.iter().for_each(|note| _ = screen.line(Tone::Plain, format!("  {note}")));
+        note.iter()
+            .for_each(|note| _ = screen.line(Tone::Plain, format!("  {note}")));
     }
     screen
 }

@@ -37,12 +37,26 @@ pub struct Screen(Vec<(Tone, String)>);
 impl Screen {
     /// Adds to the current line. Control characters, line breaks too, are spelled out.
     pub fn put(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
-        let is_unsafe =
-            |c: char| c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_unsafe = |c: char| {
+            c.is_control() && c != '\t'
+                || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        };
         let text = text.as_ref();
-        let spelled = |c: char| if is_unsafe(c) { c.escape_default().collect() } else { String::from(c) };
-        self.0
-            .push((tone, if text.contains(is_unsafe) { text.chars().map(spelled).collect() } else { text.to_owned() }));
+        let spelled = |c: char| {
+            if is_unsafe(c) {
+                c.escape_default().collect()
+            } else {
+                String::from(c)
+            }
+        };
+        self.0.push((
+            tone,
+            if text.contains(is_unsafe) {
+                text.chars().map(spelled).collect()
+            } else {
+                text.to_owned()
+            },
+        ));
         self
     }
 
@@ -71,7 +85,11 @@ impl Screen {
 
     /// Adds a paragraph, if it has anything in it.
     pub fn section(&mut self, other: Self) -> &mut Self {
-        if other.0.is_empty() { self } else { self.gap().append(other) }
+        if other.0.is_empty() {
+            self
+        } else {
+            self.gap().append(other)
+        }
     }
 
     /// Rows in columns as wide as their widest cell.
@@ -79,14 +97,28 @@ impl Screen {
         let width = |cell: &(Tone, String)| cell.1.chars().count();
         let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
         let widths: Vec<usize> = (0..columns)
-            .map(|column| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0))
+            .map(|column| {
+                rows.iter()
+                    .filter_map(|row| row.get(column))
+                    .map(width)
+                    .max()
+                    .unwrap_or(0)
+            })
             .collect();
         for row in rows {
-            let used = row.iter().rposition(|(_, text)| !text.is_empty()).map_or(0, |last| last + 1);
+            let used = row
+                .iter()
+                .rposition(|(_, text)| !text.is_empty())
+                .map_or(0, |last| last + 1);
             self.put(Tone::Plain, indent);
             for (column, cell) in row[..used].iter().enumerate() {
-                let padding = if column + 1 == used { 0 } else { widths[column] - width(cell) + 2 };
-                self.put(cell.0, &cell.1).put(Tone::Plain, " ".repeat(padding));
+                let padding = if column + 1 == used {
+                    0
+                } else {
+                    widths[column] - width(cell) + 2
+                };
+                self.put(cell.0, &cell.1)
+                    .put(Tone::Plain, " ".repeat(padding));
             }
             self.end();
         }

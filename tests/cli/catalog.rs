@@ -5,13 +5,16 @@ use serde_json::{Value, json};
 
 const MINE: &str = ".claude/skills/mine/SKILL.md";
 const COPY: &str = ".agents/skills/mine/SKILL.md";
-const AGENT: &str =
-    "---\nname: scout\ndescription: Finds things\ntools: Read, Grep\ncolor: blue\n---\n\nLook around.\n";
-const SERVERS: &str = r#"{"mcpServers": {"notes": {"command": "notes-mcp", "env": {"TOKEN": "${TOKEN}"}}}}"#;
+const AGENT: &str = "---\nname: scout\ndescription: Finds things\ntools: Read, Grep\ncolor: blue\n---\n\nLook around.\n";
+const SERVERS: &str =
+    r#"{"mcpServers": {"notes": {"command": "notes-mcp", "env": {"TOKEN": "${TOKEN}"}}}}"#;
 
 #[test]
 fn a_skill_is_copied_whole_and_edits_and_deletions_follow() {
-    let sandbox = Sandbox::new(&[(MINE, &skill("mine", "One.")), (".claude/skills/mine/bin/run.sh", "#!/bin/sh\n")]);
+    let sandbox = Sandbox::new(&[
+        (MINE, &skill("mine", "One.")),
+        (".claude/skills/mine/bin/run.sh", "#!/bin/sh\n"),
+    ]);
     sandbox.sh("chmod +x .claude/skills/mine/bin/run.sh");
     sandbox.settle("init --tools claude");
     assert_ne!(sandbox.mode(".agents/skills/mine/bin/run.sh") & 0o100, 0);
@@ -19,7 +22,10 @@ fn a_skill_is_copied_whole_and_edits_and_deletions_follow() {
     sandbox.write(".agents/skills/mine/new.md", "New.\n");
     sandbox.settle("sync").says("carried back");
     assert_eq!(
-        (sandbox.read(MINE), sandbox.read(".claude/skills/mine/new.md")),
+        (
+            sandbox.read(MINE),
+            sandbox.read(".claude/skills/mine/new.md")
+        ),
         (skill("mine", "Two."), "New.\n".into())
     );
     sandbox.commit();
@@ -41,14 +47,22 @@ fn a_run_bit_set_in_a_copy_is_carried_back_and_one_that_it_lost_is_restored() {
         sandbox.sh(script);
         sandbox.run("check").exits(1).says("copy-stale");
         sandbox.settle("sync");
-        assert_eq!([source, copy].map(|path| sandbox.mode(path) & 0o100 != 0), [executable; 2], "{script}");
+        assert_eq!(
+            [source, copy].map(|path| sandbox.mode(path) & 0o100 != 0),
+            [executable; 2],
+            "{script}"
+        );
     };
     for sandbox in [Sandbox::without_git(&files), Sandbox::set_up(&files)] {
         sandbox.settle("init --tools claude");
         settles_as(&sandbox, &format!("chmod +x {copy}"), true);
         settles_as(&sandbox, &format!("chmod -x {copy}"), true);
         settles_as(&sandbox, &format!("chmod -x {source}"), false);
-        settles_as(&sandbox, &format!("chmod +x {copy}; echo true >> {source}"), true);
+        settles_as(
+            &sandbox,
+            &format!("chmod +x {copy}; echo true >> {source}"),
+            true,
+        );
     }
     let sandbox = Sandbox::set_up(&files);
     sandbox.sh(&format!("chmod +x {copy}"));
@@ -65,20 +79,35 @@ fn a_run_bit_set_in_a_copy_is_carried_back_and_one_that_it_lost_is_restored() {
 
 #[test]
 fn a_copy_that_puts_a_manual_skill_in_reach_of_a_model_gets_a_warning() {
-    let manual = "---\nname: mine\ndescription: Deploys.\ndisable-model-invocation: true\n---\n\nGo.\n";
+    let manual =
+        "---\nname: mine\ndescription: Deploys.\ndisable-model-invocation: true\n---\n\nGo.\n";
     let policy = "policy:\n  allow_implicit_invocation: false\n";
     let sandbox = Sandbox::new(&[(MINE, manual)]);
-    sandbox.settle("init --tools claude").says("the model can in Codex").says("agents/openai.yaml");
-    assert_eq!(sandbox.findings("check"), [format!("restriction-lost {MINE}:4")]);
+    sandbox
+        .settle("init --tools claude")
+        .says("the model can in Codex")
+        .says("agents/openai.yaml");
+    assert_eq!(
+        sandbox.findings("check"),
+        [format!("restriction-lost {MINE}:4")]
+    );
     sandbox.write(".claude/skills/mine/agents/openai.yaml", policy);
     sandbox.settle("sync");
     sandbox.run("check --strict").exits(0);
-    sandbox.settle("init --tools claude,gemini").says("the model can in Gemini CLI");
+    sandbox
+        .settle("init --tools claude,gemini")
+        .says("the model can in Gemini CLI");
 
-    let sandbox = Sandbox::new(&[(COPY, &skill("mine", "Go.")), (".agents/skills/mine/agents/openai.yaml", policy)]);
+    let sandbox = Sandbox::new(&[
+        (COPY, &skill("mine", "Go.")),
+        (".agents/skills/mine/agents/openai.yaml", policy),
+    ]);
     sandbox.settle("init");
     sandbox.run("check --strict").exits(0);
-    sandbox.settle("init --tools claude").says("the model can in Claude Code").says("disable-model-invocation");
+    sandbox
+        .settle("init --tools claude")
+        .says("the model can in Claude Code")
+        .says("disable-model-invocation");
 }
 
 #[test]
@@ -97,22 +126,40 @@ fn copies_stay_when_their_whole_source_folder_is_missing() {
 
 #[test]
 fn an_identical_pair_syncs_both_ways_and_survives_and_a_differing_one_is_left() {
-    let sandbox = Sandbox::set_up(&[(MINE, &skill("mine", "One.")), (COPY, &skill("mine", "One."))]);
+    let sandbox = Sandbox::set_up(&[
+        (MINE, &skill("mine", "One.")),
+        (COPY, &skill("mine", "One.")),
+    ]);
     sandbox.edit(MINE, "One.", "Two.");
     sandbox.settle("sync");
     sandbox.run("uninstall").exits(0);
-    assert_eq!((sandbox.read(MINE), sandbox.read(COPY)), (skill("mine", "Two."), skill("mine", "Two.")));
+    assert_eq!(
+        (sandbox.read(MINE), sandbox.read(COPY)),
+        (skill("mine", "Two."), skill("mine", "Two."))
+    );
     sandbox.edit(MINE, "Two.", "Three.");
     sandbox.settle("init --tools all").says("name-clash");
-    assert_eq!((sandbox.count(MINE, "Three."), sandbox.count(COPY, "Two.")), (1, 1));
+    assert_eq!(
+        (sandbox.count(MINE, "Three."), sandbox.count(COPY, "Two.")),
+        (1, 1)
+    );
 }
 
 #[test]
 fn linked_skill_folders_are_one_entry() {
-    let sandbox = Sandbox::new(&[(COPY, &skill("mine", "One.")), (".claude/skills", "-> ../.agents/skills")]);
+    let sandbox = Sandbox::new(&[
+        (COPY, &skill("mine", "One.")),
+        (".claude/skills", "-> ../.agents/skills"),
+    ]);
     let before = sandbox.snapshot();
     sandbox.settle("init --tools all");
-    assert_eq!(sandbox.json("list mine")["entries"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        sandbox.json("list mine")["entries"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     sandbox.run("uninstall").exits(0);
     assert_same(&before, &sandbox.snapshot());
 }
@@ -123,14 +170,26 @@ fn the_projects_entry_shadows_the_payloads_and_personal_ones_are_only_listed() {
         (".claude/skills/work/SKILL.md", &skill("work", "Mine.")),
         ("~/.claude/skills/own/SKILL.md", &skill("own", "Own.")),
     ]);
-    assert_eq!(sandbox.read(".agents/skills/work/SKILL.md"), skill("work", "Mine."));
+    assert_eq!(
+        sandbox.read(".agents/skills/work/SKILL.md"),
+        skill("work", "Mine.")
+    );
     assert!(!sandbox.has(".gemini/commands/work.toml") && !sandbox.has(".agents/skills/own"));
     let entries = sandbox.json("list")["entries"].as_array().unwrap().clone();
     let entry = |name: &str, origin: &str| {
-        entries.iter().find(|entry| entry["name"] == name && entry["origin"] == origin).unwrap()
+        entries
+            .iter()
+            .find(|entry| entry["name"] == name && entry["origin"] == origin)
+            .unwrap()
     };
-    assert_eq!(entry("work", "payload")["shadowed_by"], ".claude/skills/work/SKILL.md");
-    assert_eq!(entry("own", "user")["path"], "~/.claude/skills/own/SKILL.md");
+    assert_eq!(
+        entry("work", "payload")["shadowed_by"],
+        ".claude/skills/work/SKILL.md"
+    );
+    assert_eq!(
+        entry("own", "user")["path"],
+        "~/.claude/skills/own/SKILL.md"
+    );
 }
 
 #[test]
@@ -141,7 +200,10 @@ fn translations_follow_their_source_and_never_overwrite_anybodys_text() {
         (".gemini/agents/scout.md", "Mine.\n"),
     ]);
     assert_eq!(
-        (sandbox.read(".gemini/agents/scout.md"), sandbox.count(".opencode/agents/scout.md", "blue")),
+        (
+            sandbox.read(".gemini/agents/scout.md"),
+            sandbox.count(".opencode/agents/scout.md", "blue")
+        ),
         ("Mine.\n".into(), 0)
     );
     assert_eq!(
@@ -169,11 +231,16 @@ fn rules_reach_the_hosts_that_lack_them_whichever_file_is_the_source() {
         let sandbox = Sandbox::set_up(&[
             (source, "Text.\n"),
             (".claude/rules/all.md", "Always.\n"),
-            (".claude/rules/api.md", "---\npaths: [\"api/**\"]\n---\nScoped.\n"),
+            (
+                ".claude/rules/api.md",
+                "---\npaths: [\"api/**\"]\n---\nScoped.\n",
+            ),
         ]);
-        for (words, counts) in
-            [("Always.", [1, 0, 1]), ("Scoped.", [0; 3]), ("- `api/**`: `.claude/rules/api.md`", [1, 0, 1])]
-        {
+        for (words, counts) in [
+            ("Always.", [1, 0, 1]),
+            ("Scoped.", [0; 3]),
+            ("- `api/**`: `.claude/rules/api.md`", [1, 0, 1]),
+        ] {
             assert_eq!(
                 ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].map(|file| sandbox.count(file, words)),
                 counts,
@@ -184,7 +251,9 @@ fn rules_reach_the_hosts_that_lack_them_whichever_file_is_the_source() {
         sandbox.settle("sync");
         assert_eq!(sandbox.read(".claude/rules/all.md"), "Nearly always.\n");
         sandbox.write(".claude/rules/latin.md", b"caf\xe9\n");
-        sandbox.settle("sync").says("entry-broken] .claude/rules/latin.md:1");
+        sandbox
+            .settle("sync")
+            .says("entry-broken] .claude/rules/latin.md:1");
         sandbox.run("uninstall").exits(0);
         assert_eq!(sandbox.read(source), "Text.\n");
     }
@@ -194,12 +263,20 @@ fn rules_reach_the_hosts_that_lack_them_whichever_file_is_the_source() {
 fn servers_are_merged_by_key_and_uninstall_gives_the_bytes_back() {
     let sandbox = Sandbox::new(&[
         (".mcp.json", SERVERS),
-        (".codex/config.toml", "# mine\r\n[mcp_servers.own]\r\ncommand = 'own'"),
-        (".gemini/settings.json", "{\n\t\"mcpServers\": {\n\t\t\"own\": {\"command\": \"own\"} // mine\n\t}\n}"),
+        (
+            ".codex/config.toml",
+            "# mine\r\n[mcp_servers.own]\r\ncommand = 'own'",
+        ),
+        (
+            ".gemini/settings.json",
+            "{\n\t\"mcpServers\": {\n\t\t\"own\": {\"command\": \"own\"} // mine\n\t}\n}",
+        ),
         ("opencode.jsonc", "{ /* mine */ \"n\": 1.50, }\n"),
     ]);
     let before = sandbox.snapshot();
-    sandbox.settle("init --tools all").says("The MCP server \"notes\"");
+    sandbox
+        .settle("init --tools all")
+        .says("The MCP server \"notes\"");
     assert!(!sandbox.has("opencode.json"));
     assert_eq!(
         (
@@ -226,28 +303,55 @@ fn a_literal_secret_is_not_copied() {
         "c": { "command": "c", "args": ["--token", "s3cr3t-value"] },
     }});
     let sandbox = Sandbox::new(&[(".mcp.json", &servers.to_string())]);
-    assert!(!sandbox.settle("init --tools all").says("secret-not-copied").stdout.contains("s3cr3t"));
+    assert!(
+        !sandbox
+            .settle("init --tools all")
+            .says("secret-not-copied")
+            .stdout
+            .contains("s3cr3t")
+    );
     assert_eq!(sandbox.sh("grep -rl s3cr3t .").stdout, "./.mcp.json\n");
 }
 
 #[test]
 fn list_gives_typed_reasons() {
-    let sandbox =
-        Sandbox::set_up(&[(".mcp.json", SERVERS), (".claude/commands/zoom.md", "Go.\n"), ("~/bin/notes-mcp", "")]);
+    let sandbox = Sandbox::set_up(&[
+        (".mcp.json", SERVERS),
+        (".claude/commands/zoom.md", "Go.\n"),
+        ("~/bin/notes-mcp", ""),
+    ]);
     let reason = |script: &str, host: usize| {
         sandbox.sh(script).json()["entries"][0]["hosts"][host]["unavailable"]["reason"].clone()
     };
-    assert_eq!(reason("agentlay list notes --json", 0), "command-not-on-path");
-    assert_eq!(reason("chmod +x ~/bin/*; PATH=~/bin:$PATH agentlay list notes --json", 1), "variable-not-set");
-    assert_eq!(reason("TOKEN=x PATH=~/bin:$PATH agentlay list notes --json", 1), Value::Null);
+    assert_eq!(
+        reason("agentlay list notes --json", 0),
+        "command-not-on-path"
+    );
+    assert_eq!(
+        reason(
+            "chmod +x ~/bin/*; PATH=~/bin:$PATH agentlay list notes --json",
+            1
+        ),
+        "variable-not-set"
+    );
+    assert_eq!(
+        reason("TOKEN=x PATH=~/bin:$PATH agentlay list notes --json", 1),
+        Value::Null
+    );
     assert_eq!(reason("agentlay list zoom --json", 1), "kind-unsupported");
 }
 
 #[test]
 fn hosts_from_docs_get_only_what_they_lack() {
     let sandbox = Sandbox::new(&[]);
-    sandbox.settle("init --tools cursor,kiro,aider").says("Cursor needs no files of its own");
-    assert!(sandbox.has(".kiro/skills/work/SKILL.md") && sandbox.has(".aider.conf.yml") && !sandbox.has(".cursor"));
+    sandbox
+        .settle("init --tools cursor,kiro,aider")
+        .says("Cursor needs no files of its own");
+    assert!(
+        sandbox.has(".kiro/skills/work/SKILL.md")
+            && sandbox.has(".aider.conf.yml")
+            && !sandbox.has(".cursor")
+    );
     sandbox.run("uninstall").exits(0);
     assert!(sandbox.snapshot().is_empty());
 }
@@ -255,22 +359,37 @@ fn hosts_from_docs_get_only_what_they_lack() {
 #[test]
 fn a_comment_in_a_merged_server_is_an_edit() {
     let sandbox = Sandbox::set_up(&[(".mcp.json", SERVERS)]);
-    sandbox.edit(".codex/config.toml", "\"notes-mcp\"", "\"notes-mcp\" # mine");
+    sandbox.edit(
+        ".codex/config.toml",
+        "\"notes-mcp\"",
+        "\"notes-mcp\" # mine",
+    );
     sandbox.edit(".mcp.json", "notes-mcp", "notes-two");
-    sandbox.untouched(|| sandbox.run("sync").exits(1).says("copy-conflict] .codex/config.toml"));
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("copy-conflict] .codex/config.toml")
+    });
 }
 
 #[test]
 fn a_file_renamed_in_a_copy_is_renamed_everywhere() {
     let main = skill("s", "Body.");
-    let sandbox = Sandbox::new(&[(".agents/skills/s/SKILL.md", &main), (".agents/skills/s/old.md", "Notes.\n")]);
+    let sandbox = Sandbox::new(&[
+        (".agents/skills/s/SKILL.md", &main),
+        (".agents/skills/s/old.md", "Notes.\n"),
+    ]);
     sandbox.settle("init --tools claude,kiro");
     sandbox.sh("cd .kiro/skills/s && mkdir ref && mv old.md ref/new.md");
     sandbox.run("check").exits(1);
     sandbox.settle("sync").says("renamed to ref/new.md");
     for root in [".agents", ".claude", ".kiro"] {
         assert!(!sandbox.has(&format!("{root}/skills/s/old.md")));
-        assert_eq!(sandbox.read(&format!("{root}/skills/s/ref/new.md")), "Notes.\n");
+        assert_eq!(
+            sandbox.read(&format!("{root}/skills/s/ref/new.md")),
+            "Notes.\n"
+        );
     }
     // Under a name that is never copied, the text would be left in one place only.
     sandbox.write(".gitignore", "*.bak\n");
@@ -283,22 +402,49 @@ fn a_file_renamed_in_a_copy_is_renamed_everywhere() {
 fn a_server_that_the_team_switched_off_stays_off_and_denied_tools_are_named() {
     let servers = r#"{"mcpServers": {"a": {"command": "sh"}, "b": {"command": "sh"}, "c": {"command": "sh"}, "cd": {"command": "sh"}}}"#;
     let sandbox = Sandbox::set_up(&[(".mcp.json", servers)]);
-    let settings = r#"{"disabledMcpjsonServers": ["a"], "permissions": {"deny": ["mcp__b", "mcp__c__drop"]}}"#;
+    let settings =
+        r#"{"disabledMcpjsonServers": ["a"], "permissions": {"deny": ["mcp__b", "mcp__c__drop"]}}"#;
     sandbox.write(".claude/settings.json", settings);
-    sandbox.settle("sync").says("restriction-lost").says("mcp__c__drop");
-    let merged: serde_json::Value = serde_json::from_str(&sandbox.read(".gemini/settings.json")).unwrap();
-    assert_eq!(merged["mcpServers"].as_object().unwrap().keys().collect::<Vec<_>>(), ["c", "cd"]);
+    sandbox
+        .settle("sync")
+        .says("restriction-lost")
+        .says("mcp__c__drop");
+    let merged: serde_json::Value =
+        serde_json::from_str(&sandbox.read(".gemini/settings.json")).unwrap();
+    assert_eq!(
+        merged["mcpServers"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .collect::<Vec<_>>(),
+        ["c", "cd"]
+    );
     assert_eq!(sandbox.findings("check").len(), 1);
     let listed = sandbox.json("list");
-    let server = listed["entries"].as_array().unwrap().iter().find(|entry| entry["name"] == "a").unwrap();
-    assert!(server["hosts"].as_array().unwrap().iter().all(|host| host["unavailable"]["reason"] == "switched-off"));
+    let server = listed["entries"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|entry| entry["name"] == "a")
+        .unwrap();
+    assert!(
+        server["hosts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|host| host["unavailable"]["reason"] == "switched-off")
+    );
 }
 
 #[test]
 fn a_misspelt_kind_in_exclude_gets_a_suggestion() {
     let sandbox = Sandbox::set_up(&[]);
     sandbox.write(".agents/agentlay.toml", "exclude = [\"skills:work\"]\n");
-    sandbox.untouched(|| sandbox.run("sync")).exits(2).says("agentlay.toml:1").says("\"skill\"");
+    sandbox
+        .untouched(|| sandbox.run("sync"))
+        .exits(2)
+        .says("agentlay.toml:1")
+        .says("\"skill\"");
 }
 
 const SHELL_AGENT: &str = "---\nname: x\ndescription: d\ntools: Read, Bash\n---\n\nOne.\n";
@@ -321,16 +467,24 @@ fn a_shallow_clone_accuses_nobody_of_an_edit() {
 #[test]
 fn a_translation_grants_nothing_and_yields_to_a_file_in_the_hosts_other_folder() {
     let sandbox = Sandbox::set_up(&[(".claude/agents/x.md", SHELL_AGENT)]);
-    assert_eq!(["allow", "edit: deny", "bash"].map(|words| sandbox.count(".opencode/agents/x.md", words)), [0, 1, 0]);
+    assert_eq!(
+        ["allow", "edit: deny", "bash"].map(|words| sandbox.count(".opencode/agents/x.md", words)),
+        [0, 1, 0]
+    );
     sandbox.write(".opencode/agent/x.md", "Mine.\n");
-    sandbox.settle("sync").says("shadowed] .opencode/agent/x.md");
+    sandbox
+        .settle("sync")
+        .says("shadowed] .opencode/agent/x.md");
     assert!(!sandbox.has(".opencode/agents/x.md"));
 }
 
 #[test]
 fn servers_in_a_file_that_its_host_ignores_reach_no_other() {
     let sandbox = Sandbox::new(&[(".mcp.json", r#"{"mcpServers":{"a":{"command":"sh"},}}"#)]);
-    sandbox.run("init --tools codex").exits(0).says("entry-broken");
+    sandbox
+        .run("init --tools codex")
+        .exits(0)
+        .says("entry-broken");
     assert!(!sandbox.has(".codex/config.toml"));
 }
 
@@ -340,13 +494,59 @@ fn a_copy_that_outlives_its_source_is_listed_and_raises_no_alarm() {
     sandbox.settle("init --tools codex");
     sandbox.sh("rm -r .claude");
     sandbox.run("check --strict").exits(0);
-    assert_eq!(sandbox.json("list solo")["entries"][0]["path"], ".agents/skills/solo/SKILL.md");
+    assert_eq!(
+        sandbox.json("list solo")["entries"][0]["path"],
+        ".agents/skills/solo/SKILL.md"
+    );
 }
 
 #[test]
 fn a_price_in_a_command_is_no_argument() {
     let sandbox = Sandbox::new(&[(".claude/commands/c.md", "Buy $0 for under $100.\n")]);
-    sandbox.settle("init --tools opencode").says("a literal `$` before a number");
-    assert_eq!(sandbox.count(".opencode/commands/c.md", "Buy $1 for under $100."), 1);
-    sandbox.run("list reviewer").says("copilot: add claude to `tools`");
+    sandbox
+        .settle("init --tools opencode")
+        .says("a literal `$` before a number");
+    assert_eq!(
+        sandbox.count(".opencode/commands/c.md", "Buy $1 for under $100."),
+        1
+    );
+    sandbox
+        .run("list reviewer")
+        .says("copilot: add claude to `tools`");
+}
+
+#[test]
+fn each_host_loads_the_text_and_the_skills_that_its_real_profile_writes() {
+    let usage = Sandbox::new(&[]).run("init --tools nope").stderr;
+    let ids: Vec<&str> = usage
+        .split("valid: ")
+        .nth(1)
+        .unwrap()
+        .split(", ")
+        .take_while(|id| *id != "all")
+        .collect();
+    assert!(ids.len() > 10);
+    for id in ids {
+        let sandbox = Sandbox::new(&[("GEMINI.md", "Use tabs.\n"), (MINE, &skill("mine", "One."))]);
+        sandbox.run(&format!("init --tools {id}")).exits(0);
+        let explained = sandbox.json(&format!("explain {id}"));
+        let loaded = explained["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|file| sandbox.read(file["path"].as_str().unwrap()));
+        let loaded: String = loaded.collect();
+        assert!(
+            loaded.contains("Use tabs.") && loaded.contains("agentlay:begin guide"),
+            "{id}"
+        );
+        let offers = |name: &str| {
+            explained["skills"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|skill| skill["name"] == name)
+        };
+        assert_eq!(["mine", "work"].map(offers), [id != "aider"; 2], "{id}");
+    }
 }

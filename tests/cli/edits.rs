@@ -2,24 +2,46 @@
 
 use crate::sandbox::Sandbox;
 
-const SOURCE: &str = "# Shop\n\nOne.\n\n<!-- why -->\n\nTwo, ask @bob.\n\n@docs/a.md\n\n## End\n\nThree.\n";
+const SOURCE: &str =
+    "# Shop\n\nOne.\n\n<!-- why -->\n\nTwo, ask @bob.\n\n@docs/a.md\n\n## End\n\nThree.\n";
 
 fn project() -> Sandbox {
-    Sandbox::set_up(&[("CLAUDE.md", SOURCE), ("docs/a.md", "## Style\n\n- tabs\n- short lines\n")])
+    Sandbox::set_up(&[
+        ("CLAUDE.md", SOURCE),
+        ("docs/a.md", "## Style\n\n- tabs\n- short lines\n"),
+    ])
 }
 
 #[test]
 fn an_edit_in_a_mirror_reaches_its_source_and_the_other_mirrors() {
     let sandbox = project();
     sandbox.edit("GEMINI.md", "Two, ask \\@bob.", "Two, ask \\@eve.");
-    sandbox.edit("AGENTS.md", "- short lines\n", "- short lines\n- no globals\n");
+    sandbox.edit(
+        "AGENTS.md",
+        "- short lines\n",
+        "- short lines\n- no globals\n",
+    );
     sandbox.edit("AGENTS.md", "Three.\n", "Three.\n\nFour.\n");
     sandbox.edit("CLAUDE.md", "One.", "Uno.");
     sandbox.run("check").exits(1).says("mirror-stale");
-    sandbox.settle("sync").says("AGENTS.md is carried back to CLAUDE.md and docs/a.md");
-    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("One", "Uno").replace("bob", "eve") + "\nFour.\n");
-    assert_eq!(sandbox.read("docs/a.md"), "## Style\n\n- tabs\n- short lines\n- no globals\n");
-    assert_eq!((sandbox.count("GEMINI.md", "no globals"), sandbox.count("AGENTS.md", "ask @eve")), (1, 1));
+    sandbox
+        .settle("sync")
+        .says("AGENTS.md is carried back to CLAUDE.md and docs/a.md");
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        SOURCE.replace("One", "Uno").replace("bob", "eve") + "\nFour.\n"
+    );
+    assert_eq!(
+        sandbox.read("docs/a.md"),
+        "## Style\n\n- tabs\n- short lines\n- no globals\n"
+    );
+    assert_eq!(
+        (
+            sandbox.count("GEMINI.md", "no globals"),
+            sandbox.count("AGENTS.md", "ask @eve")
+        ),
+        (1, 1)
+    );
 }
 
 #[test]
@@ -27,7 +49,10 @@ fn deleting_an_import_in_a_mirror_spares_the_imported_file() {
     let sandbox = project();
     sandbox.edit("AGENTS.md", "## Style\n\n- tabs\n- short lines\n\n", "");
     sandbox.settle("sync").says("no longer imports docs/a.md");
-    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("@docs/a.md\n\n", ""));
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        SOURCE.replace("@docs/a.md\n\n", "")
+    );
     assert_eq!(sandbox.count("docs/a.md", "tabs"), 1);
 }
 
@@ -40,10 +65,26 @@ fn a_committed_edit_is_carried_in_a_fresh_clone() {
     sandbox.commit();
     let clone = sandbox.cloned("");
     clone.settle("sync");
-    assert_eq!((clone.count("CLAUDE.md", "Drei."), clone.count("AGENTS.md", "Eins.")), (1, 1));
+    assert_eq!(
+        (
+            clone.count("CLAUDE.md", "Drei."),
+            clone.count("AGENTS.md", "Eins.")
+        ),
+        (1, 1)
+    );
     let shallow = sandbox.cloned("--depth 1");
-    shallow.untouched(|| shallow.run("sync").exits(1).says("no record of which one was edited"));
-    assert!(shallow.findings("check").iter().all(|finding| finding.starts_with("mirror-stale")));
+    shallow.untouched(|| {
+        shallow
+            .run("sync")
+            .exits(1)
+            .says("no record of which one was edited")
+    });
+    assert!(
+        shallow
+            .findings("check")
+            .iter()
+            .all(|finding| finding.starts_with("mirror-stale"))
+    );
 }
 
 #[test]
@@ -72,38 +113,54 @@ fn a_committed_line_that_is_taken_out_of_a_mirror_again_leaves_the_source() {
 }
 
 #[test]
-fn an_edit_that_is_made_again_after_git_threw_it_away_is_carried() {
+fn an_edit_that_is_made_again_after_git_threw_it_away_is_asked_about() {
     for (discard, first_line, before_sync) in [
         ("git restore .", "One.", "true"),
         ("git reset -q --hard", "Uno.", "git add -A"),
         ("git stash -q", "Uno.", "true"),
     ] {
         let sandbox = project();
-        let carries = |first_line: &str, before_sync: &str| {
+        let carries = |first_line: &str, before_sync: &str, command: &str| {
             sandbox.edit("AGENTS.md", "Three.\n", "Three.\n\nFour.\n");
             sandbox.edit("AGENTS.md", "One.", first_line);
             sandbox.sh(before_sync);
-            sandbox.settle("sync");
+            if command != "sync" {
+                sandbox.untouched(|| {
+                    sandbox
+                        .run("sync")
+                        .exits(1)
+                        .says("made here again")
+                        .says("| Four.")
+                });
+            }
+            sandbox.settle(command);
             assert_eq!(sandbox.count("CLAUDE.md", "Four."), 1, "{discard}");
         };
-        carries("One.", "true");
+        carries("One.", "true", "sync");
         sandbox.sh(discard);
-        carries(first_line, before_sync);
+        carries(first_line, before_sync, "sync --prefer copy");
     }
 }
 
 #[test]
-fn a_committed_edit_is_carried_again_after_git_threw_the_first_carry_away() {
-    for discard in
-        ["git reset --hard", "git stash", "git checkout -b other && git commit -am carried && git checkout main"]
-    {
+fn a_committed_edit_is_not_dropped_after_git_threw_the_first_carry_away() {
+    for discard in [
+        "git reset --hard",
+        "git stash",
+        "git checkout -b other && git commit -am carried && git checkout main",
+    ] {
         let sandbox = project();
         sandbox.edit("AGENTS.md", "- tabs", "- spaces");
         sandbox.commit();
         sandbox.settle("sync");
         sandbox.sh(discard);
-        sandbox.settle("sync");
-        assert_eq!(["docs/a.md", "AGENTS.md"].map(|path| sandbox.count(path, "- spaces")), [1, 1], "{discard}");
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("no longer in docs/a.md"));
+        sandbox.settle("sync --prefer copy");
+        assert_eq!(
+            ["docs/a.md", "AGENTS.md"].map(|path| sandbox.count(path, "- spaces")),
+            [1, 1],
+            "{discard}"
+        );
     }
 }
 
@@ -141,7 +198,10 @@ fn switching_branches_and_restoring_are_not_edits() {
     sandbox.settle("sync");
     sandbox.sh("git restore AGENTS.md");
     sandbox.settle("sync");
-    assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("Three.", "Main."));
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        SOURCE.replace("Three.", "Main.")
+    );
     sandbox.commit();
     sandbox.sh("git merge -q other -m merge");
     sandbox.run("check").exits(0);
@@ -155,10 +215,18 @@ fn a_collision_writes_nothing_until_a_side_is_preferred() {
         sandbox.edit("AGENTS.md", "One.", "Theirs.");
         sandbox.edit("AGENTS.md", "Three.", "Apart.");
         sandbox.untouched(|| {
-            sandbox.run("sync").exits(1).says("mirror-conflict] AGENTS.md:7").says("| Mine.").says("| Theirs.")
+            sandbox
+                .run("sync")
+                .exits(1)
+                .says("mirror-conflict] AGENTS.md:7")
+                .says("| Mine.")
+                .says("| Theirs.")
         });
         sandbox.settle(&format!("sync --prefer {side}"));
-        assert_eq!(sandbox.before_guide("CLAUDE.md"), SOURCE.replace("One.", winner).replace("Three.", "Apart."));
+        assert_eq!(
+            sandbox.before_guide("CLAUDE.md"),
+            SOURCE.replace("One.", winner).replace("Three.", "Apart.")
+        );
     }
 }
 
@@ -166,16 +234,29 @@ fn a_collision_writes_nothing_until_a_side_is_preferred() {
 fn conflict_markers_are_never_copied() {
     let sandbox = project();
     for (branch, words) in [("other", "Left."), ("second", "Right.")] {
-        sandbox.sh(&format!("git checkout -q main && git checkout -qb {branch}"));
+        sandbox.sh(&format!(
+            "git checkout -q main && git checkout -qb {branch}"
+        ));
         sandbox.edit("CLAUDE.md", "One.", words);
         sandbox.settle("sync");
         sandbox.commit();
     }
     sandbox.try_sh("git merge other").exits(1);
-    sandbox.untouched(|| sandbox.run("sync").exits(1).says("merge-conflict] CLAUDE.md:3"));
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("merge-conflict] CLAUDE.md:3")
+    });
     sandbox.sh("git checkout --theirs CLAUDE.md");
     sandbox.settle("sync");
-    assert_eq!((sandbox.count("GEMINI.md", "Left."), sandbox.count("GEMINI.md", "<<<")), (1, 0));
+    assert_eq!(
+        (
+            sandbox.count("GEMINI.md", "Left."),
+            sandbox.count("GEMINI.md", "<<<")
+        ),
+        (1, 0)
+    );
 }
 
 #[test]
@@ -189,10 +270,16 @@ fn a_mirror_is_kept_when_it_may_be_the_last_copy() {
     ] {
         let sandbox = project();
         sandbox.sh(change);
-        sandbox.run("sync").exits(1).says("agentlay init --source AGENTS.md");
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("agentlay init --source AGENTS.md");
         sandbox.settle("init --source AGENTS.md");
         assert_eq!(
-            (sandbox.count("AGENTS.md", "Three."), sandbox.count("AGENTS.md", "begin mirror")),
+            (
+                sandbox.count("AGENTS.md", "Three."),
+                sandbox.count("AGENTS.md", "begin mirror")
+            ),
             (1, 0),
             "{change}"
         );
@@ -201,10 +288,21 @@ fn a_mirror_is_kept_when_it_may_be_the_last_copy() {
 
 #[test]
 fn the_source_moves_there_and_back() {
-    let sandbox =
-        Sandbox::set_up(&[("CLAUDE.md", SOURCE), ("docs/a.md", "Imported.\n"), ("api/CLAUDE.md", "Nested.\n")]);
-    sandbox.settle("init --source AGENTS.md").says("The source moves from CLAUDE.md to AGENTS.md");
-    assert_eq!((sandbox.before_guide("AGENTS.md"), sandbox.read("api/AGENTS.md")), (SOURCE.into(), "Nested.\n".into()));
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", SOURCE),
+        ("docs/a.md", "Imported.\n"),
+        ("api/CLAUDE.md", "Nested.\n"),
+    ]);
+    sandbox
+        .settle("init --source AGENTS.md")
+        .says("The source moves from CLAUDE.md to AGENTS.md");
+    assert_eq!(
+        (
+            sandbox.before_guide("AGENTS.md"),
+            sandbox.read("api/AGENTS.md")
+        ),
+        (SOURCE.into(), "Nested.\n".into())
+    );
     assert_eq!(sandbox.count("CLAUDE.md", "Imported."), 1);
     assert_eq!(sandbox.findings("check"), ["import-unexpanded AGENTS.md:9"]);
     sandbox.settle("init --source CLAUDE.md");
@@ -214,7 +312,11 @@ fn the_source_moves_there_and_back() {
 #[test]
 fn a_note_in_the_guide_moves_above_it() {
     let sandbox = project();
-    sandbox.edit("CLAUDE.md", "## Agent set-up\n", "## Agent set-up\n\nMy note.\n");
+    sandbox.edit(
+        "CLAUDE.md",
+        "## Agent set-up\n",
+        "## Agent set-up\n\nMy note.\n",
+    );
     sandbox.run("check").exits(1).says("guide-stale");
     sandbox.settle("sync");
     assert!(sandbox.before_guide("CLAUDE.md").ends_with("My note.\n"));
@@ -242,7 +344,9 @@ fn an_edit_after_restoring_a_mirror_deletes_nothing_but_an_edit_of_a_new_line_co
     sandbox.settle("sync");
     assert_eq!(
         sandbox.before_guide("CLAUDE.md"),
-        SOURCE.replace("One.\n", "One.\n\nNeu.\n").replace("Three.", "Drei.")
+        SOURCE
+            .replace("One.\n", "One.\n\nNeu.\n")
+            .replace("Three.", "Drei.")
     );
 }
 
@@ -250,7 +354,11 @@ fn an_edit_after_restoring_a_mirror_deletes_nothing_but_an_edit_of_a_new_line_co
 fn a_few_words_do_not_replace_a_whole_file_unasked() {
     let json = "{\n  \"name\": \"x\"\n}\n";
     for (source, old, new) in [
-        ("See @package.json.\n", format!("```text\n{json}```\n"), "Use pnpm.\n"),
+        (
+            "See @package.json.\n",
+            format!("```text\n{json}```\n"),
+            "Use pnpm.\n",
+        ),
         ("Text.\n", "Text.\n".into(), "See CLAUDE.md.\n"),
     ] {
         let sandbox = Sandbox::set_up(&[("CLAUDE.md", source), ("package.json", json)]);
@@ -271,26 +379,46 @@ fn rewrapping_our_own_lines_is_no_edit() {
 
 #[test]
 fn the_source_moves_into_a_hosts_folder_and_into_an_imported_file() {
-    for (target, words) in [(".claude/CLAUDE.md", "@../docs/a.md"), ("docs/a.md", "Three.")] {
+    for (target, words) in [
+        (".claude/CLAUDE.md", "@../docs/a.md"),
+        ("docs/a.md", "Three."),
+    ] {
         let sandbox = project();
         sandbox.settle(&format!("init --source {target}"));
-        assert_eq!((sandbox.count(target, words), sandbox.count("AGENTS.md", "short lines")), (1, 1));
+        assert_eq!(
+            (
+                sandbox.count(target, words),
+                sandbox.count("AGENTS.md", "short lines")
+            ),
+            (1, 1)
+        );
     }
 }
 
 #[test]
 fn moving_imported_text_in_a_mirror_moves_its_import() {
-    let (style, long) = ("## Style\n\nTabs.\n\nInner.\n\n", "## A\n\na\n\n## B\n\nb\n\n## C\n\nc\n\n");
+    let (style, long) = (
+        "## Style\n\nTabs.\n\nInner.\n\n",
+        "## A\n\na\n\n## B\n\nb\n\n## C\n\nc\n\n",
+    );
     let source = format!("# Shop\n\n@./docs/a.md\n\n{long}End.\n");
-    let files =
-        [("CLAUDE.md", source.as_str()), ("docs/a.md", "## Style\n\nTabs.\n\n@b.md\n"), ("docs/b.md", "Inner.\n")];
-    for (mirror, after, import) in
-        [("AGENTS.md", style, "@./docs/a.md\n\n"), ("GEMINI.md", style, "@./docs/a.md\n\n"), ("AGENTS.md", "", "")]
-    {
+    let files = [
+        ("CLAUDE.md", source.as_str()),
+        ("docs/a.md", "## Style\n\nTabs.\n\n@b.md\n"),
+        ("docs/b.md", "Inner.\n"),
+    ];
+    for (mirror, after, import) in [
+        ("AGENTS.md", style, "@./docs/a.md\n\n"),
+        ("GEMINI.md", style, "@./docs/a.md\n\n"),
+        ("AGENTS.md", "", ""),
+    ] {
         let sandbox = Sandbox::set_up(&files);
         sandbox.edit(mirror, &format!("{style}{long}"), &format!("{long}{after}"));
         sandbox.settle("sync");
-        assert_eq!(sandbox.before_guide("CLAUDE.md"), format!("# Shop\n\n{long}{import}End.\n"));
+        assert_eq!(
+            sandbox.before_guide("CLAUDE.md"),
+            format!("# Shop\n\n{long}{import}End.\n")
+        );
         assert_eq!(sandbox.sh("git status --porcelain docs").stdout, "");
     }
 }
@@ -299,27 +427,56 @@ const GIT_RULES: &str = "Sign every commit.\nRebase first.\n";
 
 #[test]
 fn text_that_a_sentence_imports_is_neither_dropped_nor_doubled() {
-    let (sentence, test) = ("Follow @git.md always.\n\n", "## Test\n\nOne.\n\nTwo.\n\nThree.\n\nFour.\n\n");
+    let (sentence, test) = (
+        "Follow @git.md always.\n\n",
+        "## Test\n\nOne.\n\nTwo.\n\nThree.\n\nFour.\n\n",
+    );
     let inlined = format!("## Git\n\n{sentence}{GIT_RULES}\n");
     let source = format!("## Git\n\n{sentence}{test}End.\n");
     for (old, new, expected) in [
-        (sentence.to_owned(), "Follow these:\n\n".to_owned(), source.replace(sentence, "Follow these:\n\n@git.md\n\n")),
-        (format!("{inlined}{test}"), format!("{test}{inlined}"), format!("{test}## Git\n\n{sentence}End.\n")),
+        (
+            sentence.to_owned(),
+            "Follow these:\n\n".to_owned(),
+            source.replace(sentence, "Follow these:\n\n@git.md\n\n"),
+        ),
+        (
+            format!("{inlined}{test}"),
+            format!("{test}{inlined}"),
+            format!("{test}## Git\n\n{sentence}End.\n"),
+        ),
         (inlined.clone(), String::new(), format!("{test}End.\n")),
     ] {
         let sandbox = Sandbox::set_up(&[("CLAUDE.md", &source), ("git.md", GIT_RULES)]);
         sandbox.edit("AGENTS.md", &old, &new);
         sandbox.settle("sync");
-        assert_eq!((sandbox.before_guide("CLAUDE.md"), sandbox.read("git.md")), (expected, GIT_RULES.into()));
+        assert_eq!(
+            (sandbox.before_guide("CLAUDE.md"), sandbox.read("git.md")),
+            (expected, GIT_RULES.into())
+        );
     }
 }
 
 #[test]
 fn an_edit_that_would_empty_a_file_or_reach_another_repository_is_a_conflict() {
     for (source, file, new, words) in [
-        ("Follow @git.md always.\n", "git.md", "", "replace all of git.md"),
-        ("Text.\n", ".claude/rules/git.md", "", "replace all of .claude/rules/git.md"),
-        ("Text.\n\n@shared/git.md\n", "shared/git.md", "Sign every commit.\nMerge.\n", "another repository"),
+        (
+            "Follow @git.md always.\n",
+            "git.md",
+            "",
+            "replace all of git.md",
+        ),
+        (
+            "Text.\n",
+            ".claude/rules/git.md",
+            "",
+            "replace all of .claude/rules/git.md",
+        ),
+        (
+            "Text.\n\n@shared/git.md\n",
+            "shared/git.md",
+            "Sign every commit.\nMerge.\n",
+            "another repository",
+        ),
     ] {
         let sandbox = Sandbox::set_up(&[("CLAUDE.md", source), (file, GIT_RULES)]);
         sandbox.write("shared/.git", "gitdir: elsewhere\n");
@@ -331,45 +488,81 @@ fn an_edit_that_would_empty_a_file_or_reach_another_repository_is_a_conflict() {
 #[test]
 fn a_sparse_checkout_does_not_pass_for_a_deletion() {
     let sandbox = project();
-    for (cone, missing) in
-        [(".agents docs", ".claude .codex"), (".agents .claude .codex .gemini .opencode", "add docs")]
-    {
+    for (cone, missing) in [
+        (".agents docs", ".claude .codex"),
+        (".agents .claude .codex .gemini .opencode", "add docs"),
+    ] {
         sandbox.sh(&format!("git sparse-checkout set {cone}"));
-        sandbox.untouched(|| sandbox.run("sync").exits(1).says("sparse checkout").says(missing));
+        sandbox.untouched(|| {
+            sandbox
+                .run("sync")
+                .exits(1)
+                .says("sparse checkout")
+                .says(missing)
+        });
     }
     sandbox.sh("git sparse-checkout add docs && agentlay check");
 }
 
 #[test]
 fn the_source_moves_to_a_file_that_imports_a_mirror() {
-    let sandbox =
-        Sandbox::set_up(&[("AGENTS.md", "# Shop\n\nTabs.\n"), ("CLAUDE.md", "@AGENTS.md\n\n## Mine\n\nPlan.\n")]);
+    let sandbox = Sandbox::set_up(&[
+        ("AGENTS.md", "# Shop\n\nTabs.\n"),
+        ("CLAUDE.md", "@AGENTS.md\n\n## Mine\n\nPlan.\n"),
+    ]);
     sandbox.settle("init --source docs/ai.md");
     sandbox.settle("init --source CLAUDE.md");
-    assert_eq!(sandbox.before_guide("CLAUDE.md"), "# Shop\n\nTabs.\n\n## Mine\n\nPlan.\n");
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        "# Shop\n\nTabs.\n\n## Mine\n\nPlan.\n"
+    );
 }
 
 #[test]
 fn moving_the_source_doubles_nothing_and_leaves_nothing_to_sync() {
     let text = "# Shop\n\nTabs.\n";
     for files in [
-        &[("CLAUDE.md", "## Mine\n\nPlan.\n"), ("AGENTS.md", text), ("GEMINI.md", text)][..],
-        &[(".claude/CLAUDE.md", text), ("CLAUDE.md", "@.claude/CLAUDE.md\n")],
+        &[
+            ("CLAUDE.md", "## Mine\n\nPlan.\n"),
+            ("AGENTS.md", text),
+            ("GEMINI.md", text),
+        ][..],
+        &[
+            (".claude/CLAUDE.md", text),
+            ("CLAUDE.md", "@.claude/CLAUDE.md\n"),
+        ],
     ] {
         let sandbox = Sandbox::set_up(files).cloned("");
         sandbox.settle("init --source AGENTS.md");
         sandbox.edit("GEMINI.md", "Tabs.", "Spaces.");
         sandbox.settle("sync");
-        assert_eq!((sandbox.count("GEMINI.md", "Tabs."), sandbox.count("AGENTS.md", "Spaces.")), (0, 1));
+        assert_eq!(
+            (
+                sandbox.count("GEMINI.md", "Tabs."),
+                sandbox.count("AGENTS.md", "Spaces.")
+            ),
+            (0, 1)
+        );
     }
 }
 
 #[test]
 fn imported_text_stays_in_the_mirror_wherever_its_sentence_goes() {
-    let (sentence, tests) = ("See @git.md first.\n\n", "## Tests\n\nOne.\n\nTwo.\n\nThree.\n");
+    let (sentence, tests) = (
+        "See @git.md first.\n\n",
+        "## Tests\n\nOne.\n\nTwo.\n\nThree.\n",
+    );
     let source = format!("# Top\n\n{sentence}@docs/test.md\n");
-    let sandbox = Sandbox::set_up(&[("CLAUDE.md", &source), ("git.md", GIT_RULES), ("docs/test.md", tests)]);
-    sandbox.edit("AGENTS.md", &format!("{sentence}{GIT_RULES}\n{tests}"), &format!("{tests}\n{sentence}{GIT_RULES}"));
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", &source),
+        ("git.md", GIT_RULES),
+        ("docs/test.md", tests),
+    ]);
+    sandbox.edit(
+        "AGENTS.md",
+        &format!("{sentence}{GIT_RULES}\n{tests}"),
+        &format!("{tests}\n{sentence}{GIT_RULES}"),
+    );
     sandbox.settle("sync");
     assert_eq!(sandbox.count("GEMINI.md", GIT_RULES), 1);
 
@@ -377,12 +570,18 @@ fn imported_text_stays_in_the_mirror_wherever_its_sentence_goes() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", table), ("git.md", GIT_RULES)]);
     sandbox.edit("AGENTS.md", "@git.md", "below");
     sandbox.settle("sync");
-    assert_eq!(sandbox.before_guide("CLAUDE.md"), table.replace("@git.md", "below") + "\n@git.md\n");
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        table.replace("@git.md", "below") + "\n@git.md\n"
+    );
 }
 
 #[test]
 fn a_mirror_goes_when_its_host_reads_the_new_source() {
-    let sandbox = Sandbox::set_up(&[(".claude/CLAUDE.md", "Text.\n"), ("api/.claude/CLAUDE.md", "Nested.\n")]);
+    let sandbox = Sandbox::set_up(&[
+        (".claude/CLAUDE.md", "Text.\n"),
+        ("api/.claude/CLAUDE.md", "Nested.\n"),
+    ]);
     sandbox.settle("init --source AGENTS.md");
     sandbox.settle("init --source CLAUDE.md");
     assert!(!sandbox.has(".claude/CLAUDE.md") && !sandbox.has("api/.claude"));
@@ -390,9 +589,10 @@ fn a_mirror_goes_when_its_host_reads_the_new_source() {
 
 #[test]
 fn moving_the_source_names_a_link_or_pointer_that_is_in_the_way() {
-    for (text, words) in
-        [("-> CLAUDE.md", "the text stays in CLAUDE.md"), ("See CLAUDE.md.\n", "still tells its reader")]
-    {
+    for (text, words) in [
+        ("-> CLAUDE.md", "the text stays in CLAUDE.md"),
+        ("See CLAUDE.md.\n", "still tells its reader"),
+    ] {
         let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Text.\n"), ("AGENTS.md", text)]);
         sandbox.settle("init --source AGENTS.md").says(words);
     }
@@ -406,5 +606,11 @@ fn uncommitted_text_that_a_mirror_lacks_comes_back_with_a_word() {
     sandbox.edit("AGENTS.md", "New.\n\n", "");
     sandbox.edit("AGENTS.md", "Three.", "Drei.");
     sandbox.settle("sync").says("AGENTS.md lacked newer text");
-    assert_eq!((sandbox.count("AGENTS.md", "New."), sandbox.count("CLAUDE.md", "Drei.")), (1, 1));
+    assert_eq!(
+        (
+            sandbox.count("AGENTS.md", "New."),
+            sandbox.count("CLAUDE.md", "Drei.")
+        ),
+        (1, 1)
+    );
 }

@@ -6,14 +6,25 @@ use serde_json::json;
 #[test]
 fn a_budget_cut_is_found_along_a_chain_with_its_line() {
     let lines = |count| "Nine word.\n".repeat(count);
-    let sandbox =
-        Sandbox::new(&[("AGENTS.md", &lines(2000)), ("a/AGENTS.md", &lines(2000)), ("b/AGENTS.md", "Short.\n")]);
+    let sandbox = Sandbox::new(&[
+        ("AGENTS.md", &lines(2000)),
+        ("a/AGENTS.md", &lines(2000)),
+        ("b/AGENTS.md", "Short.\n"),
+    ]);
     sandbox.settle("init");
     let left = 32768 - sandbox.read("AGENTS.md").len();
-    assert_eq!(sandbox.findings("check"), [format!("budget-cut a/AGENTS.md:{}", left / 11 + 1)]);
-    assert_eq!(sandbox.json("explain codex a")["files"][1]["loaded_bytes"], left);
+    assert_eq!(
+        sandbox.findings("check"),
+        [format!("budget-cut a/AGENTS.md:{}", left / 11 + 1)]
+    );
+    assert_eq!(
+        sandbox.json("explain codex a")["files"][1]["loaded_bytes"],
+        left
+    );
     sandbox.run("check --strict").exits(1);
-    sandbox.sh("GITHUB_ACTIONS=true agentlay check").says("::warning file=a/AGENTS.md,line=");
+    sandbox
+        .sh("GITHUB_ACTIONS=true agentlay check")
+        .says("::warning file=a/AGENTS.md,line=");
     sandbox.append(".agents/agentlay.toml", "ignore = [\"budget-cut\"]\n");
     sandbox.run("check --strict").exits(0);
 }
@@ -32,28 +43,48 @@ fn hidden_files_and_bad_imports_are_found() {
         .settle("init --tools gemini")
         .says("Codex does not load AGENTS.md")
         .says("Claude Code does not load AGENTS.md");
-    let expected = ["import-broken AGENTS.md:1", "import-unexpanded AGENTS.md:3", "import-mangled GEMINI.md:5"];
-    assert_eq!(expected.map(|finding| sandbox.findings("check").contains(&finding.into())), [true; 3]);
+    let expected = [
+        "import-broken AGENTS.md:1",
+        "import-unexpanded AGENTS.md:3",
+        "import-mangled GEMINI.md:5",
+    ];
+    assert_eq!(
+        expected.map(|finding| sandbox.findings("check").contains(&finding.into())),
+        [true; 3]
+    );
 }
 
 #[test]
 fn a_dropped_skill_names_the_host() {
     for (text, words) in [
-        ("<!-- c -->\n---\nname: s\ndescription: d\n---\n", "dropped by Codex, Gemini CLI and OpenCode"),
-        ("---\nname: s\ndescription: Use when: asked\n---\n", "SKILL.md:3: this skill is dropped by Copilot CLI"),
+        (
+            "<!-- c -->\n---\nname: s\ndescription: d\n---\n",
+            "dropped by Codex, Gemini CLI and OpenCode",
+        ),
+        (
+            "---\nname: s\ndescription: Use when: asked\n---\n",
+            "SKILL.md:3: this skill is dropped by Copilot CLI",
+        ),
         ("---\nname: s\n---\n", "it has no `description`"),
         ("---\nname: S_s\ndescription: d\n---\n", "skill-invalid"),
     ] {
-        Sandbox::set_up(&[(".agents/skills/s/SKILL.md", text)]).run("check --strict").exits(1).says(words);
+        Sandbox::set_up(&[(".agents/skills/s/SKILL.md", text)])
+            .run("check --strict")
+            .exits(1)
+            .says(words);
     }
-    Sandbox::set_up(&[(".agents/skills/s/SKILL.md", &skill("s", "").replace("name:", "extra: [1]\nname:"))])
-        .run("check --strict")
-        .exits(0);
+    Sandbox::set_up(&[(
+        ".agents/skills/s/SKILL.md",
+        &skill("s", "").replace("name:", "extra: [1]\nname:"),
+    )])
+    .run("check --strict")
+    .exits(0);
 }
 
 #[test]
 fn stale_instructions_are_warnings_and_look_alikes_are_not() {
-    let stale = "[a](docs/gone.md)\n`npm run gone`\n`make gone`\n\n```sh\n./scripts/gone.sh\n```\n\n";
+    let stale =
+        "[a](docs/gone.md)\n`npm run gone`\n`make gone`\n\n```sh\n./scripts/gone.sh\n```\n\n";
     let fine = "[b](my%20notes.md#x) [c](https://example.com/x.md) [d](dist/out.js) [e](#top) `npm run test`, `make all`\n\
                 Never run `npm run deploy`.\n`npm run inner`, `npm run x -w y`, `pnpm vitest`, `make <target>`\n\n```sh\ncd elsewhere\nmake it\n```\n";
     let sandbox = Sandbox::set_up(&[
@@ -87,15 +118,26 @@ fn explain_works_before_init_and_shows_what_is_doubled() {
             .map(|file| file["path"].clone())
             .collect::<Vec<_>>()
     };
-    assert_eq!((paths("claude"), paths("gemini")), (vec![json!("CLAUDE.md"), json!("AGENTS.md")], vec![]));
-    sandbox.untouched(|| sandbox.run("explain copilot").exits(0).says("doubles AGENTS.md"));
+    assert_eq!(
+        (paths("claude"), paths("gemini")),
+        (vec![json!("CLAUDE.md"), json!("AGENTS.md")], vec![])
+    );
+    sandbox.untouched(|| {
+        sandbox
+            .run("explain copilot")
+            .exits(0)
+            .says("doubles AGENTS.md")
+    });
     sandbox.run("explain").exits(0).says("doubled");
 }
 
 #[test]
 fn codex_loads_nothing_of_an_untrusted_project() {
     let sandbox = Sandbox::new(&[("AGENTS.md", "Text.\n")]);
-    sandbox.write("~/.codex/config.toml", format!("[projects.{:?}]\ntrust_level = 'untrusted'\n", sandbox.root));
+    sandbox.write(
+        "~/.codex/config.toml",
+        format!("[projects.{:?}]\ntrust_level = 'untrusted'\n", sandbox.root),
+    );
     assert_eq!(sandbox.json("explain codex")["files"], json!([]));
     sandbox.run("explain codex").says("untrusted");
 }
@@ -103,13 +145,19 @@ fn codex_loads_nothing_of_an_untrusted_project() {
 #[test]
 fn a_skill_file_in_another_case_is_found() {
     let sandbox = Sandbox::set_up(&[(".agents/skills/s/skill.md", &skill("s", "Body."))]);
-    assert_eq!(sandbox.findings("check"), ["name-case .agents/skills/s/skill.md:1"]);
+    assert_eq!(
+        sandbox.findings("check"),
+        ["name-case .agents/skills/s/skill.md:1"]
+    );
 }
 
 #[test]
 fn a_command_is_stale_only_where_it_is_an_order_that_cannot_work() {
     let sandbox = Sandbox::new(&[
-        ("package.json", r#"{"scripts":{"build":"x"},"devDependencies":{"@biomejs/biome":"1"}}"#),
+        (
+            "package.json",
+            r#"{"scripts":{"build":"x"},"devDependencies":{"@biomejs/biome":"1"}}"#,
+        ),
         ("Makefile", "build:\ndb\\:up:\nclean \\\n  distclean:\n"),
         ("sub/backend/scripts/seed.py", ""),
     ]);
@@ -144,23 +192,50 @@ fn a_command_is_stale_only_where_it_is_an_order_that_cannot_work() {
     for text in stale.iter().chain(&fine) {
         sandbox.write("sub/AGENTS.md", format!("{text}\n"));
 
-        assert_eq!(sandbox.findings("check").len(), usize::from(stale.contains(text)), "{text}");
+        assert_eq!(
+            sandbox.findings("check").len(),
+            usize::from(stale.contains(text)),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn settings_that_load_the_text_beside_its_mirror_are_found() {
     for (host, settings, extra) in [
-        ("gemini", (".gemini/settings.json", r#"{"context": {"fileName": "AGENTS.md"}}"#), "AGENTS.md"),
-        ("opencode", ("opencode.json", r#"{"instructions": ["CLAUDE.md"]}"#), "CLAUDE.md"),
+        (
+            "gemini",
+            (
+                ".gemini/settings.json",
+                r#"{"context": {"fileName": "AGENTS.md"}}"#,
+            ),
+            "AGENTS.md",
+        ),
+        (
+            "opencode",
+            ("opencode.json", r#"{"instructions": ["CLAUDE.md"]}"#),
+            "CLAUDE.md",
+        ),
     ] {
         let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n"), settings]);
-        sandbox.settle(&format!("init --tools {host}")).says("gets this text twice");
-        assert_eq!(sandbox.findings("check"), [format!("text-doubled {extra}:1")]);
-        assert!(!sandbox.run(&format!("explain {host}")).stdout.contains("only a fallback"));
+        sandbox
+            .settle(&format!("init --tools {host}"))
+            .says("gets this text twice");
+        assert_eq!(
+            sandbox.findings("check"),
+            [format!("text-doubled {extra}:1")]
+        );
+        assert!(
+            !sandbox
+                .run(&format!("explain {host}"))
+                .stdout
+                .contains("only a fallback")
+        );
     }
     let rule = (".claude/rules/style.md", "Be kind.\n\n---\n\nUse tabs.\n");
-    Sandbox::set_up(&[("AGENTS.md", "Use tabs.\n\n---\n\nShip.\n"), rule]).run("check --strict").exits(0);
+    Sandbox::set_up(&[("AGENTS.md", "Use tabs.\n\n---\n\nShip.\n"), rule])
+        .run("check --strict")
+        .exits(0);
 }
 
 #[test]
@@ -174,7 +249,16 @@ fn a_stub_that_imports_the_file_behind_a_link_has_no_text_of_its_own() {
 
 #[test]
 fn files_that_share_only_dividers_are_not_doubled() {
-    let rule = (".claude/rules/style.md", "Be kind.\n\n---\n\nBe brief.\n\n---\n\nAsk.\n\n---\n");
+    let rule = (
+        ".claude/rules/style.md",
+        "Be kind.\n\n---\n\nBe brief.\n\n---\n\nAsk.\n\n---\n",
+    );
     let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n\n---\n\nShip.\n"), rule]);
-    assert!(!sandbox.run("explain claude").says("style.md").stdout.contains("doubles"));
+    assert!(
+        !sandbox
+            .run("explain claude")
+            .says("style.md")
+            .stdout
+            .contains("doubles")
+    );
 }

@@ -7,15 +7,21 @@ use std::path::Path;
 
 /// Git keeps neither folders nor modes, apart from the run bit.
 fn as_git_keeps_it(tree: Snapshot) -> Snapshot {
-    let is_file =
-        |(path, (mode, _)): &(String, (u32, _))| mode & 0o170000 != 0o040000 && !path.starts_with("home/state");
-    tree.into_iter().filter(is_file).map(|(path, (mode, bytes))| (path, (mode & 0o100, bytes))).collect()
+    let is_file = |(path, (mode, _)): &(String, (u32, _))| {
+        mode & 0o170000 != 0o040000 && !path.starts_with("home/state")
+    };
+    tree.into_iter()
+        .filter(is_file)
+        .map(|(path, (mode, bytes))| (path, (mode & 0o100, bytes)))
+        .collect()
 }
 
 #[test]
 fn golden_cases_match_byte_for_byte_and_a_second_run_changes_nothing() {
-    let cases: Vec<_> =
-        fs::read_dir(Path::new(REPOSITORY).join("tests/golden")).unwrap().map(|case| case.unwrap().path()).collect();
+    let cases: Vec<_> = fs::read_dir(Path::new(REPOSITORY).join("tests/golden"))
+        .unwrap()
+        .map(|case| case.unwrap().path())
+        .collect();
     assert!(!cases.is_empty());
     for case in cases {
         let sandbox = Sandbox::without_git(&[]);
@@ -25,12 +31,26 @@ fn golden_cases_match_byte_for_byte_and_a_second_run_changes_nothing() {
         let ran = sandbox.try_sh(&script);
         let stdout = format!("{}exit {}\n", ran.stdout, ran.status);
         if std::env::var_os("BLESS").is_some() {
-            sandbox
-                .sh(&format!("o='{}/out'; rm -rf \"$o\"; cp -RP .. \"$o\"; rm -rf \"$o/home/state\"", case.display()));
+            sandbox.sh(&format!(
+                "o='{}/out'; rm -rf \"$o\"; cp -RP .. \"$o\"; rm -rf \"$o/home/state\"",
+                case.display()
+            ));
             fs::write(case.join("stdout"), &stdout).unwrap();
         }
-        assert_eq!(stdout, fs::read_to_string(case.join("stdout")).unwrap(), "{}", case.display());
-        assert_same(&as_git_keeps_it(snapshot(&case.join("out"))), &as_git_keeps_it(snapshot(base)));
-        sandbox.untouched(|| sandbox.try_sh(script.lines().last().unwrap()).exits(ran.status));
+        assert_eq!(
+            stdout,
+            fs::read_to_string(case.join("stdout")).unwrap(),
+            "{}",
+            case.display()
+        );
+        assert_same(
+            &as_git_keeps_it(snapshot(&case.join("out"))),
+            &as_git_keeps_it(snapshot(base)),
+        );
+        sandbox.untouched(|| {
+            sandbox
+                .try_sh(script.lines().last().unwrap())
+                .exits(ran.status)
+        });
     }
 }

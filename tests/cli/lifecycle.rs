@@ -11,7 +11,12 @@ fn undo_takes_runs_back_one_by_one_with_the_codex_repair() {
     sandbox.settle("init --tools all");
     let installed = sandbox.snapshot();
     sandbox.run("uninstall").exits(0);
-    sandbox.untouched(|| sandbox.run("undo --dry-run").exits(0).says("+++ b/AGENTS.md"));
+    sandbox.untouched(|| {
+        sandbox
+            .run("undo --dry-run")
+            .exits(0)
+            .says("+++ b/AGENTS.md")
+    });
     sandbox.run("undo").exits(0);
     assert_same(&installed, &sandbox.snapshot());
     sandbox.run("undo").exits(0);
@@ -24,21 +29,39 @@ fn undo_takes_runs_back_one_by_one_with_the_codex_repair() {
 fn undo_refuses_to_overwrite_a_later_edit() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n")]);
     sandbox.append("AGENTS.md", "Later.\n");
-    sandbox.untouched(|| sandbox.run("undo").exits(1).says("undo-conflict] AGENTS.md"));
+    sandbox.untouched(|| {
+        sandbox
+            .run("undo")
+            .exits(1)
+            .says("undo-conflict] AGENTS.md")
+    });
 }
 
 #[test]
 fn undo_takes_back_a_run_bit_and_keeps_a_mode_that_was_set_later() {
     let (source, copy) = (".claude/skills/mine/run.sh", ".agents/skills/mine/run.sh");
-    let sandbox = Sandbox::set_up(&[(".claude/skills/mine/SKILL.md", &skill("mine", "One.")), (source, "true\n")]);
+    let sandbox = Sandbox::set_up(&[
+        (".claude/skills/mine/SKILL.md", &skill("mine", "One.")),
+        (source, "true\n"),
+    ]);
     for (changed, follower) in [(source, copy), (copy, source)] {
-        sandbox.sh(&format!("chmod +x {changed} && agentlay sync && test -x {follower}"));
+        sandbox.sh(&format!(
+            "chmod +x {changed} && agentlay sync && test -x {follower}"
+        ));
         sandbox.run("undo").exits(0).says(follower);
-        assert_eq!([changed, follower].map(|path| sandbox.mode(path) & 0o100 != 0), [true, false]);
+        assert_eq!(
+            [changed, follower].map(|path| sandbox.mode(path) & 0o100 != 0),
+            [true, false]
+        );
         sandbox.sh(&format!("chmod -x {changed}"));
     }
-    sandbox.sh(&format!("echo more >> {source} && agentlay sync && chmod 600 {copy} && agentlay undo"));
-    assert_eq!((&*sandbox.read(copy), sandbox.mode(copy) & 0o777), ("true\n", 0o600));
+    sandbox.sh(&format!(
+        "echo more >> {source} && agentlay sync && chmod 600 {copy} && agentlay undo"
+    ));
+    assert_eq!(
+        (&*sandbox.read(copy), sandbox.mode(copy) & 0o777),
+        ("true\n", 0o600)
+    );
 }
 
 #[test]
@@ -52,8 +75,13 @@ fn an_undone_carry_is_still_an_edit() {
 
 #[test]
 fn uninstall_in_a_fresh_clone_keeps_adopted_text_edits_and_hooks() {
-    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "# Shop\n\nOne.\n"), ("AGENTS.md", "# Shop\n\nOne.\n")]);
-    sandbox.sh(sandbox.json("wire --host claude")["channels"][0]["command"].as_str().unwrap());
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "# Shop\n\nOne.\n"),
+        ("AGENTS.md", "# Shop\n\nOne.\n"),
+    ]);
+    sandbox.sh(sandbox.json("wire --host claude")["channels"][0]["command"]
+        .as_str()
+        .unwrap());
     sandbox.append(".agents/skills/work/SKILL.md", "Mine.\n");
     sandbox.edit("GEMINI.md", "One.", "Edited.");
     sandbox.commit();
@@ -64,7 +92,9 @@ fn uninstall_in_a_fresh_clone_keeps_adopted_text_edits_and_hooks() {
         .says("kept .agents/skills/work/SKILL.md")
         .says("kept the hook claude-stop")
         .says("kept GEMINI.md");
-    let files = clone.sh("find . -name .git -prune -o -type f -print | sort").stdout;
+    let files = clone
+        .sh("find . -name .git -prune -o -type f -print | sort")
+        .stdout;
     assert_eq!(
         files,
         "./.agents/skills/work/SKILL.md\n./.claude/settings.json\n./AGENTS.md\n./CLAUDE.md\n./GEMINI.md\n"
@@ -77,7 +107,11 @@ fn uninstall_in_a_fresh_clone_keeps_adopted_text_edits_and_hooks() {
 
 #[test]
 fn dropping_profiles_gives_what_the_neutral_core_gives() {
-    let files = [("CLAUDE.md", "One.\n"), ("a/AGENTS.md", "Two.\n"), (".claude/commands/go.md", "Go.\n")];
+    let files = [
+        ("CLAUDE.md", "One.\n"),
+        ("a/AGENTS.md", "Two.\n"),
+        (".claude/commands/go.md", "Go.\n"),
+    ];
     let (dropped, neutral) = (Sandbox::set_up(&files), Sandbox::new(&files));
     dropped.settle("init --tools none");
     neutral.settle("init");
@@ -94,7 +128,9 @@ fn the_stored_choice_is_obeyed() {
     }
     sandbox.edit(".agents/agentlay.toml", "phases = false", "phases = true");
     sandbox.settle("sync");
-    assert!(sandbox.has(".gemini/commands/work.toml") && sandbox.count("AGENTS.md", "frame-task") == 1);
+    assert!(
+        sandbox.has(".gemini/commands/work.toml") && sandbox.count("AGENTS.md", "frame-task") == 1
+    );
 }
 
 #[test]
@@ -104,7 +140,9 @@ fn only_repair_restores_a_deleted_payload_file_and_not_an_excluded_one() {
     sandbox.settle("update");
     assert!(!sandbox.has(".agents/skills/work") && !sandbox.has(".claude/skills/work"));
     sandbox.settle("repair");
-    assert!(sandbox.has(".claude/skills/work/SKILL.md") && !sandbox.has(".agents/skills/plan-work"));
+    assert!(
+        sandbox.has(".claude/skills/work/SKILL.md") && !sandbox.has(".agents/skills/plan-work")
+    );
 }
 
 #[test]
@@ -116,7 +154,12 @@ fn a_lost_lock_is_rebuilt_as_it_was() {
 #[test]
 fn uninstall_in_a_fresh_clone_takes_the_original_from_git_and_leaves_no_index_of_rules() {
     let rule = (".claude/rules/db.md", "---\npaths: [db]\n---\n\nRule.\n");
-    let sandbox = Sandbox::new(&[("CLAUDE.md", "@ai.md\n"), ("GEMINI.md", "@ai.md\n"), ("ai.md", "Text.\n"), rule]);
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "@ai.md\n"),
+        ("GEMINI.md", "@ai.md\n"),
+        ("ai.md", "Text.\n"),
+        rule,
+    ]);
     sandbox.commit();
     sandbox.settle("init --tools all");
     sandbox.commit();
@@ -129,8 +172,10 @@ fn uninstall_in_a_fresh_clone_takes_the_original_from_git_and_leaves_no_index_of
 
 #[test]
 fn uninstall_keeps_a_line_that_was_added_to_the_index_of_rules() {
-    let sandbox =
-        Sandbox::set_up(&[("CLAUDE.md", "Text.\n"), (".claude/rules/db.md", "---\npaths: [db]\n---\n\nRule.\n")]);
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Text.\n"),
+        (".claude/rules/db.md", "---\npaths: [db]\n---\n\nRule.\n"),
+    ]);
     sandbox.edit("AGENTS.md", "db.md`\n", "db.md`\n- Read `billing.md`\n");
     sandbox.run("uninstall").exits(0);
     assert_eq!(sandbox.count("AGENTS.md", "billing.md"), 1);
@@ -139,14 +184,20 @@ fn uninstall_keeps_a_line_that_was_added_to_the_index_of_rules() {
 #[test]
 fn uninstall_in_a_fresh_clone_keeps_a_reordering_that_was_committed_with_init() {
     let shared = "## Shared\n\nText.\n";
-    let sandbox = Sandbox::new(&[("CLAUDE.md", shared), ("AGENTS.md", &format!("{shared}\n## Own\n\nOne.\n\nTwo.\n"))]);
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", shared),
+        ("AGENTS.md", &format!("{shared}\n## Own\n\nOne.\n\nTwo.\n")),
+    ]);
     sandbox.commit();
     sandbox.settle("init");
     sandbox.edit("AGENTS.md", "One.\n\nTwo.", "Two.\n\nOne.");
     sandbox.commit();
     let clone = sandbox.cloned("");
     clone.run("uninstall").exits(0);
-    assert_eq!(clone.read("AGENTS.md"), format!("{shared}\n## Own\n\nTwo.\n\nOne.\n"));
+    assert_eq!(
+        clone.read("AGENTS.md"),
+        format!("{shared}\n## Own\n\nTwo.\n\nOne.\n")
+    );
 }
 
 #[test]
@@ -155,15 +206,26 @@ fn a_clone_passes_check_without_the_files_that_git_ignores_and_sync_writes_them(
     let sandbox = Sandbox::set_up(&[(".gitignore", ".claude/\n.agents/skills/\n"), private]);
     sandbox.cloned("").run("check --strict").exits(0);
 
-    let sandbox = Sandbox::set_up(&[("AGENTS.md", "Use tabs.\n"), (".gitignore", ".claude/\nGEMINI.md\n")]);
+    let sandbox = Sandbox::set_up(&[
+        ("AGENTS.md", "Use tabs.\n"),
+        (".gitignore", ".claude/\nGEMINI.md\n"),
+    ]);
     let clone = sandbox.cloned("");
     clone.run("check --strict").exits(0).says("ignored-missing");
     clone.settle("sync");
     assert!(
-        ["GEMINI.md", ".claude/agents/reviewer.md", ".claude/skills/work/SKILL.md"].iter().all(|path| clone.has(path))
+        [
+            "GEMINI.md",
+            ".claude/agents/reviewer.md",
+            ".claude/skills/work/SKILL.md"
+        ]
+        .iter()
+        .all(|path| clone.has(path))
     );
     assert_eq!(clone.sh("git status --porcelain").stdout, "");
-    clone.sh("rm .claude/agents/reviewer.md && agentlay sync && test ! -e .claude/agents/reviewer.md");
+    clone.sh(
+        "rm .claude/agents/reviewer.md && agentlay sync && test ! -e .claude/agents/reviewer.md",
+    );
     clone.edit("AGENTS.md", "tabs", "spaces");
     clone.run("check").exits(1).says("mirror-stale] GEMINI.md");
 }

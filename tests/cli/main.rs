@@ -8,8 +8,10 @@
 )]
 
 mod catalog;
+mod contents;
 mod contract;
 mod edits;
+mod errors;
 mod faults;
 mod findings;
 mod golden;
@@ -18,6 +20,7 @@ mod layouts;
 mod lifecycle;
 mod manual;
 mod merges;
+mod model;
 mod releases;
 mod repair;
 mod sandbox;

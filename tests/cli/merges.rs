@@ -10,7 +10,9 @@ const LOCK: &str = ".agents/agentlay.lock";
 fn merging(files: &[(&str, &str)], theirs: &str, ours: &str) -> Sandbox {
     let sandbox = Sandbox::set_up(files);
     for (checkout, script) in [("-b other", theirs), ("main", ours)] {
-        sandbox.sh(&format!("git checkout -q {checkout} && {script} && agentlay sync"));
+        sandbox.sh(&format!(
+            "git checkout -q {checkout} && {script} && agentlay sync"
+        ));
         sandbox.commit();
     }
     sandbox.try_sh("git merge other").exits(1);
@@ -29,7 +31,14 @@ fn a_mirror_that_was_taken_from_one_side_is_not_an_edit() {
             "sed -i '/^<<<<<<</,/^=======/d; /^>>>>>>>/d' CLAUDE.md && git checkout {side} AGENTS.md GEMINI.md"
         ));
         let resolved = sandbox.read("CLAUDE.md");
-        assert!(!sandbox.run("sync --dry-run").exits(0).stdout.contains("carried back"), "{side}");
+        assert!(
+            !sandbox
+                .run("sync --dry-run")
+                .exits(0)
+                .stdout
+                .contains("carried back"),
+            "{side}"
+        );
         sandbox.commit();
         for checkout in [&sandbox.cloned(""), &sandbox] {
             checkout.settle("sync");
@@ -41,19 +50,39 @@ fn a_mirror_that_was_taken_from_one_side_is_not_an_edit() {
 #[test]
 fn conflict_markers_in_a_skills_copy_never_reach_its_source() {
     let files = [(SKILL, &*skill("mine", "One."))];
-    for (by_hand, command) in [("true", "sync"), (&*format!("echo Mine >> {COPY}"), "sync --prefer source")] {
-        let sandbox = merging(&files, &format!("echo Left >> {SKILL}"), &format!("echo Right >> {SKILL}"));
-        sandbox.untouched(|| sandbox.run("sync").exits(1).says(&format!("merge-conflict] {SKILL}")));
+    for (by_hand, command) in [
+        ("true", "sync"),
+        (&*format!("echo Mine >> {COPY}"), "sync --prefer source"),
+    ] {
+        let sandbox = merging(
+            &files,
+            &format!("echo Left >> {SKILL}"),
+            &format!("echo Right >> {SKILL}"),
+        );
+        sandbox.untouched(|| {
+            sandbox
+                .run("sync")
+                .exits(1)
+                .says(&format!("merge-conflict] {SKILL}"))
+        });
         sandbox.sh(&format!("git checkout --ours {SKILL} && {by_hand}"));
-        sandbox.run("sync --prefer copy --dry-run").exits(i32::from(command != "sync"));
+        sandbox
+            .run("sync --prefer copy --dry-run")
+            .exits(i32::from(command != "sync"));
         sandbox.settle(command);
-        assert_eq!([SKILL, COPY].map(|path| sandbox.read(path)), [(); 2].map(|()| format!("{}Right\n", files[0].1)));
+        assert_eq!(
+            [SKILL, COPY].map(|path| sandbox.read(path)),
+            [(); 2].map(|()| format!("{}Right\n", files[0].1))
+        );
     }
 }
 
 #[test]
 fn a_skill_may_show_conflict_markers_in_a_fence() {
-    let sandbox = Sandbox::set_up(&[(SKILL, &skill("mine", "One.\n\n```\n<<<<<<< a\n=======\n>>>>>>> b\n```"))]);
+    let sandbox = Sandbox::set_up(&[(
+        SKILL,
+        &skill("mine", "One.\n\n```\n<<<<<<< a\n=======\n>>>>>>> b\n```"),
+    )]);
     for (edited, follower, new) in [(SKILL, COPY, "Two."), (COPY, SKILL, "Three.")] {
         sandbox.append(edited, &format!("\n{new}\n"));
         sandbox.settle("sync");
@@ -64,7 +93,10 @@ fn a_skill_may_show_conflict_markers_in_a_fence() {
 #[test]
 fn what_two_branches_added_is_joined_in_the_lock_and_in_host_settings() {
     let servers = "{\"mcpServers\": {\n\"m\": {\"command\": \"m\"},\n\"n\": {\"command\": \"n\"},\n\"o\": {\"command\": \"o\"}\n}}\n";
-    let files = [(".mcp.json", servers), (".gemini/settings.json", "{\n  // mine\n  \"ui\": {}\n}\n")];
+    let files = [
+        (".mcp.json", servers),
+        (".gemini/settings.json", "{\n  // mine\n  \"ui\": {}\n}\n"),
+    ];
     let adds = |name: &str, line: usize| {
         format!(
             "mkdir -p .claude/commands && echo Go. > .claude/commands/{name}.md && \
@@ -72,60 +104,108 @@ fn what_two_branches_added_is_joined_in_the_lock_and_in_host_settings() {
         )
     };
     let sandbox = merging(&files, &adds("debug", 1), &adds("deploy", 3));
-    let settings = [".codex/config.toml", ".gemini/settings.json", "opencode.json"];
+    let settings = [
+        ".codex/config.toml",
+        ".gemini/settings.json",
+        "opencode.json",
+    ];
     let findings = sandbox.findings("check");
     for path in settings.iter().chain(&[LOCK]) {
-        assert!(findings.iter().any(|found| found.starts_with(&format!("merge-conflict {path}:"))), "{findings:?}");
+        assert!(
+            findings
+                .iter()
+                .any(|found| found.starts_with(&format!("merge-conflict {path}:"))),
+            "{findings:?}"
+        );
     }
     sandbox.settle("sync");
     for path in settings {
-        assert_eq!(["run-debug", "run-deploy", "<<<"].map(|text| sandbox.count(path, text)), [1, 1, 0], "{path}");
+        assert_eq!(
+            ["run-debug", "run-deploy", "<<<"].map(|text| sandbox.count(path, text)),
+            [1, 1, 0],
+            "{path}"
+        );
     }
     sandbox.commit();
     sandbox.run("uninstall").exits(0);
     assert_eq!(sandbox.read(".gemini/settings.json"), files[1].1);
-    assert!([".gemini/commands", ".opencode", ".codex"].iter().all(|path| !sandbox.has(path)));
+    assert!(
+        [".gemini/commands", ".opencode", ".codex"]
+            .iter()
+            .all(|path| !sandbox.has(path))
+    );
 }
 
 #[test]
 fn a_conflict_in_the_users_own_settings_is_left_to_them() {
     let path = ".gemini/settings.json";
-    let files = [(".mcp.json", r#"{"mcpServers": {"m": {"command": "m"}}}"#), (path, "{\n  \"theme\": \"a\"\n}\n")];
-    let sandbox =
-        merging(&files, &format!("sed -i 's/\"a\"/\"b\"/' {path}"), &format!("sed -i 's/\"a\"/\"c\"/' {path}"));
+    let files = [
+        (".mcp.json", r#"{"mcpServers": {"m": {"command": "m"}}}"#),
+        (path, "{\n  \"theme\": \"a\"\n}\n"),
+    ];
+    let sandbox = merging(
+        &files,
+        &format!("sed -i 's/\"a\"/\"b\"/' {path}"),
+        &format!("sed -i 's/\"a\"/\"c\"/' {path}"),
+    );
     sandbox.untouched(|| sandbox.run("sync").says("conflict markers"));
 }
 
 #[test]
 fn every_kind_of_conflict_leaves_the_resolved_source_as_it_is() {
     let theirs = "sed -i s/Tabs/Spaces/ CLAUDE.md && agentlay sync";
-    let ours =
-        "sed -i 's/^[TS][a-z]*s\\./Both./; s/Build/Build first/' CLAUDE.md && agentlay sync && git commit -qam ours";
-    let on_other = format!("git checkout -qb other && {theirs} && git commit -qam theirs && git checkout -q main");
+    let ours = "sed -i 's/^[TS][a-z]*s\\./Both./; s/Build/Build first/' CLAUDE.md && agentlay sync && git commit -qam ours";
+    let on_other = format!(
+        "git checkout -qb other && {theirs} && git commit -qam theirs && git checkout -q main"
+    );
     for (prepare, meet, go_on) in [
         (format!("{theirs} && git stash"), "git stash pop", "true"),
-        (format!("{theirs} && git commit -qam theirs"), "git revert HEAD^", "true"),
+        (
+            format!("{theirs} && git commit -qam theirs"),
+            "git revert HEAD^",
+            "true",
+        ),
         (on_other.clone(), "git merge --squash other", "git add -A"),
-        (on_other.clone(), "git cherry-pick other", "git add -A && git commit -qm picked"),
+        (
+            on_other.clone(),
+            "git cherry-pick other",
+            "git add -A && git commit -qm picked",
+        ),
         (
             on_other.clone(),
             "git -c merge.conflictstyle=diff3 merge other",
             "git -c merge.conflictstyle=diff3 checkout -m GEMINI.md",
         ),
     ] {
-        let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Tabs.\n\nOne.\n\nTwo.\n\nThree.\n\nBuild.\n")]);
+        let sandbox =
+            Sandbox::set_up(&[("CLAUDE.md", "Tabs.\n\nOne.\n\nTwo.\n\nThree.\n\nBuild.\n")]);
         sandbox.sh(&format!("{prepare} && {ours}"));
         sandbox.try_sh(meet).exits(1);
         sandbox.sh("sed -i '/^<<<<<<</,/^=======/d; /^>>>>>>>/d' CLAUDE.md && git add CLAUDE.md");
-        sandbox.sh(&format!("git checkout --theirs AGENTS.md GEMINI.md && {go_on}"));
+        sandbox.sh(&format!(
+            "git checkout --theirs AGENTS.md GEMINI.md && {go_on}"
+        ));
         sandbox.settle("sync");
-        assert_eq!(["CLAUDE.md", "AGENTS.md"].map(|path| sandbox.count(path, "Build first.")), [1, 1], "{meet}");
+        assert_eq!(
+            ["CLAUDE.md", "AGENTS.md"].map(|path| sandbox.count(path, "Build first.")),
+            [1, 1],
+            "{meet}"
+        );
     }
 }
 
 #[test]
 fn a_command_that_is_in_conflict_is_not_translated() {
     let path = ".claude/commands/go.md";
-    let sandbox = merging(&[(path, "Go.\n")], &format!("echo Left >> {path}"), &format!("echo Right >> {path}"));
-    sandbox.untouched(|| sandbox.run("sync --prefer source").exits(1).says(&format!("merge-conflict] {path}:2")));
+    let sandbox = merging(
+        &[(path, "Go.\n")],
+        &format!("echo Left >> {path}"),
+        &format!("echo Right >> {path}"),
+    );
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync --prefer source")
+            .exits(1)
+            .says(&format!("merge-conflict] {path}:2"))
+    });
 }

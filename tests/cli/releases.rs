@@ -16,14 +16,27 @@ fn released() -> Sandbox {
     let sandbox = Sandbox::without_git(&[]);
     // A run and its undo leave the folder in which this path's state is kept.
     sandbox.sh("agentlay init && agentlay undo");
-    let state = fs::read_dir(sandbox.path("~/state/agentlay/projects")).unwrap().next().unwrap().unwrap().path();
+    let state = fs::read_dir(sandbox.path("~/state/agentlay/projects"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let release = stored(RELEASE);
-    sandbox.sh(&format!("cp -RP '{0}'/project/. . && cp -RP '{0}'/state/. '{1}'", release.display(), state.display()));
-    for journal in fs::read_dir(state.join("journal")).unwrap().map(|entry| entry.unwrap().path()) {
+    sandbox.sh(&format!(
+        "cp -RP '{0}'/project/. . && cp -RP '{0}'/state/. '{1}'",
+        release.display(),
+        state.display()
+    ));
+    for journal in fs::read_dir(state.join("journal"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         let text = fs::read_to_string(&journal).unwrap();
         let (index, data) = text.split_once('\n').unwrap();
-        let index =
-            index.replace("{project}", sandbox.root.to_str().unwrap()).replace("{state}", state.to_str().unwrap());
+        let index = index
+            .replace("{project}", sandbox.root.to_str().unwrap())
+            .replace("{state}", state.to_str().unwrap());
         fs::write(journal, format!("{index}\n{data}")).unwrap();
     }
     sandbox
@@ -31,7 +44,12 @@ fn released() -> Sandbox {
 
 /// Compares bytes alone: a checkout gives files other modes than a run does.
 fn assert_as_before(sandbox: &Sandbox) {
-    let bytes = |root: &Path| snapshot(root).into_iter().map(|(path, (_, bytes))| (path, (0, bytes))).collect();
+    let bytes = |root: &Path| {
+        snapshot(root)
+            .into_iter()
+            .map(|(path, (_, bytes))| (path, (0, bytes)))
+            .collect()
+    };
     assert_same(&bytes(&stored("before")), &bytes(&sandbox.root));
 }
 
@@ -53,7 +71,11 @@ fn the_record_of_the_last_write_still_tells_an_edit_from_a_stale_copy() {
     let sandbox = released();
     sandbox.edit("AGENTS.md", "Use tabs.", "Use spaces.");
     sandbox.edit("CLAUDE.md", "Run the tests.", "Run all tests.");
-    sandbox.edit(".agents/skills/ship/SKILL.md", "Run `run.sh`.", "Run it twice.");
+    sandbox.edit(
+        ".agents/skills/ship/SKILL.md",
+        "Run `run.sh`.",
+        "Run it twice.",
+    );
     sandbox.edit(".claude/agents/scout.md", "Look around.", "Look closely.");
     sandbox.edit(".mcp.json", "--quiet", "--loud");
     sandbox.settle("sync");
@@ -90,9 +112,18 @@ fn uninstall_gives_the_bytes_back() {
 /// Each field of `old` is in `new`, with a value of the same type.
 #[track_caller]
 fn assert_has_fields(old: &Value, new: &Value, place: &str) {
-    assert_eq!(std::mem::discriminant(old), std::mem::discriminant(new), "{place}");
+    assert_eq!(
+        std::mem::discriminant(old),
+        std::mem::discriminant(new),
+        "{place}"
+    );
     for (key, value) in old.as_object().into_iter().flatten() {
-        assert_has_fields(value, new.get(key).unwrap_or_else(|| panic!("{place}.{key} is gone")), key);
+        assert_has_fields(
+            value,
+            new.get(key)
+                .unwrap_or_else(|| panic!("{place}.{key} is gone")),
+            key,
+        );
     }
     if let Some(first) = old.get(0) {
         assert_has_fields(first, &new[0], place);
@@ -104,14 +135,21 @@ fn the_json_keeps_its_fields_its_verdict_and_its_changes() {
     let sandbox = released();
     for command in ["check", "status", "sync", "list", "uninstall --dry-run"] {
         let name = command.split(' ').next().unwrap();
-        let old: Value =
-            serde_json::from_slice(&fs::read(stored(&format!("{RELEASE}/json/{name}.json"))).unwrap()).unwrap();
+        let old: Value = serde_json::from_slice(
+            &fs::read(stored(&format!("{RELEASE}/json/{name}.json"))).unwrap(),
+        )
+        .unwrap();
         let new = sandbox.json(command);
         assert_has_fields(&old, &new, command);
         let changes = |report: &Value| {
             let changes = report["changes"].as_array().unwrap().iter();
-            changes.map(|change| format!("{} {}", change["action"], change["path"])).collect::<Vec<_>>()
+            changes
+                .map(|change| format!("{} {}", change["action"], change["path"]))
+                .collect::<Vec<_>>()
         };
-        assert_eq!((&old["verdict"], &old["work"], changes(&old)), (&new["verdict"], &new["work"], changes(&new)));
+        assert_eq!(
+            (&old["verdict"], &old["work"], changes(&old)),
+            (&new["verdict"], &new["work"], changes(&new))
+        );
     }
 }

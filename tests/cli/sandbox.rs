@@ -30,7 +30,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -51,21 +55,26 @@ impl Ran {
     }
 
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|cause| panic!("{cause}: {}{}", self.stdout, self.stderr))
     }
 }
 
 impl Sandbox {
     pub fn without_git(files: &[(&str, &str)]) -> Self {
         let sandbox = Self::named(Rc::new(tempfile::tempdir().unwrap()), "first");
-        files.iter().for_each(|(path, text)| sandbox.write(path, text));
+        files
+            .iter()
+            .for_each(|(path, text)| sandbox.write(path, text));
         sandbox
     }
 
     fn named(base: Rc<tempfile::TempDir>, name: &str) -> Self {
         let folder = base.path().canonicalize().unwrap().join(name);
         let (root, home) = (folder.join("project"), folder.join("home"));
-        [&root, &home, &folder.join("tmp")].into_iter().for_each(|path| fs::create_dir_all(path).unwrap());
+        [&root, &home, &folder.join("tmp")]
+            .into_iter()
+            .for_each(|path| fs::create_dir_all(path).unwrap());
         Self { base, root, home }
     }
 
@@ -85,20 +94,40 @@ impl Sandbox {
 
     /// The committed state, on a machine that has never run agentlay.
     pub fn cloned(&self, options: &str) -> Self {
-        let clone =
-            Self::named(self.base.clone(), &format!("clone{}", fs::read_dir(self.base.path()).unwrap().count()));
-        clone.sh(&format!("git clone -q {options} file://{} .", self.root.display()));
+        let clone = Self::named(
+            self.base.clone(),
+            &format!("clone{}", fs::read_dir(self.base.path()).unwrap().count()),
+        );
+        clone.sh(&format!(
+            "git clone -q {options} file://{} .",
+            self.root.display()
+        ));
         clone
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(BINARY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = Command::new(program);
-        command.current_dir(&self.root).stdin(Stdio::null()).env_clear().env("PATH", path).env("HOME", &self.home);
-        command.env("CODEX_HOME", self.home.join(".codex")).env("XDG_STATE_HOME", self.home.join("state"));
-        command.env("TMPDIR", self.home.with_file_name("tmp")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", &self.home);
+        command
+            .env("CODEX_HOME", self.home.join(".codex"))
+            .env("XDG_STATE_HOME", self.home.join("state"));
+        command
+            .env("TMPDIR", self.home.with_file_name("tmp"))
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+            command
+                .env(format!("GIT_{role}_NAME"), "Test")
+                .env(format!("GIT_{role}_EMAIL"), "test@example.com");
         }
         command
     }
@@ -130,7 +159,10 @@ impl Sandbox {
     pub fn settle(&self, arguments: &str) -> Ran {
         let planned = self.untouched(|| self.json(&format!("{arguments} --dry-run")));
         let ran = self.run(arguments).exits(0);
-        assert_eq!(planned["changes"] == serde_json::json!([]), ran.stdout.contains("Nothing to do"));
+        assert_eq!(
+            planned["changes"] == serde_json::json!([]),
+            ran.stdout.contains("Nothing to do")
+        );
         self.untouched(|| self.run(arguments).exits(0));
         self.untouched(|| self.run("check").exits(0));
         ran
@@ -156,21 +188,38 @@ impl Sandbox {
         };
         let before = times();
         let result = action();
-        let changed: Vec<_> = times().into_iter().filter(|entry| !before.contains(entry)).collect();
-        assert!(changed.is_empty() && times().len() == before.len(), "touched: {changed:?}");
+        let changed: Vec<_> = times()
+            .into_iter()
+            .filter(|entry| !before.contains(entry))
+            .collect();
+        assert!(
+            changed.is_empty() && times().len() == before.len(),
+            "touched: {changed:?}"
+        );
         result
     }
 
     /// The findings of a command, as `code path:line`.
     pub fn findings(&self, arguments: &str) -> Vec<String> {
         let describe = |finding: &Value| {
-            format!("{} {}:{}", finding["code"].as_str().unwrap(), finding["path"].as_str().unwrap(), finding["line"])
+            format!(
+                "{} {}:{}",
+                finding["code"].as_str().unwrap(),
+                finding["path"].as_str().unwrap(),
+                finding["line"]
+            )
         };
-        self.json(arguments)["findings"].as_array().unwrap().iter().map(describe).collect()
+        self.json(arguments)["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(describe)
+            .collect()
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
-        path.strip_prefix("~/").map_or_else(|| self.root.join(path), |rest| self.home.join(rest))
+        path.strip_prefix("~/")
+            .map_or_else(|| self.root.join(path), |rest| self.home.join(rest))
     }
 
     /// `-> TARGET` as the text makes a link.
@@ -178,7 +227,9 @@ impl Sandbox {
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         match bytes.as_ref().strip_prefix(b"-> ") {
-            Some(target) => std::os::unix::fs::symlink(String::from_utf8_lossy(target).as_ref(), path).unwrap(),
+            Some(target) => {
+                std::os::unix::fs::symlink(String::from_utf8_lossy(target).as_ref(), path).unwrap()
+            }
             None => fs::write(path, bytes).unwrap(),
         }
     }
@@ -203,7 +254,11 @@ impl Sandbox {
 
     #[track_caller]
     pub fn edit(&self, path: &str, old: &str, new: &str) {
-        assert!(self.read(path).contains(old), "no {old:?} in {path}:\n{}", self.read(path));
+        assert!(
+            self.read(path).contains(old),
+            "no {old:?} in {path}:\n{}",
+            self.read(path)
+        );
         self.write(path, self.read(path).replacen(old, new, 1));
     }
 
@@ -213,7 +268,11 @@ impl Sandbox {
 
     /// A file's text up to its guide block.
     pub fn before_guide(&self, path: &str) -> String {
-        self.read(path).split("\n<!-- agentlay:begin guide").next().unwrap().to_owned()
+        self.read(path)
+            .split("\n<!-- agentlay:begin guide")
+            .next()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -222,14 +281,27 @@ impl Sandbox {
 }
 
 pub fn snapshot(base: &Path) -> Snapshot {
-    let entries =
-        walkdir::WalkDir::new(base).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+    let entries = walkdir::WalkDir::new(base)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git");
     let describe = |entry: walkdir::DirEntry| {
-        let link = fs::read_link(entry.path()).map(|target| format!("-> {}", target.display()).into_bytes());
-        let bytes = link
-            .unwrap_or_else(|_| if entry.file_type().is_file() { fs::read(entry.path()).unwrap() } else { Vec::new() });
+        let link = fs::read_link(entry.path())
+            .map(|target| format!("-> {}", target.display()).into_bytes());
+        let bytes = link.unwrap_or_else(|_| {
+            if entry.file_type().is_file() {
+                fs::read(entry.path()).unwrap()
+            } else {
+                Vec::new()
+            }
+        });
         (
-            entry.path().strip_prefix(base).unwrap().to_string_lossy().into_owned(),
+            entry
+                .path()
+                .strip_prefix(base)
+                .unwrap()
+                .to_string_lossy()
+                .into_owned(),
             (fs::symlink_metadata(entry.path()).unwrap().mode(), bytes),
         )
     };
@@ -239,7 +311,8 @@ pub fn snapshot(base: &Path) -> Snapshot {
 #[track_caller]
 pub fn assert_same(expected: &Snapshot, actual: &Snapshot) {
     let show = |side: &Snapshot, path: &String| {
-        side.get(path).map(|(mode, bytes)| format!("{mode:o} {}", String::from_utf8_lossy(bytes)))
+        side.get(path)
+            .map(|(mode, bytes)| format!("{mode:o} {}", String::from_utf8_lossy(bytes)))
     };
     for path in expected.keys().chain(actual.keys()) {
         assert_eq!(show(expected, path), show(actual, path), "{path}");
@@ -252,5 +325,8 @@ pub fn skill(name: &str, body: &str) -> String {
 }
 
 pub fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }

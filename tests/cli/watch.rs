@@ -14,10 +14,19 @@ impl Drop for Running {
 
 #[test]
 fn a_watcher_syncs_sources_and_only_reports_an_edited_mirror() {
-    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n\n@docs/a.md\n"), ("docs/a.md", "Imported.\n")]);
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "One.\n\n@docs/a.md\n"),
+        ("docs/a.md", "Imported.\n"),
+    ]);
     let log = std::fs::File::create(sandbox.path("~/log")).unwrap();
     let _watcher = Running(
-        sandbox.command(BINARY).args(["sync", "--watch"]).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap(),
+        sandbox
+            .command(BINARY)
+            .args(["sync", "--watch"])
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn()
+            .unwrap(),
     );
     let wait_for = |path: &str, words: &str| {
         let started = Instant::now();
@@ -37,5 +46,11 @@ fn a_watcher_syncs_sources_and_only_reports_an_edited_mirror() {
     wait_for("~/log", "AGENTS.md was edited");
     sandbox.write("new/deep/CLAUDE.md", "Nested.\n");
     wait_for("new/deep/AGENTS.md", "Nested.");
-    assert_eq!((sandbox.count("CLAUDE.md", "Edited."), sandbox.count("AGENTS.md", "Edited.")), (0, 1));
+    assert_eq!(
+        (
+            sandbox.count("CLAUDE.md", "Edited."),
+            sandbox.count("AGENTS.md", "Edited.")
+        ),
+        (0, 1)
+    );
 }

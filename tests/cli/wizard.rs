@@ -9,19 +9,33 @@ const DOWN: &str = "\x1b[B";
 
 /// Runs a script in a terminal, then prints its exit status and whether the terminal's modes are as before.
 fn start(sandbox: &Sandbox, script: &str) -> PtySession {
-    let around =
-        format!("trap : INT; m=$(stty -g); {script}; echo \"exit $?\"; [ \"$m\" = \"$(stty -g)\" ] && echo restored");
+    let around = format!(
+        "trap : INT; m=$(stty -g); {script}; echo \"exit $?\"; [ \"$m\" = \"$(stty -g)\" ] && echo restored"
+    );
     let mut command = sandbox.command("sh");
-    command.args(["-c", &around]).env("TERM", "xterm").stdin(std::process::Stdio::inherit());
+    command
+        .args(["-c", &around])
+        .env("TERM", "xterm")
+        .stdin(std::process::Stdio::inherit());
     spawn_command(command, Some(90_000)).unwrap()
 }
 
 fn answer(terminal: &mut PtySession, question: &str, keys: &str) {
     terminal.exp_string(question).unwrap();
     // The prompt is drawn just before the terminal starts to take single keys.
-    let (pty, started) = (terminal.process().get_file_handle().unwrap(), Instant::now());
-    while tcgetattr(&pty).unwrap().local_modes.contains(LocalModes::ICANON) {
-        assert!(started.elapsed() < Duration::from_secs(90), "no key is read after {question}");
+    let (pty, started) = (
+        terminal.process().get_file_handle().unwrap(),
+        Instant::now(),
+    );
+    while tcgetattr(&pty)
+        .unwrap()
+        .local_modes
+        .contains(LocalModes::ICANON)
+    {
+        assert!(
+            started.elapsed() < Duration::from_secs(90),
+            "no key is read after {question}"
+        );
         std::thread::sleep(Duration::from_millis(5));
     }
     terminal.send(keys).unwrap();
@@ -60,7 +74,10 @@ fn esc_and_ctrl_c_write_nothing_and_restore_the_terminal() {
             answer(&mut terminal, "[ ] OpenCode", key);
             terminal.exp_eof().unwrap()
         });
-        assert!(rest.contains("\x1b[?25h") && rest.contains(&format!("exit {status}\r\nrestored")), "{rest:?}");
+        assert!(
+            rest.contains("\x1b[?25h") && rest.contains(&format!("exit {status}\r\nrestored")),
+            "{rest:?}"
+        );
     }
 }
 
@@ -88,14 +105,24 @@ fn an_agents_pty_gets_the_defaults_at_once() {
         "AI_AGENT=x",
         "AGENT=goose",
     ] {
-        let printed = start(&sandbox(), &format!("{sign} agentlay init")).exp_eof().unwrap();
-        assert!(printed.contains("exit 0") && !printed.contains("Which profiles"), "{sign}: {printed}");
+        let printed = start(&sandbox(), &format!("{sign} agentlay init"))
+            .exp_eof()
+            .unwrap();
+        assert!(
+            printed.contains("exit 0") && !printed.contains("Which profiles"),
+            "{sign}: {printed}"
+        );
     }
 }
 
 #[test]
 #[ignore = "waits for a minute; CI runs it"]
 fn a_first_question_that_gets_no_key_names_yes() {
-    let printed = start(&sandbox(), "CI=false agentlay init").exp_eof().unwrap();
-    assert!(printed.contains("--yes") && printed.contains("exit 2\r\nrestored"), "{printed}");
+    let printed = start(&sandbox(), "CI=false agentlay init")
+        .exp_eof()
+        .unwrap();
+    assert!(
+        printed.contains("--yes") && printed.contains("exit 2\r\nrestored"),
+        "{printed}"
+    );
 }

@@ -3,14 +3,21 @@
 use crate::sandbox::Sandbox;
 use serde_json::json;
 
-const BRIEF: &str = "## Goal\n\nExport.\n\n## Acceptance criteria\n\n- AC1: Quotes.\n- AC2: Exits 2.\n";
+const BRIEF: &str =
+    "## Goal\n\nExport.\n\n## Acceptance criteria\n\n- AC1: Quotes.\n- AC2: Exits 2.\n";
 
 fn gate(sandbox: &Sandbox) -> String {
-    sandbox.json("check")["work"][0]["gate"].as_str().unwrap().into()
+    sandbox.json("check")["work"][0]["gate"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn item(brief: &str, plan: &str) -> Sandbox {
-    let sandbox = Sandbox::new(&[("docs/work/x/brief.md", brief), ("docs/work/x/plan.md", plan)]);
+    let sandbox = Sandbox::new(&[
+        ("docs/work/x/brief.md", brief),
+        ("docs/work/x/plan.md", plan),
+    ]);
     sandbox.run("init").exits(0);
     sandbox
 }
@@ -18,17 +25,59 @@ fn item(brief: &str, plan: &str) -> Sandbox {
 #[test]
 fn the_seed_has_the_real_commands_and_no_others() {
     for (files, present, absent) in [
-        (&[("Cargo.toml", "[workspace]\n"), ("crates/a/Cargo.toml", "")][..], "`cargo test --workspace`", "npm"),
-        (&[("package.json", r#"{"scripts":{"lint":"x"}}"#), ("pnpm-lock.yaml", "")], "`pnpm run lint`", "test"),
-        (&[("package.json", r#"{"packageManager":"bun@1","scripts":{"test":"x"}}"#)], "`bun run test`", "build"),
         (
-            &[("pyproject.toml", "[dependency-groups]\ndev = [\"pytest>=8\"]\n"), ("uv.lock", "")],
+            &[("Cargo.toml", "[workspace]\n"), ("crates/a/Cargo.toml", "")][..],
+            "`cargo test --workspace`",
+            "npm",
+        ),
+        (
+            &[
+                ("package.json", r#"{"scripts":{"lint":"x"}}"#),
+                ("pnpm-lock.yaml", ""),
+            ],
+            "`pnpm run lint`",
+            "test",
+        ),
+        (
+            &[(
+                "package.json",
+                r#"{"packageManager":"bun@1","scripts":{"test":"x"}}"#,
+            )],
+            "`bun run test`",
+            "build",
+        ),
+        (
+            &[
+                (
+                    "pyproject.toml",
+                    "[dependency-groups]\ndev = [\"pytest>=8\"]\n",
+                ),
+                ("uv.lock", ""),
+            ],
             "`uv run pytest`",
             "ruff",
         ),
-        (&[("pyproject.toml", "[tool.poetry]\n[tool.ruff]\n")], "`poetry run ruff check`", "pytest"),
-        (&[("Makefile", "define HELP\nTargets for build and lint:\nendef\ntest:\n")], "`make test`", "make build"),
-        (&[("justfile", "deploy build:\n  x\nbuild-docs:\n  x\ntest *args:\n  x\n")], "`just test`", "just build"),
+        (
+            &[("pyproject.toml", "[tool.poetry]\n[tool.ruff]\n")],
+            "`poetry run ruff check`",
+            "pytest",
+        ),
+        (
+            &[(
+                "Makefile",
+                "define HELP\nTargets for build and lint:\nendef\ntest:\n",
+            )],
+            "`make test`",
+            "make build",
+        ),
+        (
+            &[(
+                "justfile",
+                "deploy build:\n  x\nbuild-docs:\n  x\ntest *args:\n  x\n",
+            )],
+            "`just test`",
+            "just build",
+        ),
         (
             &[(
                 "pyproject.toml",
@@ -38,12 +87,22 @@ fn the_seed_has_the_real_commands_and_no_others() {
             "black",
         ),
         (
-            &[("pyproject.toml", "[project.optional-dependencies]\ndev = ['pytest']\n"), ("uv.lock", "")],
+            &[
+                (
+                    "pyproject.toml",
+                    "[project.optional-dependencies]\ndev = ['pytest']\n",
+                ),
+                ("uv.lock", ""),
+            ],
             "`uv run --extra dev pytest`",
             "ruff",
         ),
         (
-            &[("go.work", ""), ("services/a/go.mod", ""), ("examples/b/go.mod", "")],
+            &[
+                ("go.work", ""),
+                ("services/a/go.mod", ""),
+                ("examples/b/go.mod", ""),
+            ],
             "`cd services/a && go test ./...`",
             "cd examples",
         ),
@@ -51,7 +110,10 @@ fn the_seed_has_the_real_commands_and_no_others() {
         (&[("pom.xml", ""), ("mvnw", "")], "`./mvnw test`", "gradle"),
         (&[("build.gradle.kts", "")], "`gradle test`", "gradlew"),
         (
-            &[("Makefile", "lint := 1\ntest: build\n"), ("justfile", "fmt:\n  x\n")],
+            &[
+                ("Makefile", "lint := 1\ntest: build\n"),
+                ("justfile", "fmt:\n  x\n"),
+            ],
             "`make test`\n- Format: `just fmt`",
             "lint",
         ),
@@ -74,14 +136,33 @@ fn an_item_passes_each_gate_in_turn() {
     for (file, text, next) in [
         ("brief", "## Goal\n\nExport.\n", "frame"),
         ("brief", BRIEF, "plan"),
-        ("plan", "## Tasks\n\n- [x] T1: a (covers: AC1)\n- [ ] T2: b (covers: AC2; depends: T1)\n", "work"),
-        ("plan", "## Tasks\n\n- [x] T1: a (covers: AC1-AC2)\n", "verify"),
-        ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: FAILED: exits 1\n", "verify"),
-        ("verification", "## Evidence\n\n- AC1: ran it\n- AC2: saw it exit 2\n", "handoff"),
+        (
+            "plan",
+            "## Tasks\n\n- [x] T1: a (covers: AC1)\n- [ ] T2: b (covers: AC2; depends: T1)\n",
+            "work",
+        ),
+        (
+            "plan",
+            "## Tasks\n\n- [x] T1: a (covers: AC1-AC2)\n",
+            "verify",
+        ),
+        (
+            "verification",
+            "## Evidence\n\n- AC1: ran it\n- AC2: FAILED: exits 1\n",
+            "verify",
+        ),
+        (
+            "verification",
+            "## Evidence\n\n- AC1: ran it\n- AC2: saw it exit 2\n",
+            "handoff",
+        ),
         ("handoff", "## Summary\n\nDone.\n", "done"),
     ] {
         sandbox.run("check").exits(0);
-        sandbox.run("check --strict").exits(1).says("failed because of --strict");
+        sandbox
+            .run("check --strict")
+            .exits(1)
+            .says("failed because of --strict");
         sandbox.write(&format!("docs/work/export/{file}.md"), text);
         assert_eq!(gate(&sandbox), next, "{text}");
     }
@@ -103,7 +184,10 @@ fn the_usual_spellings_are_accepted() {
         "## Tasks\n\n### T1: a (AC1)\n\n- [x] step\n\n### T2: b (AC2)\n\n- [x] step\n",
         "## Tasks\n\n| Id | Done | Covers |\n|---|---|---|\n| T1 | [x] | AC1, AC2 |\n",
     ];
-    for (brief, plan) in briefs.iter().flat_map(|brief| plans.map(|plan| (brief, plan))) {
+    for (brief, plan) in briefs
+        .iter()
+        .flat_map(|brief| plans.map(|plan| (brief, plan)))
+    {
         assert_eq!(gate(&item(brief, plan)), "verify", "{brief}{plan}");
     }
 }
@@ -112,7 +196,10 @@ fn the_usual_spellings_are_accepted() {
 fn only_passing_evidence_opens_the_gate() {
     let sandbox = item(BRIEF, "## Tasks\n- [x] T1: a (covers: all)\n");
     let gate_with = |evidence: &str| {
-        sandbox.write("docs/work/x/verification.md", format!("## Evidence\n- AC1: ran it\n{evidence}\n"));
+        sandbox.write(
+            "docs/work/x/verification.md",
+            format!("## Evidence\n- AC1: ran it\n{evidence}\n"),
+        );
         gate(&sandbox)
     };
     for failed in [
@@ -151,7 +238,10 @@ fn only_passing_evidence_opens_the_gate() {
     ] {
         assert_eq!(gate_with(failed), "verify", "{failed}");
     }
-    sandbox.run("check --strict").says("verification.md:4").says("mend the code, run it again");
+    sandbox
+        .run("check --strict")
+        .says("verification.md:4")
+        .says("mend the code, run it again");
     for passed in [
         "- AC2: Pending orders are listed",
         "- AC2: FAIL_FAST=1 make test passes",
@@ -187,9 +277,16 @@ fn only_passing_evidence_opens_the_gate() {
         ("imported 3 rows, 2 failed", "handoff"),
         ("Error 404", "handoff"),
     ] {
-        assert_eq!(gate_with(&format!("- AC2: ran it\n```\n{output}\n```")), gate, "{output}");
+        assert_eq!(
+            gate_with(&format!("- AC2: ran it\n```\n{output}\n```")),
+            gate,
+            "{output}"
+        );
     }
-    sandbox.write("docs/work/x/verification.md", "| # | Evidence |\n|-|-|\n| 2 | ran it |\n| 1 | saw it |\n");
+    sandbox.write(
+        "docs/work/x/verification.md",
+        "| # | Evidence |\n|-|-|\n| 2 | ran it |\n| 1 | saw it |\n",
+    );
     assert_eq!(gate(&sandbox), "handoff");
 }
 
@@ -200,29 +297,80 @@ fn a_plan_is_read_as_it_is_meant() {
         ("work", "- [x] T1: a (covers: all)\n## Phase 2\n- [ ] b"),
         ("work", "- [x] T1: a (covers: all)\n## Backend\n- [ ] T2: b"),
         ("work", "- [x] T1: a (covers: all)\n  - [ ] its test"),
-        ("plan", "- [x] T1: a (covers: AC1)\n- [x] T1: b (covers: AC2)"),
+        (
+            "plan",
+            "- [x] T1: a (covers: AC1)\n- [x] T1: b (covers: AC2)",
+        ),
         ("plan", "- [x] T1: a (covers: all)\n  - Dependencies: T2"),
         ("plan", "- [x] T1: a (covers: all; dependency: T9)"),
         ("plan", "- [x] T1: a (covers: all; dep: T9)"),
-        ("plan", "- [x] T1: call after init() (covers: all) (depends: T9)"),
-        ("plan", "1. [x] a (covers: all; depends on 2)\n2. [x] b (depends on 1)"),
-        ("plan", "| Id | Covers | After | Done |\n|-|-|-|-|\n| T1 | all | T9 | [x] |"),
-        ("plan", "- [x] T1: a (covers: AC1)\n- [ ] ~~T2: b (covers: AC2)~~"),
-        ("verify", "- [x] T1.1: a (covers: AC1-2)\n- [x] T1.2: b (depends: T1.1)"),
-        ("verify", "- [x] T1: a (covers: AC1, 2; depends: none; blocks: T2)\n- [x] T2: b (after T1)"),
-        ("verify", "- [x] T1: after login so that T2 can reuse it (covers: all)\n- [x] T2: b (depends: T1)"),
-        ("verify", "- [x] T1: parse `a | b`, used by T2 (covers: all)\n- [x] T2: needs a t3.micro (depends: T1)"),
+        (
+            "plan",
+            "- [x] T1: call after init() (covers: all) (depends: T9)",
+        ),
+        (
+            "plan",
+            "1. [x] a (covers: all; depends on 2)\n2. [x] b (depends on 1)",
+        ),
+        (
+            "plan",
+            "| Id | Covers | After | Done |\n|-|-|-|-|\n| T1 | all | T9 | [x] |",
+        ),
+        (
+            "plan",
+            "- [x] T1: a (covers: AC1)\n- [ ] ~~T2: b (covers: AC2)~~",
+        ),
+        (
+            "verify",
+            "- [x] T1.1: a (covers: AC1-2)\n- [x] T1.2: b (depends: T1.1)",
+        ),
+        (
+            "verify",
+            "- [x] T1: a (covers: AC1, 2; depends: none; blocks: T2)\n- [x] T2: b (after T1)",
+        ),
+        (
+            "verify",
+            "- [x] T1: after login so that T2 can reuse it (covers: all)\n- [x] T2: b (depends: T1)",
+        ),
+        (
+            "verify",
+            "- [x] T1: parse `a | b`, used by T2 (covers: all)\n- [x] T2: needs a t3.micro (depends: T1)",
+        ),
         ("verify", "### T1: a (covers: all) ✅"),
         ("verify", "- [x] a (covers: all)\n\nNotes:\n- keep it small"),
-        ("work", "- [x] a (covers: all)\n\nNotes:\n- keep it small\n\nBackend:\n- b"),
-        ("verify", "- [x] T1: a (covers: all)\n\n| Service | Port |\n|-|-|\n| api | 8080 |"),
-        ("verify", "| Covers | Done |\n|-|-|\n| all | [x] |\n\n| File | Change |\n|-|-|\n| a | b |"),
+        (
+            "work",
+            "- [x] a (covers: all)\n\nNotes:\n- keep it small\n\nBackend:\n- b",
+        ),
+        (
+            "verify",
+            "- [x] T1: a (covers: all)\n\n| Service | Port |\n|-|-|\n| api | 8080 |",
+        ),
+        (
+            "verify",
+            "| Covers | Done |\n|-|-|\n| all | [x] |\n\n| File | Change |\n|-|-|\n| a | b |",
+        ),
         ("verify", "### T1: a (covers: all)\n- **Status:** Done"),
-        ("verify", "- [x] T1: a (covers: all)\n\nNotes:\n\n- T1 was harder than thought."),
-        ("verify", "| # | Covers | Depends | Done |\n|-|-|-|-|\n| 1 | AC1 | | [x] |\n| 2 | AC2 | T1 | ✅ |"),
-        ("work", "| What | Covers | Done |\n|-|-|-|\n| a | AC1, AC2 | [ ] |"),
-        ("plan", "| Done | ID | Covers | Depends on |\n|-|-|-|-|\n| [x] | T1 | AC1 | T2 |\n| [x] | T2 | AC2 | T1 |"),
-        ("verify", "- [x] T1: TODO-list page (covers: all)\n- [ ] ~~T2~~"),
+        (
+            "verify",
+            "- [x] T1: a (covers: all)\n\nNotes:\n\n- T1 was harder than thought.",
+        ),
+        (
+            "verify",
+            "| # | Covers | Depends | Done |\n|-|-|-|-|\n| 1 | AC1 | | [x] |\n| 2 | AC2 | T1 | ✅ |",
+        ),
+        (
+            "work",
+            "| What | Covers | Done |\n|-|-|-|\n| a | AC1, AC2 | [ ] |",
+        ),
+        (
+            "plan",
+            "| Done | ID | Covers | Depends on |\n|-|-|-|-|\n| [x] | T1 | AC1 | T2 |\n| [x] | T2 | AC2 | T1 |",
+        ),
+        (
+            "verify",
+            "- [x] T1: TODO-list page (covers: all)\n- [ ] ~~T2~~",
+        ),
     ] {
         sandbox.write("docs/work/x/plan.md", format!("## Tasks\n{tasks}\n"));
         assert_eq!(gate(&sandbox), expected, "{tasks}");
@@ -231,11 +379,21 @@ fn a_plan_is_read_as_it_is_meant() {
 
 #[test]
 fn criteria_keep_their_own_ids() {
-    let brief = BRIEF.replace("AC1", "C1").replace("- AC2", "- C2.1: Warns.\n- C2.2");
-    item(&brief, "## Tasks\n- [ ] T1: a (covers: C1, C2.1)\n").run("status").says("(covers: C2.2)");
+    let brief = BRIEF
+        .replace("AC1", "C1")
+        .replace("- AC2", "- C2.1: Warns.\n- C2.2");
+    item(&brief, "## Tasks\n- [ ] T1: a (covers: C1, C2.1)\n")
+        .run("status")
+        .says("(covers: C2.2)");
     assert_eq!(gate(&item(&BRIEF.replace("AC2", "AC1"), "")), "frame");
     let with_aside = format!("{BRIEF}\n**Out of scope:**\n- Excel\n");
-    assert_eq!(gate(&item(&with_aside, "## Tasks\n- [ ] T1: a (covers: AC1, AC2)\n")), "work");
+    assert_eq!(
+        gate(&item(
+            &with_aside,
+            "## Tasks\n- [ ] T1: a (covers: AC1, AC2)\n"
+        )),
+        "work"
+    );
 }
 
 #[test]
@@ -245,8 +403,11 @@ fn gaps_have_their_file_and_line() {
         "## Tasks\n- [ ] T1: a (covers: AC1; depends: T2)\n- [ ] T2: b (depends: T1)\n- [ ] T3: c (depends: T9)\n",
     );
     sandbox.write("docs/work/x/handoff.md", "## Summary\nDone.\n");
-    let found: Vec<String> =
-        sandbox.findings("check").iter().map(|finding| finding.replace("docs/work/x/", "")).collect();
+    let found: Vec<String> = sandbox
+        .findings("check")
+        .iter()
+        .map(|finding| finding.replace("docs/work/x/", ""))
+        .collect();
     let expected = [
         "criterion-without-task brief.md:8",
         "gate-skipped handoff.md:1",
@@ -254,26 +415,51 @@ fn gaps_have_their_file_and_line() {
         "dependency-cycle plan.md:3",
         "reference-unknown plan.md:4",
     ];
-    assert_eq!((&found[..5], gate(&sandbox).as_str()), (&expected.map(String::from)[..], "plan"));
+    assert_eq!(
+        (&found[..5], gate(&sandbox).as_str()),
+        (&expected.map(String::from)[..], "plan")
+    );
 }
 
 #[test]
 fn the_first_matching_adapter_wins_and_a_page_adds_one() {
     let sandbox = Sandbox::new(&[]);
     for (tools, line) in [
-        ("Agent,SendMessage,TaskCreate,TaskList,TaskUpdate", "claude-teams (tier 1)"),
-        ("Task,TeamCreate,SendMessage,TaskCreate", "claude-teams (tier 1)"),
-        ("collaboration.spawn_agent,collaboration.send_message,collaboration.wait_agent", "codex-spawn (tier 1)"),
+        (
+            "Agent,SendMessage,TaskCreate,TaskList,TaskUpdate",
+            "claude-teams (tier 1)",
+        ),
+        (
+            "Task,TeamCreate,SendMessage,TaskCreate",
+            "claude-teams (tier 1)",
+        ),
+        (
+            "collaboration.spawn_agent,collaboration.send_message,collaboration.wait_agent",
+            "codex-spawn (tier 1)",
+        ),
         ("spawn_agent,send_input,wait", "codex-spawn (tier 1)"),
         ("Task,handoff", "amp-task-handoff (tier 2)"),
         ("Agent,SendMessage,TaskStop", "subagent-dispatch (tier 2)"),
         ("[\"Agent\",`Bash`]", "subagent-dispatch (tier 2)"),
         ("Bash,Read", "generic-chat (tier 3)"),
     ] {
-        sandbox.run(&format!("runtime --have {tools}")).exits(0).says(&format!("[runtime] detected: {line} — "));
+        sandbox
+            .run(&format!("runtime --have {tools}"))
+            .exits(0)
+            .says(&format!("[runtime] detected: {line} — "));
     }
-    sandbox.run("runtime --runtime=codex-spawn").says("[runtime] override: codex-spawn (tier 1) — ");
-    sandbox.run("runtime --runtime=nope").exits(2).says("generic-chat");
-    sandbox.sh("agentlay init && cd .agents/skills/work/reference/runtimes && cp _template.md mine.md");
-    assert_eq!(sandbox.json("runtime --have my_spawn_tool,task")["runtime"]["name"], "my-runtime");
+    sandbox
+        .run("runtime --runtime=codex-spawn")
+        .says("[runtime] override: codex-spawn (tier 1) — ");
+    sandbox
+        .run("runtime --runtime=nope")
+        .exits(2)
+        .says("generic-chat");
+    sandbox.sh(
+        "agentlay init && cd .agents/skills/work/reference/runtimes && cp _template.md mine.md",
+    );
+    assert_eq!(
+        sandbox.json("runtime --have my_spawn_tool,task")["runtime"]["name"],
+        "my-runtime"
+    );
 }

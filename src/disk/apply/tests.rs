@@ -19,28 +19,83 @@ impl Scene {
         fs::write(root.join("kept"), "before").unwrap();
         fs::write(root.join("old/gone"), "gone").unwrap();
         fs::write(root.join("a-script"), "run").unwrap();
-        Self { _base: base, root, env: Env::new(["HOME", "TMPDIR"].map(|name| (name.into(), home.clone().into()))) }
+        Self {
+            _base: base,
+            root,
+            env: Env::new(["HOME", "TMPDIR"].map(|name| (name.into(), home.clone().into()))),
+        }
     }
 
     fn files(&self) -> BTreeMap<PathBuf, Option<Content>> {
-        let entries = walkdir::WalkDir::new(&self.root).into_iter().map(Result::unwrap);
-        let content = |path: &Path| read_version(path).ok().flatten().map(|version| version.content());
-        entries.map(|entry| (entry.path().strip_prefix(&self.root).unwrap().into(), content(entry.path()))).collect()
+        let entries = walkdir::WalkDir::new(&self.root)
+            .into_iter()
+            .map(Result::unwrap);
+        let content = |path: &Path| {
+            read_version(path)
+                .ok()
+                .flatten()
+                .map(|version| version.content())
+        };
+        entries
+            .map(|entry| {
+                (
+                    entry.path().strip_prefix(&self.root).unwrap().into(),
+                    content(entry.path()),
+                )
+            })
+            .collect()
     }
 
     /// Creates, updates and deletes a file and sets a run bit, calling `checkpoint` with the number of each step.
-    fn apply(&self, checkpoint: impl Fn(usize) -> io::Result<()> + Sync + 'static) -> Result<Applied, Error> {
-        let (tree, state) = (Tree::new(&self.root, &self.env), State::new(&self.env, &self.root));
+    fn apply(
+        &self,
+        checkpoint: impl Fn(usize) -> io::Result<()> + Sync + 'static,
+    ) -> Result<Applied, Error> {
+        let (tree, state) = (
+            Tree::new(&self.root, &self.env),
+            State::new(&self.env, &self.root),
+        );
         let mut draft = Draft::new(&tree);
-        let script = Content { bytes: b"run"[..].into(), executable: true };
-        draft.put(&RelPath::known("a-script"), Some(script), Order::Source, "").unwrap();
-        draft.write(&RelPath::known("kept"), "after", Order::Source, "").unwrap();
-        draft.write(&RelPath::known("new/deep/file"), "new", Order::Derived, "").unwrap();
-        draft.remove(&RelPath::known("old/gone"), "").unwrap();
+        let script = Content {
+            bytes: b"run"[..].into(),
+            executable: true,
+        };
+        draft
+            .put(
+                &RelPath::from_trusted("a-script"),
+                Some(script),
+                Order::Source,
+                "",
+            )
+            .unwrap();
+        draft
+            .write(&RelPath::from_trusted("kept"), "after", Order::Source, "")
+            .unwrap();
+        draft
+            .write(
+                &RelPath::from_trusted("new/deep/file"),
+                "new",
+                Order::Derived,
+                "",
+            )
+            .unwrap();
+        draft
+            .put(&RelPath::from_trusted("old/gone"), None, Order::Removal, "")
+            .unwrap();
         let step = AtomicUsize::new(0);
         let checkpoint = Box::new(move || checkpoint(step.fetch_add(1, Ordering::SeqCst)));
-        let writer = Writer { checkpoint, ..Writer::acquire(&self.root, &state)? };
-        writer.apply(&tree, &Plan { project: draft.into_changes(), ..Plan::default() }, "test")
+        let writer = Writer {
+            checkpoint,
+            ..Writer::acquire(&self.root, &state)?
+        };
+        writer.apply(
+            &tree,
+            &Plan {
+                project: draft.into_changes(),
+                ..Plan::default()
+            },
+            "test",
+        )
     }
 }
 
@@ -52,9 +107,18 @@ fn an_error_at_any_step_rolls_everything_back() {
     for failing in 0..=STEPS {
         let scene = Scene::new();
         let before = scene.files();
-        let result =
-            scene.apply(move |step| if step == failing { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) });
-        assert_eq!((result.is_err(), scene.files() == before), (failing < STEPS, failing < STEPS), "step {failing}");
+        let result = scene.apply(move |step| {
+            if step == failing {
+                Err(io::ErrorKind::StorageFull.into())
+            } else {
+                Ok(())
+            }
+        });
+        assert_eq!(
+            (result.is_err(), scene.files() == before),
+            (failing < STEPS, failing < STEPS),
+            "step {failing}"
+        );
     }
 }
 
@@ -63,8 +127,15 @@ fn the_next_run_recovers_from_a_crash_at_any_step() {
     for failing in 0..STEPS {
         let scene = Scene::new();
         let before = scene.files();
-        let crash =
-            || scene.apply(move |step| if step == failing { std::panic::resume_unwind(Box::new(())) } else { Ok(()) });
+        let crash = || {
+            scene.apply(move |step| {
+                if step == failing {
+                    std::panic::resume_unwind(Box::new(()))
+                } else {
+                    Ok(())
+                }
+            })
+        };
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(crash)).is_err());
         Writer::acquire(&scene.root, &State::new(&scene.env, &scene.root)).unwrap();
         assert_eq!(scene.files(), before, "step {failing}");
@@ -75,15 +146,35 @@ fn the_next_run_recovers_from_a_crash_at_any_step() {
 fn a_file_saved_during_staging_is_not_overwritten() {
     let scene = Scene::new();
     let (file, mut expected) = (scene.root.join("kept"), scene.files());
-    expected.insert("kept".into(), Some(Content { bytes: b"typed"[..].into(), executable: false }));
-    assert!(scene.apply(move |step| if step == 4 { fs::write(&file, "typed") } else { Ok(()) }).is_err());
+    expected.insert(
+        "kept".into(),
+        Some(Content {
+            bytes: b"typed"[..].into(),
+            executable: false,
+        }),
+    );
+    assert!(
+        scene
+            .apply(move |step| if step == 4 {
+                fs::write(&file, "typed")
+            } else {
+                Ok(())
+            })
+            .is_err()
+    );
     assert_eq!(scene.files(), expected);
 }
 
 #[test]
 fn a_read_only_file_system_names_the_sandbox() {
     let error = Scene::new()
-        .apply(|step| if step == 1 { Err(io::ErrorKind::ReadOnlyFilesystem.into()) } else { Ok(()) })
+        .apply(|step| {
+            if step == 1 {
+                Err(io::ErrorKind::ReadOnlyFilesystem.into())
+            } else {
+                Ok(())
+            }
+        })
         .err()
         .unwrap();
     assert!(error.code == ErrorCode::ReadOnly && error.message.contains("sandbox"));

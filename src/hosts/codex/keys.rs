@@ -5,7 +5,8 @@ use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub static KEYS: LazyLock<Keys> = LazyLock::new(|| serde_json::from_str(include_str!("keys.json")).unwrap_or_default());
+pub static KEYS: LazyLock<Keys> =
+    LazyLock::new(|| serde_json::from_str(include_str!("keys.json")).unwrap_or_default());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -79,16 +80,27 @@ pub struct Table {
 
 impl Keys {
     pub fn feature(&self, name: &str) -> Option<&[Type]> {
-        let alias = self.feature_aliases.contains(&name).then_some([Type::Bool].as_slice());
-        self.features.get(name).map(|key| key.types.as_slice()).or(alias)
+        let alias = self
+            .feature_aliases
+            .contains(&name)
+            .then_some([Type::Bool].as_slice());
+        self.features
+            .get(name)
+            .map(|key| key.types.as_slice())
+            .or(alias)
     }
 
     pub fn root_takes(&self, name: &str, kind: Type) -> bool {
-        self.root.get(name).is_some_and(|key| key.types.contains(&kind))
+        self.root
+            .get(name)
+            .is_some_and(|key| key.types.contains(&kind))
     }
 
     pub fn hook_events(&self) -> impl Iterator<Item = &'static str> {
-        self.tables.get("hooks").into_iter().flat_map(|hooks| hooks.settings.keys().copied())
+        self.tables
+            .get("hooks")
+            .into_iter()
+            .flat_map(|hooks| hooks.settings.keys().copied())
     }
 
     pub fn setting(&self, table: &[String], name: &str) -> Option<&Key> {
@@ -96,7 +108,9 @@ impl Keys {
             [] => self.root.get(name),
             // Codex ignores all that stands under an event which it does not know.
             [hooks, event, ..]
-                if hooks == "hooks" && event != "state" && self.setting(&table[..1], event).is_none() =>
+                if hooks == "hooks"
+                    && event != "state"
+                    && self.setting(&table[..1], event).is_none() =>
             {
                 None
             }
@@ -108,10 +122,15 @@ impl Keys {
     pub fn table(&self, path: &[String]) -> Option<&Table> {
         let matches = |pattern: &str| {
             pattern.split('.').count() == path.len()
-                && pattern.split('.').zip(path).all(|(part, name)| part == "*" || part == name)
+                && pattern
+                    .split('.')
+                    .zip(path)
+                    .all(|(part, name)| part == "*" || part == name)
         };
         let candidates = self.tables.iter().filter(|(pattern, _)| matches(pattern));
-        candidates.min_by_key(|(pattern, _)| (pattern.matches('*').count(), **pattern)).map(|(_, table)| table)
+        candidates
+            .min_by_key(|(pattern, _)| (pattern.matches('*').count(), **pattern))
+            .map(|(_, table)| table)
     }
 }
 

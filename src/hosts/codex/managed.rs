@@ -19,7 +19,10 @@ impl Block {
 
 /// As in `# BEGIN x`, `# x:start` or `# >>> x >>>`.
 fn is_marker(comment: &str, names: &[&str], arrows: &str) -> bool {
-    let words: Vec<&str> = comment.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = comment
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let is_name = |word: &&str| names.iter().any(|name| name.eq_ignore_ascii_case(word));
     comment.contains(arrows)
         || words.first().into_iter().chain(words.last()).any(is_name)
@@ -33,11 +36,14 @@ pub fn blocks(text: &str, statements: &[Statement]) -> Vec<Block> {
             .is_none_or(|next| at < next.lines.start)
     };
     let (mut opener, mut found) = (None, Vec::new());
-    for (line, words) in
-        lines(text).filter(|(line, words)| words.trim_start().starts_with('#') && is_between_statements(line.start))
-    {
+    for (line, words) in lines(text).filter(|(line, words)| {
+        words.trim_start().starts_with('#') && is_between_statements(line.start)
+    }) {
         if is_marker(words, &["END"], "<<<") {
-            found.extend(opener.take().map(|opener| Block { opener, closer: line }));
+            found.extend(opener.take().map(|opener| Block {
+                opener,
+                closer: line,
+            }));
         } else if is_marker(words, &["BEGIN", "START"], ">>>") {
             opener = Some(line);
         }

@@ -1,8 +1,8 @@
 //! Faults in where a key stands, and in its quotes.
 
+use super::config::{CodexConfig, Fix, Found};
 use super::keys::{KEYS, Key, Type, is_features};
-use super::repair::{Fix, Found, Sheet};
-use crate::hosts::Scope;
+use crate::model::Root;
 use crate::patch::text::line_end;
 use crate::patch::toml::{Form, Statement, spell_key};
 use serde_json::Value;
@@ -22,16 +22,23 @@ const PERMISSIONS: &[&str] = &[
 const RUN_PROGRAMS: &[&str] = &["notify", "hooks", "codex_hooks", "mcp_servers"];
 
 /// A repair never changes a permission or turns a hook on without saying so.
-fn consequence(sheet: &Sheet, path: &[String]) -> &'static str {
+fn consequence(config: &CodexConfig, path: &[String]) -> &'static str {
     match () {
-        () if path.first().is_some_and(|name| sheet.is_ignored(name)) => "; Codex takes it only from your own config",
-        () if sheet.scope == Scope::User && matches!(path, [name] if PERMISSIONS.contains(&name.as_str())) => {
+        () if path.first().is_some_and(|name| config.is_ignored(name)) => {
+            "; Codex takes it only from your own config"
+        }
+        () if config.root == Root::Home
+            && matches!(path, [name] if PERMISSIONS.contains(&name.as_str())) =>
+        {
             "; this permission setting now takes effect, in every project"
         }
         () if path.iter().any(|name| PERMISSIONS.contains(&name.as_str())) => {
             "; this permission setting now takes effect"
         }
-        () if path.iter().any(|name| RUN_PROGRAMS.contains(&name.as_str())) => {
+        () if path
+            .iter()
+            .any(|name| RUN_PROGRAMS.contains(&name.as_str())) =>
+        {
             "; it now takes effect, and can turn on a hook or program"
         }
         () => "",
@@ -42,21 +49,34 @@ fn as_boolean(value: &Value) -> Option<bool> {
     value.as_str()?.to_lowercase().parse().ok()
 }
 
-pub fn quoted_boolean(sheet: &Sheet) -> Found {
+pub fn quoted_boolean(config: &CodexConfig) -> Found {
     let is_boolean = |path: &[String]| {
-        let Some((name, table)) = path.split_last() else { return false };
+        let Some((name, table)) = path.split_last() else {
+            return false;
+        };
         let own = KEYS.table(table);
-        let is_root_boolean = KEYS.root.get(name.as_str()).is_some_and(|key| key.types == [Type::Bool]);
-        (is_features(table) && KEYS.feature(name).is_some_and(|types| types.contains(&Type::Bool)))
+        let is_root_boolean = KEYS
+            .root
+            .get(name.as_str())
+            .is_some_and(|key| key.types == [Type::Bool]);
+        (is_features(table)
+            && KEYS
+                .feature(name)
+                .is_some_and(|types| types.contains(&Type::Bool)))
             || KEYS.setting(table, name).is_some_and(Key::is_switch)
-            || is_root_boolean && (is_features(table) || own.is_some_and(|t| !t.any_name.contains(&Type::String)))
+            || is_root_boolean
+                && (is_features(table) || own.is_some_and(|t| !t.any_name.contains(&Type::String)))
     };
     let find = |statement: &Statement| {
-        let Form::Pair { value, span } = &statement.form else { return None };
-        let mut path = sheet.path_of(statement);
+        let Form::Pair { value, span } = &statement.form else {
+            return None;
+        };
+        let mut path = config.path_of(statement);
         let (inner, meant) = match value {
             Value::Object(_) => {
-                let inline = toml_edit::Document::parse(format!("x = {}", &sheet.text[span.clone()])).ok()?;
+                let inline =
+                    toml_edit::Document::parse(format!("x = {}", &config.text[span.clone()]))
+                        .ok()?;
                 let is_quoted = |(name, item): &(&str, &toml_edit::Value)| {
                     as_boolean(&item.as_str().into()).is_some()
                         && is_boolean(&[path.as_slice(), &[(*name).to_owned()]].concat())
@@ -68,9 +88,19 @@ pub fn quoted_boolean(sheet: &Sheet) -> Found {
                     as_boolean(&item.as_str().into())?,
                 )
             }
-            _ => (span.clone(), as_boolean(value).filter(|_| is_boolean(&path))?),
+            _ => (
+                span.clone(),
+                as_boolean(value).filter(|_| is_boolean(&path))?,
+            ),
         };
-        let remedy = format!("removed the quotes{}", if meant { consequence(sheet, &path) } else { "" });
+        let remedy = format!(
+            "removed the quotes{}",
+            if meant {
+                consequence(config, &path)
+            } else {
+                ""
+            }
+        );
         Some(Fix {
             at: inner.start,
             fault: format!("`{}` has a boolean in quotes", spell_key(&path)),
@@ -78,14 +108,17 @@ pub fn quoted_boolean(sheet: &Sheet) -> Found {
             edits: vec![(inner, meant.to_string())],
         })
     };
-    Ok(sheet.statements.iter().find_map(find))
+    Ok(config.statements.iter().find_map(find))
 }
 
 /// Whether someone who wrote this key under `[agents.NAME]` probably meant it for that role.
-pub fn may_be_meant_for_a_role(sheet: &Sheet, statement: &Statement) -> bool {
-    let (table, name) = (sheet.table_of(statement), statement.key[0].as_str());
-    let is_old_shape = statement.under.is_some_and(|header| sheet.statements[header].form == Form::ArrayTable);
-    let is_role = table.first().is_some_and(|first| first == "agents") && (table.len() == 2 || is_old_shape);
+pub fn may_be_meant_for_a_role(config: &CodexConfig, statement: &Statement) -> bool {
+    let (table, name) = (config.table_of(statement), statement.key[0].as_str());
+    let is_old_shape = statement
+        .under
+        .is_some_and(|header| config.statements[header].form == Form::ArrayTable);
+    let is_role =
+        table.first().is_some_and(|first| first == "agents") && (table.len() == 2 || is_old_shape);
     is_role
         && (name.starts_with("model")
             || name.ends_with("instructions")
@@ -94,52 +127,83 @@ pub fn may_be_meant_for_a_role(sheet: &Sheet, statement: &Statement) -> bool {
 }
 
 /// Decided by name and type. A name or a table that the key list lacks is never moved.
-fn is_trapped(sheet: &Sheet, statement: &Statement) -> bool {
-    let Some(value) = statement.value().filter(|_| statement.under.is_some()) else { return false };
-    let (table, name) = (sheet.table_of(statement), &statement.key[0]);
-    let kind = if statement.key.len() > 1 { Type::Table } else { Type::of(value) };
+fn is_trapped(config: &CodexConfig, statement: &Statement) -> bool {
+    let Some(value) = statement.value().filter(|_| statement.under.is_some()) else {
+        return false;
+    };
+    let (table, name) = (config.table_of(statement), &statement.key[0]);
+    let kind = if statement.key.len() > 1 {
+        Type::Table
+    } else {
+        Type::of(value)
+    };
     if !KEYS.root_takes(name, kind) {
         return false;
     }
     if is_features(table) {
-        let is_a_switch = statement.key.get(1).is_some_and(|key| key == "enabled") || value.get("enabled").is_some();
-        return KEYS.feature(name).is_none_or(|types| !types.contains(&kind) && !is_a_switch);
+        let is_a_switch = statement.key.get(1).is_some_and(|key| key == "enabled")
+            || value.get("enabled").is_some();
+        return KEYS
+            .feature(name)
+            .is_none_or(|types| !types.contains(&kind) && !is_a_switch);
     }
     let names_an_entry = kind == Type::Table
         && matches!(table, [only] if ["mcp_servers", "model_providers", "permissions", "desktop"].contains(&only.as_str()));
     !names_an_entry
-        && !may_be_meant_for_a_role(sheet, statement)
-        && KEYS
-            .table(table)
-            .is_some_and(|own| !own.settings.contains_key(name.as_str()) && !own.any_name.contains(&kind))
+        && !may_be_meant_for_a_role(config, statement)
+        && KEYS.table(table).is_some_and(|own| {
+            !own.settings.contains_key(name.as_str()) && !own.any_name.contains(&kind)
+        })
 }
 
-pub fn trapped_key(sheet: &Sheet) -> Found {
-    let Some(statement) = sheet.statements.iter().find(|statement| is_trapped(sheet, statement)) else {
+pub fn trapped_key(config: &CodexConfig) -> Found {
+    let Some(statement) = config
+        .statements
+        .iter()
+        .find(|statement| is_trapped(config, statement))
+    else {
         return Ok(None);
     };
-    let (text, name, table) = (sheet.text, spell_key(&statement.key), spell_key(sheet.table_of(statement)));
-    let mut root = sheet.statements.iter().take_while(|statement| !statement.is_header());
-    let mut moved = sheet.lines(statement.with_comments());
+    let (text, name, table) = (
+        config.text,
+        spell_key(&statement.key),
+        spell_key(config.table_of(statement)),
+    );
+    let mut root = config
+        .statements
+        .iter()
+        .take_while(|statement| !statement.is_header());
+    let mut moved = config.lines(statement.with_comments());
     let at = match root.clone().last() {
         Some(last) => last.lines.end,
-        None if text.starts_with("#:schema") => line_end(text, 0).max(sheet.statements[0].lead),
-        None => sheet.statements[0].lead,
+        None if text.starts_with("#:schema") => line_end(text, 0).max(config.statements[0].lead),
+        None => config.statements[0].lead,
     };
-    let at = sheet.past_block(at).or(sheet.block_at(at).map(|block| block.opener.start)).unwrap_or(at);
+    let at = config
+        .past_block(at)
+        .or(config.block_at(at).map(|block| block.opener.start))
+        .unwrap_or(at);
     let mut edits = vec![(statement.with_comments(), String::new())];
     // The blank line that set it apart goes along, rather than staying behind as a second one.
     let after = &text[statement.lines.end..];
     if text[..statement.lead].ends_with("\n\n") && (after.is_empty() || after.starts_with('\n')) {
         edits.push((statement.lead - 1..statement.lead, String::new()));
-        moved = if text[at..].starts_with('\n') { format!("\n{moved}") } else { format!("{moved}\n") };
+        moved = if text[at..].starts_with('\n') {
+            format!("\n{moved}")
+        } else {
+            format!("{moved}\n")
+        };
     }
     edits.push((at..at, moved));
     if root.any(|other| {
-        other.key == statement.key && other.value() != statement.value() && !other.value().is_some_and(Value::is_object)
+        other.key == statement.key
+            && other.value() != statement.value()
+            && !other.value().is_some_and(Value::is_object)
     }) {
-        let cause = format!("`{name}` is trapped under [{table}], and an earlier line sets it to another value");
-        return Err(sheet.refuse(
+        let cause = format!(
+            "`{name}` is trapped under [{table}], and an earlier line sets it to another value"
+        );
+        return Err(config.refuse(
             statement,
             cause,
             "keep the one that you want above the first header, and delete the other",
@@ -149,21 +213,43 @@ pub fn trapped_key(sheet: &Sheet) -> Found {
     Ok(Some(Fix {
         at: statement.lines.start,
         fault,
-        remedy: format!("moved it above the first header{}", consequence(sheet, &statement.key)),
+        remedy: format!(
+            "moved it above the first header{}",
+            consequence(config, &statement.key)
+        ),
         edits,
     }))
 }
 
 /// A feature switch at the root, where the same name means a table.
-pub fn misplaced_feature(sheet: &Sheet) -> Found {
-    let is_misplaced = |statement: &&Statement| match (statement.under, statement.value(), statement.key.as_slice()) {
-        (None, Some(Value::Bool(_)), [name]) => KEYS.root_takes(name, Type::Table) && KEYS.feature(name).is_some(),
+pub fn misplaced_feature(config: &CodexConfig) -> Found {
+    let is_misplaced = |statement: &&Statement| match (
+        statement.under,
+        statement.value(),
+        statement.key.as_slice(),
+    ) {
+        (None, Some(Value::Bool(_)), [name]) => {
+            KEYS.root_takes(name, Type::Table) && KEYS.feature(name).is_some()
+        }
         _ => false,
     };
-    Ok(sheet.statements.iter().find(is_misplaced).map(|statement| Fix {
-        at: statement.lines.start,
-        fault: format!("the feature `{}` stands at the root, where that name means a table", statement.key[0]),
-        remedy: format!("moved it into features{}", consequence(sheet, &statement.key)),
-        edits: vec![(statement.key_span.start..statement.key_span.start, "features.".into())],
-    }))
+    Ok(config
+        .statements
+        .iter()
+        .find(is_misplaced)
+        .map(|statement| Fix {
+            at: statement.lines.start,
+            fault: format!(
+                "the feature `{}` stands at the root, where that name means a table",
+                statement.key[0]
+            ),
+            remedy: format!(
+                "moved it into features{}",
+                consequence(config, &statement.key)
+            ),
+            edits: vec![(
+                statement.key_span.start..statement.key_span.start,
+                "features.".into(),
+            )],
+        }))
 }

@@ -6,7 +6,14 @@ use std::ops::Range;
 
 const MASK: &str = "********";
 /// Tables in which any value may be a secret, whatever its name.
-const PRIVATE_TABLES: &[&str] = &["env", "environment", "set", "headers", "http_headers", "query_params"];
+const PRIVATE_TABLES: &[&str] = &[
+    "env",
+    "environment",
+    "set",
+    "headers",
+    "http_headers",
+    "query_params",
+];
 
 /// The text with each secret replaced, line for line.
 pub fn mask(text: &str) -> String {
@@ -19,19 +26,37 @@ pub fn mask(text: &str) -> String {
         let line = rest.lines().next().unwrap_or_default();
         let shift = |inner: Range<usize>| at + inner.start..at + inner.end;
         let mut length = c.len_utf8();
-        let last = table.rsplit('.').next().into_iter().chain(outer.iter().map(String::as_str));
+        let last = table
+            .rsplit('.')
+            .next()
+            .into_iter()
+            .chain(outer.iter().map(String::as_str));
         let is_private = || {
-            last.clone().chain(key.split('.')).any(|name| PRIVATE_TABLES.contains(&name.trim_matches(['"', '\'', ' '])))
+            last.clone()
+                .chain(key.split('.'))
+                .any(|name| PRIVATE_TABLES.contains(&name.trim_matches(['"', '\'', ' '])))
         };
         match c {
             '#' | '/' if c == '#' || rest.starts_with("//") => {
                 length = line.len();
-                let assigned = line.find('=').filter(|_| is_private()).map(|equals| equals + 1..length);
-                hidden.extend(search(line, Doubt::Hide).into_iter().chain(assigned).map(shift));
+                let assigned = line
+                    .find('=')
+                    .filter(|_| is_private())
+                    .map(|equals| equals + 1..length);
+                hidden.extend(
+                    search(line, Doubt::Hide)
+                        .into_iter()
+                        .chain(assigned)
+                        .map(shift),
+                );
             }
             '[' if outer.is_empty() && key.is_empty() => {
-                length =
-                    line.rfind(']').filter(|_| !line.contains('#')).or(line.find(']')).unwrap_or(line.len()).max(1);
+                length = line
+                    .rfind(']')
+                    .filter(|_| !line.contains('#'))
+                    .or(line.find(']'))
+                    .unwrap_or(line.len())
+                    .max(1);
                 table = line[..length].trim_matches(['[', ']', ' ']).to_owned();
             }
             '[' | '{' => outer.push(key.clone()),
@@ -41,10 +66,15 @@ pub fn mask(text: &str) -> String {
             _ => {
                 let (inner, whole) = token(rest);
                 length = whole;
-                let (word, after) = (&rest[inner.clone()], rest[length..].trim_start_matches([' ', '\t']));
-                let is_number_or_switch =
-                    inner.start == 0 && (word.len() < 6 || word.parse::<f64>().is_ok() && !is_private());
-                let follows_flag = previous.starts_with('-') && !previous.contains('=') && is_secret_name(previous)
+                let (word, after) = (
+                    &rest[inner.clone()],
+                    rest[length..].trim_start_matches([' ', '\t']),
+                );
+                let is_number_or_switch = inner.start == 0
+                    && (word.len() < 6 || word.parse::<f64>().is_ok() && !is_private());
+                let follows_flag = previous.starts_with('-')
+                    && !previous.contains('=')
+                    && is_secret_name(previous)
                     || USER_FLAGS.contains(&previous) && word.contains(':');
                 if after.starts_with([':', '.']) && inner.start > 0 || after.starts_with('=') {
                     key = word.to_owned();
@@ -74,14 +104,22 @@ pub fn mask(text: &str) -> String {
         if line.trim().is_empty() {
             line.to_owned()
         } else {
-            format!("{MASK}{}", &line[line.trim_end_matches(['\r', '\n']).len()..])
+            format!(
+                "{MASK}{}",
+                &line[line.trim_end_matches(['\r', '\n']).len()..]
+            )
         }
     };
     splice(
         text,
         hidden
             .into_iter()
-            .map(|range| (range.clone(), text[range].split_inclusive('\n').map(masked).collect()))
+            .map(|range| {
+                (
+                    range.clone(),
+                    text[range].split_inclusive('\n').map(masked).collect(),
+                )
+            })
             .collect(),
     )
 }
@@ -89,15 +127,37 @@ pub fn mask(text: &str) -> String {
 /// The inside and the whole length of the string or bare word that starts `text`.
 fn token(text: &str) -> (Range<usize>, usize) {
     let line = text.lines().next().unwrap_or_default();
-    let quotes = [("\"\"\"", "\"\"\""), ("'''", "'''"), ("\"", "\""), ("'", "'"), ("“", "”"), ("”", "”"), ("‘", "’")];
-    let Some((opener, closer)) = quotes.into_iter().find(|(opener, _)| text.starts_with(opener)) else {
-        let end = line.find(|c: char| c.is_whitespace() || ",=]}".contains(c)).unwrap_or(line.len());
+    let quotes = [
+        ("\"\"\"", "\"\"\""),
+        ("'''", "'''"),
+        ("\"", "\""),
+        ("'", "'"),
+        ("“", "”"),
+        ("”", "”"),
+        ("‘", "’"),
+    ];
+    let Some((opener, closer)) = quotes
+        .into_iter()
+        .find(|(opener, _)| text.starts_with(opener))
+    else {
+        let end = line
+            .find(|c: char| c.is_whitespace() || ",=]}".contains(c))
+            .unwrap_or(line.len());
         return (0..end, end);
     };
-    let scope = if opener.chars().count() == 3 { text } else { line };
-    let mut closers = scope[opener.len()..].match_indices(closer).map(|(at, _)| at + opener.len());
-    let is_escaped = |at: &usize| opener == "\"" && (at - scope[..*at].trim_end_matches('\\').len()) % 2 == 1;
+    let scope = if opener.chars().count() == 3 {
+        text
+    } else {
+        line
+    };
+    let mut closers = scope[opener.len()..]
+        .match_indices(closer)
+        .map(|(at, _)| at + opener.len());
+    let is_escaped =
+        |at: &usize| opener == "\"" && (at - scope[..*at].trim_end_matches('\\').len()) % 2 == 1;
     closers
         .find(|at| !is_escaped(at))
-        .map_or((opener.len()..scope.len(), scope.len()), |end| (opener.len()..end, end + closer.len()))
+        .map_or((opener.len()..scope.len(), scope.len()), |end| {
+            (opener.len()..end, end + closer.len())
+        })
 }

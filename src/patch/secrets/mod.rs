@@ -19,7 +19,17 @@ const SECRET_WORDS: &[&str] = &[
     "privatekey",
     "authorization",
 ];
-const SECRET_PARTS: &[&str] = &["key", "auth", "pat", "pass", "pwd", "pw", "dsn", "sig", "signature"];
+const SECRET_PARTS: &[&str] = &[
+    "key",
+    "auth",
+    "pat",
+    "pass",
+    "pwd",
+    "pw",
+    "dsn",
+    "sig",
+    "signature",
+];
 const TOKEN_STARTS: &[&str] = &[
     "sk-",
     "sk_",
@@ -39,11 +49,13 @@ const TOKEN_STARTS: &[&str] = &[
 /// Last words of a name that only points at a secret.
 const POINTERS: &[&str] = &["var", "vars", "file", "path", "store", "limit"];
 /// Last words of a name that says how a secret is used.
-const MANNERS: &[&str] = &["mode", "type", "method", "provider", "scheme", "enabled", "ttl", "timeout"];
+const MANNERS: &[&str] = &[
+    "mode", "type", "method", "provider", "scheme", "enabled", "ttl", "timeout",
+];
 /// Values that choose a behaviour.
 const CHOICES: &[&str] = &[
-    "0", "1", "true", "false", "yes", "no", "on", "off", "none", "auto", "oauth", "oauth2", "oidc", "basic", "bearer",
-    "browser",
+    "0", "1", "true", "false", "yes", "no", "on", "off", "none", "auto", "oauth", "oauth2", "oidc",
+    "basic", "bearer", "browser",
 ];
 /// Flags that take `user:password`.
 const USER_FLAGS: &[&str] = &["-u", "--user", "--proxy-user"];
@@ -68,14 +80,22 @@ fn words_of(name: &str) -> Vec<String> {
         }
         spaced.push(c);
     }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 pub fn is_secret_name(name: &str) -> bool {
     let (lower, words) = (name.to_lowercase(), words_of(name));
-    let only_points = words.last().is_some_and(|last| POINTERS.contains(&last.as_str()));
+    let only_points = words
+        .last()
+        .is_some_and(|last| POINTERS.contains(&last.as_str()));
     let is_secret = SECRET_WORDS.iter().any(|word| lower.contains(word))
-        || words.iter().any(|word| SECRET_PARTS.contains(&word.as_str()));
+        || words
+            .iter()
+            .any(|word| SECRET_PARTS.contains(&word.as_str()));
     is_secret && !only_points && lower != "env_key"
 }
 
@@ -87,10 +107,14 @@ fn is_setting(name: &str, value: &str) -> bool {
     let is_absolute_path = value.starts_with('/')
         && (value.contains('.') || value[1..].contains('/') && !value.contains(char::is_uppercase));
     is_absolute_path
-        || ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
+        || ["~/", "./", "../"]
+            .iter()
+            .any(|start| value.starts_with(start))
         || CHOICES.contains(&value.to_lowercase().as_str())
         || words.first().is_some_and(|first| first == "no")
-        || words.last().is_some_and(|last| MANNERS.contains(&last.as_str()))
+        || words
+            .last()
+            .is_some_and(|last| MANNERS.contains(&last.as_str()))
         || has(&["tokens", "max", "min"]) && value.parse::<f64>().is_ok()
         || has(&["key", "auth", "sig"]) && value.len() < 6
 }
@@ -105,12 +129,16 @@ fn is_named_secret(name: &str, value: &str, doubt: Doubt) -> bool {
 /// Whether a word is a secret by its looks. `before` is the text that leads up to it.
 fn is_token(word: &str, before: &str, doubt: Doubt) -> bool {
     let is_random = |run: &str| {
-        run.len() >= 20 && run.bytes().filter(u8::is_ascii_digit).count() >= 2 && run.contains(char::is_alphabetic)
+        run.len() >= 20
+            && run.bytes().filter(u8::is_ascii_digit).count() >= 2
+            && run.contains(char::is_alphabetic)
     };
     let is_hex = word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-    let is_pin = is_hex && (word.len() == 40 && before.ends_with(['@', '#']) || before.ends_with("@sha256:"));
+    let is_pin = is_hex
+        && (word.len() == 40 && before.ends_with(['@', '#']) || before.ends_with("@sha256:"));
     // A UUID by itself names a tenant or a project. In a URL's path, it is often all that guards the endpoint.
-    let is_secret_uuid = is_hex && word.len() == 36 && (doubt == Doubt::Hide || before.ends_with('/'));
+    let is_secret_uuid =
+        is_hex && word.len() == 36 && (doubt == Doubt::Hide || before.ends_with('/'));
     (word.len() >= 12 && TOKEN_STARTS.iter().any(|start| word.starts_with(start)))
         || is_secret_uuid
         || word.split(['-', '_']).any(is_random) && (doubt == Doubt::Hide || !is_pin)
@@ -118,57 +146,101 @@ fn is_token(word: &str, before: &str, doubt: Doubt) -> bool {
 
 /// Whether the value is nothing but references to variables, or a scheme and one.
 pub fn is_reference(value: &str) -> bool {
-    let value =
-        value.rsplit_once(' ').filter(|(scheme, _)| scheme.chars().all(char::is_alphabetic)).map_or(value, |(_, v)| v);
-    let name =
-        ["${", "{env:", "$"].iter().find_map(|start| value.strip_prefix(start)).map(|rest| rest.trim_end_matches('}'));
-    name.is_some_and(|name| name.trim_end_matches(":-").chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    let value = value
+        .rsplit_once(' ')
+        .filter(|(scheme, _)| scheme.chars().all(char::is_alphabetic))
+        .map_or(value, |(_, v)| v);
+    let name = ["${", "{env:", "$"]
+        .iter()
+        .find_map(|start| value.strip_prefix(start))
+        .map(|rest| rest.trim_end_matches('}'));
+    name.is_some_and(|name| {
+        name.trim_end_matches(":-")
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_')
+    })
 }
 
 /// The password in a URL, given without its scheme.
 fn url_password(url: &str, doubt: Doubt) -> Option<&str> {
     let authority = url.split('/').next()?;
-    let login = authority.rsplit_once('@').map(|(login, _)| login).or_else(|| {
-        // What follows the colon is no port, so it is a password with a slash in it.
-        let (_, port) = authority.rsplit_once(':')?;
-        let is_port = port.parse::<u16>().is_ok() || port.ends_with(['}', ']']);
-        url.rsplit_once('@').map(|(login, _)| login).filter(|_| doubt == Doubt::Hide || !is_port)
-    })?;
-    Some(login.split_once(':').map_or(login, |(_, word)| word)).filter(|word| *word != "git" && !is_reference(word))
+    let login = authority
+        .rsplit_once('@')
+        .map(|(login, _)| login)
+        .or_else(|| {
+            // What follows the colon is no port, so it is a password with a slash in it.
+            let (_, port) = authority.rsplit_once(':')?;
+            let is_port = port.parse::<u16>().is_ok() || port.ends_with(['}', ']']);
+            url.rsplit_once('@')
+                .map(|(login, _)| login)
+                .filter(|_| doubt == Doubt::Hide || !is_port)
+        })?;
+    Some(login.split_once(':').map_or(login, |(_, word)| word))
+        .filter(|word| *word != "git" && !is_reference(word))
 }
 
 /// The last step of a webhook's path, which is all that it takes to post there.
 fn webhook_token(url: &str) -> Option<&str> {
-    let (route, last) = url.split(['?', '#']).next()?.trim_end_matches('/').rsplit_once('/')?;
-    let is_opaque = last.len() >= 16 && last.contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit());
+    let (route, last) = url
+        .split(['?', '#'])
+        .next()?
+        .trim_end_matches('/')
+        .rsplit_once('/')?;
+    let is_opaque =
+        last.len() >= 16 && last.contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit());
     (route.contains("hook") && is_opaque && !is_reference(last)).then_some(last)
 }
 
 /// The password in `-u bob:pw` or `-ppw`.
 fn flag_password<'a>(previous: &str, field: &'a str, takes_glued: bool) -> Option<&'a str> {
-    let joined = field.split_once('=').filter(|(flag, _)| USER_FLAGS.contains(flag)).map(|(_, login)| login);
-    let login = joined.or(USER_FLAGS.contains(&previous).then_some(field)).and_then(|login| login.split_once(':'));
+    let joined = field
+        .split_once('=')
+        .filter(|(flag, _)| USER_FLAGS.contains(flag))
+        .map(|(_, login)| login);
+    let login = joined
+        .or(USER_FLAGS.contains(&previous).then_some(field))
+        .and_then(|login| login.split_once(':'));
     // Containers take `-u user:group`, and others a URL.
-    let login = login.filter(|(user, word)| user != word && user.parse::<u32>().is_err() && !word.starts_with("//"));
-    let password = login.map(|(_, word)| word).or(field.strip_prefix("-p").filter(|_| takes_glued));
+    let login = login.filter(|(user, word)| {
+        user != word && user.parse::<u32>().is_err() && !word.starts_with("//")
+    });
+    let password = login
+        .map(|(_, word)| word)
+        .or(field.strip_prefix("-p").filter(|_| takes_glued));
     password.filter(|word| !word.is_empty() && !is_reference(word))
 }
 
 /// Whatever follows a secret's name, in a command line, a query or a header.
 fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
-    let takes_glued = doubt == Doubt::Hide || GLUED_PASSWORD_PROGRAMS.iter().any(|program| text.contains(program));
+    let takes_glued = doubt == Doubt::Hide
+        || GLUED_PASSWORD_PROGRAMS
+            .iter()
+            .any(|program| text.contains(program));
     let (mut found, mut announced, mut previous) = (Vec::new(), "", "");
-    for field in text.split([' ', '\t', '?', '&', ';', ',', '"', '\'']).filter(|field| !field.is_empty()) {
-        let is_scheme = ["bearer", "basic"].iter().any(|scheme| field.eq_ignore_ascii_case(scheme));
-        let (name, value) = field.split_once(['=', ':']).map_or((field, None), |(name, value)| (name, Some(value)));
+    for field in text
+        .split([' ', '\t', '?', '&', ';', ',', '"', '\''])
+        .filter(|field| !field.is_empty())
+    {
+        let is_scheme = ["bearer", "basic"]
+            .iter()
+            .any(|scheme| field.eq_ignore_ascii_case(scheme));
+        let (name, value) = field
+            .split_once(['=', ':'])
+            .map_or((field, None), |(name, value)| (name, Some(value)));
         let name = if name.is_empty() { previous } else { name };
-        let secret = |name: &str, value| Some(value).filter(|value: &&str| is_named_secret(name, value, doubt));
+        let secret = |name: &str, value| {
+            Some(value).filter(|value: &&str| is_named_secret(name, value, doubt))
+        };
         found.extend(match field.strip_prefix("${") {
             // Of a variable, only the default is spelled out.
-            Some(variable) => variable
-                .trim_end_matches('}')
-                .split_once(":-")
-                .and_then(|(name, default)| secret(announced, default).or_else(|| secret(name, default))),
+            Some(variable) => {
+                variable
+                    .trim_end_matches('}')
+                    .split_once(":-")
+                    .and_then(|(name, default)| {
+                        secret(announced, default).or_else(|| secret(name, default))
+                    })
+            }
             None => secret(announced, field)
                 .filter(|_| !is_scheme && !field.starts_with("--"))
                 .or_else(|| secret(name, value?)),
@@ -190,9 +262,17 @@ fn search(text: &str, doubt: Doubt) -> Vec<Range<usize>> {
     let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
     let tokens = words.filter(|word| is_token(word, &text[..offset(word)], doubt));
-    let urls = text.match_indices("://").filter_map(|(at, _)| text[at + 3..].split([' ', '"', '\'']).next());
-    let in_urls = urls.flat_map(|url| [url_password(url, doubt), webhook_token(url)]).flatten();
-    tokens.chain(in_urls).chain(named_values(text, doubt)).map(|part| offset(part)..offset(part) + part.len()).collect()
+    let urls = text
+        .match_indices("://")
+        .filter_map(|(at, _)| text[at + 3..].split([' ', '"', '\'']).next());
+    let in_urls = urls
+        .flat_map(|url| [url_password(url, doubt), webhook_token(url)])
+        .flatten();
+    tokens
+        .chain(in_urls)
+        .chain(named_values(text, doubt))
+        .map(|part| offset(part)..offset(part) + part.len())
+        .collect()
 }
 
 /// The secrets inside free text: tokens, passwords in URLs, and whatever follows a secret's name.
@@ -213,7 +293,13 @@ mod tests {
 
     #[test]
     fn a_variable_is_judged_by_name_and_value() {
-        for name in ["accessKey", "PRIVATEKEY", "DB_PW", "MYSQL_PASSWORD", "AWS_SECRET_ACCESS_KEY"] {
+        for name in [
+            "accessKey",
+            "PRIVATEKEY",
+            "DB_PW",
+            "MYSQL_PASSWORD",
+            "AWS_SECRET_ACCESS_KEY",
+        ] {
             for value in ["hunter2", "/JalrXUtnFEMI/K7MDENG/bPxRfiCY", UUID] {
                 assert!(holds_secret(name, value), "{name}={value}");
             }
@@ -242,7 +328,10 @@ mod tests {
             "x https://hooks.example/T0/hunter2abcdefghijkl",
         ] {
             assert!(!find_in(line).is_empty(), "{line}");
-            let masked = mask(&format!("args = {:?}\n", line.split(' ').collect::<Vec<_>>()));
+            let masked = mask(&format!(
+                "args = {:?}\n",
+                line.split(' ').collect::<Vec<_>>()
+            ));
             assert!(!masked.contains("hunter2"), "{masked}");
         }
         for line in [
@@ -260,7 +349,10 @@ mod tests {
 
     #[test]
     fn a_mask_hides_what_is_in_doubt() {
-        for text in ["args = ['-phunter2']", "[mcp_servers.x.\"env\"]\nDB = 'hunter2'"] {
+        for text in [
+            "args = ['-phunter2']",
+            "[mcp_servers.x.\"env\"]\nDB = 'hunter2'",
+        ] {
             assert!(!mask(text).contains("hunter2"), "{text}");
         }
     }

@@ -1,0 +1,396 @@
+//! Finding and parsing the sources: skills, commands, subagents, rules and MCP servers. The project's and the
+//! user's take the same path, in a fixed order.
+
+pub mod servers;
+
+use crate::disk::{Draft, ReadError};
+use crate::hosts::skills::{SKILL_FILE, folders_in};
+use crate::hosts::{BASELINE_SKILLS, ConfigFile, Facts, Format, Host, Hosts, ServerPolicy};
+use crate::model::Root;
+use crate::model::{
+    Code, Command, Finding, Kind, Origin, Owned, Problem, RelPath, Server, Subagent,
+};
+use crate::patch::front_matter::Page;
+use crate::patch::json::Json;
+use crate::patch::text::Text;
+use crate::patch::toml;
+use crate::project::Inputs;
+use serde_json::Value;
+use std::collections::HashSet;
+
+pub struct Entry {
+    pub kind: Kind,
+    pub name: String,
+    pub origin: Origin,
+    pub path: RelPath,
+    pub description: Option<String>,
+    /// The host in whose folder it stands. `None` for a skill, whose folders hosts share.
+    pub owner: Option<&'static dyn Host>,
+    pub body: Body,
+}
+
+pub enum Body {
+    /// Used as it is.
+    File,
+    Subagent(Subagent),
+    Command(Command),
+    Server {
+        server: Server,
+        denied_tools: Vec<String>,
+    },
+    /// A server that the project has, and does not want to run.
+    SwitchedOff,
+    Broken(Problem),
+    /// A folder of entries that cannot be listed.
+    Unreadable(Finding),
+}
+
+impl Entry {
+    /// Why the entry is left out.
+    pub fn problem(&self) -> Option<Finding> {
+        match &self.body {
+            Body::Broken(problem) => {
+                let message = format!(
+                    "the {} \"{}\" is left out: {}",
+                    self.kind.name(),
+                    self.name,
+                    problem.cause
+                );
+                Some(
+                    Finding::new(Code::EntryBroken, &self.path, message, &problem.fix)
+                        .at(problem.line),
+                )
+            }
+            Body::Unreadable(finding) => Some(finding.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// Where entries of one origin are looked for.
+pub struct EntrySearch<'a> {
+    pub files: &'a Draft<'a>,
+    pub hosts: &'a Hosts,
+    pub origin: Origin,
+    /// Picks the project's or the user's spelling of a host's folder, and finds it among `files`.
+    pub locate: &'a dyn Fn(&Facts, &str, &str) -> Option<RelPath>,
+    /// Whether a file is one of agentlay's own.
+    pub is_derived: &'a dyn Fn(&RelPath) -> bool,
+}
+
+pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
+    let (draft, lock) = (&inputs.draft, &inputs.lock);
+    // A copy whose source is gone is the entry now, and a file that a link makes its own source is the user's.
+    let has_source = |(path, owned): &(&RelPath, &Owned)| match owned {
+        Owned::Copy { of, .. } => {
+            (lock.files.contains_key(of) || draft.read(of) != Ok(None))
+                && draft.resolve(of) != draft.resolve(path)
+        }
+        Owned::Translation { of } => draft.resolve(of) != draft.resolve(path),
+        Owned::Payload(_) => true,
+    };
+    let derived: HashSet<RelPath> = lock
+        .files
+        .iter()
+        .filter(has_source)
+        .filter_map(|(path, _)| draft.resolve(path).ok())
+        .collect();
+    let search = EntrySearch {
+        files: draft,
+        hosts: &inputs.project.world.hosts,
+        origin: Origin::Project,
+        locate: &|_, project, _| {
+            Some(RelPath::from_trusted(project)).filter(|_| !project.is_empty())
+        },
+        is_derived: &|real| derived.contains(real),
+    };
+    let is_merged = |entry: &Entry| {
+        lock.settings
+            .get(&entry.path)
+            .is_some_and(|merged| merged.servers.contains(&entry.name))
+    };
+    let mut entries = search.entries();
+    entries.retain(|entry| {
+        !inputs.is_excluded(&entry.path)
+            && !inputs.excludes_entry(entry.kind, &entry.name)
+            && !is_merged(entry)
+    });
+    entries
+}
+
+impl EntrySearch<'_> {
+    /// By kind, then in the order of the hosts, then by path. Two paths to one real file are one entry.
+    pub fn entries(&self) -> Vec<Entry> {
+        let mut seen = HashSet::new();
+        let mut is_new = |path: &RelPath| {
+            self.files
+                .resolve(path)
+                .is_ok_and(|real| !(self.is_derived)(&real) && seen.insert(real))
+        };
+        let mut entries = Vec::new();
+        for folder in self
+            .skill_folders()
+            .iter()
+            .flat_map(|root| folders_in(self.files, root, 1))
+            .map(|(folder, _)| folder)
+        {
+            let path = folder.child(SKILL_FILE);
+            let Some(content) = is_new(&path).then(|| self.files.get(&path)).flatten() else {
+                continue;
+            };
+            let (name, description) = (
+                folder.name().to_owned(),
+                Page::parse(&content.bytes).string("description"),
+            );
+            entries.push(Entry {
+                kind: Kind::Skill,
+                name,
+                origin: self.origin,
+                path,
+                description,
+                owner: None,
+                body: Body::File,
+            });
+        }
+        for (kind, host) in [Kind::Command, Kind::Subagent, Kind::Rule]
+            .into_iter()
+            .flat_map(|kind| self.hosts.iter().map(move |host| (kind, *host)))
+        {
+            let Some(entry_folder) = host.facts().entry_folder(kind) else {
+                continue;
+            };
+            let folders = [
+                (entry_folder.folder, entry_folder.personal),
+                (entry_folder.alias, ""),
+            ]
+            .map(|(project, personal)| (self.locate)(host.facts(), project, personal));
+            for folder in folders.into_iter().flatten() {
+                let files = self.files.files_below(&folder).unwrap_or_else(|finding| {
+                    let (name, path, body) = (
+                        folder.name().to_owned(),
+                        folder.clone(),
+                        Body::Unreadable(finding),
+                    );
+                    entries.push(Entry {
+                        kind,
+                        name,
+                        origin: self.origin,
+                        path,
+                        description: None,
+                        owner: Some(host),
+                        body,
+                    });
+                    Vec::new()
+                });
+                for file in files {
+                    let name = file
+                        .strip_suffix(entry_folder.extension)
+                        .and_then(|name| name.strip_suffix('.'));
+                    let path = folder.child(&file);
+                    if let Some(name) = name
+                        .filter(|_| !path.name().eq_ignore_ascii_case("README.md") && is_new(&path))
+                    {
+                        entries.push(self.file_entry(host, kind, name, path));
+                    }
+                }
+            }
+        }
+        entries.extend(self.hosts.iter().flat_map(|host| self.servers(*host)));
+        entries
+    }
+
+    fn skill_folders(&self) -> Vec<RelPath> {
+        let of_host = |host: &&'static dyn Host| {
+            let facts: &Facts = (*host).facts();
+            let project = facts
+                .skills
+                .folders
+                .iter()
+                .map(|folder| (self.locate)(facts, folder, ""));
+            project
+                .chain(
+                    facts
+                        .skills
+                        .personal
+                        .iter()
+                        .map(|folder| (self.locate)(facts, "", folder)),
+                )
+                .flatten()
+                .collect::<Vec<_>>()
+        };
+        let neutral =
+            (self.origin == Origin::Project).then(|| RelPath::from_trusted(BASELINE_SKILLS));
+        let mut seen = HashSet::new();
+        neutral
+            .into_iter()
+            .chain(self.hosts.iter().flat_map(of_host))
+            .filter(|folder| seen.insert(folder.clone()))
+            .collect()
+    }
+
+    fn file_entry(&self, host: &'static dyn Host, kind: Kind, name: &str, path: RelPath) -> Entry {
+        let content = self
+            .files
+            .read(&path)
+            .map_err(|fault| Problem::new(1, format!("it {fault}"), "put a regular file there"));
+        let bytes = content.map(|content| content.map(|content| content.bytes).unwrap_or_default());
+        let page = Page::parse(bytes.as_deref().unwrap_or_default());
+        let body = bytes
+            .clone()
+            .and_then(|_| match (host.catalog_reader(), kind) {
+                (Some(reader), Kind::Subagent) => reader.subagent(&page).map(Body::Subagent),
+                (Some(reader), Kind::Command) => reader.command(name, &page).map(Body::Command),
+                _ => Ok(Body::File),
+            });
+        let in_toml = || {
+            Some(
+                toml::parse(std::str::from_utf8(bytes.as_ref().ok()?).ok()?).ok()?["description"]
+                    .as_str()?
+                    .to_owned(),
+            )
+        };
+        let description = if path.extension() == Some("toml") {
+            in_toml()
+        } else {
+            page.string("description")
+        };
+        let name = page
+            .string("name")
+            .filter(|_| kind == Kind::Subagent)
+            .unwrap_or_else(|| name.to_owned());
+        Entry {
+            kind,
+            name,
+            origin: self.origin,
+            path,
+            description,
+            owner: Some(host),
+            body: body.unwrap_or_else(Body::Broken),
+        }
+    }
+
+    fn servers(&self, host: &'static dyn Host) -> Vec<Entry> {
+        let facts = host.facts();
+        let Some((settings, key)) = facts
+            .settings
+            .as_ref()
+            .and_then(|settings| Some((settings, settings.servers_key?)))
+        else {
+            return Vec::new();
+        };
+        let project = settings
+            .files
+            .iter()
+            .map(|file| (self.locate)(facts, file, ""));
+        let files = project
+            .chain(
+                facts
+                    .configs
+                    .personal
+                    .iter()
+                    .map(|file| (self.locate)(facts, "", file)),
+            )
+            .flatten();
+        // Without its bans, a server that the team switched off would reach the other hosts.
+        let policy = std::cell::LazyCell::new(|| {
+            let file = host
+                .catalog_reader()
+                .and_then(|reader| (self.locate)(facts, reader.policy_file(), ""));
+            let Some(path) = file else {
+                return Ok(Value::Null);
+            };
+            let unknown = |cause: String| {
+                Problem::new(
+                    1,
+                    format!("{path}, which may ban a server, {cause}"),
+                    format!("mend {path}"),
+                )
+            };
+            match self.files.read(&path) {
+                Ok(Some(content)) => Text::decode(&content.bytes)
+                    .and_then(|text| Json::parse(&text.lf))
+                    .map(|json| json.value)
+                    .map_err(|problem| unknown(format!("cannot be read: {}", problem.cause))),
+                Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => Ok(Value::Null),
+                Err(error) => Err(unknown(error.to_string())),
+            }
+        });
+        let in_file = |path: RelPath| {
+            let entry = |name: &str, body| Entry {
+                kind: Kind::Mcp,
+                name: name.to_owned(),
+                origin: self.origin,
+                path: path.clone(),
+                description: None,
+                owner: Some(host),
+                body,
+            };
+            let content = match self.files.read(&path) {
+                Ok(Some(content)) => content,
+                Err(error) if host.catalog_reader().is_some() => {
+                    return vec![entry(
+                        path.name(),
+                        Body::Broken(Problem::new(
+                            1,
+                            format!("it {error}"),
+                            "put a readable file there",
+                        )),
+                    )];
+                }
+                _ => return Vec::new(),
+            };
+            let parsed = Text::decode(&content.bytes).and_then(|text| match settings.format {
+                Format::Toml => toml::parse(&text.lf).map(|data| (data, None)),
+                _ => Json::parse(&text.lf).map(|json| (json.value.clone(), Some(json))),
+            });
+            // What the host itself ignores is not turned on for the others.
+            let file = ConfigFile {
+                name: path.name(),
+                root: Root::Project,
+                bytes: &content.bytes,
+                exists: &|_| true,
+            };
+            let loads = if host.catalog_reader().is_some() {
+                host.mend(&file).and_then(|_| policy.clone())
+            } else {
+                Ok(Value::Null)
+            };
+            match (
+                loads.and_then(|policy| Ok((parsed?, policy))),
+                host.catalog_reader(),
+            ) {
+                (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
+                (Err(_), None) => Vec::new(),
+                (Ok(((data, json), policy)), reader) => {
+                    let body = |name: &str, value: &Value| {
+                        let Some(reader) = reader else {
+                            return Body::File;
+                        };
+                        match (
+                            reader.server_policy(name, value, &policy),
+                            reader.server(name, value),
+                        ) {
+                            (ServerPolicy::Off, _) => Body::SwitchedOff,
+                            (ServerPolicy::On { denied_tools }, Ok(server)) => Body::Server {
+                                server,
+                                denied_tools,
+                            },
+                            (_, Err(cause)) => {
+                                let line =
+                                    json.as_ref().map_or(1, |json| json.line_of(&[key, name]));
+                                Body::Broken(Problem::new(line, cause, "correct it"))
+                            }
+                        }
+                    };
+                    data[key]
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .map(|(name, value)| entry(name, body(name, value)))
+                        .collect()
+                }
+            }
+        };
+        files.flat_map(in_file).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! What `init` plans and advises, with or without the wizard.
+
+use crate::model::{Config, Plan};
+use crate::pipeline::{self, Request};
+use crate::project::Project;
+use crate::report::{Screen, Tone};
+
+pub fn make_plan(project: &Project, request: &Request) -> Plan {
+    let mut plan = pipeline::make(project, request);
+    let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
+    for facts in project
+        .hosts_of(&request.config)
+        .iter()
+        .map(|host| host.facts())
+        .filter(|facts| is_new(facts.id) && !facts.has_files())
+    {
+        let evidence = if facts.tested_with.is_some() {
+            ""
+        } else {
+            " (from docs)"
+        };
+        plan.messages.push(format!(
+            "{} needs no files of its own: the neutral core serves it{evidence}.",
+            facts.name
+        ));
+    }
+    plan
+}
+
+pub fn next_steps(
+    project: &Project,
+    config: &Config,
+    detected: Option<&dyn crate::hosts::Host>,
+) -> Screen {
+    let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
+    let mut steps =
+        vec!["Review the changes and commit them. `agentlay undo` takes them back.".to_owned()];
+    steps.extend(
+        project
+            .hosts_of(config)
+            .iter()
+            .filter(|host| is_new(host.facts().id))
+            .filter_map(|host| host.facts().first_step)
+            .map(str::to_owned),
+    );
+    if let Some(facts) = detected
+        .map(|host| host.facts())
+        .filter(|facts| facts.has_files() && !config.tools.iter().any(|id| id == facts.id))
+    {
+        let tools = config
+            .tools
+            .iter()
+            .map(String::as_str)
+            .chain([facts.id])
+            .collect::<Vec<_>>()
+            .join(",");
+        steps.push(format!(
+            "{} was detected; `agentlay init --tools {tools}` adds its profile.",
+            facts.name
+        ));
+    }
+    steps.push(
+        "`agentlay wire` prints the commands that make `agentlay check` run by itself.".into(),
+    );
+    let mut screen = Screen::default();
+    screen.line(Tone::Strong, "Next steps:");
+    steps
+        .iter()
+        .for_each(|step| _ = screen.line(Tone::Plain, format!("  - {step}")));
+    screen
+}

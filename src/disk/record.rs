@@ -1,0 +1,139 @@
+//! The write record: what agentlay last wrote or saw in step in this checkout, and the originals that it replaced.
+
+use super::State;
+use super::pack::{Packer, Span, Unpacker};
+use crate::model::{Bytes, Carried, Original, RelPath, StateUpdate, digest};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+use std::{fs, io};
+
+pub(super) const FILE_NAME: &str = "memory";
+const MAX_EARLIER_WRITES: usize = 16;
+
+#[derive(Default)]
+pub struct WriteRecord(BTreeMap<String, Recorded>);
+
+/// One output's last write, or one file's original.
+#[derive(Serialize, Deserialize)]
+pub struct Recorded<B = Bytes> {
+    pub bytes: B,
+    #[serde(flatten)]
+    pub details: Details,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Details {
+    /// The commit that was checked out at the write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+    /// The digests of the writes before this one on the same commit. To commit one of them brings in nothing new.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<String>,
+    #[serde(default, skip_serializing_if = "Carried::is_empty")]
+    pub carried: Carried,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaced_by: Option<String>,
+    /// Tells which of two state folders has the later record. No decision on a file looks at it.
+    time: SystemTime,
+}
+
+impl WriteRecord {
+    /// A damaged or missing record is an empty one. Git history then serves, or `sync` asks.
+    pub fn load(state: &State) -> Self {
+        let unpack = |packed: Vec<u8>| {
+            let (index, data): (BTreeMap<String, Recorded<Span>>, _) = Unpacker::open(&packed)?;
+            let entry = |(key, Recorded { bytes, details })| {
+                Some((
+                    key,
+                    Recorded {
+                        bytes: data.get(bytes)?,
+                        details,
+                    },
+                ))
+            };
+            index
+                .into_iter()
+                .map(entry)
+                .collect::<Option<_>>()
+                .map(Self)
+        };
+        let records = state
+            .readable()
+            .into_iter()
+            .filter_map(|folder| unpack(fs::read(folder.join(FILE_NAME)).ok()?));
+        records
+            .max_by_key(|record| record.0.values().map(|entry| entry.details.time).max())
+            .unwrap_or_default()
+    }
+
+    pub fn last_write(&self, key: &str) -> Option<&Recorded> {
+        self.0.get(key)
+    }
+
+    /// A file as it was before agentlay, if what agentlay made of it is still `current`.
+    pub fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
+        let entry = self.0.get(&Original::key(path))?;
+        (entry.details.replaced_by == Some(digest(current.as_bytes()))).then(|| entry.bytes.clone())
+    }
+
+    pub(super) fn packed_with(
+        mut self,
+        updates: &BTreeMap<String, StateUpdate>,
+        head: Option<&str>,
+    ) -> io::Result<Vec<u8>> {
+        let blank = Details {
+            head: None,
+            earlier: Vec::new(),
+            carried: Carried::default(),
+            replaced_by: None,
+            time: SystemTime::now(),
+        };
+        for (key, update) in updates {
+            let entry = match update.clone() {
+                StateUpdate::Written(bytes, carried) => {
+                    let previous = self
+                        .0
+                        .remove(key)
+                        .filter(|previous| previous.details.head.as_deref() == head);
+                    let earlier = previous
+                        .into_iter()
+                        .flat_map(|p| [digest(&p.bytes)].into_iter().chain(p.details.earlier));
+                    let (head, earlier) = (
+                        head.map(str::to_owned),
+                        earlier.take(MAX_EARLIER_WRITES).collect(),
+                    );
+                    Recorded {
+                        bytes,
+                        details: Details {
+                            head,
+                            earlier,
+                            carried,
+                            ..blank.clone()
+                        },
+                    }
+                }
+                StateUpdate::Original(Original { bytes, replaced_by }) => Recorded {
+                    bytes,
+                    details: Details {
+                        replaced_by: Some(replaced_by),
+                        ..blank.clone()
+                    },
+                },
+            };
+            self.0.insert(key.clone(), entry);
+        }
+        let mut packer = Packer::default();
+        let index = self.0.iter().map(|(key, entry)| {
+            (
+                key,
+                Recorded {
+                    bytes: packer.add(&entry.bytes),
+                    details: entry.details.clone(),
+                },
+            )
+        });
+        let index: BTreeMap<_, _> = index.collect();
+        packer.finish(index)
+    }
+}

@@ -1,0 +1,78 @@
+//! The first instructions of a project that has none.
+
+mod facts;
+pub mod manifests;
+
+use crate::disk::Order;
+use crate::model::{Finding, Original, RelPath};
+use crate::plan::Engine;
+use crate::produce::Rewrite;
+use crate::produce::instructions::folder::Folder;
+use crate::produce::instructions::{Layout, retire};
+
+/// Where there are no instructions yet, starts the source with facts from the manifests.
+pub fn plant(
+    engine: &mut Engine,
+    layout: &Layout,
+    wanted: Option<&RelPath>,
+) -> Result<(), Finding> {
+    let inputs = &engine.inputs;
+    let root = Folder::read(inputs, layout, &RelPath::ROOT)?;
+    let is_bare = root.places.iter().all(|file| {
+        !file.document.has_text_outside_blocks() && file.mirror_of_text(layout).is_none()
+    });
+    let path = wanted
+        .or(inputs.config.source.as_ref())
+        .cloned()
+        .unwrap_or_else(|| RelPath::from_trusted(layout.first_source()));
+    let file = root.places.iter().find(|file| file.name == path.as_str());
+    let path = file.map_or(path, |file| file.real.clone());
+    if !is_bare || inputs.is_excluded(&path) || file.is_some_and(|file| !file.is_writable) {
+        return Ok(());
+    }
+    let old = inputs.text(&path)?;
+    if file.is_none() && old.is_some() {
+        return Ok(());
+    }
+    let seed = facts::instructions(&inputs.project.tree);
+    let text = match old.as_ref().map(|old| old.lf.trim_start()) {
+        None | Some("") => seed,
+        Some(blocks) => format!("{seed}\n{blocks}"),
+    };
+    let rewrite = Rewrite {
+        original: old
+            .as_ref()
+            .filter(|old| old.lf.trim().is_empty())
+            .map(|old| Original::new(&old.bytes(), &text)),
+        message: Some(format!(
+            "{path} is started, with what the manifests say if there are any. The text is yours: add to it."
+        )),
+        ..Rewrite::new(
+            &path,
+            old.unwrap_or_default().encode(&text),
+            Order::Source,
+            "project facts",
+        )
+    };
+    engine.write(rewrite).map(drop)
+}
+
+/// Takes the facts out again, if nobody edited them.
+pub fn withdraw(engine: &mut Engine, layout: &Layout) -> Result<(), Finding> {
+    let (seed, root) = (
+        facts::instructions(&engine.inputs.project.tree),
+        Folder::read(&engine.inputs, layout, &RelPath::ROOT)?,
+    );
+    for file in root
+        .files()
+        .filter(|file| file.is_writable && file.document.text == seed)
+    {
+        engine.write(retire::rewrite(
+            &engine.inputs,
+            file,
+            "",
+            "project facts that nobody edited",
+        ))?;
+    }
+    Ok(())
+}

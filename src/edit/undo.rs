@@ -1,0 +1,56 @@
+//! Taking back the last run.
+
+use crate::disk::{Run, read_user_file};
+use crate::model::{Change, Code, Finding, Plan, Progress, RelPath};
+use crate::project::Project;
+
+/// The run's changes in reverse. A file that was edited since refuses the whole of it.
+pub fn plan(project: &Project, run: &Run) -> Plan {
+    let mut plan = Plan::default();
+    for done in run.changes().into_iter().rev() {
+        let relative = RelPath::below(project.tree.root(), &done.path);
+        let now = read_user_file(&done.path)
+            .ok()
+            .map(|file| file.map(|(_, content)| content));
+        let progress = now.map_or(Progress::EditedSince, |now| done.progress(now.as_ref()));
+        let (why, privacy) = (format!("as before `{}`", run.command()), done.privacy);
+        match relative {
+            _ if progress == Progress::NotMade => {}
+            relative if progress == Progress::EditedSince => {
+                let shown = relative.map_or_else(
+                    || project.world.env.shorten(&done.path),
+                    |path| path.to_string(),
+                );
+                let message = format!(
+                    "{shown} was edited after `agentlay {}`, and undo would overwrite that",
+                    run.command()
+                );
+                plan.findings.push(Finding::new(
+                    Code::UndoConflict,
+                    shown,
+                    message,
+                    "save your edit elsewhere and take it back, then run `agentlay undo` again",
+                ));
+            }
+            Some(path) => plan.project.push(Change {
+                path,
+                before: done.after,
+                after: done.before,
+                why,
+                privacy,
+            }),
+            None => plan.user.push(Change {
+                path: done.path,
+                before: done.after,
+                after: done.before,
+                why,
+                privacy,
+            }),
+        }
+    }
+    if plan.is_refused() {
+        (plan.project, plan.user) = Default::default();
+    }
+    plan.tidy();
+    plan
+}

@@ -1,0 +1,127 @@
+//! A parsed `config.toml` for the repair rules to look at, and the fix that a rule proposes.
+
+use super::managed::{self, Block};
+use crate::model::Problem;
+use crate::model::Root;
+use crate::patch::text::line_at;
+use crate::patch::toml::{self, Statement};
+use std::ops::Range;
+
+const USER_ONLY: &[&str] = &[
+    "model_provider",
+    "model_providers",
+    "notify",
+    "otel",
+    "profile",
+    "profiles",
+];
+
+/// One fault and the edits that mend it.
+pub struct Fix {
+    pub at: usize,
+    pub fault: String,
+    pub remedy: String,
+    pub edits: Vec<(Range<usize>, String)>,
+}
+
+/// The file's statements, for the rules to look at.
+pub struct CodexConfig<'a> {
+    pub text: &'a str,
+    pub statements: Vec<Statement>,
+    pub blocks: Vec<Block>,
+    pub root: Root,
+}
+
+pub type Found = Result<Option<Fix>, Problem>;
+
+impl<'a> CodexConfig<'a> {
+    pub fn parse(text: &'a str, root: Root) -> Result<Self, Problem> {
+        let mut statements = toml::statements(text)?;
+        let blocks = managed::blocks(text, &statements);
+        for marker in blocks
+            .iter()
+            .flat_map(|block| [&block.opener, &block.closer])
+        {
+            let next = statements.partition_point(|statement| statement.lines.start < marker.end);
+            if let Some(statement) = statements.get_mut(next) {
+                statement.lead = statement.lead.max(marker.end);
+            }
+        }
+        Ok(Self {
+            text,
+            statements,
+            blocks,
+            root,
+        })
+    }
+
+    pub fn block_at(&self, at: usize) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.holds(at))
+    }
+
+    /// `at`, or the end of the installer's block around it. `None` where another table starts before that.
+    pub fn past_block(&self, at: usize) -> Option<usize> {
+        let Some(block) = self.block_at(at) else {
+            return Some(at);
+        };
+        let mut headers = self
+            .statements
+            .iter()
+            .filter(|statement| statement.is_header());
+        (!headers.any(|header| (at..block.closer.start).contains(&header.lines.start)))
+            .then_some(block.closer.end)
+    }
+
+    /// Whether Codex passes over this root key here, whatever it holds.
+    pub fn is_ignored(&self, name: &str) -> bool {
+        self.root == Root::Project && USER_ONLY.contains(&name)
+    }
+
+    /// The key of the header that a pair stands under.
+    pub fn table_of(&self, statement: &Statement) -> &[String] {
+        statement
+            .under
+            .map_or(&[], |header| &self.statements[header].key)
+    }
+
+    pub fn path_of(&self, statement: &Statement) -> Vec<String> {
+        [self.table_of(statement), &statement.key].concat()
+    }
+
+    pub fn members(&self, header: usize) -> impl Iterator<Item = &Statement> {
+        self.statements[header + 1..]
+            .iter()
+            .take_while(|statement| !statement.is_header())
+    }
+
+    /// Whole lines of the file, ending in a newline.
+    pub fn lines(&self, range: Range<usize>) -> String {
+        format!("{}\n", self.text[range].trim_end_matches('\n'))
+    }
+
+    /// An edit that puts whole lines at `at`.
+    pub fn insertion(&self, at: usize, lines: String) -> (Range<usize>, String) {
+        let needs_newline = at > 0 && !self.text[..at].ends_with('\n');
+        (
+            at..at,
+            if needs_newline {
+                format!("\n{lines}")
+            } else {
+                lines
+            },
+        )
+    }
+
+    /// An edit that deletes a statement and keeps its comments.
+    pub fn deletion(&self, statement: &Statement) -> (Range<usize>, String) {
+        let comments = toml::comments(&self.text[statement.lines.clone()]);
+        (
+            statement.lines.clone(),
+            comments.map(|comment| format!("{comment}\n")).collect(),
+        )
+    }
+
+    pub fn refuse(&self, statement: &Statement, cause: String, fix: impl Into<String>) -> Problem {
+        Problem::new(line_at(self.text, statement.lines.start), cause, fix)
+    }
+}

@@ -1,0 +1,233 @@
+//! What one host loads when it is started in one folder.
+
+use crate::disk::{Draft, Git, Place, Tree};
+use crate::hosts::context::{Loaded, Start};
+use crate::hosts::skills::{self, Fate};
+use crate::hosts::{Context, Duplicates, Host};
+use crate::model::{Env, RelPath};
+use crate::patch::text::{Encoding, encoding_of};
+use crate::project::World;
+use serde::Serialize;
+use std::collections::HashMap;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Explanation {
+    pub host: &'static str,
+    /// The version that was run to learn this, or null where it is from docs.
+    pub tested_with: Option<&'static str>,
+    /// The bytes that the project's files may have together.
+    pub budget: Option<usize>,
+    /// In the order in which the model gets them.
+    pub files: Vec<File>,
+    pub hidden: Vec<Left>,
+    pub skills: Vec<Skill>,
+    pub dropped_skills: Vec<Left>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct File {
+    pub path: String,
+    pub bytes: usize,
+    pub loaded_bytes: usize,
+    pub imported_by: Option<String>,
+    /// The first line that does not reach the model whole.
+    pub cut_at_line: Option<usize>,
+    /// An earlier file whose text this one repeats.
+    pub doubles: Option<String>,
+    /// Whether it is UTF-16, which reaches the model as garbage.
+    pub unreadable: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Left {
+    pub path: String,
+    pub line: Option<usize>,
+    pub reason: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Skill {
+    pub name: String,
+    pub path: String,
+}
+
+pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec<Explanation> {
+    let tree = Tree::around(&place.start, &world.env);
+    let files = Draft::new(&tree);
+    let below = |path| RelPath::below(tree.root(), path);
+    let git = Git::at(&place.start, &world.env);
+    let (folder, repository) = (
+        below(&place.start).unwrap_or_default(),
+        git.top().and_then(below),
+    );
+    let start = Start {
+        files: &files,
+        folder,
+        repository,
+        ceiling: RelPath::ROOT,
+        env: Some(&world.env),
+    };
+    let namer = Namer {
+        tree: &tree,
+        root: below(&place.root).unwrap_or_default(),
+        env: &world.env,
+    };
+    hosts
+        .iter()
+        .map(|host| explain_host(world, *host, &start, &namer))
+        .collect()
+}
+
+struct Namer<'a> {
+    tree: &'a Tree,
+    root: RelPath,
+    env: &'a Env,
+}
+
+impl Namer<'_> {
+    fn name(&self, path: &RelPath) -> String {
+        let is_near = path.inside(self.root.as_str()).is_some()
+            || self.root.inside(path.parent().as_str()).is_some();
+        if is_near {
+            path.seen_from(&self.root)
+        } else {
+            self.env.shorten(&path.under(self.tree.root()))
+        }
+    }
+}
+
+fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) -> Explanation {
+    let mut context = Context::new(start.clone());
+    host.load(&mut context);
+    let names = world.hosts.iter().flat_map(|other| {
+        other
+            .facts()
+            .reads()
+            .iter()
+            .chain(other.facts().instructions.unread)
+    });
+    for (folder, name) in names.flat_map(|name| {
+        start
+            .repository_parents()
+            .into_iter()
+            .map(move |folder| (folder, name))
+    }) {
+        let listing = start.files.list(&folder).unwrap_or_default();
+        let spelled = listing
+            .iter()
+            .map(|(found, _)| found.as_str())
+            .filter(|found| found.eq_ignore_ascii_case(name) && found != name);
+        for path in spelled.chain([*name]).map(|name| folder.child(name)) {
+            if !context.skipped.iter().any(|skipped| skipped.path == path) {
+                let is_empty = start
+                    .files
+                    .get(&path)
+                    .is_some_and(|content| content.bytes.trim_ascii().is_empty());
+                let reason = || {
+                    if is_empty {
+                        "it is empty".into()
+                    } else {
+                        format!("{} does not read it", host.facts().name)
+                    }
+                };
+                context.skip(&path, crate::hosts::context::Why::Passed, reason);
+            }
+        }
+    }
+    let file = |(loaded, doubles): (&Loaded, Option<usize>)| File {
+        path: namer.name(&loaded.path),
+        bytes: loaded.bytes.len(),
+        loaded_bytes: loaded.loaded_bytes,
+        imported_by: loaded.imported_by.as_ref().map(|path| namer.name(path)),
+        cut_at_line: loaded.cut_line(),
+        doubles: doubles.map(|index| namer.name(&context.files[index].path)),
+        unreadable: encoding_of(&loaded.bytes) != Encoding::Utf8,
+    };
+    let (mut skills, mut dropped_skills) = (Vec::new(), Vec::new());
+    for found in skills::find(host, start) {
+        let bytes = |path| start.files.get(path).map(|content| content.bytes);
+        let (line, reason) = match &found.fate {
+            Fate::Offered => {
+                skills.push(Skill {
+                    path: namer.name(&found.path),
+                    name: found.name,
+                });
+                continue;
+            }
+            Fate::ShadowedBy(other) if bytes(other) == bytes(&found.path) => continue,
+            Fate::ShadowedBy(other) if host.facts().skills.duplicates == Duplicates::AnyWins => (
+                None,
+                format!(
+                    "{} has the same name, and the host picks one at random",
+                    namer.name(other)
+                ),
+            ),
+            Fate::ShadowedBy(other) => (None, format!("{} has the same name", namer.name(other))),
+            Fate::Dropped(line, reason) => (Some(*line), reason.clone()),
+            Fate::ManualOnly => (None, "only a person can call it".into()),
+        };
+        dropped_skills.push(Left {
+            path: namer.name(&found.path),
+            line,
+            reason,
+        });
+    }
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    Explanation {
+        host: host.facts().id,
+        tested_with: host.facts().tested_with,
+        budget: context.budget,
+        files: context
+            .files
+            .iter()
+            .zip(doubled(&context.files))
+            .map(file)
+            .collect(),
+        hidden: context
+            .skipped
+            .iter()
+            .map(|s| Left {
+                path: namer.name(&s.path),
+                line: s.line,
+                reason: s.reason.clone(),
+            })
+            .collect(),
+        skills,
+        dropped_skills,
+    }
+}
+
+/// For each file, an earlier one that shares most of the lines of the shorter of the two.
+fn doubled(files: &[Loaded]) -> Vec<Option<usize>> {
+    let mut first_in: HashMap<&[u8], usize> = HashMap::new();
+    let mut sizes = Vec::new();
+    let mut doubles = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        let says_something = |line: &&[u8]| {
+            !line
+                .iter()
+                .all(|byte| byte.is_ascii_punctuation() || *byte == b' ')
+                && !line.starts_with(b"#")
+                && !line.starts_with(b"```")
+                && !line.starts_with(b"<!--")
+        };
+        let lines: Vec<&[u8]> = file.bytes[..file.loaded_bytes]
+            .split(|byte| *byte == b'\n')
+            .map(<[u8]>::trim_ascii)
+            .filter(says_something)
+            .collect();
+        let mut shared = vec![0; index + 1];
+        lines
+            .iter()
+            .for_each(|line| shared[*first_in.entry(line).or_insert(index)] += 1);
+        sizes.push(lines.len());
+        doubles.push(
+            (0..index).find(|earlier| shared[*earlier] * 2 > sizes[*earlier].min(lines.len())),
+        );
+    }
+    doubles
+}

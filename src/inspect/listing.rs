@@ -1,0 +1,418 @@
+//! `list`: every entry, what each host gets of it, and what shadows what.
+
+use crate::catalog::servers::{Skip, convert};
+use crate::catalog::{Body, Entry, EntrySearch, project_entries};
+use crate::disk::{Draft, Tree, find_program};
+use crate::hosts::context::Start;
+use crate::hosts::skills::{self, Fate, Found};
+use crate::hosts::{Duplicates, Host, variables};
+use crate::model::{Env, Kind, Origin, Owned, RelPath, Transport};
+use crate::produce::entries::translate;
+use crate::produce::payload;
+use crate::project::{Inputs, Project};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Listed {
+    pub kind: Kind,
+    pub name: String,
+    pub origin: Origin,
+    pub path: String,
+    pub description: Option<String>,
+    /// The path of the entry that takes this one's place.
+    pub shadowed_by: Option<String>,
+    /// Why no host can use it on this machine.
+    pub unavailable: Option<Unavailable>,
+    pub hosts: Vec<Availability>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Availability {
+    pub host: &'static str,
+    pub available: bool,
+    pub unavailable: Option<Unavailable>,
+}
+
+#[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Unavailable {
+    pub reason: Reason,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    Broken,
+    Shadowed,
+    CommandNotOnPath,
+    VariableNotSet,
+    KindUnsupported,
+    NotTranslatable,
+    ProfileNotChosen,
+    NotSynced,
+    OtherHost,
+    SwitchedOff,
+}
+
+fn because(reason: Reason, detail: impl Into<String>) -> Option<Unavailable> {
+    Some(Unavailable {
+        reason,
+        detail: detail.into(),
+    })
+}
+
+struct Lister<'a> {
+    inputs: &'a Inputs<'a>,
+    everything: &'a Draft<'a>,
+    /// The project's root within `everything`.
+    root: RelPath,
+    hosts: Vec<(&'static dyn Host, Vec<Found>)>,
+}
+
+pub fn list(project: &Project) -> Vec<Listed> {
+    let (inputs, world) = (Inputs::stored(project), project.world);
+    let tree = Tree::around(project.tree.root(), &world.env);
+    let everything = Draft::new(&tree);
+    let root = RelPath::below(tree.root(), project.tree.root()).unwrap_or_default();
+    let start = Start {
+        files: &everything,
+        folder: root.clone(),
+        repository: Some(root.clone()),
+        ceiling: RelPath::ROOT,
+        env: Some(&world.env),
+    };
+    let shown = world
+        .hosts
+        .iter()
+        .copied()
+        .filter(|host| host.facts().tested_with.is_some() || inputs.is_chosen(*host));
+    let lister = Lister {
+        inputs: &inputs,
+        everything: &everything,
+        root,
+        hosts: shown
+            .map(|host| (host, skills::find(host, &start)))
+            .collect(),
+    };
+    let own = project_entries(&inputs);
+    let personal = EntrySearch {
+        files: &everything,
+        hosts: &world.hosts,
+        origin: Origin::User,
+        locate: &|facts, _, personal| {
+            start
+                .personal(facts, personal)
+                .filter(|_| !personal.is_empty())
+        },
+        is_derived: &|real| real.inside(lister.root.as_str()).is_some(),
+    };
+    let mut listed: Vec<Listed> = own
+        .iter()
+        .map(|entry| lister.describe(entry, &[]))
+        .collect();
+    for item in payload::offered(&inputs)
+        .into_iter()
+        .filter(|_| project.exists)
+    {
+        let paths: Vec<RelPath> = item.files.iter().map(|(path, _)| path.clone()).collect();
+        let Some(path) = paths
+            .iter()
+            .find(|path| path.name() == skills::SKILL_FILE)
+            .or(paths.first())
+            .cloned()
+        else {
+            continue;
+        };
+        let shadowing = payload::shadowing_entry(&inputs, &item, &own)
+            .map(|shadowing| shadowing.path.to_string());
+        let entry = Entry {
+            kind: item.kind,
+            name: item.name.into(),
+            origin: Origin::Payload,
+            path,
+            description: item.description,
+            owner: None,
+            body: Body::File,
+        };
+        let mut described = lister.describe(&entry, &paths);
+        if let Some(shadowing) = &shadowing {
+            described.hosts.iter_mut().for_each(|host| {
+                (host.available, host.unavailable) =
+                    (false, because(Reason::Shadowed, format!("by {shadowing}")))
+            });
+        }
+        listed.push(Listed {
+            shadowed_by: shadowing,
+            ..described
+        });
+    }
+    listed.extend(
+        personal
+            .entries()
+            .iter()
+            .filter(|entry| !inputs.excludes_entry(entry.kind, &entry.name))
+            .map(|entry| lister.describe(entry, &[])),
+    );
+    listed.sort_by(|a, b| (a.kind, &a.name, a.origin).cmp(&(b.kind, &b.name, b.origin)));
+    for index in 1..listed.len() {
+        let winner = listed[..index]
+            .iter()
+            .find(|other| (other.kind, &other.name) == (listed[index].kind, &listed[index].name));
+        let winner = winner.map(|winner| winner.path.clone());
+        listed[index].shadowed_by = listed[index].shadowed_by.take().or(winner);
+    }
+    listed
+}
+
+impl Lister<'_> {
+    fn env(&self) -> &Env {
+        &self.inputs.project.world.env
+    }
+
+    fn show(&self, path: &RelPath) -> String {
+        path.inside(self.root.as_str()).map_or_else(
+            || self.env().shorten(&path.under(self.everything.tree.root())),
+            str::to_owned,
+        )
+    }
+
+    fn describe(&self, entry: &Entry, payload_files: &[RelPath]) -> Listed {
+        let path = if entry.origin == Origin::User {
+            entry.path.clone()
+        } else {
+            self.root.child(entry.path.as_str())
+        };
+        let unavailable = self.unavailable_here(entry);
+        let availability = |(host, found): &(&'static dyn Host, Vec<Found>)| {
+            let in_host = if entry.kind == Kind::Skill {
+                self.skill_in(*host, found, entry, &path)
+            } else {
+                self.entry_in(*host, entry, payload_files)
+            };
+            let unavailable = in_host.or_else(|| unavailable.clone());
+            Availability {
+                host: host.facts().id,
+                available: unavailable.is_none(),
+                unavailable,
+            }
+        };
+        let hosts = self.hosts.iter().map(availability).collect();
+        let (kind, name, description) = (entry.kind, entry.name.clone(), entry.description.clone());
+        Listed {
+            kind,
+            name,
+            origin: entry.origin,
+            path: self.show(&path),
+            description,
+            shadowed_by: None,
+            unavailable,
+            hosts,
+        }
+    }
+
+    fn unavailable_here(&self, entry: &Entry) -> Option<Unavailable> {
+        let server = match &entry.body {
+            Body::Broken(problem) => return because(Reason::Broken, &problem.cause),
+            Body::Unreadable(finding) => return because(Reason::Broken, &finding.message),
+            Body::SwitchedOff => {
+                return because(Reason::SwitchedOff, "the project's settings switch it off");
+            }
+            Body::Server { server, .. } => server,
+            _ => return None,
+        };
+        let is_found = |command: &str| match RelPath::parse(command) {
+            _ if command.contains("${") => true,
+            Some(path) if command.contains('/') => self.inputs.draft.is_file(&path),
+            _ => find_program(command, self.env()).is_some(),
+        };
+        let unset = server
+            .strings()
+            .into_iter()
+            .flat_map(variables)
+            .find(|variable| variable.default.is_none() && self.env().get(variable.name).is_none());
+        match &server.transport {
+            Transport::Stdio { command, .. } if !is_found(command) => because(
+                Reason::CommandNotOnPath,
+                format!("{command} is not on PATH"),
+            ),
+            _ => because(
+                Reason::VariableNotSet,
+                format!("{} is not set", unset?.name),
+            ),
+        }
+    }
+
+    fn not_there(&self, host: &dyn Host) -> Option<Unavailable> {
+        // A host that reads another's catalog gets its files through that one's profile.
+        let through = self
+            .inputs
+            .project
+            .world
+            .catalog_hosts()
+            .next()
+            .filter(|_| host.facts().reads_catalog);
+        let host = through
+            .filter(|_| !host.facts().has_files())
+            .unwrap_or(host);
+        match self.inputs.is_chosen(host) || !host.facts().has_files() {
+            true => because(
+                Reason::NotSynced,
+                "it is not in this host's folders; `agentlay check` says why",
+            ),
+            false => because(
+                Reason::ProfileNotChosen,
+                format!("add {} to `tools`", host.facts().id),
+            ),
+        }
+    }
+
+    fn skill_in(
+        &self,
+        host: &dyn Host,
+        found: &[Found],
+        entry: &Entry,
+        path: &RelPath,
+    ) -> Option<Unavailable> {
+        let bytes = |path: &RelPath| self.everything.get(path).map(|content| content.bytes);
+        let is_this = |other: &RelPath| {
+            other == path || other.parent().name() == entry.name && bytes(other) == bytes(path)
+        };
+        let Some(skill) = found.iter().find(|skill| is_this(&skill.path)) else {
+            return match found.iter().find(|skill| skill.name == entry.name) {
+                _ if entry.origin == Origin::User => {
+                    because(Reason::OtherHost, "it is in another host's personal folder")
+                }
+                Some(other) => because(Reason::Shadowed, format!("by {}", self.show(&other.path))),
+                None => self.not_there(host),
+            };
+        };
+        match &skill.fate {
+            Fate::Dropped(_, cause) => because(Reason::Broken, cause),
+            Fate::ShadowedBy(other) if host.facts().skills.duplicates == Duplicates::AnyWins => {
+                because(
+                    Reason::Shadowed,
+                    format!("in some runs, by {}", self.show(other)),
+                )
+            }
+            Fate::ShadowedBy(other) => {
+                because(Reason::Shadowed, format!("by {}", self.show(other)))
+            }
+            Fate::Offered | Fate::ManualOnly => None,
+        }
+    }
+
+    fn entry_in(
+        &self,
+        host: &dyn Host,
+        entry: &Entry,
+        payload_files: &[RelPath],
+    ) -> Option<Unavailable> {
+        let (facts, lock) = (host.facts(), &self.inputs.lock);
+        let is_catalog = entry
+            .owner
+            .is_some_and(|owner| owner.catalog_reader().is_some())
+            && entry.origin == Origin::Project;
+        let lacks_kind = || {
+            because(
+                Reason::KindUnsupported,
+                format!(
+                    "{} has no such thing as a project {}",
+                    facts.name,
+                    entry.kind.name()
+                ),
+            )
+        };
+        let catalog_hosts = self
+            .inputs
+            .project
+            .world
+            .catalog_hosts()
+            .filter(|_| facts.reads_catalog);
+        let entry_folders: Vec<_> = catalog_hosts
+            .map(|other| other.facts())
+            .chain([facts])
+            .filter_map(|facts| facts.entry_folder(entry.kind))
+            .collect();
+        let is_in_its_folder = |path: &RelPath| {
+            entry_folders
+                .iter()
+                .any(|entry_folder| path.inside(entry_folder.folder).is_some())
+        };
+        match (&entry.body, entry.kind) {
+            _ if entry
+                .owner
+                .is_some_and(|owner| owner.facts().id == facts.id)
+                || is_catalog && facts.reads_catalog =>
+            {
+                None
+            }
+            _ if payload_files
+                .iter()
+                .any(|path| is_in_its_folder(path) && self.inputs.draft.is_file(path)) =>
+            {
+                None
+            }
+            (_, Kind::Command)
+                if entry.origin == Origin::Payload
+                    && (facts.reads_catalog || facts.commands.is_none()) =>
+            {
+                because(
+                    Reason::KindUnsupported,
+                    format!("{} starts the skill of that name itself", facts.name),
+                )
+            }
+            _ if entry.origin == Origin::Payload => self.not_there(host),
+            _ if !is_catalog => because(Reason::OtherHost, "it is in another host's folder"),
+            (Body::Broken(_) | Body::Unreadable(_) | Body::SwitchedOff, _) => {
+                self.unavailable_here(entry)
+            }
+            (_, Kind::Rule)
+                if self.inputs.project.exists
+                    && (facts.instructions.own.is_empty() || self.inputs.is_chosen(host)) =>
+            {
+                None
+            }
+            (_, Kind::Rule) => self.not_there(host),
+            (Body::Server { .. }, _)
+                if facts
+                    .settings
+                    .as_ref()
+                    .is_none_or(|settings| settings.servers_key.is_none()) =>
+            {
+                lacks_kind()
+            }
+            (Body::Server { server, .. }, _) => match convert(host, server) {
+                Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
+                Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
+                Ok(_) => {
+                    let mut files = facts
+                        .settings
+                        .iter()
+                        .flat_map(|settings| settings.files)
+                        .filter_map(|file| lock.settings.get(*file));
+                    if files.any(|merged| merged.servers.contains(&entry.name)) {
+                        None
+                    } else {
+                        self.not_there(host)
+                    }
+                }
+            },
+            (body, _) => match translate(host, body) {
+                Some((path, _))
+                    if matches!(lock.files.get(&path), Some(Owned::Translation { .. })) =>
+                {
+                    None
+                }
+                Some((path, _)) if self.inputs.draft.is_file(&path) => {
+                    because(Reason::Shadowed, format!("by {path}"))
+                }
+                Some(_) => self.not_there(host),
+                None => lacks_kind(),
+            },
+        }
+    }
+}

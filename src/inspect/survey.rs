@@ -1,0 +1,96 @@
+//! The instruction files as they are, for the wizard, `status` and the watcher.
+
+use crate::disk::{Patterns, Verdict, find_folders};
+use crate::model::{Finding, RelPath};
+use crate::produce::Producer;
+use crate::produce::instructions::folder::Folder;
+use crate::produce::instructions::{Layout, Mirrors, source};
+use crate::project::{Inputs, Project};
+use std::collections::BTreeSet;
+
+pub struct Survey {
+    pub files: Vec<RelPath>,
+    /// The root's source, if any file there has text.
+    pub source: Option<RelPath>,
+}
+
+/// The folders that can be read. Planning reports the others.
+fn folders(inputs: &Inputs, layout: &Layout) -> Vec<Folder> {
+    layout
+        .discover(inputs)
+        .kept
+        .iter()
+        .filter_map(|path| Folder::read(inputs, layout, path).ok())
+        .collect()
+}
+
+impl Survey {
+    pub fn of(project: &Project) -> Self {
+        let inputs = Inputs::stored(project);
+        let layout = Layout::of(&inputs);
+        let folders = folders(&inputs, &layout);
+        let root = folders.first().filter(|root| root.path.is_root());
+        let source = root
+            .and_then(|root| source::choose(&inputs, &layout, root).file())
+            .map(|file| file.path.clone());
+        let files = folders
+            .iter()
+            .flat_map(|folder| &folder.places)
+            .filter(|file| file.exists);
+        Self {
+            files: files.map(|file| file.path.clone()).collect(),
+            source,
+        }
+    }
+
+    /// Every folder in which a change can matter: those that discovery enters, hosts' own, and those of imports.
+    pub fn folders_to_watch(project: &Project) -> BTreeSet<RelPath> {
+        let inputs = Inputs::stored(project);
+        let layout = Layout::of(&inputs);
+        let hosts = project
+            .world
+            .hosts
+            .iter()
+            .flat_map(|host| host.facts().own_paths);
+        let own: Vec<&str> = hosts.copied().chain([".agents"]).collect();
+        let enter = |folder: &RelPath| {
+            layout.enters(&inputs, folder)
+                || own
+                    .iter()
+                    .any(|own| folder.inside(own).is_some() || folder.name() == *own)
+        };
+        let mirrors = Mirrors {
+            layout: &layout,
+            folders: &layout.discover(&inputs).kept,
+        }
+        .produce(&inputs);
+        let read = mirrors
+            .into_iter()
+            .flat_map(|production| production.read)
+            .map(|file| file.parent());
+        find_folders(&project.tree, enter, |_, _| Verdict::Keep)
+            .kept
+            .into_iter()
+            .chain(read)
+            .collect()
+    }
+}
+
+/// For `uninstall`: what `exclude` covers is left alone, but it is named.
+pub fn excluded_mirrors(inputs: &Inputs, layout: &Layout) -> Vec<Finding> {
+    if inputs.config.exclude.is_empty() {
+        return Vec::new();
+    }
+    let everything = Inputs {
+        excluded: Patterns::default(),
+        ..Inputs::stored(inputs.project)
+    };
+    let folders = folders(&everything, layout);
+    let files = folders
+        .iter()
+        .flat_map(Folder::files)
+        .filter(|file| file.mirror().is_some() && inputs.is_excluded(&file.path));
+    files
+        .map(|file| Finding::kept(&file.path, "it has a mirror, but `exclude` covers it"))
+        .collect()
+}

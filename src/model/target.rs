@@ -1,0 +1,45 @@
+//! The places that agentlay writes.
+
+use super::RelPath;
+use std::fmt;
+
+/// A folder that paths are relative to. Each root has its own transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    Project,
+    /// The user's own files, wherever a host's variable puts them.
+    Home,
+}
+
+/// How much of a file an output is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    File,
+    RunBit,
+    Mirror,
+    Guide,
+    /// One MCP server of a settings file, by name.
+    Server(String),
+    /// What a settings file holds when it has no server and nothing of the user's.
+    Skeleton,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub root: Root,
+    pub path: RelPath,
+    pub part: Part,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = &self.path;
+        match &self.part {
+            Part::File | Part::Skeleton => write!(f, "{path}"),
+            Part::RunBit => write!(f, "the run bit of {path}"),
+            Part::Mirror => write!(f, "the mirror in {path}"),
+            Part::Guide => write!(f, "the guide block in {path}"),
+            Part::Server(name) => write!(f, "the server \"{name}\" in {path}"),
+        }
+    }
+}

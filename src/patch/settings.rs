@@ -1,0 +1,92 @@
+//! The servers in one settings file's text, in either format.
+
+use super::json::Json;
+use super::{conflict, toml};
+use crate::model::Problem;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Toml,
+    /// Created whole and never edited.
+    Opaque,
+}
+
+pub struct SettingsFile<'a> {
+    pub format: Format,
+    pub key: &'a str,
+    pub text: String,
+}
+
+impl SettingsFile<'_> {
+    pub fn servers(&self) -> Result<Option<Value>, Problem> {
+        let data = if self.format == Format::Toml {
+            toml::parse(&self.text)?
+        } else {
+            Json::parse(&self.text)?.value
+        };
+        Ok(data.get(self.key).cloned())
+    }
+
+    /// Whether somebody has put a comment in a server's entry, which rewriting it would lose.
+    pub fn is_annotated(&self, name: &str) -> bool {
+        let comments = |text: &str| match self.format {
+            Format::Toml => toml::comments(text).count(),
+            _ => Json::parse(text).map_or(0, |json| json.comments.len()),
+        };
+        let mut without = Self {
+            text: self.text.clone(),
+            ..*self
+        };
+        without.edit(&[self.key, name], None).is_ok()
+            && comments(&without.text) < comments(&self.text)
+    }
+
+    pub fn edit(&mut self, path: &[&str], entry: Option<&Value>) -> Result<(), Problem> {
+        self.text = match (self.format, entry) {
+            (Format::Toml, Some(entry)) => toml::set_table(&self.text, path, entry)?,
+            (Format::Toml, None) => toml::remove_table(&self.text, path)?,
+            (_, Some(entry)) => Json::parse(&self.text)?.set(path, entry)?.text,
+            (_, None) => Json::parse(&self.text)?.remove(path)?.text,
+        };
+        Ok(())
+    }
+
+    /// Both sides of git's conflicts as one text, if they differ only in which of `ours` they have.
+    pub fn resolved(&self, ours: &BTreeSet<String>) -> Option<String> {
+        let [mut joined, other] = conflict::sides(&self.text).map(|text| Self { text, ..*self });
+        let rest_of = |side: &Self| {
+            let mut rest = Self {
+                text: side.text.clone(),
+                ..*side
+            };
+            for name in side
+                .servers()
+                .ok()??
+                .as_object()?
+                .keys()
+                .rev()
+                .filter(|name| ours.contains(*name))
+            {
+                rest.edit(&[self.key, name], None)
+                    .ok()
+                    .filter(|()| !side.is_annotated(name))?;
+            }
+            Some(rest.text)
+        };
+        if rest_of(&joined)? != rest_of(&other)? {
+            return None;
+        }
+        let present = joined.servers().ok()??;
+        for (name, entry) in other.servers().ok()??.as_object()? {
+            match present.get(name) {
+                Some(twin) if twin == entry => {}
+                Some(_) => return None,
+                None => joined.edit(&[self.key, name], Some(entry)).ok()?,
+            }
+        }
+        Some(joined.text)
+    }
+}

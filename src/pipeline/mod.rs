@@ -1,0 +1,308 @@
+//! Each command as a sequence of one-off edits, producers and checks over one draft.
+
+mod checkout;
+
+#[cfg(test)]
+mod tests;
+
+use crate::catalog::{self, Entry};
+use crate::edit::{conflicts, relocate, repair, seed};
+use crate::inspect::{self, lint, wire};
+use crate::model::{Code, Config, Finding, Plan, RelPath, SYNC};
+use crate::patch::merge::Side;
+use crate::patch::text::{Encoding, encoding_of};
+use crate::plan::{Engine, Mode};
+use crate::produce::entries::Translations;
+use crate::produce::instructions::{Guide, Layout, Mirrors};
+use crate::produce::payload::{PayloadFiles, Reach};
+use crate::produce::servers::Servers;
+use crate::produce::skills::Skills;
+use crate::project::{Inputs, Project};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Init,
+    Sync,
+    /// `Sync` for a watcher, which never writes a file that a person may have open.
+    Watch,
+    /// `Sync`, with everything that it would change as a finding.
+    Check,
+    Repair,
+    Update,
+    Uninstall,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub goal: Goal,
+    /// The choices to end up with.
+    pub config: Config,
+    /// Where to move the source of truth.
+    pub move_source: Option<RelPath>,
+    pub prefer: Option<Side>,
+}
+
+impl Request {
+    pub fn new(goal: Goal, project: &Project) -> Self {
+        Self {
+            goal,
+            config: project.config.clone(),
+            move_source: None,
+            prefer: None,
+        }
+    }
+
+    fn lints(&self) -> bool {
+        matches!(self.goal, Goal::Init | Goal::Check)
+    }
+
+    fn engine<'a>(&self, project: &'a Project<'a>) -> Engine<'a> {
+        let inputs = Inputs::new(project, &self.config);
+        match self.goal {
+            Goal::Check => Engine::new(inputs, Mode::Check, self.prefer),
+            Goal::Watch => Engine::new(inputs, Mode::Watch, self.prefer),
+            Goal::Uninstall => Engine::new(
+                Inputs {
+                    chosen: Vec::new(),
+                    wants_core: false,
+                    ..inputs
+                },
+                Mode::Write,
+                self.prefer,
+            ),
+            _ => Engine::new(inputs, Mode::Write, self.prefer),
+        }
+    }
+}
+
+/// A run that usually has nothing to do first plans without git. Before it changes or fails anything, git must
+/// confirm what was guessed about ignored and left-out files.
+pub fn make(project: &Project, request: &Request) -> Plan {
+    let git = &project.tree.git;
+    if matches!(request.goal, Goal::Check | Goal::Sync | Goal::Watch) {
+        git.defer();
+    }
+    let mut plan = draft(project, request, run);
+    if (!plan.is_empty() || plan.findings.iter().any(Finding::is_error)) && !git.confirm() {
+        plan = draft(project, request, run);
+    }
+    finish(project, request, plan)
+}
+
+/// `repair` where agentlay is not set up: the user's host config, and that of the folder if it is a project's.
+pub fn repair_without_project(project: &Project, mends_folder: bool) -> Plan {
+    let request = Request::new(Goal::Repair, project);
+    finish(
+        project,
+        &request,
+        if mends_folder {
+            draft(project, &request, mend_configs)
+        } else {
+            Plan::default()
+        },
+    )
+}
+
+fn draft(
+    project: &Project,
+    request: &Request,
+    stages: fn(&mut Engine, &Request) -> Result<(), Finding>,
+) -> Plan {
+    let mut engine = request.engine(project);
+    // A refusal that leaves a stage with nothing to go on ends the planning; the others are collected.
+    if let Err(refusal) = stages(&mut engine, request) {
+        engine.report(refusal);
+    }
+    Plan {
+        project: engine.inputs.draft.into_changes(),
+        ..engine.plan
+    }
+}
+
+fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
+    checkout::refuse_if_partial(&engine.inputs)?;
+    conflicts::join_servers(engine)?;
+    mend_configs(engine, request)?;
+    let payload = sync_catalog(engine, request.goal)?;
+    sync_instructions(engine, request, &payload)?;
+    if request.goal == Goal::Uninstall {
+        engine
+            .plan
+            .findings
+            .extend(wire::installed_hooks(engine.inputs.project));
+        return engine.remove_records();
+    }
+    engine.write_records()
+}
+
+fn mend_configs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
+    let is_repair = request.goal == Goal::Repair;
+    for host in engine.inputs.project.world.hosts.iter().copied() {
+        if is_repair || request.lints() && engine.inputs.is_chosen(host) {
+            let mends =
+                is_repair || request.goal == Goal::Init && host.facts().configs.mended_by_init;
+            repair::examine_project(engine, host, mends)?;
+        }
+    }
+    if is_repair {
+        repair::mend_skills(engine)
+    } else {
+        Ok(())
+    }
+}
+
+fn sync_catalog(engine: &mut Engine, goal: Goal) -> Result<PayloadFiles, Finding> {
+    let entries = catalog::project_entries(&engine.inputs);
+    if engine.inputs.wants_core {
+        engine
+            .plan
+            .findings
+            .extend(entries.iter().filter_map(Entry::problem));
+    }
+    let reach = match goal {
+        Goal::Init => Reach::NewProfiles,
+        Goal::Repair => Reach::Restore,
+        Goal::Update => Reach::ThisRelease,
+        _ => Reach::Installed,
+    };
+    let payload = PayloadFiles::new(&engine.inputs, &entries, reach)?;
+    if payload.is_current {
+        engine.inputs.lock.release = Some(engine.inputs.project.world.payload.release().clone());
+    }
+    engine.run(&payload)?;
+    engine.run(&Skills)?;
+    engine.run(&Translations { entries: &entries })?;
+    engine.run(&Servers::new(
+        &engine.inputs,
+        &entries,
+        reach == Reach::Restore,
+    ))?;
+    Ok(payload)
+}
+
+fn sync_instructions(
+    engine: &mut Engine,
+    request: &Request,
+    payload: &PayloadFiles,
+) -> Result<(), Finding> {
+    let layout = Layout::of(&engine.inputs);
+    let folders = checkout::instruction_folders(engine, &layout)?;
+    let mirrors = Mirrors {
+        layout: &layout,
+        folders: &folders,
+    };
+    let guide = |inputs: &Inputs| Guide::new(inputs, &layout, &payload.skills, payload.is_current);
+    if request.goal == Goal::Uninstall {
+        engine.run(&guide(&engine.inputs)?)?;
+        engine.run(&mirrors)?;
+        engine
+            .plan
+            .findings
+            .extend(inspect::excluded_mirrors(&engine.inputs, &layout));
+        return seed::withdraw(engine, &layout);
+    }
+    if request.goal == Goal::Init {
+        seed::plant(engine, &layout, request.move_source.as_ref())?;
+    }
+    let mut outcome = engine.settle(&mirrors)?;
+    if let Some(target) = request.move_source.as_ref().filter(|_| {
+        !outcome
+            .findings
+            .iter()
+            .any(|finding| finding.code.refuses())
+    }) {
+        relocate::move_source(engine, &layout, &folders, target)?;
+        outcome = engine.settle(&mirrors)?;
+        outcome.messages.clear();
+    }
+    let mut read = std::mem::take(&mut outcome.read);
+    read.sort_unstable();
+    read.dedup();
+    engine.conclude(outcome);
+    mend_encodings(engine, request.goal, &read)?;
+    if !engine.plan.is_refused() {
+        let outcome = engine.settle(&guide(&engine.inputs)?)?;
+        if outcome.moved_text {
+            engine.settle(&Mirrors {
+                layout: &layout,
+                folders: &[RelPath::ROOT],
+            })?;
+        }
+        engine.conclude(outcome);
+    }
+    if request.lints() {
+        engine.plan.findings.extend(
+            [
+                lint::texts(&engine.inputs, &read),
+                lint::hosts(&engine.inputs, &folders),
+            ]
+            .concat(),
+        );
+    }
+    Ok(())
+}
+
+fn mend_encodings(engine: &mut Engine, goal: Goal, read: &[RelPath]) -> Result<(), Finding> {
+    let is_utf16 = |path: &&RelPath| {
+        engine
+            .inputs
+            .draft
+            .get(path)
+            .is_some_and(|content| encoding_of(&content.bytes) != Encoding::Utf8)
+    };
+    let paths: Vec<RelPath> = read.iter().filter(is_utf16).cloned().collect();
+    if goal == Goal::Repair {
+        return repair::save_as_utf8(engine, &paths, "converted to UTF-8");
+    }
+    let warning = |path| {
+        Finding::new(
+            Code::EncodingUnreadable,
+            path,
+            format!("{path} is UTF-16, which hosts cannot read"),
+            "agentlay repair",
+        )
+    };
+    engine.plan.findings.extend(paths.iter().map(warning));
+    Ok(())
+}
+
+fn finish(project: &Project, request: &Request, mut plan: Plan) -> Plan {
+    if request.goal == Goal::Check {
+        checkout::excuse_ignored_files(project, &mut plan);
+    }
+    if let Some(failure) = checkout::git_failure(project) {
+        plan.findings = vec![failure];
+    }
+    plan.findings
+        .retain(|finding| !request.config.ignore.contains(&finding.code));
+    if request.goal == Goal::Check && !plan.findings.iter().any(Finding::is_error) {
+        let stale = |path: &RelPath| {
+            Finding::new(
+                Code::OutOfDate,
+                path,
+                format!("{path} is out of date"),
+                SYNC,
+            )
+        };
+        plan.findings
+            .extend(plan.project.iter().map(|change| stale(&change.path)));
+    }
+    if plan.is_refused() {
+        plan = Plan {
+            findings: plan.findings,
+            ..Plan::default()
+        };
+    }
+    let (world, chosen) = (project.world, project.hosts_of(&request.config).into_iter());
+    match request.goal {
+        Goal::Repair => repair::mend_personal(world, world.hosts.iter().copied(), &mut plan),
+        Goal::Init => repair::mend_personal(
+            world,
+            chosen.filter(|host| host.facts().configs.mended_by_init),
+            &mut plan,
+        ),
+        _ => {}
+    }
+    plan.tidy();
+    plan
+}

@@ -1,0 +1,144 @@
+//! A question as a finding: what is in doubt, both sides, and the two commands that settle it.
+
+use super::decide::Doubt;
+use crate::model::{Code, Finding, Part, RelPath};
+use crate::patch::merge::Collision;
+use crate::patch::secrets;
+use crate::produce::{OnEdit, Output, Producer, Wanted};
+use crate::project::Inputs;
+
+pub fn finding(
+    inputs: &Inputs,
+    producer: &dyn Producer,
+    output: &Output,
+    doubt: &Doubt,
+    collision: &Collision,
+) -> Finding {
+    let (target, copy) = (&output.target, &output.target.path);
+    if output.on_edit == OnEdit::KeepAndMerge {
+        return kept_payload(copy, doubt, collision);
+    }
+    let last_line = collision.source_line + collision.source.lines().count().saturating_sub(1);
+    let path = producer
+        .source_of(inputs, output, last_line)
+        .unwrap_or_default();
+    let is_as_on_disk = inputs
+        .draft
+        .resolve(&path)
+        .is_ok_and(|real| inputs.draft.read(&real) == inputs.project.tree.read(&real));
+    let source = if is_as_on_disk {
+        path.to_string()
+    } else {
+        format!("{path} (with the edit from another copy)")
+    };
+    let takes = (
+        format!("takes the text of {path} there"),
+        format!("takes the text of {copy} there"),
+    );
+    let (what, (for_source, for_copy)) = match doubt {
+        Doubt::ConflictMarkers(line) => {
+            let fix = format!(
+                "resolve it, or run `agentlay sync --prefer source` to take the text of {path}"
+            );
+            return Finding {
+                fix,
+                ..Finding::merge_conflict(copy, *line)
+            };
+        }
+        Doubt::NoRecord | Doubt::CannotCarry if output.on_edit == OnEdit::Refuse => {
+            let claim = if *doubt == Doubt::NoRecord {
+                "may have been edited (there is no record)"
+            } else {
+                "was edited"
+            };
+            let overwrites = format!("overwrites it (make the edit in {path} first)");
+            (
+                format!("{target} {claim}, and an edit cannot be carried back to {path}"),
+                (overwrites, "keeps it as yours".into()),
+            )
+        }
+        Doubt::NoRecord | Doubt::CannotCarry => (
+            format!(
+                "{target} differs from {source}, and there is no record of which one was edited"
+            ),
+            takes,
+        ),
+        Doubt::BothEdited => (
+            format!("{source} and {copy} were both edited in the same place"),
+            takes,
+        ),
+        Doubt::TwoBases => (
+            format!("{target} differs from {source}, and its history fits an edit on either side"),
+            takes,
+        ),
+        Doubt::PutBack => (
+            format!(
+                "{target} lacks text that {source} has: it was deleted here, or git put an older {copy} back"
+            ),
+            (
+                format!("keeps that text, and writes it to {copy} again"),
+                format!("takes it out of {path}"),
+            ),
+        ),
+        Doubt::CarryUndone => (
+            format!(
+                "an edit that came from {copy} is no longer in {source}, and was never committed: it was taken back there, or rolled back and made here again"
+            ),
+            (
+                "drops it everywhere".into(),
+                format!("carries it to {path} again"),
+            ),
+        ),
+        Doubt::SourceDeleted => (
+            format!("{path} was deleted, and this copy may hold an edit"),
+            ("deletes the copy".into(), "brings the source back".into()),
+        ),
+        Doubt::Drastic(effect) => (
+            format!("carrying this edit back would {effect}"),
+            ("drops the edit".into(), "does that".into()),
+        ),
+    };
+    let shown_source = if output.on_edit == OnEdit::Refuse {
+        format!("what {path} gives")
+    } else {
+        source
+    };
+    let mut sides = collision.show(&shown_source, copy.as_str());
+    if matches!(target.part, Part::Server(_)) {
+        sides = secrets::mask(&sides);
+    }
+    let code = if target.part == Part::Mirror {
+        Code::MirrorConflict
+    } else {
+        Code::CopyConflict
+    };
+    let fix = format!(
+        "`agentlay sync --prefer source` {for_source}; `agentlay sync --prefer copy` {for_copy}"
+    );
+    let has_lines = matches!(
+        (&target.part, &output.wanted),
+        (Part::File | Part::Mirror, Wanted::Content(_))
+    );
+    let line = has_lines.then(|| output.lines.map_or(1, |(_, first)| first) + collision.line);
+    Finding {
+        line,
+        ..Finding::new(code, copy, what + &sides, fix)
+    }
+}
+
+/// An edited payload file holds up nothing else: it stays as it is.
+fn kept_payload(path: &RelPath, doubt: &Doubt, collision: &Collision) -> Finding {
+    let cause = match doubt {
+        Doubt::NoRecord => {
+            "you edited it, and the version that was installed is in neither git history nor the local state".into()
+        }
+        _ => format!("your edit collides with the new version{}", collision.show("the new version", "your file")),
+    };
+    let fix = "to take the new version, delete the file and run `agentlay repair`, then `agentlay update`";
+    Finding::new(
+        Code::PayloadEdited,
+        path,
+        format!("kept {path}: {cause}"),
+        fix,
+    )
+}

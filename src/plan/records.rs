@@ -1,0 +1,115 @@
+//! The config, the lock and the write record, as a run leaves them.
+
+use super::{Engine, Mode};
+use crate::disk::Order;
+use crate::model::{CONFIG_PATH, Code, Finding, LOCK_PATH, RelPath, StateUpdate};
+use crate::patch::text::normalized_text;
+use crate::patch::{config, lock};
+use crate::produce::{Output, Rewrite};
+use std::collections::HashSet;
+
+const LOCK_REASON: &str = "record of agentlay's files";
+
+impl Engine<'_> {
+    /// Notes that an output holds `bytes`, in step with its source. Unless it `is_written`, the same text again
+    /// is no news: a second run must change nothing.
+    pub(super) fn record(&mut self, output: &Output, bytes: &[u8], is_written: bool) {
+        self.inputs.lock.claim(&output.target, &output.claim);
+        let is_first =
+            !self.settled.contains(&output.target) && self.settled.insert(output.target.clone());
+        if self.mode == Mode::Check
+            || !(is_first || is_written || self.carried.contains_key(&output.target))
+        {
+            return;
+        }
+        let (key, text) = (output.key(), normalized_text(bytes));
+        let (last, carried_now) = (
+            self.inputs.project.record().last_write(&key),
+            self.carried.get(&output.target),
+        );
+        if !is_written
+            && carried_now.is_none()
+            && last.is_some_and(|last| *last.bytes == *text.as_bytes())
+        {
+            return;
+        }
+        let mut carried = last
+            .map(|last| last.details.carried.clone())
+            .unwrap_or_default();
+        if !carried.replaced.is_empty()
+            && last.and_then(|last| last.details.head.as_deref())
+                != self.inputs.project.tree.git.head()
+        {
+            carried.replaced.clear();
+        }
+        if let Some(now) = carried_now {
+            carried.added.extend(now.added.iter().cloned());
+            carried.replaced.extend(now.replaced.iter().cloned());
+        }
+        if !carried.is_empty() {
+            let lines: HashSet<&str> = text.lines().map(str::trim).collect();
+            carried.added.retain(|line| lines.contains(line.as_str()));
+            carried
+                .replaced
+                .retain(|line| !lines.contains(line.as_str()));
+        }
+        self.plan
+            .state_updates
+            .insert(key, StateUpdate::Written(text.as_bytes().into(), carried));
+    }
+
+    pub fn write_records(&mut self) -> Result<(), Finding> {
+        let (config_path, lock_path) = (
+            RelPath::from_trusted(CONFIG_PATH),
+            RelPath::from_trusted(LOCK_PATH),
+        );
+        let (project, stored) = (self.inputs.project, self.inputs.text(&config_path)?);
+        if stored.is_none() || self.inputs.config != project.config {
+            let text = config::update(
+                stored.as_ref().map(|text| text.lf.as_str()),
+                &project.config,
+                &self.inputs.config,
+            );
+            let text = text.map_err(|problem| problem.in_file(Code::FileRefused, CONFIG_PATH))?;
+            self.write(Rewrite::new(
+                &config_path,
+                stored.unwrap_or_default().encode(&text),
+                Order::Record,
+                "your choices",
+            ))?;
+        }
+        if let Some(line) = self.inputs.lock.conflict_line.take() {
+            self.drift(Finding::merge_conflict(&lock_path, line));
+        }
+        if self.inputs.lock != project.lock {
+            let bytes = self
+                .inputs
+                .text(&lock_path)?
+                .unwrap_or_default()
+                .encode(&lock::render(&self.inputs.lock));
+            self.write(Rewrite::new(&lock_path, bytes, Order::Record, LOCK_REASON))?;
+        }
+        Ok(())
+    }
+
+    pub fn remove_records(&mut self) -> Result<(), Finding> {
+        let config_path = RelPath::from_trusted(CONFIG_PATH);
+        if self
+            .inputs
+            .text(&config_path)?
+            .is_some_and(|text| config::has_users_comments(&text.lf))
+        {
+            self.report(Finding::kept(&config_path, "it has your comments"));
+        } else {
+            self.write(Rewrite {
+                order: Order::Record,
+                ..Rewrite::removal(&config_path, "choices")
+            })?;
+        }
+        self.write(Rewrite {
+            order: Order::Record,
+            ..Rewrite::removal(&RelPath::from_trusted(LOCK_PATH), LOCK_REASON)
+        })
+        .map(drop)
+    }
+}

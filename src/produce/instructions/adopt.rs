@@ -1,0 +1,312 @@
+//! Text that a mirror's file already has: taken into the mirror, left out of it, or reported.
+
+use super::folder::{InstructionFile, own_imports};
+use super::rendered::{Rendered, TextBuilder};
+use crate::model::{Code, Finding, words};
+use crate::patch::blocks::{Document, notice_in};
+use crate::patch::imports::{Import, Syntax};
+use crate::patch::sections::{Foreign, Section, foreign_blocks, sections};
+use crate::patch::text::{is_blank, lines, outermost, splice, within};
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+/// A rendered source, split into sections.
+pub struct Shared {
+    document: Document,
+    breaks: Vec<usize>,
+}
+
+impl Shared {
+    pub fn of(rendered: &Rendered) -> Self {
+        let starts = lines(&rendered.text)
+            .zip(&rendered.lines)
+            .filter(|(_, line)| line.starts_section);
+        Self {
+            document: Document::plain(rendered.text.clone()),
+            breaks: starts.map(|((range, _), _)| range.start).collect(),
+        }
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        sections(
+            &self.document,
+            &foreign_blocks(&self.document),
+            &self.breaks,
+        )
+    }
+}
+
+fn own_sections(document: &Document) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
+    let foreign = foreign_blocks(document);
+    (
+        sections(document, &foreign, &trailing_imports(document)),
+        foreign.iter().map(Foreign::range).collect(),
+    )
+}
+
+/// Where an import stands alone after a section's own text. It is no part of what that section says.
+fn trailing_imports(document: &Document) -> Vec<usize> {
+    let is_trailing = |import: &Range<usize>| {
+        let before = document.text[..import.start].trim_end();
+        document
+            .outline()
+            .piece_at(import.start)
+            .is_some_and(|piece| {
+                document.text[piece.range.clone()].trim() == &document.text[import.clone()]
+            })
+            && before
+                .lines()
+                .next_back()
+                .is_some_and(|line| !line.starts_with(['#', '@']))
+    };
+    let imports = own_imports(document, Syntax::Prose)
+        .into_iter()
+        .filter(Import::looks_like_a_file);
+    imports
+        .map(|import| import.range)
+        .filter(is_trailing)
+        .map(|import| import.start)
+        .collect()
+}
+
+/// The rendered text without what `target` holds inside another tool's block. `None` if that is nothing.
+pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendered> {
+    if !target.has_text_outside_blocks() {
+        return None;
+    }
+    let (own, foreign) = own_sections(target);
+    let held: HashSet<&[&str]> = own
+        .iter()
+        .filter(|section| within(&foreign, section.range.start))
+        .map(|s| s.words.as_slice())
+        .collect();
+    let shared = (!held.is_empty()).then(|| Shared::of(rendered))?;
+    let all = shared.sections();
+    let is_held = |section: &Section| held.contains(section.words.as_slice());
+    let is_doubled = |(index, section): &(usize, &Section)| {
+        is_held(section) && (section.has_body() || all.get(index + 1).is_none_or(is_held))
+    };
+    let mut doubled: Vec<Range<usize>> = all
+        .iter()
+        .enumerate()
+        .filter(is_doubled)
+        .map(|(_, section)| section.range.clone())
+        .collect();
+    // A block's text may also stand in the middle of a section.
+    let words: Vec<(Range<usize>, &str)> = lines(&rendered.text)
+        .filter(|(_, line)| !is_blank(line))
+        .collect();
+    for block in own
+        .iter()
+        .filter(|section| section.heading.is_none() && within(&foreign, section.range.start))
+    {
+        let is_same = |run: &&[(Range<usize>, &str)]| {
+            run.iter()
+                .map(|(_, line)| line.trim_end())
+                .eq(block.words.iter().copied())
+        };
+        let stands_apart = |run: &&[(Range<usize>, &str)]| {
+            shared
+                .document
+                .outline()
+                .piece_at(run[0].0.start)
+                .is_some_and(|piece| piece.range.start == run[0].0.start)
+        };
+        let run = words
+            .windows(block.words.len())
+            .filter(is_same)
+            .find(stands_apart);
+        doubled.extend(run.into_iter().flatten().map(|(range, _)| range.clone()));
+    }
+    let doubled = outermost(doubled);
+    let mut out = TextBuilder::default();
+    for ((range, words), line) in lines(&rendered.text).zip(&rendered.lines) {
+        if within(&doubled, range.start) {
+            out.break_paragraph()
+        } else {
+            out.push_line(words, *line)
+        }
+    }
+    (!doubled.is_empty()).then(|| Rendered {
+        text: out.rendered.text,
+        lines: out.rendered.lines,
+        ..rendered.clone()
+    })
+}
+
+/// The sections of `target` that the source has word for word, before or after its imports are inlined.
+pub fn adoptable(target: &Document, source: &Document, shared: &Shared) -> Vec<Range<usize>> {
+    let (own, foreign) = own_sections(target);
+    let (rendered, raw) = (shared.sections(), own_sections(source).0);
+    let known: HashSet<_> = rendered
+        .iter()
+        .chain(&raw)
+        .map(|section| (section.parent, section.words.as_slice()))
+        .collect();
+    let mut moved: Vec<Range<usize>> = Vec::new();
+    let mut stays = vec![true; own.len()];
+    for (index, section) in own
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, section)| !within(&foreign, section.range.start))
+    {
+        let (level, range) = (
+            section.heading.map(|(level, _)| level),
+            section.range.clone(),
+        );
+        let body = section
+            .words
+            .get(usize::from(level.is_some()))
+            .map_or(range.end, |line| offset_of(line, &target.text))..range.end;
+        let is_below = |next: &&Section| next.heading.is_none_or(|(next, _)| Some(next) > level);
+        let keeps_a_subsection = level > Some(1)
+            && stays[index + 1..][..own[index + 1..].iter().take_while(is_below).count()]
+                .contains(&true);
+        if known.contains(&(section.parent, section.words.as_slice())) {
+            // A heading stays with the subsections that stay. The empty range marks where the mirror goes.
+            moved.extend(if keeps_a_subsection {
+                vec![body, range.start..range.start]
+            } else {
+                vec![range]
+            });
+            stays[index] = keeps_a_subsection;
+        } else if level <= Some(1)
+            && section.has_body()
+            && rendered
+                .iter()
+                .any(|theirs| is_same_opening(section, theirs))
+        {
+            moved.push(body);
+        }
+    }
+    if moved.iter().all(Range::is_empty) {
+        return Vec::new();
+    }
+    // Left behind by somebody who deleted only the markers.
+    let notice = notice_in(&target.text)
+        .filter(|notice| !moved.iter().any(|range| range.contains(&notice.start)));
+    moved.extend(notice.map(|notice| {
+        notice.start..target.text.len() - target.text[notice.end..].trim_start_matches('\n').len()
+    }));
+    moved.sort_unstable_by_key(|range| (range.start, range.end));
+    moved
+}
+
+fn offset_of(part: &str, whole: &str) -> usize {
+    part.as_ptr() as usize - whole.as_ptr() as usize
+}
+
+/// Copies often differ in their title alone, and a file without headings is all one section.
+fn is_same_opening(ours: &Section, theirs: &Section) -> bool {
+    let (body, their_body) = (
+        &ours.words[usize::from(ours.heading.is_some())..],
+        &theirs.words[usize::from(theirs.heading.is_some())..],
+    );
+    theirs.heading.is_none_or(|(level, _)| level == 1)
+        && (body == their_body || ours.heading.is_none() && their_body.starts_with(body))
+}
+
+/// The text without `ranges`, and with `block` where the first of them stood.
+pub fn replace_sections(text: &str, ranges: &[Range<usize>], block: &str) -> String {
+    let Some(first) = ranges.first() else {
+        return text.to_owned();
+    };
+    let head = &text[..first.start];
+    let rest = splice(
+        text,
+        ranges
+            .iter()
+            .map(|range| (range.clone(), String::new()))
+            .collect(),
+    );
+    let tail = &rest[first.start..];
+    let tail = if ranges.last().is_some_and(|last| last.end == text.len()) {
+        tail.trim_end_matches('\n')
+    } else {
+        tail
+    };
+    let before = if head.is_empty() || head.ends_with("\n\n") {
+        ""
+    } else {
+        "\n"
+    };
+    match tail {
+        "" => format!("{head}{before}{block}"),
+        _ if tail.ends_with('\n') || text.ends_with(tail) => {
+            format!("{head}{before}{block}\n{tail}")
+        }
+        _ => format!("{head}{before}{block}\n{tail}\n"),
+    }
+}
+
+/// A warning for the sections that share a heading with the source and say something else.
+pub fn disagreements(
+    file: &InstructionFile,
+    document: &Document,
+    source: &InstructionFile,
+    shared: &Shared,
+) -> Option<Finding> {
+    let theirs = shared.sections();
+    let title = |section: &Section<'_>| {
+        section
+            .heading
+            .filter(|_| section.has_body())
+            .map(|(_, title)| (section.parent.map(str::to_lowercase), title.to_lowercase()))
+    };
+    let mut by_title: HashMap<_, Vec<&[&str]>> = HashMap::new();
+    theirs
+        .iter()
+        .filter_map(|section| Some((title(section)?, section)))
+        .for_each(|(key, s)| by_title.entry(key).or_default().push(&s.words[1..]));
+    let own = own_sections(document).0;
+    let only_imports = |section: &Section| {
+        section
+            .words
+            .iter()
+            .skip(1)
+            .all(|line| line.starts_with('@') && !line.contains(' '))
+    };
+    let differs = |section: &&Section| {
+        !only_imports(section)
+            && title(section)
+                .and_then(|key| by_title.get(&key))
+                .is_some_and(|bodies| !bodies.contains(&&section.words[1..]))
+    };
+    let differing: Vec<&Section> = own.iter().filter(differs).collect();
+    let titles = words::list(
+        differing
+            .iter()
+            .filter_map(|section| section.heading)
+            .map(|(_, title)| format!("\"{title}\"")),
+    );
+    let message = format!(
+        "{} and {} say different things under {titles}, and hosts that read {0} get both",
+        file.path, source.path
+    );
+    let fix = format!("merge them in {}, and delete them here", source.path);
+    Some(
+        Finding::new(Code::SectionsDisagree, &file.path, message, fix)
+            .at(document.line_at(differing.first()?.range.start)),
+    )
+}
+
+/// The first line of the file's own words that the source lacks. Headings and imports of the source say nothing.
+pub fn first_unshared_line(
+    document: &Document,
+    rendered: &Rendered,
+    source: &InstructionFile,
+) -> Option<usize> {
+    let shared: HashSet<&str> = rendered.text.lines().map(str::trim).collect();
+    let says_more =
+        |line: &&str| !shared.contains(line.trim()) && !line.contains(source.path.name());
+    let own = own_sections(document).0;
+    let section = own.iter().find(|section| {
+        section
+            .words
+            .iter()
+            .skip(usize::from(section.heading.is_some()))
+            .any(says_more)
+    })?;
+    Some(document.line_at(section.range.start))
+}

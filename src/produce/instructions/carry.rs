@@ -1,0 +1,377 @@
+//! Turning an edit of a mirror into edits of the files that its lines came from.
+
+use super::moves;
+use super::rendered::{Rendered, Spot};
+use crate::model::RelPath;
+use crate::patch::imports::{self, Syntax};
+use crate::patch::text::{diff, is_blank, split};
+use similar::DiffTag;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+/// Beyond this many pairs of lines, a replaced stretch goes to its first file whole.
+const MAX_COMPARISONS: usize = 250_000;
+
+/// A shorter file is rewritten whole as a matter of course.
+const MIN_LINES_TO_GUT: usize = 3;
+
+/// Edits of one file, by line index.
+#[derive(Default)]
+pub struct Edits {
+    removed: BTreeSet<usize>,
+    /// Import lines that go, each with one of the blank lines around it.
+    removed_imports: BTreeSet<usize>,
+    added: BTreeMap<usize, Vec<Added>>,
+    /// Whether a few words, or none, take the place of the whole file, which is seldom what their writer meant.
+    pub guts_the_file: bool,
+    /// The files that it no longer imports.
+    pub dropped: Vec<RelPath>,
+}
+
+struct Added {
+    text: String,
+    /// Whether it must be set off by a blank line, before and after, from what the file has there.
+    apart: (bool, bool),
+}
+
+struct Carrier<'a> {
+    rendered: &'a Rendered,
+    old: Vec<&'a str>,
+    new: Vec<String>,
+    edits: BTreeMap<usize, Edits>,
+}
+
+/// `expected` is `rendered` line for line, as the mirror would hold it. The result is by index into its files.
+pub fn edits(
+    rendered: &Rendered,
+    source: &str,
+    expected: &str,
+    merged: &str,
+    is_escaped: bool,
+) -> BTreeMap<usize, Edits> {
+    let with_moves = moves::fold(rendered, source, expected, merged).and_then(|folded| {
+        let edits = line_edits(
+            &folded.rendered,
+            &folded.expected,
+            &folded.merged,
+            is_escaped,
+        );
+        // In any other file, an import's relative path would name something else.
+        let mut elsewhere = edits
+            .range(1..)
+            .flat_map(|(_, edits)| edits.added.values().flatten());
+        let strays = elsewhere.any(|added| {
+            folded
+                .names
+                .iter()
+                .any(|name| names_file(&added.text, name))
+        });
+        (!strays).then_some(edits)
+    });
+    with_moves.unwrap_or_else(|| line_edits(rendered, expected, merged, is_escaped))
+}
+
+fn names_file(text: &str, name: &str) -> bool {
+    imports::find_in(text, Syntax::Prose)
+        .iter()
+        .any(|found| found.path.rsplit('/').next() == Some(name))
+}
+
+fn line_edits(
+    rendered: &Rendered,
+    expected: &str,
+    merged: &str,
+    is_escaped: bool,
+) -> BTreeMap<usize, Edits> {
+    let (old, new) = (split(expected), split(merged));
+    let ops = diff(&old, &new);
+    let escapes = rendered
+        .text
+        .match_indices("\\@")
+        .filter_map(|(at, _)| rendered.text[at..].split(char::is_whitespace).next());
+    let writers_own: BTreeSet<&str> = escapes.collect();
+    let plain = |line: &&str| {
+        if is_escaped {
+            imports::unescape(line, |word| writers_own.contains(word))
+        } else {
+            (*line).to_owned()
+        }
+    };
+    let mut carrier = Carrier {
+        rendered,
+        old,
+        new: new.iter().map(plain).collect(),
+        edits: BTreeMap::new(),
+    };
+    for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
+        carrier.replace(op.old_range(), op.new_range());
+    }
+    carrier.settle_imports();
+    carrier.edits
+}
+
+impl Carrier<'_> {
+    fn origin(&self, index: usize) -> Option<Spot> {
+        self.rendered.lines.get(index)?.origin
+    }
+
+    fn add(&mut self, spot: Spot, text: String, apart: (bool, bool)) {
+        self.edits
+            .entry(spot.file)
+            .or_default()
+            .added
+            .entry(spot.line)
+            .or_default()
+            .push(Added { text, apart });
+    }
+
+    /// Whether these lines stand in one file just as they do in the mirror.
+    fn is_unbroken(&self, range: Range<usize>) -> bool {
+        range.clone().all(|index| self.origin(index).is_some())
+            && range
+                .clone()
+                .zip(range.skip(1))
+                .all(|(a, b)| self.origin(a).map(Spot::next) == self.origin(b))
+    }
+
+    fn replace(&mut self, old: Range<usize>, new: Range<usize>) {
+        let anchors: Vec<(usize, Spot)> = old
+            .clone()
+            .filter(|i| !is_blank(self.old[*i]))
+            .filter_map(|i| Some((i, self.origin(i)?)))
+            .collect();
+        // The blank line beside an inlined file still parts the paragraphs of the importer.
+        let is_touched = |spot: &Spot| {
+            anchors.is_empty() || anchors.iter().any(|(_, anchor)| anchor.file == spot.file)
+        };
+        for spot in old
+            .clone()
+            .filter_map(|index| self.rendered.lines.get(index)?.origin)
+            .filter(is_touched)
+        {
+            self.edits
+                .entry(spot.file)
+                .or_default()
+                .removed
+                .insert(spot.line);
+        }
+        match anchors.first() {
+            _ if new.is_empty() => {}
+            None => self.insert(old, new),
+            Some(&(_, first))
+                if self.is_unbroken(old.clone()) || anchors.len() * new.len() > MAX_COMPARISONS =>
+            {
+                self.add(first, self.new[new].concat(), (false, false));
+            }
+            // The stretch spans several files or a dropped comment: each line goes where the one most like it was.
+            Some(_) => {
+                let mut at = 0;
+                for index in new {
+                    let line = self.new[index].clone();
+                    let likeness = |candidate: &usize| {
+                        (strsim::sorensen_dice(self.old[anchors[*candidate].0], &line) * 100.0)
+                            as usize
+                    };
+                    let best = (at..anchors.len())
+                        .rev()
+                        .max_by_key(likeness)
+                        .filter(|best| !is_blank(&line) && likeness(best) >= 50);
+                    at = best.unwrap_or(at);
+                    self.add(anchors[at].1, line, (false, false));
+                }
+            }
+        }
+    }
+
+    fn insert(&mut self, old: Range<usize>, new: Range<usize>) {
+        let previous = (0..old.start)
+            .rev()
+            .find(|index| !is_blank(self.old[*index]));
+        let next = (old.end..self.old.len()).find(|index| !is_blank(self.old[*index]));
+        let exact = previous
+            .zip(next)
+            .filter(|(previous, next)| self.is_unbroken(*previous..next + 1))
+            .and_then(|_| self.origin(old.start));
+        if let Some(spot) = exact {
+            return self.add(spot, self.new[new].concat(), (false, false));
+        }
+        let has_words = |index: &usize| self.new.get(*index).is_some_and(|line| !is_blank(line));
+        let (Some(first), Some(last)) = (new.clone().find(has_words), new.rev().find(has_words))
+        else {
+            return;
+        };
+        let apart = (
+            !first.checked_sub(1).is_some_and(|index| has_words(&index)),
+            !has_words(&(last + 1)),
+        );
+        let after = previous.map(|index| self.rendered.lines[index].after);
+        let before = next.and_then(|index| self.origin(index));
+        let depth = |spot: Spot| {
+            self.rendered
+                .files
+                .get(spot.file)
+                .map_or(0, |file| file.depth)
+        };
+        let starts_section = self.new[first].starts_with(['#', '@']);
+        // Text joins the line that it touches. A new paragraph continues an imported file, a new section does not,
+        // and neither goes inside another tool's block that happens to end there.
+        let spot = match (after, before) {
+            (Some(after), _) if !apart.0 => after,
+            (_, Some(before)) if !apart.1 => before,
+            (Some(after), Some(before))
+                if before.file != after.file && depth(before) >= depth(after) =>
+            {
+                after
+            }
+            (Some(after), before)
+                if depth(after) > 0
+                    && !starts_section
+                    && before.is_none_or(|b| b.file != after.file) =>
+            {
+                after
+            }
+            (Some(_), Some(before)) => before,
+            (None, Some(before)) if depth(before) == 0 => before,
+            (None, Some(before)) => self.rendered.files[before.file]
+                .import
+                .map_or(self.rendered.end, |(spot, _)| spot),
+            (_, None) => self.rendered.end,
+        };
+        self.add(spot, self.new[first..=last].concat(), apart);
+    }
+
+    /// Whether a sentence of the importer still names the file, once the edits are made.
+    fn is_still_named(&self, file: usize, import: Spot) -> bool {
+        let name = self.rendered.files[file].path.name();
+        let added = |edits: &Edits| {
+            edits
+                .added
+                .values()
+                .flatten()
+                .any(|added| names_file(&added.text, name))
+        };
+        self.edits
+            .get(&import.file)
+            .is_none_or(|edits| !edits.removed.contains(&import.line) || added(edits))
+    }
+
+    /// Deleting all of an import from a mirror means "do not import this", not "empty that file". Text that stays in
+    /// the mirror stays imported.
+    fn settle_imports(&mut self) {
+        let files = &self.rendered.files;
+        let (mut had, mut keeps) = (vec![0_usize; files.len()], vec![0_usize; files.len()]);
+        for spot in (0..self.old.len())
+            .filter(|index| !is_blank(self.old[*index]))
+            .filter_map(|index| self.origin(index))
+        {
+            had[spot.file] += 1;
+            keeps[spot.file] += usize::from(
+                self.edits
+                    .get(&spot.file)
+                    .is_none_or(|edits| !edits.removed.contains(&spot.line)),
+            );
+        }
+        let mut dropped = BTreeSet::new();
+        for (file, inlined) in files.iter().enumerate().filter(|(file, _)| had[*file] > 0) {
+            let added = self
+                .edits
+                .get(&file)
+                .into_iter()
+                .flat_map(|edits| edits.added.values().flatten());
+            let gets = added
+                .flat_map(|added| added.text.lines())
+                .filter(|line| !is_blank(line))
+                .count();
+            let imports_a_survivor = || {
+                (0..files.len()).any(|other| {
+                    keeps[other] > 0
+                        && files[other]
+                            .import
+                            .is_some_and(|(spot, _)| spot.file == file)
+                })
+            };
+            let is_gone = keeps[file] + gets == 0 && !imports_a_survivor();
+            match inlined.import {
+                Some((import, stands_alone))
+                    if is_gone
+                        && (stands_alone
+                            || dropped.contains(&import.file)
+                            || !self.is_still_named(file, import)) =>
+                {
+                    self.edits.remove(&file);
+                    dropped.insert(file);
+                    if !dropped.contains(&import.file) {
+                        let importer = self.edits.entry(import.file).or_default();
+                        importer.dropped.push(inlined.path.clone());
+                        importer
+                            .removed_imports
+                            .extend(stands_alone.then_some(import.line));
+                    }
+                    continue;
+                }
+                Some((import, false)) if !self.is_still_named(file, import) => {
+                    let line =
+                        imports::spell(&inlined.path.seen_from(&files[import.file].path.parent()))
+                            + "\n";
+                    // After the whole paragraph, list or table, where the text stood.
+                    let earlier = (0..self.old.len())
+                        .map(|index| self.origin(index))
+                        .take_while(|spot| spot.is_none_or(|spot| spot.file != file));
+                    let last = earlier
+                        .flatten()
+                        .filter(|spot| spot.file == import.file)
+                        .max()
+                        .unwrap_or(import);
+                    self.add(last.next(), line, (true, true));
+                }
+                _ => {}
+            }
+            if keeps[file] == 0 {
+                self.edits.entry(file).or_default().guts_the_file = is_gone && file > 0
+                    || gets > 0 && had[file] >= MIN_LINES_TO_GUT && gets * 2 < had[file];
+            }
+        }
+    }
+}
+
+pub fn apply(text: &str, edits: &Edits) -> String {
+    let lines = split(text);
+    let mut edited = String::new();
+    let mut owes_blank = false;
+    let mut push = |words: &str, apart: (bool, bool)| {
+        if !edited.is_empty() && !edited.ends_with('\n') {
+            edited.push('\n');
+        }
+        if (apart.0 || owes_blank)
+            && !is_blank(words)
+            && !edited.is_empty()
+            && !edited.ends_with("\n\n")
+        {
+            edited.push('\n');
+        }
+        edited.push_str(words);
+        owes_blank = apart.1;
+    };
+    for index in 0..=lines.len() {
+        let is_last = index == lines.len();
+        let added = edits
+            .added
+            .range(index..)
+            .take_while(|(at, _)| **at == index || is_last)
+            .flat_map(|(_, added)| added);
+        added.for_each(|added| push(&added.text, added.apart));
+        let is_gap = |index: usize| {
+            lines.get(index).is_some_and(|line| is_blank(line)) && !edits.removed.contains(&index)
+        };
+        let doubles_a_gap =
+            is_gap(index) && edits.removed_imports.contains(&(index + 1)) && is_gap(index + 2);
+        if !is_last
+            && !edits.removed.contains(&index)
+            && !edits.removed_imports.contains(&index)
+            && !doubles_a_gap
+        {
+            push(lines[index], (false, false));
+        }
+    }
+    edited
+}

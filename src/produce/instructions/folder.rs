@@ -1,0 +1,320 @@
+//! One folder's instruction files, as they are.
+
+use super::layout::Layout;
+use crate::disk::{Node, ReadError};
+use crate::model::{Code, Finding, Problem, RelPath};
+use crate::patch::blocks::{Block, Document, Kind};
+use crate::patch::conflict;
+use crate::patch::imports::{self, Import, Syntax};
+use crate::patch::markdown::Outline;
+use crate::patch::text::Text;
+use crate::project::Files;
+use crate::project::Inputs;
+use std::cell::OnceCell;
+
+const MAX_REACH_HOPS: usize = 4;
+
+/// A place for an instruction file, filled or not.
+pub struct InstructionFile {
+    /// The usual spelling, relative to the folder.
+    pub name: String,
+    pub path: RelPath,
+    /// Behind any link.
+    pub real: RelPath,
+    pub exists: bool,
+    pub is_link: bool,
+    /// False for a link whose target is another folder's, not prose, excluded or private.
+    pub is_writable: bool,
+    /// How the file is saved. Its text is in `document`.
+    pub format: Text,
+    pub document: Document,
+    may_import: OnceCell<bool>,
+}
+
+impl InstructionFile {
+    pub fn mirror(&self) -> Option<&Block> {
+        self.document
+            .block(Kind::Mirror)
+            .filter(|_| self.is_writable)
+    }
+
+    /// A mirror of another instruction file, not of the rules alone.
+    pub fn mirror_of_text(&self, layout: &Layout) -> Option<&Block> {
+        self.mirror().filter(|block| {
+            layout
+                .rules
+                .as_ref()
+                .is_none_or(|rules| rules.as_str() != block.label.from)
+        })
+    }
+}
+
+pub struct Folder {
+    pub path: RelPath,
+    /// In the order in which they are taken for the source.
+    pub places: Vec<InstructionFile>,
+    pub findings: Vec<Finding>,
+}
+
+impl Folder {
+    pub fn read(inputs: &Inputs, layout: &Layout, path: &RelPath) -> Result<Self, Finding> {
+        let mut folder = Self {
+            path: path.clone(),
+            places: Vec::new(),
+            findings: Vec::new(),
+        };
+        let listing = inputs.draft.list(path)?;
+        let custom = inputs
+            .config
+            .source
+            .iter()
+            .map(RelPath::as_str)
+            .filter(|name| path.is_root() && !layout.names.contains(name));
+        for name in custom.chain(layout.names.iter().copied()) {
+            let first = name.split('/').next().unwrap_or(name);
+            let spelled = |exact: bool| {
+                listing.iter().map(|(found, _)| found).find(|f| {
+                    if exact {
+                        *f == first
+                    } else {
+                        f.eq_ignore_ascii_case(name)
+                    }
+                })
+            };
+            match (spelled(true), spelled(false)) {
+                (None, Some(other)) => folder.add_misspelt(inputs, layout, name, other)?,
+                (None, None) if name.contains('/') && layout.names.contains(&name) => {}
+                _ => folder.add(inputs, layout, name, path.child(name))?,
+            }
+        }
+        Ok(folder)
+    }
+
+    /// A second file whose name differs only in case would break checkouts on macOS and Windows.
+    fn add_misspelt(
+        &mut self,
+        inputs: &Inputs,
+        layout: &Layout,
+        name: &str,
+        spelled: &str,
+    ) -> Result<(), Finding> {
+        let path = self.path.child(spelled);
+        let is_a_page = self.path.parts().any(|part| {
+            [
+                "doc",
+                "docs",
+                "documentation",
+                "content",
+                "pages",
+                "guides",
+                "wiki",
+            ]
+            .contains(&part)
+        });
+        if !is_a_page && !inputs.is_excluded(&path) {
+            self.findings.push(Finding::name_case(&path, name));
+        }
+        // Below the root, `agents.md` is more often a page about agents.
+        if self.path.is_root() || !is_a_page && spelled.starts_with(char::is_uppercase) {
+            self.add(inputs, layout, name, path)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        inputs: &Inputs,
+        layout: &Layout,
+        name: &str,
+        path: RelPath,
+    ) -> Result<(), Finding> {
+        let draft = &inputs.draft;
+        if inputs.is_excluded(&path) {
+            return Ok(());
+        }
+        let mut real = match draft.resolve(&path) {
+            Ok(real)
+                if draft.tree.node(&real) == Some(Node::Folder)
+                    && layout.group_of(name).is_none_or(|a| !a.is_chosen) =>
+            {
+                return Ok(());
+            }
+            Ok(real) => real,
+            Err(ReadError::Blocked(_)) => return Ok(()),
+            Err(ReadError::Outside) if name.contains('/') && !draft.is_link(&path) => return Ok(()),
+            Err(fault @ ReadError::Outside) => {
+                let fix = "replace the link with a file if agentlay should keep it in step";
+                self.findings.push(Finding::new(
+                    Code::LinkOutside,
+                    &path,
+                    format!("{path} {fault}, so it is left alone"),
+                    fix,
+                ));
+                return Ok(());
+            }
+            Err(fault) => return Err(fault.finding(&path)),
+        };
+        let mut file = read_file(inputs.files(), &real)?;
+        if let Some(target) = file
+            .as_ref()
+            .and_then(|(_, document)| link_as_text(inputs, &real, &document.text))
+        {
+            let message = format!(
+                "{path} is a link to {target} that git checked out as text, so hosts read only that name"
+            );
+            self.findings.push(Finding::new(
+                Code::LinkAsText,
+                &path,
+                message,
+                "turn on core.symlinks in git, and check the file out again",
+            ));
+            file = read_file(inputs.files(), &target)?;
+            real = target;
+        }
+        let is_link = real != path;
+        let is_ours = !is_link
+            || layout
+                .owner_of(&real)
+                .map_or(self.path.is_root() || real.parent() == self.path, |owner| {
+                    owner == self.path
+                });
+        let is_prose = !is_link
+            || real
+                .extension()
+                .is_none_or(|extension| ["md", "mdc", "markdown", "txt"].contains(&extension))
+            || real.name().starts_with('.');
+        let (exists, (format, document)) = (file.is_some(), file.unwrap_or_default());
+        let is_writable = is_ours
+            && is_prose
+            && (!is_link || !inputs.is_excluded(&real) && !draft.tree.is_private(&real));
+        self.places.push(InstructionFile {
+            name: name.to_owned(),
+            path,
+            real,
+            exists,
+            is_link,
+            is_writable,
+            format,
+            document,
+            may_import: OnceCell::new(),
+        });
+        Ok(())
+    }
+
+    pub fn file(&self, name: &str) -> Option<&InstructionFile> {
+        self.places
+            .iter()
+            .find(|file| file.name.eq_ignore_ascii_case(name))
+    }
+
+    /// Each real file once, under the name that is not a link if there is one.
+    pub fn files(&self) -> impl Iterator<Item = &InstructionFile> {
+        let is_main = |file: &&InstructionFile| {
+            self.main_file(&file.real)
+                .is_some_and(|main| std::ptr::eq(main, *file))
+        };
+        self.places
+            .iter()
+            .filter(|file| file.exists)
+            .filter(is_main)
+    }
+
+    pub fn main_file(&self, real: &RelPath) -> Option<&InstructionFile> {
+        self.places
+            .iter()
+            .filter(|file| file.real == *real)
+            .min_by_key(|file| file.is_link)
+    }
+
+    /// The real files that a host with this syntax gets through `file`: the file itself and what it imports.
+    pub fn reach(&self, inputs: &Inputs, file: &InstructionFile, syntax: Syntax) -> Vec<RelPath> {
+        let draft = &inputs.draft;
+        if syntax == Syntax::None || !may_import_a_file(inputs, file) {
+            return vec![file.real.clone()];
+        }
+        let targets = |real: &RelPath, document: &Document| {
+            let paths = own_imports(document, syntax)
+                .into_iter()
+                .filter_map(|import| real.parent().join(&import.path));
+            paths
+                .filter_map(|path| draft.resolve(&path).ok())
+                .collect::<Vec<_>>()
+        };
+        let mut reached = vec![file.real.clone()];
+        let mut edge = targets(&file.real, &file.document);
+        for _ in 0..MAX_REACH_HOPS {
+            edge.sort_unstable();
+            edge.dedup();
+            edge.retain(|real| !reached.contains(real));
+            reached.extend(edge.iter().cloned());
+            let documents = edge
+                .iter()
+                .filter_map(|real| Some((real, read_file(inputs.files(), real).ok()??.1)));
+            edge = documents
+                .flat_map(|(real, document)| targets(real, &document))
+                .collect();
+        }
+        reached
+    }
+}
+
+/// Most `@words` are mentions, and telling prose from code needs a parse.
+fn may_import_a_file(inputs: &Inputs, file: &InstructionFile) -> bool {
+    let is_a_file = |import: &Import| {
+        import.looks_like_a_file()
+            || file
+                .real
+                .parent()
+                .join(&import.path)
+                .is_some_and(|path| inputs.draft.is_file(&path))
+    };
+    let everything_as_prose = Outline::default();
+    *file.may_import.get_or_init(|| {
+        file.document.has_text_outside_blocks()
+            && imports::find(&file.document.text, Syntax::Prose, || &everything_as_prose)
+                .iter()
+                .any(is_a_file)
+    })
+}
+
+/// The imports outside our blocks.
+pub fn own_imports(document: &Document, syntax: Syntax) -> Vec<Import> {
+    if !document.has_text_outside_blocks() {
+        return Vec::new();
+    }
+    let mut found = imports::find(&document.text, syntax, || document.outline());
+    found.retain(|import| {
+        document
+            .block_at(import.range.start)
+            .is_none_or(|block| block.kind == Kind::Unshared)
+    });
+    found
+}
+
+pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Document)>, Finding> {
+    let Some(bytes) = files.read(real).map_err(|error| error.finding(real))? else {
+        return Ok(None);
+    };
+    let text = Text::decode(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
+    let (format, text) = text.into_parts();
+    let conflict = conflict::first_line(&text);
+    let refuse = |problem: Problem| {
+        conflict.map_or_else(
+            || problem.in_file(Code::MarkerInvalid, real),
+            |line| Finding::merge_conflict(real, line),
+        )
+    };
+    Ok(Some((format, Document::parse(text).map_err(refuse)?)))
+}
+
+/// Without symlink support, git writes a link as a file that holds the target's path and no newline.
+fn link_as_text(inputs: &Inputs, real: &RelPath, text: &str) -> Option<RelPath> {
+    let is_a_path =
+        text.len() < 256 && text.contains('.') && !text.contains('\n') && text.trim() == text;
+    let target = inputs
+        .draft
+        .resolve(&real.parent().join(is_a_path.then_some(text)?)?)
+        .ok()?;
+    (target != *real && inputs.draft.is_file(&target)).then_some(target)
+}

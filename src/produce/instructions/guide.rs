@@ -1,0 +1,221 @@
+//! The guide block: when to use which skill, and to run `check`.
+
+use super::folder::{Folder, InstructionFile};
+use super::layout::Layout;
+use super::retire;
+use super::source::{self, Source};
+use super::target::{reach_of, target_of};
+use crate::disk::Order;
+use crate::model::{Claim, Code, Finding, Original, Part, RelPath, digest};
+use crate::patch::blocks::{self, Document, Kind};
+use crate::patch::text::{normalized_text, splice};
+use crate::produce::output::record_key;
+use crate::produce::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Wanted};
+use crate::project::Inputs;
+
+pub struct Guide<'a> {
+    layout: &'a Layout,
+    /// `None` where the project has another release's payload, and no copy of its guide is left.
+    wanted: Option<String>,
+    /// Texts that hold every line that a guide of ours could have here.
+    known: Vec<String>,
+}
+
+/// The same however a formatter wraps the lines.
+fn fingerprint(body: &str) -> String {
+    digest(
+        body.split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .as_bytes(),
+    )
+}
+
+fn body_in(file: &InstructionFile) -> Option<String> {
+    Some(file.document.body(file.document.block(Kind::Guide)?))
+}
+
+impl<'a> Guide<'a> {
+    /// The guide is part of the payload, so it takes this binary's text only where the payload `is_current`.
+    pub fn new(
+        inputs: &Inputs,
+        layout: &'a Layout,
+        skills: &[&str],
+        is_current: bool,
+    ) -> Result<Self, Finding> {
+        let (project, root) = (
+            inputs.project,
+            Folder::read(inputs, layout, &RelPath::ROOT)?,
+        );
+        let (payload, locked) = (&project.world.payload, project.lock.guide.as_ref());
+        let current = payload.guide(skills);
+        let recorded = std::iter::once_with(|| {
+            let last = project.record().last_write(&record_key(
+                &inputs.target(&RelPath::ROOT, Part::Guide),
+                OnEdit::MoveOut,
+            ))?;
+            Some(normalized_text(&last.bytes).into_owned())
+        });
+        let is_installed = |body: &String| locked == Some(&fingerprint(body));
+        let mut known: Vec<String> = root
+            .files()
+            .filter_map(body_in)
+            .filter(is_installed)
+            .collect();
+        if known.is_empty() {
+            known.extend(
+                [current.clone()]
+                    .into_iter()
+                    .chain(recorded.flatten())
+                    .find(is_installed),
+            );
+        }
+        let wanted = if is_current || locked.is_none() {
+            Some(current)
+        } else {
+            known.first().cloned()
+        };
+        known.extend(
+            wanted
+                .is_some()
+                .then(|| payload.guide(&payload.skill_names())),
+        );
+        Ok(Self {
+            layout,
+            wanted,
+            known,
+        })
+    }
+
+    fn output(&self, inputs: &Inputs, file: &InstructionFile, wanted: Option<&str>) -> Output {
+        let actual = body_in(file);
+        let actual = wanted
+            .filter(|text| actual.as_deref().map(fingerprint) == Some(fingerprint(text)))
+            .or(actual.as_deref());
+        let (target, actual) = (
+            inputs.target(&file.real, Part::Guide),
+            actual.map(|body| body.as_bytes().into()),
+        );
+        Output {
+            ownership: Ownership::Pinned(self.known.clone()),
+            claim: wanted.map_or(Claim::Nothing, |text| Claim::Guide(fingerprint(text))),
+            is_in_source: file.document.has_text_outside_blocks(),
+            ..Output::new(
+                target,
+                wanted.map_or(Wanted::Absent, Wanted::text),
+                actual,
+                OnEdit::MoveOut,
+            )
+        }
+    }
+}
+
+impl Producer for Guide<'_> {
+    fn stale_code(&self) -> Code {
+        Code::GuideStale
+    }
+
+    fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
+        let root = Folder::read(inputs, self.layout, &RelPath::ROOT)?;
+        // A missing source is not brought back as a file with nothing but a guide.
+        let is_source_lost = std::cell::LazyCell::new(|| {
+            matches!(source::choose(inputs, self.layout, &root), Source::Lost(_))
+        });
+        let mut wanted_in: Vec<&InstructionFile> = Vec::new();
+        for group in self.layout.chosen().filter(|_| inputs.wants_core) {
+            let reached = reach_of(inputs, &root, group);
+            if !wanted_in.iter().any(|file| reached.contains(&file.real)) {
+                wanted_in
+                    .extend(target_of(&root, group).filter(|file| file.exists || !*is_source_lost));
+            }
+        }
+        let is_unwanted = |file: &&InstructionFile| {
+            file.is_writable
+                && file.document.block(Kind::Guide).is_some()
+                && !wanted_in.iter().any(|wanted| wanted.real == file.real)
+        };
+        let unwanted = root
+            .files()
+            .filter(is_unwanted)
+            .map(|file| self.output(inputs, file, None));
+        let wanted = self.wanted.iter().flat_map(|text| {
+            wanted_in
+                .iter()
+                .map(|file| self.output(inputs, file, Some(text)))
+        });
+        Ok(Production {
+            outputs: unwanted.chain(wanted).collect(),
+            ..Production::default()
+        })
+    }
+
+    fn rewrite(
+        &self,
+        inputs: &Inputs,
+        output: &Output,
+        edit: Edit,
+    ) -> Result<Option<Rewrite>, Finding> {
+        let root = Folder::read(inputs, self.layout, &RelPath::ROOT)?;
+        let Some(file) = root.main_file(&output.target.path) else {
+            return Ok(None);
+        };
+        let (document, own) = (
+            &file.document,
+            if let Edit::MoveOut(own) = edit {
+                own
+            } else {
+                ""
+            },
+        );
+        let old = document.block(Kind::Guide);
+        let Wanted::Content(text) = &output.wanted else {
+            return Ok(old.map(|old| {
+                retire::rewrite(
+                    inputs,
+                    file,
+                    &document.unwrapped(old, own),
+                    "guide block removed",
+                )
+            }));
+        };
+        let (block, moved) = (
+            blocks::guide(&normalized_text(text)),
+            old.filter(|_| !own.is_empty()),
+        );
+        let edited = match moved {
+            Some(old) => splice(
+                &document.text,
+                vec![(old.range.clone(), format!("{own}\n{block}"))],
+            ),
+            None => document.with_block(Kind::Guide, &block),
+        };
+        if Document::parse(edited.clone())
+            .ok()
+            .is_none_or(|new| new.block(Kind::Guide).is_none())
+        {
+            let fix = "close the code fence or HTML block that is open at the end of the file";
+            return Err(Finding::new(
+                Code::FileRefused,
+                &file.path,
+                "the guide block would not read back from this file",
+                fix,
+            ));
+        }
+        Ok(Some(Rewrite {
+            original: (file.exists && document.text.is_empty())
+                .then(|| Original::new(&file.format.encode(""), "")),
+            message: moved.map(|_| {
+                format!(
+                    "Your lines in the guide block of {} now stand above it.",
+                    file.path
+                )
+            }),
+            ..Rewrite::new(
+                &file.real,
+                file.format.encode(&edited),
+                Order::Derived,
+                "guide block",
+            )
+        }))
+    }
+}

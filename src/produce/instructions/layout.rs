@@ -1,0 +1,224 @@
+//! Which names are instruction files, who reads them, and which folders have any.
+
+use crate::disk::{Folders, Node, Verdict, find_folders};
+use crate::hosts::skills::SKILL_FILE;
+use crate::hosts::{BASELINE_FILE, Facts, Host};
+use crate::model::{CONFIG_PATH, RelPath};
+use crate::patch::imports::Syntax;
+use crate::project::Inputs;
+
+/// Instruction files in these are somebody else's, or data. `exclude = ["!NAME"]` brings one back.
+const SKIPPED_FOLDERS: &[&str] = &[
+    "skills",
+    "template",
+    "templates",
+    "fixture",
+    "fixtures",
+    "__fixtures__",
+    "testdata",
+    "test-data",
+    "test_data",
+    "golden",
+    "snapshots",
+    "__snapshots__",
+    "assets",
+    "node_modules",
+    "vendor",
+    "third_party",
+    "site-packages",
+];
+const SKIPPED_ENDINGS: &[&str] = &[
+    "-template",
+    "-templates",
+    "_template",
+    "_templates",
+    "-fixtures",
+    "_fixtures",
+];
+
+/// The hosts that read the same files.
+#[derive(Clone)]
+pub struct HostGroup {
+    /// Best first. The first is the one to create.
+    pub names: &'static [&'static str],
+    pub syntax: Syntax,
+    pub loads_rules: bool,
+    pub hosts: Vec<&'static str>,
+    pub is_chosen: bool,
+}
+
+pub struct Layout {
+    /// In the order in which they are taken for the source.
+    pub names: Vec<&'static str>,
+    /// The neutral one first.
+    pub groups: Vec<HostGroup>,
+    pub rules: Option<RelPath>,
+    /// Names of files that make a folder worth a look although they are never sources.
+    others: Vec<&'static str>,
+}
+
+impl Layout {
+    pub fn of(inputs: &Inputs) -> Self {
+        let hosts = &inputs.project.world.hosts;
+        let facts = || hosts.iter().map(|host| host.facts());
+        let own = |outranks: bool| {
+            facts()
+                .filter(move |f| f.instructions.outranks_baseline == outranks)
+                .flat_map(|f| f.instructions.own)
+        };
+        let unread = facts().flat_map(|facts| facts.instructions.unread);
+        let is_neutral = |host: &&&dyn Host| {
+            host.facts().instructions.own.is_empty()
+                && (host.facts().is_baseline || inputs.is_chosen(**host))
+        };
+        let neutral = HostGroup {
+            names: &[BASELINE_FILE],
+            syntax: Syntax::None,
+            loads_rules: false,
+            hosts: hosts
+                .iter()
+                .filter(is_neutral)
+                .filter(|host| !host.facts().reads_catalog)
+                .map(|host| host.facts().name)
+                .collect(),
+            is_chosen: true,
+        };
+        let group = |host: &&dyn Host| {
+            let Facts {
+                instructions,
+                rules,
+                name,
+                ..
+            } = host.facts();
+            let (names, syntax) = (instructions.own, instructions.imports);
+            HostGroup {
+                names,
+                syntax,
+                loads_rules: rules.is_some(),
+                hosts: vec![name],
+                is_chosen: inputs.is_chosen(*host),
+            }
+        };
+        Self {
+            names: own(true)
+                .chain(&[BASELINE_FILE])
+                .chain(own(false))
+                .chain(unread)
+                .copied()
+                .collect(),
+            groups: std::iter::once(neutral)
+                .chain(hosts.iter().map(group).filter(|a| !a.names.is_empty()))
+                .collect(),
+            rules: facts()
+                .find_map(|facts| facts.rules)
+                .map(RelPath::from_trusted),
+            others: facts()
+                .filter(|facts| facts.is_baseline)
+                .flat_map(|facts| facts.own_paths)
+                .copied()
+                .collect(),
+        }
+    }
+
+    pub fn chosen(&self) -> impl Iterator<Item = &HostGroup> {
+        self.groups.iter().filter(|group| group.is_chosen)
+    }
+
+    pub fn group_of(&self, name: &str) -> Option<&HostGroup> {
+        self.groups.iter().find(|group| group.names.contains(&name))
+    }
+
+    /// The source of a project with no text anywhere.
+    pub fn first_source(&self) -> &'static str {
+        let is_created = |name: &&str| self.chosen().any(|group| group.names.first() == Some(name));
+        self.names
+            .iter()
+            .copied()
+            .find(is_created)
+            .unwrap_or(BASELINE_FILE)
+    }
+
+    pub fn is_instruction_name(&self, name: &str) -> bool {
+        self.names
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// The folder whose instruction file `path` is, if it is one.
+    pub fn owner_of(&self, path: &RelPath) -> Option<RelPath> {
+        let folder = path.parent();
+        match folder.name().starts_with('.') {
+            _ if !self.names.contains(&path.name()) => None,
+            true => self
+                .names
+                .contains(&format!("{}/{}", folder.name(), path.name()).as_str())
+                .then(|| folder.parent()),
+            false => Some(folder),
+        }
+    }
+
+    pub fn enters(&self, inputs: &Inputs, folder: &RelPath) -> bool {
+        let name = folder.name();
+        let is_data = || {
+            SKIPPED_FOLDERS
+                .iter()
+                .any(|skipped| name.eq_ignore_ascii_case(skipped))
+                || SKIPPED_ENDINGS.iter().any(|end| name.ends_with(end))
+                || name.contains("{{")
+        };
+        !name.starts_with('.')
+            && !inputs
+                .excluded
+                .verdict(folder.as_str(), true)
+                .unwrap_or_else(is_data)
+    }
+
+    /// The root first, then every folder that may have an instruction file.
+    pub fn discover(&self, inputs: &Inputs) -> Folders {
+        let tree = &inputs.project.tree;
+        let mut signs: Vec<&str> = self
+            .names
+            .iter()
+            .chain(&self.others)
+            .filter_map(|name| name.split('/').next())
+            .collect();
+        signs.sort_unstable();
+        signs.dedup();
+        // Every file's name is looked at, and its first letter rules out nearly all.
+        let mut is_initial = [false; 256];
+        for initial in signs
+            .iter()
+            .chain(&[".git", SKILL_FILE])
+            .filter_map(|sign| sign.bytes().next())
+        {
+            is_initial[usize::from(initial.to_ascii_lowercase())] = true;
+        }
+        let may_matter = |name: &&str| {
+            name.bytes()
+                .next()
+                .is_some_and(|first| is_initial[usize::from(first.to_ascii_lowercase())])
+        };
+        let judge = |folder: &RelPath, entries: &[(&str, Node)]| {
+            let is_foreign = |name: &str| {
+                name == ".git" && tree.holds_a_repository(folder)
+                    || name == SKILL_FILE
+                    || name == ".agents"
+                        && tree
+                            .resolve(&folder.child(CONFIG_PATH))
+                            .is_ok_and(|config| tree.node(&config).is_some())
+            };
+            let names = || entries.iter().map(|(name, _)| *name).filter(may_matter);
+            match () {
+                () if folder.is_root() => Verdict::Keep,
+                () if names().any(is_foreign) => Verdict::Prune,
+                () if names()
+                    .any(|name| signs.iter().any(|sign| sign.eq_ignore_ascii_case(name))) =>
+                {
+                    Verdict::Keep
+                }
+                () => Verdict::Pass,
+            }
+        };
+        find_folders(tree, |folder| self.enters(inputs, folder), judge)
+    }
+}

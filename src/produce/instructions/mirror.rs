@@ -1,0 +1,325 @@
+//! What each folder's mirrors should hold.
+
+use super::adopt::{self, Shared};
+use super::folder::{Folder, InstructionFile};
+use super::layout::Layout;
+use super::mirror_edits::Site;
+use super::remarks;
+use super::render::{Parts, Renderer, Rules};
+use super::rendered::Rendered;
+use super::source::{self, Source};
+use super::target::{MirrorTarget, mirror_targets};
+use crate::disk::map_in_parallel;
+use crate::model::{Bytes, Code, Finding, Part, RelPath, words};
+use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
+use crate::project::{Files, Inputs};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+pub struct Mirrors<'a> {
+    pub layout: &'a Layout,
+    pub folders: &'a [RelPath],
+}
+
+#[derive(Default)]
+struct FolderProduction {
+    production: Production,
+    /// The source, where it gets its first mirror.
+    new_source: Option<RelPath>,
+}
+
+impl Producer for Mirrors<'_> {
+    fn stale_code(&self) -> Code {
+        Code::MirrorStale
+    }
+
+    fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
+        let in_folder = |path: &RelPath| {
+            self.produce_folder(inputs, path).unwrap_or_else(|finding| {
+                let production = Production {
+                    findings: vec![finding],
+                    ..Production::default()
+                };
+                FolderProduction {
+                    production,
+                    new_source: None,
+                }
+            })
+        };
+        let (mut all, mut new_sources) = (Production::default(), Vec::new());
+        for (folder, found) in self
+            .folders
+            .iter()
+            .zip(map_in_parallel(self.folders, in_folder))
+        {
+            all.outputs.extend(found.production.outputs);
+            all.findings.extend(found.production.findings);
+            all.read.extend(found.production.read);
+            new_sources.extend(found.new_source.map(|source| (folder, source)));
+        }
+        Ok(Production {
+            messages: announce(&new_sources),
+            ..all
+        })
+    }
+
+    fn rewrite(
+        &self,
+        inputs: &Inputs,
+        output: &Output,
+        edit: Edit,
+    ) -> Result<Option<Rewrite>, Finding> {
+        Site::visit(inputs, self.layout, output, |site| site.rewrite(edit))
+    }
+
+    fn recall(&self, inputs: &Inputs, files: Files, output: &Output) -> Pair {
+        Site::visit(inputs, self.layout, output, |site| Ok(site.recall(files))).unwrap_or_default()
+    }
+
+    fn carry_back(&self, inputs: &Inputs, output: &Output, merged: &str) -> Result<Carry, Finding> {
+        Site::visit(inputs, self.layout, output, |site| site.carry_back(merged))
+    }
+
+    fn source_of(&self, inputs: &Inputs, output: &Output, line: usize) -> Option<RelPath> {
+        Site::visit(inputs, self.layout, output, |site| site.source_of(line)).ok()?
+    }
+}
+
+fn announce(new_sources: &[(&RelPath, RelPath)]) -> Vec<String> {
+    let (mut messages, mut nested) = (Vec::new(), BTreeMap::<&str, Vec<&RelPath>>::new());
+    for (folder, source) in new_sources {
+        if folder.is_root() {
+            messages.push(format!(
+                "{source} is the source: edit it, and run `agentlay sync`."
+            ));
+        } else {
+            nested.entry(source.name()).or_default().push(source);
+        }
+    }
+    messages.extend(nested.into_iter().map(|(name, sources)| match sources[..] {
+        [source] => format!("{source} is the source in its folder."),
+        _ => format!(
+            "{name} is the source in {}.",
+            words::count(sources.len(), "subfolder")
+        ),
+    }));
+    messages
+}
+
+/// A file's mirror as it is, with `wanted` for it.
+fn output(
+    inputs: &Inputs,
+    folder: &Folder,
+    file: &InstructionFile,
+    wanted: Wanted,
+    on_edit: OnEdit,
+) -> Output {
+    let (document, block) = (&file.document, file.mirror());
+    let body = block.map(|block| document.body(block));
+    let lines = block.zip(body.as_ref()).map(|(block, body)| {
+        (
+            document.line_at(block.range.start),
+            document
+                .line_at(block.inner.end)
+                .saturating_sub(body.lines().count() + 1),
+        )
+    });
+    let actual = body.map(|body| match &wanted {
+        Wanted::Content(bytes) if **bytes == *body.as_bytes() => bytes.clone(),
+        _ => Bytes::from(body.as_bytes()),
+    });
+    Output {
+        folder: folder.path.clone(),
+        lines,
+        ..Output::new(
+            inputs.target(&file.real, Part::Mirror),
+            wanted,
+            actual,
+            on_edit,
+        )
+    }
+}
+
+impl Mirrors<'_> {
+    fn produce_folder(&self, inputs: &Inputs, path: &RelPath) -> Result<FolderProduction, Finding> {
+        let mut folder = Folder::read(inputs, self.layout, path)?;
+        let mut found = FolderProduction::default();
+        let findings = std::mem::take(&mut folder.findings);
+        let source = source::choose(inputs, self.layout, &folder);
+        let mut targets = Vec::new();
+        if inputs.wants_core {
+            refuse_conflicts(inputs, &folder)?;
+            found.production.findings =
+                [findings, remarks::on_source(inputs, &folder, &source)].concat();
+            found
+                .production
+                .read
+                .extend(folder.files().map(|file| file.real.clone()));
+            let Source::File(source) = source else {
+                return Ok(found);
+            };
+            targets = mirror_targets(inputs, self.layout, &folder, source);
+            self.produce_mirrors(inputs, &folder, source, &targets, &mut found)?;
+        }
+        let is_target =
+            |file: &InstructionFile| targets.iter().any(|target| target.file.real == file.real);
+        for file in folder
+            .files()
+            .filter(|file| file.mirror().is_some() && !is_target(file))
+        {
+            let mut unwanted = output(inputs, &folder, file, Wanted::Absent, OnEdit::Refuse);
+            unwanted
+                .sources
+                .extend(source.file().map(|source| source.real.clone()));
+            if unwanted.sources.is_empty()
+                && unwanted
+                    .actual
+                    .as_ref()
+                    .is_some_and(|body| !body.is_empty())
+            {
+                unwanted.wanted = Wanted::Released(Some(
+                    "its mirror may be the last copy, so only the markers are gone",
+                ));
+            }
+            found.production.outputs.push(unwanted);
+        }
+        Ok(found)
+    }
+
+    fn produce_mirrors(
+        &self,
+        inputs: &Inputs,
+        folder: &Folder,
+        source: &InstructionFile,
+        targets: &[MirrorTarget],
+        found: &mut FolderProduction,
+    ) -> Result<(), Finding> {
+        let (layout, tree, production) = (self.layout, &inputs.project.tree, &mut found.production);
+        let renderer = Renderer {
+            inputs,
+            layout,
+            files: inputs.files(),
+            folder: &folder.path,
+        };
+        let text = renderer.render(
+            &source.real,
+            &source.document,
+            Parts {
+                text: true,
+                rules: Rules::Omitted,
+            },
+        )?;
+        let is_private = tree.is_private(&source.real);
+        let rules = layout
+            .rules
+            .as_ref()
+            .filter(|rules| folder.path.is_root() && inputs.draft.read(rules) != Ok(None));
+        for target in targets {
+            let file = target.file;
+            if is_private && !tree.is_private(&file.real) {
+                let message = format!(
+                    "{} is not under version control, so its text stays out of {}",
+                    source.path, file.path
+                );
+                production.findings.push(Finding::new(
+                    Code::PrivateSkipped,
+                    &source.path,
+                    message,
+                    "commit it to share it",
+                ));
+                continue;
+            }
+            let rendered = match target.parts {
+                Parts {
+                    text: true,
+                    rules: wanted,
+                } if wanted == Rules::Omitted || rules.is_none() => Cow::Borrowed(&text),
+                Parts { text: false, .. } if rules.is_none() => Cow::Owned(Rendered::default()),
+                parts => Cow::Owned(renderer.render(&source.real, &source.document, parts)?),
+            };
+            production
+                .findings
+                .extend(rendered.findings.iter().cloned());
+            production
+                .read
+                .extend(rendered.files.iter().skip(1).map(|file| file.path.clone()));
+            let body = target.body(&rendered, &file.document).1;
+            if body.is_empty() && file.mirror().is_none() {
+                continue;
+            }
+            let mut output = output(inputs, folder, file, Wanted::text(&body), OnEdit::CarryBack);
+            let imported = rendered.files.iter().skip(1).map(|file| &file.path);
+            let rules = layout.rules.iter().filter(|_| folder.path.is_root());
+            output.sources = [&source.real]
+                .into_iter()
+                .chain(imported)
+                .chain(rules)
+                .cloned()
+                .collect();
+            output.is_in_source = !target.parts.text;
+            if file
+                .mirror()
+                .is_none_or(|block| block.label.from != target.label(layout, folder, source))
+            {
+                found.new_source = found
+                    .new_source
+                    .take()
+                    .or(target.parts.text.then(|| source.path.clone()));
+                // The right text under a marker that names another source is a mirror still to be written.
+                output.actual = output
+                    .actual
+                    .take()
+                    .filter(|actual| **actual != *body.as_bytes());
+            }
+            production.outputs.push(output);
+        }
+        let shared = std::cell::LazyCell::new(|| Shared::of(&text));
+        let has_own_text = |file: &&InstructionFile| {
+            file.real != source.real
+                && file.is_writable
+                && source::has_text(folder, file)
+                && !tree.is_private(&file.real)
+                && !source::only_points_at(&file.document, source)
+        };
+        for file in folder.files().filter(has_own_text) {
+            if targets.iter().any(|target| target.file.real == file.real) {
+                production.findings.extend(adopt::disagreements(
+                    file,
+                    &file.document,
+                    source,
+                    &shared,
+                ));
+            }
+            let note = remarks::text_outside(inputs, layout, folder, file, source);
+            let line = adopt::first_unshared_line(&file.document, &text, source);
+            production
+                .findings
+                .extend(note.zip(line).map(|(note, line)| note.at(line)));
+        }
+        production.findings.extend(remarks::unexpanded_imports(
+            inputs, layout, folder, source, &text,
+        ));
+        production.findings.extend(text.findings);
+        production.read.extend(text.named);
+        Ok(())
+    }
+}
+
+/// Conflict markers inside a mirror are the engine's to judge. Anywhere else they are the user's to resolve.
+fn refuse_conflicts(inputs: &Inputs, folder: &Folder) -> Result<(), Finding> {
+    for file in folder.files() {
+        let is_in_mirror = |at: &usize| file.mirror().is_some_and(|block| block.inner.contains(at));
+        if let Some(start) = inputs
+            .files()
+            .conflict_starts(&file.real, &file.document)
+            .into_iter()
+            .find(|at| !is_in_mirror(at))
+        {
+            return Err(Finding::merge_conflict(
+                &file.real,
+                file.document.line_at(start),
+            ));
+        }
+    }
+    Ok(())
+}

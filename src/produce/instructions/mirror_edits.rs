@@ -1,0 +1,326 @@
+//! One mirror in its file: putting it in, taking it out, reading it from a commit, and carrying its edits back.
+
+use super::adopt::{self, Shared};
+use super::folder::{Folder, InstructionFile, read_file};
+use super::layout::Layout;
+use super::render::{self, Parts, Renderer, Rules};
+use super::rendered::Rendered;
+use super::target::{MirrorTarget, reach_of};
+use super::{carry, retire, source};
+use crate::disk::Order;
+use crate::model::{Code, Finding, Original, RelPath, words};
+use crate::patch::blocks::{self, Block, Document, Kind, Label};
+use crate::patch::imports::Syntax;
+use crate::patch::text::normalized_text;
+use crate::produce::{Carry, Edit, Output, Pair, Rewrite};
+use crate::project::{Files, Inputs};
+
+/// A mirror's file, among the others of its folder.
+pub struct Site<'a> {
+    inputs: &'a Inputs<'a>,
+    layout: &'a Layout,
+    folder: &'a Folder,
+    file: &'a InstructionFile,
+    source: Option<&'a InstructionFile>,
+}
+
+impl Site<'_> {
+    /// Reads the output's folder as the draft has it now.
+    pub fn visit<T: Default>(
+        inputs: &Inputs,
+        layout: &Layout,
+        output: &Output,
+        work: impl FnOnce(Site) -> Result<T, Finding>,
+    ) -> Result<T, Finding> {
+        let folder = Folder::read(inputs, layout, &output.folder)?;
+        let Some(file) = folder.main_file(&output.target.path) else {
+            return Ok(T::default());
+        };
+        let source = output
+            .sources
+            .first()
+            .and_then(|source| folder.main_file(source));
+        work(Site {
+            inputs,
+            layout,
+            folder: &folder,
+            file,
+            source,
+        })
+    }
+
+    fn renderer<'r>(&'r self, files: Files<'r>) -> Renderer<'r> {
+        Renderer {
+            inputs: self.inputs,
+            layout: self.layout,
+            files,
+            folder: &self.folder.path,
+        }
+    }
+
+    fn target(&self, source: &InstructionFile) -> MirrorTarget<'_> {
+        MirrorTarget::new(self.inputs, self.layout, self.folder, self.file, source)
+    }
+
+    /// The text that the mirror should hold: line by line with its origins, and as the file spells it.
+    fn expected(&self, source: &InstructionFile) -> Result<(Rendered, String), Finding> {
+        let target = self.target(source);
+        let whole = self.renderer(self.inputs.files()).render(
+            &source.real,
+            &source.document,
+            target.parts,
+        )?;
+        let (rendered, body) = target.body(&whole, &self.file.document);
+        Ok((rendered.into_owned(), body))
+    }
+
+    pub fn recall(&self, files: Files) -> Pair {
+        let document = read_file(files, &self.file.real)
+            .ok()
+            .flatten()
+            .map(|(_, document)| document)
+            .unwrap_or_default();
+        let block = document.block(Kind::Mirror);
+        let expected = |source| {
+            let then = block
+                .and_then(|block| self.folder.file(&block.label.from))
+                .unwrap_or(source);
+            let target = self.target(source);
+            let parts = Parts {
+                text: then.real != self.file.real,
+                ..target.parts
+            };
+            let text = read_file(files, &then.real)
+                .ok()?
+                .map(|(_, document)| document)
+                .unwrap_or_default();
+            Some(
+                target
+                    .body(
+                        &self.renderer(files).render(&then.real, &text, parts).ok()?,
+                        &document,
+                    )
+                    .1,
+            )
+        };
+        Pair {
+            copy: block.map(|block| document.body(block)),
+            expected: self.source.and_then(expected),
+        }
+    }
+
+    pub fn source_of(&self, line: usize) -> Result<Option<RelPath>, Finding> {
+        let Some(source) = self.source else {
+            return Ok(None);
+        };
+        let rendered = self.expected(source)?.0;
+        let origin = rendered
+            .lines
+            .iter()
+            .take(line + 1)
+            .rev()
+            .find_map(|line| line.origin);
+        Ok(rendered
+            .files
+            .get(origin.map_or(0, |spot| spot.file))
+            .map(|file| file.path.clone()))
+    }
+
+    pub fn rewrite(&self, edit: Edit) -> Result<Option<Rewrite>, Finding> {
+        match (edit, self.source, self.file.mirror()) {
+            (Edit::Put(body), Some(source), _) => {
+                self.put(source, &normalized_text(body)).map(Some)
+            }
+            (Edit::TakeOut, _, Some(block)) => Ok(Some(self.take_out(block, false))),
+            (Edit::Unwrap, _, Some(block)) => Ok(Some(self.take_out(block, true))),
+            _ => Ok(None),
+        }
+    }
+
+    fn put(&self, source: &InstructionFile, body: &str) -> Result<Rewrite, Finding> {
+        let (file, target) = (self.file, self.target(source));
+        let (document, old) = (&file.document, file.mirror());
+        let mut adopted = Vec::new();
+        if old.is_none() && target.parts.text && document.has_text_outside_blocks() {
+            let plain = Parts {
+                text: true,
+                rules: Rules::Omitted,
+            };
+            let text =
+                self.renderer(self.inputs.files())
+                    .render(&source.real, &source.document, plain)?;
+            adopted = adopt::adoptable(document, &source.document, &Shared::of(&text));
+        }
+        let label = Label {
+            from: target.label(self.layout, self.folder, source),
+            adopted: old.map_or(!adopted.is_empty(), |block| block.label.adopted),
+        };
+        let text = match old {
+            Some(block) if body.is_empty() => document.without(block),
+            None if label.adopted => {
+                adopt::replace_sections(&document.text, &adopted, &blocks::mirror(&label, body))
+            }
+            _ => document.with_block(Kind::Mirror, &blocks::mirror(&label, body)),
+        };
+        let reads_back = |new: &Document| {
+            new.block(Kind::Mirror)
+                .map(|block| new.body(block))
+                .unwrap_or_default()
+                == body
+        };
+        let written = Document::parse(text)
+            .ok()
+            .filter(reads_back)
+            .ok_or_else(|| {
+                let message = format!(
+                    "a mirror of {} would not read back from this file",
+                    label.from
+                );
+                Finding::new(
+                    Code::FileRefused,
+                    &file.path,
+                    message,
+                    "look for an unclosed code fence or HTML block in either file",
+                )
+            })?;
+        let why = format!(
+            "mirror of {}{}",
+            label.from,
+            if adopted.is_empty() {
+                ""
+            } else {
+                ", in place of the same text"
+            }
+        );
+        if written.text.is_empty() {
+            return Ok(Rewrite::removal(&file.real, why));
+        }
+        let format = if file.exists {
+            file.format.clone()
+        } else {
+            source.format.sibling()
+        };
+        let is_irreversible =
+            old.is_none() && (label.adopted || file.exists && document.text.is_empty());
+        let replacement = if label.adopted {
+            retire::without_guide(&written)
+        } else {
+            String::new()
+        };
+        let order = if target.parts.text {
+            Order::Derived
+        } else {
+            Order::Source
+        };
+        Ok(Rewrite {
+            original: is_irreversible.then(|| {
+                Original::new(
+                    &format.encode(&retire::without_guide(document)),
+                    &replacement,
+                )
+            }),
+            ..Rewrite::new(&file.real, format.encode(&written.text), order, why)
+        })
+    }
+
+    /// An edit stays behind as the user's own text, and so does adopted text that no host would get otherwise.
+    fn take_out(&self, block: &Block, keeps_text: bool) -> Rewrite {
+        let Self {
+            inputs,
+            layout,
+            folder,
+            file,
+            source,
+        } = *self;
+        let still_gets_the_text = inputs.wants_core
+            && layout
+                .chosen()
+                .any(|group| reach_of(inputs, folder, group).contains(&file.real));
+        let copy = file.document.body(block);
+        let unwrapped = |body: &str| {
+            file.document
+                .unwrapped(block, &retire::plain_body(file, body, layout))
+        };
+        let (text, why) = if keeps_text {
+            (unwrapped(&copy), "mirror unwrapped, its text kept")
+        } else if block.label.adopted && !still_gets_the_text {
+            let text = unwrapped(render::without_rule_index(&copy));
+            let original =
+                source.and_then(|source| retire::committed_original(inputs, file, source, &text));
+            (original.unwrap_or(text), "mirror unwrapped, its text kept")
+        } else {
+            (file.document.without(block), "mirror removed")
+        };
+        // Text that stays behind must not make its file the source at the next run.
+        let rank = |file: &InstructionFile| {
+            folder
+                .places
+                .iter()
+                .position(|other| other.name == file.name)
+        };
+        let leaves_text = !still_gets_the_text
+            && Document::parse(text.clone()).is_ok_and(|left| left.has_text_outside_blocks());
+        let outranked =
+            source.filter(|source| inputs.wants_core && leaves_text && rank(file) < rank(source));
+        Rewrite {
+            pinned_source: outranked.map(|source| RelPath::from_trusted(&source.name)),
+            ..retire::rewrite(inputs, file, &text, why)
+        }
+    }
+
+    pub fn carry_back(&self, merged: &str) -> Result<Carry, Finding> {
+        let (copy, Some(source)) = (&self.file.path, self.source) else {
+            return Ok(Carry::default());
+        };
+        let (rendered, expected) = self.expected(source)?;
+        let is_escaped = self
+            .target(source)
+            .syntaxes
+            .iter()
+            .any(|syntax| *syntax != Syntax::None);
+        let is_pointer = |text: &str| {
+            let document = Document::plain(text.to_owned());
+            self.folder
+                .places
+                .iter()
+                .any(|other| source::only_points_at(&document, other))
+        };
+        let mut gutted = (is_pointer(merged) && !is_pointer(&expected)).then_some(&source.path);
+        let mut carry = Carry::default();
+        for (index, edits) in carry::edits(
+            &rendered,
+            &source.document.text,
+            &expected,
+            merged,
+            is_escaped,
+        ) {
+            let path = &rendered.files[index].path;
+            let old = self.inputs.text(path)?.unwrap_or_default();
+            let new = carry::apply(&old.lf, &edits);
+            gutted = edits.guts_the_file.then_some(path).or(gutted);
+            if new != old.lf {
+                carry.rewrites.push(Rewrite::new(
+                    path,
+                    old.encode(&new),
+                    Order::Source,
+                    format!("edit carried back from {copy}"),
+                ));
+            }
+            carry.messages.extend(
+                edits.dropped.iter().map(|file| {
+                    format!("{path} no longer imports {file}, which is left as it is.")
+                }),
+            );
+        }
+        carry.messages.push(match words::list(carry.rewrites.iter().map(|rewrite| rewrite.path.as_str())) {
+            none if none.is_empty() => {
+                format!("The edit in {copy} touched only lines that agentlay adds, so they are written again.")
+            }
+            changed => format!("The edit in {copy} is carried back to {changed}."),
+        });
+        Ok(Carry {
+            doubt: gutted.map(|path| format!("replace all of {path}")),
+            ..carry
+        })
+    }
+}

@@ -1,0 +1,20 @@
+//! Instruction files: one source in each folder, mirrors of it, and the guide.
+
+mod adopt;
+mod carry;
+pub mod folder;
+mod guide;
+mod layout;
+mod mirror;
+mod mirror_edits;
+mod moves;
+mod remarks;
+mod render;
+mod rendered;
+pub mod retire;
+pub mod source;
+mod target;
+
+pub use guide::Guide;
+pub use layout::Layout;
+pub use mirror::Mirrors;

@@ -1,0 +1,115 @@
+//! An inlined file that an edit moved within a mirror. Its import moves, and its text stays in its file.
+
+use super::rendered::{Line, Rendered, Spot};
+use crate::patch::text::{diff, is_blank, split};
+use similar::DiffTag;
+use std::ops::Range;
+
+/// A mirror before and after an edit, with each moved file as its import again.
+pub struct Folded {
+    pub rendered: Rendered,
+    pub expected: String,
+    pub merged: String,
+    /// The names of those files.
+    pub names: Vec<String>,
+}
+
+/// `None` where no file that `source` imports was moved whole.
+pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> Option<Folded> {
+    if rendered.files.len() < 2 {
+        return None;
+    }
+    let (mut old, mut new, source) = (
+        split(expected),
+        split(merged),
+        source.lines().collect::<Vec<_>>(),
+    );
+    let ops = diff(&old, &new);
+    let is_in_place = |span: &Range<usize>| {
+        let holds = |kept: Range<usize>| kept.start <= span.start && span.end <= kept.end;
+        ops.iter()
+            .any(|op| op.tag() == DiffTag::Equal && holds(op.old_range()))
+    };
+    let moved = rendered
+        .files
+        .iter()
+        .enumerate()
+        .filter(|(_, inlined)| inlined.depth == 1)
+        .filter_map(|(file, inlined)| {
+            let span = span_of(rendered, &old, file).filter(|span| !is_in_place(span))?;
+            let place =
+                only_place(&old, &old[span.clone()]).and(only_place(&new, &old[span.clone()]))?;
+            let import = match inlined.import? {
+                (spot, true) => Some((spot, format!("{}\n", source.get(spot.line)?.trim()))),
+                // A file that a sentence names has no line of its own, and moves only with that sentence.
+                _ if old.get(span.start.checked_sub(2)?)
+                    == new.get(place.start.checked_sub(2)?) =>
+                {
+                    None
+                }
+                _ => return None,
+            };
+            Some((span, import, inlined.path.name()))
+        });
+    let moved: Vec<_> = moved.collect();
+    let mut lines = rendered.lines.clone();
+    for (span, import, _) in moved.iter().rev() {
+        let with_gap =
+            |span: Range<usize>| span.start.saturating_sub(usize::from(import.is_none()))..span.end;
+        let text = import.as_ref().map(|(_, text)| text.as_str());
+        new.splice(with_gap(only_place(&new, &old[span.clone()])?), text);
+        old.splice(with_gap(span.clone()), text);
+        let line = |(spot, _): &(Spot, String)| Line {
+            origin: Some(*spot),
+            after: spot.next(),
+            starts_section: true,
+        };
+        lines.splice(with_gap(span.clone()), import.as_ref().map(line));
+    }
+    (!moved.is_empty()).then(|| Folded {
+        rendered: Rendered {
+            lines,
+            ..rendered.clone()
+        },
+        expected: old.concat(),
+        merged: new.concat(),
+        names: moved.iter().map(|(.., name)| (*name).to_owned()).collect(),
+    })
+}
+
+/// The lines of a file and of those that it imports.
+fn span_of(rendered: &Rendered, lines: &[&str], file: usize) -> Option<Range<usize>> {
+    let nested = rendered.files[file + 1..]
+        .iter()
+        .take_while(|inner| inner.depth > rendered.files[file].depth)
+        .count();
+    let origin = |index: usize| rendered.lines.get(index).and_then(|line| line.origin);
+    let is_inside = |index: &usize| {
+        !is_blank(lines[*index])
+            && origin(*index).is_some_and(|spot| (file..=file + nested).contains(&spot.file))
+    };
+    let (first, last) = (
+        (0..lines.len()).find(is_inside)?,
+        (0..lines.len()).rfind(is_inside)?,
+    );
+    // A closing fence that agentlay added goes with it.
+    let closers = (last + 1..lines.len())
+        .take_while(|index| !is_blank(lines[*index]) && origin(*index).is_none());
+    Some(first..last + 1 + closers.count())
+}
+
+/// Where `body` stands as paragraphs of its own, if it does just once.
+fn only_place(lines: &[&str], body: &[&str]) -> Option<Range<usize>> {
+    let is_gap = |index: Option<usize>| {
+        index
+            .and_then(|index| lines.get(index))
+            .is_none_or(|line| is_blank(line))
+    };
+    let mut starts = (0..lines.len()).filter(|at| {
+        lines[*at..].starts_with(body) && is_gap(at.checked_sub(1)) && is_gap(Some(at + body.len()))
+    });
+    starts
+        .next()
+        .filter(|_| starts.next().is_none())
+        .map(|start| start..start + body.len())
+}

@@ -1,0 +1,125 @@
+//! What a folder's owners should know of text that does not reach every host.
+
+use super::folder::{Folder, InstructionFile};
+use super::layout::{HostGroup, Layout};
+use super::rendered::Rendered;
+use super::source::{self, Source};
+use super::target::reach_of;
+use crate::model::{Code, Finding, words};
+use crate::patch::imports::Syntax;
+use crate::project::Inputs;
+
+pub fn on_source(inputs: &Inputs, folder: &Folder, source: &Source) -> Vec<Finding> {
+    let chosen = match source {
+        Source::Lost(finding) => return vec![finding.clone()],
+        Source::File(file) => Some(&file.real),
+        Source::None => None,
+    };
+    let is_passed_over = |file: &&InstructionFile| {
+        Some(&file.real) != chosen
+            && source::has_text(folder, file)
+            && inputs.project.tree.is_private(&file.real)
+    };
+    let private = folder
+        .files()
+        .filter(|_| folder.path.is_root())
+        .filter(is_passed_over)
+        .map(|file| {
+            let message = format!(
+                "{} is not under version control, so its text stays out of the other files",
+                file.path
+            );
+            Finding::new(
+                Code::PrivateSkipped,
+                &file.path,
+                message,
+                "commit it to share it",
+            )
+        });
+    let configured = inputs
+        .config
+        .source
+        .as_ref()
+        .filter(|_| folder.path.is_root() && chosen.is_some());
+    let unmoved = configured
+        .filter(|name| {
+            folder
+                .file(name.as_str())
+                .is_none_or(|file| Some(&file.real) != chosen)
+        })
+        .map(|name| {
+            let fix = format!(
+                "agentlay init --source {}",
+                words::shell_path(name.as_str())
+            );
+            Finding::new(
+                Code::SourceNotMoved,
+                crate::model::CONFIG_PATH,
+                format!("`source` names {name}, but the text is not there"),
+                fix,
+            )
+        });
+    private.chain(unmoved).collect()
+}
+
+pub fn text_outside(
+    inputs: &Inputs,
+    layout: &Layout,
+    folder: &Folder,
+    file: &InstructionFile,
+    source: &InstructionFile,
+) -> Option<Finding> {
+    let is_in_use =
+        |group: &&HostGroup| group.is_chosen || group.names.contains(&source.name.as_str());
+    let missing = layout
+        .groups
+        .iter()
+        .filter(is_in_use)
+        .filter(|group| !reach_of(inputs, folder, group).contains(&file.real));
+    let hosts = words::list(missing.flat_map(|group| &group.hosts));
+    let message = format!(
+        "{} has text that the source {} lacks, so it does not reach {hosts}",
+        file.path, source.path
+    );
+    (!hosts.is_empty()).then(|| {
+        Finding::new(
+            Code::TextOutsideSource,
+            &file.path,
+            message,
+            format!("to share it, move it into {}", source.path),
+        )
+    })
+}
+
+/// The source's own imports, where a host that expands none reads the source itself.
+pub fn unexpanded_imports(
+    inputs: &Inputs,
+    layout: &Layout,
+    folder: &Folder,
+    source: &InstructionFile,
+    text: &Rendered,
+) -> Vec<Finding> {
+    let is_blind = |group: &&HostGroup| {
+        group.syntax == Syntax::None && reach_of(inputs, folder, group).contains(&source.real)
+    };
+    let direct = text.files.iter().filter_map(|file| {
+        Some((
+            &file.path,
+            file.import.filter(|(spot, _)| spot.file == 0)?.0,
+        ))
+    });
+    let finding = |(path, spot): (_, super::rendered::Spot)| {
+        let hosts = words::list(&layout.chosen().find(is_blind)?.hosts);
+        let message = format!("this import of {path} is not expanded by {hosts}");
+        Some(
+            Finding::new(
+                Code::ImportUnexpanded,
+                &source.real,
+                message,
+                "put the text here, or tell the agent to read that file",
+            )
+            .at(spot.line + 1),
+        )
+    };
+    direct.filter_map(finding).collect()
+}

@@ -1,0 +1,384 @@
+//! Rendering a source as a mirror holds it: imports inlined, rules added, and what is not shared left out.
+
+use super::folder::{own_imports, read_file};
+use super::layout::Layout;
+use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
+use crate::disk::ReadError;
+use crate::model::{Code, Finding, Kind, RelPath};
+use crate::patch::blocks::{self, Document};
+use crate::patch::front_matter::Page;
+use crate::patch::imports::{Import, Syntax};
+use crate::patch::markdown::Shape;
+use crate::patch::sections::{foreign_blocks, scaffolding};
+use crate::patch::text::{Text, is_blank, lines, within};
+use crate::project::Files;
+use crate::project::Inputs;
+
+const MAX_IMPORT_DEPTH: usize = 16;
+const MAX_MIRROR_BYTES: usize = 12 << 20;
+const RULE_INDEX: &str =
+    "## Rules by path\n\nRead a rule's file before you work on paths that it covers.\n\n";
+const MARKDOWN: [&str; 4] = ["md", "mdc", "mdx", "markdown"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    Omitted,
+    /// The unconditional ones whole, the others as an index.
+    Inlined,
+    /// All as an index, for a file that is also read by a host that loads the rules itself.
+    Indexed,
+}
+
+/// What goes into one mirror.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Parts {
+    /// Off for a mirror in the source itself, which holds only the rules.
+    pub text: bool,
+    pub rules: Rules,
+}
+
+pub struct Renderer<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub layout: &'a Layout,
+    pub files: Files<'a>,
+    pub folder: &'a RelPath,
+}
+
+impl Renderer<'_> {
+    pub fn render(
+        &self,
+        source: &RelPath,
+        document: &Document,
+        parts: Parts,
+    ) -> Result<Rendered, Finding> {
+        let mut out = TextBuilder::default();
+        out.rendered.named.insert(source.clone());
+        self.markdown(
+            &mut out,
+            Inlined {
+                path: source.clone(),
+                depth: 0,
+                import: None,
+            },
+            document,
+        )?;
+        if !parts.text {
+            let Rendered {
+                files, end, named, ..
+            } = out.rendered;
+            out = TextBuilder::default();
+            out.rendered = Rendered {
+                files,
+                end,
+                named,
+                ..Rendered::default()
+            };
+        }
+        if let Some(folder) = self
+            .layout
+            .rules
+            .as_ref()
+            .filter(|_| parts.rules != Rules::Omitted)
+        {
+            self.rules(&mut out, folder, parts.rules)?;
+        }
+        Ok(out.rendered)
+    }
+
+    fn markdown(
+        &self,
+        out: &mut TextBuilder,
+        inlined: Inlined,
+        document: &Document,
+    ) -> Result<(), Finding> {
+        let (text, path, depth, file) = (
+            &document.text,
+            inlined.path.clone(),
+            inlined.depth,
+            out.rendered.files.len(),
+        );
+        if let Some(&start) = self
+            .files
+            .conflict_starts(&path, document)
+            .iter()
+            .find(|at| document.block_at(**at).is_none())
+        {
+            return Err(Finding::merge_conflict(&path, document.line_at(start)));
+        }
+        out.rendered.files.push(inlined);
+        let skipped = scaffolding(document, &foreign_blocks(document));
+        let mut imports = own_imports(document, Syntax::Prose)
+            .into_iter()
+            .filter(|i| !within(&skipped, i.range.start))
+            .peekable();
+        let mut waiting: Vec<(RelPath, Spot)> = Vec::new();
+        let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
+        let unclosed = may_be_open
+            .then(|| document.outline().unclosed.as_ref())
+            .flatten();
+        for (line, (range, words)) in lines(text).enumerate() {
+            let spot = Spot { file, line };
+            let is_skipped = within(&skipped, range.start);
+            let block = document.block_at(range.start);
+            if file == 0 && !is_blank(words) && block.is_none() {
+                out.rendered.end = spot.next();
+            }
+            if is_skipped {
+                out.break_paragraph();
+                // An imported file that is itself a mirror stands for its source.
+                let mirror = block.filter(|b| {
+                    depth > 0 && b.kind == blocks::Kind::Mirror && b.range.start == range.start
+                });
+                let from = mirror.map(|block| Import {
+                    range: 0..0,
+                    path: block.label.from.clone(),
+                });
+                if let Some(target) = from
+                    .filter(|from| self.layout.is_instruction_name(&from.path))
+                    .and_then(|from| self.locate(out, &path, &from, line).transpose())
+                {
+                    self.inline(out, target?, depth + 1, Some((spot, false)))?;
+                }
+                continue;
+            }
+            // Our blocks go before what is never closed, and the mirror must not change when they do.
+            if unclosed.is_some_and(|(start, _)| *start == range.start) {
+                out.break_paragraph();
+            }
+            let mut stands_alone = None;
+            while let Some(import) = imports.next_if(|import| import.range.start < range.end) {
+                let Some(target) = self.locate(out, &path, &import, line)? else {
+                    continue;
+                };
+                let is_paragraph = document
+                    .outline()
+                    .piece_at(range.start)
+                    .is_some_and(|piece| piece.shape == Shape::Paragraph);
+                // Any other file becomes a code block, which needs the line above it as its name.
+                if is_paragraph && words.trim() == &text[import.range] && is_markdown(&target) {
+                    stands_alone = Some(target);
+                } else {
+                    waiting.push((target, spot));
+                }
+            }
+            match stands_alone {
+                Some(target) => self.inline(out, target, depth + 1, Some((spot, true)))?,
+                None => out.push(words, Some(spot), spot.next()),
+            }
+            if !waiting.is_empty()
+                && document
+                    .outline()
+                    .piece_at(range.start)
+                    .is_none_or(|piece| piece.range.end <= range.end)
+            {
+                waiting.drain(..).try_for_each(|(target, spot)| {
+                    self.inline(out, target, depth + 1, Some((spot, false)))
+                })?;
+            }
+        }
+        if let Some((start, closer)) = unclosed {
+            out.push(
+                closer,
+                None,
+                out.rendered
+                    .lines
+                    .last()
+                    .map_or(out.rendered.end, |line| line.after),
+            );
+            let message = "this code fence or comment is never closed; mirrors close it at the end of the file";
+            out.rendered.findings.push(
+                Finding::new(Code::FenceUnclosed, &path, message, "close it")
+                    .at(document.line_at(*start)),
+            );
+        }
+        Ok(())
+    }
+
+    /// The real file that an import names, if a mirror may hold its text.
+    fn locate(
+        &self,
+        out: &mut TextBuilder,
+        importer: &RelPath,
+        import: &Import,
+        line: usize,
+    ) -> Result<Option<RelPath>, Finding> {
+        let draft = self.files.draft;
+        let real = importer
+            .parent()
+            .join(&import.path)
+            .filter(|_| !import.path.starts_with("~/"))
+            .ok_or(ReadError::Outside);
+        let real = real.and_then(|path| draft.resolve(&path));
+        let (code, problem, fix) = match real.as_ref().map(|real| (real, self.files.read(real))) {
+            Ok((real, _)) if self.layout.owner_of(real).as_ref() == Some(self.folder) => {
+                return Ok(Some(real.clone()));
+            }
+            Ok((real, Ok(Some(_)) | Err(ReadError::TooLarge))) if !self.files.is_private(real) => {
+                return Ok(Some(real.clone()));
+            }
+            Ok((real, Err(error))) if error.may_hide_a_file() && !self.files.is_private(real) => {
+                return Err(error.finding(real));
+            }
+            Ok((_, Ok(Some(_)))) => (
+                Code::PrivateSkipped,
+                "is not under version control, so it stays out of the mirrors",
+                "commit it, or move the line into an `unshared` block",
+            ),
+            Ok((real, _)) if self.files.is_left_out(real) => {
+                out.rendered
+                    .findings
+                    .push(Finding::outside_sparse_checkout(real));
+                return Ok(None);
+            }
+            _ if !import.looks_like_a_file() => return Ok(None),
+            Err(ReadError::Outside) => (
+                Code::PrivateSkipped,
+                "is outside the project, so it stays out of the mirrors",
+                "move the line into an `unshared` block",
+            ),
+            // Each checkout may or may not have it.
+            Ok((real, _)) if self.files.is_private(real) => return Ok(None),
+            _ => (
+                Code::ImportBroken,
+                "names no readable file",
+                "correct the path, or put it in backticks",
+            ),
+        };
+        out.rendered
+            .named
+            .extend(real.ok().filter(|_| code == Code::ImportBroken));
+        out.rendered.findings.push(
+            Finding::new(code, importer, format!("@{} {problem}", import.path), fix).at(line + 1),
+        );
+        Ok(None)
+    }
+
+    fn inline(
+        &self,
+        out: &mut TextBuilder,
+        path: RelPath,
+        depth: usize,
+        import: Option<(Spot, bool)>,
+    ) -> Result<(), Finding> {
+        out.break_paragraph();
+        // Hosts load this folder's and its parents' instruction files anyway.
+        let is_loaded_anyway = self.layout.owner_of(&path).is_some_and(|owner| {
+            self.folder.inside(owner.as_str()).is_some()
+                && (owner != *self.folder || path.parent() == owner)
+        });
+        if !out.rendered.named.insert(path.clone()) || is_loaded_anyway {
+            return Ok(());
+        }
+        let over = |limit: String| {
+            Err(Finding::new(
+                Code::LimitExceeded,
+                &path,
+                limit,
+                "import less, and link to the rest",
+            ))
+        };
+        if depth > MAX_IMPORT_DEPTH {
+            return over(format!(
+                "imports nest deeper than the limit of {MAX_IMPORT_DEPTH}"
+            ));
+        }
+        let inlined = Inlined {
+            path: path.clone(),
+            depth,
+            import,
+        };
+        if is_markdown(&path) {
+            if let Some((_, document)) = read_file(self.files, &path)? {
+                self.markdown(out, inlined, &document)?;
+            }
+        } else if let Some(text) = self
+            .files
+            .read(&path)
+            .map_err(|error| error.finding(&path))?
+            .and_then(|b| Text::decode(&b).ok())
+        {
+            if let Some(line) = self.files.conflict_line(&path, text.lf.as_bytes()) {
+                return Err(Finding::merge_conflict(&path, line));
+            }
+            out.code_block(inlined, &text.lf);
+        }
+        out.break_paragraph();
+        if out.rendered.text.len() > MAX_MIRROR_BYTES {
+            return over(format!(
+                "with its imports, the source is larger than the limit of {} MiB",
+                MAX_MIRROR_BYTES >> 20
+            ));
+        }
+        Ok(())
+    }
+
+    fn rules(&self, out: &mut TextBuilder, folder: &RelPath, rules: Rules) -> Result<(), Finding> {
+        let mut index = Vec::new();
+        for path in self.files.files_below(folder)? {
+            let Some(name) = path
+                .inside(folder.as_str())
+                .and_then(|name| name.strip_suffix(".md"))
+            else {
+                continue;
+            };
+            let real = self
+                .files
+                .draft
+                .resolve(&path)
+                .ok()
+                .filter(|real| !self.files.is_private(real));
+            let real = real.filter(|_| {
+                !self.inputs.is_excluded(&path) && !self.inputs.excludes_entry(Kind::Rule, name)
+            });
+            let Some(real) = real else { continue };
+            let bytes = match self.files.read(&real) {
+                Ok(Some(bytes)) => bytes,
+                Err(error) if error.may_hide_a_file() => return Err(error.finding(&path)),
+                _ => continue,
+            };
+            if let Err(problem) = Text::decode(&bytes) {
+                out.rendered
+                    .findings
+                    .push(problem.in_file(Code::EntryBroken, &path));
+                continue;
+            }
+            let globs = Page::parse(&bytes).list("paths").unwrap_or_default();
+            match rules {
+                _ if out.rendered.named.contains(&real) || !blocks::can_name(path.as_str()) => {}
+                Rules::Inlined if globs.is_empty() => self.inline(out, real, 1, None)?,
+                _ if globs.is_empty() => index.push(format!("- Always: `{path}`")),
+                _ => index.push(format!(
+                    "- `{}`: `{path}`",
+                    globs.join("`, `").replace(char::is_control, " ")
+                )),
+            }
+        }
+        if !index.is_empty() {
+            out.break_paragraph();
+            RULE_INDEX
+                .lines()
+                .chain(index.iter().map(String::as_str))
+                .for_each(|line| out.push(line, None, out.rendered.end));
+        }
+        Ok(())
+    }
+}
+
+/// An unedited mirror's text without the index that agentlay put at its end.
+pub fn without_rule_index(body: &str) -> &str {
+    let is_an_entry = |line: &str| line.starts_with("- ") && line.ends_with(".md`");
+    match body.rsplit_once(RULE_INDEX) {
+        Some((text, index)) if index.lines().all(is_an_entry) => {
+            text.strip_suffix('\n').unwrap_or(text)
+        }
+        _ => body,
+    }
+}
+
+fn is_markdown(path: &RelPath) -> bool {
+    path.extension().is_some_and(|extension| {
+        MARKDOWN
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    })
+}

@@ -1,0 +1,171 @@
+//! A mirror's text, with the file and line that each of its lines came from.
+
+use crate::model::{Finding, RelPath};
+use crate::patch::text::is_blank;
+use std::collections::HashSet;
+
+/// The start of a line, counted from 0, in one of `Rendered::files`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub file: usize,
+    pub line: usize,
+}
+
+impl Spot {
+    pub fn next(self) -> Self {
+        Self {
+            line: self.line + 1,
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    /// `None` for a line that agentlay added.
+    pub origin: Option<Spot>,
+    /// Where text that follows this line directly belongs.
+    pub after: Spot,
+    pub starts_section: bool,
+}
+
+#[derive(Clone)]
+pub struct Inlined {
+    pub path: RelPath,
+    pub depth: usize,
+    /// The line that imports it, and whether that line holds nothing else.
+    pub import: Option<(Spot, bool)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Rendered {
+    pub text: String,
+    pub lines: Vec<Line>,
+    /// The source first.
+    pub files: Vec<Inlined>,
+    /// The end of the source's own text.
+    pub end: Spot,
+    /// Every file that an import named, inlined or not.
+    pub named: HashSet<RelPath>,
+    pub findings: Vec<Finding>,
+}
+
+fn is_numbered(line: &str) -> bool {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.len() < line.len() && (rest.starts_with(". ") || rest.starts_with(") "))
+}
+
+/// Builds the text so that it has no blank line at either end, and just one where something was dropped.
+#[derive(Default)]
+pub struct TextBuilder {
+    pub rendered: Rendered,
+    blanks: Vec<(String, Line)>,
+    is_broken: bool,
+}
+
+impl TextBuilder {
+    pub fn break_paragraph(&mut self) {
+        self.is_broken = true;
+    }
+
+    pub fn push(&mut self, words: &str, origin: Option<Spot>, after: Spot) {
+        self.push_line(
+            words,
+            Line {
+                origin,
+                after,
+                starts_section: false,
+            },
+        );
+    }
+
+    pub fn push_line(&mut self, words: &str, line: Line) {
+        if is_blank(words) {
+            return self.blanks.push((words.to_owned(), line));
+        }
+        let is_broken = std::mem::take(&mut self.is_broken);
+        // Two numbered lists would become one, which a formatter then renumbers.
+        if is_broken && is_numbered(words) && self.ends_in_a_numbered_list() {
+            self.rendered.text.push_str("\n<!-- -->\n");
+            let after = self
+                .rendered
+                .lines
+                .last()
+                .map_or(line.after, |last| last.after);
+            self.rendered.lines.extend(
+                [Line {
+                    origin: None,
+                    after,
+                    starts_section: false,
+                }; 2],
+            );
+        }
+        if is_broken {
+            self.blanks.truncate(1);
+            self.blanks.resize(
+                1,
+                (
+                    String::new(),
+                    Line {
+                        origin: None,
+                        ..line
+                    },
+                ),
+            );
+        }
+        if self.rendered.lines.is_empty() {
+            self.blanks.clear();
+        }
+        for (words, line) in self.blanks.drain(..) {
+            self.rendered.text.extend([words.as_str(), "\n"]);
+            self.rendered.lines.push(line);
+        }
+        self.rendered
+            .text
+            .extend([words.trim_end_matches('\r'), "\n"]);
+        self.rendered.lines.push(Line {
+            starts_section: is_broken || line.starts_section,
+            ..line
+        });
+    }
+
+    fn ends_in_a_numbered_list(&self) -> bool {
+        self.rendered
+            .text
+            .lines()
+            .rev()
+            .find(|line| !line.is_empty() && !line.starts_with(' '))
+            .is_some_and(is_numbered)
+    }
+
+    pub fn code_block(&mut self, inlined: Inlined, text: &str) {
+        let (file, outside) = (
+            self.rendered.files.len(),
+            inlined
+                .import
+                .map_or(self.rendered.end, |(spot, _)| spot.next()),
+        );
+        self.rendered.files.push(inlined);
+        let fence = "`".repeat(
+            text.split(|c| c != '`')
+                .map(str::len)
+                .max()
+                .unwrap_or(0)
+                .max(2)
+                + 1,
+        );
+        // As `text`, so that no formatter rewrites it.
+        self.push(&format!("{fence}text"), None, Spot { file, line: 0 });
+        text.lines().enumerate().for_each(|(line, words)| {
+            self.push(
+                words,
+                Some(Spot { file, line }),
+                Spot {
+                    file,
+                    line: line + 1,
+                },
+            )
+        });
+        self.push(&fence, None, outside);
+    }
+}

@@ -1,0 +1,87 @@
+//! Giving a file back to the user once a block of ours has left it.
+
+use super::folder::InstructionFile;
+use super::layout::Layout;
+use crate::disk::{Commit, Order};
+use crate::patch::blocks::{Document, Kind};
+use crate::patch::imports::{self, Syntax};
+use crate::patch::merge::survives_in;
+use crate::patch::text::{Text, is_blank};
+use crate::produce::Rewrite;
+use crate::project::Inputs;
+
+/// The mirror's text as a file of the user's own would have it.
+pub fn plain_body(file: &InstructionFile, body: &str, layout: &Layout) -> String {
+    let is_escaped = layout
+        .group_of(&file.name)
+        .is_some_and(|group| group.syntax != Syntax::None);
+    body.split_inclusive('\n')
+        .map(|line| {
+            if is_escaped {
+                imports::unescape(line, |_| false)
+            } else {
+                line.to_owned()
+            }
+        })
+        .collect()
+}
+
+/// The file before the commit that gave it its mirror, for a clone without the local state. Only where the file is
+/// unchanged since, and no line of its own vanishes, moves or comes back.
+pub fn committed_original(
+    inputs: &Inputs,
+    file: &InstructionFile,
+    source: &InstructionFile,
+    unwrapped: &str,
+) -> Option<String> {
+    let git = &inputs.project.tree.git;
+    let text_at = |commit: &Commit| Text::lf_of(&git.read_at(&commit.id, &file.real)?);
+    let commits = git.commits_touching(git.head()?, std::slice::from_ref(&file.real));
+    let (latest, original) = (
+        Document::parse(text_at(commits.first()?)?).ok()?,
+        Document::parse(text_at(commits.get(1)?)?).ok()?,
+    );
+    let own = file.document.without(file.mirror()?);
+    let mut earlier = original.text.lines();
+    let is_the_original = original
+        .blocks
+        .iter()
+        .all(|block| block.kind == Kind::Unshared)
+        && latest.block(Kind::Mirror).map(|block| latest.body(block))
+            == file.mirror().map(|block| file.document.body(block))
+        && own
+            .lines()
+            .filter(|line| !is_blank(line))
+            .all(|line| earlier.any(|was| was == line))
+        && survives_in(
+            &original.text,
+            &format!("{unwrapped}\n{}", source.document.text),
+        );
+    is_the_original.then_some(original.text)
+}
+
+pub fn without_guide(document: &Document) -> String {
+    document
+        .block(Kind::Guide)
+        .map_or_else(|| document.text.clone(), |guide| document.without(guide))
+}
+
+/// A file that is left with `text`. If it is unchanged since we came, its original comes back instead.
+pub fn rewrite(inputs: &Inputs, file: &InstructionFile, text: &str, why: &str) -> Rewrite {
+    let (before, record) = (&file.document, inputs.project.record());
+    let is_last_block =
+        Document::parse(text.to_owned()).is_ok_and(|left| left.block(Kind::Mirror).is_none());
+    let original = record
+        .original(&file.real, &without_guide(before))
+        .filter(|_| is_last_block && (before.block(Kind::Guide).is_none() || text.is_empty()));
+    // An empty file that was there before stays, whatever stood in it meanwhile.
+    match original.or_else(|| {
+        text.is_empty()
+            .then(|| record.original(&file.real, ""))
+            .flatten()
+    }) {
+        Some(bytes) => Rewrite::new(&file.real, bytes, Order::Derived, "original restored"),
+        None if text.is_empty() => Rewrite::removal(&file.real, why),
+        None => Rewrite::new(&file.real, file.format.encode(text), Order::Derived, why),
+    }
+}

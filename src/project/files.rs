@@ -1,0 +1,128 @@
+//! The project's files at one point: as planned, on disk, staged or committed.
+
+use crate::disk::{Draft, ReadError};
+use crate::model::{Bytes, Content, Finding, RelPath};
+use crate::patch::blocks::Document;
+use crate::patch::conflict::{self, Conflict};
+use crate::patch::text::{normalized_text, within};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Revision<'a> {
+    /// The disk, with the writes that are planned so far.
+    Draft,
+    Disk,
+    Index,
+    Commit(&'a str),
+}
+
+/// Links are followed as they are today, whatever the revision.
+#[derive(Clone, Copy)]
+pub struct Files<'a> {
+    pub draft: &'a Draft<'a>,
+    pub revision: Revision<'a>,
+}
+
+impl Files<'_> {
+    /// Git's name for the revision. `None` for the working tree.
+    fn in_git(&self) -> Option<&str> {
+        match self.revision {
+            Revision::Draft | Revision::Disk => None,
+            Revision::Index => Some(""),
+            Revision::Commit(id) => Some(id),
+        }
+    }
+
+    fn in_working_tree(&self, path: &RelPath) -> Result<Option<Content>, ReadError> {
+        if self.revision == Revision::Disk {
+            self.draft.tree.read(&self.draft.resolve(path)?)
+        } else {
+            self.draft.read(path)
+        }
+    }
+
+    pub fn read(&self, path: &RelPath) -> Result<Option<Bytes>, ReadError> {
+        match self.in_git() {
+            Some(revision) => Ok(self
+                .draft
+                .tree
+                .git
+                .read_at(revision, &self.draft.resolve(path)?)),
+            None => Ok(self.in_working_tree(path)?.map(|content| content.bytes)),
+        }
+    }
+
+    pub fn is_executable(&self, path: &RelPath) -> Result<Option<bool>, ReadError> {
+        match self.in_git() {
+            Some(revision) => Ok(self
+                .draft
+                .tree
+                .git
+                .is_executable_at(revision, &self.draft.resolve(path)?)),
+            None => Ok(self
+                .in_working_tree(path)?
+                .map(|content| content.executable)),
+        }
+    }
+
+    /// Every file below a folder, in order. Part of a folder is an error: it would pass for the whole.
+    pub fn files_below(&self, folder: &RelPath) -> Result<Vec<RelPath>, Finding> {
+        let (tree, Ok(real)) = (self.draft.tree, self.draft.resolve(folder)) else {
+            return Ok(Vec::new());
+        };
+        if let Some(revision) = self.in_git() {
+            let files = tree.git.files_at(revision, &real);
+            return Ok(files
+                .iter()
+                .filter_map(|path| Some(folder.child(path.inside(real.as_str())?)))
+                .collect());
+        }
+        let overlaps = |submodule: &&RelPath| {
+            submodule
+                .inside(real.as_str())
+                .or(real.inside(submodule.as_str()))
+                .is_some()
+        };
+        match tree.git.checkout().absent_submodules.iter().find(overlaps) {
+            Some(submodule) => Err(ReadError::NotCheckedOut(submodule.clone()).finding(folder)),
+            None => Ok(self
+                .draft
+                .files_below(folder)?
+                .iter()
+                .map(|name| folder.child(name))
+                .collect()),
+        }
+    }
+
+    pub fn is_private(&self, real: &RelPath) -> bool {
+        self.in_git().is_none() && self.draft.tree.is_private(real)
+    }
+
+    /// Whether a sparse checkout is why the file is missing.
+    pub fn is_left_out(&self, real: &RelPath) -> bool {
+        self.in_git().is_none() && self.draft.tree.git.checkout().left_out.contains(real)
+    }
+
+    /// Where git's conflict markers stand. In a fence they are an example, unless git says that the file is unmerged.
+    pub fn conflict_starts(&self, real: &RelPath, document: &Document) -> Vec<usize> {
+        let git = &self.draft.tree.git;
+        let size = std::cell::LazyCell::new(|| git.marker_size(real));
+        let is_unmerged = std::cell::LazyCell::new(|| git.is_unmerged(real));
+        let is_real = |Conflict { range, size: found }: &Conflict| {
+            let code = &document.outline().code_blocks;
+            (!within(code, range.start) || !within(code, range.end - 2) || *is_unmerged)
+                && *found == *size
+        };
+        conflict::find(&document.text)
+            .into_iter()
+            .filter(is_real)
+            .map(|conflict| conflict.range.start)
+            .collect()
+    }
+
+    /// The line of the first such marker in a file's bytes.
+    pub fn conflict_line(&self, real: &RelPath, bytes: &[u8]) -> Option<usize> {
+        memchr::memmem::find(bytes, b"<<<")?;
+        let document = Document::plain(normalized_text(bytes).into_owned());
+        Some(document.line_at(*self.conflict_starts(real, &document).first()?))
+    }
+}

@@ -1,0 +1,188 @@
+//! A project as it is stored, and the view of it that planning reads.
+
+mod files;
+mod inputs;
+pub mod payload;
+
+pub use files::{Files, Revision};
+pub use inputs::Inputs;
+pub use payload::Payload;
+
+use crate::disk::{State, Tree, WriteRecord};
+use crate::hosts::{self, BASELINE_SKILLS, Detection, Host};
+use crate::model::{
+    CONFIG_PATH, Config, Env, Error, ErrorCode, Kind, LOCK_PATH, Lock, Problem, RelPath,
+};
+use crate::patch::blocks::Document;
+use crate::patch::text::Text;
+use crate::patch::{config, lock};
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// What does not depend on the project. Tests put a stub host or another payload here.
+pub struct World {
+    pub env: Env,
+    pub hosts: Vec<&'static dyn Host>,
+    pub payload: Payload,
+}
+
+impl World {
+    pub fn host(&self, id: &str) -> Option<&'static dyn Host> {
+        self.hosts
+            .iter()
+            .copied()
+            .find(|host| host.facts().id == id)
+    }
+
+    pub fn host_ids(&self) -> Vec<&'static str> {
+        self.hosts.iter().map(|host| host.facts().id).collect()
+    }
+
+    /// The hosts whose files are the catalog's sources.
+    pub fn catalog_hosts(&self) -> impl Iterator<Item = &'static dyn Host> {
+        self.hosts
+            .iter()
+            .copied()
+            .filter(|host| host.catalog_reader().is_some())
+    }
+
+    /// Whether agentlay could have written this path.
+    fn is_managed(&self, path: &RelPath) -> bool {
+        let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
+        is_in(BASELINE_SKILLS)
+            || self.hosts.iter().map(|host| host.facts()).any(|facts| {
+                let entry_folders = [Kind::Subagent, Kind::Command]
+                    .into_iter()
+                    .filter_map(|kind| facts.entry_folder(kind));
+                entry_folders
+                    .map(|entries| entries.folder)
+                    .chain(facts.skill_copies())
+                    .any(is_in)
+                    || facts
+                        .settings
+                        .as_ref()
+                        .is_some_and(|settings| settings.files.contains(&path.as_str()))
+            })
+    }
+}
+
+pub struct Project<'a> {
+    pub world: &'a World,
+    pub tree: Tree,
+    pub state: State,
+    /// Whether there is a config. Without one, the config and the lock are the defaults.
+    pub exists: bool,
+    pub config: Config,
+    pub lock: Lock,
+    record: OnceLock<WriteRecord>,
+}
+
+impl<'a> Project<'a> {
+    /// A folder with no regard to its config, for commands that must work while that is broken.
+    pub fn bare(world: &'a World, root: &Path) -> Self {
+        let (tree, state) = (Tree::new(root, &world.env), State::new(&world.env, root));
+        Self {
+            world,
+            tree,
+            state,
+            exists: false,
+            config: Config::default(),
+            lock: Lock::default(),
+            record: OnceLock::new(),
+        }
+    }
+
+    pub fn open(world: &'a World, root: &Path) -> Result<Self, Error> {
+        let bare = Self::bare(world, root);
+        // One listing answers the dozens of questions on which hosts' files are here.
+        _ = bare.tree.list(&RelPath::ROOT);
+        let config = bare.read(CONFIG_PATH, ErrorCode::ConfigInvalid, |text| {
+            config::parse(text, &world.host_ids())
+        })?;
+        let lock = bare.read(LOCK_PATH, ErrorCode::LockInvalid, |text| {
+            lock::parse(text, |path| world.is_managed(path))
+        })?;
+        Ok(Self {
+            exists: config.is_some(),
+            config: config.unwrap_or_default(),
+            lock: lock.unwrap_or_default(),
+            ..bare
+        })
+    }
+
+    fn read<T>(
+        &self,
+        path: &str,
+        code: ErrorCode,
+        parse: impl Fn(&str) -> Result<T, Problem>,
+    ) -> Result<Option<T>, Error> {
+        let content = self
+            .tree
+            .resolve(&RelPath::from_trusted(path))
+            .and_then(|real| self.tree.read(&real));
+        let Some(content) = content.map_err(|fault| Error::new(code, format!("{path} {fault}")))?
+        else {
+            return Ok(None);
+        };
+        let parsed = Text::decode(&content.bytes).and_then(|text| parse(&text.lf));
+        parsed.map(Some).map_err(|Problem { line, cause, fix }| {
+            Error::new(code, format!("{path}:{line}: {cause} ({fix})"))
+        })
+    }
+
+    pub fn record(&self) -> &WriteRecord {
+        self.record.get_or_init(|| WriteRecord::load(&self.state))
+    }
+
+    /// In the registry's order.
+    pub fn hosts_of(&self, config: &Config) -> Vec<&'static dyn Host> {
+        self.world
+            .hosts
+            .iter()
+            .copied()
+            .filter(|host| config.tools.iter().any(|id| id == host.facts().id))
+            .collect()
+    }
+
+    pub fn text(&self, path: &RelPath) -> Option<String> {
+        let content = self.tree.read(&self.tree.resolve(path).ok()?).ok()??;
+        Text::lf_of(&content.bytes)
+    }
+
+    pub fn detect_host(&self, flag: Option<&str>) -> Detection {
+        let is_users_file = |path: &RelPath| {
+            let is_created = self
+                .lock
+                .settings
+                .get(path)
+                .is_some_and(|merged| merged.created == crate::model::Created::File);
+            // A host may drop one of these beside our files.
+            !self.lock.files.contains_key(path) && !is_created && path.name() != ".gitignore"
+        };
+        let is_users = |path: &str| {
+            let path = RelPath::from_trusted(path);
+            match self.text(&path).map(Document::parse) {
+                Some(document) => {
+                    is_users_file(&path)
+                        && document.ok().is_none_or(|found| {
+                            found.blocks.is_empty() || found.has_text_outside_blocks()
+                        })
+                }
+                None => self.tree.resolve(&path).is_ok_and(|real| {
+                    self.tree
+                        .files_below(&real)
+                        .iter()
+                        .flatten()
+                        .any(is_users_file)
+                }),
+            }
+        };
+        hosts::detect(
+            &self.world.hosts,
+            flag,
+            self.config.host.as_deref(),
+            &self.world.env,
+            is_users,
+        )
+    }
+}

@@ -1,0 +1,307 @@
+//! Where a work item's deliverables do not fit together.
+
+use super::deliverable::Deliverable;
+use super::ids::{self, TASK, is_part_of};
+use super::item::Item;
+use super::line::{Part, bare_words};
+use super::{Gate, Progress, links, verdict};
+use crate::model::{Code, Finding};
+use std::collections::{BTreeSet, HashMap};
+
+/// A deliverable and its items.
+struct Listing<'a> {
+    deliverable: &'a Deliverable,
+    items: Vec<Item>,
+}
+
+impl<'a> Listing<'a> {
+    fn of(deliverable: &'a Deliverable, part: Part, prefix: &str) -> Self {
+        Self {
+            deliverable,
+            items: deliverable.items(part, prefix),
+        }
+    }
+
+    fn is_started(&self) -> bool {
+        matches!(
+            self.deliverable.progress,
+            Progress::Partial | Progress::Filled
+        )
+    }
+
+    fn live(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| !item.is_dropped)
+    }
+
+    fn has_parts(&self, item: &Item) -> bool {
+        self.items
+            .iter()
+            .any(|other| is_part_of(&other.id, &item.id))
+    }
+
+    /// Those that need a task and evidence of their own.
+    fn leaves(&self) -> impl Iterator<Item = &Item> {
+        self.live().filter(|item| !self.has_parts(item))
+    }
+
+    /// Whether `name` stands for the item: as its id, its parent's, or that of a part which is not listed by itself.
+    fn means(&self, name: &str, item: &Item) -> bool {
+        item.id == name
+            || is_part_of(&item.id, name)
+            || is_part_of(name, &item.id) && !self.has_parts(item)
+    }
+
+    fn knows(&self, name: &str) -> bool {
+        self.items.iter().any(|item| self.means(name, item))
+    }
+
+    fn finding(&self, code: Code, item: &Item, message: String, fix: impl Into<String>) -> Finding {
+        Finding::new(code, &self.deliverable.path, message, fix.into()).at(item.line)
+    }
+
+    fn duplicates(&self) -> Vec<Finding> {
+        let repeated = |item: &Item| {
+            let first = self
+                .live()
+                .find(|other| other.id == item.id && other.line < item.line)?;
+            let message = format!("{} is already the id on line {}", item.id, first.line);
+            Some(self.finding(
+                Code::ReferenceUnknown,
+                item,
+                message,
+                "give it an id of its own",
+            ))
+        };
+        self.live().filter_map(repeated).collect()
+    }
+}
+
+/// The first task that is still to do. One without a box is done when its parts are.
+pub fn open_task(plan: &Deliverable) -> Option<Item> {
+    let mut tasks = Listing::of(plan, Part::Tasks, TASK);
+    let is_open =
+        |task: &Item| !task.is_dropped && !task.checked.unwrap_or_else(|| tasks.has_parts(task));
+    let index = tasks.items.iter().position(is_open)?;
+    Some(tasks.items.swap_remove(index))
+}
+
+/// Each gap, with the gate that it holds the item at.
+pub fn find([brief, plan, verification, _]: &[Deliverable; 4]) -> Vec<(Gate, Finding)> {
+    let prefix = &brief.criterion_prefix();
+    let criteria = Listing::of(brief, Part::Criteria, prefix);
+    let tasks = Listing::of(plan, Part::Tasks, TASK);
+    let evidence = Listing::of(verification, Part::Evidence, prefix);
+    let by_gate = [
+        (Gate::Frame, in_criteria(&criteria)),
+        (Gate::Plan, tasks.duplicates()),
+        (Gate::Plan, in_coverage(&criteria, &tasks, prefix)),
+        (Gate::Plan, in_dependencies(&tasks)),
+        (Gate::Verify, in_evidence(&criteria, &evidence, prefix)),
+    ];
+    by_gate
+        .into_iter()
+        .flat_map(|(gate, gaps)| gaps.into_iter().map(move |gap| (gate, gap)))
+        .collect()
+}
+
+fn in_criteria(criteria: &Listing) -> Vec<Finding> {
+    let brief = criteria.deliverable;
+    if brief.progress != Progress::Filled || criteria.live().next().is_some() {
+        return criteria.duplicates();
+    }
+    let (message, fix) = (
+        "the criteria are not a list",
+        "write one a line, as `- AC1: ...`",
+    );
+    vec![
+        Finding::new(Code::CriterionWithoutTask, &brief.path, message, fix)
+            .at(brief.first_line(Part::Criteria)),
+    ]
+}
+
+fn in_coverage(criteria: &Listing, tasks: &Listing, prefix: &str) -> Vec<Finding> {
+    let covered: Vec<(&Item, String)> = tasks
+        .live()
+        .flat_map(|task| {
+            links::covered(&task.text, prefix)
+                .into_iter()
+                .map(move |name| (task, name))
+        })
+        .collect();
+    let is_due = tasks.is_started() && !tasks.live().any(|task| links::covers_all(&task.text));
+    let is_uncovered = |criterion: &&Item| {
+        is_due
+            && !covered
+                .iter()
+                .any(|(_, name)| criteria.means(name, criterion))
+    };
+    let uncovered = criteria.leaves().filter(is_uncovered).map(|criterion| {
+        let (id, plan) = (&criterion.id, &tasks.deliverable.path);
+        let fix = if id.starts_with(prefix) {
+            format!("name it in a task in {plan}, as `(covers: {id})`")
+        } else {
+            format!("give it an id like the others, and name that in a task in {plan}")
+        };
+        criteria.finding(
+            Code::CriterionWithoutTask,
+            criterion,
+            format!("no task covers criterion {id}"),
+            fix,
+        )
+    });
+    let unknown = covered
+        .iter()
+        .filter(|(_, name)| !criteria.items.is_empty() && !criteria.knows(name));
+    let unknown = unknown.map(|(task, name)| {
+        let message = format!("task {} covers {name}, which is not in the brief", task.id);
+        tasks.finding(
+            Code::ReferenceUnknown,
+            task,
+            message,
+            "correct the name, or add that criterion",
+        )
+    });
+    uncovered.chain(unknown).collect()
+}
+
+fn in_dependencies(tasks: &Listing) -> Vec<Finding> {
+    let mut gaps = Vec::new();
+    let mut graph: HashMap<&str, Vec<&str>> = HashMap::new();
+    for task in tasks.live() {
+        for name in links::dependencies(&task.text) {
+            if !tasks.knows(&name) {
+                let message = format!(
+                    "task {} depends on {name}, which is not in the plan",
+                    task.id
+                );
+                gaps.push(tasks.finding(
+                    Code::ReferenceUnknown,
+                    task,
+                    message,
+                    "correct the name, or add that task",
+                ));
+            }
+            let is_awaited =
+                |id: &&str| *id == name || is_part_of(id, &name) && !is_part_of(&task.id, &name);
+            graph.entry(&task.id).or_default().extend(
+                tasks
+                    .live()
+                    .map(|other| other.id.as_str())
+                    .filter(is_awaited),
+            );
+        }
+    }
+    gaps.extend(
+        tasks
+            .live()
+            .filter(|task| leads_back(&graph, &task.id))
+            .map(|task| {
+                let message = format!("task {} depends on itself, through a cycle", task.id);
+                tasks.finding(
+                    Code::DependencyCycle,
+                    task,
+                    message,
+                    "remove one of the dependencies",
+                )
+            }),
+    );
+    gaps
+}
+
+fn leads_back(graph: &HashMap<&str, Vec<&str>>, start: &str) -> bool {
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![start];
+    while let Some(task) = pending.pop() {
+        pending.extend(
+            graph
+                .get(task)
+                .into_iter()
+                .flatten()
+                .copied()
+                .filter(|next| seen.insert(*next)),
+        );
+    }
+    seen.contains(start)
+}
+
+/// What one piece of evidence says, and of which criteria.
+struct Claim<'a> {
+    item: &'a Item,
+    names: Vec<String>,
+    has_failed: bool,
+    is_empty: bool,
+}
+
+impl<'a> Claim<'a> {
+    fn of(item: &'a Item, prefix: &str) -> Self {
+        // In a list without ids, the text must not run into the id that its place gives it.
+        let gap = if item.text.starts_with(char::is_alphanumeric) {
+            ": "
+        } else {
+            ""
+        };
+        let whole = format!("{}{gap}{}", item.id, item.text);
+        let (mut names, said) = ids::list(&whole, prefix, false);
+        names.extend(ids::mentions(
+            said.split([':', '\n']).next().unwrap_or_default(),
+            prefix,
+        ));
+        Self {
+            item,
+            names,
+            has_failed: item.checked == Some(false)
+                || verdict::admits_failure(said)
+                || verdict::shows_failure(&item.code, said),
+            is_empty: item.code.is_empty() && !said.contains(char::is_alphanumeric),
+        }
+    }
+}
+
+fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Finding> {
+    let claims: Vec<Claim> = evidence
+        .live()
+        .map(|item| Claim::of(item, prefix))
+        .collect();
+    let gap = |criterion: &Item| {
+        let (id, code) = (&criterion.id, Code::CriterionWithoutEvidence);
+        let mut own = claims.iter().filter(|claim| {
+            claim
+                .names
+                .iter()
+                .any(|name| criteria.means(name, criterion))
+        });
+        if let Some(failed) = own.clone().find(|claim| claim.has_failed) {
+            let message = format!("criterion {id} failed, or was not checked");
+            return Some(evidence.finding(
+                code,
+                failed.item,
+                message,
+                "mend the code, run it again, and rewrite this line",
+            ));
+        }
+        let fix = format!(
+            "add `- {id}: what you ran and saw` to {}",
+            evidence.deliverable.path
+        );
+        let only_repeats = |item: &Item| {
+            item.is_heading
+                && item.checked.is_none()
+                && item.code.is_empty()
+                && bare_words(&item.text) == bare_words(&criterion.text)
+        };
+        own.all(|claim| claim.is_empty || only_repeats(claim.item))
+            .then(|| {
+                criteria.finding(
+                    code,
+                    criterion,
+                    format!("criterion {id} has no passing evidence"),
+                    fix,
+                )
+            })
+    };
+    criteria
+        .leaves()
+        .filter(|_| evidence.is_started())
+        .filter_map(gap)
+        .collect()
+}

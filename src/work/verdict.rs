@@ -1,0 +1,225 @@
+//! Whether a piece of evidence says that its criterion failed or was not tried.
+
+use super::ids::{strip_word, words_of};
+
+/// These can also start a sentence about the product, as in "Pending orders are listed".
+const VERDICTS: &[&str] = &[
+    "failed",
+    "fails",
+    "fail",
+    "failing",
+    "skipped",
+    "pending",
+    "blocked",
+    "todo",
+    "tbd",
+    "n/a",
+    "unverified",
+    "untested",
+    "unchecked",
+    "unmet",
+    "wip",
+    "deferred",
+    "postponed",
+    "partial",
+    "incomplete",
+    "in progress",
+];
+/// After a verdict, these give its reason.
+const REASONS: &[&str] = &["to", "because", "since", "due", "until", "for", "on", "in"];
+const NOTHING: &[&str] = &["0", "no", "none", "false", "-", "–", "—"];
+const FAILURES: &[&str] = &[
+    "failed", "failing", "failure", "failures", "error", "errors",
+];
+/// With numbers and those, all that a test runner's summary holds.
+const SUMMARY: &[&str] = &[
+    "passed",
+    "passing",
+    "skipped",
+    "pending",
+    "deselected",
+    "xfailed",
+    "warning",
+    "warnings",
+    "test",
+    "tests",
+    "suites",
+    "files",
+    "example",
+    "examples",
+    "run",
+    "total",
+    "in",
+    "duration",
+    "s",
+    "ms",
+];
+const DENIALS: &[&str] = &[
+    "not yet ",
+    "not ",
+    "could not be ",
+    "could not ",
+    "couldn't ",
+    "cannot be ",
+    "cannot ",
+    "can't ",
+    "unable to ",
+    "did not ",
+    "didn't ",
+    "does not ",
+    "partially ",
+    "partly ",
+];
+const DENIED: &[&str] = &[
+    "verified",
+    "verify",
+    "tested",
+    "test",
+    "checked",
+    "check",
+    "run",
+    "tried",
+    "met",
+    "done",
+    "pass",
+    "passing",
+    "implemented",
+    "confirmed",
+    "confirm",
+];
+
+/// `evidence` is what follows the criterion's id.
+pub fn admits_failure(evidence: &str) -> bool {
+    evidence.lines().any(|line| {
+        // What a command printed is quoted, and is no verdict.
+        let prose = line
+            .split(['`', '"'])
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join("code");
+        let (label, content) = prose
+            .trim_start_matches([':', '*'])
+            .split_once(':')
+            .unwrap_or_default();
+        let is_a_result = ["status", "result", "verdict", "outcome"]
+            .contains(&first_word(opening(label)).as_str());
+        let is_answered_no = ["pass", "passed", "met", "verified", "ok"]
+            .contains(&first_word(opening(label)).as_str())
+            && opening(content).trim_end().eq_ignore_ascii_case("no");
+        let is_shouted = |clause: &str| {
+            ["FAIL", "NOT "]
+                .iter()
+                .any(|word| opening(clause).starts_with(word))
+        };
+        let mut clauses = prose.split([':', ';', ',', '.', '(', ')', '|', '-', '–', '—', '→']);
+        // As in a table's column "Failed".
+        if is_verdict(label)
+            && NOTHING.contains(
+                &content
+                    .trim_matches([' ', '*', '.'])
+                    .to_lowercase()
+                    .as_str(),
+            )
+        {
+            return false;
+        }
+        is_verdict(&prose)
+            || is_a_result && is_verdict(content)
+            || prose.split_once(':').is_some_and(|(label, content)| {
+                is_verdict(content) && !label.to_lowercase().contains("expect")
+            })
+            || is_answered_no
+            || counts_failures(&prose)
+            || clauses.any(|clause| is_shouted(clause) && is_verdict(clause))
+    })
+}
+
+/// Whether pasted output has a test runner's report of a failure after its last prompt, which `evidence` does not
+/// explain.
+pub fn shows_failure(output: &str, evidence: &str) -> bool {
+    let mut last_run = output
+        .lines()
+        .rev()
+        .map(str::trim)
+        .take_while(|line| !line.starts_with("$ "));
+    last_run.any(reports_failure) && !tells_history(evidence)
+}
+
+fn reports_failure(line: &str) -> bool {
+    let words = words_of(line);
+    let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    let is_summary = words
+        .iter()
+        .all(|word| is_number(word) || FAILURES.contains(&&**word) || SUMMARY.contains(&&**word));
+    // The count stands before its word, or after it in "Failed: 1" and "failures=1".
+    let counts_some = |part: &str| {
+        let words = words_of(part);
+        let is_some = |word: &String| word.parse::<usize>().is_ok_and(|count| count > 0);
+        words.windows(2).any(|pair| {
+            pair.iter().any(is_some) && pair.iter().any(|word| FAILURES.contains(&&**word))
+        })
+    };
+    line == "FAIL"
+        || ["--- FAIL", "FAIL\t", "test result: FAILED"]
+            .iter()
+            .any(|start| line.starts_with(start))
+        || is_summary
+            && !words
+                .iter()
+                .all(|word| is_number(word) || word.starts_with("error"))
+            && line.split([',', ';', '|']).any(counts_some)
+}
+
+fn tells_history(prose: &str) -> bool {
+    let signs = [
+        "before",
+        "without",
+        "now",
+        "then",
+        "expected",
+        "unrelated",
+        "existing",
+        "preexisting",
+    ];
+    words_of(prose).iter().any(|word| signs.contains(&&**word))
+}
+
+/// As in "1 failed, 3 passed", unless that tells how it was before the change.
+fn counts_failures(prose: &str) -> bool {
+    let lower = prose.to_lowercase();
+    let mut clauses = lower.split([':', ';', ',', '.', '(', ')', '→', '>', '—']);
+    !tells_history(prose) && lower.contains("passed") && clauses.any(reports_failure)
+}
+
+fn opening(text: &str) -> &str {
+    text.trim_start_matches(|c: char| !c.is_alphanumeric())
+}
+
+fn first_word(text: &str) -> String {
+    text.trim_start()
+        .chars()
+        .take_while(|c| c.is_alphanumeric())
+        .collect::<String>()
+        .to_lowercase()
+}
+
+pub fn is_verdict(text: &str) -> bool {
+    let (marks, text) = text.split_at(text.len() - opening(text).len());
+    let text = strip_word(text, "still ").unwrap_or(text);
+    let stands_alone = |verdict: &&str| {
+        let Some(rest) = strip_word(text, verdict) else {
+            return false;
+        };
+        let is_longer_word = rest
+            .trim_start_matches(['_', '-', '=', '.'])
+            .starts_with(char::is_alphanumeric);
+        let is_shouted = text.starts_with(&verdict.to_uppercase());
+        let next = first_word(rest);
+        let gives_reason = REASONS.contains(&next.as_str()) && *verdict != "fails";
+        !is_longer_word && (next.is_empty() || gives_reason || is_shouted && next != "list")
+    };
+    let mut denied = DENIALS.iter().filter_map(|denial| strip_word(text, denial));
+    marks.contains(['❌', '✗', '✘'])
+        || VERDICTS.iter().any(stands_alone)
+        || denied.any(|rest| DENIED.contains(&first_word(rest).as_str()))
+}
