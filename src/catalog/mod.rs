@@ -2,11 +2,12 @@
 //! user's take the same path, in a fixed order.
 
 pub mod servers;
+mod settings;
 
-use crate::disk::{Draft, ReadError};
+use crate::disk::Draft;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, ConfigFile, Facts, Format, Host, Hosts, ServerPolicy};
-use crate::model::Root;
+use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
+
 use crate::model::{
     Code, Command, Finding, Kind, Origin, Owned, Problem, RelPath, Server, Subagent,
 };
@@ -37,6 +38,8 @@ pub enum Body {
     Server {
         server: Server,
         denied_tools: Vec<String>,
+        /// The file in which one person has banned it. That changes no output, or each clone would get other files.
+        banned_in: Option<RelPath>,
     },
     /// A server that the project has, and does not want to run.
     SwitchedOff,
@@ -105,9 +108,11 @@ pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
         is_derived: &|real| derived.contains(real),
     };
     let is_merged = |entry: &Entry| {
-        lock.settings
-            .get(&entry.path)
-            .is_some_and(|merged| merged.servers.contains(&entry.name))
+        entry.kind == Kind::Mcp
+            && lock
+                .settings
+                .get(&entry.path)
+                .is_some_and(|merged| merged.servers.contains_key(&entry.name))
     };
     let mut entries = search.entries();
     entries.retain(|entry| {
@@ -195,6 +200,11 @@ impl EntrySearch<'_> {
                 }
             }
         }
+        entries.extend(
+            self.hosts
+                .iter()
+                .flat_map(|host| self.defined_in_config(*host)),
+        );
         entries.extend(self.hosts.iter().flat_map(|host| self.servers(*host)));
         entries
     }
@@ -242,20 +252,16 @@ impl EntrySearch<'_> {
                 (Some(reader), Kind::Command) => reader.command(name, &page).map(Body::Command),
                 _ => Ok(Body::File),
             });
-        let in_toml = || {
-            Some(
-                toml::parse(std::str::from_utf8(bytes.as_ref().ok()?).ok()?).ok()?["description"]
-                    .as_str()?
-                    .to_owned(),
+        let in_toml =
+            (path.extension() == Some("toml")).then(|| self.data_in(&path).unwrap_or_default());
+        let field = |key: &str| {
+            in_toml.as_ref().map_or_else(
+                || page.string(key),
+                |data| data[key].as_str().map(str::to_owned),
             )
         };
-        let description = if path.extension() == Some("toml") {
-            in_toml()
-        } else {
-            page.string("description")
-        };
-        let name = page
-            .string("name")
+        let description = field("description");
+        let name = field("name")
             .filter(|_| kind == Kind::Subagent)
             .unwrap_or_else(|| name.to_owned());
         Entry {
@@ -269,128 +275,68 @@ impl EntrySearch<'_> {
         }
     }
 
-    fn servers(&self, host: &'static dyn Host) -> Vec<Entry> {
-        let facts = host.facts();
-        let Some((settings, key)) = facts
-            .settings
-            .as_ref()
-            .and_then(|settings| Some((settings, settings.servers_key?)))
-        else {
-            return Vec::new();
-        };
-        let project = settings
-            .files
-            .iter()
-            .map(|file| (self.locate)(facts, file, ""));
-        let files = project
-            .chain(
-                facts
-                    .configs
-                    .personal
+    /// The data in a JSON or TOML file. One that cannot be read is the concern of its host's own check.
+    fn data_in(&self, path: &RelPath) -> Option<Value> {
+        let text = Text::lf_of(&self.files.get(path)?.bytes)?;
+        if path.extension() == Some("toml") {
+            toml::parse(&text).ok()
+        } else {
+            Json::parse(&text).ok().map(|json| json.value)
+        }
+    }
+
+    /// The subagents and commands that a host's config files define.
+    fn defined_in_config(&self, host: &'static dyn Host) -> Vec<Entry> {
+        let (facts, mut entries) = (host.facts(), Vec::new());
+        let tables = [Kind::Subagent, Kind::Command]
+            .into_iter()
+            .filter_map(|kind| Some((kind, facts.entry_folder(kind)?.config_keys)));
+        let tables: Vec<(Kind, &str)> = tables
+            .flat_map(|(kind, keys)| keys.iter().map(move |key| (kind, *key)))
+            .collect();
+        let may_define = |path: &RelPath| {
+            let has = |bytes: &[u8]| {
+                tables
                     .iter()
-                    .map(|file| (self.locate)(facts, "", file)),
-            )
-            .flatten();
-        // Without its bans, a server that the team switched off would reach the other hosts.
-        let policy = std::cell::LazyCell::new(|| {
-            let file = host
-                .catalog_reader()
-                .and_then(|reader| (self.locate)(facts, reader.policy_file(), ""));
-            let Some(path) = file else {
-                return Ok(Value::Null);
+                    .any(|(_, key)| memchr::memmem::find(bytes, key.as_bytes()).is_some())
             };
-            let unknown = |cause: String| {
-                Problem::new(
-                    1,
-                    format!("{path}, which may ban a server, {cause}"),
-                    format!("mend {path}"),
-                )
-            };
-            match self.files.read(&path) {
-                Ok(Some(content)) => Text::decode(&content.bytes)
-                    .and_then(|text| Json::parse(&text.lf))
-                    .map(|json| json.value)
-                    .map_err(|problem| unknown(format!("cannot be read: {}", problem.cause))),
-                Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => Ok(Value::Null),
-                Err(error) => Err(unknown(error.to_string())),
-            }
-        });
-        let in_file = |path: RelPath| {
-            let entry = |name: &str, body| Entry {
-                kind: Kind::Mcp,
-                name: name.to_owned(),
-                origin: self.origin,
-                path: path.clone(),
-                description: None,
-                owner: Some(host),
-                body,
-            };
-            let content = match self.files.read(&path) {
-                Ok(Some(content)) => content,
-                Err(error) if host.catalog_reader().is_some() => {
-                    return vec![entry(
-                        path.name(),
-                        Body::Broken(Problem::new(
-                            1,
-                            format!("it {error}"),
-                            "put a readable file there",
-                        )),
-                    )];
-                }
-                _ => return Vec::new(),
-            };
-            let parsed = Text::decode(&content.bytes).and_then(|text| match settings.format {
-                Format::Toml => toml::parse(&text.lf).map(|data| (data, None)),
-                _ => Json::parse(&text.lf).map(|json| (json.value.clone(), Some(json))),
-            });
-            // What the host itself ignores is not turned on for the others.
-            let file = ConfigFile {
-                name: path.name(),
-                root: Root::Project,
-                bytes: &content.bytes,
-                exists: &|_| true,
-            };
-            let loads = if host.catalog_reader().is_some() {
-                host.mend(&file).and_then(|_| policy.clone())
-            } else {
-                Ok(Value::Null)
-            };
-            match (
-                loads.and_then(|policy| Ok((parsed?, policy))),
-                host.catalog_reader(),
-            ) {
-                (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
-                (Err(_), None) => Vec::new(),
-                (Ok(((data, json), policy)), reader) => {
-                    let body = |name: &str, value: &Value| {
-                        let Some(reader) = reader else {
-                            return Body::File;
-                        };
-                        match (
-                            reader.server_policy(name, value, &policy),
-                            reader.server(name, value),
-                        ) {
-                            (ServerPolicy::Off, _) => Body::SwitchedOff,
-                            (ServerPolicy::On { denied_tools }, Ok(server)) => Body::Server {
-                                server,
-                                denied_tools,
-                            },
-                            (_, Err(cause)) => {
-                                let line =
-                                    json.as_ref().map_or(1, |json| json.line_of(&[key, name]));
-                                Body::Broken(Problem::new(line, cause, "correct it"))
-                            }
-                        }
-                    };
+            self.files
+                .get(path)
+                .is_some_and(|content| has(&content.bytes))
+        };
+        for path in facts
+            .configs
+            .project
+            .iter()
+            .filter_map(|file| (self.locate)(facts, file, ""))
+            .filter(may_define)
+        {
+            let data = self.data_in(&path).unwrap_or_default();
+            for (kind, key) in tables.iter().copied() {
+                // An entry without a text of its own only adjusts the one of that name.
+                let defines = |(_, entry): &(&String, &Value)| {
+                    ["prompt", "template", "description", "config_file"]
+                        .iter()
+                        .any(|key| entry.get(key).is_some())
+                };
+                entries.extend(
                     data[key]
                         .as_object()
                         .into_iter()
                         .flatten()
-                        .map(|(name, value)| entry(name, body(name, value)))
-                        .collect()
-                }
+                        .filter(defines)
+                        .map(|(name, entry)| Entry {
+                            kind,
+                            name: name.clone(),
+                            origin: self.origin,
+                            path: path.clone(),
+                            description: entry["description"].as_str().map(str::to_owned),
+                            owner: Some(host),
+                            body: Body::File,
+                        }),
+                );
             }
-        };
-        files.flat_map(in_file).collect()
+        }
+        entries
     }
 }

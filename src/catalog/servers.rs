@@ -1,7 +1,7 @@
 //! The catalog's MCP servers as each host gets them, without any literal secret.
 
-use crate::hosts::Host;
-use crate::model::{Server, Transport};
+use crate::hosts::{Host, adapt};
+use crate::model::{Edition, Server, Transport};
 use crate::patch::secrets;
 use serde_json::Value;
 
@@ -20,30 +20,40 @@ pub enum Skip {
 
 /// A literal secret in the environment becomes a reference to the variable of that name. Anywhere else, there is no
 /// name to refer to.
-pub fn convert(host: &dyn Host, server: &Server) -> Result<Converted, Skip> {
+pub fn convert(host: &dyn Host, server: &Server, edition: Edition) -> Result<Converted, Skip> {
+    let doubt = if edition == Edition::First {
+        secrets::Doubt::PassButUrls
+    } else {
+        secrets::Doubt::Pass
+    };
     let (mut server, mut withheld) = (server.clone(), Vec::new());
     let spells_a_secret = match &mut server.transport {
         Transport::Stdio { command, args, env } => {
             for (name, value) in env
                 .iter_mut()
-                .filter(|(name, value)| secrets::holds_secret(name, value))
+                .filter(|(name, value)| secrets::holds_secret(name, value, doubt))
             {
                 *value = format!("${{{name}}}");
                 withheld.push(name.clone());
             }
-            !secrets::find_in(&format!("{command} {}", args.join(" "))).is_empty()
+            !secrets::find_in(&format!("{command} {}", args.join(" ")), doubt).is_empty()
         }
         Transport::Http { url, headers, .. } => {
-            !secrets::find_in(url).is_empty()
+            !secrets::find_in(url, doubt).is_empty()
                 || headers
                     .iter()
-                    .any(|(name, value)| secrets::holds_secret(name, value))
+                    .any(|(name, value)| secrets::holds_secret(name, value, doubt))
         }
     };
     if spells_a_secret {
         return Err(Skip::Secret);
     }
-    let (entry, mut lost) = host.write_server(&server).map_err(Skip::Unsupported)?;
+    let (entry, mut lost) = if edition == Edition::First {
+        host.write_server(&server)
+    } else {
+        adapt::server(host, &server)
+    }
+    .map_err(Skip::Unsupported)?;
     lost.extend(server.other_keys.iter().map(|key| format!("`{key}`")));
     Ok(Converted {
         entry,

@@ -38,6 +38,9 @@ pub struct Options {
     /// Print only what went wrong
     #[arg(short, long, global = true)]
     pub quiet: bool,
+    /// Print every finding and file, not one line for each cause
+    #[arg(long, global = true, conflicts_with = "quiet")]
+    pub verbose: bool,
     /// When to use colour; NO_COLOR is honoured
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: Colour,

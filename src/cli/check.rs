@@ -42,7 +42,7 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
             .iter()
             .for_each(|annotations| session.printer.log(annotations));
     } else {
-        let mut screen = show::findings(
+        let mut screen = session.findings(
             plan.findings
                 .iter()
                 .filter(|finding| !session.options.quiet || fails(finding)),

@@ -59,6 +59,19 @@ fn answer(session: &Session, host: &dyn Host) -> Result<(), Error> {
     } else {
         read_input()
     };
+    // Another host may run this hook without sending the flag, as Cursor does, and may run it after an abort.
+    let lacks_flag = input.is_object() && !input["stop_hook_active"].is_boolean();
+    let loop_breaker = if lacks_flag {
+        LoopBreaker::Alternate
+    } else {
+        loop_breaker
+    };
+    if input["status"]
+        .as_str()
+        .is_some_and(|status| status != "completed")
+    {
+        return Ok(());
+    }
     let field = |names: &[&str]| names.iter().find_map(|name| input[name].as_str());
     // The hook runs wherever the model last went, which may be outside the project.
     let elsewhere = || {
@@ -75,11 +88,11 @@ fn answer(session: &Session, host: &dyn Host) -> Result<(), Error> {
         return Ok(());
     };
     let state = State::new(env, &place.root);
-    let turn_id = field(&["turn_id", "prompt_id"]);
+    let turn_id = field(&["turn_id", "prompt_id"]).filter(|_| !lacks_flag);
     let turn = format!(
         "{} {:?} {turn_id:?} {}",
         facts.id,
-        field(&["session_id", "sessionId"]),
+        field(&["conversation_id", "session_id", "sessionId"]),
         place.root.display()
     );
     let follows_a_block = match loop_breaker {
@@ -107,7 +120,7 @@ fn answer(session: &Session, host: &dyn Host) -> Result<(), Error> {
     if is_first_block {
         session
             .printer
-            .raw(format!("{}\n", host.block_turn(&show::for_a_model(&errors))).as_bytes());
+            .raw(format!("{}\n", host.block_turn(&show::for_a_model(&errors), &input)).as_bytes());
     }
     Ok(())
 }

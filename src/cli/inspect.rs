@@ -154,7 +154,7 @@ pub fn runtime(session: &Session, have: &[String], forced: Option<&str>) -> Resu
     if !session.options.json {
         session
             .printer
-            .log(&report::plan::findings(&std::mem::take(&mut findings)));
+            .log(&session.findings(&std::mem::take(&mut findings)));
     }
     Ok(session.answer(findings, &screen, Detail::Runtime { runtime, probes }))
 }

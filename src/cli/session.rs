@@ -82,6 +82,10 @@ impl<'a> Session<'a> {
         }
     }
 
+    pub fn findings<'f>(&self, findings: impl IntoIterator<Item = &'f Finding>) -> Screen {
+        crate::report::plan::findings(findings, self.options.verbose)
+    }
+
     /// Prints the result of a command that changes nothing.
     pub fn answer(&self, findings: Vec<Finding>, screen: &Screen, detail: Detail) -> Exit {
         let mut plan = Plan {
@@ -92,11 +96,8 @@ impl<'a> Session<'a> {
         if self.options.json {
             self.printer.raw(&self.report(&plan, detail).to_bytes());
         } else {
-            self.printer.result(
-                screen
-                    .clone()
-                    .section(crate::report::plan::findings(&plan.findings)),
-            );
+            self.printer
+                .result(screen.clone().section(self.findings(&plan.findings)));
         }
         Exit::of(&plan.findings)
     }

@@ -6,7 +6,7 @@ use crate::inspect::wire::Wiring;
 use crate::model::Error;
 use crate::project::Project;
 use crate::report::json::Detail;
-use crate::report::{Screen, Tone, machine, plan as show};
+use crate::report::{Screen, Tone, machine};
 
 pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     host.map(|id| session.host(id)).transpose()?;
@@ -83,7 +83,7 @@ pub fn render(session: &Session, id: &str) -> Result<Exit, Error> {
                 session.answer(vec![refusal], &Screen::default(), Detail::None)
             }
             Err(refusal) => {
-                session.printer.log(&show::findings([&refusal]));
+                session.printer.log(&session.findings([&refusal]));
                 Exit::Findings
             }
         },

@@ -212,9 +212,9 @@ fn confirm(session: &Session, look: &Look, plan: &Plan) -> Option<()> {
         screen
             .end()
             .line(Tone::Strong, "The plan:")
-            .append(show::changes(plan, env))
+            .append(show::changes(plan, env, session.options.verbose))
             .section(show::messages(plan))
-            .section(show::findings(&plan.findings))
+            .section(session.findings(&plan.findings))
             .end(),
     );
     loop {

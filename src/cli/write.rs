@@ -94,19 +94,34 @@ pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Scre
         } else {
             session.printer.log(&show::alerts(plan));
         }
-        screen.section(show::findings(
-            plan.findings
-                .iter()
-                .filter(|finding| finding.code.severity() == Severity::Error),
-        ));
+        screen.section(
+            session.findings(
+                plan.findings
+                    .iter()
+                    .filter(|finding| finding.code.severity() == Severity::Error),
+            ),
+        );
     } else {
+        // What holds at every run is for `check` to repeat.
+        let is_idle = plan.is_empty() && !options.verbose;
+        let (standing, news): (Vec<_>, Vec<_>) = plan
+            .findings
+            .iter()
+            .cloned()
+            .partition(|finding| is_idle && finding.code.is_standing());
         screen
-            .section(show::changes(plan, env))
+            .section(show::changes(plan, env, options.verbose))
             .section(show::messages(plan))
-            .section(show::findings(&plan.findings));
+            .section(session.findings(&news));
         screen
             .gap()
             .line(Tone::Strong, summary(plan, options.dry_run));
+        if !standing.is_empty() {
+            screen.line(
+                Tone::Faint,
+                format!("`agentlay check` shows {}.", show::tally(&standing)),
+            );
+        }
         screen.section(if exit == Exit::Done && !options.dry_run {
             next_steps
         } else {

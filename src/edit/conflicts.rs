@@ -35,7 +35,7 @@ pub fn join_servers(engine: &mut Engine) -> Result<(), Finding> {
             text: text.lf.clone(),
         };
         if let Some(joined) = conflicted
-            .resolved(&merged.servers)
+            .resolved(&merged.servers.keys().cloned().collect())
             .filter(|_| !engine.inputs.is_excluded(path))
         {
             let rewrite = Rewrite::new(

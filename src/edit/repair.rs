@@ -7,7 +7,7 @@ use crate::model::Root;
 use crate::model::{Code, Content, Finding, Plan, Privacy, Problem, RelPath, UserChange};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
-use crate::project::World;
+use crate::project::{Inputs, World};
 
 use std::path::Path;
 
@@ -64,40 +64,48 @@ fn exists_from(folder: &Path, world: &World, named: &str) -> bool {
     !matches!(read_user_file(&path), Ok(None))
 }
 
-/// Looks at one host's config files in the project, and mends them if `mends`.
-pub fn examine_project(engine: &mut Engine, host: &dyn Host, mends: bool) -> Result<(), Finding> {
-    let project = engine.inputs.project;
-    for path in host
-        .facts()
+/// Looks at one host's config files in the project. Returns the mended ones, if it `mends`.
+fn look_at_project(inputs: &Inputs, host: &dyn Host, mends: bool, plan: &mut Plan) -> Vec<Rewrite> {
+    let look = |path: RelPath| {
+        let content = inputs
+            .draft
+            .get(&path)
+            .filter(|_| !inputs.is_excluded(&path))?;
+        let folder = path.parent().under(inputs.project.tree.root());
+        let exists = |named: &str| exists_from(&folder, inputs.project.world, named);
+        let file = ConfigFile {
+            name: path.name(),
+            root: inputs.root,
+            bytes: &content.bytes,
+            exists: &exists,
+        };
+        let bytes = examine(host, path.as_str(), &file, mends, plan)?;
+        Some(Rewrite {
+            privacy: Privacy::MayHoldSecrets,
+            ..Rewrite::new(&path, bytes, Order::Derived, REPAIRED)
+        })
+    };
+    host.facts()
         .configs
         .project
         .iter()
         .copied()
         .map(RelPath::from_trusted)
-    {
-        let Some(content) = engine
-            .inputs
-            .draft
-            .get(&path)
-            .filter(|_| !engine.inputs.is_excluded(&path))
-        else {
-            continue;
-        };
-        let folder = path.parent().under(project.tree.root());
-        let exists = |named: &str| exists_from(&folder, project.world, named);
-        let file = ConfigFile {
-            name: path.name(),
-            root: Root::Project,
-            bytes: &content.bytes,
-            exists: &exists,
-        };
-        if let Some(bytes) = examine(host, path.as_str(), &file, mends, &mut engine.plan) {
-            engine.write(Rewrite {
-                privacy: Privacy::MayHoldSecrets,
-                ..Rewrite::new(&path, bytes, Order::Derived, REPAIRED)
-            })?;
-        }
+        .filter_map(look)
+        .collect()
+}
+
+pub fn examine_project(engine: &mut Engine, host: &dyn Host) {
+    look_at_project(&engine.inputs, host, false, &mut engine.plan);
+}
+
+/// What it cannot mend is left for `examine_project`, since later stages may still change the file.
+pub fn mend_project(engine: &mut Engine, host: &dyn Host) -> Result<(), Finding> {
+    let mut said = Plan::default();
+    for rewrite in look_at_project(&engine.inputs, host, true, &mut said) {
+        engine.write(rewrite)?;
     }
+    engine.plan.messages.extend(said.messages);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Codex CLI. What it reads is the neutral baseline.
 
+mod agents;
 mod config;
 mod duplicates;
 mod keys;
@@ -60,9 +61,11 @@ static FACTS: Facts = Facts {
     },
     subagents: Some(EntryFolder {
         folder: ".codex/agents",
-        alias: "",
+        built_in: &["default", "explorer", "worker"],
+        config_keys: &["agents"],
         personal: "agents",
         extension: "toml",
+        ..EntryFolder::BASE
     }),
     settings: Some(Settings {
         files: &[CONFIG],
@@ -70,6 +73,17 @@ static FACTS: Facts = Facts {
         skeleton: "",
         always: false,
         servers_key: Some("mcp_servers"),
+        server_keys: &[
+            "command",
+            "args",
+            "env",
+            "env_vars",
+            "url",
+            "bearer_token_env_var",
+            "http_headers",
+            "env_http_headers",
+        ],
+        server_switch: Some("enabled"),
     }),
     configs: Configs {
         project: &[CONFIG, ".codex/hooks.json"],
@@ -221,6 +235,34 @@ impl Host for Codex {
             .loosened
             .extend(agent.is_restricted().then(|| tools.to_owned()));
         Some(translation)
+    }
+
+    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+        let Transport::Stdio { command, args, env } = &server.transport else {
+            return Ok(launcher::with_default_url(server, lost));
+        };
+        let is_passed = |(name, value): &&(String, String)| {
+            *name != launcher::PROJECT_VARIABLE
+                && [format!("${{{name}}}"), format!("${{{name}:-}}")].contains(value)
+        };
+        let is_plain = [command]
+            .into_iter()
+            .chain(args)
+            .chain(
+                env.iter()
+                    .filter(|pair| !is_passed(pair))
+                    .map(|(_, value)| value),
+            )
+            .all(|text| variables(text).is_empty());
+        if is_plain {
+            Ok(server)
+        } else {
+            launcher::through_shell(server, true, lost)
+        }
+    }
+
+    fn rejects_entry(&self, _kind: Kind, file: &ConfigFile) -> Option<Rejection> {
+        agents::check(file.bytes).err().map(Rejection::Dropped)
     }
 
     /// Codex expands nothing. It can only pass a variable on whole: under its own name, or as a header.

@@ -92,7 +92,21 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
                 page.fields["description"].clone()
             };
             assert_eq!(description, AWKWARD, "{text}");
-            assert!(!file.contains("..") && host.is_stopped_by_subagent(&page).is_none());
+            let kind = if file.starts_with("ns/") {
+                Kind::Command
+            } else {
+                Kind::Subagent
+            };
+            let written = ConfigFile {
+                name: &file,
+                root: Root::Project,
+                bytes: text.as_bytes(),
+                exists: &|_| true,
+            };
+            assert!(
+                !file.contains("..") && host.rejects_entry(kind, &written).is_none(),
+                "{text}"
+            );
             let is_a_subagent = !file.starts_with("ns/");
             let keeps_its_limits = !is_a_subagent
                 || ["tools:", "permission:"]

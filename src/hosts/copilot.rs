@@ -140,6 +140,10 @@ impl Host for Copilot {
         }
     }
 
+    fn block_turn(&self, reason: &str, input: &Value) -> Value {
+        block_in_any_editor(reason, input)
+    }
+
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
         let is_long = page
             .string("description")

@@ -3,25 +3,7 @@
 use super::{BASELINE_FILE, BASELINE_SKILLS, Facts, Format, Instructions, Settings, Skills};
 use crate::patch::imports::Syntax;
 
-pub static HOSTS: [Facts; 8] = [
-    Facts {
-        id: "cursor",
-        name: "Cursor",
-        program: "cursor-agent",
-        markers: &["CURSOR_AGENT"],
-        own_paths: &[".cursor", ".cursorrules"],
-        skills: Skills {
-            folders: &[
-                BASELINE_SKILLS,
-                ".cursor/skills",
-                ".claude/skills",
-                ".codex/skills",
-            ],
-            personal: &["~/.cursor/skills"],
-            ..Skills::BASE
-        },
-        ..Facts::BASE
-    },
+pub static HOSTS: [Facts; 7] = [
     Facts {
         id: "amp",
         name: "Amp",
@@ -142,6 +124,8 @@ pub static HOSTS: [Facts; 8] = [
             skeleton: "read: AGENTS.md\n",
             always: true,
             servers_key: None,
+            server_keys: &[],
+            server_switch: None,
         }),
         first_step: Some(
             "Start Aider in the project's root. It reads AGENTS.md only through `read:` in .aider.conf.yml, and has no skills.",

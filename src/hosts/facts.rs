@@ -63,6 +63,9 @@ pub struct Skills {
     pub folders: Names,
     pub personal: Names,
     pub from_parents: bool,
+    /// Whether each skill is a slash command too, so that no command may have its name.
+    pub are_commands: bool,
+    pub rename_on_clash: bool,
     /// Whether it finds `group/name/SKILL.md`.
     pub nested: bool,
     /// Whether a `SKILL.md` inside another skill's folder is a skill too.
@@ -103,6 +106,10 @@ pub struct EntryFolder {
     pub alias: &'static str,
     pub personal: &'static str,
     pub extension: &'static str,
+    /// The names of the host's own entries.
+    pub built_in: Names,
+    /// The tables of its config files that define entries too.
+    pub config_keys: Names,
 }
 
 pub struct Settings {
@@ -114,6 +121,10 @@ pub struct Settings {
     /// Whether the profile creates the file even with nothing to put in it.
     pub always: bool,
     pub servers_key: Option<&'static str>,
+    /// Every key that agentlay may write in a server.
+    pub server_keys: Names,
+    /// The key that switches a server off, for a host that does not start with half a server.
+    pub server_switch: Option<&'static str>,
 }
 
 pub struct Configs {
@@ -211,9 +222,8 @@ impl Facts {
             Kind::Command => self.commands,
             Kind::Rule => self.rules.map(|folder| EntryFolder {
                 folder,
-                alias: "",
                 personal: "rules",
-                extension: "md",
+                ..EntryFolder::BASE
             }),
             Kind::Skill | Kind::Mcp => None,
         }
@@ -228,6 +238,11 @@ impl Facts {
             || entry_folders
     }
 
+    /// A host that makes a slash command of each skill would rename both it and a command of that name.
+    pub fn takes_payload_commands(&self) -> bool {
+        self.commands.is_some() && !self.skills.rename_on_clash
+    }
+
     /// Whether `--tools all` includes it.
     pub fn is_main_profile(&self) -> bool {
         self.tested_with.is_some() && self.has_files()
@@ -237,6 +252,17 @@ impl Facts {
         // A missing or broken binary must not hold up the turn.
         format!("agentlay check --hook {} 2>/dev/null || true", self.id)
     }
+}
+
+impl EntryFolder {
+    pub const BASE: Self = Self {
+        folder: "",
+        alias: "",
+        personal: "",
+        extension: "md",
+        built_in: &[],
+        config_keys: &[],
+    };
 }
 
 impl Instructions {
@@ -256,6 +282,8 @@ impl Skills {
         folders: &[BASELINE_SKILLS],
         personal: &[],
         from_parents: true,
+        are_commands: false,
+        rename_on_clash: false,
         nested: false,
         inside_skills: false,
         follows_file_links: true,

@@ -1,19 +1,66 @@
 //! Gemini CLI.
 
+mod config;
+
 use super::context::{Context, Following};
 use super::translation::{describe, object, replace_positionals, slug, tool_name};
 use super::*;
 use crate::model::{Ability, RelPath, Tool, Transport};
 use crate::patch::front_matter::{compose, scalar};
 use crate::patch::imports::{self, Syntax};
-use crate::patch::json::Json;
-use crate::patch::text::{Encoding, Text, line_at, splice, trim_blank_lines};
+use config::file_names;
+
+use crate::patch::text::{splice, trim_blank_lines};
 use crate::patch::toml;
 
 pub struct Gemini;
 
 const FILE: &str = "GEMINI.md";
 const SETTINGS: &str = ".gemini/settings.json";
+const BUILT_IN_COMMANDS: &[&str] = &[
+    "about",
+    "agents",
+    "auth",
+    "bug",
+    "chat",
+    "clear",
+    "commands",
+    "compress",
+    "copy",
+    "corgi",
+    "directory",
+    "docs",
+    "editor",
+    "extensions",
+    "footer",
+    "help",
+    "hooks",
+    "ide",
+    "init",
+    "mcp",
+    "memory",
+    "model",
+    "permissions",
+    "plan",
+    "policies",
+    "privacy",
+    "quit",
+    "restore",
+    "resume",
+    "rewind",
+    "settings",
+    "setup-github",
+    "shortcuts",
+    "skills",
+    "stats",
+    "tasks",
+    "terminal-setup",
+    "theme",
+    "tools",
+    "upgrade",
+    "vim",
+    "voice",
+];
 const TOOLS: &[(Ability, &str)] = &[
     (Ability::Read, "read_file"),
     (Ability::List, "list_directory"),
@@ -41,7 +88,8 @@ static FACTS: Facts = Facts {
         "GEMINI_PROJECT_DIR",
     ],
     own_paths: &[FILE, ".gemini"],
-    home: ("", ".gemini"),
+    // The variable names the folder that holds `.gemini`, and so stands in for home.
+    home: ("GEMINI_CLI_HOME", ""),
     instructions: Instructions {
         own: &[FILE],
         unread: &[".gemini/GEMINI.md"],
@@ -50,21 +98,29 @@ static FACTS: Facts = Facts {
     },
     skills: Skills {
         folders: &[BASELINE_SKILLS, ".gemini/skills"],
-        personal: &["~/.agents/skills", "skills"],
+        personal: &[".agents/skills", ".gemini/skills"],
         from_parents: false,
+        are_commands: true,
+        rename_on_clash: true,
         ..Skills::BASE
     },
     subagents: Some(EntryFolder {
         folder: ".gemini/agents",
-        alias: "",
-        personal: "agents",
-        extension: "md",
+        built_in: &[
+            "browser_agent",
+            "cli_help",
+            "codebase_investigator",
+            "generalist",
+        ],
+        personal: ".gemini/agents",
+        ..EntryFolder::BASE
     }),
     commands: Some(EntryFolder {
         folder: ".gemini/commands",
-        alias: "",
-        personal: "commands",
+        built_in: BUILT_IN_COMMANDS,
+        personal: ".gemini/commands",
         extension: "toml",
+        ..EntryFolder::BASE
     }),
     settings: Some(Settings {
         files: &[SETTINGS],
@@ -72,10 +128,12 @@ static FACTS: Facts = Facts {
         skeleton: "",
         always: false,
         servers_key: Some("mcpServers"),
+        server_keys: &["command", "args", "env", "url", "httpUrl", "headers"],
+        server_switch: None,
     }),
     configs: Configs {
         project: &[SETTINGS],
-        personal: &["settings.json"],
+        personal: &[SETTINGS],
         ..Configs::NONE
     },
     hook: Some(Hook {
@@ -106,7 +164,7 @@ impl Host for Gemini {
         let start = context.start.clone();
         let settings = [
             Some(start.folder.child(SETTINGS)),
-            start.personal(&FACTS, "settings.json"),
+            start.personal(&FACTS, SETTINGS),
         ];
         let configured = settings
             .iter()
@@ -121,7 +179,7 @@ impl Host for Gemini {
         let anywhere = RelPath::ROOT;
         let personal = names
             .iter()
-            .filter_map(|name| start.personal(&FACTS, name))
+            .filter_map(|name| start.personal(&FACTS, &format!(".gemini/{name}")))
             .map(|path| (path, &anywhere));
         let folders = start.repository_parents();
         let mut project: Vec<RelPath> = folders
@@ -291,61 +349,89 @@ impl Host for Gemini {
         Ok((entry, lost.into_iter().collect()))
     }
 
-    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
-        let text = Text::decode(file.bytes)?;
-        let json = Json::parse(&text.lf)?;
-        if json
-            .get(&["context", "fileName"])
-            .is_some_and(|names| file_names(names).is_none())
-        {
-            let line = json.line_of(&["context", "fileName"]);
-            return Err(Problem::new(
-                line,
-                "`context.fileName` is not a name or a list of names, which stops Gemini CLI",
-                "correct or delete it",
-            ));
-        }
-        let effect = if ["hooks", "tools", "mcpServers"]
-            .iter()
-            .any(|key| json.get(&[key]).is_some())
-        {
-            "; the file's hooks, servers and tool permissions now take effect"
+    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
+        if kind == Kind::Subagent {
+            without_placeholders(&prompt, lost)
         } else {
-            ""
-        };
-        let repair = |line, fault: &str| {
-            Problem::new(
-                line,
-                format!("{fault} stops Gemini CLI"),
-                format!("removed it{effect}"),
-            )
-        };
-        let mut repairs: Vec<_> = json
-            .trailing_commas
-            .iter()
-            .map(|at| repair(line_at(&json.text, *at), "a trailing comma"))
-            .collect();
-        if text.bom || text.encoding != Encoding::Utf8 {
-            repairs.insert(0, repair(1, "a byte order mark or UTF-16"));
+            without_numbered_shell_calls(&prompt, lost)
         }
-        if repairs.is_empty() {
-            return Ok(file.unchanged());
+    }
+
+    /// Gemini starts in the project's root, or reads no settings at all.
+    fn adapt_server(&self, mut server: Server, _lost: &mut Vec<String>) -> Result<Server, String> {
+        if let Transport::Stdio { command, args, env } = &mut server.transport {
+            for text in [command]
+                .into_iter()
+                .chain(args)
+                .chain(env.iter_mut().map(|(_, value)| value))
+            {
+                *text = text.replace(&format!("${{{}}}", launcher::PROJECT_VARIABLE), ".");
+            }
         }
-        Ok(Mended {
-            bytes: text
-                .as_plain_utf8()
-                .encode(&json.without_trailing_commas()?.text),
-            repairs,
-            remarks: Vec::new(),
-        })
+        Ok(server)
+    }
+
+    fn rejects_entry(&self, kind: Kind, file: &ConfigFile) -> Option<Rejection> {
+        if kind == Kind::Subagent {
+            config::check_agent(file)
+        } else {
+            config::check_command(file.bytes)
+        }
+        .err()
+        .map(Rejection::Dropped)
+    }
+
+    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
+        config::mend(file)
     }
 }
 
-fn file_names(setting: &Value) -> Option<Vec<&str>> {
-    setting
-        .as_array()
-        .map_or(std::slice::from_ref(setting), Vec::as_slice)
-        .iter()
-        .map(Value::as_str)
-        .collect()
+/// Gemini fails each call of a subagent whose prompt has a `${NAME}` that is not one of its inputs.
+fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> String {
+    let respelled = |(at, _)| {
+        let (name, rest): (&str, &str) = prompt[at + 2..]
+            .split_at(prompt[at + 2..].find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);
+        let after = rest.strip_prefix('}').filter(|_| !name.is_empty())?;
+        let spelling = match name.contains(char::is_lowercase) {
+            true => format!("${{ {name} }}"),
+            false if after.starts_with(|c: char| c.is_alphanumeric() || c == '_') => {
+                format!("${{{name}:-}}")
+            }
+            false => format!("${name}"),
+        };
+        Some((at..at + name.len() + 3, spelling))
+    };
+    let edits: Vec<_> = prompt.match_indices("${").filter_map(respelled).collect();
+    lost.extend((!edits.is_empty()).then(|| {
+        "the spelling `${NAME}`, which would fail each call (it is respelled)".to_owned()
+    }));
+    splice(prompt, edits)
+}
+
+/// Gemini has no numbered arguments, so its shell would take them for its own. The model runs such a call instead.
+fn without_numbered_shell_calls(prompt: &str, lost: &mut Vec<String>) -> String {
+    let for_the_model = |(at, _)| {
+        let script: &str = prompt[at + 2..].split_once('`')?.0;
+        let is_numbered =
+            !script.contains('\n') && replace_positionals(script, |_| String::new()) != script;
+        is_numbered.then(|| {
+            (
+                at..at + script.len() + 3,
+                format!("(run `{script}`, and use its output here)"),
+            )
+        })
+    };
+    let edits: Vec<_> = prompt
+        .match_indices("!`")
+        .filter_map(for_the_model)
+        .collect();
+    lost.extend((!edits.is_empty()).then(|| {
+        "running a shell call that has a numbered argument (the model is told to)".to_owned()
+    }));
+    lost.extend(
+        prompt
+            .contains("{{args}}")
+            .then(|| "a literal `{{args}}` (Gemini fills it in)".to_owned()),
+    );
+    splice(prompt, edits)
 }

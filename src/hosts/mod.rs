@@ -1,13 +1,16 @@
 //! The host seam. The layers above know no host's name: they ask a `Host`.
 
+pub mod adapt;
 mod claude;
 mod codex;
 pub mod context;
 mod copilot;
+mod cursor;
 mod detect;
 mod documented;
 mod facts;
 mod gemini;
+mod launcher;
 mod opencode;
 pub mod skills;
 mod translation;
@@ -20,7 +23,7 @@ pub use detect::{Detection, detect, is_run_by_an_agent};
 pub use facts::*;
 pub use translation::{Translation, variables};
 
-use crate::model::{Command, Problem, Root, Server, Subagent};
+use crate::model::{Command, Kind, Problem, Root, Server, Subagent};
 use crate::patch::front_matter::Page;
 use serde_json::Value;
 
@@ -31,14 +34,15 @@ pub const BASELINE_SKILLS: &str = ".agents/skills";
 pub type Hosts = [&'static dyn Host];
 
 pub fn registry() -> Vec<&'static dyn Host> {
-    let tested: [&dyn Host; _] = [
+    let with_code: [&dyn Host; _] = [
         &claude::Claude,
         &codex::Codex,
         &gemini::Gemini,
         &opencode::OpenCode,
         &copilot::Copilot,
+        &cursor::Cursor,
     ];
-    tested
+    with_code
         .into_iter()
         .chain(documented::HOSTS.iter().map(|facts| facts as &dyn Host))
         .collect()
@@ -54,7 +58,13 @@ pub struct Mended {
     pub remarks: Vec<Problem>,
 }
 
-/// One config file to mend.
+pub enum Rejection {
+    /// The whole host does not start.
+    Fatal(Problem),
+    Dropped(Problem),
+}
+
+/// One config file to mend or judge.
 pub struct ConfigFile<'a> {
     pub name: &'a str,
     pub root: Root,
@@ -87,14 +97,24 @@ pub trait Host: Sync {
             .or_else(|| skills::lacks(page, &["name", "description"]))
     }
 
-    /// The same for a subagent in the host's own folder, where that stops the whole host.
-    fn is_stopped_by_subagent(&self, _page: &Page) -> Option<(usize, String)> {
+    /// What the host makes of a faulty subagent or command in its own folder.
+    fn rejects_entry(&self, _kind: Kind, _file: &ConfigFile) -> Option<Rejection> {
         None
     }
 
     /// For the host whose catalog is translated for the others.
     fn catalog_reader(&self) -> Option<&dyn CatalogReader> {
         None
+    }
+
+    /// Rewords a prompt so that it means to this host what it meant, and names what it cannot.
+    fn adapt_prompt(&self, _kind: Kind, prompt: String, _lost: &mut Vec<String>) -> String {
+        prompt
+    }
+
+    /// The same for a server whose variables this host cannot fill in.
+    fn adapt_server(&self, server: Server, _lost: &mut Vec<String>) -> Result<Server, String> {
+        Ok(server)
     }
 
     fn write_subagent(&self, _agent: &Subagent) -> Option<Translation> {
@@ -116,7 +136,7 @@ pub trait Host: Sync {
     }
 
     /// What a turn-end hook prints to send `reason` to the model.
-    fn block_turn(&self, reason: &str) -> Value {
+    fn block_turn(&self, reason: &str, _input: &Value) -> Value {
         serde_json::json!({ "decision": "block", "reason": reason })
     }
 }
@@ -126,12 +146,12 @@ pub trait CatalogReader {
     fn subagent(&self, page: &Page) -> Result<Subagent, Problem>;
     fn command(&self, name: &str, page: &Page) -> Result<Command, Problem>;
     fn server(&self, name: &str, entry: &Value) -> Result<Server, String>;
-    /// The project's JSON file that `server_policy` gets as `settings`.
-    fn policy_file(&self) -> &'static str;
+    /// The project's JSON files that `server_policy` gets as `settings`: the team's, and one person's.
+    fn policy_files(&self) -> [&'static str; 2];
     fn server_policy(&self, name: &str, entry: &Value, settings: &Value) -> ServerPolicy;
 }
 
-/// What the team's shared settings say of a server.
+/// What one settings file says of a server.
 pub enum ServerPolicy {
     Off,
     On { denied_tools: Vec<String> },
@@ -142,4 +162,14 @@ impl Host for Facts {
     fn facts(&self) -> &Facts {
         self
     }
+}
+
+/// VS Code runs Claude Code's and Copilot's hooks, sends the time as text, and wants the answer one level down.
+fn block_in_any_editor(reason: &str, input: &Value) -> Value {
+    let mut answer = serde_json::json!({ "decision": "block", "reason": reason });
+    if input["timestamp"].is_string() {
+        answer["hookSpecificOutput"] =
+            serde_json::json!({ "hookEventName": "Stop", "decision": "block", "reason": reason });
+    }
+    answer
 }

@@ -1,13 +1,13 @@
 //! OpenCode.
 
+mod config;
+
 use super::context::{Context, Why};
 use super::translation::{describe, object, replace_positionals, slug, tool_name};
 use super::*;
 use crate::disk::Patterns;
 use crate::model::{Ability, RelPath, Tool, Transport};
 use crate::patch::front_matter::{compose, scalar};
-use crate::patch::json::Json;
-use crate::patch::text::{Encoding, Text};
 
 pub struct OpenCode;
 
@@ -16,15 +16,6 @@ const CONFIGS: &[&str] = &[
     "opencode.jsonc",
     ".opencode/opencode.json",
     ".opencode/opencode.jsonc",
-];
-const COLOURS: &[&str] = &[
-    "primary",
-    "secondary",
-    "accent",
-    "success",
-    "warning",
-    "error",
-    "info",
 ];
 /// The names of its permissions. One covers both editing and writing.
 const PERMISSIONS: &[(Ability, &str)] = &[
@@ -64,20 +55,33 @@ static FACTS: Facts = Facts {
         personal: &["~/.agents/skills", "~/.claude/skills", "opencode/skills"],
         nested: true,
         inside_skills: true,
+        are_commands: true,
         duplicates: Duplicates::AnyWins,
         ..Skills::BASE
     },
     subagents: Some(EntryFolder {
         folder: ".opencode/agents",
+        built_in: &[
+            "build",
+            "compaction",
+            "explore",
+            "general",
+            "plan",
+            "summary",
+            "title",
+        ],
+        config_keys: &["agent", "mode"],
         alias: ".opencode/agent",
         personal: "opencode/agents",
-        extension: "md",
+        ..EntryFolder::BASE
     }),
     commands: Some(EntryFolder {
         folder: ".opencode/commands",
+        built_in: &["init", "review"],
+        config_keys: &["command"],
         alias: ".opencode/command",
         personal: "opencode/commands",
-        extension: "md",
+        ..EntryFolder::BASE
     }),
     settings: Some(Settings {
         files: &["opencode.jsonc", "opencode.json"],
@@ -86,6 +90,8 @@ static FACTS: Facts = Facts {
         skeleton: "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n",
         always: true,
         servers_key: Some("mcp"),
+        server_keys: &["type", "command", "environment", "url", "headers"],
+        server_switch: Some("enabled"),
     }),
     configs: Configs {
         project: CONFIGS,
@@ -168,20 +174,36 @@ impl Host for OpenCode {
         skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
     }
 
-    fn is_stopped_by_subagent(&self, page: &Page) -> Option<(usize, String)> {
-        let is_colour = |colour: &String| {
-            COLOURS.contains(&colour.as_str()) || colour.len() == 7 && colour.starts_with('#')
-        };
-        match (page.fields.get("tools"), page.string("color")) {
-            (Some(Value::String(_) | Value::Array(_)), _) => Some((
-                page.line_of("tools"),
-                "`tools` is not a map of names to true or false".into(),
-            )),
-            (_, Some(colour)) if !is_colour(&colour) => Some((
-                page.line_of("color"),
-                "`color` is not #rrggbb or a theme colour".into(),
-            )),
-            _ => None,
+    fn rejects_entry(&self, kind: Kind, file: &ConfigFile) -> Option<Rejection> {
+        config::rejects_entry(kind, file.bytes)
+    }
+
+    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
+        if prompt.contains(adapt::LITERAL_DOLLAR) {
+            lost.push("an escaped `$` (OpenCode takes it for an argument)".into());
+        }
+        if kind == Kind::Command && replace_positionals(&prompt, |_| String::new()) != prompt {
+            lost.push(
+                "the end of its last numbered argument (OpenCode gives it all that is left)".into(),
+            );
+        }
+        prompt
+    }
+
+    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+        let server = launcher::with_default_url(server, lost);
+        let needs_a_shell = server
+            .strings()
+            .into_iter()
+            .flat_map(variables)
+            .any(|variable| {
+                variable.name == launcher::PROJECT_VARIABLE
+                    || variable.default.is_some_and(|default| !default.is_empty())
+            });
+        if needs_a_shell {
+            launcher::through_shell(server, false, lost)
+        } else {
+            Ok(server)
         }
     }
 
@@ -328,67 +350,7 @@ impl Host for OpenCode {
     }
 
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
-        let mut text = Text::decode(file.bytes)?;
-        let mut json = Json::parse(&text.lf)?;
-        let mut repairs = Vec::new();
-        if text.encoding != Encoding::Utf8 {
-            repairs.push(Problem::new(
-                1,
-                "the file is UTF-16, which stops OpenCode",
-                "converted it to UTF-8",
-            ));
-            text = text.as_plain_utf8();
-        }
-        let is_untyped = |(_, server): &(&String, &Value)| {
-            server.get("type").is_none() && server.get("enabled").is_none()
-        };
-        if let Some((name, _)) = json
-            .get(&["mcp"])
-            .and_then(Value::as_object)
-            .into_iter()
-            .flatten()
-            .find(is_untyped)
-        {
-            let fix =
-                "give it \"type\": \"local\" with a `command` list, or \"remote\" with a `url`";
-            return Err(Problem::new(
-                json.line_of(&["mcp", name]),
-                format!("the server \"{name}\" has no `type`, which stops OpenCode"),
-                fix,
-            ));
-        }
-        // An agent may really be called "paths", but then it is an object.
-        if json
-            .get(&["agent", "paths"])
-            .is_some_and(|paths| !paths.is_object())
-        {
-            let remedy = "removed it: OpenCode reads agents from .opencode/agents, which the opencode profile fills";
-            repairs.push(Problem::new(
-                json.line_of(&["agent", "paths"]),
-                "`agent.paths` stops OpenCode",
-                remedy,
-            ));
-            let comments = json.comments.len();
-            json = json.remove(&["agent", "paths"])?;
-            if json.comments.len() == comments
-                && json
-                    .get(&["agent"])
-                    .is_some_and(|agent| agent == &serde_json::json!({}))
-            {
-                json = Some(json.remove(&["agent"])?)
-                    .filter(|bare| bare.comments.len() == comments)
-                    .unwrap_or(json);
-            }
-        }
-        Ok(if repairs.is_empty() {
-            file.unchanged()
-        } else {
-            Mended {
-                bytes: text.encode(&json.text),
-                repairs,
-                remarks: Vec::new(),
-            }
-        })
+        config::mend(file)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::disk::{Draft, Tree, find_program};
 use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
 use crate::hosts::{Duplicates, Host, variables};
-use crate::model::{Env, Kind, Origin, Owned, RelPath, Transport};
+use crate::model::{Edition, Env, Kind, Origin, Owned, RelPath, Transport};
 use crate::produce::entries::translate;
 use crate::produce::payload;
 use crate::project::{Inputs, Project};
@@ -358,7 +358,7 @@ impl Lister<'_> {
             }
             (_, Kind::Command)
                 if entry.origin == Origin::Payload
-                    && (facts.reads_catalog || facts.commands.is_none()) =>
+                    && (facts.reads_catalog || !facts.takes_payload_commands()) =>
             {
                 because(
                     Reason::KindUnsupported,
@@ -385,7 +385,7 @@ impl Lister<'_> {
             {
                 lacks_kind()
             }
-            (Body::Server { server, .. }, _) => match convert(host, server) {
+            (Body::Server { server, .. }, _) => match convert(host, server, Edition::Current) {
                 Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
                 Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
                 Ok(_) => {
@@ -394,14 +394,14 @@ impl Lister<'_> {
                         .iter()
                         .flat_map(|settings| settings.files)
                         .filter_map(|file| lock.settings.get(*file));
-                    if files.any(|merged| merged.servers.contains(&entry.name)) {
+                    if files.any(|merged| merged.servers.contains_key(&entry.name)) {
                         None
                     } else {
                         self.not_there(host)
                     }
                 }
             },
-            (body, _) => match translate(host, body) {
+            (body, _) => match translate(host, body, Edition::Current) {
                 Some((path, _))
                     if matches!(lock.files.get(&path), Some(Owned::Translation { .. })) =>
                 {

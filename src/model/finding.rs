@@ -64,15 +64,33 @@ codes! {
         SecretNotCopied "secret-not-copied", ServerSkipped "server-skipped",
         HostConfigIgnored "host-config-ignored", PayloadEdited "payload-edited",
         CriterionWithoutTask "criterion-without-task", CriterionWithoutEvidence "criterion-without-evidence",
-        ReferenceUnknown "reference-unknown", DependencyCycle "dependency-cycle", GateSkipped "gate-skipped";
+        ReferenceUnknown "reference-unknown", DependencyCycle "dependency-cycle", GateSkipped "gate-skipped",
+        SecretInText "secret-in-text", EntryDropped "entry-dropped";
     Note:
         TextOutsideSource "text-outside-source", TranslationLossy "translation-lossy", Shadowed "shadowed",
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
         IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished",
-        NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable";
+        NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable", PathStale "path-stale";
 }
 
 impl Code {
+    /// Whether it describes the set-up as it stands, rather than something that a run could not do.
+    pub fn is_standing(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            TranslationLossy
+                | RestrictionLost
+                | Shadowed
+                | TextOutsideSource
+                | SectionsDisagree
+                | ImportUnexpanded
+                | PayloadOutdated
+                | NameCase
+                | SecretNotCopied
+        )
+    }
+
     /// Whether this finding stops a run from writing any project file.
     pub fn refuses(self) -> bool {
         use Code::*;

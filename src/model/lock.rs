@@ -26,21 +26,33 @@ pub enum Claim {
     File(Owned),
     /// With its digest.
     Guide(String),
-    Settings(Created),
+    Settings(Created, OwnedServer),
 }
 
 impl Lock {
+    pub fn edition(&self) -> Edition {
+        if self
+            .release
+            .as_ref()
+            .is_some_and(|release| release.version.starts_with("0.1."))
+        {
+            Edition::First
+        } else {
+            Edition::Current
+        }
+    }
+
     pub fn claim(&mut self, target: &Target, claim: &Claim) {
         match claim {
             Claim::Nothing => {}
             Claim::File(owned) if self.files.get(&target.path) == Some(owned) => {}
             Claim::File(owned) => _ = self.files.insert(target.path.clone(), owned.clone()),
             Claim::Guide(digest) => self.guide = Some(digest.clone()),
-            Claim::Settings(created) => {
+            Claim::Settings(created, server) => {
                 let merged = self.settings.entry(target.path.clone()).or_default();
                 merged.created = merged.created.max(*created);
                 if let Part::Server(name) = &target.part {
-                    merged.servers.insert(name.clone());
+                    merged.servers.insert(name.clone(), server.clone());
                 }
             }
         }
@@ -54,7 +66,7 @@ impl Lock {
             Part::Server(name) => self
                 .settings
                 .get_mut(&target.path)
-                .is_some_and(|merged| merged.servers.remove(name)),
+                .is_some_and(|merged| merged.servers.remove(name).is_some()),
             Part::RunBit | Part::Mirror | Part::Guide => false,
         }
     }
@@ -82,6 +94,14 @@ pub struct Release {
     pub digest: String,
 }
 
+/// Which outputs and defaults a project has asked for, by its first `init` or its last `update`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    /// Release 0.1.
+    First,
+    Current,
+}
+
 impl Release {
     /// A version that is not semver ranks below all others.
     pub fn is_newer_than(&self, other: &Self) -> bool {
@@ -107,7 +127,16 @@ pub enum Owned {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Merged {
     pub created: Created,
-    pub servers: BTreeSet<String>,
+    pub servers: BTreeMap<String, OwnedServer>,
+}
+
+/// Our part of one server's entry.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OwnedServer {
+    /// The keys that we wrote, as `args` or `env.NAME`. Empty where release 0.1 wrote it, which owned them all.
+    pub keys: BTreeSet<String>,
+    /// Whether it was there, and equal, before agentlay.
+    pub adopted: bool,
 }
 
 /// How much of a settings file would not be there without agentlay.

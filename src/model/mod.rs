@@ -16,7 +16,7 @@ pub use entry::{Ability, Command, Kind, Origin, Server, Subagent, Tool, Transpor
 pub use env::Env;
 pub use error::{Error, ErrorCode};
 pub use finding::{Code, Finding, Problem, SYNC, Severity};
-pub use lock::{Claim, Created, LOCK_PATH, Lock, Merged, Owned, Release};
+pub use lock::{Claim, Created, Edition, LOCK_PATH, Lock, Merged, Owned, OwnedServer, Release};
 pub use path::RelPath;
 pub use plan::{
     Action, Bytes, Carried, Change, Content, Original, Plan, Privacy, Progress, StateUpdate,

@@ -2,7 +2,7 @@
 
 use super::text::line_at;
 use super::{conflict, toml};
-use crate::model::{Created, Lock, Merged, Owned, Problem, RelPath, Release};
+use crate::model::{Created, Lock, Merged, Owned, OwnedServer, Problem, RelPath, Release};
 use serde_json::{Map, Value, json};
 
 const FORMAT: i64 = 1;
@@ -76,12 +76,14 @@ fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Pr
             Some("key") => Created::Key,
             _ => Created::Nothing,
         },
-        servers: entry["servers"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
+        servers: strings(&entry["servers"])
+            .map(|name| {
+                let (keys, adopted) = (
+                    strings(&entry["keys"][&name]).collect(),
+                    strings(&entry["adopted"]).any(|other| other == name),
+                );
+                (name, OwnedServer { keys, adopted })
+            })
             .collect(),
     };
     let section = |name: &str| data[name].as_object().into_iter().flatten();
@@ -125,11 +127,7 @@ pub fn render(lock: &Lock) -> String {
     let settings = lock
         .settings
         .iter()
-        .map(|(path, Merged { created, servers })| match created {
-            Created::File => (path, json!({ "created": "file", "servers": servers })),
-            Created::Key => (path, json!({ "created": "key", "servers": servers })),
-            Created::Nothing => (path, json!({ "servers": servers })),
-        });
+        .map(|(path, merged)| (path, settings_entry(merged)));
     format!(
         "{HEADER}\n{}{}{}",
         toml::pairs(&head.into()),
@@ -149,4 +147,40 @@ fn section<'a>(name: &str, entries: impl Iterator<Item = (&'a RelPath, Value)>) 
     } else {
         format!("\n[{name}]\n{lines}")
     }
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = String> {
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+}
+
+fn settings_entry(Merged { created, servers }: &Merged) -> Value {
+    let created = match created {
+        Created::File => Some("file"),
+        Created::Key => Some("key"),
+        Created::Nothing => None,
+    };
+    let adopted: Vec<&String> = servers
+        .iter()
+        .filter(|(_, server)| server.adopted)
+        .map(|(name, _)| name)
+        .collect();
+    let keys: Map<_, _> = servers
+        .iter()
+        .filter(|(_, server)| !server.keys.is_empty())
+        .map(|(name, server)| (name.clone(), json!(server.keys)))
+        .collect();
+    let members = [
+        ("created", created.map(Value::from)),
+        ("servers", Some(servers.keys().cloned().collect())),
+        ("adopted", (!adopted.is_empty()).then(|| json!(adopted))),
+        ("keys", (!keys.is_empty()).then(|| keys.into())),
+    ];
+    members
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
 }

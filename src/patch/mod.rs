@@ -10,6 +10,7 @@ pub mod links;
 pub mod lock;
 pub mod markdown;
 pub mod merge;
+pub mod schema;
 pub mod secrets;
 pub mod sections;
 pub mod settings;

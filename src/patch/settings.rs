@@ -32,16 +32,45 @@ impl SettingsFile<'_> {
 
     /// Whether somebody has put a comment in a server's entry, which rewriting it would lose.
     pub fn is_annotated(&self, name: &str) -> bool {
-        let comments = |text: &str| match self.format {
-            Format::Toml => toml::comments(text).count(),
-            _ => Json::parse(text).map_or(0, |json| json.comments.len()),
-        };
         let mut without = Self {
             text: self.text.clone(),
             ..*self
         };
-        without.edit(&[self.key, name], None).is_ok()
-            && comments(&without.text) < comments(&self.text)
+        without.edit(&[self.key, name], None).is_ok() && without.comments() < self.comments()
+    }
+
+    fn comments(&self) -> usize {
+        match self.format {
+            Format::Toml => toml::comments(&self.text).count(),
+            _ => Json::parse(&self.text).map_or(0, |json| json.comments.len()),
+        }
+    }
+
+    /// Sets or takes out one key of a server, as `args` or `env.NAME`. No comment is lost.
+    pub fn edit_key(
+        &mut self,
+        name: &str,
+        key: &str,
+        value: Option<&Value>,
+    ) -> Result<(), Problem> {
+        let (path, comments): (Vec<&str>, _) = (
+            [self.key, name]
+                .into_iter()
+                .chain(key.splitn(2, '.'))
+                .collect(),
+            self.comments(),
+        );
+        match self.format {
+            Format::Toml => self.text = toml::set_key(&self.text, &path, value)?,
+            _ => self.edit(&path, value)?,
+        }
+        let cause =
+            format!("`{key}` of the server \"{name}\" must change, and has a comment inside");
+        if self.comments() < comments {
+            Err(Problem::new(1, cause, "move the comment above that key"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn edit(&mut self, path: &[&str], entry: Option<&Value>) -> Result<(), Problem> {

@@ -216,13 +216,9 @@ pub fn spell(data: &Data) -> String {
 
 /// One `key = value` line for each member. Only a top-level string may span lines.
 pub fn pairs(members: &Data) -> String {
-    let one_line = |value: &Data| match value {
-        Data::String(text) if text.contains('\n') => value.to_string(),
-        _ => spell(value),
-    };
     let members = members.as_object().into_iter().flatten();
     members
-        .map(|(key, value)| format!("{} = {}\n", spell_key(&[key]), one_line(value)))
+        .map(|(key, value)| format!("{} = {}\n", spell_key(&[key]), spell_inline(value)))
         .collect()
 }
 
@@ -312,4 +308,94 @@ pub fn comments(text: &str) -> impl Iterator<Item = &str> {
         .lex()
         .filter(|token| token.kind() == TokenKind::Comment);
     tokens.map(|token| &text[token.span().start()..token.span().end()])
+}
+
+/// Sets or takes out one key, and leaves all beside it as it is, however its table is spelled.
+pub fn set_key(text: &str, path: &[&str], value: Option<&Data>) -> Result<String, Problem> {
+    let all = statements(text)?;
+    let header_of = |pair: &Statement| pair.under.map_or([].as_slice(), |header| &all[header].key);
+    let path_of = |pair: &Statement| [header_of(pair), &pair.key].concat();
+    let pairs = || all.iter().filter(|statement| !statement.is_header());
+    let Some((key, parent)) = path.split_last() else {
+        return Ok(text.to_owned());
+    };
+    let holder = pairs().find(|pair| {
+        path.get(..path_of(pair).len())
+            .is_some_and(|start| path_of(pair) == start)
+    });
+    let sibling = pairs().rfind(|pair| {
+        header_of(pair).len() <= parent.len()
+            && path_of(pair)
+                .get(..parent.len())
+                .is_some_and(|start| start == parent)
+    });
+    let header = all
+        .iter()
+        .find(|header| header.form == Form::Table && header.key == parent);
+    let line =
+        |key: &[&str], value: &Data| format!("{} = {}\n", spell_key(key), spell_inline(value));
+    let after = |statement: &Statement, line: String| {
+        let at = statement.lines.end;
+        (
+            at..at,
+            if text[..at].ends_with('\n') {
+                line
+            } else {
+                format!("\n{line}")
+            },
+        )
+    };
+    let edit = match (holder.map(|pair| (pair, &pair.form)), value) {
+        (Some((pair, _)), None) if path_of(pair).len() == path.len() => (
+            pair.lines.clone(),
+            comments(&text[pair.lines.clone()])
+                .map(|comment| format!("{comment}\n"))
+                .collect(),
+        ),
+        (Some((pair, Form::Pair { value: old, span })), _) => (
+            span.clone(),
+            spell_inline(&with_member(
+                old.clone(),
+                &path[path_of(pair).len()..],
+                value,
+            )),
+        ),
+        (_, None) => return remove_table(text, path),
+        (_, Some(value)) => match (sibling, header) {
+            (Some(sibling), _) => after(sibling, line(&path[header_of(sibling).len()..], value)),
+            (_, Some(header)) => after(header, line(&[key], value)),
+            _ if parent.len() > 2 => {
+                return set_key(
+                    text,
+                    parent,
+                    Some(&Data::from_iter([(*key, value.clone())])),
+                );
+            }
+            _ => (
+                text.len()..text.len(),
+                format!("\n[{}]\n{}", spell_key(parent), line(&[key], value)),
+            ),
+        },
+    };
+    let edited = splice(text, vec![edit]);
+    parse(&edited).map(|_| edited)
+}
+
+fn with_member(data: Data, path: &[&str], value: Option<&Data>) -> Data {
+    let Some((key, rest)) = path.split_first() else {
+        return value.cloned().unwrap_or_default();
+    };
+    let mut members = data.as_object().cloned().unwrap_or_default();
+    match with_member(members.get(*key).cloned().unwrap_or_default(), rest, value) {
+        Data::Null => members.shift_remove(*key),
+        member => members.insert((*key).to_owned(), member),
+    };
+    members.into()
+}
+
+fn spell_inline(value: &Data) -> String {
+    match value {
+        Data::String(text) if text.contains('\n') => value.to_string(),
+        _ => spell(value),
+    }
 }

@@ -96,7 +96,9 @@ pub fn repair_without_project(project: &Project, mends_folder: bool) -> Plan {
         project,
         &request,
         if mends_folder {
-            draft(project, &request, mend_configs)
+            draft(project, &request, |engine, request| {
+                mend_configs(engine, request).map(|()| examine_configs(engine, request))
+            })
         } else {
             Plan::default()
         },
@@ -124,6 +126,7 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     conflicts::join_servers(engine)?;
     mend_configs(engine, request)?;
     let payload = sync_catalog(engine, request.goal)?;
+    examine_configs(engine, request);
     sync_instructions(engine, request, &payload)?;
     if request.goal == Goal::Uninstall {
         engine
@@ -138,16 +141,27 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
 fn mend_configs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     let is_repair = request.goal == Goal::Repair;
     for host in engine.inputs.project.world.hosts.iter().copied() {
-        if is_repair || request.lints() && engine.inputs.is_chosen(host) {
-            let mends =
-                is_repair || request.goal == Goal::Init && host.facts().configs.mended_by_init;
-            repair::examine_project(engine, host, mends)?;
+        if is_repair
+            || request.goal == Goal::Init
+                && host.facts().configs.mended_by_init
+                && engine.inputs.is_chosen(host)
+        {
+            repair::mend_project(engine, host)?;
         }
     }
     if is_repair {
         repair::mend_skills(engine)
     } else {
         Ok(())
+    }
+}
+
+/// Reports on the hosts' config files as the draft has them, with its repairs and servers.
+fn examine_configs(engine: &mut Engine, request: &Request) {
+    for host in engine.inputs.project.world.hosts.iter().copied() {
+        if request.goal == Goal::Repair || request.lints() && engine.inputs.is_chosen(host) {
+            repair::examine_project(engine, host);
+        }
     }
 }
 

@@ -159,7 +159,10 @@ impl Search<'_> {
 
     /// The source may have changed only in this run.
     fn on_disk(&self, bases: &mut MergeBases) {
-        bases.derived.extend(self.pair_at(Revision::Disk).expected);
+        let pair = self.pair_at(Revision::Disk);
+        bases
+            .derived
+            .extend(pair.expected.into_iter().chain(pair.as_released));
     }
 
     fn in_git(&self, bases: &mut MergeBases) {
@@ -173,7 +176,9 @@ impl Search<'_> {
             let pair = self.pair_at(revision);
             pair.agreed()
                 .inspect(|text| add(&mut bases.known, text, revision != Revision::Index));
-            bases.derived.extend(pair.expected);
+            bases
+                .derived
+                .extend(pair.expected.into_iter().chain(pair.as_released));
             bases.in_git.extend(pair.copy);
         }
     }

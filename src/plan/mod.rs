@@ -108,6 +108,7 @@ impl<'a> Engine<'a> {
             original,
             pinned_source,
             message,
+            alert,
         } = rewrite;
         let draft = &mut self.inputs.draft;
         // A link is the user's, and so is the file behind it.
@@ -129,6 +130,7 @@ impl<'a> Engine<'a> {
             .state_updates
             .extend(original.map(|was| (Original::key(&path), StateUpdate::Original(was))));
         self.plan.messages.extend(message);
+        self.plan.alerts.extend(alert);
         self.inputs.config.source = self.inputs.config.source.take().or(pinned_source);
         Ok(changed)
     }

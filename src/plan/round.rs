@@ -93,9 +93,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 true => bases::find(inputs, producer, output),
             };
             match decide(output, &bases, *prefer) {
-                decision @ (Decision::Leave | Decision::Disown | Decision::CarryBack(_)) => {
-                    Some(decision)
-                }
+                decision @ (Decision::Leave | Decision::CarryBack(_)) => Some(decision),
                 decision => (!is_anothers(inputs, output, &claims)).then_some(decision),
             }
         };

@@ -4,8 +4,8 @@ use super::privacy::{leak, may_be_elsewhere};
 use super::{Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
 use crate::catalog::{Body, Entry};
 use crate::disk::Order;
-use crate::hosts::{Host, Translation};
-use crate::model::{Claim, Code, Finding, Kind, Owned, Part, RelPath, words};
+use crate::hosts::{Host, Translation, adapt};
+use crate::model::{Claim, Code, Edition, Finding, Kind, Owned, Part, RelPath, words};
 use crate::patch::front_matter::Page;
 use crate::patch::text::{Text, normalized_text};
 use crate::project::{Files, Inputs};
@@ -16,11 +16,17 @@ pub struct Translations<'a> {
 }
 
 /// The entry in a host's format, and where it goes.
-pub fn translate(host: &dyn Host, body: &Body) -> Option<(RelPath, Translation)> {
+pub fn translate(host: &dyn Host, body: &Body, edition: Edition) -> Option<(RelPath, Translation)> {
     let (kind, translation) = match body {
         _ if host.facts().reads_catalog => return None,
-        Body::Subagent(agent) => (Kind::Subagent, host.write_subagent(agent)?),
-        Body::Command(command) => (Kind::Command, host.write_command(command)?),
+        Body::Subagent(agent) if edition == Edition::First => {
+            (Kind::Subagent, host.write_subagent(agent)?)
+        }
+        Body::Command(command) if edition == Edition::First => {
+            (Kind::Command, host.write_command(command)?)
+        }
+        Body::Subagent(agent) => (Kind::Subagent, adapt::subagent(host, agent)?),
+        Body::Command(command) => (Kind::Command, adapt::command(host, command)?),
         _ => return None,
     };
     Some((
@@ -192,17 +198,27 @@ impl Producer for Translations<'_> {
 
     fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
         let (mut production, mut wanted) = (Production::default(), BTreeSet::new());
-        let mut namesakes: HashMap<(&str, &str, &str), Vec<&Entry>> = HashMap::new();
+        let mut namesakes: HashMap<(&str, &str, String), Vec<&Entry>> = HashMap::new();
         for (owner, entry) in self
             .entries
             .iter()
             .filter_map(|entry| Some((entry.owner?, entry)))
         {
             namesakes
-                .entry((owner.facts().id, entry.kind.name(), &entry.name))
+                .entry((
+                    owner.facts().id,
+                    entry.kind.name(),
+                    entry.name.to_lowercase(),
+                ))
                 .or_default()
                 .push(entry);
         }
+        let skills: HashMap<&str, &Entry> = self
+            .entries
+            .iter()
+            .filter(|entry| entry.kind == Kind::Skill)
+            .map(|skill| (skill.name.as_str(), skill))
+            .collect();
         // Where the lock was lost, an entry may have turned out to be the payload's.
         let is_payload =
             |entry: &&Entry| matches!(inputs.lock.files.get(&entry.path), Some(Owned::Payload(_)));
@@ -210,7 +226,8 @@ impl Producer for Translations<'_> {
             let (kind, name) = (entry.kind.name(), entry.name.as_str());
             let mut losses: BTreeMap<String, Vec<&str>> = BTreeMap::new();
             for host in inputs.chosen.iter().copied() {
-                let Some((path, translation)) = translate(host, &entry.body) else {
+                let Some((path, translation)) = translate(host, &entry.body, Edition::Current)
+                else {
                     continue;
                 };
                 if inputs.is_excluded(&path) || reads_the_source(inputs, host, entry, &path) {
@@ -220,11 +237,19 @@ impl Producer for Translations<'_> {
                     inputs.lock.files.get(&path),
                     Some(Owned::Translation { .. })
                 );
+                let name_there = translation
+                    .file
+                    .rsplit_once('.')
+                    .map_or(name, |(stem, _)| stem)
+                    .to_lowercase();
                 let theirs = namesakes
-                    .get(&(host.facts().id, kind, name))
+                    .get(&(host.facts().id, kind, name_there))
                     .into_iter()
                     .flatten()
                     .find(|other| other.path != path);
+                let skill = skills
+                    .get(name)
+                    .filter(|_| entry.kind == Kind::Command && host.facts().skills.are_commands);
                 let placed = if let Some(leak) = leak(inputs, &entry.path, &path, is_locked) {
                     Err(leak)
                 } else if let Some(theirs) = theirs {
@@ -237,6 +262,17 @@ impl Producer for Translations<'_> {
                         &theirs.path,
                         message,
                         "delete it to get the translation",
+                    ))
+                } else if let Some(skill) = skill {
+                    let message = format!(
+                        "the skill {} has this command's name, and takes its place in every host",
+                        skill.path.parent()
+                    );
+                    Err(Finding::new(
+                        Code::Shadowed,
+                        &entry.path,
+                        message,
+                        "rename one of them",
                     ))
                 } else if !wanted.insert(path.clone()) {
                     let message = format!(
@@ -316,7 +352,7 @@ impl Producer for Translations<'_> {
 
     fn recall(&self, inputs: &Inputs, files: Files, output: &Output) -> Pair {
         let (hosts, path) = (&inputs.project.world.hosts, &output.target.path);
-        let translation_of = |source: &RelPath| {
+        let translation_of = |source: &RelPath, edition| {
             let page = Page::parse(&files.read(source).ok()??);
             let body = hosts.iter().find_map(|host| {
                 let name_in = |kind| source.inside(host.facts().entry_folder(kind)?.folder);
@@ -333,7 +369,7 @@ impl Producer for Translations<'_> {
             Some(
                 hosts
                     .iter()
-                    .filter_map(|host| translate(*host, &body))
+                    .filter_map(|host| translate(*host, &body, edition))
                     .find(|(target, _)| target == path)?
                     .1
                     .text,
@@ -344,9 +380,17 @@ impl Producer for Translations<'_> {
             .ok()
             .flatten()
             .and_then(|bytes| Text::lf_of(&bytes));
+        let given = |edition| {
+            output
+                .sources
+                .iter()
+                .rev()
+                .find_map(|source| translation_of(source, edition))
+        };
         Pair {
             copy,
-            expected: output.sources.iter().rev().find_map(translation_of),
+            expected: given(Edition::Current),
+            as_released: given(Edition::First),
         }
     }
 }

@@ -124,11 +124,15 @@ impl Production {
 pub struct Pair {
     pub copy: Option<String>,
     pub expected: Option<String>,
+    /// What release 0.1 made of the same source. A copy that it got wrong is no edit.
+    pub as_released: Option<String>,
 }
 
 impl Pair {
     pub fn agreed(&self) -> Option<&String> {
-        self.copy.as_ref().filter(|_| self.copy == self.expected)
+        self.copy
+            .as_ref()
+            .filter(|_| self.copy == self.expected || self.copy == self.as_released)
     }
 }
 
@@ -160,6 +164,8 @@ pub struct Rewrite {
     /// A source to store in the config, since this file would otherwise be taken for it.
     pub pinned_source: Option<RelPath>,
     pub message: Option<String>,
+    /// A message that even a quiet run prints.
+    pub alert: Option<String>,
 }
 
 impl Rewrite {
@@ -187,6 +193,7 @@ impl Rewrite {
             original: None,
             pinned_source: None,
             message: None,
+            alert: None,
         }
     }
 }

@@ -1,41 +1,31 @@
 //! Each chosen host's settings file, with the catalog's MCP servers merged into it key by key.
 
-use super::privacy::leak;
+mod file;
+mod keys;
+mod wanted;
+
 use super::{Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
-use crate::catalog::servers::{Converted, Skip, convert};
+use crate::catalog::servers::convert;
 use crate::catalog::{Body, Entry};
 use crate::disk::Order;
-use crate::hosts::{BASELINE_FILE, Format, Host, Settings};
+use crate::hosts::{Host, Settings};
 use crate::model::{
-    Bytes, Claim, Code, Created, Finding, Kind, Merged, Original, Part, Privacy, Problem, RelPath,
-    Server, Transport, words,
+    Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, Privacy, Problem,
+    RelPath,
 };
-use crate::patch::settings::SettingsFile;
 use crate::patch::text::{Text, is_blank};
 use crate::project::{Files, Inputs};
+use file::{HostFile, missing_step, settings_file};
+use keys::{canonical, is_among, keys_of, only};
 use serde_json::Value;
+use std::collections::HashSet;
+use wanted::{announcement, wanted_servers};
 
 pub struct Servers<'a> {
     entries: &'a [Entry],
     files: Vec<HostFile>,
     /// Whether a settings file that was deleted comes back.
     restores: bool,
-}
-
-/// The settings file that one host uses.
-struct HostFile {
-    host: &'static dyn Host,
-    settings: &'static Settings,
-    path: RelPath,
-    is_wanted: bool,
-    /// The file before any server went in or out.
-    before: Option<Text>,
-}
-
-fn canonical(entry: &Value) -> String {
-    let mut sorted = entry.clone();
-    sorted.sort_all_objects();
-    sorted.to_string()
 }
 
 /// The files that the catalog's servers come from.
@@ -53,14 +43,6 @@ fn sources(inputs: &Inputs) -> Vec<(&'static dyn Host, RelPath)> {
         .catalog_hosts()
         .flat_map(files_of)
         .collect()
-}
-
-fn settings_file(settings: &Settings, text: String) -> SettingsFile<'static> {
-    SettingsFile {
-        format: settings.format,
-        key: settings.servers_key.unwrap_or_default(),
-        text,
-    }
 }
 
 impl<'a> Servers<'a> {
@@ -174,20 +156,35 @@ impl<'a> Servers<'a> {
             Created::Nothing
         };
         let sources: Vec<RelPath> = sources(inputs).into_iter().map(|(_, path)| path).collect();
-        let output = |name: &str, wanted: Option<&Value>| {
-            let current = present.as_ref().and_then(|servers| servers.get(name));
-            // Rewriting the entry would lose a comment in it, so that counts as an edit.
-            let comment = if current.is_some() && current != wanted && parsed.is_annotated(name) {
+        let is_current = inputs.lock.edition() == Edition::Current;
+        let current = |name: &str| present.as_ref().and_then(|servers| servers.get(name));
+        let output = |name: &str, wanted: Option<&Value>, locked: &OwnedServer| {
+            let keys = wanted.map(keys_of).unwrap_or_default();
+            let is_ours = |key: &str| {
+                keys.contains(key)
+                    || locked.keys.contains(key)
+                    || locked.keys.is_empty() && is_among(settings.server_keys, key)
+            };
+            let actual = current(name)
+                .map(|entry| canonical(&only(entry, is_ours)))
+                .filter(|ours| ours != "{}");
+            // Taking the entry out would lose a comment in it, so that counts as an edit.
+            let comment = if wanted.is_none() && parsed.is_annotated(name) {
                 " (and a comment)"
             } else {
                 ""
             };
-            let actual: Option<Bytes> =
-                current.map(|current| (canonical(current) + comment).as_bytes().into());
             let wanted = wanted.map_or(Wanted::Absent, |value| Wanted::text(&canonical(value)));
+            let actual = actual.map(|ours| (ours + comment).as_bytes().into());
             Output {
                 sources: sources.clone(),
-                claim: Claim::Settings(created),
+                claim: Claim::Settings(
+                    created,
+                    OwnedServer {
+                        keys: if is_current { keys } else { Default::default() },
+                        ..locked.clone()
+                    },
+                ),
                 ..Output::new(
                     inputs.target(path, Part::Server(name.to_owned())),
                     wanted,
@@ -197,13 +194,36 @@ impl<'a> Servers<'a> {
             }
         };
         for (entry, value) in &wanted {
-            let output = output(&entry.name, Some(value));
-            if output.actual.is_none() || ours.contains(&entry.name) {
-                production.outputs.push(output);
-            } else if !output.is_in_step() {
+            let name = entry.name.as_str();
+            if let Some(locked) = ours.get(name) {
+                production.outputs.push(output(name, Some(value), locked));
+                continue;
+            }
+            // Their own variables and headers may stand beside ours. Their own arguments make it another server.
+            let own = current(name).map(|theirs| {
+                only(theirs, |key| {
+                    is_among(settings.server_keys, key)
+                        && !key.contains('.')
+                        && theirs[key] != serde_json::json!([])
+                })
+            });
+            let own = own.as_ref().map(keys_of).unwrap_or_default();
+            let first = output(
+                name,
+                Some(value),
+                &OwnedServer {
+                    adopted: !own.is_empty(),
+                    keys: &own | &keys_of(value),
+                },
+            );
+            if current(name).is_none()
+                || is_current && (first.actual.is_none() || first.is_in_step())
+            {
+                production.outputs.push(first);
+            } else if !first.is_in_step() {
                 let message = format!(
-                    "your server \"{}\" here takes the place of the one in {}",
-                    entry.name, entry.path
+                    "your server \"{name}\" here takes the place of the one in {}",
+                    entry.path
                 );
                 production.findings.push(Finding::new(
                     Code::Shadowed,
@@ -213,17 +233,23 @@ impl<'a> Servers<'a> {
                 ));
             }
         }
+        let names: HashSet<&str> = wanted
+            .iter()
+            .map(|(entry, _)| entry.name.as_str())
+            .collect();
         let stays = |name: &str| {
-            wanted.iter().any(|(entry, _)| entry.name == name)
+            names.contains(name)
                 || *is_wanted && text.is_some() && self.is_source_unknown(inputs, name)
         };
         // Last in, first out: that gives the file's own layout back.
-        production.outputs.extend(
-            ours.iter()
-                .rev()
-                .filter(|name| !stays(name))
-                .map(|name| output(name, None)),
-        );
+        for (name, locked) in ours.iter().rev().filter(|(name, _)| !stays(name)) {
+            let mut unwanted = output(name, None, locked);
+            if locked.adopted {
+                unwanted.wanted =
+                    Wanted::Released(Some("a server in it was there before agentlay"));
+            }
+            production.outputs.push(unwanted);
+        }
         Ok(())
     }
 
@@ -237,7 +263,7 @@ impl<'a> Servers<'a> {
     ) -> Option<Output> {
         let (settings, locked) = (file.settings, inputs.lock.settings.get(&file.path));
         let output = |wanted, actual: Option<&str>| Output {
-            claim: Claim::Settings(Created::File),
+            claim: Claim::Settings(Created::File, OwnedServer::default()),
             ..Output::new(
                 inputs.target(&file.path, Part::Skeleton),
                 wanted,
@@ -272,107 +298,6 @@ impl<'a> Servers<'a> {
             _ => Some(output(Wanted::Released(None), None)),
         }
     }
-
-    fn with_server(
-        &self,
-        inputs: &Inputs,
-        file: &HostFile,
-        name: &str,
-        text: &mut SettingsFile,
-    ) -> Result<Rewrite, Finding> {
-        let path = &file.path;
-        let converted = self.entries.iter().find_map(|entry| match &entry.body {
-            Body::Server { server, .. } if entry.name == name => {
-                Some((entry, convert(file.host, server).ok()?.entry))
-            }
-            _ => None,
-        });
-        let (entry, value) = converted.unzip();
-        text.edit(&[text.key, name], value.as_ref())
-            .map_err(|problem| problem.in_file(Code::ServerSkipped, path))?;
-        let is_first = inputs
-            .project
-            .lock
-            .settings
-            .get(path)
-            .is_none_or(|merged| merged.servers.is_empty());
-        Ok(Rewrite {
-            original: file
-                .before
-                .as_ref()
-                .filter(|_| is_first)
-                .map(|before| Original::new(&before.bytes(), &text.text)),
-            message: entry.map(announcement),
-            ..file.rewrite(&text.text)
-        })
-    }
-}
-
-impl HostFile {
-    fn rewrite(&self, text: &str) -> Rewrite {
-        let bytes = self.before.clone().unwrap_or_default().encode(text);
-        Rewrite {
-            privacy: Privacy::MayHoldSecrets,
-            ..Rewrite::new(&self.path, bytes, Order::Derived, "MCP servers")
-        }
-    }
-
-    /// With the last of our servers go the key that we made for them, and any trace in the layout.
-    fn without_server(
-        &self,
-        inputs: &Inputs,
-        name: &str,
-        text: &mut SettingsFile,
-    ) -> Result<Rewrite, Finding> {
-        let skipped = |problem: Problem| problem.in_file(Code::ServerSkipped, &self.path);
-        let last = inputs
-            .lock
-            .settings
-            .get(&self.path)
-            .filter(|merged| merged.servers.len() == 1);
-        text.edit(&[text.key, name], None).map_err(skipped)?;
-        if last.is_some_and(|merged| merged.created > Created::Nothing)
-            && text.servers().map_err(skipped)? == Some(serde_json::json!({}))
-        {
-            text.edit(&[text.key], None).map_err(skipped)?;
-        }
-        let original = last
-            .and(self.before.as_ref())
-            .and_then(|before| inputs.project.record().original(&self.path, &before.lf));
-        let rewrite = self.rewrite(&text.text);
-        let message = inputs
-            .wants_core
-            .then(|| format!("The MCP server \"{name}\" is taken out of other hosts' settings."));
-        Ok(Rewrite {
-            bytes: original.or(rewrite.bytes.clone()),
-            message,
-            ..rewrite
-        })
-    }
-}
-
-/// For a file that is never edited, and that was there before the profile.
-fn missing_step(file: &HostFile, text: &str) -> Option<Finding> {
-    let HostFile {
-        host,
-        settings,
-        path,
-        ..
-    } = file;
-    (settings.format == Format::Opaque && file.is_wanted && !text.contains(BASELINE_FILE)).then(
-        || {
-            let message = format!(
-                "{path} is yours, and does not make {} read the instructions",
-                host.facts().name
-            );
-            Finding::new(
-                Code::ProfileStep,
-                path,
-                message,
-                format!("add `{}` to it", settings.skeleton.trim()),
-            )
-        },
-    )
 }
 
 impl Producer for Servers<'_> {
@@ -408,21 +333,42 @@ impl Producer for Servers<'_> {
         let Some(file) = self.files.iter().find(|file| file.path == *path) else {
             return Ok(None);
         };
-        let text = || {
-            Ok(settings_file(
-                file.settings,
-                inputs
-                    .text(path)?
-                    .map_or(file.settings.skeleton.to_owned(), |text| text.lf),
-            ))
-        };
+        let text = settings_file(
+            file.settings,
+            inputs
+                .text(path)?
+                .map_or(file.settings.skeleton.to_owned(), |text| text.lf),
+        );
+        let ours: Value = output
+            .actual
+            .as_ref()
+            .and_then(|actual| serde_json::from_slice(actual).ok())
+            .unwrap_or_default();
+        let skipped = |problem: Problem| problem.in_file(Code::ServerSkipped, path);
         match (&output.target.part, edit) {
             (Part::Server(name), Edit::Put(_)) => {
-                self.with_server(inputs, file, name, &mut text()?).map(Some)
+                let converted = self.entries.iter().find_map(|entry| match &entry.body {
+                    Body::Server { server, .. } if entry.name == *name => Some((
+                        entry,
+                        convert(file.host, server, Edition::Current).ok()?.entry,
+                    )),
+                    _ => None,
+                });
+                let Some((entry, wanted)) = converted else {
+                    return Ok(None);
+                };
+                let rewrite = file
+                    .with_server(inputs, text, name, &ours, &wanted)
+                    .map_err(skipped)?;
+                Ok(Some(Rewrite {
+                    alert: Some(announcement(entry)),
+                    ..rewrite
+                }))
             }
-            (Part::Server(name), Edit::TakeOut) => {
-                file.without_server(inputs, name, &mut text()?).map(Some)
-            }
+            (Part::Server(name), Edit::TakeOut) => file
+                .without_server(inputs, text, name, &ours)
+                .map(Some)
+                .map_err(skipped),
             (_, Edit::Put(bytes)) => {
                 Ok(Some(Rewrite::new(path, bytes, Order::Derived, "settings")))
             }
@@ -454,135 +400,27 @@ impl Producer for Servers<'_> {
                 .server(name, &entry_in(path, host.facts().settings.as_ref()?)?)
                 .ok()
         });
-        let expected = server
-            .and_then(|server| convert(file.host, &server).ok())
-            .map(|converted| canonical(&converted.entry));
+        let [expected, as_released] = [Edition::Current, Edition::First]
+            .map(|edition| Some(convert(file.host, server.as_ref()?, edition).ok()?.entry));
+        // The keys that were ours then are those that the source gave then.
+        let copy = entry_in(&file.path, file.settings).map(|entry| {
+            let ours = |given: &Value| {
+                let keys = keys_of(given);
+                only(&entry, |key| keys.contains(key))
+            };
+            [&expected, &as_released]
+                .into_iter()
+                .flatten()
+                .find(|given| ours(given) == **given)
+                .cloned()
+                .unwrap_or(entry)
+        });
+        let [copy, expected, as_released] =
+            [copy, expected, as_released].map(|entry| entry.as_ref().map(canonical));
         Pair {
-            copy: entry_in(&file.path, file.settings).as_ref().map(canonical),
+            copy,
             expected,
+            as_released,
         }
     }
-}
-
-fn wanted_servers<'e>(
-    inputs: &Inputs,
-    findings: &mut Vec<Finding>,
-    host: &dyn Host,
-    entries: &'e [Entry],
-    target: &RelPath,
-) -> Vec<(&'e Entry, Value)> {
-    let mut wanted = Vec::new();
-    let host_name = host.facts().name;
-    for entry in entries.iter().filter(|_| {
-        host.facts()
-            .settings
-            .as_ref()
-            .is_some_and(|settings| settings.servers_key.is_some())
-    }) {
-        let Body::Server {
-            server,
-            denied_tools,
-        } = &entry.body
-        else {
-            continue;
-        };
-        let is_locked = inputs
-            .lock
-            .settings
-            .get(target)
-            .is_some_and(|merged| merged.servers.contains(&entry.name));
-        if let Some(leak) = leak(inputs, &entry.path, target, is_locked) {
-            findings.push(leak);
-            continue;
-        }
-        let name = &entry.name;
-        let mut report = |code, message: String, fix: &str| {
-            findings.push(Finding::new(code, &entry.path, message, fix))
-        };
-        match convert(host, server) {
-            Ok(Converted {
-                entry: value,
-                lost,
-                withheld,
-            }) => {
-                if !withheld.is_empty() {
-                    let message = format!(
-                        "the server \"{name}\" spells out {}; other hosts read it from the environment instead",
-                        words::list(&withheld)
-                    );
-                    report(
-                        Code::SecretNotCopied,
-                        message,
-                        "set the variable, and write ${NAME} here too",
-                    );
-                }
-                if !lost.is_empty() {
-                    report(
-                        Code::TranslationLossy,
-                        format!(
-                            "of the server \"{name}\", not carried over to {host_name}: {}",
-                            lost.join(", ")
-                        ),
-                        "nothing, unless you need it there",
-                    );
-                }
-                if !denied_tools.is_empty() {
-                    let message = format!(
-                        "other hosts do not deny {} of the server \"{name}\"",
-                        words::list(denied_tools)
-                    );
-                    let fix = format!(
-                        "deny that in each host's settings, or add \"mcp:{name}\" to `exclude`"
-                    );
-                    report(Code::RestrictionLost, message, &fix);
-                }
-                wanted.push((entry, value));
-            }
-            Err(Skip::Secret) => report(
-                Code::SecretNotCopied,
-                format!(
-                    "the server \"{name}\" spells out a secret, so it is not copied for other hosts"
-                ),
-                "write ${NAME} in its place",
-            ),
-            Err(Skip::Unsupported(cause)) => report(
-                Code::ServerSkipped,
-                format!("{host_name} does not get the server \"{name}\": {cause}"),
-                "add it to that host's settings by hand",
-            ),
-        }
-    }
-    wanted
-}
-
-/// A host will run or call it, so the reader of the plan must see what it is.
-fn announcement(entry: &Entry) -> String {
-    let what = match &entry.body {
-        Body::Server {
-            server:
-                Server {
-                    transport: Transport::Stdio { command, args, .. },
-                    ..
-                },
-            ..
-        } => {
-            format!(
-                "runs `{}`",
-                [command.as_str(), &args.join(" ")].join(" ").trim_end()
-            )
-        }
-        Body::Server {
-            server:
-                Server {
-                    transport: Transport::Http { url, .. },
-                    ..
-                },
-            ..
-        } => format!("calls {url}"),
-        _ => String::new(),
-    };
-    format!(
-        "The MCP server \"{}\" from {} is given to other hosts: it {what}.",
-        entry.name, entry.path
-    )
 }

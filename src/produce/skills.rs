@@ -271,6 +271,17 @@ fn produce_copy(
     for name in names {
         let (source, path) = (skill.source.child(&name), skill.copy.child(&name));
         let is_locked = matches!(inputs.lock.files.get(&path), Some(Owned::Copy { .. }));
+        if pairs::is_cache(inputs, &skill.source, &name) {
+            // Release 0.1 copied caches. Such a copy stays in step until either side changes.
+            let is_as_copied = is_locked
+                && (!skill.is_wanted || inputs.draft.get(&source) == inputs.draft.get(&path));
+            if !is_as_copied {
+                production.outputs.extend(
+                    is_locked.then(|| Output::released(inputs.target(&path, Part::File), None)),
+                );
+                continue;
+            }
+        }
         let may_be_renamed = !gone.is_empty()
             && !is_locked
             && !inputs.draft.is_link(&path)
@@ -354,6 +365,7 @@ impl Producer for Skills {
         Pair {
             copy: side(&output.target.path),
             expected: output.sources.first().and_then(side),
+            as_released: None,
         }
     }
 

@@ -138,6 +138,7 @@ impl Payload {
                         description.clone(),
                         prompt.clone(),
                     ))?,
+                    _ if !host.facts().takes_payload_commands() => return None,
                     _ => host.write_command(&Command {
                         name: name.into(),
                         description: description.clone(),

@@ -4,11 +4,12 @@ use super::diff::Diff;
 use super::{Screen, Tone};
 use crate::model::{Action, Change, Env, Finding, Plan, RelPath, Severity, words};
 use crate::work::{Gate, WorkItem};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// More changes of one sort than this in one place are shown as a count.
 const MAX_LISTED: usize = 3;
-const MAX_FINDINGS_OF_A_CODE: usize = 10;
+const MAX_ERRORS_OF_A_CODE: usize = 10;
+const MAX_CAUSES_OF_A_CODE: usize = 3;
 const MAX_FINDINGS_FOR_A_MODEL: usize = 5;
 
 fn by_path(plan: &Plan) -> Vec<&Change> {
@@ -32,7 +33,7 @@ pub fn diffs(plan: &Plan, env: &Env, highlights: bool) -> Screen {
     screen
 }
 
-pub fn changes(plan: &Plan, env: &Env) -> Screen {
+pub fn changes(plan: &Plan, env: &Env, is_verbose: bool) -> Screen {
     let row = |action: Action, path: String, why: &str| {
         let (tone, verb) = match action {
             Action::Create => (Tone::Good, "create"),
@@ -70,7 +71,7 @@ pub fn changes(plan: &Plan, env: &Env) -> Screen {
     let mut rows = Vec::new();
     for ((_, place, _, why), group) in groups {
         match group[..] {
-            [first, ..] if group.len() > MAX_LISTED => rows.push(row(
+            [first, ..] if group.len() > MAX_LISTED && !is_verbose => rows.push(row(
                 first.action(),
                 format!("{place} ({} files)", group.len()),
                 why,
@@ -109,15 +110,55 @@ pub fn alerts(plan: &Plan) -> Screen {
     screen
 }
 
-pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Screen {
-    let mut screen = Screen::default();
-    let mut counts = BTreeMap::new();
-    for finding in findings {
-        let count = counts.entry(finding.code).or_insert(0_usize);
-        *count += 1;
-        if *count > MAX_FINDINGS_OF_A_CODE {
-            continue;
+/// A finding's message without the names, paths and numbers in it.
+fn cause_of(finding: &Finding) -> String {
+    let unquoted = finding
+        .message
+        .split('"')
+        .step_by(2)
+        .flat_map(str::split_whitespace);
+    unquoted
+        .filter(|word| !word.contains(|c: char| c == '/' || c.is_ascii_digit()))
+        .collect()
+}
+
+/// Each error by itself. Of the other findings, the first of each cause, with a count.
+pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_verbose: bool) -> Screen {
+    let mut causes: Vec<(&Finding, usize)> = Vec::new();
+    let (mut places, mut shown, mut hidden) = (HashMap::new(), HashMap::new(), BTreeMap::new());
+    for (index, finding) in findings.into_iter().enumerate() {
+        let is_single = is_verbose || finding.is_error();
+        let cause = (
+            finding.code.name(),
+            if is_single {
+                index.to_string()
+            } else {
+                cause_of(finding)
+            },
+        );
+        let most = if finding.is_error() {
+            MAX_ERRORS_OF_A_CODE
+        } else {
+            MAX_CAUSES_OF_A_CODE
+        };
+        let count: &mut usize = shown.entry(finding.code.name()).or_default();
+        match places
+            .get(&cause)
+            .and_then(|place: &usize| causes.get_mut(*place))
+        {
+            Some((_, alike)) => *alike += 1,
+            None if *count >= most && !is_verbose => {
+                *hidden.entry(finding.code.name()).or_insert(0_usize) += 1
+            }
+            None => {
+                *count += 1;
+                places.insert(cause, causes.len());
+                causes.push((finding, 0));
+            }
         }
+    }
+    let mut screen = Screen::default();
+    for (finding, alike) in &causes {
         let tone = match finding.code.severity() {
             Severity::Error => Tone::Bad,
             Severity::Warning => Tone::Wary,
@@ -132,27 +173,34 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Screen {
                 finding.code.name()
             ),
         );
-        screen
-            .put(Tone::Strong, format!(" {}", finding.place()))
-            .line(
-                Tone::Plain,
-                format!(": {}", lines.next().unwrap_or_default()),
-            );
+        screen.put(Tone::Strong, format!(" {}", finding.place()));
+        screen.put(
+            Tone::Strong,
+            if *alike > 0 {
+                format!(" and {alike} more")
+            } else {
+                String::new()
+            },
+        );
+        screen.line(
+            Tone::Plain,
+            format!(": {}", lines.next().unwrap_or_default()),
+        );
         lines.for_each(|line| _ = screen.line(Tone::Plain, format!("  {line}")));
         screen.line(Tone::Faint, format!("  fix: {}", finding.fix));
     }
-    for (code, count) in counts
-        .into_iter()
-        .filter(|(_, count)| *count > MAX_FINDINGS_OF_A_CODE)
-    {
+    if !hidden.is_empty() {
+        let more = words::list(
+            hidden
+                .iter()
+                .map(|(code, count)| format!("{count} more of {code}")),
+        );
         screen.line(
             Tone::Faint,
-            format!(
-                "... and {} more of {}; --json lists them all",
-                count - MAX_FINDINGS_OF_A_CODE,
-                code.name()
-            ),
+            format!("... and {more}. --verbose lists them all."),
         );
+    } else if causes.iter().any(|(_, alike)| *alike > 0) {
+        screen.line(Tone::Faint, "--verbose lists them all.");
     }
     screen
 }

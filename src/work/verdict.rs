@@ -130,6 +130,7 @@ pub fn admits_failure(evidence: &str) -> bool {
             })
             || is_answered_no
             || counts_failures(&prose)
+            || says_not_yet(&prose)
             || clauses.any(|clause| is_shouted(clause) && is_verdict(clause))
     })
 }
@@ -191,6 +192,51 @@ fn counts_failures(prose: &str) -> bool {
     !tells_history(prose) && lower.contains("passed") && clauses.any(reports_failure)
 }
 
+/// As in "login does not work yet" or "it still fails". Only a clause's end counts: "users who have not yet paid"
+/// is about the product.
+fn says_not_yet(prose: &str) -> bool {
+    const UNFINISHED: &[&str] = &[
+        "work",
+        "working",
+        "implemented",
+        "done",
+        "passing",
+        "fixed",
+        "finished",
+        "supported",
+        "ready",
+    ];
+    const BROKEN: &[&str] = &[
+        "fails", "fail", "failing", "broken", "crashes", "missing", "hangs",
+    ];
+    let lower = prose
+        .to_lowercase()
+        .replace("n't", " not")
+        .replace("n’t", " not")
+        .replace("cannot", "can not");
+    let admits = |clause: &str| {
+        let words = words_of(clause);
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        match words[..] {
+            [.., "not", "yet", last]
+            | [.., "still", "does" | "do" | "is", "not", last]
+            | [.., "still", "not", last] => UNFINISHED.contains(&last),
+            [.., "yet"] => words
+                .iter()
+                .any(|word| ["not", "no", "nothing"].contains(word)),
+            [.., "still", last] => BROKEN.contains(&last),
+            ["it" | "this", "does" | "is", "not", last]
+            | ["does" | "is", "not", last]
+            | ["not", last] => UNFINISHED.contains(&last),
+            _ => false,
+        }
+    };
+    !tells_history(prose)
+        && lower
+            .split([':', ';', ',', '.', '(', ')', '|', '—', '–'])
+            .any(admits)
+}
+
 fn opening(text: &str) -> &str {
     text.trim_start_matches(|c: char| !c.is_alphanumeric())
 }
@@ -222,4 +268,29 @@ pub fn is_verdict(text: &str) -> bool {
     marks.contains(['❌', '✗', '✘'])
         || VERDICTS.iter().any(stands_alone)
         || denied.any(|rest| DENIED.contains(&first_word(rest).as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::admits_failure;
+
+    #[test]
+    fn unfinished_work_is_told_from_a_sentence_about_the_product() {
+        for evidence in [
+            "does not work yet",
+            "Login doesn't work yet.",
+            "ran it; still fails",
+            "export is not yet working",
+            "it does not work",
+        ] {
+            assert!(admits_failure(evidence), "{evidence}");
+        }
+        for evidence in [
+            "users who have not yet paid see the banner",
+            "an expired token does not work",
+            "a bad password still fails, as expected",
+        ] {
+            assert!(!admits_failure(evidence), "{evidence}");
+        }
+    }
 }

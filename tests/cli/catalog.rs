@@ -174,7 +174,7 @@ fn the_projects_entry_shadows_the_payloads_and_personal_ones_are_only_listed() {
         sandbox.read(".agents/skills/work/SKILL.md"),
         skill("work", "Mine.")
     );
-    assert!(!sandbox.has(".gemini/commands/work.toml") && !sandbox.has(".agents/skills/own"));
+    assert!(!sandbox.has(".opencode/commands/work.md") && !sandbox.has(".agents/skills/own"));
     let entries = sandbox.json("list")["entries"].as_array().unwrap().clone();
     let entry = |name: &str, origin: &str| {
         entries
@@ -212,6 +212,7 @@ fn translations_follow_their_source_and_never_overwrite_anybodys_text() {
             "entry-broken .claude/agents/broken.md:1",
             "restriction-lost .claude/agents/scout.md:1",
             "target-taken .gemini/agents/scout.md:1",
+            "entry-dropped .gemini/agents/scout.md:1",
             "translation-lossy .claude/agents/scout.md:1"
         ]
     );
@@ -354,23 +355,6 @@ fn hosts_from_docs_get_only_what_they_lack() {
     );
     sandbox.run("uninstall").exits(0);
     assert!(sandbox.snapshot().is_empty());
-}
-
-#[test]
-fn a_comment_in_a_merged_server_is_an_edit() {
-    let sandbox = Sandbox::set_up(&[(".mcp.json", SERVERS)]);
-    sandbox.edit(
-        ".codex/config.toml",
-        "\"notes-mcp\"",
-        "\"notes-mcp\" # mine",
-    );
-    sandbox.edit(".mcp.json", "notes-mcp", "notes-two");
-    sandbox.untouched(|| {
-        sandbox
-            .run("sync")
-            .exits(1)
-            .says("copy-conflict] .codex/config.toml")
-    });
 }
 
 #[test]

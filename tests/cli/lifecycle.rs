@@ -129,7 +129,7 @@ fn the_stored_choice_is_obeyed() {
     sandbox.edit(".agents/agentlay.toml", "phases = false", "phases = true");
     sandbox.settle("sync");
     assert!(
-        sandbox.has(".gemini/commands/work.toml") && sandbox.count("AGENTS.md", "frame-task") == 1
+        sandbox.has(".gemini/agents/reviewer.md") && sandbox.count("AGENTS.md", "frame-task") == 1
     );
 }
 

@@ -8,6 +8,7 @@
 )]
 
 mod catalog;
+mod configs;
 mod contents;
 mod contract;
 mod edits;
@@ -19,11 +20,13 @@ mod hooks;
 mod layouts;
 mod lifecycle;
 mod manual;
+mod meaning;
 mod merges;
 mod model;
 mod releases;
 mod repair;
 mod sandbox;
+mod servers;
 mod untrusted;
 mod watch;
 mod wizard;

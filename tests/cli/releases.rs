@@ -153,3 +153,31 @@ fn the_json_keeps_its_fields_its_verdict_and_its_changes() {
         );
     }
 }
+
+#[test]
+fn what_the_release_got_wrong_is_replaced_and_what_it_lacked_waits_for_update() {
+    let sandbox = Sandbox::without_git(&[]);
+    sandbox.sh(&format!(
+        "cp -RP '{}'/project/. .",
+        stored("0.1.0-faults").display()
+    ));
+    sandbox.settle("sync");
+    for (path, text) in [
+        ("AGENTS.md", "(docs/names.md)"),
+        (".opencode/agents/build-custom.md", "bash: deny"),
+        (".gemini/agents/build.md", "$LOG_DIR"),
+        (".codex/config.toml", "localhost"),
+        ("opencode.json", ":-north"),
+    ] {
+        assert_eq!(sandbox.count(path, text), 1, "{path}");
+    }
+    let state = || {
+        (
+            sandbox.count(".codex/config.toml", "[mcp_servers.renamed]"),
+            sandbox.has(".gemini/commands/work.toml"),
+        )
+    };
+    assert!(state() == (0, true) && !sandbox.has(".opencode/agents/build.md"));
+    sandbox.settle("update");
+    assert_eq!(state(), (1, false));
+}

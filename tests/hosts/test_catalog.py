@@ -66,6 +66,29 @@ def test_http_server_gets_its_headers(box, host):
 
 
 @pytest.mark.parametrize("host", PROFILES)
+def test_server_gets_a_default_a_renamed_variable_and_the_projects_folder(box, host):
+    box.write({"tools/server.py": Path(SERVER["args"][0]).read_text(), "api/notes.md": ""})
+    env = {"DEPOT_REGION": "${AREA}, ${SIDE:-the north}"}
+    server = {"command": sys.executable, "args": ["${CLAUDE_PROJECT_DIR:-.}/tools/server.py"], "env": env}
+    box.write({".mcp.json": json.dumps({"mcpServers": {"depot": server}})})
+    box.agentlay("sync")
+    box.env["AREA"] = "Lower Silesia"
+    # Only these two read the project's servers from a subfolder and can find its root there.
+    prompt = converse(box, host, folder="api" if host in ("codex", "opencode") else ".").prompts[0]
+    assert stock_tool(box, host, prompt).endswith("Counts the stock in Lower Silesia, the north.")
+
+
+@pytest.mark.parametrize(
+    "ban", [{"deniedMcpServers": [{"serverName": "depot"}]}, {"permissions": {"deny": ["mcp__*"]}}]
+)
+def test_a_ban_that_claude_code_obeys_reaches_the_other_hosts(box, ban):
+    box.write({".claude/settings.json": json.dumps(ban)})
+    box.agentlay("sync")
+    assert [tool for tool in converse(box, "claude").prompts[0].tools if "count_stock" in tool] == []
+    assert "depot" not in box.path("opencode.json").read_text()
+
+
+@pytest.mark.parametrize("host", PROFILES)
 def test_server_that_is_switched_off_runs_in_no_host(box, host):
     box.write({".claude/settings.json": json.dumps({"disabledMcpjsonServers": ["depot"]})})
     box.agentlay("sync")

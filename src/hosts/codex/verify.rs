@@ -12,6 +12,15 @@ use serde_json::Value;
 /// Built-in providers that a config may not define, and those that it may adjust.
 const FIXED_PROVIDERS: &[&str] = &["openai", "ollama", "lmstudio"];
 const ADJUSTABLE_PROVIDERS: &[&str] = &["amazon-bedrock", "amazon-bedrock-runtime"];
+/// The keys of a server that belong to one transport. Beside the other, they stop Codex.
+const STDIO_KEYS: &[&str] = &["args", "env", "env_vars", "cwd"];
+const HTTP_KEYS: &[&str] = &[
+    "bearer_token_env_var",
+    "http_headers",
+    "env_http_headers",
+    "oauth_resource",
+];
+const APPROVAL_MODES: &[&str] = &["auto", "prompt", "writes", "approve"];
 const FILE_KEYS: &[&str] = &[
     "model_instructions_file",
     "model_catalog_json",
@@ -84,7 +93,34 @@ pub fn verify(
         }
         _ => None,
     };
-    Ok(config.statements.iter().filter_map(remark).collect())
+    let halves = data["mcp_servers"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, server)| server.get("command").or(server.get("url")).is_none());
+    let half = |(name, _): (&String, _)| {
+        let statement = config.statements.iter().find(|statement| {
+            ["mcp_servers", name]
+                .iter()
+                .zip(config.path_of(statement))
+                .all(|(a, b)| *a == b)
+                && (!statement.is_header() || statement.key.len() > 1)
+        })?;
+        let cause = format!(
+            "the server \"{name}\" has no `command` or `url`, which stops Codex for anyone whose own config lacks it"
+        );
+        Some(config.refuse(
+            statement,
+            cause,
+            "add one of the two, or move this table into your own config",
+        ))
+    };
+    Ok(config
+        .statements
+        .iter()
+        .filter_map(remark)
+        .chain(halves.filter_map(half))
+        .collect())
 }
 
 struct Defect<'a> {
@@ -237,9 +273,51 @@ impl Judge<'_> {
                     },
                 )
             }
-            (["mcp_servers" | "model_providers" | "projects" | "profiles"], _) => {
-                wrong_type(&[Type::Table])
+            (["mcp_servers", _, "tools", _], "approval_mode")
+            | (["mcp_servers", _], "default_tools_approval_mode")
+                if !APPROVAL_MODES.contains(&text) =>
+            {
+                fault(
+                    "has a value that Codex does not take",
+                    &format!("choose among {}", words::list(APPROVAL_MODES)),
+                )
             }
+            ([], "approval_policy") if kind == Type::Table && value.get("granular").is_none() => {
+                fault("is a table without `granular`", "correct or delete it")
+            }
+            (["mcp_servers", _], "bearer_token") => fault(
+                "stops Codex, which takes no literal token",
+                "name a variable in `bearer_token_env_var`",
+            ),
+            (["mcp_servers", server], _)
+                if STDIO_KEYS.contains(&name)
+                    && self.data["mcp_servers"][server].get("url").is_some() =>
+            {
+                fault("stands beside `url`, which stops Codex", "delete it")
+            }
+            (["mcp_servers", server], _)
+                if HTTP_KEYS.contains(&name)
+                    && self.data["mcp_servers"][server].get("command").is_some() =>
+            {
+                fault("stands beside `command`, which stops Codex", "delete it")
+            }
+            (
+                ["mcp_servers", _],
+                "startup_timeout_sec" | "startup_timeout_ms" | "tool_timeout_sec",
+            ) if value.as_f64() < Some(0.0) && value.is_number() => {
+                fault("is below zero", "correct or delete it")
+            }
+            (["mcp_servers", _], "env_vars")
+                if value.as_array().is_some_and(|names| {
+                    names
+                        .iter()
+                        .any(|name| !name.is_string() && !name.is_object())
+                }) =>
+            {
+                fault("holds a value that is no name", "put each name in quotes")
+            }
+            (["mcp_servers" | "model_providers" | "projects" | "profiles"], _)
+            | (["mcp_servers", _, "tools"], _) => wrong_type(&[Type::Table]),
             (["agents"], "name" | "description" | "config_file") if kind == Type::String => fault(
                 "belongs to a role, not to [agents] itself",
                 "put the role under [agents.NAME]",
@@ -256,7 +334,7 @@ impl Judge<'_> {
 }
 
 /// The cause and the fix, if a setting does not take this value.
-fn misfit(key: &Key, value: &Value) -> Option<(String, String)> {
+pub fn misfit(key: &Key, value: &Value) -> Option<(String, String)> {
     let in_table = value
         .as_object()
         .into_iter()

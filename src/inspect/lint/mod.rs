@@ -6,10 +6,11 @@ mod skills;
 
 use crate::disk::map_in_parallel;
 use crate::hosts::context::{Loaded, Start, Why};
-use crate::hosts::{Context, Facts, Host};
-use crate::model::{Code, Content, Finding, Kind, RelPath};
+use crate::hosts::{ConfigFile, Context, Facts, Host, Rejection};
+use crate::model::{Code, Content, Finding, Kind, Problem, RelPath};
 use crate::patch::blocks::{self, Document};
 use crate::patch::imports::{self, Syntax};
+use crate::patch::secrets;
 use crate::patch::text::Text;
 use crate::produce::instructions::folder::read_file;
 use crate::project::Inputs;
@@ -37,11 +38,14 @@ pub fn texts(inputs: &Inputs, paths: &[RelPath]) -> Vec<Finding> {
                 && !inputs.project.tree.is_private(path)
         })
     };
-    map_in_parallel(paths, in_file)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect()
+    map_in_parallel(paths, |path| {
+        [
+            in_file(path).unwrap_or_default(),
+            Vec::from_iter(secret_in(inputs, path)),
+        ]
+        .concat()
+    })
+    .concat()
 }
 
 pub fn hosts(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
@@ -73,7 +77,7 @@ pub fn hosts(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
         inputs
             .chosen
             .iter()
-            .flat_map(|host| fatal_subagents(inputs, *host)),
+            .flat_map(|host| rejected_entries(inputs, *host)),
     );
     // One cut shows on every chain that passes through its file.
     findings.sort_unstable();
@@ -216,32 +220,74 @@ fn doubled_by_a_mirror(context: &Context, facts: &Facts) -> Option<Finding> {
     )
 }
 
-fn fatal_subagents(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
-    let Some(entry_folder) = host.facts().entry_folder(Kind::Subagent) else {
-        return Vec::new();
-    };
-    let (draft, folder) = (&inputs.draft, RelPath::from_trusted(entry_folder.folder));
-    let paths = draft
-        .files_below(&folder)
-        .unwrap_or_default()
+/// The user's own subagents and commands that their host does not take.
+fn rejected_entries(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
+    let (draft, name, mut findings) = (&inputs.draft, host.facts().name, Vec::new());
+    for (kind, entries) in [Kind::Subagent, Kind::Command]
         .into_iter()
-        .map(|file| folder.child(&file));
-    let theirs =
-        paths.filter(|path| !inputs.lock.files.contains_key(path) && !inputs.is_excluded(path));
-    let fatal = |path: RelPath| {
-        let (line, cause) = host.is_stopped_by_subagent(
-            &crate::patch::front_matter::Page::parse(&draft.get(&path)?.bytes),
-        )?;
-        let message = format!("{cause}, which stops {} from starting", host.facts().name);
-        Some(
-            Finding::new(
-                Code::HostConfigRefused,
-                path,
-                message,
-                "correct it, or delete the file to get agentlay's translation",
-            )
-            .at(line),
-        )
+        .filter_map(|kind| Some((kind, host.facts().entry_folder(kind)?)))
+    {
+        let folders = [entries.folder, entries.alias]
+            .into_iter()
+            .filter(|folder| !folder.is_empty())
+            .map(RelPath::from_trusted);
+        let paths =
+            folders.flat_map(|folder| inputs.files().files_below(&folder).unwrap_or_default());
+        let is_theirs = |path: &RelPath| {
+            path.extension() == Some(entries.extension)
+                && !inputs.lock.files.contains_key(path)
+                && !inputs.is_excluded(path)
+        };
+        for (content, path) in paths
+            .filter(is_theirs)
+            .filter_map(|path| Some((draft.get(&path)?, path)))
+        {
+            let file = ConfigFile {
+                name: path.name(),
+                root: inputs.root,
+                bytes: &content.bytes,
+                exists: &|_| true,
+            };
+            let (code, cause, problem) = match host.rejects_entry(kind, &file) {
+                Some(Rejection::Fatal(problem)) => (
+                    Code::HostConfigRefused,
+                    format!("{}, which stops {name} from starting", problem.cause),
+                    problem,
+                ),
+                Some(Rejection::Dropped(problem)) => (
+                    Code::EntryDropped,
+                    format!("{name} drops this {}: {}", kind.name(), problem.cause),
+                    problem,
+                ),
+                None => continue,
+            };
+            findings.push(Problem { cause, ..problem }.in_file(code, &path));
+        }
+    }
+    findings
+}
+
+fn secret_in(inputs: &Inputs, path: &RelPath) -> Option<Finding> {
+    let bytes = inputs.draft.get(path)?.bytes;
+    let at = secrets::find_in_prose(&bytes)
+        .filter(|_| !inputs.is_excluded(path) && !inputs.project.tree.is_private(path))?;
+    // The source has the finding, and its mirrors follow.
+    let (_, document) = read_file(inputs.files(), path).ok()??;
+    let line = memchr::memchr_iter(b'\n', &bytes[..at]).count() + 1;
+    let is_in_mirror = |block: &blocks::Block| {
+        (document.line_at(block.range.start)..document.line_at(block.range.end)).contains(&line)
     };
-    theirs.filter_map(fatal).collect()
+    let message = "this looks like a real token or key, and every host's model gets it";
+    (!document
+        .block(blocks::Kind::Mirror)
+        .is_some_and(is_in_mirror))
+    .then(|| {
+        Finding::new(
+            Code::SecretInText,
+            path,
+            message,
+            "revoke it, and name a variable here instead",
+        )
+        .at(line)
+    })
 }

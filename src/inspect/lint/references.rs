@@ -104,7 +104,16 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> V
         let problems = problems.filter(|_| {
             !is_hedged(text, span.start, span.end) && !has_left_the_folder(text, span.start)
         });
+        let known = stale.len();
         stale.extend(problems.map(|problem| (span.start, Code::CommandStale, problem)));
+        let named = text[span.clone()].trim_matches('`');
+        if stale.len() == known
+            && !text[span.end..].starts_with("](")
+            && judge.is_dead_path(named)
+            && !is_to_be_made(text, span.start, span.end)
+        {
+            stale.push((span.start, Code::PathStale, format!("there is no {named}")));
+        }
     }
     for (fence, language) in outline.fences.iter().filter(|(fence, language)| {
         is_own(fence.start) && SHELL_FENCES.contains(&language.as_str())
@@ -159,6 +168,17 @@ fn is_hedged(text: &str, start: usize, end: usize) -> bool {
         || has(after, HEDGES_ANYWHERE)
 }
 
+/// Whether the line speaks of a file as an example, as gone, or as one to write.
+fn is_to_be_made(text: &str, start: usize, end: usize) -> bool {
+    const WORDS: &[&str] = &[
+        "creat", "generat", "writ", "sav", "output", " new ", "renam", "moved", "delet",
+        "optional", " if ", "→", "->", "e.g", " like ", "bad", "wrong", "❌",
+    ];
+    let line = text[line_start(text, start)..start].to_lowercase()
+        + &text[end..line_end(text, end)].to_lowercase();
+    is_hedged(text, start, end) || WORDS.iter().any(|word| line.contains(word))
+}
+
 /// Whether the lines shortly before `at`, in its section, go to a folder that is not below the file's.
 fn has_left_the_folder(text: &str, at: usize) -> bool {
     let mut earlier = text[text.floor_char_boundary(at.saturating_sub(2000))..at]
@@ -183,6 +203,7 @@ impl Judge<'_> {
         let tree = self.draft.tree;
         let is_there = |path: RelPath| {
             self.draft.resolve(&path).is_err()
+                || self.draft.read(&path) != Ok(None)
                 || self.draft.node(&path).is_some()
                 || tree.is_ignored(&path)
                 || tree.is_ignored(&path.child("-"))
@@ -213,6 +234,37 @@ impl Judge<'_> {
             && !path.contains("path/to")
             && self.is_missing(path)
             && self.is_missing(&percent_decoded(path))
+    }
+
+    /// A file's path counts only if it starts in a folder that is there. Anything else may be no path at all.
+    fn is_dead_path(&self, path: &str) -> bool {
+        let is_plain = path
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+            && !path.contains("..");
+        let (folder, name) = RelPath::split(path.trim_start_matches("./"));
+        let is_a_file = name
+            .rsplit_once('.')
+            .is_some_and(|(stem, end)| !stem.is_empty() && end.starts_with(char::is_alphabetic));
+        let is_a_stand_in = name.contains(|c: char| c.is_ascii_uppercase())
+            && ["NAME", "XX", "NN", "YYYY"]
+                .iter()
+                .any(|word| path.contains(word));
+        let is_anchored = |first: &str| {
+            self.folder
+                .ancestors()
+                .iter()
+                .any(|up| self.draft.node(&up.child(first)) == Some(Node::Folder))
+        };
+        is_plain
+            && is_a_file
+            && !is_a_stand_in
+            && folder
+                .split('/')
+                .next()
+                .is_some_and(|first| !first.is_empty() && is_anchored(first))
+            && !RelPath::from_trusted(name).is_personal()
+            && self.is_missing_script(path)
     }
 
     fn command(&self, line: &str, is_run: bool) -> impl Iterator<Item = String> {

@@ -1,9 +1,11 @@
 //! Skills that a host drops, that break the Agent Skills rules, or that a copy puts in reach of a model.
 
 use crate::hosts::skills::{self, Fate};
-use crate::hosts::{Facts, Host, Manual};
+use crate::hosts::{BASELINE_SKILLS, Facts, Host, Manual, adapt};
 use crate::model::{Code, Finding, Owned, RelPath, words};
+use crate::patch::blocks::Document;
 use crate::patch::front_matter::{Page, Syntax};
+use crate::patch::links;
 use crate::project::Inputs;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,6 +37,15 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         !inputs.is_excluded(path)
             && !inputs.excludes_entry(crate::model::Kind::Skill, path.parent().name())
     });
+    let copied: BTreeSet<&RelPath> = inputs
+        .lock
+        .files
+        .values()
+        .filter_map(|owned| match owned {
+            Owned::Copy { of, adopted: false } if of.inside(BASELINE_SKILLS).is_none() => Some(of),
+            _ => None,
+        })
+        .collect();
     let mut findings = Vec::new();
     for (path, mut reasons) in dropped {
         let page = Page::parse(
@@ -49,6 +60,7 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
                 .get(&path)
                 .and_then(|hosts| no_longer_manual(inputs, &path, &page, hosts)),
         );
+        findings.extend(left_to_its_own_host(inputs, &copied, &path, &page));
         if reasons.is_empty() {
             // Hosts that read the neutral folder get this skill without a profile.
             for host in inputs
@@ -186,4 +198,81 @@ fn breach(path: &RelPath, page: &Page) -> Option<Finding> {
         )
         .at(page.line_of("name")),
     )
+}
+
+/// What a copied skill relies on that only its own host does.
+fn left_to_its_own_host(
+    inputs: &Inputs,
+    copied: &BTreeSet<&RelPath>,
+    path: &RelPath,
+    page: &Page,
+) -> Vec<Finding> {
+    if !copied.contains(path) {
+        return Vec::new();
+    }
+    let (body, folder) = (page.body(), path.parent());
+    let mut lost = adapt::host_only_variables(body);
+    let has_shell_call = body.match_indices("!`").any(|(at, _)| {
+        body[..at]
+            .chars()
+            .next_back()
+            .is_none_or(char::is_whitespace)
+    });
+    lost.extend(has_shell_call.then(|| "running its shell calls".to_owned()));
+    lost.extend(
+        body.contains("$ARGUMENTS")
+            .then(|| "`$ARGUMENTS`".to_owned()),
+    );
+    let document = Document::plain(if body.contains("../../") {
+        body.to_owned()
+    } else {
+        String::new()
+    });
+    let breaks = |link: &&str| {
+        let leads_from = |folder: &RelPath| {
+            folder
+                .join(link)
+                .is_some_and(|target| inputs.draft.node(&target).is_some())
+        };
+        leads_from(&folder)
+            && !leads_from(&RelPath::from_trusted(BASELINE_SKILLS).child(folder.name()))
+    };
+    lost.extend(
+        links::paths(&document)
+            .into_iter()
+            .map(|range| &document.text[range])
+            .find(breaks)
+            .map(|link| format!("the link to {link}")),
+    );
+    let limits: Vec<String> = ["disallowed-tools", "hooks"]
+        .iter()
+        .filter(|key| page.fields.contains_key(**key))
+        .map(|key| format!("`{key}`"))
+        .collect();
+    let fix =
+        "spell paths from the skill's folder or the project's root, and say the rest in words";
+    let lossy = (!lost.is_empty()).then(|| {
+        Finding::new(
+            Code::TranslationLossy,
+            path,
+            format!(
+                "in other hosts, this skill goes without {}",
+                words::list(lost)
+            ),
+            fix,
+        )
+    });
+    let fix = "if that is not acceptable, add the skill to `exclude`";
+    let loosened = (!limits.is_empty()).then(|| {
+        Finding::new(
+            Code::RestrictionLost,
+            path,
+            format!(
+                "other hosts run this skill without its {}",
+                words::list(limits)
+            ),
+            fix,
+        )
+    });
+    lossy.into_iter().chain(loosened).collect()
 }

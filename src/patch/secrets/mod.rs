@@ -2,7 +2,10 @@
 
 mod mask;
 
+mod prose;
+
 pub use mask::mask;
+pub use prose::find_in_prose;
 use std::ops::Range;
 
 const SECRET_WORDS: &[&str] = &[
@@ -64,9 +67,11 @@ const GLUED_PASSWORD_PROGRAMS: &[&str] = &["mysql", "mariadb", "mongo", "sshpass
 
 /// What becomes of a value that may or may not be a secret.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Doubt {
+pub enum Doubt {
     /// A false alarm would keep a server from being copied.
     Pass,
+    /// As `Pass`, but any URL under a secret's name counts, as it did in release 0.1.
+    PassButUrls,
     /// A false alarm only blanks a word in a diff.
     Hide,
 }
@@ -124,6 +129,8 @@ fn is_named_secret(name: &str, value: &str, doubt: Doubt) -> bool {
         && !value.is_empty()
         && !is_reference(value)
         && (doubt == Doubt::Hide || !is_setting(name, value))
+// A secret inside a URL is found by its own shape.
+&& (doubt != Doubt::Pass || !value.contains("://"))
 }
 
 /// Whether a word is a secret by its looks. `before` is the text that leads up to it.
@@ -258,7 +265,8 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
     found
 }
 
-fn search(text: &str, doubt: Doubt) -> Vec<Range<usize>> {
+/// The secrets inside free text: tokens, passwords in URLs, and whatever follows a secret's name.
+pub fn find_in(text: &str, doubt: Doubt) -> Vec<Range<usize>> {
     let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
     let tokens = words.filter(|word| is_token(word, &text[..offset(word)], doubt));
@@ -275,14 +283,9 @@ fn search(text: &str, doubt: Doubt) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// The secrets inside free text: tokens, passwords in URLs, and whatever follows a secret's name.
-pub fn find_in(text: &str) -> Vec<Range<usize>> {
-    search(text, Doubt::Pass)
-}
-
 /// Whether a setting of that name holds a secret of its own.
-pub fn holds_secret(name: &str, value: &str) -> bool {
-    is_named_secret(name, value, Doubt::Pass) || !find_in(value).is_empty()
+pub fn holds_secret(name: &str, value: &str, doubt: Doubt) -> bool {
+    is_named_secret(name, value, doubt) || !find_in(value, doubt).is_empty()
 }
 
 #[cfg(test)]
@@ -301,18 +304,19 @@ mod tests {
             "AWS_SECRET_ACCESS_KEY",
         ] {
             for value in ["hunter2", "/JalrXUtnFEMI/K7MDENG/bPxRfiCY", UUID] {
-                assert!(holds_secret(name, value), "{name}={value}");
+                assert!(holds_secret(name, value, Doubt::Pass), "{name}={value}");
             }
         }
-        assert!(holds_secret("MYSQL_PASSWORD", "root1"));
+        assert!(holds_secret("MYSQL_PASSWORD", "root1", Doubt::Pass));
         for (name, value) in [
             ("MAX_TOKENS", "100000"),
             ("AUTH_MODE", "browser"),
+            ("TOKEN_URL", "http://localhost:8080/login"),
             ("AZURE_TENANT_ID", UUID),
             ("APP_CREDENTIALS", "/Users/me/key.json"),
             ("Authorization", "Bearer ${TOKEN}"),
         ] {
-            assert!(!holds_secret(name, value), "{name}");
+            assert!(!holds_secret(name, value, Doubt::Pass), "{name}");
         }
     }
 
@@ -327,7 +331,7 @@ mod tests {
             "x --no-auth --token hunter2",
             "x https://hooks.example/T0/hunter2abcdefghijkl",
         ] {
-            assert!(!find_in(line).is_empty(), "{line}");
+            assert!(!find_in(line, Doubt::Pass).is_empty(), "{line}");
             let masked = mask(&format!(
                 "args = {:?}\n",
                 line.split(' ').collect::<Vec<_>>()
@@ -343,7 +347,7 @@ mod tests {
             "x http://localhost:80/@scope/a",
             "uvx git+https://example.com/a/b@0123456789abcdef0123456789abcdef01234567",
         ] {
-            assert!(find_in(line).is_empty(), "{line}");
+            assert!(find_in(line, Doubt::Pass).is_empty(), "{line}");
         }
     }
 

@@ -28,6 +28,15 @@ pub struct Edits {
     pub dropped: Vec<RelPath>,
 }
 
+impl Edits {
+    pub fn reword(&mut self, reword: impl Fn(&str) -> String) {
+        self.added
+            .values_mut()
+            .flatten()
+            .for_each(|added| added.text = reword(&added.text));
+    }
+}
+
 struct Added {
     text: String,
     /// Whether it must be set off by a blank line, before and after, from what the file has there.

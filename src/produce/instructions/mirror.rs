@@ -10,7 +10,7 @@ use super::rendered::Rendered;
 use super::source::{self, Source};
 use super::target::{MirrorTarget, mirror_targets};
 use crate::disk::map_in_parallel;
-use crate::model::{Bytes, Code, Finding, Part, RelPath, words};
+use crate::model::{Bytes, Code, Edition, Finding, Part, RelPath, words};
 use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
 use crate::project::{Files, Inputs};
 use std::borrow::Cow;
@@ -200,6 +200,7 @@ impl Mirrors<'_> {
             layout,
             files: inputs.files(),
             folder: &folder.path,
+            edition: Edition::Current,
         };
         let text = renderer.render(
             &source.real,

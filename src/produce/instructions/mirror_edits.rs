@@ -6,9 +6,9 @@ use super::layout::Layout;
 use super::render::{self, Parts, Renderer, Rules};
 use super::rendered::Rendered;
 use super::target::{MirrorTarget, reach_of};
-use super::{carry, retire, source};
+use super::{carry, relinks, retire, source};
 use crate::disk::Order;
-use crate::model::{Code, Finding, Original, RelPath, words};
+use crate::model::{Code, Edition, Finding, Original, RelPath, words};
 use crate::patch::blocks::{self, Block, Document, Kind, Label};
 use crate::patch::imports::Syntax;
 use crate::patch::text::normalized_text;
@@ -55,6 +55,7 @@ impl Site<'_> {
             layout: self.layout,
             files,
             folder: &self.folder.path,
+            edition: Edition::Current,
         }
     }
 
@@ -81,7 +82,8 @@ impl Site<'_> {
             .map(|(_, document)| document)
             .unwrap_or_default();
         let block = document.block(Kind::Mirror);
-        let expected = |source| {
+        let given = |edition| {
+            let source = self.source?;
             let then = block
                 .and_then(|block| self.folder.file(&block.label.from))
                 .unwrap_or(source);
@@ -97,15 +99,28 @@ impl Site<'_> {
             Some(
                 target
                     .body(
-                        &self.renderer(files).render(&then.real, &text, parts).ok()?,
+                        &Renderer {
+                            edition,
+                            ..self.renderer(files)
+                        }
+                        .render(&then.real, &text, parts)
+                        .ok()?,
                         &document,
                     )
                     .1,
             )
         };
+        let (copy, expected) = (
+            block.map(|block| document.body(block)),
+            given(Edition::Current),
+        );
+        let may_have_links = expected
+            .as_ref()
+            .is_some_and(|text| copy != expected && text.contains([']', '<']));
         Pair {
-            copy: block.map(|block| document.body(block)),
-            expected: self.source.and_then(expected),
+            as_released: may_have_links.then(|| given(Edition::First)).flatten(),
+            copy,
+            expected,
         }
     }
 
@@ -287,7 +302,7 @@ impl Site<'_> {
         };
         let mut gutted = (is_pointer(merged) && !is_pointer(&expected)).then_some(&source.path);
         let mut carry = Carry::default();
-        for (index, edits) in carry::edits(
+        for (index, mut edits) in carry::edits(
             &rendered,
             &source.document.text,
             &expected,
@@ -296,6 +311,14 @@ impl Site<'_> {
         ) {
             let path = &rendered.files[index].path;
             let old = self.inputs.text(path)?.unwrap_or_default();
+            if path.parent() != self.folder.path && render::is_markdown(path) {
+                edits.reword(relinks::out_of_mirror(
+                    self.inputs,
+                    path,
+                    &old.lf,
+                    &self.folder.path,
+                ));
+            }
             let new = carry::apply(&old.lf, &edits);
             gutted = edits.guts_the_file.then_some(path).or(gutted);
             if new != old.lf {

@@ -8,6 +8,7 @@ mod layout;
 mod mirror;
 mod mirror_edits;
 mod moves;
+mod relinks;
 mod remarks;
 mod render;
 mod rendered;

@@ -2,15 +2,16 @@
 
 use super::folder::{own_imports, read_file};
 use super::layout::Layout;
+use super::relinks;
 use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
 use crate::disk::ReadError;
-use crate::model::{Code, Finding, Kind, RelPath};
+use crate::model::{Code, Edition, Finding, Kind, RelPath};
 use crate::patch::blocks::{self, Document};
 use crate::patch::front_matter::Page;
 use crate::patch::imports::{Import, Syntax};
 use crate::patch::markdown::Shape;
 use crate::patch::sections::{foreign_blocks, scaffolding};
-use crate::patch::text::{Text, is_blank, lines, within};
+use crate::patch::text::{Text, is_blank, lines, splice, within};
 use crate::project::Files;
 use crate::project::Inputs;
 
@@ -42,6 +43,8 @@ pub struct Renderer<'a> {
     pub layout: &'a Layout,
     pub files: Files<'a>,
     pub folder: &'a RelPath,
+    /// The first edition left links as their files spell them.
+    pub edition: Edition,
 }
 
 impl Renderer<'_> {
@@ -112,12 +115,19 @@ impl Renderer<'_> {
             .filter(|i| !within(&skipped, i.range.start))
             .peekable();
         let mut waiting: Vec<(RelPath, Spot)> = Vec::new();
+        let relinks = (self.edition == Edition::Current)
+            .then(|| relinks::into_mirror(self.inputs, document, &path.parent(), self.folder));
+        let mut relinks = relinks.into_iter().flatten().peekable();
         let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
         let unclosed = may_be_open
             .then(|| document.outline().unclosed.as_ref())
             .flatten();
         for (line, (range, words)) in lines(text).enumerate() {
             let spot = Spot { file, line };
+            let links = std::iter::from_fn(|| relinks.next_if(|(link, _)| link.start < range.end));
+            let links: Vec<_> = links
+                .map(|(link, path)| (link.start - range.start..link.end - range.start, path))
+                .collect();
             let is_skipped = within(&skipped, range.start);
             let block = document.block_at(range.start);
             if file == 0 && !is_blank(words) && block.is_none() {
@@ -163,7 +173,8 @@ impl Renderer<'_> {
             }
             match stands_alone {
                 Some(target) => self.inline(out, target, depth + 1, Some((spot, true)))?,
-                None => out.push(words, Some(spot), spot.next()),
+                None if links.is_empty() => out.push(words, Some(spot), spot.next()),
+                None => out.push(&splice(words, links), Some(spot), spot.next()),
             }
             if !waiting.is_empty()
                 && document
@@ -375,7 +386,7 @@ pub fn without_rule_index(body: &str) -> &str {
     }
 }
 
-fn is_markdown(path: &RelPath) -> bool {
+pub fn is_markdown(path: &RelPath) -> bool {
     path.extension().is_some_and(|extension| {
         MARKDOWN
             .iter()

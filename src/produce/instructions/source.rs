@@ -8,6 +8,7 @@ use crate::patch::blocks::{Block, Document};
 use crate::patch::imports::Syntax;
 use crate::patch::markdown::Shape;
 use crate::patch::sections::{foreign_blocks, sections};
+use crate::patch::text::within;
 use crate::project::Inputs;
 
 /// A file longer than this says more than "see the other one".
@@ -64,11 +65,19 @@ pub fn choose<'a>(inputs: &Inputs, layout: &Layout, folder: &'a Folder) -> Sourc
             owner != folder.path && folder.path.inside(owner.as_str()).is_some()
         })
     };
-    let written: Vec<&InstructionFile> = folder
+    let mut written: Vec<&InstructionFile> = folder
         .files()
         .filter(|file| !is_inherited(file) && has_text(folder, file))
         .filter(is_shareable)
         .collect();
+    // Another tool's block is that tool's to rewrite, so it is the source only where nobody wrote anything.
+    if written.len() > 1
+        && written
+            .iter()
+            .any(|file| has_text_of_a_person(&file.document))
+    {
+        written.retain(|file| has_text_of_a_person(&file.document));
+    }
     let refers = |from: &InstructionFile, to: &InstructionFile| {
         let imports =
             || from.real != to.real && folder.reach(inputs, from, Syntax::Prose).contains(&to.real);
@@ -235,4 +244,13 @@ pub fn only_points_at(document: &Document, other: &InstructionFile) -> bool {
         }
     });
     mentions.next() == Some(true) && mentions.all(|mentions| mentions)
+}
+
+fn has_text_of_a_person(document: &Document) -> bool {
+    let foreign = foreign_blocks(document);
+    let ranges: Vec<_> = foreign.iter().map(|block| block.range()).collect();
+    sections(document, &foreign, &[])
+        .iter()
+        .any(|section| !within(&ranges, section.range.start) && section.has_body())
+        || foreign.is_empty()
 }

@@ -32,6 +32,25 @@ pub struct SkillCopy {
     pub is_source_wanted: bool,
 }
 
+/// Whether a file of a skill is what running or opening it leaves behind.
+pub fn is_cache(inputs: &Inputs, folder: &RelPath, file: &str) -> bool {
+    const CACHES: [&str; 7] = [
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".DS_Store",
+        "Thumbs.db",
+        ".ipynb_checkpoints",
+    ];
+    // A skill may also ship its dependencies, and then they are committed.
+    const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
+    let has = |names: &[&str]| file.split('/').any(|part| names.contains(&part));
+    has(&CACHES)
+        || [".pyc", ".swp", "~"].iter().any(|end| file.ends_with(end))
+        || has(&INSTALLED) && !inputs.project.tree.git.tracks(&folder.child(file))
+}
+
 pub fn find(inputs: &Inputs, production: &mut Production) -> Result<Vec<SkillCopy>, Finding> {
     let of_hosts = inputs
         .project
@@ -193,7 +212,7 @@ fn can_start(
         let files = draft
             .files_below(folder)?
             .into_iter()
-            .filter(|file| !is_litter(file));
+            .filter(|file| !is_litter(file) && !is_cache(inputs, folder, file));
         Ok::<Vec<_>, Finding>(files.map(|file| (text(&file), file)).collect())
     };
     let there = contents(&skill.copy)?;

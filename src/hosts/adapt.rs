@@ -1,0 +1,108 @@
+//! What an entry needs before a host's writer may spell it: a free name, its real limits, and its literals.
+//!
+//! A writer alone gives what release 0.1 wrote. That is how such a file is known not to be an edit.
+
+use super::translation::slug;
+use super::{Host, Translation, variables};
+use crate::model::{Command, Kind, Server, Subagent, Tool};
+use crate::patch::text::splice;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// Stands for a `$` that no writer may take for a placeholder. Unicode sets it aside for such use.
+pub(super) const LITERAL_DOLLAR: &str = "\u{fdd0}";
+
+/// The entry's name, or another where the host has one of its own by that name.
+fn free_name(host: &dyn Host, kind: Kind, name: &str, lost: &mut Vec<String>) -> Option<String> {
+    let free = format!("{name}-custom");
+    host.facts()
+        .entry_folder(kind)?
+        .built_in
+        .contains(&name)
+        .then(|| {
+            lost.push(format!(
+                "its name (`{name}` is built in, so this is `{free}`)"
+            ));
+            free
+        })
+}
+
+/// The variables in a text that only Claude Code fills in.
+pub fn host_only_variables(text: &str) -> Vec<String> {
+    let own = variables(text)
+        .into_iter()
+        .filter(|variable| variable.name.starts_with("CLAUDE_") && variable.default.is_none());
+    let names: BTreeSet<String> = own
+        .map(|variable| format!("`{}`", variable.spelled))
+        .collect();
+    names.into_iter().collect()
+}
+
+fn finished(mut translation: Translation, lost: Vec<String>) -> Translation {
+    translation.text = translation.text.replace(LITERAL_DOLLAR, "$");
+    translation.lost.extend(
+        lost.into_iter()
+            .filter(|loss| !translation.lost.contains(loss))
+            .collect::<Vec<_>>(),
+    );
+    translation
+}
+
+pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
+    let (mut agent, mut lost) = (agent.clone(), host_only_variables(&agent.prompt));
+    agent.name =
+        free_name(host, Kind::Subagent, &slug(&agent.name), &mut lost).unwrap_or(agent.name);
+    agent.prompt = host.adapt_prompt(Kind::Subagent, agent.prompt, &mut lost);
+    // A denial takes the whole tool away, whatever its pattern, and does so before the allowed list applies.
+    for tool in &mut agent.denied {
+        if let Tool::Scoped(ability, _) = tool {
+            *tool = Tool::Whole(*ability);
+        }
+    }
+    let denies_mcp = agent
+        .denied
+        .iter()
+        .any(|tool| matches!(tool, Tool::Mcp { server, .. } if server == "*"));
+    if let Some(allowed) = agent.allowed.as_mut().filter(|_| denies_mcp) {
+        allowed.retain(|tool| !matches!(tool, Tool::Mcp { .. }));
+    }
+    Some(finished(host.write_subagent(&agent)?, lost))
+}
+
+/// `\$1` and `\$ARGUMENTS` are literals, unless the backslash is itself escaped.
+fn protect_literals(prompt: &str) -> String {
+    let is_escape = |at: &usize| {
+        let rest = &prompt[at + 2..];
+        !prompt[..*at].ends_with('\\')
+            && (rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("ARGUMENTS"))
+    };
+    let escapes = prompt
+        .match_indices("\\$")
+        .map(|(at, _)| at)
+        .filter(is_escape);
+    splice(
+        prompt,
+        escapes
+            .map(|at| (at..at + 2, LITERAL_DOLLAR.to_owned()))
+            .collect(),
+    )
+}
+
+pub fn command(host: &dyn Host, command: &Command) -> Option<Translation> {
+    let (mut command, mut lost) = (command.clone(), host_only_variables(&command.prompt));
+    command.name = free_name(host, Kind::Command, &command.name, &mut lost).unwrap_or(command.name);
+    if command.prompt.lines().any(|line| line.trim() == "```!") {
+        lost.push("running its block of shell commands (the model gets the text)".into());
+    }
+    command.prompt = host.adapt_prompt(Kind::Command, protect_literals(&command.prompt), &mut lost);
+    Some(finished(host.write_command(&command)?, lost))
+}
+
+/// The server's entry in the host's settings and what it loses, or why the host cannot have it.
+pub fn server(host: &dyn Host, server: &Server) -> Result<(Value, Vec<String>), String> {
+    let mut lost = Vec::new();
+    let (entry, more) = host.write_server(&host.adapt_server(server.clone(), &mut lost)?)?;
+    let entry =
+        serde_json::from_str(&entry.to_string().replace(LITERAL_DOLLAR, "$")).unwrap_or(entry);
+    Ok((entry, [lost, more].concat()))
+}

@@ -1,0 +1,54 @@
+//! What makes Codex drop a subagent's file. That file is a config layer with a few keys of its own.
+
+use super::keys::KEYS;
+use super::verify::misfit;
+use crate::model::Problem;
+use crate::patch::text::{Text, line_at};
+use crate::patch::toml;
+
+const REQUIRED: [&str; 3] = ["name", "description", "developer_instructions"];
+const OPTIONAL: [&str; 1] = ["nickname_candidates"];
+
+pub fn check(bytes: &[u8]) -> Result<(), Problem> {
+    let text = Text::decode(bytes)?.lf;
+    let (document, data) = (toml::parse_document(&text)?, toml::parse(&text)?);
+    let line_of = |key: &str| {
+        document
+            .key(key)
+            .and_then(toml_edit::Key::span)
+            .map_or(1, |span| line_at(&text, span.start))
+    };
+    if let Some(key) = REQUIRED.iter().find(|key| {
+        data[**key]
+            .as_str()
+            .is_none_or(|text| text.trim().is_empty())
+    }) {
+        return Err(Problem::new(
+            line_of(key),
+            format!("it has no `{key}` string"),
+            "add one",
+        ));
+    }
+    let is_own = |key: &str| REQUIRED.contains(&key) || OPTIONAL.contains(&key);
+    for (key, value) in data
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !is_own(key))
+    {
+        let unknown = || {
+            (
+                format!("is no key of Codex {}", KEYS.codex_version),
+                "delete it".to_owned(),
+            )
+        };
+        if let Some((cause, fix)) = KEYS
+            .root
+            .get(key.as_str())
+            .map_or_else(|| Some(unknown()), |known| misfit(known, value))
+        {
+            return Err(Problem::new(line_of(key), format!("`{key}` {cause}"), fix));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Relative links in text that a mirror takes from another folder.
+
+use crate::model::RelPath;
+use crate::patch::blocks::Document;
+use crate::patch::links;
+use crate::patch::text::splice;
+use crate::project::Inputs;
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// Only a link that works changes. People also spell links from the root, for the agent, and those stay.
+fn leads_somewhere(inputs: &Inputs, folder: &RelPath, path: &str) -> bool {
+    let tree = &inputs.project.tree;
+    let real = folder
+        .join(&path.replace("%20", " "))
+        .and_then(|path| inputs.draft.resolve(&path).ok());
+    real.is_some_and(|real| {
+        let is_left_out = || {
+            tree.git
+                .checkout()
+                .left_out
+                .iter()
+                .any(|file| file.inside(real.as_str()).is_some())
+        };
+        (inputs.draft.read(&real) != Ok(None) || is_left_out()) && !tree.is_private(&real)
+    })
+}
+
+/// The edits, in order, with which the links of a file in `from` work in a mirror in `to`.
+pub fn into_mirror(
+    inputs: &Inputs,
+    document: &Document,
+    from: &RelPath,
+    to: &RelPath,
+) -> Vec<(Range<usize>, String)> {
+    let mut edits = links::rebased(document, from, to);
+    edits.retain(|(range, _)| leads_somewhere(inputs, from, &document.text[range.clone()]));
+    edits
+}
+
+/// Gives text from a mirror in `folder` the links that `file` would have: its own spellings, or new ones that work.
+pub fn out_of_mirror<'a>(
+    inputs: &'a Inputs,
+    file: &RelPath,
+    text: &str,
+    folder: &'a RelPath,
+) -> impl Fn(&str) -> String + 'a {
+    let (document, home) = (Document::plain(text.to_owned()), file.parent());
+    let mut shown: HashMap<Range<usize>, String> = into_mirror(inputs, &document, &home, folder)
+        .into_iter()
+        .collect();
+    let spelling = |range: Range<usize>| {
+        (
+            shown
+                .remove(&range)
+                .unwrap_or_else(|| text[range.clone()].to_owned()),
+            text[range].to_owned(),
+        )
+    };
+    let own: HashMap<String, String> = links::paths(&document).into_iter().map(spelling).collect();
+    move |added: &str| {
+        let edit = |(range, rebased): (Range<usize>, String)| {
+            let path = &added[range.clone()];
+            Some((
+                range,
+                own.get(path)
+                    .cloned()
+                    .or(leads_somewhere(inputs, folder, path).then_some(rebased))?,
+            ))
+        };
+        splice(
+            added,
+            links::rebased(&Document::plain(added.to_owned()), folder, &home)
+                .into_iter()
+                .filter_map(edit)
+                .collect(),
+        )
+    }
+}

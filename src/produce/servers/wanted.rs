@@ -1,0 +1,151 @@
+//! The catalog's servers that one host is to get, and what is said about them.
+
+use crate::catalog::servers::{Converted, Skip, convert};
+use crate::catalog::{Body, Entry};
+use crate::hosts::Host;
+use crate::model::{Code, Edition, Finding, RelPath, Server, Transport, words};
+use crate::produce::privacy::leak;
+use crate::project::Inputs;
+use serde_json::Value;
+
+pub fn wanted_servers<'e>(
+    inputs: &Inputs,
+    findings: &mut Vec<Finding>,
+    host: &dyn Host,
+    entries: &'e [Entry],
+    target: &RelPath,
+) -> Vec<(&'e Entry, Value)> {
+    let mut wanted = Vec::new();
+    let host_name = host.facts().name;
+    for entry in entries.iter().filter(|_| {
+        host.facts()
+            .settings
+            .as_ref()
+            .is_some_and(|settings| settings.servers_key.is_some())
+    }) {
+        let Body::Server {
+            server,
+            denied_tools,
+            banned_in,
+        } = &entry.body
+        else {
+            continue;
+        };
+        let is_locked = inputs
+            .lock
+            .settings
+            .get(target)
+            .is_some_and(|merged| merged.servers.contains_key(&entry.name));
+        if let Some(leak) = leak(inputs, &entry.path, target, is_locked) {
+            findings.push(leak);
+            continue;
+        }
+        let name = &entry.name;
+        let mut report = |code, message: String, fix: &str| {
+            findings.push(Finding::new(code, &entry.path, message, fix))
+        };
+        let is_new_here = !is_locked
+            && inputs.lock.edition() == Edition::First
+            && convert(host, server, Edition::First).is_err();
+        match convert(host, server, Edition::Current) {
+            Ok(_) if is_new_here => report(
+                Code::ServerSkipped,
+                format!("{host_name} does not get the server \"{name}\" yet"),
+                "agentlay update",
+            ),
+            Ok(Converted {
+                entry: value,
+                lost,
+                withheld,
+            }) => {
+                if !withheld.is_empty() {
+                    let message = format!(
+                        "the server \"{name}\" spells out {}; other hosts read it from the environment instead",
+                        words::list(&withheld)
+                    );
+                    report(
+                        Code::SecretNotCopied,
+                        message,
+                        "set the variable, and write ${NAME} here too",
+                    );
+                }
+                if !lost.is_empty() {
+                    report(
+                        Code::TranslationLossy,
+                        format!(
+                            "of the server \"{name}\", not carried over to {host_name}: {}",
+                            lost.join(", ")
+                        ),
+                        "nothing, unless you need it there",
+                    );
+                }
+                if !denied_tools.is_empty() {
+                    let message = format!(
+                        "other hosts do not deny {} of the server \"{name}\"",
+                        words::list(denied_tools)
+                    );
+                    let fix = format!(
+                        "deny that in each host's settings, or add \"mcp:{name}\" to `exclude`"
+                    );
+                    report(Code::RestrictionLost, message, &fix);
+                }
+                if let Some(file) = banned_in {
+                    let message = format!(
+                        "your own {file} bans the server \"{name}\", but other hosts run it"
+                    );
+                    report(
+                        Code::RestrictionLost,
+                        message,
+                        "ban it in the team's settings, or in each host's personal ones",
+                    );
+                }
+                wanted.push((entry, value));
+            }
+            Err(Skip::Secret) => report(
+                Code::SecretNotCopied,
+                format!(
+                    "the server \"{name}\" spells out a secret, so it is not copied for other hosts"
+                ),
+                "write ${NAME} in its place",
+            ),
+            Err(Skip::Unsupported(cause)) => report(
+                Code::ServerSkipped,
+                format!("{host_name} does not get the server \"{name}\": {cause}"),
+                "add it to that host's settings by hand",
+            ),
+        }
+    }
+    wanted
+}
+
+/// A host will run or call it, so the reader of the plan must see what it is.
+pub fn announcement(entry: &Entry) -> String {
+    let what = match &entry.body {
+        Body::Server {
+            server:
+                Server {
+                    transport: Transport::Stdio { command, args, .. },
+                    ..
+                },
+            ..
+        } => {
+            format!(
+                "runs `{}`",
+                [command.as_str(), &args.join(" ")].join(" ").trim_end()
+            )
+        }
+        Body::Server {
+            server:
+                Server {
+                    transport: Transport::Http { url, .. },
+                    ..
+                },
+            ..
+        } => format!("calls {url}"),
+        _ => String::new(),
+    };
+    format!(
+        "The MCP server \"{}\" from {} is given to other hosts: it {what}.",
+        entry.name, entry.path
+    )
+}

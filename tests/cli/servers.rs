@@ -1,0 +1,237 @@
+//! MCP servers: whose keys are whose, bans, and variables.
+
+use crate::sandbox::Sandbox;
+use serde_json::{Value, json};
+
+const CODEX: &str = ".codex/config.toml";
+const GEMINI: &str = ".gemini/settings.json";
+const APPROVAL: &str = "\n[mcp_servers.stock.tools.count]\napproval_mode = \"approve\"\n";
+
+fn servers(stock: Value) -> String {
+    json!({ "mcpServers": { "stock": stock } }).to_string()
+}
+
+fn stock() -> String {
+    servers(json!({ "command": "stock", "args": ["v1"], "env": { "A": "1", "B": "2" } }))
+}
+
+#[test]
+fn what_a_host_or_a_person_adds_beside_our_keys_stays() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &stock())]);
+    sandbox.edit(
+        CODEX,
+        "\"stock\"\n",
+        "\"stock\" # mine\nstartup_timeout_sec = 30\n",
+    );
+    sandbox.edit(CODEX, "B = \"2\"", "B = \"2\", MINE = \"3\"");
+    sandbox.append(CODEX, APPROVAL);
+    sandbox.edit(
+        GEMINI,
+        "\"command\"",
+        "\"trust\": true, // mine\n      \"command\"",
+    );
+    sandbox.commit();
+    for checkout in [&sandbox.cloned("--depth 1"), &sandbox] {
+        checkout.run("check").exits(0);
+        checkout.write(
+            ".mcp.json",
+            servers(json!({ "command": "two", "env": { "A": "9", "C": "${C}" } })),
+        );
+        checkout.settle("sync");
+        let ours = "[mcp_servers.stock]\ncommand = \"two\" # mine\nstartup_timeout_sec = 30\n\
+                    env = { A = \"9\", MINE = \"3\" }\nenv_vars = [\"C\"]\n";
+        assert_eq!(checkout.read(CODEX), format!("{ours}{APPROVAL}"));
+        assert_eq!(
+            ["// mine", "v1", "\"B\"", "${C}"].map(|text| checkout.count(GEMINI, text)),
+            [1, 0, 0, 1]
+        );
+    }
+    sandbox.edit(CODEX, "\"two\"", "\"edited\"");
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("copy-conflict")
+            .says("edited")
+    });
+}
+
+#[test]
+fn a_host_may_spell_our_keys_another_way() {
+    for respelled in [
+        "[mcp_servers.stock]\nargs = [\n  \"v1\",\n]\ncommand = 'stock'\n\n[mcp_servers.stock.env]\nA = \"1\"\nB = \"2\"\n",
+        "[mcp_servers]\nstock.command = 'stock'\nstock.args = ['v1']\nstock.env.A = '1'\nstock.env.B = '2'",
+        "[mcp_servers]\nstock = { command = 'stock', args = ['v1'], env = { A = '1', B = '2' } }\n",
+    ] {
+        let sandbox = Sandbox::set_up(&[(".mcp.json", &stock())]);
+        sandbox.write(CODEX, respelled);
+        sandbox.settle("sync").says("Nothing to do");
+        for next in [
+            json!({ "command": "two", "env": { "C": "3", "D": "${D}" } }),
+            json!({ "type": "http", "url": "https://localhost" }),
+        ] {
+            sandbox.write(".mcp.json", servers(next));
+            sandbox.settle("sync");
+            assert_eq!(sandbox.findings("check"), [""; 0], "{respelled}");
+        }
+        assert_eq!(
+            ["localhost", "env", "command"].map(|text| sandbox.count(CODEX, text)),
+            [1, 0, 0]
+        );
+    }
+}
+
+#[test]
+fn a_removed_server_with_keys_of_theirs_is_switched_off_rather_than_left_in_half() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &stock())]);
+    sandbox.append(CODEX, APPROVAL);
+    sandbox.write(".mcp.json", "{}");
+    sandbox.settle("sync").says("switched off");
+    assert_eq!(
+        ["enabled = false", "command", APPROVAL].map(|text| sandbox.count(CODEX, text)),
+        [1; 3]
+    );
+    assert!(!sandbox.has(GEMINI));
+}
+
+#[test]
+fn an_equal_server_is_adopted_and_half_of_one_is_completed() {
+    let own = "[mcp_servers.stock]\ncommand = \"stock\"\nargs = [\"v1\"]\nenv = { A = \"1\", B = \"2\" }\n";
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &stock()), (CODEX, own)]);
+    sandbox.edit(".mcp.json", "v1", "v2");
+    sandbox.settle("sync");
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(sandbox.read(CODEX), own.replace("v1", "v2"));
+
+    let sandbox = Sandbox::set_up(&[(CODEX, APPROVAL)]);
+    assert_eq!(
+        sandbox.findings("check"),
+        [format!("host-config-ignored {CODEX}:2")]
+    );
+    sandbox.write(".mcp.json", stock());
+    sandbox.settle("sync");
+    sandbox.run("check --strict").exits(0);
+    sandbox.sh(&format!(
+        "grep -q '^command' {CODEX} && grep -q approve {CODEX}"
+    ));
+}
+
+#[test]
+fn every_kind_of_ban_is_obeyed() {
+    let both = json!({ "mcpServers": { "pay": { "command": "pay", "args": ["-q"] }, "web": { "type": "http", "url": "https://mcp.example.com/v1" } } });
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &both.to_string())]);
+    for (settings, left) in [
+        (
+            json!({ "deniedMcpServers": [{ "serverName": "pay" }] }),
+            [0, 1],
+        ),
+        (
+            json!({ "deniedMcpServers": [{ "serverCommand": ["pay", "-q"] }] }),
+            [0, 1],
+        ),
+        (
+            json!({ "deniedMcpServers": [{ "serverCommand": ["pay"] }] }),
+            [1, 1],
+        ),
+        (
+            json!({ "deniedMcpServers": [{ "serverUrl": "https://*.example.com/*" }] }),
+            [1, 0],
+        ),
+        (
+            json!({ "allowedMcpServers": [{ "serverName": "web" }] }),
+            [0, 1],
+        ),
+        (
+            json!({ "allowedMcpServers": [{ "serverName": "web" }, { "serverName": "pay" }, { "serverCommand": ["x"] }] }),
+            [0, 1],
+        ),
+        (json!({ "allowedMcpServers": [] }), [0, 0]),
+        (json!({ "permissions": { "deny": ["mcp__*"] } }), [0, 0]),
+        (json!({ "permissions": { "deny": ["mcp__w*"] } }), [1, 0]),
+        (
+            json!({ "permissions": { "deny": ["mcp__*__drop"] } }),
+            [1, 1],
+        ),
+    ] {
+        sandbox.write(".claude/settings.json", settings.to_string());
+        sandbox.settle("sync");
+        assert_eq!(
+            ["\"pay\":", "\"web\":"].map(|name| sandbox.count("opencode.json", name)),
+            left,
+            "{settings}"
+        );
+    }
+    sandbox.write(
+        ".claude/settings.local.json",
+        r#"{"disabledMcpjsonServers": ["pay"]}"#,
+    );
+    sandbox
+        .run("check")
+        .exits(0)
+        .says("mcp__*__drop")
+        .says("settings.local.json bans");
+}
+
+#[test]
+fn the_launcher_gives_each_word_as_claude_code_would_and_writes_no_value() {
+    let awkward = "it's $(touch x) `touch x` \"a\" \\ $HOME";
+    let args = json!([
+        "-c",
+        "printf '%s|' \"$@\" \"$URL\" \"$FIXED\"",
+        "-",
+        awkward,
+        "",
+        format!("<${{UNSET:-{awkward}}}>"),
+        "${CLAUDE_PROJECT_DIR}/a"
+    ]);
+    let entry =
+        json!({ "command": "sh", "args": args, "env": { "URL": "${STOCK_URL}", "FIXED": "f" } });
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &servers(entry)), ("api/file", "")]);
+    let config: Value = serde_json::from_str(&sandbox.read("opencode.json")).unwrap();
+    let words: Vec<&str> = config["mcp"]["stock"]["command"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|word| word.as_str().unwrap())
+        .collect();
+    let mut launcher = sandbox.command(words[0]);
+    launcher
+        .args(&words[1..])
+        .current_dir(sandbox.path("api"))
+        .env("STOCK_URL", "db://a b")
+        .env("FIXED", "f");
+    let printed = String::from_utf8(launcher.output().unwrap().stdout).unwrap();
+    assert_eq!(
+        printed,
+        format!(
+            "{awkward}||<{awkward}>|{}/a|db://a b|f|",
+            sandbox.root.display()
+        )
+    );
+    assert_eq!(
+        sandbox.count(CODEX, "env_vars = [\"STOCK_URL\", \"UNSET\"]"),
+        1
+    );
+}
+
+#[test]
+fn a_plain_url_is_no_secret_and_a_changed_command_is_always_shown() {
+    let env = json!({ "AUTH_URL": "http://localhost:8080/login" });
+    let sandbox = Sandbox::set_up(&[(
+        ".mcp.json",
+        &servers(json!({ "command": "stock", "env": env })),
+    )]);
+    assert_eq!(
+        (
+            sandbox.count(CODEX, "localhost:8080"),
+            sandbox.findings("check").len()
+        ),
+        (1, 0)
+    );
+    sandbox.edit(
+        ".mcp.json",
+        "\"command\":\"stock\"",
+        "\"command\":\"other\"",
+    );
+    sandbox.run("sync --quiet").exits(0).says("runs `other`");
+}
