@@ -35,7 +35,7 @@ pub fn explain(session: &Session, host: Option<&str>, start: Option<&Path>) -> R
             .hosts
             .iter()
             .copied()
-            .filter(|host| host.facts().tested_with.is_some())
+            .filter(|host| host.facts().is_main)
             .collect()
     };
     let mut explanations = inspect::explain::explain(

@@ -43,6 +43,7 @@ static FACTS: Facts = Facts {
     name: "Claude Code",
     program: "claude",
     tested_with: Some("2.1.358"),
+    is_main: true,
     markers: &["CLAUDECODE", "AI_AGENT=claude-code"],
     own_paths: &["CLAUDE.md", ".claude", LOCAL_FILE],
     home: ("CLAUDE_CONFIG_DIR", ".claude"),

@@ -29,6 +29,7 @@ static FACTS: Facts = Facts {
     name: "Codex",
     program: "codex",
     tested_with: Some("0.177.3"),
+    is_main: true,
     is_baseline: true,
     markers: &[
         "CODEX_THREAD_ID",

@@ -1,10 +1,10 @@
 //! What a host gives its model at the start, worked out from the files.
 
 use super::{BASELINE_FILE, Facts};
-use crate::disk::{Draft, Node, real_path};
+use crate::disk::{Draft, Node, Patterns, real_path};
 use crate::model::{Bytes, Env, RelPath};
 use crate::patch::front_matter::Page;
-use crate::patch::imports::{self, Syntax};
+use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::json::Json;
 use crate::patch::text::{Text, line_at};
 
@@ -57,6 +57,41 @@ impl Start<'_> {
 
     pub fn json(&self, path: &RelPath) -> Option<serde_json::Value> {
         Json::parse(&self.text(path)?).ok().map(|json| json.value)
+    }
+
+    /// The files directly in `folder` whose names have one of these endings.
+    pub fn files_in(&self, folder: &RelPath, endings: &[&str]) -> Vec<RelPath> {
+        let listing = self.files.list(folder).unwrap_or_default();
+        listing
+            .iter()
+            .filter(|(name, _)| endings.iter().any(|ending| name.ends_with(ending)))
+            .map(|(name, _)| folder.child(name))
+            .filter(|path| self.files.is_file(path))
+            .collect()
+    }
+
+    /// What a path or a glob in a config names, seen from `folder`.
+    pub fn matching(&self, folder: &RelPath, pattern: &str) -> Vec<RelPath> {
+        let Some(wildcard) = pattern.find(['*', '?', '[']) else {
+            return folder.join(pattern).into_iter().collect();
+        };
+        let (fixed, rest) =
+            pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+        let Some(base) = folder.join(fixed) else {
+            return Vec::new();
+        };
+        let glob = Patterns::parse(format!("/{rest}").as_bytes());
+        let mut paths = if rest.contains('/') {
+            let names = self.files.files_below(&base).unwrap_or_default();
+            names.iter().map(|name| base.child(name)).collect()
+        } else {
+            self.files_in(&base, &[""])
+        };
+        paths.retain(|path| {
+            path.inside(base.as_str())
+                .is_some_and(|name| glob.verdict(name, false) == Some(true))
+        });
+        paths
     }
 
     /// The pages below `folder` whose names end in `ending`.
@@ -124,6 +159,8 @@ pub struct Following<'a> {
     pub through_links: Option<usize>,
 }
 
+type Finder<'a> = dyn Fn(&str) -> Vec<Import> + 'a;
+
 pub struct Context<'a> {
     pub start: Start<'a>,
     pub files: Vec<Loaded>,
@@ -172,6 +209,26 @@ impl<'a> Context<'a> {
         self.start.files.is_file(path) && !self.has(path) && self.add(path)
     }
 
+    /// Loads the first of `names` that `folder` has, even an empty one. Says whether there is one.
+    pub fn add_first(&mut self, folder: &RelPath, names: &[&str]) -> bool {
+        let mut names = names.iter();
+        let Some(first) = names.find(|name| self.start.files.is_file(&folder.child(name))) else {
+            return false;
+        };
+        self.add(&folder.child(first));
+        for name in names {
+            let why = if *name == BASELINE_FILE {
+                Why::Hidden
+            } else {
+                Why::Passed
+            };
+            self.skip(&folder.child(name), why, || {
+                format!("{first} takes its place")
+            });
+        }
+        true
+    }
+
     /// Records that a file is not loaded, if it exists.
     pub fn skip(&mut self, path: &RelPath, why: Why, reason: impl FnOnce() -> String) {
         if self.start.files.is_file(path) && !self.has(path) {
@@ -186,10 +243,26 @@ impl<'a> Context<'a> {
 
     /// Loads what the last file imports.
     pub fn follow(&mut self, rules: &Following) {
-        self.follow_from(rules, &mut Vec::new(), self.files.len().saturating_sub(1));
+        self.follow_with(rules, &|text| imports::find_in(text, rules.syntax));
     }
 
-    fn follow_from(&mut self, rules: &Following, trail: &mut Vec<RelPath>, first: usize) {
+    /// The same for a host with its own idea of what an import is.
+    pub fn follow_with(&mut self, rules: &Following, find: &Finder) {
+        self.follow_from(
+            rules,
+            find,
+            &mut Vec::new(),
+            self.files.len().saturating_sub(1),
+        );
+    }
+
+    fn follow_from(
+        &mut self,
+        rules: &Following,
+        find: &Finder,
+        trail: &mut Vec<RelPath>,
+        first: usize,
+    ) {
         let Some(last) = self.files.last().filter(|file| file.bytes.contains(&b'@')) else {
             return;
         };
@@ -203,7 +276,7 @@ impl<'a> Context<'a> {
         let text = Text::lf_of(&bytes).unwrap_or_default();
         trail.push(real);
         let mut counted = (0, 1);
-        for import in imports::find_in(&text, rules.syntax) {
+        for import in find(&text) {
             counted = (
                 import.range.start,
                 counted.1 + line_at(&text[counted.0..], import.range.start - counted.0) - 1,
@@ -233,7 +306,7 @@ impl<'a> Context<'a> {
                             .last_mut()
                             .into_iter()
                             .for_each(|file| file.imported_by = Some(importer.clone()));
-                        self.follow_from(rules, trail, first);
+                        self.follow_from(rules, find, trail, first);
                     }
                     continue;
                 }
@@ -254,7 +327,7 @@ impl<'a> Context<'a> {
         trail.pop();
     }
 
-    fn locate(&self, folder: &RelPath, import: &str) -> Option<RelPath> {
+    pub(super) fn locate(&self, folder: &RelPath, import: &str) -> Option<RelPath> {
         let root = self.start.files.tree.root();
         match import.strip_prefix("~/") {
             Some(rest) => RelPath::below(root, &self.start.env?.home()?.join(rest)),
@@ -276,24 +349,16 @@ impl<'a> Context<'a> {
     /// For a host that is only a row of data.
     pub fn load_by_facts(&mut self, facts: &Facts) {
         let (rules, top) = (&facts.instructions, self.start.project().clone());
-        if let Some(first) = rules
-            .first_of
-            .iter()
-            .find(|name| self.start.files.is_file(&top.child(name)))
-        {
-            self.add(&top.child(first));
-            if rules
-                .first_of
-                .iter()
-                .take_while(|name| **name != BASELINE_FILE)
-                .any(|name| name == first)
-            {
-                self.skip(&top.child(BASELINE_FILE), Why::Hidden, || {
-                    format!("{first} takes its place")
-                });
+        for name in rules.personal {
+            if let Some(path) = self.start.personal(facts, name) {
+                self.add_once(&path);
             }
-            return;
         }
+        let folders = if rules.root_only {
+            vec![top.clone()]
+        } else {
+            self.start.repository_parents()
+        };
         let following = Following {
             syntax: rules.imports,
             hops: 5,
@@ -301,7 +366,10 @@ impl<'a> Context<'a> {
             repeats: false,
             through_links: None,
         };
-        for folder in self.start.repository_parents() {
+        for folder in folders {
+            if self.add_first(&folder, rules.first_of) {
+                continue;
+            }
             for name in rules.beside.iter().chain(facts.reads()) {
                 if self.add_once(&folder.child(name)) {
                     self.follow(&following);

@@ -28,6 +28,7 @@ static FACTS: Facts = Facts {
     name: "Copilot CLI",
     program: "copilot",
     tested_with: Some("1.0.102"),
+    is_main: true,
     markers: &[
         "COPILOT_CLI",
         "COPILOT_AGENT_SESSION_ID",

@@ -1,9 +1,9 @@
 //! Hosts that differ only in data. None of them has been run: these rows are from docs.
 
-use super::{BASELINE_FILE, BASELINE_SKILLS, Facts, Format, Instructions, Settings, Skills};
+use super::{BASELINE_FILE, BASELINE_SKILLS, Facts, Instructions, Skills};
 use crate::patch::imports::Syntax;
 
-pub static HOSTS: [Facts; 7] = [
+pub static HOSTS: [Facts; 4] = [
     Facts {
         id: "amp",
         name: "Amp",
@@ -38,20 +38,6 @@ pub static HOSTS: [Facts; 7] = [
         ..Facts::BASE
     },
     Facts {
-        id: "cline",
-        name: "Cline",
-        program: "cline",
-        markers: &["CLINE_ACTIVE"],
-        own_paths: &[".cline", ".clinerules"],
-        skills: Skills {
-            folders: &[BASELINE_SKILLS, ".cline/skills", ".clinerules/skills"],
-            personal: &["~/.cline/skills", "~/.agents/skills"],
-            ..Skills::BASE
-        },
-        ask_tool: Some("ask_question"),
-        ..Facts::BASE
-    },
-    Facts {
         id: "kiro",
         name: "Kiro",
         program: "kiro-cli",
@@ -62,25 +48,6 @@ pub static HOSTS: [Facts; 7] = [
             personal: &["~/.kiro/skills"],
             ..Skills::BASE
         },
-        ..Facts::BASE
-    },
-    Facts {
-        id: "qwen",
-        name: "Qwen Code",
-        program: "qwen",
-        markers: &["QWEN_CODE"],
-        own_paths: &["QWEN.md", ".qwen"],
-        instructions: Instructions {
-            beside: &["QWEN.md"],
-            imports: Syntax::Prose,
-            ..Instructions::BASE
-        },
-        skills: Skills {
-            folders: &[".qwen/skills", BASELINE_SKILLS],
-            personal: &["~/.qwen/skills", "~/.agents/skills"],
-            ..Skills::BASE
-        },
-        ask_tool: Some("ask_user_question"),
         ..Facts::BASE
     },
     Facts {
@@ -100,6 +67,7 @@ pub static HOSTS: [Facts; 7] = [
                 "CLAUDE.md",
                 "GEMINI.md",
             ],
+            root_only: true,
             ..Instructions::BASE
         },
         skills: Skills {
@@ -107,29 +75,6 @@ pub static HOSTS: [Facts; 7] = [
             ..Skills::BASE
         },
         ask_tool: Some("ask_user"),
-        ..Facts::BASE
-    },
-    Facts {
-        id: "aider",
-        name: "Aider",
-        program: "aider",
-        own_paths: &[".aider.conf.yml", ".aiderignore"],
-        skills: Skills {
-            folders: &[],
-            ..Skills::BASE
-        },
-        settings: Some(Settings {
-            files: &[".aider.conf.yml"],
-            format: Format::Opaque,
-            skeleton: "read: AGENTS.md\n",
-            always: true,
-            servers_key: None,
-            server_keys: &[],
-            server_switch: None,
-        }),
-        first_step: Some(
-            "Start Aider in the project's root. It reads AGENTS.md only through `read:` in .aider.conf.yml, and has no skills.",
-        ),
         ..Facts::BASE
     },
 ];

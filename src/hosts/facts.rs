@@ -15,6 +15,8 @@ pub struct Facts {
     pub program: &'static str,
     /// The version that the real-host suite runs. `None` means that the facts are from docs.
     pub tested_with: Option<&'static str>,
+    /// Whether `explain`, `list` and `check` cover it in a project that did not choose it.
+    pub is_main: bool,
     /// Whether the neutral core is what this host reads, so that its limits hold in every project.
     pub is_baseline: bool,
     /// Variables that it sets for its children: `NAME`, or `NAME=START` for the start of a value.
@@ -53,6 +55,10 @@ pub struct Instructions {
     pub beside: Names,
     /// Files of which it reads only the first that exists, in place of AGENTS.md and nothing else.
     pub first_of: Names,
+    /// The user's own files, which come first.
+    pub personal: Names,
+    /// Whether it reads the project's root alone, wherever it starts.
+    pub root_only: bool,
     pub imports: Syntax,
     /// The bytes that all files from the root to the start folder may have together.
     pub budget: Option<usize>,
@@ -63,6 +69,10 @@ pub struct Skills {
     pub folders: Names,
     pub personal: Names,
     pub from_parents: bool,
+    /// Whether it looks in the project's root alone, wherever it starts.
+    pub root_only: bool,
+    /// Those of `folders` that it does not look for in parents.
+    pub start_only: Names,
     /// Whether each skill is a slash command too, so that no command may have its name.
     pub are_commands: bool,
     pub rename_on_clash: bool,
@@ -173,6 +183,7 @@ impl Facts {
         name: "",
         program: "",
         tested_with: None,
+        is_main: false,
         is_baseline: false,
         markers: &[],
         borrowed_markers: &[],
@@ -245,7 +256,7 @@ impl Facts {
 
     /// Whether `--tools all` includes it.
     pub fn is_main_profile(&self) -> bool {
-        self.tested_with.is_some() && self.has_files()
+        self.is_main && self.has_files()
     }
 
     pub fn hook_command(&self) -> String {
@@ -272,6 +283,8 @@ impl Instructions {
         outranks_baseline: false,
         beside: &[],
         first_of: &[],
+        personal: &[],
+        root_only: false,
         imports: Syntax::None,
         budget: None,
     };
@@ -282,6 +295,8 @@ impl Skills {
         folders: &[BASELINE_SKILLS],
         personal: &[],
         from_parents: true,
+        root_only: false,
+        start_only: &[],
         are_commands: false,
         rename_on_clash: false,
         nested: false,

@@ -81,6 +81,7 @@ static FACTS: Facts = Facts {
     name: "Gemini CLI",
     program: "gemini",
     tested_with: Some("0.72.0"),
+    is_main: true,
     markers: &[
         "GEMINI_CLI",
         "GEMINI_CLI_IN_SHELL",

@@ -1,7 +1,9 @@
 //! The host seam. The layers above know no host's name: they ask a `Host`.
 
 pub mod adapt;
+mod aider;
 mod claude;
+mod cline;
 mod codex;
 pub mod context;
 mod copilot;
@@ -10,8 +12,12 @@ mod detect;
 mod documented;
 mod facts;
 mod gemini;
+mod kilo;
+mod kimi;
 mod launcher;
 mod opencode;
+mod pi;
+mod qwen;
 pub mod skills;
 mod translation;
 
@@ -42,9 +48,18 @@ pub fn registry() -> Vec<&'static dyn Host> {
         &copilot::Copilot,
         &cursor::Cursor,
     ];
+    let others: [&dyn Host; _] = [
+        &cline::Cline,
+        &kilo::Kilo,
+        &kimi::Kimi,
+        &pi::Pi,
+        &qwen::Qwen,
+        &aider::Aider,
+    ];
     with_code
         .into_iter()
         .chain(documented::HOSTS.iter().map(|facts| facts as &dyn Host))
+        .chain(others)
         .collect()
 }
 

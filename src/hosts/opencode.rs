@@ -42,6 +42,7 @@ static FACTS: Facts = Facts {
     name: "OpenCode",
     program: "opencode",
     tested_with: Some("1.19.5"),
+    is_main: true,
     markers: &["OPENCODE", "OPENCODE_PID"],
     own_paths: &["opencode.json", "opencode.jsonc", ".opencode"],
     home: ("XDG_CONFIG_HOME", ".config"),

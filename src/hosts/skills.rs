@@ -56,6 +56,17 @@ pub(super) fn lacks(page: &Page, keys: &[&str]) -> Option<(usize, String)> {
         .map(|key| (page.line_of(key), format!("it has no `{key}`")))
 }
 
+/// For a host whose YAML parser forgives nothing.
+pub(super) fn strict_defect(page: &Page) -> Option<(usize, String)> {
+    match page.syntax {
+        front_matter::Syntax::Loose(line) => Some((
+            line,
+            "a value with `: ` in it, or other loose YAML, is not in quotes".into(),
+        )),
+        _ => page.defect(),
+    }
+}
+
 /// The folders below `root` that hold a skill, with their depth.
 pub fn folders_in(files: &Draft, root: &RelPath, depth: usize) -> Vec<(RelPath, usize)> {
     let mut found = Vec::new();
@@ -85,7 +96,9 @@ pub fn folders_in(files: &Draft, root: &RelPath, depth: usize) -> Vec<(RelPath, 
 pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     let (facts, files) = (host.facts(), start.files);
     let rules = &facts.skills;
-    let parents = if rules.from_parents {
+    let parents = if rules.root_only {
+        vec![start.project().clone()]
+    } else if rules.from_parents {
         start.repository_parents()
     } else {
         vec![start.folder.clone()]
@@ -93,7 +106,10 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     let mut roots: Vec<RelPath> = parents
         .iter()
         .rev()
-        .flat_map(|up| rules.folders.iter().map(|f| up.child(f)))
+        .flat_map(|up| {
+            let is_read = move |f: &&&str| *up == start.folder || !rules.start_only.contains(f);
+            rules.folders.iter().filter(is_read).map(|f| up.child(f))
+        })
         .collect();
     let personal = rules
         .personal

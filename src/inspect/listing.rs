@@ -89,7 +89,7 @@ pub fn list(project: &Project) -> Vec<Listed> {
         .hosts
         .iter()
         .copied()
-        .filter(|host| host.facts().tested_with.is_some() || inputs.is_chosen(*host));
+        .filter(|host| host.facts().is_main || inputs.is_chosen(*host));
     let lister = Lister {
         inputs: &inputs,
         everything: &everything,

@@ -23,6 +23,7 @@ mod manual;
 mod meaning;
 mod merges;
 mod model;
+mod other_hosts;
 mod releases;
 mod repair;
 mod sandbox;

@@ -1,4 +1,4 @@
-"""Nothing runs unless the binary and all five hosts are there and the network is gone."""
+"""Nothing runs unless the binary and all the hosts are there and the network is gone."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from isolation import leave_network
 from launch import HOSTS
+from launch_others import OTHERS
 from sandbox import Sandbox
 
 AGENTLAY = Path(os.environ.get("AGENTLAY") or Path(__file__).parents[2] / "target/release/agentlay").resolve()
@@ -17,8 +18,8 @@ AGENTLAY = Path(os.environ.get("AGENTLAY") or Path(__file__).parents[2] / "targe
 def pytest_configure() -> None:
     if not AGENTLAY.is_file():
         raise pytest.UsageError(f"{AGENTLAY} is missing: run `cargo build --release`, or set AGENTLAY")
-    if missing := [host for host in HOSTS if not shutil.which(host)]:
-        raise pytest.UsageError(f"not on PATH: {', '.join(missing)}; see tests/hosts/install.sh")
+    if missing := [host for host in [*HOSTS, *OTHERS] if not shutil.which(host)]:
+        raise pytest.UsageError(f"not on PATH: {', '.join(missing)}; see tests/hosts/README.md")
     try:
         leave_network()
     except OSError as error:

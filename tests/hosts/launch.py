@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from consent import trust_codex_project
+from launch_others import OTHERS
 from mock_model import Script, in_order, serve
 from prompt import Prompt
 from replies import Call
@@ -67,7 +68,7 @@ def opencode(box: Sandbox, url: str) -> list[str]:
 # Each prepares the sandbox, with the folder trusted, and gives the host's arguments up to the message.
 PREPARE: dict[str, Callable[[Sandbox, str], list[str]]] = {
     prepare.__name__: prepare for prepare in (claude, codex, copilot, gemini, opencode)
-}
+} | OTHERS
 
 
 def shell(host: str, command: str) -> Call:
@@ -96,7 +97,7 @@ class Run:
 def attempt(
     box: Sandbox, host: str, *options: str, folder: str = ".", message: str = "hello", script: Script | None = None
 ) -> Run:
-    with serve(script or in_order()) as model:
+    with serve(script or in_order(), has_tools=host != "aider") as model:
         return Run(box.run(host, *PREPARE[host](box, model.url), message, *options, folder=folder), model.prompts)
 
 

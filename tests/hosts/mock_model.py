@@ -26,7 +26,7 @@ class Model:
 
 
 @contextmanager
-def serve(script: Script) -> Iterator[Model]:
+def serve(script: Script, has_tools: bool = True) -> Iterator[Model]:
     model = Model()
 
     class Handler(BaseHTTPRequestHandler):
@@ -37,7 +37,7 @@ def serve(script: Script) -> Iterator[Model]:
             if reply is None:
                 return self.send_error(404)
             prompt, call = Prompt(json.loads(body)), None
-            if prompt.declarations:  # Side requests, for titles and routing, offer no tools.
+            if prompt.declarations or not has_tools:  # Side requests, for titles and routing, offer no tools.
                 model.prompts.append(prompt)
                 call = script(prompt)
             self.send_response(200)

@@ -10,7 +10,9 @@ DEFERRED_TOOLS = re.compile(r"deferred tools are now available.*\n((?:\w+\n)+)")
 SKILL_LISTS = [
     (r"(?s)skills are available for use with the Skill tool:\n\n(.*?)(?:\n\n(?!- )|\Z)", r"(?m)^- ([\w-]+)"),
     (r"(?s)### Available skills\n(.*?)</skills_instructions>", r"(?m)^- ([\w-]+):"),
-    (r"(?s)<available_skills>\s*(<skill>.*?)</available_skills>", r"<name>(.*?)</name>"),
+    (r"(?s)<available_skills>\s*(<skill>.*?)</available_skills>", r"<name>\s*(.*?)\s*</name>"),
+    (r"without invoking this tool\. Available skills: (.*)", r"[\w-]+"),
+    (r"(?s)Current available skills:\n(.*)", r"(?m)^- ([\w-]+):.*\n(?:  .*\n)*?  Path: "),
 ]
 
 

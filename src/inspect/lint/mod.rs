@@ -66,7 +66,7 @@ pub fn hosts(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     // A hidden file is worth knowing of even for a host without a profile, since it reads the neutral core.
     let others = all
         .iter()
-        .filter(|host| host.facts().tested_with.is_some() && !inputs.is_chosen(**host));
+        .filter(|host| host.facts().is_main && !inputs.is_chosen(**host));
     findings.extend(
         others
             .flat_map(|host| instructions(inputs, *host, &RelPath::ROOT))

@@ -68,7 +68,7 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
                 .world
                 .hosts
                 .iter()
-                .filter(|host| host.facts().tested_with.is_some())
+                .filter(|host| host.facts().is_main)
             {
                 host.rejects_skill(&page)
                     .into_iter()

@@ -1,0 +1,134 @@
+//! Cline's CLI. Its editor extension was not run.
+
+use super::context::Why;
+use super::*;
+use crate::model::RelPath;
+use crate::patch::front_matter::Syntax;
+use std::collections::BTreeMap;
+
+pub struct Cline;
+
+const RULE_ENDINGS: &[&str] = &[".md", ".markdown", ".txt"];
+
+static FACTS: Facts = Facts {
+    id: "cline",
+    name: "Cline",
+    program: "cline",
+    tested_with: Some("3.0.76"),
+    // Only the editor extension sets the first.
+    markers: &[
+        "CLINE_ACTIVE",
+        "CLINE_WRAPPER_PATH",
+        "CLINE_CONNECTOR_CLI_LAUNCH",
+    ],
+    own_paths: &[".cline", ".clinerules"],
+    skills: Skills {
+        folders: &[
+            BASELINE_SKILLS,
+            ".claude/skills",
+            ".cline/skills",
+            ".clinerules/skills",
+        ],
+        personal: &["~/.cline/skills", "~/.agents/skills"],
+        root_only: true,
+        ..Skills::BASE
+    },
+    ask_tool: Some("ask_question"),
+    first_step: Some(
+        "Start Cline in the project's root. From a subfolder it does not read the root's AGENTS.md.",
+    ),
+    ..Facts::BASE
+};
+
+impl Host for Cline {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    /// To Cline every file is a rule with a name. It keeps the last of each name, and sorts them.
+    fn load(&self, context: &mut Context) {
+        let start = context.start.clone();
+        let in_place = |place: RelPath| {
+            let paths = if start.files.is_file(&place) {
+                vec![place]
+            } else {
+                start.files_in(&place, RULE_ENDINGS)
+            };
+            paths.into_iter().map(|path| (stem(&path).to_owned(), path))
+        };
+        let named = |name: &str, path| (name.to_owned(), path);
+        let rules = [named(
+            "Workspace AGENTS.md",
+            start.folder.child(BASELINE_FILE),
+        )]
+        .into_iter()
+        .chain(in_place(start.folder.child(".clinerules")))
+        .chain(in_place(start.folder.child(".cline/rules")))
+        .chain(
+            start
+                .personal(&FACTS, "~/.agents/AGENTS.md")
+                .map(|path| named("Global AGENTS.md", path)),
+        )
+        .chain(
+            start
+                .personal(&FACTS, "~/.cline/rules")
+                .into_iter()
+                .flat_map(in_place),
+        );
+        let mut by_name = BTreeMap::new();
+        for (name, path) in rules {
+            let Some(content) = start.files.get(&path) else {
+                continue;
+            };
+            let page = Page::parse(&content.bytes);
+            let name = page.string("name").unwrap_or(name).to_lowercase();
+            if let Some((_, cause)) = yaml_fault(&page) {
+                context.skip(&path, Why::Passed, || cause);
+            } else if let Some((loser, _)) = by_name.insert(name, (path, page)) {
+                context.skip(&loser, Why::Passed, || {
+                    "another rule has the same name".into()
+                });
+            }
+        }
+        for (path, page) in by_name.into_values() {
+            if page.string("disabled").as_deref() == Some("true") {
+                context.skip(&path, Why::Passed, || {
+                    "its front matter switches it off".into()
+                });
+            } else {
+                context.add(&path);
+            }
+        }
+        for folder in start
+            .repository_parents()
+            .iter()
+            .filter(|folder| **folder != start.folder)
+        {
+            context.skip(&folder.child(BASELINE_FILE), Why::Passed, || {
+                "Cline reads only the folder in which it starts".into()
+            });
+        }
+    }
+
+    fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
+        yaml_fault(page).or_else(|| {
+            page.body()
+                .trim()
+                .is_empty()
+                .then(|| (1, "it has no text".into()))
+        })
+    }
+}
+
+/// It needs no front matter, but what there is must be YAML.
+fn yaml_fault(page: &Page) -> Option<(usize, String)> {
+    skills::strict_defect(page)
+        .filter(|_| !matches!(page.syntax, Syntax::Absent | Syntax::NotFirst))
+}
+
+fn stem(path: &RelPath) -> &str {
+    match path.name().rsplit_once('.') {
+        Some((stem, _)) if !stem.is_empty() => stem,
+        _ => path.name(),
+    }
+}

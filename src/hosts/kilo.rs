@@ -1,0 +1,143 @@
+//! Kilo's CLI. It is a fork of OpenCode that reads nothing in `.opencode`.
+
+use super::context::{Start, Why};
+use super::*;
+use crate::model::RelPath;
+use std::collections::HashSet;
+
+pub struct Kilo;
+
+const CONFIGS: &[&str] = &[
+    "kilo.json",
+    "kilo.jsonc",
+    "opencode.json",
+    "opencode.jsonc",
+    ".kilo/kilo.json",
+    ".kilo/kilo.jsonc",
+];
+
+static FACTS: Facts = Facts {
+    id: "kilo",
+    name: "Kilo",
+    program: "kilo",
+    tested_with: Some("7.7.7"),
+    markers: &["KILO", "KILO_PID"],
+    borrowed_markers: &["OPENCODE"],
+    own_paths: &[
+        "kilo.json",
+        "kilo.jsonc",
+        ".kilo",
+        ".kilocode",
+        ".kilocoderules",
+    ],
+    home: ("XDG_CONFIG_HOME", ".config"),
+    skills: Skills {
+        folders: &[
+            ".kilo/skills",
+            ".kilocode/skills",
+            BASELINE_SKILLS,
+            ".claude/skills",
+        ],
+        personal: &[
+            "~/.kilo/skills",
+            "~/.kilocode/skills",
+            "~/.agents/skills",
+            "~/.claude/skills",
+            "kilo/skills",
+        ],
+        nested: true,
+        inside_skills: true,
+        ..Skills::BASE
+    },
+    ..Facts::BASE
+};
+
+impl Host for Kilo {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    fn load(&self, context: &mut Context) {
+        let start = context.start.clone();
+        let personal = |names: [&str; 2]| {
+            names
+                .map(|name| start.personal(&FACTS, name))
+                .into_iter()
+                .flatten()
+        };
+        if let Some(path) = personal(["kilo/AGENTS.md", "~/.claude/CLAUDE.md"])
+            .find(|path| start.files.is_file(path))
+        {
+            context.add(&path);
+        }
+        let folders = start.repository_parents();
+        let upwards =
+            |name: &'static str| folders.iter().rev().map(move |folder| folder.child(name));
+        let has_baseline = upwards(BASELINE_FILE).any(|path| start.files.is_file(&path));
+        for path in upwards(if has_baseline {
+            BASELINE_FILE
+        } else {
+            "CLAUDE.md"
+        }) {
+            context.add(&path);
+        }
+        for path in upwards("CLAUDE.md").filter(|_| has_baseline) {
+            context.skip(&path, Why::Passed, || {
+                "it is only a fallback, and an AGENTS.md turns that off".into()
+            });
+        }
+        add_rules(context, personal(["~/.kilo/rules", "~/.kilocode/rules"]));
+        add_rules(
+            context,
+            [".kilo/rules", ".kilocode/rules"].map(|name| start.folder.child(name)),
+        );
+        context.add_once(&start.folder.child(".kilocoderules"));
+        for config in folders
+            .iter()
+            .flat_map(|folder| CONFIGS.iter().map(|name| folder.child(name)))
+        {
+            add_configured(context, &start, &config);
+        }
+        let Context { files, skipped, .. } = context;
+        skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
+    }
+}
+
+fn add_rules(context: &mut Context, folders: impl IntoIterator<Item = RelPath>) {
+    let mut names = HashSet::new();
+    for folder in folders {
+        for path in context.start.files_in(&folder, &[".md"]) {
+            if names.insert(path.name().to_owned()) {
+                context.add_once(&path);
+            } else {
+                context.skip(&path, Why::Passed, || {
+                    "another rule has the same name".into()
+                });
+            }
+        }
+    }
+}
+
+fn add_configured(context: &mut Context, start: &Start, path: &RelPath) {
+    let Some(config) = start.json(path) else {
+        return;
+    };
+    let mut servers = config["mcp"].as_object().into_iter().flatten();
+    if servers.any(|(_, server)| server["environment"].to_string().contains("{env:")) {
+        return context.skip(path, Why::Passed, || {
+            "a server's `environment` has `{env:...}`, so Kilo skips this whole config".into()
+        });
+    }
+    for pattern in config["instructions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
+        for folder in start.repository_parents().iter().rev() {
+            for path in start.matching(folder, pattern) {
+                context.add_once(&path);
+            }
+        }
+    }
+}
