@@ -376,5 +376,10 @@ impl<'a> Context<'a> {
                 }
             }
         }
+        for folder in rules.rule_folders {
+            for (path, _) in self.start.pages(&top.child(folder), "") {
+                self.add_once(&path);
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::{BASELINE_FILE, BASELINE_SKILLS, Facts, Instructions, Skills};
 use crate::patch::imports::Syntax;
 
-pub static HOSTS: [Facts; 4] = [
+pub static HOSTS: [Facts; 16] = [
     Facts {
         id: "amp",
         name: "Amp",
@@ -51,30 +51,184 @@ pub static HOSTS: [Facts; 4] = [
         ..Facts::BASE
     },
     Facts {
-        id: "zed",
-        name: "Zed",
-        program: "zed",
-        own_paths: &[".rules"],
+        id: "antigravity",
+        name: "Antigravity",
+        program: "antigravity",
+        skills: Skills {
+            personal: &["~/.gemini/antigravity/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "augment",
+        name: "Augment",
+        program: "auggie",
+        own_paths: &[".augment"],
         instructions: Instructions {
-            first_of: &[
-                ".rules",
-                ".cursorrules",
-                ".windsurfrules",
-                ".clinerules",
-                ".github/copilot-instructions.md",
-                "AGENT.md",
-                BASELINE_FILE,
-                "CLAUDE.md",
-                "GEMINI.md",
-            ],
+            beside: &["CLAUDE.md"],
+            ..Instructions::BASE
+        },
+        skills: Skills {
+            folders: &[".augment/skills", BASELINE_SKILLS],
+            personal: &["~/.augment/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "continue",
+        name: "Continue",
+        program: "cn",
+        own_paths: &[".continue"],
+        instructions: Instructions {
             root_only: true,
+            ..Instructions::BASE
+        },
+        skills: Skills {
+            folders: &[".continue/skills", ".claude/skills"],
+            personal: &["~/.continue/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "crush",
+        name: "Crush",
+        program: "crush",
+        own_paths: &[".crush"],
+        instructions: Instructions {
+            beside: &["CLAUDE.md", "GEMINI.md"],
+            rule_folders: &[".cursor/rules"],
+            ..Instructions::BASE
+        },
+        skills: Skills {
+            folders: &[BASELINE_SKILLS, ".crush/skills"],
+            personal: &["~/.config/crush/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "droid",
+        name: "Factory Droid",
+        program: "droid",
+        own_paths: &[".factory"],
+        skills: Skills {
+            personal: &["~/.factory/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "goose",
+        name: "Goose",
+        program: "goose",
+        own_paths: &[".goose", ".goosehints"],
+        instructions: Instructions {
+            beside: &[".goosehints"],
+            ..Instructions::BASE
+        },
+        skills: Skills {
+            folders: &[BASELINE_SKILLS, ".goose/skills"],
+            personal: &["~/.config/goose/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    // Reports differ on whether it reads the neutral skills folder, so it gets copies.
+    Facts {
+        id: "junie",
+        name: "Junie",
+        program: "junie",
+        own_paths: &[".junie"],
+        instructions: Instructions {
+            first_of: &[".junie/AGENTS.md", BASELINE_FILE],
+            root_only: true,
+            ..Instructions::BASE
+        },
+        skills: Skills {
+            folders: &[".junie/skills"],
+            personal: &["~/.junie/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "openhands",
+        name: "OpenHands",
+        program: "openhands",
+        own_paths: &[".openhands"],
+        instructions: Instructions {
+            beside: &["CLAUDE.md", "GEMINI.md"],
+            ..Instructions::BASE
+        },
+        skills: Skills {
+            folders: &[BASELINE_SKILLS, ".openhands/skills"],
+            personal: &["~/.openhands/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "roo",
+        name: "Roo Code",
+        program: "roo",
+        own_paths: &[".roo"],
+        skills: Skills {
+            folders: &[".roo/skills", BASELINE_SKILLS],
+            personal: &["~/.roo/skills"],
+            ..Skills::BASE
+        },
+        ..Facts::BASE
+    },
+    Facts {
+        id: "trae",
+        name: "Trae",
+        program: "trae",
+        own_paths: &[".trae"],
+        skills: Skills {
+            folders: &[".trae/skills"],
+            personal: &["~/.trae/skills"],
+            ..Skills::BASE
+        },
+        first_step: Some("Trae may read AGENTS.md only once that is switched on in its settings."),
+        ..Facts::BASE
+    },
+    Facts {
+        id: "vibe",
+        name: "Mistral Vibe",
+        program: "vibe",
+        own_paths: &[".vibe"],
+        skills: Skills {
+            folders: &[".vibe/skills", BASELINE_SKILLS],
+            personal: &["~/.vibe/skills"],
+            ..Skills::BASE
+        },
+        first_step: Some(
+            "Trust the folder in Mistral Vibe. Until then it reads neither AGENTS.md nor the skills.",
+        ),
+        ..Facts::BASE
+    },
+    Facts {
+        id: "warp",
+        name: "Warp",
+        program: "warp-terminal",
+        own_paths: &["WARP.md", ".warp"],
+        instructions: Instructions {
+            first_of: &["WARP.md", BASELINE_FILE],
             ..Instructions::BASE
         },
         skills: Skills {
             personal: &["~/.agents/skills"],
             ..Skills::BASE
         },
-        ask_tool: Some("ask_user"),
+        ..Facts::BASE
+    },
+    Facts {
+        id: "zoo",
+        name: "Zoo Code",
+        program: "zoo",
         ..Facts::BASE
     },
 ];

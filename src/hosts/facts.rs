@@ -55,6 +55,8 @@ pub struct Instructions {
     pub beside: Names,
     /// Files of which it reads only the first that exists, in place of AGENTS.md and nothing else.
     pub first_of: Names,
+    /// Folders in the root of which it loads every file, whatever its front matter says.
+    pub rule_folders: Names,
     /// The user's own files, which come first.
     pub personal: Names,
     /// Whether it reads the project's root alone, wherever it starts.
@@ -283,6 +285,7 @@ impl Instructions {
         outranks_baseline: false,
         beside: &[],
         first_of: &[],
+        rule_folders: &[],
         personal: &[],
         root_only: false,
         imports: Syntax::None,

@@ -20,6 +20,7 @@ mod pi;
 mod qwen;
 pub mod skills;
 mod translation;
+mod zed;
 
 #[cfg(test)]
 mod contract;
@@ -54,6 +55,7 @@ pub fn registry() -> Vec<&'static dyn Host> {
         &kimi::Kimi,
         &pi::Pi,
         &qwen::Qwen,
+        &zed::Zed,
         &aider::Aider,
     ];
     with_code

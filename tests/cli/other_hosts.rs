@@ -1,6 +1,6 @@
 //! The hosts beside the main five.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, skill};
 use serde_json::Value;
 
 fn column(list: &Value, key: &str) -> Vec<String> {
@@ -42,4 +42,52 @@ fn kilo_is_not_taken_for_opencode() {
     let stdout = sandbox.sh("KILO=1 OPENCODE=1 agentlay wire --json").stdout;
     let report: Value = serde_json::from_str(&stdout).unwrap();
     assert_eq!(report["detection"]["host"], "kilo");
+}
+
+#[test]
+fn hosts_from_docs_load_their_own_files() {
+    let names = [
+        "AGENTS.md",
+        "WARP.md",
+        ".junie/AGENTS.md",
+        ".cursor/rules/a.mdc",
+        "sub/AGENTS.md",
+    ];
+    let sandbox = Sandbox::new(&names.map(|name| (name, name)));
+    sandbox.sh("git init -q");
+    let loaded = |host| {
+        column(
+            &sandbox.json(&format!("explain {host} sub"))["files"],
+            "path",
+        )
+    };
+    assert_eq!(loaded("warp"), ["WARP.md", "sub/AGENTS.md"]);
+    assert_eq!(loaded("junie"), [".junie/AGENTS.md"]);
+    assert_eq!(loaded("continue"), ["AGENTS.md"]);
+    assert_eq!(
+        loaded("crush"),
+        ["AGENTS.md", "sub/AGENTS.md", ".cursor/rules/a.mdc"]
+    );
+}
+
+#[test]
+fn zed_has_a_personal_file_and_hides_manual_and_misnamed_skills() {
+    let manual =
+        "---\nname: manual\ndescription: One.\ndisable-model-invocation: true\n---\n\nDo it.\n";
+    let sandbox = Sandbox::new(&[
+        (".agents/skills/good/SKILL.md", &skill("good", "One.")),
+        (
+            ".agents/skills/Bad_Name/SKILL.md",
+            &skill("Bad_Name", "One."),
+        ),
+        (".agents/skills/manual/SKILL.md", manual),
+    ]);
+    sandbox.sh("mkdir -p ~/.config/zed && echo Mine. > ~/.config/zed/AGENTS.md");
+    let explained = sandbox.json("explain zed");
+    assert_eq!(
+        column(&explained["files"], "path"),
+        ["~/.config/zed/AGENTS.md"]
+    );
+    assert_eq!(column(&explained["skills"], "name"), ["good"]);
+    assert_eq!(column(&explained["dropped_skills"], "path").len(), 2);
 }
