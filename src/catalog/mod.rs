@@ -8,9 +8,7 @@ use crate::disk::Draft;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
 
-use crate::model::{
-    Code, Command, Finding, Kind, Origin, Owned, Problem, RelPath, Server, Subagent,
-};
+use crate::model::{Code, Definition, Finding, Kind, Origin, Owned, Problem, RelPath, Server};
 use crate::patch::front_matter::Page;
 use crate::patch::json::Json;
 use crate::patch::text::Text;
@@ -33,8 +31,7 @@ pub struct Entry {
 pub enum Body {
     /// Used as it is.
     File,
-    Subagent(Subagent),
-    Command(Command),
+    Defined(Definition),
     Server {
         server: Server,
         denied_tools: Vec<String>,
@@ -75,6 +72,8 @@ pub struct EntrySearch<'a> {
     pub files: &'a Draft<'a>,
     pub hosts: &'a Hosts,
     pub origin: Origin,
+    /// Whether the host's entries are sources, and so are parsed.
+    pub is_source: &'a dyn Fn(&dyn Host) -> bool,
     /// Picks the project's or the user's spelling of a host's folder, and finds it among `files`.
     pub locate: &'a dyn Fn(&Facts, &str, &str) -> Option<RelPath>,
     /// Whether a file is one of agentlay's own.
@@ -82,6 +81,62 @@ pub struct EntrySearch<'a> {
 }
 
 pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
+    entries_from(inputs, &|host| inputs.is_source(host))
+}
+
+/// The hosts that have an entry of their own here which agentlay can read.
+pub fn hosts_with_entries(inputs: &Inputs) -> Vec<&'static str> {
+    let entries = entries_from(inputs, &|_| true);
+    let has_entry = |host: &&dyn Host| {
+        let is_own = |entry: &Entry| match entry.body {
+            Body::Defined(_) | Body::Server { .. } => entry
+                .owner
+                .is_some_and(|owner| owner.facts().id == host.facts().id),
+            _ => {
+                entry.kind == Kind::Skill
+                    && host
+                        .facts()
+                        .own_skill_folders()
+                        .any(|folder| entry.path.inside(folder).is_some())
+            }
+        };
+        entries.iter().any(is_own)
+    };
+    inputs
+        .project
+        .world
+        .hosts
+        .iter()
+        .copied()
+        .filter(has_entry)
+        .map(|host| host.facts().id)
+        .collect()
+}
+
+/// The host, kind and name of the entry that a file in a host's own folder is.
+pub fn place_of<'p>(
+    hosts: &Hosts,
+    path: &'p RelPath,
+) -> Option<(&'static dyn Host, Kind, &'p str)> {
+    let places = hosts
+        .iter()
+        .copied()
+        .flat_map(|host| Kind::ALL.map(|kind| (host, kind)));
+    places.into_iter().find_map(|(host, kind)| {
+        let entries = host.facts().entry_folder(kind)?;
+        let file = [entries.folder, entries.alias]
+            .into_iter()
+            .filter(|folder| !folder.is_empty())
+            .find_map(|folder| path.inside(folder))?;
+        Some((
+            host,
+            kind,
+            file.strip_suffix(entries.extension)?.strip_suffix('.')?,
+        ))
+    })
+}
+
+fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<Entry> {
     let (draft, lock) = (&inputs.draft, &inputs.lock);
     // A copy whose source is gone is the entry now, and a file that a link makes its own source is the user's.
     let has_source = |(path, owned): &(&RelPath, &Owned)| match owned {
@@ -89,7 +144,7 @@ pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
             (lock.files.contains_key(of) || draft.read(of) != Ok(None))
                 && draft.resolve(of) != draft.resolve(path)
         }
-        Owned::Translation { of } => draft.resolve(of) != draft.resolve(path),
+        Owned::Translation { of, .. } => draft.resolve(of) != draft.resolve(path),
         Owned::Payload(_) => true,
     };
     let derived: HashSet<RelPath> = lock
@@ -102,6 +157,7 @@ pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
         files: draft,
         hosts: &inputs.project.world.hosts,
         origin: Origin::Project,
+        is_source,
         locate: &|_, project, _| {
             Some(RelPath::from_trusted(project)).filter(|_| !project.is_empty())
         },
@@ -245,13 +301,20 @@ impl EntrySearch<'_> {
             .map_err(|fault| Problem::new(1, format!("it {fault}"), "put a regular file there"));
         let bytes = content.map(|content| content.map(|content| content.bytes).unwrap_or_default());
         let page = Page::parse(bytes.as_deref().unwrap_or_default());
-        let body = bytes
-            .clone()
-            .and_then(|_| match (host.catalog_reader(), kind) {
-                (Some(reader), Kind::Subagent) => reader.subagent(&page).map(Body::Subagent),
-                (Some(reader), Kind::Command) => reader.command(name, &page).map(Body::Command),
-                _ => Ok(Body::File),
-            });
+        // A file with a built-in's name only adjusts that.
+        let is_an_entry = host
+            .facts()
+            .entry_folder(kind)
+            .is_some_and(|entries| !entries.built_in.contains(&name));
+        let body = bytes.and_then(|bytes| {
+            match host
+                .dialect()
+                .filter(|_| (self.is_source)(host) && is_an_entry)
+            {
+                Some(dialect) => dialect.read(kind, name, &bytes).map(Body::Defined),
+                None => Ok(Body::File),
+            }
+        });
         let in_toml =
             (path.extension() == Some("toml")).then(|| self.data_in(&path).unwrap_or_default());
         let field = |key: &str| {
@@ -263,7 +326,7 @@ impl EntrySearch<'_> {
         let description = field("description");
         let name = field("name")
             .filter(|_| kind == Kind::Subagent)
-            .unwrap_or_else(|| name.to_owned());
+            .unwrap_or_else(|| name.trim_end_matches(".agent").to_owned());
         Entry {
             kind,
             name,

@@ -32,11 +32,11 @@ impl EntrySearch<'_> {
                     .map(|file| (self.locate)(facts, "", file)),
             )
             .flatten();
+        let dialect = host.dialect().filter(|_| (self.is_source)(host));
         // Without its bans, a server that the team switched off would reach the other hosts.
         let policy = std::cell::LazyCell::new(|| {
-            let file = host
-                .catalog_reader()
-                .and_then(|reader| (self.locate)(facts, reader.policy_files()[0], ""));
+            let file =
+                dialect.and_then(|reader| (self.locate)(facts, reader.policy_files()?[0], ""));
             let Some(path) = file else {
                 return Ok(Value::Null);
             };
@@ -57,7 +57,7 @@ impl EntrySearch<'_> {
             }
         });
         let personal_policy = std::cell::LazyCell::new(|| {
-            let path = (self.locate)(facts, host.catalog_reader()?.policy_files()[1], "")?;
+            let path = (self.locate)(facts, dialect?.policy_files()?[1], "")?;
             Some((path.clone(), self.data_in(&path)?))
         });
         let in_file = |path: RelPath| {
@@ -72,7 +72,7 @@ impl EntrySearch<'_> {
             };
             let content = match self.files.read(&path) {
                 Ok(Some(content)) => content,
-                Err(error) if host.catalog_reader().is_some() => {
+                Err(error) if dialect.is_some() => {
                     return vec![entry(
                         path.name(),
                         Body::Broken(Problem::new(
@@ -95,15 +95,12 @@ impl EntrySearch<'_> {
                 bytes: &content.bytes,
                 exists: &|_| true,
             };
-            let loads = if host.catalog_reader().is_some() {
+            let loads = if dialect.is_some() {
                 host.mend(&file).and_then(|_| policy.clone())
             } else {
                 Ok(Value::Null)
             };
-            match (
-                loads.and_then(|policy| Ok((parsed?, policy))),
-                host.catalog_reader(),
-            ) {
+            match (loads.and_then(|policy| Ok((parsed?, policy))), dialect) {
                 (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
                 (Err(_), None) => Vec::new(),
                 (Ok(((data, json), policy)), reader) => {
@@ -113,7 +110,7 @@ impl EntrySearch<'_> {
                         };
                         match (
                             reader.server_policy(name, value, &policy),
-                            reader.server(name, value),
+                            reader.read_server(name, value),
                         ) {
                             (ServerPolicy::Off, _) => Body::SwitchedOff,
                             (ServerPolicy::On { denied_tools }, Ok(server)) => {

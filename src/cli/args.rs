@@ -76,9 +76,17 @@ pub struct Settling {
 pub struct Init {
     /// The project's folder [default: the project or repository around here]
     pub path: Option<PathBuf>,
-    /// The profiles, replacing the stored choice: claude, codex, gemini, opencode, another host's id, all or none
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    /// The profiles, replacing the stored choice: claude, codex, gemini, opencode, another host's id, all or none; +A,-B adds and drops
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     pub tools: Option<Vec<String>>,
+    /// The hosts whose own rules, subagents, commands and servers are shared; or ruler or rulesync, to move in from that
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub from: Option<Vec<String>>,
     /// Move the text to FILE, relative to the project's root, and make it the source
     #[arg(long, value_name = "FILE")]
     pub source: Option<String>,

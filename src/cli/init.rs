@@ -4,19 +4,24 @@ use super::args::Init;
 use super::session::{Exit, Session};
 use super::setup::{make_plan, next_steps};
 use super::{terminal, wizard, write};
+use crate::catalog;
 use crate::disk::Place;
+use crate::edit::import::Tool;
+use crate::hosts::Facts;
 use crate::model::{Config, Error, RelPath, words};
 use crate::pipeline::{Goal, Request};
+use crate::project::Inputs;
 use crate::project::Project;
 use crate::report::Screen;
 use crate::report::json::Detail;
 
 pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
-    let tools = arguments
+    let (from, import) = choose_sources(session, arguments.from.as_deref().unwrap_or_default())?;
+    // Bad usage is named before the project is read.
+    arguments
         .tools
-        .as_deref()
-        .map(|names| choose_tools(session, names))
-        .transpose()?;
+        .iter()
+        .try_for_each(|names| choose_tools(session, names, &[]).map(drop))?;
     let place = arguments.path.as_ref().map_or_else(
         || session.place(),
         |path| Place::exactly(&session.path(path)),
@@ -36,10 +41,17 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         .transpose()?;
     let request = |project: &Project| {
         let phases = arguments.phases || project.config.phases && !arguments.no_phases;
+        let tools = arguments
+            .tools
+            .as_ref()
+            .and_then(|names| choose_tools(session, names, &project.config.tools).ok());
         let config = Config {
-            tools: tools
-                .clone()
-                .unwrap_or_else(|| project.config.tools.clone()),
+            tools: tools.unwrap_or_else(|| project.config.tools.clone()),
+            from: match (&from, project.exists || import.is_some()) {
+                (Some(from), _) => from.clone(),
+                (None, true) => project.config.from.clone(),
+                (None, false) => found_sources(project),
+            },
             phases,
             ..project.config.clone()
         };
@@ -47,10 +59,11 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
             goal: Goal::Init,
             config,
             move_source: move_source.clone(),
+            import,
             prefer: arguments.settling.prefer.map(Into::into),
         }
     };
-    if terminal::may_prompt(session) {
+    if terminal::may_prompt(session) && import.is_none() {
         // The lock is not held while a person thinks; applying confirms that nothing changed meanwhile.
         write::locked(session, &place.root, |_| Ok(()))?;
         let project = Project::open(session.world, &place.root)?;
@@ -79,35 +92,103 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
     })
 }
 
-/// In the registry's order, so that the stored choice does not depend on how it was typed.
-fn choose_tools(session: &Session, names: &[String]) -> Result<Vec<String>, Error> {
-    let names: Vec<String> = names
+fn typed(names: &[String]) -> Vec<String> {
+    names
         .iter()
         .map(|name| name.trim().to_lowercase())
         .filter(|name| !name.is_empty())
-        .collect();
-    let ids = session.world.host_ids();
-    if let Some(unknown) = names
-        .iter()
-        .find(|name| !ids.contains(&name.as_str()) && *name != "all" && *name != "none")
-    {
-        let hint = words::suggestion(unknown, ids.iter().copied());
-        return Err(Error::usage(format!(
-            "unknown tool \"{unknown}\"{hint} (valid: {}, all, none)",
-            ids.join(", ")
-        )));
-    }
-    let has = |word: &str| names.iter().any(|name| name == word);
-    if names.is_empty() || has("none") && names.len() > 1 {
+        .collect()
+}
+
+fn refuse_unknown<'n>(
+    what: &str,
+    mut names: impl Iterator<Item = &'n str>,
+    valid: &[&str],
+) -> Result<(), Error> {
+    names
+        .find(|name| !valid.contains(name))
+        .map_or(Ok(()), |unknown| {
+            let hint = words::suggestion(unknown, valid.iter().copied());
+            Err(Error::usage(format!(
+                "unknown {what} \"{unknown}\"{hint} (valid: {})",
+                valid.join(", ")
+            )))
+        })
+}
+
+/// In the registry's order, so that the stored choice does not depend on how it was typed.
+fn choose_tools(
+    session: &Session,
+    names: &[String],
+    stored: &[String],
+) -> Result<Vec<String>, Error> {
+    let (names, signs) = (typed(names), ['+', '-']);
+    let valid = [session.world.host_ids(), vec!["all", "none"]].concat();
+    refuse_unknown(
+        "tool",
+        names
+            .iter()
+            .map(|name| name.strip_prefix(signs).unwrap_or(name)),
+        &valid,
+    )?;
+    let has = |sign: &str, word: &str| {
+        names
+            .iter()
+            .any(|name| name.strip_prefix(sign) == Some(word))
+    };
+    if names.is_empty() || names.iter().any(|name| name.ends_with("none")) && names != ["none"] {
         return Err(Error::usage(
             "--tools takes a list of hosts, `all`, or `none` alone",
         ));
     }
-    let facts = session.world.hosts.iter().map(|host| host.facts());
-    Ok(facts
-        .filter(|facts| has(facts.id) || has("all") && facts.is_main_profile())
+    let keeps_the_rest = names.iter().all(|name| name.starts_with(signs));
+    let is_chosen = |facts: &&Facts| {
+        let is_named = |sign| has(sign, facts.id) || has(sign, "all") && facts.is_main_profile();
+        (is_named("") || is_named("+") || keeps_the_rest && stored.iter().any(|id| id == facts.id))
+            && !is_named("-")
+    };
+    Ok(session
+        .world
+        .hosts
+        .iter()
+        .map(|host| host.facts())
+        .filter(is_chosen)
         .map(|facts| facts.id.to_owned())
         .collect())
+}
+
+/// The hosts that `--from` names, if any, and the tool to move in from.
+fn choose_sources(
+    session: &Session,
+    names: &[String],
+) -> Result<(Option<Vec<String>>, Option<Tool>), Error> {
+    let (names, ids) = (typed(names), session.world.host_ids());
+    refuse_unknown(
+        "source",
+        names.iter().map(String::as_str),
+        &[&ids[..], &Tool::ALL.map(Tool::name)].concat(),
+    )?;
+    let is_named = |word: &str| names.iter().any(|name| name == word);
+    if Tool::ALL.iter().all(|tool| is_named(tool.name())) {
+        return Err(Error::usage("move in from one tool at a time"));
+    }
+    let from: Vec<String> = ids
+        .into_iter()
+        .filter(|id| is_named(id))
+        .map(str::to_owned)
+        .collect();
+    Ok((
+        Some(from).filter(|from| !from.is_empty()),
+        Tool::ALL.into_iter().find(|tool| is_named(tool.name())),
+    ))
+}
+
+/// For a first `init`: the default source, and each host whose own files are here.
+fn found_sources(project: &Project) -> Vec<String> {
+    let found = catalog::hosts_with_entries(&Inputs::stored(project));
+    let ids = project.world.host_ids().into_iter().map(str::to_owned);
+    ids.filter(|id| found.contains(&id.as_str()) || project.config.from.contains(id))
+        .collect()
 }
 
 fn source_path(session: &Session, place: &Place, file: &str) -> Result<RelPath, Error> {

@@ -1,12 +1,22 @@
 //! What `init` plans and advises, with or without the wizard.
 
-use crate::model::{Config, Plan};
+use crate::model::{Config, Plan, words};
 use crate::pipeline::{self, Request};
 use crate::project::Project;
 use crate::report::{Screen, Tone};
 
 pub fn make_plan(project: &Project, request: &Request) -> Plan {
     let mut plan = pipeline::make(project, request);
+    let shared = request
+        .config
+        .from
+        .iter()
+        .filter(|id| !project.config.from.contains(id))
+        .filter_map(|id| project.world.host(id));
+    let shared = words::list(shared.map(|host| host.facts().name));
+    if !shared.is_empty() && !plan.is_refused() {
+        plan.messages.push(format!("The own files of {shared} are sources too: they stay where they are, and `from` in the config says so."));
+    }
     let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
     for facts in project
         .hosts_of(&request.config)

@@ -34,6 +34,11 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Whether nothing is planned yet.
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty()
+    }
+
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, ReadError> {
         self.tree.resolve(path)
     }

@@ -87,12 +87,13 @@ pub(super) struct Ignores {
     root: PathBuf,
     /// The user's and the repository's own lists, and the files between the repository's top and the project.
     pub(super) outermost: Arc<Rules>,
+    planned_at_root: Option<Vec<u8>>,
     /// `None` for a folder that is itself ignored.
     pub(super) folders: Cache<Option<Arc<Rules>>>,
 }
 
 impl Ignores {
-    pub(super) fn new(root: &Path, checkout: &Checkout) -> Self {
+    pub(super) fn new(root: &Path, checkout: &Checkout, planned_at_root: Option<Vec<u8>>) -> Self {
         let case = if checkout.ignores_case {
             Case::Fold
         } else {
@@ -125,6 +126,7 @@ impl Ignores {
         Self {
             root: root.to_path_buf(),
             outermost,
+            planned_at_root,
             folders: Cache::default(),
         }
     }
@@ -148,7 +150,13 @@ impl Ignores {
     }
 
     pub(super) fn extend(&self, outer: Arc<Rules>, folder: &RelPath) -> Arc<Rules> {
-        let patterns = Patterns::read(&folder.child(".gitignore").under(&self.root));
+        let planned = self
+            .planned_at_root
+            .as_deref()
+            .filter(|_| folder.is_root())
+            .map(Patterns::parse);
+        let patterns = planned
+            .unwrap_or_else(|| Patterns::read(&folder.child(".gitignore").under(&self.root)));
         if patterns.0.is_empty() {
             return outer;
         }

@@ -25,6 +25,8 @@ pub struct Tree {
     /// The ignore rules as guessed, and as git states them.
     ignores: [OnceLock<Ignores>; 2],
     pub git: Git,
+    /// The root's `.gitignore` as this run will leave it, if it changes.
+    planned_gitignore: OnceLock<Vec<u8>>,
 }
 
 impl Tree {
@@ -37,6 +39,7 @@ impl Tree {
             files: Cache::default(),
             ignores: Default::default(),
             git: Git::at(root, env),
+            planned_gitignore: OnceLock::new(),
         }
     }
 
@@ -203,8 +206,18 @@ impl Tree {
     }
 
     pub(super) fn ignores(&self) -> &Ignores {
-        self.ignores[usize::from(self.git.is_deferred())]
-            .get_or_init(|| Ignores::new(&self.root, self.git.checkout()))
+        self.ignores[usize::from(self.git.is_deferred())].get_or_init(|| {
+            Ignores::new(
+                &self.root,
+                self.git.checkout(),
+                self.planned_gitignore.get().cloned(),
+            )
+        })
+    }
+
+    /// Plans with these lines as the root's `.gitignore`. It must come before any question on what is ignored.
+    pub fn assume_gitignore(&self, lines: &[u8]) {
+        _ = self.planned_gitignore.set(lines.to_vec());
     }
 
     pub fn is_ignored(&self, path: &RelPath) -> bool {

@@ -4,9 +4,9 @@ mod bans;
 mod reader;
 
 use super::context::{Context, Following, Why};
-use super::translation::slug;
+use super::translation::{object, slug, tool_name};
 use super::*;
-use crate::model::{Ability, RelPath};
+use crate::model::{Ability, RelPath, Tool, Transport, Trigger};
 use crate::patch::front_matter;
 use crate::patch::imports::Syntax;
 use crate::patch::json::Json;
@@ -64,16 +64,28 @@ static FACTS: Facts = Facts {
     },
     subagents: Some(EntryFolder {
         folder: ".claude/agents",
+        keys: &[
+            "name",
+            "description",
+            "tools",
+            "disallowedTools",
+            "maxTurns",
+        ],
         personal: "agents",
         ..EntryFolder::BASE
     }),
     commands: Some(EntryFolder {
         folder: ".claude/commands",
+        keys: &["description"],
         personal: "commands",
         ..EntryFolder::BASE
     }),
-    rules: Some(RULES),
-    reads_catalog: true,
+    rules: Some(EntryFolder {
+        folder: RULES,
+        personal: "rules",
+        keys: &["paths"],
+        ..EntryFolder::BASE
+    }),
     settings: Some(Settings {
         files: &[".mcp.json"],
         format: Format::Json,
@@ -176,31 +188,84 @@ impl Host for Claude {
         block_in_any_editor(reason, input)
     }
 
-    fn catalog_reader(&self) -> Option<&dyn CatalogReader> {
+    fn dialect(&self) -> Option<&dyn Dialect> {
         Some(self)
     }
 
-    /// For the payload, whose subagents have nothing but whole tools.
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let tools: Vec<&str> = TOOLS
-            .iter()
-            .filter(|(ability, _)| agent.can(*ability))
-            .map(|(_, name)| *name)
-            .collect();
+        let list = |tools: &[Tool]| {
+            let names: Vec<String> = tools.iter().map(tool_spelling).collect();
+            if names.is_empty() {
+                "[]".to_owned()
+            } else {
+                front_matter::scalar(&names.join(", "))
+            }
+        };
         let mut yaml = vec![
-            format!("name: {}", slug(&agent.name)),
+            format!("name: {}", front_matter::scalar(&slug(&agent.name))),
             format!("description: {}", front_matter::scalar(&agent.description)),
         ];
         yaml.extend(
             agent
-                .is_restricted()
-                .then(|| format!("tools: {}", tools.join(", "))),
+                .allowed
+                .as_deref()
+                .map(|tools| format!("tools: {}", list(tools))),
         );
-        let text = front_matter::compose(&yaml, &agent.prompt);
+        yaml.extend(
+            (!agent.denied.is_empty()).then(|| format!("disallowedTools: {}", list(&agent.denied))),
+        );
+        yaml.extend(agent.max_turns.map(|turns| format!("maxTurns: {turns}")));
         Some(Translation {
-            text,
+            text: front_matter::compose(&yaml, &agent.prompt),
             ..Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)))
         })
+    }
+
+    fn adapt_prompt(&self, _kind: Kind, prompt: String, _lost: &mut Vec<String>) -> String {
+        prompt.replace(adapt::LITERAL_DOLLAR, "\\$")
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        let yaml = Vec::from_iter(
+            command
+                .description
+                .iter()
+                .map(|text| format!("description: {}", front_matter::scalar(text))),
+        );
+        Some(Translation {
+            text: front_matter::compose(&yaml, &command.prompt),
+            ..Translation::of_command(command, "md")
+        })
+    }
+
+    fn write_rule(&self, rule: &Rule) -> Option<Translation> {
+        let yaml = match &rule.trigger {
+            Trigger::Always => Vec::new(),
+            Trigger::Paths(globs) => vec![globs.iter().fold("paths:".to_owned(), |list, glob| {
+                format!("{list}\n  - {}", Value::from(glob.as_str()))
+            })],
+            Trigger::Model | Trigger::Manual => return None,
+        };
+        Some(Translation {
+            text: front_matter::compose(&yaml, &rule.text),
+            ..Translation::of_rule(rule, format!("{}.md", rule.name))
+        })
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let entry = match &server.transport {
+            Transport::Stdio { command, args, env } => object([
+                ("command", command.as_str().into()),
+                ("args", args.as_slice().into()),
+                ("env", env.iter().cloned().collect()),
+            ]),
+            Transport::Http { url, headers, sse } => object([
+                ("type", if *sse { "sse" } else { "http" }.into()),
+                ("url", url.as_str().into()),
+                ("headers", headers.iter().cloned().collect()),
+            ]),
+        };
+        Ok((entry, Vec::new()))
     }
 
     /// Only reports: the file is ignored while it is broken, so mending it would turn its permissions and hooks on.
@@ -283,5 +348,20 @@ fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &R
         });
         let mut seen = std::collections::HashSet::new();
         context.files.retain(|file| seen.insert(file.real.clone()));
+    }
+}
+
+fn tool_spelling(tool: &Tool) -> String {
+    match tool {
+        Tool::Whole(ability) => tool_name(TOOLS, *ability).unwrap_or_default().to_owned(),
+        Tool::Scoped(ability, pattern) => {
+            format!("{}({pattern})", tool_spelling(&Tool::Whole(*ability)))
+        }
+        Tool::Mcp {
+            server,
+            tool: Some(tool),
+        } => format!("mcp__{server}__{tool}"),
+        Tool::Mcp { server, tool: None } => format!("mcp__{server}"),
+        Tool::Other(name) => name.clone(),
     }
 }

@@ -5,6 +5,7 @@ mod config;
 mod duplicates;
 mod keys;
 mod managed;
+mod reader;
 mod repair;
 mod shapes;
 mod spelling;
@@ -29,8 +30,9 @@ static FACTS: Facts = Facts {
     name: "Codex",
     program: "codex",
     tested_with: Some("0.177.3"),
-    is_main: true,
+
     is_baseline: true,
+    is_main: true,
     markers: &[
         "CODEX_THREAD_ID",
         "CODEX_SESSION_ID",
@@ -62,6 +64,12 @@ static FACTS: Facts = Facts {
     },
     subagents: Some(EntryFolder {
         folder: ".codex/agents",
+        keys: &[
+            "name",
+            "description",
+            "sandbox_mode",
+            "developer_instructions",
+        ],
         built_in: &["default", "explorer", "worker"],
         config_keys: &["agents"],
         personal: "agents",
@@ -201,6 +209,10 @@ impl Host for Codex {
                 )
             })
         })
+    }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {

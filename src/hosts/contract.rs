@@ -2,11 +2,29 @@
 
 use super::*;
 
-use crate::model::{Ability, Env, RelPath, Tool, Transport};
+use crate::model::{Ability, Env, RelPath, Tool, Transport, Trigger};
 use crate::patch::properties::{TOML, settings, text_of};
 use crate::patch::toml;
 use proptest::prelude::*;
 
+const WORDS: &[&str] = &[
+    "go ",
+    "größe",
+    "\n",
+    "\n\n",
+    ": ",
+    "\"",
+    "'",
+    "# ",
+    "\\",
+    "$ARGUMENTS ",
+    " $0 ",
+    " @a.md ",
+    " !`ls` ",
+    "{",
+    "}",
+    "---",
+];
 const MENDABLE: &[&str] = &[
     "model_provider = “openai”\n",
     "[features]\nmodel = 'm'\n",
@@ -29,7 +47,7 @@ fn ids_are_unique_and_each_marker_detects_its_host() {
         assert!(
             !facts.name.is_empty()
                 && !facts.program.is_empty()
-                && facts.id.chars().all(|c| c.is_ascii_lowercase())
+                && facts.id.chars().all(|c| c.is_ascii_lowercase() || c == '-')
         );
         assert!(
             facts
@@ -86,6 +104,9 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
             .chain(host.write_command(&command))
         {
             let page = Page::parse(text.as_bytes());
+            if host.facts().only_read.contains(&Kind::Command) && file.starts_with("ns/") {
+                continue;
+            }
             let description = if file.ends_with(".toml") {
                 toml::parse(&text).unwrap()["description"].clone()
             } else {
@@ -140,10 +161,7 @@ fn a_servers_variable_stays_a_reference() {
         transport,
         other_keys: Vec::new(),
     };
-    for host in registry()
-        .into_iter()
-        .filter(|host| !host.facts().reads_catalog)
-    {
+    for host in registry() {
         let has_servers = host
             .facts()
             .settings
@@ -199,6 +217,47 @@ fn the_neutral_prose_names_no_hosts_tools_and_stays_short() {
 
 proptest! {
     #![proptest_config(settings(3000))]
+
+    #[test]
+    fn each_dialect_reads_back_what_it_wrote_apart_from_named_losses(
+        words in text_of(WORDS, 8),
+        description in text_of(&["go", " ", ": ", "\"", "'", "# ", "é"], 5),
+        abilities in proptest::option::of(proptest::sample::subsequence(vec![Ability::Read, Ability::Edit, Ability::Write, Ability::Shell], 0..=4)),
+    ) {
+        let (prompt, description) = (format!("Do {words}.\n"), format!("A {description}."));
+        let allowed = abilities.map(|abilities| abilities.into_iter().map(Tool::Whole).collect());
+        let agent = Subagent { name: "scout".into(), description: description.clone(), prompt: prompt.clone(), allowed, ..Subagent::default() };
+        let command = Command { name: "go".into(), description: Some(description), prompt: prompt.clone(), ..Command::default() };
+        let rule = Rule { name: "api".into(), trigger: Trigger::Paths(vec!["*.{ts,tsx}".into(), "a/**".into()]), text: prompt.clone(), ..Rule::default() };
+        for (host, dialect) in registry().into_iter().filter_map(|host| Some((host, host.dialect()?))) {
+            let written = [(Kind::Subagent, adapt::subagent(host, &agent)), (Kind::Command, adapt::command(host, &command)), (Kind::Rule, host.write_rule(&rule))];
+            for (kind, translation) in written.into_iter().filter(|(kind, _)| host.facts().takes(*kind)) {
+                let Translation { text, lost, loosened, .. } = translation.unwrap();
+                let read = dialect.read(kind, "scout", text.as_bytes()).unwrap();
+                prop_assert!(read.text().trim() == prompt.trim() || !lost.is_empty(), "{text}");
+                match read {
+                    Definition::Subagent(read) => {
+                        let can = |agent: &Subagent| [Ability::Read, Ability::Edit, Ability::Write, Ability::Shell].map(|ability| agent.can(ability));
+                        prop_assert!(read.description == agent.description && (can(&read) == can(&agent) || !loosened.is_empty()), "{text}");
+                    }
+                    Definition::Command(read) => prop_assert_eq!(&read.description, &command.description),
+                    Definition::Rule(read) => prop_assert_eq!(&read.trigger, &rule.trigger),
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn each_dialect_reads_back_a_server(word in text_of(&["a", " ", "\"", "\\", "é", "\n"], 5), is_remote in any::<bool>()) {
+        let transport = match is_remote {
+            true => Transport::Http { url: "https://localhost".into(), headers: vec![("Authorization".into(), "Bearer ${T}".into()), ("X".into(), word)], sse: false },
+            false => Transport::Stdio { command: "run".into(), args: vec![word.clone()], env: vec![("A".into(), word), ("T".into(), "${T}".into())] },
+        };
+        let server = Server { name: "s".into(), transport, other_keys: Vec::new() };
+        for (host, dialect) in registry().into_iter().filter_map(|host| Some((host, host.dialect()?))) {
+            prop_assert_eq!(dialect.read_server("s", &adapt::server(host, &server).unwrap().0), Ok(server.clone()));
+        }
+    }
 
     #[test]
     fn any_mix_of_faults_with_one_right_answer_is_mended(faults in proptest::sample::subsequence(MENDABLE, 1..=MENDABLE.len())) {

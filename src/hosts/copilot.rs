@@ -1,4 +1,6 @@
-//! GitHub Copilot CLI. It reads every other host's files, so it needs none of its own.
+//! GitHub Copilot: the CLI, whose engine VS Code shares, and the cloud agent.
+
+mod dialect;
 
 use super::context::{Context, Following, Why};
 use super::*;
@@ -7,6 +9,41 @@ use crate::patch::front_matter;
 use crate::patch::imports::Syntax;
 
 pub struct Copilot;
+/// Copilot's agent on github.com, from docs. It reads the `.github` kinds, and none of Claude Code's.
+pub struct Cloud;
+
+const AGENTS: EntryFolder = EntryFolder {
+    folder: ".github/agents",
+    keys: &["name", "description", "tools"],
+    ..EntryFolder::BASE
+};
+const RULES: EntryFolder = EntryFolder {
+    folder: ".github/instructions",
+    extension: "instructions.md",
+    keys: &["description", "applyTo"],
+    ..EntryFolder::BASE
+};
+
+static CLOUD: Facts = Facts {
+    id: "copilot-cloud",
+    name: "Copilot's cloud agent",
+    program: "copilot-cloud",
+    instructions: Instructions {
+        beside: &[OWN_FILE, "CLAUDE.md", "GEMINI.md"],
+        ..Instructions::BASE
+    },
+    skills: Skills {
+        folders: &[".github/skills", BASELINE_SKILLS, ".claude/skills"],
+        ..Skills::BASE
+    },
+    subagents: Some(AGENTS),
+    rules: Some(RULES),
+    also_reads: &[(Kind::Subagent, "copilot"), (Kind::Rule, "copilot")],
+    first_step: Some(
+        "Copilot's cloud agent takes MCP servers from the repository's settings on GitHub, not from a file.",
+    ),
+    ..Facts::BASE
+};
 
 const OWN_FILE: &str = ".github/copilot-instructions.md";
 const HOOK_FILE: &str = r#"{
@@ -44,6 +81,7 @@ static FACTS: Facts = Facts {
     home: ("COPILOT_HOME", ".copilot"),
     instructions: Instructions {
         imports: Syntax::Loose,
+        sources: &[OWN_FILE],
         ..Instructions::BASE
     },
     skills: Skills {
@@ -53,7 +91,31 @@ static FACTS: Facts = Facts {
         manual: Some(Manual::Key("disable-model-invocation")),
         ..Skills::BASE
     },
-    reads_catalog: true,
+    subagents: Some(AGENTS),
+    rules: Some(RULES),
+    commands: Some(EntryFolder {
+        folder: ".github/prompts",
+        extension: "prompt.md",
+        keys: &["description"],
+        ..EntryFolder::BASE
+    }),
+    also_reads: &[
+        (Kind::Subagent, "claude"),
+        (Kind::Command, "claude"),
+        (Kind::Rule, "claude"),
+        (Kind::Mcp, "claude"),
+    ],
+    // Only VS Code's older engine loads prompt files, and the CLI does not read `.vscode`.
+    only_read: &[Kind::Command, Kind::Mcp],
+    settings: Some(Settings {
+        files: &[".vscode/mcp.json"],
+        format: Format::Json,
+        skeleton: "",
+        always: false,
+        servers_key: Some("servers"),
+        server_keys: &["type", "command", "args", "env", "url", "headers"],
+        server_switch: None,
+    }),
     hook: Some(Hook {
         id: "copilot-agent-stop",
         files: &[".github/hooks/agentlay.json"],
@@ -145,6 +207,35 @@ impl Host for Copilot {
         block_in_any_editor(reason, input)
     }
 
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        Some(dialect::write_subagent(agent))
+    }
+
+    fn write_rule(&self, rule: &Rule) -> Option<Translation> {
+        Some(dialect::write_rule(rule))
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        let yaml = Vec::from_iter(
+            command
+                .description
+                .iter()
+                .map(|text| format!("description: {}", front_matter::scalar(text))),
+        );
+        Some(Translation {
+            text: front_matter::compose(&yaml, &command.prompt),
+            ..Translation::of_command(command, "prompt.md")
+        })
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        cursor::Cursor.write_server(server)
+    }
+
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
         let is_long = page
             .string("description")
@@ -160,5 +251,19 @@ impl Host for Copilot {
             )),
             _ => page.defect(),
         }
+    }
+}
+
+impl Host for Cloud {
+    fn facts(&self) -> &Facts {
+        &CLOUD
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        Some(dialect::write_subagent(agent))
+    }
+
+    fn write_rule(&self, rule: &Rule) -> Option<Translation> {
+        Some(dialect::write_rule(rule))
     }
 }

@@ -31,10 +31,14 @@ pub struct Facts {
     pub skills: Skills,
     pub subagents: Option<EntryFolder>,
     pub commands: Option<EntryFolder>,
-    /// The folder of rules that it loads by itself.
-    pub rules: Option<&'static str>,
-    /// Whether it reads the subagents, commands, rules and servers of the catalog's host as they are.
-    pub reads_catalog: bool,
+    pub rules: Option<EntryFolder>,
+    /// The other hosts' entries that it reads as they are, by kind and host id.
+    pub also_reads: &'static [(Kind, &'static str)],
+    /// The kinds that agentlay reads in this host's folders, and never writes there.
+    pub only_read: &'static [Kind],
+
+    /// False where a person starts a skill as a slash command anyway, and a command of its name would be in the way.
+    pub takes_payload_commands: bool,
     pub settings: Option<Settings>,
     pub configs: Configs,
     pub hook: Option<Hook>,
@@ -49,6 +53,8 @@ pub struct Instructions {
     pub own: Names,
     /// Files that people write for it although it does not read them.
     pub unread: Names,
+    /// Its older or other instruction files, which can be a source but never get a mirror.
+    pub sources: Names,
     /// Whether its own file is the source when AGENTS.md has text too.
     pub outranks_baseline: bool,
     /// Files that it reads beside AGENTS.md.
@@ -77,7 +83,7 @@ pub struct Skills {
     pub start_only: Names,
     /// Whether each skill is a slash command too, so that no command may have its name.
     pub are_commands: bool,
-    pub rename_on_clash: bool,
+
     /// Whether it finds `group/name/SKILL.md`.
     pub nested: bool,
     /// Whether a `SKILL.md` inside another skill's folder is a skill too.
@@ -118,6 +124,8 @@ pub struct EntryFolder {
     pub alias: &'static str,
     pub personal: &'static str,
     pub extension: &'static str,
+    /// Every key that agentlay may write in such a file. Any other is the user's, and stays.
+    pub keys: Names,
     /// The names of the host's own entries.
     pub built_in: Names,
     /// The tables of its config files that define entries too.
@@ -185,7 +193,7 @@ impl Facts {
         name: "",
         program: "",
         tested_with: None,
-        is_main: false,
+
         is_baseline: false,
         markers: &[],
         borrowed_markers: &[],
@@ -196,7 +204,10 @@ impl Facts {
         subagents: None,
         commands: None,
         rules: None,
-        reads_catalog: false,
+        also_reads: &[],
+        only_read: &[],
+        is_main: false,
+        takes_payload_commands: false,
         settings: None,
         configs: Configs::NONE,
         hook: None,
@@ -229,36 +240,53 @@ impl Facts {
             .filter(|_| !self.skills.folders.contains(&BASELINE_SKILLS))
     }
 
+    /// The skill folders that this host reads because they are its own.
+    pub fn own_skill_folders(&self) -> impl Iterator<Item = &'static str> {
+        let is_own = |folder: &&str| self.own_paths.iter().any(|own| folder.starts_with(own));
+        self.skills.folders.iter().copied().filter(is_own)
+    }
+
     pub fn entry_folder(&self, kind: Kind) -> Option<EntryFolder> {
         match kind {
             Kind::Subagent => self.subagents,
             Kind::Command => self.commands,
-            Kind::Rule => self.rules.map(|folder| EntryFolder {
-                folder,
-                personal: "rules",
-                ..EntryFolder::BASE
-            }),
+            Kind::Rule => self.rules,
             Kind::Skill | Kind::Mcp => None,
         }
     }
 
     /// Whether its profile writes anything. If not, the neutral core already serves it.
     pub fn has_files(&self) -> bool {
-        let entry_folders = self.subagents.is_some() || self.commands.is_some();
+        // Claude Code's files are the usual source, so a host that reads them all needs none.
+        let lacks = |kind: Kind| self.takes(kind) && !self.also_reads.contains(&(kind, "claude"));
+        let entry_folders = Kind::ALL.into_iter().any(lacks);
         !self.instructions.own.is_empty()
             || self.skill_copies().is_some()
-            || self.settings.is_some()
+            || self
+                .settings
+                .as_ref()
+                .is_some_and(|settings| settings.always)
             || entry_folders
     }
 
-    /// A host that makes a slash command of each skill would rename both it and a command of that name.
-    pub fn takes_payload_commands(&self) -> bool {
-        self.commands.is_some() && !self.skills.rename_on_clash
+    /// Whether it reads the entries of that kind in `owner`'s files.
+    pub fn reads_from(&self, owner: &Self, kind: Kind) -> bool {
+        self.id == owner.id || self.also_reads.contains(&(kind, owner.id))
     }
 
-    /// Whether `--tools all` includes it.
+    /// Whether a profile may write entries of that kind for it.
+    pub fn takes(&self, kind: Kind) -> bool {
+        let has_servers = self
+            .settings
+            .as_ref()
+            .is_some_and(|settings| settings.servers_key.is_some());
+        (self.entry_folder(kind).is_some() || kind == Kind::Mcp && has_servers)
+            && !self.only_read.contains(&kind)
+    }
+
+    /// Whether `--tools all` includes it, and it gets the payload's subagent. Copilot reads Claude Code's files.
     pub fn is_main_profile(&self) -> bool {
-        self.is_main && self.has_files()
+        self.is_main && self.also_reads.is_empty()
     }
 
     pub fn hook_command(&self) -> String {
@@ -273,6 +301,7 @@ impl EntryFolder {
         alias: "",
         personal: "",
         extension: "md",
+        keys: &[],
         built_in: &[],
         config_keys: &[],
     };
@@ -282,6 +311,7 @@ impl Instructions {
     pub const BASE: Self = Self {
         own: &[],
         unread: &[],
+        sources: &[],
         outranks_baseline: false,
         beside: &[],
         first_of: &[],
@@ -301,7 +331,7 @@ impl Skills {
         root_only: false,
         start_only: &[],
         are_commands: false,
-        rename_on_clash: false,
+
         nested: false,
         inside_skills: false,
         follows_file_links: true,

@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
 mod config;
+mod reader;
 
 use super::context::{Context, Following};
 use super::translation::{describe, object, replace_positionals, slug, tool_name};
@@ -17,6 +18,7 @@ pub struct Gemini;
 
 const FILE: &str = "GEMINI.md";
 const SETTINGS: &str = ".gemini/settings.json";
+const NUMBERED_ARGUMENTS: &str = "\nThe arguments are: $ARGUMENTS\nAbove, $0 stands for the first of them, $1 for the second, and so on.\n";
 const BUILT_IN_COMMANDS: &[&str] = &[
     "about",
     "agents",
@@ -102,11 +104,12 @@ static FACTS: Facts = Facts {
         personal: &[".agents/skills", ".gemini/skills"],
         from_parents: false,
         are_commands: true,
-        rename_on_clash: true,
+
         ..Skills::BASE
     },
     subagents: Some(EntryFolder {
         folder: ".gemini/agents",
+        keys: &["name", "description", "tools", "max_turns"],
         built_in: &[
             "browser_agent",
             "cli_help",
@@ -118,6 +121,7 @@ static FACTS: Facts = Facts {
     }),
     commands: Some(EntryFolder {
         folder: ".gemini/commands",
+        keys: &["description", "prompt"],
         built_in: BUILT_IN_COMMANDS,
         personal: ".gemini/commands",
         extension: "toml",
@@ -211,6 +215,10 @@ impl Host for Gemini {
     }
 
     /// Gemini has only a list of allowed tools, so anything finer is left out, which is the stricter side.
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
+    }
+
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
         let mut yaml = vec![
@@ -312,7 +320,7 @@ impl Host for Gemini {
             translation
                 .lost
                 .push("its numbered arguments (the model is told how to fill them in)".into());
-            prompt += "\nThe arguments are: $ARGUMENTS\nAbove, $0 stands for the first of them, $1 for the second, and so on.\n";
+            prompt += NUMBERED_ARGUMENTS;
         }
         let head = toml::pairs(&object([(
             "description",

@@ -18,6 +18,8 @@ mod launcher;
 mod opencode;
 mod pi;
 mod qwen;
+mod reading;
+pub mod rule_skill;
 pub mod skills;
 mod translation;
 mod zed;
@@ -28,9 +30,9 @@ mod contract;
 pub use context::Context;
 pub use detect::{Detection, detect, is_run_by_an_agent};
 pub use facts::*;
-pub use translation::{Translation, variables};
+pub use translation::{Translation, slug, variables};
 
-use crate::model::{Command, Kind, Problem, Root, Server, Subagent};
+use crate::model::{Command, Definition, Kind, Problem, Root, Rule, Server, Subagent};
 use crate::patch::front_matter::Page;
 use serde_json::Value;
 
@@ -48,6 +50,7 @@ pub fn registry() -> Vec<&'static dyn Host> {
         &opencode::OpenCode,
         &copilot::Copilot,
         &cursor::Cursor,
+        &copilot::Cloud,
     ];
     let others: [&dyn Host; _] = [
         &cline::Cline,
@@ -119,9 +122,19 @@ pub trait Host: Sync {
         None
     }
 
-    /// For the host whose catalog is translated for the others.
-    fn catalog_reader(&self) -> Option<&dyn CatalogReader> {
+    /// For a host whose own entries can be sources.
+    fn dialect(&self) -> Option<&dyn Dialect> {
         None
+    }
+
+    /// `None` also for a rule that reaches the host through its mirror.
+    fn write_rule(&self, _rule: &Rule) -> Option<Translation> {
+        None
+    }
+
+    /// Whether it keeps a subagent's limits when it reads another host's file.
+    fn keeps_limits_of_others(&self) -> bool {
+        true
     }
 
     /// Rewords a prompt so that it means to this host what it meant, and names what it cannot.
@@ -158,14 +171,21 @@ pub trait Host: Sync {
     }
 }
 
-/// Turns one host's catalog files into entries in no host's format.
-pub trait CatalogReader {
-    fn subagent(&self, page: &Page) -> Result<Subagent, Problem>;
-    fn command(&self, name: &str, page: &Page) -> Result<Command, Problem>;
-    fn server(&self, name: &str, entry: &Value) -> Result<Server, String>;
+/// Reads one host's files into entries in no host's format. `Host` has the writers.
+pub trait Dialect {
+    /// `name` is the file's, below its folder and without its extension.
+    fn read(&self, kind: Kind, name: &str, bytes: &[u8]) -> Result<Definition, Problem>;
+
+    fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String>;
+
     /// The project's JSON files that `server_policy` gets as `settings`: the team's, and one person's.
-    fn policy_files(&self) -> [&'static str; 2];
-    fn server_policy(&self, name: &str, entry: &Value, settings: &Value) -> ServerPolicy;
+    fn policy_files(&self) -> Option<[&'static str; 2]> {
+        None
+    }
+
+    fn server_policy(&self, _name: &str, entry: &Value, _settings: &Value) -> ServerPolicy {
+        reading::own_policy(entry)
+    }
 }
 
 /// What one settings file says of a server.

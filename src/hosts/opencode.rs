@@ -1,12 +1,13 @@
 //! OpenCode.
 
 mod config;
+mod reader;
 
 use super::context::{Context, Why};
 use super::translation::{describe, object, replace_positionals, slug, tool_name};
 use super::*;
-use crate::disk::Patterns;
-use crate::model::{Ability, RelPath, Tool, Transport};
+
+use crate::model::{Ability, Tool, Transport};
 use crate::patch::front_matter::{compose, scalar};
 
 pub struct OpenCode;
@@ -43,6 +44,7 @@ static FACTS: Facts = Facts {
     program: "opencode",
     tested_with: Some("1.19.5"),
     is_main: true,
+    takes_payload_commands: true,
     markers: &["OPENCODE", "OPENCODE_PID"],
     own_paths: &["opencode.json", "opencode.jsonc", ".opencode"],
     home: ("XDG_CONFIG_HOME", ".config"),
@@ -62,6 +64,7 @@ static FACTS: Facts = Facts {
     },
     subagents: Some(EntryFolder {
         folder: ".opencode/agents",
+        keys: &["description", "mode", "steps", "permission"],
         built_in: &[
             "build",
             "compaction",
@@ -78,6 +81,7 @@ static FACTS: Facts = Facts {
     }),
     commands: Some(EntryFolder {
         folder: ".opencode/commands",
+        keys: &["description"],
         built_in: &["init", "review"],
         config_keys: &["command"],
         alias: ".opencode/command",
@@ -167,7 +171,7 @@ impl Host for OpenCode {
             {
                 folders
                     .iter()
-                    .flat_map(|folder| matching(&start, folder, pattern))
+                    .flat_map(|folder| start.matching(folder, pattern))
                     .for_each(|path| _ = context.add_once(&path));
             }
         }
@@ -206,6 +210,10 @@ impl Host for OpenCode {
         } else {
             Ok(server)
         }
+    }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
@@ -365,33 +373,4 @@ fn nested_yaml(rules: &Value, indent: &str) -> String {
         ),
     };
     rules.as_object().into_iter().flatten().map(rule).collect()
-}
-
-/// The files that one entry of `instructions` names.
-fn matching(start: &context::Start, folder: &RelPath, pattern: &str) -> Vec<RelPath> {
-    let Some(wildcard) = pattern.find(['*', '?', '[']) else {
-        return folder.join(pattern).into_iter().collect();
-    };
-    let (fixed, rest) =
-        pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
-    let Some(base) = folder.join(fixed) else {
-        return Vec::new();
-    };
-    let glob = Patterns::parse(format!("/{rest}").as_bytes());
-    let names = if rest.contains('/') {
-        start.files.files_below(&base).unwrap_or_default()
-    } else {
-        start
-            .files
-            .list(&base)
-            .unwrap_or_default()
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect()
-    };
-    names
-        .iter()
-        .filter(|name| glob.verdict(name, false) == Some(true))
-        .map(|name| base.child(name))
-        .collect()
 }

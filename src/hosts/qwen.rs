@@ -19,6 +19,7 @@ static FACTS: Facts = Facts {
     own_paths: &[FILE, ".qwen"],
     instructions: Instructions {
         beside: &[FILE],
+        sources: &[FILE],
         imports: Syntax::Prose,
         ..Instructions::BASE
     },

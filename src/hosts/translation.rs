@@ -1,6 +1,6 @@
 //! What the hosts share when they write an entry in their own format.
 
-use crate::model::{Ability, Command, Subagent, Tool};
+use crate::model::{Ability, Command, Rule, Subagent, Tool};
 
 /// An entry in one host's format.
 #[derive(Debug, Default)]
@@ -28,6 +28,14 @@ impl Translation {
         }
     }
 
+    pub(super) fn of_rule(rule: &Rule, file: String) -> Self {
+        Self {
+            file,
+            lost: quoted(&rule.other_keys),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn of_command(command: &Command, extension: &str) -> Self {
         let file = format!("{}.{extension}", command.name);
         Self {
@@ -40,7 +48,7 @@ impl Translation {
 }
 
 /// A name that every host takes for a subagent: lower-case letters, digits, `-` and `_`.
-pub(super) fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let lower = name.to_lowercase();
     let parts = lower
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')

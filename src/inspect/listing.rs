@@ -1,7 +1,7 @@
 //! `list`: every entry, what each host gets of it, and what shadows what.
 
 use crate::catalog::servers::{Skip, convert};
-use crate::catalog::{Body, Entry, EntrySearch, project_entries};
+use crate::catalog::{Body, Entry, EntrySearch, place_of, project_entries};
 use crate::disk::{Draft, Tree, find_program};
 use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
@@ -103,6 +103,7 @@ pub fn list(project: &Project) -> Vec<Listed> {
         files: &everything,
         hosts: &world.hosts,
         origin: Origin::User,
+        is_source: &|host| inputs.is_source(host),
         locate: &|facts, _, personal| {
             start
                 .personal(facts, personal)
@@ -247,14 +248,12 @@ impl Lister<'_> {
     }
 
     fn not_there(&self, host: &dyn Host) -> Option<Unavailable> {
-        // A host that reads another's catalog gets its files through that one's profile.
-        let through = self
-            .inputs
-            .project
-            .world
-            .catalog_hosts()
-            .next()
-            .filter(|_| host.facts().reads_catalog);
+        // A host that needs no files gets them through the profile of the host whose files it reads.
+        let through = host
+            .facts()
+            .also_reads
+            .first()
+            .and_then(|(_, id)| self.inputs.project.world.host(id));
         let host = through
             .filter(|_| !host.facts().has_files())
             .unwrap_or(host);
@@ -311,54 +310,24 @@ impl Lister<'_> {
         entry: &Entry,
         payload_files: &[RelPath],
     ) -> Option<Unavailable> {
-        let (facts, lock) = (host.facts(), &self.inputs.lock);
-        let is_catalog = entry
+        let (inputs, facts, kind) = (self.inputs, host.facts(), entry.kind);
+        let owner = entry
             .owner
-            .is_some_and(|owner| owner.catalog_reader().is_some())
-            && entry.origin == Origin::Project;
-        let lacks_kind = || {
-            because(
-                Reason::KindUnsupported,
-                format!(
-                    "{} has no such thing as a project {}",
-                    facts.name,
-                    entry.kind.name()
-                ),
-            )
+            .filter(|owner| entry.origin == Origin::Project || owner.facts().id == facts.id);
+        let source = owner.filter(|owner| inputs.is_source(*owner));
+        let is_read = |path: &RelPath| {
+            place_of(&inputs.project.world.hosts, path)
+                .is_some_and(|(owner, ..)| facts.reads_from(owner.facts(), kind))
+                && inputs.draft.is_file(path)
         };
-        let catalog_hosts = self
-            .inputs
-            .project
-            .world
-            .catalog_hosts()
-            .filter(|_| facts.reads_catalog);
-        let entry_folders: Vec<_> = catalog_hosts
-            .map(|other| other.facts())
-            .chain([facts])
-            .filter_map(|facts| facts.entry_folder(entry.kind))
-            .collect();
-        let is_in_its_folder = |path: &RelPath| {
-            entry_folders
-                .iter()
-                .any(|entry_folder| path.inside(entry_folder.folder).is_some())
-        };
-        match (&entry.body, entry.kind) {
-            _ if entry
-                .owner
-                .is_some_and(|owner| owner.facts().id == facts.id)
-                || is_catalog && facts.reads_catalog =>
-            {
-                None
-            }
-            _ if payload_files
-                .iter()
-                .any(|path| is_in_its_folder(path) && self.inputs.draft.is_file(path)) =>
+        match (&entry.body, kind) {
+            _ if owner.is_some_and(|owner| facts.reads_from(owner.facts(), kind))
+                || payload_files.iter().any(is_read) =>
             {
                 None
             }
             (_, Kind::Command)
-                if entry.origin == Origin::Payload
-                    && (facts.reads_catalog || !facts.takes_payload_commands()) =>
+                if entry.origin == Origin::Payload && !facts.takes_payload_commands =>
             {
                 because(
                     Reason::KindUnsupported,
@@ -366,53 +335,54 @@ impl Lister<'_> {
                 )
             }
             _ if entry.origin == Origin::Payload => self.not_there(host),
-            _ if !is_catalog => because(Reason::OtherHost, "it is in another host's folder"),
+            _ if source.is_none() => because(Reason::OtherHost, "it is in another host's folder"),
             (Body::Broken(_) | Body::Unreadable(_) | Body::SwitchedOff, _) => {
                 self.unavailable_here(entry)
             }
+            _ if source.is_some_and(|source| inputs.already_gets(host, source, kind)) => None,
             (_, Kind::Rule)
-                if self.inputs.project.exists
-                    && (facts.instructions.own.is_empty() || self.inputs.is_chosen(host)) =>
+                if inputs.project.exists
+                    && (facts.instructions.own.is_empty() || inputs.is_chosen(host)) =>
             {
                 None
             }
             (_, Kind::Rule) => self.not_there(host),
-            (Body::Server { .. }, _)
-                if facts
+            _ if !facts.takes(kind) => because(
+                Reason::KindUnsupported,
+                format!(
+                    "{} has no such thing as a project {}",
+                    facts.name,
+                    kind.name()
+                ),
+            ),
+            (Body::Server { server, .. }, _) => {
+                let mut files = facts
                     .settings
-                    .as_ref()
-                    .is_none_or(|settings| settings.servers_key.is_none()) =>
-            {
-                lacks_kind()
-            }
-            (Body::Server { server, .. }, _) => match convert(host, server, Edition::Current) {
-                Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
-                Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
-                Ok(_) => {
-                    let mut files = facts
-                        .settings
-                        .iter()
-                        .flat_map(|settings| settings.files)
-                        .filter_map(|file| lock.settings.get(*file));
-                    if files.any(|merged| merged.servers.contains_key(&entry.name)) {
-                        None
-                    } else {
-                        self.not_there(host)
-                    }
+                    .iter()
+                    .flat_map(|settings| settings.files)
+                    .filter_map(|file| inputs.lock.settings.get(*file));
+                match convert(host, server, Edition::Current) {
+                    Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
+                    Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
+                    Ok(_) if files.any(|merged| merged.servers.contains_key(&entry.name)) => None,
+                    Ok(_) => self.not_there(host),
                 }
-            },
-            (body, _) => match translate(host, body, Edition::Current) {
+            }
+            (Body::Defined(definition), _) => match translate(host, definition, Edition::Current) {
                 Some((path, _))
-                    if matches!(lock.files.get(&path), Some(Owned::Translation { .. })) =>
+                    if matches!(
+                        inputs.lock.files.get(&path),
+                        Some(Owned::Translation { .. })
+                    ) =>
                 {
                     None
                 }
-                Some((path, _)) if self.inputs.draft.is_file(&path) => {
+                Some((path, _)) if inputs.draft.is_file(&path) => {
                     because(Reason::Shadowed, format!("by {path}"))
                 }
-                Some(_) => self.not_there(host),
-                None => lacks_kind(),
+                _ => self.not_there(host),
             },
+            (Body::File, _) => because(Reason::OtherHost, "it only adjusts its own host"),
         }
     }
 }

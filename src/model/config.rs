@@ -11,6 +11,9 @@ pub struct Config {
     /// The hosts that get a profile.
     #[cfg_attr(test, schemars(default))]
     pub tools: Vec<String>,
+    /// The hosts whose own rules, subagents, commands and servers are sources.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
+    pub from: Vec<String>,
     /// The instruction file that the others mirror.
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub source: Option<RelPath>,
@@ -34,6 +37,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             tools: Vec::new(),
+            from: vec!["claude".into()],
             source: None,
             exclude: Vec::new(),
             host: None,

@@ -82,7 +82,7 @@ pub enum Tool {
     Other(String),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Subagent {
     pub name: String,
     pub description: String,
@@ -118,7 +118,7 @@ impl Subagent {
 }
 
 /// A slash command. Its prompt uses `$ARGUMENTS`, `$0`, `$1`..., `@file` and `` !`command` ``.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Command {
     /// With its namespaces, joined by `/`.
     pub name: String,
@@ -126,6 +126,46 @@ pub struct Command {
     pub prompt: String,
     pub other_keys: Vec<String>,
     pub other_limits: Vec<String>,
+}
+
+/// When a rule reaches the model.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Trigger {
+    #[default]
+    Always,
+    Paths(Vec<String>),
+    /// When the model finds the description apt.
+    Model,
+    /// When a person calls it.
+    Manual,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rule {
+    pub name: String,
+    pub description: Option<String>,
+    pub trigger: Trigger,
+    pub text: String,
+    pub other_keys: Vec<String>,
+}
+
+/// An entry that is one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Definition {
+    Subagent(Subagent),
+    Command(Command),
+    Rule(Rule),
+}
+
+impl Definition {
+    /// What it tells the model.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Subagent(agent) => &agent.prompt,
+            Self::Command(command) => &command.prompt,
+            Self::Rule(rule) => &rule.text,
+        }
+    }
 }
 
 /// An MCP server. Its strings use `${NAME}` and `${NAME:-default}`, never expanded.

@@ -70,7 +70,8 @@ codes! {
         TextOutsideSource "text-outside-source", TranslationLossy "translation-lossy", Shadowed "shadowed",
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
         IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished",
-        NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable", PathStale "path-stale";
+        NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable", PathStale "path-stale",
+        NotShared "not-shared";
 }
 
 impl Code {

@@ -120,7 +120,7 @@ pub enum Owned {
     /// A copy of a skill's file. An adopted one was there before agentlay.
     Copy { of: RelPath, adopted: bool },
     /// A subagent or command in another host's format.
-    Translation { of: RelPath },
+    Translation { of: RelPath, adopted: bool },
 }
 
 /// Our part of a host's settings file.

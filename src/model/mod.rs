@@ -12,7 +12,9 @@ mod target;
 pub mod words;
 
 pub use config::{CONFIG_PATH, Config};
-pub use entry::{Ability, Command, Kind, Origin, Server, Subagent, Tool, Transport};
+pub use entry::{
+    Ability, Command, Definition, Kind, Origin, Rule, Server, Subagent, Tool, Transport, Trigger,
+};
 pub use env::Env;
 pub use error::{Error, ErrorCode};
 pub use finding::{Code, Finding, Problem, SYNC, Severity};

@@ -6,8 +6,8 @@ use crate::model::{Code, Config, Kind, Problem, RelPath, Severity, words};
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
-const KEYS: [&str; 7] = [
-    "tools", "source", "exclude", "host", "phases", "work_dir", "ignore",
+const KEYS: [&str; 8] = [
+    "tools", "from", "source", "exclude", "host", "phases", "work_dir", "ignore",
 ];
 
 pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
@@ -80,6 +80,7 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
         };
         match key {
             "tools" => config.tools = strings()?.into_iter().map(host).collect::<Result<_, _>>()?,
+            "from" => config.from = strings()?.into_iter().map(host).collect::<Result<_, _>>()?,
             "source" => config.source = Some(path()?),
             "exclude" => {
                 config.exclude = strings()?
@@ -114,6 +115,7 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
         let source = config.source.as_ref().map(RelPath::as_str);
         [
             ("tools", Value::from(config.tools.clone())),
+            ("from", config.from.clone().into()),
             ("source", source.into()),
             ("phases", config.phases.into()),
         ]

@@ -30,7 +30,7 @@ pub fn locate(text: &str) -> Option<Located> {
     })
 }
 
-fn split_key(line: &str) -> Option<(&str, &str)> {
+pub(super) fn split_key(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once(':')?;
     let is_key = !key.is_empty()
         && key
@@ -95,6 +95,52 @@ impl Page {
             text: text.lf,
             body,
         }
+    }
+
+    /// Front matter that only looks like YAML, as in Cursor's rules: each value is the rest of its line, or a list.
+    pub fn parse_by_lines(bytes: &[u8]) -> Self {
+        let mut page = Self::parse(bytes);
+        let Some(found) = locate(&page.text) else {
+            return page;
+        };
+        let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
+        let mut fields = Map::new();
+        for line in page.text[found.yaml].lines() {
+            match (
+                line.trim_start().strip_prefix("- "),
+                line.split_once(':'),
+                fields.values_mut().next_back(),
+            ) {
+                (Some(item), _, Some(Value::Array(items))) => items.push(unquoted(item).into()),
+                (Some(item), _, Some(last @ Value::Null)) => *last = vec![unquoted(item)].into(),
+                (None, Some((key, value)), _) if !key.starts_with([' ', '\t', '#']) => {
+                    let value = match value.trim() {
+                        "" | "null" => Value::Null,
+                        list if let Some(items) = list
+                            .strip_prefix('[')
+                            .and_then(|rest| rest.strip_suffix(']')) =>
+                        {
+                            split_outside_brackets(items, |c| c == ',')
+                                .into_iter()
+                                .map(unquoted)
+                                .collect()
+                        }
+                        block
+                            if block.starts_with(['|', '>'])
+                                || block.starts_with('"') && page.syntax == Syntax::Strict =>
+                        {
+                            page.fields.get(key).cloned().unwrap_or_default()
+                        }
+                        text if text.starts_with(['"', '\'']) => unquoted(text).into(),
+                        text => text.into(),
+                    };
+                    fields.insert(key.trim().to_owned(), value);
+                }
+                _ => {}
+            }
+        }
+        (page.syntax, page.fields) = (Syntax::Strict, fields);
+        page
     }
 
     pub fn body(&self) -> &str {
@@ -210,8 +256,14 @@ fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
     let line = error
         .location()
         .map_or(1, |place| place.line() as usize + 1);
+    let goes_on = |value: &str| {
+        value.starts_with(['|', '>'])
+            || ['"', '\'']
+                .iter()
+                .any(|quote| value.starts_with(*quote) && value.matches(*quote).count() % 2 == 1)
+    };
     let quote_if_loose = |line: &str| match split_key(line) {
-        Some((key, value)) if !value.starts_with(['"', '\'', '|', '>']) && parse(line).is_err() => {
+        Some((key, value)) if !goes_on(value) && parse(line).is_err() => {
             format!("{key}: {}\n", Value::from(value))
         }
         _ => format!("{line}\n"),

@@ -67,7 +67,10 @@ fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Pr
             of: path(of)?,
             adopted: entry["adopted"] == true,
         }),
-        (None, None, Some(of)) => Some(Owned::Translation { of: path(of)? }),
+        (None, None, Some(of)) => Some(Owned::Translation {
+            of: path(of)?,
+            adopted: entry["adopted"] == true,
+        }),
         _ => None,
     };
     let merged = |entry: &Value| Merged {
@@ -122,7 +125,10 @@ pub fn render(lock: &Lock) -> String {
             (path, json!({ "copy": of.as_str(), "adopted": true }))
         }
         Owned::Copy { of, .. } => (path, json!({ "copy": of.as_str() })),
-        Owned::Translation { of } => (path, json!({ "translation": of.as_str() })),
+        Owned::Translation { of, adopted: true } => {
+            (path, json!({ "translation": of.as_str(), "adopted": true }))
+        }
+        Owned::Translation { of, .. } => (path, json!({ "translation": of.as_str() })),
     });
     let settings = lock
         .settings

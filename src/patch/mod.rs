@@ -3,6 +3,7 @@
 pub mod blocks;
 pub mod config;
 pub mod conflict;
+pub mod fields;
 pub mod front_matter;
 pub mod imports;
 pub mod json;

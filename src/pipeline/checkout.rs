@@ -9,11 +9,11 @@ use std::collections::BTreeSet;
 
 /// In a sparse checkout, a file that agentlay needs would pass for deleted.
 pub fn refuse_if_partial(inputs: &Inputs) -> Result<(), Finding> {
-    let (tree, world) = (&inputs.project.tree, inputs.project.world);
+    let tree = &inputs.project.tree;
     if tree.git.checkout().left_out.is_empty() {
         return Ok(());
     }
-    let catalogs = world.catalog_hosts().map(|host| host.facts());
+    let catalogs = inputs.sources().map(|host| host.facts());
     let folders_of = |facts: &'static Facts| {
         Kind::ALL
             .into_iter()

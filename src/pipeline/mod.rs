@@ -6,7 +6,7 @@ mod checkout;
 mod tests;
 
 use crate::catalog::{self, Entry};
-use crate::edit::{conflicts, relocate, repair, seed};
+use crate::edit::{conflicts, import, relocate, repair, seed};
 use crate::inspect::{self, lint, wire};
 use crate::model::{Code, Config, Finding, Plan, RelPath, SYNC};
 use crate::patch::merge::Side;
@@ -39,6 +39,8 @@ pub struct Request {
     pub config: Config,
     /// Where to move the source of truth.
     pub move_source: Option<RelPath>,
+    /// The tool to move in from.
+    pub import: Option<import::Tool>,
     pub prefer: Option<Side>,
 }
 
@@ -48,6 +50,7 @@ impl Request {
             goal,
             config: project.config.clone(),
             move_source: None,
+            import: None,
             prefer: None,
         }
     }
@@ -123,6 +126,9 @@ fn draft(
 
 fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     checkout::refuse_if_partial(&engine.inputs)?;
+    if let Some(tool) = request.import {
+        import::run(engine, tool)?;
+    }
     conflicts::join_servers(engine)?;
     mend_configs(engine, request)?;
     let payload = sync_catalog(engine, request.goal)?;
@@ -172,6 +178,12 @@ fn sync_catalog(engine: &mut Engine, goal: Goal) -> Result<PayloadFiles, Finding
             .plan
             .findings
             .extend(entries.iter().filter_map(Entry::problem));
+    }
+    if matches!(goal, Goal::Init | Goal::Check) {
+        engine
+            .plan
+            .findings
+            .extend(lint::not_shared(&engine.inputs, &entries));
     }
     let reach = match goal {
         Goal::Init => Reach::NewProfiles,

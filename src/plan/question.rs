@@ -1,7 +1,7 @@
 //! A question as a finding: what is in doubt, both sides, and the two commands that settle it.
 
 use super::decide::Doubt;
-use crate::model::{Code, Finding, Part, RelPath};
+use crate::model::{Claim, Code, Finding, Owned, Part, RelPath};
 use crate::patch::merge::Collision;
 use crate::patch::secrets;
 use crate::produce::{OnEdit, Output, Producer, Wanted};
@@ -45,7 +45,9 @@ pub fn finding(
                 ..Finding::merge_conflict(copy, *line)
             };
         }
-        Doubt::NoRecord | Doubt::CannotCarry if output.on_edit == OnEdit::Refuse => {
+        Doubt::NoRecord | Doubt::CannotCarry
+            if output.on_edit == OnEdit::Refuse || *doubt == Doubt::CannotCarry =>
+        {
             let claim = if *doubt == Doubt::NoRecord {
                 "may have been edited (there is no record)"
             } else {
@@ -53,7 +55,7 @@ pub fn finding(
             };
             let overwrites = format!("overwrites it (make the edit in {path} first)");
             (
-                format!("{target} {claim}, and an edit cannot be carried back to {path}"),
+                format!("{target} {claim}, and this edit cannot be carried back to {path}"),
                 (overwrites, "keeps it as yours".into()),
             )
         }
@@ -91,14 +93,21 @@ pub fn finding(
         ),
         Doubt::SourceDeleted => (
             format!("{path} was deleted, and this copy may hold an edit"),
-            ("deletes the copy".into(), "brings the source back".into()),
+            (
+                "deletes the copy".into(),
+                "keeps its text as a source".into(),
+            ),
         ),
         Doubt::Drastic(effect) => (
             format!("carrying this edit back would {effect}"),
             ("drops the edit".into(), "does that".into()),
         ),
     };
-    let shown_source = if output.on_edit == OnEdit::Refuse {
+    let is_translated = matches!(
+        output.claim,
+        Claim::Settings(..) | Claim::File(Owned::Translation { .. })
+    );
+    let shown_source = if is_translated {
         format!("what {path} gives")
     } else {
         source

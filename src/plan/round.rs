@@ -93,7 +93,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 true => bases::find(inputs, producer, output),
             };
             match decide(output, &bases, *prefer) {
-                decision @ (Decision::Leave | Decision::CarryBack(_)) => Some(decision),
+                Decision::Leave => Some(Decision::Leave),
                 decision => (!is_anothers(inputs, output, &claims)).then_some(decision),
             }
         };
@@ -181,6 +181,12 @@ impl<'r, 'a> Round<'r, 'a> {
                 .producer
                 .carry_back(&self.engine.inputs, output, &merged)?;
             self.decisions[index].1 = match (self.doubt_about(&carry), self.engine.prefer) {
+                (_, Some(Side::Copy)) if carry.is_impossible => Decision::Disown,
+                (_, None) if carry.is_impossible => Decision::Ask(
+                    Doubt::CannotCarry,
+                    Collision::between(&wanted_text(output), &text_of(output.actual.as_deref())),
+                ),
+                (_, Some(Side::Source)) if carry.is_impossible => Decision::Write,
                 (Some(doubt), None) => Decision::Ask(
                     Doubt::Drastic(doubt),
                     Collision::between(&wanted_text(output), &text_of(output.actual.as_deref())),

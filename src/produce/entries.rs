@@ -1,61 +1,28 @@
-//! Subagents and commands in each chosen host's format.
+//! Subagents, commands and rules in each chosen host's format.
+
+mod carry;
+mod format;
+mod places;
+
+pub use format::{read, translate};
 
 use super::privacy::{leak, may_be_elsewhere};
-use super::{Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
-use crate::catalog::{Body, Entry};
+use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
+use crate::catalog::{Body, Entry, place_of, project_entries};
 use crate::disk::Order;
-use crate::hosts::{Host, Translation, adapt};
-use crate::model::{Claim, Code, Edition, Finding, Kind, Owned, Part, RelPath, words};
-use crate::patch::front_matter::Page;
+use crate::model::{Claim, Code, Edition, Finding, Owned, Part, RelPath, words};
 use crate::patch::text::{Text, normalized_text};
 use crate::project::{Files, Inputs};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use places::{Names, Place};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Translations<'a> {
+    /// The entries as they are on disk.
     pub entries: &'a [Entry],
 }
 
-/// The entry in a host's format, and where it goes.
-pub fn translate(host: &dyn Host, body: &Body, edition: Edition) -> Option<(RelPath, Translation)> {
-    let (kind, translation) = match body {
-        _ if host.facts().reads_catalog => return None,
-        Body::Subagent(agent) if edition == Edition::First => {
-            (Kind::Subagent, host.write_subagent(agent)?)
-        }
-        Body::Command(command) if edition == Edition::First => {
-            (Kind::Command, host.write_command(command)?)
-        }
-        Body::Subagent(agent) => (Kind::Subagent, adapt::subagent(host, agent)?),
-        Body::Command(command) => (Kind::Command, adapt::command(host, command)?),
-        _ => return None,
-    };
-    Some((
-        RelPath::from_trusted(host.facts().entry_folder(kind)?.folder).child(&translation.file),
-        translation,
-    ))
-}
-
-/// The host's folder of subagents or commands that holds `path`.
-fn folder_of(host: &dyn Host, path: &RelPath) -> Option<RelPath> {
-    let folders = [Kind::Subagent, Kind::Command]
-        .into_iter()
-        .filter_map(|kind| host.facts().entry_folder(kind));
-    folders
-        .map(|entries| entries.folder)
-        .find(|folder| path.inside(folder).is_some())
-        .map(RelPath::from_trusted)
-}
-
-/// Whether a link makes the host read the source's own folder, so that it needs no translation there.
-fn reads_the_source(inputs: &Inputs, host: &dyn Host, entry: &Entry, path: &RelPath) -> bool {
-    let real = |host, path| inputs.draft.resolve(&folder_of(host, path)?).ok();
-    let folder = real(host, path);
-    folder.is_some() && folder == entry.owner.and_then(|owner| real(owner, &entry.path))
-        || inputs.draft.resolve(path) == inputs.draft.resolve(&entry.path)
-}
-
-fn place(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<Output, Finding> {
-    let source = &entry.path;
+fn output(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<Output, Finding> {
+    let (source, hosts) = (&entry.path, &inputs.project.world.hosts);
     let conflict = text.contains("<<<").then(|| {
         inputs
             .files()
@@ -68,7 +35,7 @@ fn place(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<O
         return Err(Finding::merge_conflict(source, line));
     }
     let locked = match inputs.lock.files.get(path) {
-        Some(Owned::Translation { of }) => Some(of),
+        Some(Owned::Translation { of, adopted }) => Some((of, *adopted)),
         _ => None,
     };
     let taken = || {
@@ -89,14 +56,25 @@ fn place(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<O
         }
         _ => return Err(taken()),
     };
-    if locked.is_none() && actual.as_ref().is_some_and(|actual| actual != text) {
+    let wanted = format::over(hosts, path, text, actual.as_deref());
+    let is_hand_written = |actual: &String| {
+        actual != text || place_of(hosts, path).is_some_and(|(host, ..)| inputs.is_source(host))
+    };
+    let adopted = locked.map_or(
+        actual.as_ref().is_some_and(is_hand_written),
+        |(_, adopted)| adopted,
+    );
+    if locked.is_none()
+        && adopted
+        && (actual.as_ref() != Some(&wanted) || inputs.lock.edition() == Edition::First)
+    {
         return Err(taken());
     }
     let actual = actual.map(|actual| actual.as_bytes().into());
     Ok(Output {
         sources: [source]
             .into_iter()
-            .chain(locked.filter(|of| *of != source))
+            .chain(locked.map(|(of, _)| of).filter(|of| *of != source))
             .cloned()
             .collect(),
         ownership: if locked.is_some() {
@@ -104,12 +82,15 @@ fn place(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<O
         } else {
             Ownership::NotOurs
         },
-        claim: Claim::File(Owned::Translation { of: source.clone() }),
+        claim: Claim::File(Owned::Translation {
+            of: source.clone(),
+            adopted,
+        }),
         ..Output::new(
             inputs.target(path, Part::File),
-            Wanted::text(text),
+            Wanted::text(&wanted),
             actual,
-            OnEdit::Refuse,
+            OnEdit::CarryBack,
         )
     })
 }
@@ -135,60 +116,80 @@ fn losses_note(entry: &Entry, losses: BTreeMap<String, Vec<&str>>) -> Option<Fin
     })
 }
 
-impl Translations<'_> {
-    /// A translation that the lock has and no entry gives.
-    fn unwanted(
-        &self,
-        inputs: &Inputs,
-        path: &RelPath,
-        source: &RelPath,
-    ) -> Result<Option<Output>, Finding> {
-        let target = inputs.target(path, Part::File);
-        let source_folder = inputs
-            .project
-            .world
-            .hosts
+/// A translation that the lock has and no entry gives.
+fn unwanted(
+    inputs: &Inputs,
+    entries: &[Entry],
+    path: &RelPath,
+    source: &RelPath,
+    adopted: bool,
+) -> Result<Option<Output>, Finding> {
+    let (hosts, target) = (&inputs.project.world.hosts, inputs.target(path, Part::File));
+    let source_folder =
+        place_of(hosts, source).and_then(|(host, kind, _)| host.facts().entry_folder(kind));
+    let is_gone = inputs.draft.read(source) == Ok(None);
+    let is_stranded = match inputs.draft.read(source) {
+        Ok(None) => source_folder.is_some_and(|entries| {
+            may_be_elsewhere(inputs, &RelPath::from_trusted(entries.folder))
+        }),
+        read => read.is_err_and(|error| error.may_hide_a_file()),
+    };
+    let is_broken = || {
+        entries
             .iter()
-            .find_map(|host| folder_of(*host, source));
-        let is_stranded = match inputs.draft.read(source) {
-            Ok(None) => source_folder.is_some_and(|folder| may_be_elsewhere(inputs, &folder)),
-            read => read.is_err_and(|error| error.may_hide_a_file()),
+            .any(|entry| source.inside(entry.path.as_str()).is_some() && entry.problem().is_some())
+    };
+    let host = place_of(hosts, path).map(|(host, ..)| host);
+    let is_served = inputs.wants_core
+        && (host.is_none()
+            || inputs
+                .chosen
+                .iter()
+                .any(|chosen| places::has_folder_of(*chosen, path)));
+    if is_served && (is_stranded || is_broken()) {
+        return match inputs.draft.read(source) {
+            Err(error) if !is_broken() => Err(error.finding(source)),
+            _ => Ok(Some(Output::new(
+                target,
+                Wanted::Unknown,
+                None,
+                OnEdit::Refuse,
+            ))),
         };
-        let is_broken = || {
-            self.entries.iter().any(|entry| {
-                source.inside(entry.path.as_str()).is_some() && entry.problem().is_some()
-            })
-        };
-        if inputs
-            .chosen
-            .iter()
-            .any(|host| folder_of(*host, path).is_some())
-            && (is_stranded || is_broken())
-        {
-            return match inputs.draft.read(source) {
-                Err(error) if !is_broken() => Err(error.finding(source)),
-                _ => Ok(Some(Output::new(
-                    target,
-                    Wanted::Unknown,
-                    None,
-                    OnEdit::Refuse,
-                ))),
-            };
-        }
-        let actual = match inputs.draft.read(path) {
-            Err(error) if error.may_hide_a_file() => return Err(error.finding(path)),
-            content => content.ok().flatten().map(|content| content.bytes),
-        };
-        Ok(Some(match actual {
-            Some(_) if is_stranded => {
-                Output::released(target, Some("its source is not in this checkout"))
-            }
-            _ => Output {
-                sources: vec![source.clone()],
-                ..Output::new(target, Wanted::Absent, actual, OnEdit::Refuse)
-            },
-        }))
     }
+    let actual = match inputs.draft.read(path) {
+        Err(error) if error.may_hide_a_file() => return Err(error.finding(path)),
+        content => content.ok().flatten().map(|content| content.bytes),
+    };
+    // In a folder whose entries are shared, a file that stayed would bring its deleted source back.
+    let would_return = is_served && is_gone && host.is_none_or(|host| inputs.is_source(host));
+    let has_additions = actual
+        .as_ref()
+        .is_some_and(|bytes| format::has_additions(hosts, path, &normalized_text(bytes)));
+    Ok(Some(match actual {
+        Some(_) if is_stranded => {
+            Output::released(target, Some("its source is not in this checkout"))
+        }
+        Some(_) if adopted && !(is_served && is_gone) => Output::released(target, None),
+        _ => Output {
+            sources: vec![source.clone()],
+            ownership: if has_additions {
+                Ownership::Pinned(Vec::new())
+            } else {
+                Ownership::Tracked
+            },
+            ..Output::new(
+                target,
+                Wanted::Absent,
+                actual,
+                if would_return {
+                    OnEdit::CarryBack
+                } else {
+                    OnEdit::Refuse
+                },
+            )
+        },
+    }))
 }
 
 impl Producer for Translations<'_> {
@@ -197,115 +198,73 @@ impl Producer for Translations<'_> {
     }
 
     fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
-        let (mut production, mut wanted) = (Production::default(), BTreeSet::new());
-        let mut namesakes: HashMap<(&str, &str, String), Vec<&Entry>> = HashMap::new();
-        for (owner, entry) in self
-            .entries
-            .iter()
-            .filter_map(|entry| Some((entry.owner?, entry)))
-        {
-            namesakes
-                .entry((
-                    owner.facts().id,
-                    entry.kind.name(),
-                    entry.name.to_lowercase(),
-                ))
-                .or_default()
-                .push(entry);
-        }
-        let skills: HashMap<&str, &Entry> = self
-            .entries
-            .iter()
-            .filter(|entry| entry.kind == Kind::Skill)
-            .map(|skill| (skill.name.as_str(), skill))
-            .collect();
+        let fresh = (!inputs.draft.is_empty()).then(|| project_entries(inputs));
+        let entries = fresh.as_deref().unwrap_or(self.entries);
+        let (mut production, mut wanted, names) =
+            (Production::default(), BTreeSet::new(), Names::of(entries));
         // Where the lock was lost, an entry may have turned out to be the payload's.
-        let is_payload =
-            |entry: &&Entry| matches!(inputs.lock.files.get(&entry.path), Some(Owned::Payload(_)));
-        for entry in self.entries.iter().filter(|entry| !is_payload(entry)) {
-            let (kind, name) = (entry.kind.name(), entry.name.as_str());
+        for entry in entries
+            .iter()
+            .filter(|entry| !matches!(inputs.lock.files.get(&entry.path), Some(Owned::Payload(_))))
+        {
+            let Body::Defined(definition) = &entry.body else {
+                continue;
+            };
+            if let Some(first) = names.earlier_namesake(entry) {
+                production.findings.extend(places::clash(first, entry));
+                continue;
+            }
             let mut losses: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-            for host in inputs.chosen.iter().copied() {
-                let Some((path, translation)) = translate(host, &entry.body, Edition::Current)
-                else {
-                    continue;
-                };
-                if inputs.is_excluded(&path) || reads_the_source(inputs, host, entry, &path) {
-                    continue;
+            for place in places::of(inputs, entry, definition) {
+                let (path, is_locked) = (&place.path, inputs.lock.files.contains_key(&place.path));
+                if place.is_written && !wanted.contains(path) {
+                    let blocked = leak(inputs, &entry.path, path, is_locked)
+                        .or_else(|| names.blocker(entry, &place));
+                    wanted.extend(blocked.is_none().then(|| path.clone()));
+                    let placed = blocked.map_or_else(
+                        || output(inputs, entry, path, &place.translation.text).map(Some),
+                        Err,
+                    );
+                    let is_placed = placed.is_ok();
+                    // Two entries that are both shared have their one warning already.
+                    let is_told = |finding: &Finding| {
+                        matches!(finding.code, Code::TargetTaken | Code::Shadowed)
+                            && names.is_shared_namesake(entry, &finding.path)
+                    };
+                    if !placed.as_ref().is_err_and(is_told) {
+                        production.add(placed);
+                    }
+                    if !is_placed {
+                        continue;
+                    }
                 }
-                let is_locked = matches!(
-                    inputs.lock.files.get(&path),
-                    Some(Owned::Translation { .. })
-                );
-                let name_there = translation
-                    .file
-                    .rsplit_once('.')
-                    .map_or(name, |(stem, _)| stem)
-                    .to_lowercase();
-                let theirs = namesakes
-                    .get(&(host.facts().id, kind, name_there))
+                let Place {
+                    host,
+                    path,
+                    translation,
+                    is_written,
+                    ..
+                } = place;
+                translation
+                    .lost
                     .into_iter()
-                    .flatten()
-                    .find(|other| other.path != path);
-                let skill = skills
-                    .get(name)
-                    .filter(|_| entry.kind == Kind::Command && host.facts().skills.are_commands);
-                let placed = if let Some(leak) = leak(inputs, &entry.path, &path, is_locked) {
-                    Err(leak)
-                } else if let Some(theirs) = theirs {
-                    let message = format!(
-                        "your {kind} here takes the place of the translation of {}",
-                        entry.path
-                    );
-                    Err(Finding::new(
-                        Code::Shadowed,
-                        &theirs.path,
-                        message,
-                        "delete it to get the translation",
-                    ))
-                } else if let Some(skill) = skill {
-                    let message = format!(
-                        "the skill {} has this command's name, and takes its place in every host",
-                        skill.path.parent()
-                    );
-                    Err(Finding::new(
-                        Code::Shadowed,
-                        &entry.path,
-                        message,
-                        "rename one of them",
-                    ))
-                } else if !wanted.insert(path.clone()) {
-                    let message = format!(
-                        "another {kind} has the name \"{name}\", so this one is not translated"
-                    );
-                    Err(Finding::new(
-                        Code::NameClash,
-                        &entry.path,
-                        message,
-                        "rename one of them",
-                    ))
-                } else {
-                    place(inputs, entry, &path, &translation.text)
-                };
-                if placed.is_ok() {
-                    let host = host.facts().name;
-                    translation
-                        .lost
-                        .into_iter()
-                        .for_each(|lost| losses.entry(lost).or_default().push(host));
-                    production
-                        .findings
-                        .extend((!translation.loosened.is_empty()).then(|| {
-                            let message = format!(
-                                "in {host}, \"{name}\" is less restricted: it loses {}",
-                                words::list(&translation.loosened)
-                            );
-                            let fix =
-                                format!("if that is not acceptable, add \"{path}\" to `exclude`");
-                            Finding::new(Code::RestrictionLost, &entry.path, message, fix)
-                        }));
-                }
-                production.add(placed.map(Some));
+                    .filter(|_| is_written)
+                    .for_each(|lost| losses.entry(lost).or_default().push(host));
+                production
+                    .findings
+                    .extend((!translation.loosened.is_empty()).then(|| {
+                        let message = format!(
+                            "in {host}, \"{}\" is less restricted: it loses {}",
+                            entry.name,
+                            words::list(&translation.loosened)
+                        );
+                        Finding::new(
+                            Code::RestrictionLost,
+                            &entry.path,
+                            message,
+                            format!("if that is not acceptable, add \"{path}\" to `exclude`"),
+                        )
+                    }));
             }
             production.findings.extend(losses_note(entry, losses));
         }
@@ -315,8 +274,8 @@ impl Producer for Translations<'_> {
             .iter()
             .filter(|(path, _)| !wanted.contains(*path))
         {
-            if let Owned::Translation { of } = owned {
-                production.add(self.unwanted(inputs, path, of));
+            if let Owned::Translation { of, adopted } = owned {
+                production.add(unwanted(inputs, entries, path, of, *adopted));
             }
         }
         Ok(production)
@@ -338,13 +297,15 @@ impl Producer for Translations<'_> {
                 .unwrap_or_default()
         );
         Ok(match edit {
-            Edit::Put(text) => {
-                let bytes = inputs
+            Edit::Put(text) => Some(Rewrite::new(
+                path,
+                inputs
                     .text(path)?
                     .unwrap_or_default()
-                    .encode(&normalized_text(text));
-                Some(Rewrite::new(path, bytes, Order::Derived, why))
-            }
+                    .encode(&normalized_text(text)),
+                Order::Derived,
+                why,
+            )),
             Edit::TakeOut => Some(Rewrite::removal(path, why)),
             _ => None,
         })
@@ -352,45 +313,65 @@ impl Producer for Translations<'_> {
 
     fn recall(&self, inputs: &Inputs, files: Files, output: &Output) -> Pair {
         let (hosts, path) = (&inputs.project.world.hosts, &output.target.path);
-        let translation_of = |source: &RelPath, edition| {
-            let page = Page::parse(&files.read(source).ok()??);
-            let body = hosts.iter().find_map(|host| {
-                let name_in = |kind| source.inside(host.facts().entry_folder(kind)?.folder);
-                match (host.catalog_reader()?, name_in(Kind::Command)) {
-                    (reader, Some(file)) => reader
-                        .command(file.rsplit_once('.')?.0, &page)
-                        .ok()
-                        .map(Body::Command),
-                    (reader, None) => {
-                        name_in(Kind::Subagent).and(reader.subagent(&page).ok().map(Body::Subagent))
-                    }
-                }
-            })?;
-            Some(
-                hosts
-                    .iter()
-                    .filter_map(|host| translate(*host, &body, edition))
-                    .find(|(target, _)| target == path)?
-                    .1
-                    .text,
-            )
-        };
         let copy = files
             .read(path)
             .ok()
             .flatten()
             .and_then(|bytes| Text::lf_of(&bytes));
         let given = |edition| {
-            output
-                .sources
-                .iter()
-                .rev()
-                .find_map(|source| translation_of(source, edition))
+            let from = |source: &RelPath| {
+                format::write(
+                    hosts,
+                    path,
+                    &format::read(hosts, source, &files.read(source).ok()??)?,
+                    edition,
+                )
+            };
+            Some(format::over(
+                hosts,
+                path,
+                &output.sources.iter().rev().find_map(from)?,
+                copy.as_deref(),
+            ))
         };
         Pair {
-            copy,
             expected: given(Edition::Current),
             as_released: given(Edition::First),
+            copy,
         }
+    }
+
+    fn carry_back(&self, inputs: &Inputs, output: &Output, merged: &str) -> Result<Carry, Finding> {
+        let (path, impossible) = (
+            &output.target.path,
+            Carry {
+                is_impossible: true,
+                ..Carry::default()
+            },
+        );
+        let (Some(source), Wanted::Content(wanted)) = (output.sources.first(), &output.wanted)
+        else {
+            return Ok(impossible);
+        };
+        let old = inputs.text(source)?.unwrap_or_default();
+        let new = carry::source_with_edit(
+            &inputs.project.world.hosts,
+            (source, &old.lf),
+            path,
+            &normalized_text(wanted),
+            merged,
+        );
+        Ok(new
+            .filter(|new| *new != old.lf)
+            .map_or(impossible, |new| Carry {
+                rewrites: vec![Rewrite::new(
+                    source,
+                    old.encode(&new),
+                    Order::Source,
+                    format!("edit carried back from {path}"),
+                )],
+                messages: vec![format!("The edit in {path} is carried back to {source}.")],
+                ..Carry::default()
+            }))
     }
 }

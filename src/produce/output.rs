@@ -204,6 +204,8 @@ pub struct Carry {
     pub rewrites: Vec<Rewrite>,
     /// What it would do that its writer seldom means, as in "replace all of FILE".
     pub doubt: Option<String>,
+    /// Whether the edit changed something that the source has no way to say.
+    pub is_impossible: bool,
     pub messages: Vec<String>,
 }
 

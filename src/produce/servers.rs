@@ -1,17 +1,18 @@
 //! Each chosen host's settings file, with the catalog's MCP servers merged into it key by key.
 
+mod carry;
 mod file;
 mod keys;
 mod wanted;
 
-use super::{Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
+use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
 use crate::catalog::servers::convert;
-use crate::catalog::{Body, Entry};
+use crate::catalog::{Entry, project_entries};
 use crate::disk::Order;
-use crate::hosts::{Host, Settings};
+use crate::hosts::Host;
 use crate::model::{
     Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, Privacy, Problem,
-    RelPath,
+    RelPath, Server,
 };
 use crate::patch::text::{Text, is_blank};
 use crate::project::{Files, Inputs};
@@ -38,11 +39,35 @@ fn sources(inputs: &Inputs) -> Vec<(&'static dyn Host, RelPath)> {
             .map(move |file| (host, RelPath::from_trusted(file)))
     };
     inputs
-        .project
-        .world
-        .catalog_hosts()
+        .sources()
+        .filter(|host| host.dialect().is_some())
         .flat_map(files_of)
         .collect()
+}
+
+/// A source file's host, and its entry for one server.
+fn defined_in(
+    inputs: &Inputs,
+    files: Files,
+    path: &RelPath,
+    name: &str,
+) -> Option<(&'static dyn Host, Value)> {
+    let has_file = |host: &&dyn Host| {
+        host.facts()
+            .settings
+            .as_ref()
+            .is_some_and(|settings| settings.files.contains(&path.as_str()))
+    };
+    let host = inputs.project.world.hosts.iter().copied().find(has_file)?;
+    let text = Text::lf_of(&files.read(path).ok()??)?;
+    Some((
+        host,
+        settings_file(host.facts().settings.as_ref()?, text)
+            .servers()
+            .ok()??
+            .get(name)?
+            .clone(),
+    ))
 }
 
 impl<'a> Servers<'a> {
@@ -52,7 +77,7 @@ impl<'a> Servers<'a> {
                 .facts()
                 .settings
                 .as_ref()
-                .filter(|_| !host.facts().reads_catalog)?;
+                .filter(|_| !host.facts().only_read.contains(&Kind::Mcp))?;
             let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
             let existing = || {
                 paths()
@@ -62,7 +87,9 @@ impl<'a> Servers<'a> {
                 .find(|path| inputs.lock.settings.contains_key(path))
                 .or(existing().next())
                 .or(paths().next_back())?;
-            let is_wanted = inputs.is_chosen(host) && !inputs.is_excluded(&path);
+            let is_wanted = (inputs.serves(host, Kind::Mcp)
+                || inputs.is_chosen(host) && settings.always)
+                && !inputs.is_excluded(&path);
             Some(HostFile {
                 host,
                 settings,
@@ -86,7 +113,7 @@ impl<'a> Servers<'a> {
     }
 
     /// A broken or git-ignored source does not mean that the server is unwanted.
-    fn is_source_unknown(&self, inputs: &Inputs, name: &str) -> bool {
+    fn is_source_unknown(inputs: &Inputs, entries: &[Entry], name: &str) -> bool {
         let is_broken = |entry: &Entry| {
             entry.kind == Kind::Mcp
                 && entry.problem().is_some()
@@ -95,12 +122,13 @@ impl<'a> Servers<'a> {
         let is_elsewhere = |(_, path): &(_, RelPath)| {
             !inputs.draft.is_file(path) && inputs.project.tree.is_ignored(path)
         };
-        self.entries.iter().any(is_broken) || sources(inputs).iter().any(is_elsewhere)
+        entries.iter().any(is_broken) || sources(inputs).iter().any(is_elsewhere)
     }
 
     fn produce_file(
         &self,
         inputs: &Inputs,
+        entries: &[Entry],
         file: &HostFile,
         production: &mut Production,
     ) -> Result<(), Finding> {
@@ -122,7 +150,7 @@ impl<'a> Servers<'a> {
             )
         }));
         let wanted = if *is_wanted {
-            wanted_servers(inputs, &mut production.findings, *host, self.entries, path)
+            wanted_servers(inputs, &mut production.findings, *host, entries, path)
         } else {
             Vec::new()
         };
@@ -155,7 +183,11 @@ impl<'a> Servers<'a> {
         } else {
             Created::Nothing
         };
-        let sources: Vec<RelPath> = sources(inputs).into_iter().map(|(_, path)| path).collect();
+        let sources: Vec<RelPath> = sources(inputs)
+            .into_iter()
+            .map(|(_, source)| source)
+            .filter(|source| source != path)
+            .collect();
         let is_current = inputs.lock.edition() == Edition::Current;
         let current = |name: &str| present.as_ref().and_then(|servers| servers.get(name));
         let output = |name: &str, wanted: Option<&Value>, locked: &OwnedServer| {
@@ -195,8 +227,15 @@ impl<'a> Servers<'a> {
         };
         for (entry, value) in &wanted {
             let name = entry.name.as_str();
+            let from_entry = |output| Output {
+                sources: vec![entry.path.clone()],
+                on_edit: OnEdit::CarryBack,
+                ..output
+            };
             if let Some(locked) = ours.get(name) {
-                production.outputs.push(output(name, Some(value), locked));
+                production
+                    .outputs
+                    .push(from_entry(output(name, Some(value), locked)));
                 continue;
             }
             // Their own variables and headers may stand beside ours. Their own arguments make it another server.
@@ -219,14 +258,18 @@ impl<'a> Servers<'a> {
             if current(name).is_none()
                 || is_current && (first.actual.is_none() || first.is_in_step())
             {
-                production.outputs.push(first);
+                production.outputs.push(from_entry(first));
             } else if !first.is_in_step() {
                 let message = format!(
                     "your server \"{name}\" here takes the place of the one in {}",
                     entry.path
                 );
                 production.findings.push(Finding::new(
-                    Code::Shadowed,
+                    if inputs.is_source(*host) {
+                        Code::NameClash
+                    } else {
+                        Code::Shadowed
+                    },
                     path,
                     message,
                     "delete it here to get that one",
@@ -239,12 +282,12 @@ impl<'a> Servers<'a> {
             .collect();
         let stays = |name: &str| {
             names.contains(name)
-                || *is_wanted && text.is_some() && self.is_source_unknown(inputs, name)
+                || *is_wanted && text.is_some() && Self::is_source_unknown(inputs, entries, name)
         };
         // Last in, first out: that gives the file's own layout back.
         for (name, locked) in ours.iter().rev().filter(|(name, _)| !stays(name)) {
             let mut unwanted = output(name, None, locked);
-            if locked.adopted {
+            if locked.adopted && !is_wanted {
                 unwanted.wanted =
                     Wanted::Released(Some("a server in it was there before agentlay"));
             }
@@ -306,9 +349,13 @@ impl Producer for Servers<'_> {
     }
 
     fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
-        let mut production = Production::default();
+        let fresh = (!inputs.draft.is_empty()).then(|| project_entries(inputs));
+        let (entries, mut production) = (
+            fresh.as_deref().unwrap_or(self.entries),
+            Production::default(),
+        );
         for file in &self.files {
-            if let Err(finding) = self.produce_file(inputs, file, &mut production) {
+            if let Err(finding) = self.produce_file(inputs, entries, file, &mut production) {
                 let message = format!(
                     "{} is left as it is, without the project's servers: {}",
                     file.path, finding.message
@@ -347,21 +394,19 @@ impl Producer for Servers<'_> {
         let skipped = |problem: Problem| problem.in_file(Code::ServerSkipped, path);
         match (&output.target.part, edit) {
             (Part::Server(name), Edit::Put(_)) => {
-                let converted = self.entries.iter().find_map(|entry| match &entry.body {
-                    Body::Server { server, .. } if entry.name == *name => Some((
-                        entry,
-                        convert(file.host, server, Edition::Current).ok()?.entry,
-                    )),
-                    _ => None,
-                });
-                let Some((entry, wanted)) = converted else {
+                let Some((source, server)) = server_of(inputs, inputs.files(), output, name) else {
+                    return Ok(None);
+                };
+                let Ok(wanted) =
+                    convert(file.host, &server, Edition::Current).map(|converted| converted.entry)
+                else {
                     return Ok(None);
                 };
                 let rewrite = file
                     .with_server(inputs, text, name, &ours, &wanted)
                     .map_err(skipped)?;
                 Ok(Some(Rewrite {
-                    alert: Some(announcement(entry)),
+                    alert: Some(announcement(source, &server)),
                     ..rewrite
                 }))
             }
@@ -388,22 +433,11 @@ impl Producer for Servers<'_> {
         let (Some(file), Part::Server(name)) = (file, &output.target.part) else {
             return Pair::default();
         };
-        let entry_in = |path: &RelPath, settings: &Settings| {
-            settings_file(settings, Text::lf_of(&files.read(path).ok()??)?)
-                .servers()
-                .ok()??
-                .get(name)
-                .cloned()
-        };
-        let server = sources(inputs).iter().find_map(|(host, path)| {
-            host.catalog_reader()?
-                .server(name, &entry_in(path, host.facts().settings.as_ref()?)?)
-                .ok()
-        });
+        let server = server_of(inputs, files, output, name).map(|(_, server)| server);
         let [expected, as_released] = [Edition::Current, Edition::First]
             .map(|edition| Some(convert(file.host, server.as_ref()?, edition).ok()?.entry));
         // The keys that were ours then are those that the source gave then.
-        let copy = entry_in(&file.path, file.settings).map(|entry| {
+        let copy = defined_in(inputs, files, &file.path, name).map(|(_, entry)| {
             let ours = |given: &Value| {
                 let keys = keys_of(given);
                 only(&entry, |key| keys.contains(key))
@@ -423,4 +457,29 @@ impl Producer for Servers<'_> {
             as_released,
         }
     }
+
+    fn carry_back(&self, inputs: &Inputs, output: &Output, merged: &str) -> Result<Carry, Finding> {
+        let file = self
+            .files
+            .iter()
+            .find(|file| file.path == output.target.path);
+        let carried = file.and_then(|file| carry::to_source(inputs, file.host, output, merged));
+        Ok(carried.unwrap_or(Carry {
+            is_impossible: true,
+            ..Carry::default()
+        }))
+    }
+}
+
+/// The server as the first of the output's sources that has it defines it.
+fn server_of<'o>(
+    inputs: &Inputs,
+    files: Files,
+    output: &'o Output,
+    name: &str,
+) -> Option<(&'o RelPath, Server)> {
+    output.sources.iter().find_map(|path| {
+        let (host, entry) = defined_in(inputs, files, path, name)?;
+        Some((path, host.dialect()?.read_server(name, &entry).ok()?))
+    })
 }

@@ -418,6 +418,7 @@ impl Producer for Skills {
             rewrites: [edited].into_iter().chain(removals).collect(),
             doubt,
             messages: vec![message],
+            is_impossible: false,
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::{Files, Project, Revision};
 use crate::disk::{Draft, Patterns};
 use crate::hosts::Host;
-use crate::model::{Code, Config, Finding, Kind, Lock, Part, RelPath, Root, Target};
+use crate::model::{Code, Config, Edition, Finding, Kind, Lock, Part, RelPath, Root, Target};
 use crate::patch::text::Text;
 
 pub struct Inputs<'a> {
@@ -61,6 +61,39 @@ impl<'a> Inputs<'a> {
         self.chosen
             .iter()
             .any(|chosen| chosen.facts().id == host.facts().id)
+    }
+
+    /// Whether the host's own entries are shared with the others.
+    pub fn is_source(&self, host: &dyn Host) -> bool {
+        self.config.from.iter().any(|id| id == host.facts().id)
+    }
+
+    /// The hosts whose entries are shared, in the registry's order.
+    pub fn sources(&self) -> impl Iterator<Item = &'static dyn Host> {
+        self.project
+            .world
+            .hosts
+            .iter()
+            .copied()
+            .filter(|host| self.is_source(*host))
+    }
+
+    /// Whether a profile writes entries of that kind for the host. Release 0.1 did so only for the main ones.
+    pub fn serves(&self, host: &dyn Host, kind: Kind) -> bool {
+        self.is_chosen(host)
+            && host.facts().takes(kind)
+            && (host.facts().is_main_profile() || self.lock.edition() == Edition::Current)
+    }
+
+    /// Whether the host gets an entry of `owner`'s with no file of its own: from the source, or from another profile.
+    pub fn already_gets(&self, host: &dyn Host, owner: &dyn Host, kind: Kind) -> bool {
+        let through = |other: &&dyn Host| {
+            other.facts().id != host.facts().id
+                && self.serves(*other, kind)
+                && host.facts().reads_from(other.facts(), kind)
+                && other.facts().is_main_profile()
+        };
+        host.facts().reads_from(owner.facts(), kind) || self.chosen.iter().any(through)
     }
 
     pub fn is_excluded(&self, path: &RelPath) -> bool {

@@ -38,25 +38,18 @@ impl World {
         self.hosts.iter().map(|host| host.facts().id).collect()
     }
 
-    /// The hosts whose files are the catalog's sources.
-    pub fn catalog_hosts(&self) -> impl Iterator<Item = &'static dyn Host> {
-        self.hosts
-            .iter()
-            .copied()
-            .filter(|host| host.catalog_reader().is_some())
-    }
-
     /// Whether agentlay could have written this path.
     fn is_managed(&self, path: &RelPath) -> bool {
         let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
         is_in(BASELINE_SKILLS)
             || self.hosts.iter().map(|host| host.facts()).any(|facts| {
-                let entry_folders = [Kind::Subagent, Kind::Command]
+                let entry_folders = Kind::ALL
                     .into_iter()
                     .filter_map(|kind| facts.entry_folder(kind));
                 entry_folders
-                    .map(|entries| entries.folder)
-                    .chain(facts.skill_copies())
+                    .flat_map(|entries| [entries.folder, entries.alias])
+                    .chain(facts.skills.folders.iter().copied())
+                    .filter(|folder| !folder.is_empty())
                     .any(is_in)
                     || facts
                         .settings

@@ -133,12 +133,13 @@ impl Payload {
             let (description, prompt) = (page.string("description"), page.body().to_owned());
             let write = |host: &&dyn Host| {
                 let written = match kind {
+                    _ if !host.facts().is_main_profile() => return None,
                     Kind::Subagent => host.write_subagent(&read_only_subagent(
                         name,
                         description.clone(),
                         prompt.clone(),
                     ))?,
-                    _ if !host.facts().takes_payload_commands() => return None,
+                    _ if !host.facts().takes_payload_commands => return None,
                     _ => host.write_command(&Command {
                         name: name.into(),
                         description: description.clone(),

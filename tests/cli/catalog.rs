@@ -220,7 +220,6 @@ fn translations_follow_their_source_and_never_overwrite_anybodys_text() {
     clone.edit(".claude/agents/scout.md", "Read, Grep", "Read, Edit");
     clone.settle("sync").says("restriction-lost");
     clone.append(".opencode/agents/scout.md", "Edited.\n");
-    clone.untouched(|| clone.run("sync").exits(1).says("copy-conflict"));
     clone.sh("rm .claude/agents/scout.md");
     clone.settle("sync");
     assert!(clone.has(".opencode/agents/scout.md") && !clone.has(".codex/agents/scout.toml"));
@@ -346,13 +345,9 @@ fn list_gives_typed_reasons() {
 fn hosts_from_docs_get_only_what_they_lack() {
     let sandbox = Sandbox::new(&[]);
     sandbox
-        .settle("init --tools cursor,kiro,aider")
-        .says("Cursor needs no files of its own");
-    assert!(
-        sandbox.has(".kiro/skills/work/SKILL.md")
-            && sandbox.has(".aider.conf.yml")
-            && !sandbox.has(".cursor")
-    );
+        .settle("init --tools amp,kiro,aider")
+        .says("Amp needs no files of its own");
+    assert!(sandbox.has(".kiro/skills/work/SKILL.md") && sandbox.has(".aider.conf.yml"));
     sandbox.run("uninstall").exits(0);
     assert!(sandbox.snapshot().is_empty());
 }

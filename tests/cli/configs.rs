@@ -96,13 +96,18 @@ fn a_faulty_file_is_named_and_its_healthy_twin_passes() {
         ),
     ] {
         sandbox.write(path, &bad);
-        let findings = sandbox.findings("check");
+        let faults = || {
+            let mut findings = sandbox.findings("check");
+            findings.retain(|finding| !finding.starts_with("not-shared"));
+            findings
+        };
+        let findings = faults();
         assert!(
             matches!(&findings[..], [only] if only.starts_with(&format!("{code} {path}:"))),
             "{bad}: {findings:?}"
         );
         sandbox.write(path, &good);
-        assert_eq!(sandbox.findings("check"), [""; 0], "{good}");
+        assert_eq!(faults(), [""; 0], "{good}");
         sandbox.sh("git checkout -q . && git clean -fdq");
     }
 }

@@ -28,6 +28,7 @@ mod releases;
 mod repair;
 mod sandbox;
 mod servers;
+mod sources;
 mod untrusted;
 mod watch;
 mod wizard;

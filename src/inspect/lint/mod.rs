@@ -2,7 +2,10 @@
 
 mod invocation;
 mod references;
+mod sharing;
 mod skills;
+
+pub use sharing::not_shared;
 
 use crate::disk::map_in_parallel;
 use crate::hosts::context::{Loaded, Start, Why};

@@ -111,11 +111,17 @@ fn is_setting(name: &str, value: &str) -> bool {
     // A key in base64 can start with a slash too, but has capitals and no dot.
     let is_absolute_path = value.starts_with('/')
         && (value.contains('.') || value[1..].contains('/') && !value.contains(char::is_uppercase));
+    let lower = value.to_lowercase();
+    let is_placeholder = ["your-", "your_", "<"]
+        .iter()
+        .any(|start| lower.starts_with(start))
+        && !value.contains(|c: char| c.is_ascii_digit());
     is_absolute_path
+        || is_placeholder
         || ["~/", "./", "../"]
             .iter()
             .any(|start| value.starts_with(start))
-        || CHOICES.contains(&value.to_lowercase().as_str())
+        || CHOICES.contains(&lower.as_str())
         || words.first().is_some_and(|first| first == "no")
         || words
             .last()
@@ -129,8 +135,8 @@ fn is_named_secret(name: &str, value: &str, doubt: Doubt) -> bool {
         && !value.is_empty()
         && !is_reference(value)
         && (doubt == Doubt::Hide || !is_setting(name, value))
-// A secret inside a URL is found by its own shape.
-&& (doubt != Doubt::Pass || !value.contains("://"))
+        // A secret inside a URL is found by its own shape.
+        && (doubt != Doubt::Pass || !value.contains("://"))
 }
 
 /// Whether a word is a secret by its looks. `before` is the text that leads up to it.

@@ -40,12 +40,8 @@ impl InstructionFile {
 
     /// A mirror of another instruction file, not of the rules alone.
     pub fn mirror_of_text(&self, layout: &Layout) -> Option<&Block> {
-        self.mirror().filter(|block| {
-            layout
-                .rules
-                .as_ref()
-                .is_none_or(|rules| rules.as_str() != block.label.from)
-        })
+        self.mirror()
+            .filter(|block| !layout.rule_labels.contains(&block.label.from.as_str()))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::disk::{Folders, Node, Verdict, find_folders};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_FILE, Facts, Host};
-use crate::model::{CONFIG_PATH, RelPath};
+use crate::model::{CONFIG_PATH, Edition, RelPath};
 use crate::patch::imports::Syntax;
 use crate::project::Inputs;
 
@@ -52,7 +52,10 @@ pub struct Layout {
     pub names: Vec<&'static str>,
     /// The neutral one first.
     pub groups: Vec<HostGroup>,
-    pub rules: Option<RelPath>,
+    /// The folders of rules that are sources, each with its host.
+    pub rules: Vec<(RelPath, &'static dyn Host)>,
+    /// What the marker of a mirror that holds only rules may name.
+    pub rule_labels: Vec<&'static str>,
     /// Names of files that make a folder worth a look although they are never sources.
     others: Vec<&'static str>,
 }
@@ -66,7 +69,12 @@ impl Layout {
                 .filter(move |f| f.instructions.outranks_baseline == outranks)
                 .flat_map(|f| f.instructions.own)
         };
-        let unread = facts().flat_map(|facts| facts.instructions.unread);
+        let sources = facts()
+            .flat_map(|facts| facts.instructions.sources)
+            .filter(|_| inputs.lock.edition() == Edition::Current);
+        let unread = facts()
+            .flat_map(|facts| facts.instructions.unread)
+            .chain(sources);
         let is_neutral = |host: &&&dyn Host| {
             host.facts().instructions.own.is_empty()
                 && (host.facts().is_baseline || inputs.is_chosen(**host))
@@ -78,7 +86,7 @@ impl Layout {
             hosts: hosts
                 .iter()
                 .filter(is_neutral)
-                .filter(|host| !host.facts().reads_catalog)
+                .filter(|host| host.facts().also_reads.is_empty())
                 .map(|host| host.facts().name)
                 .collect(),
             is_chosen: true,
@@ -109,9 +117,13 @@ impl Layout {
             groups: std::iter::once(neutral)
                 .chain(hosts.iter().map(group).filter(|a| !a.names.is_empty()))
                 .collect(),
-            rules: facts()
-                .find_map(|facts| facts.rules)
-                .map(RelPath::from_trusted),
+            rules: inputs
+                .sources()
+                .filter_map(|host| Some((RelPath::from_trusted(host.facts().rules?.folder), host)))
+                .collect(),
+            rule_labels: facts()
+                .filter_map(|facts| Some(facts.rules?.folder))
+                .collect(),
             others: facts()
                 .filter(|facts| facts.is_baseline)
                 .flat_map(|facts| facts.own_paths)

@@ -213,8 +213,8 @@ impl Mirrors<'_> {
         let is_private = tree.is_private(&source.real);
         let rules = layout
             .rules
-            .as_ref()
-            .filter(|rules| folder.path.is_root() && inputs.draft.read(rules) != Ok(None));
+            .iter()
+            .find(|(rules, _)| folder.path.is_root() && inputs.draft.read(rules) != Ok(None));
         for target in targets {
             let file = target.file;
             if is_private && !tree.is_private(&file.real) {
@@ -250,7 +250,11 @@ impl Mirrors<'_> {
             }
             let mut output = output(inputs, folder, file, Wanted::text(&body), OnEdit::CarryBack);
             let imported = rendered.files.iter().skip(1).map(|file| &file.path);
-            let rules = layout.rules.iter().filter(|_| folder.path.is_root());
+            let rules = layout
+                .rules
+                .iter()
+                .map(|(rules, _)| rules)
+                .filter(|_| folder.path.is_root());
             output.sources = [&source.real]
                 .into_iter()
                 .chain(imported)

@@ -4,12 +4,13 @@ use super::folder::{own_imports, read_file};
 use super::layout::Layout;
 use super::relinks;
 use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
+use crate::catalog::place_of;
 use crate::disk::ReadError;
-use crate::model::{Code, Edition, Finding, Kind, RelPath};
+use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Trigger};
 use crate::patch::blocks::{self, Document};
-use crate::patch::front_matter::Page;
 use crate::patch::imports::{Import, Syntax};
 use crate::patch::markdown::Shape;
+use crate::patch::merge::survives_in;
 use crate::patch::sections::{foreign_blocks, scaffolding};
 use crate::patch::text::{Text, is_blank, lines, splice, within};
 use crate::project::Files;
@@ -77,13 +78,8 @@ impl Renderer<'_> {
                 ..Rendered::default()
             };
         }
-        if let Some(folder) = self
-            .layout
-            .rules
-            .as_ref()
-            .filter(|_| parts.rules != Rules::Omitted)
-        {
-            self.rules(&mut out, folder, parts.rules)?;
+        if parts.rules != Rules::Omitted {
+            self.rules(&mut out, parts.rules)?;
         }
         Ok(out.rendered)
     }
@@ -323,13 +319,17 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    fn rules(&self, out: &mut TextBuilder, folder: &RelPath, rules: Rules) -> Result<(), Finding> {
-        let mut index = Vec::new();
-        for path in self.files.files_below(folder)? {
-            let Some(name) = path
-                .inside(folder.as_str())
-                .and_then(|name| name.strip_suffix(".md"))
-            else {
+    fn rules(&self, out: &mut TextBuilder, rules: Rules) -> Result<(), Finding> {
+        let (mut index, mut names, mut paths) =
+            (Vec::new(), std::collections::HashSet::new(), Vec::new());
+        for (folder, _) in &self.layout.rules {
+            paths.extend(self.files.files_below(folder)?);
+        }
+        for path in paths
+            .into_iter()
+            .filter(|path| !self.inputs.lock.files.contains_key(path))
+        {
+            let Some((host, _, name)) = place_of(&self.inputs.project.world.hosts, &path) else {
                 continue;
             };
             let real = self
@@ -353,7 +353,22 @@ impl Renderer<'_> {
                     .push(problem.in_file(Code::EntryBroken, &path));
                 continue;
             }
-            let globs = Page::parse(&bytes).list("paths").unwrap_or_default();
+            let Some(Ok(Definition::Rule(rule))) = host
+                .dialect()
+                .map(|dialect| dialect.read(Kind::Rule, name, &bytes))
+            else {
+                continue;
+            };
+            // Hand-made copies for several hosts are common, of a rule and of the source itself.
+            let is_a_copy = !names.insert(name.to_owned())
+                || !host.facts().is_main_profile()
+                    && rule.trigger == Trigger::Always
+                    && survives_in(&rule.text, &out.rendered.text);
+            let globs = match rule.trigger {
+                Trigger::Always if !is_a_copy => Vec::new(),
+                Trigger::Paths(globs) if !is_a_copy => globs,
+                _ => continue,
+            };
             match rules {
                 _ if out.rendered.named.contains(&real) || !blocks::can_name(path.as_str()) => {}
                 Rules::Inlined if globs.is_empty() => self.inline(out, real, 1, None)?,
@@ -377,7 +392,8 @@ impl Renderer<'_> {
 
 /// An unedited mirror's text without the index that agentlay put at its end.
 pub fn without_rule_index(body: &str) -> &str {
-    let is_an_entry = |line: &str| line.starts_with("- ") && line.ends_with(".md`");
+    let is_an_entry =
+        |line: &str| line.starts_with("- ") && (line.ends_with(".md`") || line.ends_with(".mdc`"));
     match body.rsplit_once(RULE_INDEX) {
         Some((text, index)) if index.lines().all(is_an_entry) => {
             text.strip_suffix('\n').unwrap_or(text)

@@ -50,7 +50,11 @@ impl<'a> MirrorTarget<'a> {
         if self.parts.text {
             source.path.seen_from(&folder.path)
         } else {
-            layout.rules.clone().unwrap_or_default().to_string()
+            layout
+                .rules
+                .last()
+                .map(|(folder, _)| folder.to_string())
+                .unwrap_or_default()
         }
     }
 

@@ -59,7 +59,7 @@ fn entry_in(text: &SettingsFile, name: &str) -> Result<Option<Value>, Problem> {
 }
 
 /// Changes the keys that differ between `ours`, our part of the entry as it is, and `wanted`.
-fn replace_keys(
+pub fn replace_keys(
     text: &mut SettingsFile,
     name: &str,
     ours: &Value,

@@ -3,7 +3,7 @@
 use crate::catalog::servers::{Converted, Skip, convert};
 use crate::catalog::{Body, Entry};
 use crate::hosts::Host;
-use crate::model::{Code, Edition, Finding, RelPath, Server, Transport, words};
+use crate::model::{Code, Edition, Finding, Kind, RelPath, Server, Transport, words};
 use crate::produce::privacy::leak;
 use crate::project::Inputs;
 use serde_json::Value;
@@ -17,12 +17,20 @@ pub fn wanted_servers<'e>(
 ) -> Vec<(&'e Entry, Value)> {
     let mut wanted = Vec::new();
     let host_name = host.facts().name;
-    for entry in entries.iter().filter(|_| {
-        host.facts()
-            .settings
-            .as_ref()
-            .is_some_and(|settings| settings.servers_key.is_some())
-    }) {
+    // The first source that names a server defines it, or bans it.
+    let mut seen = std::collections::HashSet::new();
+    let is_first = |entry: &&Entry| {
+        entry.kind == Kind::Mcp
+            && !matches!(entry.body, Body::File)
+            && seen.insert(entry.name.clone())
+    };
+    let lacks = |entry: &&Entry| {
+        host.facts().takes(Kind::Mcp)
+            && entry
+                .owner
+                .is_some_and(|owner| !inputs.already_gets(host, owner, Kind::Mcp))
+    };
+    for entry in entries.iter().filter(is_first).filter(lacks) {
         let Body::Server {
             server,
             denied_tools,
@@ -119,33 +127,16 @@ pub fn wanted_servers<'e>(
 }
 
 /// A host will run or call it, so the reader of the plan must see what it is.
-pub fn announcement(entry: &Entry) -> String {
-    let what = match &entry.body {
-        Body::Server {
-            server:
-                Server {
-                    transport: Transport::Stdio { command, args, .. },
-                    ..
-                },
-            ..
-        } => {
-            format!(
-                "runs `{}`",
-                [command.as_str(), &args.join(" ")].join(" ").trim_end()
-            )
-        }
-        Body::Server {
-            server:
-                Server {
-                    transport: Transport::Http { url, .. },
-                    ..
-                },
-            ..
-        } => format!("calls {url}"),
-        _ => String::new(),
+pub fn announcement(source: &RelPath, server: &Server) -> String {
+    let what = match &server.transport {
+        Transport::Stdio { command, args, .. } => format!(
+            "runs `{}`",
+            [command.as_str(), &args.join(" ")].join(" ").trim_end()
+        ),
+        Transport::Http { url, .. } => format!("calls {url}"),
     };
     format!(
-        "The MCP server \"{}\" from {} is given to other hosts: it {what}.",
-        entry.name, entry.path
+        "The MCP server \"{}\" from {source} is given to other hosts: it {what}.",
+        server.name
     )
 }

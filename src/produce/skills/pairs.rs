@@ -52,21 +52,40 @@ pub fn is_cache(inputs: &Inputs, folder: &RelPath, file: &str) -> bool {
 }
 
 pub fn find(inputs: &Inputs, production: &mut Production) -> Result<Vec<SkillCopy>, Finding> {
-    let of_hosts = inputs
-        .project
-        .world
-        .hosts
-        .iter()
-        .filter_map(|host| Some((host.facts().skill_copies()?, inputs.is_chosen(*host))));
-    let folder = |(path, is_wanted)| SkillsFolder {
-        path: RelPath::from_trusted(path),
-        is_wanted,
+    let mut folders = vec![SkillsFolder {
+        path: RelPath::from_trusted(BASELINE_SKILLS),
+        is_wanted: inputs.wants_core,
+    }];
+    let is_in_the_lock = |own: &str| {
+        inputs
+            .lock
+            .files
+            .values()
+            .any(|owned| matches!(owned, Owned::Copy { of, .. } if of.inside(own).is_some()))
+            || inputs
+                .lock
+                .files
+                .keys()
+                .any(|path| path.inside(own).is_some())
     };
-    let mut folders: Vec<SkillsFolder> = [(BASELINE_SKILLS, inputs.wants_core)]
-        .into_iter()
-        .chain(of_hosts)
-        .map(folder)
-        .collect();
+    let mut hosts = inputs.project.world.hosts.to_vec();
+    hosts.sort_by_key(|host| host.facts().skill_copies().is_none());
+    for host in hosts {
+        let copies = host.facts().skill_copies();
+        let own = host
+            .facts()
+            .own_skill_folders()
+            .filter(|own| Some(*own) != copies);
+        for own in copies.into_iter().chain(own) {
+            let (path, is_wanted) = (
+                RelPath::from_trusted(own),
+                Some(own) == copies && inputs.is_chosen(host),
+            );
+            if is_wanted || inputs.is_source(host) || is_in_the_lock(own) {
+                folders.push(SkillsFolder { path, is_wanted });
+            }
+        }
+    }
     let mut names = BTreeSet::new();
     for SkillsFolder { path, is_wanted } in &mut folders {
         if let (Err(error), true) = (inputs.draft.resolve(&path.child("-")), *is_wanted) {
@@ -147,6 +166,12 @@ fn copies_of(
         return Ok(Vec::new());
     };
     let source = home.path.child(name);
+    if matches!(
+        inputs.lock.files.get(&source.child(SKILL_FILE)),
+        Some(Owned::Translation { .. })
+    ) {
+        return Ok(Vec::new());
+    }
     let is_excluded = |folder: &RelPath| {
         inputs.excludes_entry(Kind::Skill, name) || inputs.is_excluded(&folder.child(SKILL_FILE))
     };

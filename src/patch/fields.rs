@@ -1,0 +1,151 @@
+//! Changing some fields of a page with front matter, or of a TOML file, and leaving the others as they are typed.
+
+use super::front_matter::{Page, compose, locate, split_key};
+use super::text::{is_blank, lines, splice, trim_blank_lines};
+use super::toml;
+use serde_json::{Map, Value};
+use std::ops::Range;
+
+/// The name of a page's body among its fields.
+pub const BODY: &str = "\0body";
+
+/// A file of either format, as LF text.
+pub struct Fields<'a> {
+    text: &'a str,
+    values: Map<String, Value>,
+    /// Each top-level key with its own lines.
+    places: Vec<(String, Range<usize>)>,
+    /// Where a new key goes. `None` in a page without front matter.
+    end: Option<usize>,
+}
+
+impl<'a> Fields<'a> {
+    /// `None` for a file that does not parse.
+    pub fn parse(text: &'a str, extension: Option<&str>) -> Option<Self> {
+        match extension {
+            Some("toml") => Self::of_toml(text),
+            Some("mdc") => Self::of_page(text, Page::parse_by_lines(text.as_bytes())),
+            _ => Self::of_page(text, Page::parse(text.as_bytes())),
+        }
+    }
+
+    fn of_toml(text: &'a str) -> Option<Self> {
+        let values = toml::parse(text).ok()?.as_object()?.clone();
+        let pairs = toml::statements(text)
+            .ok()?
+            .into_iter()
+            .take_while(|statement| !statement.is_header());
+        let places: Vec<_> = pairs.map(|pair| (pair.key.join("."), pair.lines)).collect();
+        Some(Self {
+            text,
+            values,
+            end: Some(places.last().map_or(0, |(_, range)| range.end)),
+            places,
+        })
+    }
+
+    fn of_page(text: &'a str, page: Page) -> Option<Self> {
+        let found = locate(text);
+        if found.is_some() && page.defect().is_some() {
+            return None;
+        }
+        let (mut values, mut places) = (page.fields.clone(), Vec::<(String, Range<usize>)>::new());
+        let yaml = found.as_ref().map_or(0..0, |found| found.yaml.clone());
+        for (range, line) in
+            lines(&text[yaml.clone()]).filter(|(_, line)| !is_blank(line) && !line.starts_with('#'))
+        {
+            let range = yaml.start + range.start..yaml.start + range.end;
+            match (split_key(line), places.last_mut()) {
+                (Some((key, _)), _) => {
+                    places.push((key.trim_matches(['"', '\'']).to_owned(), range))
+                }
+                (None, Some((_, last))) => last.end = range.end,
+                (None, None) => {}
+            }
+        }
+        let body = found.as_ref().map_or(0, |found| found.end)..text.len();
+        values.insert(
+            BODY.to_owned(),
+            trim_blank_lines(&text[body.clone()]).into(),
+        );
+        places.push((BODY.to_owned(), body));
+        Some(Self {
+            text,
+            values,
+            places,
+            end: found.map(|found| found.yaml.end),
+        })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str)
+    }
+
+    pub fn agrees_with(&self, other: &Self, key: &str) -> bool {
+        self.values.get(key) == other.values.get(key)
+    }
+
+    pub fn has_comments(&self) -> bool {
+        match self.place(BODY) {
+            Some(body) => self.text[..body.start]
+                .lines()
+                .any(|line| line.starts_with('#')),
+            None => toml::comments(self.text).next().is_some(),
+        }
+    }
+
+    fn place(&self, key: &str) -> Option<Range<usize>> {
+        self.places
+            .iter()
+            .find(|(found, _)| found == key)
+            .map(|(_, range)| range.clone())
+    }
+
+    /// This file, with each field that `is_taken` as `other` has it, or gone where `other` lacks it.
+    pub fn overlaid(&self, other: &Self, is_taken: impl Fn(&str) -> bool) -> String {
+        let new_keys = other.keys().filter(|key| !self.values.contains_key(*key));
+        let changed = self
+            .keys()
+            .chain(new_keys)
+            .filter(|key| is_taken(key) && !self.agrees_with(other, key));
+        let (mut edits, mut added) = (Vec::new(), String::new());
+        for key in changed {
+            let mut spelled = other
+                .place(key)
+                .map_or("", |range| &other.text[range])
+                .to_owned();
+            if key == BODY {
+                let gap = self
+                    .place(BODY)
+                    .is_some_and(|body| self.text[body].starts_with('\n'));
+                spelled = format!(
+                    "{}{}",
+                    if gap { "\n" } else { "" },
+                    trim_blank_lines(&spelled)
+                );
+            }
+            match self.place(key) {
+                Some(range) => edits.push((range, spelled)),
+                None => added += &spelled,
+            }
+        }
+        match self.end {
+            _ if added.is_empty() => splice(self.text, edits),
+            Some(end) => {
+                let gap = if end > 0 && !self.text[..end].ends_with('\n') {
+                    "\n"
+                } else {
+                    ""
+                };
+                splice(
+                    self.text,
+                    edits
+                        .into_iter()
+                        .chain([(end..end, format!("{gap}{added}"))])
+                        .collect(),
+                )
+            }
+            None => compose(&[added.trim_end().to_owned()], &splice(self.text, edits)),
+        }
+    }
+}

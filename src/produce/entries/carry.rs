@@ -1,0 +1,157 @@
+//! An edit of a translation as an edit of its source. Only the edited fields change, so the source keeps what the
+//! translation's host cannot say.
+
+use super::format;
+use crate::catalog::place_of;
+use crate::hosts::{Hosts, adapt};
+use crate::model::{Definition, Edition, RelPath, Subagent, Tool};
+use crate::patch::fields::Fields;
+use crate::patch::merge::{Side, three_way};
+use crate::patch::text::trim_blank_lines;
+
+fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
+    if before != after {
+        source.clone_from(after);
+    }
+}
+
+/// The lines that were not edited keep the source's own spelling.
+fn take_text(source: &mut String, before: &str, after: &str) {
+    let [before, own, after] = [before, source, after].map(trim_blank_lines);
+    *source = three_way(&before, &own, &after, Some(Side::Copy)).unwrap_or(after);
+}
+
+fn has(agent: &Subagent, tool: &Tool) -> bool {
+    !agent.denied.contains(tool)
+        && agent
+            .allowed
+            .as_ref()
+            .is_none_or(|tools| tools.contains(tool))
+}
+
+fn named_tools(agents: [&Subagent; 2]) -> impl Iterator<Item = &Tool> {
+    agents
+        .into_iter()
+        .flat_map(|agent| agent.allowed.iter().flatten().chain(&agent.denied))
+}
+
+fn take_tools(source: &mut Subagent, before: &Subagent, after: &Subagent) {
+    if before.allowed.is_some() != after.allowed.is_some() {
+        source.allowed.clone_from(&after.allowed);
+        return;
+    }
+    for tool in named_tools([before, after]).filter(|tool| has(before, tool) != has(after, tool)) {
+        source.denied.retain(|other| other != tool);
+        source
+            .allowed
+            .iter_mut()
+            .for_each(|tools| tools.retain(|other| other != tool));
+        match (&mut source.allowed, has(after, tool)) {
+            (Some(tools), true) => tools.push(tool.clone()),
+            (None, false) => source.denied.push(tool.clone()),
+            _ => {}
+        }
+    }
+}
+
+/// `None` if the edit changed something that the source cannot take.
+fn edited(source: &Definition, before: &Definition, after: &Definition) -> Option<Definition> {
+    let mut source = source.clone();
+    let fits = match (&mut source, before, after) {
+        (
+            Definition::Subagent(source),
+            Definition::Subagent(before),
+            Definition::Subagent(after),
+        ) => {
+            take(
+                &mut source.description,
+                &before.description,
+                &after.description,
+            );
+            take(&mut source.max_turns, &before.max_turns, &after.max_turns);
+            take_text(&mut source.prompt, &before.prompt, &after.prompt);
+            take_tools(source, before, after);
+            (&before.name, &before.other_keys, &before.other_limits)
+                == (&after.name, &after.other_keys, &after.other_limits)
+        }
+        (Definition::Command(source), Definition::Command(before), Definition::Command(after)) => {
+            take(
+                &mut source.description,
+                &before.description,
+                &after.description,
+            );
+            take_text(&mut source.prompt, &before.prompt, &after.prompt);
+            true
+        }
+        (Definition::Rule(source), Definition::Rule(before), Definition::Rule(after)) => {
+            take(
+                &mut source.description,
+                &before.description,
+                &after.description,
+            );
+            take(&mut source.trigger, &before.trigger, &after.trigger);
+            take_text(&mut source.text, &before.text, &after.text);
+            before.name == after.name
+        }
+        _ => false,
+    };
+    (fits && !after.text().trim().is_empty()).then_some(source)
+}
+
+/// Whether the edited fields are, in `result`, as they were typed.
+fn has_arrived(before: &Definition, after: &Definition, result: &Definition) -> bool {
+    match (before, after, result) {
+        (
+            Definition::Subagent(before),
+            Definition::Subagent(after),
+            Definition::Subagent(result),
+        ) => {
+            let mut changed =
+                named_tools([before, after]).filter(|tool| has(before, tool) != has(after, tool));
+            changed.all(|tool| has(result, tool) == has(after, tool))
+                && result.max_turns == after.max_turns
+        }
+        (_, Definition::Command(after), Definition::Command(result)) => {
+            after.description == result.description
+        }
+        (_, Definition::Rule(after), Definition::Rule(result)) => {
+            (&after.trigger, &after.description) == (&result.trigger, &result.description)
+        }
+        _ => false,
+    }
+}
+
+/// The source's new text, given the translation at `copy` before and after an edit.
+pub fn source_with_edit(
+    hosts: &Hosts,
+    (source, text): (&RelPath, &str),
+    copy: &RelPath,
+    before: &str,
+    after: &str,
+) -> Option<String> {
+    let read = |path, text: &str| format::read(hosts, path, text.as_bytes());
+    let (old, before, after) = (read(source, text)?, read(copy, before)?, read(copy, after)?);
+    let (host, new) = (place_of(hosts, source)?.0, edited(&old, &before, &after)?);
+    let spell = |definition: &Definition| match definition {
+        Definition::Subagent(agent) => host.write_subagent(agent),
+        Definition::Command(command) => adapt::command(host, command),
+        Definition::Rule(rule) => host.write_rule(rule),
+    };
+    let (was, is) = (spell(&old)?.text, spell(&new)?.text);
+    let [own, was, is] = [text, &was, &is].map(|text| Fields::parse(text, source.extension()));
+    let (was, is) = (was?, is?);
+    let patched = own?.overlaid(&is, |key| !was.agrees_with(&is, key));
+    let stored = read(source, &patched)?;
+    // Rewriting a field must not drop what only the source's host understands in it.
+    let keeps_its_own = match (&old, &stored) {
+        (Definition::Subagent(old), Definition::Subagent(stored)) => {
+            (&old.other_keys, &old.other_limits) == (&stored.other_keys, &stored.other_limits)
+        }
+        _ => true,
+    };
+    let result = read(
+        copy,
+        &format::write(hosts, copy, &stored, Edition::Current)?,
+    )?;
+    (keeps_its_own && has_arrived(&before, &after, &result)).then_some(patched)
+}

@@ -1,0 +1,87 @@
+//! One translation's file: its text from an entry, and the entry from its text.
+
+use crate::catalog::place_of;
+use crate::hosts::skills::SKILL_FILE;
+use crate::hosts::{Host, Hosts, Translation, adapt, rule_skill};
+use crate::model::{Definition, Edition, Kind, RelPath};
+use crate::patch::fields::{BODY, Fields};
+use crate::patch::front_matter::Page;
+use crate::patch::text::is_blank;
+
+/// The entry in a host's format, and where it goes.
+pub fn translate(
+    host: &dyn Host,
+    definition: &Definition,
+    edition: Edition,
+) -> Option<(RelPath, Translation)> {
+    let (kind, translation) = match (definition, edition) {
+        (Definition::Subagent(agent), Edition::First) => {
+            (Kind::Subagent, host.write_subagent(agent)?)
+        }
+        (Definition::Command(command), Edition::First) => {
+            (Kind::Command, host.write_command(command)?)
+        }
+        (Definition::Subagent(agent), _) => (Kind::Subagent, adapt::subagent(host, agent)?),
+        (Definition::Command(command), _) => (Kind::Command, adapt::command(host, command)?),
+        (Definition::Rule(rule), _) => (Kind::Rule, host.write_rule(rule)?),
+    };
+    Some((
+        RelPath::from_trusted(host.facts().entry_folder(kind)?.folder).join(&translation.file)?,
+        translation,
+    ))
+}
+
+/// The entry that a source or a translation holds.
+pub fn read(hosts: &Hosts, path: &RelPath, bytes: &[u8]) -> Option<Definition> {
+    match place_of(hosts, path) {
+        Some((host, kind, name)) => host.dialect()?.read(kind, name, bytes).ok(),
+        None => Some(Page::parse(bytes))
+            .filter(|page| page.defect().is_none())
+            .map(|page| Definition::Rule(rule_skill::read(&page))),
+    }
+}
+
+/// The translation that belongs at `path`, with nothing of the user's in it.
+pub fn write(
+    hosts: &Hosts,
+    path: &RelPath,
+    definition: &Definition,
+    edition: Edition,
+) -> Option<String> {
+    match (place_of(hosts, path), definition) {
+        (Some((host, ..)), _) => translate(host, definition, edition)
+            .filter(|(target, _)| target == path)
+            .map(|(_, written)| written.text),
+        (None, Definition::Rule(rule)) if path.name() == SKILL_FILE => {
+            Some(rule_skill::write(rule)?.text)
+        }
+        (None, _) => None,
+    }
+}
+
+fn is_our_key(hosts: &Hosts, path: &RelPath, key: &str) -> bool {
+    let entries = place_of(hosts, path).and_then(|(host, kind, _)| host.facts().entry_folder(kind));
+    key == BODY
+        || entries
+            .map_or(rule_skill::KEYS, |entries| entries.keys)
+            .contains(&key)
+}
+
+/// What a translation's file should hold: our fields as in `translation`, and any others as `copy` has them.
+pub fn over(hosts: &Hosts, path: &RelPath, translation: &str, copy: Option<&str>) -> String {
+    let parse = |text| Fields::parse(text, path.extension());
+    let both = copy
+        .filter(|copy| *copy != translation && !is_blank(copy))
+        .and_then(|copy| parse(copy).zip(parse(translation)));
+    both.map_or_else(
+        || translation.to_owned(),
+        |(copy, ours)| copy.overlaid(&ours, |key| is_our_key(hosts, path, key)),
+    )
+}
+
+/// Whether a translation has a field or a comment that somebody added.
+pub fn has_additions(hosts: &Hosts, path: &RelPath, copy: &str) -> bool {
+    Fields::parse(copy, path.extension()).is_some_and(|fields| {
+        fields.has_comments() || !fields.keys().all(|key| is_our_key(hosts, path, key))
+    })
+}

@@ -1,0 +1,231 @@
+//! Which hosts need a file for an entry, and whose names are in the way.
+
+use super::format::translate;
+use crate::catalog::{Body, Entry};
+use crate::hosts::{BASELINE_SKILLS, Host, Translation, rule_skill, slug};
+use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Rule, Trigger};
+use crate::project::Inputs;
+use std::collections::HashMap;
+
+/// One entry in one host.
+pub struct Place {
+    /// The host's name, for findings.
+    pub host: &'static str,
+    pub path: RelPath,
+    pub translation: Translation,
+    /// False where the host reads the source, and a file of its own would keep no more of the limits.
+    pub is_written: bool,
+    /// Whether a skill of the same name would be the same slash command there.
+    pub collides_with_skills: bool,
+}
+
+fn folder_of(host: &dyn Host, path: &RelPath) -> Option<RelPath> {
+    let folders = Kind::ALL
+        .into_iter()
+        .filter_map(|kind| host.facts().entry_folder(kind));
+    folders
+        .map(|entries| entries.folder)
+        .find(|folder| path.inside(folder).is_some())
+        .map(RelPath::from_trusted)
+}
+
+pub fn has_folder_of(host: &dyn Host, path: &RelPath) -> bool {
+    folder_of(host, path).is_some()
+}
+
+/// Whether a link makes the host read the source's own folder, so that it needs no translation there.
+fn reads_the_source(inputs: &Inputs, host: &dyn Host, entry: &Entry, path: &RelPath) -> bool {
+    let real = |host, path| inputs.draft.resolve(&folder_of(host, path)?).ok();
+    let folder = real(host, path);
+    folder.is_some() && folder == entry.owner.and_then(|owner| real(owner, &entry.path))
+        || inputs.draft.resolve(path) == inputs.draft.resolve(&entry.path)
+}
+
+fn as_skills(inputs: &Inputs, rule: &Rule) -> Vec<Place> {
+    let of_hosts = inputs
+        .chosen
+        .iter()
+        .filter_map(|host| host.facts().skill_copies());
+    let place =
+        |folder: &str| {
+            let mut translation = rule_skill::write(rule)?;
+            let is_exposed = rule.trigger == Trigger::Manual && folder == BASELINE_SKILLS;
+            translation.lost.extend(is_exposed.then(|| {
+                "being hidden from the model in Codex, Gemini CLI and OpenCode".to_owned()
+            }));
+            Some(Place {
+                host: "its skill",
+                path: RelPath::from_trusted(folder).child(&translation.file),
+                translation,
+                is_written: true,
+                collides_with_skills: false,
+            })
+        };
+    [BASELINE_SKILLS]
+        .into_iter()
+        .filter(|_| inputs.wants_core)
+        .chain(of_hosts)
+        .filter_map(place)
+        .collect()
+}
+
+pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place> {
+    let in_host = |host: &&'static dyn Host| {
+        let (owner, facts) = (entry.owner?, (*host).facts());
+        if !inputs.serves(*host, entry.kind) || facts.id == owner.facts().id {
+            return None;
+        }
+        let is_written = match (definition, inputs.already_gets(*host, owner, entry.kind)) {
+            // The mirror has it, for a host that reads the neutral file.
+            (Definition::Rule(rule), _)
+                if rule.trigger == Trigger::Always && facts.instructions.own.is_empty() =>
+            {
+                return None;
+            }
+            (Definition::Subagent(agent), true)
+                if agent.is_restricted() && !host.keeps_limits_of_others() =>
+            {
+                agent.is_read_only()
+            }
+            (_, true) => return None,
+            (_, false) => true,
+        };
+        let (path, translation) = translate(*host, definition, Edition::Current)?;
+        (!reads_the_source(inputs, *host, entry, &path)).then_some(Place {
+            host: facts.name,
+            path,
+            translation,
+            is_written,
+            collides_with_skills: entry.kind == Kind::Command && facts.skills.are_commands,
+        })
+    };
+    let mut places = match definition {
+        Definition::Rule(rule) if rule.text.trim().is_empty() => Vec::new(),
+        Definition::Rule(rule) if matches!(rule.trigger, Trigger::Model | Trigger::Manual) => {
+            as_skills(inputs, rule)
+        }
+        _ => inputs.chosen.iter().filter_map(in_host).collect(),
+    };
+    places.retain(|place| !inputs.is_excluded(&place.path));
+    places
+}
+
+/// The warning for a second entry of one name, unless it is another host's copy of the first.
+pub fn clash(first: &Entry, entry: &Entry) -> Option<Finding> {
+    let words = |entry: &Entry| match &entry.body {
+        Body::Defined(definition) => definition.text().split_whitespace().collect::<String>(),
+        _ => String::new(),
+    };
+    let is_a_copy = first.owner.map(|owner| owner.facts().id)
+        != entry.owner.map(|owner| owner.facts().id)
+        && words(first) == words(entry);
+    let message = format!(
+        "another {} has the name \"{}\", so this one is not translated: {}",
+        entry.kind.name(),
+        entry.name,
+        first.path
+    );
+    (!is_a_copy).then(|| {
+        Finding::new(
+            Code::NameClash,
+            &entry.path,
+            message,
+            "rename one of them, or make them equal",
+        )
+    })
+}
+
+/// The project's entries by kind and by the name that hosts would give them.
+pub struct Names<'a>(HashMap<(&'static str, String), Vec<&'a Entry>>);
+
+fn key(kind: Kind, name: &str) -> (&'static str, String) {
+    (
+        kind.name(),
+        if kind == Kind::Subagent {
+            slug(name)
+        } else {
+            name.to_lowercase()
+        },
+    )
+}
+
+impl<'a> Names<'a> {
+    pub fn of(entries: &'a [Entry]) -> Self {
+        let mut names: HashMap<_, Vec<&Entry>> = HashMap::new();
+        entries.iter().for_each(|entry| {
+            names
+                .entry(key(entry.kind, &entry.name))
+                .or_default()
+                .push(entry)
+        });
+        Self(names)
+    }
+
+    fn named(&self, kind: Kind, name: &str) -> impl Iterator<Item = &'a Entry> + use<'a, '_> {
+        self.0.get(&key(kind, name)).into_iter().flatten().copied()
+    }
+
+    fn shared_namesakes(&self, entry: &Entry) -> impl Iterator<Item = &'a Entry> {
+        self.named(entry.kind, &entry.name)
+            .filter(|other| matches!(other.body, Body::Defined(_)))
+    }
+
+    /// The shared entry that comes first by this one's name, if that is another.
+    pub fn earlier_namesake(&self, entry: &Entry) -> Option<&'a Entry> {
+        self.shared_namesakes(entry)
+            .next()
+            .filter(|first| first.path != entry.path)
+    }
+
+    pub fn is_shared_namesake(&self, entry: &Entry, path: &str) -> bool {
+        self.shared_namesakes(entry)
+            .any(|other| other.path != entry.path && other.path.as_str() == path)
+    }
+
+    /// The user's own entry that has the translation's name in that host.
+    pub fn blocker(&self, entry: &Entry, place: &Place) -> Option<Finding> {
+        let (kind, path) = (entry.kind.name(), &place.path);
+        let (stem, host_of) = (
+            place.translation.file.split('.').next()?,
+            |other: &Entry| other.owner.filter(|owner| has_folder_of(*owner, path)),
+        );
+        let skill_name = if entry.kind == Kind::Rule {
+            stem.strip_suffix("/SKILL")
+        } else {
+            Some(entry.name.as_str()).filter(|_| place.collides_with_skills)
+        };
+        if let Some(skill) = skill_name.and_then(|name| {
+            self.named(Kind::Skill, name)
+                .find(|skill| skill.path != *path)
+        }) {
+            let message = format!(
+                "the skill {} has this {kind}'s name, and takes its place in every host",
+                skill.path.parent()
+            );
+            return Some(Finding::new(
+                Code::Shadowed,
+                &entry.path,
+                message,
+                "rename one of them",
+            ));
+        }
+        let name = if stem.ends_with("-custom") {
+            stem
+        } else {
+            &entry.name
+        };
+        let theirs = self
+            .named(entry.kind, name)
+            .find(|other| other.path != *path && host_of(other).is_some())?;
+        let message = format!(
+            "your {kind} here takes the place of the translation of {}",
+            entry.path
+        );
+        Some(Finding::new(
+            Code::Shadowed,
+            &theirs.path,
+            message,
+            "delete it to get the translation",
+        ))
+    }
+}

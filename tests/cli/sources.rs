@@ -1,0 +1,269 @@
+//! Any host's files as the source, and edits that flow back from a translation.
+
+use crate::sandbox::{Sandbox, assert_same, skill};
+
+const SCOUT: &str = "---\nname: scout\ndescription: Looks around\n---\n\nLook at the code.\n";
+
+/// One subagent and one server in each dialect, and a command where the host has them.
+const DIALECTS: [(&str, &[(&str, &str)]); 5] = [
+    (
+        "codex",
+        &[
+            (
+                ".codex/agents/scout.toml",
+                "name = \"scout\"\ndescription = \"Looks around\"\ndeveloper_instructions = \"Look at the code.\"\n",
+            ),
+            (
+                ".codex/config.toml",
+                "[mcp_servers.notes]\ncommand = \"notes-server\"\n",
+            ),
+        ],
+    ),
+    (
+        "gemini",
+        &[
+            (".gemini/agents/scout.md", SCOUT),
+            (
+                ".gemini/commands/tidy.toml",
+                "prompt = \"Tidy {{args}}.\"\n",
+            ),
+            (
+                ".gemini/settings.json",
+                r#"{"mcpServers": {"notes": {"command": "notes-server"}}}"#,
+            ),
+        ],
+    ),
+    (
+        "opencode",
+        &[
+            (
+                ".opencode/agents/scout.md",
+                "---\ndescription: Looks around\nmode: subagent\n---\nLook at the code.\n",
+            ),
+            (".opencode/commands/tidy.md", "Tidy $ARGUMENTS.\n"),
+            (
+                "opencode.json",
+                r#"{"mcp": {"notes": {"type": "local", "command": ["notes-server"]}}}"#,
+            ),
+        ],
+    ),
+    (
+        "cursor",
+        &[
+            (".cursor/agents/scout.md", SCOUT),
+            (
+                ".cursor/mcp.json",
+                r#"{"mcpServers": {"notes": {"command": "notes-server"}}}"#,
+            ),
+        ],
+    ),
+    (
+        "copilot",
+        &[
+            (".github/agents/scout.agent.md", SCOUT),
+            (
+                ".vscode/mcp.json",
+                "{\n  // Ours.\n  \"servers\": {\"notes\": {\"command\": \"notes-server\"}},\n}",
+            ),
+        ],
+    ),
+];
+
+#[test]
+fn each_dialect_is_found_shared_and_given_back() {
+    for (host, files) in DIALECTS {
+        let sandbox = Sandbox::new(files);
+        let before = sandbox.snapshot();
+        sandbox.settle("init --tools all");
+        assert_eq!(
+            sandbox.count(
+                ".agents/agentlay.toml",
+                &format!("from = [\"claude\", \"{host}\"]")
+            ),
+            1
+        );
+        for path in [
+            ".claude/agents/scout.md",
+            ".codex/agents/scout.toml",
+            ".gemini/agents/scout.md",
+            ".opencode/agents/scout.md",
+        ] {
+            assert_eq!(sandbox.count(path, "Look at the code."), 1, "{host} {path}");
+        }
+        for path in [
+            ".mcp.json",
+            ".codex/config.toml",
+            ".gemini/settings.json",
+            "opencode.json",
+        ] {
+            assert_eq!(sandbox.count(path, "notes-server"), 1, "{host} {path}");
+        }
+        if files.len() == 3 {
+            assert_eq!(
+                sandbox.count(".claude/commands/tidy.md", "Tidy $ARGUMENTS."),
+                1
+            );
+        }
+        sandbox.run("uninstall").exits(0);
+        assert_same(&before, &sandbox.snapshot());
+    }
+}
+
+#[test]
+fn an_edit_in_any_translation_reaches_the_source_in_its_own_dialect() {
+    for (host, files) in DIALECTS {
+        let sandbox = Sandbox::set_up(files);
+        sandbox.edit(".claude/agents/scout.md", "the code", "the tests");
+        sandbox.edit(".mcp.json", "notes-server", "notes-server-2");
+        sandbox.settle("sync");
+        let (agent, servers) = (files[0], files[files.len() - 1]);
+        assert_eq!(
+            ["the code", "the tests"].map(|words| sandbox.count(agent.0, words)),
+            [0, 1],
+            "{host}"
+        );
+        assert_eq!(sandbox.count(servers.0, "notes-server-2"), 1, "{host}");
+        assert_eq!(
+            sandbox.count(servers.0, "// Ours."),
+            servers.1.matches("// Ours.").count()
+        );
+    }
+}
+
+#[test]
+fn a_carry_keeps_what_the_edited_dialect_cannot_say() {
+    let source = "---\nname: scout\n# Why blue.\ncolor: blue\ndescription: Looks around\ntools: Read, Grep\n---\n\nLook.\n";
+    let sandbox = Sandbox::set_up(&[(".claude/agents/scout.md", source)]);
+    sandbox.edit(".codex/agents/scout.toml", "Looks around", "Explores");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.read(".claude/agents/scout.md"),
+        source.replace("Looks around", "Explores")
+    );
+    assert_eq!(sandbox.count(".gemini/agents/scout.md", "Explores"), 1);
+}
+
+#[test]
+fn each_kind_of_cursor_rule_keeps_its_trigger() {
+    let sandbox = Sandbox::new(&[
+        (".cursorrules", "Old style.\n"),
+        (
+            ".cursor/rules/all.mdc",
+            "---\r\ndescription: \r\nglobs: \r\nalwaysApply: true\r\n---\r\nAlways.\r\n",
+        ),
+        (
+            ".cursor/rules/web.mdc",
+            "---\nglobs: *.ts,*.tsx\nalwaysApply: false\n---\nScoped.\n",
+        ),
+        (
+            ".cursor/rules/db.mdc",
+            "---\ndescription: Use when: migrating\n---\nOn request.\n",
+        ),
+        (".cursor/rules/ship.mdc", "By hand.\n"),
+    ]);
+    let before = sandbox.snapshot();
+    sandbox.settle("init --tools claude,cursor");
+    for (words, count) in [
+        ("Old style.", 1),
+        ("Always.", 1),
+        ("Scoped.", 0),
+        ("On request.", 0),
+        ("By hand.", 0),
+    ] {
+        assert_eq!(sandbox.count("AGENTS.md", words), count, "{words}");
+    }
+    assert_eq!(sandbox.count(".claude/rules/web.md", "*.tsx"), 1);
+    assert_eq!(
+        sandbox.count(".claude/skills/db/SKILL.md", "Use when: migrating"),
+        1
+    );
+    assert_eq!(
+        sandbox.count(
+            ".claude/skills/ship/SKILL.md",
+            "disable-model-invocation: true"
+        ),
+        1
+    );
+    sandbox.run("uninstall").exits(0);
+    assert_same(&before, &sandbox.snapshot());
+}
+
+#[test]
+fn the_editors_get_only_what_they_do_not_read() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Text.\n"),
+        (
+            ".claude/rules/api.md",
+            "---\npaths: [\"api/**\"]\n---\nScoped.\n",
+        ),
+        (".claude/agents/scout.md", SCOUT),
+        (
+            ".claude/agents/audit.md",
+            "---\nname: audit\ndescription: Audits\ntools: Read\n---\nAudit.\n",
+        ),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"notes": {"command": "x", "env": {"T": "${T}"}}}}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools cursor,copilot-cloud");
+    for (path, words) in [
+        (".cursor/rules/api.mdc", "globs: api/**"),
+        (".cursor/agents/audit.md", "readonly: true"),
+        (".cursor/mcp.json", "${env:T}"),
+        (".github/instructions/api.instructions.md", "api/**"),
+        (".github/agents/scout.agent.md", "Look at the code."),
+    ] {
+        assert_eq!(sandbox.count(path, words), 1, "{path}");
+    }
+    assert!(!sandbox.has(".cursor/agents/scout.md") && !sandbox.has(".codex"));
+}
+
+#[test]
+fn a_host_outside_from_is_named_with_the_command_that_shares_it() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.write(".cursor/agents/scout.md", SCOUT);
+    sandbox.run("sync").exits(0).says("Nothing to do");
+    sandbox
+        .run("check")
+        .exits(0)
+        .says("not-shared")
+        .says("agentlay init --from claude,cursor");
+    sandbox.settle("init --from claude,cursor");
+    assert!(sandbox.has(".codex/agents/scout.toml"));
+}
+
+#[test]
+fn hand_made_copies_are_neither_doubled_nor_overwritten() {
+    let (same, other) = (skill("polish", "Polish."), SCOUT.replace("code", "docs"));
+    let sandbox = Sandbox::new(&[
+        (".claude/skills/polish/SKILL.md", &same),
+        (".cursor/skills/polish/SKILL.md", &same),
+        (".claude/agents/scout.md", SCOUT),
+        (".gemini/agents/scout.md", &other),
+    ]);
+    let before = sandbox.snapshot();
+    sandbox.settle("init --tools all");
+    assert_eq!(sandbox.read(".gemini/agents/scout.md"), other);
+    assert_eq!(
+        sandbox.findings("check"),
+        ["name-clash .gemini/agents/scout.md:1"]
+    );
+    sandbox.run("uninstall").exits(0);
+    assert_same(&before, &sandbox.snapshot());
+}
+
+#[test]
+fn tools_are_added_and_dropped_by_sign() {
+    let sandbox = Sandbox::set_up(&[]);
+    sandbox.settle("init --tools +cursor,-gemini");
+    assert_eq!(
+        sandbox.json("status")["tools"],
+        serde_json::json!(["claude", "codex", "opencode", "cursor"])
+    );
+    assert!(!sandbox.has("GEMINI.md"));
+    sandbox
+        .run("init --tools +cursr")
+        .exits(2)
+        .says("did you mean");
+}
