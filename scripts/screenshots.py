@@ -66,7 +66,7 @@ def main() -> None:
 
         tmux("new-session", "-d", "-x", str(COLUMNS), "-y", "60", "PS1='$ ' exec sh")
         try:
-            wizard = press("agentlay init", "Enter", "Space", "Down", "Space", "Enter", "y")
+            wizard = press("agentlay init", "Enter", "Space", "Down", "Space", "Enter", "Enter")
             press("Enter", "clear", "Enter")
             (project / "CLAUDE.md").write_text((project / "CLAUDE.md").read_text().replace("unit", "integration"))
             (home / ".codex").mkdir()

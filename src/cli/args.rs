@@ -1,5 +1,6 @@
 //! The command line. Help, completions and man pages all come from here.
 
+use crate::model::Arrangement;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -90,6 +91,18 @@ pub struct Init {
     /// Move the text to FILE, relative to the project's root, and make it the source
     #[arg(long, value_name = "FILE")]
     pub source: Option<String>,
+    /// Whether other hosts' files hold the text too, or only point at AGENTS.md; moves the text if it must
+    #[arg(long, value_name = "LAYOUT")]
+    pub layout: Option<Arrangement>,
+    /// The fewest files: the single layout, and no guide, phases or skill of agentlay's
+    #[arg(long, conflicts_with_all = ["layout", "phases", "guide", "source"])]
+    pub minimal: bool,
+    /// Leave out the guide block
+    #[arg(long, conflicts_with = "guide")]
+    pub no_guide: bool,
+    /// Bring it back
+    #[arg(long)]
+    pub guide: bool,
     /// Leave out the phase skills and the reviewer
     #[arg(long, conflicts_with = "phases")]
     pub no_phases: bool,
@@ -124,9 +137,15 @@ pub enum Command {
     /// Give a read-only verdict, for CI and hooks
     #[command(after_help = "Examples:\n  agentlay check\n  agentlay check --strict --json")]
     Check {
-        /// Also fail on warnings and unfinished work
+        /// Both --deny-warnings and --require-work
         #[arg(long)]
         strict: bool,
+        /// Also fail on warnings
+        #[arg(long)]
+        deny_warnings: bool,
+        /// Also fail on unfinished work
+        #[arg(long)]
+        require_work: bool,
         /// Answer in this host's turn-end hook protocol
         #[arg(long, value_name = "HOST")]
         hook: Option<String>,

@@ -5,10 +5,27 @@ use crate::inspect::Survey;
 use crate::model::{Code, Error, Finding, Severity};
 use crate::pipeline::{self, Goal, Request};
 use crate::report::json::{Detail, Report, Verdict};
-use crate::report::{Screen, Tone, plan as show};
+use crate::report::{Screen, Step, Tone, plan as show};
 use crate::work;
 
-pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
+/// What fails a check besides errors.
+#[derive(Clone, Copy)]
+pub struct Demands {
+    pub no_warnings: bool,
+    pub finished_work: bool,
+}
+
+impl Demands {
+    fn flag(self) -> &'static str {
+        match (self.no_warnings, self.finished_work) {
+            (true, true) => "--strict",
+            (true, false) => "--deny-warnings",
+            (false, _) => "--require-work",
+        }
+    }
+}
+
+pub fn run(session: &Session, demands: Demands) -> Result<Exit, Error> {
     // The process ends after this, and freeing a monorepo's files one by one takes a twentieth of the run.
     let project = std::mem::ManuallyDrop::new(session.project(&session.place()?.root)?);
     let mut plan = pipeline::make(&project, &Request::new(Goal::Check, &project));
@@ -18,9 +35,8 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
     plan.tidy();
     let fails = |finding: &&Finding| {
         finding.is_error()
-            || is_strict
-                && (finding.code.severity() == Severity::Warning
-                    || finding.code == Code::WorkUnfinished)
+            || demands.no_warnings && finding.code.severity() == Severity::Warning
+            || demands.finished_work && finding.code == Code::WorkUnfinished
     };
     let passes = !plan.findings.iter().any(|finding| fails(&finding));
     let annotations = session
@@ -34,6 +50,7 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
             &Report {
                 verdict,
                 dry_run: true,
+                next: Step::to_settle(plan.findings.iter().filter(fails)),
                 ..session.report(&plan, Detail::Check { work })
             }
             .to_bytes(),
@@ -52,9 +69,9 @@ pub fn run(session: &Session, is_strict: bool) -> Result<Exit, Error> {
                 .filter(|tally| !tally.is_empty())
                 .map_or(String::new(), |tally| format!(" ({tally})"));
             let (tone, verdict) = match (passes, plan.findings.iter().any(Finding::is_error)) {
-                (true, _) => (Tone::Good, "passed"),
-                (false, true) => (Tone::Bad, "failed"),
-                (false, false) => (Tone::Bad, "failed because of --strict"),
+                (true, _) => (Tone::Good, "passed".into()),
+                (false, true) => (Tone::Bad, "failed".into()),
+                (false, false) => (Tone::Bad, format!("failed because of {}", demands.flag())),
             };
             screen.gap().line(tone, format!("Check {verdict}{tally}."));
         }

@@ -2,17 +2,17 @@
 
 use super::args::Init;
 use super::session::{Exit, Session};
-use super::setup::{make_plan, next_steps};
+use super::setup::{make_plan, minimal, next_steps};
 use super::{terminal, wizard, write};
 use crate::catalog;
 use crate::disk::Place;
 use crate::edit::import::Tool;
-use crate::hosts::Facts;
-use crate::model::{Config, Error, RelPath, words};
+use crate::hosts::{BASELINE_FILE, Facts};
+use crate::model::{Arrangement, Config, Error, RelPath, words};
 use crate::pipeline::{Goal, Request};
 use crate::project::Inputs;
 use crate::project::Project;
-use crate::report::Screen;
+
 use crate::report::json::Detail;
 
 pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
@@ -34,12 +34,25 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
             "this is your home or the root folder, not a project; run `agentlay init .` if you mean it",
         ));
     }
-    let move_source = arguments
+    let mut move_source = arguments
         .source
         .as_deref()
         .map(|file| source_path(session, &place, file))
         .transpose()?;
+    if arguments.layout == Some(Arrangement::Single)
+        && move_source
+            .get_or_insert(RelPath::from_trusted(BASELINE_FILE))
+            .as_str()
+            != BASELINE_FILE
+    {
+        return Err(Error::usage(
+            "the single layout keeps the text in AGENTS.md, so --source can name no other file",
+        ));
+    }
     let request = |project: &Project| {
+        let moves_away = move_source
+            .as_ref()
+            .is_some_and(|file| file.name() != BASELINE_FILE);
         let phases = arguments.phases || project.config.phases && !arguments.no_phases;
         let tools = arguments
             .tools
@@ -53,14 +66,24 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
                 (None, false) => found_sources(project),
             },
             phases,
+            guide: arguments.guide || project.config.guide && !arguments.no_guide,
+            layout: arguments
+                .layout
+                .or(moves_away.then_some(Arrangement::Mirrors))
+                .unwrap_or(project.config.layout),
             ..project.config.clone()
         };
-        Request {
+        let request = Request {
             goal: Goal::Init,
             config,
             move_source: move_source.clone(),
             import,
             prefer: arguments.settling.prefer.map(Into::into),
+        };
+        if arguments.minimal {
+            minimal(request)
+        } else {
+            request
         }
     };
     if terminal::may_prompt(session) && import.is_none() {
@@ -76,7 +99,7 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         let plan = make_plan(&project, &request);
         write::apply(session, writer, &project, &plan)?;
         let steps = if plan.is_empty() {
-            Screen::default()
+            Vec::new()
         } else {
             next_steps(&project, &request.config, detection.host)
         };

@@ -71,7 +71,18 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         Command::Check {
             hook: Some(host), ..
         } => Ok(hook::run(session, &host)),
-        Command::Check { strict, .. } => check::run(session, strict),
+        Command::Check {
+            strict,
+            deny_warnings,
+            require_work,
+            ..
+        } => check::run(
+            session,
+            check::Demands {
+                no_warnings: strict || deny_warnings,
+                finished_work: strict || require_work,
+            },
+        ),
         Command::Status => check::status(session),
         Command::Wire {
             render: Some(id), ..

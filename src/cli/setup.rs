@@ -1,9 +1,11 @@
 //! What `init` plans and advises, with or without the wizard.
 
-use crate::model::{Config, Plan, words};
+use crate::hosts::BASELINE_FILE;
+use crate::model::{Arrangement, Config, Plan, RelPath, words};
 use crate::pipeline::{self, Request};
 use crate::project::Project;
-use crate::report::{Screen, Tone};
+use crate::project::payload::OWN_SKILL;
+use crate::report::Step;
 
 pub fn make_plan(project: &Project, request: &Request) -> Plan {
     let mut plan = pipeline::make(project, request);
@@ -41,17 +43,18 @@ pub fn next_steps(
     project: &Project,
     config: &Config,
     detected: Option<&dyn crate::hosts::Host>,
-) -> Screen {
+) -> Vec<Step> {
     let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
-    let mut steps =
-        vec!["Review the changes and commit them. `agentlay undo` takes them back.".to_owned()];
+    let mut steps = vec![Step::advice(
+        "Review the changes and commit them. `agentlay undo` takes them back.",
+    )];
     steps.extend(
         project
             .hosts_of(config)
             .iter()
             .filter(|host| is_new(host.facts().id))
             .filter_map(|host| host.facts().first_step)
-            .map(str::to_owned),
+            .map(Step::advice),
     );
     if let Some(facts) = detected
         .map(|host| host.facts())
@@ -64,18 +67,26 @@ pub fn next_steps(
             .chain([facts.id])
             .collect::<Vec<_>>()
             .join(",");
-        steps.push(format!(
+        steps.push(Step::with_command(format!(
             "{} was detected; `agentlay init --tools {tools}` adds its profile.",
             facts.name
-        ));
+        )));
     }
-    steps.push(
-        "`agentlay wire` prints the commands that make `agentlay check` run by itself.".into(),
-    );
-    let mut screen = Screen::default();
-    screen.line(Tone::Strong, "Next steps:");
+    steps.push(Step::with_command(
+        "`agentlay wire` prints the commands that make `agentlay check` run by itself.",
+    ));
     steps
-        .iter()
-        .for_each(|step| _ = screen.line(Tone::Plain, format!("  - {step}")));
-    screen
+}
+
+/// The fewest files: `--minimal`.
+pub fn minimal(mut request: Request) -> Request {
+    let (config, own_skill) = (&mut request.config, format!("skill:{OWN_SKILL}"));
+    (config.layout, config.phases, config.guide) = (Arrangement::Single, false, false);
+    if !config.exclude.contains(&own_skill) {
+        config.exclude.push(own_skill);
+    }
+    Request {
+        move_source: Some(RelPath::from_trusted(BASELINE_FILE)),
+        ..request
+    }
 }

@@ -6,8 +6,8 @@ use crate::disk::{Tree, Watcher};
 use crate::inspect::Survey;
 use crate::model::{Error, Finding, RelPath};
 use crate::pipeline::{self, Goal, Request};
+use crate::report::Tone;
 use crate::report::json::Detail;
-use crate::report::{Screen, Tone};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -62,7 +62,7 @@ fn round(
         let plan = pipeline::make(&project, &Request::new(Goal::Watch, &project));
         write::apply(session, writer, &project, &plan)?;
         if !plan.is_empty() || plan.findings != *reported {
-            write::conclude(session, &plan, Detail::None, Screen::default());
+            write::conclude(session, &plan, Detail::None, Vec::new());
         }
         *reported = plan.findings;
         Ok((

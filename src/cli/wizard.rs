@@ -4,14 +4,15 @@ use super::args::Init;
 use super::session::{Exit, Session};
 use super::terminal::Guard;
 use super::{setup, write};
+use crate::edit::import::Tool;
 use crate::inspect::Survey;
 use crate::model::{Error, Plan, words};
 use crate::pipeline::Request;
 use crate::project::Project;
 use crate::report::json::Detail;
-use crate::report::{Screen, Tone, plan as show};
+use crate::report::{Screen, Step, Tone, plan as show};
 use dialoguer::theme::Theme;
-use dialoguer::{Confirm, MultiSelect, Select};
+use dialoguer::{MultiSelect, Select};
 use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::Ordering;
@@ -91,27 +92,28 @@ pub fn run(
         printer.log_line(Tone::Plain, "Cancelled. Nothing was written.");
         Ok(Exit::Findings)
     };
-    if arguments.tools.is_none() && ask_for_profiles(session, &look, &mut request).is_none() {
+    if arguments.tools.is_none()
+        && ask_for_profiles(session, &look, project, &mut request).is_none()
+    {
         return cancelled();
     }
-    if !arguments.phases && !arguments.no_phases {
-        let question = Confirm::with_theme(&look)
-            .with_prompt("Add the phase skills (frame, plan, work, verify, hand over)?");
-        let Some(phases) = guard.answer(question.default(request.config.phases).interact_opt())
-        else {
+    let is_decided = arguments.minimal
+        || arguments.phases
+        || arguments.no_phases
+        || arguments.guide
+        || arguments.no_guide
+        || arguments.layout.is_some()
+        || arguments.source.is_some();
+    if !is_decided && !project.exists {
+        let Some(chosen) = ask_for_size(session, &look, project, request) else {
             return cancelled();
         };
-        request.config.phases = phases;
+        request = chosen;
     }
     let plan = setup::make_plan(project, &request);
     if plan.is_empty() || session.options.dry_run {
         printer.log(Screen::default().end());
-        return Ok(write::conclude(
-            session,
-            &plan,
-            Detail::None,
-            Screen::default(),
-        ));
+        return Ok(write::conclude(session, &plan, Detail::None, Vec::new()));
     }
     if confirm(session, &look, &plan).is_none() {
         return cancelled();
@@ -123,7 +125,11 @@ pub fn run(
     printer.result(
         Screen::default()
             .line(Tone::Strong, write::summary(&plan, false))
-            .section(setup::next_steps(project, &request.config, detection.host)),
+            .section(Step::show(&setup::next_steps(
+                project,
+                &request.config,
+                detection.host,
+            ))),
     );
     Ok(Exit::of(&plan.findings))
 }
@@ -154,6 +160,28 @@ fn findings_so_far(project: &Project, request: &Request) -> Screen {
             format!("Found {}.", words::list(names))
         },
     );
+    let hosts = project.hosts_with_own_files();
+    if !hosts.is_empty() {
+        screen.line(
+            Tone::Plain,
+            format!(
+                "Found files of {}.",
+                words::list(hosts.iter().map(|host| host.facts().name))
+            ),
+        );
+    }
+    for tool in Tool::ALL
+        .into_iter()
+        .filter(|tool| project.tree.node(&tool.folder()).is_some())
+    {
+        screen.line(
+            Tone::Wary,
+            format!(
+                "Found {0}: quit, and run `agentlay init --from {0}` to move in from it.",
+                tool.name()
+            ),
+        );
+    }
     screen.line(
         Tone::Plain,
         match request.move_source.as_ref().or(source.as_ref()) {
@@ -168,15 +196,29 @@ fn findings_so_far(project: &Project, request: &Request) -> Screen {
     screen
 }
 
-/// Offers the tested profiles, and any other that is already chosen.
-fn ask_for_profiles(session: &Session, look: &Look, request: &mut Request) -> Option<()> {
+/// Offers the main profiles, and any other that is chosen or whose files are here.
+fn ask_for_profiles(
+    session: &Session,
+    look: &Look,
+    project: &Project,
+    request: &mut Request,
+) -> Option<()> {
     let is_chosen = |id: &str| request.config.tools.iter().any(|chosen| chosen == id);
+    let found: Vec<&str> = project
+        .hosts_with_own_files()
+        .iter()
+        .map(|host| host.facts().id)
+        .collect();
     let offered: Vec<_> = session
         .world
         .hosts
         .iter()
         .map(|host| host.facts())
-        .filter(|facts| facts.is_main_profile() || is_chosen(facts.id))
+        .filter(|facts| {
+            facts.is_main_profile()
+                || is_chosen(facts.id)
+                || found.contains(&facts.id) && facts.has_files()
+        })
         .collect();
     let items = offered.iter().map(|facts| {
         (
@@ -203,6 +245,45 @@ fn ask_for_profiles(session: &Session, look: &Look, request: &mut Request) -> Op
         .printer
         .log_line(Tone::Plain, format!("Profiles: {chosen}"));
     Some(())
+}
+
+fn ask_for_size(
+    session: &Session,
+    look: &Look,
+    project: &Project,
+    full: Request,
+) -> Option<Request> {
+    let sizes = [
+        (
+            "Full",
+            "a mirror for each host, the guide, and skills that take work from idea to hand-over",
+            full.clone(),
+        ),
+        (
+            "Minimal",
+            "your text once, in AGENTS.md, and nothing of agentlay's own",
+            setup::minimal(full),
+        ),
+    ];
+    let describe = |(name, what, request): &(&str, &str, Request)| {
+        let plan = setup::make_plan(project, request);
+        format!(
+            "{name}, {}: {what}",
+            words::count(plan.project.len(), "file")
+        )
+    };
+    let question = Select::with_theme(look)
+        .with_prompt("How much?")
+        .report(false)
+        .default(0);
+    let picked = look
+        .guard
+        .answer(question.items(sizes.iter().map(describe)).interact_opt())?;
+    let (name, _, request) = sizes.into_iter().nth(picked)?;
+    session
+        .printer
+        .log_line(Tone::Plain, format!("Set-up: {}", name.to_lowercase()));
+    Some(request)
 }
 
 fn confirm(session: &Session, look: &Look, plan: &Plan) -> Option<()> {

@@ -9,7 +9,7 @@ use crate::patch::merge::Side;
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
 use crate::report::json::Detail;
-use crate::report::{Screen, Tone, plan as show};
+use crate::report::{Screen, Step, Tone, plan as show};
 use crate::work;
 use std::path::Path;
 
@@ -66,16 +66,21 @@ pub fn apply(
 }
 
 /// Prints what was done, or would be.
-pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Screen) -> Exit {
+pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Vec<Step>) -> Exit {
     let (options, env, exit) = (
         &session.options,
         &session.world.env,
         Exit::of(&plan.findings),
     );
+    let next_steps = if exit == Exit::Done && !options.dry_run {
+        next_steps
+    } else {
+        Vec::new()
+    };
     if options.json {
-        session
-            .printer
-            .raw(&session.report(plan, detail).to_bytes());
+        let mut report = session.report(plan, detail);
+        report.next.extend(next_steps);
+        session.printer.raw(&report.to_bytes());
         return exit;
     }
     let mut screen = Screen::default();
@@ -122,11 +127,7 @@ pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Scre
                 format!("`agentlay check` shows {}.", show::tally(&standing)),
             );
         }
-        screen.section(if exit == Exit::Done && !options.dry_run {
-            next_steps
-        } else {
-            Screen::default()
-        });
+        screen.section(Step::show(&next_steps));
     }
     session.printer.result(&screen);
     exit
@@ -152,7 +153,7 @@ fn run(
         let plan = make_plan(&project)?;
         apply(session, writer, &project, &plan).map(|()| plan)
     })?;
-    Ok(conclude(session, &plan, Detail::None, Screen::default()))
+    Ok(conclude(session, &plan, Detail::None, Vec::new()))
 }
 
 pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
@@ -182,7 +183,7 @@ pub fn repair(session: &Session, prefer: Option<Prefer>) -> Result<Exit, Error> 
         let plan = pipeline::repair_without_project(&project, !place.is_home(&session.world.env));
         apply(session, writer, &project, &plan).map(|()| plan)
     })?;
-    Ok(conclude(session, &plan, Detail::None, Screen::default()))
+    Ok(conclude(session, &plan, Detail::None, Vec::new()))
 }
 
 pub fn undo(session: &Session) -> Result<Exit, Error> {
@@ -211,5 +212,5 @@ pub fn undo(session: &Session) -> Result<Exit, Error> {
             .map_or(Ok(()), |writer| writer.undo(run))
             .map(|()| plan)
     })?;
-    Ok(conclude(session, &plan, Detail::None, Screen::default()))
+    Ok(conclude(session, &plan, Detail::None, Vec::new()))
 }

@@ -12,7 +12,7 @@ use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::instructions::Layout;
 use crate::produce::instructions::folder::{Folder, InstructionFile, own_imports};
-use crate::produce::instructions::retire::plain_body;
+use crate::produce::instructions::retire::{plain_body, without_guide};
 use crate::produce::instructions::source::{self, Source};
 use crate::project::Inputs;
 use std::ops::Range;
@@ -75,6 +75,42 @@ pub fn move_source(
                 ));
             }
             None => {}
+        }
+    }
+    Ok(())
+}
+
+/// Under the single layout, a file that only imports AGENTS.md for a host that reads it anyway just doubles the text.
+pub fn remove_stubs(
+    engine: &mut Engine,
+    layout: &Layout,
+    folders: &[RelPath],
+) -> Result<(), Finding> {
+    for path in folders {
+        let folder = Folder::read(&engine.inputs, layout, path)?;
+        let Some(single) = folder.single_file() else {
+            continue;
+        };
+        for file in folder
+            .files()
+            .filter(|file| file.is_writable && !file.is_link)
+        {
+            let text = without_guide(&file.document);
+            let imported = text
+                .trim()
+                .strip_prefix('@')
+                .and_then(|path| file.real.parent().join(path));
+            if imported.as_ref() == Some(&single.path)
+                && layout
+                    .group_of(&file.name)
+                    .is_some_and(|group| group.falls_back)
+                && !engine.inputs.project.tree.is_private(&file.real)
+            {
+                engine.write(Rewrite::removal(
+                    &file.real,
+                    format!("its host reads {}", single.name),
+                ))?;
+            }
         }
     }
     Ok(())
@@ -294,13 +330,14 @@ fn take_text(
     let moved = trim_blank_lines(&splice(text, edits));
     let is_read = layout
         .group_of(&old.name)
-        .is_some_and(|group| group.is_chosen)
+        .is_some_and(|group| group.is_chosen && !(layout.is_single && group.falls_back))
         && !share_a_host(layout, old, new);
     let mirror = is_read.then(|| {
         blocks::mirror(
             &Label {
                 from: from.to_owned(),
-                adopted: true,
+                adopted: !layout.is_single,
+                ..Label::default()
             },
             "",
         )

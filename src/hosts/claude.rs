@@ -51,6 +51,7 @@ static FACTS: Facts = Facts {
         own: &["CLAUDE.md", ".claude/CLAUDE.md"],
         unread: &[".claude/AGENTS.md"],
         outranks_baseline: true,
+        falls_back: true,
         imports: Syntax::Prose,
         ..Instructions::BASE
     },

@@ -57,6 +57,8 @@ pub struct Instructions {
     pub sources: Names,
     /// Whether its own file is the source when AGENTS.md has text too.
     pub outranks_baseline: bool,
+    /// Whether it reads AGENTS.md where none of its own files has text.
+    pub falls_back: bool,
     /// Files that it reads beside AGENTS.md.
     pub beside: Names,
     /// Files of which it reads only the first that exists, in place of AGENTS.md and nothing else.
@@ -313,6 +315,7 @@ impl Instructions {
         unread: &[],
         sources: &[],
         outranks_baseline: false,
+        falls_back: false,
         beside: &[],
         first_of: &[],
         rule_folders: &[],

@@ -62,6 +62,7 @@ impl Survey {
         let mirrors = Mirrors {
             layout: &layout,
             folders: &layout.discover(&inputs).kept,
+            restores_imports: false,
         }
         .produce(&inputs);
         let read = mirrors

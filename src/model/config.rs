@@ -17,6 +17,12 @@ pub struct Config {
     /// The instruction file that the others mirror.
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub source: Option<RelPath>,
+    /// Whether other hosts' files hold the text too, or only point at AGENTS.md.
+    #[cfg_attr(test, schemars(with = "Option<Arrangement>"))]
+    pub layout: Arrangement,
+    /// Whether the root's files get the guide block.
+    #[cfg_attr(test, schemars(with = "Option<bool>"))]
+    pub guide: bool,
     /// Paths (as in .gitignore) and catalog entries (`skill:NAME`) that agentlay leaves alone.
     #[cfg_attr(test, schemars(default))]
     pub exclude: Vec<String>,
@@ -33,12 +39,34 @@ pub struct Config {
     pub ignore: Vec<Code>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename_all = "lowercase"))]
+pub enum Arrangement {
+    /// Each host's file holds the text
+    Mirrors,
+    /// Only AGENTS.md holds the text
+    Single,
+}
+
+impl Arrangement {
+    pub const ALL: [Self; 2] = [Self::Mirrors, Self::Single];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mirrors => "mirrors",
+            Self::Single => "single",
+        }
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
             tools: Vec::new(),
             from: vec!["claude".into()],
             source: None,
+            layout: Arrangement::Mirrors,
+            guide: true,
             exclude: Vec::new(),
             host: None,
             phases: true,

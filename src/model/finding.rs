@@ -71,7 +71,7 @@ codes! {
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
         IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished",
         NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable", PathStale "path-stale",
-        NotShared "not-shared";
+        NotShared "not-shared", GuideOmitted "guide-omitted";
 }
 
 impl Code {
@@ -88,6 +88,8 @@ impl Code {
                 | ImportUnexpanded
                 | PayloadOutdated
                 | NameCase
+                | GuideOmitted
+                | TextDoubled
                 | SecretNotCopied
         )
     }

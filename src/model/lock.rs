@@ -67,7 +67,7 @@ impl Lock {
                 .settings
                 .get_mut(&target.path)
                 .is_some_and(|merged| merged.servers.remove(name).is_some()),
-            Part::RunBit | Part::Mirror | Part::Guide => false,
+            Part::RunBit | Part::Mirror | Part::Addition | Part::Import(_) | Part::Guide => false,
         }
     }
 

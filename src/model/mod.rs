@@ -11,7 +11,7 @@ mod plan;
 mod target;
 pub mod words;
 
-pub use config::{CONFIG_PATH, Config};
+pub use config::{Arrangement, CONFIG_PATH, Config};
 pub use entry::{
     Ability, Command, Definition, Kind, Origin, Rule, Server, Subagent, Tool, Transport, Trigger,
 };

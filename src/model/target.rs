@@ -17,6 +17,10 @@ pub enum Part {
     File,
     RunBit,
     Mirror,
+    /// Text above or below the blocks of a file that agentlay made whole.
+    Addition,
+    /// The block that stands for an import, by the path as the import spells it.
+    Import(String),
     Guide,
     /// One MCP server of a settings file, by name.
     Server(String),
@@ -38,6 +42,8 @@ impl fmt::Display for Target {
             Part::File | Part::Skeleton => write!(f, "{path}"),
             Part::RunBit => write!(f, "the run bit of {path}"),
             Part::Mirror => write!(f, "the mirror in {path}"),
+            Part::Addition => write!(f, "the text around the mirror in {path}"),
+            Part::Import(from) => write!(f, "the block for {from} in {path}"),
             Part::Guide => write!(f, "the guide block in {path}"),
             Part::Server(name) => write!(f, "the server \"{name}\" in {path}"),
         }

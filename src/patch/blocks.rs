@@ -14,6 +14,8 @@ const NOTICE_END: &str = "`. Edit it there and run `agentlay sync`.";
 pub enum Kind {
     Mirror,
     Guide,
+    /// In a source: the text of a file that it imported.
+    Import,
     /// The user's, in a source: text that is not mirrored.
     Unshared,
 }
@@ -23,17 +25,22 @@ impl Kind {
         match self {
             Self::Mirror => "mirror",
             Self::Guide => "guide",
+            Self::Import => "import",
             Self::Unshared => "unshared",
         }
     }
 }
 
-/// What a mirror's begin marker says.
+/// What the begin marker of a mirror or an import says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Label {
     pub from: String,
     /// The file held some of this text before it had a mirror.
     pub adopted: bool,
+    /// agentlay made the file, so text that is added around its blocks belongs in the source.
+    pub whole: bool,
+    /// The import stands in a sentence above the block, rather than in the block's place.
+    pub named: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,14 +119,14 @@ impl Document {
                 }
             }
             let (name, attributes) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
-            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Unshared]
+            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Import, Kind::Unshared]
                 .into_iter()
                 .find(|kind| kind.name() == name)
             else {
                 return problem(
                     start,
                     format!("\"{name}\" is not a kind of block"),
-                    "use mirror, guide or unshared".into(),
+                    "use mirror, guide, import or unshared".into(),
                 );
             };
             match (edge, open.take()) {
@@ -149,12 +156,14 @@ impl Document {
                         format!("put `{}` where that block ends", end_marker(outer.kind)),
                     );
                 }
-                _ if kind != Kind::Unshared && blocks.iter().any(|block| block.kind == kind) => {
+                _ if matches!(kind, Kind::Mirror | Kind::Guide)
+                    && blocks.iter().any(|block| block.kind == kind) =>
+                {
                     let fix = "delete one of the two, after saving any text that only it holds";
                     return problem(start, format!("this is a second {name} block"), fix.into());
                 }
                 _ => match (kind, read_label(attributes)) {
-                    (Kind::Mirror, None) => {
+                    (Kind::Mirror | Kind::Import, None) => {
                         return problem(
                             start,
                             "this marker names no source".into(),
@@ -194,6 +203,7 @@ impl Document {
         (block.range.start <= offset).then_some(block)
     }
 
+    /// An import block counts, since it stands for a line of the user's.
     pub fn has_text_outside_blocks(&self) -> bool {
         let starts = std::iter::once(0).chain(self.blocks.iter().map(|block| block.range.end));
         let ends = self
@@ -204,6 +214,7 @@ impl Document {
         starts
             .zip(ends)
             .any(|(start, end)| !is_blank(&self.text[start..end]))
+            || self.block(Kind::Import).is_some()
     }
 
     /// A block's text, without the line that says where a mirror comes from.
@@ -283,14 +294,35 @@ impl Document {
 fn read_label(attributes: &str) -> Option<Label> {
     let (before, rest) = attributes.split_once("from=\"")?;
     let (from, after) = rest.split_once('"')?;
-    let adopted = before
-        .split(' ')
-        .chain(after.split(' '))
-        .any(|word| word.starts_with("adopted"));
+    let has = |flag: &str| {
+        before
+            .split(' ')
+            .chain(after.split(' '))
+            .any(|word| word.starts_with(flag))
+    };
     Some(Label {
         from: from.to_owned(),
-        adopted,
+        adopted: has("adopted"),
+        whole: has("whole"),
+        named: has("named"),
     })
+}
+
+fn begin_marker(kind: Kind, label: &Label) -> String {
+    let flags = [
+        (label.adopted, " adopted"),
+        (label.whole, " whole"),
+        (label.named, " named"),
+    ];
+    let flags: String = flags
+        .into_iter()
+        .filter_map(|(is_set, word)| is_set.then_some(word))
+        .collect();
+    format!(
+        "{MARKER}begin {} from=\"{}\"{flags} -->",
+        kind.name(),
+        label.from
+    )
 }
 
 fn end_marker(kind: Kind) -> String {
@@ -298,15 +330,20 @@ fn end_marker(kind: Kind) -> String {
 }
 
 /// `body` ends in a newline.
-pub fn mirror(Label { from, adopted }: &Label, body: &str) -> String {
-    let (adopted, end) = (
-        if *adopted { " adopted" } else { "" },
+pub fn mirror(label: &Label, body: &str) -> String {
+    let (begin, end, from) = (
+        begin_marker(Kind::Mirror, label),
         end_marker(Kind::Mirror),
+        &label.from,
     );
     let gap = if body.is_empty() { "" } else { "\n" };
-    format!(
-        "{MARKER}begin mirror from=\"{from}\"{adopted} -->\n\n{NOTICE_START}{from}{NOTICE_END}\n\n{body}{gap}{end}\n"
-    )
+    format!("{begin}\n\n{NOTICE_START}{from}{NOTICE_END}\n\n{body}{gap}{end}\n")
+}
+
+pub fn import(label: &Label, body: &str) -> String {
+    let (begin, end) = (begin_marker(Kind::Import, label), end_marker(Kind::Import));
+    let gap = if body.is_empty() { "" } else { "\n" };
+    format!("{begin}\n{gap}{body}{gap}{end}\n")
 }
 
 pub fn guide(body: &str) -> String {

@@ -2,12 +2,12 @@
 
 use super::text::{line_at, splice};
 use super::toml::{self, Form};
-use crate::model::{Code, Config, Kind, Problem, RelPath, Severity, words};
+use crate::model::{Arrangement, Code, Config, Kind, Problem, RelPath, Severity, words};
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
-const KEYS: [&str; 8] = [
-    "tools", "from", "source", "exclude", "host", "phases", "work_dir", "ignore",
+const KEYS: [&str; 10] = [
+    "tools", "from", "source", "layout", "guide", "exclude", "host", "phases", "work_dir", "ignore",
 ];
 
 pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
@@ -33,6 +33,7 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
             Problem::new(line, cause, format!("use one of: {}", known.join(", ")))
         };
         let string = || item.as_str().ok_or_else(|| wrong("a string"));
+        let switch = || item.as_bool().ok_or_else(|| wrong("true or false"));
         let strings = || {
             let items = item.as_array().and_then(|items| {
                 items
@@ -89,7 +90,17 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
                     .collect::<Result<_, _>>()?
             }
             "host" => config.host = Some(host(string()?)?),
-            "phases" => config.phases = item.as_bool().ok_or_else(|| wrong("true or false"))?,
+            "layout" => {
+                let name = string()?;
+                let found = Arrangement::ALL
+                    .into_iter()
+                    .find(|layout| layout.name() == name);
+                config.layout = found.ok_or_else(|| {
+                    unknown("layout", name, &Arrangement::ALL.map(Arrangement::name))
+                })?;
+            }
+            "guide" => config.guide = switch()?,
+            "phases" => config.phases = switch()?,
             "work_dir" => config.work_dir = path()?,
             "ignore" => {
                 config.ignore = strings()?.into_iter().map(code).collect::<Result<_, _>>()?
@@ -117,6 +128,9 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
             ("tools", Value::from(config.tools.clone())),
             ("from", config.from.clone().into()),
             ("source", source.into()),
+            ("layout", config.layout.name().into()),
+            ("guide", config.guide.into()),
+            ("exclude", config.exclude.clone().into()),
             ("phases", config.phases.into()),
         ]
     };

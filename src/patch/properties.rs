@@ -131,7 +131,7 @@ proptest! {
     #[test]
     fn a_block_goes_in_once_and_comes_out_without_a_trace(source in text_of(MARKDOWN, 20)) {
         let file = Text::decode(source.as_bytes()).unwrap();
-        let block = blocks::mirror(&Label { from: "A.md".into(), adopted: false }, "Body.\n");
+        let block = blocks::mirror(&Label { from: "A.md".into(), adopted: false, ..Label::default() }, "Body.\n");
         let written = file.encode(&Document::parse(file.lf.clone()).unwrap().with_block(Kind::Mirror, &block));
         let file = Text::decode(&written).unwrap();
         let document = Document::parse(file.lf.clone()).unwrap();

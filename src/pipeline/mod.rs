@@ -7,11 +7,12 @@ mod tests;
 
 use crate::catalog::{self, Entry};
 use crate::edit::{conflicts, import, relocate, repair, seed};
+use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
 use crate::model::{Code, Config, Finding, Plan, RelPath, SYNC};
 use crate::patch::merge::Side;
 use crate::patch::text::{Encoding, encoding_of};
-use crate::plan::{Engine, Mode};
+use crate::plan::{Engine, Mode, Outcome};
 use crate::produce::entries::Translations;
 use crate::produce::instructions::{Guide, Layout, Mirrors};
 use crate::produce::payload::{PayloadFiles, Reach};
@@ -216,8 +217,17 @@ fn sync_instructions(
     let mirrors = Mirrors {
         layout: &layout,
         folders: &folders,
+        restores_imports: false,
     };
-    let guide = |inputs: &Inputs| Guide::new(inputs, &layout, &payload.skills, payload.is_current);
+    let guide = |inputs: &Inputs| {
+        Guide::new(
+            inputs,
+            &layout,
+            &folders,
+            &payload.skills,
+            payload.is_current,
+        )
+    };
     if request.goal == Goal::Uninstall {
         engine.run(&guide(&engine.inputs)?)?;
         engine.run(&mirrors)?;
@@ -230,17 +240,10 @@ fn sync_instructions(
     if request.goal == Goal::Init {
         seed::plant(engine, &layout, request.move_source.as_ref())?;
     }
-    let mut outcome = engine.settle(&mirrors)?;
-    if let Some(target) = request.move_source.as_ref().filter(|_| {
-        !outcome
-            .findings
-            .iter()
-            .any(|finding| finding.code.refuses())
-    }) {
-        relocate::move_source(engine, &layout, &folders, target)?;
-        outcome = engine.settle(&mirrors)?;
-        outcome.messages.clear();
-    }
+    let mut outcome = match &request.move_source {
+        Some(target) => move_source(engine, &mirrors, target)?,
+        None => engine.settle(&mirrors)?,
+    };
     let mut read = std::mem::take(&mut outcome.read);
     read.sort_unstable();
     read.dedup();
@@ -250,22 +253,61 @@ fn sync_instructions(
         let outcome = engine.settle(&guide(&engine.inputs)?)?;
         if outcome.moved_text {
             engine.settle(&Mirrors {
-                layout: &layout,
                 folders: &[RelPath::ROOT],
+                ..mirrors
             })?;
         }
         engine.conclude(outcome);
+        engine.inputs.lock.guide.take_if(|_| !request.config.guide);
     }
     if request.lints() {
         engine.plan.findings.extend(
             [
                 lint::texts(&engine.inputs, &read),
                 lint::hosts(&engine.inputs, &folders),
+                lint::fallback(&engine.inputs, &folders),
             ]
             .concat(),
         );
     }
     Ok(())
+}
+
+/// Edits go back to the old source first, under the layout in which they were made.
+fn move_source(
+    engine: &mut Engine,
+    mirrors: &Mirrors,
+    target: &RelPath,
+) -> Result<Outcome, Finding> {
+    let wanted = std::mem::replace(
+        &mut engine.inputs.config.layout,
+        engine.inputs.project.config.layout,
+    );
+    let before = Mirrors {
+        layout: &Layout::of(&engine.inputs),
+        ..*mirrors
+    };
+    let outcome = engine.settle(&before)?;
+    if outcome
+        .findings
+        .iter()
+        .any(|finding| finding.code.refuses())
+    {
+        return Ok(outcome);
+    }
+    if target.name() != BASELINE_FILE {
+        engine.settle(&Mirrors {
+            restores_imports: true,
+            ..before
+        })?;
+    }
+    engine.inputs.config.layout = wanted;
+    relocate::move_source(engine, mirrors.layout, mirrors.folders, target)?;
+    relocate::remove_stubs(engine, mirrors.layout, mirrors.folders)?;
+    Ok(Outcome {
+        messages: Vec::new(),
+        ..engine.settle(mirrors)?
+    })
 }
 
 fn mend_encodings(engine: &mut Engine, goal: Goal, read: &[RelPath]) -> Result<(), Finding> {

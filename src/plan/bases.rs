@@ -223,7 +223,10 @@ impl Search<'_> {
                 .filter_map(|commit| self.agreed_in(commit))
                 .collect::<Vec<_>>()
         });
-        let is_whole_text = matches!(self.output.target.part, Part::File | Part::Mirror);
+        let is_whole_text = matches!(
+            self.output.target.part,
+            Part::File | Part::Mirror | Part::Import(_)
+        );
         bases.conflict_line = is_whole_text
             .then(|| self.inputs.files().conflict_line(file, &on_disk))
             .flatten();

@@ -391,6 +391,9 @@ fn kept(output: &Output, edit: Edit) -> Option<Finding> {
         (Edit::Unwrap, _, Part::Mirror) => {
             "its mirror was edited, so only the markers are gone".to_owned()
         }
+        (Edit::Unwrap, _, Part::Import(from)) => {
+            format!("its block for {from} was edited, so only the markers are gone")
+        }
         (Edit::Unwrap, _, Part::Server(name)) => format!("its server \"{name}\" was edited"),
         (Edit::Unwrap, ..) => "it was edited".to_owned(),
         _ => return None,

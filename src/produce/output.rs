@@ -95,6 +95,8 @@ pub fn record_key(Target { path, part, .. }: &Target, on_edit: OnEdit) -> String
         Part::File | Part::Mirror | Part::Skeleton => path.to_string(),
         Part::RunBit => format!("\0run bit {path}"),
         Part::Guide => "\0guide".to_owned(),
+        Part::Addition => format!("\0addition {path}"),
+        Part::Import(from) => format!("\0import {from} {path}"),
         Part::Server(name) => format!("{path}#{name}"),
     }
 }

@@ -143,6 +143,26 @@ impl<'a> Project<'a> {
     }
 
     pub fn detect_host(&self, flag: Option<&str>) -> Detection {
+        let World { hosts, env, .. } = self.world;
+        hosts::detect(hosts, flag, self.config.host.as_deref(), env, |path| {
+            self.is_users(path)
+        })
+    }
+
+    pub fn hosts_with_own_files(&self) -> Vec<&'static dyn Host> {
+        let hosts = self.world.hosts.iter().copied();
+        hosts
+            .filter(|host| {
+                host.facts()
+                    .own_paths
+                    .iter()
+                    .any(|path| self.is_users(path))
+            })
+            .collect()
+    }
+
+    /// Whether a file or folder holds anything that agentlay did not write.
+    fn is_users(&self, path: &str) -> bool {
         let is_users_file = |path: &RelPath| {
             let is_created = self
                 .lock
@@ -152,30 +172,21 @@ impl<'a> Project<'a> {
             // A host may drop one of these beside our files.
             !self.lock.files.contains_key(path) && !is_created && path.name() != ".gitignore"
         };
-        let is_users = |path: &str| {
-            let path = RelPath::from_trusted(path);
-            match self.text(&path).map(Document::parse) {
-                Some(document) => {
-                    is_users_file(&path)
-                        && document.ok().is_none_or(|found| {
-                            found.blocks.is_empty() || found.has_text_outside_blocks()
-                        })
-                }
-                None => self.tree.resolve(&path).is_ok_and(|real| {
-                    self.tree
-                        .files_below(&real)
-                        .iter()
-                        .flatten()
-                        .any(is_users_file)
-                }),
+        let path = RelPath::from_trusted(path);
+        match self.text(&path).map(Document::parse) {
+            Some(document) => {
+                is_users_file(&path)
+                    && document.ok().is_none_or(|found| {
+                        found.blocks.is_empty() || found.has_text_outside_blocks()
+                    })
             }
-        };
-        hosts::detect(
-            &self.world.hosts,
-            flag,
-            self.config.host.as_deref(),
-            &self.world.env,
-            is_users,
-        )
+            None => self.tree.resolve(&path).is_ok_and(|real| {
+                self.tree
+                    .files_below(&real)
+                    .iter()
+                    .flatten()
+                    .any(is_users_file)
+            }),
+        }
     }
 }

@@ -60,6 +60,22 @@ fn left_out(screen: &mut Screen, title: &str, items: &[Left]) {
     }
 }
 
+/// The single layout helps where the doubled file is another host's instruction file.
+fn offer_single_layout<'f>(screen: &mut Screen, mut files: impl Iterator<Item = &'f File>) {
+    let is_a_mirror = |file: &File| {
+        file.imported_by.is_none()
+            && ["CLAUDE.md", "GEMINI.md"]
+                .iter()
+                .any(|name| file.path.ends_with(name))
+    };
+    if files.any(|file| file.doubles.is_some() && is_a_mirror(file)) {
+        screen.line(
+            Tone::Info,
+            "`agentlay init --layout single` gives each host the text once.",
+        );
+    }
+}
+
 pub fn one(name: &str, folder: &str, explanation: &Explanation) -> Screen {
     let Explanation {
         tested_with,
@@ -103,6 +119,7 @@ pub fn one(name: &str, folder: &str, explanation: &Explanation) -> Screen {
             ),
         },
     );
+    offer_single_layout(&mut screen, files.iter());
     left_out(&mut screen, "Not loaded:", hidden);
     screen.gap().line(
         Tone::Strong,
@@ -181,5 +198,11 @@ pub fn all(explanations: &[Explanation]) -> Screen {
         .table("", &rows)
         .gap()
         .line(Tone::Faint, "`agentlay explain HOST` says why.");
+    offer_single_layout(
+        &mut screen,
+        explanations
+            .iter()
+            .flat_map(|explanation| &explanation.files),
+    );
     screen
 }

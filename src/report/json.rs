@@ -1,5 +1,6 @@
 //! The `--json` contract. Fields are only ever added.
 
+use super::Step;
 use super::diff::Diff;
 use super::machine::Machine;
 use crate::hosts::Detection;
@@ -26,6 +27,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What the changes mean, in sentences.
     pub messages: Vec<String>,
+    /// What to do now.
+    pub next: Vec<Step>,
     #[serde(flatten)]
     pub detail: Detail,
     /// Only with exit status 2.
@@ -197,6 +200,7 @@ impl Report {
             changes,
             findings,
             messages,
+            next: Step::to_settle(plan.findings.iter().filter(|finding| finding.is_error())),
             detail: Detail::None,
             error: None,
         }

@@ -9,3 +9,5 @@ pub mod plan;
 mod screen;
 
 pub use screen::{Printer, Screen, Tone};
+mod next;
+pub use next::Step;

@@ -11,7 +11,7 @@ fn a_budget_cut_is_found_along_a_chain_with_its_line() {
         ("a/AGENTS.md", &lines(2000)),
         ("b/AGENTS.md", "Short.\n"),
     ]);
-    sandbox.settle("init");
+    sandbox.settle("init --no-guide");
     let left = 32768 - sandbox.read("AGENTS.md").len();
     assert_eq!(
         sandbox.findings("check"),

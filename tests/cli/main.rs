@@ -15,6 +15,7 @@ mod edits;
 mod errors;
 mod faults;
 mod findings;
+mod footprint;
 mod golden;
 mod hooks;
 mod layouts;

@@ -27,3 +27,56 @@ fn the_readmes_examples_print_what_it_shows() {
     }
     assert!(ran >= 4);
 }
+
+/// Each guide, with a script that makes the project of its reader.
+const GUIDES: [(&str, &str); 6] = [
+    ("claude-code", "echo 'Use tabs.' > CLAUDE.md"),
+    (
+        "cursor-or-copilot",
+        "mkdir -p .cursor/rules && echo 'Use tabs.' | tee .cursorrules > .cursor/rules/tabs.mdc",
+    ),
+    (
+        "ruler-or-rulesync",
+        "mkdir .ruler && echo 'Use tabs.' > .ruler/AGENTS.md",
+    ),
+    (
+        "monorepo",
+        "mkdir -p packages/api && echo 'Use tabs.' > CLAUDE.md",
+    ),
+    ("ci", "agentlay init --tools all"),
+    (
+        "when-sync-asks",
+        "echo 'Indent with tabs.' > CLAUDE.md && agentlay init",
+    ),
+];
+
+#[test]
+fn the_commands_of_each_guide_work_in_order() {
+    let folder = format!("{REPOSITORY}/docs/guides");
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), GUIDES.len());
+    for (name, set_up) in GUIDES {
+        let (guide, sandbox) = (
+            std::fs::read_to_string(format!("{folder}/{name}.md")).unwrap(),
+            Sandbox::new(&[]),
+        );
+        sandbox.sh(set_up);
+        sandbox.commit();
+        let blocks = guide
+            .split("```sh\n")
+            .skip(1)
+            .map(|block| block.split("```").next().unwrap());
+        let commands: Vec<&str> = blocks.flat_map(str::lines).collect();
+        assert!(commands.len() > 3, "{name}");
+        for command in commands {
+            let ran = sandbox.try_sh(command);
+            assert_eq!(
+                ran.status,
+                i32::from(command.ends_with("# exits with 1")),
+                "{name}: {command}\n{}{}",
+                ran.stdout,
+                ran.stderr
+            );
+        }
+        sandbox.run("check").exits(0);
+    }
+}

@@ -50,9 +50,11 @@ fn sandbox() -> Sandbox {
 fn a_person_picks_sees_the_diff_and_confirms() {
     let sandbox = sandbox();
     let mut terminal = start(&sandbox, "agentlay init");
+    terminal.exp_string("Found files of Claude Code").unwrap();
     terminal.exp_string("CLAUDE.md will be the source").unwrap();
     answer(&mut terminal, "[ ] OpenCode", &format!("{DOWN}{DOWN} \r"));
-    answer(&mut terminal, "phase skills", "n");
+    terminal.exp_string("Full, 19 files").unwrap();
+    answer(&mut terminal, "Minimal, 5 files", &format!("{DOWN}\r"));
     answer(&mut terminal, "No, quit", &format!("{DOWN}\r"));
     terminal.exp_string("+++ b/GEMINI.md").unwrap();
     assert!(!sandbox.has("GEMINI.md"));

@@ -1,16 +1,18 @@
 //! What hosts would silently get wrong, once the plan is applied.
 
+mod fallback;
 mod invocation;
 mod references;
 mod sharing;
 mod skills;
 
+pub use fallback::fallback;
 pub use sharing::not_shared;
 
 use crate::disk::map_in_parallel;
 use crate::hosts::context::{Loaded, Start, Why};
 use crate::hosts::{ConfigFile, Context, Facts, Host, Rejection};
-use crate::model::{Code, Content, Finding, Kind, Problem, RelPath};
+use crate::model::{Arrangement, Code, Content, Finding, Kind, Problem, RelPath};
 use crate::patch::blocks::{self, Document};
 use crate::patch::imports::{self, Syntax};
 use crate::patch::secrets;
@@ -148,6 +150,12 @@ fn instructions(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> Vec<Findi
     let skips = context.skipped.iter().filter_map(|skipped| {
         let (code, fix) = match skipped.why {
             Why::Passed => return None,
+            // `fallback` has the whole answer.
+            Why::Hidden
+                if facts.instructions.falls_back && inputs.config.layout == Arrangement::Single =>
+            {
+                return None;
+            }
             Why::Hidden if facts.instructions.own.is_empty() => (
                 Code::FileHidden,
                 "merge the two files, or delete the one that hides it".to_owned(),

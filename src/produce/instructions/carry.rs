@@ -29,6 +29,14 @@ pub struct Edits {
 }
 
 impl Edits {
+    /// Adds text before a line, with a blank line on the sides that `apart` says.
+    pub fn add(&mut self, line: usize, text: String, apart: (bool, bool)) {
+        self.added
+            .entry(line)
+            .or_default()
+            .push(Added { text, apart });
+    }
+
     pub fn reword(&mut self, reword: impl Fn(&str) -> String) {
         self.added
             .values_mut()
@@ -128,10 +136,7 @@ impl Carrier<'_> {
         self.edits
             .entry(spot.file)
             .or_default()
-            .added
-            .entry(spot.line)
-            .or_default()
-            .push(Added { text, apart });
+            .add(spot.line, text, apart);
     }
 
     /// Whether these lines stand in one file just as they do in the mirror.

@@ -2,6 +2,7 @@
 
 use super::layout::Layout;
 use crate::disk::{Node, ReadError};
+use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, Problem, RelPath};
 use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::conflict;
@@ -50,6 +51,7 @@ pub struct Folder {
     /// In the order in which they are taken for the source.
     pub places: Vec<InstructionFile>,
     pub findings: Vec<Finding>,
+    is_single: bool,
 }
 
 impl Folder {
@@ -58,6 +60,7 @@ impl Folder {
             path: path.clone(),
             places: Vec::new(),
             findings: Vec::new(),
+            is_single: layout.is_single,
         };
         let listing = inputs.draft.list(path)?;
         let custom = inputs
@@ -214,6 +217,15 @@ impl Folder {
             .iter()
             .filter(|file| file.exists)
             .filter(is_main)
+    }
+
+    /// The neutral file, where the layout is single and the text has moved there.
+    pub fn single_file(&self) -> Option<&InstructionFile> {
+        let neutral = self.main_file(&self.file(BASELINE_FILE).filter(|_| self.is_single)?.real)?;
+        let is_a_mirror = neutral
+            .mirror()
+            .is_some_and(|block| self.file(&block.label.from).is_some());
+        (neutral.exists && !is_a_mirror).then_some(neutral)
     }
 
     pub fn main_file(&self, real: &RelPath) -> Option<&InstructionFile> {

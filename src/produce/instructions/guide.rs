@@ -6,7 +6,7 @@ use super::retire;
 use super::source::{self, Source};
 use super::target::{reach_of, target_of};
 use crate::disk::Order;
-use crate::model::{Claim, Code, Finding, Original, Part, RelPath, digest};
+use crate::model::{Claim, Code, Edition, Finding, Original, Part, RelPath, digest};
 use crate::patch::blocks::{self, Document, Kind};
 use crate::patch::text::{normalized_text, splice};
 use crate::produce::output::record_key;
@@ -15,6 +15,7 @@ use crate::project::Inputs;
 
 pub struct Guide<'a> {
     layout: &'a Layout,
+    folders: &'a [RelPath],
     /// `None` where the project has another release's payload, and no copy of its guide is left.
     wanted: Option<String>,
     /// Texts that hold every line that a guide of ours could have here.
@@ -40,6 +41,7 @@ impl<'a> Guide<'a> {
     pub fn new(
         inputs: &Inputs,
         layout: &'a Layout,
+        folders: &'a [RelPath],
         skills: &[&str],
         is_current: bool,
     ) -> Result<Self, Finding> {
@@ -82,8 +84,55 @@ impl<'a> Guide<'a> {
         );
         Ok(Self {
             layout,
+            folders,
             wanted,
             known,
+        })
+    }
+
+    /// A note, if the guide in this file would push text of the user's past a host's budget.
+    fn crowds_out(&self, inputs: &Inputs, file: &InstructionFile) -> Option<Finding> {
+        let guide = blocks::guide(
+            self.wanted
+                .as_ref()
+                .filter(|_| inputs.lock.edition() == Edition::Current)?,
+        );
+        let mut hosts = inputs.project.world.hosts.iter().map(|host| host.facts());
+        let facts =
+            hosts.find(|facts| facts.is_baseline && facts.reads().contains(&file.name.as_str()))?;
+        let (budget, document) = (facts.instructions.budget?, &file.document);
+        let size = |text: &str| file.format.encode(text).len();
+        let (before, after) =
+            document
+                .block(Kind::Guide)
+                .map_or((document.text.as_str(), ""), |block| {
+                    let before = &document.text[..block.range.start];
+                    (
+                        before.strip_suffix('\n').unwrap_or(before),
+                        document.text[block.range.end..].trim(),
+                    )
+                });
+        let size_in = |folder: RelPath| {
+            inputs
+                .draft
+                .get(&folder.child(&file.name))
+                .map_or(0, |content| content.bytes.len())
+        };
+        let nested = |folder: &RelPath| {
+            folder
+                .ancestors()
+                .into_iter()
+                .filter(|above| !above.is_root())
+                .map(size_in)
+                .sum::<usize>()
+        };
+        let follows = after.len() + self.folders.iter().map(nested).max().unwrap_or(0);
+        let is_crowded = size(before) < budget
+            && follows > 0
+            && size(&format!("{before}\n{guide}")) + follows > budget;
+        is_crowded.then(|| {
+            let message = format!("{} has no guide block, which would push your text past the {budget} bytes that {} reads", file.path, facts.name);
+            Finding::new(Code::GuideOmitted, &file.path, message, "shorten the text to get the guide, or run `agentlay init --no-guide`")
         })
     }
 
@@ -122,13 +171,25 @@ impl Producer for Guide<'_> {
             matches!(source::choose(inputs, self.layout, &root), Source::Lost(_))
         });
         let mut wanted_in: Vec<&InstructionFile> = Vec::new();
-        for group in self.layout.chosen().filter(|_| inputs.wants_core) {
+        for group in self
+            .layout
+            .chosen()
+            .filter(|_| inputs.wants_core && inputs.config.guide)
+        {
             let reached = reach_of(inputs, &root, group);
             if !wanted_in.iter().any(|file| reached.contains(&file.real)) {
                 wanted_in
                     .extend(target_of(&root, group).filter(|file| file.exists || !*is_source_lost));
             }
         }
+        let omitted = wanted_in
+            .iter()
+            .enumerate()
+            .find_map(|(index, file)| Some((index, self.crowds_out(inputs, file)?)));
+        let findings = Vec::from_iter(omitted.map(|(index, note)| {
+            wanted_in.remove(index);
+            note
+        }));
         let is_unwanted = |file: &&InstructionFile| {
             file.is_writable
                 && file.document.block(Kind::Guide).is_some()
@@ -145,6 +206,7 @@ impl Producer for Guide<'_> {
         });
         Ok(Production {
             outputs: unwanted.chain(wanted).collect(),
+            findings,
             ..Production::default()
         })
     }

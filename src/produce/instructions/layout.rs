@@ -3,7 +3,7 @@
 use crate::disk::{Folders, Node, Verdict, find_folders};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_FILE, Facts, Host};
-use crate::model::{CONFIG_PATH, Edition, RelPath};
+use crate::model::{Arrangement, CONFIG_PATH, Edition, RelPath};
 use crate::patch::imports::Syntax;
 use crate::project::Inputs;
 
@@ -43,11 +43,15 @@ pub struct HostGroup {
     pub names: &'static [&'static str],
     pub syntax: Syntax,
     pub loads_rules: bool,
+    /// Whether they read the neutral file where none of `names` has text.
+    pub falls_back: bool,
     pub hosts: Vec<&'static str>,
     pub is_chosen: bool,
 }
 
 pub struct Layout {
+    /// Whether the text is to be in the neutral file alone.
+    pub is_single: bool,
     /// In the order in which they are taken for the source.
     pub names: Vec<&'static str>,
     /// The neutral one first.
@@ -83,6 +87,7 @@ impl Layout {
             names: &[BASELINE_FILE],
             syntax: Syntax::None,
             loads_rules: false,
+            falls_back: false,
             hosts: hosts
                 .iter()
                 .filter(is_neutral)
@@ -103,11 +108,14 @@ impl Layout {
                 names,
                 syntax,
                 loads_rules: rules.is_some(),
+                falls_back: instructions.falls_back,
                 hosts: vec![name],
                 is_chosen: inputs.is_chosen(*host),
             }
         };
+        let is_single = inputs.config.layout == Arrangement::Single;
         Self {
+            is_single,
             names: own(true)
                 .chain(&[BASELINE_FILE])
                 .chain(own(false))
@@ -125,7 +133,7 @@ impl Layout {
                 .filter_map(|facts| Some(facts.rules?.folder))
                 .collect(),
             others: facts()
-                .filter(|facts| facts.is_baseline)
+                .filter(|facts| facts.is_baseline || is_single && facts.instructions.falls_back)
                 .flat_map(|facts| facts.own_paths)
                 .copied()
                 .collect(),
@@ -146,6 +154,7 @@ impl Layout {
         self.names
             .iter()
             .copied()
+            .filter(|_| !self.is_single)
             .find(is_created)
             .unwrap_or(BASELINE_FILE)
     }

@@ -4,13 +4,14 @@ use super::adopt::{self, Shared};
 use super::folder::{Folder, InstructionFile};
 use super::layout::Layout;
 use super::mirror_edits::Site;
-use super::remarks;
 use super::render::{Parts, Renderer, Rules};
 use super::rendered::Rendered;
 use super::source::{self, Source};
 use super::target::{MirrorTarget, mirror_targets};
+use super::{additions, import_blocks, remarks};
 use crate::disk::map_in_parallel;
 use crate::model::{Bytes, Code, Edition, Finding, Part, RelPath, words};
+use crate::patch::blocks::Kind;
 use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
 use crate::project::{Files, Inputs};
 use std::borrow::Cow;
@@ -19,6 +20,8 @@ use std::collections::BTreeMap;
 pub struct Mirrors<'a> {
     pub layout: &'a Layout,
     pub folders: &'a [RelPath],
+    /// Whether import blocks turn back into imports, because their text is about to move.
+    pub restores_imports: bool,
 }
 
 #[derive(Default)]
@@ -69,19 +72,41 @@ impl Producer for Mirrors<'_> {
         output: &Output,
         edit: Edit,
     ) -> Result<Option<Rewrite>, Finding> {
-        Site::visit(inputs, self.layout, output, |site| site.rewrite(edit))
+        Site::visit(inputs, self.layout, output, |site| {
+            match &output.target.part {
+                Part::Import(from) => import_blocks::rewrite(&site, from, edit),
+                _ => site.rewrite(edit),
+            }
+        })
     }
 
     fn recall(&self, inputs: &Inputs, files: Files, output: &Output) -> Pair {
-        Site::visit(inputs, self.layout, output, |site| Ok(site.recall(files))).unwrap_or_default()
+        let recall = |site: Site| {
+            Ok(match &output.target.part {
+                Part::Import(from) => import_blocks::recall(&site, from, files),
+                _ => site.recall(files),
+            })
+        };
+        Site::visit(inputs, self.layout, output, recall).unwrap_or_default()
     }
 
     fn carry_back(&self, inputs: &Inputs, output: &Output, merged: &str) -> Result<Carry, Finding> {
-        Site::visit(inputs, self.layout, output, |site| site.carry_back(merged))
+        Site::visit(inputs, self.layout, output, |site| {
+            match &output.target.part {
+                Part::Import(from) => import_blocks::carry_back(&site, from, merged),
+                Part::Addition => additions::carry_back(&site),
+                _ => site.carry_back(merged),
+            }
+        })
     }
 
     fn source_of(&self, inputs: &Inputs, output: &Output, line: usize) -> Option<RelPath> {
-        Site::visit(inputs, self.layout, output, |site| site.source_of(line)).ok()?
+        match output.target.part {
+            Part::Mirror => {
+                Site::visit(inputs, self.layout, output, |site| site.source_of(line)).ok()?
+            }
+            _ => output.sources.first().cloned(),
+        }
     }
 }
 
@@ -161,6 +186,17 @@ impl Mirrors<'_> {
             targets = mirror_targets(inputs, self.layout, &folder, source);
             self.produce_mirrors(inputs, &folder, source, &targets, &mut found)?;
         }
+        for file in folder.files().filter(|file| file.is_writable) {
+            let stays = inputs.wants_core && !self.restores_imports;
+            import_blocks::produce(
+                inputs,
+                self.layout,
+                &folder,
+                file,
+                stays,
+                &mut found.production,
+            )?;
+        }
         let is_target =
             |file: &InstructionFile| targets.iter().any(|target| target.file.real == file.real);
         for file in folder
@@ -202,14 +238,7 @@ impl Mirrors<'_> {
             folder: &folder.path,
             edition: Edition::Current,
         };
-        let text = renderer.render(
-            &source.real,
-            &source.document,
-            Parts {
-                text: true,
-                rules: Rules::Omitted,
-            },
-        )?;
+        let text = renderer.render(&source.real, &source.document, Parts::TEXT)?;
         let is_private = tree.is_private(&source.real);
         let rules = layout
             .rules
@@ -234,6 +263,7 @@ impl Mirrors<'_> {
                 Parts {
                     text: true,
                     rules: wanted,
+                    pointer: None,
                 } if wanted == Rules::Omitted || rules.is_none() => Cow::Borrowed(&text),
                 Parts { text: false, .. } if rules.is_none() => Cow::Owned(Rendered::default()),
                 parts => Cow::Owned(renderer.render(&source.real, &source.document, parts)?),
@@ -277,6 +307,12 @@ impl Mirrors<'_> {
                     .filter(|actual| **actual != *body.as_bytes());
             }
             production.outputs.push(output);
+            production
+                .outputs
+                .extend(additions::output(inputs, folder, file, source));
+            production
+                .findings
+                .extend(remarks::on_pointer(layout, target, source));
         }
         let shared = std::cell::LazyCell::new(|| Shared::of(&text));
         let has_own_text = |file: &&InstructionFile| {
@@ -313,7 +349,13 @@ impl Mirrors<'_> {
 /// Conflict markers inside a mirror are the engine's to judge. Anywhere else they are the user's to resolve.
 fn refuse_conflicts(inputs: &Inputs, folder: &Folder) -> Result<(), Finding> {
     for file in folder.files() {
-        let is_in_mirror = |at: &usize| file.mirror().is_some_and(|block| block.inner.contains(at));
+        let is_in_mirror = |at: &usize| {
+            file.document.block_at(*at).is_some_and(|block| {
+                file.is_writable
+                    && matches!(block.kind, Kind::Mirror | Kind::Import)
+                    && block.inner.contains(at)
+            })
+        };
         if let Some(start) = inputs
             .files()
             .conflict_starts(&file.real, &file.document)

@@ -1,9 +1,10 @@
 //! One mirror in its file: putting it in, taking it out, reading it from a commit, and carrying its edits back.
 
 use super::adopt::{self, Shared};
+use super::carry::Edits;
 use super::folder::{Folder, InstructionFile, read_file};
 use super::layout::Layout;
-use super::render::{self, Parts, Renderer, Rules};
+use super::render::{self, Parts, Renderer};
 use super::rendered::Rendered;
 use super::target::{MirrorTarget, reach_of};
 use super::{carry, relinks, retire, source};
@@ -14,14 +15,15 @@ use crate::patch::imports::Syntax;
 use crate::patch::text::normalized_text;
 use crate::produce::{Carry, Edit, Output, Pair, Rewrite};
 use crate::project::{Files, Inputs};
+use std::collections::BTreeMap;
 
 /// A mirror's file, among the others of its folder.
 pub struct Site<'a> {
-    inputs: &'a Inputs<'a>,
-    layout: &'a Layout,
-    folder: &'a Folder,
-    file: &'a InstructionFile,
-    source: Option<&'a InstructionFile>,
+    pub inputs: &'a Inputs<'a>,
+    pub layout: &'a Layout,
+    pub folder: &'a Folder,
+    pub file: &'a InstructionFile,
+    pub source: Option<&'a InstructionFile>,
 }
 
 impl Site<'_> {
@@ -49,7 +51,7 @@ impl Site<'_> {
         })
     }
 
-    fn renderer<'r>(&'r self, files: Files<'r>) -> Renderer<'r> {
+    pub fn renderer<'r>(&'r self, files: Files<'r>) -> Renderer<'r> {
         Renderer {
             inputs: self.inputs,
             layout: self.layout,
@@ -87,7 +89,10 @@ impl Site<'_> {
             let then = block
                 .and_then(|block| self.folder.file(&block.label.from))
                 .unwrap_or(source);
-            let target = self.target(source);
+            let target = self.target(source).for_copy(
+                block.map(|block| document.body(block)).as_deref(),
+                self.layout,
+            );
             let parts = Parts {
                 text: then.real != self.file.real,
                 ..target.parts
@@ -157,18 +162,21 @@ impl Site<'_> {
         let (document, old) = (&file.document, file.mirror());
         let mut adopted = Vec::new();
         if old.is_none() && target.parts.text && document.has_text_outside_blocks() {
-            let plain = Parts {
-                text: true,
-                rules: Rules::Omitted,
-            };
-            let text =
-                self.renderer(self.inputs.files())
-                    .render(&source.real, &source.document, plain)?;
+            let text = self.renderer(self.inputs.files()).render(
+                &source.real,
+                &source.document,
+                Parts::TEXT,
+            )?;
             adopted = adopt::adoptable(document, &source.document, &Shared::of(&text));
         }
         let label = Label {
             from: target.label(self.layout, self.folder, source),
             adopted: old.map_or(!adopted.is_empty(), |block| block.label.adopted),
+            whole: old.map_or(
+                !file.exists && self.inputs.lock.edition() == Edition::Current,
+                |block| block.label.whole,
+            ),
+            named: false,
         };
         let text = match old {
             Some(block) if body.is_empty() => document.without(block),
@@ -199,7 +207,12 @@ impl Site<'_> {
                 )
             })?;
         let why = format!(
-            "mirror of {}{}",
+            "{} of {}{}",
+            if target.parts.pointer.is_some() {
+                "import"
+            } else {
+                "mirror"
+            },
             label.from,
             if adopted.is_empty() {
                 ""
@@ -284,7 +297,7 @@ impl Site<'_> {
     }
 
     pub fn carry_back(&self, merged: &str) -> Result<Carry, Finding> {
-        let (copy, Some(source)) = (&self.file.path, self.source) else {
+        let Some(source) = self.source else {
             return Ok(Carry::default());
         };
         let (rendered, expected) = self.expected(source)?;
@@ -300,15 +313,33 @@ impl Site<'_> {
                 .iter()
                 .any(|other| source::only_points_at(&document, other))
         };
-        let mut gutted = (is_pointer(merged) && !is_pointer(&expected)).then_some(&source.path);
-        let mut carry = Carry::default();
-        for (index, mut edits) in carry::edits(
+        let gutted = (is_pointer(merged) && !is_pointer(&expected)).then_some(&source.path);
+        let edits = carry::edits(
             &rendered,
             &source.document.text,
             &expected,
             merged,
             is_escaped,
-        ) {
+        );
+        let carry = self.carry_edits(&rendered, edits)?;
+        Ok(Carry {
+            doubt: carry
+                .doubt
+                .clone()
+                .or(gutted.map(|path| format!("replace all of {path}"))),
+            ..carry
+        })
+    }
+
+    /// Makes the edits, which are by index into the files of `rendered`.
+    pub fn carry_edits(
+        &self,
+        rendered: &Rendered,
+        edits: BTreeMap<usize, Edits>,
+    ) -> Result<Carry, Finding> {
+        let (copy, mut gutted) = (&self.file.path, None);
+        let mut carry = Carry::default();
+        for (index, mut edits) in edits {
             let path = &rendered.files[index].path;
             let old = self.inputs.text(path)?.unwrap_or_default();
             if path.parent() != self.folder.path && render::is_markdown(path) {

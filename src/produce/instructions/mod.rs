@@ -1,9 +1,11 @@
 //! Instruction files: one source in each folder, mirrors of it, and the guide.
 
+mod additions;
 mod adopt;
 mod carry;
 pub mod folder;
 mod guide;
+mod import_blocks;
 mod layout;
 mod mirror;
 mod mirror_edits;

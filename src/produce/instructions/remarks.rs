@@ -4,8 +4,8 @@ use super::folder::{Folder, InstructionFile};
 use super::layout::{HostGroup, Layout};
 use super::rendered::Rendered;
 use super::source::{self, Source};
-use super::target::reach_of;
-use crate::model::{Code, Finding, words};
+use super::target::{MirrorTarget, reach_of};
+use crate::model::{Arrangement, Code, Finding, words};
 use crate::patch::imports::Syntax;
 use crate::project::Inputs;
 
@@ -59,7 +59,48 @@ pub fn on_source(inputs: &Inputs, folder: &Folder, source: &Source) -> Vec<Findi
                 fix,
             )
         });
-    private.chain(unmoved).collect()
+    let outside = source.file().filter(|source| {
+        inputs.config.layout == Arrangement::Single
+            && folder
+                .single_file()
+                .is_none_or(|single| single.real != source.real)
+    });
+    let doubled = outside.map(|source| {
+        let message = format!(
+            "the layout is single, but this folder's text is in {}, so it is mirrored",
+            source.name
+        );
+        Finding::new(
+            Code::SourceNotMoved,
+            &source.path,
+            message,
+            "agentlay init --layout single",
+        )
+    });
+    private.chain(unmoved).chain(doubled).collect()
+}
+
+/// A file with text for one host must import the rest, and Copilot reads both.
+pub fn on_pointer(
+    layout: &Layout,
+    target: &MirrorTarget,
+    source: &InstructionFile,
+) -> Option<Finding> {
+    let file = target.file;
+    let group = layout.group_of(&file.name).filter(|group| {
+        group.falls_back && target.parts.pointer.is_some() && !file.name.contains('/')
+    })?;
+    let message = format!(
+        "{} imports {} for {}, so Copilot gets that text twice",
+        file.path,
+        source.path,
+        words::list(&group.hosts)
+    );
+    let fix = format!(
+        "move the text of each {} into {} or into a rule, and run `agentlay sync`",
+        file.name, source.name
+    );
+    Some(Finding::new(Code::TextDoubled, &file.path, message, fix))
 }
 
 pub fn text_outside(

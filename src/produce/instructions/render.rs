@@ -7,7 +7,7 @@ use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
 use crate::catalog::place_of;
 use crate::disk::ReadError;
 use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Trigger};
-use crate::patch::blocks::{self, Document};
+use crate::patch::blocks::{self, Block, Document};
 use crate::patch::imports::{Import, Syntax};
 use crate::patch::markdown::Shape;
 use crate::patch::merge::survives_in;
@@ -15,6 +15,7 @@ use crate::patch::sections::{foreign_blocks, scaffolding};
 use crate::patch::text::{Text, is_blank, lines, splice, within};
 use crate::project::Files;
 use crate::project::Inputs;
+use std::collections::HashSet;
 
 const MAX_IMPORT_DEPTH: usize = 16;
 const MAX_MIRROR_BYTES: usize = 12 << 20;
@@ -37,6 +38,16 @@ pub struct Parts {
     /// Off for a mirror in the source itself, which holds only the rules.
     pub text: bool,
     pub rules: Rules,
+    /// An import that takes the place of all that.
+    pub pointer: Option<&'static str>,
+}
+
+impl Parts {
+    pub const TEXT: Self = Self {
+        text: true,
+        rules: Rules::Omitted,
+        pointer: None,
+    };
 }
 
 pub struct Renderer<'a> {
@@ -66,7 +77,7 @@ impl Renderer<'_> {
             },
             document,
         )?;
-        if !parts.text {
+        if !parts.text || parts.pointer.is_some() {
             let Rendered {
                 files, end, named, ..
             } = out.rendered;
@@ -78,10 +89,27 @@ impl Renderer<'_> {
                 ..Rendered::default()
             };
         }
-        if parts.rules != Rules::Omitted {
+        if let Some(pointer) = parts.pointer {
+            out.push(pointer, None, out.rendered.end);
+        } else if parts.rules != Rules::Omitted {
             self.rules(&mut out, parts.rules)?;
         }
         Ok(out.rendered)
+    }
+
+    /// One imported file alone. `named` has the files whose text stands elsewhere, and gains this one's.
+    pub fn render_import(
+        &self,
+        real: &RelPath,
+        named: &mut HashSet<RelPath>,
+    ) -> Result<Rendered, Finding> {
+        let mut out = TextBuilder::default();
+        out.rendered.named = std::mem::take(named);
+        // A code block sets no end of its own.
+        out.rendered.end.line = usize::MAX;
+        let result = self.inline(&mut out, real.clone(), 0, None);
+        *named = std::mem::take(&mut out.rendered.named);
+        result.map(|()| out.rendered)
     }
 
     fn markdown(
@@ -126,24 +154,34 @@ impl Renderer<'_> {
                 .collect();
             let is_skipped = within(&skipped, range.start);
             let block = document.block_at(range.start);
-            if file == 0 && !is_blank(words) && block.is_none() {
+            if file == 0
+                && !is_blank(words)
+                && block.is_none_or(|block| block.kind == blocks::Kind::Import)
+            {
                 out.rendered.end = spot.next();
             }
             if is_skipped {
                 out.break_paragraph();
-                // An imported file that is itself a mirror stands for its source.
-                let mirror = block.filter(|b| {
-                    depth > 0 && b.kind == blocks::Kind::Mirror && b.range.start == range.start
-                });
-                let from = mirror.map(|block| Import {
-                    range: 0..0,
-                    path: block.label.from.clone(),
-                });
-                if let Some(target) = from
-                    .filter(|from| self.layout.is_instruction_name(&from.path))
-                    .and_then(|from| self.locate(out, &path, &from, line).transpose())
+                let stands_for_a_file = |block: &&Block| match block.kind {
+                    blocks::Kind::Import => true,
+                    // An imported file that is itself a mirror stands for its source.
+                    blocks::Kind::Mirror => {
+                        depth > 0 && self.layout.is_instruction_name(&block.label.from)
+                    }
+                    _ => false,
+                };
+                if let Some(block) = block
+                    .filter(|block| block.range.start == range.start)
+                    .filter(stands_for_a_file)
                 {
-                    self.inline(out, target?, depth + 1, Some((spot, false)))?;
+                    let from = Import {
+                        range: 0..0,
+                        path: block.label.from.clone(),
+                    };
+                    if let Some(target) = self.locate(out, &path, &from, line)? {
+                        let import = (block.kind == blocks::Kind::Mirror).then_some((spot, false));
+                        self.inline(out, target, depth + 1, import)?;
+                    }
                 }
                 continue;
             }
@@ -202,7 +240,7 @@ impl Renderer<'_> {
     }
 
     /// The real file that an import names, if a mirror may hold its text.
-    fn locate(
+    pub fn locate(
         &self,
         out: &mut TextBuilder,
         importer: &RelPath,
@@ -320,8 +358,7 @@ impl Renderer<'_> {
     }
 
     fn rules(&self, out: &mut TextBuilder, rules: Rules) -> Result<(), Finding> {
-        let (mut index, mut names, mut paths) =
-            (Vec::new(), std::collections::HashSet::new(), Vec::new());
+        let (mut index, mut names, mut paths) = (Vec::new(), HashSet::new(), Vec::new());
         for (folder, _) in &self.layout.rules {
             paths.extend(self.files.files_below(folder)?);
         }

@@ -4,7 +4,7 @@ use super::folder::{Folder, InstructionFile, own_imports};
 use super::layout::Layout;
 use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, words::shell_path};
-use crate::patch::blocks::{Block, Document};
+use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::imports::Syntax;
 use crate::patch::markdown::Shape;
 use crate::patch::sections::{foreign_blocks, sections};
@@ -188,6 +188,7 @@ pub fn has_text(folder: &Folder, file: &InstructionFile) -> bool {
     if document
         .text
         .starts_with(|c: char| c == '#' || c.is_alphanumeric())
+        || document.block(Kind::Import).is_some()
     {
         return true;
     }

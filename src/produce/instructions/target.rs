@@ -1,15 +1,18 @@
 //! Which of a folder's files need a mirror, and who reads each.
 
 use super::adopt;
-use super::folder::{Folder, InstructionFile};
+use super::folder::{Folder, InstructionFile, read_file};
 use super::layout::{HostGroup, Layout};
 use super::render::{Parts, Rules};
 use super::rendered::Rendered;
 use crate::model::RelPath;
-use crate::patch::blocks::Document;
+use crate::patch::blocks::{Document, Kind};
 use crate::patch::imports::{self, Syntax};
 use crate::project::Inputs;
 use std::borrow::Cow;
+
+/// The import of the neutral file: from beside it, and from a host's dot-folder.
+const POINTERS: [&str; 2] = ["@./AGENTS.md", "@../AGENTS.md"];
 
 /// A file that holds a mirror, and who reads it.
 pub struct MirrorTarget<'a> {
@@ -35,14 +38,41 @@ impl<'a> MirrorTarget<'a> {
             0 => Rules::Inlined,
             _ => Rules::Indexed,
         };
+        let is_pointer = file.real != source.real
+            && folder
+                .single_file()
+                .is_some_and(|single| single.real == source.real);
+        let pointer = is_pointer.then_some(POINTERS[usize::from(file.name.contains('/'))]);
         Self {
             file,
             parts: Parts {
                 text: file.real != source.real,
                 rules,
+                pointer,
             },
-            syntaxes: readers.iter().map(|a| a.syntax).collect(),
+            syntaxes: readers
+                .iter()
+                .map(|a| a.syntax)
+                .filter(|_| !is_pointer)
+                .collect(),
         }
+    }
+
+    /// The same file as it is under the other layout, if `copy` is of that one.
+    pub fn for_copy(mut self, copy: Option<&str>, layout: &Layout) -> Self {
+        let pointer = POINTERS
+            .into_iter()
+            .find(|pointer| copy.map(str::trim_end) == Some(pointer));
+        if copy.is_some() && pointer != self.parts.pointer {
+            self.parts.pointer = pointer;
+            self.syntaxes = Vec::from_iter(
+                layout
+                    .group_of(&self.file.name)
+                    .filter(|_| pointer.is_none())
+                    .map(|group| group.syntax),
+            );
+        }
+        self
     }
 
     /// What the mirror's marker names as its source.
@@ -87,15 +117,60 @@ impl<'a> MirrorTarget<'a> {
     }
 }
 
-/// The real files that an group gets in this folder. One that does not exist yet counts under its first name.
-pub fn reach_of(inputs: &Inputs, folder: &Folder, group: &HostGroup) -> Vec<RelPath> {
+fn reach_of_own_files(inputs: &Inputs, folder: &Folder, group: &HostGroup) -> Vec<RelPath> {
     let files = group.names.iter().filter_map(|name| folder.file(name));
     files
         .flat_map(|file| folder.reach(inputs, file, group.syntax))
         .collect()
 }
 
-/// The file to write in for an group that nothing reaches yet.
+/// The real files that a group gets in this folder. One that does not exist yet counts under its first name.
+pub fn reach_of(inputs: &Inputs, folder: &Folder, group: &HostGroup) -> Vec<RelPath> {
+    let mut reached = reach_of_own_files(inputs, folder, group);
+    reached.extend(folder.single_file().map(|file| file.real.clone()));
+    reached
+}
+
+/// Whether a committed file of the group's own, here or above, keeps it from falling back to the neutral file.
+fn has_own_text(inputs: &Inputs, folder: &Folder, group: &HostGroup) -> bool {
+    let has_text = |path: RelPath| {
+        let real = inputs
+            .draft
+            .resolve(&path)
+            .ok()
+            .filter(|real| !inputs.project.tree.is_private(real));
+        let file = real.and_then(|real| read_file(inputs.files(), &real).ok()?);
+        file.is_some_and(|(_, document)| {
+            document.has_text_outside_blocks() || document.block(Kind::Unshared).is_some()
+        })
+    };
+    folder
+        .path
+        .ancestors()
+        .iter()
+        .any(|above| group.names.iter().any(|name| has_text(above.child(name))))
+}
+
+/// Under the single layout: the file that must import the source for a group that would not get it.
+fn pointer_for<'a>(
+    inputs: &Inputs,
+    folder: &'a Folder,
+    group: &HostGroup,
+    source: &InstructionFile,
+) -> Option<&'a InstructionFile> {
+    folder
+        .single_file()
+        .filter(|single| single.real == source.real)?;
+    let is_needed = if group.falls_back {
+        has_own_text(inputs, folder, group)
+    } else {
+        group.is_chosen
+    };
+    target_of(folder, group)
+        .filter(|_| is_needed && !reach_of_own_files(inputs, folder, group).contains(&source.real))
+}
+
+/// The file to write in for a group that nothing reaches yet.
 pub fn target_of<'a>(folder: &'a Folder, group: &HostGroup) -> Option<&'a InstructionFile> {
     let files = || group.names.iter().filter_map(|name| folder.file(name));
     let file = files()
@@ -132,6 +207,12 @@ pub fn mirror_targets<'a>(
         );
         files.extend(file.filter(|file| files.iter().all(|other| other.real != file.real)));
     }
+    files.extend(
+        layout
+            .groups
+            .iter()
+            .filter_map(|group| pointer_for(inputs, folder, group, source)),
+    );
     files
         .into_iter()
         .map(|file| MirrorTarget::new(inputs, layout, folder, file, source))

@@ -1,0 +1,385 @@
+//! Blocks that stand for a source's imports, so that hosts which expand none get the text. Edits flow both ways.
+
+use super::carry;
+use super::folder::{Folder, InstructionFile, own_imports, read_file};
+use super::layout::Layout;
+use super::mirror_edits::Site;
+use super::render::{Renderer, is_markdown};
+use super::rendered::{Rendered, TextBuilder};
+use crate::disk::Order;
+use crate::model::{Code, Edition, Finding, Part, RelPath};
+use crate::patch::blocks::{self, Block, Document, Kind, Label};
+use crate::patch::imports::{self, Import, Syntax};
+use crate::patch::markdown::Shape;
+use crate::patch::sections::{Foreign, foreign_blocks, scaffolding};
+use crate::patch::text::{line_end, line_start, normalized_text, outermost, splice, within};
+use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Production, Rewrite, Wanted};
+use crate::project::{Files, Inputs};
+use std::collections::HashSet;
+
+/// One imported file, as its block should hold it.
+struct Inlay {
+    from: String,
+    /// `None` where the file is gone, or its text may not be shared.
+    real: Option<RelPath>,
+    rendered: Rendered,
+    /// `rendered` line for line, with no import that a host would expand.
+    body: String,
+    /// The imports in `body` that were put in backticks.
+    quoted: Vec<String>,
+}
+
+/// The imports that are the writer's own, and meant for every host.
+fn open_imports(document: &Document) -> Vec<Import> {
+    let mut found = own_imports(document, Syntax::Prose);
+    if !found.is_empty() {
+        let foreign = foreign_blocks(document);
+        let marked = foreign
+            .iter()
+            .filter(|block| block.is_marked)
+            .map(Foreign::range);
+        let closed = outermost(
+            scaffolding(document, &foreign)
+                .into_iter()
+                .chain(marked)
+                .collect(),
+        );
+        found.retain(|import| {
+            !within(&closed, import.range.start) && blocks::can_name(&import.path)
+        });
+    }
+    found
+}
+
+fn block_for<'d>(document: &'d Document, from: &str) -> Option<&'d Block> {
+    document
+        .blocks
+        .iter()
+        .find(|block| block.kind == Kind::Import && block.label.from == from)
+}
+
+/// In the order of the file. With `takes_new`, also for the imports that have no block yet.
+fn inlays(
+    renderer: &Renderer,
+    source: &RelPath,
+    document: &Document,
+    takes_new: bool,
+) -> Result<Vec<Inlay>, Finding> {
+    let blocks = document
+        .blocks
+        .iter()
+        .filter(|block| block.kind == Kind::Import);
+    let mut all: Vec<(Import, bool)> = blocks
+        .map(|block| {
+            (
+                Import {
+                    range: block.range.clone(),
+                    path: block.label.from.clone(),
+                },
+                true,
+            )
+        })
+        .collect();
+    all.extend(
+        takes_new
+            .then(|| open_imports(document))
+            .into_iter()
+            .flatten()
+            .map(|import| (import, false)),
+    );
+    all.sort_by_key(|(import, _)| import.range.start);
+    let escapes_words = renderer
+        .layout
+        .chosen()
+        .any(|group| group.syntax == Syntax::Bare);
+    let (mut named, mut seen, mut inlays) =
+        (HashSet::from([source.clone()]), HashSet::new(), Vec::new());
+    for (import, has_block) in all {
+        let real = renderer.locate(&mut TextBuilder::default(), source, &import, 0)?;
+        if real.is_none() && !has_block || !seen.insert(import.path.clone()) {
+            continue;
+        }
+        let rendered = real
+            .as_ref()
+            .map(|real| renderer.render_import(real, &mut named))
+            .transpose()?
+            .unwrap_or_default();
+        let mut live = imports::find_in(&rendered.text, Syntax::Prose);
+        live.retain(|import| {
+            source
+                .parent()
+                .join(&import.path)
+                .is_some_and(|path| named.contains(&path))
+        });
+        let quoted = live
+            .iter()
+            .map(|import| rendered.text[import.range.clone()].to_owned())
+            .collect();
+        let mut body = splice(
+            &rendered.text,
+            live.iter()
+                .map(|import| quoting(&rendered.text, import))
+                .collect(),
+        );
+        if escapes_words {
+            body = imports::escape(&body, &imports::find_in(&body, Syntax::Bare));
+        }
+        inlays.push(Inlay {
+            from: import.path,
+            real,
+            rendered,
+            body,
+            quoted,
+        });
+    }
+    Ok(inlays)
+}
+
+/// Backticks are the one escape that every host respects.
+fn quoting(text: &str, import: &Import) -> (std::ops::Range<usize>, String) {
+    (
+        import.range.clone(),
+        format!("`{}`", &text[import.range.clone()]),
+    )
+}
+
+/// The import blocks of one file. Where they do not `stay`, each turns back into its import.
+pub fn produce(
+    inputs: &Inputs,
+    layout: &Layout,
+    folder: &Folder,
+    file: &InstructionFile,
+    stay: bool,
+    production: &mut Production,
+) -> Result<(), Finding> {
+    let document = &file.document;
+    let takes_new = stay
+        && folder
+            .single_file()
+            .is_some_and(|single| single.real == file.real);
+    if !takes_new && document.block(Kind::Import).is_none() {
+        return Ok(());
+    }
+    let renderer = Renderer {
+        inputs,
+        layout,
+        files: inputs.files(),
+        folder: &folder.path,
+        edition: Edition::Current,
+    };
+    let open: HashSet<String> = open_imports(document)
+        .into_iter()
+        .filter(|_| takes_new)
+        .map(|import| import.path)
+        .collect();
+    for Inlay {
+        from,
+        real,
+        rendered,
+        body,
+        ..
+    } in inlays(&renderer, &file.real, document, takes_new)?
+    {
+        let block = block_for(document, &from);
+        let place = real.clone().or_else(|| file.real.parent().join(&from));
+        let (wanted, on_edit) = match place.as_ref().map(|place| inputs.draft.is_file(place)) {
+            Some(true) if stay && real.is_some() => (Wanted::text(&body), OnEdit::CarryBack),
+            Some(true) => (Wanted::Absent, OnEdit::Refuse),
+            // The block may be the last copy of the text.
+            _ if stay => (Wanted::Unknown, OnEdit::Refuse),
+            _ => (
+                Wanted::Released(Some(
+                    "a file that it imported is gone, so that text stays in it",
+                )),
+                OnEdit::Refuse,
+            ),
+        };
+        // A second import of the same file is still to be quoted.
+        let actual = block
+            .map(|block| document.body(block))
+            .filter(|actual| *actual != body || !open.contains(&from));
+        let target = inputs.target(&file.real, Part::Import(from));
+        production.outputs.push(Output {
+            sources: place
+                .into_iter()
+                .chain(rendered.files.into_iter().skip(1).map(|file| file.path))
+                .collect(),
+            folder: folder.path.clone(),
+            lines: block
+                .map(|block| document.line_at(block.range.start))
+                .map(|marker| (marker, marker + 2)),
+            is_in_source: true,
+            ..Output::new(
+                target,
+                wanted,
+                actual.map(|body| body.as_bytes().into()),
+                on_edit,
+            )
+        });
+    }
+    Ok(())
+}
+
+fn inlay_in(
+    site: &Site,
+    files: Files,
+    document: &Document,
+    from: &str,
+) -> Result<Option<Inlay>, Finding> {
+    let all = inlays(&site.renderer(files), &site.file.real, document, false)?;
+    Ok(all
+        .into_iter()
+        .find(|inlay| inlay.from == from && inlay.real.is_some()))
+}
+
+pub fn recall(site: &Site, from: &str, files: Files) -> Pair {
+    let Ok(Some((_, document))) = read_file(files, &site.file.real) else {
+        return Pair::default();
+    };
+    Pair {
+        copy: block_for(&document, from).map(|block| document.body(block)),
+        expected: inlay_in(site, files, &document, from)
+            .ok()
+            .flatten()
+            .map(|inlay| inlay.body),
+        as_released: None,
+    }
+}
+
+pub fn carry_back(site: &Site, from: &str, merged: &str) -> Result<Carry, Finding> {
+    let inlay = inlay_in(site, site.inputs.files(), &site.file.document, from)?;
+    let Some((inlay, first)) = inlay
+        .as_ref()
+        .and_then(|inlay| Some((inlay, inlay.rendered.files.first()?)))
+    else {
+        return Ok(Carry {
+            is_impossible: true,
+            ..Carry::default()
+        });
+    };
+    let unquoted = |text: &str| {
+        inlay.quoted.iter().fold(text.to_owned(), |text, import| {
+            text.replace(&format!("`{import}`"), import)
+        })
+    };
+    let source = site.inputs.text(&first.path)?.unwrap_or_default().lf;
+    site.carry_edits(
+        &inlay.rendered,
+        carry::edits(
+            &inlay.rendered,
+            &source,
+            &unquoted(&inlay.body),
+            &unquoted(merged),
+            true,
+        ),
+    )
+}
+
+fn with_block(document: &Document, from: &str, body: &str) -> String {
+    let text = &document.text;
+    let mut found = open_imports(document);
+    found.retain(|import| import.path == from);
+    let mut edits: Vec<_> = found.iter().map(|import| quoting(text, import)).collect();
+    let label = |named| Label {
+        from: from.to_owned(),
+        named,
+        ..Label::default()
+    };
+    match (block_for(document, from), found.first()) {
+        (Some(block), _) => edits.push((block.range.clone(), blocks::import(&block.label, body))),
+        (None, Some(Import { range, .. })) => {
+            let (line, piece) = (
+                line_start(text, range.start)..line_end(text, range.start),
+                document.outline().piece_at(range.start),
+            );
+            // Any other file becomes a code block, which needs the line above it as its name.
+            let is_prose = RelPath::parse(from.rsplit('/').next().unwrap_or(from))
+                .is_some_and(|name| is_markdown(&name));
+            if is_prose
+                && text[line.clone()].trim_end_matches('\n') == imports::spell(from)
+                && piece.is_some_and(|piece| piece.shape == Shape::Paragraph)
+            {
+                edits[0] = (line, blocks::import(&label(false), body));
+            } else {
+                let mut end = piece.map_or(line.end, |piece| piece.range.end);
+                end = line_end(text, line_start(text, text[..end].trim_end().len()));
+                while let Some(block) = document.block_at(end + 1).filter(|block| block.label.named)
+                {
+                    end = block.range.end;
+                }
+                let gap = if text[..end].ends_with('\n') {
+                    "\n"
+                } else {
+                    "\n\n"
+                };
+                edits.push((
+                    end..end,
+                    format!("{gap}{}", blocks::import(&label(true), body)),
+                ));
+            }
+        }
+        (None, None) => {}
+    }
+    splice(text, edits)
+}
+
+fn with_import(document: &Document, block: &Block) -> String {
+    let (text, import) = (&document.text, imports::spell(&block.label.from));
+    let quoted = format!("`{import}`");
+    match text[..block.range.start]
+        .rfind(&quoted)
+        .filter(|_| block.label.named)
+    {
+        Some(at) => {
+            let start =
+                block.range.start - usize::from(text[..block.range.start].ends_with("\n\n"));
+            splice(
+                text,
+                vec![
+                    (at..at + quoted.len(), import),
+                    (start..block.range.end, String::new()),
+                ],
+            )
+        }
+        None => document.unwrapped(block, &(import + "\n")),
+    }
+}
+
+pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, Finding> {
+    let (file, document) = (site.file, &site.file.document);
+    let (text, why) = match (edit, block_for(document, from)) {
+        (Edit::Put(body), _) => {
+            let body = normalized_text(body);
+            let reads_back =
+                |new: &Document| block_for(new, from).is_some_and(|block| new.body(block) == body);
+            let written = Document::parse(with_block(document, from, &body))
+                .ok()
+                .filter(reads_back)
+                .ok_or_else(|| {
+                    let message = format!("a block for {from} would not read back from this file");
+                    Finding::new(
+                        Code::FileRefused,
+                        &file.path,
+                        message,
+                        "look for an unclosed code fence or HTML block in either file",
+                    )
+                })?;
+            (written.text, format!("text of {from}"))
+        }
+        (Edit::TakeOut, Some(block)) => (
+            with_import(document, block),
+            format!("import of {from} restored"),
+        ),
+        (Edit::Unwrap, Some(block)) => (
+            document.unwrapped(block, &document.body(block)),
+            "block unwrapped, its text kept".to_owned(),
+        ),
+        _ => return Ok(None),
+    };
+    Ok(Some(Rewrite::new(
+        &file.real,
+        file.format.encode(&text),
+        Order::Source,
+        why,
+    )))
+}
