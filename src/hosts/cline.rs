@@ -1,14 +1,35 @@
 //! Cline's CLI. Its editor extension was not run.
 
 use super::context::Why;
+use super::tool_lists::ToolLists;
+use super::translation::{as_plain_command, command_page, replace_positionals};
 use super::*;
-use crate::model::RelPath;
+use crate::model::{Ability, RelPath};
 use crate::patch::front_matter::Syntax;
+use crate::patch::text::trim_blank_lines;
 use std::collections::BTreeMap;
 
 pub struct Cline;
 
 const RULE_ENDINGS: &[&str] = &[".md", ".markdown", ".txt"];
+/// Cline fills in no placeholder, and puts the arguments after the text.
+const ARGUMENTS_FOLLOW: &str = "\nAbove, $ARGUMENTS stands for the text that follows, $0 for its first word, $1 for the second, and so on.\n";
+const AGENTS: ToolLists = ToolLists {
+    names: &[
+        (Ability::Read, "read_files"),
+        (Ability::Search, "search_codebase"),
+        (Ability::Edit, "editor"),
+        (Ability::Write, "editor"),
+        (Ability::Shell, "run_commands"),
+        (Ability::Fetch, "fetch_web_content"),
+        (Ability::Skill, "skills"),
+        (Ability::Ask, "ask_question"),
+    ],
+    can_deny: false,
+    whole_server: "",
+    turns_key: Some("maxIterations"),
+    limits: &["skills"],
+};
 
 static FACTS: Facts = Facts {
     id: "cline",
@@ -37,6 +58,18 @@ static FACTS: Facts = Facts {
     first_step: Some(
         "Start Cline in the project's root. From a subfolder it does not read the root's AGENTS.md.",
     ),
+    subagents: Some(EntryFolder {
+        folder: ".cline/agents",
+        extension: "yml",
+        keys: &["name", "description", "tools", "maxIterations"],
+        ..EntryFolder::BASE
+    }),
+    commands: Some(EntryFolder {
+        folder: ".cline/workflows",
+        alias: ".clinerules/workflows",
+        keys: &["description"],
+        ..EntryFolder::BASE
+    }),
     ..Facts::BASE
 };
 
@@ -117,6 +150,49 @@ impl Host for Cline {
                 .is_empty()
                 .then(|| (1, "it has no text".into()))
         })
+    }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        Some(AGENTS.write(agent, &slug(&agent.name), "yml"))
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        let mut translation = as_plain_command(command, Translation::of_command(command, "md"));
+        let mut prompt = trim_blank_lines(&command.prompt);
+        if prompt.contains("$ARGUMENTS")
+            || replace_positionals(&prompt, |_| String::new()) != prompt
+        {
+            translation
+                .lost
+                .push("filling in its arguments (the model is told how)".into());
+            prompt += ARGUMENTS_FOLLOW;
+        }
+        Some(Translation {
+            text: command_page(command, &prompt),
+            ..translation
+        })
+    }
+}
+
+impl Dialect for Cline {
+    fn read(&self, kind: Kind, name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
+        if kind == Kind::Subagent {
+            return AGENTS.read(name, bytes);
+        }
+        let page = reading::page(Page::parse(bytes))?;
+        let prompt = match page.body().split_once(ARGUMENTS_FOLLOW) {
+            Some((above, below)) => format!("{above}{below}"),
+            None => reading::with_literal_dollars(page.body()),
+        };
+        reading::command(name, &page.fields, prompt, &["name"], &["disabled"])
+    }
+
+    fn read_server(&self, _name: &str, _entry: &Value) -> Result<Server, String> {
+        Err("Cline has no project servers".into())
     }
 }
 

@@ -104,7 +104,7 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
             .chain(host.write_command(&command))
         {
             let page = Page::parse(text.as_bytes());
-            if host.facts().only_read.contains(&Kind::Command) && file.starts_with("ns/") {
+            if host.facts().only_read.contains(&Kind::Command) && file.starts_with("ns") {
                 continue;
             }
             let description = if file.ends_with(".toml") {
@@ -113,7 +113,7 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
                 page.fields["description"].clone()
             };
             assert_eq!(description, AWKWARD, "{text}");
-            let kind = if file.starts_with("ns/") {
+            let kind = if file.starts_with("ns") {
                 Kind::Command
             } else {
                 Kind::Subagent
@@ -128,7 +128,7 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
                 !file.contains("..") && host.rejects_entry(kind, &written).is_none(),
                 "{text}"
             );
-            let is_a_subagent = !file.starts_with("ns/");
+            let is_a_subagent = !file.starts_with("ns");
             let keeps_its_limits = !is_a_subagent
                 || ["tools:", "permission:"]
                     .iter()
@@ -248,14 +248,16 @@ proptest! {
     }
 
     #[test]
-    fn each_dialect_reads_back_a_server(word in text_of(&["a", " ", "\"", "\\", "é", "\n"], 5), is_remote in any::<bool>()) {
+    fn each_dialect_reads_back_a_server(word in text_of(&["a", " ", "\"", "\\", "é", "\n", "!", "$ "], 5), is_remote in any::<bool>()) {
         let transport = match is_remote {
             true => Transport::Http { url: "https://localhost".into(), headers: vec![("Authorization".into(), "Bearer ${T}".into()), ("X".into(), word)], sse: false },
             false => Transport::Stdio { command: "run".into(), args: vec![word.clone()], env: vec![("A".into(), word), ("T".into(), "${T}".into())] },
         };
         let server = Server { name: "s".into(), transport, other_keys: Vec::new() };
         for (host, dialect) in registry().into_iter().filter_map(|host| Some((host, host.dialect()?))) {
-            prop_assert_eq!(dialect.read_server("s", &adapt::server(host, &server).unwrap().0), Ok(server.clone()));
+            if host.facts().settings.is_some() {
+                prop_assert_eq!(dialect.read_server("s", &host.write_server(&server).unwrap().0), Ok(server.clone()));
+            }
         }
     }
 

@@ -59,12 +59,7 @@ static FACTS: Facts = Facts {
     only_read: &[Kind::Command],
     settings: Some(Settings {
         files: &[".cursor/mcp.json"],
-        format: Format::Json,
-        skeleton: "",
-        always: false,
-        servers_key: Some("mcpServers"),
-        server_keys: &["type", "command", "args", "env", "url", "headers"],
-        server_switch: None,
+        ..Settings::SERVERS
     }),
     ..Facts::BASE
 };

@@ -276,6 +276,11 @@ impl Facts {
         self.id == owner.id || self.also_reads.contains(&(kind, owner.id))
     }
 
+    /// Whether it reads more of another host's than its servers.
+    pub fn borrows_text(&self) -> bool {
+        self.also_reads.iter().any(|(kind, _)| *kind != Kind::Mcp)
+    }
+
     /// Whether a profile may write entries of that kind for it.
     pub fn takes(&self, kind: Kind) -> bool {
         let has_servers = self
@@ -306,6 +311,19 @@ impl EntryFolder {
         keys: &[],
         built_in: &[],
         config_keys: &[],
+    };
+}
+
+impl Settings {
+    /// A JSON file with servers in the shape of `.mcp.json`.
+    pub const SERVERS: Self = Self {
+        files: &[],
+        format: Format::Json,
+        skeleton: "",
+        always: false,
+        servers_key: Some("mcpServers"),
+        server_keys: &["type", "command", "args", "env", "url", "headers"],
+        server_switch: None,
     };
 }
 

@@ -10,6 +10,7 @@ use crate::model::{Ability, RelPath, Tool, Transport};
 use crate::patch::front_matter::{compose, scalar};
 use crate::patch::imports::{self, Syntax};
 use config::file_names;
+pub(super) use reader::neutral_prompt;
 
 use crate::patch::text::{splice, trim_blank_lines};
 use crate::patch::toml;
@@ -276,57 +277,12 @@ impl Host for Gemini {
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
         let mut translation = Translation::of_command(command, "toml");
-        let mut prompt = trim_blank_lines(&command.prompt);
-        // Gemini would run or inject these, where the original only shows them.
-        for (syntax, harmless) in [("!{", "! {"), ("@{", "@ {")] {
-            if prompt.contains(syntax) {
-                translation
-                    .lost
-                    .push(format!("a literal `{syntax}` (a space was put in it)"));
-                prompt = prompt.replace(syntax, harmless);
-            }
-        }
-        let files = imports::find_in(&prompt, Syntax::Prose)
-            .into_iter()
-            .filter(|file| file.path.contains('.') && !file.path.contains(['$', '{', '}']));
-        prompt = splice(
-            &prompt,
-            files
-                .map(|file| (file.range, format!("@{{{}}}", file.path)))
-                .collect(),
-        );
-        let shell = |(at, _)| {
-            let rest: &str = &prompt[at + 2..];
-            let script = &rest[..rest
-                .find(['`', '\n'])
-                .filter(|end| rest[*end..].starts_with('`'))?];
-            let opens = prompt[..at]
-                .chars()
-                .next_back()
-                .is_none_or(char::is_whitespace);
-            (opens && script.matches('{').count() == script.matches('}').count())
-                .then(|| (at..at + script.len() + 3, format!("!{{{script}}}")))
-        };
-        prompt = splice(
-            &prompt,
-            prompt.match_indices("!`").filter_map(shell).collect(),
-        );
-        let mut has_positionals = false;
-        prompt = replace_positionals(&prompt, |index| {
-            has_positionals = true;
-            format!("${index}")
-        });
-        if has_positionals {
-            translation
-                .lost
-                .push("its numbered arguments (the model is told how to fill them in)".into());
-            prompt += NUMBERED_ARGUMENTS;
-        }
+        let prompt = command_prompt(&command.prompt, &mut translation.lost);
         let head = toml::pairs(&object([(
             "description",
             command.description.as_deref().into(),
         )]));
-        let prompt = toml::spell(&prompt.replace("$ARGUMENTS", "{{args}}").into());
+        let prompt = toml::spell(&prompt.into());
         Some(Translation {
             text: format!("{head}prompt = {prompt}\n"),
             ..translation
@@ -343,7 +299,7 @@ impl Host for Gemini {
             .strings()
             .into_iter()
             .find(is_expanded)
-            .map(|_| "a literal `$NAME` (Gemini expands it)".to_owned());
+            .map(|_| "a literal `$NAME` (it is expanded)".to_owned());
         let entry = match &server.transport {
             Transport::Stdio { command, args, env } => object([
                 ("command", command.as_str().into()),
@@ -395,6 +351,53 @@ impl Host for Gemini {
     }
 }
 
+/// A command's prompt as Gemini CLI and Qwen Code spell it.
+pub(super) fn command_prompt(prompt: &str, lost: &mut Vec<String>) -> String {
+    let mut prompt = trim_blank_lines(prompt);
+    // Gemini would run or inject these, where the original only shows them.
+    for (syntax, harmless) in [("!{", "! {"), ("@{", "@ {")] {
+        if prompt.contains(syntax) {
+            lost.push(format!("a literal `{syntax}` (a space was put in it)"));
+            prompt = prompt.replace(syntax, harmless);
+        }
+    }
+    let files = imports::find_in(&prompt, Syntax::Prose)
+        .into_iter()
+        .filter(|file| file.path.contains('.') && !file.path.contains(['$', '{', '}']));
+    prompt = splice(
+        &prompt,
+        files
+            .map(|file| (file.range, format!("@{{{}}}", file.path)))
+            .collect(),
+    );
+    let shell = |(at, _)| {
+        let rest: &str = &prompt[at + 2..];
+        let script = &rest[..rest
+            .find(['`', '\n'])
+            .filter(|end| rest[*end..].starts_with('`'))?];
+        let opens = prompt[..at]
+            .chars()
+            .next_back()
+            .is_none_or(char::is_whitespace);
+        (opens && script.matches('{').count() == script.matches('}').count())
+            .then(|| (at..at + script.len() + 3, format!("!{{{script}}}")))
+    };
+    prompt = splice(
+        &prompt,
+        prompt.match_indices("!`").filter_map(shell).collect(),
+    );
+    let mut has_positionals = false;
+    prompt = replace_positionals(&prompt, |index| {
+        has_positionals = true;
+        format!("${index}")
+    });
+    if has_positionals {
+        lost.push("its numbered arguments (the model is told how to fill them in)".into());
+        prompt += NUMBERED_ARGUMENTS;
+    }
+    prompt.replace("$ARGUMENTS", "{{args}}")
+}
+
 /// Gemini fails each call of a subagent whose prompt has a `${NAME}` that is not one of its inputs.
 fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> String {
     let respelled = |(at, _)| {
@@ -440,7 +443,7 @@ fn without_numbered_shell_calls(prompt: &str, lost: &mut Vec<String>) -> String 
     lost.extend(
         prompt
             .contains("{{args}}")
-            .then(|| "a literal `{{args}}` (Gemini fills it in)".to_owned()),
+            .then(|| "a literal `{{args}}` (it is filled in)".to_owned()),
     );
     splice(prompt, edits)
 }

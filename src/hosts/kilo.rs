@@ -1,8 +1,10 @@
 //! Kilo's CLI. It is a fork of OpenCode that reads nothing in `.opencode`.
 
 use super::context::{Start, Why};
+use super::opencode::OpenCode;
 use super::*;
-use crate::model::RelPath;
+use crate::model::{Ability, RelPath, Tool};
+use crate::patch::json::Json;
 use std::collections::HashSet;
 
 pub struct Kilo;
@@ -49,6 +51,45 @@ static FACTS: Facts = Facts {
         inside_skills: true,
         ..Skills::BASE
     },
+    subagents: Some(EntryFolder {
+        folder: ".kilo/agents",
+        keys: &["description", "mode", "steps", "permission"],
+        built_in: &[
+            "ask",
+            "build",
+            "code",
+            "compaction",
+            "debug",
+            "explore",
+            "general",
+            "orchestrator",
+            "plan",
+            "summary",
+            "title",
+        ],
+        ..EntryFolder::BASE
+    }),
+    commands: Some(EntryFolder {
+        folder: ".kilo/commands",
+        keys: &["description"],
+        built_in: &["init", "review"],
+        ..EntryFolder::BASE
+    }),
+    also_reads: &[(Kind::Mcp, "opencode")],
+    settings: Some(Settings {
+        files: &[
+            "kilo.jsonc",
+            "kilo.json",
+            ".kilo/kilo.jsonc",
+            ".kilo/kilo.json",
+        ],
+        // Kilo rewrites a config that lacks this.
+        skeleton: "{\n  \"$schema\": \"https://app.kilo.ai/config.json\"\n}\n",
+        servers_key: Some("mcp"),
+        server_keys: &["type", "command", "environment", "url", "headers"],
+        server_switch: Some("enabled"),
+        ..Settings::SERVERS
+    }),
     ..Facts::BASE
 };
 
@@ -101,6 +142,54 @@ impl Host for Kilo {
         let Context { files, skipped, .. } = context;
         skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
     }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(&OpenCode)
+    }
+
+    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
+        OpenCode.adapt_prompt(kind, prompt, lost)
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        let mut agent = agent.clone();
+        // Its `background_process` is a second shell. A permission spells that name as it does a server's tool.
+        if agent.denied.contains(&Tool::Whole(Ability::Shell)) {
+            agent.denied.push(Tool::Mcp {
+                server: "background".into(),
+                tool: Some("process".into()),
+            });
+        }
+        OpenCode.write_subagent(&agent)
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        OpenCode.write_command(command)
+    }
+
+    fn misreads_server(&self, server: &Server) -> bool {
+        launcher::has_variables(server)
+    }
+
+    fn skips_settings(&self, text: &str) -> Option<&'static str> {
+        has_a_variable(&Json::parse(text).ok()?.value).then_some("a server in it has `{env:...}`")
+    }
+
+    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+        launcher::without_variables(server, lost)
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        OpenCode.write_server(server)
+    }
+}
+
+/// Kilo takes no variable from a project's config. One in a header costs that server, and any other the whole file.
+fn has_a_variable(config: &Value) -> bool {
+    let servers = config["mcp"].as_object().into_iter().flatten();
+    servers
+        .flat_map(|(_, server)| ["command", "environment", "url"].map(|key| &server[key]))
+        .any(|value| value.to_string().contains("{env:"))
 }
 
 fn add_rules(context: &mut Context, folders: impl IntoIterator<Item = RelPath>) {
@@ -122,10 +211,9 @@ fn add_configured(context: &mut Context, start: &Start, path: &RelPath) {
     let Some(config) = start.json(path) else {
         return;
     };
-    let mut servers = config["mcp"].as_object().into_iter().flatten();
-    if servers.any(|(_, server)| server["environment"].to_string().contains("{env:")) {
+    if has_a_variable(&config) {
         return context.skip(path, Why::Passed, || {
-            "a server's `environment` has `{env:...}`, so Kilo skips this whole config".into()
+            "a server has `{env:...}`, so Kilo skips this whole config".into()
         });
     }
     for pattern in config["instructions"]

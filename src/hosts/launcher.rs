@@ -1,7 +1,7 @@
 //! Starting a server through `sh`, for a host that cannot fill in its variables. No value is ever written down.
 
 use super::adapt::LITERAL_DOLLAR;
-use super::variables;
+use super::translation::{Variable, variables};
 use crate::model::words::shell_word;
 use crate::model::{CONFIG_PATH, Server, Transport};
 use std::collections::BTreeSet;
@@ -137,4 +137,59 @@ pub fn with_default_url(mut server: Server, lost: &mut Vec<String>) -> Server {
         }
     }
     server
+}
+
+pub fn has_variables(server: &Server) -> bool {
+    server
+        .strings()
+        .iter()
+        .any(|text| !variables(text).is_empty())
+}
+
+/// Without each `"X": "${X}"`, for a host whose servers inherit its environment.
+pub fn inheriting(mut server: Server) -> Server {
+    if let Transport::Stdio { env, .. } = &mut server.transport {
+        env.retain(|(name, value)| *value != format!("${{{name}}}"));
+    }
+    server
+}
+
+/// For a host that fills in no variable at all.
+pub fn without_variables(server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+    let server = inheriting(with_default_url(server, lost));
+    match server.transport {
+        _ if !has_variables(&server) => Ok(server),
+        Transport::Stdio { .. } => through_shell(server, false, lost),
+        Transport::Http { .. } => Err("it fills in no variable in a URL or a header".into()),
+    }
+}
+
+/// The server with each variable replaced by what `respell` makes of it.
+pub fn respelled(mut server: Server, mut respell: impl FnMut(&Variable) -> String) -> Server {
+    let (first, middle, pairs) = match &mut server.transport {
+        Transport::Stdio { command, args, env } => (command, args.as_mut_slice(), env),
+        Transport::Http { url, headers, .. } => (url, [].as_mut_slice(), headers),
+    };
+    let values = pairs.iter_mut().map(|(_, value)| value);
+    for text in [first].into_iter().chain(middle).chain(values) {
+        *text = variables(text).iter().fold(text.clone(), |text, variable| {
+            text.replace(variable.spelled, &respell(variable))
+        });
+    }
+    server
+}
+
+pub fn has_defaults(server: &Server) -> bool {
+    let mut all = server.strings().into_iter().flat_map(variables);
+    all.any(|variable| variable.default.is_some())
+}
+
+/// For a host that knows `${X}`, but not `${X:-default}`.
+pub fn without_defaults(server: Server, lost: &mut Vec<String>) -> Server {
+    respelled(server, |variable| {
+        if variable.default.is_some_and(|default| !default.is_empty()) {
+            lost.push(format!("the default of {}", variable.name));
+        }
+        format!("${{{}}}", variable.name)
+    })
 }

@@ -21,6 +21,7 @@ mod qwen;
 mod reading;
 pub mod rule_skill;
 pub mod skills;
+mod tool_lists;
 mod translation;
 mod zed;
 
@@ -145,6 +146,16 @@ pub trait Host: Sync {
     /// The same for a server whose variables this host cannot fill in.
     fn adapt_server(&self, server: Server, _lost: &mut Vec<String>) -> Result<Server, String> {
         Ok(server)
+    }
+
+    /// Whether it gets this server wrong in a file that it `also_reads`, and so needs an entry of its own.
+    fn misreads_server(&self, _server: &Server) -> bool {
+        false
+    }
+
+    /// Why it passes over another host's whole settings file, given the file's text.
+    fn skips_settings(&self, _text: &str) -> Option<&'static str> {
+        None
     }
 
     fn write_subagent(&self, _agent: &Subagent) -> Option<Translation> {

@@ -185,12 +185,10 @@ impl Host for OpenCode {
 
     fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
         if prompt.contains(adapt::LITERAL_DOLLAR) {
-            lost.push("an escaped `$` (OpenCode takes it for an argument)".into());
+            lost.push("an escaped `$` (it is taken for an argument)".into());
         }
         if kind == Kind::Command && replace_positionals(&prompt, |_| String::new()) != prompt {
-            lost.push(
-                "the end of its last numbered argument (OpenCode gives it all that is left)".into(),
-            );
+            lost.push("the end of its last numbered argument (it gets all that is left)".into());
         }
         prompt
     }
@@ -305,7 +303,7 @@ impl Host for OpenCode {
         {
             translation
                 .lost
-                .push("a literal `$` before a number (OpenCode takes it for an argument)".into());
+                .push("a literal `$` before a number (it is taken for an argument)".into());
         }
         Some(Translation {
             text: compose(&yaml, &prompt),
@@ -319,7 +317,7 @@ impl Host for OpenCode {
             .iter()
             .any(|text| text.contains("{file:") || text.replace("${env:", "").contains("{env:"))
         {
-            return Err("OpenCode would expand its literal `{file:` or `{env:`".into());
+            return Err("it would expand its literal `{file:` or `{env:`".into());
         }
         let with_default = server
             .strings()

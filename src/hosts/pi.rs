@@ -1,11 +1,42 @@
 //! pi.
 
+use super::opencode::OpenCode;
+use super::translation::as_plain_command;
 use super::*;
+use crate::model::Transport;
+use crate::patch::text::splice;
 
 pub struct Pi;
 
 /// It takes one of these from each folder.
 const FILES: &[&str] = &["AGENTS.override.md", BASELINE_FILE, "CLAUDE.md"];
+const BUILT_IN_COMMANDS: &[&str] = &[
+    "bug",
+    "changelog",
+    "clone",
+    "compact",
+    "copy",
+    "export",
+    "fork",
+    "hotkeys",
+    "import",
+    "login",
+    "logout",
+    "mcp",
+    "model",
+    "name",
+    "new",
+    "quit",
+    "reload",
+    "resume",
+    "scoped-models",
+    "session",
+    "settings",
+    "share",
+    "thinking",
+    "tree",
+    "trust",
+];
 
 static FACTS: Facts = Facts {
     id: "pi",
@@ -22,7 +53,19 @@ static FACTS: Facts = Facts {
         manual: Some(Manual::Key("disable-model-invocation")),
         ..Skills::BASE
     },
-    first_step: Some("Trust the project in pi. Until then it loads none of the project's skills."),
+    first_step: Some(
+        "Trust the project in pi. Until then it loads none of the project's skills, commands and servers.",
+    ),
+    commands: Some(EntryFolder {
+        folder: ".pi/prompts",
+        keys: &["description"],
+        built_in: BUILT_IN_COMMANDS,
+        ..EntryFolder::BASE
+    }),
+    settings: Some(Settings {
+        files: &[".pi/mcp.json"],
+        ..Settings::SERVERS
+    }),
     ..Facts::BASE
 };
 
@@ -46,5 +89,109 @@ impl Host for Pi {
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
         skills::strict_defect(page).or_else(|| skills::lacks(page, &["description"]))
+    }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
+    }
+
+    fn adapt_prompt(&self, _kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
+        if prompt.contains(adapt::LITERAL_DOLLAR) || prompt.contains("$@") {
+            lost.push("an escaped `$` or a `$@` (it is taken for an argument)".into());
+        }
+        prompt
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        Some(as_plain_command(command, OpenCode.write_command(command)?))
+    }
+
+    /// It fills in `${X}` in the values of `env` and `headers`, and nowhere else.
+    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+        let server = launcher::with_default_url(server, lost);
+        let is_fixed = |text: &String| variables(text).is_empty();
+        let knows = |(_, value): &(String, String)| !value.contains(launcher::PROJECT_VARIABLE);
+        match &server.transport {
+            Transport::Http { url, .. } if !is_fixed(url) => {
+                Err("it fills in no variable in a URL".into())
+            }
+            Transport::Http { .. } => Ok(launcher::without_defaults(server, lost)),
+            Transport::Stdio { command, args, env }
+                if is_fixed(command)
+                    && args.iter().all(is_fixed)
+                    && env.iter().all(knows)
+                    && !launcher::has_defaults(&server) =>
+            {
+                Ok(server)
+            }
+            Transport::Stdio { .. } => launcher::through_shell(server, false, lost),
+        }
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        if matches!(server.transport, Transport::Http { sse: true, .. }) {
+            return Err("it has no SSE".into());
+        }
+        if server
+            .name
+            .contains(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))
+        {
+            return Err("it takes only letters, digits, `_` and `-` in a name".into());
+        }
+        let mut server = server.clone();
+        values(&mut server).for_each(|value| *value = escaped(value));
+        claude::Claude.write_server(&server)
+    }
+}
+
+impl Dialect for Pi {
+    fn read(&self, kind: Kind, name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
+        let mut definition = OpenCode.read(kind, name, bytes)?;
+        if let Definition::Command(command) = &mut definition {
+            command.prompt = command.prompt.replace("$@", "$ARGUMENTS");
+        }
+        Ok(definition)
+    }
+
+    fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
+        let mut server = reading::server(name, entry, &["enabled"], |text| Ok(text.to_owned()))?;
+        for value in values(&mut server) {
+            if value.starts_with('!') {
+                return Err("only pi can run the command in one of its values".into());
+            }
+            let parts = value
+                .split("$$")
+                .map(|part| reading::with_braces(&part.replace("$!", "!")));
+            *value = parts.collect::<Vec<_>>().join("$");
+        }
+        Ok(server)
+    }
+}
+
+fn values(server: &mut Server) -> impl Iterator<Item = &mut String> {
+    let (Transport::Stdio { env: pairs, .. } | Transport::Http { headers: pairs, .. }) =
+        &mut server.transport;
+    pairs.iter_mut().map(|(_, value)| value)
+}
+
+/// pi would expand a literal `$NAME`, and run a value that starts with `!` as a command.
+fn escaped(value: &str) -> String {
+    let is_literal = |at: &usize| {
+        let rest = &value[*at..];
+        !variables(rest)
+            .first()
+            .is_some_and(|variable| rest.starts_with(variable.spelled))
+    };
+    let literals = value
+        .match_indices('$')
+        .map(|(at, _)| at)
+        .filter(is_literal);
+    let doubled = splice(
+        value,
+        literals.map(|at| (at..at + 1, "$$".to_owned())).collect(),
+    );
+    match doubled.starts_with('!') {
+        true => format!("${doubled}"),
+        false => doubled,
     }
 }

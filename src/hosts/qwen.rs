@@ -1,7 +1,11 @@
 //! Qwen Code.
 
 use super::context::{Following, Why};
+use super::gemini::Gemini;
+use super::tool_lists::ToolLists;
+use super::translation::command_page;
 use super::*;
+use crate::model::{Ability, Tool, Transport};
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Outline;
 use crate::patch::text::within;
@@ -9,6 +13,45 @@ use crate::patch::text::within;
 pub struct Qwen;
 
 const FILE: &str = "QWEN.md";
+/// Its own subagents, and the names that it reserves.
+const TAKEN_NAMES: &[&str] = &[
+    "claude-code",
+    "codex",
+    "config",
+    "default",
+    "explore",
+    "general-purpose",
+    "main",
+    "model",
+    "review-agent",
+    "self",
+    "statusline-setup",
+    "system",
+    "tool",
+    "user",
+];
+const SHORTEST_PROMPT: usize = 10;
+const AGENTS: ToolLists = ToolLists {
+    names: &[
+        (Ability::Read, "read_file"),
+        (Ability::List, "list_directory"),
+        (Ability::Glob, "glob"),
+        (Ability::Search, "grep_search"),
+        (Ability::Edit, "edit"),
+        (Ability::Write, "write_file"),
+        (Ability::Shell, "run_shell_command"),
+        (Ability::Fetch, "web_fetch"),
+        (Ability::WebSearch, "web_search"),
+        (Ability::Todo, "todo_write"),
+        (Ability::Delegate, "agent"),
+        (Ability::Skill, "skill"),
+        (Ability::Ask, "ask_user_question"),
+    ],
+    can_deny: true,
+    whole_server: "",
+    turns_key: Some("maxTurns"),
+    limits: &["approvalMode", "permissionMode", "hooks", "runConfig"],
+};
 
 static FACTS: Facts = Facts {
     id: "qwen",
@@ -31,6 +74,34 @@ static FACTS: Facts = Facts {
         ..Skills::BASE
     },
     ask_tool: Some("ask_user_question"),
+    subagents: Some(EntryFolder {
+        folder: ".qwen/agents",
+        keys: &[
+            "name",
+            "description",
+            "tools",
+            "disallowedTools",
+            "maxTurns",
+        ],
+        built_in: TAKEN_NAMES,
+        ..EntryFolder::BASE
+    }),
+    commands: Some(EntryFolder {
+        folder: ".qwen/commands",
+        keys: &["description"],
+        ..EntryFolder::BASE
+    }),
+    also_reads: &[(Kind::Mcp, "claude")],
+    settings: Some(Settings {
+        files: &[".qwen/settings.json"],
+        // Qwen Code rewrites a file that lacks this.
+        skeleton: "{\n  \"$version\": 4\n}\n",
+        server_keys: &["command", "args", "env", "url", "httpUrl", "headers"],
+        ..Settings::SERVERS
+    }),
+    first_step: Some(
+        "Start Qwen Code in the project's root, and allow the project's servers with `qwen mcp approve`.",
+    ),
     ..Facts::BASE
 };
 
@@ -80,6 +151,90 @@ impl Host for Qwen {
                 }
             }
         }
+    }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        Some(self)
+    }
+
+    fn adapt_prompt(&self, kind: Kind, mut prompt: String, lost: &mut Vec<String>) -> String {
+        if kind == Kind::Subagent && prompt.trim().chars().count() < SHORTEST_PROMPT {
+            lost.push("its short prompt, which would drop the file (a line is added)".into());
+            prompt = format!("{}\n\nDo the task that you are given.\n", prompt.trim());
+        }
+        Gemini.adapt_prompt(kind, prompt, lost)
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        let mut agent = agent.clone();
+        // An empty list means every tool, so it gets one that touches nothing.
+        if AGENTS.allowed(&agent).is_empty() {
+            agent
+                .allowed
+                .get_or_insert_default()
+                .push(Tool::Whole(Ability::Todo));
+        }
+        Some(AGENTS.write(&agent, &slug(&agent.name), "md"))
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        let mut translation = Translation::of_command(command, "md");
+        let prompt = gemini::command_prompt(&command.prompt, &mut translation.lost);
+        Some(Translation {
+            text: command_page(command, &prompt),
+            ..translation
+        })
+    }
+
+    fn misreads_server(&self, server: &Server) -> bool {
+        launcher::has_variables(server)
+    }
+
+    /// It fills in `${X}` itself, even inside a script, but leaves `${X:-}` to the shell.
+    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+        // It starts in the project's root, or reads no settings at all.
+        let server = launcher::respelled(server, |variable| match variable.name {
+            launcher::PROJECT_VARIABLE => ".".into(),
+            _ => variable.spelled.into(),
+        });
+        if matches!(server.transport, Transport::Http { .. }) || !launcher::has_defaults(&server) {
+            return Ok(launcher::without_defaults(
+                launcher::with_default_url(server, lost),
+                lost,
+            ));
+        }
+        let server = launcher::respelled(launcher::inheriting(server), |variable| {
+            format!(
+                "${{{}:-{}}}",
+                variable.name,
+                variable.default.unwrap_or_default()
+            )
+        });
+        launcher::through_shell(server, false, lost)
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        Gemini.write_server(server)
+    }
+}
+
+impl Dialect for Qwen {
+    fn read(&self, kind: Kind, name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
+        if kind == Kind::Subagent {
+            return AGENTS.read(name, bytes);
+        }
+        let page = reading::page(Page::parse(bytes))?;
+        reading::command(
+            name,
+            &page.fields,
+            gemini::neutral_prompt(page.body()),
+            &[],
+            &[],
+        )
+    }
+
+    fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
+        Gemini.read_server(name, entry)
     }
 }
 

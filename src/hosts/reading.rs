@@ -85,6 +85,19 @@ pub fn with_literal_dollars(prompt: &str) -> String {
     })
 }
 
+/// Each `$NAME` as `${NAME}`.
+pub fn with_braces(text: &str) -> String {
+    let mut parts = text.split('$');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        match part.split_at(end.unwrap_or(part.len())) {
+            ("", rest) => format!("{text}${rest}"),
+            (name, rest) => format!("{text}${{{name}}}{rest}"),
+        }
+    })
+}
+
 /// Replaces each stretch from `open` to the next `close` by what `replace` makes of its inside, if anything.
 pub fn replace_between(
     text: &str,

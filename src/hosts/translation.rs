@@ -1,6 +1,7 @@
 //! What the hosts share when they write an entry in their own format.
 
 use crate::model::{Ability, Command, Rule, Subagent, Tool};
+use crate::patch::front_matter::{compose, scalar};
 
 /// An entry in one host's format.
 #[derive(Debug, Default)]
@@ -45,6 +46,32 @@ impl Translation {
             loosened: quoted(&command.other_limits),
         }
     }
+}
+
+/// A command as Markdown, with its description as the only front matter.
+pub(super) fn command_page(command: &Command, prompt: &str) -> String {
+    let line = |text: &String| format!("description: {}", scalar(text));
+    compose(
+        &Vec::from_iter(command.description.as_ref().map(line)),
+        prompt,
+    )
+}
+
+/// For a host that finds no command in a subfolder, and expands neither a shell call nor a file's name.
+pub(super) fn as_plain_command(command: &Command, mut translation: Translation) -> Translation {
+    if translation.file.contains('/') {
+        translation.file = translation.file.replace('/', "-");
+        let name = command.name.replace('/', "-");
+        translation
+            .lost
+            .push(format!("its namespace (it is `/{name}`)"));
+    }
+    if command.prompt.contains("!`") {
+        translation
+            .lost
+            .push("running its shell calls (the model gets the text)".into());
+    }
+    translation
 }
 
 /// A name that every host takes for a subagent: lower-case letters, digits, `-` and `_`.

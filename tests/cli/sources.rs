@@ -267,3 +267,78 @@ fn tools_are_added_and_dropped_by_sign() {
         .exits(2)
         .says("did you mean");
 }
+
+const FIVE: &str = "init --tools cline,kilo,kimi,pi,qwen";
+const AUDIT: &str =
+    "---\nname: audit\ndescription: Audits\ntools: Read, Grep\n---\n\nAudit the code.\n";
+
+#[test]
+fn the_other_hosts_get_subagents_and_commands_and_give_edits_back() {
+    let (agent, command) = (".claude/agents/audit.md", ".claude/commands/git/pr.md");
+    for (copy, source, words) in [
+        (".cline/agents/audit.yml", agent, "- read_files"),
+        (".kilo/agents/audit.md", agent, "edit: deny"),
+        (".kimi-code/agents/audit.md", agent, "- Grep"),
+        (".qwen/agents/audit.md", agent, "- grep_search"),
+        (
+            ".cline/workflows/git-pr.md",
+            command,
+            "the text that follows",
+        ),
+        (".kilo/commands/git/pr.md", command, "for $ARGUMENTS"),
+        (".pi/prompts/git-pr.md", command, "for $ARGUMENTS"),
+        (".qwen/commands/git/pr.md", command, "for {{args}}"),
+    ] {
+        let sandbox = Sandbox::new(&[(agent, AUDIT), (command, "Send the code for $ARGUMENTS.\n")]);
+        let mut before = sandbox.snapshot();
+        sandbox.settle(FIVE);
+        assert_eq!(sandbox.count(copy, words), 1, "{copy}");
+        let edited = sandbox.read(source).replace("the code", "the tests");
+        sandbox.edit(copy, "the code", "the tests");
+        sandbox.settle("sync");
+        sandbox.run("uninstall").exits(0);
+        before.get_mut(source).unwrap().1 = edited.into();
+        assert_same(&before, &sandbox.snapshot());
+    }
+}
+
+#[test]
+fn a_server_is_written_only_for_a_host_that_would_get_it_wrong() {
+    let servers = r#"{"mcpServers": {"plain": {"command": "a", "env": {"E": "!x $Y"}}}}"#;
+    let sandbox = Sandbox::new(&[(".mcp.json", servers)]);
+    sandbox.settle(&format!("{FIVE},opencode"));
+    assert!(
+        [".qwen", ".kimi-code", ".kilo"]
+            .iter()
+            .all(|folder| !sandbox.has(folder))
+    );
+    assert_eq!(sandbox.count(".pi/mcp.json", "\"$!x $$Y\""), 1);
+
+    let keyed = r#"{"keyed": {"command": "b", "env": {"T": "${T}"}}, "plain""#;
+    sandbox.edit(".mcp.json", r#"{"plain""#, keyed);
+    sandbox.settle("sync").says("Kilo skips this whole file");
+    for (path, counts) in [
+        (".qwen/settings.json", [0, 1, 1]),
+        (".kimi-code/mcp.json", [0, 1, 0]),
+        (".kilo/kilo.json", [1, 1, 0]),
+        (".pi/mcp.json", [1, 1, 1]),
+    ] {
+        let found = ["\"plain\"", "\"keyed\"", "T}"].map(|words| sandbox.count(path, words));
+        assert_eq!(found, counts, "{path}");
+    }
+
+    sandbox.edit(".kimi-code/mcp.json", "\"b\"", "\"c\"");
+    sandbox.settle("sync");
+    assert_eq!(
+        ["\"c\"", "${T}"].map(|words| sandbox.count(".mcp.json", words)),
+        [1, 1]
+    );
+
+    sandbox.write(".mcp.json", servers);
+    sandbox.settle("sync");
+    assert!(
+        [".qwen", ".kimi-code", ".kilo"]
+            .iter()
+            .all(|folder| !sandbox.has(folder))
+    );
+}

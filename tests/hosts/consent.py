@@ -43,3 +43,9 @@ def acknowledge_gemini_agents(box: Sandbox) -> None:
     files = box.path(".gemini/agents").glob("*.md")
     hashes = {file.stem: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     box.write({"~/.gemini/acknowledgments/agents.json": json.dumps({str(box.project): hashes})})
+
+
+def trust_kimi_folder(box: Sandbox) -> None:
+    digest = hashlib.sha256(bytes(box.project)).hexdigest()[:12]
+    record = json.dumps({"root": str(box.project), "trustedAt": 0})
+    box.write({f"~/.kimi-code/workspace-trust/wd_{box.project.name}_{digest}": record})

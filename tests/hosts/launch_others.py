@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 
+from consent import trust_kimi_folder
 from replies import Call
 from sandbox import Sandbox
 
@@ -42,6 +43,7 @@ def kilo(box: Sandbox, url: str) -> list[str]:
 
 
 def kimi(box: Sandbox, url: str) -> list[str]:
+    trust_kimi_folder(box)
     box.env.update(KIMI_MODEL_NAME="mock", KIMI_MODEL_PROVIDER_TYPE="openai", KIMI_MODEL_BASE_URL=f"{url}/v1")
     box.env.update(KIMI_MODEL_API_KEY="dummy", KIMI_DISABLE_TELEMETRY="1", KIMI_CODE_NO_AUTO_UPDATE="1")
     box.env.update(KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START="0")
@@ -81,4 +83,15 @@ def shell(host: str, command: str) -> Call:
         "kimi": Call("Bash", {"command": command}),
         "pi": Call("bash", {"command": command}),
         "qwen": Call("run_shell_command", {"command": command}),
+    }[host]
+
+
+def delegation(host: str, agent: str) -> Call:
+    """A call that starts a subagent, and waits for it."""
+    task = {"description": "Audit", "prompt": "Audit it.", "subagent_type": agent}
+    return {
+        "cline": Call(f"subagent_{agent}", {"prompt": "Audit it."}),
+        "kilo": Call("task", task),
+        "kimi": Call("Agent", task),
+        "qwen": Call("agent", {**task, "run_in_background": False}),
     }[host]

@@ -1,4 +1,7 @@
-"""An MCP server with one tool, whose description shows what the server was given: a variable, or HTTP headers."""
+"""An MCP server with one tool, whose description shows what the server was given: a variable, or HTTP headers.
+
+Some hosts show their model no description. So a path as its argument gets the variable too, and `SEEN` the headers.
+"""
 
 import json
 import os
@@ -7,7 +10,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
+
+SEEN: list[str] = []
 
 
 def answer(request: dict[str, Any], given: str | None) -> str:
@@ -30,6 +36,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         given = ", ".join(str(self.headers[name]) for name in ("Authorization", "X-Region", "X-Team"))
+        SEEN.append(given)
         body = answer(request, given).encode() if "id" in request else b""
         self.send_response(200 if body else 202)
         self.send_header("Content-Type", "application/json")
@@ -56,6 +63,8 @@ def serve_http() -> Iterator[str]:
 
 
 if __name__ == "__main__":
+    for record in sys.argv[1:]:
+        Path(record).write_text(os.environ.get("DEPOT_REGION", ""))
     for request in map(json.loads, sys.stdin):
         if "id" in request:
             print(answer(request, os.environ.get("DEPOT_REGION")), flush=True)

@@ -1,12 +1,16 @@
 """The six other hosts: `explain` predicts what they send, `init` serves them, and they are detected."""
 
 import json
+import re
+import sys
+from pathlib import Path
 
 import pytest
 from launch import converse
-from launch_others import OTHERS, shell
+from launch_others import OTHERS, delegation, shell
 from layouts import MARKER, SKILL_PREFIX, page, skill
 from layouts_others import CROWDED, FALLBACKS, ODD
+from mcp_server import SEEN, serve_http
 from mock_model import in_order
 
 CASES = {
@@ -57,3 +61,77 @@ def test_init_gives_it_the_text_once_and_it_is_detected(box, host):
         assert detected["source"] != "env", "Kimi had no marker, and none of another host's"
     else:
         assert (detected["host"], detected["source"]) == (host, "env")
+
+
+AGENT_PROMPT = "You audit the ledgers in"
+ENTRIES = {
+    "CLAUDE.md": page("text"),
+    ".claude/agents/auditor.md": (
+        '---\nname: auditor\ndescription: "Audits: reads only."\ncolor: blue\ntools: Read, Grep\nmaxTurns: 5\n---\n\n'
+        f"{AGENT_PROMPT} ${{LEDGERS}}.\n"
+    ),
+    ".claude/commands/ns/x.md": '---\ndescription: Ships\nargument-hint: "[x]"\n---\n\nShip "$ARGUMENTS" by barge.\n',
+}
+# How a person calls the command, and the tools that the subagent is left with.
+EXPECTED = {
+    "cline": (["/ns-x coal"], {"read_files", "search_codebase", "skills"}),  # Cline adds the last itself.
+    "kilo": (["coal", "--command", "ns/x"], {"read", "grep"}),
+    "kimi": (None, {"Read", "Grep"}),
+    "pi": (["/ns-x coal"], None),
+    "qwen": (["/ns:x coal"], {"read_file", "grep_search"}),
+}
+
+
+@pytest.mark.parametrize("host", EXPECTED)
+def test_command_gets_its_arguments_and_subagent_only_its_tools(box, host):
+    call, tools = EXPECTED[host]
+    box.write(ENTRIES)
+    box.agentlay("init", "--yes", "--tools", host)
+    message, *options = call or ["hello there"]
+    script = in_order(delegation(host, "auditor")) if tools else None
+    prompts = converse(box, host, *options, message=message, script=script).prompts
+    if host == "cline":
+        assert re.search(r'(?s)Ship "\$ARGUMENTS" by barge.*the text that follows.*coal', prompts[0].text)
+    elif call:
+        assert 'Ship "coal" by barge.' in prompts[0].text
+    assert [set(prompt.tools) for prompt in prompts if AGENT_PROMPT in prompt.text][:1] == ([tools] if tools else [])
+    assert box.agentlay("check")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("host", "tools"), [("kilo", "kilo"), ("kilo", "kilo,opencode"), ("kimi", "kimi"), ("pi", "pi"), ("qwen", "qwen")]
+)
+def test_servers_get_values_and_never_a_variables_name(box, host, tools):
+    # A shell must not expand what a variable holds, and pi must not run a value that starts with `!`.
+    values = {"DEPOT_REGION": "Upper Silesia", "AREA": 'the "$HOME" pit', "DEPOT_PASS": "dummy"}
+    cases = {
+        "plain": ("!echo 5$", "!echo 5$"),
+        "passed": ("${DEPOT_REGION}", "Upper Silesia"),
+        "renamed": ("${AREA}", values["AREA"]),
+        "default": ("${AREA}, ${SIDE:-north}", f"{values['AREA']}, north"),
+    }
+    servers: dict[str, object] = {
+        name: {
+            "command": sys.executable,
+            "args": [f"{'${CLAUDE_PROJECT_DIR:-.}/' if name == 'default' else ''}server.py", f"{name}.seen"],
+            "env": {"DEPOT_REGION": value},
+        }
+        for name, (value, _) in cases.items()
+    }
+    SEEN.clear()
+    with serve_http() as url:
+        servers["open"] = {"type": "http", "url": url, "headers": {"X-Team": "smiths"}}
+        servers["closed"] = {"type": "http", "url": url, "headers": {"Authorization": "Bearer ${DEPOT_PASS}"}}
+        program = Path(__file__).with_name("mcp_server.py").read_text()
+        box.write({"CLAUDE.md": page("text"), "server.py": program, ".mcp.json": json.dumps({"mcpServers": servers})})
+        report = box.agentlay("init", "--yes", "--tools", tools)
+        box.succeed("git", "add", "--all")
+        box.env |= values
+        converse(box, host, message="hello there", script=in_order(shell(host, "sleep 1")))
+
+    seen = {record.stem: record.read_text() for record in box.project.glob("*.seen")}
+    assert seen == {name: value for name, (_, value) in cases.items()}
+    is_skipped = any('"closed"' in found["message"] for found in report["findings"])
+    assert is_skipped == (host == "kilo")
+    assert set(SEEN) == {"None, None, smiths", *([] if is_skipped else ["Bearer dummy, None, None"])}
+    assert box.succeed("git", "diff", "--name-only") == "", "the host rewrote a file"

@@ -159,6 +159,17 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
             "correct or delete it",
         ));
     }
+    let is_names = |names: &Value| file_names(names).is_some();
+    if !json
+        .get(&["tools", "exclude"])
+        .is_none_or(|names| names.is_null() || is_names(names))
+    {
+        return Err(Problem::new(
+            json.line_of(&["tools", "exclude"]),
+            "`tools.exclude` is not a list of names, which stops Gemini CLI",
+            "correct or delete it",
+        ));
+    }
     let effect = if ["hooks", "tools", "mcpServers"]
         .iter()
         .any(|key| json.get(&[key]).is_some())

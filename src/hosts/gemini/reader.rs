@@ -75,6 +75,19 @@ fn with_shell_calls(prompt: &str) -> String {
     })
 }
 
+pub fn neutral_prompt(prompt: &str) -> String {
+    let prompt = prompt
+        .replace("$ARGUMENTS", "\\$ARGUMENTS")
+        .replace("{{args}}", "$ARGUMENTS");
+    let prompt = match prompt.split_once(NUMBERED_ARGUMENTS) {
+        Some((above, below)) => format!("{above}{below}"),
+        None => reading::with_literal_dollars(&prompt),
+    };
+    replace_between(&with_shell_calls(&prompt), "@{", '}', |path| {
+        Some(imports::spell(path))
+    })
+}
+
 impl Dialect for Gemini {
     fn read(&self, kind: Kind, name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
         if kind == Kind::Subagent {
@@ -84,19 +97,8 @@ impl Dialect for Gemini {
             .as_object()
             .cloned()
             .unwrap_or_default();
-        let prompt = fields
-            .get("prompt")
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-            .replace("$ARGUMENTS", "\\$ARGUMENTS")
-            .replace("{{args}}", "$ARGUMENTS");
-        let prompt = match prompt.split_once(NUMBERED_ARGUMENTS) {
-            Some((above, below)) => format!("{above}{below}"),
-            None => reading::with_literal_dollars(&prompt),
-        };
-        let prompt = replace_between(&with_shell_calls(&prompt), "@{", '}', |path| {
-            Some(imports::spell(path))
-        });
+        let prompt = fields.get("prompt").and_then(Value::as_str);
+        let prompt = neutral_prompt(prompt.unwrap_or_default());
         reading::command(name, &fields, prompt, &["prompt"], &[])
     }
 
@@ -107,17 +109,8 @@ impl Dialect for Gemini {
             None if shared.contains_key("url") => _ = shared.entry("type").or_insert("sse".into()),
             None => {}
         }
-        let braced = |text: String, part: &str| match part.split_at(
-            part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .unwrap_or(part.len()),
-        ) {
-            ("", rest) => format!("{text}${rest}"),
-            (name, rest) => format!("{text}${{{name}}}{rest}"),
-        };
         reading::server(name, &shared.into(), &[], |text| {
-            let mut parts = text.split('$');
-            let first = parts.next().unwrap_or_default().to_owned();
-            Ok(parts.fold(first, braced))
+            Ok(reading::with_braces(text))
         })
     }
 }

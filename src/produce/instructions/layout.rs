@@ -91,7 +91,7 @@ impl Layout {
             hosts: hosts
                 .iter()
                 .filter(is_neutral)
-                .filter(|host| host.facts().also_reads.is_empty())
+                .filter(|host| !host.facts().borrows_text())
                 .map(|host| host.facts().name)
                 .collect(),
             is_chosen: true,

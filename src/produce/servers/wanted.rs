@@ -24,11 +24,15 @@ pub fn wanted_servers<'e>(
             && !matches!(entry.body, Body::File)
             && seen.insert(entry.name.clone())
     };
+    let skipped = skipped_settings(inputs, host);
     let lacks = |entry: &&Entry| {
-        host.facts().takes(Kind::Mcp)
-            && entry
-                .owner
-                .is_some_and(|owner| !inputs.already_gets(host, owner, Kind::Mcp))
+        let is_misread =
+            matches!(&entry.body, Body::Server { server, .. } if host.misreads_server(server));
+        let lacks_it = |owner: &dyn Host| {
+            owner.facts().id != host.facts().id
+                && (is_misread || skipped.is_some() || !inputs.already_gets(host, owner, Kind::Mcp))
+        };
+        host.facts().takes(Kind::Mcp) && entry.owner.is_some_and(lacks_it)
     };
     for entry in entries.iter().filter(is_first).filter(lacks) {
         let Body::Server {
@@ -123,7 +127,29 @@ pub fn wanted_servers<'e>(
             ),
         }
     }
+    findings.extend(skipped.map(|(path, cause)| {
+        let message = format!("{host_name} skips this whole file, as {cause}; the shared servers reach it through {target}");
+        let fix = format!("put any other setting that {host_name} needs in {target} too");
+        Finding::new(Code::ServerSkipped, &path, message, fix)
+    }));
     wanted
+}
+
+/// Another host's settings file that this one would read, and why it does not.
+fn skipped_settings(inputs: &Inputs, host: &dyn Host) -> Option<(RelPath, &'static str)> {
+    let borrowed = host
+        .facts()
+        .also_reads
+        .iter()
+        .filter(|(kind, _)| *kind == Kind::Mcp);
+    borrowed
+        .filter_map(|(_, id)| inputs.project.world.host(id)?.facts().settings.as_ref())
+        .flat_map(|settings| settings.files)
+        .map(|file| RelPath::from_trusted(file))
+        .find_map(|path| {
+            let cause = host.skips_settings(&inputs.text(&path).ok()??.lf)?;
+            Some((path, cause))
+        })
 }
 
 /// A host will run or call it, so the reader of the plan must see what it is.
