@@ -58,6 +58,7 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
             .tools
             .as_ref()
             .and_then(|names| choose_tools(session, names, &project.config.tools).ok());
+        let tools = tools.or_else(|| Some(import.filter(|_| !project.exists)?.profiles(project)));
         let config = Config {
             tools: tools.unwrap_or_else(|| project.config.tools.clone()),
             from: match (&from, project.exists || import.is_some()) {

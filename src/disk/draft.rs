@@ -39,6 +39,15 @@ impl<'a> Draft<'a> {
         self.writes.is_empty()
     }
 
+    /// The files that are to be written.
+    pub fn planned(&self) -> impl Iterator<Item = &RelPath> {
+        let written = self
+            .writes
+            .iter()
+            .filter(|(_, write)| write.after.is_some());
+        written.map(|(path, _)| path)
+    }
+
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, ReadError> {
         self.tree.resolve(path)
     }

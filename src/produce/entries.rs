@@ -4,7 +4,7 @@ mod carry;
 mod format;
 mod places;
 
-pub use format::{read, translate};
+pub use format::translate;
 
 use super::privacy::{leak, may_be_elsewhere};
 use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};

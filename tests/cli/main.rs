@@ -18,6 +18,7 @@ mod findings;
 mod footprint;
 mod golden;
 mod hooks;
+mod import;
 mod layouts;
 mod lifecycle;
 mod manual;

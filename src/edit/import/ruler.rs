@@ -1,12 +1,14 @@
 //! ruler's sources: Markdown files that it joins, in a `.ruler` folder at the root and in any subfolder.
 
 use super::Tool;
-use super::sources::Sources;
+use super::sources::{SkillFile, Sources, page_with, strings};
 use crate::disk::{Verdict, find_folders};
+use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, Kind, RelPath};
 use crate::patch::front_matter::Page;
 use crate::patch::toml;
 use crate::project::Inputs;
+use serde_json::Value;
 
 /// Whether ruler put this line into a file that it generated.
 pub fn is_marker(line: &str) -> bool {
@@ -15,59 +17,103 @@ pub fn is_marker(line: &str) -> bool {
         || line.starts_with("<!-- Source: ") && line.ends_with("-->")
 }
 
+fn config(inputs: &Inputs, folder: &RelPath) -> Result<Value, Finding> {
+    let path = folder.child(".ruler/ruler.toml");
+    toml::parse(&inputs.text(&path)?.unwrap_or_default().lf)
+        .map_err(|problem| problem.in_file(Code::FileRefused, &path))
+}
+
+pub fn targets(inputs: &Inputs) -> Vec<String> {
+    strings(&config(inputs, &RelPath::ROOT).unwrap_or_default()["default_agents"])
+}
+
+/// Claude Code has no `readonly`, and denies the tools instead.
+fn subagent(page: &Page) -> String {
+    let mut fields = page.fields.clone();
+    if fields.shift_remove("readonly") == Some(true.into()) {
+        fields.insert("disallowedTools".into(), "Edit, Write".into());
+    }
+    page_with(&fields, page.body())
+}
+
+fn add_config(
+    sources: &mut Sources,
+    inputs: &Inputs,
+    folder: &RelPath,
+    path: &RelPath,
+) -> Result<(), Finding> {
+    let config = config(inputs, folder)?;
+    if folder.is_root() {
+        sources.add_servers(inputs, &config["mcp_servers"]);
+    } else if config.get("mcp_servers").is_some() {
+        sources.left.push(format!("the servers in {path}"));
+    }
+    if config["agents"]
+        .as_object()
+        .is_some_and(|agents| agents.values().any(Value::is_object))
+    {
+        sources
+            .left
+            .push(format!("the settings for single hosts in {path}"));
+    }
+    Ok(())
+}
+
 pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
     let (mut sources, own) = (Sources::default(), Tool::Ruler.folder());
-    let config_path = own.child("ruler.toml");
-    let config = toml::parse(&inputs.text(&config_path)?.unwrap_or_default().lf)
-        .map_err(|problem| problem.in_file(Code::FileRefused, &config_path))?;
-    sources.add_servers(inputs, &config["mcp_servers"]);
-    let judge = |_: &RelPath, names: &[(&str, _)]| {
-        if names.iter().any(|(name, _)| *name == own.as_str()) {
-            Verdict::Keep
-        } else {
-            Verdict::Pass
-        }
+    let is_nested = config(inputs, &RelPath::ROOT)?["nested"] == true;
+    let judge = |_: &RelPath, names: &[(&str, _)]| match names
+        .iter()
+        .any(|(name, _)| *name == own.as_str())
+    {
+        true => Verdict::Keep,
+        false => Verdict::Pass,
     };
-    let enters = |folder: &RelPath| config["nested"] == true && !folder.name().starts_with('.');
+    let enters = |folder: &RelPath| !folder.name().starts_with('.');
     for folder in find_folders(&inputs.project.tree, enters, judge).kept {
         let home = folder.child(own.as_str());
+        // `ruler apply --nested` leaves no trace in the config, only in what it generated.
+        let was_applied = || {
+            let text = inputs.text(&folder.child(BASELINE_FILE)).ok().flatten();
+            text.is_some_and(|text| text.lf.lines().any(is_marker))
+        };
+        if !folder.is_root() && !is_nested && !was_applied() {
+            sources.left.push(format!("{home}, since `nested` is off"));
+            continue;
+        }
+        sources.own_paths.push(home.to_string());
         let mut names = inputs.draft.files_below(&home)?;
         names.sort_by_key(|name| (name != "AGENTS.md", name != "instructions.md"));
         for name in names {
             let path = home.child(&name);
+            let text = || Ok::<_, Finding>(inputs.text(&path)?.unwrap_or_default().lf);
             match (name.split_once('/'), name.strip_suffix(".md")) {
-                _ if name == "ruler.toml" || name.starts_with(".generated") => {}
-                _ if name == "mcp.json" => sources.add_servers_in_json(inputs, &path)?,
-                (Some(("skills", file)), _) => sources.skill_files.push((path, file.to_owned())),
+                _ if name.starts_with(".generated") => {}
+                _ if inputs.project.tree.is_private(&path) => sources.add_personal(inputs, &path),
+                _ if name == "ruler.toml" => add_config(&mut sources, inputs, &folder, &path)?,
+                _ if name == "mcp.json" && folder.is_root() => {
+                    sources.add_servers_in_json(inputs, &path)?
+                }
+                (Some(("skills", file)), _) => sources.skill_files.push(SkillFile {
+                    name: file.to_owned(),
+                    path,
+                    place: folder.clone(),
+                    text: None,
+                }),
                 (Some(("agents", file)), Some(_)) => {
-                    let page = Page::parse(inputs.text(&path)?.unwrap_or_default().lf.as_bytes());
-                    let mut fields = page.fields.clone();
-                    if fields
-                        .shift_remove("readonly")
-                        .is_some_and(|is_read_only| is_read_only == true)
-                    {
-                        fields.insert("disallowedTools".into(), "Edit, Write".into());
-                    }
+                    let page = subagent(&Page::parse(text()?.as_bytes()));
                     sources.add_entry(
                         inputs,
                         Kind::Subagent,
                         &path,
                         file.trim_end_matches(".md"),
-                        &page,
-                        fields,
+                        page,
                     );
                 }
-                (_, Some(_)) if !inputs.project.tree.is_private(&path) => {
-                    sources.add_instructions(&folder, &inputs.text(&path)?.unwrap_or_default().lf)
-                }
+                (_, Some(_)) => sources.add_instructions(&folder, &text()?),
                 _ => sources.left.push(path.to_string()),
             }
         }
     }
-    sources.left.extend(
-        config
-            .get("agents")
-            .map(|_| format!("the settings for single hosts in {config_path}")),
-    );
     Ok(sources)
 }

@@ -1,19 +1,44 @@
 //! rulesync's sources: pages with front matter in `.rulesync`, one folder for each kind.
 
 use super::Tool;
-use super::sources::Sources;
+use super::sources::{SkillFile, Sources, page_with, strings};
+use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Definition, Finding, Kind, RelPath, Rule, Trigger};
 use crate::patch::front_matter::Page;
+use crate::patch::json::Json;
 use crate::project::Inputs;
 use serde_json::{Map, Value};
+
+const CONFIG: &str = "rulesync.jsonc";
+
+/// Whether this line is of the opening that older versions give a root file.
+pub fn is_preamble(line: &str) -> bool {
+    line.trim() == "# Additional Conventions Beyond the Built-in Functions"
+        || line.starts_with("As this project's AI coding tool, you must follow the additional")
+}
+
+pub fn targets(inputs: &Inputs) -> Vec<String> {
+    let text = inputs.text(&RelPath::from_trusted(CONFIG)).ok().flatten();
+    let config = text.and_then(|text| Json::parse(&text.lf).ok());
+    match config
+        .map(|config| config.value["targets"].clone())
+        .unwrap_or_default()
+    {
+        Value::Object(features_by_host) => features_by_host.keys().cloned().collect(),
+        list => strings(&list),
+    }
+}
 
 /// A generated root file without the list of further rules that may open it.
 pub fn without_index(text: &str) -> &str {
     let Some(rest) = text.strip_prefix("Please also reference the following") else {
         return text;
     };
-    let is_index =
-        |line: &&str| line.trim().is_empty() || line.starts_with(' ') || line.starts_with("rules[");
+    let is_index = |line: &&str| {
+        let is_import = line.starts_with('@') && line.contains(" description: ");
+        let starts = [" ", "rules[", "<Documents>", "</Documents>"];
+        line.trim().is_empty() || is_import || starts.iter().any(|start| line.starts_with(start))
+    };
     &rest[rest
         .split_inclusive('\n')
         .enumerate()
@@ -22,12 +47,33 @@ pub fn without_index(text: &str) -> &str {
         .sum()..]
 }
 
+fn is_for_one_host(key: &str, value: &Value) -> bool {
+    value.is_object() && key != "metadata"
+}
+
+/// Names what the page says for single hosts, apart from the blocks that are `used`.
+fn note_hosts(sources: &mut Sources, path: &RelPath, page: &Page, used: &[&str]) {
+    let blocks = page
+        .fields
+        .iter()
+        .filter(|(key, value)| is_for_one_host(key, value) && !used.contains(&key.as_str()));
+    sources
+        .left
+        .extend(blocks.map(|(host, _)| format!("the keys for {host} in {path}")));
+    if page
+        .list("targets")
+        .is_some_and(|hosts| hosts.iter().all(|host| host != "*"))
+    {
+        sources.widened.push(path.to_string());
+    }
+}
+
 /// The shared keys, with those for Claude Code lifted to the top.
 fn fields(page: &Page) -> Map<String, Value> {
     let shared = page
         .fields
         .iter()
-        .filter(|(key, value)| *key != "targets" && !value.is_object());
+        .filter(|(key, value)| *key != "targets" && !is_for_one_host(key, value));
     let lifted = page
         .fields
         .get("claudecode")
@@ -40,8 +86,12 @@ fn fields(page: &Page) -> Map<String, Value> {
         .collect()
 }
 
-fn add_rule(sources: &mut Sources, path: &RelPath, name: &str, page: &Page) {
+fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, page: &Page) {
     let is_set = |key: &str| page.fields.get(key).is_some_and(|value| value == true);
+    if is_set("localRoot") {
+        return sources.add_personal(inputs, path);
+    }
+    note_hosts(sources, path, page, &["agentsmd", "cursor"]);
     let subproject = page
         .fields
         .get("agentsmd")
@@ -68,18 +118,22 @@ fn add_rule(sources: &mut Sources, path: &RelPath, name: &str, page: &Page) {
         other_keys: Vec::new(),
     };
     match subproject {
-        _ if is_set("localRoot") => sources.left.push(format!("{path}, which is personal")),
         _ if is_set("root") => sources.add_instructions(&RelPath::ROOT, page.body()),
-        Some(folder) => {
-            sources.add_instructions(&folder, page.body());
-            sources.superseded.push(Definition::Rule(rule));
-        }
-        None => sources.entries.push(Definition::Rule(rule)),
+        Some(folder) => sources.add_instructions(&folder, page.body()),
+        None => sources.entries.push((Definition::Rule(rule), None)),
     }
 }
 
 pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
     let (mut sources, home) = (Sources::default(), Tool::Rulesync.folder());
+    let has = |name: &str| inputs.draft.is_file(&RelPath::from_trusted(name));
+    sources.own_paths.push(home.to_string());
+    sources
+        .own_paths
+        .extend(has(CONFIG).then(|| CONFIG.to_owned()));
+    sources
+        .left
+        .extend(has(".rulesyncignore").then(|| ".rulesyncignore".to_owned()));
     let names = inputs.draft.files_below(&home)?;
     for name in &names {
         let path = home.child(name);
@@ -88,24 +142,49 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                 inputs.text(&path)?.unwrap_or_default().lf.as_bytes(),
             ))
         };
-        let is_left = name.contains(".curated/") || inputs.project.tree.is_private(&path);
         match name
             .split_once('/')
             .map(|(kind, file)| (kind, file, file.strip_suffix(".md")))
         {
-            _ if is_left => sources.left.push(path.to_string()),
-            Some(("skills", file, _)) => sources.skill_files.push((path, file.to_owned())),
-            Some(("rules", _, Some(name))) => add_rule(&mut sources, &path, name, &page()?),
-            Some((kind @ ("subagents" | "commands"), _, Some(name))) => {
-                let (kind, page) = (
-                    if kind == "commands" {
-                        Kind::Command
-                    } else {
-                        Kind::Subagent
-                    },
-                    page()?,
+            _ if name.contains(".curated/") => {
+                let fetched = format!(
+                    "{}, which rulesync fetched",
+                    home.child(name.split_inclusive(".curated").next().unwrap_or(name))
                 );
-                sources.add_entry(inputs, kind, &path, name, &page, fields(&page));
+                sources
+                    .left
+                    .extend((!sources.left.contains(&fetched)).then_some(fetched));
+            }
+            _ if inputs.project.tree.is_private(&path) => sources.add_personal(inputs, &path),
+            Some(("skills", file, _)) => {
+                let page = (path.name() == SKILL_FILE).then(page).transpose()?;
+                page.iter()
+                    .for_each(|page| note_hosts(&mut sources, &path, page, &["claudecode"]));
+                let page = page.filter(|page| fields(page) != page.fields);
+                let text = page.map(|page| page_with(&fields(&page), page.body()));
+                sources.skill_files.push(SkillFile {
+                    name: file.to_owned(),
+                    path,
+                    place: RelPath::ROOT,
+                    text,
+                });
+            }
+            Some(("rules", _, Some(name))) => add_rule(&mut sources, inputs, &path, name, &page()?),
+            Some((folder @ ("subagents" | "commands"), _, Some(name))) => {
+                let kind = if folder == "commands" {
+                    Kind::Command
+                } else {
+                    Kind::Subagent
+                };
+                let page = page()?;
+                note_hosts(&mut sources, &path, &page, &["claudecode"]);
+                sources.add_entry(
+                    inputs,
+                    kind,
+                    &path,
+                    name,
+                    page_with(&fields(&page), page.body()),
+                );
             }
             None if name == "mcp.jsonc"
                 || name == "mcp.json" && !names.iter().any(|other| other == "mcp.jsonc") =>

@@ -1,25 +1,61 @@
 //! Another tool's sources, in no tool's format.
 
+use crate::hosts::Dialect;
 use crate::model::{Code, Definition, Finding, Kind, RelPath, Server};
-use crate::patch::front_matter::{Page, compose};
+use crate::patch::front_matter::{Page, compose, scalar};
 use crate::patch::json::Json;
 use crate::patch::text::trim_blank_lines;
 use crate::project::Inputs;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
+
+/// Both tools spell subagents, commands and servers nearly as this host does.
+pub const DIALECT: &str = "claude";
+
+pub struct SkillFile {
+    pub path: RelPath,
+    /// Its path below a skills folder.
+    pub name: String,
+    /// The folder for which the tool made copies of it.
+    pub place: RelPath,
+    /// Its new text, where the tool's own keys had to go.
+    pub text: Option<String>,
+}
 
 #[derive(Default)]
 pub struct Sources {
     /// By the folder that they are for.
     pub instructions: BTreeMap<RelPath, String>,
-    pub entries: Vec<Definition>,
-    /// Rules that become a subfolder's instructions, so that only their generated copies must go.
-    pub superseded: Vec<Definition>,
-    /// Each file with its path below a skills folder.
-    pub skill_files: Vec<(RelPath, String)>,
+    /// Each with its page in `DIALECT`, if it was written so.
+    pub entries: Vec<(Definition, Option<String>)>,
+    pub skill_files: Vec<SkillFile>,
     pub servers: Vec<Server>,
+    /// The texts of personal and git-ignored sources.
+    pub personal: Vec<String>,
+    /// The tool's own folders and config.
+    pub own_paths: Vec<String>,
+    /// The sources that the tool gave to some hosts only.
+    pub widened: Vec<String>,
     /// What has no place in agentlay.
     pub left: Vec<String>,
+}
+
+/// A page with these keys as its front matter.
+pub fn page_with(fields: &Map<String, Value>, body: &str) -> String {
+    let line = |(key, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{key}: {}", scalar(text)),
+        _ => format!("{key}: {value}"),
+    };
+    compose(&fields.iter().map(line).collect::<Vec<_>>(), body)
+}
+
+fn dialect<'a>(inputs: &'a Inputs) -> Option<&'a dyn Dialect> {
+    inputs.project.world.host(DIALECT)?.dialect()
+}
+
+pub fn strings(list: &Value) -> Vec<String> {
+    let items = list.as_array().into_iter().flatten();
+    items.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 impl Sources {
@@ -28,28 +64,26 @@ impl Sources {
         *all = trim_blank_lines(&format!("{all}\n{}", trim_blank_lines(text)));
     }
 
-    /// Both tools spell subagents, commands and servers nearly as Claude Code does.
+    pub fn add_personal(&mut self, inputs: &Inputs, path: &RelPath) {
+        let content = inputs
+            .draft
+            .get(path)
+            .filter(|_| path.extension() == Some("md"));
+        self.personal
+            .extend(content.map(|content| Page::parse(&content.bytes).body().to_owned()));
+        self.left.push(format!("{path}, which is personal"));
+    }
+
     pub fn add_entry(
         &mut self,
         inputs: &Inputs,
         kind: Kind,
         path: &RelPath,
         name: &str,
-        page: &Page,
-        fields: serde_json::Map<String, Value>,
+        page: String,
     ) {
-        let yaml: Vec<String> = fields
-            .iter()
-            .map(|(key, value)| format!("{key}: {value}"))
-            .collect();
-        let text = compose(&yaml, page.body());
-        let dialect = inputs
-            .project
-            .world
-            .host("claude")
-            .and_then(|host| host.dialect());
-        match dialect.map(|dialect| dialect.read(kind, name, text.as_bytes())) {
-            Some(Ok(definition)) => self.entries.push(definition),
+        match dialect(inputs).map(|dialect| dialect.read(kind, name, page.as_bytes())) {
+            Some(Ok(definition)) => self.entries.push((definition, Some(page))),
             _ => self
                 .left
                 .push(format!("{path}, which cannot be read as a {}", kind.name())),
@@ -57,16 +91,24 @@ impl Sources {
     }
 
     pub fn add_servers(&mut self, inputs: &Inputs, servers: &Value) {
-        let dialect = inputs
-            .project
-            .world
-            .host("claude")
-            .and_then(|host| host.dialect());
         for (name, entry) in servers.as_object().into_iter().flatten() {
-            let server = dialect.and_then(|dialect| dialect.read_server(name, entry).ok());
-            match server.filter(|_| entry["disabled"] != true && entry["enabled"] != false) {
-                Some(server) => self.servers.push(server),
-                None => self.left.push(format!("the server \"{name}\"")),
+            let server = dialect(inputs).and_then(|dialect| dialect.read_server(name, entry).ok());
+            match server {
+                _ if entry["disabled"] == true || entry["enabled"] == false => self
+                    .left
+                    .push(format!("the server \"{name}\", which is switched off")),
+                Some(server) => {
+                    self.left.extend(
+                        server
+                            .other_keys
+                            .iter()
+                            .map(|key| format!("`{key}` of the server \"{name}\"")),
+                    );
+                    self.servers.push(server);
+                }
+                None => self
+                    .left
+                    .push(format!("the server \"{name}\", which cannot be read")),
             }
         }
     }

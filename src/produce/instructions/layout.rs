@@ -240,6 +240,24 @@ impl Layout {
                 () => Verdict::Pass,
             }
         };
-        find_folders(tree, |folder| self.enters(inputs, folder), judge)
+        let mut found = find_folders(tree, |folder| self.enters(inputs, folder), judge);
+        // The walk sees only the disk, and moving in from another tool plans new sources.
+        let planned = inputs
+            .draft
+            .planned()
+            .filter(|path| self.names.contains(&path.name()));
+        for folder in planned.map(RelPath::parent) {
+            let is_entered = folder
+                .ancestors()
+                .iter()
+                .skip(1)
+                .all(|folder| self.enters(inputs, folder));
+            if let Err(at) = found.kept.binary_search(&folder)
+                && is_entered
+            {
+                found.kept.insert(at, folder);
+            }
+        }
+        found
     }
 }

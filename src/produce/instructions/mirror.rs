@@ -240,10 +240,12 @@ impl Mirrors<'_> {
         };
         let text = renderer.render(&source.real, &source.document, Parts::TEXT)?;
         let is_private = tree.is_private(&source.real);
+        let is_there =
+            |rules| inputs.draft.read(rules) != Ok(None) || inputs.draft.node(rules).is_some();
         let rules = layout
             .rules
             .iter()
-            .find(|(rules, _)| folder.path.is_root() && inputs.draft.read(rules) != Ok(None));
+            .find(|(rules, _)| folder.path.is_root() && is_there(rules));
         for target in targets {
             let file = target.file;
             if is_private && !tree.is_private(&file.real) {

@@ -1,0 +1,213 @@
+//! Telling what the tool generated from what a person typed, and taking the first away.
+
+use super::sources::{SkillFile, Sources};
+use super::{Import, ruler, rulesync};
+use crate::disk::Order;
+use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS};
+use crate::model::{Finding, Kind, RelPath};
+use crate::patch::front_matter::Page;
+use crate::patch::text::{is_blank, normalized_text, trim_blank_lines};
+use crate::patch::toml;
+use crate::produce::Rewrite;
+use std::collections::{BTreeSet, HashSet};
+
+/// The tools' spellings of folders that no host's facts have.
+const OTHER_FOLDERS: &[&str] = &[
+    ".agents/memories",
+    ".claude/memories",
+    ".clinerules",
+    ".codex/memories",
+    ".gemini/memories",
+    ".opencode/memories",
+    ".qwen/memories",
+];
+
+/// Every line of the tool's sources.
+pub struct Lines {
+    shared: HashSet<String>,
+    /// Those that only a personal or git-ignored source has. The tool copied them, and nobody may commit them.
+    personal: HashSet<String>,
+}
+
+/// One line as every host spells it, since the tools respell a command's placeholders.
+fn neutral(line: &str) -> String {
+    line.trim()
+        .replace("{{args}}", "$ARGUMENTS")
+        .replace("!{", "!`")
+        .replace('}', "`")
+}
+
+impl Lines {
+    pub fn of(sources: &Sources) -> Self {
+        let texts = sources.instructions.values().map(String::as_str);
+        let texts = texts.chain(sources.entries.iter().map(|(entry, _)| entry.text()));
+        let shared: HashSet<String> = texts.flat_map(str::lines).map(neutral).collect();
+        let personal = sources
+            .personal
+            .iter()
+            .flat_map(|text| text.lines())
+            .map(neutral);
+        Self {
+            personal: personal
+                .filter(|line| !line.is_empty() && !shared.contains(line))
+                .collect(),
+            shared,
+        }
+    }
+
+    /// The text without the tool's markers, its list of rules, and personal lines.
+    pub fn without_scaffolding(&self, text: &str) -> String {
+        let lines = rulesync::without_index(text).split_inclusive('\n');
+        let typed = lines.filter(|line| {
+            !ruler::is_marker(line)
+                && !rulesync::is_preamble(line)
+                && !self.personal.contains(&neutral(line))
+        });
+        trim_blank_lines(&typed.collect::<String>())
+    }
+
+    pub fn has_all(&self, text: &str) -> bool {
+        let text = self.without_scaffolding(text);
+        text.lines()
+            .all(|line| is_blank(line) || self.shared.contains(&neutral(line)))
+    }
+}
+
+/// What a file in any host's format tells the model.
+fn prompt_of(path: &RelPath, bytes: &[u8]) -> Option<String> {
+    if path.extension() != Some("toml") {
+        return Some(Page::parse_by_lines(bytes).body().to_owned());
+    }
+    let data = toml::parse(&normalized_text(bytes)).ok()?;
+    let prompt = ["prompt", "developer_instructions"]
+        .iter()
+        .find_map(|key| data[key].as_str());
+    prompt.map(str::to_owned)
+}
+
+/// The tool's copies differ from their source in the front matter alone.
+pub fn is_same_skill_file(name: &str, one: &[u8], other: &[u8]) -> bool {
+    let body = |bytes| trim_blank_lines(Page::parse(bytes).body());
+    one == other || name.ends_with(".md") && body(one) == body(other)
+}
+
+impl Import<'_, '_> {
+    /// A link is a person's work, and a file that agentlay has taken over is no longer the tool's.
+    pub(super) fn may_be_the_tools(&self, path: &RelPath) -> bool {
+        let inputs = self.inputs();
+        !inputs.lock.files.contains_key(path)
+            && !inputs.is_excluded(path)
+            && inputs.draft.resolve(path).as_ref() == Ok(path)
+    }
+
+    /// Whether nothing would be lost with this file.
+    pub(super) fn is_generated(&self, path: &RelPath) -> bool {
+        let content = self
+            .inputs()
+            .draft
+            .get(path)
+            .filter(|_| self.may_be_the_tools(path));
+        let prompt = content.and_then(|content| prompt_of(path, &content.bytes));
+        prompt.is_some_and(|prompt| !is_blank(&prompt) && self.known.has_all(&prompt))
+    }
+
+    fn remove(&mut self, path: &RelPath) -> Result<(), Finding> {
+        let why = format!("{} generated it", self.tool.name());
+        self.engine.write(Rewrite::removal(path, why)).map(drop)
+    }
+
+    /// Every host's instruction file in the folder, apart from the new source. One with a person's lines stays.
+    pub(super) fn clear_instruction_files(
+        &mut self,
+        folder: &RelPath,
+        source: &RelPath,
+    ) -> Result<(), Finding> {
+        let hosts = self.inputs().project.world.hosts.iter();
+        let names = hosts
+            .map(|host| &host.facts().instructions)
+            .flat_map(|files| [files.own, files.sources, files.beside, files.first_of].concat());
+        let names: BTreeSet<&str> = names.chain([BASELINE_FILE, ".clinerules"]).collect();
+        for path in names.into_iter().map(|name| folder.child(name)) {
+            let backup = RelPath::from_trusted(&format!("{path}.bak"));
+            if self.inputs().draft.is_file(&backup) && !self.is_generated(&backup) {
+                self.left
+                    .push(format!("{backup}, which has text that the sources lack"));
+            }
+            if path == *source
+                || !self.inputs().draft.is_file(&path)
+                || !self.may_be_the_tools(&path)
+            {
+                continue;
+            }
+            let Ok(Some(old)) = self.inputs().text(&path) else {
+                continue;
+            };
+            let typed = self.known.without_scaffolding(&old.lf);
+            if self.is_generated(&path) {
+                self.remove(&path)?;
+            } else if typed != trim_blank_lines(&old.lf) {
+                let why = format!("without what only {} needed", self.tool.name());
+                self.engine
+                    .write(Rewrite::new(&path, old.encode(&typed), Order::Source, why))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The generated rules, subagents and commands, whatever the tool called them.
+    pub(super) fn remove_copies(&mut self, homes: &[RelPath]) -> Result<(), Finding> {
+        let hosts = self.inputs().project.world.hosts.iter();
+        let entries = hosts
+            .flat_map(|host| Kind::ALL.map(|kind| host.facts().entry_folder(kind)))
+            .flatten();
+        let names = entries
+            .flat_map(|entries| [entries.folder, entries.alias])
+            .filter(|name| !name.is_empty());
+        let names: BTreeSet<&str> = names.chain(OTHER_FOLDERS.iter().copied()).collect();
+        let places: BTreeSet<RelPath> = self
+            .sources
+            .instructions
+            .keys()
+            .cloned()
+            .chain([RelPath::ROOT])
+            .collect();
+        for folder in places
+            .iter()
+            .flat_map(|place| names.iter().map(|name| place.child(name)))
+        {
+            for file in self.inputs().draft.files_below(&folder).unwrap_or_default() {
+                let path = folder.child(&file);
+                if !homes.contains(&path) && self.is_generated(&path) {
+                    self.remove(&path)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_skill_copies(
+        &mut self,
+        file: &SkillFile,
+        bytes: &[u8],
+        home: &RelPath,
+    ) -> Result<(), Finding> {
+        let hosts = self.inputs().project.world.hosts.iter();
+        let folders = hosts.flat_map(|host| host.facts().skills.folders).copied();
+        let folders: BTreeSet<&str> = folders.chain([BASELINE_SKILLS]).collect();
+        for copy in folders
+            .into_iter()
+            .map(|folder| file.place.child(folder).child(&file.name))
+        {
+            let content = self
+                .inputs()
+                .draft
+                .get(&copy)
+                .filter(|_| copy != *home && self.may_be_the_tools(&copy));
+            if content.is_some_and(|content| is_same_skill_file(&file.name, &content.bytes, bytes))
+            {
+                self.remove(&copy)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! The tool's servers, and what it put into each host's settings.
+
+use super::Import;
+use crate::catalog::servers::convert;
+use crate::catalog::{self, Body};
+use crate::disk::Order;
+use crate::hosts::{BASELINE_FILE, Format, Host};
+use crate::model::{Code, Edition, Finding, Kind, Privacy, Problem, RelPath, Server};
+use crate::patch::json::Json;
+use crate::patch::settings::SettingsFile;
+use crate::produce::Rewrite;
+use serde_json::Value;
+
+/// Whether a host's entry says nothing that the server does not.
+fn is_copy_of(server: &Server, entry: &Value) -> bool {
+    const TYPES: [&str; 6] = ["stdio", "local", "remote", "http", "streamable-http", "sse"];
+    let bare = |text: &str| text.replace("${env:", "${").replace("{env:", "${");
+    match entry {
+        Value::String(text) => {
+            TYPES.contains(&text.as_str()) || server.strings().contains(&bare(text).as_str())
+        }
+        Value::Array(items) => items.iter().all(|item| is_copy_of(server, item)),
+        Value::Object(members) => members
+            .iter()
+            .all(|(key, value)| key == "enabled" && value == true || is_copy_of(server, value)),
+        _ => false,
+    }
+}
+
+impl Import<'_, '_> {
+    pub(super) fn servers(&mut self) -> Result<(), Finding> {
+        let home = self
+            .inputs()
+            .sources()
+            .find(|host| host.facts().takes(Kind::Mcp));
+        let Some((host, settings)) =
+            home.and_then(|host| Some((host, host.facts().settings.as_ref()?)))
+        else {
+            return Ok(());
+        };
+        let (Some(file), Some(key)) = (settings.files.last(), settings.servers_key) else {
+            return Ok(());
+        };
+        let path = RelPath::from_trusted(file);
+        let old = self.inputs().text(&path)?.unwrap_or_default();
+        let mut file = SettingsFile {
+            format: settings.format,
+            key,
+            text: old.lf.clone(),
+        };
+        let refuse = |problem: Problem| problem.in_file(Code::FileRefused, &path);
+        let present = file.servers().map_err(refuse)?.unwrap_or_default();
+        for server in self
+            .sources
+            .servers
+            .iter()
+            .filter(|server| present.get(&server.name).is_none())
+        {
+            match convert(host, server, Edition::Current) {
+                Ok(converted) => file
+                    .edit(&[key, &server.name], Some(&converted.entry))
+                    .map_err(refuse)?,
+                Err(_) => self.left.push(format!(
+                    "the server \"{}\", which spells out a secret",
+                    server.name
+                )),
+            }
+        }
+        if file.text != old.lf {
+            self.engine.write(Rewrite {
+                privacy: Privacy::MayHoldSecrets,
+                ..self.source(&path, old.encode(&file.text))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The tools copy a server's variables as they are spelled, which most hosts do not fill in. So a chosen host's
+    /// copies go, and its profile writes them again.
+    pub(super) fn clean_settings(&mut self) -> Result<(), Finding> {
+        for host in self.inputs().project.world.hosts.clone() {
+            let Some(settings) = host.facts().settings.as_ref() else {
+                continue;
+            };
+            for path in settings
+                .files
+                .iter()
+                .map(|file| RelPath::from_trusted(file))
+            {
+                let old = self.inputs().text(&path).ok().flatten().filter(|_| {
+                    self.may_be_the_tools(&path) && !self.inputs().lock.settings.contains_key(&path)
+                });
+                let new = old.as_ref().and_then(|old| self.cleaned(host, &old.lf));
+                if let Some((old, new)) = old.zip(new).filter(|(old, new)| old.lf != *new) {
+                    let why = format!("without what {} put in it", self.tool.name());
+                    let rewrite = Rewrite::new(&path, old.encode(&new), Order::Derived, why);
+                    self.engine.write(Rewrite {
+                        privacy: Privacy::MayHoldSecrets,
+                        ..rewrite
+                    })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` for a file that does not parse, which its host's own check reports.
+    fn cleaned(&self, host: &dyn Host, text: &str) -> Option<String> {
+        let settings = host.facts().settings.as_ref()?;
+        let is_rewritten = self.inputs().serves(host, Kind::Mcp) && !self.inputs().is_source(host);
+        let (format, key) = (settings.format, settings.servers_key?);
+        let mut file = SettingsFile {
+            format,
+            key,
+            text: text.to_owned(),
+        };
+        let present = file.servers().ok()?.unwrap_or_default();
+        let shared = catalog::project_entries(self.inputs());
+        for server in self.sources.servers.iter().filter(|_| is_rewritten) {
+            let comes_back = shared.iter().any(|entry| {
+                entry.name == server.name
+                    && !self.inputs().project.tree.is_private(&entry.path)
+                    && matches!(&entry.body, Body::Server { server, .. } if convert(host, server, Edition::Current).is_ok())
+            });
+            let is_copy = present
+                .get(&server.name)
+                .is_some_and(|entry| is_copy_of(server, entry));
+            if is_copy && comes_back && !file.is_annotated(&server.name) {
+                file.edit(&[key, &server.name], None).ok()?;
+            }
+        }
+        // rulesync lists its rules here. The mirrors have them now.
+        let listed = Json::parse(text).ok().filter(|_| format == Format::Json);
+        if let Some(listed) = listed
+            .as_ref()
+            .and_then(|json| json.value["instructions"].as_array())
+        {
+            let is_moved = |path: RelPath| {
+                let is_gone = self.inputs().draft.node(&path).is_none();
+                path.name() == BASELINE_FILE
+                    && self.sources.instructions.contains_key(&path.parent())
+                    || is_gone && path.as_str().contains("/memories/")
+            };
+            let is_kept =
+                |item: &&Value| !item.as_str().and_then(RelPath::parse).is_some_and(is_moved);
+            let kept: Vec<Value> = listed.iter().filter(is_kept).cloned().collect();
+            if kept.len() < listed.len() {
+                file.edit(
+                    &["instructions"],
+                    (!kept.is_empty()).then(|| kept.into()).as_ref(),
+                )
+                .ok()?;
+            }
+        }
+        Some(file.text)
+    }
+}
