@@ -26,6 +26,7 @@ const AGENTS: ToolLists = ToolLists {
         (Ability::Ask, "ask_question"),
     ],
     can_deny: false,
+    also_denied: &[],
     whole_server: "",
     turns_key: Some("maxIterations"),
     limits: &["skills"],
@@ -186,7 +187,9 @@ impl Dialect for Cline {
         let page = reading::page(Page::parse(bytes))?;
         let prompt = match page.body().split_once(ARGUMENTS_FOLLOW) {
             Some((above, below)) => format!("{above}{below}"),
-            None => reading::with_literal_dollars(page.body()),
+            None => {
+                reading::with_literal_dollars(page.body()).replace("$ARGUMENTS", "\\$ARGUMENTS")
+            }
         };
         reading::command(name, &page.fields, prompt, &["name"], &["disabled"])
     }

@@ -52,6 +52,7 @@ static FACTS: Facts = Facts {
         folder: RULES,
         extension: "mdc",
         keys: &["description", "globs", "alwaysApply"],
+        in_subfolders: true,
         ..EntryFolder::BASE
     }),
     also_reads: &[(Kind::Subagent, "claude"), (Kind::Subagent, "codex")],

@@ -132,6 +132,8 @@ pub struct EntryFolder {
     pub built_in: Names,
     /// The tables of its config files that define entries too.
     pub config_keys: Names,
+    /// Whether people keep such a folder in subfolders too.
+    pub in_subfolders: bool,
 }
 
 pub struct Settings {
@@ -311,6 +313,7 @@ impl EntryFolder {
         keys: &[],
         built_in: &[],
         config_keys: &[],
+        in_subfolders: false,
     };
 }
 

@@ -25,6 +25,7 @@ const AGENTS: ToolLists = ToolLists {
         (Ability::Ask, "AskUserQuestion"),
     ],
     can_deny: true,
+    also_denied: &[],
     whole_server: "__*",
     turns_key: None,
     limits: &["subagents"],

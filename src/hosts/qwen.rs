@@ -48,6 +48,10 @@ const AGENTS: ToolLists = ToolLists {
         (Ability::Ask, "ask_user_question"),
     ],
     can_deny: true,
+    also_denied: &[
+        (Ability::Edit, "notebook_edit"),
+        (Ability::Shell, "monitor"),
+    ],
     whole_server: "",
     turns_key: Some("maxTurns"),
     limits: &["approvalMode", "permissionMode", "hooks", "runConfig"],

@@ -11,6 +11,8 @@ pub struct ToolLists {
     pub names: &'static [(Ability, &'static str)],
     /// Whether it has `disallowedTools`, and MCP tools in its lists.
     pub can_deny: bool,
+    /// Further tools that must go when an ability is denied.
+    pub also_denied: &'static [(Ability, &'static str)],
     /// What follows `mcp__SERVER` to mean all of a server's tools.
     pub whole_server: &'static str,
     pub turns_key: Option<&'static str>,
@@ -68,7 +70,13 @@ impl ToolLists {
             Tool::Scoped(ability, _) => self.spell(&Tool::Whole(*ability)),
             _ => self.spell(tool),
         });
-        let denied: Vec<String> = denied.collect();
+        let also_denied = self
+            .also_denied
+            .iter()
+            .filter(|(ability, _)| agent.denied.contains(&Tool::Whole(*ability)));
+        let denied: Vec<String> = denied
+            .chain(also_denied.map(|(_, name)| (*name).to_owned()))
+            .collect();
         if self.can_deny && !denied.is_empty() {
             yaml.push(format!("disallowedTools:{}", list(denied)));
         }

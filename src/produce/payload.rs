@@ -333,7 +333,8 @@ pub fn shadowing_entry<'a>(
             .any(|(_, text)| Some(text) == content)
     };
     let is_same_name = |entry: &&Entry| {
-        entry.name == item.name
+        (entry.name == item.name
+            || entry.kind == Kind::Subagent && crate::hosts::slug(&entry.name) == item.name)
             && (entry.kind == item.kind || is_callable(entry.kind) && is_callable(item.kind))
     };
     entries

@@ -305,13 +305,14 @@ fn the_other_hosts_get_subagents_and_commands_and_give_edits_back() {
 #[test]
 fn a_server_is_written_only_for_a_host_that_would_get_it_wrong() {
     let servers = r#"{"mcpServers": {"plain": {"command": "a", "env": {"E": "!x $Y"}}}}"#;
+    let files = [
+        ".qwen/settings.json",
+        ".kimi-code/mcp.json",
+        ".kilo/kilo.json",
+    ];
     let sandbox = Sandbox::new(&[(".mcp.json", servers)]);
     sandbox.settle(&format!("{FIVE},opencode"));
-    assert!(
-        [".qwen", ".kimi-code", ".kilo"]
-            .iter()
-            .all(|folder| !sandbox.has(folder))
-    );
+    assert!(files.iter().all(|file| !sandbox.has(file)));
     assert_eq!(sandbox.count(".pi/mcp.json", "\"$!x $$Y\""), 1);
 
     let keyed = r#"{"keyed": {"command": "b", "env": {"T": "${T}"}}, "plain""#;
@@ -334,11 +335,65 @@ fn a_server_is_written_only_for_a_host_that_would_get_it_wrong() {
         [1, 1]
     );
 
+    sandbox.commit();
     sandbox.write(".mcp.json", servers);
     sandbox.settle("sync");
-    assert!(
-        [".qwen", ".kimi-code", ".kilo"]
-            .iter()
-            .all(|folder| !sandbox.has(folder))
+    assert!(files.iter().all(|file| !sandbox.has(file)));
+}
+
+#[test]
+fn an_editors_own_reviewer_takes_the_place_of_the_payloads() {
+    let sandbox = Sandbox::new(&[(
+        ".github/agents/reviewer.agent.md",
+        &SCOUT.replace("scout", "Reviewer"),
+    )]);
+    sandbox.settle("init --tools all");
+    assert_eq!(
+        sandbox.count(".claude/agents/reviewer.md", "Look at the code."),
+        1
     );
+    assert!(!sandbox.findings("check").join(" ").contains("target-taken"));
+}
+
+#[test]
+fn a_hand_made_copy_is_not_said_to_lose_the_sources_limits() {
+    let agent = AUDIT.replace("Grep", "Edit");
+    let sandbox = Sandbox::new(&[(".claude/agents/audit.md", &agent)]);
+    sandbox
+        .settle("init --tools claude,cursor")
+        .says("restriction-lost");
+    sandbox.write(".cursor/agents/audit.md", agent);
+    assert_eq!(sandbox.findings("check"), [""; 0]);
+}
+
+#[test]
+fn cursor_rules_in_a_subfolder_are_named() {
+    let sandbox = Sandbox::new(&[
+        (
+            "web/.cursor/rules/vue.mdc",
+            "---\nalwaysApply: true\n---\nUse Vue.\n",
+        ),
+        ("api/.cursor/plans/next.md", "A plan.\n"),
+    ]);
+    sandbox
+        .settle("init --tools claude,cursor")
+        .says("not-shared");
+    let findings = sandbox.findings("check");
+    assert!(
+        findings.len() == 1 && findings[0].starts_with("not-shared web/.cursor/rules"),
+        "{findings:?}"
+    );
+}
+
+#[test]
+fn a_denied_shell_takes_a_hosts_second_shell_with_it() {
+    let agent = AUDIT.replace("tools: Read, Grep", "disallowedTools: Bash");
+    let sandbox = Sandbox::new(&[(".claude/agents/audit.md", &agent)]);
+    sandbox.settle(FIVE);
+    assert_eq!(
+        sandbox.count(".kilo/agents/audit.md", "background_process: deny"),
+        1
+    );
+    assert_eq!(sandbox.count(".qwen/agents/audit.md", "- monitor"), 1);
+    assert_eq!(sandbox.count(".cline/agents/audit.yml", "run_commands"), 0);
 }

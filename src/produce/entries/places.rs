@@ -91,7 +91,10 @@ pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place>
             (_, false) => true,
         };
         let (path, translation) = translate(*host, definition, Edition::Current)?;
-        (!reads_the_source(inputs, *host, entry, &path)).then_some(Place {
+        // A hand-made copy takes the source's place in that host, with limits of its own.
+        let has_its_own =
+            !is_written && inputs.draft.is_file(&path) && !inputs.lock.files.contains_key(&path);
+        (!has_its_own && !reads_the_source(inputs, *host, entry, &path)).then_some(Place {
             host: facts.name,
             path,
             translation,
