@@ -1,6 +1,7 @@
 //! Finding and parsing the sources: skills, commands, subagents, rules and MCP servers. The project's and the
 //! user's take the same path, in a fixed order.
 
+pub mod pack;
 pub mod servers;
 mod settings;
 

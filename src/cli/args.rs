@@ -97,6 +97,9 @@ pub struct Init {
     /// The fewest files: the single layout, and no guide, phases or skill of agentlay's
     #[arg(long, conflicts_with_all = ["layout", "phases", "guide", "source"])]
     pub minimal: bool,
+    /// Then install every entry of this pack
+    #[arg(long, value_name = "SOURCE")]
+    pub pack: Vec<String>,
     /// Leave out the guide block
     #[arg(long, conflicts_with = "guide")]
     pub no_guide: bool,
@@ -111,6 +114,27 @@ pub struct Init {
     pub phases: bool,
     #[command(flatten)]
     pub settling: Settling,
+}
+
+#[derive(Args, Default)]
+pub struct Add {
+    /// OWNER/REPO[/PATH], a URL or a folder, each with #REF if you like; or the name of an installed pack
+    pub source: String,
+    /// Show what it offers, and install nothing
+    #[arg(long, conflicts_with_all = ["only", "all", "name", "managed"])]
+    pub list: bool,
+    /// These entries, as NAME or KIND:NAME; the only way to get one that brings hooks or servers
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Every entry, also those that later updates bring
+    #[arg(long)]
+    pub all: bool,
+    /// The pack's name here [default: the repository's]
+    #[arg(long = "as", value_name = "NAME")]
+    pub name: Option<String>,
+    /// Make a local edit of its files fail check
+    #[arg(long)]
+    pub managed: bool,
 }
 
 #[derive(Subcommand)]
@@ -203,9 +227,28 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         runtime: Option<String>,
     },
-    /// Move the installed payload to this binary's version, keeping local edits
-    #[command(after_help = "Example:\n  agentlay update --dry-run")]
-    Update(Settling),
+    /// Install skills, subagents, commands and rules from a git repository or a folder
+    #[command(
+        after_help = "Examples:\n  agentlay add OWNER/REPO --list\n  agentlay add OWNER/REPO#v2 --only review,rule:style\n  agentlay add ../our-pack --all --managed"
+    )]
+    Add(Add),
+    /// Remove a pack, or one of its entries; edited files stay
+    #[command(after_help = "Examples:\n  agentlay remove our-pack\n  agentlay remove skill:review")]
+    Remove {
+        /// A pack, or an entry as NAME or KIND:NAME
+        name: String,
+    },
+    /// Move the payload to this binary's version and each pack to its newest commit, keeping local edits
+    #[command(after_help = "Examples:\n  agentlay update --dry-run\n  agentlay update our-pack")]
+    Update {
+        /// Only this pack
+        name: Option<String>,
+        /// Leave the packs as they are
+        #[arg(long, conflicts_with = "name")]
+        offline: bool,
+        #[command(flatten)]
+        settling: Settling,
+    },
     /// Take back the last run that wrote anything
     #[command(after_help = "Example:\n  agentlay undo")]
     Undo,

@@ -2,9 +2,12 @@
 
 use super::session::{Exit, Session};
 use crate::inspect::Survey;
-use crate::model::{Code, Error, Finding, Severity};
+use crate::model::pack::{LICENCE_ENTRY, PackChoice};
+use crate::model::{Code, Error, Finding, Severity, words};
 use crate::pipeline::{self, Goal, Request};
-use crate::report::json::{Detail, Report, Verdict};
+use crate::project::Project;
+use crate::report::catalog::pack_at;
+use crate::report::json::{Detail, Pack, Report, Verdict};
 use crate::report::{Screen, Step, Tone, plan as show};
 use crate::work;
 
@@ -82,6 +85,25 @@ pub fn run(session: &Session, demands: Demands) -> Result<Exit, Error> {
     Ok(if passes { Exit::Done } else { Exit::Findings })
 }
 
+fn packs_of(project: &Project) -> Vec<Pack> {
+    let describe = |(name, choice): (&String, &PackChoice)| {
+        let locked = project.lock.packs.get(name);
+        let entries = locked
+            .into_iter()
+            .flat_map(|pack| pack.files.values())
+            .map(|file| file.entry.clone());
+        Pack {
+            name: name.clone(),
+            source: choice.source.clone(),
+            reference: choice.reference.clone(),
+            commit: locked.and_then(|pack| pack.commit.clone()),
+            managed: choice.managed,
+            entries: entries.filter(|id| id != LICENCE_ENTRY).collect(),
+        }
+    };
+    project.config.packs.iter().map(describe).collect()
+}
+
 pub fn status(session: &Session) -> Result<Exit, Error> {
     let project = session.project(&session.place()?.root)?;
     let plan = pipeline::make(&project, &Request::new(Goal::Sync, &project));
@@ -123,6 +145,22 @@ pub fn status(session: &Session) -> Result<Exit, Error> {
             (!work.is_empty()).then(|| format!("{} in {}", work.len(), project.config.work_dir)),
         ),
     ];
+    let packs = packs_of(&project);
+    let describe = |pack: &Pack| {
+        let (managed, entries) = (
+            if pack.managed { ", managed" } else { "" },
+            words::list(&pack.entries),
+        );
+        row(
+            "Pack",
+            Some(format!(
+                "{} from {}{managed}: {entries}",
+                pack_at(&pack.name, pack.commit.as_deref()),
+                pack.source
+            )),
+        )
+    };
+    let rows: Vec<_> = rows.into_iter().chain(packs.iter().map(describe)).collect();
     let mut screen = Screen::default();
     screen.table("", &rows).section(show::work(&work));
     Ok(session.answer(
@@ -133,6 +171,7 @@ pub fn status(session: &Session) -> Result<Exit, Error> {
             source,
             payload,
             in_sync,
+            packs,
             work,
         },
     ))

@@ -1,9 +1,9 @@
 //! `init`.
 
-use super::args::Init;
+use super::args::{Add, Init};
 use super::session::{Exit, Session};
 use super::setup::{make_plan, minimal, next_steps};
-use super::{terminal, wizard, write};
+use super::{packs, terminal, wizard, write};
 use crate::catalog;
 use crate::disk::Place;
 use crate::edit::import::Tool;
@@ -74,28 +74,41 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
                 .unwrap_or(project.config.layout),
             ..project.config.clone()
         };
-        let request = Request {
+        let mut request = Request {
+            packs: Default::default(),
             goal: Goal::Init,
             config,
             move_source: move_source.clone(),
             import,
             prefer: arguments.settling.prefer.map(Into::into),
         };
-        if arguments.minimal {
+        for source in &arguments.pack {
+            packs::take(
+                session,
+                project,
+                &Add {
+                    source: source.clone(),
+                    all: true,
+                    ..Add::default()
+                },
+                &mut request,
+            )?;
+        }
+        Ok::<_, Error>(if arguments.minimal {
             minimal(request)
         } else {
             request
-        }
+        })
     };
     if terminal::may_prompt(session) && import.is_none() {
         // The lock is not held while a person thinks; applying confirms that nothing changed meanwhile.
         write::locked(session, &place.root, |_| Ok(()))?;
         let project = Project::open(session.world, &place.root)?;
-        return wizard::run(session, &project, request(&project), arguments);
+        return wizard::run(session, &project, request(&project)?, arguments);
     }
     write::locked(session, &place.root, |writer| {
         let project = Project::open(session.world, &place.root)?;
-        let request = request(&project);
+        let request = request(&project)?;
         let detection = project.detect_host(None);
         let plan = make_plan(&project, &request);
         write::apply(session, writer, &project, &plan)?;

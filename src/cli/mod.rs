@@ -5,6 +5,7 @@ mod check;
 mod hook;
 mod init;
 mod inspect;
+mod packs;
 mod session;
 mod setup;
 mod terminal;
@@ -63,7 +64,13 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         Command::Init(arguments) => init::run(session, &arguments),
         Command::Sync { watch: true, .. } => watch::run(session),
         Command::Sync { settling, .. } => write::converge(session, Goal::Sync, settling.prefer),
-        Command::Update(settling) => write::converge(session, Goal::Update, settling.prefer),
+        Command::Add(arguments) => packs::add(session, &arguments),
+        Command::Remove { name } => packs::remove(session, &name),
+        Command::Update {
+            name,
+            offline,
+            settling,
+        } => packs::update(session, name.as_deref(), offline, settling.prefer),
         Command::Repair(settling) => write::repair(session, settling.prefer),
         Command::Uninstall => write::converge(session, Goal::Uninstall, None),
         Command::Undo => write::undo(session),
@@ -116,11 +123,15 @@ fn printer(options: &Options, env: &Env) -> Printer {
 }
 
 fn fail(session: &Session, Error { code, message }: Error) -> Exit {
-    session.printer.log(
-        Screen::default()
-            .put(Tone::Bad, "error: ")
-            .line(Tone::Plain, &message),
-    );
+    let mut screen = Screen::default();
+    screen.put(Tone::Bad, "error: ");
+    // Our own further lines are indented, so a line break in a user's path stays spelled out.
+    for (index, line) in message.split("\n  ").enumerate() {
+        screen
+            .put(Tone::Plain, if index == 0 { "" } else { "  " })
+            .line(Tone::Plain, line);
+    }
+    session.printer.log(&screen);
     if session.options.json {
         let report = Report {
             error: Some(Failure { code, message }),

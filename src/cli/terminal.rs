@@ -66,7 +66,7 @@ impl Guard {
         _ = std::thread::Builder::new().spawn(move || {
             std::thread::sleep(FIRST_KEY_PATIENCE);
             if !answered.load(Ordering::SeqCst) {
-                leave("error: no key was pressed in 60 seconds. Nothing was written; `agentlay init --yes` takes the defaults.", 2);
+                leave("error: no key was pressed in 60 seconds. Nothing was written; with `--yes`, agentlay never asks.", 2);
             }
         });
         Self {
@@ -92,5 +92,34 @@ impl Drop for Guard {
         self.got_a_key.store(true, Ordering::SeqCst);
         self.is_asking.store(false, Ordering::SeqCst);
         _ = Term::stderr().show_cursor();
+    }
+}
+
+/// Git's progress on one line of a terminal, which is cleared at the end.
+pub struct Progress(Option<Term>);
+
+impl Progress {
+    pub fn new(session: &Session) -> Self {
+        let is_shown =
+            !session.options.quiet && !session.options.json && std::io::stderr().is_terminal();
+        Self(is_shown.then(Term::stderr))
+    }
+
+    pub fn show(&self, lines: &str) {
+        if let (Some(terminal), Some(last)) = (
+            &self.0,
+            lines.split(['\r', '\n']).rfind(|line| line.contains('%')),
+        ) {
+            let plain: String = last.chars().filter(|c| !c.is_control()).take(70).collect();
+            _ = terminal
+                .clear_line()
+                .and_then(|()| terminal.write_str(&plain));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|terminal| _ = terminal.clear_line());
     }
 }

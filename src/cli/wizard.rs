@@ -134,6 +134,23 @@ pub fn run(
     Ok(Exit::of(&plan.findings))
 }
 
+/// Lets a person tick items. `None` if they leave.
+pub fn pick(session: &Session, prompt: &str, items: &[String]) -> Option<Vec<usize>> {
+    let guard = Guard::start(session.printer);
+    let look = Look {
+        guard: &guard,
+        in_colour: session.printer.colours_logs,
+        active_items_drawn: Cell::new(0),
+    };
+    guard.answer(
+        MultiSelect::with_theme(&look)
+            .with_prompt(prompt)
+            .report(false)
+            .items(items)
+            .interact_opt(),
+    )
+}
+
 fn findings_so_far(project: &Project, request: &Request) -> Screen {
     let Survey { files, source, .. } = Survey::of(project);
     let mut names: Vec<String> = files

@@ -6,6 +6,7 @@ use crate::disk::{Run, State, Writer};
 use crate::edit;
 use crate::model::{Error, Plan, Severity, words};
 use crate::patch::merge::Side;
+use crate::pipeline::fetch::Fetcher;
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
 use crate::report::json::Detail;
@@ -143,7 +144,7 @@ pub fn summary(plan: &Plan, is_dry_run: bool) -> String {
     }
 }
 
-fn run(
+pub fn run(
     session: &Session,
     make_plan: impl FnOnce(&Project) -> Result<Plan, Error>,
 ) -> Result<Exit, Error> {
@@ -158,10 +159,21 @@ fn run(
 
 pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
     run(session, |project| {
+        let fetcher = Fetcher {
+            project,
+            keeps: false,
+            progress: &|_| (),
+        };
+        let packs = if goal == Goal::Repair {
+            fetcher.cached()
+        } else {
+            Default::default()
+        };
         Ok(pipeline::make(
             project,
             &Request {
                 prefer: prefer.map(Side::from),
+                packs: packs.into(),
                 ..Request::new(goal, project)
             },
         ))

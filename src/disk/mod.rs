@@ -35,3 +35,7 @@ pub use state::State;
 pub use tree::{Listing, Tree};
 pub use walk::{Folders, Verdict, find_folders, map_in_parallel};
 pub use watch::Watcher;
+mod remote;
+mod snapshot;
+pub use remote::{Refs, Remote, is_a_full_commit};
+pub use snapshot::{Mode, Snapshot};

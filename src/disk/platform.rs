@@ -116,3 +116,19 @@ mod implementation {
         path.is_dir()
     }
 }
+
+/// Starts git apart from the terminal, so that nothing below it can read a password there.
+pub fn in_own_group(command: &mut std::process::Command) -> &mut std::process::Command {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    command
+}
+
+pub fn kill_group(child: &mut std::process::Child) {
+    #[cfg(unix)]
+    let _ = rustix::process::kill_process_group(
+        rustix::process::Pid::from_child(child),
+        rustix::process::Signal::KILL,
+    );
+    _ = child.kill();
+}

@@ -1,11 +1,13 @@
 //! `list`: every entry, what each host gets of it, and what shadows what.
 
+use crate::catalog::pack::Offered;
 use crate::catalog::servers::{Skip, convert};
 use crate::catalog::{Body, Entry, EntrySearch, place_of, project_entries};
 use crate::disk::{Draft, Tree, find_program};
 use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
 use crate::hosts::{Duplicates, Host, variables};
+use crate::model::pack::PackPlace;
 use crate::model::{Edition, Env, Kind, Origin, Owned, RelPath, Transport};
 use crate::produce::entries::translate;
 use crate::produce::payload;
@@ -25,6 +27,26 @@ pub struct Listed {
     /// Why no host can use it on this machine.
     pub unavailable: Option<Unavailable>,
     pub hosts: Vec<Availability>,
+    /// The pack that it is from, and that pack's commit.
+    pub pack: Option<String>,
+    pub commit: Option<String>,
+}
+
+impl Listed {
+    pub fn offered(entry: &Offered, pack: &str, commit: Option<&str>) -> Self {
+        Self {
+            kind: entry.kind,
+            name: entry.name.clone(),
+            origin: Origin::Pack,
+            path: entry.path.to_string(),
+            description: entry.description.clone(),
+            shadowed_by: None,
+            unavailable: None,
+            hosts: Vec::new(),
+            pack: Some(pack.to_owned()),
+            commit: commit.map(str::to_owned),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -203,10 +225,36 @@ impl Lister<'_> {
         };
         let hosts = self.hosts.iter().map(availability).collect();
         let (kind, name, description) = (entry.kind, entry.name.clone(), entry.description.clone());
+        let place = PackPlace {
+            path: entry.path.clone(),
+            server: (kind == Kind::Mcp).then(|| name.clone()),
+        };
+        let mut packs = self
+            .inputs
+            .lock
+            .packs
+            .iter()
+            .filter(|_| entry.origin == Origin::Project);
+        let packed = packs.find_map(|(name, pack)| {
+            Some((
+                name.clone(),
+                pack.files
+                    .get(&place)?
+                    .commit
+                    .clone()
+                    .or(pack.commit.clone()),
+            ))
+        });
         Listed {
             kind,
             name,
-            origin: entry.origin,
+            origin: if packed.is_some() {
+                Origin::Pack
+            } else {
+                entry.origin
+            },
+            commit: packed.as_ref().and_then(|(_, commit)| commit.clone()),
+            pack: packed.map(|(name, _)| name),
             path: self.show(&path),
             description,
             shadowed_by: None,

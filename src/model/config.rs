@@ -1,6 +1,8 @@
 //! The project's choices.
 
+use super::pack::PackChoice;
 use super::{Code, RelPath};
+use std::collections::BTreeMap;
 
 pub const CONFIG_PATH: &str = ".agents/agentlay.toml";
 
@@ -37,6 +39,9 @@ pub struct Config {
     /// Finding codes that are not reported.
     #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub ignore: Vec<Code>,
+    /// The installed packs, by name.
+    #[cfg_attr(test, schemars(default))]
+    pub packs: BTreeMap<String, PackChoice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -72,6 +77,7 @@ impl Default for Config {
             phases: true,
             work_dir: RelPath::from_trusted("docs/work"),
             ignore: Vec::new(),
+            packs: BTreeMap::new(),
         }
     }
 }

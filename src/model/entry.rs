@@ -37,6 +37,7 @@ impl Kind {
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     Project,
+    Pack,
     Payload,
     User,
 }
@@ -45,6 +46,7 @@ impl Origin {
     pub fn name(self) -> &'static str {
         match self {
             Self::Project => "project",
+            Self::Pack => "pack",
             Self::Payload => "payload",
             Self::User => "user",
         }

@@ -21,6 +21,7 @@ pub enum ErrorCode {
     ReadOnly,
     Busy,
     ChangedMeanwhile,
+    PackUnavailable,
 }
 
 impl Error {

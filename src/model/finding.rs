@@ -51,7 +51,7 @@ codes! {
         MirrorConflict "mirror-conflict", CopyConflict "copy-conflict", MirrorOrphaned "mirror-orphaned",
         MarkerInvalid "marker-invalid", MergeConflict "merge-conflict", FileRefused "file-refused",
         LimitExceeded "limit-exceeded", Downgrade "downgrade", UndoConflict "undo-conflict",
-        GitFailed "git-failed",
+        GitFailed "git-failed", ManagedEdited "managed-edited", NameTaken "name-taken",
         HostConfigBroken "host-config-broken", HostConfigRefused "host-config-refused";
     Warning:
         BudgetCut "budget-cut", FileHidden "file-hidden", EncodingUnreadable "encoding-unreadable",
@@ -65,7 +65,9 @@ codes! {
         HostConfigIgnored "host-config-ignored", PayloadEdited "payload-edited",
         CriterionWithoutTask "criterion-without-task", CriterionWithoutEvidence "criterion-without-evidence",
         ReferenceUnknown "reference-unknown", DependencyCycle "dependency-cycle", GateSkipped "gate-skipped",
-        SecretInText "secret-in-text", EntryDropped "entry-dropped";
+        SecretInText "secret-in-text", EntryDropped "entry-dropped",
+        PackEdited "pack-edited", PackHeldBack "pack-held-back", PackIncomplete "pack-incomplete",
+        PackOutdated "pack-outdated", HiddenUnicode "hidden-unicode";
     Note:
         TextOutsideSource "text-outside-source", TranslationLossy "translation-lossy", Shadowed "shadowed",
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
@@ -108,6 +110,7 @@ impl Code {
                 | Downgrade
                 | UndoConflict
                 | GitFailed
+                | NameTaken
         )
     }
 }

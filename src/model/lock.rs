@@ -1,5 +1,6 @@
 //! The committed record of which files are agentlay's.
 
+use super::pack::{LockedFile, LockedPack, PackPlace};
 use super::{Part, RelPath, Target};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +14,8 @@ pub struct Lock {
     pub guide: Option<String>,
     pub files: BTreeMap<RelPath, Owned>,
     pub settings: BTreeMap<RelPath, Merged>,
+    /// Their files are sources like the project's own, so they are not among `files`.
+    pub packs: BTreeMap<String, LockedPack>,
     /// Where the stored file has git's conflict markers, if it was read from their two sides.
     pub conflict_line: Option<usize>,
 }
@@ -27,6 +30,8 @@ pub enum Claim {
     /// With its digest.
     Guide(String),
     Settings(Created, OwnedServer),
+    /// With the name of its pack.
+    Pack(String, LockedFile),
 }
 
 impl Lock {
@@ -48,6 +53,10 @@ impl Lock {
             Claim::File(owned) if self.files.get(&target.path) == Some(owned) => {}
             Claim::File(owned) => _ = self.files.insert(target.path.clone(), owned.clone()),
             Claim::Guide(digest) => self.guide = Some(digest.clone()),
+            Claim::Pack(name, file) => {
+                let files = &mut self.packs.entry(name.clone()).or_default().files;
+                files.extend(PackPlace::of(target).map(|place| (place, file.clone())));
+            }
             Claim::Settings(created, server) => {
                 let merged = self.settings.entry(target.path.clone()).or_default();
                 merged.created = merged.created.max(*created);
@@ -59,7 +68,13 @@ impl Lock {
     }
 
     /// Returns whether the lock had the target.
-    pub fn release(&mut self, target: &Target) -> bool {
+    pub fn release(&mut self, target: &Target, claim: &Claim) -> bool {
+        if let (Claim::Pack(name, _), Some(place)) = (claim, PackPlace::of(target)) {
+            return self
+                .packs
+                .get_mut(name)
+                .is_some_and(|pack| pack.files.remove(&place).is_some());
+        }
         match &target.part {
             Part::File => self.files.remove(&target.path).is_some(),
             Part::Skeleton => self.settings.remove(&target.path).is_some(),
@@ -82,6 +97,11 @@ impl Lock {
             let merged = self.settings.entry(path).or_default();
             merged.created = merged.created.max(created);
             merged.servers.extend(servers);
+        }
+        for (name, pack) in other.packs {
+            if *self.packs.entry(name).or_insert_with(|| pack.clone()) != pack {
+                return None;
+            }
         }
         (self.release == other.release && self.guide == other.guide).then_some(self)
     }

@@ -25,3 +25,4 @@ pub use plan::{
     UserChange, digest,
 };
 pub use target::{Part, Root, Target};
+pub mod pack;

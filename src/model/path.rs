@@ -103,6 +103,37 @@ impl RelPath {
         name.contains(".local.") || ((name == ".env" || name.starts_with(".env.")) && !is_sample)
     }
 
+    /// Why Windows could not hold a file of this name, if so.
+    pub fn unportable(&self) -> Option<&'static str> {
+        let is_a_device = |part: &str| {
+            let stem = part
+                .split('.')
+                .next()
+                .unwrap_or(part)
+                .trim_end()
+                .to_ascii_uppercase();
+            matches!(
+                stem.as_bytes(),
+                b"CON"
+                    | b"PRN"
+                    | b"AUX"
+                    | b"NUL"
+                    | [b'C', b'O', b'M', b'1'..=b'9']
+                    | [b'L', b'P', b'T', b'1'..=b'9']
+            )
+        };
+        self.parts().find_map(|part| match part {
+            _ if part.contains(|c: char| c.is_ascii_control() || "<>:\"\\|?*".contains(c)) => {
+                Some("has a character that Windows allows in no name")
+            }
+            _ if part.ends_with(['.', ' ']) => {
+                Some("has a name that ends in a dot or a space, which Windows drops")
+            }
+            _ if part.len() > 255 => Some("has a name of more than 255 bytes"),
+            _ => is_a_device(part).then_some("has a name that Windows keeps for a device"),
+        })
+    }
+
     /// Whether this is a file that agentlay is about to rename, or that a crash left.
     pub fn is_staged(&self) -> bool {
         self.name().starts_with(".agentlay-") && self.name().ends_with(".tmp")

@@ -1,13 +1,16 @@
 //! Reading and editing `.agents/agentlay.toml`.
 
+use super::pack_source;
 use super::text::{line_at, splice};
 use super::toml::{self, Form};
+use crate::model::pack::PackChoice;
 use crate::model::{Arrangement, Code, Config, Kind, Problem, RelPath, Severity, words};
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
-const KEYS: [&str; 10] = [
-    "tools", "from", "source", "layout", "guide", "exclude", "host", "phases", "work_dir", "ignore",
+const KEYS: [&str; 11] = [
+    "tools", "from", "source", "layout", "guide", "exclude", "host", "phases", "work_dir",
+    "ignore", "packs",
 ];
 
 pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
@@ -105,6 +108,28 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
             "ignore" => {
                 config.ignore = strings()?.into_iter().map(code).collect::<Result<_, _>>()?
             }
+            "packs" => {
+                for (name, entry) in item
+                    .as_table_like()
+                    .ok_or_else(|| wrong("a table of packs"))?
+                    .iter()
+                {
+                    let line = entry.span().map_or(line, |span| line_at(text, span.start));
+                    let wrong = |cause: String| {
+                        Problem::new(
+                            line,
+                            format!("in the pack \"{name}\": {cause}"),
+                            "correct that line",
+                        )
+                    };
+                    let choice: PackChoice = serde_json::from_value(toml::data_of(entry))
+                        .map_err(|cause| wrong(cause.to_string()))?;
+                    pack_source::check_name(name)
+                        .and_then(|()| pack_source::check(&choice))
+                        .map_err(wrong)?;
+                    config.packs.insert(name.to_owned(), choice);
+                }
+            }
             _ => return Err(unknown("key", key, &KEYS)),
         }
     }
@@ -139,22 +164,53 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
         .zip(choices(old))
         .filter(|(new, old)| new != old)
         .map(|(new, _)| new);
-    changed.into_iter().try_fold(
-        existing.unwrap_or(TEMPLATE).to_owned(),
-        |text, (key, value)| set(&text, key, &value),
-    )
+    let mut text = existing.unwrap_or(TEMPLATE).to_owned();
+    for (key, value) in changed {
+        text = set(&text, &[key], &value)?;
+    }
+    for name in old
+        .packs
+        .keys()
+        .filter(|name| !new.packs.contains_key(*name))
+    {
+        let statements = toml::statements(&text)?;
+        text = match statements
+            .iter()
+            .find(|statement| statement.key == ["packs", name] && !statement.is_header())
+        {
+            Some(line) => splice(&text, vec![(line.lines.clone(), String::new())]),
+            None => toml::remove_table(&text, &["packs", name])?,
+        };
+    }
+    for (name, choice) in new
+        .packs
+        .iter()
+        .filter(|(name, choice)| old.packs.get(*name) != Some(choice))
+    {
+        text = set(&text, &["packs", name], &serde_json::json!(choice))?;
+    }
+    Ok(text)
 }
 
-fn set(text: &str, key: &str, value: &Value) -> Result<String, Problem> {
-    let line = format!("{key} = {}\n", toml::spell(value));
-    let stated = toml::statements(text)?
-        .into_iter()
-        .find(|statement| statement.key == [key]);
+/// A new key goes on one line above every table, where a key that a person appends is still a key of the file.
+fn set(text: &str, key: &[&str], value: &Value) -> Result<String, Problem> {
+    let (name, statements) = (toml::spell_key(key), toml::statements(text)?);
+    let line = format!("{name} = {}\n", toml::spell(value));
+    let stated = statements
+        .iter()
+        .find(|statement| statement.key == key && statement.under.is_none());
     let example =
-        super::text::lines(text).find(|(_, line)| line.starts_with(&format!("# {key} = ")));
-    let edit = match (stated.map(|statement| statement.form), example) {
-        (Some(Form::Pair { span, .. }), _) => (span, toml::spell(value)),
-        (_, Some((range, _))) => (range, line),
+        super::text::lines(text).find(|(_, line)| line.starts_with(&format!("# {name} = ")));
+    let header = statements.iter().find(|statement| statement.is_header());
+    let edit = match (stated.map(|statement| &statement.form), example, header) {
+        (Some(Form::Pair { span, .. }), ..) => (span.clone(), toml::spell(value)),
+        (_, _, Some(_)) if key.len() > 1 => return toml::set_table(text, key, value),
+        (_, Some((range, _)), _)
+            if header.is_none_or(|header| range.start < header.lines.start) =>
+        {
+            (range, line)
+        }
+        (_, _, Some(header)) => (header.lead..header.lead, line),
         _ if text.is_empty() || text.ends_with('\n') => (text.len()..text.len(), line),
         _ => (text.len()..text.len(), format!("\n{line}")),
     };

@@ -2,6 +2,7 @@
 
 use super::text::line_at;
 use super::{conflict, toml};
+use crate::model::pack::{LockedFile, LockedPack, PackPlace};
 use crate::model::{Created, Lock, Merged, Owned, OwnedServer, Problem, RelPath, Release};
 use serde_json::{Map, Value, json};
 
@@ -91,11 +92,44 @@ fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Pr
     };
     let section = |name: &str| data[name].as_object().into_iter().flatten();
     let string = |value: &Value| value.as_str().map(str::to_owned);
+    let pack_file = |(key, entry): (&String, &Value)| {
+        let file: LockedFile = serde_json::from_value(entry.clone()).map_err(|_| bad(key))?;
+        let server = file.entry.strip_prefix("mcp:").map(str::to_owned);
+        let spelled = if server.is_some() {
+            key.split('#').next().unwrap_or(key)
+        } else {
+            key
+        };
+        Ok((
+            PackPlace {
+                path: path(spelled).ok_or_else(|| bad(key))?,
+                server,
+            },
+            file,
+        ))
+    };
+    let pack = |(name, entry): (&String, &Value)| {
+        let files = entry
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| value.is_object());
+        Ok((
+            name.clone(),
+            LockedPack {
+                commit: string(&entry["commit"]),
+                origin: string(&entry["from"]).unwrap_or_default(),
+                choice: string(&entry["choice"]).unwrap_or_default(),
+                files: files.map(pack_file).collect::<Result<_, _>>()?,
+            },
+        ))
+    };
     let release = string(&data["payload"]["version"]).zip(string(&data["payload"]["digest"]));
     Ok(Lock {
         release: release.map(|(version, digest)| Release { version, digest }),
         guide: string(&data["guide"]),
         conflict_line: None,
+        packs: section("packs").map(pack).collect::<Result<_, _>>()?,
         files: section("files")
             .map(|(key, entry)| path(key).zip(owned(entry)).ok_or_else(|| bad(key)))
             .collect::<Result<_, _>>()?,
@@ -135,10 +169,11 @@ pub fn render(lock: &Lock) -> String {
         .iter()
         .map(|(path, merged)| (path, settings_entry(merged)));
     format!(
-        "{HEADER}\n{}{}{}",
+        "{HEADER}\n{}{}{}{}",
         toml::pairs(&head.into()),
         section("files", files),
-        section("settings", settings)
+        section("settings", settings),
+        lock.packs.iter().map(pack_section).collect::<String>()
     )
 }
 
@@ -153,6 +188,30 @@ fn section<'a>(name: &str, entries: impl Iterator<Item = (&'a RelPath, Value)>) 
     } else {
         format!("\n[{name}]\n{lines}")
     }
+}
+
+fn pack_section((name, pack): (&String, &LockedPack)) -> String {
+    let head = [
+        ("from", Some(&pack.origin)),
+        ("commit", pack.commit.as_ref()),
+        ("choice", Some(&pack.choice)),
+    ];
+    let head = head
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.to_owned(), json!(value?))));
+    let files = pack.files.iter().map(|(PackPlace { path, server }, file)| {
+        (
+            server
+                .as_ref()
+                .map_or(path.to_string(), |name| format!("{path}#{name}")),
+            json!(file),
+        )
+    });
+    format!(
+        "\n[{}]\n{}",
+        toml::spell_key(&["packs", name]),
+        toml::pairs(&head.chain(files).collect())
+    )
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = String> {

@@ -11,6 +11,7 @@ pub mod links;
 pub mod lock;
 pub mod markdown;
 pub mod merge;
+pub mod pack_source;
 pub mod schema;
 pub mod secrets;
 pub mod sections;

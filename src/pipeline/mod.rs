@@ -1,6 +1,7 @@
 //! Each command as a sequence of one-off edits, producers and checks over one draft.
 
 mod checkout;
+pub mod fetch;
 
 #[cfg(test)]
 mod tests;
@@ -15,10 +16,12 @@ use crate::patch::text::{Encoding, encoding_of};
 use crate::plan::{Engine, Mode, Outcome};
 use crate::produce::entries::Translations;
 use crate::produce::instructions::{Guide, Layout, Mirrors};
+use crate::produce::packs::{Deliveries, PackFiles};
 use crate::produce::payload::{PayloadFiles, Reach};
 use crate::produce::servers::Servers;
 use crate::produce::skills::Skills;
 use crate::project::{Inputs, Project};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -43,6 +46,8 @@ pub struct Request {
     /// The tool to move in from.
     pub import: Option<import::Tool>,
     pub prefer: Option<Side>,
+    /// The packs that were fetched for this run.
+    pub packs: Arc<Deliveries>,
 }
 
 impl Request {
@@ -53,6 +58,7 @@ impl Request {
             move_source: None,
             import: None,
             prefer: None,
+            packs: Arc::default(),
         }
     }
 
@@ -132,9 +138,9 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     }
     conflicts::join_servers(engine)?;
     mend_configs(engine, request)?;
-    let payload = sync_catalog(engine, request.goal)?;
-    examine_configs(engine, request);
-    sync_instructions(engine, request, &payload)?;
+    let earlier_findings = engine.plan.findings.len();
+    sync_outputs(engine, request)?;
+    sync_packs(engine, request, earlier_findings)?;
     if request.goal == Goal::Uninstall {
         engine
             .plan
@@ -143,6 +149,50 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         return engine.remove_records();
     }
     engine.write_records()
+}
+
+fn sync_outputs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
+    let payload = sync_catalog(engine, request.goal)?;
+    examine_configs(engine, request);
+    sync_instructions(engine, request, &payload)
+}
+
+/// Edits in copies have reached the packs' files by now. If those then move, what is made from them follows, and the
+/// findings after the first `kept` are out of date.
+fn sync_packs(engine: &mut Engine, request: &Request, kept: usize) -> Result<(), Finding> {
+    if engine.plan.is_refused()
+        || engine.inputs.config.packs.is_empty() && engine.inputs.lock.packs.is_empty()
+    {
+        return Ok(());
+    }
+    let files = PackFiles::new(&engine.inputs, &request.packs, request.goal == Goal::Repair)?;
+    let outcome = engine.settle(&files)?;
+    // An entry stays in the dialect in which it was written, so that host's files must be sources.
+    let dialects = request
+        .packs
+        .values()
+        .flat_map(|delivery| &delivery.chosen)
+        .filter_map(|(entry, _)| entry.host);
+    for id in dialects.map(|host| host.facts().id.to_owned()) {
+        let from = &mut engine.inputs.config.from;
+        from.extend((!from.contains(&id)).then_some(id));
+    }
+    files.pin(&mut engine.inputs.lock, &engine.inputs.config.packs);
+    if (outcome.has_written || engine.inputs.config.from != request.config.from)
+        && request.goal != Goal::Uninstall
+    {
+        let stale = engine.plan.findings.split_off(kept);
+        engine.plan.findings.extend(
+            stale
+                .into_iter()
+                .filter(|finding| finding.is_error() || finding.code == Code::Kept),
+        );
+        sync_outputs(engine, request)?;
+    }
+    engine.conclude(outcome);
+    engine.plan.messages.extend(files.messages);
+    engine.plan.alerts.extend(files.alerts);
+    Ok(())
 }
 
 fn mend_configs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {

@@ -1,5 +1,6 @@
 //! The one rule that tells an edit from a stale copy. It is pure: texts in, a decision out.
 
+use crate::model::Claim;
 use crate::patch::conflict;
 use crate::patch::merge::{self, Collision, Side};
 use crate::patch::text::{is_blank, normalized_text, trim_blank_lines};
@@ -131,14 +132,20 @@ pub fn decide(output: &Output, bases: &MergeBases, prefer: Option<Side>) -> Deci
         (OnEdit::MoveOut, _) => own_lines(copy, bases).map_or(regenerate, Decision::MoveOut),
         (OnEdit::Refuse | OnEdit::KeepAndMerge, None) => Decision::Disown,
         (OnEdit::KeepAndMerge, Some(wanted)) => {
-            match bases
-                .known
-                .first()
-                .map(|base| merge::three_way(&base.text, wanted, copy, None))
-            {
-                Some(Ok(merged)) => Decision::WriteMerged(merged),
-                Some(Err(collision)) => Decision::Ask(Doubt::BothEdited, collision),
-                None => ask(Doubt::NoRecord),
+            // `--prefer` is given for the user's own texts, and must not cost an edit of the payload on the side.
+            let prefer = prefer.filter(|_| matches!(output.claim, Claim::Pack(..)));
+            match (
+                bases
+                    .known
+                    .first()
+                    .map(|base| merge::three_way(&base.text, wanted, copy, prefer)),
+                prefer,
+            ) {
+                (Some(Ok(merged)), _) => Decision::WriteMerged(merged),
+                (Some(Err(collision)), _) => Decision::Ask(Doubt::BothEdited, collision),
+                (None, Some(Side::Source)) => Decision::Write,
+                (None, Some(Side::Copy)) => Decision::WriteMerged(copy.into()),
+                (None, None) => ask(Doubt::NoRecord),
             }
         }
         _ if let Some(line) = bases.conflict_line => {

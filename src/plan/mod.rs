@@ -47,6 +47,7 @@ pub struct Outcome {
     pub read: Vec<RelPath>,
     /// Whether lines of the user's left a block, and so became part of a source.
     pub moved_text: bool,
+    pub has_written: bool,
 }
 
 impl<'a> Engine<'a> {

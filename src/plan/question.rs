@@ -1,7 +1,7 @@
 //! A question as a finding: what is in doubt, both sides, and the two commands that settle it.
 
 use super::decide::Doubt;
-use crate::model::{Claim, Code, Finding, Owned, Part, RelPath};
+use crate::model::{Claim, Code, Finding, Owned, Part};
 use crate::patch::merge::Collision;
 use crate::patch::secrets;
 use crate::produce::{OnEdit, Output, Producer, Wanted};
@@ -16,7 +16,7 @@ pub fn finding(
 ) -> Finding {
     let (target, copy) = (&output.target, &output.target.path);
     if output.on_edit == OnEdit::KeepAndMerge {
-        return kept_payload(copy, doubt, collision);
+        return kept_file(output, doubt, collision);
     }
     let last_line = collision.source_line + collision.source.lines().count().saturating_sub(1);
     let path = producer
@@ -135,19 +135,23 @@ pub fn finding(
     }
 }
 
-/// An edited payload file holds up nothing else: it stays as it is.
-fn kept_payload(path: &RelPath, doubt: &Doubt, collision: &Collision) -> Finding {
+/// An edited file of the payload or a pack holds up nothing else: it stays as it is.
+fn kept_file(output: &Output, doubt: &Doubt, collision: &Collision) -> Finding {
     let cause = match doubt {
         Doubt::NoRecord => {
             "you edited it, and the version that was installed is in neither git history nor the local state".into()
         }
         _ => format!("your edit collides with the new version{}", collision.show("the new version", "your file")),
     };
-    let fix = "to take the new version, delete the file and run `agentlay repair`, then `agentlay update`";
-    Finding::new(
-        Code::PayloadEdited,
-        path,
-        format!("kept {path}: {cause}"),
-        fix,
-    )
+    let (code, fix) = match &output.claim {
+Claim::Pack(pack, _) => (Code::PackEdited, format!("`agentlay update {pack} --prefer source` takes the pack's lines there; `agentlay update {pack} --prefer copy` keeps yours")),
+_ => (Code::PayloadEdited, "to take the new version, delete the file and run `agentlay repair`, then `agentlay update`".into()),
+};
+    let message = format!("kept {}: {cause}", output.target);
+    let message = if matches!(output.target.part, Part::Server(_)) {
+        secrets::mask(&message)
+    } else {
+        message
+    };
+    Finding::new(code, &output.target.path, message, fix)
 }

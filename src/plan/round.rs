@@ -109,7 +109,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 Some(decision) => decisions.push((output, decision)),
                 None if output.target.part == Part::RunBit => {}
                 None => {
-                    engine.inputs.lock.release(&output.target);
+                    engine.inputs.lock.release(&output.target, &output.claim);
                     let message = format!(
                         "{} leads to another file, so it is left alone",
                         output.target.path
@@ -350,6 +350,7 @@ impl<'r, 'a> Round<'r, 'a> {
             let drift = self.drift(output);
             self.engine.drift(drift);
         }
+        self.outcome.has_written |= is_written;
         self.outcome.moved_text |= matches!(edit, Edit::MoveOut(_));
         self.engine.plan.findings.extend(kept(output, edit));
         Ok(match wanted.filter(|_| *decision != Decision::Disown) {
@@ -357,7 +358,13 @@ impl<'r, 'a> Round<'r, 'a> {
                 self.engine.record(output, bytes, true);
                 is_written
             }
-            None => self.engine.inputs.lock.release(&output.target) | is_written,
+            None => {
+                self.engine
+                    .inputs
+                    .lock
+                    .release(&output.target, &output.claim)
+                    | is_written
+            }
         })
     }
 

@@ -3,6 +3,7 @@
 
 pub mod entries;
 pub mod instructions;
+pub mod packs;
 pub mod payload;
 pub mod servers;
 pub mod skills;

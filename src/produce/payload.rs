@@ -7,7 +7,9 @@ use crate::catalog::Entry;
 use crate::disk::{Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_SKILLS, Host};
-use crate::model::{Claim, Code, Finding, Kind, LOCK_PATH, Owned, Part, RelPath, digest};
+use crate::model::{
+    Bytes, Claim, Code, Finding, Kind, LOCK_PATH, Owned, Part, RelPath, Target, digest,
+};
 use crate::patch::text::normalized_text;
 use crate::project::Inputs;
 use crate::project::payload::{Item, OWN_SKILL};
@@ -115,13 +117,13 @@ impl PayloadFiles {
         };
         let is_missing = inputs.draft.node(path).is_none();
         let target = inputs.target(path, Part::File);
+        let installed_text = || {
+            version_with_digest(inputs, &target, locked)
+                .map(|bytes| normalized_text(&bytes).into_owned())
+        };
         Ok(match self.reach {
             Reach::Restore if is_missing || is_emptied() => {
-                let installed = if is_same {
-                    None
-                } else {
-                    version_with_digest(inputs, path, locked)
-                };
+                let installed = if is_same { None } else { installed_text() };
                 Some(output(
                     inputs,
                     path,
@@ -155,7 +157,7 @@ impl PayloadFiles {
                 let base = if is_untouched {
                     Some(file.clone())
                 } else {
-                    version_with_digest(inputs, path, locked)
+                    installed_text()
                 };
                 Some(Output {
                     ownership: Ownership::Pinned(Vec::from_iter(base)),
@@ -218,27 +220,23 @@ fn unwanted_file(inputs: &Inputs, path: &RelPath, locked: &str) -> Result<Option
     }))
 }
 
-/// The version of a file that has this digest, from the write record or from git history.
-fn version_with_digest(inputs: &Inputs, path: &RelPath, wanted: &str) -> Option<String> {
-    let (project, key) = (
-        inputs.project,
-        record_key(&inputs.target(path, Part::File), OnEdit::KeepAndMerge),
-    );
+/// The version of an installed file that has this digest, from the write record or from git history.
+pub(super) fn version_with_digest(inputs: &Inputs, target: &Target, wanted: &str) -> Option<Bytes> {
+    let project = inputs.project;
     let recorded = project
         .record()
-        .last_write(&key)
+        .last_write(&record_key(target, OnEdit::KeepAndMerge))
         .map(|last| last.bytes.clone());
-    let version = recorded
+    recorded
         .filter(|bytes| digest(bytes) == wanted)
         .or_else(|| {
-            let (git, real) = (&project.tree.git, project.tree.resolve(path).ok()?);
+            let (git, real) = (&project.tree.git, project.tree.resolve(&target.path).ok()?);
             let commits = git.commits_touching(git.head()?, std::slice::from_ref(&real));
             commits
                 .iter()
                 .filter_map(|commit| git.read_at(&commit.id, &real))
                 .find(|bytes| digest(bytes) == wanted)
-        });
-    Some(normalized_text(&version?).into_owned())
+        })
 }
 
 impl Producer for PayloadFiles {

@@ -10,6 +10,7 @@ pub use payload::Payload;
 
 use crate::disk::{State, Tree, WriteRecord};
 use crate::hosts::{self, BASELINE_SKILLS, Detection, Host};
+use crate::model::pack::LICENCES;
 use crate::model::{
     CONFIG_PATH, Config, Env, Error, ErrorCode, Kind, LOCK_PATH, Lock, Problem, RelPath,
 };
@@ -42,6 +43,7 @@ impl World {
     fn is_managed(&self, path: &RelPath) -> bool {
         let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
         is_in(BASELINE_SKILLS)
+            || is_in(LICENCES)
             || self.hosts.iter().map(|host| host.facts()).any(|facts| {
                 let entry_folders = Kind::ALL
                     .into_iter()

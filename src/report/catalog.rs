@@ -1,8 +1,20 @@
 //! The catalog, for people.
 
 use super::{Screen, Tone};
+use crate::catalog::pack::Offered;
 use crate::inspect::listing::{Listed, Reason};
+use crate::model::pack::short_commit;
+use crate::model::{Kind, words};
 use std::collections::BTreeMap;
+
+const MAX_DESCRIPTION_CHARACTERS: usize = 60;
+
+/// A pack with its commit, if it has one.
+pub fn pack_at(name: &str, commit: Option<&str>) -> String {
+    commit.map_or(name.to_owned(), |commit| {
+        format!("{name}@{}", short_commit(commit))
+    })
+}
 
 pub fn entries(entries: &[Listed]) -> Screen {
     let mut screen = Screen::default();
@@ -24,7 +36,15 @@ pub fn entries(entries: &[Listed]) -> Screen {
         vec![
             (Tone::Plain, entry.kind.name().into()),
             (Tone::Strong, entry.name.clone()),
-            (Tone::Plain, entry.origin.name().into()),
+            (
+                Tone::Plain,
+                entry
+                    .pack
+                    .as_ref()
+                    .map_or(entry.origin.name().into(), |pack| {
+                        format!("pack {}", pack_at(pack, entry.commit.as_deref()))
+                    }),
+            ),
             (Tone::Faint, entry.path.clone()),
             hosts,
         ]
@@ -88,5 +108,54 @@ pub fn entries(entries: &[Listed]) -> Screen {
         .iter()
         .for_each(|(detail, host)| _ = remarks.line(Tone::Faint, format!("{host}: {detail}")));
     screen.section(remarks);
+    screen
+}
+
+fn first_words(entry: &Offered) -> String {
+    let words = entry
+        .description
+        .as_deref()
+        .unwrap_or_default()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let cut: String = words.chars().take(MAX_DESCRIPTION_CHARACTERS).collect();
+    if cut.len() < words.len() {
+        cut + "..."
+    } else {
+        cut
+    }
+}
+
+/// One line of a picker.
+pub fn in_brief(entry: &Offered) -> String {
+    format!("{}  {}", entry.id(), first_words(entry))
+}
+
+/// What a pack offers.
+pub fn offered(entries: &[Offered]) -> Screen {
+    let row = |entry: &Offered| {
+        let caution = match &entry.powers[..] {
+            _ if entry.kind == Kind::Mcp => "only by name".to_owned(),
+            [] => String::new(),
+            powers => format!("only by name: brings {}", words::list(powers)),
+        };
+        vec![
+            (Tone::Plain, entry.kind.name().into()),
+            (Tone::Strong, entry.name.clone()),
+            (Tone::Faint, first_words(entry)),
+            (Tone::Wary, caution),
+        ]
+    };
+    let mut screen = Screen::default();
+    screen.table("", &entries.iter().map(row).collect::<Vec<_>>());
+    screen.gap().line(
+        Tone::Plain,
+        if entries.is_empty() {
+            "No entries."
+        } else {
+            "Install with --only A,B or --all."
+        },
+    );
     screen
 }

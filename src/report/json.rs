@@ -95,6 +95,19 @@ impl From<&Detection> for Detected {
     }
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Pack {
+    pub name: String,
+    pub source: String,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    pub commit: Option<String>,
+    pub managed: bool,
+    /// As `KIND:NAME`.
+    pub entries: std::collections::BTreeSet<String>,
+}
+
 /// The fields of one command.
 #[derive(Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -112,6 +125,7 @@ pub enum Detail {
         source: Option<String>,
         payload: Option<String>,
         in_sync: bool,
+        packs: Vec<Pack>,
         work: Vec<WorkItem>,
     },
     Wire {

@@ -26,6 +26,8 @@ mod meaning;
 mod merges;
 mod model;
 mod other_hosts;
+mod pack_network;
+mod packs;
 mod releases;
 mod repair;
 mod sandbox;

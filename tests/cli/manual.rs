@@ -29,7 +29,11 @@ fn the_readmes_examples_print_what_it_shows() {
 }
 
 /// Each guide, with a script that makes the project of its reader.
-const GUIDES: [(&str, &str); 6] = [
+const GUIDES: [(&str, &str); 7] = [
+    (
+        "organisation",
+        "agentlay init && mkdir -p ../standards/rules && echo Rule. > ../standards/rules/a.md",
+    ),
     ("claude-code", "echo 'Use tabs.' > CLAUDE.md"),
     (
         "cursor-or-copilot",

@@ -128,3 +128,13 @@ fn a_first_question_that_gets_no_key_names_yes() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_person_picks_the_entries_of_a_pack() {
+    let (_pack, url) = crate::packs::pack_of(&[("rules/a.md", "A.\n"), ("rules/b.md", "B.\n")]);
+    let sandbox = Sandbox::set_up(&[]);
+    let mut terminal = start(&sandbox, &format!("agentlay add {url}"));
+    answer(&mut terminal, "rule:b", &format!("{DOWN} \r"));
+    terminal.exp_string("exit 0").unwrap();
+    assert!(sandbox.has(".claude/rules/b.md") && !sandbox.has(".claude/rules/a.md"));
+}

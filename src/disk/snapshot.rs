@@ -1,0 +1,263 @@
+//! The files of a pack: one commit of a repository, or a plain folder. No link in it is followed here.
+
+use super::error::MAX_FILE_BYTES;
+use super::git::is_repository;
+use super::platform;
+use super::raw::read_regular;
+use crate::model::{Bytes, Error, ErrorCode, RelPath};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+const MAX_LISTED_FILES: usize = 50_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    File,
+    Executable,
+    Link,
+    Submodule,
+}
+
+pub struct Blob {
+    pub mode: Mode,
+    pub size: u64,
+    /// Git's name for it.
+    id: String,
+}
+
+pub struct Snapshot {
+    /// `None` for a plain folder.
+    pub commit: Option<String>,
+    /// By path from the top. Of a repository past the limit, only the pack's folder and the files above it.
+    pub files: BTreeMap<RelPath, Blob>,
+    folder: PathBuf,
+    reader: RefCell<Option<(Child, BufReader<ChildStdout>)>>,
+    _temporary: Option<tempfile::TempDir>,
+}
+
+/// A git that runs no hook, and that sees no repository but `folder`.
+pub(super) fn git_in(folder: Option<&Path>) -> Command {
+    let mut git = Command::new("git");
+    git.args([
+        "-c",
+        "core.hooksPath=/dev/null",
+        "-c",
+        "core.fsmonitor=false",
+    ]);
+    for variable in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_PREFIX",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_COMMON_DIR",
+    ] {
+        git.env_remove(variable);
+    }
+    git.envs(folder.map(|folder| ("GIT_DIR", folder)))
+        .env("LC_ALL", "C")
+        .stdin(Stdio::null());
+    git
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        ErrorCode::PackUnavailable,
+        format!("cannot read the pack: {cause}"),
+    )
+}
+
+fn too_many() -> Error {
+    unreadable(format!(
+        "it has more than the limit of {MAX_LISTED_FILES} files; name a folder of it"
+    ))
+}
+
+impl Snapshot {
+    /// Whether git, rather than the file system, gives this folder's files.
+    pub fn is_a_repository(folder: &Path) -> bool {
+        is_repository(folder) || folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+    }
+
+    pub(super) fn of_commit(
+        folder: PathBuf,
+        temporary: Option<tempfile::TempDir>,
+        commit: &str,
+        path: &str,
+    ) -> Result<Self, Error> {
+        let output = git_in(Some(&folder))
+            .args(["ls-tree", "-r", "-l", "-z", commit])
+            .output()
+            .map_err(unreadable)?;
+        if !output.status.success() {
+            return Err(unreadable(String::from_utf8_lossy(&output.stderr).trim()));
+        }
+        let blob = |line: &[u8]| {
+            let (details, path) = std::str::from_utf8(line).ok()?.split_once('\t')?;
+            let [mode, _, id, size] = details.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let mode = match mode {
+                "100755" => Mode::Executable,
+                "120000" => Mode::Link,
+                "160000" => Mode::Submodule,
+                _ => Mode::File,
+            };
+            // Git's own tools make no tree with `..` in it, but a server can send one.
+            let parsed = RelPath::parse(path).filter(|parsed| parsed.as_str() == path)?;
+            Some((
+                parsed,
+                Blob {
+                    mode,
+                    size: size.parse().unwrap_or(0),
+                    id: id.to_owned(),
+                },
+            ))
+        };
+        let mut files: BTreeMap<RelPath, Blob> = output
+            .stdout
+            .split(|byte| *byte == 0)
+            .filter_map(blob)
+            .collect();
+        if files.len() > MAX_LISTED_FILES {
+            let inner = RelPath::parse(path).unwrap_or_default();
+            files.retain(|file, _| {
+                file.inside(inner.as_str()).is_some()
+                    || inner.inside(file.parent().as_str()).is_some()
+            });
+        }
+        if files.len() > MAX_LISTED_FILES {
+            return Err(too_many());
+        }
+        Ok(Self {
+            commit: Some(commit.to_owned()),
+            files,
+            folder,
+            reader: RefCell::default(),
+            _temporary: temporary,
+        })
+    }
+
+    pub fn of_folder(folder: &Path) -> Result<Self, Error> {
+        let is_read = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0
+                || ![".git", "node_modules", "__pycache__", ".DS_Store"]
+                    .iter()
+                    .any(|name| entry.file_name() == *name)
+        };
+        let mut files = BTreeMap::new();
+        for entry in walkdir::WalkDir::new(folder)
+            .into_iter()
+            .filter_entry(is_read)
+        {
+            let entry = entry.map_err(unreadable)?;
+            let found = std::fs::symlink_metadata(entry.path()).map_err(unreadable)?;
+            let mode = match found.file_type() {
+                kind if kind.is_symlink() => Mode::Link,
+                kind if !kind.is_file() => continue,
+                _ if platform::is_executable(platform::mode(&found)) => Mode::Executable,
+                _ => Mode::File,
+            };
+            files.extend(RelPath::below(folder, entry.path()).map(|path| {
+                (
+                    path,
+                    Blob {
+                        mode,
+                        size: found.len(),
+                        id: String::new(),
+                    },
+                )
+            }));
+            if files.len() > MAX_LISTED_FILES {
+                return Err(too_many());
+            }
+        }
+        Ok(Self {
+            commit: None,
+            files,
+            folder: folder.to_owned(),
+            reader: RefCell::default(),
+            _temporary: None,
+        })
+    }
+
+    /// The files in `folder` and below it, each with its path from there.
+    pub fn below<'s>(
+        &'s self,
+        folder: &RelPath,
+    ) -> impl Iterator<Item = (&'s str, &'s RelPath)> + use<'s> {
+        let start = if folder.is_root() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
+        let after = self.files.range(RelPath::from_trusted(&start)..);
+        after.map_while(move |(path, _)| Some((path.as_str().strip_prefix(&start)?, path)))
+    }
+
+    /// A file's bytes, or a link's target.
+    pub fn read(&self, path: &RelPath) -> Result<Bytes, Error> {
+        let blob = self
+            .files
+            .get(path)
+            .ok_or_else(|| unreadable(format!("it has no {path}")))?;
+        if blob.size > MAX_FILE_BYTES {
+            return Err(unreadable(format!(
+                "{path} is larger than the limit of {} MiB",
+                MAX_FILE_BYTES >> 20
+            )));
+        }
+        let place = path.under(&self.folder);
+        match (&self.commit, blob.mode) {
+            (Some(_), _) => self.read_blob(blob).map_err(unreadable),
+            (None, Mode::Link) => Ok(std::fs::read_link(place)
+                .map_err(unreadable)?
+                .as_os_str()
+                .as_encoded_bytes()
+                .into()),
+            (None, _) => Ok(read_regular(&place)
+                .map_err(|error| unreadable(format!("{path} {error}")))?
+                .bytes),
+        }
+    }
+
+    fn read_blob(&self, blob: &Blob) -> io::Result<Bytes> {
+        let mut reader = self.reader.borrow_mut();
+        if reader.is_none() {
+            let mut child = git_in(Some(&self.folder))
+                .args(["cat-file", "--batch"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()?;
+            *reader = child
+                .stdout
+                .take()
+                .map(|pipe| (child, BufReader::with_capacity(1 << 16, pipe)));
+        }
+        let (child, answers) = reader.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        child
+            .stdin
+            .as_mut()
+            .ok_or(io::ErrorKind::BrokenPipe)?
+            .write_all(format!("{}\n", blob.id).as_bytes())?;
+        let (mut header, mut bytes) = (String::new(), vec![0; blob.size as usize + 1]);
+        answers.read_line(&mut header)?;
+        if !header.ends_with(&format!(" blob {}\n", blob.size)) {
+            return Err(io::Error::other(format!("git answers {}", header.trim())));
+        }
+        answers.read_exact(&mut bytes)?;
+        Ok(bytes[..bytes.len() - 1].into())
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        if let Some((mut child, _)) = self.reader.take() {
+            _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}

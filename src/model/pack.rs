@@ -1,0 +1,117 @@
+//! What a project has chosen of a pack, and what is installed of it.
+
+use super::{Kind, Part, RelPath, Target, digest};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Where the licences of a pack's single files are kept. A skill has its own in its folder.
+pub const LICENCES: &str = ".agents/licenses";
+/// Stands for an entry's id in the lock, for a file in `LICENCES`.
+pub const LICENCE_ENTRY: &str = "license";
+
+/// An entry's name in a config and a lock, as `skill:review`.
+pub fn entry_id(kind: Kind, name: &str) -> String {
+    format!("{}:{name}", kind.name())
+}
+
+/// One pack in the config.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct PackChoice {
+    /// A repository or a folder, with no credentials.
+    pub source: String,
+    /// A branch to follow, or a tag or commit to stay on.
+    #[serde(default, rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// The folder in the repository.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub path: String,
+    /// Whether every entry is wanted, also one that is new.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all: bool,
+    /// The entries that were named, as `KIND:NAME`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub only: BTreeSet<String>,
+    /// The entries that `all` leaves out.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub except: BTreeSet<String>,
+    /// What a named entry may bring, as `hooks of skill:NAME`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub allow: BTreeSet<String>,
+    /// Whether a local edit fails `check`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub managed: bool,
+}
+
+impl PackChoice {
+    pub fn wants(&self, entry: &str) -> bool {
+        entry == LICENCE_ENTRY
+            || self.only.contains(entry)
+            || self.all && !self.except.contains(entry)
+    }
+
+    /// The source with its ref. While this stays the same, so does a pinned commit.
+    pub fn origin(&self) -> String {
+        self.reference.as_ref().map_or(self.source.clone(), |name| {
+            format!("{}#{name}", self.source)
+        })
+    }
+
+    pub fn digest(&self) -> String {
+        digest(&serde_json::to_vec(self).unwrap_or_default())
+    }
+}
+
+/// One pack in the lock.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LockedPack {
+    /// `None` for a plain folder.
+    pub commit: Option<String>,
+    pub origin: String,
+    /// The digest of the choice that the files follow.
+    pub choice: String,
+    pub files: BTreeMap<PackPlace, LockedFile>,
+}
+
+/// A file of the project, or one server in it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PackPlace {
+    pub path: RelPath,
+    pub server: Option<String>,
+}
+
+impl PackPlace {
+    pub fn file(path: RelPath) -> Self {
+        Self { path, server: None }
+    }
+
+    pub fn of(target: &Target) -> Option<Self> {
+        let server = match &target.part {
+            Part::File => None,
+            Part::Server(name) => Some(name.clone()),
+            _ => return None,
+        };
+        Some(Self {
+            path: target.path.clone(),
+            server,
+        })
+    }
+
+    pub fn part(&self) -> Part {
+        self.server.clone().map_or(Part::File, Part::Server)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LockedFile {
+    pub entry: String,
+    pub digest: String,
+    /// The commit that it is from, where an update had to leave it behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+pub fn short_commit(commit: &str) -> &str {
+    commit.get(..10).unwrap_or(commit)
+}

@@ -1,0 +1,311 @@
+//! The ways to spell where a pack is.
+
+use crate::model::RelPath;
+use crate::model::pack::PackChoice;
+
+const SHORTHANDS: [(&str, &str); 3] = [
+    ("github:", "https://github.com/"),
+    ("gitlab:", "https://gitlab.com/"),
+    ("", "https://github.com/"),
+];
+const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
+const FORMS: &str = "write OWNER/REPO, a URL, or a folder such as ./pack";
+
+/// A source as it was typed, taken apart.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Spelling {
+    /// The repository or folder, with no credentials.
+    pub source: String,
+    pub reference: Option<String>,
+    pub path: String,
+    /// `REF/PATH` from a web page's address. Only the remote's refs can tell where the ref ends.
+    pub tree: Option<String>,
+    /// One entry, from `OWNER/REPO@NAME`.
+    pub entry: Option<String>,
+    /// What stood before the `@` of a web URL. It serves one fetch.
+    pub login: Option<String>,
+}
+
+pub enum Location<'a> {
+    Folder(&'a str),
+    Url(String),
+}
+
+fn is_a_folder(source: &str) -> bool {
+    let has_a_drive = matches!(source.as_bytes(), [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic());
+    has_a_drive
+        || [".", ".."].contains(&source)
+        || ["./", "../", "/", ".\\", "..\\"]
+            .iter()
+            .any(|start| source.starts_with(start))
+}
+
+/// `user@host:path`, as git reads it.
+fn is_like_scp(source: &str) -> bool {
+    source.split_once(':').is_some_and(|(host, path)| {
+        !host.contains('/') && !path.starts_with(':') && !path.is_empty()
+    })
+}
+
+/// The start of a shorthand's URL, and the rest of the shorthand.
+fn shorthand(source: &str) -> Option<(&'static str, &str)> {
+    let (base, rest) = SHORTHANDS
+        .iter()
+        .find_map(|(start, base)| Some((*base, source.strip_prefix(start)?)))?;
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    (rest.chars().all(is_plain)
+        && rest
+            .split('/')
+            .take(2)
+            .filter(|part| !part.is_empty() && !part.starts_with('-'))
+            .count()
+            == 2)
+        .then_some((base, rest))
+}
+
+/// Only git's own transports are reached, and nothing that it would take for an option.
+pub fn locate(source: &str) -> Result<Location<'_>, String> {
+    let (scheme, rest) = source
+        .split_once("://")
+        .map_or((None, source), |(scheme, rest)| (Some(scheme), rest));
+    let host = rest.split('/').next().unwrap_or(rest);
+    match (scheme, shorthand(source)) {
+        _ if source.contains(char::is_control) => {
+            Err("a source cannot hold a control character".into())
+        }
+        _ if is_a_folder(source) => Ok(Location::Folder(source)),
+        _ if host.split('@').any(|part| part.starts_with('-')) => {
+            Err("a source cannot start with `-`".into())
+        }
+        (None, Some((base, rest))) => Ok(Location::Url(format!("{base}{rest}"))),
+        (Some(scheme), _) if SCHEMES.contains(&scheme) => Ok(Location::Url(source.to_owned())),
+        (None, None) if is_like_scp(source) => Ok(Location::Url(source.to_owned())),
+        _ => Err(format!("this is no source that agentlay knows; {FORMS}")),
+    }
+}
+
+/// The URL without its credentials, and those. For ssh, the user's name is part of the address.
+fn without_login(url: &str) -> (String, Option<String>) {
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return (url.to_owned(), None);
+    };
+    let (first, _) = rest.split_once('/').unwrap_or((rest, ""));
+    // A password that was not encoded can hold a slash. Then what follows the colon is no port.
+    let has_no_port = first
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
+    let at = first
+        .rfind('@')
+        .or(rest.rfind('@').filter(|_| has_no_port && scheme != "file"));
+    match at.map(|at| (&rest[..at], &rest[at + 1..])) {
+        Some((login, rest)) if scheme == "ssh" => (
+            format!("ssh://{}@{rest}", login.split(':').next().unwrap_or(login)),
+            None,
+        ),
+        Some((login, rest)) => (format!("{scheme}://{rest}"), Some(login.to_owned())),
+        None => (url.to_owned(), None),
+    }
+}
+
+pub fn with_login(url: &str, login: Option<&str>) -> String {
+    login.map_or(url.to_owned(), |login| {
+        url.replacen("://", &format!("://{login}@"), 1)
+    })
+}
+
+fn decoded(text: &str) -> String {
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
+}
+
+/// Takes the ref and the path out of the address of a page on GitHub, GitLab or Azure.
+fn read_web_address(spelling: &mut Spelling) {
+    let whole = spelling.source.clone();
+    let (address, query) = whole.split_once('?').unwrap_or((&whole, ""));
+    let parameter = |name: &str| {
+        query
+            .split('&')
+            .find_map(|pair| pair.strip_prefix(name))
+            .map(decoded)
+    };
+    spelling.path = parameter("path=").unwrap_or_default();
+    spelling.reference = spelling
+        .reference
+        .take()
+        .or(parameter("version=").and_then(|version| Some(version.get(2..)?.to_owned())));
+    let parts: Vec<&str> = address.trim_end_matches('/').split('/').collect();
+    let is_a_view =
+        |at: &usize| ["tree", "blob"].contains(&parts[*at]) && (*at == 5 || parts[at - 1] == "-");
+    let view = (5..parts.len().saturating_sub(1)).find(is_a_view);
+    spelling.tree = view.map(|at| decoded(&parts[at + 1..].join("/")));
+    spelling.source =
+        parts[..view.map_or(parts.len(), |at| at - usize::from(parts[at - 1] == "-"))].join("/");
+}
+
+/// No error repeats what was typed, since that may hold a password.
+pub fn parse(typed: &str) -> Result<Spelling, String> {
+    let (typed, login) = without_login(typed.trim());
+    let (source, fragment) = typed
+        .split_once('#')
+        .map_or((typed.as_str(), None), |(source, rest)| {
+            (source, Some(rest))
+        });
+    let mut spelling = Spelling {
+        source: source.to_owned(),
+        login,
+        ..Spelling::default()
+    };
+    let (reference, entry) = fragment.map_or((None, None), |rest| {
+        rest.split_once('@')
+            .map_or((Some(rest), None), |(name, entry)| {
+                (Some(name), Some(entry))
+            })
+    });
+    (spelling.reference, spelling.entry) = (
+        reference.filter(|name| !name.is_empty()).map(str::to_owned),
+        entry.map(str::to_owned),
+    );
+    let (short, named) = source
+        .split_once('@')
+        .map_or((source, None), |(short, name)| (short, Some(name)));
+    match shorthand(short).filter(|_| !is_a_folder(source)) {
+        Some((_, rest))
+            if rest
+                .split('/')
+                .next()
+                .is_some_and(|owner| owner.contains('.')) =>
+        {
+            return Err("write the whole URL, with https://".into());
+        }
+        Some((_, rest)) => {
+            let path = rest
+                .splitn(3, '/')
+                .nth(2)
+                .filter(|_| !short.starts_with("gitlab:"))
+                .unwrap_or_default();
+            spelling.source = short[..short.len() - path.len()]
+                .trim_end_matches('/')
+                .to_owned();
+            (spelling.path, spelling.entry) = (
+                path.to_owned(),
+                spelling.entry.take().or(named.map(str::to_owned)),
+            );
+        }
+        None if source.starts_with("http://") || source.starts_with("https://") => {
+            read_web_address(&mut spelling)
+        }
+        None => {}
+    }
+    spelling.path = folder_of(&spelling.path);
+    locate(&spelling.source).map(drop).map(|()| spelling)
+}
+
+/// A link to a skill's main file means its folder.
+pub fn folder_of(path: &str) -> String {
+    path.trim_end_matches("SKILL.md")
+        .trim_matches('/')
+        .to_owned()
+}
+
+pub fn check_name(name: &str) -> Result<(), String> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+    let is_valid = !name.is_empty()
+        && !name.starts_with('-')
+        && name.chars().all(is_plain)
+        && RelPath::from_trusted(name).unportable().is_none();
+    is_valid
+        .then_some(())
+        .ok_or_else(|| "a pack's name has only lower-case letters, digits, `-` and `_`".into())
+}
+
+/// A config comes with a repository, so its sources are no more trusted than typed ones.
+pub fn check(choice: &PackChoice) -> Result<(), String> {
+    let is_odd = |name: &str| {
+        name.is_empty()
+            || name.starts_with('-')
+            || name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+    };
+    match () {
+        () if without_login(&choice.source).1.is_some() => {
+            Err("its URL holds credentials; give those to git's credential helper".into())
+        }
+        () if choice.reference.as_deref().is_some_and(is_odd) => {
+            Err("its ref is not the name of a branch, tag or commit".into())
+        }
+        () if RelPath::parse(&choice.path).is_none() => {
+            Err("its path leads out of the repository".into())
+        }
+        () => locate(&choice.source).map(drop),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_is_taken_apart() {
+        for (typed, expected) in [
+            ("o/r", "o/r||||"),
+            ("o/r/sub/path#v1", "o/r|v1|sub/path||"),
+            ("o/r#a/b@pdf", "o/r|a/b|||pdf"),
+            ("github:o/r@pdf", "github:o/r||||pdf"),
+            ("gitlab:group/sub/r", "gitlab:group/sub/r||||"),
+            (
+                "https://example.com/o/r/blob/main/a%20b/SKILL.md",
+                "https://example.com/o/r|||main/a b/SKILL.md|",
+            ),
+            (
+                "https://example.com/g/s/r/-/tree/a/b?ref_type=heads",
+                "https://example.com/g/s/r|||a/b|",
+            ),
+            (
+                "https://example.com/o/p/_git/r?path=/P&version=GBmain",
+                "https://example.com/o/p/_git/r|main|P||",
+            ),
+            (
+                "https://me:se/cr#et@example.com/o/r.git",
+                "https://example.com/o/r.git||||",
+            ),
+            (
+                "ssh://git:secret@example.com:22/r#main",
+                "ssh://git@example.com:22/r|main|||",
+            ),
+            (
+                "git@example.com:o/r.git#a/b",
+                "git@example.com:o/r.git|a/b|||",
+            ),
+            ("../o/r", "../o/r||||"),
+            ("C:\\packs", "C:\\packs||||"),
+        ] {
+            let Spelling {
+                source,
+                reference,
+                path,
+                tree,
+                entry,
+                ..
+            } = parse(typed).unwrap();
+            let parts = [Some(source), reference, Some(path), tree, entry];
+            assert_eq!(parts.map(Option::unwrap_or_default).join("|"), expected);
+        }
+    }
+
+    #[test]
+    fn nothing_becomes_an_option_or_a_program() {
+        for typed in [
+            "--upload-pack=x",
+            "-o/r",
+            "ext::sh -c x",
+            "ssh://-oProxyCommand=x/r",
+            "me@-oX:r",
+            "fd://3",
+            "pack",
+            "",
+            "./a\nb",
+        ] {
+            assert!(parse(typed).is_err(), "{typed}");
+        }
+    }
+}

@@ -1,0 +1,487 @@
+//! `add`, `remove` and `update`, on packs that each test makes.
+
+use crate::sandbox::{Sandbox, assert_same, skill};
+use serde_json::json;
+
+const STEPS: &str = "One.\n\nTwo.\n\nThree.\n\nFour.";
+const KINDS: [(&str, &str); 4] = [
+    ("skills/review/SKILL.md", ".agents/skills/review/SKILL.md"),
+    ("agents/scout.md", ".claude/agents/scout.md"),
+    ("commands/tidy.md", ".claude/commands/tidy.md"),
+    ("rules/style.md", ".claude/rules/style.md"),
+];
+
+/// A repository with these files, and its address.
+pub fn pack_of(files: &[(&str, &str)]) -> (Sandbox, String) {
+    let pack = Sandbox::new(files);
+    pack.commit();
+    let url = format!("file://{}", pack.root.display());
+    (pack, url)
+}
+
+fn pack() -> (Sandbox, String) {
+    let (pack, url) = pack_of(&[
+        (KINDS[0].0, &skill("review", STEPS)),
+        (
+            KINDS[1].0,
+            &format!("---\nname: scout\ndescription: Looks\n---\n\n{STEPS}\n"),
+        ),
+        (KINDS[2].0, &format!("{STEPS}\n")),
+        (KINDS[3].0, &format!("{STEPS}\n")),
+        ("skills/review/run.sh", "#!/bin/sh\n"),
+        ("skills/review/font.bin", "\0one"),
+        ("AGENTS.md", "For contributors.\n"),
+        ("LICENSE", "Terms.\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"notes": {"command": "notes", "args": ["a"], "env": {"B": "1"}}}}"#,
+        ),
+    ]);
+    pack.sh("chmod +x skills/review/run.sh");
+    pack.commit();
+    (pack, url)
+}
+
+fn project() -> Sandbox {
+    Sandbox::set_up(&[("CLAUDE.md", "Text.\n")])
+}
+
+fn with(url: &str, options: &str) -> Sandbox {
+    let project = project();
+    project.settle(&format!("add {url} --as acme {options}"));
+    project.commit();
+    project
+}
+
+fn offered(project: &Sandbox, source: &str) -> Vec<String> {
+    let entries = project.json(&format!("add {source} --list"))["entries"].clone();
+    let id = |entry: &serde_json::Value| {
+        format!(
+            "{}:{}",
+            entry["kind"].as_str().unwrap(),
+            entry["name"].as_str().unwrap()
+        )
+    };
+    entries.as_array().unwrap().iter().map(id).collect()
+}
+
+#[test]
+fn every_kind_reaches_every_host_and_leaves_without_a_trace() {
+    let ((pack, url), project) = (pack(), project());
+    let before = project.snapshot();
+    project
+        .run(&format!("add {url}"))
+        .exits(2)
+        .says("\n  skill:review\n");
+    project
+        .settle(&format!("add {url} --all --as acme"))
+        .says("new scripts: run.sh")
+        .says("mcp:notes");
+    for path in [
+        ".claude/skills/review/SKILL.md",
+        ".codex/agents/scout.toml",
+        ".gemini/commands/tidy.toml",
+        "GEMINI.md",
+    ] {
+        assert_eq!(project.count(path, "Three."), 1, "{path}");
+    }
+    assert!(project.mode(".agents/skills/review/run.sh") & 0o100 != 0 && !project.has(".mcp.json"));
+    assert!(
+        project.has(".agents/skills/review/LICENSE")
+            && project.has(".agents/licenses/acme/LICENSE")
+    );
+    assert_eq!(project.count("AGENTS.md", "contributors"), 0);
+    let (commit, entry) = (
+        pack.sh("git rev-parse HEAD").stdout,
+        project.json("list scout")["entries"][0].clone(),
+    );
+    assert_eq!(
+        (&entry["pack"], &entry["commit"]),
+        (&json!("acme"), &json!(commit.trim()))
+    );
+    assert_eq!(project.json("status")["packs"][0]["commit"], commit.trim());
+    project.settle("add acme --only notes").says("will be run");
+    assert_eq!(project.count(".codex/config.toml", "mcp_servers.notes"), 1);
+    project.run("remove acme").exits(0);
+    assert_same(&before, &project.snapshot());
+    project.sh("agentlay undo && agentlay check && agentlay undo && agentlay undo");
+    assert_same(&before, &project.snapshot());
+}
+
+#[test]
+fn init_takes_a_pack_and_uninstall_gives_the_project_back() {
+    let ((_pack, url), project) = (pack(), Sandbox::new(&[("CLAUDE.md", "Text.\n")]));
+    let before = project.snapshot();
+    project.settle(&format!("init --tools all --pack {url}"));
+    assert!(project.has(".opencode/agents/scout.md"));
+    project.run("uninstall").exits(0);
+    assert_same(&before, &project.snapshot());
+}
+
+#[test]
+fn update_merges_local_edits_of_every_kind_in_a_fresh_shallow_clone() {
+    let (pack, url) = pack();
+    let project = with(&url, "--all --only notes");
+    KINDS
+        .iter()
+        .for_each(|(_, path)| project.edit(path, "One.", "Mine."));
+    project.edit(".mcp.json", "\"a\"", "\"mine\"");
+    project.write(".agents/skills/review/extra.md", "Added.\n");
+    project.settle("sync");
+    project.commit();
+    KINDS
+        .iter()
+        .for_each(|(path, _)| pack.edit(path, "Four.", "Theirs."));
+    pack.edit(".mcp.json", "\"1\"", "\"2\"");
+    pack.write("skills/review/font.bin", "\0two");
+    pack.commit();
+    let clone = project.cloned("--depth 1");
+    clone.edit(".codex/agents/scout.toml", "Two.", "Not synced.");
+    clone.settle("update").says("moves from");
+    for path in KINDS
+        .iter()
+        .map(|(_, path)| *path)
+        .chain(["AGENTS.md", ".gemini/agents/scout.md"])
+    {
+        assert_eq!(
+            ["Mine.", "Theirs."].map(|words| clone.count(path, words)),
+            [1, 1],
+            "{path}"
+        );
+    }
+    assert_eq!(clone.count(KINDS[1].1, "Not synced."), 1);
+    assert_eq!(
+        ["\"mine\"", "\"2\""].map(|words| clone.count("opencode.json", words)),
+        [1, 1]
+    );
+    assert!(
+        clone.read(".claude/skills/review/font.bin") == "\0two"
+            && clone.has(".agents/skills/review/extra.md")
+    );
+}
+
+#[test]
+fn a_collision_keeps_the_local_file_until_a_side_is_picked() {
+    let (pack, url) = pack();
+    let (project, (theirs, ours)) = (with(&url, "--only review"), KINDS[0]);
+    project.edit(ours, "One.", "Mine.");
+    project.write(".agents/skills/review/font.bin", "\0mine");
+    pack.edit(theirs, "One.", "Theirs.");
+    pack.write("skills/review/font.bin", "\0two");
+    pack.commit();
+    project.settle("update").says("pack-edited");
+    project.commit();
+    pack.edit(theirs, "Four.", "Later.");
+    pack.commit();
+    let clone = project.cloned("--depth 1");
+    clone.settle("update").says("collides");
+    assert_eq!(clone.count(ours, "Later."), 0);
+    clone.settle("update acme --prefer copy");
+    assert_eq!(
+        ["Mine.", "Later."].map(|words| clone.count(ours, words)),
+        [1, 1]
+    );
+    assert_eq!(clone.read(".agents/skills/review/font.bin"), "\0mine");
+    assert_eq!(clone.findings("update"), [""; 0]);
+}
+
+#[test]
+fn update_installs_only_what_was_chosen_and_points_out_what_changed() {
+    let (pack, url) = pack();
+    let (chosen, all) = (with(&url, "--only review,tidy"), with(&url, "--all"));
+    all.run("remove scout").exits(0);
+    pack.write("skills/fresh/SKILL.md", skill("fresh", "New."));
+    pack.edit(KINDS[0].0, "name:", "allowed-tools: Bash(rm:*)\nname:");
+    pack.sh(
+        "git rm -q commands/tidy.md && echo Other. > LICENSE && echo x > skills/review/more.py",
+    );
+    pack.commit();
+    chosen
+        .run("update --offline")
+        .exits(0)
+        .says("Nothing to do");
+    chosen
+        .settle("update")
+        .says("skill:fresh")
+        .says("Gone from acme: command:tidy")
+        .says("Bash(rm:*)")
+        .says("more.py")
+        .says("licence");
+    assert!(!chosen.has(".agents/skills/fresh") && !chosen.has(".gemini/commands/tidy.toml"));
+    all.settle("update acme");
+    assert!(all.has(".claude/skills/fresh/SKILL.md") && !all.has(".codex/agents/scout.toml"));
+}
+
+#[test]
+fn a_tag_or_a_commit_stays_pinned_and_a_branch_is_followed() {
+    let (pack, url) = pack();
+    let commit = pack
+        .sh("git tag -am one v1 && git branch a/b && git rev-parse HEAD")
+        .stdout;
+    let projects = ["v1", commit.trim(), &commit[..9], "a/b"]
+        .map(|name| with(&format!("{url}#{name}"), "--only review"));
+    pack.edit(KINDS[0].0, "One.", "Moved.");
+    pack.commit();
+    pack.sh("git tag -fam two v1 && git branch -f a/b");
+    let moved = projects.each_ref().map(|project| {
+        project.settle("update");
+        project.count(KINDS[0].1, "Moved.")
+    });
+    assert_eq!(moved, [0, 0, 0, 1]);
+    projects[0]
+        .run(&format!("add {url}#v2 --all"))
+        .exits(2)
+        .says("no branch or tag");
+}
+
+#[test]
+fn a_managed_edit_fails_check_and_repair_puts_the_text_back() {
+    let (pack, url) = pack();
+    let (project, rule) = (with(&url, "--all --managed"), KINDS[3].1);
+    pack.sh("mv .git ../away");
+    project.edit("AGENTS.md", "Two.", "Mine.");
+    project.run("sync").exits(1).says("managed-edited");
+    project.commit();
+    let (deep, shallow) = (project.cloned(""), project.cloned("--depth 1"));
+    for clone in [&project, &deep] {
+        clone.run("check").exits(1).says("managed-edited");
+        clone.settle("repair").says("gives way");
+        assert_eq!(
+            [rule, "GEMINI.md"].map(|path| clone.count(path, "Two.")),
+            [1, 1]
+        );
+    }
+    shallow.run("repair").exits(1).says("agentlay update acme");
+    pack.sh("mv ../away .git");
+    shallow.settle("update acme");
+    assert_eq!(shallow.count(rule, "Two."), 1);
+}
+
+#[test]
+fn what_brings_hooks_is_installed_only_by_name_and_held_back_when_it_gains_them() {
+    let hooked = |name| skill(name, "Text.").replace("---\n\n", "hooks:\n  Stop: []\n---\n\n");
+    let (pack, url) = pack_of(&[
+        ("skills/a/SKILL.md", &skill("a", "Text.")),
+        ("skills/b/SKILL.md", &hooked("b")),
+        ("hooks/hooks.json", "{}"),
+    ]);
+    let project = with(&url, "--all --only a");
+    assert!(!project.has(".agents/skills/b"));
+    pack.write("skills/a/SKILL.md", hooked("a"));
+    pack.commit();
+    project
+        .settle("update")
+        .says("agentlay add acme --only skill:a");
+    assert_eq!(project.count(".agents/skills/a/SKILL.md", "hooks"), 0);
+    project.settle("add acme --only skill:a");
+    assert_eq!(project.count(".claude/skills/a/SKILL.md", "hooks"), 1);
+}
+
+#[test]
+fn links_and_names_stay_inside_and_hidden_text_is_reported() {
+    let (pack, url) = pack_of(&[
+        (
+            "skills/a/SKILL.md",
+            &skill("../../Up Here", "Plain\u{e0041}."),
+        ),
+        ("skills/a/out", "-> ../../../home/secret"),
+        ("skills/a/absolute", "-> /etc/passwd"),
+        ("skills/a/loop", "-> ."),
+        ("skills/a/shared", "-> ../../shared"),
+        ("skills/a/.claude-plugin/plugin.json", "{}"),
+        ("shared/notes.md", "Notes.\n"),
+        ("skills/b/SKILL.md", &skill("b", "Text.")),
+        ("skills/b/aux.md", ""),
+    ]);
+    pack.write("~/secret", "Secret.");
+    let folder = pack.cloned("");
+    folder.sh("rm -rf .git");
+    for source in [url, folder.root.display().to_string()] {
+        let project = project();
+        project
+            .settle(&format!("add {source} --all"))
+            .says("U+E0041")
+            .says("Windows keeps");
+        let installed = project
+            .sh("cd .agents/skills/up-here && find . ! -type d | sort")
+            .stdout;
+        assert_eq!(installed, "./SKILL.md\n./shared/notes.md\n");
+        project.run(&format!("add {source} --only b")).exits(1);
+    }
+}
+
+#[test]
+fn a_name_that_somebody_else_has_is_refused() {
+    let (_pack, url) = pack();
+    for (path, text) in [
+        (".claude/skills/review/SKILL.md", skill("review", "Mine.")),
+        (
+            "skills-lock.json",
+            r#"{"version": 1, "skills": {"review": {"source": "o/r"}}}"#.to_owned(),
+        ),
+        (
+            "apm.lock.yaml",
+            "dependencies:\n- deployed_files:\n  - .agents/skills/review/SKILL.md\n".to_owned(),
+        ),
+    ] {
+        let project = Sandbox::set_up(&[(path, &text)]);
+        let before = project.snapshot();
+        project
+            .run(&format!("add {url} --only review"))
+            .exits(1)
+            .says("name-taken");
+        assert_same(&before, &project.snapshot());
+        project
+            .settle(&format!("add {url} --all"))
+            .says("name-clash");
+        assert!(
+            project.read(path) == text
+                && project.has(KINDS[1].1)
+                && !project.has(".agents/skills/review/run.sh")
+        );
+    }
+}
+
+#[test]
+fn remove_names_the_edited_files_that_stay() {
+    let (_pack, url) = pack();
+    let project = with(&url, "--all");
+    project.append(KINDS[1].1, "Mine.\n");
+    project.run("remove acm").exits(2).says("did you mean");
+    project
+        .run("remove acme")
+        .exits(0)
+        .says("kept .claude/agents/scout.md");
+    project.run("check").exits(0);
+    assert!(project.has(".codex/agents/scout.toml") && !project.has(KINDS[2].1));
+    assert_eq!(
+        project.count(".agents/agentlay.lock", "acme")
+            + project.count(".agents/agentlay.toml", "acme"),
+        0
+    );
+}
+
+#[test]
+fn entries_are_found_among_templates_fixtures_and_copies() {
+    let named = |path: &'static str, name: &str| (path, skill(name, "Text."));
+    let plain = |path: &'static str, text: &str| (path, text.to_owned());
+    for (files, expected) in [
+        (
+            vec![
+                named("skills/.curated/x/SKILL.md", "Two Words"),
+                named("template/SKILL.md", "t"),
+                named("tests/fixtures/SKILL.md", "f"),
+                named(".claude/skills/u/SKILL.md", "u"),
+            ],
+            "skill:two-words",
+        ),
+        (
+            vec![
+                named("SKILL.md", "root"),
+                named("top/SKILL.md", "top"),
+                named("top/inner/SKILL.md", "inner"),
+            ],
+            "skill:root skill:top",
+        ),
+        (
+            vec![
+                named(".claude/skills/a/SKILL.md", "a"),
+                named(".agents/skills/a/SKILL.md", "a"),
+                named(".agents/skills/u/SKILL.md", "u"),
+                plain("skills-lock.json", r#"{"skills": {"u": {}}}"#),
+            ],
+            "skill:a",
+        ),
+        (
+            vec![
+                plain("plugins/p/commands/go.md", "One."),
+                plain("plugins/q/commands/go.md", "Two."),
+                plain("plugins/r/commands/go.md", "One."),
+                plain("plugins/p/commands/README.md", "About."),
+            ],
+            "command:go command:q/go",
+        ),
+        (
+            vec![
+                plain(
+                    ".claude-plugin/plugin.json",
+                    r#"{"skills": "./deep/s", "commands": ["./c/x.md", "../out"]}"#,
+                ),
+                named("deep/s/a/SKILL.md", "a"),
+                plain("c/x.md", "X."),
+                plain("commands/y.md", "Y."),
+            ],
+            "skill:a command:x",
+        ),
+    ] {
+        let files: Vec<(&str, &str)> = files
+            .iter()
+            .map(|(path, text)| (*path, text.as_str()))
+            .collect();
+        let (_pack, url) = pack_of(&files);
+        assert_eq!(
+            offered(&Sandbox::without_git(&[]), &url).join(" "),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_skill_at_the_root_comes_with_its_scripts_and_without_the_repositorys_own_files() {
+    let (_pack, url) = pack_of(&[
+        ("SKILL.md", &skill("solo", "Text.")),
+        ("bin/x.py", ""),
+        ("AGENTS.md", "No."),
+        (".github/x", ""),
+        (".gitignore", "*.log"),
+    ]);
+    let project = with(&url, "");
+    assert_eq!(
+        project
+            .sh("cd .agents/skills/solo && find . -type f | sort")
+            .stdout,
+        "./SKILL.md\n./bin/x.py\n"
+    );
+}
+
+#[test]
+fn a_plain_folder_is_a_pack_from_any_subfolder_and_its_edits_merge() {
+    let project = project();
+    project.write("../ours/rules/style.md", format!("{STEPS}\n"));
+    project.sh("mkdir sub && cd sub && agentlay add ../../ours");
+    assert_eq!(
+        project.count(".agents/agentlay.toml", "source = \"../ours\""),
+        1
+    );
+    project.edit(KINDS[3].1, "One.", "Mine.");
+    project.edit("../ours/rules/style.md", "Four.", "Theirs.");
+    project.settle("update");
+    assert_eq!(
+        ["Mine.", "Theirs."].map(|words| project.count("AGENTS.md", words)),
+        [1, 1]
+    );
+}
+
+#[test]
+fn a_pack_past_a_limit_is_refused() {
+    let project = project();
+    project.write("../big/SKILL.md", skill("big", "Text."));
+    project.sh("truncate -s 101M ../big/data");
+    project.untouched(|| project.run("add ../big").exits(2).says("limit"));
+}
+
+#[test]
+fn a_config_that_a_person_rewrote_as_tables_is_still_edited() {
+    let ((_pack, url), project) = (pack(), project());
+    project.write(
+        ".agents/agentlay.toml",
+        format!("tools = []\n\n[packs.acme]\nsource = \"{url}\"\nonly = [\"rule:style\"]\n"),
+    );
+    project.settle("sync").says("agentlay update acme");
+    project.settle("update");
+    project.settle("add acme --only review");
+    project.settle("init --no-guide");
+    assert!(project.has(KINDS[0].1) && project.has(KINDS[3].1));
+    project.run("remove acme").exits(0);
+    assert_eq!(project.count(".agents/agentlay.toml", "acme"), 0);
+}
