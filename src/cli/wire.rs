@@ -26,13 +26,13 @@ pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
         .filter(|facts| facts.hook.is_some())
         .map(|facts| facts.id);
     match (detection.host, &own) {
-        (None, _) => screen.line(
+        (None, _) => screen.append(machine::prose(
             Tone::Plain,
-            format!(
+            &format!(
                 "For a host's turn-end hook, add --host with one of: {}.",
                 with_hooks.collect::<Vec<_>>().join(", ")
             ),
-        ),
+        )),
         (Some(host), None) => screen.line(
             Tone::Plain,
             format!("agentlay has no turn-end hook for {}.", host.facts().name),
@@ -45,10 +45,10 @@ pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
         .host
         .and_then(|host| host.facts().ask_tool)
         .map_or(String::new(), |tool| format!(" (with {tool})"));
-    screen.gap().line(
+    screen.section(machine::prose(
         Tone::Strong,
-        format!("Nothing was written or run. An agent must ask its operator{ask} before it runs one of these."),
-    );
+        &format!("Nothing was written or run. An agent must ask its operator{ask} before it runs one of these."),
+    ));
     if !project.exists {
         screen.line(
             Tone::Wary,

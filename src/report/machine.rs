@@ -24,16 +24,42 @@ pub struct UserConfig {
     pub healthy: bool,
 }
 
+/// Where sentences are broken. Commands come with their own line breaks.
+const PROSE_WIDTH: usize = 100;
+
+/// `text` in lines, the first of which has `used` columns before it.
+fn wrapped(text: &str, mut used: usize) -> Vec<String> {
+    let (mut lines, mut line) = (Vec::new(), Vec::new());
+    for word in text.split(' ') {
+        let width = word.chars().count();
+        if used + width > PROSE_WIDTH && !line.is_empty() {
+            lines.push(std::mem::take(&mut line).join(" "));
+            used = 0;
+        }
+        line.push(word);
+        used += width + 1;
+    }
+    lines.push(line.join(" "));
+    lines
+}
+
+pub fn prose(tone: Tone, text: &str) -> Screen {
+    let mut screen = Screen::default();
+    for line in wrapped(text, 0) {
+        screen.line(tone, line);
+    }
+    screen
+}
+
 pub fn detection(detection: &Detection) -> Screen {
+    const LABEL: &str = "Host: ";
     let mut screen = Screen::default();
     let name = detection.host.map_or("unknown", |host| host.facts().name);
-    screen
-        .put(Tone::Plain, "Host: ")
-        .put(Tone::Strong, name)
-        .line(
-            Tone::Plain,
-            format!(" ({}: {})", detection.source, detection.reason),
-        );
+    screen.put(Tone::Plain, LABEL).put(Tone::Strong, name);
+    let why = format!(" ({}: {})", detection.source, detection.reason);
+    for line in wrapped(&why, LABEL.len() + name.len()) {
+        screen.line(Tone::Plain, line);
+    }
     screen
 }
 
@@ -94,6 +120,7 @@ pub fn channels(channels: &[Channel]) -> Screen {
         id,
         title,
         installed,
+        effect,
         command,
         note,
         ..
@@ -111,9 +138,14 @@ pub fn channels(channels: &[Channel]) -> Screen {
                 "not installed"
             },
         );
-        screen.line(Tone::Info, format!("  {command}"));
-        note.iter()
-            .for_each(|note| _ = screen.line(Tone::Plain, format!("  {note}")));
+        for sentence in [effect].into_iter().chain(note) {
+            screen.append(prose(Tone::Plain, sentence));
+        }
+        screen.end();
+        // An indented here-document would not end when it is pasted.
+        for line in command.lines() {
+            screen.line(Tone::Info, line);
+        }
     }
     screen
 }

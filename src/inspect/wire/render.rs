@@ -2,7 +2,9 @@
 
 use super::{PRE_COMMIT_CONFIG, PRE_COMMIT_ID, Wiring, runs_check};
 use crate::hosts::{Hook, Install};
+use crate::model::words::shell_path;
 use crate::model::{Code, Error, Finding, Problem, RelPath};
+use crate::patch::front_matter::scalar;
 use crate::patch::json::Json;
 use crate::patch::text::{Encoding, Text, line_end, lines};
 use crate::project::Project;
@@ -66,7 +68,7 @@ impl Wiring<'_> {
             .filter(|line| line.trim_start().starts_with('-'))
             .map_or("  ", |line| &line[..line.len() - line.trim_start().len()]);
         let repo = include_str!("../../../templates/channels/pre-commit-repo.yml")
-            .replace("{command}", &self.check_in_yaml());
+            .replace("{command}", &scalar(&self.check(shell_path)));
         let edited = format!(
             "{}{}{}",
             &text[..at],
@@ -80,7 +82,10 @@ impl Wiring<'_> {
             _ => Err(Problem::new(
                 1,
                 "`repos` is not a YAML list with one item a line",
-                format!("add a local hook that runs `{}` by hand", self.check()),
+                format!(
+                    "add a local hook that runs `{}` by hand",
+                    self.check(shell_path)
+                ),
             )),
         }
     }

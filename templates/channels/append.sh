@@ -1,0 +1,10 @@
+file={file}
+grep -qs -e '^agentlay:' -e '^[^#]*agentlay check' "$file" && exit 0
+if [ -L "$file" ]; then
+  echo "$file is a link: add the job by hand" >&2
+  exit 1
+fi
+if [ -s "$file" ]; then echo >> "$file"; fi
+cat >> "$file" <<'EOF'
+{text}
+EOF
