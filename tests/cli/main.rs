@@ -13,6 +13,7 @@ mod contents;
 mod contract;
 mod edits;
 mod errors;
+mod facts;
 mod faults;
 mod findings;
 mod golden;

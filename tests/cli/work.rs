@@ -1,4 +1,4 @@
-//! Project facts, work items and the runtime registry.
+//! Work items and the runtime registry.
 
 use crate::sandbox::Sandbox;
 use serde_json::json;
@@ -20,109 +20,6 @@ fn item(brief: &str, plan: &str) -> Sandbox {
     ]);
     sandbox.run("init").exits(0);
     sandbox
-}
-
-#[test]
-fn the_seed_has_the_real_commands_and_no_others() {
-    for (files, present, absent) in [
-        (
-            &[("Cargo.toml", "[workspace]\n"), ("crates/a/Cargo.toml", "")][..],
-            "`cargo test --workspace`",
-            "npm",
-        ),
-        (
-            &[
-                ("package.json", r#"{"scripts":{"lint":"x"}}"#),
-                ("pnpm-lock.yaml", ""),
-            ],
-            "`pnpm run lint`",
-            "test",
-        ),
-        (
-            &[(
-                "package.json",
-                r#"{"packageManager":"bun@1","scripts":{"test":"x"}}"#,
-            )],
-            "`bun run test`",
-            "build",
-        ),
-        (
-            &[
-                (
-                    "pyproject.toml",
-                    "[dependency-groups]\ndev = [\"pytest>=8\"]\n",
-                ),
-                ("uv.lock", ""),
-            ],
-            "`uv run pytest`",
-            "ruff",
-        ),
-        (
-            &[("pyproject.toml", "[tool.poetry]\n[tool.ruff]\n")],
-            "`poetry run ruff check`",
-            "pytest",
-        ),
-        (
-            &[(
-                "Makefile",
-                "define HELP\nTargets for build and lint:\nendef\ntest:\n",
-            )],
-            "`make test`",
-            "make build",
-        ),
-        (
-            &[(
-                "justfile",
-                "deploy build:\n  x\nbuild-docs:\n  x\ntest *args:\n  x\n",
-            )],
-            "`just test`",
-            "just build",
-        ),
-        (
-            &[(
-                "pyproject.toml",
-                "[tool.poetry]\nkeywords = ['black']\n[tool.poetry.group.dev.dependencies]\nmypy = '1'\n",
-            )],
-            "`poetry run mypy .`",
-            "black",
-        ),
-        (
-            &[
-                (
-                    "pyproject.toml",
-                    "[project.optional-dependencies]\ndev = ['pytest']\n",
-                ),
-                ("uv.lock", ""),
-            ],
-            "`uv run --extra dev pytest`",
-            "ruff",
-        ),
-        (
-            &[
-                ("go.work", ""),
-                ("services/a/go.mod", ""),
-                ("examples/b/go.mod", ""),
-            ],
-            "`cd services/a && go test ./...`",
-            "cd examples",
-        ),
-        (&[("go.mod", "module x\n")], "`go test ./...`", "golangci"),
-        (&[("pom.xml", ""), ("mvnw", "")], "`./mvnw test`", "gradle"),
-        (&[("build.gradle.kts", "")], "`gradle test`", "gradlew"),
-        (
-            &[
-                ("Makefile", "lint := 1\ntest: build\n"),
-                ("justfile", "fmt:\n  x\n"),
-            ],
-            "`make test`\n- Format: `just fmt`",
-            "lint",
-        ),
-    ] {
-        let sandbox = Sandbox::new(files);
-        sandbox.settle("init");
-        let seed = sandbox.before_guide("AGENTS.md");
-        assert!(seed.contains(present) && !seed.contains(absent), "{seed}");
-    }
 }
 
 #[test]

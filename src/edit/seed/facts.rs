@@ -1,129 +1,238 @@
-//! What a project's manifests say, as instructions, and nothing more.
+//! The start: what a project's files say, as instructions, and nothing more.
 
-use super::manifests::Root;
-use crate::disk::{Node, Tree};
+use super::manifests::{PURPOSES, Purpose, Stack, stacks};
+use super::packages::{self, Package};
+use super::root::Root;
+use super::span::code;
+use super::workflows::{self, within};
+use crate::disk::Tree;
 use crate::model::RelPath;
-use crate::model::words::shell_path;
+use crate::model::words::count;
+use std::collections::BTreeMap;
 
-const TEMPLATE: &str = include_str!("../../../templates/AGENTS.md");
-const MAX_LAYOUT_LINES: usize = 12;
-const MAX_PACKAGES_WITH_COMMANDS: usize = 4;
-/// Packages in these are not what the project builds.
-const ASIDES: &[&str] = &[
-    "example",
-    "examples",
-    "samples",
-    "test",
-    "tests",
-    "fixtures",
-    "templates",
-    "third_party",
-];
-const BUILD_OUTPUT: &[&str] = &[
-    "node_modules",
-    "target",
-    "dist",
-    "build",
-    "out",
-    "venv",
-    "__pycache__",
-    "vendor",
-];
+pub const TITLE: &str = include_str!("../../../templates/AGENTS.md");
+/// With the guide below it, the source stays under 60 lines.
+const MAX_LINES: usize = 41;
+const MAX_STACKS: usize = 4;
+const MAX_CHECKS: usize = 6;
+const MAX_PACKAGE_LINES: usize = 10;
+const MAX_TOOLS: usize = 8;
+const MAX_COMMANDS_A_LINE: usize = 4;
+const MAX_NAMES_A_LINE: usize = 16;
 
 pub fn instructions(tree: &Tree) -> String {
-    let section = |title: &str, lines: &str| {
-        if lines.is_empty() {
-            String::new()
-        } else {
-            format!("\n## {title}\n\n{lines}")
-        }
-    };
-    format!(
-        "{TEMPLATE}{}{}",
-        section("Commands", &commands(tree)),
-        section("Layout", &layout(tree))
-    )
-}
-
-fn manifest(tree: &Tree, folder: &RelPath) -> Option<&'static str> {
-    Root {
-        tree,
-        folder: folder.clone(),
-    }
-    .manifest()
-}
-
-fn subfolders(tree: &Tree, folder: &RelPath) -> Vec<RelPath> {
-    let is_shown = |name: &str| {
-        let is_plain = name
-            .chars()
-            .all(|c| c.is_alphanumeric() || " -_.+".contains(c));
-        is_plain
-            && !name.starts_with('.')
-            && !BUILD_OUTPUT.contains(&name)
-            && !tree.is_ignored(&folder.child(name))
-    };
-    let listing = tree.list(folder).unwrap_or_default();
-    listing
+    let root = Root::of(tree);
+    let own = stacks(&root);
+    let packages = packages::below(&root, &own);
+    let inner: Vec<(&RelPath, &Stack)> = packages
         .iter()
-        .filter(|(name, node)| *node == Node::Folder && is_shown(name))
-        .map(|(name, _)| folder.child(name))
-        .collect()
+        .filter(|package| !package.is_aside())
+        .flat_map(|package| package.stacks.iter().map(|stack| (&package.folder, stack)))
+        .collect();
+    let commands = commands(&own, &inner);
+    let head = [
+        TITLE,
+        &section("Stack", &languages(&own, &inner)),
+        &section("Commands", &commands),
+    ]
+    .concat();
+    let layout = section("Layout", &layout(&root, &packages));
+    // The other sections have limits of their own, and CI's gets the rest, less its heading.
+    let room = MAX_LINES.saturating_sub(head.lines().count() + layout.lines().count() + 3);
+    let checks = checks(&root, &commands, room.min(MAX_CHECKS));
+    head + &section("CI also runs", &checks) + &layout
 }
 
-fn packages_in(tree: &Tree, folder: &RelPath) -> Vec<RelPath> {
-    subfolders(tree, folder)
-        .into_iter()
-        .filter(|inner| manifest(tree, inner).is_some())
-        .collect()
-}
-
-/// The root's. Where it has none, those of a few packages.
-fn commands(tree: &Tree) -> String {
-    let of = |folder: RelPath| {
-        let enter = if folder.is_root() {
-            String::new()
-        } else {
-            format!("cd {} && ", shell_path(folder.as_str()))
-        };
-        let commands = Root { tree, folder }.commands().into_iter();
-        commands
-            .map(|(purpose, command)| format!("- {}: `{enter}{command}`\n", purpose.label()))
-            .collect::<String>()
-    };
-    let own = of(RelPath::ROOT);
-    if !own.is_empty() {
-        return own;
+pub fn section(title: &str, items: &[String]) -> String {
+    let list: String = items.iter().map(|item| format!("- {item}\n")).collect();
+    match items {
+        [] => list,
+        _ => format!("\n## {title}\n\n{list}"),
     }
-    let folders = subfolders(tree, &RelPath::ROOT)
-        .into_iter()
-        .filter(|folder| !ASIDES.contains(&folder.name()));
-    let packages = folders.flat_map(|folder| {
-        if manifest(tree, &folder).is_some() {
-            vec![folder]
-        } else {
-            packages_in(tree, &folder)
-        }
-    });
-    packages.take(MAX_PACKAGES_WITH_COMMANDS).map(of).collect()
 }
 
-fn layout(tree: &Tree) -> String {
-    let line = |folder: RelPath| {
-        let inner: Vec<String> = packages_in(tree, &folder)
-            .iter()
-            .map(|package| format!("`{}`", package.name()))
-            .collect();
-        match manifest(tree, &folder) {
-            Some(manifest) => format!("- `{folder}/`: a package (`{manifest}`)\n"),
-            None if inner.is_empty() => format!("- `{folder}/`\n"),
-            None if inner.len() > 8 => format!("- `{folder}/`: {} packages\n", inner.len()),
-            None => format!("- `{folder}/`: packages {}\n", inner.join(", ")),
+/// The first of the items that have one key.
+fn distinct<T, K: PartialEq>(
+    items: impl Iterator<Item = T>,
+    limit: usize,
+    key: impl Fn(&T) -> K,
+) -> Vec<T> {
+    let mut kept: Vec<T> = Vec::new();
+    for item in items {
+        if kept.len() < limit && kept.iter().all(|known| key(known) != key(&item)) {
+            kept.push(item);
         }
+    }
+    kept
+}
+
+/// One line a language, with the tools of all its packages.
+fn languages(own: &[Stack], inner: &[(&RelPath, &Stack)]) -> Vec<String> {
+    let all = || {
+        own.iter()
+            .chain(inner.iter().map(|(_, stack)| *stack))
+            .filter(|stack| !stack.is_runner)
     };
-    subfolders(tree, &RelPath::ROOT)
+    let line = |kind: &str| {
+        let of_kind = || all().filter(|stack| stack.kind == kind);
+        // What one package asks for says nothing of a root in the same language.
+        let speaks_for_all = |stack: &&Stack| own.iter().all(|own| !own.is_like(stack));
+        let version = own
+            .iter()
+            .filter(|stack| stack.kind == kind)
+            .chain(of_kind().filter(speaks_for_all))
+            .find_map(|stack| stack.version.as_ref());
+        let tools = of_kind().flat_map(|stack| &stack.tools).map(String::as_str);
+        let tools = distinct(tools, MAX_TOOLS, |tool| tool.split(" `").next()).join(", ");
+        let version = version.map_or(String::new(), |version| format!(" {version}"));
+        format!(
+            "{kind}{version}{}{tools}",
+            if tools.is_empty() { "" } else { ": " }
+        )
+    };
+    distinct(all().map(|stack| stack.kind), MAX_STACKS, |kind| *kind)
         .into_iter()
-        .take(MAX_LAYOUT_LINES)
         .map(line)
         .collect()
+}
+
+/// One line a purpose. A package adds only what the root lacks in its language.
+fn commands(own: &[Stack], inner: &[(&RelPath, &Stack)]) -> Vec<String> {
+    let top = RelPath::ROOT;
+    let line = |(purpose, label, _): &(Purpose, &str, _)| {
+        let is_covered = |stack: &Stack| {
+            own.iter()
+                .any(|own| own.is_like(stack) && own.has(*purpose))
+        };
+        let mut lacking: Vec<_> = inner
+            .iter()
+            .copied()
+            .filter(|(_, stack)| stack.has(*purpose) && !is_covered(stack))
+            .collect();
+        // A few among many would pass for the only ones.
+        if lacking.len() > MAX_COMMANDS_A_LINE && own.iter().any(|own| !own.is_runner) {
+            lacking.clear();
+        }
+        let spans = own
+            .iter()
+            .map(|stack| (&top, stack))
+            .chain(lacking)
+            .flat_map(|(folder, stack)| {
+                let commands = stack.commands.iter().filter(|(known, _)| known == purpose);
+                commands.filter_map(move |(_, command)| code(&within(folder, command)))
+            });
+        let spans = distinct(spans, MAX_COMMANDS_A_LINE, String::clone);
+        (!spans.is_empty()).then(|| format!("{label}: {}", spans.join("; ")))
+    };
+    PURPOSES.iter().filter_map(line).collect()
+}
+
+/// CI's commands that are not shown yet. Of those that differ only in their options, the first stands for all.
+fn checks(root: &Root, shown: &[String], limit: usize) -> Vec<String> {
+    // `yarn lint` is `yarn run lint`.
+    let shown = shown.concat().replace(" run ", " ");
+    let spans = workflows::checks(root)
+        .into_iter()
+        .filter_map(|command| code(&command));
+    let new = spans.filter(|span| !shown.contains(&span.replace(" run ", " ")));
+    distinct(new, limit, |span| {
+        let call = span.trim_matches('`').split(" -").next();
+        // In `python -m TOOL`, the tool follows an option.
+        call.filter(|call| call.contains(' '))
+            .unwrap_or(span)
+            .to_owned()
+    })
+}
+
+fn folder_span(folder: &RelPath) -> Option<String> {
+    code(&format!("{folder}/"))
+}
+
+fn names_line(mut names: Vec<String>) -> String {
+    let more = names.len().saturating_sub(MAX_NAMES_A_LINE);
+    names.truncate(MAX_NAMES_A_LINE);
+    names.join(", ")
+        + &if more == 0 {
+            String::new()
+        } else {
+            format!(" and {more} more")
+        }
+}
+
+/// The packages, and then the folders that hold none.
+fn layout(root: &Root, packages: &[Package]) -> Vec<String> {
+    let mut lines: Vec<String> = packages.iter().filter_map(package_line).collect();
+    if lines.len() > MAX_PACKAGE_LINES {
+        lines = grouped(packages);
+    }
+    if lines.len() > MAX_PACKAGE_LINES {
+        lines.truncate(MAX_PACKAGE_LINES - 1);
+        lines.push(format!("In all: {}", count(packages.len(), "package")));
+    }
+    let others: Vec<String> = root
+        .subfolders()
+        .iter()
+        .filter(|top| {
+            packages
+                .iter()
+                .all(|package| package.folder.inside(top.folder.as_str()).is_none())
+        })
+        .filter_map(|top| folder_span(&top.folder))
+        .collect();
+    if !others.is_empty() {
+        let label = if lines.is_empty() {
+            "Folders"
+        } else {
+            "Other folders"
+        };
+        lines.push(format!("{label}: {}", names_line(others)));
+    }
+    lines
+}
+
+fn package_line(package: &Package) -> Option<String> {
+    let stack = package.stacks.first()?;
+    let name = stack
+        .name
+        .as_deref()
+        .filter(|name| !name.contains(' ') && *name != package.folder.name());
+    let name = name
+        .and_then(code)
+        .map_or(String::new(), |name| format!(" {name}"));
+    Some(format!(
+        "{}: {} package{name}",
+        folder_span(&package.folder)?,
+        stack.kind
+    ))
+}
+
+/// One line for each top folder, with the project's own packages before its examples and tests.
+fn grouped(packages: &[Package]) -> Vec<String> {
+    let mut groups: BTreeMap<(bool, &str), Vec<&Package>> = BTreeMap::new();
+    for package in packages {
+        let top = package.folder.parts().next().unwrap_or_default();
+        groups
+            .entry((package.is_aside(), top))
+            .or_default()
+            .push(package);
+    }
+    let has_own = |top| groups.contains_key(&(false, top));
+    let line = |(&(is_aside, top), members): (&(bool, _), &Vec<&Package>)| {
+        let span = folder_span(&RelPath::from_trusted(top))?;
+        let names = members
+            .iter()
+            .filter_map(|package| code(package.folder.inside(top)?));
+        match members[..] {
+            _ if is_aside && has_own(top) => None,
+            [only] => package_line(only),
+            _ if is_aside => Some(format!("{span}: {}", count(members.len(), "package"))),
+            [first, ..] if first.folder.as_str() == top => Some(format!(
+                "{}, with {}",
+                package_line(first)?,
+                names_line(names.collect())
+            )),
+            _ => Some(format!("{span}: packages {}", names_line(names.collect()))),
+        }
+    };
+    groups.iter().filter_map(line).collect()
 }

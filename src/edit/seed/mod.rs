@@ -2,6 +2,11 @@
 
 mod facts;
 pub mod manifests;
+mod packages;
+mod released;
+mod root;
+mod span;
+mod workflows;
 
 use crate::disk::Order;
 use crate::model::{Finding, Original, RelPath};
@@ -59,13 +64,15 @@ pub fn plant(
 
 /// Takes the facts out again, if nobody edited them.
 pub fn withdraw(engine: &mut Engine, layout: &Layout) -> Result<(), Finding> {
-    let (seed, root) = (
-        facts::instructions(&engine.inputs.project.tree),
-        Folder::read(&engine.inputs, layout, &RelPath::ROOT)?,
-    );
+    let tree = &engine.inputs.project.tree;
+    let is_unedited = |text: &str| {
+        text.starts_with(facts::TITLE)
+            && (text == facts::instructions(tree) || released::is_start(tree, text))
+    };
+    let root = Folder::read(&engine.inputs, layout, &RelPath::ROOT)?;
     for file in root
         .files()
-        .filter(|file| file.is_writable && file.document.text == seed)
+        .filter(|file| file.is_writable && is_unedited(&file.document.text))
     {
         engine.write(retire::rewrite(
             &engine.inputs,

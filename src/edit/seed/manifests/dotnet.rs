@@ -1,0 +1,65 @@
+//! .NET.
+
+use super::Purpose::*;
+use super::{Root, Stack, elements, markup, quoted, version};
+use crate::model::RelPath;
+use crate::model::words::shell_path;
+
+const SOLUTIONS: &[&str] = &[".sln", ".slnx"];
+const PROJECTS: &[&str] = &[".csproj", ".fsproj", ".vbproj"];
+
+pub fn read(root: &Root) -> Option<Stack> {
+    let files = [root.ending_in(SOLUTIONS), root.ending_in(PROJECTS)].concat();
+    let file = files.first()?;
+    let text = markup(&root.text(file)?);
+    let mut stack = Stack::new(".NET");
+    let global = root
+        .upwards()
+        .find_map(|root| root.json("global.json"))
+        .unwrap_or_default();
+    let sdk = global["sdk"]["version"].as_str().and_then(version);
+    stack.version = sdk.map(|sdk| format!("SDK {sdk}")).or_else(|| {
+        elements(&text, "TargetFramework")
+            .into_iter()
+            .find_map(version)
+    });
+    let is_a_solution = SOLUTIONS.iter().any(|end| file.ends_with(end));
+    if is_a_solution {
+        let paths = text
+            .lines()
+            .flat_map(quoted)
+            .filter(|path| PROJECTS.iter().any(|end| path.ends_with(end)));
+        stack.members = paths
+            .map(|path| RelPath::split(&path.replace('\\', "/")).0.to_owned())
+            .collect();
+    }
+    let is_a_site = text.contains("Microsoft.NET.Sdk.Web");
+    stack
+        .tools
+        .extend(is_a_site.then(|| "ASP.NET Core".to_owned()));
+
+    // `dotnet` refuses to choose among several files.
+    let target = match files.len() {
+        1 => String::new(),
+        _ => format!(" {}", shell_path(file)),
+    };
+    stack.add(Install, format!("dotnet restore{target}"));
+    if files.len() == 1 && (is_a_site || elements(&text, "OutputType").contains(&"Exe")) {
+        stack.add(Run, "dotnet run");
+    }
+    stack.add(Build, format!("dotnet build{target}"));
+    // The newer test platform takes other arguments, and its filter depends on the test framework.
+    if global["test"]["runner"]
+        .as_str()
+        .is_some_and(|runner| runner != "VSTest")
+    {
+        stack
+            .commands
+            .extend(target.is_empty().then(|| (Test, "dotnet test".into())));
+    } else if is_a_solution || text.contains("Microsoft.NET.Test.Sdk") {
+        stack.add(Test, format!("dotnet test{target}"));
+        stack.add(OneTest, format!("dotnet test{target} --filter NAME"));
+    }
+    stack.add(Format, format!("dotnet format{target}"));
+    Some(stack)
+}

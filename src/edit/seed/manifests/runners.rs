@@ -1,0 +1,85 @@
+//! Task runners: make and just.
+
+use super::{Root, Stack, named};
+
+pub const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+pub const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
+
+pub fn just(root: &Root) -> Option<Stack> {
+    read(root, JUSTFILES, "just", just_recipes)
+}
+
+pub fn make(root: &Root) -> Option<Stack> {
+    read(root, MAKEFILES, "make", make_targets)
+}
+
+fn read(
+    root: &Root,
+    files: &[&str],
+    program: &'static str,
+    parse: fn(&str) -> Vec<&str>,
+) -> Option<Stack> {
+    let text = files.iter().find_map(|file| root.text(file))?;
+    let defined = parse(&text);
+    let mut stack = Stack::new(program);
+    stack.is_runner = true;
+    for (purpose, name) in named(|name| defined.contains(&name)) {
+        stack.add(purpose, format!("{program} {name}"));
+    }
+    Some(stack)
+}
+
+/// Every name that a Makefile or justfile may define.
+pub fn targets(text: &str) -> Vec<&str> {
+    let rules = text
+        .lines()
+        .filter(|line| !line.starts_with([' ', '\t', '#', '.', '[']))
+        .filter_map(|line| {
+            let alias = line
+                .strip_prefix("alias ")
+                .and_then(|rest| rest.split(":=").next());
+            let is_rule = |(names, rest): &(&str, &str)| {
+                !rest.trim_start_matches(':').starts_with('=')
+                    && names.split(' ').all(|w| !["=", "?=", "+="].contains(&w))
+            };
+            alias.or_else(|| line.split_once(':').filter(is_rule).map(|(names, _)| names))
+        });
+    rules
+        .flat_map(str::split_whitespace)
+        .map(|name| name.trim_start_matches('@'))
+        .collect()
+}
+
+/// The targets that a Makefile surely has. What stands in a `define` or an assignment is only text.
+fn make_targets(text: &str) -> Vec<&str> {
+    let is_text = |names: &str| {
+        names.contains(['=', '#', '"']) || names.matches('(').count() > names.matches(')').count()
+    };
+    let (mut found, mut depth, mut is_continued) = (Vec::new(), 0_usize, false);
+    for line in text.lines() {
+        match line
+            .split_whitespace()
+            .find(|word| !["export", "override"].contains(word))
+        {
+            Some("define") => depth += 1,
+            Some("endef") => depth = depth.saturating_sub(1),
+            _ if depth > 0
+                || is_continued
+                || is_text(line.split(':').next().unwrap_or_default()) => {}
+            _ => found.extend(targets(line)),
+        }
+        is_continued = line.ends_with('\\');
+    }
+    found
+}
+
+/// The recipes of a justfile that run without arguments. The words after a recipe's name are its parameters.
+fn just_recipes(text: &str) -> Vec<&str> {
+    let is_optional = |parameter: &&str| parameter.contains('=') || parameter.starts_with('*');
+    let recipe = |line| {
+        let words = targets(line);
+        let (name, parameters) = words.split_first()?;
+        parameters.first().is_none_or(is_optional).then_some(*name)
+    };
+    text.lines().filter_map(recipe).collect()
+}

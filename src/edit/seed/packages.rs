@@ -1,0 +1,108 @@
+//! Finding a project's packages.
+
+use super::manifests::{Stack, stacks};
+use super::root::Root;
+use crate::model::RelPath;
+use gix_glob::wildmatch::Mode;
+
+const MAX_DEPTH: usize = 5;
+/// Without a workspace to name them, packages are looked for this far down.
+const UNDECLARED_DEPTH: usize = 2;
+/// Packages in these are not what the project builds.
+const ASIDES: &[&str] = &[
+    "example",
+    "examples",
+    "samples",
+    "test",
+    "tests",
+    "__tests__",
+    "testdata",
+    "fixtures",
+    "playground",
+    "templates",
+    "third_party",
+    "doc",
+    "docs",
+    "website",
+    "fuzz",
+    "bench",
+    "benches",
+    "benchmarks",
+];
+
+pub struct Package {
+    pub folder: RelPath,
+    pub stacks: Vec<Stack>,
+    /// Whether a workspace of the root names it.
+    pub is_member: bool,
+}
+
+impl Package {
+    pub fn is_aside(&self) -> bool {
+        self.folder.parts().any(|part| ASIDES.contains(&part))
+    }
+}
+
+/// The members of the root's workspaces, and the other packages near the top, in the order of their paths.
+pub fn below(root: &Root, own: &[Stack]) -> Vec<Package> {
+    let patterns = own.iter().flat_map(|stack| &stack.members);
+    let (left_out, wanted): (Vec<&str>, Vec<&str>) = patterns
+        .map(String::as_str)
+        .partition(|pattern| pattern.starts_with('!'));
+    let (wanted, left_out) = (tidy(&wanted), tidy(&left_out));
+    let (mut found, mut pending) = (Vec::new(), root.subfolders());
+    while let Some(inner) = pending.pop() {
+        let (path, depth) = (inner.folder.as_str(), inner.folder.parts().count());
+        let is_named = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, path));
+        let mut package = Package {
+            folder: inner.folder.clone(),
+            stacks: Vec::new(),
+            is_member: is_named(&wanted) && !is_named(&left_out),
+        };
+        let is_near = depth <= UNDECLARED_DEPTH && !package.is_aside() && !is_named(&left_out);
+        if inner.tree.holds_a_repository(&inner.folder) {
+            continue;
+        }
+        if package.is_member || is_near {
+            package.stacks = stacks(&inner);
+            package.stacks.retain(|stack| !stack.is_runner);
+        }
+        let goes_on = depth < UNDECLARED_DEPTH && package.stacks.is_empty()
+            || depth < MAX_DEPTH
+                && wanted
+                    .iter()
+                    .any(|pattern| may_match_below(pattern, &inner.folder));
+        if goes_on {
+            pending.extend(inner.subfolders());
+        }
+        found.extend(Some(package).filter(|package| !package.stacks.is_empty()));
+    }
+    found.sort_by(|a, b| a.folder.cmp(&b.folder));
+    found
+}
+
+fn tidy<'a>(patterns: &[&'a str]) -> Vec<&'a str> {
+    let bare = |pattern: &&'a str| {
+        pattern
+            .trim_start_matches('!')
+            .trim_start_matches("./")
+            .trim_end_matches('/')
+    };
+    patterns.iter().map(bare).collect()
+}
+
+fn matches(pattern: &str, path: &str) -> bool {
+    gix_glob::wildmatch(pattern.into(), path.into(), Mode::NO_MATCH_SLASH_LITERAL)
+}
+
+fn may_match_below(pattern: &str, folder: &RelPath) -> bool {
+    let mut parts = pattern.split('/');
+    for name in folder.parts() {
+        match parts.next() {
+            Some("**") => return true,
+            Some(part) if matches(part, name) => {}
+            _ => return false,
+        }
+    }
+    parts.next().is_some()
+}

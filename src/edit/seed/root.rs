@@ -1,0 +1,110 @@
+//! A folder of the project, read for facts. What is missing, broken or private gives none.
+
+use crate::disk::{Node, Tree};
+use crate::model::RelPath;
+use crate::patch::json::Json;
+use crate::patch::text::Text;
+use crate::patch::toml;
+use serde_json::Value;
+
+const BUILD_OUTPUT: &[&str] = &[
+    "node_modules",
+    "target",
+    "dist",
+    "build",
+    "out",
+    "venv",
+    "__pycache__",
+    "vendor",
+];
+
+#[derive(Clone)]
+pub struct Root<'a> {
+    pub tree: &'a Tree,
+    pub folder: RelPath,
+}
+
+impl<'a> Root<'a> {
+    pub fn of(tree: &'a Tree) -> Self {
+        Self {
+            tree,
+            folder: RelPath::ROOT,
+        }
+    }
+
+    pub fn at(&self, folder: RelPath) -> Self {
+        Self {
+            tree: self.tree,
+            folder,
+        }
+    }
+
+    /// This folder, and then each above it.
+    pub fn upwards(&self) -> impl Iterator<Item = Self> {
+        let folders = self.folder.ancestors().into_iter().rev();
+        folders.map(|folder| self.at(folder))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        let real = self.tree.resolve(&self.folder.child(path));
+        real.is_ok_and(|real| self.tree.node(&real).is_some())
+    }
+
+    pub fn has_any(&self, paths: &[&str]) -> bool {
+        paths.iter().any(|path| self.has(path))
+    }
+
+    /// The names in this folder that have one of these endings.
+    pub fn ending_in(&self, endings: &[&str]) -> Vec<String> {
+        let real = self.tree.resolve(&self.folder);
+        let listing = real
+            .and_then(|real| self.tree.list(&real))
+            .unwrap_or_default();
+        listing
+            .iter()
+            .filter(|(name, _)| endings.iter().any(|end| name.ends_with(end)))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    pub fn text(&self, path: &str) -> Option<String> {
+        let real = self.tree.resolve(&self.folder.child(path)).ok()?;
+        let content = self.tree.read(&real).ok()??;
+        Text::lf_of(&content.bytes).filter(|_| !self.tree.is_private(&real))
+    }
+
+    pub fn json(&self, path: &str) -> Option<Value> {
+        Some(Json::parse(&self.text(path)?).ok()?.value)
+    }
+
+    pub fn toml(&self, path: &str) -> Option<Value> {
+        toml::parse(&self.text(path)?).ok()
+    }
+
+    pub fn yaml(&self, path: &str) -> Option<Value> {
+        serde_saphyr::from_str(&self.text(path)?).ok()
+    }
+
+    /// The first line of a file such as `.nvmrc`, here or above.
+    pub fn pinned(&self, file: &str) -> Option<String> {
+        let text = self.upwards().find_map(|root| root.text(file))?;
+        text.lines().next().map(str::to_owned)
+    }
+
+    /// The folders in this one that are the project's own, and have a plain name.
+    pub fn subfolders(&self) -> Vec<Self> {
+        let is_shown = |name: &str| {
+            name.chars()
+                .all(|c| c.is_alphanumeric() || " -_.+".contains(c))
+                && !name.starts_with('.')
+                && !BUILD_OUTPUT.contains(&name)
+                && !self.tree.is_ignored(&self.folder.child(name))
+        };
+        let listing = self.tree.list(&self.folder).unwrap_or_default();
+        listing
+            .iter()
+            .filter(|(name, node)| *node == Node::Folder && is_shown(name))
+            .map(|(name, _)| self.at(self.folder.child(name)))
+            .collect()
+    }
+}

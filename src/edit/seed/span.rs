@@ -1,0 +1,20 @@
+//! The only way for a project's text into the start.
+
+use crate::patch::secrets::{self, Doubt};
+
+const MAX_CHARACTERS: usize = 100;
+
+/// `text` as a code span. There is none for text that could end the span, that a host could take for an import or a
+/// comment, that a reader cannot see, or that looks like a secret.
+pub fn code(text: &str) -> Option<String> {
+    let is_visible = |c: char| c.is_alphanumeric() || c.is_ascii_graphic() || c == ' ';
+    let is_safe = !text.trim().is_empty()
+        && text.chars().count() <= MAX_CHARACTERS
+        && text.chars().all(is_visible)
+        && !["`", "\\", " @", "<!", "-->"]
+            .iter()
+            .any(|sign| text.contains(sign))
+        && secrets::find_in_prose(text.as_bytes()).is_none()
+        && secrets::find_in(text, Doubt::Pass).is_empty();
+    is_safe.then(|| format!("`{text}`"))
+}

@@ -1,0 +1,221 @@
+//! The checks that CI runs on a change, from GitHub's workflows and GitLab's config.
+
+use super::root::Root;
+use crate::model::RelPath;
+use crate::model::words::shell_path;
+use serde_json::Value;
+
+const WORKFLOWS: &str = ".github/workflows";
+const PROGRAMS: &[&str] = &[
+    "make",
+    "just",
+    "task",
+    "cargo",
+    "npm",
+    "npx",
+    "pnpm",
+    "yarn",
+    "bun",
+    "deno",
+    "uv",
+    "uvx",
+    "poetry",
+    "pdm",
+    "hatch",
+    "python",
+    "python3",
+    "pytest",
+    "tox",
+    "nox",
+    "ruff",
+    "mypy",
+    "pre-commit",
+    "go",
+    "golangci-lint",
+    "mvn",
+    "gradle",
+    "dotnet",
+    "bundle",
+    "composer",
+    "php",
+    "mix",
+    "swift",
+    "flutter",
+    "cmake",
+    "ctest",
+];
+/// A command with one of these words checks the code.
+const CHECKS: &[&str] = &[
+    "test",
+    "tests",
+    "lint",
+    "check",
+    "typecheck",
+    "build",
+    "verify",
+    "fmt",
+    "format",
+    "clippy",
+    "vet",
+    "nextest",
+    "pytest",
+    "tox",
+    "nox",
+    "ruff",
+    "mypy",
+    "pyright",
+    "tsc",
+    "eslint",
+    "prettier",
+    "rake",
+    "rspec",
+    "rubocop",
+    "standardrb",
+    "phpunit",
+    "phpstan",
+    "psalm",
+    "ctest",
+];
+/// A command with one of these changes the machine, or something beyond it.
+const CHANGES: &[&str] = &[
+    "install", "add", "require", "update", "sync", "publish", "release", "deploy", "upload",
+    "push", "clean", "drop", "reset", "db",
+];
+/// After one of these, the lines of a script may not mean what they say alone.
+const CONTEXT: &[&str] = &[
+    "cd", "pushd", "if", "for", "while", "case", "export", "source", ".",
+];
+
+/// Each as it would be typed in the project's root, in the order of the files.
+pub fn checks(root: &Root) -> Vec<String> {
+    let folder = root.at(RelPath::from_trusted(WORKFLOWS));
+    let mut names = folder.ending_in(&[".yml", ".yaml"]);
+    // The workflow that `wire` prints must not change the start, or `uninstall` would take it for edited.
+    names.retain(|name| name != "agentlay.yml");
+    let mut workflows: Vec<Value> = names.iter().filter_map(|name| folder.yaml(name)).collect();
+    let on = |event| move |workflow: &Value| is_started_by(&workflow["on"], event);
+    let event = if workflows.iter().any(on("pull_request")) {
+        "pull_request"
+    } else {
+        "push"
+    };
+    workflows.retain(on(event));
+    let gitlab = root.yaml(".gitlab-ci.yml").unwrap_or_default();
+    workflows
+        .iter()
+        .flat_map(in_workflow)
+        .chain(in_gitlab(&gitlab))
+        .collect()
+}
+
+fn is_started_by(on: &Value, event: &str) -> bool {
+    match on {
+        Value::Array(events) => events.iter().any(|name| name == event),
+        Value::Object(events) => events
+            .get(event)
+            .is_some_and(|filter| filter["tags"].is_null() || !filter["branches"].is_null()),
+        _ => on == event,
+    }
+}
+
+fn in_workflow(workflow: &Value) -> Vec<String> {
+    let mut found = Vec::new();
+    for job in workflow["jobs"]
+        .as_object()
+        .into_iter()
+        .flat_map(|jobs| jobs.values())
+    {
+        let steps = job["steps"].as_array().into_iter().flatten();
+        for step in steps.take_while(|step| !checks_out_elsewhere(step)) {
+            let settings = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
+            let folder = settings
+                .iter()
+                .find_map(|it| it["working-directory"].as_str());
+            let folder =
+                RelPath::parse(folder.unwrap_or_default()).filter(|it| !it.as_str().contains('$'));
+            if let (Some(script), Some(folder)) = (step["run"].as_str(), folder) {
+                found.extend(
+                    in_script(script)
+                        .iter()
+                        .map(|command| within(&folder, command)),
+                );
+            }
+        }
+    }
+    found
+}
+
+/// After such a step, the job's folder is not the project's root.
+fn checks_out_elsewhere(step: &Value) -> bool {
+    let is_a_checkout = step["uses"]
+        .as_str()
+        .is_some_and(|action| action.starts_with("actions/checkout"));
+    is_a_checkout && step["with"]["repository"].is_null() != step["with"]["path"].is_null()
+}
+
+fn in_gitlab(config: &Value) -> Vec<String> {
+    let script = |job: &Value| match &job["script"] {
+        Value::Array(lines) => lines
+            .iter()
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join("\n"),
+        script => script.as_str().unwrap_or_default().to_owned(),
+    };
+    let jobs = config.as_object().into_iter().flatten();
+    jobs.filter(|(name, job)| !name.starts_with('.') && job["environment"].is_null())
+        .flat_map(|(_, job)| in_script(&script(job)))
+        .collect()
+}
+
+/// A command for a folder, as typed in the root.
+pub fn within(folder: &RelPath, command: &str) -> String {
+    match folder.is_root() {
+        true => command.to_owned(),
+        false => format!("cd {} && {command}", shell_path(folder.as_str())),
+    }
+}
+
+fn in_script(script: &str) -> Vec<String> {
+    let joined = script.replace("\\\n", " ");
+    let lines = joined
+        .lines()
+        .map(|line| line.split(" #").next().unwrap_or_default());
+    lines
+        .map(|line| line.split_whitespace().collect::<Vec<_>>())
+        .take_while(|words| {
+            !words
+                .iter()
+                .any(|word| word.starts_with("<<") || *word == "cd")
+                && words.first().is_none_or(|first| !CONTEXT.contains(first))
+        })
+        .filter(|words| is_a_check(words))
+        .map(|words| words.join(" "))
+        .collect()
+}
+
+/// One plain call of a known tool or of the project's own script. A variable, pipe or address leaves it out.
+fn is_a_check(words: &[&str]) -> bool {
+    let is_plain = |word: &&str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./:=,+".contains(c))
+            && !word.contains("://")
+    };
+    let is_known = |program: &&str| {
+        PROGRAMS.contains(program)
+            || ["./", "bin/", "script/", "scripts/", "vendor/bin/"]
+                .iter()
+                .any(|start| program.starts_with(start))
+    };
+    let has = |names: &[&str]| {
+        let operands = words.iter().filter(|word| !word.starts_with('-'));
+        operands
+            .flat_map(|word| word.split(['-', '_', ':', '/', '.']))
+            .any(|part| names.contains(&part.to_lowercase().as_str()))
+    };
+    words.first().is_some_and(is_known)
+        && words.iter().all(is_plain)
+        && has(CHECKS)
+        && !has(CHANGES)
+        && !words.contains(&"--version")
+}
