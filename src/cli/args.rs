@@ -137,6 +137,9 @@ pub enum Command {
         /// Give this host's channels instead of the detected one's
         #[arg(long, value_name = "ID")]
         host: Option<String>,
+        /// The shell to print the commands for [default: powershell on Windows, else sh]
+        #[arg(long, value_enum, value_name = "SHELL", conflicts_with = "render")]
+        shell: Option<crate::inspect::wire::Shell>,
         /// Print a channel's file with agentlay's entry merged in
         #[arg(long, value_name = "ID")]
         render: Option<String>,

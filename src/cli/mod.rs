@@ -76,7 +76,7 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         Command::Wire {
             render: Some(id), ..
         } => wire::render(session, &id),
-        Command::Wire { host, .. } => wire::run(session, host.as_deref()),
+        Command::Wire { host, shell, .. } => wire::run(session, host.as_deref(), shell),
         Command::Explain { host, start } => {
             inspect::explain(session, host.as_deref(), start.as_deref())
         }

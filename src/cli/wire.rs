@@ -2,13 +2,13 @@
 
 use super::session::{Exit, Session};
 use crate::disk::find_program;
-use crate::inspect::wire::Wiring;
+use crate::inspect::wire::{Shell, Wiring};
 use crate::model::Error;
 use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Tone, machine};
 
-pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
+pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Result<Exit, Error> {
     host.map(|id| session.host(id)).transpose()?;
     let place = session.place()?;
     let project = Project::open(session.world, &place.root)?;
@@ -39,7 +39,12 @@ pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
         ),
         _ => &mut screen,
     };
-    let channels: Vec<_> = own.into_iter().chain(wiring.neutral_channels()).collect();
+    let shell = shell.unwrap_or(Shell::NATIVE);
+    if matches!(shell, Shell::Powershell) {
+        screen.line(Tone::Plain, "These commands are for PowerShell. Each hands its script to the sh that comes with git.");
+    }
+    let channels = own.into_iter().chain(wiring.neutral_channels());
+    let channels: Vec<_> = channels.map(|channel| channel.for_shell(shell)).collect();
     screen.section(machine::channels(&channels));
     let ask = detection
         .host

@@ -108,6 +108,7 @@ static FACTS: Facts = Facts {
             timeout: 30,
         },
         loop_breaker: LoopBreaker::Flag,
+        shows_stderr: false,
         caveat: Some(
             "It runs once the folder is trusted, and only when Claude Code is started in the project's root.",
         ),

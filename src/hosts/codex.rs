@@ -107,6 +107,7 @@ static FACTS: Facts = Facts {
             timeout: 30,
         },
         loop_breaker: LoopBreaker::Flag,
+        shows_stderr: false,
         caveat: Some(
             "Trust the project in Codex, then trust this hook under /hooks. Until then Codex skips it and says nothing.",
         ),

@@ -53,6 +53,7 @@ const HOOK_FILE: &str = r#"{
       {
         "type": "command",
         "bash": "{command}",
+        "powershell": "{command}",
         "timeoutSec": 30
       }
     ]
@@ -121,6 +122,7 @@ static FACTS: Facts = Facts {
         files: &[".github/hooks/agentlay.json"],
         install: Install::File(HOOK_FILE),
         loop_breaker: LoopBreaker::Flag,
+        shows_stderr: false,
         caveat: Some(
             "Trust the repository's root in Copilot CLI (--trust-folder; --allow-all is not enough), or it skips the hook silently.",
         ),

@@ -161,6 +161,8 @@ pub struct Hook {
     pub files: Names,
     pub install: Install,
     pub loop_breaker: LoopBreaker,
+    /// Whether the user sees what a hook that passed wrote to stderr, such as "command not found".
+    pub shows_stderr: bool,
     /// What the user must still do, or know, once it is installed.
     pub caveat: Option<&'static str>,
     /// The variable in which its hooks get the project's folder.
@@ -289,9 +291,14 @@ impl Facts {
         self.is_main && self.also_reads.is_empty()
     }
 
+    /// For sh, fish and PowerShell 5.1, which has no `||`. A missing or broken binary must not hold up the turn.
     pub fn hook_command(&self) -> String {
-        // A missing or broken binary must not hold up the turn.
-        format!("agentlay check --hook {} 2>/dev/null || true", self.id)
+        // `/dev/null` to sh. To PowerShell it is one unset variable, and a redirection to that discards too.
+        let quiet = match &self.hook {
+            Some(hook) if hook.shows_stderr => " 2>${null-/dev/null}",
+            _ => "",
+        };
+        format!("agentlay check --hook {}{quiet}; exit 0", self.id)
     }
 }
 

@@ -149,6 +149,7 @@ static FACTS: Facts = Facts {
             timeout: 30_000,
         },
         loop_breaker: LoopBreaker::Alternate,
+        shows_stderr: true,
         caveat: Some(
             "Trust the folder in Gemini CLI (--skip-trust is not enough), and start it in the project's root.",
         ),

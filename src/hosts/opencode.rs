@@ -108,6 +108,7 @@ static FACTS: Facts = Facts {
         files: &[".opencode/plugins/agentlay.js"],
         install: Install::File(include_str!("../../templates/channels/opencode-plugin.js")),
         loop_breaker: LoopBreaker::Caller,
+        shows_stderr: false,
         caveat: Some(
             "It works in the interactive app and the server. `opencode run` exits before a plugin can answer, so use the git hook there.",
         ),

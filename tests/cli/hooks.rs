@@ -1,10 +1,11 @@
 //! `wire`, its commands, and `check --hook`.
 
-use crate::sandbox::{BINARY, Ran, Sandbox};
+mod shells;
+
+use crate::sandbox::Sandbox;
 use serde_json::{Value, json};
 
 const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "copilot"];
-const MAX_LINE: usize = 120;
 
 fn command(sandbox: &Sandbox, host: &str, id: &str) -> String {
     let report = sandbox.json(&format!("wire --host {host}"));
@@ -99,95 +100,6 @@ fn each_command_merges_works_from_a_subfolder_and_is_safe_to_run_twice() {
         .iter()
         .for_each(|(path, _)| assert_eq!(sandbox.count(path, "mine"), 1));
     sandbox.run("check").exits(0);
-}
-
-/// The channels for a folder, once each is known to stand in the text as it does in JSON, in short lines.
-fn readable_channels(sandbox: &Sandbox, folder: &str, options: &str) -> Vec<Value> {
-    let wire = |format: &[&str]| {
-        let mut command = sandbox.command(BINARY);
-        command.args(["wire", "-C", folder]).args(format);
-        Ran::of(command.args(options.split_whitespace())).exits(0)
-    };
-    let (text, report) = sandbox.untouched(|| (wire(&[]).stdout, wire(&["--json"]).json()));
-    for line in text.lines() {
-        assert!(line.chars().count() <= MAX_LINE, "{line}");
-    }
-    let channels = report["channels"].as_array().unwrap();
-    for channel in channels {
-        let [command, effect] = ["command", "effect"].map(|key| channel[key].as_str().unwrap());
-        assert!(text.contains(&format!("\n\n{command}\n\n")), "{command}");
-        assert!(text.replace('\n', " ").contains(effect), "{effect}");
-        assert!(effect.ends_with('.') && !effect.contains(". "), "{effect}");
-    }
-    channels.clone()
-}
-
-#[test]
-fn every_line_is_short_and_every_command_says_what_it_changes() {
-    let sandbox = Sandbox::set_up(&[
-        (".cursor/rules/a.mdc", "A.\n"),
-        (".qwen/settings.json", "{}"),
-    ]);
-    assert_eq!(readable_channels(&sandbox, ".", "").len(), 4);
-    for host in HOSTS {
-        let own = &readable_channels(&sandbox, ".", &format!("--host {host}"))[0];
-        let [effect, path] = ["effect", "path"].map(|key| own[key].as_str().unwrap());
-        assert!(own["host"] == host && effect.contains(path), "{own}");
-    }
-}
-
-#[test]
-fn a_paste_installs_the_hook_and_leaves_the_shell_as_it_was() {
-    let sandbox = Sandbox::set_up(&[("sub/file", "")]);
-    let channels = readable_channels(&sandbox, ".", "--host opencode");
-    let commands = channels.iter().map(|it| it["command"].as_str().unwrap());
-    let commands = commands.collect::<Vec<_>>().join("\n");
-    let typed = format!("cd sub\nfile=mine\n{commands}\n{commands}\necho \"${{PWD##*/}} $file\"\n");
-    sandbox.write("~/typed", typed);
-    let pasted = sandbox.sh("bash --norc -i < ~/typed");
-    assert_eq!(pasted.stdout, "sub mine\n", "{}", pasted.stderr);
-    let after = readable_channels(&sandbox, ".", "--host opencode");
-    assert!(after.iter().all(|channel| channel["installed"] == true));
-}
-
-fn odd_folders() -> [String; 6] {
-    [
-        "-it's $(touch ran) `touch ran` #1".into(),
-        "{check} {config} {text} ${{ github.token }}".into(),
-        "a\nEOF\ntouch ran\n'@\ntouch ran\nb".into(),
-        "tab\tescape\u{1b}[31m\u{202e}\\é\r\"".into(),
-        format!("{0}/{0}", "a long name ".repeat(15) + "end"),
-        format!("{}/{}", "'".repeat(70), "@".repeat(130)),
-    ]
-}
-
-#[test]
-fn a_folders_name_stays_text_in_every_command() {
-    for folder in odd_folders() {
-        let (folder, source) = (format!("./{folder}"), format!("{folder}/CLAUDE.md"));
-        let sandbox = Sandbox::new(&[(&source, "One.\n")]);
-        sandbox.write(&format!("{folder}/.agents/agentlay.toml"), "");
-        Ran::of(sandbox.command(BINARY).args(["init", "-C", &folder])).exits(0);
-        for channel in readable_channels(&sandbox, &folder, "--host claude") {
-            sandbox.sh(channel["command"].as_str().unwrap());
-        }
-        assert!(sandbox.has(&format!("{folder}/.claude/settings.json")));
-        let after = readable_channels(&sandbox, &folder, "--host claude");
-        assert!(after.iter().all(|channel| channel["installed"] == true));
-        sandbox.commit();
-        sandbox.append(&source, "Two.\n");
-        let yaml = |path| serde_saphyr::from_str::<Value>(&sandbox.read(path)).unwrap();
-        for check in [
-            &json!("git commit -qam stale"),
-            &yaml(".github/workflows/agentlay.yml")["jobs"]["check"]["steps"][2]["run"],
-            &yaml(".gitlab-ci.yml")["agentlay"]["script"][1],
-        ] {
-            let check = check.as_str().unwrap();
-            assert!(!check.contains("${{"));
-            sandbox.try_sh(check).exits(1).says("mirror-stale");
-        }
-        assert_eq!(sandbox.sh("find . -name ran").stdout, "");
-    }
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 import html
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from consent import trust_codex_hooks
@@ -70,6 +72,19 @@ def test_copilot_is_told_once_though_it_runs_the_hook_of_claude_code(box, instal
     for host in installed:
         install(box, host)
     assert times_told(box, talk(box, "copilot", careless_model("copilot"), 4)) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "copilot"])
+def test_teammate_without_agentlay_notices_nothing(box, host):
+    install(box, host)
+    if host == "codex":
+        trust_codex_hooks(box)
+    while program := shutil.which("agentlay", path=box.env["PATH"]):
+        folders = box.env["PATH"].split(":")
+        box.env["PATH"] = ":".join(folder for folder in folders if Path(folder) != Path(program).parent)
+    run = converse(box, host, script=careless_model(host))
+    assert len(run.prompts) == 2
+    assert not re.search(r"(?i)agentlay: .*not found|hook.* failed", run.exit.stdout + run.exit.stderr)
 
 
 def test_wire_says_that_codex_skips_an_untrusted_hook(box):

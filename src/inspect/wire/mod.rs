@@ -20,6 +20,22 @@ const GITLAB_CONFIG: &str = ".gitlab-ci.yml";
 const GIT_CAVEAT: &str = "It goes where core.hooksPath points, if that is set. It checks the working tree, and each clone needs its own.";
 const CI_CAVEAT: &str = "agentlay is in no registry yet: set the CI variable AGENTLAY_GIT_URL to a git repository of its source.";
 
+#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Shell {
+    Sh,
+    Powershell,
+}
+
+impl Shell {
+    pub const NATIVE: Self = if cfg!(windows) {
+        Self::Powershell
+    } else {
+        Self::Sh
+    };
+}
+
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Channel {
@@ -33,8 +49,24 @@ pub struct Channel {
     pub effect: String,
     /// Several lines, to be run as one.
     pub command: String,
+    /// The shell that the command is for.
+    pub shell: Shell,
     /// What is still to do, or to know, once the command has run.
     pub note: Option<String>,
+}
+
+impl Channel {
+    pub fn for_shell(self, shell: Shell) -> Self {
+        let command = match (self.shell, shell) {
+            (Shell::Sh, Shell::Powershell) => script::in_powershell(&self.command),
+            _ => return self,
+        };
+        Self {
+            command,
+            shell,
+            ..self
+        }
+    }
 }
 
 pub struct Wiring<'a> {
@@ -138,7 +170,7 @@ impl<'a> Wiring<'a> {
         let (effect, write) = match install {
             Install::Merge { event, .. } => (
                 format!(
-                    "Adds one {event} hook to {path}, which runs `{}`, and keeps the rest of the file.",
+                    "Adds one {event} hook to {path}, and keeps the rest of the file; the hook runs `{}`.",
                     facts.hook_command()
                 ),
                 script::merge(id, path),
@@ -156,6 +188,7 @@ impl<'a> Wiring<'a> {
             installed: self.is_hook_installed(host),
             effect,
             command: script::whole(&self.enter_root, &write),
+            shell: Shell::Sh,
             note: caveat.map(str::to_owned),
         })
     }
@@ -184,6 +217,7 @@ impl<'a> Wiring<'a> {
                 script below the check, any other program as pre-commit.before-agentlay."
                 .into(),
             command: script::whole(&self.enter_top, &write),
+            shell: Shell::Sh,
             note: Some(GIT_CAVEAT.into()),
         }
     }
@@ -200,6 +234,7 @@ impl<'a> Wiring<'a> {
                 "Adds a local hook that runs `agentlay check` to {PRE_COMMIT_CONFIG}, and keeps the rest of the file."
             ),
             command: script::whole(&self.enter_top, &write),
+            shell: Shell::Sh,
             note: Some("Then run `pre-commit install`.".into()),
         }
     }
@@ -226,6 +261,7 @@ impl<'a> Wiring<'a> {
                 "Creates {WORKFLOW} with the text shown, unless a workflow runs the check already."
             ),
             command: script::whole(&self.enter_top, &write),
+            shell: Shell::Sh,
             note: Some(CI_CAVEAT.into()),
         }
     }
@@ -252,6 +288,7 @@ impl<'a> Wiring<'a> {
                 "Appends the job shown to {GITLAB_CONFIG}, unless a job runs the check already."
             ),
             command: script::whole(&self.enter_top, &script::append(GITLAB_CONFIG, &job)),
+            shell: Shell::Sh,
             note: Some(CI_CAVEAT.into()),
         }
     }

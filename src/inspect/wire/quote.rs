@@ -35,6 +35,8 @@ pub fn shell(path: &str) -> String {
         match c {
             '\'' => word += r"'\''",
             '\n' => word += "\n''",
+            // A line that starts with `'@` would end PowerShell's here-string.
+            '@' if word.ends_with("\n'") => word += "''@",
             _ if is_hidden(c) => {
                 let bytes = c.to_string().into_bytes();
                 let octal: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
@@ -60,8 +62,8 @@ pub fn yaml(text: &str) -> String {
         }
         match c {
             '"' | '\\' => quoted.extend(['\\', c]),
-            // YAML drops the spaces that start a line.
-            _ if is_hidden(c) || starts_a_line && c == ' ' => {
+            // YAML drops the spaces that start a line, and PowerShell looks for a quote there.
+            _ if is_hidden(c) || starts_a_line && c.len_utf16() == 1 && !c.is_alphanumeric() => {
                 quoted += &format!("\\u{:04x}", u32::from(c));
             }
             _ => quoted.push(c),

@@ -28,6 +28,13 @@ pub fn whole(enter: &str, write: &str) -> String {
     format!("(\n{enter}{write})")
 }
 
+/// The same command for PowerShell, which hands it to the sh that comes with git. It travels in a variable, since
+/// PowerShell 5.1 turns what it pipes into ASCII, and drops the quotes inside an argument.
+pub fn in_powershell(command: &str) -> String {
+    let template = include_str!("../../../templates/channels/powershell.ps1");
+    fill(template.trim_end(), &[("command", command)])
+}
+
 pub fn enter(folder: &str) -> String {
     match folder {
         "" => String::new(),
