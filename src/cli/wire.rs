@@ -2,13 +2,13 @@
 
 use super::session::{Exit, Session};
 use crate::disk::find_program;
-use crate::inspect::wire::Wiring;
+use crate::inspect::wire::{Shell, Wiring};
 use crate::model::Error;
 use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Tone, machine};
 
-pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
+pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Result<Exit, Error> {
     host.map(|id| session.host(id)).transpose()?;
     let place = session.place()?;
     let project = Project::open(session.world, &place.root)?;
@@ -26,29 +26,34 @@ pub fn run(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
         .filter(|facts| facts.hook.is_some())
         .map(|facts| facts.id);
     match (detection.host, &own) {
-        (None, _) => screen.line(
+        (None, _) => screen.append(machine::prose(
             Tone::Plain,
-            format!(
+            &format!(
                 "For a host's turn-end hook, add --host with one of: {}.",
                 with_hooks.collect::<Vec<_>>().join(", ")
             ),
-        ),
+        )),
         (Some(host), None) => screen.line(
             Tone::Plain,
             format!("agentlay has no turn-end hook for {}.", host.facts().name),
         ),
         _ => &mut screen,
     };
-    let channels: Vec<_> = own.into_iter().chain(wiring.neutral_channels()).collect();
+    let shell = shell.unwrap_or(Shell::NATIVE);
+    if matches!(shell, Shell::Powershell) {
+        screen.line(Tone::Plain, "These commands are for PowerShell. Each hands its script to the sh that comes with git.");
+    }
+    let channels = own.into_iter().chain(wiring.neutral_channels());
+    let channels: Vec<_> = channels.map(|channel| channel.for_shell(shell)).collect();
     screen.section(machine::channels(&channels));
     let ask = detection
         .host
         .and_then(|host| host.facts().ask_tool)
         .map_or(String::new(), |tool| format!(" (with {tool})"));
-    screen.gap().line(
+    screen.section(machine::prose(
         Tone::Strong,
-        format!("Nothing was written or run. An agent must ask its operator{ask} before it runs one of these."),
-    );
+        &format!("Nothing was written or run. An agent must ask its operator{ask} before it runs one of these."),
+    ));
     if !project.exists {
         screen.line(
             Tone::Wary,

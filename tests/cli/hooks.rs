@@ -1,7 +1,11 @@
 //! `wire`, its commands, and `check --hook`.
 
+mod shells;
+
 use crate::sandbox::Sandbox;
-use serde_json::json;
+use serde_json::{Value, json};
+
+const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "copilot"];
 
 fn command(sandbox: &Sandbox, host: &str, id: &str) -> String {
     let report = sandbox.json(&format!("wire --host {host}"));
@@ -63,7 +67,7 @@ fn each_command_merges_works_from_a_subfolder_and_is_safe_to_run_twice() {
         (".gitlab-ci.yml", "stages: [build]\nmine:\n  script: [x]"),
     ];
     let sandbox = Sandbox::set_up(&[theirs[0], theirs[1], theirs[2], ("sub/file", "")]);
-    for host in ["claude", "codex", "gemini", "opencode", "copilot"] {
+    for host in HOSTS {
         for channel in sandbox.json(&format!("wire --host {host}"))["channels"]
             .as_array()
             .unwrap()
@@ -141,7 +145,7 @@ fn a_hook_is_silent_on_a_pass_blocks_once_a_turn_and_fails_open() {
     };
     assert_eq!(hook("claude", "{}"), "");
     sandbox.append("CLAUDE.md", "Two.\n");
-    let reply: serde_json::Value = serde_json::from_str(&hook("claude", "not json")).unwrap();
+    let reply: Value = serde_json::from_str(&hook("claude", "not json")).unwrap();
     assert!(
         reply["decision"] == "block"
             && reply["reason"]
