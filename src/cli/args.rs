@@ -45,6 +45,9 @@ pub struct Options {
     /// When to use colour; NO_COLOR is honoured
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: Colour,
+    /// Work on your own set-up in ~/.claude, ~/.codex and the rest, not on a project
+    #[arg(long, global = true)]
+    pub global: bool,
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub folder: Option<PathBuf>,
@@ -100,6 +103,12 @@ pub struct Init {
     /// Then install every entry of this pack
     #[arg(long, value_name = "SOURCE")]
     pub pack: Vec<String>,
+    /// Keep everything out of git's sight, and change no tracked file
+    #[arg(long, conflicts_with = "no_local")]
+    pub local: bool,
+    /// Make a local set-up one to commit
+    #[arg(long)]
+    pub no_local: bool,
     /// Leave out the guide block
     #[arg(long, conflicts_with = "guide")]
     pub no_guide: bool,

@@ -36,6 +36,7 @@ pub fn run(session: &Session, demands: Demands) -> Result<Exit, Error> {
     plan.findings.extend(gaps);
     (plan.messages, plan.alerts) = Default::default();
     plan.tidy();
+    let plan = session.shown(plan);
     let fails = |finding: &&Finding| {
         finding.is_error()
             || demands.no_warnings && finding.code.severity() == Severity::Warning
@@ -111,7 +112,9 @@ pub fn status(session: &Session) -> Result<Exit, Error> {
     gaps.retain(|gap| gap.code != Code::WorkUnfinished);
     let (tools, source) = (
         project.config.tools.clone(),
-        Survey::of(&project).source.map(|path| path.to_string()),
+        Survey::of(&project)
+            .source
+            .map(|path| project.tree.show(&path)),
     );
     let payload = project
         .lock
@@ -134,6 +137,8 @@ pub fn status(session: &Session) -> Result<Exit, Error> {
             Some(
                 if in_sync {
                     "in sync"
+                } else if session.options.global {
+                    "out of step; see `agentlay check --global`"
                 } else {
                     "out of step; see `agentlay check`"
                 }

@@ -22,6 +22,18 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         .tools
         .iter()
         .try_for_each(|names| choose_tools(session, names, &[]).map(drop))?;
+    let is_global = session.options.global;
+    if is_global
+        && (arguments.path.is_some()
+            || arguments.minimal
+            || arguments.layout.is_some()
+            || arguments.local
+            || import.is_some())
+    {
+        return Err(Error::usage(
+            "a path, --layout, --minimal, --local and moving in from another tool are for a project, not for --global",
+        ));
+    }
     let place = arguments.path.as_ref().map_or_else(
         || session.place(),
         |path| Place::exactly(&session.path(path)),
@@ -53,7 +65,9 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         let moves_away = move_source
             .as_ref()
             .is_some_and(|file| file.name() != BASELINE_FILE);
-        let phases = arguments.phases || project.config.phases && !arguments.no_phases;
+        let keeps_defaults = project.exists || !is_global;
+        let phases =
+            arguments.phases || project.config.phases && keeps_defaults && !arguments.no_phases;
         let tools = arguments
             .tools
             .as_ref()
@@ -67,7 +81,8 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
                 (None, false) => found_sources(project),
             },
             phases,
-            guide: arguments.guide || project.config.guide && !arguments.no_guide,
+            guide: arguments.guide || project.config.guide && keeps_defaults && !arguments.no_guide,
+            local: arguments.local || project.config.local && !arguments.no_local,
             layout: arguments
                 .layout
                 .or(moves_away.then_some(Arrangement::Mirrors))
@@ -107,25 +122,27 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         return wizard::run(session, &project, request(&project)?, arguments);
     }
     write::locked(session, &place.root, |writer| {
-        let project = Project::open(session.world, &place.root)?;
-        let request = request(&project)?;
-        let detection = project.detect_host(None);
-        let plan = make_plan(&project, &request);
-        write::apply(session, writer, &project, &plan)?;
-        let steps = if plan.is_empty() {
-            Vec::new()
-        } else {
-            next_steps(&project, &request.config, detection.host)
-        };
-        Ok(write::conclude(
-            session,
-            &plan,
-            Detail::Init {
-                tools: request.config.tools,
-                detection: (&detection).into(),
-            },
-            steps,
-        ))
+        write::retried(session, || {
+            let project = Project::open(session.world, &place.root)?;
+            let request = request(&project)?;
+            let detection = project.detect_host(None);
+            let plan = make_plan(&project, &request);
+            write::apply(session, writer, &project, &plan)?;
+            let steps = if plan.is_empty() {
+                Vec::new()
+            } else {
+                next_steps(&project, &request.config, detection.host)
+            };
+            Ok(write::conclude(
+                session,
+                plan,
+                Detail::Init {
+                    tools: request.config.tools,
+                    detection: (&detection).into(),
+                },
+                steps,
+            ))
+        })
     })
 }
 
@@ -229,6 +246,25 @@ fn found_sources(project: &Project) -> Vec<String> {
 }
 
 fn source_path(session: &Session, place: &Place, file: &str) -> Result<RelPath, Error> {
+    if let Some(home) = &session.world.home {
+        let own = || {
+            session
+                .world
+                .hosts
+                .iter()
+                .flat_map(|host| host.facts().instructions.own)
+                .map(|name| RelPath::from_trusted(name))
+        };
+        let is_meant = |path: &RelPath| {
+            [path.to_string(), home.show(path)].contains(&session.world.env.shorten(file.as_ref()))
+        };
+        return own().find(is_meant).ok_or_else(|| {
+            Error::usage(format!(
+                "with --global, --source takes one of {}",
+                words::list(own().map(|path| home.show(&path)))
+            ))
+        });
+    }
     let path = RelPath::parse(file).or_else(|| {
         RelPath::below(
             &place.root,

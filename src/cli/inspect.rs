@@ -97,6 +97,16 @@ pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     let hosts: Vec<Machine> = world.hosts.iter().map(&mut examine).collect();
     let mut screen = machine::detection(&detection);
     screen.section(machine::hosts(&hosts));
+    let main: Vec<_> = world
+        .hosts
+        .iter()
+        .copied()
+        .filter(|host| host.facts().is_main)
+        .collect();
+    let loads = inspect::explain::explain(world, &session.place()?, &main);
+    screen
+        .section(report::explain::all(&loads))
+        .section(report::explain::clashes(&loads));
     if plan.findings.is_empty() {
         screen.gap().line(Tone::Good, "No problems found.");
     }
@@ -106,6 +116,7 @@ pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
         Detail::Doctor {
             detection: (&detection).into(),
             hosts,
+            loads,
         },
     ))
 }

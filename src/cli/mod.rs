@@ -30,10 +30,11 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
-    let world = World {
+    let mut world = World {
         env: Env::new(std::env::vars_os()),
         hosts: crate::hosts::registry(),
         payload: Payload::embedded(),
+        home: None,
     };
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let parsed = Cli::command()
@@ -46,13 +47,20 @@ pub fn run() -> ExitCode {
         });
     let exit = match parsed {
         Ok((Cli { command, options }, name)) => {
+            let entered = if options.global {
+                world.go_home()
+            } else {
+                Ok(())
+            };
             let session = Session {
                 world: &world,
                 printer: printer(&options, &world.env),
                 options,
                 command: name,
             };
-            dispatch(&session, command).unwrap_or_else(|error| fail(&session, error))
+            entered
+                .and_then(|()| dispatch(&session, command))
+                .unwrap_or_else(|error| fail(&session, error))
         }
         Err(error) => reject(&world, &arguments, &error),
     };
@@ -61,6 +69,17 @@ pub fn run() -> ExitCode {
 
 fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
     match command {
+        Command::Sync { watch: true, .. }
+        | Command::Check { hook: Some(_), .. }
+        | Command::Wire { .. }
+        | Command::New { .. }
+        | Command::Runtime { .. }
+            if session.options.global =>
+        {
+            Err(Error::usage(
+                "this is for a project, so it does not take --global",
+            ))
+        }
         Command::Init(arguments) => init::run(session, &arguments),
         Command::Sync { watch: true, .. } => watch::run(session),
         Command::Sync { settling, .. } => write::converge(session, Goal::Sync, settling.prefer),

@@ -38,7 +38,7 @@ fn from_the_root(session: &Session, project: &Project, source: &str) -> Result<S
     let paths = RelPath::below(top, &folder).zip(RelPath::below(top, project.tree.root()));
     Ok(
         match paths
-            .filter(|_| Path::new(typed).is_relative())
+            .filter(|_| Path::new(typed).is_relative() && !session.options.global)
             .map(|(folder, root)| folder.seen_from(&root))
         {
             Some(way) if way.starts_with("..") => way,

@@ -43,6 +43,13 @@ impl<'a> Session<'a> {
     }
 
     pub fn place(&self) -> Result<Place, Error> {
+        if let Some(home) = &self.world.home {
+            return Ok(Place {
+                start: home.top().to_owned(),
+                root: home.folder.clone(),
+                has_project: true,
+            });
+        }
         Place::around(
             self.options.folder.as_deref().unwrap_or(Path::new(".")),
             &self.world.env,
@@ -57,7 +64,11 @@ impl<'a> Session<'a> {
         } else {
             Err(Error::new(
                 ErrorCode::NoProject,
-                "there is no agentlay project here; run `agentlay init` to set one up",
+                if self.options.global {
+                    "you have no set-up of your own yet; run `agentlay init --global`"
+                } else {
+                    "there is no agentlay project here; run `agentlay init` to set one up"
+                },
             ))
         }
     }
@@ -72,6 +83,15 @@ impl<'a> Session<'a> {
             )
         };
         self.world.host(id).ok_or_else(|| Error::usage(unknown()))
+    }
+
+    /// A plan as it is shown. It can no longer be applied.
+    pub fn shown(&self, mut plan: Plan) -> Plan {
+        self.world
+            .home
+            .iter()
+            .for_each(|home| crate::report::home::respell_plan(home, &mut plan));
+        plan
     }
 
     pub fn report(&self, plan: &Plan, detail: Detail) -> Report {

@@ -45,9 +45,15 @@ pub fn next_steps(
     detected: Option<&dyn crate::hosts::Host>,
 ) -> Vec<Step> {
     let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
-    let mut steps = vec![Step::advice(
-        "Review the changes and commit them. `agentlay undo` takes them back.",
-    )];
+    if project.world.home.is_some() {
+        let advice = config.tools.is_empty().then(|| Step::with_command("No host is chosen yet: `agentlay init --global --tools all` serves the five main ones."));
+        return advice.into_iter().chain([Step::with_command("After an edit, run `agentlay sync --global`. `agentlay undo --global` takes any run back.")]).collect();
+    }
+    let mut steps = vec![Step::advice(if config.local {
+        "There is nothing to commit: git shows none of this. `agentlay undo` takes it back."
+    } else {
+        "Review the changes and commit them. `agentlay undo` takes them back."
+    })];
     steps.extend(
         project
             .hosts_of(config)
@@ -72,9 +78,11 @@ pub fn next_steps(
             facts.name
         )));
     }
-    steps.push(Step::with_command(
-        "`agentlay wire` prints the commands that make `agentlay check` run by itself.",
-    ));
+    steps.extend((!config.local).then(|| {
+        Step::with_command(
+            "`agentlay wire` prints the commands that make `agentlay check` run by itself.",
+        )
+    }));
     steps
 }
 

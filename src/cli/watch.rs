@@ -62,7 +62,7 @@ fn round(
         let plan = pipeline::make(&project, &Request::new(Goal::Watch, &project));
         write::apply(session, writer, &project, &plan)?;
         if !plan.is_empty() || plan.findings != *reported {
-            write::conclude(session, &plan, Detail::None, Vec::new());
+            write::conclude(session, plan.clone(), Detail::None, Vec::new());
         }
         *reported = plan.findings;
         Ok((

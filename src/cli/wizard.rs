@@ -97,7 +97,9 @@ pub fn run(
     {
         return cancelled();
     }
-    let is_decided = arguments.minimal
+    let is_decided = session.options.global
+        || arguments.local
+        || arguments.minimal
         || arguments.phases
         || arguments.no_phases
         || arguments.guide
@@ -113,13 +115,18 @@ pub fn run(
     let plan = setup::make_plan(project, &request);
     if plan.is_empty() || session.options.dry_run {
         printer.log(Screen::default().end());
-        return Ok(write::conclude(session, &plan, Detail::None, Vec::new()));
+        return Ok(write::conclude(session, plan, Detail::None, Vec::new()));
     }
-    if confirm(session, &look, &plan).is_none() {
+    if confirm(session, &look, &session.shown(plan.clone())).is_none() {
         return cancelled();
     }
     drop(guard);
-    write::locked(session, project.tree.root(), |writer| {
+    let root = session
+        .world
+        .home
+        .as_ref()
+        .map_or(project.tree.root(), |home| &home.folder);
+    write::locked(session, root, |writer| {
         write::apply(session, writer, project, &plan)
     })?;
     printer.result(
@@ -166,7 +173,13 @@ fn findings_so_far(project: &Project, request: &Request) -> Screen {
         Tone::Strong,
         format!(
             "agentlay init in {}",
-            project.world.env.shorten(project.tree.root())
+            project.world.env.shorten(
+                project
+                    .world
+                    .home
+                    .as_ref()
+                    .map_or(project.tree.root(), |home| &home.folder)
+            )
         ),
     );
     screen.line(

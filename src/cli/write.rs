@@ -2,9 +2,9 @@
 
 use super::args::Prefer;
 use super::session::{Exit, Session};
-use crate::disk::{Run, State, Writer};
+use crate::disk::{Run, Writer};
 use crate::edit;
-use crate::model::{Error, Plan, Severity, words};
+use crate::model::{Error, ErrorCode, Plan, Severity, words};
 use crate::patch::merge::Side;
 use crate::pipeline::fetch::Fetcher;
 use crate::pipeline::{self, Goal, Request};
@@ -13,6 +13,8 @@ use crate::report::json::Detail;
 use crate::report::{Screen, Step, Tone, plan as show};
 use crate::work;
 use std::path::Path;
+
+const MAX_ATTEMPTS: usize = 5;
 
 impl From<Prefer> for Side {
     fn from(prefer: Prefer) -> Self {
@@ -32,7 +34,7 @@ pub fn locked<T>(
     if session.options.dry_run {
         return work(None);
     }
-    let state = State::new(&session.world.env, root);
+    let state = session.world.state(root);
     let writer = Writer::acquire(root, &state)?;
     for command in &writer.recovered {
         session.printer.log_line(
@@ -67,7 +69,8 @@ pub fn apply(
 }
 
 /// Prints what was done, or would be.
-pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Vec<Step>) -> Exit {
+pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<Step>) -> Exit {
+    let plan = &session.shown(plan);
     let (options, env, exit) = (
         &session.options,
         &session.world.env,
@@ -125,7 +128,14 @@ pub fn conclude(session: &Session, plan: &Plan, detail: Detail, next_steps: Vec<
         if !standing.is_empty() {
             screen.line(
                 Tone::Faint,
-                format!("`agentlay check` shows {}.", show::tally(&standing)),
+                format!("`agentlay check` shows {}.", show::tally(&standing)).replace(
+                    "check`",
+                    if options.global {
+                        "check --global`"
+                    } else {
+                        "check`"
+                    },
+                ),
             );
         }
         screen.section(Step::show(&next_steps));
@@ -144,17 +154,33 @@ pub fn summary(plan: &Plan, is_dry_run: bool) -> String {
     }
 }
 
+/// Hosts rewrite their personal files while they run, so a change meanwhile is routine there.
+pub fn retried<T>(session: &Session, attempt: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    let is_routine = |result: &Result<T, Error>| {
+        session.options.global
+            && result
+                .as_ref()
+                .is_err_and(|error| error.code == ErrorCode::ChangedMeanwhile)
+    };
+    (1..MAX_ATTEMPTS)
+        .map(|_| attempt())
+        .find(|result| !is_routine(result))
+        .unwrap_or_else(&attempt)
+}
+
 pub fn run(
     session: &Session,
-    make_plan: impl FnOnce(&Project) -> Result<Plan, Error>,
+    make_plan: impl Fn(&Project) -> Result<Plan, Error>,
 ) -> Result<Exit, Error> {
     let root = session.place()?.root;
     let plan = locked(session, &root, |writer| {
-        let project = session.project(&root)?;
-        let plan = make_plan(&project)?;
-        apply(session, writer, &project, &plan).map(|()| plan)
+        retried(session, || {
+            let project = session.project(&root)?;
+            let plan = make_plan(&project)?;
+            apply(session, writer, &project, &plan).map(|()| plan)
+        })
     })?;
-    Ok(conclude(session, &plan, Detail::None, Vec::new()))
+    Ok(conclude(session, plan, Detail::None, Vec::new()))
 }
 
 pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
@@ -195,13 +221,13 @@ pub fn repair(session: &Session, prefer: Option<Prefer>) -> Result<Exit, Error> 
         let plan = pipeline::repair_without_project(&project, !place.is_home(&session.world.env));
         apply(session, writer, &project, &plan).map(|()| plan)
     })?;
-    Ok(conclude(session, &plan, Detail::None, Vec::new()))
+    Ok(conclude(session, plan, Detail::None, Vec::new()))
 }
 
 pub fn undo(session: &Session) -> Result<Exit, Error> {
     let place = session.place()?;
     // After `uninstall` there is no project to find, but its journal is still there.
-    let has_run = |folder: &&Path| Run::last(&State::new(&session.world.env, folder)).is_some();
+    let has_run = |folder: &&Path| Run::last(&session.world.state(folder)).is_some();
     let is_near = |folder: &&Path| !place.is_repository() || folder.starts_with(&place.root);
     let root = place
         .start
@@ -224,5 +250,5 @@ pub fn undo(session: &Session) -> Result<Exit, Error> {
             .map_or(Ok(()), |writer| writer.undo(run))
             .map(|()| plan)
     })?;
-    Ok(conclude(session, &plan, Detail::None, Vec::new()))
+    Ok(conclude(session, plan, Detail::None, Vec::new()))
 }

@@ -87,8 +87,9 @@ impl<'a> Writer<'a> {
         if let Some(path) = tree.changed_since_reading() {
             return Err(changed_meanwhile(path));
         }
-        let confirm =
-            |change: &Change| self.confirmed(change.path.under(self.root), Scope::Project, change);
+        let confirm = |change: &Change| {
+            self.confirmed(change.path.under(tree.root()), Scope::Project, change)
+        };
         let mut steps = map_in_parallel(&plan.project, confirm)
             .into_iter()
             .collect::<Result<Vec<_>, _>>()?;
@@ -104,10 +105,14 @@ impl<'a> Writer<'a> {
                 self.record_step(tree, plan, &folder)
                     .map_err(|cause| state_error(&cause))?,
             );
-            self.transact(&folder, &format!("{run}.0"), command, steps)?;
+            self.transact(tree, &folder, &format!("{run}.0"), command, steps)?;
         }
         for (number, step) in user.into_iter().enumerate() {
-            if let Some(before) = &step.before {
+            if let Some(before) = step
+                .before
+                .as_ref()
+                .filter(|_| step.privacy != Privacy::Open)
+            {
                 let backup = self
                     .state
                     .back_up(&step.path, &before.bytes)
@@ -115,6 +120,7 @@ impl<'a> Writer<'a> {
                 applied.backups.push((step.path.clone(), backup));
             }
             self.transact(
+                tree,
                 &folder,
                 &format!("{run}.{}", number + 1),
                 command,
@@ -251,6 +257,7 @@ impl<'a> Writer<'a> {
 
     fn transact(
         &self,
+        tree: &Tree,
         folder: &Path,
         name: &str,
         command: &str,
@@ -264,7 +271,7 @@ impl<'a> Writer<'a> {
         let pending = self.perform(folder, name, command, steps)?;
         removed
             .iter()
-            .for_each(|file| self.remove_emptied_folders(file));
+            .for_each(|file| remove_emptied_folders(tree, file));
         Transaction::commit(&pending).map_err(|cause| state_error(&cause))
     }
 
@@ -354,14 +361,19 @@ impl<'a> Writer<'a> {
             .for_each(|folder| _ = fs::remove_dir(folder));
         Ok(())
     }
+}
 
-    fn remove_emptied_folders(&self, file: &Path) {
-        let mut folders = file
-            .ancestors()
-            .skip(1)
-            .take_while(|f| f.starts_with(self.root) && *f != self.root);
-        _ = folders.try_for_each(fs::remove_dir);
-    }
+fn remove_emptied_folders(tree: &Tree, file: &Path) {
+    let is_ours = |folder: &&Path| {
+        folder.starts_with(tree.root())
+            && *folder != tree.root()
+            && tree.home.as_ref().is_none_or(|home| !home.keeps(folder))
+    };
+    _ = file
+        .ancestors()
+        .skip(1)
+        .take_while(is_ours)
+        .try_for_each(fs::remove_dir);
 }
 
 fn write_error(root: &Path, path: &Path, cause: &io::Error) -> Error {

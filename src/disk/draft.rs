@@ -48,6 +48,14 @@ impl<'a> Draft<'a> {
         written.map(|(path, _)| path)
     }
 
+    /// The real paths whose content will differ from the disk.
+    pub fn changed(&self) -> impl Iterator<Item = &RelPath> {
+        self.writes
+            .iter()
+            .filter(|(path, write)| self.tree.read(path).as_ref() != Ok(&write.after))
+            .map(|(path, _)| path)
+    }
+
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, ReadError> {
         self.tree.resolve(path)
     }
@@ -69,6 +77,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn is_link(&self, path: &RelPath) -> bool {
+        let path = self.tree.place(path);
         self.resolve(&path.parent())
             .is_ok_and(|folder| self.tree.node(&folder.child(path.name())) == Some(Node::Link))
     }

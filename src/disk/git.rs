@@ -9,6 +9,7 @@ pub use history::Commit;
 
 use super::raw::read_regular;
 use crate::model::{Bytes, Env, RelPath};
+use crate::patch::excludes;
 use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -56,9 +57,10 @@ pub(super) fn is_repository(folder: &Path) -> bool {
             .is_ok_and(|found| found.is_file() && found.len() > 0)
 }
 
+/// What `init --local` hides is left out: it is hidden from git, not private.
 fn lines_of(file: &Path) -> Vec<u8> {
     read_regular(file)
-        .map(|content| [&content.bytes, &b"\n"[..]].concat())
+        .map(|content| [&excludes::without_blocks(&content.bytes), &b"\n"[..]].concat())
         .unwrap_or_default()
 }
 
@@ -84,6 +86,40 @@ impl Git {
             conflicts: OnceLock::new(),
             objects: OnceLock::new(),
         }
+    }
+
+    pub(super) fn absent(env: &Env) -> Self {
+        Self {
+            likely_top: None,
+            ..Self::at(Path::new(""), env)
+        }
+    }
+
+    /// The repository's own list of excludes, and a name for this worktree among those that share it.
+    pub fn exclude_file(&self) -> Option<(PathBuf, String)> {
+        let answer = self.ask(
+            &[
+                "rev-parse",
+                "--git-path",
+                "info/exclude",
+                "--git-dir",
+                "--git-common-dir",
+            ],
+            '\n',
+        );
+        let [file, own, common] = &answer[..] else {
+            return None;
+        };
+        let is_main = dunce::canonicalize(self.root.join(own)).ok()
+            == dunce::canonicalize(self.root.join(common)).ok();
+        Some((
+            self.root.join(file),
+            if is_main {
+                String::new()
+            } else {
+                RelPath::split(own).1.to_owned()
+            },
+        ))
     }
 
     /// Lets `checkout` guess until `confirm`, so that a run with nothing to do starts no process.

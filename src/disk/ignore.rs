@@ -65,6 +65,10 @@ pub(super) struct Rules {
 
 impl Rules {
     pub(super) fn leave_out(&self, path: &RelPath, is_folder: bool) -> bool {
+        self.verdict(path, is_folder) == Some(true)
+    }
+
+    fn verdict(&self, path: &RelPath, is_folder: bool) -> Option<bool> {
         let own = match path.inside(self.folder.as_str()) {
             Some(rest) if self.way_down.is_root() => {
                 self.patterns.verdict_in(self.case, rest, is_folder)
@@ -75,11 +79,7 @@ impl Rules {
             }
             None => None,
         };
-        own.unwrap_or_else(|| {
-            self.outer
-                .as_ref()
-                .is_some_and(|outer| outer.leave_out(path, is_folder))
-        })
+        own.or_else(|| self.outer.as_ref()?.verdict(path, is_folder))
     }
 }
 
@@ -136,6 +136,12 @@ impl Ignores {
             && self
                 .rules_in(&path.parent())
                 .is_none_or(|rules| rules.leave_out(path, is_folder))
+    }
+
+    /// Whether a line with `!` names the file.
+    pub(super) fn brings_back(&self, path: &RelPath) -> bool {
+        self.rules_in(&path.parent())
+            .is_some_and(|rules| rules.verdict(path, false) == Some(false))
     }
 
     fn rules_in(&self, folder: &RelPath) -> Option<Arc<Rules>> {

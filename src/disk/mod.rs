@@ -39,3 +39,5 @@ mod remote;
 mod snapshot;
 pub use remote::{Refs, Remote, is_a_full_commit};
 pub use snapshot::{Mode, Snapshot};
+mod home;
+pub use home::Home;

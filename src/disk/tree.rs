@@ -4,7 +4,7 @@ use super::cache::Cache;
 use super::git::is_repository;
 use super::ignore::Ignores;
 use super::raw::{self, read_regular, scan};
-use super::{Git, Node, ReadError};
+use super::{Git, Home, Node, ReadError};
 use crate::model::{Content, Env, Finding, RelPath};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,6 +25,8 @@ pub struct Tree {
     /// The ignore rules as guessed, and as git states them.
     ignores: [OnceLock<Ignores>; 2],
     pub git: Git,
+    /// For the user's own files. They have no git, whatever repositories they are in.
+    pub home: Option<Home>,
     /// The root's `.gitignore` as this run will leave it, if it changes.
     planned_gitignore: OnceLock<Vec<u8>>,
 }
@@ -39,6 +41,7 @@ impl Tree {
             files: Cache::default(),
             ignores: Default::default(),
             git: Git::at(root, env),
+            home: None,
             planned_gitignore: OnceLock::new(),
         }
     }
@@ -46,6 +49,29 @@ impl Tree {
     /// The whole file system that holds `path`, to see what a host sees beyond the project.
     pub fn around(path: &Path, env: &Env) -> Self {
         Self::new(path.ancestors().last().unwrap_or(path), env)
+    }
+
+    pub fn of_home(home: &Home, env: &Env) -> Self {
+        Self {
+            git: Git::absent(env),
+            home: Some(home.clone()),
+            ..Self::new(home.top(), env)
+        }
+    }
+
+    /// The real path that `path` stands for, before any link is followed.
+    pub fn place(&self, path: &RelPath) -> RelPath {
+        self.home
+            .as_ref()
+            .and_then(|home| home.place(path))
+            .unwrap_or_else(|| path.clone())
+    }
+
+    /// A path as an agent must be told it, wherever that works.
+    pub fn show(&self, path: &RelPath) -> String {
+        self.home
+            .as_ref()
+            .map_or_else(|| path.to_string(), |home| home.show(path))
     }
 
     pub fn root(&self) -> &Path {
@@ -83,6 +109,8 @@ impl Tree {
 
     /// Follows every link in `path`. The result need not exist.
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, ReadError> {
+        let placed = self.home.as_ref().and_then(|home| home.place(path));
+        let path = placed.as_ref().unwrap_or(path);
         if path.as_str().len() <= MAX_PLAIN_BYTES && self.is_plain(path.as_str()) {
             return Ok(path.clone());
         }
@@ -221,8 +249,17 @@ impl Tree {
     }
 
     pub fn is_ignored(&self, path: &RelPath) -> bool {
-        self.ignores()
-            .covers(path, self.node(path) == Some(Node::Folder))
+        self.home.is_none()
+            && self
+                .ignores()
+                .covers(path, self.node(path) == Some(Node::Folder))
+    }
+
+    /// Whether `git status` would show a change to a resolved file, whatever `info/exclude` says.
+    pub fn cannot_hide(&self, path: &RelPath) -> bool {
+        self.git.tracks(path)
+            || self.ignores().brings_back(path)
+            || self.is_in_another_repository(path)
     }
 
     /// Whether a resolved file is kept out of version control, so that its text must stay out too.
@@ -241,7 +278,7 @@ impl Tree {
 
     /// Whether a resolved folder is the top of a repository of its own.
     pub fn holds_a_repository(&self, folder: &RelPath) -> bool {
-        is_repository(&folder.under(&self.root))
+        self.home.is_none() && is_repository(&folder.under(&self.root))
     }
 
     /// The first file that is no longer what was read.

@@ -1,7 +1,7 @@
 //! `init --source`: moving the text, so that another file is the source.
 
 use crate::disk::Order;
-use crate::model::{Code, Finding, Part, RelPath};
+use crate::model::{Code, Finding, Part, RelPath, Root};
 use crate::patch::blocks::{self, Document, Kind, Label};
 use crate::patch::imports::{self, Syntax};
 use crate::patch::links;
@@ -123,7 +123,12 @@ fn move_in(
     old: Option<&InstructionFile>,
     new: &InstructionFile,
 ) -> Result<(), Finding> {
-    let from = new.path.seen_from(&folder.path);
+    let start = if engine.inputs.root == Root::Home {
+        blocks::FROM_HOME
+    } else {
+        ""
+    };
+    let from = format!("{start}{}", new.path.seen_from(&folder.path));
     let last_copy = std::iter::once(new)
         .chain(folder.files())
         .find_map(|file| Some((file, file.mirror_of_text(layout)?)));

@@ -70,8 +70,13 @@ fn look_at_project(inputs: &Inputs, host: &dyn Host, mends: bool, plan: &mut Pla
         let content = inputs
             .draft
             .get(&path)
-            .filter(|_| !inputs.is_excluded(&path))?;
-        let folder = path.parent().under(inputs.project.tree.root());
+            .filter(|_| !(inputs.is_excluded(&path) || mends && inputs.is_off_limits(&path)))?;
+        let folder = inputs
+            .project
+            .tree
+            .place(&path)
+            .parent()
+            .under(inputs.project.tree.root());
         let exists = |named: &str| exists_from(&folder, inputs.project.world, named);
         let file = ConfigFile {
             name: path.name(),

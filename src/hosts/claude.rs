@@ -38,6 +38,9 @@ const TOOLS: &[(Ability, &str)] = &[
     (Ability::Ask, "AskUserQuestion"),
 ];
 
+/// Claude Code rewrites it at every start.
+const STATE_FILE: &str = "~/.claude.json";
+
 static FACTS: Facts = Facts {
     id: "claude",
     name: "Claude Code",
@@ -47,11 +50,14 @@ static FACTS: Facts = Facts {
     markers: &["CLAUDECODE", "AI_AGENT=claude-code"],
     own_paths: &["CLAUDE.md", ".claude", LOCAL_FILE],
     home: ("CLAUDE_CONFIG_DIR", ".claude"),
+    moved_in: &[STATE_FILE],
+    personal_servers: (&[STATE_FILE], "mcpServers"),
     instructions: Instructions {
         own: &["CLAUDE.md", ".claude/CLAUDE.md"],
         unread: &[".claude/AGENTS.md"],
         outranks_baseline: true,
         falls_back: true,
+        personal: &["CLAUDE.md"],
         imports: Syntax::Prose,
         ..Instructions::BASE
     },

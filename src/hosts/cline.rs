@@ -44,6 +44,10 @@ static FACTS: Facts = Facts {
         "CLINE_CONNECTOR_CLI_LAUNCH",
     ],
     own_paths: &[".cline", ".clinerules"],
+    instructions: Instructions {
+        personal: &["~/.agents/AGENTS.md"],
+        ..Instructions::BASE
+    },
     skills: Skills {
         folders: &[
             BASELINE_SKILLS,

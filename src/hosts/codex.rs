@@ -43,9 +43,11 @@ static FACTS: Facts = Facts {
     ],
     own_paths: &[".codex", OVERRIDE],
     home: ("CODEX_HOME", ".codex"),
+    personal_servers: (&["config.toml"], "mcp_servers"),
     instructions: Instructions {
         unread: &[".codex/AGENTS.md"],
         budget: Some(BUDGET),
+        personal: &[BASELINE_FILE],
         ..Instructions::BASE
     },
     skills: Skills {

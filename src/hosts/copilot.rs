@@ -14,11 +14,13 @@ pub struct Cloud;
 
 const AGENTS: EntryFolder = EntryFolder {
     folder: ".github/agents",
+    personal: "agents",
     keys: &["name", "description", "tools"],
     ..EntryFolder::BASE
 };
 const RULES: EntryFolder = EntryFolder {
     folder: ".github/instructions",
+    personal: "instructions",
     extension: "instructions.md",
     keys: &["description", "applyTo"],
     ..EntryFolder::BASE
@@ -80,9 +82,12 @@ static FACTS: Facts = Facts {
         ".github/skills",
     ],
     home: ("COPILOT_HOME", ".copilot"),
+    leaves_neutral_home: true,
+    personal_servers: (&["mcp-config.json"], "mcpServers"),
     instructions: Instructions {
         imports: Syntax::Loose,
         sources: &[OWN_FILE],
+        personal: &["copilot-instructions.md"],
         ..Instructions::BASE
     },
     skills: Skills {
@@ -236,6 +241,11 @@ impl Host for Copilot {
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         cursor::Cursor.write_server(server)
+    }
+
+    /// That file is the CLI's, while the project's is VS Code's.
+    fn write_personal_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        claude::Claude.write_server(server)
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 type Names = &'static [&'static str];
 
+#[derive(Clone, Copy)]
 pub struct Facts {
     pub id: &'static str,
     pub name: &'static str,
@@ -27,6 +28,12 @@ pub struct Facts {
     pub own_paths: Names,
     /// The variable that names its home folder, and the default under the user's home.
     pub home: (&'static str, &'static str),
+    /// Its personal files under `~/` that move into its home folder when the variable is set.
+    pub moved_in: Names,
+    /// Whether it stops reading the user's `~/.agents` when the variable is set.
+    pub leaves_neutral_home: bool,
+    /// The personal files that hold its servers, with the key above them.
+    pub personal_servers: (Names, &'static str),
     pub instructions: Instructions,
     pub skills: Skills,
     pub subagents: Option<EntryFolder>,
@@ -48,6 +55,7 @@ pub struct Facts {
     pub first_step: Option<&'static str>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Instructions {
     /// The files that it reads in place of AGENTS.md. The first is the one that its profile creates.
     pub own: Names,
@@ -74,6 +82,7 @@ pub struct Instructions {
     pub budget: Option<usize>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Skills {
     /// In order of precedence.
     pub folders: Names,
@@ -136,6 +145,7 @@ pub struct EntryFolder {
     pub in_subfolders: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Settings {
     /// The first that exists is used, else the last is created.
     pub files: Names,
@@ -151,6 +161,7 @@ pub struct Settings {
     pub server_switch: Option<&'static str>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Configs {
     pub project: Names,
     pub personal: Names,
@@ -158,6 +169,7 @@ pub struct Configs {
     pub mended_by_init: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Hook {
     /// The channel's id.
     pub id: &'static str,
@@ -175,6 +187,7 @@ pub struct Hook {
     pub also_runs: Option<(&'static str, Names)>,
 }
 
+#[derive(Clone, Copy)]
 pub enum Install {
     /// One more handler under `hooks.EVENT` in a JSON file, with the time-out in the host's unit.
     Merge { event: &'static str, timeout: u64 },
@@ -205,6 +218,9 @@ impl Facts {
         borrowed_markers: &[],
         own_paths: &[],
         home: ("", ""),
+        moved_in: &[],
+        leaves_neutral_home: false,
+        personal_servers: (&[], ""),
         instructions: Instructions::BASE,
         skills: Skills::BASE,
         subagents: None,
@@ -223,7 +239,12 @@ impl Facts {
 
     pub fn personal_path(&self, env: &Env, path: &str) -> Option<PathBuf> {
         match path.strip_prefix("~/") {
-            Some(rest) => Some(env.home()?.join(rest)),
+            Some(rest) => Some(
+                env.path(self.home.0)
+                    .filter(|_| self.moved_in.contains(&path))
+                    .or_else(|| env.home())?
+                    .join(rest),
+            ),
             None => Some(env.folder(self.home.0, self.home.1)?.join(path)),
         }
     }

@@ -94,9 +94,12 @@ static FACTS: Facts = Facts {
     own_paths: &[FILE, ".gemini"],
     // The variable names the folder that holds `.gemini`, and so stands in for home.
     home: ("GEMINI_CLI_HOME", ""),
+    leaves_neutral_home: true,
+    personal_servers: (&[SETTINGS], "mcpServers"),
     instructions: Instructions {
         own: &[FILE],
         unread: &[".gemini/GEMINI.md"],
+        personal: &[".gemini/GEMINI.md"],
         imports: Syntax::Bare,
         ..Instructions::BASE
     },

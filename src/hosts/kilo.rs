@@ -33,6 +33,10 @@ static FACTS: Facts = Facts {
         ".kilocoderules",
     ],
     home: ("XDG_CONFIG_HOME", ".config"),
+    instructions: Instructions {
+        personal: &["kilo/AGENTS.md"],
+        ..Instructions::BASE
+    },
     skills: Skills {
         folders: &[
             ".kilo/skills",

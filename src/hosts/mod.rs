@@ -16,6 +16,7 @@ mod kilo;
 mod kimi;
 mod launcher;
 mod opencode;
+pub mod personal;
 mod pi;
 mod qwen;
 mod reading;
@@ -169,6 +170,11 @@ pub trait Host: Sync {
     /// The server's entry in the host's settings and what it loses, or why the host cannot have it.
     fn write_server(&self, _server: &Server) -> Result<(Value, Vec<String>), String> {
         Err("it has no project MCP settings that agentlay writes".into())
+    }
+
+    /// The same for its personal settings.
+    fn write_personal_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        self.write_server(server)
     }
 
     /// Mends one of the files in `Facts::configs`, or refuses.

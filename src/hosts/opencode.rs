@@ -48,6 +48,14 @@ static FACTS: Facts = Facts {
     markers: &["OPENCODE", "OPENCODE_PID"],
     own_paths: &["opencode.json", "opencode.jsonc", ".opencode"],
     home: ("XDG_CONFIG_HOME", ".config"),
+    personal_servers: (
+        &["opencode/opencode.jsonc", "opencode/opencode.json"],
+        "mcp",
+    ),
+    instructions: Instructions {
+        personal: &["opencode/AGENTS.md"],
+        ..Instructions::BASE
+    },
     skills: Skills {
         folders: &[
             BASELINE_SKILLS,

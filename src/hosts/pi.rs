@@ -45,6 +45,10 @@ static FACTS: Facts = Facts {
     tested_with: Some("1.10.0"),
     markers: &["PI_CODING_AGENT"],
     own_paths: &[".pi"],
+    instructions: Instructions {
+        personal: &["~/.pi/agent/AGENTS.md"],
+        ..Instructions::BASE
+    },
     skills: Skills {
         folders: &[".pi/skills", BASELINE_SKILLS],
         start_only: &[".pi/skills"],

@@ -65,6 +65,7 @@ static FACTS: Facts = Facts {
     markers: &["QWEN_CODE"],
     own_paths: &[FILE, ".qwen"],
     instructions: Instructions {
+        personal: &["~/.qwen/QWEN.md"],
         beside: &[FILE],
         sources: &[FILE],
         imports: Syntax::Prose,

@@ -152,7 +152,7 @@ pub fn server(
         entry["command"].as_str(),
         entry["url"].as_str(),
     ) {
-        (None | Some("stdio"), Some(command), _) => Transport::Stdio {
+        (None | Some("stdio" | "local"), Some(command), _) => Transport::Stdio {
             command: neutral(command)?,
             args,
             env: pairs("env")?,

@@ -73,7 +73,7 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
     };
     let namer = Namer {
         tree: &tree,
-        root: below(&place.root).unwrap_or_default(),
+        root: below(&place.root).filter(|_| world.home.is_none()),
         env: &world.env,
     };
     hosts
@@ -84,19 +84,20 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
 
 struct Namer<'a> {
     tree: &'a Tree,
-    root: RelPath,
+    /// `None` outside any project.
+    root: Option<RelPath>,
     env: &'a Env,
 }
 
 impl Namer<'_> {
     fn name(&self, path: &RelPath) -> String {
-        let is_near = path.inside(self.root.as_str()).is_some()
-            || self.root.inside(path.parent().as_str()).is_some();
-        if is_near {
-            path.seen_from(&self.root)
-        } else {
-            self.env.shorten(&path.under(self.tree.root()))
-        }
+        let is_near = |root: &&RelPath| {
+            path.inside(root.as_str()).is_some() || root.inside(path.parent().as_str()).is_some()
+        };
+        self.root.as_ref().filter(is_near).map_or_else(
+            || self.env.shorten(&path.under(self.tree.root())),
+            |root| path.seen_from(root),
+        )
     }
 }
 

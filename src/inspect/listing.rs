@@ -8,7 +8,7 @@ use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
 use crate::hosts::{Duplicates, Host, variables};
 use crate::model::pack::PackPlace;
-use crate::model::{Edition, Env, Kind, Origin, Owned, RelPath, Transport};
+use crate::model::{Edition, Env, Kind, Origin, Owned, RelPath, Root, Transport};
 use crate::produce::entries::translate;
 use crate::produce::payload;
 use crate::project::{Inputs, Project};
@@ -197,17 +197,20 @@ impl Lister<'_> {
     }
 
     fn show(&self, path: &RelPath) -> String {
-        path.inside(self.root.as_str()).map_or_else(
-            || self.env().shorten(&path.under(self.everything.tree.root())),
-            str::to_owned,
-        )
+        path.inside(self.root.as_str())
+            .filter(|_| self.inputs.root == Root::Project)
+            .map_or_else(
+                || self.env().shorten(&path.under(self.everything.tree.root())),
+                str::to_owned,
+            )
     }
 
     fn describe(&self, entry: &Entry, payload_files: &[RelPath]) -> Listed {
         let path = if entry.origin == Origin::User {
             entry.path.clone()
         } else {
-            self.root.child(entry.path.as_str())
+            self.root
+                .child(self.inputs.project.tree.place(&entry.path).as_str())
         };
         let unavailable = self.unavailable_here(entry);
         let availability = |(host, found): &(&'static dyn Host, Vec<Found>)| {
@@ -250,6 +253,8 @@ impl Lister<'_> {
             name,
             origin: if packed.is_some() {
                 Origin::Pack
+            } else if entry.origin == Origin::Project && self.inputs.root == Root::Home {
+                Origin::User
             } else {
                 entry.origin
             },

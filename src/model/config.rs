@@ -39,6 +39,9 @@ pub struct Config {
     /// Finding codes that are not reported.
     #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub ignore: Vec<Code>,
+    /// Whether git is to see nothing of agentlay.
+    #[cfg_attr(test, schemars(default))]
+    pub local: bool,
     /// The installed packs, by name.
     #[cfg_attr(test, schemars(default))]
     pub packs: BTreeMap<String, PackChoice>,
@@ -77,6 +80,7 @@ impl Default for Config {
             phases: true,
             work_dir: RelPath::from_trusted("docs/work"),
             ignore: Vec::new(),
+            local: false,
             packs: BTreeMap::new(),
         }
     }

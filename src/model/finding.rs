@@ -73,7 +73,7 @@ codes! {
         PayloadMissing "payload-missing", PayloadOutdated "payload-outdated", Kept "kept",
         IgnoredMissing "ignored-missing", ProfileStep "profile-step", WorkUnfinished "work-unfinished",
         NotCheckedOut "not-checked-out", FolderUnreadable "folder-unreadable", PathStale "path-stale",
-        NotShared "not-shared", GuideOmitted "guide-omitted";
+        NotShared "not-shared", GuideOmitted "guide-omitted", TrackedSkipped "tracked-skipped";
 }
 
 impl Code {
@@ -91,6 +91,7 @@ impl Code {
                 | PayloadOutdated
                 | NameCase
                 | GuideOmitted
+                | TrackedSkipped
                 | TextDoubled
                 | SecretNotCopied
         )

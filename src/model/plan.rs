@@ -30,6 +30,8 @@ pub enum Privacy {
     #[default]
     Open,
     MayHoldSecrets,
+    /// A host's live file at home. A diff shows only the lines that change.
+    Personal,
 }
 
 /// One file, from what it is to what it should be. `None` is no file.
@@ -127,7 +129,7 @@ pub enum StateUpdate {
 }
 
 /// Everything that a run would do. A dry run, `check` and the real run share it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// In the order of writing.
     pub project: Vec<Change>,

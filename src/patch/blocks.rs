@@ -8,7 +8,13 @@ use std::sync::OnceLock;
 
 const MARKER: &str = "<!-- agentlay:";
 const NOTICE_START: &str = "> Generated from `";
-const NOTICE_END: &str = "`. Edit it there and run `agentlay sync`.";
+/// In a project, and at home.
+const NOTICE_ENDS: [&str; 2] = [
+    "`. Edit it there and run `agentlay sync`.",
+    "`. Edit it there and run `agentlay sync --global`.",
+];
+/// How a personal mirror's source starts.
+pub const FROM_HOME: &str = "~/";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -337,7 +343,8 @@ pub fn mirror(label: &Label, body: &str) -> String {
         &label.from,
     );
     let gap = if body.is_empty() { "" } else { "\n" };
-    format!("{begin}\n\n{NOTICE_START}{from}{NOTICE_END}\n\n{body}{gap}{end}\n")
+    let notice_end = NOTICE_ENDS[usize::from(from.starts_with(FROM_HOME))];
+    format!("{begin}\n\n{NOTICE_START}{from}{notice_end}\n\n{body}{gap}{end}\n")
 }
 
 pub fn import(label: &Label, body: &str) -> String {
@@ -364,11 +371,13 @@ pub fn notice_in(text: &str) -> Option<Range<usize>> {
         .match_indices("> Generated")
         .map(|(at, _)| at)
         .find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
-    let last_word = "sync`.";
-    let end = start + text[start..].find(last_word)? + last_word.len();
+    let ends = ["sync`.", "--global`."]
+        .into_iter()
+        .filter_map(|word| Some(text[start..].find(word)? + word.len()));
+    let end = start + ends.min()?;
     let unwrapped = text[start..end].replace("\n> ", " ");
     let is_notice = !unwrapped.contains('\n')
         && unwrapped.starts_with(NOTICE_START)
-        && unwrapped.ends_with(NOTICE_END);
+        && NOTICE_ENDS.iter().any(|end| unwrapped.ends_with(end));
     is_notice.then(|| start..text.len() - text[end..].trim_start_matches(' ').len())
 }

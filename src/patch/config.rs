@@ -8,9 +8,9 @@ use crate::model::{Arrangement, Code, Config, Kind, Problem, RelPath, Severity, 
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "tools", "from", "source", "layout", "guide", "exclude", "host", "phases", "work_dir",
-    "ignore", "packs",
+    "ignore", "local", "packs",
 ];
 
 pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
@@ -102,6 +102,7 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
                     unknown("layout", name, &Arrangement::ALL.map(Arrangement::name))
                 })?;
             }
+            "local" => config.local = switch()?,
             "guide" => config.guide = switch()?,
             "phases" => config.phases = switch()?,
             "work_dir" => config.work_dir = path()?,
@@ -155,6 +156,7 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
             ("source", source.into()),
             ("layout", config.layout.name().into()),
             ("guide", config.guide.into()),
+            ("local", config.local.then_some(true).into()),
             ("exclude", config.exclude.clone().into()),
             ("phases", config.phases.into()),
         ]
@@ -203,6 +205,10 @@ fn set(text: &str, key: &[&str], value: &Value) -> Result<String, Problem> {
         super::text::lines(text).find(|(_, line)| line.starts_with(&format!("# {name} = ")));
     let header = statements.iter().find(|statement| statement.is_header());
     let edit = match (stated.map(|statement| &statement.form), example, header) {
+        _ if value.is_null() => (
+            stated.map_or(0..0, |statement| statement.lines.clone()),
+            String::new(),
+        ),
         (Some(Form::Pair { span, .. }), ..) => (span.clone(), toml::spell(value)),
         (_, _, Some(_)) if key.len() > 1 => return toml::set_table(text, key, value),
         (_, Some((range, _)), _)

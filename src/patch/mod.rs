@@ -3,6 +3,7 @@
 pub mod blocks;
 pub mod config;
 pub mod conflict;
+pub mod excludes;
 pub mod fields;
 pub mod front_matter;
 pub mod imports;

@@ -2,6 +2,7 @@
 
 mod checkout;
 pub mod fetch;
+mod local;
 
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,7 @@ use crate::catalog::{self, Entry};
 use crate::edit::{conflicts, import, relocate, repair, seed};
 use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
-use crate::model::{Code, Config, Finding, Plan, RelPath, SYNC};
+use crate::model::{Code, Config, Finding, Plan, RelPath, Root, SYNC};
 use crate::patch::merge::Side;
 use crate::patch::text::{Encoding, encoding_of};
 use crate::plan::{Engine, Mode, Outcome};
@@ -133,6 +134,7 @@ fn draft(
 
 fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     checkout::refuse_if_partial(&engine.inputs)?;
+    let hidden = local::give_way(engine)?;
     if let Some(tool) = request.import {
         import::run(engine, tool)?;
     }
@@ -142,13 +144,14 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     sync_outputs(engine, request)?;
     sync_packs(engine, request, earlier_findings)?;
     if request.goal == Goal::Uninstall {
-        engine
-            .plan
-            .findings
-            .extend(wire::installed_hooks(engine.inputs.project));
-        return engine.remove_records();
+        let hooks = (engine.inputs.root == Root::Project)
+            .then(|| wire::installed_hooks(engine.inputs.project));
+        engine.plan.findings.extend(hooks.into_iter().flatten());
+        engine.remove_records()?;
+    } else {
+        engine.write_records()?;
     }
-    engine.write_records()
+    hidden.map_or(Ok(()), |hidden| hidden.update(engine))
 }
 
 fn sync_outputs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
@@ -287,7 +290,7 @@ fn sync_instructions(
             .extend(inspect::excluded_mirrors(&engine.inputs, &layout));
         return seed::withdraw(engine, &layout);
     }
-    if request.goal == Goal::Init {
+    if request.goal == Goal::Init && engine.inputs.root == Root::Project {
         seed::plant(engine, &layout, request.move_source.as_ref())?;
     }
     let mut outcome = match &request.move_source {
@@ -413,6 +416,8 @@ fn finish(project: &Project, request: &Request, mut plan: Plan) -> Plan {
     }
     let (world, chosen) = (project.world, project.hosts_of(&request.config).into_iter());
     match request.goal {
+        // At home, those configs are among the project's own.
+        _ if world.home.is_some() => {}
         Goal::Repair => repair::mend_personal(world, world.hosts.iter().copied(), &mut plan),
         Goal::Init => repair::mend_personal(
             world,

@@ -71,6 +71,7 @@ impl Scene {
             ["HOME", "TMPDIR"].map(|name| (name.into(), self.root.with_file_name("home").into())),
         );
         let world = World {
+            home: None,
             env,
             hosts: vec![&STUB],
             payload: payload(version),

@@ -4,6 +4,7 @@
 
 mod bases;
 mod decide;
+mod limits;
 mod question;
 mod records;
 mod round;
@@ -37,6 +38,8 @@ pub struct Engine<'a> {
     /// The outputs that this run has found in step, written or carried. They hold no edit any more.
     settled: HashSet<Target>,
     carried: HashMap<Target, Carried>,
+    /// The sources that got an edit.
+    pub carried_to: HashSet<RelPath>,
 }
 
 /// What is left to say once a producer's outputs are settled.
@@ -59,6 +62,7 @@ impl<'a> Engine<'a> {
             prefer,
             settled: HashSet::new(),
             carried: HashMap::new(),
+            carried_to: HashSet::new(),
         }
     }
 
@@ -134,6 +138,10 @@ impl<'a> Engine<'a> {
         self.plan.alerts.extend(alert);
         self.inputs.config.source = self.inputs.config.source.take().or(pinned_source);
         Ok(changed)
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.mode == Mode::Check
     }
 
     pub fn report(&mut self, finding: Finding) {

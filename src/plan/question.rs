@@ -1,7 +1,7 @@
 //! A question as a finding: what is in doubt, both sides, and the two commands that settle it.
 
 use super::decide::Doubt;
-use crate::model::{Claim, Code, Finding, Owned, Part};
+use crate::model::{Claim, Code, Finding, Owned, Part, Root};
 use crate::patch::merge::Collision;
 use crate::patch::secrets;
 use crate::produce::{OnEdit, Output, Producer, Wanted};
@@ -113,7 +113,7 @@ pub fn finding(
         source
     };
     let mut sides = collision.show(&shown_source, copy.as_str());
-    if matches!(target.part, Part::Server(_)) {
+    if matches!(target.part, Part::Server(_)) || inputs.root == Root::Home {
         sides = secrets::mask(&sides);
     }
     let code = if target.part == Part::Mirror {

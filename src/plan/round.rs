@@ -1,7 +1,7 @@
 //! One pass over a producer's outputs: a decision for each, then the carries or the writes.
 
 use super::decide::{Decision, Doubt, MergeBases, Version, decide, needs_bases};
-use super::{Engine, Mode, Outcome, bases, question};
+use super::{Engine, Mode, Outcome, bases, limits, question};
 use crate::disk::map_in_parallel;
 use crate::model::{Carried, Code, Finding, Part, RelPath, SYNC, words};
 use crate::patch::merge::{self, Collision, Side};
@@ -105,6 +105,13 @@ impl<'r, 'a> Round<'r, 'a> {
         drop(claims);
         let mut decisions = Vec::with_capacity(outputs.len());
         for (output, decision) in outputs.iter().zip(judged) {
+            if let Some(reason) = decision
+                .as_ref()
+                .and_then(|decision| limits::withheld(&engine.inputs, output, decision))
+            {
+                outcome.findings.extend(reason);
+                continue;
+            }
             match decision {
                 Some(decision) => decisions.push((output, decision)),
                 None if output.target.part == Part::RunBit => {}
@@ -180,7 +187,10 @@ impl<'r, 'a> Round<'r, 'a> {
             let carry = self
                 .producer
                 .carry_back(&self.engine.inputs, output, &merged)?;
-            self.decisions[index].1 = match (self.doubt_about(&carry), self.engine.prefer) {
+            self.decisions[index].1 = match (
+                limits::doubt_about(&self.engine.inputs, output, &carry),
+                self.engine.prefer,
+            ) {
                 (_, Some(Side::Copy)) if carry.is_impossible => Decision::Disown,
                 (_, None) if carry.is_impossible => Decision::Ask(
                     Doubt::CannotCarry,
@@ -219,23 +229,6 @@ impl<'r, 'a> Round<'r, 'a> {
         Ok(changed.is_some())
     }
 
-    fn doubt_about(&self, carry: &Carry) -> Option<String> {
-        let tree = &self.engine.inputs.project.tree;
-        let is_foreign = |path: &&RelPath| {
-            tree.resolve(path)
-                .is_ok_and(|real| tree.is_in_another_repository(&real))
-        };
-        let foreign = carry
-            .rewrites
-            .iter()
-            .map(|rewrite| &rewrite.path)
-            .find(is_foreign);
-        carry
-            .doubt
-            .clone()
-            .or(foreign.map(|path| format!("change {path}, which is in another repository")))
-    }
-
     fn apply_carry(&mut self, output: &Output, merged: &str, carry: Carry) -> Result<(), Finding> {
         self.say_what_comes_back(output, merged);
         let engine = &mut *self.engine;
@@ -251,6 +244,7 @@ impl<'r, 'a> Round<'r, 'a> {
                     .zip(after)
                     .and_then(|(before, after)| text_taken_out(&rewrite.path, &before, &after)),
             );
+            engine.carried_to.insert(rewrite.path.clone());
             engine.write(rewrite)?;
         }
         engine.plan.messages.extend(carry.messages);

@@ -8,7 +8,7 @@ use crate::disk::{Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::model::{
-    Bytes, Claim, Code, Finding, Kind, LOCK_PATH, Owned, Part, RelPath, Target, digest,
+    Bytes, Claim, Code, Finding, Kind, LOCK_PATH, Owned, Part, RelPath, Root, Target, digest,
 };
 use crate::patch::text::normalized_text;
 use crate::project::Inputs;
@@ -355,7 +355,13 @@ pub fn offered(inputs: &Inputs) -> Vec<Item> {
         // A command only starts the skill of its name.
         let lacks_skill = item.kind != Kind::Subagent
             && (inputs.excludes_entry(Kind::Skill, item.name) || inputs.is_excluded(&main));
-        !inputs.wants_core || inputs.excludes_entry(item.kind, item.name) || lacks_skill
+        // At home, agentlay's own skill comes only with the guide that names it.
+        let is_unasked =
+            inputs.root == Root::Home && item.name == OWN_SKILL && !inputs.config.guide;
+        !inputs.wants_core
+            || inputs.excludes_entry(item.kind, item.name)
+            || lacks_skill
+            || is_unasked
     };
     items.retain(|item| !is_out(item));
     items

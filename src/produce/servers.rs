@@ -87,6 +87,12 @@ impl<'a> Servers<'a> {
                 .find(|path| inputs.lock.settings.contains_key(path))
                 .or(existing().next())
                 .or(paths().next_back())?;
+            let alternative = || paths().find(|path| !inputs.is_off_limits(path));
+            let path = inputs
+                .is_off_limits(&path)
+                .then(alternative)
+                .flatten()
+                .unwrap_or(path);
             let is_wanted = (inputs.serves(host, Kind::Mcp)
                 || inputs.is_chosen(host) && settings.always)
                 && !inputs.is_excluded(&path);

@@ -22,7 +22,11 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn new(project: &'a Project<'a>, config: &Config) -> Self {
         Self {
-            root: Root::Project,
+            root: if project.tree.home.is_some() {
+                Root::Home
+            } else {
+                Root::Project
+            },
             project,
             config: config.clone(),
             chosen: project.hosts_of(config),
@@ -94,6 +98,15 @@ impl<'a> Inputs<'a> {
                 && other.facts().is_main_profile()
         };
         host.facts().reads_from(owner.facts(), kind) || self.chosen.iter().any(through)
+    }
+
+    /// Whether `--local` rules out a change to this file.
+    pub fn is_off_limits(&self, path: &RelPath) -> bool {
+        self.config.local
+            && self
+                .draft
+                .resolve(path)
+                .is_ok_and(|real| self.project.tree.cannot_hide(&real))
     }
 
     pub fn is_excluded(&self, path: &RelPath) -> bool {

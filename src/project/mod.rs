@@ -8,7 +8,7 @@ pub use files::{Files, Revision};
 pub use inputs::Inputs;
 pub use payload::Payload;
 
-use crate::disk::{State, Tree, WriteRecord};
+use crate::disk::{Home, State, Tree, WriteRecord};
 use crate::hosts::{self, BASELINE_SKILLS, Detection, Host};
 use crate::model::pack::LICENCES;
 use crate::model::{
@@ -25,9 +25,27 @@ pub struct World {
     pub env: Env,
     pub hosts: Vec<&'static dyn Host>,
     pub payload: Payload,
+    /// Under `--global`. Then the user's own set-up is the project, and `hosts` have their personal paths.
+    pub home: Option<Home>,
 }
 
 impl World {
+    pub fn go_home(&mut self) -> Result<(), Error> {
+        let (hosts, mounts) = hosts::personal::registry(&self.env);
+        (self.home, self.hosts) = (Some(Home::new(&self.env, mounts)?), hosts);
+        Ok(())
+    }
+
+    pub fn state(&self, root: &Path) -> State {
+        State::new(
+            &self.env,
+            &self
+                .home
+                .as_ref()
+                .map_or_else(|| root.to_owned(), Home::identity),
+        )
+    }
+
     pub fn host(&self, id: &str) -> Option<&'static dyn Host> {
         self.hosts
             .iter()
@@ -75,7 +93,11 @@ pub struct Project<'a> {
 impl<'a> Project<'a> {
     /// A folder with no regard to its config, for commands that must work while that is broken.
     pub fn bare(world: &'a World, root: &Path) -> Self {
-        let (tree, state) = (Tree::new(root, &world.env), State::new(&world.env, root));
+        let tree = world.home.as_ref().map_or_else(
+            || Tree::new(root, &world.env),
+            |home| Tree::of_home(home, &world.env),
+        );
+        let state = world.state(root);
         Self {
             world,
             tree,
@@ -111,9 +133,11 @@ impl<'a> Project<'a> {
         code: ErrorCode,
         parse: impl Fn(&str) -> Result<T, Problem>,
     ) -> Result<Option<T>, Error> {
+        let file = RelPath::from_trusted(path);
+        let path = self.tree.show(&file);
         let content = self
             .tree
-            .resolve(&RelPath::from_trusted(path))
+            .resolve(&file)
             .and_then(|real| self.tree.read(&real));
         let Some(content) = content.map_err(|fault| Error::new(code, format!("{path} {fault}")))?
         else {

@@ -24,7 +24,7 @@ impl Side {
         let (text, encoding) = decode_characters(content.map_or(&[], |content| &content.bytes))
             .ok()
             .filter(|(text, _)| !text.contains('\0'))?;
-        let shown = if privacy == Privacy::MayHoldSecrets {
+        let shown = if privacy != Privacy::Open {
             secrets::mask(&text)
         } else {
             text.to_string()
@@ -96,10 +96,12 @@ impl Diff {
             }]
         };
         let (old_lines, new_lines) = (split(&old.shown), split(&new.shown));
-        for (index, hunk) in similar::group_diff_ops(ops, CONTEXT_LINES)
-            .iter()
-            .enumerate()
-        {
+        let context = if change.privacy == Privacy::Personal {
+            0
+        } else {
+            CONTEXT_LINES
+        };
+        for (index, hunk) in similar::group_diff_ops(ops, context).iter().enumerate() {
             if index == 0 {
                 let end = |name: &str| if name.contains(' ') { "\t" } else { "" };
                 diff.line(Tone::Strong, &format!("--- {a}{}", end(&a)));

@@ -64,6 +64,11 @@ fn left_out(screen: &mut Screen, title: &str, items: &[Left]) {
 fn offer_single_layout<'f>(screen: &mut Screen, mut files: impl Iterator<Item = &'f File>) {
     let is_a_mirror = |file: &File| {
         file.imported_by.is_none()
+            && !file.path.starts_with(['~', '/'])
+            && file
+                .doubles
+                .as_ref()
+                .is_some_and(|first| !first.starts_with(['~', '/']))
             && ["CLAUDE.md", "GEMINI.md"]
                 .iter()
                 .any(|name| file.path.ends_with(name))
@@ -204,5 +209,32 @@ pub fn all(explanations: &[Explanation]) -> Screen {
             .iter()
             .flat_map(|explanation| &explanation.files),
     );
+    screen
+}
+
+/// The text that a host gets twice, and the skills that it leaves out.
+pub fn clashes(explanations: &[Explanation]) -> Screen {
+    let mut hosts_of: std::collections::BTreeMap<String, Vec<&str>> = Default::default();
+    for Explanation {
+        host,
+        files,
+        dropped_skills,
+        ..
+    } in explanations
+    {
+        let doubled = files
+            .iter()
+            .filter_map(|file| Some(format!("{} doubles {}", file.path, file.doubles.as_ref()?)));
+        let dropped = dropped_skills
+            .iter()
+            .map(|left| format!("{} is not offered: {}", left.path, left.reason));
+        doubled
+            .chain(dropped)
+            .for_each(|line| hosts_of.entry(line).or_default().push(host));
+    }
+    let mut screen = Screen::default();
+    hosts_of.iter().for_each(|(line, hosts)| {
+        _ = screen.line(Tone::Wary, format!("{}: {line}", hosts.join(", ")))
+    });
     screen
 }

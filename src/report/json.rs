@@ -140,6 +140,8 @@ pub enum Detail {
     Doctor {
         detection: Detected,
         hosts: Vec<Machine>,
+        /// What each main host loads here, of the project's text and the user's.
+        loads: Vec<Explanation>,
     },
     List {
         entries: Vec<Listed>,

@@ -11,3 +11,4 @@ mod screen;
 pub use screen::{Printer, Screen, Tone};
 mod next;
 pub use next::Step;
+pub mod home;

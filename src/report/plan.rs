@@ -48,6 +48,12 @@ pub fn changes(plan: &Plan, env: &Env, is_verbose: bool) -> Screen {
     };
     // A host's folder, or all nested files of one name.
     let place = |path: &RelPath| match path.parts().collect::<Vec<_>>()[..] {
+        _ if path.as_str().starts_with(['~', '/']) => {
+            let kind = ["/skills/", "/agents/", "/commands/"]
+                .iter()
+                .find_map(|kind| Some(path.as_str().find(kind)? + kind.len()));
+            path.as_str()[..kind.unwrap_or(path.as_str().len())].to_owned()
+        }
         [first, second, _, ..] if first.starts_with('.') => format!("{first}/{second}/"),
         [_, .., name] if !path.as_str().starts_with('.') => format!("**/{name}"),
         _ => path.to_string(),

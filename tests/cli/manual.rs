@@ -29,7 +29,12 @@ fn the_readmes_examples_print_what_it_shows() {
 }
 
 /// Each guide, with a script that makes the project of its reader.
-const GUIDES: [(&str, &str); 7] = [
+const GUIDES: [(&str, &str); 9] = [
+    (
+        "my-own-set-up",
+        "agentlay init && mkdir ~/.claude && echo Brief. > ~/.claude/CLAUDE.md",
+    ),
+    ("not-my-repository", "echo Theirs. > CLAUDE.md"),
     (
         "organisation",
         "agentlay init && mkdir -p ../standards/rules && echo Rule. > ../standards/rules/a.md",

@@ -12,7 +12,7 @@ pub use sharing::not_shared;
 use crate::disk::map_in_parallel;
 use crate::hosts::context::{Loaded, Start, Why};
 use crate::hosts::{ConfigFile, Context, Facts, Host, Rejection};
-use crate::model::{Arrangement, Code, Content, Finding, Kind, Problem, RelPath};
+use crate::model::{Arrangement, Code, Content, Finding, Kind, Problem, RelPath, Root};
 use crate::patch::blocks::{self, Document};
 use crate::patch::imports::{self, Syntax};
 use crate::patch::secrets;
@@ -28,7 +28,9 @@ pub fn texts(inputs: &Inputs, paths: &[RelPath]) -> Vec<Finding> {
         let is_prose = path
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+        // A personal file speaks of any project.
         let may_refer = is_prose
+            && inputs.root == Root::Project
             && inputs
                 .draft
                 .get(path)
@@ -128,7 +130,11 @@ fn instructions(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> Vec<Findi
     } else {
         folder.clone()
     };
-    let mut context = Context::new(start(inputs, folder, ceiling));
+    let env = Some(&inputs.project.world.env).filter(|_| inputs.root == Root::Home);
+    let mut context = Context::new(Start {
+        env,
+        ..start(inputs, folder, ceiling)
+    });
     host.load(&mut context);
     let cuts = context.files.iter().filter_map(|file| {
         let (line, budget) = (file.cut_line()?, context.budget?);
@@ -180,7 +186,7 @@ fn instructions(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> Vec<Findi
         })
     });
     // Hosts without a profile of their own may read every name, which no project can help.
-    let may_double = folder.is_root() && facts.is_main_profile();
+    let may_double = env.is_none() && folder.is_root() && facts.is_main_profile();
     cuts.chain(skips)
         .chain(
             may_double

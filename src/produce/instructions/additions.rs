@@ -84,6 +84,15 @@ pub fn output(
     })
 }
 
+pub fn without(file: &InstructionFile, why: String) -> Option<Rewrite> {
+    Some(Rewrite::new(
+        &file.real,
+        file.format.encode(&Additions::of(file)?.rest),
+        Order::Derived,
+        why,
+    ))
+}
+
 fn is_an_item(line: &str) -> bool {
     line.starts_with("- ") || line.starts_with("* ")
 }
@@ -99,7 +108,7 @@ fn holds(text: &str, addition: &str) -> bool {
 }
 
 pub fn carry_back(site: &Site) -> Result<Carry, Finding> {
-    let (Some(source), Some(Additions { above, below, rest })) =
+    let (Some(source), Some(Additions { above, below, .. })) =
         (site.source, Additions::of(site.file))
     else {
         return Ok(Carry::default());
@@ -131,11 +140,6 @@ pub fn carry_back(site: &Site) -> Result<Carry, Finding> {
         "The text that was added to {} now stands in {}.",
         file.path, source.path
     )];
-    carry.rewrites.push(Rewrite::new(
-        &file.real,
-        file.format.encode(&rest),
-        Order::Derived,
-        why,
-    ));
+    carry.rewrites.extend(without(file, why));
     Ok(carry)
 }

@@ -3,8 +3,8 @@
 use super::layout::Layout;
 use crate::disk::{Node, ReadError};
 use crate::hosts::BASELINE_FILE;
-use crate::model::{Code, Finding, Problem, RelPath};
-use crate::patch::blocks::{Block, Document, Kind};
+use crate::model::{Code, Finding, Problem, RelPath, Root};
+use crate::patch::blocks::{Block, Document, FROM_HOME, Kind};
 use crate::patch::conflict;
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Outline;
@@ -41,8 +41,11 @@ impl InstructionFile {
 
     /// A mirror of another instruction file, not of the rules alone.
     pub fn mirror_of_text(&self, layout: &Layout) -> Option<&Block> {
-        self.mirror()
-            .filter(|block| !layout.rule_labels.contains(&block.label.from.as_str()))
+        self.mirror().filter(|block| {
+            !layout
+                .rule_labels
+                .contains(&block.label.from.trim_start_matches(FROM_HOME))
+        })
     }
 }
 
@@ -81,8 +84,14 @@ impl Folder {
                 })
             };
             match (spelled(true), spelled(false)) {
+                _ if inputs.root == Root::Home => {
+                    folder.add(inputs, layout, name, path.child(name))?
+                }
                 (None, Some(other)) => folder.add_misspelt(inputs, layout, name, other)?,
-                (None, None) if name.contains('/') && layout.names.contains(&name) => {}
+                (None, None)
+                    if name.contains('/')
+                        && layout.names.contains(&name)
+                        && !inputs.config.local => {}
                 _ => folder.add(inputs, layout, name, path.child(name))?,
             }
         }
@@ -171,8 +180,9 @@ impl Folder {
             file = read_file(inputs.files(), &target)?;
             real = target;
         }
-        let is_link = real != path;
+        let is_link = real != draft.tree.place(&path);
         let is_ours = !is_link
+            || inputs.root == Root::Home
             || layout
                 .owner_of(&real)
                 .map_or(self.path.is_root() || real.parent() == self.path, |owner| {
@@ -202,6 +212,7 @@ impl Folder {
     }
 
     pub fn file(&self, name: &str) -> Option<&InstructionFile> {
+        let name = name.strip_prefix(FROM_HOME).unwrap_or(name);
         self.places
             .iter()
             .find(|file| file.name.eq_ignore_ascii_case(name))
@@ -244,7 +255,7 @@ impl Folder {
         let targets = |real: &RelPath, document: &Document| {
             let paths = own_imports(document, syntax)
                 .into_iter()
-                .filter_map(|import| real.parent().join(&import.path));
+                .filter_map(|import| imported_path(inputs, real, &import.path));
             paths
                 .filter_map(|path| draft.resolve(&path).ok())
                 .collect::<Vec<_>>()
@@ -284,6 +295,15 @@ fn may_import_a_file(inputs: &Inputs, file: &InstructionFile) -> bool {
                 .iter()
                 .any(is_a_file)
     })
+}
+
+/// The file that an import names. Only at home may that be anywhere on the disk.
+pub fn imported_path(inputs: &Inputs, importer: &RelPath, path: &str) -> Option<RelPath> {
+    if path.starts_with(FROM_HOME) || path.starts_with('/') {
+        RelPath::parse(path.trim_start_matches('/')).filter(|_| inputs.root == Root::Home)
+    } else {
+        importer.parent().join(path)
+    }
 }
 
 /// The imports outside our blocks.

@@ -178,8 +178,9 @@ impl Producer for Guide<'_> {
         {
             let reached = reach_of(inputs, &root, group);
             if !wanted_in.iter().any(|file| reached.contains(&file.real)) {
-                wanted_in
-                    .extend(target_of(&root, group).filter(|file| file.exists || !*is_source_lost));
+                wanted_in.extend(
+                    target_of(inputs, &root, group).filter(|file| file.exists || !*is_source_lost),
+                );
             }
         }
         let omitted = wanted_in

@@ -3,7 +3,7 @@
 use crate::disk::{Folders, Node, Verdict, find_folders};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_FILE, Facts, Host};
-use crate::model::{Arrangement, CONFIG_PATH, Edition, RelPath};
+use crate::model::{Arrangement, CONFIG_PATH, Edition, RelPath, Root};
 use crate::patch::imports::Syntax;
 use crate::project::Inputs;
 
@@ -113,16 +113,20 @@ impl Layout {
                 is_chosen: inputs.is_chosen(*host),
             }
         };
-        let is_single = inputs.config.layout == Arrangement::Single;
+        // At home no two hosts read one file, so nothing there is neutral.
+        let has_neutral = inputs.root == Root::Project;
+        let is_single = has_neutral && inputs.config.layout == Arrangement::Single;
         Self {
             is_single,
             names: own(true)
-                .chain(&[BASELINE_FILE])
+                .chain(has_neutral.then_some(&BASELINE_FILE))
                 .chain(own(false))
                 .chain(unread)
                 .copied()
                 .collect(),
-            groups: std::iter::once(neutral)
+            groups: has_neutral
+                .then_some(neutral)
+                .into_iter()
                 .chain(hosts.iter().map(group).filter(|a| !a.names.is_empty()))
                 .collect(),
             rules: inputs
@@ -197,6 +201,12 @@ impl Layout {
     /// The root first, then every folder that may have an instruction file.
     pub fn discover(&self, inputs: &Inputs) -> Folders {
         let tree = &inputs.project.tree;
+        if inputs.root == Root::Home {
+            return Folders {
+                kept: vec![RelPath::ROOT],
+                unreadable: Vec::new(),
+            };
+        }
         let mut signs: Vec<&str> = self
             .names
             .iter()

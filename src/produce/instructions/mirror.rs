@@ -75,6 +75,7 @@ impl Producer for Mirrors<'_> {
         Site::visit(inputs, self.layout, output, |site| {
             match &output.target.part {
                 Part::Import(from) => import_blocks::rewrite(&site, from, edit),
+                Part::Addition => Ok(additions::without(site.file, "added text dropped".into())),
                 _ => site.rewrite(edit),
             }
         })
@@ -294,10 +295,9 @@ impl Mirrors<'_> {
                 .cloned()
                 .collect();
             output.is_in_source = !target.parts.text;
-            if file
-                .mirror()
-                .is_none_or(|block| block.label.from != target.label(layout, folder, source))
-            {
+            if file.mirror().is_none_or(|block| {
+                block.label.from != target.label(inputs, layout, folder, source)
+            }) {
                 found.new_source = found
                     .new_source
                     .take()

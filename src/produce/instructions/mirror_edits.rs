@@ -170,10 +170,12 @@ impl Site<'_> {
             adopted = adopt::adoptable(document, &source.document, &Shared::of(&text));
         }
         let label = Label {
-            from: target.label(self.layout, self.folder, source),
+            from: target.label(self.inputs, self.layout, self.folder, source),
             adopted: old.map_or(!adopted.is_empty(), |block| block.label.adopted),
             whole: old.map_or(
-                !file.exists && self.inputs.lock.edition() == Edition::Current,
+                !file.exists
+                    && self.inputs.lock.edition() == Edition::Current
+                    && !self.inputs.config.local,
                 |block| block.label.whole,
             ),
             named: false,

@@ -35,6 +35,12 @@ pub fn into_mirror(
 ) -> Vec<(Range<usize>, String)> {
     let mut edits = links::rebased(document, from, to);
     edits.retain(|(range, _)| leads_somewhere(inputs, from, &document.text[range.clone()]));
+    // A personal file is read from any project.
+    if let Some(home) = &inputs.project.tree.home {
+        edits
+            .iter_mut()
+            .for_each(|(_, path)| *path = home.show(&RelPath::from_trusted(path)));
+    }
     edits
 }
 

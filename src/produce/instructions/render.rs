@@ -1,6 +1,6 @@
 //! Rendering a source as a mirror holds it: imports inlined, rules added, and what is not shared left out.
 
-use super::folder::{own_imports, read_file};
+use super::folder::{imported_path, own_imports, read_file};
 use super::layout::Layout;
 use super::relinks;
 use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
@@ -248,11 +248,7 @@ impl Renderer<'_> {
         line: usize,
     ) -> Result<Option<RelPath>, Finding> {
         let draft = self.files.draft;
-        let real = importer
-            .parent()
-            .join(&import.path)
-            .filter(|_| !import.path.starts_with("~/"))
-            .ok_or(ReadError::Outside);
+        let real = imported_path(self.inputs, importer, &import.path).ok_or(ReadError::Outside);
         let real = real.and_then(|path| draft.resolve(&path));
         let (code, problem, fix) = match real.as_ref().map(|real| (real, self.files.read(real))) {
             Ok((real, _)) if self.layout.owner_of(real).as_ref() == Some(self.folder) => {
@@ -406,8 +402,9 @@ impl Renderer<'_> {
                 Trigger::Paths(globs) if !is_a_copy => globs,
                 _ => continue,
             };
+            let path = self.inputs.project.tree.show(&path);
             match rules {
-                _ if out.rendered.named.contains(&real) || !blocks::can_name(path.as_str()) => {}
+                _ if out.rendered.named.contains(&real) || !blocks::can_name(&path) => {}
                 Rules::Inlined if globs.is_empty() => self.inline(out, real, 1, None)?,
                 _ if globs.is_empty() => index.push(format!("- Always: `{path}`")),
                 _ => index.push(format!(

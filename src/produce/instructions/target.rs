@@ -5,8 +5,8 @@ use super::folder::{Folder, InstructionFile, read_file};
 use super::layout::{HostGroup, Layout};
 use super::render::{Parts, Rules};
 use super::rendered::Rendered;
-use crate::model::RelPath;
-use crate::patch::blocks::{Document, Kind};
+use crate::model::{RelPath, Root};
+use crate::patch::blocks::{Document, FROM_HOME, Kind};
 use crate::patch::imports::{self, Syntax};
 use crate::project::Inputs;
 use std::borrow::Cow;
@@ -76,16 +76,28 @@ impl<'a> MirrorTarget<'a> {
     }
 
     /// What the mirror's marker names as its source.
-    pub fn label(&self, layout: &Layout, folder: &Folder, source: &InstructionFile) -> String {
-        if self.parts.text {
-            source.path.seen_from(&folder.path)
+    pub fn label(
+        &self,
+        inputs: &Inputs,
+        layout: &Layout,
+        folder: &Folder,
+        source: &InstructionFile,
+    ) -> String {
+        let start = if inputs.root == Root::Home {
+            FROM_HOME
         } else {
-            layout
-                .rules
-                .last()
-                .map(|(folder, _)| folder.to_string())
-                .unwrap_or_default()
-        }
+            ""
+        };
+        start.to_owned()
+            + &if self.parts.text {
+                source.path.seen_from(&folder.path)
+            } else {
+                layout
+                    .rules
+                    .last()
+                    .map(|(folder, _)| folder.to_string())
+                    .unwrap_or_default()
+            }
     }
 
     /// The rendered text that this file needs, and that text as its readers must get it.
@@ -166,17 +178,27 @@ fn pointer_for<'a>(
     } else {
         group.is_chosen
     };
-    target_of(folder, group)
+    target_of(inputs, folder, group)
         .filter(|_| is_needed && !reach_of_own_files(inputs, folder, group).contains(&source.real))
 }
 
 /// The file to write in for a group that nothing reaches yet.
-pub fn target_of<'a>(folder: &'a Folder, group: &HostGroup) -> Option<&'a InstructionFile> {
+pub fn target_of<'a>(
+    inputs: &Inputs,
+    folder: &'a Folder,
+    group: &HostGroup,
+) -> Option<&'a InstructionFile> {
     let files = || group.names.iter().filter_map(|name| folder.file(name));
+    let alternative = || files().find(|file| !inputs.is_off_limits(&file.real));
     let file = files()
         .find(|file| file.mirror().is_some())
         .or_else(|| files().find(|file| file.exists))
         .or_else(|| folder.file(group.names.first()?))?;
+    let file = inputs
+        .is_off_limits(&file.real)
+        .then(alternative)
+        .flatten()
+        .unwrap_or(file);
     folder.main_file(&file.real).filter(|file| file.is_writable)
 }
 
@@ -202,7 +224,7 @@ pub fn mirror_targets<'a>(
                 && !group.loads_rules
         };
         let file = through.map_or_else(
-            || target_of(folder, group),
+            || target_of(inputs, folder, group),
             |file| Some(file).filter(needs_rules),
         );
         files.extend(file.filter(|file| files.iter().all(|other| other.real != file.real)));

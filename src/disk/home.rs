@@ -1,0 +1,123 @@
+//! The user's own files as part of a tree that spans the disk, so that variables and links can lead anywhere.
+
+use crate::model::{CONFIG_PATH, Env, Error, LOCK_PATH, RelPath};
+use std::path::{Path, PathBuf};
+
+/// A path that starts with a dot or with `~` is one from home. Any other is a real one, from the top of the disk.
+#[derive(Clone)]
+pub struct Home {
+    pub folder: PathBuf,
+    /// The real path of `folder`.
+    real: RelPath,
+    /// What is not at its usual place, with its real path.
+    mounts: Vec<(RelPath, RelPath)>,
+}
+
+impl Home {
+    pub fn new(env: &Env, mut mounts: Vec<(RelPath, PathBuf)>) -> Result<Self, Error> {
+        let folder = env.home().and_then(|home| dunce::canonicalize(home).ok());
+        let folder = folder
+            .ok_or_else(|| Error::usage("--global needs a home folder, and HOME names none"))?;
+        let own = env
+            .path("XDG_CONFIG_HOME")
+            .filter(|path| path.is_absolute())
+            .unwrap_or_else(|| folder.join(".config"))
+            .join("agentlay");
+        mounts.extend(
+            [CONFIG_PATH, LOCK_PATH]
+                .map(RelPath::from_trusted)
+                .map(|path| (path.clone(), own.join(path.name()))),
+        );
+        let top = folder.ancestors().last().unwrap_or(&folder);
+        let real = |place: &Path| {
+            let found = std::path::absolute(place)
+                .ok()
+                .and_then(|place| RelPath::below(top, &place));
+            found.ok_or_else(|| {
+                Error::usage(format!(
+                    "{} is on another drive than home, or inside a .git folder",
+                    place.display()
+                ))
+            })
+        };
+        let mounts = mounts
+            .into_iter()
+            .map(|(path, place)| Ok((path, real(&place)?)))
+            .collect::<Result<_, Error>>()?;
+        Ok(Self {
+            real: real(&folder)?,
+            mounts,
+            folder,
+        })
+    }
+
+    pub fn top(&self) -> &Path {
+        self.folder.ancestors().last().unwrap_or(&self.folder)
+    }
+
+    /// A name for this set of places. Under other variables, the same paths are other files with another past.
+    pub fn identity(&self) -> PathBuf {
+        let places = self.mounts.iter().map(|(_, real)| real.as_str());
+        self.folder.join(places.collect::<Vec<_>>().join(":"))
+    }
+
+    /// The real path that a path from home stands for, before any link is followed.
+    pub fn place(&self, path: &RelPath) -> Option<RelPath> {
+        if let Some(rest) = path.inside("~") {
+            return Some(self.real.child(rest));
+        }
+        let is_real = |real: &RelPath| !real.is_root() && path.inside(real.as_str()).is_some();
+        if !path.as_str().starts_with('.')
+            || is_real(&self.real)
+            || self.mounts.iter().any(|(_, real)| is_real(real))
+        {
+            return None;
+        }
+        let mounted = self
+            .mounts
+            .iter()
+            .find_map(|(usual, real)| Some(real.child(path.inside(usual.as_str())?)));
+        Some(mounted.unwrap_or_else(|| self.real.child(path.as_str())))
+    }
+
+    /// A path of either sort as a person would type it.
+    pub fn show(&self, path: &RelPath) -> String {
+        let real = self.place(path).unwrap_or_else(|| path.clone());
+        let whole = || {
+            real.under(self.top())
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/")
+        };
+        real.inside(self.real.as_str())
+            .map_or_else(whole, |rest| format!("~/{rest}"))
+    }
+
+    /// Whether a word of a message is a path of either sort.
+    pub fn is_a_path(&self, word: &str) -> bool {
+        let firsts = self
+            .mounts
+            .iter()
+            .map(|(_, real)| real)
+            .chain([&self.real])
+            .filter_map(|real| real.parts().next());
+        let (first, rest) = word.split_once('/').unwrap_or((word, ""));
+        let is_hidden = first
+            .strip_prefix('.')
+            .is_some_and(|name| name.starts_with(char::is_alphabetic));
+        is_hidden && (!rest.is_empty() || first.ends_with(".json"))
+            || !rest.is_empty() && firsts.into_iter().any(|name| name == first)
+    }
+
+    /// Whether a host needs this folder to be there, even when it is empty.
+    pub(super) fn keeps(&self, folder: &Path) -> bool {
+        let own =
+            |(usual, _): &&(RelPath, RelPath)| ![CONFIG_PATH, LOCK_PATH].contains(&usual.as_str());
+        let mut kept = self
+            .mounts
+            .iter()
+            .filter(own)
+            .map(|(_, real)| real.parent())
+            .chain([self.real.clone()]);
+        kept.any(|kept| kept.under(self.top()).starts_with(folder))
+    }
+}

@@ -1,0 +1,202 @@
+//! The hosts as they are at home: the same dialects, with their personal files in place of their project files.
+//!
+//! A file is named by its usual path from home, so that a lock suits any machine. `Mounts` say where it really is.
+
+use super::*;
+use crate::model::{Env, RelPath};
+use std::path::PathBuf;
+
+/// Paths from home, each with the place that a variable has moved it to.
+pub type Mounts = Vec<(RelPath, PathBuf)>;
+
+struct Personal {
+    host: &'static dyn Host,
+    facts: Facts,
+}
+
+/// Spells one host's personal paths from home, and notes those that are elsewhere.
+struct Speller<'a> {
+    facts: &'static Facts,
+    env: &'a Env,
+    mounts: &'a mut Mounts,
+}
+
+impl Speller<'_> {
+    fn path(&mut self, personal: &'static str) -> &'static str {
+        let usual = personal.strip_prefix("~/").map_or_else(
+            || RelPath::from_trusted(self.facts.home.1).child(personal),
+            RelPath::from_trusted,
+        );
+        let moved = self
+            .facts
+            .personal_path(self.env, personal)
+            .filter(|place| Some(place) != self.env.home().map(|home| usual.under(&home)).as_ref());
+        self.mounts
+            .extend(moved.map(|place| (usual.clone(), place)));
+        usual.as_str().to_owned().leak()
+    }
+
+    fn paths(&mut self, personal: &[&'static str]) -> &'static [&'static str] {
+        personal
+            .iter()
+            .map(|path| self.path(path))
+            .collect::<Vec<_>>()
+            .leak()
+    }
+
+    fn entries(&mut self, folder: Option<EntryFolder>) -> Option<EntryFolder> {
+        let folder = folder.filter(|folder| !folder.personal.is_empty())?;
+        Some(EntryFolder {
+            folder: self.path(folder.personal),
+            alias: "",
+            in_subfolders: false,
+            ..folder
+        })
+    }
+
+    fn facts(&mut self) -> Facts {
+        let facts = self.facts;
+        let is_moved = facts.leaves_neutral_home
+            && self.env.folder(facts.home.0, facts.home.1)
+                != self.env.home().map(|home| home.join(facts.home.1));
+        let skills: Vec<&str> = facts
+            .skills
+            .personal
+            .iter()
+            .copied()
+            .filter(|folder| !(is_moved && folder.ends_with(BASELINE_SKILLS)))
+            .collect();
+        let (folders, own) = (
+            self.paths(&skills),
+            self.paths(facts.instructions.personal.get(..1).unwrap_or_default()),
+        );
+        let (servers, key) = facts.personal_servers;
+        let settings = facts
+            .settings
+            .filter(|_| !servers.is_empty())
+            .map(|settings| Settings {
+                files: self.paths(servers),
+                servers_key: Some(key),
+                always: false,
+                ..settings
+            });
+        let (subagents, commands, rules) = (
+            self.entries(facts.subagents),
+            self.entries(facts.commands),
+            self.entries(facts.rules),
+        );
+        let is_beside =
+            |folder: &str, file: &&str| RelPath::split(folder).0 == RelPath::split(file).0;
+        let is_its_own = |folder: &&&str| {
+            **folder != BASELINE_SKILLS
+                && (folders.len() == 1 || own.iter().any(|file| is_beside(folder, file)))
+        };
+        let entry_folders = [subagents, commands, rules]
+            .into_iter()
+            .flatten()
+            .map(|entries| entries.folder);
+        let own_paths = own
+            .iter()
+            .chain(folders.iter().filter(is_its_own))
+            .chain(settings.iter().flat_map(|settings| settings.files))
+            .copied()
+            .chain(entry_folders);
+        Facts {
+            own_paths: own_paths.collect::<Vec<_>>().leak(),
+            instructions: Instructions {
+                own,
+                imports: facts.instructions.imports,
+                outranks_baseline: facts.instructions.outranks_baseline,
+                personal: facts.instructions.personal,
+                ..Instructions::BASE
+            },
+            skills: Skills {
+                folders: if folders.is_empty() {
+                    Skills::BASE.folders
+                } else {
+                    folders
+                },
+                ..facts.skills
+            },
+            subagents,
+            commands,
+            rules,
+            settings,
+            configs: Configs {
+                project: self.paths(facts.configs.personal),
+                ..facts.configs
+            },
+            is_baseline: false,
+            also_reads: &[],
+            only_read: &[],
+            hook: None,
+            first_step: None,
+            ..*facts
+        }
+    }
+}
+
+/// Each host of the registry at home. They live as long as the process, like the registry's own.
+pub fn registry(env: &Env) -> (Vec<&'static dyn Host>, Mounts) {
+    let mut mounts = Mounts::new();
+    let at_home = |host: &'static dyn Host| {
+        let facts = Speller {
+            facts: host.facts(),
+            env,
+            mounts: &mut mounts,
+        }
+        .facts();
+        &*Box::leak(Box::new(Personal { host, facts })) as &dyn Host
+    };
+    (super::registry().into_iter().map(at_home).collect(), mounts)
+}
+
+impl Host for Personal {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn load(&self, context: &mut Context) {
+        self.host.load(context)
+    }
+
+    fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
+        self.host.rejects_skill(page)
+    }
+
+    fn rejects_entry(&self, kind: Kind, file: &ConfigFile) -> Option<Rejection> {
+        self.host.rejects_entry(kind, file)
+    }
+
+    fn dialect(&self) -> Option<&dyn Dialect> {
+        self.host.dialect()
+    }
+
+    fn write_rule(&self, rule: &Rule) -> Option<Translation> {
+        self.host.write_rule(rule)
+    }
+
+    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
+        self.host.adapt_prompt(kind, prompt, lost)
+    }
+
+    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+        self.host.adapt_server(server, lost)
+    }
+
+    fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
+        self.host.write_subagent(agent)
+    }
+
+    fn write_command(&self, command: &Command) -> Option<Translation> {
+        self.host.write_command(command)
+    }
+
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        self.host.write_personal_server(server)
+    }
+
+    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
+        self.host.mend(file)
+    }
+}

@@ -1,0 +1,99 @@
+//! agentlay's blocks in git's `info/exclude`: one for each project in local use, in any worktree.
+
+use crate::model::RelPath;
+use std::ops::Range;
+
+const BEGIN: &str = "# agentlay:begin local";
+const END: &str = "# agentlay:end local";
+
+/// Each whole block, with its label.
+fn blocks(bytes: &[u8]) -> Vec<(&[u8], Range<usize>)> {
+    let (mut found, mut open, mut at) = (Vec::new(), None, 0);
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        if let Some(label) = line.strip_prefix(BEGIN.as_bytes()) {
+            open = Some((label.trim_ascii(), at));
+        }
+        at += line.len();
+        found.extend(
+            open.take_if(|_| line.starts_with(END.as_bytes()))
+                .map(|(label, start)| (label, start..at)),
+        );
+    }
+    found
+}
+
+fn without(bytes: &[u8], is_taken: impl Fn(&[u8]) -> bool) -> Vec<u8> {
+    let mut rest = bytes.to_vec();
+    for (_, range) in blocks(bytes)
+        .into_iter()
+        .rev()
+        .filter(|(label, _)| is_taken(label))
+    {
+        rest.drain(range);
+    }
+    rest
+}
+
+pub fn without_blocks(bytes: &[u8]) -> Vec<u8> {
+    without(bytes, |_| true)
+}
+
+/// A pattern for this one file.
+fn pattern(path: &RelPath) -> String {
+    let escape = |c: char| match c {
+        '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),
+        '\n' | '\r' => "?".to_owned(),
+        _ => c.to_string(),
+    };
+    format!(
+        "/{}\n",
+        path.as_str().chars().map(escape).collect::<String>()
+    )
+}
+
+/// The file with a block for `paths`, or with none. A new one goes first, which leaves the rest as it was.
+pub fn with_block(bytes: &[u8], label: &str, paths: &[RelPath]) -> Vec<u8> {
+    let is_ours = |other: &[u8]| other == label.as_bytes();
+    let start = if bytes.starts_with("\u{feff}".as_bytes()) {
+        bytes
+            .iter()
+            .position(|byte| *byte == b'\n')
+            .map_or(0, |end| end + 1)
+    } else {
+        0
+    };
+    let at = blocks(bytes)
+        .into_iter()
+        .find(|(other, _)| is_ours(other))
+        .map_or(start, |(_, range)| range.start);
+    let (mut edited, lines) = (
+        without(bytes, is_ours),
+        paths.iter().map(pattern).collect::<String>(),
+    );
+    if !paths.is_empty() {
+        edited.splice(
+            at..at,
+            format!("{BEGIN} {label}\n{lines}{END}\n").into_bytes(),
+        );
+    }
+    edited
+}
+
+/// The paths in one block.
+pub fn paths_in(bytes: &[u8], label: &str) -> Vec<RelPath> {
+    let ours = blocks(bytes)
+        .into_iter()
+        .filter(|(other, _)| *other == label.as_bytes());
+    let text: String = ours
+        .map(|(_, range)| String::from_utf8_lossy(&bytes[range]))
+        .collect();
+    let unescaped = |line: &str| {
+        line.split("\\\\")
+            .map(|part| part.replace('\\', ""))
+            .collect::<Vec<_>>()
+            .join("\\")
+    };
+    text.lines()
+        .filter_map(|line| RelPath::parse(&unescaped(line.strip_prefix('/')?)))
+        .collect()
+}

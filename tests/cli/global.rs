@@ -1,0 +1,336 @@
+//! `--global`: the same engine on the user's own files.
+
+use crate::packs::pack_of;
+use crate::sandbox::{Sandbox, Snapshot, assert_same, skill, snapshot};
+
+const STATE: &str = "{\n  \"numStartups\": 3,\n  \"mcpServers\": {\n    \"notes\": {\n      \"command\": \"notes-server\"\n    }\n  }\n}";
+const MIRRORS: [&str; 4] = [
+    "~/.codex/AGENTS.md",
+    "~/.gemini/GEMINI.md",
+    "~/.config/opencode/AGENTS.md",
+    "~/.copilot/copilot-instructions.md",
+];
+const TOKEN: &str = "ghp_q7Zk2Lm9Xw4Rt6Yv8Bn1Cd3Fg5Hj0Ps";
+
+fn person() -> Sandbox {
+    Sandbox::new(&[
+        ("CLAUDE.md", "Project text.\n"),
+        (
+            "~/.claude/CLAUDE.md",
+            "Be brief.\n\n@~/notes/style.md\n\nSee [more](more.md).\n",
+        ),
+        ("~/.claude/more.md", "More.\n"),
+        ("~/notes/style.md", "Use tabs.\n"),
+        ("~/.claude/rules/tests.md", "Test first.\n"),
+        ("~/.claude/skills/mine/SKILL.md", &skill("mine", "Mine.")),
+        (
+            "~/.claude/agents/scout.md",
+            "---\nname: scout\ndescription: Looks\n---\n\nLook.\n",
+        ),
+        ("~/.claude/commands/tidy.md", "Tidy.\n"),
+        ("~/.claude.json", STATE),
+        ("~/.codex/config.toml", "# Mine.\nmodel = \"m\"\n"),
+    ])
+}
+
+fn at_home(sandbox: &Sandbox) -> Snapshot {
+    snapshot(&sandbox.home)
+        .into_iter()
+        .filter(|(path, _)| !path.starts_with("state") && !path.starts_with(".cache"))
+        .collect()
+}
+
+/// `Sandbox::settle`, for a command at home.
+#[track_caller]
+fn settle(sandbox: &Sandbox, variables: &str, arguments: &str) -> crate::sandbox::Ran {
+    let run = |arguments: &str| sandbox.sh(&format!("{variables} agentlay {arguments} --global"));
+    sandbox.untouched(|| run(&format!("{arguments} --dry-run")));
+    let ran = run(arguments);
+    sandbox.untouched(|| (run(arguments), run("check")));
+    ran
+}
+
+#[test]
+fn every_kind_reaches_each_host_and_uninstall_gives_home_back() {
+    let sandbox = person();
+    let (home, project) = (at_home(&sandbox), sandbox.snapshot());
+    sandbox.run("sync --global").exits(2).says("init --global");
+    settle(&sandbox, "", "init --tools all")
+        .says("~/.claude/CLAUDE.md is the source")
+        .says("~/.codex/AGENTS.md");
+    for path in MIRRORS {
+        let rules = usize::from(!path.contains("copilot"));
+        let counts = [
+            "Be brief.",
+            "Use tabs.",
+            "(~/.claude/more.md)",
+            "sync --global",
+            "Test first.",
+            "Project text.",
+            "guide",
+        ]
+        .map(|words| sandbox.count(path, words));
+        assert_eq!(counts, [1, 1, 1, 1, rules, 0, 0], "{path}");
+    }
+    for path in [
+        ".copilot/instructions/tests.instructions.md",
+        ".codex/agents/scout.toml",
+        ".copilot/agents/scout.agent.md",
+        ".gemini/commands/tidy.toml",
+        ".config/opencode/commands/tidy.md",
+        ".config/agentlay/agentlay.lock",
+    ] {
+        assert!(sandbox.has(&format!("~/{path}")), "{path}");
+    }
+    for path in [
+        "~/.codex/config.toml",
+        "~/.gemini/settings.json",
+        "~/.config/opencode/opencode.json",
+        "~/.copilot/mcp-config.json",
+    ] {
+        assert_eq!(sandbox.count(path, "notes-server"), 1, "{path}");
+    }
+    assert_eq!(
+        sandbox
+            .sh("ls ~/.agents ~/.agents/skills | tr -d '\\n' | sed 's|/[^:]*:||g'")
+            .stdout,
+        "skillsmine"
+    );
+    let entry = sandbox.json("list --global mine")["entries"][0].clone();
+    assert!(
+        entry["path"] == "~/.claude/skills/mine/SKILL.md"
+            && entry["hosts"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|host| host["available"] == true),
+        "{entry}"
+    );
+    assert_eq!(
+        sandbox.json("status --global")["source"],
+        "~/.claude/CLAUDE.md"
+    );
+    assert_eq!(
+        sandbox.json("explain codex --global")["files"][0]["path"],
+        MIRRORS[0]
+    );
+    sandbox.run("uninstall --global").exits(0);
+    assert_same(&home, &at_home(&sandbox));
+    sandbox.sh("agentlay undo --global && agentlay check --global && agentlay undo --global");
+    assert_same(&home, &at_home(&sandbox));
+    assert_same(&project, &sandbox.snapshot());
+}
+
+#[test]
+fn edits_flow_back_also_into_a_file_that_its_host_rewrote() {
+    let sandbox = person();
+    settle(&sandbox, "", "init --tools all");
+    sandbox.write(
+        "~/.claude.json",
+        STATE.replace('3', "4").replace("  ", "\t"),
+    );
+    sandbox.sh("chmod 600 ~/.claude.json");
+    sandbox.run("sync --global").exits(0).says("Nothing to do");
+    sandbox.append(MIRRORS[1], "\nRemembered.\n");
+    sandbox.edit(MIRRORS[0], "Use tabs.", "Use spaces.");
+    sandbox.edit("~/.agents/skills/mine/SKILL.md", "Mine.", "Better.");
+    sandbox.edit("~/.codex/config.toml", "notes-server", "notes-2");
+    sandbox
+        .run("check --global")
+        .exits(1)
+        .says("agentlay sync --global")
+        .says("error[mirror-stale] ~/.codex/AGENTS.md");
+    settle(&sandbox, "", "sync");
+    assert_eq!(
+        (
+            sandbox.read("~/notes/style.md"),
+            sandbox.count("~/.claude/CLAUDE.md", "Remembered.")
+        ),
+        ("Use spaces.\n".into(), 1)
+    );
+    assert_eq!(
+        sandbox.count("~/.claude/skills/mine/SKILL.md", "Better."),
+        1
+    );
+    assert_eq!(
+        (
+            sandbox.read("~/.claude.json"),
+            sandbox.mode("~/.claude.json")
+        ),
+        (
+            STATE
+                .replace('3', "4")
+                .replace("  ", "\t")
+                .replace("notes-server", "notes-2"),
+            0o600
+        )
+    );
+}
+
+#[test]
+fn the_source_is_whichever_file_has_the_text_and_can_move() {
+    let sandbox = Sandbox::new(&[
+        ("~/.codex/AGENTS.md", "From Codex.\n"),
+        (
+            "~/.codex/config.toml",
+            "[mcp_servers.a]\ncommand = \"a-server\"\n",
+        ),
+    ]);
+    settle(&sandbox, "", "init --tools claude,codex");
+    assert_eq!(
+        [
+            ("~/.claude/CLAUDE.md", "From Codex."),
+            ("~/.claude.json", "a-server")
+        ]
+        .map(|(path, words)| sandbox.count(path, words)),
+        [1, 1]
+    );
+    settle(&sandbox, "", "init --source ~/.claude/CLAUDE.md");
+    assert_eq!(
+        (
+            sandbox.read("~/.claude/CLAUDE.md"),
+            sandbox.count(MIRRORS[0], "From Codex.")
+        ),
+        ("From Codex.\n".into(), 1)
+    );
+}
+
+#[test]
+fn each_hosts_variable_is_honoured_outside_home() {
+    let sandbox = Sandbox::new(&[
+        ("../c/CLAUDE.md", "Moved.\n"),
+        ("../c/.claude.json", STATE),
+        ("../c/skills/mine/SKILL.md", &skill("mine", "Mine.")),
+    ]);
+    let variables = "cd .. && mkdir -p x && CLAUDE_CONFIG_DIR=$PWD/c CODEX_HOME=$PWD/x GEMINI_CLI_HOME=$PWD/g XDG_CONFIG_HOME=$PWD/o COPILOT_HOME=$PWD/p";
+    settle(&sandbox, variables, "init --tools all");
+    for path in [
+        "x/AGENTS.md",
+        "x/config.toml",
+        "g/.gemini/GEMINI.md",
+        "g/.gemini/skills/mine",
+        "o/opencode/opencode.json",
+        "o/agentlay/agentlay.toml",
+        "p/copilot-instructions.md",
+        "p/skills/mine",
+    ] {
+        assert!(sandbox.has(&format!("../{path}")), "{path}");
+    }
+    assert_eq!(sandbox.sh("ls -A ~").stdout, ".agents\nstate\n");
+    assert_eq!(
+        sandbox.count(
+            "../o/agentlay/agentlay.lock",
+            &sandbox.root.parent().unwrap().display().to_string()[1..]
+        ),
+        0
+    );
+    sandbox.sh(&format!("{variables} agentlay uninstall --global"));
+    assert_eq!(
+        sandbox
+            .sh("find ../x ../g ../p ../o -type f; ls -d ../x")
+            .stdout,
+        "../x\n"
+    );
+}
+
+#[test]
+fn links_into_a_dotfiles_repository_stay_links_and_serve_a_second_machine() {
+    let first = Sandbox::new(&[
+        ("claude/CLAUDE.md", "Mine.\n"),
+        ("claude/skills/a/SKILL.md", &skill("a", "A.")),
+        ("agentlay/.keep", ""),
+        (".gitignore", "*.md\n"),
+    ]);
+    let link = "mkdir -p ~/.claude ~/.config && ln -s $PWD/claude/CLAUDE.md $PWD/claude/skills ~/.claude/ && ln -s $PWD/agentlay ~/.config/";
+    first.sh(link);
+    settle(&first, "", "init --tools claude,codex");
+    first.edit(MIRRORS[0], "Mine.", "Edited.");
+    settle(&first, "", "sync");
+    first.sh("test -L ~/.claude/CLAUDE.md && git add -Af && git commit -qm mine");
+    let second = first.cloned("");
+    second.sh(link);
+    settle(&second, "", "sync");
+    assert!(second.count(MIRRORS[0], "Edited.") == 1 && second.has("~/.agents/skills/a/SKILL.md"));
+    assert_eq!(second.sh("git status --porcelain").stdout, "");
+}
+
+#[test]
+fn a_literal_secret_is_neither_copied_nor_shown() {
+    let sandbox = person();
+    sandbox.write(
+        "~/.claude.json",
+        STATE.replace(
+            "\"command\"",
+            &format!("\"env\": {{\"API_TOKEN\": \"{TOKEN}\"}},\n\"command\""),
+        ),
+    );
+    sandbox.write("~/.claude/skills/mine/key.txt", TOKEN);
+    sandbox.append("~/.claude/commands/tidy.md", TOKEN);
+    sandbox.write(
+        "~/.codex/config.toml",
+        "[mcp_servers.own]\ncommand = \"x\"\nenv = { DB = \"hunter2\" }\n",
+    );
+    let shown = sandbox.sh("agentlay init --global --tools all --from claude --dry-run; agentlay init --global --tools all --from claude --json").says("secret-not-copied").stdout;
+    assert!(
+        !shown.contains(TOKEN) && !shown.contains("hunter2"),
+        "{shown}"
+    );
+    sandbox.edit(MIRRORS[0], "Be brief.", TOKEN);
+    assert!(
+        !sandbox
+            .sh("agentlay sync --global --json")
+            .stdout
+            .contains(TOKEN)
+    );
+    let holders = sandbox
+        .sh(&format!(
+            "cd ~ && grep -rl --exclude-dir=state {TOKEN} . | sort"
+        ))
+        .stdout;
+    assert_eq!(
+        holders,
+        "./.claude.json\n./.claude/commands/tidy.md\n./.claude/skills/mine/key.txt\n./.codex/AGENTS.md\n"
+    );
+}
+
+#[test]
+fn packs_are_installed_at_home() {
+    let ((pack, url), sandbox) = (
+        pack_of(&[
+            ("skills/a/SKILL.md", &skill("a", "One.")),
+            ("rules/r.md", "Rule.\n"),
+        ]),
+        person(),
+    );
+    settle(&sandbox, "", "init --tools claude,codex");
+    let before = at_home(&sandbox);
+    settle(&sandbox, "", &format!("add {url} --all --as p"));
+    pack.edit("skills/a/SKILL.md", "One.", "Two.");
+    pack.commit();
+    settle(&sandbox, "", "update");
+    assert_eq!(
+        [
+            ("~/.claude/skills/a/SKILL.md", "Two."),
+            (MIRRORS[0], "Rule.")
+        ]
+        .map(|(path, words)| sandbox.count(path, words)),
+        [1, 1]
+    );
+    sandbox.run("remove p --global").exits(0);
+    assert_same(&before, &at_home(&sandbox));
+}
+
+#[test]
+fn doctor_shows_personal_and_project_text_together() {
+    let sandbox = person();
+    sandbox.write("CLAUDE.md", "Be brief.\n");
+    sandbox.write(
+        ".claude/skills/mine/SKILL.md",
+        skill("mine", "The project's."),
+    );
+    sandbox
+        .run("doctor")
+        .exits(0)
+        .says("CLAUDE.md doubles ~/.claude/CLAUDE.md")
+        .says("~/.claude/skills/mine/SKILL.md has the same name");
+}

@@ -1,0 +1,150 @@
+//! `init --local`, in a repository that has not adopted agentlay.
+
+use crate::sandbox::{Sandbox, assert_same, skill};
+
+fn theirs(more: &[(&str, &str)]) -> Sandbox {
+    let main = skill("s", "Body.");
+    let files = [
+        ("CLAUDE.md", "Theirs.\n"),
+        ("a [b]/CLAUDE.md", "Nested.\n"),
+        (".claude/skills/s/SKILL.md", &main),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"n": {"command": "n-server"}}}"#,
+        ),
+    ];
+    let sandbox = Sandbox::new(&[&files[..], more].concat());
+    sandbox.commit();
+    sandbox
+}
+
+#[track_caller]
+fn assert_clean(sandbox: &Sandbox) {
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+}
+
+#[test]
+fn git_shows_nothing_and_uninstall_gives_every_byte_back() {
+    let sandbox = theirs(&[]);
+    sandbox.write(".git/info/exclude", "mine");
+    let before = sandbox.snapshot();
+    sandbox.settle("init --local --tools claude");
+    sandbox.settle("init --tools all");
+    assert_clean(&sandbox);
+    assert!(
+        sandbox.count("a [b]/GEMINI.md", "Nested.") == 1
+            && sandbox.has(".claude/skills/work")
+            && sandbox.has(".agents/skills/s")
+    );
+    sandbox.run("uninstall").exits(0);
+    assert_same(&before, &sandbox.snapshot());
+    assert_eq!(sandbox.read(".git/info/exclude"), "mine");
+    sandbox.run("undo").exits(0);
+    assert_clean(&sandbox);
+}
+
+#[test]
+fn each_worktree_has_its_own_block() {
+    let sandbox = theirs(&[]);
+    sandbox.sh("git worktree add -q ../other && agentlay init --local --tools gemini && cd ../other && agentlay init --local --tools codex && agentlay check");
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(
+        sandbox
+            .sh("cd ../other && ls AGENTS.md && git status --porcelain")
+            .stdout,
+        "AGENTS.md\n"
+    );
+}
+
+#[test]
+fn a_tracked_file_gives_way_to_an_alternative_or_a_note() {
+    let sandbox = theirs(&[
+        ("opencode.json", "{}\n"),
+        (".codex/config.toml", "model = \"m\"\n"),
+        ("GEMINI.md", "For Gemini.\n"),
+        (".gitignore", "!/.gemini/settings.json\n"),
+    ]);
+    sandbox.settle("init --local --tools all");
+    assert_clean(&sandbox);
+    assert_eq!(sandbox.count("opencode.jsonc", "n-server"), 1);
+    let mut findings = sandbox.findings("check");
+    findings.retain(|finding| finding.starts_with("tracked-skipped"));
+    assert_eq!(
+        findings,
+        [".codex/config.toml", ".gemini/settings.json", "GEMINI.md"]
+            .map(|path| format!("tracked-skipped {path}:1"))
+    );
+    sandbox.untouched(|| {
+        sandbox
+            .run("init --layout single")
+            .exits(1)
+            .says("git tracks")
+    });
+    let pointer = Sandbox::new(&[
+        ("AGENTS.md", "Theirs.\n"),
+        ("CLAUDE.md", "See AGENTS.md.\n"),
+    ]);
+    pointer.commit();
+    pointer.settle("init --local --tools claude");
+    assert_clean(&pointer);
+    assert_eq!(pointer.count(".claude/CLAUDE.md", "Theirs."), 1);
+}
+
+#[test]
+fn an_edit_in_the_copy_of_a_tracked_source_is_a_question() {
+    let sandbox = theirs(&[]);
+    sandbox.settle("init --local --tools all");
+    for script in [
+        "sed -i.old s/Theirs/Mine/ AGENTS.md && rm AGENTS.md.old",
+        "echo New. > .agents/skills/s/new.md",
+    ] {
+        sandbox.sh(script);
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("which git tracks"));
+        sandbox.settle("sync --prefer source");
+        assert_clean(&sandbox);
+    }
+    sandbox.edit("AGENTS.md", "Theirs.", "Mine.");
+    sandbox.settle("sync --prefer copy");
+    assert_eq!(
+        sandbox.sh("git status --porcelain").stdout,
+        " M CLAUDE.md\n"
+    );
+}
+
+#[test]
+fn it_gives_way_when_the_team_commits_a_file_and_then_adopts_agentlay() {
+    let team = theirs(&[]);
+    let mine = team.cloned("");
+    mine.settle("init --local --tools all");
+    team.write("GEMINI.md", "The team's.\n");
+    team.write(".gemini/settings.json", "{}\n");
+    team.commit();
+    mine.sh("git pull -q");
+    mine.settle("sync").says("Git tracks GEMINI.md now");
+    assert_clean(&mine);
+    team.settle("init --tools claude");
+    team.commit();
+    mine.sh("git pull -q");
+    mine.settle("sync");
+    assert_same(&team.cloned("").snapshot(), &mine.snapshot());
+    assert_eq!(mine.count(".git/info/exclude", "agentlay"), 0);
+    mine.run("init --local").exits(1).says("cannot be local");
+}
+
+#[test]
+fn no_local_makes_it_the_set_up_that_a_plain_init_makes() {
+    let (sandbox, plain) = (theirs(&[]), theirs(&[]));
+    sandbox.settle("init --local --tools all");
+    sandbox.settle("init --no-local");
+    plain.settle("init --tools all");
+    let status = |sandbox: &Sandbox| {
+        sandbox
+            .sh("git status --porcelain -uall && cat .agents/agentlay.*")
+            .stdout
+    };
+    assert_eq!(status(&sandbox), status(&plain));
+    Sandbox::without_git(&[])
+        .run("init --local")
+        .exits(1)
+        .says("git repository");
+}
