@@ -1,16 +1,23 @@
 //! The only writer. Lock, confirm that nothing changed since reading, journal, stage beside the target, rename.
 
 use super::journal::{self, Run, Scope, Step, Transaction, Version};
+use super::staging::{
+    FLUSHES_DISKS, flush_disks_of, is_free_of_links, put_in_place, read_version, stage, stage_with,
+    staging_path,
+};
 use super::state::stamp;
 use super::{State, Tree, WriteRecord, map_in_parallel, platform, record};
 use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// From this many replaced files on, one flush of the disk costs less than one for each.
+const MANY_FILES: usize = 64;
 
 /// Called before each step that can fail. Tests make it fail.
 type Checkpoint = Box<dyn Fn() -> io::Result<()> + Sync>;
@@ -331,9 +338,20 @@ impl<'a> Writer<'a> {
             .iter()
             .try_for_each(|folder| attempt(folder, &|| fs::create_dir(folder)))?;
         let steps: Vec<&'t Step> = transaction.steps.iter().collect();
-        map_in_parallel(&steps, |step| attempt(&step.path, &|| stage(step)))
-            .into_iter()
-            .collect::<Result<(), _>>()?;
+        let replaced: Vec<&Path> = steps
+            .iter()
+            .filter(|step| step.before.is_some() && step.after.is_some())
+            .map(|step| &*step.path)
+            .collect();
+        let flushes_each = replaced.len() < MANY_FILES || !FLUSHES_DISKS;
+        map_in_parallel(&steps, |step| {
+            attempt(&step.path, &|| stage_with(step, flushes_each))
+        })
+        .into_iter()
+        .collect::<Result<(), _>>()?;
+        if let (false, Some(first)) = (flushes_each, replaced.first()) {
+            attempt(first, &|| flush_disks_of(&replaced))?;
+        }
         steps
             .iter()
             .try_for_each(|step| attempt(&step.path, &|| put_in_place(step)))
@@ -434,77 +452,6 @@ fn changed_meanwhile(path: impl std::fmt::Display) -> Error {
         ErrorCode::ChangedMeanwhile,
         format!("{path} changed after it was read. Nothing was written; run this again."),
     )
-}
-
-/// Planned paths are resolved, so a link on the way is one that appeared since.
-fn is_free_of_links(path: &Path) -> bool {
-    let nearest = path
-        .ancestors()
-        .skip(1)
-        .find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));
-    nearest.is_some_and(|(folder, real)| folder == real)
-}
-
-fn read_version(path: &Path) -> io::Result<Option<Version>> {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_file() => {
-            let mode = platform::mode(&found);
-            Ok(Some(Version {
-                bytes: fs::read(path)?.into(),
-                executable: platform::is_executable(mode),
-                mode: Some(mode),
-            }))
-        }
-        Ok(_) => Err(io::Error::other("it is not a regular file")),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(cause),
-    }
-}
-
-/// Always the same name for one target, so that a later run replaces what a crash left.
-fn staging_path(path: &Path) -> PathBuf {
-    let name = crate::model::digest(path.file_name().unwrap_or_default().as_encoded_bytes());
-    path.with_file_name(format!(".agentlay-{name}.tmp"))
-}
-
-fn stage(step: &Step) -> io::Result<()> {
-    let Some(after) = &step.after else {
-        return Ok(());
-    };
-    let staged = staging_path(&step.path);
-    let mode = after
-        .mode
-        .unwrap_or(if after.executable { 0o777 } else { 0o666 });
-    let mut file = platform::create_new(&staged, mode).or_else(|cause| match cause.kind() {
-        io::ErrorKind::AlreadyExists => {
-            fs::remove_file(&staged).and_then(|()| platform::create_new(&staged, mode))
-        }
-        _ => Err(cause),
-    })?;
-    file.write_all(&after.bytes)?;
-    if after.mode.is_some() {
-        if let Ok(old) = fs::metadata(&step.path) {
-            platform::keep_owner(&file, &old);
-        }
-        platform::set_mode(&file, mode)?;
-    }
-    // A new file replaces nothing, and the journal already holds it durably.
-    if step.before.is_some() {
-        file.sync_data()
-    } else {
-        Ok(())
-    }
-}
-
-fn put_in_place(step: &Step) -> io::Result<()> {
-    // Staging a large plan takes long enough for an editor to save in between.
-    if step.progress(&read_version(&step.path)?) != Progress::NotMade {
-        return Err(io::Error::other("it changed after it was read"));
-    }
-    match step.after {
-        Some(_) => fs::rename(staging_path(&step.path), &step.path),
-        None => fs::remove_file(&step.path),
-    }
 }
 
 #[cfg(test)]

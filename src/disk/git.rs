@@ -4,6 +4,8 @@
 //! kept in `failure`, and no plan that asked it may be applied.
 
 mod history;
+mod listings;
+mod walks;
 
 pub use history::Commit;
 
@@ -46,6 +48,8 @@ pub struct Git {
     tracked: OnceLock<HashSet<String>>,
     conflicts: OnceLock<Vec<String>>,
     objects: OnceLock<Option<Mutex<history::Objects>>>,
+    walks: Mutex<walks::Walks>,
+    listings: Mutex<listings::Listings>,
 }
 
 /// Whether `folder` has a `.git` with something behind it. Some sandboxes leave an empty one.
@@ -85,6 +89,8 @@ impl Git {
             tracked: OnceLock::new(),
             conflicts: OnceLock::new(),
             objects: OnceLock::new(),
+            walks: Mutex::default(),
+            listings: Mutex::default(),
         }
     }
 

@@ -17,6 +17,7 @@ mod pack;
 mod platform;
 mod raw;
 mod record;
+mod staging;
 mod state;
 mod tree;
 mod walk;

@@ -23,6 +23,8 @@ pub struct Json {
     commas: Vec<usize>,
 }
 
+type Member = (String, Range<usize>);
+
 fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
     let options = ParseOptions {
         allow_comments: true,
@@ -146,6 +148,19 @@ impl Json {
         member.map_or(1, |member| line_at(&self.text, member.start()))
     }
 
+    /// Each member of the object under a top key with where it stands, and where that object's closing brace does.
+    pub fn members(&self, key: &str) -> Option<(Vec<Member>, usize)> {
+        let root = syntax_tree(&self.text).ok()?;
+        let object = root.get_object(key)?;
+        let members = object.properties.iter().map(|member| {
+            (
+                member.name.as_str().to_owned(),
+                member.start()..member.end(),
+            )
+        });
+        Some((members.collect(), object.end() - 1))
+    }
+
     fn edited(&self, edits: Vec<(Range<usize>, String)>) -> Result<Self, Problem> {
         Self::parse(&splice(&self.text, edits))
     }
@@ -163,7 +178,7 @@ impl Json {
         &line[..line.len() - line.trim_start().len()]
     }
 
-    fn indent_unit(&self) -> &str {
+    pub fn indent_unit(&self) -> &str {
         let member = self
             .text
             .lines()

@@ -1,5 +1,7 @@
 //! The servers in one settings file's text, in either format.
 
+mod apart;
+
 use super::json::Json;
 use super::{conflict, toml};
 use crate::model::Problem;
@@ -37,6 +39,24 @@ impl SettingsFile<'_> {
             ..*self
         };
         without.edit(&[self.key, name], None).is_ok() && without.comments() < self.comments()
+    }
+
+    /// Those of `names` that are annotated.
+    pub fn annotated<'n>(&self, names: &[&'n str]) -> BTreeSet<&'n str> {
+        if names.is_empty() || self.comments() == 0 {
+            return BTreeSet::new();
+        }
+        let known = Self {
+            text: self.text.clone(),
+            ..*self
+        }
+        .edit_apart(names, |index, small| Some(small.is_annotated(names[index])));
+        names
+            .iter()
+            .zip(known)
+            .filter(|(name, known)| known.unwrap_or_else(|| self.is_annotated(name)))
+            .map(|(name, _)| *name)
+            .collect()
     }
 
     fn comments(&self) -> usize {

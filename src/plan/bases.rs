@@ -19,6 +19,24 @@ struct Search<'a> {
     file: RelPath,
 }
 
+fn paths_of(inputs: &Inputs, output: &Output) -> Vec<RelPath> {
+    output
+        .sources
+        .iter()
+        .chain([&output.target.path])
+        .filter_map(|path| inputs.draft.resolve(path).ok())
+        .collect()
+}
+
+/// Tells git whose history may be asked for, so that one walk can serve them all.
+pub fn announce<'o>(inputs: &Inputs, outputs: impl Iterator<Item = &'o Output>) {
+    inputs.project.tree.git.expect(
+        outputs
+            .flat_map(|output| paths_of(inputs, output))
+            .collect(),
+    );
+}
+
 pub fn find(inputs: &Inputs, producer: &dyn Producer, output: &Output) -> MergeBases {
     let copy = normalized_text(output.actual.as_deref().unwrap_or_default());
     match (&output.ownership, inputs.draft.resolve(&output.target.path)) {
@@ -83,15 +101,6 @@ impl Search<'_> {
         self.pair_at(Revision::Commit(commit)).agreed().cloned()
     }
 
-    fn paths(&self) -> Vec<RelPath> {
-        let sources = self
-            .output
-            .sources
-            .iter()
-            .filter_map(|path| self.inputs.draft.resolve(path).ok());
-        sources.chain([self.file.clone()]).collect()
-    }
-
     fn in_record(&self, bases: &mut MergeBases) {
         let last = self.inputs.project.record().last_write(&self.output.key());
         if let Some(last) = last.filter(|last| !self.gives_way(last)) {
@@ -149,7 +158,10 @@ impl Search<'_> {
         for agreed in self.newest_agreed(head) {
             bases.returned = &bases.returned & &lines(&agreed);
         }
-        for commit in self.git.commits_touching(head, &self.paths()) {
+        for commit in self
+            .git
+            .commits_touching(head, &paths_of(self.inputs, self.output))
+        {
             if bases.lost.is_empty() {
                 break;
             }
@@ -197,7 +209,10 @@ impl Search<'_> {
             return vec![text];
         }
         let (mut found, mut superseded) = (Vec::new(), HashSet::new());
-        for commit in self.git.commits_touching(tip, &self.paths()) {
+        for commit in self
+            .git
+            .commits_touching(tip, &paths_of(self.inputs, self.output))
+        {
             if !superseded.contains(&commit.id) {
                 let Some(text) = self.agreed_in(&commit.id) else {
                     continue;

@@ -7,7 +7,7 @@ use crate::model::{Carried, Code, Finding, Part, RelPath, SYNC, words};
 use crate::patch::merge::{self, Collision, Side};
 use crate::patch::secrets;
 use crate::patch::text::{Text, is_blank, normalized_text};
-use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Wanted};
+use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Together, Wanted};
 use crate::project::Inputs;
 use std::collections::{HashMap, HashSet};
 
@@ -98,6 +98,12 @@ impl<'r, 'a> Round<'r, 'a> {
             }
         };
         let judged = if outputs.iter().any(needs_bases) {
+            bases::announce(
+                inputs,
+                outputs
+                    .iter()
+                    .filter(|output| needs_bases(output) && !settled.contains(&output.target)),
+            );
             map_in_parallel(outputs, judge)
         } else {
             outputs.iter().map(judge).collect()
@@ -300,17 +306,73 @@ impl<'r, 'a> Round<'r, 'a> {
 
     /// Acts on every other decision. Returns whether that changed the draft or the lock.
     pub fn write(&mut self) -> bool {
-        let mut changed = false;
-        for (output, decision) in std::mem::take(&mut self.decisions) {
-            match self.act(output, &decision) {
-                Ok(any) => changed |= any,
-                Err(finding) => self.outcome.findings.push(finding),
+        let (decisions, mut changed) = (std::mem::take(&mut self.decisions), false);
+        for of_one_file in decisions.chunk_by(|a, b| a.0.target.path == b.0.target.path) {
+            let (edits, others): (Vec<_>, Vec<_>) = of_one_file
+                .iter()
+                .partition(|(_, decision)| matches!(decision, Decision::Write | Decision::Remove));
+            let mut made = Vec::new();
+            for (index, (output, decision)) in others
+                .iter()
+                .copied()
+                .chain(edits.iter().copied())
+                .enumerate()
+            {
+                let place = index.checked_sub(others.len() + 1);
+                if place == Some(0) && edits.len() > 2 {
+                    made = self.write_together(&edits[1..edits.len() - 1]);
+                }
+                match self.act(
+                    output,
+                    decision,
+                    place.is_some_and(|place| made.get(place) == Some(&true)),
+                ) {
+                    Ok(any) => changed |= any,
+                    Err(finding) => self.outcome.findings.push(finding),
+                }
             }
         }
         changed
     }
 
-    fn act(&mut self, output: &Output, decision: &Decision) -> Result<bool, Finding> {
+    /// Returns which of the edits were made.
+    fn write_together(&mut self, decisions: &[&(&Output, Decision)]) -> Vec<bool> {
+        let edits: Vec<(&Output, Edit)> = decisions
+            .iter()
+            .map(|(output, _)| {
+                (
+                    *output,
+                    if let Wanted::Content(bytes) = &output.wanted {
+                        Edit::Put(bytes)
+                    } else {
+                        Edit::TakeOut
+                    },
+                )
+            })
+            .collect();
+        let Some(Together {
+            rewrite,
+            made,
+            messages,
+            alerts,
+        }) = self.producer.rewrite_together(&self.engine.inputs, &edits)
+        else {
+            return Vec::new();
+        };
+        if self.engine.write(rewrite).is_err() {
+            return Vec::new();
+        }
+        self.engine.plan.messages.extend(messages);
+        self.engine.plan.alerts.extend(alerts);
+        made
+    }
+
+    fn act(
+        &mut self,
+        output: &Output,
+        decision: &Decision,
+        is_made: bool,
+    ) -> Result<bool, Finding> {
         let wanted = if let Wanted::Content(bytes) = &output.wanted {
             Some(bytes)
         } else {
@@ -335,11 +397,15 @@ impl<'r, 'a> Round<'r, 'a> {
         if self.engine.mode == Mode::Watch && output.is_in_source {
             return Err(self.drift(output));
         }
-        let rewrite = self.producer.rewrite(&self.engine.inputs, output, edit)?;
+        let rewrite = if is_made {
+            None
+        } else {
+            self.producer.rewrite(&self.engine.inputs, output, edit)?
+        };
         if let Edit::Put(bytes) = edit {
             self.say_what_comes_back(output, &normalized_text(bytes));
         }
-        let is_written = rewrite.map_or(Ok(false), |rewrite| self.engine.write(rewrite))?;
+        let is_written = rewrite.map_or(Ok(is_made), |rewrite| self.engine.write(rewrite))?;
         if is_written && !self.engine.carried.contains_key(&output.target) {
             let drift = self.drift(output);
             self.engine.drift(drift);

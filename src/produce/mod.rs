@@ -12,5 +12,5 @@ mod output;
 mod privacy;
 
 pub use output::{
-    Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted,
+    Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Together, Wanted,
 };

@@ -200,6 +200,15 @@ impl Rewrite {
     }
 }
 
+/// One file after several edits.
+pub struct Together {
+    pub rewrite: Rewrite,
+    /// For each edit, whether it is among them.
+    pub made: Vec<bool>,
+    pub messages: Vec<String>,
+    pub alerts: Vec<String>,
+}
+
 /// An edit of a copy, as edits of its sources.
 #[derive(Default)]
 pub struct Carry {
@@ -224,6 +233,12 @@ pub trait Producer: Sync {
         output: &Output,
         edit: Edit,
     ) -> Result<Option<Rewrite>, Finding>;
+
+    /// Many outputs of one file put in or taken out at once, where each alone would parse all of it. The file's first
+    /// and last edit go through `rewrite`.
+    fn rewrite_together(&self, _inputs: &Inputs, _edits: &[(&Output, Edit)]) -> Option<Together> {
+        None
+    }
 
     /// One tracked output at another revision. A side that cannot be made out there is `None`.
     fn recall(&self, _inputs: &Inputs, _files: Files, _output: &Output) -> Pair {

@@ -1,32 +1,31 @@
 //! Each chosen host's settings file, with the catalog's MCP servers merged into it key by key.
 
 mod carry;
+mod edits;
 mod file;
 mod keys;
 mod wanted;
 
-use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
-use crate::catalog::servers::convert;
-use crate::catalog::{Entry, project_entries};
-use crate::disk::Order;
+use super::{OnEdit, Output, Ownership, Production, Wanted};
+use crate::catalog::Entry;
 use crate::hosts::Host;
 use crate::model::{
-    Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, Privacy, Problem,
-    RelPath, Server,
+    Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, RelPath,
 };
-use crate::patch::text::{Text, is_blank};
-use crate::project::{Files, Inputs};
+use crate::patch::text::is_blank;
+use crate::project::Inputs;
 use file::{HostFile, missing_step, settings_file};
 use keys::{canonical, is_among, keys_of, only};
 use serde_json::Value;
 use std::collections::HashSet;
-use wanted::{announcement, wanted_servers};
+use wanted::wanted_servers;
 
 pub struct Servers<'a> {
     entries: &'a [Entry],
     files: Vec<HostFile>,
     /// Whether a settings file that was deleted comes back.
     restores: bool,
+    parsed: edits::Parsed,
 }
 
 /// The files that the catalog's servers come from.
@@ -43,31 +42,6 @@ fn sources(inputs: &Inputs) -> Vec<(&'static dyn Host, RelPath)> {
         .filter(|host| host.dialect().is_some())
         .flat_map(files_of)
         .collect()
-}
-
-/// A source file's host, and its entry for one server.
-fn defined_in(
-    inputs: &Inputs,
-    files: Files,
-    path: &RelPath,
-    name: &str,
-) -> Option<(&'static dyn Host, Value)> {
-    let has_file = |host: &&dyn Host| {
-        host.facts()
-            .settings
-            .as_ref()
-            .is_some_and(|settings| settings.files.contains(&path.as_str()))
-    };
-    let host = inputs.project.world.hosts.iter().copied().find(has_file)?;
-    let text = Text::lf_of(&files.read(path).ok()??)?;
-    Some((
-        host,
-        settings_file(host.facts().settings.as_ref()?, text)
-            .servers()
-            .ok()??
-            .get(name)?
-            .clone(),
-    ))
 }
 
 impl<'a> Servers<'a> {
@@ -115,6 +89,7 @@ impl<'a> Servers<'a> {
                 .filter_map(in_use)
                 .collect(),
             restores,
+            parsed: Default::default(),
         }
     }
 
@@ -195,6 +170,16 @@ impl<'a> Servers<'a> {
             .filter(|source| source != path)
             .collect();
         let is_current = inputs.lock.edition() == Edition::Current;
+        let names: HashSet<&str> = wanted
+            .iter()
+            .map(|(entry, _)| entry.name.as_str())
+            .collect();
+        let unwanted: Vec<&str> = ours
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !names.contains(name))
+            .collect();
+        let annotated = parsed.annotated(&unwanted);
         let current = |name: &str| present.as_ref().and_then(|servers| servers.get(name));
         let output = |name: &str, wanted: Option<&Value>, locked: &OwnedServer| {
             let keys = wanted.map(keys_of).unwrap_or_default();
@@ -207,7 +192,7 @@ impl<'a> Servers<'a> {
                 .map(|entry| canonical(&only(entry, is_ours)))
                 .filter(|ours| ours != "{}");
             // Taking the entry out would lose a comment in it, so that counts as an edit.
-            let comment = if wanted.is_none() && parsed.is_annotated(name) {
+            let comment = if wanted.is_none() && annotated.contains(name) {
                 " (and a comment)"
             } else {
                 ""
@@ -282,10 +267,6 @@ impl<'a> Servers<'a> {
                 ));
             }
         }
-        let names: HashSet<&str> = wanted
-            .iter()
-            .map(|(entry, _)| entry.name.as_str())
-            .collect();
         let stays = |name: &str| {
             names.contains(name)
                 || *is_wanted && text.is_some() && Self::is_source_unknown(inputs, entries, name)
@@ -347,145 +328,4 @@ impl<'a> Servers<'a> {
             _ => Some(output(Wanted::Released(None), None)),
         }
     }
-}
-
-impl Producer for Servers<'_> {
-    fn stale_code(&self) -> Code {
-        Code::OutOfDate
-    }
-
-    fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
-        let fresh = (!inputs.draft.is_empty()).then(|| project_entries(inputs));
-        let (entries, mut production) = (
-            fresh.as_deref().unwrap_or(self.entries),
-            Production::default(),
-        );
-        for file in &self.files {
-            if let Err(finding) = self.produce_file(inputs, entries, file, &mut production) {
-                let message = format!(
-                    "{} is left as it is, without the project's servers: {}",
-                    file.path, finding.message
-                );
-                production.findings.push(Finding {
-                    code: Code::ServerSkipped,
-                    message,
-                    ..finding
-                });
-            }
-        }
-        Ok(production)
-    }
-
-    fn rewrite(
-        &self,
-        inputs: &Inputs,
-        output: &Output,
-        edit: Edit,
-    ) -> Result<Option<Rewrite>, Finding> {
-        let path = &output.target.path;
-        let Some(file) = self.files.iter().find(|file| file.path == *path) else {
-            return Ok(None);
-        };
-        let text = settings_file(
-            file.settings,
-            inputs
-                .text(path)?
-                .map_or(file.settings.skeleton.to_owned(), |text| text.lf),
-        );
-        let ours: Value = output
-            .actual
-            .as_ref()
-            .and_then(|actual| serde_json::from_slice(actual).ok())
-            .unwrap_or_default();
-        let skipped = |problem: Problem| problem.in_file(Code::ServerSkipped, path);
-        match (&output.target.part, edit) {
-            (Part::Server(name), Edit::Put(_)) => {
-                let Some((source, server)) = server_of(inputs, inputs.files(), output, name) else {
-                    return Ok(None);
-                };
-                let Ok(wanted) =
-                    convert(file.host, &server, Edition::Current).map(|converted| converted.entry)
-                else {
-                    return Ok(None);
-                };
-                let rewrite = file
-                    .with_server(inputs, text, name, &ours, &wanted)
-                    .map_err(skipped)?;
-                Ok(Some(Rewrite {
-                    alert: Some(announcement(source, &server)),
-                    ..rewrite
-                }))
-            }
-            (Part::Server(name), Edit::TakeOut) => file
-                .without_server(inputs, text, name, &ours)
-                .map(Some)
-                .map_err(skipped),
-            (_, Edit::Put(bytes)) => {
-                Ok(Some(Rewrite::new(path, bytes, Order::Derived, "settings")))
-            }
-            (_, Edit::TakeOut) => Ok(Some(Rewrite {
-                privacy: Privacy::MayHoldSecrets,
-                ..Rewrite::removal(path, "settings")
-            })),
-            _ => Ok(None),
-        }
-    }
-
-    fn recall(&self, inputs: &Inputs, files: Files, output: &Output) -> Pair {
-        let file = self
-            .files
-            .iter()
-            .find(|file| file.path == output.target.path);
-        let (Some(file), Part::Server(name)) = (file, &output.target.part) else {
-            return Pair::default();
-        };
-        let server = server_of(inputs, files, output, name).map(|(_, server)| server);
-        let [expected, as_released] = [Edition::Current, Edition::First]
-            .map(|edition| Some(convert(file.host, server.as_ref()?, edition).ok()?.entry));
-        // The keys that were ours then are those that the source gave then.
-        let copy = defined_in(inputs, files, &file.path, name).map(|(_, entry)| {
-            let ours = |given: &Value| {
-                let keys = keys_of(given);
-                only(&entry, |key| keys.contains(key))
-            };
-            [&expected, &as_released]
-                .into_iter()
-                .flatten()
-                .find(|given| ours(given) == **given)
-                .cloned()
-                .unwrap_or(entry)
-        });
-        let [copy, expected, as_released] =
-            [copy, expected, as_released].map(|entry| entry.as_ref().map(canonical));
-        Pair {
-            copy,
-            expected,
-            as_released,
-        }
-    }
-
-    fn carry_back(&self, inputs: &Inputs, output: &Output, merged: &str) -> Result<Carry, Finding> {
-        let file = self
-            .files
-            .iter()
-            .find(|file| file.path == output.target.path);
-        let carried = file.and_then(|file| carry::to_source(inputs, file.host, output, merged));
-        Ok(carried.unwrap_or(Carry {
-            is_impossible: true,
-            ..Carry::default()
-        }))
-    }
-}
-
-/// The server as the first of the output's sources that has it defines it.
-fn server_of<'o>(
-    inputs: &Inputs,
-    files: Files,
-    output: &'o Output,
-    name: &str,
-) -> Option<(&'o RelPath, Server)> {
-    output.sources.iter().find_map(|path| {
-        let (host, entry) = defined_in(inputs, files, path, name)?;
-        Some((path, host.dialect()?.read_server(name, &entry).ok()?))
-    })
 }

@@ -6,7 +6,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::Mutex;
 
-const MAX_COMMITS: &str = "--max-count=300";
+pub(super) const MAX_COMMITS: usize = 300;
+
+const KEPT_OBJECTS: usize = 8;
 
 /// A commit that changed some paths, with the nearest earlier ones that did.
 pub struct Commit {
@@ -19,7 +21,12 @@ pub(super) struct Objects {
     child: Child,
     questions: ChildStdin,
     answers: BufReader<ChildStdout>,
+    /// A file with many outputs is asked for once for each.
+    recent: Vec<(String, Option<Object>)>,
 }
+
+/// Its id, and its bytes if it is a file.
+type Object = (String, Option<Bytes>);
 
 impl Drop for Objects {
     fn drop(&mut self) {
@@ -29,7 +36,17 @@ impl Drop for Objects {
 }
 
 impl Objects {
-    fn blob(&mut self, name: &str) -> io::Result<Option<Bytes>> {
+    fn get(&mut self, name: &str) -> io::Result<Option<Object>> {
+        if let Some((_, object)) = self.recent.iter().find(|(known, _)| known == name) {
+            return Ok(object.clone());
+        }
+        let object = self.fetch(name)?;
+        self.recent.truncate(KEPT_OBJECTS);
+        self.recent.insert(0, (name.to_owned(), object.clone()));
+        Ok(object)
+    }
+
+    fn fetch(&mut self, name: &str) -> io::Result<Option<Object>> {
         self.questions.write_all(format!("{name}\n").as_bytes())?;
         let mut header = String::new();
         if self.answers.read_line(&mut header)? == 0 {
@@ -45,16 +62,23 @@ impl Objects {
             .take(size + 1)
             .read_to_end(&mut bytes)?;
         bytes.pop();
-        Ok((fields.next() == Some("blob")).then(|| bytes.into()))
+        let bytes = (fields.next() == Some("blob")).then(|| bytes.into());
+        Ok(fields.next().map(|id| (id.to_owned(), bytes)))
     }
 }
 
 impl Git {
     /// The commits up to `tip` that changed any of `paths`, each before its parents.
     pub fn commits_touching(&self, tip: &str, paths: &[RelPath]) -> Vec<Commit> {
+        self.in_shared_walk(tip, paths)
+            .unwrap_or_else(|| self.walk(tip, paths, MAX_COMMITS))
+    }
+
+    pub(super) fn walk(&self, tip: &str, paths: &[RelPath], most: usize) -> Vec<Commit> {
+        let most = format!("--max-count={most}");
         let mut arguments = vec![
             "rev-list",
-            MAX_COMMITS,
+            &most,
             "--parents",
             "--date-order",
             "--ignore-missing",
@@ -95,37 +119,6 @@ impl Git {
             .collect()
     }
 
-    pub fn files_at(&self, revision: &str, folder: &RelPath) -> Vec<RelPath> {
-        self.entries_at(revision, folder)
-            .into_iter()
-            .map(|(path, _)| path)
-            .collect()
-    }
-
-    pub fn is_executable_at(&self, revision: &str, path: &RelPath) -> Option<bool> {
-        self.entries_at(revision, path)
-            .pop()
-            .map(|(_, is_executable)| is_executable)
-    }
-
-    /// Each file at or below `path`, with its run bit.
-    fn entries_at(&self, revision: &str, path: &RelPath) -> Vec<(RelPath, bool)> {
-        let entries = match revision {
-            "" => self.ask(&["ls-files", "-z", "--stage", "--", path.as_str()], '\0'),
-            _ => self.ask(
-                &["ls-tree", "-r", "-z", revision, "--", path.as_str()],
-                '\0',
-            ),
-        };
-        let entry = |line: &String| {
-            Some((
-                RelPath::parse(line.split_once('\t')?.1)?,
-                line.starts_with("100755"),
-            ))
-        };
-        entries.iter().filter_map(entry).collect()
-    }
-
     /// The commits that git may take a side of a conflict from, besides the branches.
     pub fn conflict_tips(&self) -> &[String] {
         let names = [
@@ -154,10 +147,19 @@ impl Git {
         if path.as_str().contains(['\n', '\r']) {
             return None;
         }
-        self.read_blob(&format!("{revision}:./{path}"))
+        match self.listing(revision, path) {
+            Some(listing) => {
+                self.read_blob(&listing.get(path).filter(|file| !file.id.is_empty())?.id)
+            }
+            None => self.read_blob(&format!("{revision}:./{path}")),
+        }
     }
 
     fn read_blob(&self, name: &str) -> Option<Bytes> {
+        self.object(name)?.1
+    }
+
+    pub(super) fn object(&self, name: &str) -> Option<Object> {
         let mut objects = self
             .objects
             .get_or_init(|| self.start_objects().map(Mutex::new))
@@ -165,7 +167,7 @@ impl Git {
             .lock()
             .ok()?;
         objects
-            .blob(name)
+            .get(name)
             .map_err(|cause| self.fail(format!("`git cat-file` stopped at {name}: {cause}")))
             .ok()?
     }
@@ -184,6 +186,7 @@ impl Git {
             questions: child.stdin.take()?,
             answers: BufReader::new(child.stdout.take()?),
             child,
+            recent: Vec::new(),
         })
     }
 }

@@ -1,10 +1,10 @@
 //! Tables and keys that are declared twice.
 
-use super::config::{CodexConfig, Fix, Found};
+use super::config::{CodexConfig, Fix};
 use crate::model::Problem;
 use crate::patch::toml::{self, Form, Statement, spell_key};
 use serde_json::Value;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Each statement's full path, in which every element of an array of tables has a name of its own.
 fn places(config: &CodexConfig) -> Vec<Vec<String>> {
@@ -29,19 +29,57 @@ fn places(config: &CodexConfig) -> Vec<Vec<String>> {
     places
 }
 
-pub fn next_fix(config: &CodexConfig) -> Found {
+/// The fixes of as many twins as can be merged in one pass, because no two of them share a table.
+fn twins(config: &CodexConfig, places: &[Vec<String>]) -> Result<Vec<Fix>, Problem> {
+    let (mut waiting, mut busy, mut fixes) = (
+        HashMap::<&[String], usize>::new(),
+        HashSet::new(),
+        Vec::new(),
+    );
+    let table_of = |index: usize| {
+        config.statements[index]
+            .under
+            .or(config.statements[index].is_header().then_some(index))
+    };
+    for (second, place) in places.iter().enumerate() {
+        let Some(first) = waiting.remove(place.as_slice()) else {
+            waiting.insert(place, second);
+            continue;
+        };
+        let tables = [first, second].map(table_of);
+        match merge_twins(config, first, second) {
+            Err(problem) if fixes.is_empty() => return Err(problem),
+            Ok(fix) if !tables.iter().any(|table| busy.contains(table)) => {
+                busy.extend(tables);
+                fixes.push(fix);
+            }
+            _ => {}
+        }
+        // What moves past an installer's block can land in another table's place.
+        if !config.blocks.is_empty() && !fixes.is_empty() {
+            break;
+        }
+    }
+    Ok(fixes)
+}
+
+pub fn next_fixes(config: &CodexConfig) -> Result<Vec<Fix>, Problem> {
     if toml::parse_document(config.text).is_ok() {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let places = places(config);
-    let mut first_at: HashMap<&[String], usize> = HashMap::new();
-    for (index, place) in places.iter().enumerate() {
-        if let Some(&first) = first_at.get(place.as_slice()) {
-            return merge_twins(config, first, index).map(Some);
-        }
-        first_at.insert(place, index);
-    }
-    for (statement, place) in config.statements.iter().zip(&places) {
+    let fixes = twins(config, &places)?;
+    Ok(if fixes.is_empty() {
+        Vec::from_iter(overlap(config, &places))
+    } else {
+        fixes
+    })
+}
+
+/// A table that is begun in one form and continued in another.
+fn overlap(config: &CodexConfig, places: &[Vec<String>]) -> Option<Fix> {
+    let first_at: HashMap<&[String], usize> = places.iter().map(Vec::as_slice).zip(0..).collect();
+    for (statement, place) in config.statements.iter().zip(places) {
         let depth = config.table_of(statement).len();
         for (length, &outer) in (depth + 1..place.len())
             .rev()
@@ -49,16 +87,16 @@ pub fn next_fix(config: &CodexConfig) -> Found {
         {
             match config.statements[outer].value() {
                 Some(Value::Object(_)) => {
-                    return Ok(Some(spread(config, &config.statements[outer])));
+                    return Some(spread(config, &config.statements[outer]));
                 }
                 None if !statement.is_header() => {
-                    return Ok(Some(move_under(config, statement, outer, length - depth)));
+                    return Some(move_under(config, statement, outer, length - depth));
                 }
                 _ => {}
             }
         }
     }
-    Ok(None)
+    None
 }
 
 fn merge_twins(

@@ -1,6 +1,6 @@
-//! Mending `config.toml`: one small fix at a time, each on freshly parsed text, until none applies.
+//! Mending `config.toml`: small fixes, each pass on freshly parsed text, until none applies.
 
-use super::config::{CodexConfig, Found};
+use super::config::{CodexConfig, Fix, Found};
 use super::{duplicates, shapes, spelling, structure, verify};
 use crate::hosts::{ConfigFile, Mended};
 use crate::model::Problem;
@@ -11,7 +11,7 @@ use crate::patch::text::{Encoding, Text, diff, line_at, splice};
 use crate::patch::toml;
 use similar::DiffOp;
 
-const MAX_FIXES: usize = 500;
+const MAX_PASSES: usize = 500;
 
 pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     let original = Text::decode(file.bytes)?;
@@ -38,24 +38,32 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     }
     let mut text = original.lf.clone();
     let in_original = |text: &str, problem: Problem| Problem {
-        line: original_line(&original.lf, text, problem.line),
+        line: original_lines(&original.lf, text)(problem.line),
         ..problem
     };
-    while let Some(fix) =
-        next_fix(&text, file.root).map_err(|problem| in_original(&text, problem))?
-    {
-        if repairs.len() == MAX_FIXES {
+    for pass in 0.. {
+        let fixes = next_fixes(&text, file.root).map_err(|problem| in_original(&text, problem))?;
+        if fixes.is_empty() {
+            break;
+        }
+        if pass == MAX_PASSES {
             return Err(Problem::new(
                 1,
-                format!("the file has more than {MAX_FIXES} faults"),
+                format!("the file has more than {MAX_PASSES} faults"),
                 "restore it from a backup",
             ));
         }
-        repairs.push(in_original(
-            &text,
-            Problem::new(line_at(&text, fix.at), fix.fault, fix.remedy),
-        ));
-        text = splice(&text, fix.edits);
+        let (line_of, mut edits) = (original_lines(&original.lf, &text), Vec::new());
+        for fix in fixes {
+            repairs.push(Problem::new(
+                line_of(line_at(&text, fix.at)),
+                fix.fault,
+                fix.remedy,
+            ));
+            edits.extend(fix.edits);
+        }
+        drop(line_of);
+        text = splice(&text, edits);
     }
     let config = CodexConfig::parse(&text, file.root)?;
     let remarks = verify::verify(&config, file.exists, !repairs.is_empty())
@@ -72,9 +80,9 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     })
 }
 
-fn next_fix(text: &str, root: Root) -> Found {
+fn next_fixes(text: &str, root: Root) -> Result<Vec<Fix>, Problem> {
     if let Some(fix) = spelling::next_fix(text) {
-        return Ok(Some(fix));
+        return Ok(vec![fix]);
     }
     let config = CodexConfig::parse(text, root)?;
     // Root keys leave a table before its shape is judged, or they would be taken for part of it.
@@ -83,33 +91,32 @@ fn next_fix(text: &str, root: Root) -> Found {
         structure::trapped_key,
         shapes::old_shape,
         structure::misplaced_feature,
-        duplicates::next_fix,
     ];
-    rules
-        .iter()
-        .find_map(|rule| rule(&config).transpose())
-        .transpose()
+    let found = rules.iter().find_map(|rule| rule(&config).transpose());
+    found.map_or_else(|| duplicates::next_fixes(&config), |fix| Ok(vec![fix?]))
 }
 
-/// Where a line of the text in hand stood in the user's file.
-fn original_line(original: &str, text: &str, line: usize) -> usize {
+/// Where each line of the text in hand stood in the user's file.
+fn original_lines<'t>(original: &'t str, text: &'t str) -> impl Fn(usize) -> usize + 't {
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
-    let index = line.saturating_sub(1);
     let ops = diff(&old, &new);
-    let Some(op) = ops.iter().find(|op| op.new_range().contains(&index)) else {
-        return line;
-    };
-    let moved = || old.iter().rposition(|candidate| *candidate == new[index]);
-    1 + match op {
-        DiffOp::Equal {
-            old_index,
-            new_index,
-            ..
-        } => old_index + index - new_index,
-        _ => moved().unwrap_or(
-            op.old_range().start
-                + (index - op.new_range().start).min(op.old_range().len().saturating_sub(1)),
-        ),
+    move |line| {
+        let index = line.saturating_sub(1);
+        let Some(op) = ops.iter().find(|op| op.new_range().contains(&index)) else {
+            return line;
+        };
+        let moved = || old.iter().rposition(|candidate| *candidate == new[index]);
+        1 + match op {
+            DiffOp::Equal {
+                old_index,
+                new_index,
+                ..
+            } => old_index + index - new_index,
+            _ => moved().unwrap_or(
+                op.old_range().start
+                    + (index - op.new_range().start).min(op.old_range().len().saturating_sub(1)),
+            ),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! An edit of a merged server as an edit of its source. Only the edited keys change.
 
-use super::defined_in;
+use super::edits::Parsed;
 use super::file::{replace_keys, settings_file};
 use super::keys::canonical;
 use super::wanted::announcement;
@@ -82,7 +82,13 @@ fn edited(source: Transport, before: Transport, after: Transport) -> Transport {
 
 /// `None` unless the source can be made to give just what was typed. So a launcher's script is never carried, and
 /// neither is a secret.
-pub fn to_source(inputs: &Inputs, host: &dyn Host, output: &Output, merged: &str) -> Option<Carry> {
+pub fn to_source(
+    inputs: &Inputs,
+    parsed: &Parsed,
+    host: &dyn Host,
+    output: &Output,
+    merged: &str,
+) -> Option<Carry> {
     let (Part::Server(name), Wanted::Content(wanted), source) =
         (&output.target.part, &output.wanted, output.sources.first()?)
     else {
@@ -96,7 +102,7 @@ pub fn to_source(inputs: &Inputs, host: &dyn Host, output: &Output, merged: &str
                 .transport,
         )
     };
-    let (owner, entry) = defined_in(inputs, inputs.files(), source, name)?;
+    let (owner, entry) = parsed.entry(inputs, inputs.files(), source, name)?;
     let old = owner.dialect()?.read_server(name, &entry).ok()?;
     let before = read(&normalized_text(wanted))?;
     let is_launched = matches!((&old.transport, &before), (Transport::Stdio { command, .. }, Transport::Stdio { command: shown, .. }) if shown == "sh" && command != shown);

@@ -82,8 +82,48 @@ pub fn replace_keys(
     Ok(())
 }
 
+pub fn put_server(
+    text: &mut SettingsFile,
+    name: &str,
+    ours: &Value,
+    wanted: &Value,
+) -> Result<(), Problem> {
+    match entry_in(text, name)? {
+        Some(_) => replace_keys(text, name, ours, wanted),
+        None => text.edit(&[text.key, name], Some(wanted)),
+    }
+}
+
+pub fn removal_message(inputs: &Inputs, name: &str) -> Option<String> {
+    inputs
+        .wants_core
+        .then(|| format!("The MCP server \"{name}\" is taken out of other hosts' settings."))
+}
+
 impl HostFile {
-    fn rewrite(&self, text: &SettingsFile) -> Rewrite {
+    /// Takes a server out. Where keys of the user's keep it, the result says what became of it.
+    pub fn take_server(
+        &self,
+        text: &mut SettingsFile,
+        name: &str,
+        ours: &Value,
+    ) -> Result<Option<String>, Problem> {
+        if entry_in(text, name)?.is_none_or(|entry| keys_of(&entry) == keys_of(ours)) {
+            return text.edit(&[text.key, name], None).map(|()| None);
+        }
+        let fate = match self.settings.server_switch {
+            Some(switch) => text
+                .edit_key(name, switch, Some(&false.into()))
+                .map(|()| "it is switched off there")?,
+            None => replace_keys(text, name, ours, &Value::Null).map(|()| "only those stay")?,
+        };
+        Ok(Some(format!(
+            "The server \"{name}\" in {} has keys that agentlay did not write, so {fate}.",
+            self.path
+        )))
+    }
+
+    pub fn rewrite(&self, text: &SettingsFile) -> Rewrite {
         let bytes = self.before.clone().unwrap_or_default().encode(&text.text);
         Rewrite {
             privacy: Privacy::MayHoldSecrets,
@@ -99,10 +139,7 @@ impl HostFile {
         ours: &Value,
         wanted: &Value,
     ) -> Result<Rewrite, Problem> {
-        match entry_in(&text, name)? {
-            Some(_) => replace_keys(&mut text, name, ours, wanted)?,
-            None => text.edit(&[text.key, name], Some(wanted))?,
-        }
+        put_server(&mut text, name, ours, wanted)?;
         let is_first = inputs
             .project
             .lock
@@ -129,18 +166,7 @@ impl HostFile {
         ours: &Value,
     ) -> Result<Rewrite, Problem> {
         let path = &self.path;
-        if entry_in(&text, name)?.is_some_and(|entry| keys_of(&entry) != keys_of(ours)) {
-            let fate = match self.settings.server_switch {
-                Some(switch) => text
-                    .edit_key(name, switch, Some(&false.into()))
-                    .map(|()| "it is switched off there")?,
-                None => {
-                    replace_keys(&mut text, name, ours, &Value::Null).map(|()| "only those stay")?
-                }
-            };
-            let alert = format!(
-                "The server \"{name}\" in {path} has keys that agentlay did not write, so {fate}."
-            );
+        if let Some(alert) = self.take_server(&mut text, name, ours)? {
             return Ok(Rewrite {
                 alert: Some(alert),
                 ..self.rewrite(&text)
@@ -151,7 +177,6 @@ impl HostFile {
             .settings
             .get(path)
             .filter(|merged| merged.servers.len() == 1);
-        text.edit(&[text.key, name], None)?;
         if last.is_some_and(|merged| merged.created > Created::Nothing)
             && text.servers()? == Some(json!({}))
         {
@@ -160,9 +185,7 @@ impl HostFile {
         let original = last
             .and(self.before.as_ref())
             .and_then(|before| inputs.project.record().original(path, &before.lf));
-        let message = inputs
-            .wants_core
-            .then(|| format!("The MCP server \"{name}\" is taken out of other hosts' settings."));
+        let message = removal_message(inputs, name);
         let rewrite = self.rewrite(&text);
         Ok(Rewrite {
             bytes: original.or(rewrite.bytes.clone()),

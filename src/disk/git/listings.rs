@@ -1,0 +1,108 @@
+//! The files of a revision. One that is asked about often is listed once, which spares git a search for each path.
+
+use super::Git;
+use crate::model::RelPath;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+const QUESTIONS_BEFORE_LISTING: usize = 24;
+const KEPT_LISTINGS: usize = 4;
+
+#[derive(Clone)]
+pub(super) struct Listed {
+    pub id: String,
+    pub is_executable: bool,
+}
+
+type Listing = BTreeMap<RelPath, Listed>;
+
+#[derive(Default)]
+pub(super) struct Listings {
+    /// The files and folders that a listing covers.
+    pub expected: BTreeSet<RelPath>,
+    asked: HashMap<String, usize>,
+    made: HashMap<String, Arc<Listing>>,
+}
+
+impl Listings {
+    pub fn of(expected: BTreeSet<RelPath>) -> Self {
+        Self {
+            expected,
+            ..Self::default()
+        }
+    }
+
+    fn covers(&self, path: &str) -> bool {
+        self.expected.contains(path)
+            || path
+                .match_indices('/')
+                .any(|(at, _)| self.expected.contains(&path[..at]))
+    }
+}
+
+impl Git {
+    /// Each file at or below `path` that `is_wanted`. The empty revision is the index.
+    fn list(&self, revision: &str, path: &RelPath, is_wanted: impl Fn(&str) -> bool) -> Listing {
+        let path = if path.is_root() { "." } else { path.as_str() };
+        let (lines, id_at) = match revision {
+            "" => (
+                self.ask(&["ls-files", "-z", "--stage", "--", path], '\0'),
+                1,
+            ),
+            _ => (
+                self.ask(&["ls-tree", "-r", "-z", revision, "--", path], '\0'),
+                2,
+            ),
+        };
+        let entry = |line: &String| {
+            let (details, path) = line.split_once('\t').filter(|(_, path)| is_wanted(path))?;
+            // The sides of a conflict are in the index, but none of them is the staged file.
+            let id = details
+                .split(' ')
+                .nth(id_at)
+                .filter(|_| id_at == 2 || details.ends_with(" 0"))
+                .unwrap_or_default();
+            Some((
+                RelPath::parse(path)?,
+                Listed {
+                    id: id.to_owned(),
+                    is_executable: details.starts_with("100755"),
+                },
+            ))
+        };
+        lines.iter().filter_map(entry).collect()
+    }
+
+    /// A listing that covers `path`, if the revision has earned one.
+    pub(super) fn listing(&self, revision: &str, path: &RelPath) -> Option<Arc<Listing>> {
+        let mut listings = self
+            .listings
+            .lock()
+            .ok()
+            .filter(|listings| listings.covers(path.as_str()))?;
+        let asked = listings.asked.entry(revision.to_owned()).or_default();
+        *asked += 1;
+        if *asked == QUESTIONS_BEFORE_LISTING && listings.made.len() < KEPT_LISTINGS {
+            // A commit that is gone, as after a rebase, has no files. That is no failure of git's.
+            let is_there = revision.is_empty() || self.object(revision).is_some();
+            let listing = if is_there {
+                self.list(revision, &RelPath::ROOT, |path| listings.covers(path))
+            } else {
+                Listing::new()
+            };
+            listings.made.insert(revision.to_owned(), listing.into());
+        }
+        listings.made.get(revision).cloned()
+    }
+
+    pub fn files_at(&self, revision: &str, folder: &RelPath) -> Vec<RelPath> {
+        self.list(revision, folder, |_| true).into_keys().collect()
+    }
+
+    pub fn is_executable_at(&self, revision: &str, path: &RelPath) -> Option<bool> {
+        let listing = self
+            .listing(revision, path)
+            .unwrap_or_else(|| self.list(revision, path, |_| true).into());
+        Some(listing.get(path)?.is_executable)
+    }
+}

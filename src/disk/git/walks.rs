@@ -1,0 +1,203 @@
+//! One walk of history for many outputs. Each output's own commits are picked from it as git would pick them.
+
+use super::Git;
+use super::history::{Commit, MAX_COMMITS};
+use super::listings::Listings;
+use crate::model::RelPath;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::Write;
+use std::process::Stdio;
+use std::sync::Arc;
+
+const MAX_SHARED_COMMITS: usize = 5000;
+/// A walk costs more with each path, and among many outputs that differ, few usually need one.
+const FEW_PATHS: usize = 128;
+const WALKS_BEFORE_SHARING: usize = 4;
+/// The paths must fit on a command line.
+const MAX_PATH_BYTES: usize = if cfg!(windows) { 24 << 10 } else { 512 << 10 };
+
+/// Each commit before its parents, with the files that it changed. A merge has none.
+type Walk = Arc<Vec<(Commit, Vec<RelPath>)>>;
+
+#[derive(Default)]
+pub(super) struct Walks {
+    expected: BTreeSet<RelPath>,
+    asked: usize,
+    /// By tip. `None` where it would be too long.
+    shared: HashMap<String, Option<Walk>>,
+}
+
+impl Git {
+    /// Names the paths that history may be asked about next.
+    pub fn expect(&self, paths: BTreeSet<RelPath>) {
+        if let Some(mut listings) = self
+            .listings
+            .lock()
+            .ok()
+            .filter(|listings| !paths.is_subset(&listings.expected))
+        {
+            *listings = Listings::of(paths.clone());
+        }
+        if let Some(mut walks) = self
+            .walks
+            .lock()
+            .ok()
+            .filter(|walks| !paths.is_subset(&walks.expected))
+        {
+            *walks = Walks {
+                expected: paths,
+                ..Walks::default()
+            };
+        }
+    }
+
+    fn changed_files(
+        &self,
+        commits: &[Commit],
+        paths: &[RelPath],
+    ) -> Option<HashMap<String, Vec<RelPath>>> {
+        let mut git = self.command(&[
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "--root",
+            "--relative",
+            "--no-renames",
+            "--name-only",
+            "-z",
+            "--",
+        ])?;
+        git.args(paths.iter().map(RelPath::as_str))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut child = self.started(git.spawn())?;
+        let (mut input, ids) = (
+            child.stdin.take()?,
+            commits
+                .iter()
+                .map(|commit| format!("{}\n", commit.id))
+                .collect::<String>(),
+        );
+        std::thread::Builder::new()
+            .spawn(move || input.write_all(ids.as_bytes()))
+            .ok()?;
+        let output = child
+            .wait_with_output()
+            .ok()
+            .filter(|output| output.status.success())?;
+        let (mut changed, mut current): (HashMap<String, Vec<RelPath>>, _) = (
+            commits
+                .iter()
+                .map(|commit| (commit.id.clone(), Vec::new()))
+                .collect(),
+            "",
+        );
+        let text = String::from_utf8_lossy(&output.stdout);
+        for word in text.split_terminator('\0') {
+            if changed.contains_key(word) {
+                current = word
+            } else {
+                changed.get_mut(current)?.extend(RelPath::parse(word))
+            }
+        }
+        Some(changed)
+    }
+
+    fn shared_walk(&self, tip: &str, paths: &[RelPath]) -> Option<Walk> {
+        let mut walks = self.walks.lock().ok()?;
+        walks.asked += 1;
+        let Walks {
+            expected,
+            asked,
+            shared,
+        } = &mut *walks;
+        let is_worth_it = expected.len() > paths.len()
+            && (expected.len() <= FEW_PATHS || *asked > WALKS_BEFORE_SHARING);
+        if !is_worth_it || !paths.iter().all(|path| expected.contains(path)) {
+            return None;
+        }
+        let walk = || {
+            let all = Some(Vec::from_iter(expected.iter().cloned())).filter(|all| {
+                all.iter()
+                    .map(|path| path.as_str().len() + 1)
+                    .sum::<usize>()
+                    < MAX_PATH_BYTES
+            })?;
+            let commits = Some(self.walk(tip, &all, MAX_SHARED_COMMITS))
+                .filter(|commits| commits.len() < MAX_SHARED_COMMITS)?;
+            let mut changed = self.changed_files(&commits, &all)?;
+            let with_files = |commit: Commit| {
+                let files = changed.remove(&commit.id).unwrap_or_default();
+                (commit, files)
+            };
+            Some(Arc::new(commits.into_iter().map(with_files).collect()))
+        };
+        shared.entry(tip.to_owned()).or_insert_with(walk).clone()
+    }
+
+    /// What `walk` would give for these paths alone: a merge that took them all from one parent follows only that.
+    pub(super) fn in_shared_walk(&self, tip: &str, paths: &[RelPath]) -> Option<Vec<Commit>> {
+        let walk = self.shared_walk(tip, paths)?;
+        let state = |commit: &str| {
+            paths
+                .iter()
+                .map(|path| {
+                    Some(
+                        self.object(&format!("{commit}:./{}", path.as_str().replace('\n', "")))?
+                            .0,
+                    )
+                })
+                .collect::<Vec<_>>()
+        };
+        let (mut reached, mut steps): (HashSet<&str>, _) = (
+            walk.first()
+                .map(|(commit, _)| commit.id.as_str())
+                .into_iter()
+                .collect(),
+            Vec::new(),
+        );
+        for (Commit { id, parents }, files) in walk.iter() {
+            if !reached.contains(id.as_str()) {
+                continue;
+            }
+            let own = (parents.len() > 1).then(|| state(id));
+            let same = own
+                .as_ref()
+                .and_then(|own| parents.iter().find(|parent| state(parent) == *own));
+            let touches = own.map_or_else(
+                || {
+                    files.iter().any(|file| {
+                        paths
+                            .iter()
+                            .any(|path| file.inside(path.as_str()).is_some())
+                    })
+                },
+                |_| same.is_none(),
+            );
+            let followed = same.map_or(&parents[..], std::slice::from_ref);
+            reached.extend(followed.iter().map(String::as_str));
+            steps.push((id, followed, touches));
+        }
+        let (mut nearest, mut commits) = (HashMap::<&String, &String>::new(), Vec::new());
+        for (id, followed, touches) in steps.into_iter().rev() {
+            let parents: Vec<&String> = followed
+                .iter()
+                .filter_map(|parent| nearest.get(parent).copied())
+                .collect();
+            nearest.extend(
+                if touches {
+                    Some(id)
+                } else {
+                    parents.first().copied()
+                }
+                .map(|found| (id, found)),
+            );
+            commits.extend(touches.then(|| Commit {
+                id: id.clone(),
+                parents: parents.into_iter().cloned().collect(),
+            }));
+        }
+        Some(commits.into_iter().rev().take(MAX_COMMITS).collect())
+    }
+}
