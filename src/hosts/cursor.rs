@@ -267,3 +267,60 @@ impl Dialect for Cursor {
         reading::server(name, entry, &[], reading::editor_variables)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::patch::text::trim_blank_lines;
+    use proptest::prelude::*;
+    use std::mem::discriminant;
+
+    #[test]
+    fn fuzzed_rules_keep_their_text_and_trigger_when_written_and_read_again() {
+        let samples = &[
+            "---\ndescription: Größe: how to measure\nglobs: *.ts,src/**/*.{js,jsx}\nalwaysApply: false\n---\n\n# 日本語\n",
+            "---\ndescription: \"Say \\\"é\\\"\"\nglobs: [\"**/*.rs\", 'a b/*']\n---\nText.\n",
+            "---\r\ndescription: >\r\n  Two\r\n  lines\r\nglobs:\r\n  - \"*.py\"\r\n  - docs/**\r\n---\r\nText.\r\n",
+            "---\ndescription: When to test\nglobs:\nalwaysApply: false\n---\n\nText.\n\n---\n\nMore.\n",
+            "---\nalwaysApply: true\n# comment\n---\n- Item\n",
+        ];
+        let pieces = &[
+            ":", ": ", ",", "[", "]", "{", "}", "- ", "\n- ", "\n---\n", "|", ">", "#", "*", "&a ",
+            "null", "\r",
+        ];
+        let failed = &[
+            "---\ndescription: \"> 100 lines\"\n---\n",
+            "---\ndescription: \"[Draft] on [tests]\"\n---\n",
+        ];
+        crate::patch::fuzz::run(samples, pieces, failed, |text| {
+            let Ok(first) = rule("a", text.as_bytes()) else {
+                return Ok(());
+            };
+            let written = Cursor.write_rule(&first).unwrap();
+            let second = rule("a", written.text.as_bytes());
+            let second = second.map_err(|problem| TestCaseError::fail(problem.cause))?;
+            let words = |rule: &Rule| trim_blank_lines(&rule.text).replace('\r', "");
+            prop_assert_eq!(words(&second), words(&first));
+            // Without quotes, the format cannot say a value that reads as nothing, or as the start of a block.
+            let is_words = |text: &String| {
+                text.contains(char::is_alphabetic)
+                    && !text.contains("null")
+                    && !(text.starts_with(['>', '|']) && text.contains('#'))
+            };
+            let can_be_said = match &first.trigger {
+                Trigger::Paths(globs) => globs.iter().all(is_words),
+                Trigger::Model => first.description.iter().all(is_words),
+                _ => true,
+            };
+            if written.lost.is_empty() && can_be_said {
+                prop_assert_eq!(
+                    discriminant(&second.trigger),
+                    discriminant(&first.trigger),
+                    "{}",
+                    written.text
+                );
+            }
+            Ok(())
+        });
+    }
+}

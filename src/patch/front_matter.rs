@@ -118,21 +118,20 @@ impl Page {
                         "" | "null" => Value::Null,
                         list if let Some(items) = list
                             .strip_prefix('[')
-                            .and_then(|rest| rest.strip_suffix(']')) =>
+                            .and_then(|rest| rest.strip_suffix(']'))
+                            .filter(|_| key.trim() != "description") =>
                         {
                             split_outside_brackets(items, |c| c == ',')
                                 .into_iter()
                                 .map(unquoted)
                                 .collect()
                         }
-                        block
-                            if block.starts_with(['|', '>'])
-                                || block.starts_with('"') && page.syntax == Syntax::Strict =>
+                        head if opens_a_block(head)
+                            || head.starts_with('"') && page.syntax == Syntax::Strict =>
                         {
                             page.fields.get(key).cloned().unwrap_or_default()
                         }
-                        text if text.starts_with(['"', '\'']) => unquoted(text).into(),
-                        text => text.into(),
+                        text => without_quotes(text).into(),
                     };
                     fields.insert(key.trim().to_owned(), value);
                 }
@@ -196,6 +195,26 @@ impl Page {
             Syntax::NotUtf8 => Some((1, "it is not UTF-8 text".into())),
         }
     }
+}
+
+/// `|` or `>` with nothing but its indicators and a comment, where the value is on the next lines.
+fn opens_a_block(value: &str) -> bool {
+    value.strip_prefix(['|', '>']).is_some_and(|rest| {
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "+-".contains(c));
+        rest.is_empty() || rest.trim_start().starts_with('#')
+    })
+}
+
+/// The inside of a value that is one quoted string. In `"A" or "B"`, the quotes are part of the text.
+fn without_quotes(value: &str) -> String {
+    let inside = |quote: char| {
+        let inner = value.strip_prefix(quote)?.strip_suffix(quote)?;
+        (!inner.replace("''", "").contains(quote)).then(|| inner.to_owned())
+    };
+    inside('"')
+        .or_else(|| Some(inside('\'')?.replace("''", "'")))
+        .or_else(|| serde_json::from_str(value).ok())
+        .unwrap_or_else(|| value.to_owned())
 }
 
 pub fn split_outside_brackets(text: &str, separates: impl Fn(char) -> bool) -> Vec<&str> {

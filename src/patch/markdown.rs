@@ -86,7 +86,10 @@ impl Outline {
             _ => Shape::Other,
         };
         let closer = match tag {
-            Tag::CodeBlock(CodeBlockKind::Fenced(_)) => missing_fence(source),
+            Tag::CodeBlock(CodeBlockKind::Fenced(_)) => {
+                // The parser lets only spaces follow a closing fence.
+                missing_fence(text[range.clone()].trim_end_matches([' ', '\r', '\n']))
+            }
             Tag::HtmlBlock
                 if source.trim_start().starts_with("<!--") && !source.contains("-->") =>
             {

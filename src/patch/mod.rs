@@ -21,4 +21,6 @@ pub mod text;
 pub mod toml;
 
 #[cfg(test)]
+pub mod fuzz;
+#[cfg(test)]
 pub mod properties;

@@ -91,12 +91,13 @@ fn without_login(url: &str) -> (String, Option<String>) {
     };
     let (first, _) = rest.split_once('/').unwrap_or((rest, ""));
     // A password that was not encoded can hold a slash. Then what follows the colon is no port.
-    let has_no_port = first
+    let has_no_port = first[first.rfind('@').unwrap_or(0)..]
         .rsplit_once(':')
         .is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
-    let at = first
+    let at = rest
         .rfind('@')
-        .or(rest.rfind('@').filter(|_| has_no_port && scheme != "file"));
+        .filter(|_| has_no_port && scheme != "file")
+        .or(first.rfind('@'));
     match at.map(|at| (&rest[..at], &rest[at + 1..])) {
         Some((login, rest)) if scheme == "ssh" => (
             format!("ssh://{}@{rest}", login.split(':').next().unwrap_or(login)),

@@ -53,13 +53,14 @@ fn realign_table(before: &str, after: &str) -> Option<String> {
     }
     let width = |row: usize, column: usize| {
         let (was, is) = (old[row][column], new[row][column]);
-        (rules[column].len() + is.len()).saturating_sub(was.len() + was.len() - was.trim().len())
+        (rules[column].len() + is.len())
+            .saturating_sub(was.len() + was.len() - was.trim_matches(' ').len())
     };
     let widths: Vec<usize> = (0..rules.len())
         .filter_map(|c| (0..old.len()).map(|row| width(row, c)).max())
         .collect();
     let cell = |row: usize, column: usize| {
-        let (rule, text) = (rules[column], new[row][column].trim());
+        let (rule, text) = (rules[column], new[row][column].trim_matches(' '));
         let spare = widths[column] - width(row, column);
         let left = match (rule.starts_with(':'), rule.ends_with(':')) {
             _ if row == 1 => return rule.replacen('-', &"-".repeat(spare + 1), 1),
