@@ -3,7 +3,7 @@
 use super::journal::{self, Run, Scope, Step, Transaction, Version};
 use super::state::stamp;
 use super::{State, Tree, WriteRecord, map_in_parallel, platform, record};
-use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress};
+use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress, with_slashes};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -173,10 +173,7 @@ impl<'a> Writer<'a> {
     }
 
     fn show(&self, path: &Path) -> String {
-        path.strip_prefix(self.root)
-            .unwrap_or(path)
-            .display()
-            .to_string()
+        with_slashes(path.strip_prefix(self.root).unwrap_or(path))
     }
 
     fn read_version(&self, path: &Path) -> Result<Option<Version>, Error> {
@@ -365,7 +362,7 @@ impl<'a> Writer<'a> {
 }
 
 fn write_error(root: &Path, path: &Path, cause: &io::Error) -> Error {
-    let path = path.strip_prefix(root).unwrap_or(path).display();
+    let path = with_slashes(path.strip_prefix(root).unwrap_or(path));
     match cause.kind() {
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Error::new(
             ErrorCode::ReadOnly,
@@ -429,7 +426,7 @@ fn is_free_of_links(path: &Path) -> bool {
     let nearest = path
         .ancestors()
         .skip(1)
-        .find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));
+        .find_map(|folder| Some((folder, platform::canonicalize(folder).ok()?)));
     nearest.is_some_and(|(folder, real)| folder == real)
 }
 

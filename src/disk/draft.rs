@@ -1,7 +1,8 @@
 //! The tree as it will be: planned writes laid over the files on disk. Planning reads and writes only this.
 
+use super::names::Spellings;
 use super::{Listing, Node, ReadError, Tree};
-use crate::model::{Change, Content, Finding, Privacy, RelPath};
+use crate::model::{Change, Code, Content, Finding, Privacy, RelPath};
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
@@ -24,6 +25,7 @@ struct Write {
 pub struct Draft<'a> {
     pub tree: &'a Tree,
     writes: BTreeMap<RelPath, Write>,
+    spellings: Spellings,
 }
 
 impl<'a> Draft<'a> {
@@ -31,6 +33,7 @@ impl<'a> Draft<'a> {
         Self {
             tree,
             writes: BTreeMap::new(),
+            spellings: Spellings::default(),
         }
     }
 
@@ -155,6 +158,16 @@ impl<'a> Draft<'a> {
         Ok(files)
     }
 
+    /// Why no file may be made at `path`, as a warning. `put` refuses the whole plan for it, so whoever can do
+    /// without the file asks first.
+    pub fn objection_to(&mut self, path: &RelPath) -> Option<Finding> {
+        let real = self.resolve(path).ok()?;
+        let mut spellings = std::mem::take(&mut self.spellings);
+        let objection = spellings.objection(self, &real);
+        self.spellings = spellings;
+        objection
+    }
+
     /// Plans a file's content or its removal, through any links. Returns whether that differs from what the draft had.
     pub fn put(
         &mut self,
@@ -166,6 +179,12 @@ impl<'a> Draft<'a> {
         let real = self.resolve(path).map_err(|error| error.finding(path))?;
         if self.read(&real).map_err(|error| error.finding(path))? == after {
             return Ok(false);
+        }
+        if let Some(objection) = after.as_ref().and_then(|_| self.objection_to(&real)) {
+            return Err(Finding {
+                code: Code::FileRefused,
+                ..objection
+            });
         }
         let order = if after.is_none() {
             order.max(Order::Removal)

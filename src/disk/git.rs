@@ -9,7 +9,7 @@ pub use history::Commit;
 
 use super::raw::read_regular;
 use crate::model::{Bytes, Env, RelPath};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -62,6 +62,18 @@ fn lines_of(file: &Path) -> Vec<u8> {
         .unwrap_or_default()
 }
 
+/// A guess that starts no process. `git init` and `git clone` put `core.fileMode` in the repository's own config.
+fn may_ignore_modes(top: &Path) -> bool {
+    let text = |file: PathBuf| String::from_utf8_lossy(&lines_of(&file)).into_owned();
+    let pointer = text(top.join(".git"));
+    let own = top.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim));
+    let common = own.join(text(own.join("commondir")).trim());
+    let config = text(common.join("config")).to_lowercase();
+    config
+        .lines()
+        .any(|line| line.contains("filemode") && !line.ends_with("true"))
+}
+
 impl Git {
     pub fn at(root: &Path, env: &Env) -> Self {
         Self {
@@ -70,8 +82,10 @@ impl Git {
                 .ancestors()
                 .find(|folder| is_repository(folder))
                 .map(Path::to_path_buf),
+            // Unlike the hosts, git goes by `HOME` on Windows too.
             default_excludes: env
-                .folder("XDG_CONFIG_HOME", ".config")
+                .path("XDG_CONFIG_HOME")
+                .or_else(|| Some(env.path("HOME").or(env.home())?.join(".config")))
                 .map(|folder| folder.join("git/ignore")),
             is_deferred: AtomicBool::new(false),
             guessed: OnceLock::new(),
@@ -270,6 +284,15 @@ impl Git {
         self.tracked
             .get_or_init(|| self.ask(&["ls-files", "-z"], '\0').into_iter().collect())
             .contains(path.as_str())
+    }
+
+    /// Each tracked file's run bit, if `core.fileMode` is off and git therefore takes none from the disk.
+    pub fn run_bits_apart_from_the_disk(&self) -> Option<HashMap<RelPath, bool>> {
+        if self.is_deferred() && !may_ignore_modes(self.likely_top.as_ref()?) {
+            return None;
+        }
+        let setting = self.ask(&["config", "--type=bool", "--get", "core.fileMode"], '\n');
+        (setting == ["false"]).then(|| self.entries_at("", &RelPath::ROOT).into_iter().collect())
     }
 
     pub fn is_unmerged(&self, path: &RelPath) -> bool {

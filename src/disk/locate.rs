@@ -2,7 +2,7 @@
 
 use super::git::is_repository;
 use super::raw::read_regular;
-use super::{Git, ReadError};
+use super::{Git, ReadError, platform};
 use crate::model::{CONFIG_PATH, Content, Env, Error, RelPath};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -17,7 +17,7 @@ pub struct Place {
 
 impl Place {
     pub fn exactly(folder: &Path) -> Result<Self, Error> {
-        match dunce::canonicalize(folder) {
+        match platform::canonicalize(folder) {
             Ok(start) if start.is_dir() => Ok(Self {
                 has_project: holds_project(&start),
                 root: start.clone(),
@@ -76,15 +76,15 @@ fn holds_project(folder: &Path) -> bool {
 
 fn is_home(folder: &Path, env: &Env) -> bool {
     env.home()
-        .and_then(|home| dunce::canonicalize(home).ok())
+        .and_then(|home| platform::canonicalize(home).ok())
         .is_some_and(|home| home == folder)
 }
 
 /// `path` without links. Its last name need not exist.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    dunce::canonicalize(path).or_else(|cause| match (path.parent(), path.file_name()) {
+    platform::canonicalize(path).or_else(|cause| match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) if fs::symlink_metadata(path).is_err() => {
-            Ok(dunce::canonicalize(folder)?.join(name))
+            Ok(platform::canonicalize(folder)?.join(name))
         }
         _ => Err(cause),
     })
@@ -92,7 +92,7 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 /// Reads a file outside the project, with the path behind its links.
 pub fn read_user_file(path: &Path) -> Result<Option<(PathBuf, Content)>, ReadError> {
-    match dunce::canonicalize(path) {
+    match platform::canonicalize(path) {
         Ok(real) => read_regular(&real).map(|content| Some((real, content))),
         Err(cause)
             if matches!(

@@ -12,6 +12,7 @@ mod git;
 mod ignore;
 mod journal;
 mod locate;
+mod names;
 
 mod pack;
 mod platform;

@@ -2,6 +2,29 @@
 
 pub use implementation::*;
 
+use std::path::{Path, PathBuf};
+
+/// `path` without links, and spelled as people and other programs spell it.
+pub fn canonicalize(path: impl AsRef<Path>) -> std::io::Result<PathBuf> {
+    let real = std::fs::canonicalize(path)?;
+    // The standard library puts the prefix back where a path is too long without it.
+    let plain = real.to_str().and_then(without_verbatim_prefix);
+    Ok(plain.filter(|plain| !names_another(plain)).unwrap_or(real))
+}
+
+/// Whether Windows takes this absolute path for something else: `aux` for a device, or `v1.` for `v1`.
+pub fn names_another(path: &Path) -> bool {
+    cfg!(windows) && std::path::absolute(path).is_ok_and(|read| read != path)
+}
+
+fn without_verbatim_prefix(path: &str) -> Option<PathBuf> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    match rest.strip_prefix(r"UNC\") {
+        Some(share) => Some(format!(r"\\{share}").into()),
+        None => (rest.get(1..3) == Some(r":\")).then(|| rest.into()),
+    }
+}
+
 pub fn is_executable(mode: u32) -> bool {
     mode & 0o100 != 0
 }
@@ -131,4 +154,19 @@ pub fn kill_group(child: &mut std::process::Child) {
         rustix::process::Signal::KILL,
     );
     _ = child.kill();
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn drives_and_shares_lose_the_verbatim_prefix() {
+        for (path, plain) in [
+            (r"\\?\C:\a", Some(r"C:\a")),
+            (r"\\?\UNC\server\share\a", Some(r"\\server\share\a")),
+            (r"\\?\Volume{1}\a", None),
+            ("/a", None),
+        ] {
+            assert_eq!(super::without_verbatim_prefix(path), plain.map(Into::into));
+        }
+    }
 }

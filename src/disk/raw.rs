@@ -32,6 +32,9 @@ impl From<fs::FileType> for Node {
 /// What is at `path`. A final link is not followed.
 pub(super) fn node_at(path: &Path) -> Option<Node> {
     use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    if platform::names_another(path) {
+        return None;
+    }
     match fs::symlink_metadata(path) {
         Ok(found) => Some(found.file_type().into()),
         Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | InvalidFilename) => None,

@@ -40,8 +40,11 @@ impl Env {
         self.0.get(&OsString::from(name)).map(PathBuf::from)
     }
 
+    /// Where hosts look for their files. On Windows they pass over `HOME`, which a shell may have set.
     pub fn home(&self) -> Option<PathBuf> {
-        self.path("HOME").or_else(|| self.path("USERPROFILE"))
+        let profile = || self.path("USERPROFILE");
+        let on_windows = profile().filter(|_| cfg!(windows));
+        on_windows.or_else(|| self.path("HOME")).or_else(profile)
     }
 
     /// The folder that `variable` names, else `fallback` under home.
@@ -52,10 +55,15 @@ impl Env {
 
     /// A path outside the project, as output shows it.
     pub fn shorten(&self, path: &Path) -> String {
-        let shown = match self.home().and_then(|home| path.strip_prefix(home).ok()) {
-            Some(rest) => format!("~/{}", rest.display()),
-            None => path.display().to_string(),
-        };
-        shown.replace(std::path::MAIN_SEPARATOR, "/")
+        match self.home().and_then(|home| path.strip_prefix(home).ok()) {
+            Some(rest) => format!("~/{}", with_slashes(rest)),
+            None => with_slashes(path),
+        }
     }
+}
+
+/// Output spells a path alike on every platform.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }

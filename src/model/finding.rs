@@ -58,6 +58,7 @@ codes! {
         NameCase "name-case", LinkAsText "link-as-text", LinkOutside "link-outside", FenceUnclosed "fence-unclosed",
         ImportBroken "import-broken", ImportUnexpanded "import-unexpanded", ImportMangled "import-mangled",
         PrivateSkipped "private-skipped", SectionsDisagree "sections-disagree", SourceNotMoved "source-not-moved",
+        NameUnportable "name-unportable", RunBitUnstaged "run-bit-unstaged",
         TextDoubled "text-doubled", LinkStale "link-stale", CommandStale "command-stale",
         SkillDropped "skill-dropped", SkillInvalid "skill-invalid", NameClash "name-clash",
         EntryBroken "entry-broken", TargetTaken "target-taken", RestrictionLost "restriction-lost",

@@ -15,7 +15,7 @@ pub use config::{Arrangement, CONFIG_PATH, Config};
 pub use entry::{
     Ability, Command, Definition, Kind, Origin, Rule, Server, Subagent, Tool, Transport, Trigger,
 };
-pub use env::Env;
+pub use env::{Env, with_slashes};
 pub use error::{Error, ErrorCode};
 pub use finding::{Code, Finding, Problem, SYNC, Severity};
 pub use lock::{Claim, Created, Edition, LOCK_PATH, Lock, Merged, Owned, OwnedServer, Release};

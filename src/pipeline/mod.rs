@@ -2,6 +2,7 @@
 
 mod checkout;
 pub mod fetch;
+mod run_bits;
 
 #[cfg(test)]
 mod tests;
@@ -148,6 +149,8 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
             .extend(wire::installed_hooks(engine.inputs.project));
         return engine.remove_records();
     }
+    let unstaged = run_bits::not_in_the_index(&engine.inputs);
+    engine.plan.findings.extend(unstaged);
     engine.write_records()
 }
 

@@ -7,7 +7,7 @@ use crate::model::{Carried, Code, Finding, Part, RelPath, SYNC, words};
 use crate::patch::merge::{self, Collision, Side};
 use crate::patch::secrets;
 use crate::patch::text::{Text, is_blank, normalized_text};
-use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Wanted};
+use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Rewrite, Wanted};
 use crate::project::Inputs;
 use std::collections::{HashMap, HashSet};
 
@@ -180,6 +180,11 @@ impl<'r, 'a> Round<'r, 'a> {
             let carry = self
                 .producer
                 .carry_back(&self.engine.inputs, output, &merged)?;
+            if let Some(objection) = carry.rewrites.iter().find_map(|new| self.objection_to(new)) {
+                self.outcome.findings.push(objection);
+                self.decisions[index].1 = Decision::Leave;
+                continue;
+            }
             self.decisions[index].1 = match (self.doubt_about(&carry), self.engine.prefer) {
                 (_, Some(Side::Copy)) if carry.is_impossible => Decision::Disown,
                 (_, None) if carry.is_impossible => Decision::Ask(
@@ -217,6 +222,11 @@ impl<'r, 'a> Round<'r, 'a> {
             };
         }
         Ok(changed.is_some())
+    }
+
+    fn objection_to(&mut self, rewrite: &Rewrite) -> Option<Finding> {
+        rewrite.bytes.as_ref()?;
+        self.engine.inputs.draft.objection_to(&rewrite.path)
     }
 
     fn doubt_about(&self, carry: &Carry) -> Option<String> {
@@ -343,6 +353,9 @@ impl<'r, 'a> Round<'r, 'a> {
         }
         let rewrite = self.producer.rewrite(&self.engine.inputs, output, edit)?;
         if let Edit::Put(bytes) = edit {
+            if let Some(objection) = rewrite.as_ref().and_then(|new| self.objection_to(new)) {
+                return Err(objection);
+            }
             self.say_what_comes_back(output, &normalized_text(bytes));
         }
         let is_written = rewrite.map_or(Ok(false), |rewrite| self.engine.write(rewrite))?;

@@ -36,5 +36,6 @@ mod servers;
 mod sources;
 mod untrusted;
 mod watch;
+mod windows;
 mod wizard;
 mod work;

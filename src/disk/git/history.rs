@@ -109,9 +109,12 @@ impl Git {
     }
 
     /// Each file at or below `path`, with its run bit.
-    fn entries_at(&self, revision: &str, path: &RelPath) -> Vec<(RelPath, bool)> {
+    pub(super) fn entries_at(&self, revision: &str, path: &RelPath) -> Vec<(RelPath, bool)> {
         let entries = match revision {
-            "" => self.ask(&["ls-files", "-z", "--stage", "--", path.as_str()], '\0'),
+            "" => self.ask(
+                &["ls-files", "-z", "--stage", "--", &path.to_string()],
+                '\0',
+            ),
             _ => self.ask(
                 &["ls-tree", "-r", "-z", revision, "--", path.as_str()],
                 '\0',

@@ -154,6 +154,17 @@ impl Import<'_, '_> {
         )
     }
 
+    /// Whether a file can have this name. If not, its source is named as left behind.
+    fn can_make(&mut self, path: &RelPath) -> bool {
+        let Some(objection) = self.engine.inputs.draft.objection_to(path) else {
+            return true;
+        };
+        self.engine.report(objection);
+        self.left
+            .push(format!("the source of {path}, which needs another name"));
+        false
+    }
+
     fn instructions(&mut self) -> Result<(), Finding> {
         let layout = Layout::of(self.inputs());
         for (folder, text) in &self.sources.instructions {
@@ -167,6 +178,9 @@ impl Import<'_, '_> {
                 continue;
             }
             let source = folder.child(layout.first_source());
+            if !self.can_make(&source) {
+                continue;
+            }
             let old = self.inputs().text(&source)?.unwrap_or_default();
             let typed = self.known.without_scaffolding(&old.lf);
             // A file that somebody wrote or added to keeps all of its text.
@@ -205,6 +219,9 @@ impl Import<'_, '_> {
             else {
                 continue;
             };
+            if !self.can_make(&path) {
+                continue;
+            }
             // In its own dialect, a page keeps the keys that no other host has.
             let page = page
                 .as_ref()
@@ -235,7 +252,7 @@ impl Import<'_, '_> {
             .draft
             .read(source)
             .map_err(|error| error.finding(source))?;
-        let Some(content) = content else {
+        let Some(content) = content.filter(|_| self.can_make(&path)) else {
             return Ok(());
         };
         let bytes = file.text.as_ref().map_or(&*content.bytes, String::as_bytes);
