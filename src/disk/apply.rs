@@ -7,7 +7,7 @@ use super::staging::{
 };
 use super::state::stamp;
 use super::{State, Tree, WriteRecord, map_in_parallel, platform, record};
-use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress};
+use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress, with_slashes};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -186,10 +186,7 @@ impl<'a> Writer<'a> {
     }
 
     fn show(&self, path: &Path) -> String {
-        path.strip_prefix(self.root)
-            .unwrap_or(path)
-            .display()
-            .to_string()
+        with_slashes(path.strip_prefix(self.root).unwrap_or(path))
     }
 
     fn read_version(&self, path: &Path) -> Result<Option<Version>, Error> {
@@ -395,7 +392,7 @@ fn remove_emptied_folders(tree: &Tree, file: &Path) {
 }
 
 fn write_error(root: &Path, path: &Path, cause: &io::Error) -> Error {
-    let path = path.strip_prefix(root).unwrap_or(path).display();
+    let path = with_slashes(path.strip_prefix(root).unwrap_or(path));
     match cause.kind() {
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Error::new(
             ErrorCode::ReadOnly,

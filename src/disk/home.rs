@@ -1,6 +1,7 @@
 //! The user's own files as part of a tree that spans the disk, so that variables and links can lead anywhere.
 
-use crate::model::{CONFIG_PATH, Env, Error, LOCK_PATH, RelPath};
+use super::platform::canonicalize;
+use crate::model::{CONFIG_PATH, Env, Error, LOCK_PATH, RelPath, with_slashes};
 use std::path::{Path, PathBuf};
 
 /// A path that starts with a dot or with `~` is one from home. Any other is a real one, from the top of the disk.
@@ -15,7 +16,7 @@ pub struct Home {
 
 impl Home {
     pub fn new(env: &Env, mut mounts: Vec<(RelPath, PathBuf)>) -> Result<Self, Error> {
-        let folder = env.home().and_then(|home| dunce::canonicalize(home).ok());
+        let folder = env.home().and_then(|home| canonicalize(home).ok());
         let folder = folder
             .ok_or_else(|| Error::usage("--global needs a home folder, and HOME names none"))?;
         let own = env
@@ -83,11 +84,7 @@ impl Home {
     /// A path of either sort as a person would type it.
     pub fn show(&self, path: &RelPath) -> String {
         let real = self.place(path).unwrap_or_else(|| path.clone());
-        let whole = || {
-            real.under(self.top())
-                .to_string_lossy()
-                .replace(std::path::MAIN_SEPARATOR, "/")
-        };
+        let whole = || with_slashes(&real.under(self.top()));
         real.inside(self.real.as_str())
             .map_or_else(whole, |rest| format!("~/{rest}"))
     }

@@ -12,7 +12,7 @@ pub(super) fn is_free_of_links(path: &Path) -> bool {
     let nearest = path
         .ancestors()
         .skip(1)
-        .find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));
+        .find_map(|folder| Some((folder, platform::canonicalize(folder).ok()?)));
     nearest.is_some_and(|(folder, real)| folder == real)
 }
 

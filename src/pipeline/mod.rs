@@ -3,6 +3,7 @@
 mod checkout;
 pub mod fetch;
 mod local;
+mod run_bits;
 
 #[cfg(test)]
 mod tests;
@@ -149,6 +150,8 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         engine.plan.findings.extend(hooks.into_iter().flatten());
         engine.remove_records()?;
     } else {
+        let unstaged = run_bits::not_in_the_index(&engine.inputs);
+        engine.plan.findings.extend(unstaged);
         engine.write_records()?;
     }
     hidden.map_or(Ok(()), |hidden| hidden.update(engine))

@@ -7,7 +7,7 @@ use crate::model::{Carried, Code, Finding, Part, RelPath, SYNC, words};
 use crate::patch::merge::{self, Collision, Side};
 use crate::patch::secrets;
 use crate::patch::text::{Text, is_blank, normalized_text};
-use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Together, Wanted};
+use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Rewrite, Together, Wanted};
 use crate::project::Inputs;
 use std::collections::{HashMap, HashSet};
 
@@ -193,6 +193,11 @@ impl<'r, 'a> Round<'r, 'a> {
             let carry = self
                 .producer
                 .carry_back(&self.engine.inputs, output, &merged)?;
+            if let Some(objection) = carry.rewrites.iter().find_map(|new| self.objection_to(new)) {
+                self.outcome.findings.push(objection);
+                self.decisions[index].1 = Decision::Leave;
+                continue;
+            }
             self.decisions[index].1 = match (
                 limits::doubt_about(&self.engine.inputs, output, &carry),
                 self.engine.prefer,
@@ -233,6 +238,11 @@ impl<'r, 'a> Round<'r, 'a> {
             };
         }
         Ok(changed.is_some())
+    }
+
+    fn objection_to(&mut self, rewrite: &Rewrite) -> Option<Finding> {
+        rewrite.bytes.as_ref()?;
+        self.engine.inputs.draft.objection_to(&rewrite.path)
     }
 
     fn apply_carry(&mut self, output: &Output, merged: &str, carry: Carry) -> Result<(), Finding> {
@@ -359,7 +369,7 @@ impl<'r, 'a> Round<'r, 'a> {
         else {
             return Vec::new();
         };
-        if self.engine.write(rewrite).is_err() {
+        if self.objection_to(&rewrite).is_some() || self.engine.write(rewrite).is_err() {
             return Vec::new();
         }
         self.engine.plan.messages.extend(messages);
@@ -403,6 +413,9 @@ impl<'r, 'a> Round<'r, 'a> {
             self.producer.rewrite(&self.engine.inputs, output, edit)?
         };
         if let Edit::Put(bytes) = edit {
+            if let Some(objection) = rewrite.as_ref().and_then(|new| self.objection_to(new)) {
+                return Err(objection);
+            }
             self.say_what_comes_back(output, &normalized_text(bytes));
         }
         let is_written = rewrite.map_or(Ok(is_made), |rewrite| self.engine.write(rewrite))?;

@@ -38,5 +38,6 @@ mod servers;
 mod sources;
 mod untrusted;
 mod watch;
+mod windows;
 mod wizard;
 mod work;

@@ -99,6 +99,13 @@ impl Git {
         self.list(revision, folder, |_| true).into_keys().collect()
     }
 
+    pub(super) fn staged_run_bits(&self) -> HashMap<RelPath, bool> {
+        let staged = self.list("", &RelPath::ROOT, |_| true).into_iter();
+        staged
+            .map(|(path, file)| (path, file.is_executable))
+            .collect()
+    }
+
     pub fn is_executable_at(&self, revision: &str, path: &RelPath) -> Option<bool> {
         let listing = self
             .listing(revision, path)
