@@ -102,6 +102,26 @@ class Bench:
             self.report(title, root, command, against, 3)
 
 
+def hook_adapter(bench: Bench) -> None:
+    """What `agentlay hook` adds to a script that a host runs with the shell, and what enforcing 50 rules takes."""
+    root = bench.repository("adapter", 1)
+    rules = [rule for n in range(25) for rule in (f"Bash(tool{n} push:*)", f"Read(./secrets{n}/**)")]
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "cat CLAUDE.md | wc"}}
+    (root / ".claude").mkdir()
+    (root / ".claude/settings.json").write_text(json.dumps({"permissions": {"deny": rules}}))
+    (root / "event.json").write_text(json.dumps(event))
+    (root / "vet.sh").write_text("#!/bin/sh\n! grep -q forbidden || exit 2\n")
+    bench.run(root, f"chmod +x vet.sh && {INIT} --guards && sync")
+
+    def as_a_hook(command: str) -> float:
+        return bench.milliseconds(root, f"sh -c '{command} < event.json; exit 0'", 300)
+
+    bare = as_a_hook("./vet.sh")
+    for title, command in (("A hook", "agentlay hook codex -- ./vet.sh"), ("50 deny rules", "agentlay hook codex")):
+        time = as_a_hook(command)
+        print(f"| {title} | `agentlay hook` | {time:.1f} ms | {time - bare:+.1f} ms on a script ({bare:.1f} ms) | |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--binary", type=Path, default=Path("target/release/agentlay"))
@@ -121,6 +141,7 @@ def main() -> None:
             bench.idle(title, root, FIND, 20)
         for title, sections in (("One 0.4 MB file", 1400), ("One 4 MB file", 14000)):
             bench.idle(title, bench.repository(f"sections{sections}", 1, sections), "git status --porcelain", 10)
+        hook_adapter(bench)
         if arguments.rivals:
             bench.rivals("Small", bench.repository("small-rivals", 1), "git status --porcelain")
             bench.rivals("100,000 files", bench.repository("large-rivals", 1000), FIND)

@@ -1,6 +1,7 @@
 //! Finding and parsing the sources: skills, commands, subagents, rules and MCP servers. The project's and the
 //! user's take the same path, in a fixed order.
 
+pub mod guards;
 pub mod pack;
 pub mod servers;
 mod settings;
@@ -88,7 +89,7 @@ pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
 /// The hosts that have an entry of their own here which agentlay can read.
 pub fn hosts_with_entries(inputs: &Inputs) -> Vec<&'static str> {
     let entries = entries_from(inputs, &|_| true);
-    let has_entry = |host: &&dyn Host| {
+    let has_entry = |host: &&'static dyn Host| {
         let is_own = |entry: &Entry| match entry.body {
             Body::Defined(_) | Body::Server { .. } => entry
                 .owner
@@ -101,7 +102,7 @@ pub fn hosts_with_entries(inputs: &Inputs) -> Vec<&'static str> {
                         .any(|folder| entry.path.inside(folder).is_some())
             }
         };
-        entries.iter().any(is_own)
+        entries.iter().any(is_own) || !guards::Rules::of(inputs, &[*host]).declared.is_empty()
     };
     inputs
         .project

@@ -115,6 +115,12 @@ pub struct Init {
     /// Bring it back
     #[arg(long)]
     pub guide: bool,
+    /// Write the project's deny and ask rules for every chosen host
+    #[arg(long, conflicts_with = "no_guards")]
+    pub guards: bool,
+    /// Take them out again
+    #[arg(long)]
+    pub no_guards: bool,
     /// Leave out the phase skills and the reviewer
     #[arg(long, conflicts_with = "phases")]
     pub no_phases: bool,
@@ -196,6 +202,11 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         render: Option<String>,
     },
+    /// Run a Claude Code hook, or the deny rules, for another host; what wire's guard channels call
+    #[command(
+        after_help = "Examples:\n  agentlay hook codex -- './vet.sh' < event.json\n  agentlay hook copilot < event.json"
+    )]
+    Hook(super::adapter::Arguments),
     /// Show what a host loads: files, order, bytes, and what is cut, doubled or hidden
     #[command(after_help = "Examples:\n  agentlay explain\n  agentlay explain codex packages/api")]
     Explain {

@@ -28,10 +28,11 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
             || arguments.minimal
             || arguments.layout.is_some()
             || arguments.local
+            || arguments.guards
             || import.is_some())
     {
         return Err(Error::usage(
-            "a path, --layout, --minimal, --local and moving in from another tool are for a project, not for --global",
+            "a path, --layout, --minimal, --local, --guards and moving in from another tool are for a project, not for --global",
         ));
     }
     let place = arguments.path.as_ref().map_or_else(
@@ -81,6 +82,7 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
                 (None, false) => found_sources(project),
             },
             phases,
+            guards: arguments.guards || project.config.guards && !arguments.no_guards,
             guide: arguments.guide || project.config.guide && keeps_defaults && !arguments.no_guide,
             local: arguments.local || project.config.local && !arguments.no_local,
             layout: arguments

@@ -1,5 +1,6 @@
 //! Arguments, prompting and exit status. A dry run ends here: no flag for it goes further down.
 
+mod adapter;
 mod args;
 mod check;
 mod hook;
@@ -72,6 +73,7 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         Command::Sync { watch: true, .. }
         | Command::Check { hook: Some(_), .. }
         | Command::Wire { .. }
+        | Command::Hook(_)
         | Command::New { .. }
         | Command::Runtime { .. }
             if session.options.global =>
@@ -109,6 +111,7 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
                 finished_work: strict || require_work,
             },
         ),
+        Command::Hook(arguments) => adapter::run(session, &arguments),
         Command::Status => check::status(session),
         Command::Wire {
             render: Some(id), ..

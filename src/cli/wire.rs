@@ -3,7 +3,7 @@
 use super::session::{Exit, Session};
 use crate::disk::find_program;
 use crate::inspect::wire::{Shell, Wiring};
-use crate::model::Error;
+use crate::model::{Code, Error, Finding};
 use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Tone, machine};
@@ -43,7 +43,29 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
     if matches!(shell, Shell::Powershell) {
         screen.line(Tone::Plain, "These commands are for PowerShell. Each hands its script to the sh that comes with git.");
     }
-    let channels = own.into_iter().chain(wiring.neutral_channels());
+    // Without --host, the project's hooks are offered to every chosen host too.
+    let (mut guards, mut refusals) = (Vec::new(), Vec::new());
+    for other in &session.world.hosts {
+        let id = other.facts().id;
+        let is_detected = detection.host.is_some_and(|host| host.facts().id == id);
+        let is_meant =
+            is_detected || host.is_none() && project.config.tools.iter().any(|tool| tool == id);
+        match wiring.guard_channel(*other) {
+            Some(Ok(channel)) if is_meant || host.is_none() && channel.installed => {
+                guards.push(channel)
+            }
+            // `wire` only looks, so a file that it cannot read is no error of its own.
+            Some(Err(finding)) if is_meant => refusals.push(Finding {
+                code: Code::EntryBroken,
+                ..finding
+            }),
+            _ => {}
+        }
+    }
+    let channels = own
+        .into_iter()
+        .chain(guards)
+        .chain(wiring.neutral_channels());
     let channels: Vec<_> = channels.map(|channel| channel.for_shell(shell)).collect();
     screen.section(machine::channels(&channels));
     let ask = detection
@@ -67,7 +89,7 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
         );
     }
     Ok(session.answer(
-        Vec::new(),
+        refusals,
         &screen,
         Detail::Wire {
             wires: false,

@@ -1,6 +1,7 @@
 //! Claude Code. Its catalog is the one that is translated for the other hosts.
 
 mod bans;
+pub(super) mod guards;
 mod reader;
 
 use super::context::{Context, Following, Why};
@@ -194,6 +195,10 @@ impl Host for Claude {
 
     fn block_turn(&self, reason: &str, input: &Value) -> Value {
         block_in_any_editor(reason, input)
+    }
+
+    fn guards(&self) -> Option<&dyn GuardDialect> {
+        Some(self)
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {

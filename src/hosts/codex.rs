@@ -3,6 +3,8 @@
 mod agents;
 mod config;
 mod duplicates;
+mod guards;
+mod hooks;
 mod keys;
 mod managed;
 mod reader;
@@ -212,6 +214,14 @@ impl Host for Codex {
                 )
             })
         })
+    }
+
+    fn guards(&self) -> Option<&dyn GuardDialect> {
+        Some(self)
+    }
+
+    fn hook_protocol(&self) -> Option<&dyn HookProtocol> {
+        Some(self)
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {

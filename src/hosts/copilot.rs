@@ -1,6 +1,7 @@
 //! GitHub Copilot: the CLI, whose engine VS Code shares, and the cloud agent.
 
 mod dialect;
+mod hooks;
 
 use super::context::{Context, Following, Why};
 use super::*;
@@ -212,6 +213,10 @@ impl Host for Copilot {
 
     fn block_turn(&self, reason: &str, input: &Value) -> Value {
         block_in_any_editor(reason, input)
+    }
+
+    fn hook_protocol(&self) -> Option<&dyn HookProtocol> {
+        Some(self)
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {

@@ -1,5 +1,7 @@
 //! Cursor, from docs.
 
+mod guards;
+
 use super::context::{Context, Why};
 use super::translation::{object, slug};
 use super::*;
@@ -107,6 +109,10 @@ impl Host for Cursor {
             };
             context.skip(&path, Why::Passed, || reason.into());
         }
+    }
+
+    fn guards(&self) -> Option<&dyn GuardDialect> {
+        Some(self)
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {

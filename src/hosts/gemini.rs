@@ -1,6 +1,8 @@
 //! Gemini CLI.
 
 mod config;
+mod guards;
+mod hooks;
 mod reader;
 
 use super::context::{Context, Following};
@@ -220,6 +222,14 @@ impl Host for Gemini {
     }
 
     /// Gemini has only a list of allowed tools, so anything finer is left out, which is the stricter side.
+    fn guards(&self) -> Option<&dyn GuardDialect> {
+        Some(self)
+    }
+
+    fn hook_protocol(&self) -> Option<&dyn HookProtocol> {
+        Some(self)
+    }
+
     fn dialect(&self) -> Option<&dyn Dialect> {
         Some(self)
     }

@@ -12,6 +12,8 @@ mod detect;
 mod documented;
 mod facts;
 mod gemini;
+pub mod guards;
+pub mod hooks;
 mod kilo;
 mod kimi;
 mod launcher;
@@ -32,6 +34,8 @@ mod contract;
 pub use context::Context;
 pub use detect::{Detection, detect, is_run_by_an_agent};
 pub use facts::*;
+pub use guards::GuardDialect;
+pub use hooks::HookProtocol;
 pub use translation::{Translation, slug, variables};
 
 use crate::model::{Command, Definition, Kind, Problem, Root, Rule, Server, Subagent};
@@ -126,6 +130,16 @@ pub trait Host: Sync {
 
     /// For a host whose own entries can be sources.
     fn dialect(&self) -> Option<&dyn Dialect> {
+        None
+    }
+
+    /// For a host whose project config can hold deny and ask rules.
+    fn guards(&self) -> Option<&dyn GuardDialect> {
+        None
+    }
+
+    /// For a host in which Claude Code's hooks can be made to run.
+    fn hook_protocol(&self) -> Option<&dyn HookProtocol> {
         None
     }
 

@@ -1,6 +1,8 @@
 //! OpenCode.
 
 mod config;
+mod guards;
+mod hooks;
 mod reader;
 
 use super::context::{Context, Why};
@@ -217,6 +219,14 @@ impl Host for OpenCode {
         } else {
             Ok(server)
         }
+    }
+
+    fn guards(&self) -> Option<&dyn GuardDialect> {
+        Some(self)
+    }
+
+    fn hook_protocol(&self) -> Option<&dyn HookProtocol> {
+        Some(self)
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {

@@ -6,7 +6,7 @@ use crate::hosts::skills::{self, Fate};
 use crate::hosts::{Context, Duplicates, Host};
 use crate::model::{Env, RelPath};
 use crate::patch::text::{Encoding, encoding_of};
-use crate::project::World;
+use crate::project::{Project, World};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -23,6 +23,8 @@ pub struct Explanation {
     pub hidden: Vec<Left>,
     pub skills: Vec<Skill>,
     pub dropped_skills: Vec<Left>,
+    /// The project's deny and ask rules, and how well the host holds to each.
+    pub guards: Vec<super::guards::Standing>,
 }
 
 #[derive(Serialize)]
@@ -76,9 +78,14 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
         root: below(&place.root).filter(|_| world.home.is_none()),
         env: &world.env,
     };
+    let project =
+        Project::open(world, &place.root).unwrap_or_else(|_| Project::bare(world, &place.root));
     hosts
         .iter()
-        .map(|host| explain_host(world, *host, &start, &namer))
+        .map(|host| Explanation {
+            guards: super::guards::standings(&project, *host),
+            ..explain_host(world, *host, &start, &namer)
+        })
         .collect()
 }
 
@@ -199,6 +206,7 @@ fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) ->
             .collect(),
         skills,
         dropped_skills,
+        guards: Vec::new(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Looking at a project, or at a finished draft of it. Nothing here plans a write.
 
 pub mod explain;
+pub mod guards;
 pub mod lint;
 pub mod listing;
 pub mod runtime;

@@ -25,6 +25,9 @@ pub struct Config {
     /// Whether the root's files get the guide block.
     #[cfg_attr(test, schemars(with = "Option<bool>"))]
     pub guide: bool,
+    /// Whether the deny and ask rules of the hosts in `from` are written for the others.
+    #[cfg_attr(test, schemars(with = "Option<bool>"))]
+    pub guards: bool,
     /// Paths (as in .gitignore) and catalog entries (`skill:NAME`) that agentlay leaves alone.
     #[cfg_attr(test, schemars(default))]
     pub exclude: Vec<String>,
@@ -75,6 +78,7 @@ impl Default for Config {
             source: None,
             layout: Arrangement::Mirrors,
             guide: true,
+            guards: false,
             exclude: Vec::new(),
             host: None,
             phases: true,

@@ -1,5 +1,6 @@
 //! The committed record of which files are agentlay's.
 
+use super::guard::{OwnedGuard, Slot};
 use super::pack::{LockedFile, LockedPack, PackPlace};
 use super::{Part, RelPath, Target};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ pub struct Lock {
     pub guide: Option<String>,
     pub files: BTreeMap<RelPath, Owned>,
     pub settings: BTreeMap<RelPath, Merged>,
+    pub guards: BTreeMap<RelPath, BTreeMap<Slot, OwnedGuard>>,
     /// Their files are sources like the project's own, so they are not among `files`.
     pub packs: BTreeMap<String, LockedPack>,
     /// Where the stored file has git's conflict markers, if it was read from their two sides.
@@ -30,6 +32,7 @@ pub enum Claim {
     /// With its digest.
     Guide(String),
     Settings(Created, OwnedServer),
+    Guard(OwnedGuard),
     /// With the name of its pack.
     Pack(String, LockedFile),
 }
@@ -57,6 +60,12 @@ impl Lock {
                 let files = &mut self.packs.entry(name.clone()).or_default().files;
                 files.extend(PackPlace::of(target).map(|place| (place, file.clone())));
             }
+            Claim::Guard(owned) => {
+                if let Part::Guard(slot) = &target.part {
+                    let ours = self.guards.entry(target.path.clone()).or_default();
+                    ours.insert(slot.clone(), owned.clone());
+                }
+            }
             Claim::Settings(created, server) => {
                 let merged = self.settings.entry(target.path.clone()).or_default();
                 merged.created = merged.created.max(*created);
@@ -82,8 +91,21 @@ impl Lock {
                 .settings
                 .get_mut(&target.path)
                 .is_some_and(|merged| merged.servers.remove(name).is_some()),
+            Part::Guard(slot) => self.release_guard(&target.path, slot),
             Part::RunBit | Part::Mirror | Part::Addition | Part::Import(_) | Part::Guide => false,
         }
+    }
+
+    fn release_guard(&mut self, path: &RelPath, slot: &Slot) -> bool {
+        let Some(owned) = self.guards.get_mut(path).and_then(|ours| ours.remove(slot)) else {
+            return false;
+        };
+        self.guards.retain(|_, ours| !ours.is_empty());
+        // A file that was made for a guard now goes with its last server.
+        if let Some(merged) = self.settings.get_mut(path).filter(|_| owned.found == 0) {
+            merged.created = Created::File;
+        }
+        true
     }
 
     /// The entries of two branches together. `None` if they say different things of one file or of the payload.
@@ -97,6 +119,9 @@ impl Lock {
             let merged = self.settings.entry(path).or_default();
             merged.created = merged.created.max(created);
             merged.servers.extend(servers);
+        }
+        for (path, ours) in other.guards {
+            self.guards.entry(path).or_default().extend(ours);
         }
         for (name, pack) in other.packs {
             if *self.packs.entry(name).or_insert_with(|| pack.clone()) != pack {

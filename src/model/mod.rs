@@ -5,6 +5,7 @@ mod entry;
 mod env;
 mod error;
 mod finding;
+pub mod guard;
 mod lock;
 mod path;
 mod plan;

@@ -26,6 +26,8 @@ pub enum Part {
     Server(String),
     /// What a settings file holds when it has no server and nothing of the user's.
     Skeleton,
+    /// One deny or ask rule, or a setting that those need.
+    Guard(super::guard::Slot),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +48,7 @@ impl fmt::Display for Target {
             Part::Import(from) => write!(f, "the block for {from} in {path}"),
             Part::Guide => write!(f, "the guide block in {path}"),
             Part::Server(name) => write!(f, "the server \"{name}\" in {path}"),
+            Part::Guard(slot) => write!(f, "the guard \"{slot}\" in {path}"),
         }
     }
 }

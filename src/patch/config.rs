@@ -8,9 +8,9 @@ use crate::model::{Arrangement, Code, Config, Kind, Problem, RelPath, Severity, 
 use serde_json::Value;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "tools", "from", "source", "layout", "guide", "exclude", "host", "phases", "work_dir",
-    "ignore", "local", "packs",
+    "ignore", "local", "packs", "guards",
 ];
 
 pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
@@ -104,6 +104,7 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
             }
             "local" => config.local = switch()?,
             "guide" => config.guide = switch()?,
+            "guards" => config.guards = switch()?,
             "phases" => config.phases = switch()?,
             "work_dir" => config.work_dir = path()?,
             "ignore" => {
@@ -158,6 +159,7 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
             ("guide", config.guide.into()),
             ("local", config.local.then_some(true).into()),
             ("exclude", config.exclude.clone().into()),
+            ("guards", config.guards.into()),
             ("phases", config.phases.into()),
         ]
     };

@@ -1,5 +1,7 @@
 //! Editing a user's JSON by splicing, so that comments, spelling and layout stay.
 
+mod nested;
+
 use super::text::{is_blank, line_at, line_end, line_start, splice};
 use crate::model::Problem;
 use jsonc_parser::ast::{Object, Value as Node};
@@ -274,36 +276,41 @@ impl Json {
         let Some((object, member)) = found else {
             return Ok(self.clone());
         };
+        self.cut(object.start()..object.end(), member.start()..member.end())
+    }
+
+    /// Takes a member or an item out of what holds it, with its comma.
+    fn cut(&self, holder: Range<usize>, member: Range<usize>) -> Result<Self, Problem> {
         let text = &self.text;
-        if is_blank(&text[object.start() + 1..member.start()])
-            && is_blank(&text[member.end()..object.end() - 1])
+        if is_blank(&text[holder.start + 1..member.start])
+            && is_blank(&text[member.end..holder.end - 1])
         {
-            return self.edited(vec![(object.start() + 1..object.end() - 1, String::new())]);
+            return self.edited(vec![(holder.start + 1..holder.end - 1, String::new())]);
         }
-        let inside = |at: &&usize| (object.start()..object.end()).contains(*at);
+        let inside = |at: &&usize| holder.contains(*at);
         let after = self
             .commas
             .iter()
             .filter(inside)
-            .find(|at| **at >= member.end());
+            .find(|at| **at >= member.end);
         let comma = after.or_else(|| {
             self.commas
                 .iter()
                 .filter(inside)
-                .rfind(|at| **at < member.start())
+                .rfind(|at| **at < member.start)
         });
         // A comment at the end of the member's line must not slide onto the line above.
-        let rest_of_line = text[member.end()..line_end(text, member.end())]
+        let rest_of_line = text[member.end..line_end(text, member.end)]
             .trim()
             .trim_start_matches(',')
             .trim();
-        let start = match text[..member.start()].trim_end().len() {
-            above if !rest_of_line.is_empty() && text[above..member.start()].contains('\n') => {
-                member.start()
+        let start = match text[..member.start].trim_end().len() {
+            above if !rest_of_line.is_empty() && text[above..member.start].contains('\n') => {
+                member.start
             }
             above => above,
         };
-        let removals = std::iter::once(start..member.end()).chain(comma.map(|at| *at..at + 1));
+        let removals = std::iter::once(start..member.end).chain(comma.map(|at| *at..at + 1));
         self.edited(removals.map(|range| (range, String::new())).collect())
     }
 

@@ -2,6 +2,7 @@
 
 use super::text::line_at;
 use super::{conflict, toml};
+use crate::model::guard::Slot;
 use crate::model::pack::{LockedFile, LockedPack, PackPlace};
 use crate::model::{Created, Lock, Merged, Owned, OwnedServer, Problem, RelPath, Release};
 use serde_json::{Map, Value, json};
@@ -124,11 +125,24 @@ fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Pr
             },
         ))
     };
+    let guards = |(key, slots): (&String, &Value)| {
+        let slot = |(id, owned): (&String, &Value)| {
+            Some((
+                Slot::from_id(id),
+                serde_json::from_value(owned.clone()).ok()?,
+            ))
+        };
+        let slots = slots
+            .as_object()
+            .and_then(|slots| slots.iter().map(slot).collect());
+        path(key).zip(slots).ok_or_else(|| bad(key))
+    };
     let release = string(&data["payload"]["version"]).zip(string(&data["payload"]["digest"]));
     Ok(Lock {
         release: release.map(|(version, digest)| Release { version, digest }),
         guide: string(&data["guide"]),
         conflict_line: None,
+        guards: section("guards").map(guards).collect::<Result<_, _>>()?,
         packs: section("packs").map(pack).collect::<Result<_, _>>()?,
         files: section("files")
             .map(|(key, entry)| path(key).zip(owned(entry)).ok_or_else(|| bad(key)))
@@ -168,11 +182,20 @@ pub fn render(lock: &Lock) -> String {
         .settings
         .iter()
         .map(|(path, merged)| (path, settings_entry(merged)));
+    let guards = lock.guards.iter().map(|(path, slots)| {
+        let slots = slots.iter().map(|(slot, owned)| (slot.id(), json!(owned)));
+        format!(
+            "\n[{}]\n{}",
+            toml::spell_key(&["guards", path.as_str()]),
+            toml::pairs(&slots.collect())
+        )
+    });
     format!(
-        "{HEADER}\n{}{}{}{}",
+        "{HEADER}\n{}{}{}{}{}",
         toml::pairs(&head.into()),
         section("files", files),
         section("settings", settings),
+        guards.collect::<String>(),
         lock.packs.iter().map(pack_section).collect::<String>()
     )
 }

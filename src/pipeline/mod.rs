@@ -2,6 +2,7 @@
 
 mod checkout;
 pub mod fetch;
+mod guards;
 mod local;
 
 #[cfg(test)]
@@ -139,6 +140,7 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         import::run(engine, tool)?;
     }
     conflicts::join_servers(engine)?;
+    guards::join_branches(engine)?;
     mend_configs(engine, request)?;
     let earlier_findings = engine.plan.findings.len();
     sync_outputs(engine, request)?;
@@ -252,11 +254,13 @@ fn sync_catalog(engine: &mut Engine, goal: Goal) -> Result<PayloadFiles, Finding
     engine.run(&payload)?;
     engine.run(&Skills)?;
     engine.run(&Translations { entries: &entries })?;
+    guards::retract(engine, &entries)?;
     engine.run(&Servers::new(
         &engine.inputs,
         &entries,
         reach == Reach::Restore,
     ))?;
+    guards::write(engine, &entries)?;
     Ok(payload)
 }
 

@@ -105,7 +105,7 @@ pub fn finding(
     };
     let is_translated = matches!(
         output.claim,
-        Claim::Settings(..) | Claim::File(Owned::Translation { .. })
+        Claim::Settings(..) | Claim::Guard(_) | Claim::File(Owned::Translation { .. })
     );
     let shown_source = if is_translated {
         format!("what {path} gives")

@@ -396,6 +396,7 @@ fn kept(output: &Output, edit: Edit) -> Option<Finding> {
             format!("its block for {from} was edited, so only the markers are gone")
         }
         (Edit::Unwrap, _, Part::Server(name)) => format!("its server \"{name}\" was edited"),
+        (Edit::Unwrap, _, Part::Guard(slot)) => format!("its guard \"{slot}\" was edited"),
         (Edit::Unwrap, ..) => "it was edited".to_owned(),
         _ => return None,
     };

@@ -2,6 +2,7 @@
 //! command, and never judges whether a copy was edited: `plan` does that for all of them.
 
 pub mod entries;
+pub mod guards;
 pub mod instructions;
 pub mod packs;
 pub mod payload;

@@ -98,6 +98,7 @@ pub fn record_key(Target { path, part, .. }: &Target, on_edit: OnEdit) -> String
         Part::Addition => format!("\0addition {path}"),
         Part::Import(from) => format!("\0import {from} {path}"),
         Part::Server(name) => format!("{path}#{name}"),
+        Part::Guard(slot) => format!("\0guard {path} {}", slot.id()),
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, 
 use crate::catalog::servers::convert;
 use crate::catalog::{Entry, project_entries};
 use crate::disk::Order;
-use crate::hosts::Host;
+use crate::hosts::{Host, Settings};
 use crate::model::{
     Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, Privacy, Problem,
     RelPath, Server,
@@ -70,6 +70,23 @@ fn defined_in(
     ))
 }
 
+/// The one of a host's settings files that is in use, or is to be created.
+pub fn settings_path(inputs: &Inputs, settings: &Settings) -> Option<RelPath> {
+    let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
+    let existing =
+        || paths().filter(|path| inputs.draft.is_link(path) || inputs.draft.node(path).is_some());
+    let path = existing()
+        .find(|path| inputs.lock.settings.contains_key(path))
+        .or(existing().next())
+        .or(paths().next_back())?;
+    let alternative = || paths().find(|path| !inputs.is_off_limits(path));
+    inputs
+        .is_off_limits(&path)
+        .then(alternative)
+        .flatten()
+        .or(Some(path))
+}
+
 impl<'a> Servers<'a> {
     pub fn new(inputs: &Inputs, entries: &'a [Entry], restores: bool) -> Self {
         let in_use = |host: &'static dyn Host| {
@@ -78,21 +95,7 @@ impl<'a> Servers<'a> {
                 .settings
                 .as_ref()
                 .filter(|_| !host.facts().only_read.contains(&Kind::Mcp))?;
-            let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
-            let existing = || {
-                paths()
-                    .filter(|path| inputs.draft.is_link(path) || inputs.draft.node(path).is_some())
-            };
-            let path = existing()
-                .find(|path| inputs.lock.settings.contains_key(path))
-                .or(existing().next())
-                .or(paths().next_back())?;
-            let alternative = || paths().find(|path| !inputs.is_off_limits(path));
-            let path = inputs
-                .is_off_limits(&path)
-                .then(alternative)
-                .flatten()
-                .unwrap_or(path);
+            let path = settings_path(inputs, settings)?;
             let is_wanted = (inputs.serves(host, Kind::Mcp)
                 || inputs.is_chosen(host) && settings.always)
                 && !inputs.is_excluded(&path);
@@ -328,7 +331,9 @@ impl<'a> Servers<'a> {
             {
                 Some(output(Wanted::text(text), Some(text)))
             }
-            _ if has_servers => None,
+            _ if has_servers || text.is_some() && inputs.lock.guards.contains_key(&file.path) => {
+                None
+            }
             None if is_needed => (locked.is_none() || self.restores)
                 .then(|| output(Wanted::text(settings.skeleton), None)),
             Some(_) if is_needed && locked != Some(&Merged::default()) => None,

@@ -62,6 +62,11 @@ impl World {
         let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
         is_in(BASELINE_SKILLS)
             || is_in(LICENCES)
+            || self
+                .hosts
+                .iter()
+                .filter_map(|host| host.guards())
+                .any(|dialect| dialect.has_file(path))
             || self.hosts.iter().map(|host| host.facts()).any(|facts| {
                 let entry_folders = Kind::ALL
                     .into_iter()
@@ -194,7 +199,12 @@ impl<'a> Project<'a> {
                 .lock
                 .settings
                 .get(path)
-                .is_some_and(|merged| merged.created == crate::model::Created::File);
+                .is_some_and(|merged| merged.created == crate::model::Created::File)
+                || self
+                    .lock
+                    .guards
+                    .get(path)
+                    .is_some_and(|ours| ours.values().any(|owned| owned.found == 0));
             // A host may drop one of these beside our files.
             !self.lock.files.contains_key(path) && !is_created && path.name() != ".gitignore"
         };

@@ -147,6 +147,7 @@ pub fn one(name: &str, folder: &str, explanation: &Explanation) -> Screen {
             .collect::<Vec<_>>(),
     );
     left_out(&mut screen, "Skills not offered:", dropped_skills);
+    super::guards::standings(&mut screen, &explanation.guards);
     screen
 }
 

@@ -120,6 +120,7 @@ pub fn channels(channels: &[Channel]) -> Screen {
         id,
         title,
         installed,
+        outdated,
         effect,
         command,
         note,
@@ -131,8 +132,14 @@ pub fn channels(channels: &[Channel]) -> Screen {
             .put(Tone::Strong, title)
             .put(Tone::Faint, format!(" [{id}]: "));
         screen.line(
-            if *installed { Tone::Good } else { Tone::Plain },
-            if *installed {
+            if *installed && !outdated {
+                Tone::Good
+            } else {
+                Tone::Plain
+            },
+            if *outdated {
+                "installed, but out of date"
+            } else if *installed {
                 "installed"
             } else {
                 "not installed"

@@ -3,6 +3,7 @@
 pub mod catalog;
 mod diff;
 pub mod explain;
+mod guards;
 pub mod json;
 pub mod machine;
 pub mod plan;

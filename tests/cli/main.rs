@@ -19,6 +19,7 @@ mod findings;
 mod footprint;
 mod global;
 mod golden;
+mod guards;
 mod hooks;
 mod import;
 mod layouts;

@@ -83,6 +83,7 @@ pub fn not_shared(inputs: &Inputs, entries: &[Entry]) -> Vec<Finding> {
                 .iter()
                 .flat_map(|host| nested_rules(inputs, *host)),
         )
+        .chain(crate::inspect::guards::not_shared(inputs))
         .collect()
 }
 

@@ -1,5 +1,6 @@
 //! The commands that would make `check` run by itself. They are only ever printed.
 
+pub mod guard;
 mod quote;
 mod render;
 mod script;
@@ -45,6 +46,8 @@ pub struct Channel {
     /// The file that the command writes.
     pub path: &'static str,
     pub installed: bool,
+    /// Whether what is installed differs from what the command would write now.
+    pub outdated: bool,
     /// One sentence on what the command changes.
     pub effect: String,
     /// Several lines, to be run as one.
@@ -186,6 +189,7 @@ impl<'a> Wiring<'a> {
             title: format!("{}, at the end of each turn", facts.name),
             path,
             installed: self.is_hook_installed(host),
+            outdated: false,
             effect,
             command: script::whole(&self.enter_root, &write),
             shell: Shell::Sh,
@@ -213,6 +217,7 @@ impl<'a> Wiring<'a> {
             title: "git, before each commit".into(),
             path: ".git/hooks/pre-commit",
             installed: hook.is_some_and(|bytes| runs_check(&String::from_utf8_lossy(&bytes))),
+            outdated: false,
             effect: "Puts `agentlay check` at the top of git's pre-commit hook, and keeps what is there: a shell \
                 script below the check, any other program as pre-commit.before-agentlay."
                 .into(),
@@ -230,6 +235,7 @@ impl<'a> Wiring<'a> {
             title: "The pre-commit framework".into(),
             path: PRE_COMMIT_CONFIG,
             installed: runs_check(&text_of(top, PRE_COMMIT_CONFIG)),
+            outdated: false,
             effect: format!(
                 "Adds a local hook that runs `agentlay check` to {PRE_COMMIT_CONFIG}, and keeps the rest of the file."
             ),
@@ -257,6 +263,7 @@ impl<'a> Wiring<'a> {
             installed: workflows
                 .iter()
                 .any(|path| runs_check(&text_of(top, path.as_str()))),
+            outdated: false,
             effect: format!(
                 "Creates {WORKFLOW} with the text shown, unless a workflow runs the check already."
             ),
@@ -284,6 +291,7 @@ impl<'a> Wiring<'a> {
             title: "GitLab CI".into(),
             path: GITLAB_CONFIG,
             installed: runs_check(&config),
+            outdated: false,
             effect: format!(
                 "Appends the job shown to {GITLAB_CONFIG}, unless a job runs the check already."
             ),
@@ -308,6 +316,13 @@ pub fn installed_hooks(project: &Project) -> Vec<Finding> {
         .hosts
         .iter()
         .filter_map(|host| wiring.host_channel(*host))
+        .chain(
+            project
+                .world
+                .hosts
+                .iter()
+                .filter_map(|host| wiring.guard_channel(*host)?.ok()),
+        )
         .chain(wiring.neutral_channels());
     let kept = |Channel { path, id, .. }| {
         Finding::new(

@@ -1,5 +1,6 @@
 //! `wire --render`: a settings file with agentlay's entry merged in, for a printed command to redirect.
 
+use super::guard::Adaptation;
 use super::{PRE_COMMIT_CONFIG, PRE_COMMIT_ID, Wiring, runs_check};
 use crate::hosts::{Hook, Install};
 use crate::model::words::shell_path;
@@ -35,6 +36,21 @@ impl Wiring<'_> {
                 return Ok(merged(self.project, file, merge));
             }
             ids.push(hook_id);
+        }
+        for host in &self.project.world.hosts {
+            let Some(guard_id) = host
+                .hook_protocol()
+                .map(|protocol| protocol.hook_facts().id)
+            else {
+                continue;
+            };
+            if guard_id == id {
+                let project = Project::open(self.project.world, self.project.tree.root())?;
+                if let Some(adaptation) = Adaptation::of(&project, *host) {
+                    return Ok(adaptation.map(|adaptation| adaptation.render()));
+                }
+            }
+            ids.push(guard_id);
         }
         if id != PRE_COMMIT_ID {
             return Err(Error::usage(format!(

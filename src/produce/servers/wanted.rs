@@ -91,6 +91,17 @@ pub fn wanted_servers<'e>(
                         "nothing, unless you need it there",
                     );
                 }
+                // Guards carry each rule that names tools, and report on those themselves.
+                let is_guarded = |rule: &&String| {
+                    inputs.config.guards
+                        && ["mcp__", "disabled_tools", "excludeTools"]
+                            .iter()
+                            .any(|sign| rule.contains(sign))
+                };
+                let denied_tools: Vec<_> = denied_tools
+                    .iter()
+                    .filter(|rule| !is_guarded(rule))
+                    .collect();
                 if !denied_tools.is_empty() {
                     let message = format!(
                         "other hosts do not deny {} of the server \"{name}\"",

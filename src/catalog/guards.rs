@@ -1,0 +1,164 @@
+//! Finding the deny and ask rules that people wrote in hosts' project files. Personal files are never read.
+
+use crate::hosts::guards::{GuardDialect, Stated};
+use crate::hosts::{Host, Hosts};
+use crate::model::guard::{Guard, Subject};
+use crate::model::{Code, Finding, RelPath};
+use crate::patch::slots::paragraphs;
+use crate::project::Inputs;
+
+pub struct Declared {
+    pub guard: Guard,
+    /// As its file spells it.
+    pub quote: String,
+    pub path: RelPath,
+    pub line: usize,
+    pub owner: &'static dyn Host,
+}
+
+impl Declared {
+    pub fn is_of(&self, host: &dyn Host) -> bool {
+        self.owner.facts().id == host.facts().id
+    }
+
+    /// For a message.
+    pub fn name(&self) -> String {
+        format!("the {} rule \"{}\"", self.guard.ruling.name(), self.quote)
+    }
+}
+
+#[derive(Default)]
+pub struct Rules {
+    /// Denials first.
+    pub declared: Vec<Declared>,
+    /// The rules and files that cannot be understood.
+    pub findings: Vec<Finding>,
+    /// The files and folders whose rules are not known.
+    pub unknown: Vec<RelPath>,
+}
+
+impl Rules {
+    /// Those of the hosts in `from`.
+    pub fn shared(inputs: &Inputs) -> Self {
+        Self::of(inputs, &inputs.sources().collect::<Vec<_>>())
+    }
+
+    pub fn of(inputs: &Inputs, hosts: &Hosts) -> Self {
+        let mut rules = Self::default();
+        for host in hosts {
+            let Some(dialect) = host.guards() else {
+                continue;
+            };
+            for pattern in dialect.files() {
+                for path in rules.files(inputs, pattern) {
+                    rules.read(inputs, *host, dialect, path);
+                }
+            }
+        }
+        rules.declared.sort_by_key(|rule| rule.guard.ruling);
+        rules
+    }
+
+    /// Each rule that says something new, as `host` has it if it has it itself.
+    pub fn distinct_for(&self, host: &dyn Host) -> Vec<&Declared> {
+        let mut distinct: Vec<&Declared> = Vec::new();
+        for rule in &self.declared {
+            let is_the_same = |earlier: &&mut &Declared| {
+                earlier.guard.subject == rule.guard.subject
+                    && !matches!(rule.guard.subject, Subject::Other(_))
+            };
+            match distinct.iter_mut().find(is_the_same) {
+                Some(earlier)
+                    if rule.is_of(host) && !earlier.is_of(host) && earlier.guard == rule.guard =>
+                {
+                    *earlier = rule
+                }
+                Some(_) => {}
+                None => distinct.push(rule),
+            }
+        }
+        distinct
+    }
+
+    fn give_up(&mut self, path: RelPath, finding: Finding) {
+        self.findings.push(Finding {
+            code: Code::EntryBroken,
+            message: format!("its deny and ask rules are not known: {}", finding.message),
+            ..finding
+        });
+        self.unknown.push(path);
+    }
+
+    fn files(&mut self, inputs: &Inputs, pattern: &str) -> Vec<RelPath> {
+        let Some((folder, ending)) = pattern.split_once("/*") else {
+            return vec![RelPath::from_trusted(pattern)];
+        };
+        let folder = RelPath::from_trusted(folder);
+        let names = inputs.draft.files_below(&folder).unwrap_or_else(|finding| {
+            self.give_up(folder.clone(), finding);
+            Vec::new()
+        });
+        let is_read = |name: &&String| name.ends_with(ending) && !name.contains('/');
+        names
+            .iter()
+            .filter(is_read)
+            .map(|name| folder.child(name))
+            .collect()
+    }
+
+    fn read(
+        &mut self,
+        inputs: &Inputs,
+        owner: &'static dyn Host,
+        dialect: &dyn GuardDialect,
+        path: RelPath,
+    ) {
+        let stated = inputs.text(&path).and_then(|text| match text {
+            None => Ok(Vec::new()),
+            Some(text) => dialect
+                .read_guards(&path, &paragraphs::users_part(&text.lf))
+                .map_err(|problem| problem.in_file(Code::EntryBroken, &path)),
+        });
+        let stated = match stated {
+            Ok(stated) => stated,
+            Err(finding) => return self.give_up(path, finding),
+        };
+        // What agentlay wrote is a copy. As a source it would outlive the rule that it came from.
+        let ours = inputs.lock.guards.get(&path);
+        for Stated {
+            line,
+            quote,
+            slot,
+            guard,
+        } in stated
+        {
+            if ours
+                .zip(slot)
+                .is_some_and(|(ours, slot)| ours.contains_key(&slot))
+            {
+                continue;
+            }
+            let guard =
+                guard.and_then(|guard| match guard.to_string().contains(char::is_control) {
+                    true => Err("it has a line break or another control character".into()),
+                    false => Ok(guard),
+                });
+            match guard {
+                Ok(guard) => self.declared.push(Declared {
+                    guard,
+                    quote,
+                    path: path.clone(),
+                    line,
+                    owner,
+                }),
+                Err(cause) => {
+                    let message = format!("the rule \"{quote}\" reaches no other host: {cause}");
+                    self.findings.push(
+                        Finding::new(Code::EntryBroken, &path, message, "correct or delete it")
+                            .at(line),
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,371 @@
+//! `hook HOST`: a Claude Code hook, or the project's deny rules, in another host's protocol.
+
+use super::session::{Exit, Session};
+use crate::catalog::guards::Rules;
+use crate::disk::{Place, State, relay, run_hook};
+use crate::hosts::hooks::{Answer, Call, HookProtocol, Matcher, Moment, read_condition};
+use crate::hosts::{Host, LoopBreaker};
+use crate::inspect::guards::{Surroundings, server_names};
+use crate::model::Error;
+use crate::model::guard::{Ruling, Subject};
+use crate::project::{Inputs, Project};
+use crate::report::Tone;
+use is_terminal::IsTerminal;
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// How long the host may be silent, and how long it may take in all.
+const INPUT_PATIENCE: Duration = Duration::from_secs(2);
+const INPUT_LIMIT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The host that calls: codex, gemini, opencode or copilot
+    pub host: String,
+    /// The event [default: the one that the input names]
+    #[arg(long, value_name = "EVENT")]
+    pub on: Option<Moment>,
+    /// Only for tools that this matches, by Claude Code's names; may be repeated
+    #[arg(long, value_name = "PATTERN", value_parser = check_matcher, allow_hyphen_values = true)]
+    pub matcher: Vec<String>,
+    /// Only for calls that match this permission rule
+    #[arg(long = "if", value_name = "RULE", value_parser = read_condition)]
+    pub condition: Option<Subject>,
+    /// When to give up on COMMAND
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    pub timeout: u64,
+    /// The Claude Code hook, as one argument for the shell [default: enforce the project's deny rules]
+    #[arg(last = true)]
+    pub command: Option<String>,
+}
+
+fn check_matcher(text: &str) -> Result<String, String> {
+    Matcher::parse(text).map(|_| text.to_owned())
+}
+
+struct Adapter<'a> {
+    session: &'a Session<'a>,
+    arguments: &'a Arguments,
+    host: &'static dyn Host,
+    protocol: &'static dyn HookProtocol,
+    moment: Moment,
+    event: &'a Value,
+    root: PathBuf,
+    /// The folder that the call's paths count from.
+    folder: PathBuf,
+}
+
+/// Once the host is known, the status is 0: hosts disagree on what any other means.
+pub fn run(session: &Session, arguments: &Arguments) -> Result<Exit, Error> {
+    let host = session.host(&arguments.host)?;
+    let protocol = host.hook_protocol().ok_or_else(|| {
+        let adapted = session
+            .world
+            .hosts
+            .iter()
+            .filter(|host| host.hook_protocol().is_some());
+        let ids: Vec<&str> = adapted.map(|host| host.facts().id).collect();
+        Error::usage(format!(
+            "hooks are not adapted for {} (valid: {})",
+            host.facts().name,
+            ids.join(", ")
+        ))
+    })?;
+    let (bytes, event) = read_event();
+    let skip = |cause: &str| {
+        session.printer.log_line(
+            Tone::Plain,
+            format!("agentlay: the hook was skipped: {cause}"),
+        );
+        Ok(Exit::Done)
+    };
+    let mut answer = Answer::default();
+    let moment = match (arguments.on.or(protocol.moment(&event)), event.is_object()) {
+        (Some(moment), true) => {
+            let answered = Adapter::new(session, arguments, (host, protocol), moment, &event)
+                .and_then(|adapter| adapter.ask(&mut answer));
+            answer.notices.extend(
+                answered
+                    .err()
+                    .map(|error| format!("agentlay: {}", error.message)),
+            );
+            moment
+        }
+        // The model writes a call's arguments, and must not get past a guard by making them unreadable.
+        (Some(moment @ Moment::BeforeTool), false)
+            if bytes.trim_ascii_start().starts_with(b"{") =>
+        {
+            answer.refuse(
+                "agentlay cannot read this call, so the project's guards cannot vet it.".into(),
+            );
+            moment
+        }
+        (_, false) => return skip("stdin does not hold a JSON object"),
+        (None, _) => return skip("the input names no event that is adapted"),
+    };
+    let reply = protocol.reply(moment, &event, answer);
+    if !reply.is_null() {
+        session.printer.raw(format!("{reply}\n").as_bytes());
+    }
+    Ok(Exit::Done)
+}
+
+/// What the host sent, and its first JSON value or null. The host need not close the pipe, or send anything.
+fn read_event() -> (Vec<u8>, Value) {
+    let ((sender, receiver), started) = (std::sync::mpsc::channel(), Instant::now());
+    let mut bytes = Vec::new();
+    if std::io::stdin().is_terminal() || relay(std::io::stdin(), (), sender).is_err() {
+        return (bytes, Value::Null);
+    }
+    let parse = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes);
+        serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
+            .into_iter::<Value>()
+            .next()
+    };
+    while let Ok(((), piece)) = receiver.recv_timeout(INPUT_PATIENCE) {
+        let is_first = bytes.is_empty();
+        bytes.extend(piece);
+        bytes.extend(receiver.try_iter().flat_map(|((), piece)| piece));
+        match (is_first || bytes.trim_ascii_end().ends_with(b"}"))
+            .then(|| parse(&bytes))
+            .flatten()
+        {
+            Some(Ok(event)) => return (bytes, event),
+            Some(Err(cause)) if !cause.is_eof() => return (bytes, Value::Null),
+            _ if started.elapsed() > INPUT_LIMIT => break,
+            _ => {}
+        }
+    }
+    let event = parse(&bytes).and_then(Result::ok).unwrap_or_default();
+    (bytes, event)
+}
+
+impl<'a> Adapter<'a> {
+    fn new(
+        session: &'a Session<'a>,
+        arguments: &'a Arguments,
+        (host, protocol): (&'static dyn Host, &'static dyn HookProtocol),
+        moment: Moment,
+        event: &'a Value,
+    ) -> Result<Self, Error> {
+        let (env, named) = (&session.world.env, |key: &str| {
+            event[key].as_str().map(PathBuf::from)
+        });
+        let variable = host
+            .facts()
+            .hook
+            .as_ref()
+            .and_then(|hook| env.path(hook.project_variable?));
+        // The hook runs wherever the model last went, which may be outside the project.
+        let starts = [
+            variable,
+            Some(session.path(".".as_ref())),
+            named("workspace_cwd"),
+            named("cwd"),
+        ];
+        let mut places = starts
+            .iter()
+            .flatten()
+            .filter_map(|start| Place::around(start, env).ok());
+        let place = places
+            .find(|place| place.has_project)
+            .map_or_else(|| session.place(), Ok)?;
+        Ok(Self {
+            folder: place.root.join(named("cwd").unwrap_or(place.start)),
+            root: place.root,
+            session,
+            arguments,
+            host,
+            protocol,
+            moment,
+            event,
+        })
+    }
+
+    fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings {
+            root: &self.root,
+            folder: &self.folder,
+            home: self.session.world.env.home(),
+        }
+    }
+
+    fn calls(&self) -> Vec<Call> {
+        let mut calls = self
+            .protocol
+            .calls(self.event, &|| server_names(self.session.world, &self.root));
+        for call in calls
+            .iter_mut()
+            .filter(|call| !call.tool.starts_with("mcp__"))
+        {
+            for key in ["file_path", "path"] {
+                if let Some(path) = call.input[key]
+                    .as_str()
+                    .map(|path| self.surroundings().absolute(path))
+                {
+                    call.input[key] = path.to_string_lossy().into();
+                }
+            }
+        }
+        calls
+    }
+
+    fn is_for(&self, name: &str) -> bool {
+        let matches = |text: &str, name: &str| {
+            Matcher::parse(text).is_ok_and(|matcher| matcher.matches(name))
+        };
+        // A host may have spelled a hyphen in an MCP tool's name as an underscore.
+        let loosely = |text: &str| {
+            name.starts_with("mcp__")
+                && !text.contains('[')
+                && matches(&text.replace('-', "_"), &name.replace('-', "_"))
+        };
+        let matchers = &self.arguments.matcher;
+        matchers.is_empty()
+            || matchers
+                .iter()
+                .any(|text| matches(text, name) || loosely(text))
+    }
+
+    fn ask(&self, answer: &mut Answer) -> Result<(), Error> {
+        let Some(command) = &self.arguments.command else {
+            return if self.moment == Moment::BeforeTool {
+                self.enforce(answer)
+            } else {
+                Ok(())
+            };
+        };
+        match self.moment {
+            Moment::Start => {
+                let source = self.event["source"]
+                    .as_str()
+                    .filter(|source| *source != "new")
+                    .unwrap_or("startup");
+                if self.is_for(source) {
+                    self.run_once(command, json!({ "source": source }), answer)?;
+                }
+            }
+            Moment::TurnEnd => self.end_turn(command, answer)?,
+            Moment::BeforeTool | Moment::AfterTool => {
+                let meets = |call: &Call, subject| self.surroundings().is_about(subject, call);
+                for call in self
+                    .calls()
+                    .into_iter()
+                    .filter(|call| self.is_for(&call.tool))
+                {
+                    if self
+                        .arguments
+                        .condition
+                        .iter()
+                        .all(|subject| meets(&call, subject))
+                    {
+                        self.run_once(command, self.fields_of(call), answer)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fields_of(&self, call: Call) -> Value {
+        let mut fields = json!({ "tool_name": call.tool });
+        if self.moment == Moment::AfterTool {
+            let result = self
+                .event
+                .pointer(self.protocol.hook_facts().result)
+                .unwrap_or(&self.event["tool_response"]);
+            fields["tool_response"] = match (call.tool.as_str(), result) {
+                ("Bash", Value::String(_)) => {
+                    json!({ "stdout": result, "stderr": "", "interrupted": false })
+                }
+                ("Write" | "Edit", _) => {
+                    json!({ "filePath": call.input["file_path"], "success": true })
+                }
+                _ => result.clone(),
+            };
+        }
+        fields["tool_input"] = call.input;
+        fields
+    }
+
+    /// A hook keeps from looping by `stop_hook_active`. Where the host's is not reliable, each block is recorded.
+    fn end_turn(&self, command: &str, answer: &mut Answer) -> Result<(), Error> {
+        let loop_breaker = self
+            .host
+            .facts()
+            .hook
+            .as_ref()
+            .map(|hook| hook.loop_breaker);
+        let state = (loop_breaker == Some(LoopBreaker::Alternate))
+            .then(|| State::new(&self.session.world.env, &self.root));
+        let turn = format!("{} {command}", self.event["session_id"]);
+        let follows_a_block = state.as_ref().is_some_and(|state| state.clear_turn(&turn));
+        let is_active = follows_a_block || self.event["stop_hook_active"] == true;
+        self.run_once(command, json!({ "stop_hook_active": is_active }), answer)?;
+        if state.is_some_and(|state| !answer.refusals.is_empty() && state.mark_turn(&turn).is_err())
+        {
+            answer.refusals.clear();
+        }
+        Ok(())
+    }
+
+    fn run_once(&self, command: &str, fields: Value, answer: &mut Answer) -> Result<(), Error> {
+        let mut input = json!({ "session_id": "", "transcript_path": "", "cwd": self.folder.to_string_lossy() });
+        let rest = self
+            .event
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| fields.get(key).is_none());
+        for (key, value) in rest.chain(fields.as_object().into_iter().flatten()) {
+            input[key] = value.clone();
+        }
+        input["hook_event_name"] = self.moment.event().into();
+        let limit = Duration::from_secs(self.arguments.timeout);
+        let exit = run_hook(
+            command,
+            &self.root,
+            format!("{input}\n").into_bytes(),
+            limit,
+        )
+        .map_err(|cause| Error::io("run the hook with sh", &cause))?;
+        match exit.status {
+            None => answer
+                .notices
+                .push("A hook was killed, or took too long.".into()),
+            status => answer.hear(self.moment, status, &exit.stdout, &exit.stderr),
+        }
+        Ok(())
+    }
+
+    fn enforce(&self, answer: &mut Answer) -> Result<(), Error> {
+        // A broken config must not switch the guards off: the default source still counts.
+        let project = open_or_bare(self.session, &self.root, answer);
+        let (rules, calls) = (Rules::shared(&Inputs::stored(&project)), self.calls());
+        let unknown =
+            |path| format!("agentlay: the rules in {path} cannot be read, and are not enforced.");
+        answer.notices.extend(rules.unknown.iter().map(unknown));
+        let can_ask = self.protocol.hook_facts().can_ask;
+        let applicable = rules.declared.iter().filter(|rule| {
+            !rule.is_of(self.host) && (can_ask || rule.guard.ruling == Ruling::Deny)
+        });
+        let surroundings = self.surroundings();
+        if let Some(rule) = surroundings.first_broken(applicable, &calls) {
+            let reason = format!("This call matches {} in {}.", rule.name(), rule.path);
+            match rule.guard.ruling {
+                Ruling::Deny => answer.refuse(reason),
+                Ruling::Ask => answer.question = Some(reason),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn open_or_bare<'a>(session: &Session<'a>, root: &Path, answer: &mut Answer) -> Project<'a> {
+    Project::open(session.world, root).unwrap_or_else(|error| {
+        answer.notices.push(format!("agentlay: {}", error.message));
+        Project::bare(session.world, root)
+    })
+}

@@ -1,0 +1,167 @@
+//! Claude Code's `permissions.deny` and `permissions.ask`.
+
+use super::{Claude, SETTINGS, TOOLS};
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated};
+use crate::hosts::translation::tool_name;
+use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
+use crate::model::{Ability, Problem, RelPath};
+use crate::patch::glob::{self, Token};
+use crate::patch::json::Json;
+
+fn paths(pattern: &str) -> Result<Paths, &'static str> {
+    match pattern {
+        _ if pattern.starts_with('!') => Err("it is an exception, which other hosts cannot make"),
+        _ if let Some(rest) = pattern.strip_prefix("//") => {
+            glob::paths(Base::FileSystem, rest, true)
+        }
+        _ if let Some(rest) = pattern.strip_prefix("~/") => glob::paths(Base::Home, rest, true),
+        _ => glob::paths(Base::Project, pattern, pattern.starts_with('/')),
+    }
+}
+
+/// Only `*` is a wildcard. A backslash makes a star, a bracket or itself literal.
+fn command(pattern: &str) -> String {
+    let pattern = pattern
+        .strip_suffix(":*")
+        .map_or(pattern.to_owned(), |start| {
+            format!("{} *", start.trim_end())
+        });
+    let (mut glob, mut characters) = (String::new(), pattern.chars().peekable());
+    while let Some(c) = characters.next() {
+        glob += &match characters.next_if(|next| c == '\\' && r"*()\".contains(*next)) {
+            Some(escaped) => glob::escape(&escaped.to_string(), ""),
+            None if c == '*' && characters.peek() == Some(&'*') => continue,
+            None => glob::escape(&c.to_string(), "*"),
+        };
+    }
+    glob
+}
+
+fn subject(tool: &str, argument: Option<&str>) -> Result<Subject, &'static str> {
+    let ability = TOOLS
+        .iter()
+        .find(|(_, name)| *name == tool)
+        .map(|(ability, _)| *ability);
+    Ok(match (ability, argument, tool.strip_prefix("mcp__")) {
+        (_, Some(_), Some(_)) => return Err("a rule for an MCP tool takes no brackets"),
+        (_, _, Some(rest)) => match rest.split_once("__").unwrap_or((rest, "*")) {
+            ("", _) | (_, "") => return Err("it names no server, or no tool"),
+            (server, tool) => Subject::Mcp {
+                server: server.to_owned(),
+                tool: tool.to_owned(),
+            },
+        },
+        (Some(ability), None, _) => Subject::Whole(ability),
+        (Some(Ability::Shell), Some(":*"), _) => return Err("nothing stands before its `:*`"),
+        (Some(Ability::Shell), Some(pattern), _) => Subject::Command(command(pattern)),
+        (Some(Ability::Read), Some(pattern), _) => Subject::Read(paths(pattern)?),
+        (Some(Ability::Edit | Ability::Write), Some(pattern), _) => Subject::Edit(paths(pattern)?),
+        (Some(Ability::Fetch), Some(pattern), _) => {
+            match pattern.strip_prefix("domain:").map(str::trim) {
+                Some("*") => Subject::Whole(Ability::Fetch),
+                Some(domain) if !domain.is_empty() && !domain.contains('/') => {
+                    Subject::Domain(glob::escape(&domain.to_lowercase(), "*"))
+                }
+                _ => return Err("it is not of the form `WebFetch(domain:NAME)`"),
+            }
+        }
+        _ if tool.starts_with(char::is_lowercase) => {
+            return Err("a tool's name starts with a capital");
+        }
+        _ => Subject::Other("only Claude Code has such a rule"),
+    })
+}
+
+/// One rule as a hook's `if` has it.
+pub fn read_rule(rule: &str) -> Result<Subject, &'static str> {
+    guards::split_call(rule).and_then(|(tool, argument)| subject(tool, argument))
+}
+
+fn spell_paths(paths: &Paths) -> String {
+    match paths.base {
+        Base::Project if paths.glob.starts_with("**") => paths.glob.clone(),
+        Base::Project | Base::FileSystem => format!("/{paths}"),
+        Base::Home => paths.to_string(),
+    }
+}
+
+fn spell_command(pattern: &str) -> String {
+    let spell = |token| match token {
+        Token::Literal(c) if r"*()\".contains(c) => format!("\\{c}"),
+        Token::Literal(c) => c.to_string(),
+        _ => "*".to_owned(),
+    };
+    let spelled: String = glob::tokens(pattern).into_iter().map(spell).collect();
+    // A final `:*` would be read as the older form of ` *`.
+    let star = if spelled.ends_with(":*") { "*" } else { "" };
+    spelled + star
+}
+
+impl GuardDialect for Claude {
+    fn files(&self) -> &'static [&'static str] {
+        &[SETTINGS]
+    }
+
+    fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
+        let json = Json::parse(text)?;
+        if json
+            .get(&["permissions"])
+            .is_some_and(|rules| !rules.is_object())
+        {
+            let line = json.line_of(&["permissions"]);
+            return Err(Problem::new(
+                line,
+                "`permissions` is not an object",
+                "make it one",
+            ));
+        }
+        let list = |ruling: Ruling| {
+            guards::read_list(&json, ["permissions", ruling.name()], ruling, subject)
+        };
+        Ok(list(Ruling::Deny)?
+            .into_iter()
+            .chain(list(Ruling::Ask)?)
+            .collect())
+    }
+
+    fn write_guard(&self, guard: &Guard, _scene: &Scene) -> Spelling {
+        let rule = match &guard.subject {
+            Subject::Whole(ability) => tool_name(TOOLS, *ability).unwrap_or_default().to_owned(),
+            Subject::Command(pattern) => format!("Bash({})", spell_command(pattern)),
+            Subject::Read(paths) => format!("Read({})", spell_paths(paths)),
+            Subject::Edit(paths) => format!("Edit({})", spell_paths(paths)),
+            Subject::Domain(domain) => format!("WebFetch(domain:{domain})"),
+            Subject::Mcp { server, tool } => guards::mcp_pattern(&format!("mcp__{server}__{tool}")),
+            Subject::Other(reason) => return Spelling::none(reason),
+        };
+        let keys = ["permissions", guard.ruling.name()];
+        Spelling::of(
+            vec![Setting::item(
+                &RelPath::from_trusted(SETTINGS),
+                &keys,
+                &rule,
+            )],
+            None,
+        )
+    }
+
+    fn skeleton(&self, _path: &RelPath) -> &'static str {
+        ""
+    }
+
+    fn ignores(&self, _path: &RelPath, quote: &str, _scene: &Scene) -> Option<String> {
+        let path = quote.strip_prefix("Write(").filter(|path| *path != "*)")?;
+        Some(format!("a path counts only in `Edit({path}`"))
+    }
+}
+
+/// The tools that a rule for the whole ability is about. Editing includes writing.
+pub fn tool_names(ability: Ability) -> impl Iterator<Item = &'static str> {
+    let is_meant = move |known: Ability| {
+        known == ability || (ability, known) == (Ability::Edit, Ability::Write)
+    };
+    TOOLS
+        .iter()
+        .filter(move |(known, _)| is_meant(*known))
+        .map(|(_, name)| *name)
+}

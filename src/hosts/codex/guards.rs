@@ -1,0 +1,233 @@
+//! Codex's command rules, and the switches in its config for web search and MCP tools.
+
+use super::{CONFIG, Codex};
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated, strings};
+use crate::model::guard::{Guard, Ruling, Slot, Subject};
+use crate::model::{Ability, Problem, RelPath, words};
+use crate::patch::text::line_at;
+use crate::patch::{conflict, glob, shell, toml};
+use serde_json::Value;
+
+const OUR_RULES: &str = ".codex/rules/agentlay.rules";
+const CALL: &str = "prefix_rule(";
+const BARRED: [&str; 2] = ["mcp_servers", "disabled_tools"];
+const MAX_ALTERNATIVES: usize = 256;
+const MAX_BRACKETS: usize = 64;
+
+/// The arguments of a call that `rest` continues. Literal ones are spelled as in a TOML inline table.
+fn arguments(rest: &str) -> Option<Value> {
+    let mut ends = rest.match_indices(')').take(MAX_BRACKETS);
+    ends.find_map(|(end, _)| toml::parse(&format!("call = {{{}}}", &rest[..end])).ok())
+        .map(|mut data| data["call"].take())
+}
+
+/// Each command that a pattern stands for. A list in it gives the choices for one word.
+fn prefixes(pattern: &Value) -> Option<Vec<String>> {
+    let words = pattern.as_array().filter(|words| !words.is_empty())?;
+    words.iter().try_fold(vec![String::new()], |starts, word| {
+        let choices = strings(word);
+        let longer = |start: &String| {
+            let spell = |word: &&str| match word.contains(char::is_whitespace) {
+                true => format!("{start}{} ", words::shell_word(word)),
+                false => format!("{start}{word} "),
+            };
+            choices.iter().map(spell).collect::<Vec<_>>()
+        };
+        let all: Vec<String> = starts.iter().flat_map(longer).collect();
+        (1..=MAX_ALTERNATIVES).contains(&all.len()).then_some(all)
+    })
+}
+
+fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
+    conflict::as_cause(text).map_or(Ok(()), Err)?;
+    let mut stated = Vec::new();
+    for (range, line) in crate::patch::text::lines(text) {
+        let Some(at) = line.find(CALL).filter(|at| !line[..*at].contains('#')) else {
+            continue;
+        };
+        let number = line_at(text, range.start);
+        let call = arguments(&text[range.start + at + CALL.len()..]).filter(|_| at == 0);
+        let ruling = match call.as_ref().map(|call| call["decision"].as_str()) {
+            Some(None | Some("allow")) => continue,
+            Some(Some("forbidden")) => Some(Ruling::Deny),
+            Some(Some("prompt")) => Some(Ruling::Ask),
+            _ => None,
+        };
+        match ruling.zip(call.and_then(|call| prefixes(&call["pattern"]))) {
+            Some((ruling, prefixes)) => stated.extend(prefixes.iter().map(|prefix| {
+                let subject = Subject::Command(format!("{}*", glob::escape(prefix, "")));
+                Stated::new(
+                    number,
+                    format!("{CALL}{})", prefix.trim_end()),
+                    ruling,
+                    subject,
+                )
+            })),
+            None => stated.push(Stated::broken(
+                number,
+                line.trim(),
+                "it is not a plain call with a literal pattern and decision",
+            )),
+        }
+    }
+    Ok(stated)
+}
+
+fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
+    let (data, line_of) = (toml::parse(text)?, |key: &str| guards::line_with(text, key));
+    let mut stated = guards::barred_tools(&data, BARRED, line_of);
+    if data["web_search"] == "disabled" {
+        let subject = Subject::Whole(Ability::WebSearch);
+        let rule = Stated::new(
+            line_of("web_search"),
+            "web_search = disabled",
+            Ruling::Deny,
+            subject,
+        );
+        stated.push(rule.in_slot(Slot::key(&["web_search"])));
+    }
+    let profile = data["default_permissions"].as_str().unwrap_or_default();
+    let paths = &data["permissions"][profile]["filesystem"][":workspace_roots"];
+    for (pattern, access) in paths.as_object().into_iter().flatten() {
+        let kind = match access.as_str() {
+            Some("deny" | "none") => Subject::Read,
+            Some("read") if pattern != "." => Subject::Edit,
+            _ => continue,
+        };
+        let (line, quote) = (
+            line_of(pattern),
+            format!("{pattern} = {}", strings(access).concat()),
+        );
+        stated.push(
+            match glob::paths(crate::model::guard::Base::Project, pattern, true) {
+                Ok(paths) => Stated::new(line, quote, Ruling::Deny, kind(paths)),
+                Err(cause) => Stated::broken(line, quote, cause),
+            },
+        );
+    }
+    Ok(stated)
+}
+
+fn command(guard: &Guard, pattern: &str) -> Spelling {
+    const GAP: &str = "a command with a redirection, a wildcard or `NAME=value` gets past it";
+    let (start, gap) = match (pattern.strip_suffix(" *"), pattern.strip_suffix('*')) {
+        (Some(start), _) => (start, GAP.to_owned()),
+        (_, Some(start)) if glob::literal(pattern).is_none() => {
+            (start, format!("its last word must match whole, and {GAP}"))
+        }
+        _ => (
+            pattern,
+            format!("{GAP}; it also stops longer commands that start so"),
+        ),
+    };
+    let commands = glob::literal(start).map(|text| shell::split(&text));
+    let words = match commands.as_deref() {
+        Some([one])
+            if one.reads.is_empty()
+                && one.writes.is_empty()
+                && !one.words.is_empty()
+                && !start
+                    .split(' ')
+                    .next()
+                    .is_some_and(|first| first.contains('=')) =>
+        {
+            &one.words
+        }
+        _ => return Spelling::none("its rules match only the first words of one command"),
+    };
+    let words: Vec<String> = words
+        .iter()
+        .map(|word| Value::from(word.as_str()).to_string())
+        .collect();
+    // Without a decision the rule would allow the command, outside the sandbox.
+    let decision = match guard.ruling {
+        Ruling::Deny => "forbidden",
+        Ruling::Ask => "prompt",
+    };
+    let statement = format!(
+        "{CALL}pattern = [{}], decision = \"{decision}\")",
+        words.join(", ")
+    );
+    Spelling::of(
+        vec![Setting::paragraph(OUR_RULES, guard, &statement)],
+        Some(&gap),
+    )
+}
+
+/// Keys under a server that the file does not define would stop Codex.
+fn mcp(server: &str, tool: &str, scene: &Scene) -> Spelling {
+    let (path, servers) = (&scene.settings_path, scene.servers_named(server));
+    let settings: Vec<Setting> = match glob::literal(tool) {
+        Some(tool) => servers
+            .map(|name| Setting::item(path, &[BARRED[0], name, BARRED[1]], &tool))
+            .collect(),
+        None if tool == "*" => servers
+            .map(|name| Setting::key(path, &[BARRED[0], name, "enabled"], false))
+            .collect(),
+        None => return Spelling::none("it takes only whole names of tools"),
+    };
+    match (settings.is_empty(), tool) {
+        (true, "*") => Spelling::of(settings, Some(guards::PERSONAL_SERVER)),
+        (true, _) => Spelling::none("the project does not give it that server"),
+        _ => Spelling::of(
+            settings,
+            server.contains('*').then_some(guards::PERSONAL_SERVER),
+        ),
+    }
+}
+
+impl GuardDialect for Codex {
+    fn files(&self) -> &'static [&'static str] {
+        &[".codex/rules/*.rules", CONFIG]
+    }
+
+    fn read_guards(&self, path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
+        if path.as_str() == CONFIG {
+            read_config(text)
+        } else {
+            read_rules(text)
+        }
+    }
+
+    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling {
+        match (&guard.subject, guard.ruling) {
+            (Subject::Other(reason), _) => Spelling::none(reason),
+            (Subject::Command(pattern), _) => command(guard, pattern),
+            (Subject::Read(_) | Subject::Edit(_), _) => Spelling::none(
+                "a path needs a permission profile, which would override a person's read-only sandbox",
+            ),
+            // Its search is also the tool with which it opens a page.
+            (Subject::Whole(Ability::Fetch | Ability::WebSearch), Ruling::Deny) => Spelling::of(
+                vec![Setting::key(
+                    &scene.settings_path,
+                    &["web_search"],
+                    "disabled",
+                )],
+                None,
+            ),
+            (Subject::Mcp { server, tool }, Ruling::Deny) => mcp(server, tool, scene),
+            _ => Spelling::none(guards::NO_SUCH_RULE),
+        }
+    }
+
+    fn skeleton(&self, path: &RelPath) -> &'static str {
+        if path.as_str() == CONFIG {
+            ""
+        } else {
+            guards::HEADER
+        }
+    }
+
+    /// A project's list takes the place of the user's for a server of the same name.
+    fn overrides(&self, personal: &Value, scene: &Scene) -> Vec<String> {
+        let [servers, key] = BARRED;
+        let lost = |name: &String| {
+            let kept = strings(scene.settings[servers][name].get(key)?);
+            let mut lost = strings(&personal[servers][name][key]);
+            lost.retain(|tool| !kept.contains(tool));
+            let tools = words::list(&lost);
+            (!lost.is_empty()).then(|| format!("your own ban on {tools} of the server \"{name}\""))
+        };
+        scene.servers.iter().filter_map(lost).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! Copilot CLI runs Claude Code's hooks, but names the arguments in its own way, and takes any failure for a block.
+
+use super::Copilot;
+use crate::hosts::hooks::{
+    Call, HookFacts, HookProtocol, Installation, Moment, NEUTRAL_EVENTS, SOURCE_FILE, ToolName,
+    joined_by,
+};
+use serde_json::Value;
+
+const FILE: (&str, &str) = ("path", "file_path");
+
+static HOOKS: HookFacts = HookFacts {
+    id: "guard-copilot",
+    file: SOURCE_FILE,
+    installation: Installation::InPlace {
+        variable: "COPILOT_PROJECT_DIR",
+        mcp_matcher: ".*-.*",
+        patch_matcher: "Edit",
+    },
+    events: NEUTRAL_EVENTS,
+    tools: &[
+        ToolName("Bash", "Bash", &[]),
+        ToolName("Read", "Read", &[FILE]),
+        ToolName("Write", "Write", &[FILE, ("file_text", "content")]),
+        ToolName(
+            "Edit",
+            "Edit",
+            &[FILE, ("old_str", "old_string"), ("new_str", "new_string")],
+        ),
+        ToolName("Grep", "Grep", &[]),
+        ToolName("Glob", "Glob", &[]),
+        ToolName("WebFetch", "WebFetch", &[]),
+    ],
+    patch: Some(("Edit", "input")),
+    result: "/tool_result/text_result_for_llm",
+    can_ask: true,
+    expands_variables: false,
+    caveat: "Trust the repository's root in Copilot CLI (--trust-folder; --allow-all is not enough), or it skips the \
+        hooks silently.",
+};
+
+impl HookProtocol for Copilot {
+    fn hook_facts(&self) -> &'static HookFacts {
+        &HOOKS
+    }
+
+    fn mcp_tool(&self, event: &Value, servers: &dyn Fn() -> Vec<String>) -> Option<[String; 2]> {
+        joined_by('-', event, servers)
+    }
+
+    /// A search has `paths`: one, or a list.
+    fn complete(&self, call: &mut Call) {
+        let paths = crate::hosts::guards::strings(&call.input["paths"]);
+        if let Some(first) = paths
+            .first()
+            .filter(|_| ["Grep", "Glob"].contains(&call.tool.as_str()))
+        {
+            call.input["path"] = (*first).into();
+        }
+    }
+
+    fn adapt_reply(&self, moment: Moment, reply: &mut Value) {
+        let context = reply["hookSpecificOutput"]
+            .get("additionalContext")
+            .cloned();
+        if let Some(context) = context.filter(|_| moment != Moment::BeforeTool) {
+            reply["additionalContext"] = context;
+        }
+    }
+}

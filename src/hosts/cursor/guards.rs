@@ -1,0 +1,110 @@
+//! The permissions of Cursor's CLI, from docs.
+
+use super::Cursor;
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated};
+use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
+use crate::model::{Ability, Problem, RelPath};
+use crate::patch::glob;
+use crate::patch::json::Json;
+
+const FILE: &str = ".cursor/cli.json";
+const DENY: [&str; 2] = ["permissions", "deny"];
+
+fn paths(pattern: &str) -> Result<Paths, &'static str> {
+    match pattern.strip_prefix("~/") {
+        Some(rest) => glob::paths(Base::Home, rest, true),
+        None if pattern.starts_with('/') => glob::paths(Base::FileSystem, pattern, true),
+        None => glob::paths(Base::Project, pattern, true),
+    }
+}
+
+fn subject(tool: &str, argument: Option<&str>) -> Result<Subject, &'static str> {
+    let wild = |pattern: &str| glob::escape(pattern.trim(), "*?");
+    Ok(
+        match (tool, argument.filter(|argument| *argument != "**")) {
+            ("Shell", None) => Subject::Whole(Ability::Shell),
+            ("Read", None) => Subject::Whole(Ability::Read),
+            ("Write", None) => Subject::Whole(Ability::Edit),
+            ("WebFetch", None) => Subject::Whole(Ability::Fetch),
+            ("Shell", Some(pattern)) => Subject::Command(match pattern.split_once(':') {
+                Some((program, arguments)) => format!("{} {}", wild(program), wild(arguments)),
+                None if pattern.ends_with('*') => wild(pattern),
+                None => format!("{} *", wild(pattern)),
+            }),
+            ("Read", Some(pattern)) => Subject::Read(paths(pattern)?),
+            ("Write", Some(pattern)) => Subject::Edit(paths(pattern)?),
+            ("WebFetch", Some(domain)) => Subject::Domain(wild(&domain.to_lowercase())),
+            ("Mcp", names) => {
+                let names = names.unwrap_or("*");
+                let (server, tool) = names.split_once(':').unwrap_or((names, "*"));
+                Subject::Mcp {
+                    server: wild(server),
+                    tool: wild(tool),
+                }
+            }
+            _ => Subject::Other("only Cursor has such a rule"),
+        },
+    )
+}
+
+fn on_paths(tools: &[&str], paths: &Paths) -> Vec<String> {
+    let (_, matches_files) = glob::stem(&paths.glob);
+    let below = (matches_files && !paths.glob.ends_with('*')).then(|| format!("{paths}/**"));
+    let patterns: Vec<String> = [paths.to_string()].into_iter().chain(below).collect();
+    let of_tool = |tool| {
+        patterns
+            .iter()
+            .map(move |pattern| format!("{tool}({pattern})"))
+    };
+    tools.iter().flat_map(of_tool).collect()
+}
+
+/// `Shell(PROGRAM)` is for any arguments, and `Shell(PROGRAM:ARGUMENTS)` for those that match.
+fn on_command(pattern: &str) -> Vec<String> {
+    match pattern.split_once(' ') {
+        None => vec![format!("Shell({pattern})")],
+        Some((program, "*")) => vec![format!("Shell({program})")],
+        Some((program, arguments)) => {
+            let both = arguments.strip_suffix(" *").into_iter().chain([arguments]);
+            both.map(|arguments| format!("Shell({program}:{arguments})"))
+                .collect()
+        }
+    }
+}
+
+impl GuardDialect for Cursor {
+    fn files(&self) -> &'static [&'static str] {
+        &[FILE]
+    }
+
+    fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
+        guards::read_list(&Json::parse(text)?, DENY, Ruling::Deny, subject)
+    }
+
+    fn write_guard(&self, guard: &Guard, _scene: &Scene) -> Spelling {
+        let rules = match &guard.subject {
+            Subject::Other(reason) => return Spelling::none(reason),
+            _ if guard.ruling == Ruling::Ask => return Spelling::none("it has no rule that asks"),
+            Subject::Whole(Ability::Shell) => vec!["Shell(*)".to_owned()],
+            Subject::Whole(Ability::Read) => vec!["Read(**)".to_owned()],
+            Subject::Whole(Ability::Edit | Ability::Write) => vec!["Write(**)".to_owned()],
+            Subject::Whole(Ability::Fetch) => vec!["WebFetch(*)".to_owned()],
+            Subject::Whole(_) => return Spelling::none(guards::NO_SUCH_RULE),
+            Subject::Command(pattern) => on_command(pattern),
+            Subject::Read(paths) => on_paths(&["Read", "Write"], paths),
+            Subject::Edit(paths) => on_paths(&["Write"], paths),
+            Subject::Domain(domain) => vec![format!("WebFetch({domain})")],
+            Subject::Mcp { server, tool } => vec![format!("Mcp({server}:{tool})")],
+        };
+        let path = RelPath::from_trusted(FILE);
+        let settings = rules.iter().map(|rule| Setting::item(&path, &DENY, rule));
+        Spelling::of(
+            settings.collect(),
+            Some("only its CLI reads the rule (from docs)"),
+        )
+    }
+
+    fn skeleton(&self, _path: &RelPath) -> &'static str {
+        "{\n  \"permissions\": {\n    \"allow\": []\n  }\n}\n"
+    }
+}

@@ -1,0 +1,323 @@
+//! Gemini CLI's policy files.
+
+use super::{Gemini, SETTINGS, TOOLS};
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated, strings};
+use crate::hosts::translation::tool_name;
+use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
+use crate::model::{Ability, Problem, RelPath};
+use crate::patch::glob::{self, Token};
+use crate::patch::json::Json;
+use crate::patch::text::line_at;
+use crate::patch::toml;
+use serde_json::{Value, json};
+
+const FOLDER: &str = ".gemini/policies";
+const OUR_POLICY: &str = ".gemini/policies/agentlay.toml";
+/// Setting `policyPaths` drops the user's own folder unless it is listed too. The project's folder is not listed,
+/// since other files in it may allow things.
+const POLICY_PATHS: [&str; 2] = ["~/.gemini/policies", OUR_POLICY];
+const SHELL: &str = "run_shell_command";
+const WRITERS: [&str; 2] = ["write_file", "replace"];
+const READERS: [&str; 2] = ["read_file", "grep_search"];
+/// It drops a rule with a pattern of more than 2048 characters, its own few included.
+const MAX_PATTERN: usize = 2000;
+
+// A pattern is matched against the call's arguments as JSON, with a NUL around each. Gemini drops one in which a
+// quantifier follows a closing bracket, so choices are written as `(|a)`, and literal brackets by their codes.
+const ANY_TEXT: &str = r"[^\x00]*";
+const SLASH: &str = r"[/\\]+";
+
+fn literal(c: char) -> String {
+    let json = Value::from(c.to_string()).to_string();
+    let spell = |c: char| match c {
+        '(' | ')' | '{' | '\'' => format!("\\x{:02x}", u32::from(c)),
+        _ if r"\.+*?|[]}^$".contains(c) => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    json[1..json.len() - 1].chars().map(spell).collect()
+}
+
+/// The pattern for a command or a domain, in which a wildcard matches `character`.
+fn text_regex(glob: &str, character: &str) -> String {
+    let spell = |token| match token {
+        Token::Literal(c) => literal(c),
+        Token::One | Token::Class(_) => character.to_owned(),
+        _ => format!("{character}*"),
+    };
+    glob::tokens(glob).into_iter().map(spell).collect()
+}
+
+/// The project's own place is not known, so in an absolute path any folder may stand for it.
+fn path_regex(paths: &Paths) -> Option<String> {
+    let spell = |token: &Token| match token {
+        Token::Literal('/') => SLASH.to_owned(),
+        Token::Literal(c) => literal(*c),
+        Token::Any => r"[^/\\\x00]*".to_owned(),
+        Token::Class(class) if is_plain_class(class) => {
+            format!("[{}]", class.replacen('!', "^", 1))
+        }
+        Token::One | Token::Class(_) => r"[^/\\\x00]".to_owned(),
+        Token::Folders => format!("(|{ANY_TEXT}{SLASH})"),
+        Token::Rest => ANY_TEXT.to_owned(),
+    };
+    let tokens = glob::tokens(glob::stem(&paths.glob).0);
+    let has_a_name = tokens
+        .iter()
+        .any(|token| matches!(token, Token::Literal(c) if *c != '/'));
+    let (absolute, upwards) = (
+        format!("(/|[A-Za-z]:)(|{ANY_TEXT}{SLASH})"),
+        format!(r"{ANY_TEXT}\.\.{SLASH}"),
+    );
+    let start = match paths.base {
+        Base::Project if tokens.first() == Some(&Token::Folders) => String::new(),
+        Base::Project => format!(r"(|\.{SLASH}|{absolute}|{upwards})"),
+        Base::Home if has_a_name => format!("(~/|{absolute}|{upwards})"),
+        Base::Home => return None,
+        Base::FileSystem => format!("({SLASH}|{upwards})"),
+    };
+    let glob: String = tokens.iter().map(spell).collect();
+    Some(format!(
+        r#"\x00"(file|dir)_path":"{start}{glob}("\x00|[/\\])"#
+    ))
+}
+
+/// Whether a regular expression reads these characters and ranges as a glob does.
+fn is_plain_class(class: &str) -> bool {
+    let members = class.strip_prefix(['!', '^']).unwrap_or(class).as_bytes();
+    let is_in_order = |range: &[u8]| range[1] != b'-' || range[0] <= range[2];
+    !members.is_empty()
+        && members
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))
+        && members.windows(3).all(is_in_order)
+}
+
+/// The keys of a rule that say which calls it is for, and what gets past it.
+fn condition(guard: &Guard, scene: &Scene) -> Result<(Value, Option<&'static str>), &'static str> {
+    let on_paths = |tools: Vec<&str>, paths| {
+        let pattern = path_regex(paths).ok_or("it cannot tell the home folder from the project")?;
+        Ok((
+            json!({ "toolName": tools, "argsPattern": pattern }),
+            Some(guards::ONLY_FILE_TOOLS),
+        ))
+    };
+    match &guard.subject {
+        Subject::Whole(Ability::Edit) => Ok((json!({ "toolName": WRITERS }), None)),
+        Subject::Whole(ability) => {
+            let name = tool_name(TOOLS, *ability).ok_or(guards::NO_SUCH_RULE)?;
+            Ok((json!({ "toolName": name }), None))
+        }
+        Subject::Command(pattern) => {
+            let regex = |glob| text_regex(glob, r"[^\x00]");
+            let (key, value) = match pattern.strip_suffix(" *") {
+                Some(start) if let Some(words) = glob::literal(start) => ("commandPrefix", words),
+                Some(start) => ("commandRegex", format!(r#"{}("\x00| )"#, regex(start))),
+                None => ("commandRegex", format!(r#"{}"\x00"#, regex(pattern))),
+            };
+            Ok((
+                json!({ "toolName": SHELL, key: value }),
+                Some(guards::NOT_AFTER_A_VARIABLE),
+            ))
+        }
+        Subject::Read(paths) if guard.ruling == Ruling::Ask => on_paths(READERS.into(), paths),
+        Subject::Read(paths) => on_paths([READERS, WRITERS].concat(), paths),
+        Subject::Edit(paths) => on_paths(WRITERS.into(), paths),
+        Subject::Domain(domain) => {
+            let host = text_regex(domain, "[a-z0-9.-]");
+            let pattern = format!(r"(?i)://(|[^/\s]*@){host}(|\.)[^a-z0-9.@-]");
+            Ok((
+                json!({ "toolName": "web_fetch", "argsPattern": pattern }),
+                None,
+            ))
+        }
+        Subject::Mcp { server, tool } => {
+            let whole = |glob: &str| glob::literal(glob).or((glob == "*").then(|| glob.to_owned()));
+            let names = whole(server)
+                .zip(whole(tool))
+                .filter(|_| server != "*" || tool == "*");
+            let (name, tool) = names.ok_or("it takes only whole names of servers and tools")?;
+            let name = scene
+                .servers_named(server)
+                .next()
+                .filter(|_| name != "*")
+                .unwrap_or(&name);
+            Ok((json!({ "mcpName": name, "toolName": tool }), None))
+        }
+        Subject::Other(reason) => Err(reason),
+    }
+}
+
+fn whole_tool(name: &str) -> Subject {
+    match TOOLS.iter().find(|(_, known)| *known == name) {
+        Some((ability, _)) => Subject::Whole(*ability),
+        None => Subject::Other("only Gemini CLI has that tool"),
+    }
+}
+
+/// Each thing that one `[[rule]]` is about, with its quote.
+fn subjects(rule: &Value, all: &[Value]) -> Vec<(String, Subject)> {
+    const CONDITIONS: [&str; 6] = [
+        "argsPattern",
+        "commandRegex",
+        "subagent",
+        "modes",
+        "interactive",
+        "toolAnnotations",
+    ];
+    let (tools, prefixes) = (strings(&rule["toolName"]), strings(&rule["commandPrefix"]));
+    let is_exception = |other: &Value| {
+        let extends = |prefix: &&str| prefixes.iter().any(|start| prefix.starts_with(start));
+        other["decision"] == "allow"
+            && other["priority"].as_u64() > rule["priority"].as_u64()
+            && other["mcpName"] == rule["mcpName"]
+            && strings(&other["toolName"])
+                .iter()
+                .any(|tool| tools.contains(tool) || tools == ["*"])
+            && (prefixes.is_empty() || strings(&other["commandPrefix"]).iter().any(extends))
+    };
+    let quote = tools.join(", ");
+    if let Some(key) = CONDITIONS.iter().find(|key| rule.get(key).is_some()) {
+        let quote = format!("{quote} with {key} {}", strings(&rule[key]).join(", "));
+        return vec![(
+            quote,
+            Subject::Other("only Gemini CLI can follow its condition"),
+        )];
+    }
+    if all.iter().any(is_exception) {
+        return vec![(quote, Subject::Other(guards::HAS_EXCEPTIONS))];
+    }
+    let command = |prefix: &&str| {
+        (
+            format!("{SHELL}({prefix})"),
+            Subject::Command(format!("{} *", glob::escape(prefix.trim(), ""))),
+        )
+    };
+    let tool = |name: &&str| match rule["mcpName"].as_str() {
+        Some(server) => {
+            let [server, tool] = [server, name].map(|name| glob::escape(name, "*"));
+            (format!("{server}: {name}"), Subject::Mcp { server, tool })
+        }
+        None => ((*name).to_owned(), whole_tool(name)),
+    };
+    if prefixes.is_empty() {
+        tools.iter().map(tool).collect()
+    } else {
+        prefixes.iter().map(command).collect()
+    }
+}
+
+fn read_policy(text: &str) -> Result<Vec<Stated>, Problem> {
+    let document = toml::parse_document(text)?;
+    let tables = document
+        .get("rule")
+        .and_then(|rules| rules.as_array_of_tables());
+    let mut lines = tables
+        .into_iter()
+        .flatten()
+        .map(|table| table.span().map_or(1, |span| line_at(text, span.start)));
+    let data = toml::data_of(document.as_item());
+    let (rules, mut stated) = (
+        data["rule"].as_array().map_or(&[][..], Vec::as_slice),
+        Vec::new(),
+    );
+    for rule in rules {
+        let (line, subjects) = (lines.next().unwrap_or(1), subjects(rule, rules));
+        let ruling = match rule["decision"].as_str() {
+            Some("allow") => continue,
+            Some("deny") if !subjects.is_empty() => Ruling::Deny,
+            Some("ask_user") if !subjects.is_empty() => Ruling::Ask,
+            _ => {
+                stated.push(Stated::broken(
+                    line,
+                    "[[rule]]",
+                    "it lacks a `toolName`, or a known `decision`",
+                ));
+                continue;
+            }
+        };
+        stated.extend(
+            subjects
+                .into_iter()
+                .map(|(quote, subject)| Stated::new(line, quote, ruling, subject)),
+        );
+    }
+    Ok(stated)
+}
+
+fn read_settings(text: &str) -> Result<Vec<Stated>, Problem> {
+    let json = Json::parse(text)?;
+    let line_of = |key: &str| guards::line_with(text, key);
+    let mut stated = guards::barred_tools(&json.value, ["mcpServers", "excludeTools"], line_of);
+    for (key, ruling) in [
+        ("exclude", Ruling::Deny),
+        ("confirmationRequired", Ruling::Ask),
+    ] {
+        stated.extend(strings(&json.value["tools"][key]).into_iter().map(|name| {
+            let line = json.line_of(&["tools", key]);
+            match name.contains('(') {
+                true => Stated::broken(line, name, "only a tool's bare name does anything there"),
+                false => Stated::new(line, name, ruling, whole_tool(name)),
+            }
+        }));
+    }
+    Ok(stated)
+}
+
+impl GuardDialect for Gemini {
+    fn files(&self) -> &'static [&'static str] {
+        &[".gemini/policies/*.toml", SETTINGS]
+    }
+
+    fn read_guards(&self, path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
+        if path.as_str() == SETTINGS {
+            read_settings(text)
+        } else {
+            read_policy(text)
+        }
+    }
+
+    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling {
+        let (condition, gap) = match condition(guard, scene) {
+            Ok((condition, _)) if condition.to_string().len() > MAX_PATTERN => {
+                return Spelling::none("its pattern would be too long");
+            }
+            Ok(found) => found,
+            Err(reason) => return Spelling::none(reason),
+        };
+        // These rules share a tier with the user's. A question must outrank neither their denials nor plan mode's.
+        let decision = match guard.ruling {
+            Ruling::Deny => json!({ "decision": "deny", "priority": 999 }),
+            Ruling::Ask => {
+                json!({ "decision": "ask_user", "priority": 0, "modes": ["default", "autoEdit", "yolo"] })
+            }
+        };
+        let statement = format!(
+            "[[rule]]\n{}{}",
+            toml::pairs(&condition),
+            toml::pairs(&decision)
+        );
+        let listed =
+            POLICY_PATHS.map(|path| Setting::item(&scene.settings_path, &["policyPaths"], path));
+        let settings = [Setting::paragraph(OUR_POLICY, guard, &statement)]
+            .into_iter()
+            .chain(listed);
+        Spelling::of(settings.collect(), gap)
+    }
+
+    fn skeleton(&self, path: &RelPath) -> &'static str {
+        if path.as_str() == SETTINGS {
+            ""
+        } else {
+            guards::HEADER
+        }
+    }
+
+    fn ignores(&self, path: &RelPath, _quote: &str, scene: &Scene) -> Option<String> {
+        let names_it = |listed: &&str| {
+            RelPath::parse(listed)
+                .is_some_and(|listed| listed == *path || listed.as_str() == FOLDER)
+        };
+        (path.as_str() != SETTINGS && !strings(&scene.settings["policyPaths"]).iter().any(names_it))
+            .then(|| format!("`policyPaths` in {SETTINGS} does not name this file"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Gemini CLI's hooks.
+
+use super::{Gemini, SETTINGS};
+use crate::hosts::hooks::{Call, HookFacts, HookProtocol, Installation, Moment, ToolName};
+use serde_json::Value;
+
+const IN_A_FOLDER: &[(&str, &str)] = &[("dir_path", "path")];
+
+static HOOKS: HookFacts = HookFacts {
+    id: "guard-gemini",
+    file: SETTINGS,
+    installation: Installation::Groups { ticks: 1000 },
+    events: ["BeforeTool", "AfterTool", "SessionStart", "AfterAgent"],
+    tools: &[
+        ToolName("run_shell_command", "Bash", &[("dir_path", "workdir")]),
+        ToolName("read_file", "Read", &[]),
+        ToolName("write_file", "Write", &[]),
+        ToolName("replace", "Edit", &[("allow_multiple", "replace_all")]),
+        ToolName(
+            "grep_search",
+            "Grep",
+            &[("dir_path", "path"), ("include_pattern", "glob")],
+        ),
+        ToolName("glob", "Glob", IN_A_FOLDER),
+        ToolName("list_directory", "LS", IN_A_FOLDER),
+        ToolName("web_fetch", "WebFetch", &[]),
+        ToolName("google_web_search", "WebSearch", &[]),
+        ToolName("write_todos", "TodoWrite", &[]),
+        ToolName("activate_skill", "Skill", &[("name", "skill")]),
+        ToolName("invoke_agent", "Agent", &[("agent_name", "subagent_type")]),
+        ToolName("ask_user", "AskUserQuestion", &[]),
+    ],
+    patch: None,
+    result: "/tool_response/llmContent",
+    // It has `decision: "ask"`, on which a run without a terminal hangs.
+    can_ask: false,
+    expands_variables: true,
+    caveat: "Trust the folder in Gemini CLI (--skip-trust is not enough), and start it in the project's root.",
+};
+
+impl HookProtocol for Gemini {
+    fn hook_facts(&self) -> &'static HookFacts {
+        &HOOKS
+    }
+
+    fn mcp_tool(&self, event: &Value, _servers: &dyn Fn() -> Vec<String>) -> Option<[String; 2]> {
+        let (context, joined) = (&event["mcp_context"], event["tool_name"].as_str()?);
+        let apart = context["server_name"]
+            .as_str()
+            .zip(context["tool_name"].as_str());
+        apart
+            .or(joined
+                .strip_prefix("mcp_")
+                .and_then(|names| names.split_once('_')))
+            .map(|(server, tool)| [server, tool].map(str::to_owned))
+    }
+
+    /// Its addresses stand in a prompt.
+    fn complete(&self, call: &mut Call) {
+        if call.tool == "WebFetch" && call.input["url"].is_null() {
+            let mut words = call.input["prompt"]
+                .as_str()
+                .unwrap_or_default()
+                .split_whitespace();
+            call.input["url"] = words
+                .find(|word| word.contains("://"))
+                .unwrap_or_default()
+                .into();
+        }
+    }
+
+    fn adapt_reply(&self, _moment: Moment, reply: &mut Value) {
+        if let Some(own) = reply
+            .get_mut("hookSpecificOutput")
+            .and_then(Value::as_object_mut)
+        {
+            let input = own.shift_remove("updatedInput");
+            own.extend(input.map(|input| ("tool_input".into(), input)));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What a hook's exit status and output mean to Claude Code.
+
+use super::Moment;
+use serde_json::{Value, json};
+
+const NO_REASON: &str = "A hook of this project blocked it, and gave no reason.";
+const ASKS: &str = "A hook of this project asks for approval.";
+
+/// An `allow` has no place here: it would pass over the user's own rules.
+#[derive(Debug, Default)]
+pub struct Answer {
+    /// Why the call may not run, or the turn may not end.
+    pub refusals: Vec<String>,
+    pub question: Option<String>,
+    /// The arguments to call the tool with instead.
+    pub input: Option<Value>,
+    /// Text for the model.
+    pub context: Vec<String>,
+    /// Text for the user.
+    pub notices: Vec<String>,
+}
+
+fn words(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+impl Answer {
+    pub fn refuse(&mut self, reason: String) {
+        if !self.refusals.contains(&reason) {
+            self.refusals.push(reason);
+        }
+    }
+
+    /// Takes in one run of a hook.
+    pub fn hear(&mut self, moment: Moment, status: Option<i32>, stdout: &str, stderr: &str) {
+        let json = serde_json::from_str::<Value>(stdout.trim_start_matches('\u{feff}'))
+            .ok()
+            .filter(Value::is_object);
+        match (status, json) {
+            (Some(2), _) if moment != Moment::Start => {
+                self.refuse(words(stderr).unwrap_or(NO_REASON.into()))
+            }
+            (Some(0), Some(json)) => self.hear_json(moment, &json),
+            (Some(0), None) => self
+                .context
+                .extend(words(stdout).filter(|_| moment == Moment::Start)),
+            (_, json) => {
+                json.inspect(|json| self.hear_json(moment, json));
+                self.notices
+                    .extend(words(stderr).map(|text| format!("A hook failed: {text}")));
+            }
+        }
+    }
+
+    fn hear_json(&mut self, moment: Moment, json: &Value) {
+        let (own, text) = (&json["hookSpecificOutput"], |value: &Value| {
+            value.as_str().and_then(words)
+        });
+        let reason = text(&own["permissionDecisionReason"]).or(text(&json["reason"]));
+        let decision = own["permissionDecision"]
+            .as_str()
+            .filter(|_| moment == Moment::BeforeTool);
+        self.context.extend(text(&own["additionalContext"]));
+        self.notices.extend(text(&json["systemMessage"]));
+        match moment {
+            Moment::Start => {}
+            // It wants the agent to stop, which at the end of a turn outranks a block.
+            Moment::TurnEnd if json["continue"] == false => {}
+            _ if json["continue"] == false => self.refuse(
+                text(&json["stopReason"])
+                    .or(reason)
+                    .unwrap_or(NO_REASON.into()),
+            ),
+            _ if decision == Some("deny") || json["decision"] == "block" => {
+                self.refuse(reason.unwrap_or(NO_REASON.into()))
+            }
+            _ if decision == Some("ask") => self.question = reason.or(Some(ASKS.into())),
+            _ => {}
+        }
+        if moment == Moment::BeforeTool && own["updatedInput"].is_object() {
+            self.input = Some(own["updatedInput"].clone());
+        }
+    }
+
+    /// In Claude Code's form. A block is said in both of its ways, since no host reads either alone.
+    pub(super) fn into_reply(mut self, moment: Moment, event: &str) -> Value {
+        let (mut reply, mut own) = (Value::Null, Value::Null);
+        // Other hosts put a block's reason in the place of the tool's result, where Claude Code adds it.
+        if moment == Moment::AfterTool {
+            self.context.append(&mut self.refusals);
+        }
+        if !self.refusals.is_empty() {
+            let reason = self.refusals.join("\n");
+            reply = json!({ "decision": "block", "reason": reason });
+            if moment == Moment::BeforeTool {
+                own = json!({ "permissionDecision": "deny", "permissionDecisionReason": reason });
+            }
+        } else {
+            if let Some(reason) = self.question {
+                own = json!({ "permissionDecision": "ask", "permissionDecisionReason": reason });
+            }
+            if let Some(input) = self.input {
+                own["updatedInput"] = input;
+            }
+        }
+        if !self.context.is_empty() && moment != Moment::TurnEnd {
+            own["additionalContext"] = self.context.join("\n").into();
+        }
+        if !own.is_null() {
+            own["hookEventName"] = event.into();
+            reply["hookSpecificOutput"] = own;
+        }
+        if !self.notices.is_empty() {
+            reply["systemMessage"] = self.notices.join("\n").into();
+        }
+        reply
+    }
+}

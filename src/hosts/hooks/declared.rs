@@ -1,0 +1,145 @@
+//! The hooks in a settings file of Claude Code's form, and what their matchers mean.
+
+use super::Moment;
+use crate::model::words::shell_word;
+use regex_lite::Regex;
+use serde_json::Value;
+
+pub use crate::hosts::claude::guards::read_rule as read_condition;
+
+/// The host that the project's hooks are written for, and the file that has them.
+pub const SOURCE_HOST: &str = "claude";
+pub const SOURCE_FILE: &str = ".claude/settings.json";
+const DEFAULT_SECONDS: u64 = 600;
+
+#[derive(Clone, Debug)]
+pub struct DeclaredHook {
+    /// Its event, and the indexes of its group and of itself.
+    pub place: (String, usize, usize),
+    /// For a shell. Empty where the hook is of another type.
+    pub command: String,
+    /// `None` is for every call.
+    pub matcher: Option<String>,
+    /// Its `if`: a permission rule that the call must match too.
+    pub condition: Option<String>,
+    pub seconds: u64,
+    /// Whether the command is a program with `args`, and so cannot be wrapped where it stands.
+    pub has_arguments: bool,
+    /// When it runs, or why no other host can run it.
+    pub moment: Result<Moment, String>,
+}
+
+pub enum Matcher {
+    Names(Vec<String>),
+    Pattern(Regex),
+}
+
+impl Matcher {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c))
+        {
+            return Ok(Self::Names(
+                text.split(['|', ','])
+                    .map(|name| name.trim().to_owned())
+                    .collect(),
+            ));
+        }
+        let unreadable = |cause| format!("agentlay cannot read its matcher ({cause})");
+        Regex::new(if text == "*" { "" } else { text })
+            .map(Self::Pattern)
+            .map_err(unreadable)
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        let is_named = |known: &String| {
+            known.is_empty() || known == name || known == "Task" && name == "Agent"
+        };
+        match self {
+            Self::Names(names) => names.iter().any(is_named),
+            Self::Pattern(pattern) => pattern.is_match(name),
+        }
+    }
+}
+
+/// A program and its `args` as one command, with the project's folder filled in as Claude Code does.
+fn with_arguments(program: &str, arguments: &[Value]) -> String {
+    const PLACEHOLDER: &str = "${CLAUDE_PROJECT_DIR}";
+    let word = |word: &str| {
+        word.split(PLACEHOLDER)
+            .map(shell_word)
+            .collect::<Vec<_>>()
+            .join("\"$CLAUDE_PROJECT_DIR\"")
+    };
+    let words = [program]
+        .into_iter()
+        .chain(arguments.iter().filter_map(Value::as_str));
+    words.map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn read(place: (String, usize, usize), group: &Value, handler: &Value) -> DeclaredHook {
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .filter(|text| !["", "*"].contains(&text.trim()))
+            .map(str::to_owned)
+    };
+    let moment = Moment::ALL
+        .into_iter()
+        .find(|moment| moment.event() == place.0);
+    let (command, arguments) = (
+        text(&handler["command"]).unwrap_or_default(),
+        handler["args"].as_array(),
+    );
+    let matcher = text(&group["matcher"]).filter(|_| moment != Some(Moment::TurnEnd));
+    let condition = text(&handler["if"]);
+    let moment = match moment {
+        None => Err(
+            "only hooks around a tool, at the start and at the end of a turn are carried"
+                .to_owned(),
+        ),
+        _ if handler["type"] != "command" || command.is_empty() => {
+            Err("it is not a command".into())
+        }
+        _ if command.contains('\0') => Err("its command has a NUL in it".into()),
+        _ if handler["async"] == true || handler["asyncRewake"] == true => {
+            Err("it runs in the background".into())
+        }
+        _ if handler["shell"] == "powershell" => Err("it is for PowerShell".into()),
+        _ if let Some(Err(cause)) = matcher.as_deref().map(Matcher::parse) => Err(cause),
+        _ if let Some(Err(cause)) = condition.as_deref().map(read_condition) => {
+            Err(format!("of its `if`, {cause}"))
+        }
+        Some(moment) => Ok(moment),
+    };
+    let seconds = handler["timeout"].as_f64().filter(|seconds| *seconds > 0.0);
+    DeclaredHook {
+        command: arguments.map_or(command.clone(), |arguments| {
+            with_arguments(&command, arguments)
+        }),
+        has_arguments: arguments.is_some(),
+        seconds: seconds.map_or(DEFAULT_SECONDS, |seconds| {
+            seconds.min(86_400.0).ceil() as u64
+        }),
+        place,
+        matcher,
+        condition,
+        moment,
+    }
+}
+
+/// Every handler under `hooks`, in the file's order.
+pub fn declared(settings: &Value) -> Vec<DeclaredHook> {
+    fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+        list.as_array().into_iter().flatten().enumerate()
+    }
+    let mut hooks = Vec::new();
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        for (group_index, group) in items(groups) {
+            let hook = |(index, handler)| read((event.clone(), group_index, index), group, handler);
+            hooks.extend(items(&group["hooks"]).map(hook));
+        }
+    }
+    hooks
+}

@@ -1,0 +1,336 @@
+//! OpenCode's `permission`, in which the last match wins.
+//!
+//! A project's `bash` would replace a person's `"bash": "deny"`. But a key is a pattern too, so denials go under
+//! `bash *`, which names the same tool and merges with nothing. Questions go under `bash*`, and must come before the
+//! person's rules, or they would soften a denial: OpenCode puts a key first if `tools` has it.
+
+use super::{CONFIGS, FACTS, OpenCode, PERMISSIONS};
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated};
+use crate::hosts::translation::tool_name;
+use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
+use crate::model::{Ability, Problem, RelPath};
+use crate::patch::glob::{self, Token};
+use crate::patch::json::Json;
+use serde_json::Value;
+
+/// Each `**/` doubles the patterns. Past this many, it is a plain `*`.
+const MAX_PATTERNS: usize = 8;
+
+/// OpenCode has no escape, and fills in `{env:` and `{file:` before it parses the file. So `?` stands for those.
+fn patterns(glob: &str) -> Vec<String> {
+    let mut patterns = vec![String::new()];
+    for token in glob::tokens(glob) {
+        let endings: &[&str] = match token {
+            Token::Literal('*') | Token::One | Token::Class(_) => &["?"],
+            Token::Literal(c) => &[&c.to_string()],
+            Token::Folders if patterns.len() < MAX_PATTERNS => &["", "*/"],
+            _ => &["*"],
+        };
+        let longer = |start: &String| {
+            endings
+                .iter()
+                .map(|end| format!("{start}{end}"))
+                .collect::<Vec<_>>()
+        };
+        patterns = patterns.iter().flat_map(longer).collect();
+    }
+    let defuse = |pattern: String| {
+        let pattern = pattern
+            .replace("{env:", "?env:")
+            .replace("{file:", "?file:");
+        // It would put the home folder in for these.
+        match pattern.starts_with("$HOME") || pattern.starts_with("~/") {
+            true => format!("?{}", &pattern[1..]),
+            false => pattern,
+        }
+    };
+    patterns.into_iter().map(defuse).collect()
+}
+
+/// It matches a path as seen from the top of the repository, also one outside it.
+fn path_patterns(paths: &Paths, scene: &Scene) -> Vec<String> {
+    let (stem, matches_files) = glob::stem(&paths.glob);
+    let stem = match paths.base {
+        Base::Project if stem.starts_with("**/") || scene.prefix.is_root() => stem.to_owned(),
+        Base::Project => format!("{}/{stem}", glob::escape(scene.prefix.as_str(), "")),
+        Base::Home | Base::FileSystem => format!("../**/{stem}"),
+    };
+    // A `*` matches slashes here, so it needs no folders in front.
+    let stems = patterns(&stem.replace("**/*", "*"));
+    let spell = |stem: String| {
+        let below = (!stem.ends_with('*') || !matches_files).then(|| format!("{stem}/*"));
+        matches_files.then_some(stem).into_iter().chain(below)
+    };
+    stems.into_iter().flat_map(spell).collect()
+}
+
+/// The permissions and patterns that say the subject, and what gets past them.
+fn rules(
+    guard: &Guard,
+    scene: &Scene,
+) -> Result<(Vec<String>, Vec<String>, Option<&'static str>), &'static str> {
+    let of = |names: &[&str], patterns, gap| {
+        Ok((
+            names.iter().map(|name| (*name).to_owned()).collect(),
+            patterns,
+            gap,
+        ))
+    };
+    let (all, on_files) = (vec!["*".to_owned()], Some(guards::ONLY_FILE_TOOLS));
+    match &guard.subject {
+        Subject::Whole(ability) => of(
+            &[tool_name(PERMISSIONS, *ability).ok_or(guards::NO_SUCH_RULE)?],
+            all,
+            None,
+        ),
+        Subject::Command(pattern) if crate::patch::shell::split(pattern).len() > 1 => {
+            Err("it matches each command of a line by itself")
+        }
+        Subject::Command(pattern) => of(
+            &["bash"],
+            patterns(pattern),
+            Some(guards::NOT_AFTER_A_VARIABLE),
+        ),
+        Subject::Read(paths) if guard.ruling == Ruling::Ask => {
+            of(&["read"], path_patterns(paths, scene), on_files)
+        }
+        Subject::Read(paths) => of(&["read", "edit"], path_patterns(paths, scene), on_files),
+        Subject::Edit(paths) => of(&["edit"], path_patterns(paths, scene), on_files),
+        Subject::Domain(domain) => {
+            let urls = ["http", "https"]
+                .map(|scheme| ["", "/*", ":*"].map(|end| format!("{scheme}://{domain}{end}")));
+            let gap = "an address in capitals, or with a user's name, gets past it";
+            of(
+                &["webfetch"],
+                urls.concat().iter().flat_map(|url| patterns(url)).collect(),
+                Some(gap),
+            )
+        }
+        Subject::Mcp { server, .. } if server.starts_with('*') && scene.servers.is_empty() => {
+            Err("its names of MCP tools have no common start")
+        }
+        Subject::Mcp { server, tool } => {
+            let is_open = server.starts_with('*');
+            let servers = match is_open {
+                true => scene.servers_named(server).map(str::to_owned).collect(),
+                false => vec![server.clone()],
+            };
+            let names = servers
+                .iter()
+                .map(|server| guards::mcp_pattern(&format!("{server}_{tool}")));
+            Ok((
+                names.collect(),
+                all,
+                is_open.then_some(guards::PERSONAL_SERVER),
+            ))
+        }
+        Subject::Other(reason) => Err(reason),
+    }
+}
+
+fn wildcard(pattern: &str, text: &str) -> bool {
+    glob::matches_command(&glob::escape(pattern, "*?"), text)
+}
+
+/// A key's patterns with their actions. A bare action is for every pattern.
+fn actions(rule: &Value) -> Vec<(&str, &Value)> {
+    match rule.as_object() {
+        Some(patterns) => patterns
+            .iter()
+            .map(|(pattern, action)| (pattern.as_str(), action))
+            .collect(),
+        None => vec![("*", rule)],
+    }
+}
+
+/// Every rule of a `permission`, in the order in which OpenCode reads them.
+fn flat(permission: &Value) -> Vec<(&str, &str, &Value)> {
+    let in_key = |(name, rule)| {
+        actions(rule)
+            .into_iter()
+            .map(move |(pattern, action)| (name, pattern, action))
+    };
+    actions(permission).into_iter().flat_map(in_key).collect()
+}
+
+/// Whether one of these rules allows a call that `name` and `pattern` match.
+fn allows_some(rules: &[(&str, &str, &Value)], name: &str, pattern: &str) -> bool {
+    let overlap = |a: &str, b: &str| wildcard(a, b) || wildcard(b, a);
+    rules.iter().any(|(other, its_pattern, action)| {
+        *action == "allow" && overlap(other, name) && overlap(its_pattern, pattern)
+    })
+}
+
+/// Whether the project's own settings have the last word on one of these rules.
+fn is_outranked(guard: &Guard, scene: &Scene, key: &str, name: &str, patterns: &[String]) -> bool {
+    let mut later = flat(&scene.settings["permission"]);
+    if guard.ruling == Ruling::Deny {
+        let ours = later.iter().rposition(|(other, ..)| *other == key);
+        later.drain(..ours.unwrap_or(later.len()));
+    }
+    let agents = scene.settings["agent"].as_object().into_iter().flatten();
+    later.extend(agents.flat_map(|(_, agent)| flat(&agent["permission"])));
+    patterns
+        .iter()
+        .any(|pattern| allows_some(&later, name, pattern))
+}
+
+/// A `*` of OpenCode's matches slashes too.
+fn paths(pattern: &str) -> Result<Paths, &'static str> {
+    let (base, rest) = match pattern
+        .strip_prefix("~/")
+        .or(pattern.strip_prefix("$HOME/"))
+    {
+        Some(rest) => (Base::Home, rest),
+        None if pattern.starts_with('/') => (Base::FileSystem, pattern),
+        None => (Base::Project, pattern),
+    };
+    let name = |name: &str| match name {
+        "*" | "**" => "**".to_owned(),
+        _ if name.starts_with('*') => format!("**/{}", glob::escape(name, "*?")),
+        _ => glob::escape(name, "*?"),
+    };
+    glob::paths(
+        base,
+        &rest.split('/').map(name).collect::<Vec<_>>().join("/"),
+        true,
+    )
+}
+
+fn subject(name: &str, pattern: &str, servers: &[String]) -> Result<Subject, &'static str> {
+    let name = name.strip_suffix(" *").unwrap_or(name);
+    let name = if ["write", "patch"].contains(&name) {
+        "edit"
+    } else {
+        name
+    };
+    let ability = PERMISSIONS
+        .iter()
+        .find(|(_, known)| *known == name)
+        .map(|(ability, _)| *ability);
+    let is_built_in =
+        ["external_directory", "doom_loop", "plan_enter", "plan_exit"].contains(&name);
+    Ok(match (ability, pattern) {
+        (Some(ability), "*") => Subject::Whole(ability),
+        (Some(Ability::Shell), _) => Subject::Command(glob::escape(pattern, "*?")),
+        (Some(Ability::Read), _) => Subject::Read(paths(pattern)?),
+        (Some(Ability::Edit), _) => Subject::Edit(paths(pattern)?),
+        (None, "*")
+            if !is_built_in && let Some((server, tool)) = guards::split_mcp(name, '_', servers) =>
+        {
+            let [server, tool] = [server, tool].map(|name| glob::escape(name, "*?"));
+            Subject::Mcp { server, tool }
+        }
+        _ => Subject::Other("only OpenCode has such a rule"),
+    })
+}
+
+impl GuardDialect for OpenCode {
+    fn files(&self) -> &'static [&'static str] {
+        CONFIGS
+    }
+
+    fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
+        let json = Json::parse(text)?;
+        let servers = json.value["mcp"].as_object().into_iter().flatten();
+        let servers: Vec<String> = servers.map(|(name, _)| name.clone()).collect();
+        let (mut stated, denial) = (Vec::new(), Value::from("deny"));
+        let tools = json.value["tools"].as_object().into_iter().flatten();
+        let is_off = |(name, is_on): &(&String, &Value)| {
+            *is_on == false && json.get(&["permission", name]).is_none()
+        };
+        let mut rules: Vec<_> = tools
+            .filter(is_off)
+            .map(|(name, _)| (name.as_str(), "*", &denial))
+            .collect();
+        let switches = rules.len();
+        rules.extend(json.value.get("permission").map(flat).unwrap_or_default());
+        for (index, (name, pattern, action)) in rules.iter().enumerate() {
+            let keys = if index < switches {
+                &["tools", name][..]
+            } else {
+                &["permission", name, pattern]
+            };
+            let quote = if *pattern == "*" {
+                (*name).to_owned()
+            } else {
+                format!("{name}: {pattern}")
+            };
+            let subject = match allows_some(&rules[index + 1..], name, pattern) {
+                true => Ok(Subject::Other(guards::HAS_EXCEPTIONS)),
+                false => subject(name, pattern, &servers),
+            };
+            let line = guards::line_with(
+                text,
+                &Value::from(if *pattern == "*" { *name } else { *pattern }).to_string(),
+            );
+            let rule = match (action.as_str(), subject) {
+                (Some("allow"), _) => continue,
+                (Some("deny"), Ok(subject)) => Stated::new(line, quote, Ruling::Deny, subject),
+                (Some("ask"), Ok(subject)) => Stated::new(line, quote, Ruling::Ask, subject),
+                (_, Err(cause)) => Stated::broken(line, quote, cause),
+                _ => Stated::broken(line, quote, "its action is not allow, ask or deny"),
+            };
+            stated.push(rule.in_slot(Slot::key(keys)));
+        }
+        Ok(stated)
+    }
+
+    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling {
+        let (names, patterns, mut gap) = match rules(guard, scene) {
+            Ok(rules) => rules,
+            Err(reason) => return Spelling::none(reason),
+        };
+        let (path, mut settings) = (&scene.settings_path, Vec::new());
+        for name in names {
+            let key = match (guard.ruling, &guard.subject) {
+                (Ruling::Deny, _) => format!("{name} *"),
+                // `s_t*` would match the server's other tools too.
+                (Ruling::Ask, Subject::Mcp { .. }) => format!("{name} *"),
+                (Ruling::Ask, _) => format!("{name}*"),
+            };
+            if guard.ruling == Ruling::Ask
+                && scene.settings["tools"][&key] == false
+                && scene.settings["permission"][&key].is_null()
+            {
+                // The project has switched the tool off under that very key, which a question would undo.
+                continue;
+            }
+            if is_outranked(guard, scene, &key, &name, &patterns) {
+                gap = Some("a rule in the project's config that allows it comes later, and wins");
+            }
+            let rule = |pattern: &String| {
+                Setting::key(path, &["permission", &key, pattern], guard.ruling.name())
+            };
+            settings.extend(patterns.iter().map(rule));
+            settings.extend(
+                (guard.ruling == Ruling::Ask).then(|| Setting::key(path, &["tools", &key], false)),
+            );
+        }
+        Spelling::of(settings, gap)
+    }
+
+    /// The older `tools` is read before any question of the project's.
+    fn overrides(&self, personal: &Value, scene: &Scene) -> Vec<String> {
+        let is_softened = |(name, is_on): &(&String, &Value)| {
+            *is_on == false && scene.settings["tools"][format!("{name}*")] == false
+        };
+        let softened = personal["tools"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(is_softened);
+        softened
+            .map(|(name, _)| {
+                format!("your own `tools.{name}`, and asks instead; use `permission` for that")
+            })
+            .collect()
+    }
+
+    fn skeleton(&self, _path: &RelPath) -> &'static str {
+        FACTS
+            .settings
+            .as_ref()
+            .map_or("", |settings| settings.skeleton)
+    }
+}

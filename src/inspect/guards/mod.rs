@@ -1,0 +1,306 @@
+//! How well each host holds to the project's deny and ask rules, and what is said about that.
+
+mod matching;
+mod sharing;
+
+pub use matching::{Surroundings, server_names};
+pub use sharing::not_shared;
+
+use super::wire::guard::Adaptation;
+use crate::catalog::guards::{Declared, Rules};
+use crate::catalog::{Entry, project_entries};
+use crate::disk::read_user_file;
+use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting};
+use crate::hosts::hooks::{HookFacts, tool_names};
+use crate::hosts::{ConfigFile, Host};
+use crate::model::guard::{Guard, Ruling, Strength, Subject};
+use crate::model::{Ability, Code, Finding, RelPath, Root};
+use crate::patch::slots::SlotFile;
+use crate::patch::text::Text;
+use crate::produce::guards::{open, scene};
+use crate::project::{Inputs, Project};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// One rule, as one host has it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Standing {
+    /// As its file spells it.
+    pub rule: String,
+    pub ruling: Ruling,
+    pub path: String,
+    pub line: usize,
+    pub strength: Level,
+    /// What gets past a weaker rule, or why one is missing.
+    pub how: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Enforced,
+    Weaker,
+    Missing,
+}
+
+/// What `hook HOST` makes of a guard. `None` where it never sees such a call.
+fn through_hook(facts: &HookFacts, guard: &Guard) -> Option<Strength> {
+    let sees = |ability| {
+        facts
+            .tools
+            .iter()
+            .any(|tool| tool_names(ability).any(|name| name == tool.1))
+    };
+    match &guard.subject {
+        _ if guard.ruling == Ruling::Ask && !facts.can_ask => None,
+        Subject::Read(_) | Subject::Whole(Ability::Read) => Some(Strength::Weaker(
+            "a search of a folder above the file, or a script, gets past it".into(),
+        )),
+        Subject::Command(_) | Subject::Edit(_) | Subject::Mcp { .. } => Some(Strength::Enforced),
+        Subject::Whole(ability) => sees(*ability).then_some(Strength::Enforced),
+        Subject::Domain(_) => sees(Ability::Fetch).then_some(Strength::Enforced),
+        Subject::Other(_) => None,
+    }
+}
+
+/// Whether the host's hook would have a rule to enforce.
+pub fn has_rules_for_hook(rules: &Rules, host: &dyn Host) -> bool {
+    let is_for_it =
+        |facts, rule: &Declared| !rule.is_of(host) && through_hook(facts, &rule.guard).is_some();
+    host.hook_protocol().is_some_and(|protocol| {
+        rules
+            .declared
+            .iter()
+            .any(|rule| is_for_it(protocol.hook_facts(), rule))
+    })
+}
+
+struct Judge<'a> {
+    inputs: &'a Inputs<'a>,
+    host: &'static dyn Host,
+    scene: Scene,
+    is_hooked: bool,
+    files: BTreeMap<RelPath, Option<SlotFile>>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(inputs: &'a Inputs<'a>, host: &'static dyn Host, entries: &[Entry]) -> Self {
+        Self {
+            scene: scene(inputs, host, entries),
+            is_hooked: Adaptation::enforces_rules(inputs.project, host),
+            files: BTreeMap::new(),
+            inputs,
+            host,
+        }
+    }
+
+    fn holds(&mut self, setting: &Setting) -> bool {
+        let read = || {
+            open(self.inputs, &setting.path)
+                .ok()
+                .flatten()
+                .map(|(_, file)| file)
+        };
+        let file = self.files.entry(setting.path.clone()).or_insert_with(read);
+        file.as_ref()
+            .and_then(|file| file.get(&setting.slot))
+            .as_ref()
+            == Some(&setting.value)
+    }
+
+    /// Why the host passes over a rule of its own.
+    fn ignores(&self, rule: &Declared) -> Option<String> {
+        let content = self.inputs.draft.get(&rule.path)?;
+        let file = ConfigFile {
+            name: rule.path.name(),
+            root: Root::Project,
+            bytes: &content.bytes,
+            exists: &|_| true,
+        };
+        let is_config = self
+            .host
+            .facts()
+            .configs
+            .project
+            .contains(&rule.path.as_str());
+        let refusal = is_config
+            .then(|| self.host.mend(&file).err())
+            .flatten()
+            .map(|problem| problem.cause);
+        refusal.or(self
+            .host
+            .guards()?
+            .ignores(&rule.path, &rule.quote, &self.scene))
+    }
+
+    /// By the host's own config alone.
+    fn natively(&mut self, rule: &Declared) -> Strength {
+        if rule.is_of(self.host) {
+            return self
+                .ignores(rule)
+                .map_or(Strength::Enforced, Strength::Missing);
+        }
+        let Some(dialect) = self.host.guards() else {
+            return Strength::Missing(match (&rule.guard.subject, self.host.hook_protocol()) {
+                (Subject::Other(reason), _) => (*reason).into(),
+                (_, Some(_)) => NO_SUCH_RULE.into(),
+                (_, None) => "agentlay writes no rules for it".into(),
+            });
+        };
+        let spelling = dialect.write_guard(&rule.guard, &self.scene);
+        match spelling
+            .settings
+            .iter()
+            .find(|setting| !self.holds(setting))
+        {
+            None => spelling.strength,
+            Some(_) if !self.inputs.config.guards => Strength::Missing("guards are off".into()),
+            Some(_) if !self.inputs.is_chosen(self.host) => {
+                Strength::Missing("it is not among `tools`".into())
+            }
+            Some(setting) => Strength::Missing(format!("{} does not have it", setting.path)),
+        }
+    }
+
+    /// With whether the host's hook would do better.
+    fn strength(&mut self, rule: &Declared) -> (Strength, bool) {
+        let native = self.natively(rule);
+        let facts = self
+            .host
+            .hook_protocol()
+            .map(|protocol| protocol.hook_facts());
+        match facts.and_then(|facts| through_hook(facts, &rule.guard)) {
+            _ if native == Strength::Enforced || rule.is_of(self.host) => (native, false),
+            Some(hooked) if self.is_hooked => (hooked, false),
+            hooked => (native, hooked.is_some()),
+        }
+    }
+
+    /// What the project's settings take away from this user's own.
+    fn overridden(&self) -> Vec<Finding> {
+        let (facts, env) = (self.host.facts(), &self.inputs.project.world.env);
+        let read = |name: &&str| {
+            let (_, content) = read_user_file(&facts.personal_path(env, name)?).ok()??;
+            let file =
+                SlotFile::parse(name.rsplit('.').next(), Text::lf_of(&content.bytes)?).ok()?;
+            Some(self.host.guards()?.overrides(&file.data, &self.scene))
+        };
+        let warning = |what| {
+            let message = format!("in {}, this file takes the place of {what}", facts.name);
+            Finding::new(
+                Code::RestrictionLost,
+                &self.scene.settings_path,
+                message,
+                "deny that in the project too",
+            )
+        };
+        let is_written = self
+            .inputs
+            .lock
+            .guards
+            .contains_key(&self.scene.settings_path);
+        facts
+            .configs
+            .personal
+            .iter()
+            .filter(|_| is_written)
+            .filter_map(read)
+            .flatten()
+            .map(warning)
+            .collect()
+    }
+}
+
+/// For `explain`. It covers the rules of the hosts in `from`, and the host's own.
+pub fn standings(project: &Project, host: &'static dyn Host) -> Vec<Standing> {
+    let inputs = Inputs::stored(project);
+    let own = Some(host).filter(|host| !inputs.is_source(*host));
+    let rules = Rules::of(&inputs, &inputs.sources().chain(own).collect::<Vec<_>>());
+    if rules.declared.is_empty() {
+        return Vec::new();
+    }
+    let mut judge = Judge::new(&inputs, host, &project_entries(&inputs));
+    let standing = |rule: &Declared| {
+        let (strength, how) = match judge.strength(rule).0 {
+            Strength::Enforced => (Level::Enforced, None),
+            Strength::Weaker(how) => (Level::Weaker, Some(how)),
+            Strength::Missing(why) => (Level::Missing, Some(why)),
+        };
+        Standing {
+            rule: rule.quote.clone(),
+            ruling: rule.guard.ruling,
+            path: rule.path.to_string(),
+            line: rule.line,
+            strength,
+            how,
+        }
+    };
+    rules.distinct_for(host).into_iter().map(standing).collect()
+}
+
+/// One line on a host's rules. The list of findings is cut short, and a missing rule must not go unseen.
+fn tally(name: &str, [enforced, weaker]: [usize; 2], missing: &[&str]) -> String {
+    let counts = [
+        (enforced, "enforced"),
+        (weaker, "weaker"),
+        (missing.len(), "missing"),
+    ];
+    let counts = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, word)| format!("{count} {word}"));
+    let quoted = match missing {
+        [] => String::new(),
+        [first, second, _, ..] => format!(" ({first}, {second}, ...)"),
+        _ => format!(" ({})", missing.join(", ")),
+    };
+    format!(
+        "Guards in {name}: {}{quoted}.",
+        counts.collect::<Vec<_>>().join(", ")
+    )
+}
+
+/// Each rule that a chosen host lacks or holds to more weakly, and a tally for each host.
+pub fn losses(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, Vec<String>) {
+    let mut tallies = Vec::new();
+    let (rules, mut findings) = (Rules::shared(inputs), Vec::new());
+    for host in inputs.chosen.iter().filter(|_| !rules.declared.is_empty()) {
+        let (facts, mut judge) = (host.facts(), Judge::new(inputs, *host, entries));
+        let (mut counts, mut missing) = ([0, 0], Vec::new());
+        for rule in rules.distinct_for(*host) {
+            let (strength, hook_helps) = judge.strength(rule);
+            match strength {
+                Strength::Enforced => counts[0] += 1,
+                Strength::Weaker(_) => counts[1] += 1,
+                Strength::Missing(_) => missing.push(rule.quote.as_str()),
+            }
+            let message = match strength {
+                Strength::Enforced => continue,
+                Strength::Weaker(how) => {
+                    format!("{} is weaker in {}: {how}", rule.name(), facts.name)
+                }
+                Strength::Missing(why) => {
+                    format!("{} is missing in {}: {why}", rule.name(), facts.name)
+                }
+            };
+            let fix = match (hook_helps, rule.is_of(*host)) {
+                (true, _) => format!(
+                    "`agentlay wire --host {}` prints a hook that enforces it too",
+                    facts.id
+                ),
+                (_, true) => "correct that".to_owned(),
+                _ => format!(
+                    "do not rely on it there; `agentlay explain {}` lists every rule",
+                    facts.id
+                ),
+            };
+            findings
+                .push(Finding::new(Code::RestrictionLost, &rule.path, message, fix).at(rule.line));
+        }
+        findings.extend(judge.overridden());
+        tallies.push(tally(facts.name, counts, &missing));
+    }
+    (findings, tallies)
+}

@@ -1,0 +1,197 @@
+//! The deny rules and hooks that only one host gets.
+
+use crate::catalog::guards::{Declared, Rules};
+use crate::hosts::Host;
+use crate::hosts::hooks::{DeclaredHook, Installation, SOURCE_FILE, SOURCE_HOST};
+use crate::inspect::wire::guard::{Adaptation, HookFile};
+use crate::model::{Code, Finding, Root, words};
+use crate::project::Inputs;
+
+pub fn not_shared(inputs: &Inputs) -> Vec<Finding> {
+    if inputs.root != Root::Project {
+        return Vec::new();
+    }
+    let hosts = inputs.project.world.hosts.iter().copied();
+    let of_host = |host| {
+        unshared_rules(inputs, host)
+            .into_iter()
+            .chain(foreign_hooks(inputs, host))
+    };
+    hosts
+        .flat_map(of_host)
+        .chain(unwired_hooks(inputs))
+        .collect()
+}
+
+fn others<'i>(inputs: &'i Inputs, id: &'i str) -> impl Iterator<Item = &'static dyn Host> + 'i {
+    inputs
+        .chosen
+        .iter()
+        .copied()
+        .filter(move |other| other.facts().id != id)
+}
+
+fn and_more(count: usize) -> String {
+    if count > 1 {
+        format!(" and {} more", count - 1)
+    } else {
+        String::new()
+    }
+}
+
+fn unshared_rules(inputs: &Inputs, host: &'static dyn Host) -> Option<Finding> {
+    let (facts, is_source) = (host.facts(), inputs.is_source(host));
+    others(inputs, facts.id)
+        .next()
+        .filter(|_| !(is_source && inputs.config.guards))?;
+    let own = Rules::of(inputs, &[host]).declared;
+    own.first()?;
+    let all = Rules::of(inputs, &inputs.project.world.hosts).declared;
+    let has = |other: &dyn Host, rule: &Declared| {
+        let gives_it = |twin: &Declared| {
+            twin.is_of(other) || inputs.config.guards && inputs.is_source(twin.owner)
+        };
+        all.iter()
+            .any(|twin| twin.guard == rule.guard && gives_it(twin))
+    };
+    let lacking = |rule| {
+        let is_hooked = |other| is_source && Adaptation::enforces_rules(inputs.project, other);
+        others(inputs, facts.id).filter(move |other| !has(*other, rule) && !is_hooked(*other))
+    };
+    let alone: Vec<&Declared> = own
+        .iter()
+        .filter(|rule| lacking(rule).next().is_some())
+        .collect();
+    let first = alone.first()?;
+    let names = words::list(lacking(first).map(|other| other.facts().name));
+    let message = format!(
+        "{}{} of {}'s: not in force in {names}",
+        first.name(),
+        and_more(alone.len()),
+        facts.name
+    );
+    let from = match is_source {
+        true => String::new(),
+        false => format!(
+            " --from {}",
+            [&inputs.config.from[..], &[facts.id.to_owned()]]
+                .concat()
+                .join(",")
+        ),
+    };
+    Some(
+        Finding::new(
+            Code::NotShared,
+            &first.path,
+            message,
+            format!("agentlay init --guards{from}"),
+        )
+        .at(first.line),
+    )
+}
+
+fn name(hook: &DeclaredHook) -> String {
+    let command = crate::patch::secrets::mask(hook.command.lines().next().unwrap_or_default());
+    match command.is_empty() {
+        true => format!("a {} hook", hook.place.0),
+        false => format!("the {} hook `{command}`", hook.place.0),
+    }
+}
+
+/// Another host's own hooks. Only those for Claude Code can be adapted.
+fn foreign_hooks(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
+    let facts = host.hook_protocol()?.hook_facts();
+    others(inputs, host.facts().id)
+        .next()
+        .filter(|_| matches!(facts.installation, Installation::Groups { .. }))?;
+    let file = HookFile::read(inputs.project, facts.file).ok()?;
+    let mut own = file.users_hooks();
+    let shared = own
+        .first()
+        .and_then(|_| HookFile::read(inputs.project, SOURCE_FILE).ok())
+        .map(|source| source.users_hooks());
+    own.retain(|hook| {
+        !shared
+            .iter()
+            .flatten()
+            .any(|twin| twin.command == hook.command)
+    });
+    let first = own.first()?;
+    let message = format!(
+        "only {} runs {}{}",
+        host.facts().name,
+        name(first),
+        and_more(own.len())
+    );
+    let fix = format!("write it for {SOURCE_FILE}; `agentlay wire` then adapts it for other hosts");
+    Some(Finding::new(Code::NotShared, facts.file, message, fix).at(file.line_of(first)))
+}
+
+fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
+    // `check` reports a file that cannot be read as the host's config, or as a source of rules.
+    let source = others(inputs, SOURCE_HOST)
+        .next()
+        .and_then(|_| HookFile::read(inputs.project, SOURCE_FILE).ok());
+    let Some(source) = source else {
+        return Vec::new();
+    };
+    let (hooks, mut findings) = (source.users_hooks(), Vec::new());
+    let note = |hook, message, fix| {
+        Finding::new(Code::NotShared, SOURCE_FILE, message, fix).at(source.line_of(hook))
+    };
+    for hook in &hooks {
+        findings.extend(hook.moment.as_ref().err().map(|cause| {
+            note(
+                hook,
+                format!("{} is not adapted for other hosts: {cause}", name(hook)),
+                "nothing, unless you need it there".to_owned(),
+            )
+        }));
+    }
+    let carried: Vec<&DeclaredHook> = hooks.iter().filter(|hook| hook.moment.is_ok()).collect();
+    let (mut lacking, mut commands) = (Vec::new(), Vec::new());
+    let may_matter =
+        |host: &&dyn Host| !carried.is_empty() || Adaptation::is_installed(inputs.project, *host);
+    for host in others(inputs, SOURCE_HOST).filter(may_matter) {
+        let command = format!("agentlay wire --host {}", host.facts().id);
+        match Adaptation::of(inputs.project, host) {
+            Some(Ok(adapted)) if adapted.is_outdated() => {
+                let message = format!(
+                    "the hooks that were wired for {} are out of date",
+                    host.facts().name
+                );
+                findings.push(Finding::new(
+                    Code::NotShared,
+                    adapted.facts.file,
+                    message,
+                    command,
+                ));
+            }
+            Some(Ok(adapted)) if adapted.is_installed || !adapted.has_hooks() => {}
+            adapted => {
+                lacking.push(host.facts().name);
+                commands.extend(adapted.map(|_| command));
+            }
+        }
+    }
+    findings.extend(
+        carried
+            .first()
+            .filter(|_| !lacking.is_empty())
+            .map(|first| {
+                let message = format!(
+                    "{}{}: not in force in {}",
+                    name(first),
+                    and_more(carried.len()),
+                    words::list(&lacking)
+                );
+                let fix = match &commands[..] {
+                    [] => "set it up there by hand",
+                    [one] => one,
+                    _ => "agentlay wire",
+                };
+                note(first, message, fix.to_owned())
+            }),
+    );
+    findings
+}

@@ -1,0 +1,480 @@
+//! The `guard-HOST` channels: the text that makes the project's Claude Code hooks and deny rules hold in another host.
+
+use super::{Channel, Shell, Wiring, script};
+use crate::catalog::guards::Rules;
+use crate::hosts::Host;
+use crate::hosts::hooks::{
+    DeclaredHook, HookFacts, Installation, Matcher, Moment, SOURCE_FILE, declared,
+};
+use crate::inspect::guards::has_rules_for_hook;
+use crate::model::words::{self, shell_word};
+use crate::model::{Code, Finding, Problem, RelPath};
+use crate::patch::json::Json;
+use crate::patch::text::{Encoding, Text};
+use crate::project::{Inputs, Project};
+use serde_json::{Value, json};
+
+const RULES_SECONDS: u64 = 30;
+/// The host waits this much longer than the adapter, which can then still answer.
+const GRACE_SECONDS: u64 = 5;
+const PLUGIN_MARK: &str = "AgentlayGuard";
+
+fn read(project: &Project, file: &str) -> Result<Text, Finding> {
+    Ok(Inputs::stored(project)
+        .text(&RelPath::from_trusted(file))?
+        .unwrap_or_default())
+}
+
+/// A JSON file with hooks in Claude Code's form.
+pub struct HookFile(Json);
+
+impl HookFile {
+    pub fn read(project: &Project, file: &str) -> Result<Self, Finding> {
+        let json = Json::parse(&read(project, file)?.lf);
+        json.map(Self)
+            .map_err(|problem| problem.in_file(Code::FileRefused, file))
+    }
+
+    /// As people wrote them: unwrapped, and without agentlay's own.
+    pub fn users_hooks(&self) -> Vec<DeclaredHook> {
+        let unwrapped = |hook: DeclaredHook| DeclaredHook {
+            command: unwrap(&hook.command).to_owned(),
+            ..hook
+        };
+        let is_ours = |hook: &DeclaredHook| {
+            let commands = crate::patch::shell::split(&hook.command);
+            let calls = |words: &[String]| {
+                words.get(1).is_some_and(|word| word == "hook") || words.contains(&"--hook".into())
+            };
+            commands
+                .iter()
+                .any(|command| command.program() == "agentlay" && calls(&command.words))
+        };
+        declared(&self.0.value)
+            .into_iter()
+            .map(unwrapped)
+            .filter(|hook| !is_ours(hook))
+            .collect()
+    }
+
+    pub fn line_of(&self, hook: &DeclaredHook) -> usize {
+        let (event, group, index) = &hook.place;
+        self.0.line_at_path(&[
+            "hooks",
+            event,
+            &group.to_string(),
+            "hooks",
+            &index.to_string(),
+        ])
+    }
+}
+
+/// The command that stands behind the wrapper of `Adaptation::wrapped`, or the whole if there is none.
+fn unwrap(command: &str) -> &str {
+    let is_wrapped = command.starts_with("[ -n \"$")
+        && command
+            .split_once("\" ] && ")
+            .is_some_and(|(_, rest)| rest.starts_with("agentlay hook "));
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let end = command.char_indices().find(|(_, c)| {
+        let is_plain = !std::mem::take(&mut is_escaped);
+        is_quoted ^= is_plain && *c == '\'';
+        is_escaped = is_plain && !is_quoted && *c == '\\';
+        is_plain && !is_quoted && *c == ';'
+    });
+    match end {
+        Some((at, _)) if is_wrapped && command[..at].ends_with("&& exit 0") => command[at + 1..]
+            .strip_prefix(' ')
+            .unwrap_or(&command[at + 1..]),
+        _ => command,
+    }
+}
+
+/// One call of `agentlay hook`. Without a command it enforces the rules.
+#[derive(Clone)]
+struct Invocation {
+    moment: Moment,
+    /// Empty for every call.
+    matchers: Vec<String>,
+    condition: Option<String>,
+    seconds: u64,
+    command: Option<String>,
+}
+
+impl Invocation {
+    const RULES: Self = Self {
+        moment: Moment::BeforeTool,
+        matchers: Vec::new(),
+        condition: None,
+        seconds: RULES_SECONDS,
+        command: None,
+    };
+
+    fn of(hook: &DeclaredHook) -> Option<Self> {
+        Some(Self {
+            moment: *hook.moment.as_ref().ok()?,
+            matchers: hook.matcher.iter().cloned().collect(),
+            condition: hook.condition.clone(),
+            seconds: hook.seconds,
+            command: Some(hook.command.clone()),
+        })
+    }
+
+    fn arguments(&self, host: &str) -> Vec<String> {
+        let mut arguments = vec!["hook", host, "--on", self.moment.name()];
+        let seconds = self.seconds.to_string();
+        arguments.extend(
+            self.matchers
+                .iter()
+                .flat_map(|matcher| ["--matcher", matcher]),
+        );
+        arguments.extend(self.condition.iter().flat_map(|rule| ["--if", rule]));
+        arguments.extend(
+            self.command
+                .iter()
+                .flat_map(|command| ["--timeout", &seconds, "--", command]),
+        );
+        arguments.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Claude Code runs a command once, however many of its groups match.
+    fn merged(all: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut merged: Vec<Self> = Vec::new();
+        for new in all {
+            let is_twin = |old: &&mut Self| {
+                (old.moment, &old.command, &old.condition)
+                    == (new.moment, &new.command, &new.condition)
+            };
+            match merged.iter_mut().find(is_twin) {
+                Some(old) if old.matchers.is_empty() || new.matchers.is_empty() => {
+                    old.matchers.clear()
+                }
+                Some(old) => old.matchers.extend(new.matchers),
+                None => merged.push(new),
+            }
+        }
+        merged
+    }
+}
+
+/// One host's channel: its file as it is, and as it should be.
+pub struct Adaptation<'a> {
+    host: &'a dyn Host,
+    pub facts: &'static HookFacts,
+    hooks: Vec<DeclaredHook>,
+    has_rules: bool,
+    text: Text,
+    wanted: String,
+    pub is_installed: bool,
+}
+
+impl<'a> Adaptation<'a> {
+    /// `None` for a host without such a channel.
+    pub fn of(project: &Project, host: &'a dyn Host) -> Option<Result<Self, Finding>> {
+        let facts = host.hook_protocol()?.hook_facts();
+        let make = || {
+            let (text, rules) = (
+                read(project, facts.file)?,
+                Rules::shared(&Inputs::stored(project)),
+            );
+            let mut hooks = HookFile::read(project, SOURCE_FILE)?.users_hooks();
+            hooks.retain(|hook| hook.moment.is_ok());
+            let mut adaptation = Self {
+                host,
+                facts,
+                hooks,
+                has_rules: has_rules_for_hook(&rules, host)
+                    || !rules.unknown.is_empty() && Self::enforces_rules(project, host),
+                is_installed: Self::is_installed(project, host),
+                wanted: String::new(),
+                text,
+            };
+            adaptation.wanted = adaptation
+                .edited()
+                .map_err(|problem| problem.in_file(Code::FileRefused, facts.file))?;
+            Ok(adaptation)
+        };
+        Some(make())
+    }
+
+    pub fn is_installed(project: &Project, host: &dyn Host) -> bool {
+        let (id, file) = (
+            host.facts().id,
+            host.hook_protocol()
+                .map(|protocol| protocol.hook_facts().file),
+        );
+        let text = file
+            .and_then(|file| project.text(&RelPath::from_trusted(file)))
+            .unwrap_or_default();
+        [
+            format!("agentlay hook {id} --on "),
+            format!("\"hook\",\"{id}\","),
+        ]
+        .iter()
+        .any(|call| text.contains(call))
+    }
+
+    /// Whether the host's file has the hook that enforces the deny rules.
+    pub fn enforces_rules(project: &Project, host: &dyn Host) -> bool {
+        let Some(facts) = host.hook_protocol().map(|protocol| protocol.hook_facts()) else {
+            return false;
+        };
+        let text = project
+            .text(&RelPath::from_trusted(facts.file))
+            .unwrap_or_default();
+        let spelled = match facts.installation {
+            Installation::Plugin(_) => Value::from(Invocation::RULES.arguments(host.facts().id)),
+            _ => Value::from(alone(host, facts, &Invocation::RULES)),
+        };
+        text.contains(&spelled.to_string())
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        !self.invocations().is_empty()
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.is_installed && self.wanted != self.text.lf
+    }
+
+    /// The result passes through a shell variable, which cannot hold UTF-16.
+    pub fn render(&self) -> Vec<u8> {
+        match self.text.encoding {
+            Encoding::Utf8 => self.text.encode(&self.wanted),
+            _ => self.text.as_plain_utf8().encode(&self.wanted),
+        }
+    }
+
+    /// A hook that the host's own file has already would run twice.
+    fn invocations(&self) -> Vec<Invocation> {
+        let own = match self.facts.installation {
+            Installation::Groups { .. } => Json::parse(&self.text.lf)
+                .map(|json| declared(&json.value))
+                .unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let is_new = |new: &Invocation| {
+            let event = self.facts.events[new.moment as usize];
+            !own.iter()
+                .any(|hook| hook.place.0 == event && Some(&hook.command) == new.command.as_ref())
+        };
+        Invocation::merged(self.hooks.iter().filter_map(Invocation::of).filter(is_new))
+    }
+
+    fn edited(&self) -> Result<String, Problem> {
+        let rules = self.has_rules.then_some(Invocation::RULES);
+        let all = || rules.clone().into_iter().chain(self.invocations());
+        match self.facts.installation {
+            Installation::Plugin(_)
+                if !self.text.lf.is_empty() && !self.text.lf.contains(PLUGIN_MARK) =>
+            {
+                Err(Problem::new(
+                    1,
+                    "this plugin is not agentlay's",
+                    "give it another name",
+                ))
+            }
+            Installation::Plugin(template) => {
+                let line = |call: Invocation| {
+                    format!("  {},\n", Value::from(call.arguments(self.host.facts().id)))
+                };
+                Ok(template.replacen(
+                    "{hooks}",
+                    &format!("[\n{}]", all().map(line).collect::<String>()),
+                    1,
+                ))
+            }
+            Installation::Groups { ticks } => {
+                let groups = all().map(|call| self.group(&call, None, ticks)).collect();
+                self.with_groups(Json::parse(&self.text.lf)?, groups)
+            }
+            Installation::InPlace {
+                variable,
+                mcp_matcher,
+                patch_matcher,
+            } => {
+                let (mut json, mut groups) = (Json::parse(&self.text.lf)?, Vec::new());
+                groups.extend(rules.as_ref().map(|call| self.group(call, None, 1)));
+                for (hook, call) in self
+                    .hooks
+                    .iter()
+                    .filter_map(|hook| Some((hook, Invocation::of(hook)?)))
+                {
+                    let (event, group, index) = &hook.place;
+                    let path = [
+                        "hooks",
+                        event,
+                        &group.to_string(),
+                        "hooks",
+                        &index.to_string(),
+                        "command",
+                    ];
+                    if !hook.has_arguments {
+                        json = json.replace_string(&path, &self.wrapped(variable, &call))?;
+                    }
+                    let missed = missed_calls(hook, [mcp_matcher, patch_matcher]);
+                    groups.extend(missed.map(|matcher| self.group(&call, Some(matcher), 1)));
+                }
+                self.with_groups(json, groups)
+            }
+        }
+    }
+
+    /// Anywhere else, and where agentlay is missing or too old, the shell goes on to the command itself.
+    fn wrapped(&self, variable: &str, call: &Invocation) -> String {
+        let (adapter, command) = (
+            spell(self.host, self.facts, call),
+            call.command.as_deref().unwrap_or_default(),
+        );
+        format!("[ -n \"${variable}\" ] && {adapter} 2>/dev/null && exit 0; {command}")
+    }
+
+    fn group(
+        &self,
+        call: &Invocation,
+        matcher: Option<String>,
+        ticks: u64,
+    ) -> (&'static str, Value) {
+        let (command, timeout) = (
+            alone(self.host, self.facts, call),
+            (call.seconds + GRACE_SECONDS) * ticks,
+        );
+        let mut group = matcher.map_or(json!({}), |matcher| json!({ "matcher": matcher }));
+        group["hooks"] = json!([{ "type": "command", "command": command, "timeout": timeout }]);
+        (self.facts.events[call.moment as usize], group)
+    }
+
+    /// Takes out the handlers of ours that are not wanted, and adds those that are missing.
+    fn with_groups(
+        &self,
+        mut json: Json,
+        mut groups: Vec<(&str, Value)>,
+    ) -> Result<String, Problem> {
+        let start = format!("agentlay hook {} --on ", self.host.facts().id);
+        let is_ours = |hook: &DeclaredHook| {
+            let after_test = hook
+                .command
+                .strip_prefix("[ -z ")
+                .and_then(|rest| rest.split_once("] || "));
+            after_test
+                .map_or(hook.command.as_str(), |(_, rest)| rest)
+                .starts_with(&start)
+        };
+        for hook in declared(&json.value).into_iter().rev().filter(is_ours) {
+            let (event, group_index, index) = hook.place;
+            let group = &json.value["hooks"][&event][group_index];
+            let is_it = |(its_event, wanted): &(&str, Value)| {
+                *its_event == event
+                    && wanted["matcher"] == group["matcher"]
+                    && wanted["hooks"][0] == group["hooks"][index]
+            };
+            match groups.iter().position(is_it) {
+                Some(at) => _ = groups.remove(at),
+                None if group["hooks"]
+                    .as_array()
+                    .is_some_and(|handlers| handlers.len() > 1) =>
+                {
+                    json = json.remove_item(
+                        &["hooks", &event, &group_index.to_string(), "hooks"],
+                        index,
+                    )?;
+                }
+                None => json = json.remove_item(&["hooks", &event], group_index)?,
+            }
+        }
+        for (event, group) in groups {
+            json = json.push(&["hooks", event], &group)?;
+        }
+        Ok(json.text)
+    }
+
+    fn effect(&self) -> String {
+        let (file, hooks) = (
+            self.facts.file,
+            words::count(self.invocations().len(), "hook"),
+        );
+        let what = match (self.has_hooks(), self.has_rules) {
+            (false, false) => {
+                return format!(
+                    "Takes agentlay's adapters out of {file}, since nothing is left to adapt."
+                );
+            }
+            (true, true) => {
+                format!("runs the {hooks} of {SOURCE_FILE} and enforces the deny rules")
+            }
+            (true, false) => format!("runs the {hooks} of {SOURCE_FILE}"),
+            (false, true) => "enforces the deny rules".to_owned(),
+        };
+        let how = match self.facts.installation {
+            Installation::Plugin(_) => format!("Writes {file}"),
+            _ => format!("Edits {file}, and keeps the rest of it"),
+        };
+        format!(
+            "{how}, so that {} {what} through `agentlay hook`.",
+            self.host.facts().name
+        )
+    }
+}
+
+fn spell(host: &dyn Host, facts: &HookFacts, call: &Invocation) -> String {
+    let word = |word: &String| match facts.expands_variables {
+        true => shell_word(word).replace('$', "$''"),
+        false => shell_word(word),
+    };
+    let words: Vec<String> = call.arguments(host.facts().id).iter().map(word).collect();
+    format!("agentlay {}", words.join(" "))
+}
+
+/// The command of a handler of our own. A missing binary must not block every call.
+fn alone(host: &dyn Host, facts: &HookFacts, call: &Invocation) -> String {
+    let only_there = match facts.installation {
+        Installation::InPlace { variable, .. } => format!("[ -z \"${variable}\" ] || "),
+        _ => String::new(),
+    };
+    let shows_stderr = host
+        .facts()
+        .hook
+        .as_ref()
+        .is_some_and(|hook| hook.shows_stderr);
+    let quiet = if shows_stderr { " 2>/dev/null" } else { "" };
+    format!("{only_there}{}{quiet}; exit 0", spell(host, facts, call))
+}
+
+/// The host's matcher for the calls that a hook is for, but that it would not get under its own matcher.
+fn missed_calls(hook: &DeclaredHook, [mcp, patch]: [&str; 2]) -> Option<String> {
+    let text = hook
+        .matcher
+        .as_deref()
+        .filter(|_| hook.moment != Ok(Moment::Start) && !hook.has_arguments)?;
+    let matcher = Matcher::parse(text).ok()?;
+    let missed = [
+        (text.contains("mcp") && !matcher.matches("server-tool")).then_some(mcp),
+        (matcher.matches("Write") && !matcher.matches(patch)).then_some(patch),
+    ];
+    Some(missed.into_iter().flatten().collect::<Vec<_>>().join("|"))
+        .filter(|missed| !missed.is_empty())
+}
+
+impl Wiring<'_> {
+    /// `None` where there is nothing to adapt, and nothing installed.
+    pub fn guard_channel(&self, host: &dyn Host) -> Option<Result<Channel, Finding>> {
+        let channel = |adaptation: Adaptation| {
+            let HookFacts {
+                id, file, caveat, ..
+            } = adaptation.facts;
+            (adaptation.is_installed || adaptation.has_rules || adaptation.has_hooks()).then(|| Channel {
+                id,
+                host: Some(host.facts().id),
+                title: format!("{}, for the project's own hooks and deny rules", host.facts().name),
+                path: file,
+                installed: adaptation.is_installed,
+                outdated: adaptation.is_outdated(),
+                effect: adaptation.effect(),
+                command: script::whole(&self.enter_root, &script::merge(id, file)),
+                shell: Shell::Sh,
+                note: Some(format!("{caveat} It needs agentlay on PATH, and a host that runs hooks with a POSIX shell.")),
+            })
+        };
+        Adaptation::of(self.project, host)?.map(channel).transpose()
+    }
+}

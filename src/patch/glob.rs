@@ -1,0 +1,141 @@
+//! The globs of guards: taking one apart for another syntax, and matching one.
+
+use crate::model::guard::{Base, Paths};
+use gix_glob::wildmatch::Mode;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    Literal(char),
+    /// `*`
+    Any,
+    /// `?`
+    One,
+    /// What stands between `[` and `]`.
+    Class(String),
+    /// `**/`: any number of folders.
+    Folders,
+    /// A final `**`.
+    Rest,
+}
+
+pub fn tokens(glob: &str) -> Vec<Token> {
+    let (mut tokens, mut rest) = (Vec::new(), glob);
+    while let Some(first) = rest.chars().next() {
+        let after = &rest[first.len_utf8()..];
+        let starts_a_name = matches!(
+            tokens.last(),
+            None | Some(Token::Literal('/') | Token::Folders)
+        );
+        let class_end = || after.char_indices().skip(1).find(|(_, c)| *c == ']');
+        let (token, next) = match first {
+            '*' if starts_a_name && rest == "**" => (Token::Rest, ""),
+            '*' if starts_a_name && rest.starts_with("**/") => (Token::Folders, &rest[3..]),
+            '*' => (Token::Any, after.trim_start_matches('*')),
+            '?' => (Token::One, after),
+            '[' if let Some((end, _)) = class_end() => {
+                (Token::Class(after[..end].to_owned()), &after[end + 1..])
+            }
+            '\\' if let Some(escaped) = after.chars().next() => {
+                (Token::Literal(escaped), &after[escaped.len_utf8()..])
+            }
+            _ => (Token::Literal(first), after),
+        };
+        tokens.push(token);
+        rest = next;
+    }
+    tokens
+}
+
+/// The glob for `text`, in which only the characters of `wildcards` are special.
+pub fn escape(text: &str, wildcards: &str) -> String {
+    let mut glob = String::new();
+    for c in text.chars() {
+        glob.extend((r"*?[\".contains(c) && !wildcards.contains(c)).then_some('\\'));
+        glob.push(c);
+    }
+    glob
+}
+
+/// The one text that the glob matches, if it has no wildcard.
+pub fn literal(glob: &str) -> Option<String> {
+    let character = |token| match token {
+        Token::Literal(c) => Some(c),
+        _ => None,
+    };
+    tokens(glob).into_iter().map(character).collect()
+}
+
+/// Here `*` matches a slash too.
+pub fn matches(glob: &str, text: &str) -> bool {
+    gix_glob::wildmatch(glob.into(), text.into(), Mode::empty())
+}
+
+pub fn matches_command(glob: &str, command: &str) -> bool {
+    matches(glob, command)
+        || glob
+            .strip_suffix(" *")
+            .is_some_and(|bare| matches(bare, command))
+}
+
+/// A pattern as in `.gitignore`, where a single name matches at any depth unless it `is_anchored`.
+pub fn paths(base: Base, pattern: &str, is_anchored: bool) -> Result<Paths, &'static str> {
+    let names: Vec<&str> = pattern
+        .split('/')
+        .filter(|name| !["", "."].contains(name))
+        .collect();
+    if names.contains(&"..") {
+        return Err("its path has `..` in it");
+    }
+    let floats = !is_anchored && matches!(names[..], [name] | [name, "**"] if name != "**");
+    let glob = match (names.is_empty(), floats) {
+        (true, _) => "**".to_owned(),
+        (_, true) => format!("**/{}", names.join("/")),
+        _ => names.join("/"),
+    };
+    Ok(Paths { base, glob })
+}
+
+/// The glob without a final `/**`, and whether it had none, and so matches files itself.
+pub fn stem(glob: &str) -> (&str, bool) {
+    glob.strip_suffix("/**")
+        .map_or((glob, true), |stem| (stem, false))
+}
+
+/// Whether `path`, or a folder above it, matches. `a/**` covers the folder `a` too, which a search would read.
+pub fn covers(glob: &str, path: &str) -> bool {
+    let mut mode = Mode::NO_MATCH_SLASH_LITERAL;
+    mode.set(Mode::IGNORE_CASE, !cfg!(target_os = "linux"));
+    let stem = stem(glob).0;
+    [stem, &format!("{stem}/**")]
+        .iter()
+        .any(|glob| gix_glob::wildmatch((*glob).into(), path.into(), mode))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_single_name_matches_at_any_depth_and_a_path_does_not() {
+        for (pattern, path, is_covered) in [
+            ("./.env", "api/.env", true),
+            ("./.env", "api/.envrc", false),
+            ("./secrets/**", "a/secrets/b/c", true),
+            ("secrets/", "secrets/key", true),
+            ("config/prod.json", "api/config/prod.json", false),
+            ("src/*.key", "src/a/b.key", false),
+            (r"app/\[id\]/*", "app/[id]/page", true),
+            ("**", "a/b", true),
+        ] {
+            let glob = paths(Base::Project, pattern, false).unwrap().glob;
+            assert_eq!(covers(&glob, path), is_covered, "{pattern} {path}");
+        }
+    }
+
+    #[test]
+    fn an_escaped_text_is_its_own_only_match() {
+        let text = r"a*b?[c]\ü";
+        assert_eq!(literal(&escape(text, "")).as_deref(), Some(text));
+        assert!(matches(&escape(text, ""), text) && !matches(&escape("a?", "*"), "ab"));
+    }
+}

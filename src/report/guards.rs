@@ -1,0 +1,33 @@
+//! How well one host holds to each deny and ask rule, for people.
+
+use super::{Screen, Tone};
+use crate::inspect::guards::{Level, Standing};
+
+pub fn standings(screen: &mut Screen, standings: &[Standing]) {
+    let row = |standing: &Standing| {
+        let (tone, word) = match standing.strength {
+            Level::Enforced => (Tone::Good, "enforced"),
+            Level::Weaker => (Tone::Wary, "weaker"),
+            Level::Missing => (Tone::Bad, "missing"),
+        };
+        let how = standing
+            .how
+            .as_ref()
+            .map_or(String::new(), |how| format!(": {how}"));
+        vec![
+            (Tone::Faint, standing.ruling.name().to_owned()),
+            (Tone::Plain, standing.rule.clone()),
+            (tone, format!("{word}{how}")),
+        ]
+    };
+    if !standings.is_empty() {
+        screen
+            .gap()
+            .line(Tone::Strong, "Guards:")
+            .table("  ", &standings.iter().map(row).collect::<Vec<_>>())
+            .line(
+                Tone::Faint,
+                "  These are the host's own checks, not a sandbox.",
+            );
+    }
+}
