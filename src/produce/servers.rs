@@ -8,7 +8,7 @@ mod wanted;
 
 use super::{OnEdit, Output, Ownership, Production, Wanted};
 use crate::catalog::Entry;
-use crate::hosts::Host;
+use crate::hosts::{Host, Settings};
 use crate::model::{
     Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, RelPath,
 };
@@ -44,6 +44,23 @@ fn sources(inputs: &Inputs) -> Vec<(&'static dyn Host, RelPath)> {
         .collect()
 }
 
+/// The one of a host's settings files that is in use, or is to be created.
+pub fn settings_path(inputs: &Inputs, settings: &Settings) -> Option<RelPath> {
+    let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
+    let existing =
+        || paths().filter(|path| inputs.draft.is_link(path) || inputs.draft.node(path).is_some());
+    let path = existing()
+        .find(|path| inputs.lock.settings.contains_key(path))
+        .or(existing().next())
+        .or(paths().next_back())?;
+    let alternative = || paths().find(|path| !inputs.is_off_limits(path));
+    inputs
+        .is_off_limits(&path)
+        .then(alternative)
+        .flatten()
+        .or(Some(path))
+}
+
 impl<'a> Servers<'a> {
     pub fn new(inputs: &Inputs, entries: &'a [Entry], restores: bool) -> Self {
         let in_use = |host: &'static dyn Host| {
@@ -52,21 +69,7 @@ impl<'a> Servers<'a> {
                 .settings
                 .as_ref()
                 .filter(|_| !host.facts().only_read.contains(&Kind::Mcp))?;
-            let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
-            let existing = || {
-                paths()
-                    .filter(|path| inputs.draft.is_link(path) || inputs.draft.node(path).is_some())
-            };
-            let path = existing()
-                .find(|path| inputs.lock.settings.contains_key(path))
-                .or(existing().next())
-                .or(paths().next_back())?;
-            let alternative = || paths().find(|path| !inputs.is_off_limits(path));
-            let path = inputs
-                .is_off_limits(&path)
-                .then(alternative)
-                .flatten()
-                .unwrap_or(path);
+            let path = settings_path(inputs, settings)?;
             let is_wanted = (inputs.serves(host, Kind::Mcp)
                 || inputs.is_chosen(host) && settings.always)
                 && !inputs.is_excluded(&path);
@@ -309,7 +312,9 @@ impl<'a> Servers<'a> {
             {
                 Some(output(Wanted::text(text), Some(text)))
             }
-            _ if has_servers => None,
+            _ if has_servers || text.is_some() && inputs.lock.guards.contains_key(&file.path) => {
+                None
+            }
             None if is_needed => (locked.is_none() || self.restores)
                 .then(|| output(Wanted::text(settings.skeleton), None)),
             Some(_) if is_needed && locked != Some(&Merged::default()) => None,
