@@ -3,8 +3,8 @@
 
     scripts/bench.py [--binary PATH] [--rivals BIN_FOLDER] [--keep FOLDER]
 
-Needs hyperfine and GNU time. With --rivals, a folder that holds `rulesync`, `ruler` and Node.js 22 or later,
-it times those too. Prints a Markdown table; each ratio is between medians from this one run.
+Needs hyperfine and GNU time. With --rivals, a folder that holds `rulesync`, `ruler`, `skills`, `apm` and
+Node.js 22 or later, it times those too. Prints Markdown tables; each ratio is between medians from this one run.
 """
 
 import argparse
@@ -15,6 +15,8 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+import bench_work
 
 INIT = "agentlay init --yes --quiet --tools all"
 FIND = "find . -name CLAUDE.md"
@@ -122,6 +124,19 @@ def hook_adapter(bench: Bench) -> None:
         print(f"| {title} | `agentlay hook` | {time:.1f} ms | {time - bare:+.1f} ms on a script ({bare:.1f} ms) | |")
 
 
+def personal(bench: Bench) -> None:
+    """In a home folder of its own, beside `git status` in the small repository."""
+    home = bench.base / "person"
+    for n in range(50):
+        skill = home / f".claude/skills/skill-{n}/SKILL.md"
+        skill.parent.mkdir(parents=True)
+        skill.write_text(bench_work.SKILL.format(n=n))
+    (home / ".claude/CLAUDE.md").write_text(SECTION.format(n=0))
+    person, small = Bench(bench.base, bench.env | {"HOME": str(home)}), bench.base / "small"
+    person.run(small, f"{INIT} --global && sync")
+    person.report("`--global`, 50 skills", small, "agentlay check --global", "git status --porcelain", 300)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--binary", type=Path, default=Path("target/release/agentlay"))
@@ -135,6 +150,7 @@ def main() -> None:
         bench = Bench(base, {"HOME": str(base / "home"), "PATH": ":".join([*map(str, folders), os.environ["PATH"]])})
         print("| Fixture | Command | Median | Ratio | Peak memory |\n|---|---|---|---|---|")
         bench.idle("Small", bench.repository("small", 1), "git status --porcelain", 300)
+        personal(bench)
         for title, packages in (("10,000 files", 100), ("100,000 files", 1000)):
             root = bench.repository(f"packages{packages}", packages)
             bench.report(title, root, INIT, FIND, 5, RESET)
@@ -145,6 +161,8 @@ def main() -> None:
         if arguments.rivals:
             bench.rivals("Small", bench.repository("small-rivals", 1), "git status --porcelain")
             bench.rivals("100,000 files", bench.repository("large-rivals", 1000), FIND)
+        print()
+        bench_work.report(base / "work", bench.env["PATH"], bool(arguments.rivals))
         print(f"\nThe binary is {arguments.binary.stat().st_size / 1e6:.2f} MB.")
 
 

@@ -398,7 +398,13 @@ fn a_server_that_the_team_switched_off_stays_off_and_denied_tools_are_named() {
             .collect::<Vec<_>>(),
         ["c", "cd"]
     );
-    assert_eq!(sandbox.findings("check").len(), 1);
+    assert_eq!(
+        sandbox.findings("check"),
+        [
+            "restriction-lost .mcp.json:1",
+            "not-shared .claude/settings.json:1"
+        ]
+    );
     let listed = sandbox.json("list");
     let server = listed["entries"]
         .as_array()

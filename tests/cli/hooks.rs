@@ -96,9 +96,11 @@ fn each_command_merges_works_from_a_subfolder_and_is_safe_to_run_twice() {
                 .all(|channel| channel["installed"] == true)
         );
     }
-    theirs
-        .iter()
-        .for_each(|(path, _)| assert_eq!(sandbox.count(path, "mine"), 1));
+    // Copilot's guard channel names the hook once more, in front of the original.
+    assert_eq!(
+        theirs.map(|(path, _)| sandbox.count(path, "mine")),
+        [2, 1, 1]
+    );
     sandbox.run("check").exits(0);
 }
 

@@ -64,11 +64,10 @@ fn path_patterns(paths: &Paths, scene: &Scene) -> Vec<String> {
     stems.into_iter().flat_map(spell).collect()
 }
 
-/// The permissions and patterns that say the subject, and what gets past them.
-fn rules(
-    guard: &Guard,
-    scene: &Scene,
-) -> Result<(Vec<String>, Vec<String>, Option<&'static str>), &'static str> {
+/// The permissions and patterns that say a subject, and what gets past them.
+type Rules = (Vec<String>, Vec<String>, Option<&'static str>);
+
+fn rules(guard: &Guard, scene: &Scene) -> Result<Rules, &'static str> {
     let of = |names: &[&str], patterns, gap| {
         Ok((
             names.iter().map(|name| (*name).to_owned()).collect(),
