@@ -86,6 +86,19 @@ pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
     entries_from(inputs, &|host| inputs.is_source(host))
 }
 
+/// The entries anew, if this run has changed any file other than the copies and translations, which are no entries.
+pub fn changed_entries(inputs: &Inputs) -> Option<Vec<Entry>> {
+    let stays_derived = |path: &RelPath| {
+        [&inputs.project.lock, &inputs.lock].iter().all(|lock| {
+            matches!(
+                lock.files.get(path),
+                Some(Owned::Copy { .. } | Owned::Translation { .. })
+            )
+        })
+    };
+    (!inputs.draft.touched().all(stays_derived)).then(|| project_entries(inputs))
+}
+
 /// The hosts that have an entry of their own here which agentlay can read.
 pub fn hosts_with_entries(inputs: &Inputs) -> Vec<&'static str> {
     let entries = entries_from(inputs, &|_| true);
@@ -140,6 +153,12 @@ pub fn place_of<'p>(
 
 fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<Entry> {
     let (draft, lock) = (&inputs.draft, &inputs.lock);
+    // These folders are listed later anyway, and a listing spares a system call for each file in it.
+    lock.files.keys().for_each(|path| {
+        _ = draft
+            .resolve(&path.parent())
+            .and_then(|folder| draft.tree.list(&folder))
+    });
     // A copy whose source is gone is the entry now, and a file that a link makes its own source is the user's.
     let has_source = |(path, owned): &(&RelPath, &Owned)| match owned {
         Owned::Copy { of, .. } => {

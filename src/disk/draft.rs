@@ -51,6 +51,11 @@ impl<'a> Draft<'a> {
         written.map(|(path, _)| path)
     }
 
+    /// The same with the removed files.
+    pub fn touched(&self) -> impl Iterator<Item = &RelPath> {
+        self.writes.keys()
+    }
+
     /// The real paths whose content will differ from the disk.
     pub fn changed(&self) -> impl Iterator<Item = &RelPath> {
         self.writes

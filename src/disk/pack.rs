@@ -3,6 +3,7 @@
 use crate::model::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 const FORMAT: u32 = 1;
 
@@ -43,18 +44,33 @@ impl<'a> Packer<'a> {
     }
 }
 
-pub struct Unpacker<'a>(&'a [u8]);
+pub struct Unpacker<'a> {
+    packed: &'a [u8],
+    header_length: usize,
+}
 
 impl<'a> Unpacker<'a> {
     pub fn open<T: DeserializeOwned>(packed: &'a [u8]) -> Option<(T, Self)> {
         let end = memchr::memchr(b'\n', packed)?;
         let header: Header<T> = serde_json::from_slice(&packed[..end]).ok()?;
-        (header.format == FORMAT).then(|| (header.index, Self(&packed[end + 1..])))
+        (header.format == FORMAT).then(|| {
+            (
+                header.index,
+                Self {
+                    packed,
+                    header_length: end + 1,
+                },
+            )
+        })
     }
 
-    pub fn get(&self, Span(start, length): Span) -> Option<Bytes> {
-        self.0
-            .get(start..start.checked_add(length)?)
-            .map(Bytes::from)
+    /// Where a span is in the whole file.
+    pub fn place(&self, Span(start, length): Span) -> Option<Range<usize>> {
+        let start = start.checked_add(self.header_length)?;
+        Some(start..start.checked_add(length)?)
+    }
+
+    pub fn get(&self, span: Span) -> Option<Bytes> {
+        self.packed.get(self.place(span)?).map(Bytes::from)
     }
 }

@@ -5,14 +5,48 @@ use super::pack::{Packer, Span, Unpacker};
 use crate::model::{Bytes, Carried, Original, RelPath, StateUpdate, digest};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::hash::BuildHasher;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::PathBuf;
 use std::time::SystemTime;
-use std::{fs, io};
 
 pub(super) const FILE_NAME: &str = "memory";
 const MAX_EARLIER_WRITES: usize = 16;
 
+const MAX_HELD_BYTES: usize = 256 << 10;
+
 #[derive(Default)]
-pub struct WriteRecord(BTreeMap<String, Recorded>);
+pub struct WriteRecord(BTreeMap<String, Recorded<Stored>>);
+
+enum Stored {
+    Held(Bytes),
+    /// A large text is read again when it is needed. The hash tells whether another run has replaced the file.
+    InFile {
+        file: PathBuf,
+        place: Range<usize>,
+        hash: u64,
+    },
+}
+
+fn hash_of(bytes: &[u8]) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(bytes)
+}
+
+impl Stored {
+    fn read(&self) -> Option<Bytes> {
+        match self {
+            Self::Held(bytes) => Some(bytes.clone()),
+            Self::InFile { file, place, hash } => {
+                let (mut file, mut bytes) = (File::open(file).ok()?, vec![0; place.len()]);
+                file.seek(SeekFrom::Start(place.start as u64)).ok()?;
+                file.read_exact(&mut bytes).ok()?;
+                (hash_of(&bytes) == *hash).then(|| bytes.into())
+            }
+        }
+    }
+}
 
 /// One output's last write, or one file's original.
 #[derive(Serialize, Deserialize)]
@@ -41,16 +75,21 @@ pub struct Details {
 impl WriteRecord {
     /// A damaged or missing record is an empty one. Git history then serves, or `sync` asks.
     pub fn load(state: &State) -> Self {
-        let unpack = |packed: Vec<u8>| {
+        let unpack = |file: PathBuf| {
+            let packed = fs::read(&file).ok()?;
+
             let (index, data): (BTreeMap<String, Recorded<Span>>, _) = Unpacker::open(&packed)?;
             let entry = |(key, Recorded { bytes, details })| {
-                Some((
-                    key,
-                    Recorded {
-                        bytes: data.get(bytes)?,
-                        details,
+                let place = data.place(bytes)?;
+                let bytes = match packed.get(place.clone())? {
+                    small if small.len() <= MAX_HELD_BYTES => Stored::Held(small.into()),
+                    large => Stored::InFile {
+                        file: file.clone(),
+                        place,
+                        hash: hash_of(large),
                     },
-                ))
+                };
+                Some((key, Recorded { bytes, details }))
             };
             index
                 .into_iter()
@@ -61,24 +100,28 @@ impl WriteRecord {
         let records = state
             .readable()
             .into_iter()
-            .filter_map(|folder| unpack(fs::read(folder.join(FILE_NAME)).ok()?));
+            .filter_map(|folder| unpack(folder.join(FILE_NAME)));
         records
             .max_by_key(|record| record.0.values().map(|entry| entry.details.time).max())
             .unwrap_or_default()
     }
 
-    pub fn last_write(&self, key: &str) -> Option<&Recorded> {
-        self.0.get(key)
+    pub fn last_write(&self, key: &str) -> Option<Recorded> {
+        let entry = self.0.get(key)?;
+        Some(Recorded {
+            bytes: entry.bytes.read()?,
+            details: entry.details.clone(),
+        })
     }
 
     /// A file as it was before agentlay, if what agentlay made of it is still `current`.
     pub fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
-        let entry = self.0.get(&Original::key(path))?;
-        (entry.details.replaced_by == Some(digest(current.as_bytes()))).then(|| entry.bytes.clone())
+        let entry = self.last_write(&Original::key(path))?;
+        (entry.details.replaced_by == Some(digest(current.as_bytes()))).then_some(entry.bytes)
     }
 
     pub(super) fn packed_with(
-        mut self,
+        self,
         updates: &BTreeMap<String, StateUpdate>,
         head: Option<&str>,
     ) -> io::Result<Vec<u8>> {
@@ -89,11 +132,20 @@ impl WriteRecord {
             replaced_by: None,
             time: SystemTime::now(),
         };
+        let read = |(key, Recorded { bytes, details }): (String, Recorded<Stored>)| {
+            Some((
+                key,
+                Recorded {
+                    bytes: bytes.read()?,
+                    details,
+                },
+            ))
+        };
+        let mut entries: BTreeMap<String, Recorded> = self.0.into_iter().filter_map(read).collect();
         for (key, update) in updates {
             let entry = match update.clone() {
                 StateUpdate::Written(bytes, carried) => {
-                    let previous = self
-                        .0
+                    let previous = entries
                         .remove(key)
                         .filter(|previous| previous.details.head.as_deref() == head);
                     let earlier = previous
@@ -121,10 +173,10 @@ impl WriteRecord {
                     },
                 },
             };
-            self.0.insert(key.clone(), entry);
+            entries.insert(key.clone(), entry);
         }
         let mut packer = Packer::default();
-        let index = self.0.iter().map(|(key, entry)| {
+        let index = entries.iter().map(|(key, entry)| {
             (
                 key,
                 Recorded {

@@ -169,7 +169,7 @@ fn move_in(
     let moved = if old.is_none()
         && survives_in(
             &moved,
-            &new.mirror().map_or(new.document.text.clone(), |block| {
+            &new.mirror().map_or(new.document.text.to_string(), |block| {
                 new.document.without(block)
             }),
         ) {
@@ -447,7 +447,7 @@ fn without_imports_of_mirrors(
         *place = blocks::mirror(&Label::default(), "");
     }
     let edited = if edits.is_empty() {
-        text.clone()
+        text.to_string()
     } else {
         splice(text, edits).trim_start_matches('\n').to_owned()
     };

@@ -273,7 +273,7 @@ impl<'a> Context<'a> {
         } else {
             importer.parent()
         };
-        let text = Text::lf_of(&bytes).unwrap_or_default();
+        let (_, text) = Text::decode_apart(&bytes).unwrap_or_default();
         trail.push(real);
         let mut counted = (0, 1);
         for import in find(&text) {

@@ -1,5 +1,6 @@
 //! Plain data that every other layer shares.
 
+mod bytes;
 mod config;
 mod entry;
 mod env;
@@ -12,6 +13,7 @@ mod plan;
 mod target;
 pub mod words;
 
+pub use self::bytes::Bytes;
 pub use config::{Arrangement, CONFIG_PATH, Config};
 pub use entry::{
     Ability, Command, Definition, Kind, Origin, Rule, Server, Subagent, Tool, Transport, Trigger,
@@ -22,8 +24,8 @@ pub use finding::{Code, Finding, Problem, SYNC, Severity};
 pub use lock::{Claim, Created, Edition, LOCK_PATH, Lock, Merged, Owned, OwnedServer, Release};
 pub use path::RelPath;
 pub use plan::{
-    Action, Bytes, Carried, Change, Content, Original, Plan, Privacy, Progress, StateUpdate,
-    UserChange, digest,
+    Action, Carried, Change, Content, Original, Plan, Privacy, Progress, StateUpdate, UserChange,
+    digest,
 };
 pub use target::{Part, Root, Target};
 pub mod pack;

@@ -1,12 +1,9 @@
 //! What a run would change.
 
-use super::{Finding, RelPath};
+use super::{Bytes, Finding, RelPath};
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
-
-pub type Bytes = Arc<[u8]>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Content {

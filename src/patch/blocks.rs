@@ -1,8 +1,11 @@
 //! Managed blocks in a Markdown file.
 
 use super::markdown::{Outline, plain_fences};
-use super::text::{is_blank, line_at, line_end, splice, trim_blank_lines, within};
+use super::text::{
+    is_blank, line_at, line_end, splice, trim_blank_lines, within, within_blank_lines,
+};
 use crate::model::Problem;
+use bytestring::ByteString;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -61,25 +64,22 @@ pub struct Block {
 /// LF text whose markers are known to be in order.
 #[derive(Debug, Default)]
 pub struct Document {
-    pub text: String,
+    pub text: ByteString,
     pub blocks: Vec<Block>,
     outline: OnceLock<Outline>,
 }
 
 impl Document {
-    pub fn parse(text: String) -> Result<Self, Problem> {
-        let mut document = Self {
-            text,
-            ..Self::default()
-        };
+    pub fn parse(text: impl Into<ByteString>) -> Result<Self, Problem> {
+        let mut document = Self::plain(text);
         document.blocks = document.find_blocks()?;
         Ok(document)
     }
 
     /// For text that is known to hold no block.
-    pub fn plain(text: String) -> Self {
+    pub fn plain(text: impl Into<ByteString>) -> Self {
         Self {
-            text,
+            text: text.into(),
             ..Self::default()
         }
     }
@@ -93,7 +93,7 @@ impl Document {
     }
 
     fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
-        let text = self.text.as_str();
+        let text: &str = &self.text;
         let problem =
             |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
         let mut blocks: Vec<Block> = Vec::new();
@@ -223,19 +223,23 @@ impl Document {
             || self.block(Kind::Import).is_some()
     }
 
-    /// A block's text, without the line that says where a mirror comes from.
     pub fn body(&self, block: &Block) -> String {
+        self.shared_body(block).to_string()
+    }
+
+    /// The same, as a part of the text where it is one.
+    pub fn shared_body(&self, block: &Block) -> ByteString {
         let inner = &self.text[block.inner.clone()];
+        let part = |lines| self.text.slice_ref(within_blank_lines(lines));
         match notice_in(inner).filter(|_| block.kind == Kind::Mirror) {
-            Some(notice) if is_blank(&inner[..notice.start]) => {
-                trim_blank_lines(&inner[notice.end..])
-            }
+            Some(notice) if is_blank(&inner[..notice.start]) => part(&inner[notice.end..]),
             Some(notice) => trim_blank_lines(
                 &[&inner[..notice.start], &inner[notice.end..]]
                     .map(trim_blank_lines)
                     .join("\n"),
-            ),
-            None => trim_blank_lines(inner),
+            )
+            .into(),
+            None => part(inner),
         }
     }
 
@@ -371,10 +375,14 @@ pub fn notice_in(text: &str) -> Option<Range<usize>> {
         .match_indices("> Generated")
         .map(|(at, _)| at)
         .find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
-    let ends = ["sync`.", "--global`."]
-        .into_iter()
-        .filter_map(|word| Some(text[start..].find(word)? + word.len()));
-    let end = start + ends.min()?;
+    let mut ends = text[start..]
+        .match_indices("`.")
+        .map(|(at, _)| start + at + 2);
+    let end = ends.find(|end| {
+        ["sync`.", "--global`."]
+            .iter()
+            .any(|word| text[..*end].ends_with(word))
+    })?;
     let unwrapped = text[start..end].replace("\n> ", " ");
     let is_notice = !unwrapped.contains('\n')
         && unwrapped.starts_with(NOTICE_START)

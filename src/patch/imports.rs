@@ -47,6 +47,8 @@ pub fn find<'a>(text: &str, syntax: Syntax, outline: impl FnOnce() -> &'a Outlin
         _ if !text.contains('@') => Vec::new(),
         Syntax::None => Vec::new(),
         Syntax::Prose => prose(text, outline()),
+        // Most `@words` are mentions, which need no parse to tell.
+        Syntax::Loose if loose(text, &Outline::default()).is_empty() => Vec::new(),
         Syntax::Loose => loose(text, outline()),
         Syntax::Bare => bare(text),
     }

@@ -5,9 +5,11 @@ use super::text::{line_end, line_start};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use std::ops::Range;
 
+const WINDOW_BYTES: usize = 64 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    Heading(usize),
+    Heading(u8),
     Paragraph,
     /// Nothing but HTML comments.
     Comment,
@@ -42,32 +44,80 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(text: &str) -> Self {
+        // A link's definition holds for the whole text.
+        let may_define_links = text.len() > WINDOW_BYTES && text.contains("]:");
+        Self::in_windows(
+            text,
+            if may_define_links {
+                text.len()
+            } else {
+                WINDOW_BYTES
+            },
+        )
+    }
+
+    /// The parser takes many times the memory of its input. So it gets a window at a time, and the next starts at the
+    /// last top-level block after an empty line, where nothing before it matters.
+    fn in_windows(text: &str, mut size: usize) -> Self {
         let body = front_matter::locate(text).map_or(0, |found| found.end);
-        let mut outline = Self {
+        let (mut outline, mut start) = (
+            Self {
+                body,
+                ..Self::default()
+            },
             body,
-            ..Self::default()
-        };
-        let mut depth = 0_usize;
+        );
+        loop {
+            let end = line_end(text, text.len().min(start + size));
+            outline.add_window(text, start..end);
+            if end == text.len() {
+                return outline;
+            }
+            let starts = outline.pieces.iter().rev().map(|piece| piece.range.start);
+            match starts
+                .take_while(|at| *at > start)
+                .find(|at| text[..*at].ends_with("\n\n"))
+            {
+                Some(at) => start = at,
+                None => size *= 4,
+            }
+            outline.forget_from(start);
+        }
+    }
+
+    fn add_window(&mut self, text: &str, window: Range<usize>) {
+        let (mut depth, start) = (0_usize, window.start);
         for (event, range) in
-            Parser::new_ext(&text[body..], Options::ENABLE_TABLES).into_offset_iter()
+            Parser::new_ext(&text[window], Options::ENABLE_TABLES).into_offset_iter()
         {
-            let range = range.start + body..range.end + body;
+            let range = range.start + start..range.end + start;
             match event {
                 Event::Start(tag) => {
                     if depth == 0 {
-                        outline.add_piece(text, &tag, &range);
+                        self.add_piece(text, &tag, &range);
                     }
                     depth += 1;
-                    outline.add_detail(tag, range);
+                    self.add_detail(tag, range);
                 }
                 Event::End(_) => depth = depth.saturating_sub(1),
-                Event::Code(_) => outline.code_spans.push(range),
-                Event::InlineHtml(_) => outline.html.push(range),
-                Event::Rule if depth == 0 => outline.add_piece(text, &Tag::Emphasis, &range),
+                Event::Code(_) => self.code_spans.push(range),
+                Event::InlineHtml(_) => self.html.push(range),
+                Event::Rule if depth == 0 => self.add_piece(text, &Tag::Emphasis, &range),
                 _ => {}
             }
         }
-        outline
+    }
+
+    fn forget_from(&mut self, offset: usize) {
+        fn cut<T>(items: &mut Vec<T>, is_before: impl Fn(&T) -> bool) {
+            items.truncate(items.partition_point(is_before));
+        }
+        cut(&mut self.pieces, |piece| piece.range.start < offset);
+        cut(&mut self.fences, |(range, _)| range.start < offset);
+        cut(&mut self.links, |(at, _)| *at < offset);
+        for ranges in [&mut self.code_blocks, &mut self.code_spans, &mut self.html] {
+            cut(ranges, |range| range.start < offset);
+        }
     }
 
     fn add_piece(&mut self, text: &str, tag: &Tag, range: &Range<usize>) {
@@ -77,7 +127,7 @@ impl Outline {
             .max(range.start);
         let lines = line_start(text, range.start)..line_end(text, last);
         let shape = match tag {
-            Tag::Heading { level, .. } => Shape::Heading(*level as usize),
+            Tag::Heading { level, .. } => Shape::Heading(*level as u8),
             Tag::Paragraph => Shape::Paragraph,
             Tag::HtmlBlock if is_only_comments(source) => Shape::Comment,
             Tag::List(_) => Shape::List,
@@ -198,4 +248,49 @@ pub fn plain_fences(text: &str) -> Option<Vec<Range<usize>>> {
         && marks.iter().enumerate().all(is_plain)
         && memchr::memchr_iter(b'<', text.as_bytes()).all(is_tame);
     is_plain.then(|| marks.chunks(2).map(|pair| pair[0]..pair[1] + 3).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Outline;
+    use proptest::prelude::*;
+
+    const LINES: [&str; 24] = [
+        "",
+        "",
+        "",
+        "",
+        "# H",
+        "text",
+        "é `a",
+        "b` <i>",
+        "- item",
+        "  more",
+        "    code",
+        "2. two",
+        "> quote",
+        "```",
+        "~~~ sh",
+        "<!--",
+        "-->",
+        "<div>",
+        "<pre>",
+        "| a | b |",
+        "|---|---|",
+        "---",
+        "[x](y)",
+        "\tx",
+    ];
+
+    proptest! {
+        #[test]
+        fn windows_give_the_outline_of_the_whole(
+            lines in prop::collection::vec(prop::sample::select(&LINES[..]), 0..60),
+            size in 1_usize..60,
+        ) {
+            let text = lines.join("\n");
+            let [parts, whole] = [size, text.len()].map(|size| format!("{:?}", Outline::in_windows(&text, size)));
+            prop_assert_eq!(parts, whole);
+        }
+    }
 }

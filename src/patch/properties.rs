@@ -135,7 +135,7 @@ proptest! {
         let written = file.encode(&Document::parse(file.lf.clone()).unwrap().with_block(Kind::Mirror, &block));
         let file = Text::decode(&written).unwrap();
         let document = Document::parse(file.lf.clone()).unwrap();
-        prop_assert_eq!(&document.with_block(Kind::Mirror, &block), &document.text);
+        prop_assert_eq!(&document.with_block(Kind::Mirror, &block), &*document.text);
         let removed = file.encode(&document.without(document.block(Kind::Mirror).unwrap()));
         prop_assert_eq!(String::from_utf8(removed).unwrap(), source);
     }

@@ -191,7 +191,7 @@ pub fn sections<'a>(
                 .piece_at(range.start)
                 .and_then(|piece| match piece.shape {
                     Shape::Heading(level) if piece.range.start == range.start => {
-                        Some((level, heading_text(line)))
+                        Some((level.into(), heading_text(line)))
                     }
                     _ => None,
                 });

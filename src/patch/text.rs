@@ -1,6 +1,7 @@
 //! Text as people save it. Everything above works on LF text; this gives back the file's own encoding and endings.
 
-use crate::model::{Problem, digest};
+use crate::model::{Bytes, Problem, digest};
+use bytestring::ByteString;
 use similar::{Algorithm, DiffOp};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -109,14 +110,21 @@ impl Text {
         }
     }
 
-    /// What `encode` needs, and the text, so that a large file is not held twice.
-    pub fn into_parts(mut self) -> (Self, String) {
-        let text = if matches!(self.endings, Endings::Mixed(..)) {
-            self.lf.clone()
-        } else {
-            std::mem::take(&mut self.lf)
+    /// What `encode` needs, and the text. A plain file's text is its bytes, so that it is not held twice.
+    pub fn decode_apart(bytes: &Bytes) -> Result<(Self, ByteString), Problem> {
+        let is_plain = |text: &ByteString| {
+            !text.starts_with(BOM) && memchr::memchr2(0, b'\r', bytes).is_none()
         };
-        (self, text)
+        if let Some(text) = bytes.to_text().filter(is_plain) {
+            return Ok((Self::default(), text));
+        }
+        let mut format = Self::decode(bytes)?;
+        let text = if matches!(format.endings, Endings::Mixed(..)) {
+            format.lf.clone()
+        } else {
+            std::mem::take(&mut format.lf)
+        };
+        Ok((format, text.into()))
     }
 
     pub fn bytes(&self) -> Vec<u8> {
@@ -264,11 +272,17 @@ pub fn is_blank(text: &str) -> bool {
 
 /// `text` without the blank lines around it, ending in one newline unless it is empty.
 pub fn trim_blank_lines(text: &str) -> String {
-    let Some(first) = text.find(|c: char| !c.is_whitespace()) else {
-        return String::new();
-    };
-    let body = &text[line_start(text, first)..line_end(text, text.trim_end().len() - 1)];
-    format!("{}\n", body.trim_end_matches('\n'))
+    match within_blank_lines(text) {
+        "" => String::new(),
+        body => format!("{}\n", body.trim_end_matches('\n')),
+    }
+}
+
+/// From the first line that is not blank to the end of the last.
+pub fn within_blank_lines(text: &str) -> &str {
+    text.find(|c: char| !c.is_whitespace()).map_or("", |first| {
+        &text[line_start(text, first)..line_end(text, text.trim_end().len() - 1)]
+    })
 }
 
 /// Replaces ranges that do not overlap.

@@ -27,6 +27,7 @@ impl Engine<'_> {
             self.inputs.project.record().last_write(&key),
             self.carried.get(&output.target),
         );
+        let last = last.as_ref();
         if !is_written
             && carried_now.is_none()
             && last.is_some_and(|last| *last.bytes == *text.as_bytes())

@@ -8,7 +8,7 @@ pub use format::translate;
 
 use super::privacy::{leak, may_be_elsewhere};
 use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
-use crate::catalog::{Body, Entry, place_of, project_entries};
+use crate::catalog::{Body, Entry, changed_entries, place_of};
 use crate::disk::Order;
 use crate::model::{Claim, Code, Edition, Finding, Owned, Part, RelPath, words};
 use crate::patch::text::{Text, normalized_text};
@@ -198,7 +198,7 @@ impl Producer for Translations<'_> {
     }
 
     fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
-        let fresh = (!inputs.draft.is_empty()).then(|| project_entries(inputs));
+        let fresh = changed_entries(inputs);
         let entries = fresh.as_deref().unwrap_or(self.entries);
         let (mut production, mut wanted, names) =
             (Production::default(), BTreeSet::new(), Names::of(entries));

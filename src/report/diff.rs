@@ -4,7 +4,8 @@ use super::{Screen, Tone};
 use crate::model::{Change, Content, Privacy};
 use crate::patch::secrets;
 use crate::patch::text::{self, Encoding, decode_characters, split};
-use similar::{ChangeTag, DiffOp, TextDiff, udiff::UnifiedHunkHeader};
+use similar::{DiffOp, DiffTag, DiffableStr, udiff::UnifiedHunkHeader};
+use std::cell::LazyCell;
 
 const CONTEXT_LINES: usize = 3;
 /// Longer lines are shown without word highlights, whose cost grows faster than the line.
@@ -156,32 +157,37 @@ impl Diff {
             .map(|twin| twin.trim_end_matches(['\r', '\n']))
             .filter(|twin| twin.len() + words.len() < MAX_HIGHLIGHTED_BYTES);
         let mut runs: Vec<(Tone, String)> = vec![(tone, sign.to_owned())];
-        match twin
-            .map(|twin| TextDiff::from_words(twin, words))
-            .filter(|words| words.ratio() >= 0.5)
+        let (old, new) = (
+            twin.map(str::tokenize_words),
+            LazyCell::new(|| words.tokenize_words()),
+        );
+        let changes = old.and_then(|old| {
+            Some(text::diff(&old, &new))
+                .filter(|ops| similar::diff_ratio(ops, old.len(), new.len()) >= 0.5)
+        });
+        let marked = if tone == Tone::Good {
+            Tone::GoodWord
+        } else {
+            Tone::BadWord
+        };
+        if changes.is_none() {
+            runs[0].1.push_str(words);
+        }
+        for op in changes
+            .iter()
+            .flatten()
+            .filter(|op| !op.new_range().is_empty())
         {
-            Some(words) => {
-                for word in words
-                    .iter_all_changes()
-                    .filter(|word| word.tag() != ChangeTag::Delete)
-                {
-                    let marked = if tone == Tone::Good {
-                        Tone::GoodWord
-                    } else {
-                        Tone::BadWord
-                    };
-                    let tone = if word.tag() == ChangeTag::Equal {
-                        tone
-                    } else {
-                        marked
-                    };
-                    match runs.last_mut().filter(|(last, _)| *last == tone) {
-                        Some((_, run)) => run.push_str(word.value()),
-                        None => runs.push((tone, word.value().to_owned())),
-                    }
-                }
+            let tone = if op.tag() == DiffTag::Equal {
+                tone
+            } else {
+                marked
+            };
+            let part = new[op.new_range()].concat();
+            match runs.last_mut().filter(|(last, _)| *last == tone) {
+                Some((_, run)) => run.push_str(&part),
+                None => runs.push((tone, part)),
             }
-            None => runs[0].1.push_str(words),
         }
         runs.into_iter()
             .for_each(|(tone, run)| _ = self.screen.put(tone, run));

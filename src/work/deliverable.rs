@@ -144,7 +144,7 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
             Some(&crate::patch::markdown::Piece {
                 shape: Shape::Heading(level),
                 ..
-            }) => Some(level),
+            }) => Some(level.into()),
             _ if line.starts_with("##") => Some(line.len() - line.trim_start_matches('#').len()),
             // A line that is only a part's name, in bold or with a colon, serves as its heading.
             _ if (line.starts_with("**")

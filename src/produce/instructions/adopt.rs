@@ -19,7 +19,7 @@ pub struct Shared {
 impl Shared {
     pub fn of(rendered: &Rendered) -> Self {
         let starts = lines(&rendered.text)
-            .zip(&rendered.lines)
+            .zip(rendered.lines.iter())
             .filter(|(_, line)| line.starts_section);
         Self {
             document: Document::plain(rendered.text.clone()),
@@ -120,15 +120,15 @@ pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendere
     }
     let doubled = outermost(doubled);
     let mut out = TextBuilder::default();
-    for ((range, words), line) in lines(&rendered.text).zip(&rendered.lines) {
+    for ((range, words), line) in lines(&rendered.text).zip(rendered.lines.iter()) {
         if within(&doubled, range.start) {
             out.break_paragraph()
         } else {
-            out.push_line(words, *line)
+            out.push_line(words, line)
         }
     }
     (!doubled.is_empty()).then(|| Rendered {
-        text: out.rendered.text,
+        text: out.text.into(),
         lines: out.rendered.lines,
         ..rendered.clone()
     })

@@ -218,7 +218,7 @@ impl Carrier<'_> {
             !first.checked_sub(1).is_some_and(|index| has_words(&index)),
             !has_words(&(last + 1)),
         );
-        let after = previous.map(|index| self.rendered.lines[index].after);
+        let after = previous.and_then(|index| Some(self.rendered.lines.get(index)?.after));
         let before = next.and_then(|index| self.origin(index));
         let depth = |spot: Spot| {
             self.rendered

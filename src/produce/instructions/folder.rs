@@ -324,8 +324,8 @@ pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Document)
     let Some(bytes) = files.read(real).map_err(|error| error.finding(real))? else {
         return Ok(None);
     };
-    let text = Text::decode(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
-    let (format, text) = text.into_parts();
+    let (format, text) =
+        Text::decode_apart(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
     let conflict = conflict::first_line(&text);
     let refuse = |problem: Problem| {
         conflict.map_or_else(

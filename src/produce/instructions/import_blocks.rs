@@ -364,7 +364,7 @@ pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, F
                         "look for an unclosed code fence or HTML block in either file",
                     )
                 })?;
-            (written.text, format!("text of {from}"))
+            (written.text.to_string(), format!("text of {from}"))
         }
         (Edit::TakeOut, Some(block)) => (
             with_import(document, block),

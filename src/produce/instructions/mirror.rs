@@ -12,6 +12,7 @@ use super::{additions, import_blocks, remarks};
 use crate::disk::map_in_parallel;
 use crate::model::{Bytes, Code, Edition, Finding, Part, RelPath, words};
 use crate::patch::blocks::Kind;
+use crate::patch::text::line_at;
 use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
 use crate::project::{Files, Inputs};
 use std::borrow::Cow;
@@ -141,19 +142,21 @@ fn output(
     on_edit: OnEdit,
 ) -> Output {
     let (document, block) = (&file.document, file.mirror());
-    let body = block.map(|block| document.body(block));
+    let body = block.map(|block| document.shared_body(block));
     let lines = block.zip(body.as_ref()).map(|(block, body)| {
         (
             document.line_at(block.range.start),
             document
                 .line_at(block.inner.end)
-                .saturating_sub(body.lines().count() + 1),
+                .saturating_sub(line_at(body, body.len())),
         )
     });
-    let actual = body.map(|body| match &wanted {
-        Wanted::Content(bytes) if **bytes == *body.as_bytes() => bytes.clone(),
-        _ => Bytes::from(body.as_bytes()),
-    });
+    let actual = body.map(Bytes::from);
+    // The file's own bytes are held anyway.
+    let wanted = match (wanted, &actual) {
+        (Wanted::Content(bytes), Some(same)) if bytes == *same => Wanted::Content(same.clone()),
+        (wanted, _) => wanted,
+    };
     Output {
         folder: folder.path.clone(),
         lines,
@@ -281,7 +284,13 @@ impl Mirrors<'_> {
             if body.is_empty() && file.mirror().is_none() {
                 continue;
             }
-            let mut output = output(inputs, folder, file, Wanted::text(&body), OnEdit::CarryBack);
+            let mut output = output(
+                inputs,
+                folder,
+                file,
+                Wanted::Content(body.into()),
+                OnEdit::CarryBack,
+            );
             let imported = rendered.files.iter().skip(1).map(|file| &file.path);
             let rules = layout
                 .rules
@@ -303,10 +312,9 @@ impl Mirrors<'_> {
                     .take()
                     .or(target.parts.text.then(|| source.path.clone()));
                 // The right text under a marker that names another source is a mirror still to be written.
-                output.actual = output
-                    .actual
-                    .take()
-                    .filter(|actual| **actual != *body.as_bytes());
+                if output.is_in_step() {
+                    output.actual = None;
+                }
             }
             production.outputs.push(output);
             production

@@ -74,7 +74,7 @@ impl Site<'_> {
             target.parts,
         )?;
         let (rendered, body) = target.body(&whole, &self.file.document);
-        Ok((rendered.into_owned(), body))
+        Ok((rendered.into_owned(), body.to_string()))
     }
 
     pub fn recall(&self, files: Files) -> Pair {
@@ -112,7 +112,8 @@ impl Site<'_> {
                         .ok()?,
                         &document,
                     )
-                    .1,
+                    .1
+                    .to_string(),
             )
         };
         let (copy, expected) = (
@@ -138,8 +139,8 @@ impl Site<'_> {
             .lines
             .iter()
             .take(line + 1)
-            .rev()
-            .find_map(|line| line.origin);
+            .filter_map(|line| line.origin)
+            .last();
         Ok(rendered
             .files
             .get(origin.map_or(0, |spot| spot.file))

@@ -52,7 +52,7 @@ pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> 
             Some((span, import, inlined.path.name()))
         });
     let moved: Vec<_> = moved.collect();
-    let mut lines = rendered.lines.clone();
+    let mut lines: Vec<Line> = rendered.lines.iter().collect();
     for (span, import, _) in moved.iter().rev() {
         let with_gap =
             |span: Range<usize>| span.start.saturating_sub(usize::from(import.is_none()))..span.end;
@@ -68,7 +68,7 @@ pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> 
     }
     (!moved.is_empty()).then(|| Folded {
         rendered: Rendered {
-            lines,
+            lines: lines.into_iter().collect(),
             ..rendered.clone()
         },
         expected: old.concat(),

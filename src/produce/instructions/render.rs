@@ -94,7 +94,7 @@ impl Renderer<'_> {
         } else if parts.rules != Rules::Omitted {
             self.rules(&mut out, parts.rules)?;
         }
-        Ok(out.rendered)
+        Ok(out.finish(&document.text))
     }
 
     /// One imported file alone. `named` has the files whose text stands elsewhere, and gains this one's.
@@ -109,7 +109,7 @@ impl Renderer<'_> {
         out.rendered.end.line = usize::MAX;
         let result = self.inline(&mut out, real.clone(), 0, None);
         *named = std::mem::take(&mut out.rendered.named);
-        result.map(|()| out.rendered)
+        result.map(|()| out.finish(&Default::default()))
     }
 
     fn markdown(
@@ -344,7 +344,7 @@ impl Renderer<'_> {
             out.code_block(inlined, &text.lf);
         }
         out.break_paragraph();
-        if out.rendered.text.len() > MAX_MIRROR_BYTES {
+        if out.text.len() > MAX_MIRROR_BYTES {
             return over(format!(
                 "with its imports, the source is larger than the limit of {} MiB",
                 MAX_MIRROR_BYTES >> 20
@@ -396,7 +396,7 @@ impl Renderer<'_> {
             let is_a_copy = !names.insert(name.to_owned())
                 || !host.facts().is_main_profile()
                     && rule.trigger == Trigger::Always
-                    && survives_in(&rule.text, &out.rendered.text);
+                    && survives_in(&rule.text, &out.text);
             let globs = match rule.trigger {
                 Trigger::Always if !is_a_copy => Vec::new(),
                 Trigger::Paths(globs) if !is_a_copy => globs,

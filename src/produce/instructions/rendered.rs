@@ -2,6 +2,7 @@
 
 use crate::model::{Finding, RelPath};
 use crate::patch::text::is_blank;
+use bytestring::ByteString;
 use std::collections::HashSet;
 
 /// The start of a line, counted from 0, in one of `Rendered::files`.
@@ -20,13 +21,67 @@ impl Spot {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Line {
     /// `None` for a line that agentlay added.
     pub origin: Option<Spot>,
     /// Where text that follows this line directly belongs.
     pub after: Spot,
     pub starts_section: bool,
+}
+
+impl Line {
+    /// The line that is `count` further down in the same file.
+    fn further(self, count: usize) -> Self {
+        let down = |spot: Spot| Spot {
+            line: spot.line.saturating_add(count),
+            ..spot
+        };
+        Self {
+            origin: self.origin.map(down),
+            after: down(self.after),
+            starts_section: self.starts_section && count == 0,
+        }
+    }
+}
+
+/// A list of lines that holds only the first of each run, since most follow the one before.
+#[derive(Clone, Default)]
+pub struct Lines {
+    runs: Vec<(usize, Line)>,
+    count: usize,
+}
+
+impl Lines {
+    fn push(&mut self, line: Line) {
+        if self.last().is_none_or(|last| last.further(1) != line) {
+            self.runs.push((self.count, line));
+        }
+        self.count += 1;
+    }
+
+    pub fn get(&self, index: usize) -> Option<Line> {
+        let run = self.runs.partition_point(|(start, _)| *start <= index);
+        let (start, first) = self.runs[..run].last()?;
+        (index < self.count).then(|| first.further(index - start))
+    }
+
+    pub fn last(&self) -> Option<Line> {
+        let (start, first) = self.runs.last()?;
+        Some(first.further(self.count - 1 - start))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Line> {
+        (0..self.count).filter_map(|index| self.get(index))
+    }
+}
+
+impl FromIterator<Line> for Lines {
+    fn from_iter<I: IntoIterator<Item = Line>>(all: I) -> Self {
+        let mut lines = Self::default();
+        all.into_iter().for_each(|line| lines.push(line));
+        lines
+    }
 }
 
 #[derive(Clone)]
@@ -39,8 +94,8 @@ pub struct Inlined {
 
 #[derive(Clone, Default)]
 pub struct Rendered {
-    pub text: String,
-    pub lines: Vec<Line>,
+    pub text: ByteString,
+    pub lines: Lines,
     /// The source first.
     pub files: Vec<Inlined>,
     /// The end of the source's own text.
@@ -58,12 +113,25 @@ fn is_numbered(line: &str) -> bool {
 /// Builds the text so that it has no blank line at either end, and just one where something was dropped.
 #[derive(Default)]
 pub struct TextBuilder {
+    /// All but the text.
     pub rendered: Rendered,
+    pub text: String,
     blanks: Vec<(String, Line)>,
     is_broken: bool,
 }
 
 impl TextBuilder {
+    /// Most mirrors are the start of their `source`, and are then not held twice.
+    pub fn finish(self, source: &ByteString) -> Rendered {
+        let same = source
+            .get(..self.text.len())
+            .filter(|start| *start == self.text);
+        Rendered {
+            text: same.map_or_else(|| self.text.into(), |start| source.slice_ref(start)),
+            ..self.rendered
+        }
+    }
+
     pub fn break_paragraph(&mut self) {
         self.is_broken = true;
     }
@@ -86,19 +154,19 @@ impl TextBuilder {
         let is_broken = std::mem::take(&mut self.is_broken);
         // Two numbered lists would become one, which a formatter then renumbers.
         if is_broken && is_numbered(words) && self.ends_in_a_numbered_list() {
-            self.rendered.text.push_str("\n<!-- -->\n");
+            self.text.push_str("\n<!-- -->\n");
             let after = self
                 .rendered
                 .lines
                 .last()
                 .map_or(line.after, |last| last.after);
-            self.rendered.lines.extend(
-                [Line {
-                    origin: None,
-                    after,
-                    starts_section: false,
-                }; 2],
-            );
+            let added = Line {
+                origin: None,
+                after,
+                starts_section: false,
+            };
+            self.rendered.lines.push(added);
+            self.rendered.lines.push(added);
         }
         if is_broken {
             self.blanks.truncate(1);
@@ -113,16 +181,14 @@ impl TextBuilder {
                 ),
             );
         }
-        if self.rendered.lines.is_empty() {
+        if self.text.is_empty() {
             self.blanks.clear();
         }
         for (words, line) in self.blanks.drain(..) {
-            self.rendered.text.extend([words.as_str(), "\n"]);
+            self.text.extend([words.as_str(), "\n"]);
             self.rendered.lines.push(line);
         }
-        self.rendered
-            .text
-            .extend([words.trim_end_matches('\r'), "\n"]);
+        self.text.extend([words.trim_end_matches('\r'), "\n"]);
         self.rendered.lines.push(Line {
             starts_section: is_broken || line.starts_section,
             ..line
@@ -130,8 +196,7 @@ impl TextBuilder {
     }
 
     fn ends_in_a_numbered_list(&self) -> bool {
-        self.rendered
-            .text
+        self.text
             .lines()
             .rev()
             .find(|line| !line.is_empty() && !line.starts_with(' '))

@@ -57,13 +57,14 @@ pub fn committed_original(
             &original.text,
             &format!("{unwrapped}\n{}", source.document.text),
         );
-    is_the_original.then_some(original.text)
+    is_the_original.then(|| original.text.to_string())
 }
 
 pub fn without_guide(document: &Document) -> String {
-    document
-        .block(Kind::Guide)
-        .map_or_else(|| document.text.clone(), |guide| document.without(guide))
+    document.block(Kind::Guide).map_or_else(
+        || document.text.to_string(),
+        |guide| document.without(guide),
+    )
 }
 
 /// A file that is left with `text`. If it is unchanged since we came, its original comes back instead.

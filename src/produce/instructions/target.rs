@@ -9,6 +9,7 @@ use crate::model::{RelPath, Root};
 use crate::patch::blocks::{Document, FROM_HOME, Kind};
 use crate::patch::imports::{self, Syntax};
 use crate::project::Inputs;
+use bytestring::ByteString;
 use std::borrow::Cow;
 
 /// The import of the neutral file: from beside it, and from a host's dot-folder.
@@ -105,7 +106,7 @@ impl<'a> MirrorTarget<'a> {
         &self,
         rendered: &'r Rendered,
         document: &Document,
-    ) -> (Cow<'r, Rendered>, String) {
+    ) -> (Cow<'r, Rendered>, ByteString) {
         let rendered =
             adopt::without_foreign(rendered, document).map_or(Cow::Borrowed(rendered), Cow::Owned);
         let is_inlined = |path: &str| {
@@ -115,13 +116,13 @@ impl<'a> MirrorTarget<'a> {
                 .join(path)
                 .is_some_and(|path| rendered.named.contains(&path))
         };
-        let escape = |text: String, syntax: &Syntax| {
+        let escape = |text: ByteString, syntax: &Syntax| {
             let mut found = imports::find_in(&text, *syntax);
             found.retain(|import| *syntax == Syntax::Bare || is_inlined(&import.path));
             if found.is_empty() {
                 text
             } else {
-                imports::escape(&text, &found)
+                imports::escape(&text, &found).into()
             }
         };
         let body = self.syntaxes.iter().fold(rendered.text.clone(), escape);

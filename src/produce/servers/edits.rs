@@ -4,7 +4,7 @@ use super::file::{HostFile, put_server, removal_message, settings_file};
 use super::keys::{canonical, keys_of, only};
 use super::wanted::announcement;
 use super::{Servers, carry};
-use crate::catalog::project_entries;
+use crate::catalog::changed_entries;
 use crate::catalog::servers::convert;
 use crate::disk::Order;
 use crate::hosts::Host;
@@ -38,7 +38,10 @@ impl Parsed {
         };
         let host = inputs.project.world.hosts.iter().copied().find(has_file)?;
         let (bytes, mut known) = (files.read(path).ok()??, self.0.lock().ok()?);
-        if !known.iter().any(|(other, _)| Arc::ptr_eq(other, &bytes)) {
+        if !known
+            .iter()
+            .any(|(other, _)| std::ptr::eq(&**other, &*bytes))
+        {
             let servers =
                 settings_file(host.facts().settings.as_ref()?, Text::lf_of(&bytes)?).servers();
             known.truncate(KEPT_PARSES);
@@ -50,7 +53,9 @@ impl Parsed {
                 ),
             );
         }
-        let (_, servers) = known.iter().find(|(other, _)| Arc::ptr_eq(other, &bytes))?;
+        let (_, servers) = known
+            .iter()
+            .find(|(other, _)| std::ptr::eq(&**other, &*bytes))?;
         Some((host, servers.get(name)?.clone()))
     }
 }
@@ -114,7 +119,7 @@ impl Producer for Servers<'_> {
     }
 
     fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
-        let fresh = (!inputs.draft.is_empty()).then(|| project_entries(inputs));
+        let fresh = changed_entries(inputs);
         let (entries, mut production) = (
             fresh.as_deref().unwrap_or(self.entries),
             Production::default(),
