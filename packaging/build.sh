@@ -5,8 +5,8 @@ set -euo pipefail
 target=$(rustc --print host-tuple)
 # macOS has no static C runtime. Naming the target keeps the flags away from proc macros, which cannot be static.
 [[ $target == *-darwin ]] || export RUSTFLAGS="-C target-feature=+crt-static"
-# A panic aborts, so nothing unwinds. A fixed address spares each start twelve thousand relocations.
-[[ $target != *-linux-* ]] || RUSTFLAGS+=" -C force-unwind-tables=no -C relocation-model=static"
+# A fixed address spares each start twelve thousand relocations.
+[[ $target != *-linux-* ]] || RUSTFLAGS+=" -C relocation-model=static"
 # Only here does Rust link with lld, which can fold equal functions.
 [[ $target != x86_64-unknown-linux-gnu ]] || RUSTFLAGS+=" -C link-arg=-Wl,--icf=all"
 [[ $# -gt 0 ]] || set -- cargo build

@@ -66,7 +66,7 @@ class Fixture:
             self.sh(f"git update-index -q --refresh; {before}")
             start = resource.getrusage(resource.RUSAGE_CHILDREN)
             words = ["/usr/bin/time", "-qf", "%M", "-o", str(peak), *command.split()]
-            done = subprocess.run(words, cwd=self.root, env=self.env, capture_output=True, stdin=subprocess.DEVNULL)
+            done = subprocess.run(words, cwd=self.root, env=self.env, capture_output=True, input=b"", check=False)
             end = resource.getrusage(resource.RUSAGE_CHILDREN)
             if done.returncode != status:
                 raise SystemExit(f"`{command}` exited with {done.returncode}:\n{(done.stdout + done.stderr).decode()}")

@@ -71,19 +71,23 @@ impl fmt::Display for Paths {
     }
 }
 
-/// One line that is the same for equal guards.
+/// One line that is the same for equal guards. It stands in comments, which a line break would end.
 impl fmt::Display for Guard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = match &self.subject {
+            Subject::Whole(ability) => format!("tool {ability:?}").to_lowercase(),
+            Subject::Command(pattern) => format!("command {pattern}"),
+            Subject::Read(paths) => format!("read {paths}"),
+            Subject::Edit(paths) => format!("edit {paths}"),
+            Subject::Domain(domain) => format!("fetch {domain}"),
+            Subject::Mcp { server, tool } => format!("mcp {server} {tool}"),
+            Subject::Other(_) => "other".to_owned(),
+        };
         write!(f, "{} ", self.ruling.name())?;
-        match &self.subject {
-            Subject::Whole(ability) => write!(f, "tool {}", format!("{ability:?}").to_lowercase()),
-            Subject::Command(pattern) => write!(f, "command {pattern}"),
-            Subject::Read(paths) => write!(f, "read {paths}"),
-            Subject::Edit(paths) => write!(f, "edit {paths}"),
-            Subject::Domain(domain) => write!(f, "fetch {domain}"),
-            Subject::Mcp { server, tool } => write!(f, "mcp {server} {tool}"),
-            Subject::Other(_) => write!(f, "other"),
-        }
+        subject.chars().try_for_each(|c| match c.is_control() {
+            true => write!(f, "{}", c.escape_default()),
+            false => write!(f, "{c}"),
+        })
     }
 }
 

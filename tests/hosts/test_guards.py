@@ -91,7 +91,15 @@ def strengths(box, host):
 def test_denied_commands_do_not_run(box, host):
     deny = ["Bash(touch a:*)", 'Bash(touch "b$(x){env:HOME}" *)', "Bash(touch c+[1].d *)", "Bash(mkdir * e)", "Bash("]
     set_up(box, host, {"permissions": {"deny": deny, "ask": ["Bash(touch asked:*)"]}})
-    tried = ["touch a", "true && touch a a2", "touch c+[1].d c2", "mkdir -p e", "touch ab", "touch cc1xd", "touch a r > log"]
+    tried = [
+        "touch a",
+        "true && touch a a2",
+        "touch c+[1].d c2",
+        "mkdir -p e",
+        "touch ab",
+        "touch cc1xd",
+        "touch a r > log",
+    ]
     run = attempt(box, host, script=in_order(*commands(host, *tried, "A=1 touch a got-past", "touch asked")))
     assert len(run.prompts) >= 9, run.exit
     # Codex has no rule with a wildcard inside, and matches no command that has one.

@@ -1,5 +1,7 @@
 //! How well each host holds to the project's deny and ask rules, and what is said about that.
 
+#[cfg(test)]
+mod fuzz;
 mod matching;
 mod sharing;
 
