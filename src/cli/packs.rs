@@ -324,7 +324,7 @@ pub fn add(session: &Session, arguments: &Add) -> Result<Exit, Error> {
     if arguments.list {
         return list(session, arguments);
     }
-    write::run(session, |project| {
+    write::run(session, &|project| {
         let mut request = Request::new(Goal::Sync, project);
         take(session, project, arguments, &mut request)?;
         Ok(pipeline::make(project, &request))
@@ -343,7 +343,7 @@ fn unknown_pack(config: &Config, what: &str, name: &str) -> Error {
 }
 
 pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
-    write::run(session, |project| {
+    write::run(session, &|project| {
         let mut request = Request::new(Goal::Sync, project);
         let packs = &mut request.config.packs;
         if packs.remove(word).is_none() {
@@ -394,7 +394,7 @@ pub fn update(
     is_offline: bool,
     prefer: Option<Prefer>,
 ) -> Result<Exit, Error> {
-    write::run(session, |project| {
+    write::run(session, &|project| {
         if let Some(name) = pack.filter(|name| !project.config.packs.contains_key(*name)) {
             return Err(unknown_pack(&project.config, "pack", name));
         }

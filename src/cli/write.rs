@@ -170,7 +170,7 @@ pub fn retried<T>(session: &Session, attempt: impl Fn() -> Result<T, Error>) -> 
 
 pub fn run(
     session: &Session,
-    make_plan: impl Fn(&Project) -> Result<Plan, Error>,
+    make_plan: &dyn Fn(&Project) -> Result<Plan, Error>,
 ) -> Result<Exit, Error> {
     let root = session.place()?.root;
     let plan = locked(session, &root, |writer| {
@@ -184,7 +184,7 @@ pub fn run(
 }
 
 pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
-    run(session, |project| {
+    run(session, &|project| {
         let fetcher = Fetcher {
             project,
             keeps: false,
@@ -207,7 +207,7 @@ pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result
 }
 
 pub fn new_work_item(session: &Session, name: &str) -> Result<Exit, Error> {
-    run(session, |project| work::create(project, name))
+    run(session, &|project| work::create(project, name))
 }
 
 /// Outside a project, only the user's own config is mended.

@@ -6,13 +6,13 @@ use super::raw::scan;
 use super::tree::sorted;
 use super::{Node, ReadError, Tree};
 use crate::model::RelPath;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 const MAX_FOLDER_DEPTH: usize = 100;
 /// Below this many items, starting a thread costs more than it saves.
 const WORTH_A_THREAD: usize = 48;
+const CHUNK: usize = 8;
 
 pub enum Verdict {
     Keep,
@@ -96,35 +96,25 @@ pub fn find_folders(
 
 /// Like `map`, on several threads when there is enough to share. The results keep their order.
 pub fn map_in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let work: &(dyn Fn(&T) -> U + Sync) = &work;
     if items.len() < WORTH_A_THREAD {
         return items.iter().map(work).collect();
     }
-    let next = AtomicUsize::new(0);
-    let chunks: Vec<&[T]> = items.chunks(8).collect();
-    let drain = || {
-        let take = || {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            chunks
-                .get(index)
-                .map(|chunk| (index, chunk.iter().map(&work).collect::<Vec<U>>()))
-        };
-        std::iter::from_fn(take).collect::<Vec<_>>()
-    };
-    let helpers = thread::available_parallelism().map_or(0, |cores| cores.get().min(8) - 1);
-    let mut done = thread::scope(|scope| {
-        let started: Vec<_> = (0..helpers)
-            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
-            .collect();
-        let mut done = drain();
-        for helper in started {
-            done.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|cause| std::panic::resume_unwind(cause)),
-            );
+    let mut results: Vec<Vec<U>> = items.chunks(CHUNK).map(|_| Vec::new()).collect();
+    let queue = Mutex::new(items.chunks(CHUNK).zip(&mut results));
+    on_each_core(&|| {
+        while let Some((chunk, result)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            *result = chunk.iter().map(work).collect();
         }
-        done
     });
-    done.sort_unstable_by_key(|(index, _)| *index);
-    done.into_iter().flat_map(|(_, results)| results).collect()
+    results.into_iter().flatten().collect()
+}
+
+fn on_each_core(work: &(dyn Fn() + Sync)) {
+    let cores = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    thread::scope(|scope| {
+        // A thread that cannot start leaves its share to the others.
+        (1..cores).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+        work();
+    });
 }

@@ -12,11 +12,11 @@ const HEADER: &str =
     "# Written by agentlay: which files are its own, and from what. Commit it; do not edit it.";
 
 /// `allows` says where our files can be, so that a hostile lock cannot claim others.
-pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
+pub fn parse(text: &str, allows: &dyn Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
     let Some(line) = conflict::first_line(text) else {
         return parse_plain(text, allows);
     };
-    let [ours, theirs] = conflict::sides(text).map(|side| parse_plain(&side, &allows).ok());
+    let [ours, theirs] = conflict::sides(text).map(|side| parse_plain(&side, allows).ok());
     let joined = ours
         .zip(theirs)
         .and_then(|(ours, theirs)| ours.joined_with(theirs));
@@ -31,7 +31,7 @@ pub fn parse(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Prob
         })
 }
 
-fn parse_plain(text: &str, allows: impl Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
+fn parse_plain(text: &str, allows: &dyn Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
     const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
     let data = toml::parse(text).map_err(|problem| Problem {
         fix: FIX.into(),

@@ -122,7 +122,7 @@ impl<'a> Project<'a> {
             config::parse(text, &world.host_ids())
         })?;
         let lock = bare.read(LOCK_PATH, ErrorCode::LockInvalid, |text| {
-            lock::parse(text, |path| world.is_managed(path))
+            lock::parse(text, &|path| world.is_managed(path))
         })?;
         Ok(Self {
             exists: config.is_some(),

@@ -42,7 +42,7 @@ impl Listings {
 
 impl Git {
     /// Each file at or below `path` that `is_wanted`. The empty revision is the index.
-    fn list(&self, revision: &str, path: &RelPath, is_wanted: impl Fn(&str) -> bool) -> Listing {
+    fn list(&self, revision: &str, path: &RelPath, is_wanted: &dyn Fn(&str) -> bool) -> Listing {
         let path = if path.is_root() { "." } else { path.as_str() };
         let (lines, id_at) = match revision {
             "" => (
@@ -86,7 +86,7 @@ impl Git {
             // A commit that is gone, as after a rebase, has no files. That is no failure of git's.
             let is_there = revision.is_empty() || self.object(revision).is_some();
             let listing = if is_there {
-                self.list(revision, &RelPath::ROOT, |path| listings.covers(path))
+                self.list(revision, &RelPath::ROOT, &|path| listings.covers(path))
             } else {
                 Listing::new()
             };
@@ -96,11 +96,11 @@ impl Git {
     }
 
     pub fn files_at(&self, revision: &str, folder: &RelPath) -> Vec<RelPath> {
-        self.list(revision, folder, |_| true).into_keys().collect()
+        self.list(revision, folder, &|_| true).into_keys().collect()
     }
 
     pub(super) fn staged_run_bits(&self) -> HashMap<RelPath, bool> {
-        let staged = self.list("", &RelPath::ROOT, |_| true).into_iter();
+        let staged = self.list("", &RelPath::ROOT, &|_| true).into_iter();
         staged
             .map(|(path, file)| (path, file.is_executable))
             .collect()
@@ -109,7 +109,7 @@ impl Git {
     pub fn is_executable_at(&self, revision: &str, path: &RelPath) -> Option<bool> {
         let listing = self
             .listing(revision, path)
-            .unwrap_or_else(|| self.list(revision, path, |_| true).into());
+            .unwrap_or_else(|| self.list(revision, path, &|_| true).into());
         Some(listing.get(path)?.is_executable)
     }
 }

@@ -161,7 +161,8 @@ impl Git {
             if !reached.contains(id.as_str()) {
                 continue;
             }
-            let own = (parents.len() > 1).then(|| state(id));
+            // A merge has one parent here if both its sides lead back to the same commit.
+            let own = files.is_empty().then(|| state(id));
             let same = own
                 .as_ref()
                 .and_then(|own| parents.iter().find(|parent| state(parent) == *own));
@@ -199,5 +200,70 @@ impl Git {
             }));
         }
         Some(commits.into_iter().rev().take(MAX_COMMITS).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Env;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use std::process::Command;
+
+    const FILES: [&str; 3] = ["a", "b", "sub/c"];
+
+    /// A commit's parents among the earlier ones, and each file's fate: 0 is written, 1 comes from the second parent.
+    type Step = (Index, Option<Index>, [u8; 3]);
+
+    /// Input for `git fast-import`. No two writes have the same text.
+    fn history(steps: &[Step]) -> String {
+        let (mut script, mut trees) = (String::new(), Vec::<[usize; 3]>::new());
+        for (number, (first, second, fates)) in steps.iter().enumerate() {
+            let first = (number > 0).then(|| number - 1 - first.index(number.min(3)));
+            let second = first
+                .and(*second)
+                .map(|index| index.index(number))
+                .filter(|at| Some(*at) != first);
+            let mark = number + 1;
+            script += &format!(
+                "commit refs/heads/tip\nmark :{mark}\ncommitter t <t@example.com> {mark} +0000\ndata 0\n"
+            );
+            for (word, parent) in ["from", "merge"].iter().zip(first.iter().chain(&second)) {
+                script += &format!("{word} :{}\n", parent + 1);
+            }
+            let tree = [0, 1, 2].map(|file| match (fates[file], first, second) {
+                (1, _, Some(parent)) | (1.., Some(parent), _) => trees[parent][file],
+                _ => number,
+            });
+            for (name, text) in FILES.iter().zip(tree) {
+                script += &format!("M 644 inline {name}\ndata <<END\n{text}\nEND\n");
+            }
+            trees.push(tree);
+        }
+        script
+    }
+
+    proptest! {
+        #![proptest_config(crate::patch::properties::settings(32))]
+
+        #[test]
+        fn a_shared_walk_finds_the_commits_that_git_finds_for_one_file(
+            steps in prop::collection::vec((any::<Index>(), any::<Option<Index>>(), [0..4_u8, 0..4_u8, 0..4_u8]), 1..25),
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let root = folder.path().canonicalize().unwrap();
+            std::fs::write(root.join("history"), history(&steps)).unwrap();
+            let mut import = Command::new("sh");
+            import.args(["-c", "git init -q && git fast-import --quiet < history"]);
+            prop_assert!(import.current_dir(&root).env_clear().status().unwrap().success());
+            let git = Git::at(&root, &Env::new([]));
+            git.expect(FILES.map(RelPath::from_trusted).into());
+            for file in FILES.map(|name| [RelPath::from_trusted(name)]) {
+                let found = [git.in_shared_walk("tip", &file).unwrap(), git.walk("tip", &file, MAX_COMMITS)];
+                let [shared, own] = found.map(|commits| commits.into_iter().map(|commit| commit.id).collect::<Vec<_>>());
+                prop_assert_eq!(shared, own);
+            }
+        }
     }
 }
