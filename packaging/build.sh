@@ -3,12 +3,16 @@
 set -euo pipefail
 
 target=$(rustc --print host-tuple)
+flags=()
 # macOS has no static C runtime. Naming the target keeps the flags away from proc macros, which cannot be static.
-[[ $target == *-darwin ]] || export RUSTFLAGS="-C target-feature=+crt-static"
+[[ $target == *-darwin ]] || flags+=(-Ctarget-feature=+crt-static)
 # A fixed address spares each start twelve thousand relocations.
-[[ $target != *-linux-* ]] || RUSTFLAGS+=" -C relocation-model=static"
+[[ $target != *-linux-* ]] || flags+=(-Crelocation-model=static)
 # Only here does Rust link with lld, which can fold equal functions.
-[[ $target != x86_64-unknown-linux-gnu ]] || RUSTFLAGS+=" -C link-arg=-Wl,--icf=all"
+[[ $target != x86_64-unknown-linux-gnu ]] || flags+=("-Clink-arg=-Wl,--icf=all")
+# This variable adds to the flags in .cargo/config.toml, which RUSTFLAGS would replace.
+unset RUSTFLAGS
+export CARGO_BUILD_RUSTFLAGS="${flags[*]-}"
 [[ $# -gt 0 ]] || set -- cargo build
 "$@" --locked --release --target "$target" >&2
 echo "${CARGO_TARGET_DIR:-$PWD/target}/$target/release/agentlay$([[ $target != *-windows-* ]] || echo .exe)"

@@ -3,7 +3,9 @@
 use crate::model::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
 const FORMAT: u32 = 1;
 
@@ -16,6 +18,12 @@ struct Header<T> {
 /// Offset and length in the bytes after the header.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Span(usize, usize);
+
+impl Span {
+    pub fn length(self) -> usize {
+        self.1
+    }
+}
 
 #[derive(Default)]
 pub struct Packer<'a> {
@@ -44,33 +52,60 @@ impl<'a> Packer<'a> {
     }
 }
 
-pub struct Unpacker<'a> {
-    packed: &'a [u8],
-    header_length: usize,
-}
+pub struct Unpacker<'a>(&'a [u8]);
 
 impl<'a> Unpacker<'a> {
     pub fn open<T: DeserializeOwned>(packed: &'a [u8]) -> Option<(T, Self)> {
         let end = memchr::memchr(b'\n', packed)?;
         let header: Header<T> = serde_json::from_slice(&packed[..end]).ok()?;
-        (header.format == FORMAT).then(|| {
-            (
-                header.index,
-                Self {
-                    packed,
-                    header_length: end + 1,
-                },
-            )
+        (header.format == FORMAT).then(|| (header.index, Self(&packed[end + 1..])))
+    }
+
+    pub fn get(&self, Span(start, length): Span) -> Option<Bytes> {
+        self.0
+            .get(start..start.checked_add(length)?)
+            .map(Bytes::from)
+    }
+}
+
+/// A packed file that is read piece by piece.
+pub struct PackFile {
+    reader: BufReader<File>,
+    /// Another run's file has another.
+    pub header: Vec<u8>,
+    /// Counted from the end of the header.
+    position: i64,
+}
+
+impl PackFile {
+    pub fn open(path: &Path) -> Option<Self> {
+        let (mut reader, mut header) = (
+            BufReader::with_capacity(64 << 10, File::open(path).ok()?),
+            Vec::new(),
+        );
+        reader.read_until(b'\n', &mut header).ok()?;
+        Some(Self {
+            reader,
+            header,
+            position: 0,
         })
     }
 
-    /// Where a span is in the whole file.
-    pub fn place(&self, Span(start, length): Span) -> Option<Range<usize>> {
-        let start = start.checked_add(self.header_length)?;
-        Some(start..start.checked_add(length)?)
-    }
-
-    pub fn get(&self, span: Span) -> Option<Bytes> {
-        self.packed.get(self.place(span)?).map(Bytes::from)
+    pub fn get(&mut self, Span(start, length): Span) -> Option<Bytes> {
+        let (from, to) = (
+            i64::try_from(start).ok()?,
+            i64::try_from(start.checked_add(length)?).ok()?,
+        );
+        self.reader.seek_relative(from - self.position).ok()?;
+        self.position = to;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(length).ok()?;
+        let read = self
+            .reader
+            .by_ref()
+            .take(length as u64)
+            .read_to_end(&mut bytes)
+            .ok()?;
+        (read == length).then(|| bytes.into())
     }
 }

@@ -1,14 +1,11 @@
 //! The write record: what agentlay last wrote or saw in step in this checkout, and the originals that it replaced.
 
 use super::State;
-use super::pack::{Packer, Span, Unpacker};
+use super::pack::{PackFile, Packer, Span, Unpacker};
 use crate::model::{Bytes, Carried, Original, RelPath, StateUpdate, digest};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::hash::BuildHasher;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
+use std::io;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -18,34 +15,16 @@ const MAX_EARLIER_WRITES: usize = 16;
 const MAX_HELD_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
-pub struct WriteRecord(BTreeMap<String, Recorded<Stored>>);
+pub struct WriteRecord {
+    entries: BTreeMap<String, Recorded<Stored>>,
+    file: PathBuf,
+    header: Vec<u8>,
+}
 
 enum Stored {
     Held(Bytes),
-    /// A large text is read again when it is needed. The hash tells whether another run has replaced the file.
-    InFile {
-        file: PathBuf,
-        place: Range<usize>,
-        hash: u64,
-    },
-}
-
-fn hash_of(bytes: &[u8]) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(bytes)
-}
-
-impl Stored {
-    fn read(&self) -> Option<Bytes> {
-        match self {
-            Self::Held(bytes) => Some(bytes.clone()),
-            Self::InFile { file, place, hash } => {
-                let (mut file, mut bytes) = (File::open(file).ok()?, vec![0; place.len()]);
-                file.seek(SeekFrom::Start(place.start as u64)).ok()?;
-                file.read_exact(&mut bytes).ok()?;
-                (hash_of(&bytes) == *hash).then(|| bytes.into())
-            }
-        }
-    }
+    /// A large text is read each time that it is needed.
+    InFile(Span),
 }
 
 /// One output's last write, or one file's original.
@@ -76,41 +55,48 @@ impl WriteRecord {
     /// A damaged or missing record is an empty one. Git history then serves, or `sync` asks.
     pub fn load(state: &State) -> Self {
         let unpack = |file: PathBuf| {
-            let packed = fs::read(&file).ok()?;
-
-            let (index, data): (BTreeMap<String, Recorded<Span>>, _) = Unpacker::open(&packed)?;
-            let entry = |(key, Recorded { bytes, details })| {
-                let place = data.place(bytes)?;
-                let bytes = match packed.get(place.clone())? {
-                    small if small.len() <= MAX_HELD_BYTES => Stored::Held(small.into()),
-                    large => Stored::InFile {
-                        file: file.clone(),
-                        place,
-                        hash: hash_of(large),
-                    },
+            let mut packed = PackFile::open(&file)?;
+            let (index, _): (BTreeMap<String, Recorded<Span>>, _) = Unpacker::open(&packed.header)?;
+            let mut entries = BTreeMap::new();
+            for (key, Recorded { bytes, details }) in index {
+                let bytes = match bytes.length() {
+                    ..=MAX_HELD_BYTES => Stored::Held(packed.get(bytes)?),
+                    _ => Stored::InFile(bytes),
                 };
-                Some((key, Recorded { bytes, details }))
-            };
-            index
-                .into_iter()
-                .map(entry)
-                .collect::<Option<_>>()
-                .map(Self)
+                entries.insert(key, Recorded { bytes, details });
+            }
+            Some(Self {
+                entries,
+                file,
+                header: packed.header,
+            })
         };
         let records = state
             .readable()
             .into_iter()
             .filter_map(|folder| unpack(folder.join(FILE_NAME)));
         records
-            .max_by_key(|record| record.0.values().map(|entry| entry.details.time).max())
+            .max_by_key(|record| {
+                record
+                    .entries
+                    .values()
+                    .map(|entry| entry.details.time)
+                    .max()
+            })
             .unwrap_or_default()
     }
 
     pub fn last_write(&self, key: &str) -> Option<Recorded> {
-        let entry = self.0.get(key)?;
+        let Recorded { bytes, details } = self.entries.get(key)?;
+        let bytes = match bytes {
+            Stored::Held(bytes) => bytes.clone(),
+            Stored::InFile(span) => PackFile::open(&self.file)
+                .filter(|file| file.header == self.header)?
+                .get(*span)?,
+        };
         Some(Recorded {
-            bytes: entry.bytes.read()?,
-            details: entry.details.clone(),
+            bytes,
+            details: details.clone(),
         })
     }
 
@@ -132,16 +118,12 @@ impl WriteRecord {
             replaced_by: None,
             time: SystemTime::now(),
         };
-        let read = |(key, Recorded { bytes, details }): (String, Recorded<Stored>)| {
-            Some((
-                key,
-                Recorded {
-                    bytes: bytes.read()?,
-                    details,
-                },
-            ))
-        };
-        let mut entries: BTreeMap<String, Recorded> = self.0.into_iter().filter_map(read).collect();
+        let mut entries = BTreeMap::new();
+        entries.extend(
+            self.entries
+                .keys()
+                .filter_map(|key| Some((key, self.last_write(key)?))),
+        );
         for (key, update) in updates {
             let entry = match update.clone() {
                 StateUpdate::Written(bytes, carried) => {
@@ -173,7 +155,7 @@ impl WriteRecord {
                     },
                 },
             };
-            entries.insert(key.clone(), entry);
+            entries.insert(key, entry);
         }
         let mut packer = Packer::default();
         let index = entries.iter().map(|(key, entry)| {

@@ -288,7 +288,8 @@ pub fn within_blank_lines(text: &str) -> &str {
 /// Replaces ranges that do not overlap.
 pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let mut spliced = String::with_capacity(text.len());
+    let added: usize = edits.iter().map(|(_, replacement)| replacement.len()).sum();
+    let mut spliced = String::with_capacity(text.len() + added);
     let mut done = 0;
     for (range, replacement) in edits {
         spliced.push_str(&text[done..range.start.max(done)]);

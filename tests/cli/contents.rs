@@ -166,3 +166,19 @@ fn a_run_with_nothing_to_do_starts_no_git() {
     sandbox
         .sh("chmod +x ~/bin/git && export PATH=~/bin:$PATH && agentlay check && agentlay sync && test ! -e ~/started");
 }
+
+#[test]
+fn the_last_write_of_a_large_file_tells_an_edit_from_a_stale_copy() {
+    let text: String = (0..30_000).map(|n| format!("- Rule {n}.\n")).collect();
+    let sandbox = Sandbox::without_git(&[("CLAUDE.md", &text)]);
+    sandbox.settle("init --yes --tools all");
+    sandbox.edit("CLAUDE.md", "- Rule 7.\n", "- Seven.\n");
+    sandbox.edit("AGENTS.md", "- Rule 20000.\n", "- Late.\n");
+    sandbox.settle("sync");
+    for file in ["CLAUDE.md", "AGENTS.md", "GEMINI.md"] {
+        assert_eq!(
+            ["- Seven.", "- Late.", "- Rule 7."].map(|line| sandbox.count(file, line)),
+            [1, 1, 0]
+        );
+    }
+}

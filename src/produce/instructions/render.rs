@@ -67,6 +67,7 @@ impl Renderer<'_> {
         parts: Parts,
     ) -> Result<Rendered, Finding> {
         let mut out = TextBuilder::default();
+        out.text.reserve(document.text.len());
         out.rendered.named.insert(source.clone());
         self.markdown(
             &mut out,
