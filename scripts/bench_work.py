@@ -125,6 +125,12 @@ def markers(fixture: Fixture, count: int) -> Cost:
     return fixture.cost("agentlay sync")
 
 
+def new_guards(fixture: Fixture, count: int) -> Cost:
+    rules = [f"Bash(tool{n} run:*)" if n % 2 else f"Read(./secret{n}/**)" for n in range(count)]
+    fixture.set_up({".claude/settings.json": json.dumps({"permissions": {"deny": rules}}, indent=2)})
+    return fixture.cost("agentlay init --yes --guards")
+
+
 def edited_mirrors(fixture: Fixture, count: int) -> Cost:
     fixture.set_up(packages(count))
     fixture.sh(REWORD.format(name="AGENTS.md"))
@@ -139,6 +145,7 @@ GROWTH: dict[str, tuple[Callable[[Fixture, int], Cost], int]] = {
     "Changed skills": (changed_skills, 100),
     "Changed rules": (changed_rules, 100),
     "Markers and conflict examples": (markers, 100),
+    "New deny rules": (new_guards, 100),
     "Edited mirrors": (edited_mirrors, 50),
 }
 # What was run, its cost, and the yardstick with its time.

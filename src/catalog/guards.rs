@@ -6,6 +6,7 @@ use crate::model::guard::{Guard, Subject};
 use crate::model::{Code, Finding, RelPath};
 use crate::patch::slots::paragraphs;
 use crate::project::Inputs;
+use std::collections::HashMap;
 
 pub struct Declared {
     pub guard: Guard,
@@ -61,13 +62,13 @@ impl Rules {
 
     /// Each rule that says something new, as `host` has it if it has it itself.
     pub fn distinct_for(&self, host: &dyn Host) -> Vec<&Declared> {
-        let mut distinct: Vec<&Declared> = Vec::new();
+        let (mut distinct, mut places) = (Vec::<&Declared>::new(), HashMap::new());
         for rule in &self.declared {
-            let is_the_same = |earlier: &&mut &Declared| {
-                earlier.guard.subject == rule.guard.subject
-                    && !matches!(rule.guard.subject, Subject::Other(_))
+            let place = match &rule.guard.subject {
+                Subject::Other(_) => distinct.len(),
+                subject => *places.entry(subject).or_insert(distinct.len()),
             };
-            match distinct.iter_mut().find(is_the_same) {
+            match distinct.get_mut(place) {
                 Some(earlier)
                     if rule.is_of(host) && !earlier.is_of(host) && earlier.guard == rule.guard =>
                 {
@@ -138,11 +139,7 @@ impl Rules {
             {
                 continue;
             }
-            let guard =
-                guard.and_then(|guard| match guard.to_string().contains(char::is_control) {
-                    true => Err("it has a line break or another control character".into()),
-                    false => Ok(guard),
-                });
+
             match guard {
                 Ok(guard) => self.declared.push(Declared {
                     guard,

@@ -10,6 +10,7 @@ use crate::disk::Draft;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
 
+use crate::model::guard::{OwnedGuard, Slot};
 use crate::model::{Code, Definition, Finding, Kind, Origin, Owned, Problem, RelPath, Server};
 use crate::patch::front_matter::Page;
 use crate::patch::json::Json;
@@ -17,7 +18,7 @@ use crate::patch::text::Text;
 use crate::patch::toml;
 use crate::project::Inputs;
 use serde_json::Value;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 pub struct Entry {
     pub kind: Kind,
@@ -80,6 +81,8 @@ pub struct EntrySearch<'a> {
     pub locate: &'a dyn Fn(&Facts, &str, &str) -> Option<RelPath>,
     /// Whether a file is one of agentlay's own.
     pub is_derived: &'a dyn Fn(&RelPath) -> bool,
+    /// The guards that agentlay wrote, which are no bans of the user's.
+    pub guards: &'a BTreeMap<RelPath, BTreeMap<Slot, OwnedGuard>>,
 }
 
 pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
@@ -183,6 +186,7 @@ fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<E
             Some(RelPath::from_trusted(project)).filter(|_| !project.is_empty())
         },
         is_derived: &|real| derived.contains(real),
+        guards: &lock.guards,
     };
     let is_merged = |entry: &Entry| {
         entry.kind == Kind::Mcp

@@ -10,6 +10,18 @@ use crate::patch::toml;
 use serde_json::Value;
 
 impl EntrySearch<'_> {
+    fn without_guards(&self, path: &RelPath, mut data: Value) -> Value {
+        let slots = self
+            .guards
+            .get(path)
+            .into_iter()
+            .flat_map(|ours| ours.keys());
+        slots
+            .filter(|slot| slot.to_string().starts_with("mcp"))
+            .for_each(|slot| slot.remove_from(&mut data));
+        data
+    }
+
     pub(super) fn servers(&self, host: &'static dyn Host) -> Vec<Entry> {
         let facts = host.facts();
         let Some((settings, key)) = facts
@@ -50,7 +62,7 @@ impl EntrySearch<'_> {
             match self.files.read(&path) {
                 Ok(Some(content)) => Text::decode(&content.bytes)
                     .and_then(|text| Json::parse(&text.lf))
-                    .map(|json| json.value)
+                    .map(|json| self.without_guards(&path, json.value))
                     .map_err(|problem| unknown(format!("cannot be read: {}", problem.cause))),
                 Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => Ok(Value::Null),
                 Err(error) => Err(unknown(error.to_string())),
@@ -137,7 +149,7 @@ impl EntrySearch<'_> {
                             }
                         }
                     };
-                    data[key]
+                    self.without_guards(&path, data)[key]
                         .as_object()
                         .into_iter()
                         .flatten()

@@ -43,6 +43,9 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
     if matches!(shell, Shell::Powershell) {
         screen.line(Tone::Plain, "These commands are for PowerShell. Each hands its script to the sh that comes with git.");
     }
+    if project.config.local {
+        screen.line(Tone::Plain, "This set-up is local, but git will show what these commands write, apart from git's own hook.");
+    }
     // Without --host, the project's hooks are offered to every chosen host too.
     let (mut guards, mut refusals) = (Vec::new(), Vec::new());
     for other in &session.world.hosts {

@@ -26,6 +26,11 @@ pub trait GuardDialect: Sync {
     /// The text of a file that is created for a guard.
     fn skeleton(&self, path: &RelPath) -> &'static str;
 
+    /// Why a setting of ours must outlive the guards, now that the user has added to a list that agentlay made.
+    fn must_stay(&self, _slot: &Slot, _data: &Value) -> Option<&'static str> {
+        None
+    }
+
     /// Why the host passes over a rule in its own file.
     fn ignores(&self, _path: &RelPath, _quote: &str, _scene: &Scene) -> Option<String> {
         None
@@ -50,11 +55,20 @@ pub struct Stated {
 
 impl Stated {
     pub fn new(line: usize, quote: impl Into<String>, ruling: Ruling, subject: Subject) -> Self {
+        let guard = Guard { ruling, subject };
+        // A guard's name stands in comments, which a line break would end.
+        if guard.to_string().contains(char::is_control) {
+            return Self::broken(
+                line,
+                quote,
+                "it has a line break or another control character",
+            );
+        }
         Self {
             line,
             quote: quote.into(),
             slot: None,
-            guard: Ok(Guard { ruling, subject }),
+            guard: Ok(guard),
         }
     }
 

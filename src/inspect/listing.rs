@@ -125,6 +125,7 @@ pub fn list(project: &Project) -> Vec<Listed> {
         files: &everything,
         hosts: &world.hosts,
         origin: Origin::User,
+        guards: &Default::default(),
         is_source: &|host| inputs.is_source(host),
         locate: &|facts, _, personal| {
             start

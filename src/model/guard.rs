@@ -2,10 +2,11 @@
 
 use super::Ability;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::fmt;
 
 /// The stricter one comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Hash)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Ruling {
@@ -22,14 +23,14 @@ impl Ruling {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Guard {
     pub ruling: Ruling,
     pub subject: Subject,
 }
 
 /// What a guard is about. Each pattern is a glob, in which a backslash makes the next character literal.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
     Whole(Ability),
     /// A command line. A final ` *` also matches no argument at all.
@@ -47,13 +48,13 @@ pub enum Subject {
 }
 
 /// The paths that match `glob`, and all below them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Paths {
     pub base: Base,
     pub glob: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base {
     Project,
     Home,
@@ -71,23 +72,19 @@ impl fmt::Display for Paths {
     }
 }
 
-/// One line that is the same for equal guards. It stands in comments, which a line break would end.
+/// One line that is the same for equal guards.
 impl fmt::Display for Guard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject = match &self.subject {
-            Subject::Whole(ability) => format!("tool {ability:?}").to_lowercase(),
-            Subject::Command(pattern) => format!("command {pattern}"),
-            Subject::Read(paths) => format!("read {paths}"),
-            Subject::Edit(paths) => format!("edit {paths}"),
-            Subject::Domain(domain) => format!("fetch {domain}"),
-            Subject::Mcp { server, tool } => format!("mcp {server} {tool}"),
-            Subject::Other(_) => "other".to_owned(),
-        };
         write!(f, "{} ", self.ruling.name())?;
-        subject.chars().try_for_each(|c| match c.is_control() {
-            true => write!(f, "{}", c.escape_default()),
-            false => write!(f, "{c}"),
-        })
+        match &self.subject {
+            Subject::Whole(ability) => write!(f, "tool {}", format!("{ability:?}").to_lowercase()),
+            Subject::Command(pattern) => write!(f, "command {pattern}"),
+            Subject::Read(paths) => write!(f, "read {paths}"),
+            Subject::Edit(paths) => write!(f, "edit {paths}"),
+            Subject::Domain(domain) => write!(f, "fetch {domain}"),
+            Subject::Mcp { server, tool } => write!(f, "mcp {server} {tool}"),
+            Subject::Other(_) => write!(f, "other"),
+        }
     }
 }
 
@@ -127,6 +124,21 @@ impl Slot {
             Self::Key(keys) => keys.split_last().map_or(&[], |(_, holders)| holders),
             Self::Item(keys, _) => keys,
             Self::Paragraph(_) => &[],
+        }
+    }
+
+    /// Takes it out of its file's data.
+    pub fn remove_from(&self, data: &mut Value) {
+        let holder = self
+            .holders()
+            .iter()
+            .try_fold(data, |data, key| data.get_mut(key));
+        match (self, holder) {
+            (Self::Key(keys), Some(Value::Object(members))) => {
+                _ = keys.last().map(|key| members.shift_remove(key))
+            }
+            (Self::Item(_, item), Some(Value::Array(items))) => items.retain(|other| other != item),
+            _ => {}
         }
     }
 

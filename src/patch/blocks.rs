@@ -223,6 +223,7 @@ impl Document {
             || self.block(Kind::Import).is_some()
     }
 
+    /// A block's text, without the line that says where a mirror comes from.
     pub fn body(&self, block: &Block) -> String {
         self.shared_body(block).to_string()
     }

@@ -7,12 +7,21 @@ const MAX_NESTING: usize = 16;
 const KEYWORDS: &[&str] = &[
     "!", "{", "}", "if", "then", "elif", "else", "do", "while", "until",
 ];
-/// Programs that run their arguments as a command.
-const WRAPPERS: &[&str] = &[
-    "builtin", "command", "env", "exec", "nice", "nohup", "stdbuf", "sudo", "time", "timeout",
-    "xargs",
+/// Programs that run their arguments as a command, with the options whose value is the next word.
+const WRAPPERS: &[(&str, &str)] = &[
+    ("builtin", ""),
+    ("command", ""),
+    ("env", "-u -C --unset --chdir"),
+    ("exec", "-a"),
+    ("nice", ""),
+    ("nohup", ""),
+    ("stdbuf", "-i -o -e"),
+    ("sudo", "-u -g -h -p -D -R --user --group --chdir"),
+    ("time", "-f -o"),
+    ("timeout", "-s --signal"),
+    ("xargs", "-a -d -E -I"),
 ];
-const MAX_WRAPPER_ARGUMENTS: usize = 8;
+const MAX_WRAPPER_ARGUMENTS: usize = 16;
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ksh", "zsh"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -200,11 +209,17 @@ fn unwrap(command: Simple, depth: usize, found: &mut Vec<Simple>) {
         let has_script = |word: &String| is_option(word) && word.ends_with('c');
         let script = arguments.iter().skip_while(|word| !has_script(word)).nth(1);
         script.map(|script| split(script)).unwrap_or_default()
-    } else if WRAPPERS.contains(&program)
+    } else if let Some((_, with_value)) = WRAPPERS.iter().find(|(name, _)| *name == program)
         && !(program == "command" && arguments.first().is_some_and(is_option))
     {
+        let mut expects_value = false;
         let is_the_wrappers = |word: &&String| {
-            is_option(word) || is_assignment(word) || word.starts_with(|c: char| c.is_ascii_digit())
+            std::mem::replace(
+                &mut expects_value,
+                with_value.split_whitespace().any(|option| option == *word),
+            ) || is_option(word)
+                || is_assignment(word)
+                || word.starts_with(|c: char| c.is_ascii_digit())
         };
         let skipped = arguments.iter().take(MAX_WRAPPER_ARGUMENTS);
         vec![Simple {
@@ -241,6 +256,7 @@ mod tests {
             "cat <<E\nx\nE\ngit push",
             "timeout 5 env A=1 bash -lc 'cd a; git push'",
             "diff <(git push) a",
+            "sudo -u bob env -u X timeout -s KILL 5 git push",
             &format!("{}git push", "$(".repeat(100_000)),
         ] {
             assert!(pushes(text), "{text}");

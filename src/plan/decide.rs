@@ -221,10 +221,18 @@ fn merge_edit(
             .filter(|(_, distance)| **distance == least)
             .map(|(base, _)| base)
     };
-    let results = nearest().map(|base| merge::three_way(&base.text, wanted, copy, prefer));
+    let results: Vec<_> = nearest()
+        .map(|base| merge::three_way(&base.text, wanted, copy, prefer))
+        .collect();
+    let doubt = if results.iter().any(Result::is_ok) {
+        Doubt::TwoBases
+    } else {
+        Doubt::BothEdited
+    };
     let results: Vec<String> = results
+        .into_iter()
         .collect::<Result<_, _>>()
-        .map_err(|collision| (Doubt::BothEdited, collision))?;
+        .map_err(|collision| (doubt, collision))?;
     let side = if prefer == Some(Side::Copy) {
         copy
     } else {

@@ -182,3 +182,16 @@ fn the_last_write_of_a_large_file_tells_an_edit_from_a_stale_copy() {
         );
     }
 }
+
+#[test]
+fn a_paragraph_that_is_added_and_deleted_in_a_mirror_leaves_another_tools_block_as_it_was() {
+    let text = "<!-- nx start -->\n\n# Nx\n\nUse nx.\n\n<!-- nx end -->\n";
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", text)]);
+    for (old, new) in [("nx.\n", "nx.\n\nOne.\nTwo.\n"), ("\nOne.\nTwo.\n", "")] {
+        sandbox.edit("AGENTS.md", old, new);
+        sandbox.settle("sync");
+        sandbox.commit();
+    }
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(sandbox.read("CLAUDE.md"), text);
+}

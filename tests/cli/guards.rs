@@ -283,7 +283,7 @@ fn a_rule_that_cannot_be_parsed_costs_only_itself() {
         7,
         "Bash(a\nb)",
         "",
-        "Read(../x)",
+        "Read()",
         "WebFetch(x)",
         "bash(ls)",
         "Bash(sudo *)"
@@ -413,4 +413,103 @@ fn two_branches_that_each_add_a_rule_merge_with_one_sync() {
             .len(),
         6
     );
+}
+
+#[test]
+fn a_question_does_not_undo_a_tool_that_the_project_switched_off() {
+    let own = r#"{"tools": {"bash": false, "write": false}}"#;
+    let asks = r#"{"permissions": {"ask": ["Bash(git:*)", "Edit(docs/**)"]}}"#;
+    let sandbox = Sandbox::new(&[(SETTINGS, asks), ("opencode.json", own)]);
+    sandbox.settle("init --tools claude,opencode --guards");
+    assert_eq!(sandbox.read("opencode.json"), own);
+}
+
+#[test]
+fn personal_policies_stay_listed_beside_a_path_that_the_user_added() {
+    let (sandbox, path) = (guarded(&RULES), ".gemini/settings.json");
+    sandbox.edit(
+        path,
+        "\"~/.gemini/policies\",",
+        "\"~/.gemini/policies\", \"team\",",
+    );
+    sandbox
+        .settle("init --no-guards")
+        .says("each person's own policies");
+    assert_eq!(
+        data(&sandbox, path)["policyPaths"],
+        json!(["~/.gemini/policies", "team"])
+    );
+}
+
+#[test]
+fn a_guard_of_ours_is_no_ban_on_a_server() {
+    let codex = "[mcp_servers.own]\ncommand = \"own\"\n";
+    let denial = r#"{"permission": {"db_*": "deny", "own_*": "deny"}}"#;
+    let sandbox = Sandbox::new(&[
+        (".mcp.json", SERVERS),
+        ("opencode.json", denial),
+        (".codex/config.toml", codex),
+    ]);
+    sandbox.settle("init --tools all --guards");
+    sandbox.run("check").exits(0);
+    assert_eq!(sandbox.count(".codex/config.toml", "enabled = false"), 2);
+}
+
+#[test]
+fn a_missing_rule_names_what_is_in_its_way() {
+    let sandbox = Sandbox::new(&[
+        (
+            SETTINGS,
+            &denying(&["WebSearch", "MultiEdit", "Read(../other/**)"]),
+        ),
+        ("opencode.json", r#"{"permission": "allow"}"#),
+        (".codex/config.toml", "web_search = \"live\"\n"),
+    ]);
+    sandbox.settle("init --tools all --guards");
+    sandbox
+        .run("explain codex")
+        .says("sets `web_search` otherwise")
+        .says("its path has `..`");
+    sandbox
+        .run("explain opencode")
+        .says("`permission` is one word");
+    assert_eq!(sandbox.count(GEMINI, "[[rule]]"), 1);
+}
+
+#[test]
+fn an_addition_within_a_rules_line_is_asked_about() {
+    let sandbox = guarded(&["Bash(git push:*)"]);
+    sandbox.edit(
+        CODEX,
+        "\"forbidden\"",
+        "\"forbidden\", justification = \"Ask first.\"",
+    );
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+}
+
+#[test]
+fn many_rules_come_and_go_exactly() {
+    let rule = |n| {
+        [
+            format!("Bash(tool{n} run:*)"),
+            format!("Read(./secret{n}/**)"),
+        ]
+    };
+    let rules: Vec<String> = (0..300).flat_map(rule).collect();
+    let rules: Vec<&str> = rules.iter().map(String::as_str).collect();
+    let own = "{\n  // Mine.\n  \"permission\": {\"bash\": \"ask\"}\n}\n";
+    let sandbox = Sandbox::new(&[
+        (SETTINGS, &denying(&rules)),
+        ("opencode.json", own),
+        ("AGENTS.md", "Hi.\n"),
+    ]);
+    let before = sandbox.snapshot();
+    sandbox.settle(&format!("{ON} --from claude"));
+    assert_eq!(sandbox.count(CODEX, "prefix_rule"), 300);
+    sandbox.write(SETTINGS, denying(&rules[200..]));
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count("opencode.json", " run *"), 200);
+    sandbox.write(SETTINGS, denying(&rules));
+    sandbox.run("uninstall").exits(0);
+    assert_same(&before, &sandbox.snapshot());
 }

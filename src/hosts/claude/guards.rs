@@ -51,6 +51,12 @@ fn subject(tool: &str, argument: Option<&str>) -> Result<Subject, &'static str> 
                 tool: tool.to_owned(),
             },
         },
+        (_, None, _) if tool == "MultiEdit" => Subject::Other("only Claude Code has that tool"),
+        (Some(Ability::Read | Ability::Edit | Ability::Write), Some(path), _)
+            if path.split('/').any(|name| name == "..") =>
+        {
+            Subject::Other("its path has `..` in it")
+        }
         (Some(ability), None, _) => Subject::Whole(ability),
         (Some(Ability::Shell), Some(":*"), _) => return Err("nothing stands before its `:*`"),
         (Some(Ability::Shell), Some(pattern), _) => Subject::Command(command(pattern)),

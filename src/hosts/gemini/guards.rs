@@ -3,7 +3,7 @@
 use super::{Gemini, SETTINGS, TOOLS};
 use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated, strings};
 use crate::hosts::translation::tool_name;
-use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
+use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
 use crate::patch::glob::{self, Token};
 use crate::patch::json::Json;
@@ -310,6 +310,14 @@ impl GuardDialect for Gemini {
         } else {
             guards::HEADER
         }
+    }
+
+    fn must_stay(&self, slot: &Slot, data: &Value) -> Option<&'static str> {
+        let has_others = strings(&data["policyPaths"])
+            .iter()
+            .any(|path| !POLICY_PATHS.contains(path));
+        (*slot == Slot::item(&["policyPaths"], POLICY_PATHS[0]) && has_others)
+            .then_some("without it, your `policyPaths` would switch off each person's own policies")
     }
 
     fn ignores(&self, path: &RelPath, _quote: &str, scene: &Scene) -> Option<String> {

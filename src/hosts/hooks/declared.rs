@@ -141,5 +141,11 @@ pub fn declared(settings: &Value) -> Vec<DeclaredHook> {
             hooks.extend(items(&group["hooks"]).map(hook));
         }
     }
+    for hook in hooks
+        .iter_mut()
+        .filter(|_| settings["disableAllHooks"] == true)
+    {
+        hook.moment = Err("`disableAllHooks` switches it off".into());
+    }
     hooks
 }

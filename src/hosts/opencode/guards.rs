@@ -131,6 +131,10 @@ fn wildcard(pattern: &str, text: &str) -> bool {
     glob::matches_command(&glob::escape(pattern, "*?"), text)
 }
 
+fn overlap(one: &str, other: &str) -> bool {
+    wildcard(one, other) || wildcard(other, one)
+}
+
 /// A key's patterns with their actions. A bare action is for every pattern.
 fn actions(rule: &Value) -> Vec<(&str, &Value)> {
     match rule.as_object() {
@@ -144,29 +148,54 @@ fn actions(rule: &Value) -> Vec<(&str, &Value)> {
 
 /// Every rule of a `permission`, in the order in which OpenCode reads them.
 fn flat(permission: &Value) -> Vec<(&str, &str, &Value)> {
-    let in_key = |(name, rule)| {
-        actions(rule)
-            .into_iter()
-            .map(move |(pattern, action)| (name, pattern, action))
-    };
-    actions(permission).into_iter().flat_map(in_key).collect()
+    actions(permission).into_iter().flat_map(rules_of).collect()
+}
+
+fn rules_of<'v>(
+    (name, rule): (&'v str, &'v Value),
+) -> impl Iterator<Item = (&'v str, &'v str, &'v Value)> {
+    actions(rule)
+        .into_iter()
+        .map(move |(pattern, action)| (name, pattern, action))
 }
 
 /// Whether one of these rules allows a call that `name` and `pattern` match.
 fn allows_some(rules: &[(&str, &str, &Value)], name: &str, pattern: &str) -> bool {
-    let overlap = |a: &str, b: &str| wildcard(a, b) || wildcard(b, a);
     rules.iter().any(|(other, its_pattern, action)| {
         *action == "allow" && overlap(other, name) && overlap(its_pattern, pattern)
     })
 }
 
+/// Whether the project's older `tools` turns the tool off, which a question would undo.
+fn is_switched_off(scene: &Scene, name: &str) -> bool {
+    let mut tools = scene.settings["tools"].as_object().into_iter().flatten();
+    tools.any(|(key, is_on)| {
+        *is_on == false
+            && scene.settings["permission"][key].is_null()
+            && wildcard(permission_of(key), name)
+    })
+}
+
+fn permission_of(tool: &str) -> &str {
+    if ["write", "patch"].contains(&tool) {
+        "edit"
+    } else {
+        tool
+    }
+}
+
 /// Whether the project's own settings have the last word on one of these rules.
 fn is_outranked(guard: &Guard, scene: &Scene, key: &str, name: &str, patterns: &[String]) -> bool {
-    let mut later = flat(&scene.settings["permission"]);
+    let mut keys = actions(&scene.settings["permission"]);
     if guard.ruling == Ruling::Deny {
-        let ours = later.iter().rposition(|(other, ..)| *other == key);
-        later.drain(..ours.unwrap_or(later.len()));
+        let ours = keys.iter().position(|(other, _)| *other == key);
+        keys.drain(..ours.unwrap_or(keys.len()));
     }
+    // The keys that hold guards can be long, and allow nothing.
+    keys.retain(|(other, _)| {
+        overlap(other, name) && !matches!(other.strip_prefix(name), Some("*" | " *"))
+    });
+    let mut later: Vec<_> = keys.into_iter().flat_map(rules_of).collect();
     let agents = scene.settings["agent"].as_object().into_iter().flatten();
     later.extend(agents.flat_map(|(_, agent)| flat(&agent["permission"])));
     patterns
@@ -197,12 +226,7 @@ fn paths(pattern: &str) -> Result<Paths, &'static str> {
 }
 
 fn subject(name: &str, pattern: &str, servers: &[String]) -> Result<Subject, &'static str> {
-    let name = name.strip_suffix(" *").unwrap_or(name);
-    let name = if ["write", "patch"].contains(&name) {
-        "edit"
-    } else {
-        name
-    };
+    let name = permission_of(name.strip_suffix(" *").unwrap_or(name));
     let ability = PERMISSIONS
         .iter()
         .find(|(_, known)| *known == name)
@@ -280,6 +304,9 @@ impl GuardDialect for OpenCode {
             Ok(rules) => rules,
             Err(reason) => return Spelling::none(reason),
         };
+        if scene.settings["permission"].is_string() {
+            return Spelling::none("its `permission` is one word; write that as `{\"*\": WORD}`");
+        }
         let (path, mut settings) = (&scene.settings_path, Vec::new());
         for name in names {
             let key = match (guard.ruling, &guard.subject) {
@@ -288,11 +315,7 @@ impl GuardDialect for OpenCode {
                 (Ruling::Ask, Subject::Mcp { .. }) => format!("{name} *"),
                 (Ruling::Ask, _) => format!("{name}*"),
             };
-            if guard.ruling == Ruling::Ask
-                && scene.settings["tools"][&key] == false
-                && scene.settings["permission"][&key].is_null()
-            {
-                // The project has switched the tool off under that very key, which a question would undo.
+            if guard.ruling == Ruling::Ask && is_switched_off(scene, &name) {
                 continue;
             }
             if is_outranked(guard, scene, &key, &name, &patterns) {

@@ -99,8 +99,7 @@ fn a_claude_code_rule_breaks_no_hosts_file() {
         "WebFetch(domain:*.example.com)",
         "mcp__depot__count_stock",
     ];
-    let failed = &["Bash(g\nit push:*)", "Read(\rsecrets)"];
-    fuzz::run(samples, PIECES, failed, |rule| {
+    fuzz::run(samples, PIECES, &[], |rule| {
         holds(
             ".claude/settings.json",
             &json!({ "permissions": { "deny": [rule], "ask": [rule] } }).to_string(),

@@ -14,7 +14,8 @@ use std::path::{Component, Path, PathBuf};
 
 /// Programs that may name a file without reading it.
 const BLIND: &[&str] = &[
-    "[", "basename", "cd", "dirname", "echo", "ls", "mkdir", "printf", "stat", "test",
+    "[", "basename", "cd", "dirname", "echo", "just", "ls", "make", "mkdir", "npm", "pnpm",
+    "printf", "pushd", "stat", "test", "yarn",
 ];
 /// Programs that change each file that they name, and those that change the last.
 const CHANGE_ALL: &[&str] = &[
@@ -23,6 +24,8 @@ const CHANGE_ALL: &[&str] = &[
 const CHANGE_LAST: &[&str] = &["cp", "install", "ln", "rsync"];
 /// Programs whose first argument is a pattern or a script.
 const SCRIPTED: &[&str] = &["awk", "grep", "jq", "rg", "sed"];
+
+const MAX_FOLDERS: usize = 8;
 
 pub struct Surroundings<'a> {
     pub root: &'a Path,
@@ -97,7 +100,13 @@ impl Surroundings<'_> {
         })
     }
 
-    fn add_command(&self, command: &Simple, folder: &mut PathBuf, effects: &mut Effects) {
+    /// Returns the folder that the command changes to.
+    fn add_command(
+        &self,
+        command: &Simple,
+        folder: &Path,
+        effects: &mut Effects,
+    ) -> Option<PathBuf> {
         let (program, arguments) = (command.program(), command.words.get(1..).unwrap_or(&[]));
         let by_name = [&[program.to_owned()], arguments].concat();
         effects
@@ -108,12 +117,19 @@ impl Surroundings<'_> {
             .filter(|word| !word.starts_with('-'))
             .collect();
         let has_script = SCRIPTED.contains(&program)
-            && !arguments
-                .iter()
-                .any(|word| word == "-f" || word == "--files");
+            && !arguments.iter().any(|word| {
+                ["-f", "--files"].contains(&word.as_str())
+                    || ["-e", "--regexp=", "--expression="]
+                        .iter()
+                        .any(|option| word.len() > option.len() && word.starts_with(option))
+            });
         let files = operands.get(usize::from(has_script)..).unwrap_or(&[]);
         let is_in_place = |word: &String| {
-            word.starts_with("-i") || word.starts_with("--in-place") || word == "-pi"
+            let letters = word.strip_prefix('-').unwrap_or_default();
+            word.starts_with("--in-place")
+                || letters
+                    .trim_start_matches(['E', 'n', 'p', 'r', 's', 'z', '0'])
+                    .starts_with('i')
         };
         let changed = match program {
             _ if CHANGE_ALL.contains(&program) => files,
@@ -135,8 +151,9 @@ impl Surroundings<'_> {
         effects
             .writes
             .extend(changed.iter().copied().chain(&command.writes).map(path));
-        if let ("cd", [target]) = (program, &operands[..]) {
-            *folder = path(target);
+        match (program, &operands[..]) {
+            ("cd" | "pushd", [target]) => Some(path(target)),
+            _ => None,
         }
     }
 
@@ -148,10 +165,21 @@ impl Surroundings<'_> {
         let named = named.map(|path| self.absolute(path));
         match (call.tool.as_str(), input["command"].as_str()) {
             ("Bash", Some(line)) => {
-                let mut folder = self.absolute(input["workdir"].as_str().unwrap_or("."));
+                let mut folders = vec![self.absolute(input["workdir"].as_str().unwrap_or("."))];
+                // After a subshell or a way back, the folder may be any of the earlier ones.
+                let may_return = ["(", "`", "cd -", "popd", "sh -"]
+                    .iter()
+                    .any(|sign| line.contains(sign));
                 effects.commands.push(line.trim().to_owned());
                 for command in shell::commands(line) {
-                    self.add_command(&command, &mut folder, &mut effects);
+                    let moved = folders
+                        .iter()
+                        .filter_map(|folder| self.add_command(&command, folder, &mut effects));
+                    let moved: Vec<PathBuf> = moved.collect();
+                    if !moved.is_empty() {
+                        folders.truncate(if may_return { MAX_FOLDERS } else { 0 });
+                        folders.extend(moved.into_iter().rev().take(MAX_FOLDERS).rev());
+                    }
                 }
             }
             ("Read" | "Grep", _) => effects.reads.extend(named),

@@ -60,6 +60,9 @@ fn through_hook(facts: &HookFacts, guard: &Guard) -> Option<Strength> {
         Subject::Read(_) | Subject::Whole(Ability::Read) => Some(Strength::Weaker(
             "a search of a folder above the file, or a script, gets past it".into(),
         )),
+        Subject::Command(pattern) if crate::patch::shell::split(pattern).len() > 1 => Some(
+            Strength::Weaker("a rule for several commands matches only a whole line".into()),
+        ),
         Subject::Command(_) | Subject::Edit(_) | Subject::Mcp { .. } => Some(Strength::Enforced),
         Subject::Whole(ability) => sees(*ability).then_some(Strength::Enforced),
         Subject::Domain(_) => sees(Ability::Fetch).then_some(Strength::Enforced),
@@ -162,7 +165,30 @@ impl<'a> Judge<'a> {
             Some(_) if !self.inputs.is_chosen(self.host) => {
                 Strength::Missing("it is not among `tools`".into())
             }
-            Some(setting) => Strength::Missing(format!("{} does not have it", setting.path)),
+            Some(setting) => Strength::Missing(self.why_not(rule, setting)),
+        }
+    }
+
+    fn why_not(&self, rule: &Declared, Setting { path, slot, .. }: &Setting) -> String {
+        let (inputs, file) = (self.inputs, self.files.get(path).and_then(Option::as_ref));
+        let is_ours = inputs
+            .lock
+            .guards
+            .get(path)
+            .is_some_and(|ours| ours.contains_key(slot));
+        let is_private = |path| inputs.project.tree.is_private(path);
+        match () {
+            () if inputs.is_off_limits(path) => {
+                format!("git tracks {path}, and the set-up is local")
+            }
+            () if inputs.is_excluded(path) => format!("{path} is in `exclude`"),
+            () if is_private(&rule.path) && !is_private(path) => {
+                format!("{} is not under version control", rule.path)
+            }
+            () if !is_ours && file.is_some_and(|file| file.get(slot).is_some()) => {
+                format!("{path} sets `{slot}` otherwise; delete that")
+            }
+            () => format!("{path} does not have it"),
         }
     }
 

@@ -6,6 +6,7 @@ use crate::hosts::hooks::{DeclaredHook, Installation, SOURCE_FILE, SOURCE_HOST};
 use crate::inspect::wire::guard::{Adaptation, HookFile};
 use crate::model::{Code, Finding, Root, words};
 use crate::project::Inputs;
+use std::collections::HashMap;
 
 pub fn not_shared(inputs: &Inputs) -> Vec<Finding> {
     if inputs.root != Root::Project {
@@ -47,17 +48,21 @@ fn unshared_rules(inputs: &Inputs, host: &'static dyn Host) -> Option<Finding> {
     let own = Rules::of(inputs, &[host]).declared;
     own.first()?;
     let all = Rules::of(inputs, &inputs.project.world.hosts).declared;
+    let mut twins = HashMap::<_, Vec<&Declared>>::new();
+    all.iter()
+        .for_each(|rule| twins.entry(&rule.guard).or_default().push(rule));
     let has = |other: &dyn Host, rule: &Declared| {
         let gives_it = |twin: &Declared| {
             twin.is_of(other) || inputs.config.guards && inputs.is_source(twin.owner)
         };
-        all.iter()
-            .any(|twin| twin.guard == rule.guard && gives_it(twin))
+        twins
+            .get(&rule.guard)
+            .is_some_and(|twins| twins.iter().any(|twin| gives_it(twin)))
     };
-    let lacking = |rule| {
-        let is_hooked = |other| is_source && Adaptation::enforces_rules(inputs.project, other);
-        others(inputs, facts.id).filter(move |other| !has(*other, rule) && !is_hooked(*other))
-    };
+    let unhooked: Vec<_> = others(inputs, facts.id)
+        .filter(|other| !(is_source && Adaptation::enforces_rules(inputs.project, *other)))
+        .collect();
+    let lacking = |rule| unhooked.iter().filter(move |other| !has(**other, rule));
     let alone: Vec<&Declared> = own
         .iter()
         .filter(|rule| lacking(rule).next().is_some())

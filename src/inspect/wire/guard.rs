@@ -4,7 +4,7 @@ use super::{Channel, Shell, Wiring, script};
 use crate::catalog::guards::Rules;
 use crate::hosts::Host;
 use crate::hosts::hooks::{
-    DeclaredHook, HookFacts, Installation, Matcher, Moment, SOURCE_FILE, declared,
+    DeclaredHook, HookFacts, Installation, Matcher, Moment, SOURCE_FILE, ToolName, declared,
 };
 use crate::inspect::guards::has_rules_for_hook;
 use crate::model::words::{self, shell_word};
@@ -141,19 +141,45 @@ impl Invocation {
     fn merged(all: impl Iterator<Item = Self>) -> Vec<Self> {
         let mut merged: Vec<Self> = Vec::new();
         for new in all {
-            let is_twin = |old: &&mut Self| {
-                (old.moment, &old.command, &old.condition)
-                    == (new.moment, &new.command, &new.condition)
+            let Some(old) = merged.iter_mut().find(|old| old.is_twin_of(&new)) else {
+                merged.push(new);
+                continue;
             };
-            match merged.iter_mut().find(is_twin) {
-                Some(old) if old.matchers.is_empty() || new.matchers.is_empty() => {
-                    old.matchers.clear()
-                }
-                Some(old) => old.matchers.extend(new.matchers),
-                None => merged.push(new),
+            old.seconds = old.seconds.max(new.seconds);
+            if old.matchers.is_empty() || new.matchers.is_empty() {
+                old.matchers.clear();
+            } else {
+                old.matchers.extend(new.matchers);
             }
         }
         merged
+    }
+
+    fn is_twin_of(&self, other: &Self) -> bool {
+        (self.moment, &self.command, &self.condition)
+            == (other.moment, &other.command, &other.condition)
+    }
+
+    /// Whether a hook in the host's own file runs this command for all the same calls.
+    fn is_covered_by(&self, own: &DeclaredHook, facts: &HookFacts) -> bool {
+        let matches = |text: &str, name: &str| {
+            Matcher::parse(text).is_ok_and(|matcher| matcher.matches(name))
+        };
+        let covers = |theirs: &String| {
+            let has_tool = |ours: &String, ToolName(native, neutral, _): &ToolName| {
+                !matches(ours, neutral) || matches(theirs, native) || matches(theirs, neutral)
+            };
+            let has_all = |ours: &String| {
+                ours == theirs
+                    || self.moment != Moment::Start
+                        && !ours.contains("mcp")
+                        && facts.tools.iter().all(|tool| has_tool(ours, tool))
+            };
+            !self.matchers.is_empty() && self.matchers.iter().all(has_all)
+        };
+        own.place.0 == facts.events[self.moment as usize]
+            && Some(&own.command) == self.command.as_ref()
+            && own.matcher.as_ref().is_none_or(covers)
     }
 }
 
@@ -178,7 +204,11 @@ impl<'a> Adaptation<'a> {
                 Rules::shared(&Inputs::stored(project)),
             );
             let mut hooks = HookFile::read(project, SOURCE_FILE)?.users_hooks();
-            hooks.retain(|hook| hook.moment.is_ok());
+            // A command may hold a token, so it goes nowhere that git would show while its own file is hidden.
+            let is_private = |file| project.tree.is_private(&RelPath::from_trusted(file));
+            hooks.retain(|hook| {
+                hook.moment.is_ok() && (!is_private(SOURCE_FILE) || is_private(facts.file))
+            });
             let mut adaptation = Self {
                 host,
                 facts,
@@ -253,11 +283,7 @@ impl<'a> Adaptation<'a> {
                 .unwrap_or_default(),
             _ => Vec::new(),
         };
-        let is_new = |new: &Invocation| {
-            let event = self.facts.events[new.moment as usize];
-            !own.iter()
-                .any(|hook| hook.place.0 == event && Some(&hook.command) == new.command.as_ref())
-        };
+        let is_new = |new: &Invocation| !own.iter().any(|hook| new.is_covered_by(hook, self.facts));
         Invocation::merged(self.hooks.iter().filter_map(Invocation::of).filter(is_new))
     }
 
@@ -295,6 +321,7 @@ impl<'a> Adaptation<'a> {
             } => {
                 let (mut json, mut groups) = (Json::parse(&self.text.lf)?, Vec::new());
                 groups.extend(rules.as_ref().map(|call| self.group(call, None, 1)));
+                let merged = self.invocations();
                 for (hook, call) in self
                     .hooks
                     .iter()
@@ -309,8 +336,10 @@ impl<'a> Adaptation<'a> {
                         &index.to_string(),
                         "command",
                     ];
-                    if !hook.has_arguments {
-                        json = json.replace_string(&path, &self.wrapped(variable, &call))?;
+                    // Twins get one wrapper, or Claude Code would take them for two commands.
+                    let twin = merged.iter().find(|twin| twin.is_twin_of(&call));
+                    if let Some(twin) = twin.filter(|_| !hook.has_arguments) {
+                        json = json.replace_string(&path, &self.wrapped(variable, twin))?;
                     }
                     let missed = missed_calls(hook, [mcp_matcher, patch_matcher]);
                     groups.extend(missed.map(|matcher| self.group(&call, Some(matcher), 1)));

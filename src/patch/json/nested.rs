@@ -43,9 +43,39 @@ impl Json {
         };
         let array = super::object_at(&root, parents).and_then(|object| object.get_array(key));
         let items = array.into_iter().flat_map(|array| &array.elements);
-        items
-            .map(|item| super::line_at(&self.text, item.start()))
-            .collect()
+        let (mut done, mut line) = (0, 1);
+        let line_of = |item: &Node| {
+            line += super::line_at(&self.text[done..], item.start() - done) - 1;
+            done = item.start();
+            line
+        };
+        items.map(line_of).collect()
+    }
+
+    /// The members of the object under these keys by name, or the items of the array by their strings.
+    pub fn elements(&self, keys: &[&str]) -> Vec<(String, Range<usize>)> {
+        let (Ok(root), Some((key, parents))) = (syntax_tree(&self.text), keys.split_last()) else {
+            return Vec::new();
+        };
+        let item = |item: &Node| {
+            let text = item.as_string_lit().map(|text| text.value.to_string());
+            (text.unwrap_or_default(), item.start()..item.end())
+        };
+        match super::object_at(&root, parents).and_then(|object| Some(&object.get(key)?.value)) {
+            Some(Node::Array(array)) => array.elements.iter().map(item).collect(),
+            Some(Node::Object(object)) => {
+                let members = object.properties.iter();
+                members
+                    .map(|member| {
+                        (
+                            member.name.as_str().to_owned(),
+                            member.start()..member.end(),
+                        )
+                    })
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub fn line_at_path(&self, path: &[&str]) -> usize {

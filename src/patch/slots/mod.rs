@@ -1,5 +1,6 @@
 //! Reading, filling and emptying the slots of guards in one config file, by splicing.
 
+mod many;
 pub mod paragraphs;
 mod toml_lists;
 
@@ -9,6 +10,9 @@ use super::{conflict, toml};
 use crate::model::Problem;
 use crate::model::guard::Slot;
 use serde_json::{Value, json};
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Syntax {
@@ -23,6 +27,10 @@ pub struct SlotFile {
     syntax: Syntax,
     pub text: String,
     pub data: Value,
+    /// The statement of each paragraph.
+    statements: OnceCell<HashMap<String, Range<usize>>>,
+    /// The last place of each string in each list that was searched.
+    items: RefCell<HashMap<Vec<String>, HashMap<String, usize>>>,
 }
 
 fn borrowed(keys: &[String]) -> Vec<&str> {
@@ -45,14 +53,20 @@ impl SlotFile {
             Syntax::Toml => toml::parse(&text)?,
             Syntax::Other => conflict::as_cause(&text).map_or(Ok(Value::Null), Err)?,
         };
-        Ok(Self { syntax, text, data })
+        Ok(Self::with_data(syntax, text, data))
     }
 
     fn of_json(json: Json) -> Self {
+        Self::with_data(Syntax::Json, json.text, json.value)
+    }
+
+    fn with_data(syntax: Syntax, text: String, data: Value) -> Self {
         Self {
-            syntax: Syntax::Json,
-            text: json.text,
-            data: json.value,
+            syntax,
+            text,
+            data,
+            statements: OnceCell::new(),
+            items: RefCell::default(),
         }
     }
 
@@ -61,10 +75,17 @@ impl SlotFile {
     }
 
     fn index_of(&self, keys: &[String], item: &str) -> Option<usize> {
-        self.at(keys)?
-            .as_array()?
-            .iter()
-            .rposition(|other| other == item)
+        let list = self.at(keys)?.as_array()?.iter().enumerate();
+        let places = || {
+            list.filter_map(|(at, item)| Some((item.as_str()?.to_owned(), at)))
+                .collect()
+        };
+        self.items
+            .borrow_mut()
+            .entry(keys.to_vec())
+            .or_insert_with(places)
+            .get(item)
+            .copied()
     }
 
     /// A key's value, a list's item, or a paragraph's statement.
@@ -72,7 +93,16 @@ impl SlotFile {
         match slot {
             Slot::Key(keys) => self.at(keys).cloned(),
             Slot::Item(keys, item) => self.index_of(keys, item).map(|_| item.as_str().into()),
-            Slot::Paragraph(name) => paragraphs::get(&self.text, name).map(Value::from),
+            Slot::Paragraph(name) => {
+                let statements = self
+                    .statements
+                    .get_or_init(|| paragraphs::statements(&self.text));
+                Some(
+                    self.text[statements.get(name.trim_end())?.clone()]
+                        .trim_end()
+                        .into(),
+                )
+            }
         }
     }
 
@@ -88,7 +118,7 @@ impl SlotFile {
         let text = &self.text;
         let edited = match (slot, self.syntax) {
             (Slot::Paragraph(name), _) => {
-                paragraphs::set(text, name, value.as_str().unwrap_or_default())
+                paragraphs::with_many(text, &[(name, Some(value.as_str().unwrap_or_default()))])
             }
             (Slot::Key(keys), Syntax::Json) => {
                 return Ok(Self::of_json(
@@ -130,7 +160,10 @@ impl SlotFile {
     /// Each holder after the first `kept` goes too, once nothing is left in it.
     pub fn without(&self, slot: &Slot, kept: usize) -> Result<Self, Problem> {
         let mut file = match slot {
-            Slot::Paragraph(name) => Self::of(self.syntax, paragraphs::remove(&self.text, name))?,
+            Slot::Paragraph(name) => Self::of(
+                self.syntax,
+                paragraphs::with_many(&self.text, &[(name, None)]),
+            )?,
             Slot::Key(keys) => self.without_key(keys)?,
             Slot::Item(keys, item) => match (self.index_of(keys, item), self.syntax) {
                 (None, _) => self.clone(),

@@ -1,6 +1,7 @@
 //! A file of rules in which each of ours is one statement under a comment that names it.
 
 use crate::patch::text::{is_blank, lines, splice};
+use std::collections::HashMap;
 use std::ops::Range;
 
 const MARK: &str = "# agentlay: ";
@@ -47,30 +48,41 @@ fn find<'a>(text: &'a str, name: &str) -> Option<Paragraph<'a>> {
         .find(|found| found.name == name.trim_end())
 }
 
-pub fn get<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    find(text, name).map(|found| text[found.statement].trim_end())
+/// By name. Of two with one name, the first counts.
+pub fn statements(text: &str) -> HashMap<String, Range<usize>> {
+    all(text)
+        .into_iter()
+        .rev()
+        .map(|found| (found.name.to_owned(), found.statement))
+        .collect()
 }
 
-pub fn set(text: &str, name: &str, statement: &str) -> String {
-    let paragraph = format!("{MARK}{name}\n{statement}\n");
-    match find(text, name) {
-        Some(old) => splice(text, vec![(old.start..old.statement.end, paragraph)]),
-        None if text.is_empty() => paragraph,
-        None => format!("{text}\n{paragraph}"),
+/// Gives each paragraph its new statement, or takes it out.
+pub fn with_many(text: &str, edits: &[(&str, Option<&str>)]) -> String {
+    let old: HashMap<&str, Paragraph> = all(text)
+        .into_iter()
+        .rev()
+        .map(|found| (found.name, found))
+        .collect();
+    let (mut splices, mut added) = (Vec::new(), String::new());
+    for (name, statement) in edits {
+        let new = statement.map(|statement| format!("{MARK}{name}\n{statement}\n"));
+        match (old.get(name.trim_end()), new) {
+            (Some(old), Some(new)) => splices.push((old.start..old.statement.end, new)),
+            (Some(old), None) => {
+                let below = &text[old.statement.end..];
+                let takes_gap = old.start > 0 && (below.is_empty() || below.starts_with('\n'));
+                splices.push((
+                    old.start - usize::from(takes_gap)..old.statement.end,
+                    String::new(),
+                ));
+            }
+            (None, Some(new)) if text.is_empty() && added.is_empty() => added = new,
+            (None, Some(new)) => added.extend(["\n", &new]),
+            (None, None) => {}
+        }
     }
-}
-
-pub fn remove(text: &str, name: &str) -> String {
-    let Some(old) = find(text, name) else {
-        return text.to_owned();
-    };
-    let (above, below) = (&text[..old.start], &text[old.statement.end..]);
-    let is_apart = below.is_empty() || below.starts_with('\n');
-    let above = above
-        .strip_suffix('\n')
-        .filter(|_| is_apart)
-        .unwrap_or(above);
-    [above, below].concat()
+    splice(text, splices) + &added
 }
 
 /// Takes out only the comment, so that the statement is the user's.

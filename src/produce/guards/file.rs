@@ -1,11 +1,12 @@
 //! One config file: putting a guard in, and taking it out with all that was made for it.
 
 use crate::disk::Order;
+use crate::hosts::guards::GuardDialect;
 use crate::model::guard::Slot;
 use crate::model::{Claim, Code, Finding, Part, Privacy, Problem, RelPath};
 use crate::patch::slots::{SlotFile, paragraphs};
 use crate::patch::text::Text;
-use crate::produce::{Edit, Output, Rewrite};
+use crate::produce::{Edit, Output, Rewrite, Together};
 use crate::project::Inputs;
 use serde_json::Value;
 
@@ -39,16 +40,44 @@ pub fn original_of(path: &RelPath) -> RelPath {
     path.child("guards")
 }
 
-fn skeleton(inputs: &Inputs, path: &RelPath) -> &'static str {
-    let mut dialects = inputs
-        .project
-        .world
-        .hosts
-        .iter()
-        .filter_map(|host| host.guards());
-    dialects
+pub fn dialect_of(inputs: &Inputs, path: &RelPath) -> Option<&'static dyn GuardDialect> {
+    let hosts = inputs.project.world.hosts.iter().copied();
+    hosts
+        .filter_map(|host| host.guards())
         .find(|dialect| dialect.has_file(path))
-        .map_or("", |dialect| dialect.skeleton(path))
+}
+
+fn value_of(slot: &Slot, bytes: &[u8]) -> Value {
+    match (bytes, slot) {
+        (b"false", Slot::Key(_)) => Value::Bool(false),
+        _ => String::from_utf8_lossy(bytes).into(),
+    }
+}
+
+fn holding(path: &RelPath, format: &Text, text: &str) -> Rewrite {
+    Rewrite {
+        privacy: Privacy::MayHoldSecrets,
+        ..Rewrite::new(path, format.encode(text), Order::Derived, WHY)
+    }
+}
+
+pub fn rewrite_together(inputs: &Inputs, edits: &[(&Output, Edit)]) -> Option<Together> {
+    let path = &edits.first()?.0.target.path;
+    let (format, file) = open(inputs, path).ok()??;
+    let edits = edits
+        .iter()
+        .map(|(output, edit)| match (&output.target.part, edit) {
+            (Part::Guard(slot), Edit::Put(bytes)) => Some((slot, Some(value_of(slot, bytes)))),
+            (Part::Guard(slot), Edit::TakeOut) => Some((slot, None)),
+            _ => None,
+        });
+    let (file, made) = file.with_many(&edits.collect::<Option<Vec<_>>>()?).ok()?;
+    Some(Together {
+        rewrite: holding(path, &format, &file.text),
+        made,
+        messages: Vec::new(),
+        alerts: Vec::new(),
+    })
 }
 
 pub fn rewrite(inputs: &Inputs, output: &Output, edit: Edit) -> Result<Option<Rewrite>, Finding> {
@@ -56,9 +85,8 @@ pub fn rewrite(inputs: &Inputs, output: &Output, edit: Edit) -> Result<Option<Re
         return Ok(None);
     };
     let path = &output.target.path;
-    let (skeleton, refuse) = (skeleton(inputs, path), |problem: Problem| {
-        problem.in_file(Code::FileRefused, path)
-    });
+    let skeleton = dialect_of(inputs, path).map_or("", |dialect| dialect.skeleton(path));
+    let refuse = |problem: Problem| problem.in_file(Code::FileRefused, path);
     let (format, file) = match (open(inputs, path)?, edit) {
         (Some(found), _) => found,
         (None, Edit::Put(_)) => (
@@ -67,16 +95,10 @@ pub fn rewrite(inputs: &Inputs, output: &Output, edit: Edit) -> Result<Option<Re
         ),
         (None, _) => return Ok(None),
     };
-    let holding = |text: &str| Rewrite {
-        privacy: Privacy::MayHoldSecrets,
-        ..Rewrite::new(path, format.encode(text), Order::Derived, WHY)
-    };
+    let holding = |text: &str| holding(path, &format, text);
     match (edit, slot) {
         (Edit::Put(bytes), _) => {
-            let value = match (&**bytes, slot) {
-                (b"false", Slot::Key(_)) => Value::Bool(false),
-                _ => String::from_utf8_lossy(bytes).into(),
-            };
+            let value = value_of(slot, bytes);
             let was_changed = output.actual.as_ref().is_some_and(|actual| {
                 let written = inputs.lock.guards.get(path).and_then(|ours| ours.get(slot));
                 written.is_some_and(|written| written.digest != crate::model::digest(actual))

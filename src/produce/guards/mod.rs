@@ -7,7 +7,7 @@ pub use file::{open, original_of};
 pub use scene::scene;
 
 use super::privacy::leak;
-use super::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Wanted};
+use super::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Together, Wanted};
 use crate::catalog::Entry;
 use crate::catalog::guards::Rules;
 use crate::model::guard::{OwnedGuard, Slot};
@@ -16,7 +16,7 @@ use crate::patch::slots::SlotFile;
 use crate::patch::text::normalized_text;
 use crate::project::Inputs;
 use serde_json::Value;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub struct Guards<'a> {
     /// The catalog, which says what servers there will be.
@@ -110,14 +110,29 @@ impl Guards<'_> {
             ours.get(slot)
                 .is_some_and(|owned| owned.digest == digest(text.as_bytes()))
         };
+        let dialect = file::dialect_of(inputs, path);
+        let made: BTreeSet<(&[String], usize)> = ours
+            .iter()
+            .map(|(slot, owned)| {
+                (
+                    &slot.holders()[..owned.found.min(slot.holders().len())],
+                    owned.found,
+                )
+            })
+            .collect();
         let slots: HashSet<&Slot> = wanted.iter().map(|wanted| &wanted.slot).collect();
         for (slot, owned) in ours.iter().rev().filter(|(slot, _)| !slots.contains(slot)) {
             if !is_source_unknown(inputs, rules, &owned.from) {
                 let unedited =
                     actual(slot).filter(|text| is_as_written(slot, text) || text.is_empty());
+                let is_our_list = owned.found <= slot.holders().len();
+                let stays = file
+                    .as_ref()
+                    .filter(|_| is_our_list)
+                    .and_then(|file| dialect?.must_stay(slot, &file.data));
                 outputs.push(output(
                     slot,
-                    Wanted::Absent,
+                    stays.map_or(Wanted::Absent, |why| Wanted::Released(Some(why))),
                     unedited.as_ref(),
                     owned.clone(),
                 ));
@@ -133,14 +148,15 @@ impl Guards<'_> {
             if actual.is_some() && !ours.contains_key(slot) && !matches!(slot, Slot::Paragraph(_)) {
                 continue;
             }
-            // A rule that was loosened is as good as deleted, and is written again. Only added lines are an edit.
+            // A rule that was loosened is as good as deleted, and is written again. Only an addition is an edit.
             let stale = actual.filter(|actual| {
-                is_as_written(slot, actual) || actual.lines().count() <= text.lines().count()
+                let has_more = |sign| actual.matches(sign).count() > text.matches(sign).count();
+                is_as_written(slot, actual) || !['\n', '=', '#'].into_iter().any(has_more)
             });
             let owned = OwnedGuard {
                 from: source.to_string(),
                 digest: digest(text.as_bytes()),
-                found: found(file.as_ref(), ours, slot),
+                found: found(file.as_ref(), &made, slot),
             };
             outputs.push(output(
                 slot,
@@ -168,17 +184,16 @@ fn is_source_unknown(inputs: &Inputs, rules: &Rules, source: &str) -> bool {
             && (tree.is_ignored(&source) || inputs.files().is_left_out(&source))
 }
 
-/// How many of the file and the slot's holders are there without any guard of ours.
-fn found(file: Option<&SlotFile>, ours: &BTreeMap<Slot, OwnedGuard>, slot: &Slot) -> usize {
-    let made_for_another = ours.iter().filter_map(|(other, owned)| {
-        let shared = other
-            .holders()
-            .iter()
-            .zip(slot.holders())
-            .take_while(|(a, b)| a == b);
-        (owned.found <= shared.count()).then_some(owned.found)
-    });
-    made_for_another.fold(file.map_or(0, |file| 1 + file.holders_of(slot)), usize::min)
+/// How many of the file and the slot's holders are there without any guard of ours. `made` has that number for each
+/// slot of ours, with its holders down to the first that agentlay made.
+fn found(file: Option<&SlotFile>, made: &BTreeSet<(&[String], usize)>, slot: &Slot) -> usize {
+    let (holders, there) = (
+        slot.holders(),
+        file.map_or(0, |file| 1 + file.holders_of(slot)),
+    );
+    (0..there.min(holders.len() + 1))
+        .find(|depth| made.contains(&(&holders[..*depth], *depth)))
+        .unwrap_or(there)
 }
 
 impl Producer for Guards<'_> {
@@ -215,5 +230,9 @@ impl Producer for Guards<'_> {
         edit: Edit,
     ) -> Result<Option<Rewrite>, Finding> {
         file::rewrite(inputs, output, edit).map_err(file::left_alone)
+    }
+
+    fn rewrite_together(&self, inputs: &Inputs, edits: &[(&Output, Edit)]) -> Option<Together> {
+        file::rewrite_together(inputs, edits)
     }
 }

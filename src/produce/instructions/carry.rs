@@ -21,6 +21,8 @@ pub struct Edits {
     removed: BTreeSet<usize>,
     /// Import lines that go, each with one of the blank lines around it.
     removed_imports: BTreeSet<usize>,
+    /// Lines that the mirror does not show, and that go if they are blank.
+    removed_if_blank: BTreeSet<usize>,
     added: BTreeMap<usize, Vec<Added>>,
     /// Whether a few words, or none, take the place of the whole file, which is seldom what their writer meant.
     pub guts_the_file: bool,
@@ -158,16 +160,24 @@ impl Carrier<'_> {
         let is_touched = |spot: &Spot| {
             anchors.is_empty() || anchors.iter().any(|(_, anchor)| anchor.file == spot.file)
         };
+        let is_parted = anchors
+            .first()
+            .is_some_and(|(first, _)| !self.is_unbroken(old.start..first + 1));
         for spot in old
             .clone()
             .filter_map(|index| self.rendered.lines.get(index)?.origin)
             .filter(is_touched)
         {
-            self.edits
-                .entry(spot.file)
-                .or_default()
-                .removed
-                .insert(spot.line);
+            let edits = self.edits.entry(spot.file).or_default();
+            match anchors.first() {
+                // A comment parts this blank line from the deleted text, which has a blank line of its own.
+                Some((_, first))
+                    if new.is_empty() && first.file == spot.file && is_parted && spot < *first =>
+                {
+                    edits.removed_if_blank.insert(first.line - 1)
+                }
+                _ => edits.removed.insert(spot.line),
+            };
         }
         match anchors.first() {
             _ if new.is_empty() => {}
@@ -379,11 +389,11 @@ pub fn apply(text: &str, edits: &Edits) -> String {
         };
         let doubles_a_gap =
             is_gap(index) && edits.removed_imports.contains(&(index + 1)) && is_gap(index + 2);
-        if !is_last
-            && !edits.removed.contains(&index)
-            && !edits.removed_imports.contains(&index)
-            && !doubles_a_gap
-        {
+        let goes = edits.removed.contains(&index)
+            || edits.removed_imports.contains(&index)
+            || doubles_a_gap
+            || is_gap(index) && edits.removed_if_blank.contains(&index);
+        if !is_last && !goes {
             push(lines[index], (false, false));
         }
     }

@@ -285,3 +285,31 @@ fn without_a_command_it_enforces_the_deny_rules() {
         Value::Null
     );
 }
+
+#[test]
+fn the_rules_follow_a_change_of_folder_and_joined_options() {
+    let rules = denying(&["Edit(/locked/**)", "Read(/secrets/**)"]);
+    let sandbox = Sandbox::set_up(&[
+        (SETTINGS, &rules),
+        ("secrets/k", ""),
+        ("locked/f", ""),
+        ("sub/a", ""),
+    ]);
+    let is_blocked = |command| !reply(&sandbox, &["codex"], &bash(command)).is_null();
+    for command in [
+        "(cd sub && ls); echo x > locked/f",
+        "cd sub; cd -; cat secrets/k",
+        "pushd locked && rm f",
+        "sed -Ei s/a/b/ locked/f",
+        "grep -eX secrets/k",
+    ] {
+        assert!(is_blocked(command), "{command}");
+    }
+    for command in [
+        "npm run secrets",
+        "cd sub && echo x > locked/f",
+        "sed -n 1p locked/f",
+    ] {
+        assert!(!is_blocked(command), "{command}");
+    }
+}

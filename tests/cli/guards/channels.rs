@@ -162,3 +162,58 @@ fn a_file_that_cannot_be_read_or_is_anothers_is_left_as_it_is() {
         .exits(0)
         .says("not valid JSON");
 }
+
+fn vetting(groups: &[(&str, u64)]) -> Value {
+    let group = |(matcher, seconds): &(&str, u64)| json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": "./vet.sh", "timeout": seconds }] });
+    json!({ "hooks": { "PreToolUse": groups.iter().map(group).collect::<Vec<_>>() } })
+}
+
+#[test]
+fn a_hook_that_is_hidden_from_git_or_switched_off_is_not_carried() {
+    let mut settings = vetting(&[("Bash", 5)]);
+    let sandbox = Sandbox::new(&[
+        (".gitignore", ".claude/\n"),
+        (SETTINGS, &settings.to_string()),
+    ]);
+    sandbox.settle("init --tools all");
+    assert_eq!(channel(&sandbox, "codex"), Value::Null);
+    sandbox.write(".gitignore", "");
+    assert_ne!(channel(&sandbox, "codex"), Value::Null);
+    settings["disableAllHooks"] = true.into();
+    sandbox.write(SETTINGS, settings.to_string());
+    assert_eq!(channel(&sandbox, "codex"), Value::Null);
+}
+
+#[test]
+fn a_hosts_own_copy_of_a_hook_counts_only_for_the_same_calls() {
+    let sandbox = Sandbox::new(&[(SETTINGS, &vetting(&[("Edit|Bash", 5)]).to_string())]);
+    sandbox.settle("init --tools all");
+    for (matcher, is_needed) in [
+        ("mcp__x", true),
+        ("Bash", true),
+        ("Bash|apply_patch", false),
+    ] {
+        sandbox.write(".codex/hooks.json", vetting(&[(matcher, 5)]).to_string());
+        assert_eq!(
+            !channel(&sandbox, "codex").is_null(),
+            is_needed,
+            "{matcher}"
+        );
+    }
+}
+
+#[test]
+fn one_command_in_two_groups_stays_one_command() {
+    let sandbox = Sandbox::new(&[(
+        SETTINGS,
+        &vetting(&[("Bash", 5), ("Bash|Edit", 300)]).to_string(),
+    )]);
+    sandbox.settle("init --tools claude,copilot");
+    install(&sandbox, "copilot");
+    let groups = data(&sandbox, SETTINGS)["hooks"]["PreToolUse"].take();
+    let [first, second] = [0, 1].map(|at| groups[at]["hooks"][0]["command"].as_str().unwrap());
+    assert!(
+        first == second && first.contains("--timeout 300"),
+        "{first}"
+    );
+}
