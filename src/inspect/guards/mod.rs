@@ -88,6 +88,8 @@ struct Judge<'a> {
     scene: Scene,
     is_hooked: bool,
     files: BTreeMap<RelPath, Option<SlotFile>>,
+    /// Why the host does not load a file at all.
+    refusals: BTreeMap<RelPath, Option<String>>,
 }
 
 impl<'a> Judge<'a> {
@@ -96,6 +98,7 @@ impl<'a> Judge<'a> {
             scene: scene(inputs, host, entries),
             is_hooked: Adaptation::enforces_rules(inputs.project, host),
             files: BTreeMap::new(),
+            refusals: BTreeMap::new(),
             inputs,
             host,
         }
@@ -116,28 +119,25 @@ impl<'a> Judge<'a> {
     }
 
     /// Why the host passes over a rule of its own.
-    fn ignores(&self, rule: &Declared) -> Option<String> {
-        let content = self.inputs.draft.get(&rule.path)?;
-        let file = ConfigFile {
-            name: rule.path.name(),
-            root: Root::Project,
-            bytes: &content.bytes,
-            exists: &|_| true,
+    fn ignores(&mut self, rule: &Declared) -> Option<String> {
+        let (host, path) = (self.host, &rule.path);
+        let refusal = || {
+            let is_config = host.facts().configs.project.contains(&path.as_str());
+            let content = self.inputs.draft.get(path).filter(|_| is_config)?;
+            let file = ConfigFile {
+                name: path.name(),
+                root: Root::Project,
+                bytes: &content.bytes,
+                exists: &|_| true,
+            };
+            host.mend(&file).err().map(|problem| problem.cause)
         };
-        let is_config = self
-            .host
-            .facts()
-            .configs
-            .project
-            .contains(&rule.path.as_str());
-        let refusal = is_config
-            .then(|| self.host.mend(&file).err())
-            .flatten()
-            .map(|problem| problem.cause);
-        refusal.or(self
-            .host
-            .guards()?
-            .ignores(&rule.path, &rule.quote, &self.scene))
+        let refusal = self
+            .refusals
+            .entry(path.clone())
+            .or_insert_with(refusal)
+            .clone();
+        refusal.or(host.guards()?.ignores(path, &rule.quote, &self.scene))
     }
 
     /// By the host's own config alone.
