@@ -7,7 +7,7 @@ if [ "$folder" = "$hooks" ] && [ -s "$file" ] && [ ! -x "$file" ]; then
 elif grep -qs '^[^#]*agentlay check' "$file"; then
   exit 0
 fi
-first=$(head -n 1 "$file" 2>/dev/null)
+first=$(head -n 1 "$file" 2>/dev/null) || first=
 case $first in
   '#!'*[/\ ]sh | '#!'*[/\ ]sh\ * | '#!'*bash* | '#!'*dash* | '#!'*zsh*)
     old=$(tail -n +2 "$file") || exit ;;
