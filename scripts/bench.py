@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -65,16 +66,23 @@ class Bench:
     def commit(self, root: Path) -> None:
         self.run(root, "git add -A && git -c gc.auto=0 -c user.name=b -c user.email=b@example.com commit -qm fixture")
 
-    def milliseconds(self, folder: Path, command: str, runs: int, prepare: str = "true") -> float:
+    def milliseconds(self, folder: Path, command: str, runs: int, prepare: str = "true") -> list[float]:
         results = self.base / "results.json"
-        options = f"-N --warmup 1 --runs {runs} --prepare {shlex.quote(prepare)} --export-json {results}"
+        options = f"-N --runs {runs} --prepare {shlex.quote(prepare)} --export-json {results}"
         self.run(folder, f"hyperfine {options} {shlex.quote(command)}")
-        return float(json.loads(results.read_text())["results"][0]["median"]) * 1000
+        return [float(seconds) * 1000 for seconds in json.loads(results.read_text())["results"][0]["times"]]
+
+    def in_turns(self, folder: Path, command: str, against: str, runs: int, prepare: str = "true") -> list[float]:
+        """The medians of both. They take turns, so that a slow spell of the machine falls on both."""
+        turns, own, others = min(runs, 20), list[float](), list[float]()
+        for _ in range(turns):
+            others += self.milliseconds(folder, against, runs // turns)
+            own += self.milliseconds(folder, command, runs // turns, prepare)
+        return [statistics.median(own), statistics.median(others)]
 
     def report(self, title: str, folder: Path, command: str, against: str, runs: int, prepare: str = "true") -> None:
-        baseline = self.milliseconds(folder, against, max(runs, 10))
-        time = self.milliseconds(folder, command, runs, prepare)
         peak = self.run(folder, f"{prepare}; /usr/bin/time -f %M {command} 2>&1 >/dev/null | tail -n 1")
+        time, baseline = self.in_turns(folder, command, against, runs, prepare)
         name, yardstick = " ".join(command.split()[:2]), " ".join(against.split()[:2]).removesuffix(" .")
         ratio = f"{time / baseline:.2f} × `{yardstick}` ({baseline:.1f} ms)"
         print(f"| {title} | `{name}` | {time:.1f} ms | {ratio} | {int(peak) / 1024:.1f} MB |", flush=True)
@@ -101,7 +109,7 @@ class Bench:
             "rulesync generate --targets claudecode,codexcli,opencode --features rules",
             "ruler apply --agents claude,codex,gemini-cli,opencode --nested --no-gitignore --no-backup",
         ):
-            self.report(title, root, command, against, 3)
+            self.report(title, root, command, against, 1)
 
 
 def hook_adapter(bench: Bench) -> None:
@@ -115,12 +123,11 @@ def hook_adapter(bench: Bench) -> None:
     (root / "vet.sh").write_text("#!/bin/sh\n! grep -q forbidden || exit 2\n")
     bench.run(root, f"chmod +x vet.sh && {INIT} --guards && sync")
 
-    def as_a_hook(command: str) -> float:
-        return bench.milliseconds(root, f"sh -c '{command} < event.json; exit 0'", 300)
+    def as_a_hook(command: str) -> str:
+        return f"sh -c '{command} < event.json; exit 0'"
 
-    bare = as_a_hook("./vet.sh")
     for title, command in (("A hook", "agentlay hook codex -- ./vet.sh"), ("50 deny rules", "agentlay hook codex")):
-        time = as_a_hook(command)
+        time, bare = bench.in_turns(root, as_a_hook(command), as_a_hook("./vet.sh"), 300)
         print(f"| {title} | `agentlay hook` | {time:.1f} ms | {time - bare:+.1f} ms on a script ({bare:.1f} ms) | |")
 
 

@@ -56,11 +56,11 @@ class Fixture:
         self.write({"CLAUDE.md": TEXT.format(n=0)} | files)
         self.sh(f"{INIT} 2>/dev/null && {COMMIT}")
 
-    def cost(self, command: str, before: str = ":", status: int = 0) -> Cost:
+    def cost(self, command: str, before: str = ":", status: int = 0, runs: int = RUNS) -> Cost:
         live, saved, peak = self.root.parent, self.folder / "saved", self.folder / "peak"
         restore = ["sh", "-c", f"[ -e {saved} ] || cp -a {live} {saved}; rm -rf {live} && cp -a {saved} {live}"]
         times = []
-        for _ in range(RUNS):
+        for _ in range(runs):
             subprocess.run(restore, check=True)
             # A copy has new inodes, so git would otherwise read every file again.
             self.sh(f"git update-index -q --refresh; {before}")
@@ -167,10 +167,10 @@ def sources_changed(fixture: Fixture, with_rivals: bool) -> list[Row]:
         rivals.write({f".rulesync/rules/{folder.name or 'overview'}.md": rule, f"{folder}/.ruler/AGENTS.md": text})
     reword = "find . -path '*/.rule*' -name '*.md' -exec sed -i s/thin/lean/ {} +"
     for command in (
-        "rulesync generate --targets codexcli,geminicli,claudecode --features rules",
+        "rulesync generate --targets claudecode,codexcli,opencode --features rules",
         "ruler apply --agents claude,codex,gemini-cli,opencode --nested --no-gitignore --no-backup",
     ):
-        cost = rivals.cost(command, before=f"{command} && {reword}")
+        cost = rivals.cost(command, before=f"{command} 2>/dev/null && {reword}", runs=1)
         rows.append((" ".join(command.split()[:2]), cost, "`git add -A`", added))
     return rows
 
@@ -200,14 +200,18 @@ def pack(fixture: Fixture, with_rivals: bool) -> list[Row]:
     source = Fixture(fixture.folder / "pack", fixture.env["PATH"])
     names = ["SKILL.md", *(f"references/part{part}.md" for part in range(19))]
     source.write({f"skills/skill-{n}/{name}": SKILL.format(n=n) + name * 80 for n in range(20) for name in names})
+    source.write({"apm.yml": "name: pack\nversion: 1.0.0\n"})
     source.sh(COMMIT)
     url, add = f"file://{source.root}", f"agentlay add file://{source.root} --all"
     fixture.set_up({})
     clone = fixture.cost(f"git clone -q --depth 1 {url} ../clone").milliseconds
     idle = fixture.cost(f"git ls-remote {url}").milliseconds + fixture.cost("agentlay check", before=add).milliseconds
-    rivals = [f"skills add {url} --all --copy -a claude-code codex", f"apm install {source.root} --target claude,codex"]
-    installs = [add, *(rivals if with_rivals else [])]
-    rows = [(" ".join(command.split()[:2]), fixture.cost(command), "`git clone`", clone) for command in installs]
+    rivals = [
+        f"skills add {url} -s * -y --copy -a claude-code codex",
+        f"apm install {source.root} --target claude,codex",
+    ]
+    installs = {add: RUNS} | {command: 1 for command in rivals if with_rivals}
+    rows = [(" ".join(one.split()[:2]), fixture.cost(one, runs=n), "`git clone`", clone) for one, n in installs.items()]
     return [*rows, ("agentlay update", fixture.cost("agentlay update", before=add), "`ls-remote` + `check`", idle)]
 
 
