@@ -1,6 +1,6 @@
 //! Finding the deny and ask rules that people wrote in hosts' project files. Personal files are never read.
 
-use crate::hosts::guards::{GuardDialect, Stated};
+use crate::hosts::guards::{GuardDialect, Stated, Unread};
 use crate::hosts::{Host, Hosts};
 use crate::model::guard::{Guard, Subject};
 use crate::model::{Code, Finding, RelPath};
@@ -34,7 +34,7 @@ pub struct Rules {
     pub declared: Vec<Declared>,
     /// The rules and files that cannot be understood.
     pub findings: Vec<Finding>,
-    /// The files and folders whose rules are not known.
+    /// The files and folders whose rules are not all known.
     pub unknown: Vec<RelPath>,
 }
 
@@ -81,10 +81,13 @@ impl Rules {
         distinct
     }
 
-    fn give_up(&mut self, path: RelPath, finding: Finding) {
+    fn give_up(&mut self, path: RelPath, which: &str, finding: Finding) {
         self.findings.push(Finding {
             code: Code::EntryBroken,
-            message: format!("its deny and ask rules are not known: {}", finding.message),
+            message: format!(
+                "{which} deny and ask rules are not known: {}",
+                finding.message
+            ),
             ..finding
         });
         self.unknown.push(path);
@@ -96,7 +99,7 @@ impl Rules {
         };
         let folder = RelPath::from_trusted(folder);
         let names = inputs.draft.files_below(&folder).unwrap_or_else(|finding| {
-            self.give_up(folder.clone(), finding);
+            self.give_up(folder.clone(), "its", finding);
             Vec::new()
         });
         let is_read = |name: &&String| name.ends_with(ending) && !name.contains('/');
@@ -122,7 +125,7 @@ impl Rules {
         });
         let stated = match stated {
             Ok(stated) => stated,
-            Err(finding) => return self.give_up(path, finding),
+            Err(finding) => return self.give_up(path, "its", finding),
         };
         // What agentlay wrote is a copy. As a source it would outlive the rule that it came from.
         let ours = inputs.lock.guards.get(&path);
@@ -148,7 +151,11 @@ impl Rules {
                     line,
                     owner,
                 }),
-                Err(cause) => {
+                Err(Unread::List(problem)) => {
+                    let finding = problem.in_file(Code::EntryBroken, &path);
+                    self.give_up(path.clone(), "some of its", finding);
+                }
+                Err(Unread::Rule(cause)) => {
                     let message = format!("the rule \"{quote}\" reaches no other host: {cause}");
                     self.findings.push(
                         Finding::new(Code::EntryBroken, &path, message, "correct or delete it")

@@ -2,10 +2,15 @@
 
 use crate::model::guard::{Guard, Ruling, Slot, Strength, Subject};
 use crate::model::{Problem, RelPath};
+use crate::patch::glob;
 use serde_json::Value;
+use std::collections::HashMap;
 
 /// The first line of a file of rules that agentlay creates.
 pub const HEADER: &str = "# The project's deny and ask rules. `agentlay sync` rewrites those under a comment of its own.\n";
+
+/// Keeps the search for the end of a server's name short, whatever a tool is called.
+const MAX_SERVER_NAME: usize = 256;
 
 pub trait GuardDialect: Sync {
     /// The project's files that may hold rules. `FOLDER/*.EXTENSION` stands for each such file in the folder.
@@ -14,14 +19,14 @@ pub trait GuardDialect: Sync {
     fn has_file(&self, path: &RelPath) -> bool {
         self.files()
             .iter()
-            .any(|pattern| crate::patch::glob::matches(pattern, path.as_str()))
+            .any(|pattern| glob::matches(pattern, path.as_str()))
     }
 
     /// The rules in one of those files. An error costs the whole file.
     fn read_guards(&self, path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem>;
 
-    /// The settings that say `guard`. None of them may override a stricter setting of the user's.
-    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling;
+    /// Gives the settings that say a guard. None of them may override a stricter setting of the user's.
+    fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s>;
 
     /// The text of a file that is created for a guard.
     fn skeleton(&self, path: &RelPath) -> &'static str;
@@ -42,6 +47,8 @@ pub trait GuardDialect: Sync {
     }
 }
 
+pub type Speller<'s> = Box<dyn Fn(&Guard) -> Spelling + 's>;
+
 /// One rule in a host's file.
 pub struct Stated {
     pub line: usize,
@@ -49,8 +56,14 @@ pub struct Stated {
     pub quote: String,
     /// Where it stands, if agentlay could have put it there.
     pub slot: Option<Slot>,
-    /// The guard, or why the rule cannot be understood.
-    pub guard: Result<Guard, String>,
+    pub guard: Result<Guard, Unread>,
+}
+
+/// Why a part of a file gives no guard.
+pub enum Unread {
+    Rule(String),
+    /// It may have held any rule, so none of the file's counts as removed.
+    List(Problem),
 }
 
 impl Stated {
@@ -77,7 +90,7 @@ impl Stated {
             line,
             quote: quote.into(),
             slot: None,
-            guard: Err(cause.into()),
+            guard: Err(Unread::Rule(cause.into())),
         }
     }
 
@@ -97,18 +110,54 @@ pub struct Scene {
     pub settings_path: RelPath,
     pub settings: Value,
     /// The MCP servers that this file has, and will keep.
-    pub servers: Vec<String>,
+    pub servers: ServerNames,
 }
 
-impl Scene {
+/// The names of MCP servers, also as they stand in the names of tools.
+#[derive(Default)]
+pub struct ServerNames {
+    pub all: Vec<String>,
+    /// Places in `all`.
+    by_spelling: HashMap<String, Vec<usize>>,
+}
+
+impl FromIterator<String> for ServerNames {
+    fn from_iter<I: IntoIterator<Item = String>>(names: I) -> Self {
+        let (all, mut by_spelling) = (Vec::from_iter(names), HashMap::<_, Vec<_>>::new());
+        for (place, name) in all.iter().enumerate() {
+            let changed = Some(in_tool_name(name)).filter(|spelled| spelled != name);
+            for spelling in changed.into_iter().chain([name.clone()]) {
+                by_spelling.entry(spelling).or_default().push(place);
+            }
+        }
+        Self { all, by_spelling }
+    }
+}
+
+impl ServerNames {
     /// The servers that a guard's pattern names, by their own names.
-    pub fn servers_named(&self, pattern: &str) -> impl Iterator<Item = &str> {
-        let is_named = move |name: &&str| {
-            [(*name).to_owned(), in_tool_name(name)]
-                .iter()
-                .any(|name| crate::patch::glob::matches(pattern, name))
+    pub fn matching(&self, pattern: &str) -> Vec<&str> {
+        if let Some(name) = glob::literal(pattern) {
+            let places = self.by_spelling.get(&name).into_iter().flatten();
+            return places.map(|place| self.all[*place].as_str()).collect();
+        }
+        let is_named = |name: &&str| {
+            glob::matches(pattern, name) || glob::matches(pattern, &in_tool_name(name))
         };
-        self.servers.iter().map(String::as_str).filter(is_named)
+        let names = self.all.iter().map(String::as_str);
+        names.filter(is_named).collect()
+    }
+
+    /// The server and the tool in a name that joins them with `sign`, which either may hold too.
+    pub(super) fn split<'n>(&self, name: &'n str, sign: char) -> Option<(&'n str, &'n str)> {
+        let mut splits = name
+            .rmatch_indices(sign)
+            .map(|(at, sign)| (&name[..at], &name[at + sign.len()..]));
+        splits
+            .find(|(server, _)| {
+                server.len() <= MAX_SERVER_NAME && self.by_spelling.contains_key(*server)
+            })
+            .or(name.split_once(sign))
     }
 }
 
@@ -121,24 +170,6 @@ pub fn in_tool_name(server: &str) -> String {
 pub fn mcp_pattern(glob: &str) -> String {
     let parts: Vec<String> = glob.split(['*', '?']).map(in_tool_name).collect();
     parts.join("*")
-}
-
-/// The server and the tool in a name that joins them with `sign`, which either may hold too.
-pub(super) fn split_mcp<'n>(
-    name: &'n str,
-    sign: char,
-    servers: &[String],
-) -> Option<(&'n str, &'n str)> {
-    let known = servers
-        .iter()
-        .map(|server| in_tool_name(server))
-        .filter_map(|server| {
-            let tool = name.strip_prefix(&server)?.strip_prefix(sign)?;
-            Some((&name[..server.len()], tool))
-        });
-    known
-        .max_by_key(|(server, _)| server.len())
-        .or(name.split_once(sign))
 }
 
 pub struct Setting {
@@ -210,13 +241,19 @@ pub(super) fn read_list(
     keys: [&str; 2],
     ruling: Ruling,
     subject: impl Fn(&str, Option<&str>) -> Result<Subject, &'static str>,
-) -> Result<Vec<Stated>, Problem> {
+) -> Vec<Stated> {
     let items = match json.get(&keys) {
-        None => return Ok(Vec::new()),
+        None => return Vec::new(),
         Some(Value::Array(items)) => items,
         Some(_) => {
             let cause = format!("`{}` is not a list", keys.join("."));
-            return Err(Problem::new(json.line_of(&keys), cause, "make it a list"));
+            let line = json.line_of(&keys);
+            return vec![Stated {
+                line,
+                quote: keys.join("."),
+                slot: None,
+                guard: Err(Unread::List(Problem::new(line, cause, "make it a list"))),
+            }];
         }
     };
     let lines = json.item_lines(&keys);
@@ -230,7 +267,7 @@ pub(super) fn read_list(
         }
         .in_slot(Slot::item(&keys, rule))
     };
-    Ok(items.iter().zip(lines).map(stated).collect())
+    items.iter().zip(lines).map(stated).collect()
 }
 
 pub(super) fn split_call(rule: &str) -> Result<(&str, Option<&str>), &'static str> {
@@ -261,25 +298,24 @@ pub fn strings(value: &Value) -> Vec<&str> {
 pub(super) fn barred_tools(
     data: &Value,
     [servers, key]: [&str; 2],
-    line_of: impl Fn(&str) -> usize,
+    line_of: impl Fn(&[&str]) -> usize,
 ) -> Vec<Stated> {
     let mut stated = Vec::new();
     for (server, entry) in data[servers].as_object().into_iter().flatten() {
         for tool in strings(&entry[key]) {
             let subject = Subject::Mcp {
-                server: crate::patch::glob::escape(server, ""),
-                tool: crate::patch::glob::escape(tool, ""),
+                server: glob::escape(server, ""),
+                tool: glob::escape(tool, ""),
             };
             let quote = format!("{server}.{key}: {tool}");
-            let rule = Stated::new(line_of(key), quote, Ruling::Deny, subject);
+            let rule = Stated::new(
+                line_of(&[servers, server, key]),
+                quote,
+                Ruling::Deny,
+                subject,
+            );
             stated.push(rule.in_slot(Slot::item(&[servers, server, key], tool)));
         }
     }
     stated
-}
-
-/// The line on which `words` first stand.
-pub(super) fn line_with(text: &str, words: &str) -> usize {
-    text.find(words)
-        .map_or(1, |at| crate::patch::text::line_at(text, at))
 }

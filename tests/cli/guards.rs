@@ -309,6 +309,24 @@ fn a_rule_that_cannot_be_parsed_costs_only_itself() {
 }
 
 #[test]
+fn a_list_that_is_none_holds_up_no_other_list_and_loses_no_guard() {
+    let rules = |deny: Value, ask: Value| {
+        json!({ "permissions": { "deny": deny, "ask": ask } }).to_string()
+    };
+    let sandbox = Sandbox::new(&[(SETTINGS, &rules(json!([]), json!(["Bash(rm *)"])))]);
+    sandbox.settle(ON);
+    sandbox.write(
+        SETTINGS,
+        rules(json!(["Bash(sudo *)"]), json!("Bash(rm *)")),
+    );
+    sandbox.run("sync").says("`permissions.ask` is not a list");
+    assert_eq!(
+        ["\"rm\"", "\"sudo\""].map(|word| sandbox.count(CODEX, word)),
+        [1, 1]
+    );
+}
+
+#[test]
 fn a_broken_source_keeps_its_guards_and_a_broken_target_holds_up_no_other() {
     let sandbox = guarded(&RULES);
     let before = sandbox.read(CODEX);

@@ -1,7 +1,7 @@
 //! Claude Code's `permissions.deny` and `permissions.ask`.
 
 use super::{Claude, SETTINGS, TOOLS};
-use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated};
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Speller, Spelling, Stated};
 use crate::hosts::translation::tool_name;
 use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
 use crate::model::{Ability, Problem, RelPath};
@@ -103,6 +103,27 @@ fn spell_command(pattern: &str) -> String {
     spelled + star
 }
 
+fn spell(guard: &Guard) -> Spelling {
+    let rule = match &guard.subject {
+        Subject::Whole(ability) => tool_name(TOOLS, *ability).unwrap_or_default().to_owned(),
+        Subject::Command(pattern) => format!("Bash({})", spell_command(pattern)),
+        Subject::Read(paths) => format!("Read({})", spell_paths(paths)),
+        Subject::Edit(paths) => format!("Edit({})", spell_paths(paths)),
+        Subject::Domain(domain) => format!("WebFetch(domain:{domain})"),
+        Subject::Mcp { server, tool } => guards::mcp_pattern(&format!("mcp__{server}__{tool}")),
+        Subject::Other(reason) => return Spelling::none(reason),
+    };
+    let keys = ["permissions", guard.ruling.name()];
+    Spelling::of(
+        vec![Setting::item(
+            &RelPath::from_trusted(SETTINGS),
+            &keys,
+            &rule,
+        )],
+        None,
+    )
+}
+
 impl GuardDialect for Claude {
     fn files(&self) -> &'static [&'static str] {
         &[SETTINGS]
@@ -124,31 +145,14 @@ impl GuardDialect for Claude {
         let list = |ruling: Ruling| {
             guards::read_list(&json, ["permissions", ruling.name()], ruling, subject)
         };
-        Ok(list(Ruling::Deny)?
+        Ok([Ruling::Deny, Ruling::Ask]
             .into_iter()
-            .chain(list(Ruling::Ask)?)
+            .flat_map(list)
             .collect())
     }
 
-    fn write_guard(&self, guard: &Guard, _scene: &Scene) -> Spelling {
-        let rule = match &guard.subject {
-            Subject::Whole(ability) => tool_name(TOOLS, *ability).unwrap_or_default().to_owned(),
-            Subject::Command(pattern) => format!("Bash({})", spell_command(pattern)),
-            Subject::Read(paths) => format!("Read({})", spell_paths(paths)),
-            Subject::Edit(paths) => format!("Edit({})", spell_paths(paths)),
-            Subject::Domain(domain) => format!("WebFetch(domain:{domain})"),
-            Subject::Mcp { server, tool } => guards::mcp_pattern(&format!("mcp__{server}__{tool}")),
-            Subject::Other(reason) => return Spelling::none(reason),
-        };
-        let keys = ["permissions", guard.ruling.name()];
-        Spelling::of(
-            vec![Setting::item(
-                &RelPath::from_trusted(SETTINGS),
-                &keys,
-                &rule,
-            )],
-            None,
-        )
+    fn speller<'s>(&self, _scene: &'s Scene) -> Speller<'s> {
+        Box::new(spell)
     }
 
     fn skeleton(&self, _path: &RelPath) -> &'static str {

@@ -1,10 +1,12 @@
 //! Codex's command rules, and the switches in its config for web search and MCP tools.
 
 use super::{CONFIG, Codex};
-use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated, strings};
+use crate::hosts::guards::{
+    self, GuardDialect, Scene, Setting, Speller, Spelling, Stated, strings,
+};
 use crate::model::guard::{Guard, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath, words};
-use crate::patch::text::line_at;
+use crate::patch::text::LineIndex;
 use crate::patch::{conflict, glob, shell, toml};
 use serde_json::Value;
 
@@ -41,11 +43,10 @@ fn prefixes(pattern: &Value) -> Option<Vec<String>> {
 fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
     conflict::as_cause(text).map_or(Ok(()), Err)?;
     let mut stated = Vec::new();
-    for (range, line) in crate::patch::text::lines(text) {
+    for (number, (range, line)) in (1..).zip(crate::patch::text::lines(text)) {
         let Some(at) = line.find(CALL).filter(|at| !line[..*at].contains('#')) else {
             continue;
         };
-        let number = line_at(text, range.start);
         let call = arguments(&text[range.start + at + CALL.len()..]).filter(|_| at == 0);
         let ruling = match call.as_ref().map(|call| call["decision"].as_str()) {
             Some(None | Some("allow")) => continue,
@@ -74,12 +75,20 @@ fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
 }
 
 fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
-    let (data, line_of) = (toml::parse(text)?, |key: &str| guards::line_with(text, key));
+    let (document, lines) = (toml::parse_document(text)?, LineIndex::of(text));
+    let data = toml::data_of(document.as_item());
+    let line_of = |keys: &[&str]| {
+        let item = keys
+            .iter()
+            .try_fold(document.as_item(), |item, key| item.get(key));
+        item.and_then(|item| item.span())
+            .map_or(1, |span| lines.at(span.start))
+    };
     let mut stated = guards::barred_tools(&data, BARRED, line_of);
     if data["web_search"] == "disabled" {
         let subject = Subject::Whole(Ability::WebSearch);
         let rule = Stated::new(
-            line_of("web_search"),
+            line_of(&["web_search"]),
             "web_search = disabled",
             Ruling::Deny,
             subject,
@@ -95,7 +104,13 @@ fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
             _ => continue,
         };
         let (line, quote) = (
-            line_of(pattern),
+            line_of(&[
+                "permissions",
+                profile,
+                "filesystem",
+                ":workspace_roots",
+                pattern,
+            ]),
             format!("{pattern} = {}", strings(access).concat()),
         );
         stated.push(
@@ -156,7 +171,10 @@ fn command(guard: &Guard, pattern: &str) -> Spelling {
 
 /// Keys under a server that the file does not define would stop Codex.
 fn mcp(server: &str, tool: &str, scene: &Scene) -> Spelling {
-    let (path, servers) = (&scene.settings_path, scene.servers_named(server));
+    let (path, servers) = (
+        &scene.settings_path,
+        scene.servers.matching(server).into_iter(),
+    );
     let settings: Vec<Setting> = match glob::literal(tool) {
         Some(tool) => servers
             .map(|name| Setting::item(path, &[BARRED[0], name, BARRED[1]], &tool))
@@ -176,6 +194,27 @@ fn mcp(server: &str, tool: &str, scene: &Scene) -> Spelling {
     }
 }
 
+fn spell(guard: &Guard, scene: &Scene) -> Spelling {
+    match (&guard.subject, guard.ruling) {
+        (Subject::Other(reason), _) => Spelling::none(reason),
+        (Subject::Command(pattern), _) => command(guard, pattern),
+        (Subject::Read(_) | Subject::Edit(_), _) => Spelling::none(
+            "a path needs a permission profile, which would override a person's read-only sandbox",
+        ),
+        // Its search is also the tool with which it opens a page.
+        (Subject::Whole(Ability::Fetch | Ability::WebSearch), Ruling::Deny) => Spelling::of(
+            vec![Setting::key(
+                &scene.settings_path,
+                &["web_search"],
+                "disabled",
+            )],
+            None,
+        ),
+        (Subject::Mcp { server, tool }, Ruling::Deny) => mcp(server, tool, scene),
+        _ => Spelling::none(guards::NO_SUCH_RULE),
+    }
+}
+
 impl GuardDialect for Codex {
     fn files(&self) -> &'static [&'static str] {
         &[".codex/rules/*.rules", CONFIG]
@@ -189,25 +228,8 @@ impl GuardDialect for Codex {
         }
     }
 
-    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling {
-        match (&guard.subject, guard.ruling) {
-            (Subject::Other(reason), _) => Spelling::none(reason),
-            (Subject::Command(pattern), _) => command(guard, pattern),
-            (Subject::Read(_) | Subject::Edit(_), _) => Spelling::none(
-                "a path needs a permission profile, which would override a person's read-only sandbox",
-            ),
-            // Its search is also the tool with which it opens a page.
-            (Subject::Whole(Ability::Fetch | Ability::WebSearch), Ruling::Deny) => Spelling::of(
-                vec![Setting::key(
-                    &scene.settings_path,
-                    &["web_search"],
-                    "disabled",
-                )],
-                None,
-            ),
-            (Subject::Mcp { server, tool }, Ruling::Deny) => mcp(server, tool, scene),
-            _ => Spelling::none(guards::NO_SUCH_RULE),
-        }
+    fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {
+        Box::new(|guard| spell(guard, scene))
     }
 
     fn skeleton(&self, path: &RelPath) -> &'static str {
@@ -228,6 +250,6 @@ impl GuardDialect for Codex {
             let tools = words::list(&lost);
             (!lost.is_empty()).then(|| format!("your own ban on {tools} of the server \"{name}\""))
         };
-        scene.servers.iter().filter_map(lost).collect()
+        scene.servers.all.iter().filter_map(lost).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The permissions of Cursor's CLI, from docs.
 
 use super::Cursor;
-use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated};
+use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Speller, Spelling, Stated};
 use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
 use crate::model::{Ability, Problem, RelPath};
 use crate::patch::glob;
@@ -72,36 +72,45 @@ fn on_command(pattern: &str) -> Vec<String> {
     }
 }
 
+fn spell(guard: &Guard) -> Spelling {
+    let rules = match &guard.subject {
+        Subject::Other(reason) => return Spelling::none(reason),
+        _ if guard.ruling == Ruling::Ask => return Spelling::none("it has no rule that asks"),
+        Subject::Whole(Ability::Shell) => vec!["Shell(*)".to_owned()],
+        Subject::Whole(Ability::Read) => vec!["Read(**)".to_owned()],
+        Subject::Whole(Ability::Edit | Ability::Write) => vec!["Write(**)".to_owned()],
+        Subject::Whole(Ability::Fetch) => vec!["WebFetch(*)".to_owned()],
+        Subject::Whole(_) => return Spelling::none(guards::NO_SUCH_RULE),
+        Subject::Command(pattern) => on_command(pattern),
+        Subject::Read(paths) => on_paths(&["Read", "Write"], paths),
+        Subject::Edit(paths) => on_paths(&["Write"], paths),
+        Subject::Domain(domain) => vec![format!("WebFetch({domain})")],
+        Subject::Mcp { server, tool } => vec![format!("Mcp({server}:{tool})")],
+    };
+    let path = RelPath::from_trusted(FILE);
+    let settings = rules.iter().map(|rule| Setting::item(&path, &DENY, rule));
+    Spelling::of(
+        settings.collect(),
+        Some("only its CLI reads the rule (from docs)"),
+    )
+}
+
 impl GuardDialect for Cursor {
     fn files(&self) -> &'static [&'static str] {
         &[FILE]
     }
 
     fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
-        guards::read_list(&Json::parse(text)?, DENY, Ruling::Deny, subject)
+        Ok(guards::read_list(
+            &Json::parse(text)?,
+            DENY,
+            Ruling::Deny,
+            subject,
+        ))
     }
 
-    fn write_guard(&self, guard: &Guard, _scene: &Scene) -> Spelling {
-        let rules = match &guard.subject {
-            Subject::Other(reason) => return Spelling::none(reason),
-            _ if guard.ruling == Ruling::Ask => return Spelling::none("it has no rule that asks"),
-            Subject::Whole(Ability::Shell) => vec!["Shell(*)".to_owned()],
-            Subject::Whole(Ability::Read) => vec!["Read(**)".to_owned()],
-            Subject::Whole(Ability::Edit | Ability::Write) => vec!["Write(**)".to_owned()],
-            Subject::Whole(Ability::Fetch) => vec!["WebFetch(*)".to_owned()],
-            Subject::Whole(_) => return Spelling::none(guards::NO_SUCH_RULE),
-            Subject::Command(pattern) => on_command(pattern),
-            Subject::Read(paths) => on_paths(&["Read", "Write"], paths),
-            Subject::Edit(paths) => on_paths(&["Write"], paths),
-            Subject::Domain(domain) => vec![format!("WebFetch({domain})")],
-            Subject::Mcp { server, tool } => vec![format!("Mcp({server}:{tool})")],
-        };
-        let path = RelPath::from_trusted(FILE);
-        let settings = rules.iter().map(|rule| Setting::item(&path, &DENY, rule));
-        Spelling::of(
-            settings.collect(),
-            Some("only its CLI reads the rule (from docs)"),
-        )
+    fn speller<'s>(&self, _scene: &'s Scene) -> Speller<'s> {
+        Box::new(spell)
     }
 
     fn skeleton(&self, _path: &RelPath) -> &'static str {

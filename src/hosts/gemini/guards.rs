@@ -1,13 +1,15 @@
 //! Gemini CLI's policy files.
 
 use super::{Gemini, SETTINGS, TOOLS};
-use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated, strings};
+use crate::hosts::guards::{
+    self, GuardDialect, Scene, Setting, Speller, Spelling, Stated, strings,
+};
 use crate::hosts::translation::tool_name;
 use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
 use crate::patch::glob::{self, Token};
 use crate::patch::json::Json;
-use crate::patch::text::line_at;
+use crate::patch::text::LineIndex;
 use crate::patch::toml;
 use serde_json::{Value, json};
 
@@ -137,8 +139,10 @@ fn condition(guard: &Guard, scene: &Scene) -> Result<(Value, Option<&'static str
                 .filter(|_| server != "*" || tool == "*");
             let (name, tool) = names.ok_or("it takes only whole names of servers and tools")?;
             let name = scene
-                .servers_named(server)
-                .next()
+                .servers
+                .matching(server)
+                .first()
+                .copied()
                 .filter(|_| name != "*")
                 .unwrap_or(&name);
             Ok((json!({ "mcpName": name, "toolName": tool }), None))
@@ -155,7 +159,7 @@ fn whole_tool(name: &str) -> Subject {
 }
 
 /// Each thing that one `[[rule]]` is about, with its quote.
-fn subjects(rule: &Value, all: &[Value]) -> Vec<(String, Subject)> {
+fn subjects(rule: &Value, allowing: &[&Value]) -> Vec<(String, Subject)> {
     const CONDITIONS: [&str; 6] = [
         "argsPattern",
         "commandRegex",
@@ -167,8 +171,7 @@ fn subjects(rule: &Value, all: &[Value]) -> Vec<(String, Subject)> {
     let (tools, prefixes) = (strings(&rule["toolName"]), strings(&rule["commandPrefix"]));
     let is_exception = |other: &Value| {
         let extends = |prefix: &&str| prefixes.iter().any(|start| prefix.starts_with(start));
-        other["decision"] == "allow"
-            && other["priority"].as_u64() > rule["priority"].as_u64()
+        other["priority"].as_u64() > rule["priority"].as_u64()
             && other["mcpName"] == rule["mcpName"]
             && strings(&other["toolName"])
                 .iter()
@@ -183,7 +186,7 @@ fn subjects(rule: &Value, all: &[Value]) -> Vec<(String, Subject)> {
             Subject::Other("only Gemini CLI can follow its condition"),
         )];
     }
-    if all.iter().any(is_exception) {
+    if allowing.iter().copied().any(is_exception) {
         return vec![(quote, Subject::Other(guards::HAS_EXCEPTIONS))];
     }
     let command = |prefix: &&str| {
@@ -207,23 +210,25 @@ fn subjects(rule: &Value, all: &[Value]) -> Vec<(String, Subject)> {
 }
 
 fn read_policy(text: &str) -> Result<Vec<Stated>, Problem> {
-    let document = toml::parse_document(text)?;
+    let (document, index) = (toml::parse_document(text)?, LineIndex::of(text));
     let tables = document
         .get("rule")
         .and_then(|rules| rules.as_array_of_tables());
     let mut lines = tables
         .into_iter()
         .flatten()
-        .map(|table| table.span().map_or(1, |span| line_at(text, span.start)));
+        .map(|table| table.span().map_or(1, |span| index.at(span.start)));
     let data = toml::data_of(document.as_item());
     let (rules, mut stated) = (
         data["rule"].as_array().map_or(&[][..], Vec::as_slice),
         Vec::new(),
     );
-    for rule in rules {
-        let (line, subjects) = (lines.next().unwrap_or(1), subjects(rule, rules));
+    let allows = |rule: &&Value| rule["decision"] == "allow";
+    let allowing: Vec<&Value> = rules.iter().filter(allows).collect();
+    let numbered = rules.iter().map(|rule| (rule, lines.next().unwrap_or(1)));
+    for (rule, line) in numbered.filter(|(rule, _)| !allows(rule)) {
+        let subjects = subjects(rule, &allowing);
         let ruling = match rule["decision"].as_str() {
-            Some("allow") => continue,
             Some("deny") if !subjects.is_empty() => Ruling::Deny,
             Some("ask_user") if !subjects.is_empty() => Ruling::Ask,
             _ => {
@@ -246,14 +251,14 @@ fn read_policy(text: &str) -> Result<Vec<Stated>, Problem> {
 
 fn read_settings(text: &str) -> Result<Vec<Stated>, Problem> {
     let json = Json::parse(text)?;
-    let line_of = |key: &str| guards::line_with(text, key);
-    let mut stated = guards::barred_tools(&json.value, ["mcpServers", "excludeTools"], line_of);
+    let line_of = json.key_lines();
+    let mut stated = guards::barred_tools(&json.value, ["mcpServers", "excludeTools"], &line_of);
     for (key, ruling) in [
         ("exclude", Ruling::Deny),
         ("confirmationRequired", Ruling::Ask),
     ] {
         stated.extend(strings(&json.value["tools"][key]).into_iter().map(|name| {
-            let line = json.line_of(&["tools", key]);
+            let line = line_of(&["tools", key]);
             match name.contains('(') {
                 true => Stated::broken(line, name, "only a tool's bare name does anything there"),
                 false => Stated::new(line, name, ruling, whole_tool(name)),
@@ -261,6 +266,34 @@ fn read_settings(text: &str) -> Result<Vec<Stated>, Problem> {
         }));
     }
     Ok(stated)
+}
+
+fn spell(guard: &Guard, scene: &Scene) -> Spelling {
+    let (condition, gap) = match condition(guard, scene) {
+        Ok((condition, _)) if condition.to_string().len() > MAX_PATTERN => {
+            return Spelling::none("its pattern would be too long");
+        }
+        Ok(found) => found,
+        Err(reason) => return Spelling::none(reason),
+    };
+    // These rules share a tier with the user's. A question must outrank neither their denials nor plan mode's.
+    let decision = match guard.ruling {
+        Ruling::Deny => json!({ "decision": "deny", "priority": 999 }),
+        Ruling::Ask => {
+            json!({ "decision": "ask_user", "priority": 0, "modes": ["default", "autoEdit", "yolo"] })
+        }
+    };
+    let statement = format!(
+        "[[rule]]\n{}{}",
+        toml::pairs(&condition),
+        toml::pairs(&decision)
+    );
+    let listed =
+        POLICY_PATHS.map(|path| Setting::item(&scene.settings_path, &["policyPaths"], path));
+    let settings = [Setting::paragraph(OUR_POLICY, guard, &statement)]
+        .into_iter()
+        .chain(listed);
+    Spelling::of(settings.collect(), gap)
 }
 
 impl GuardDialect for Gemini {
@@ -276,32 +309,8 @@ impl GuardDialect for Gemini {
         }
     }
 
-    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling {
-        let (condition, gap) = match condition(guard, scene) {
-            Ok((condition, _)) if condition.to_string().len() > MAX_PATTERN => {
-                return Spelling::none("its pattern would be too long");
-            }
-            Ok(found) => found,
-            Err(reason) => return Spelling::none(reason),
-        };
-        // These rules share a tier with the user's. A question must outrank neither their denials nor plan mode's.
-        let decision = match guard.ruling {
-            Ruling::Deny => json!({ "decision": "deny", "priority": 999 }),
-            Ruling::Ask => {
-                json!({ "decision": "ask_user", "priority": 0, "modes": ["default", "autoEdit", "yolo"] })
-            }
-        };
-        let statement = format!(
-            "[[rule]]\n{}{}",
-            toml::pairs(&condition),
-            toml::pairs(&decision)
-        );
-        let listed =
-            POLICY_PATHS.map(|path| Setting::item(&scene.settings_path, &["policyPaths"], path));
-        let settings = [Setting::paragraph(OUR_POLICY, guard, &statement)]
-            .into_iter()
-            .chain(listed);
-        Spelling::of(settings.collect(), gap)
+    fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {
+        Box::new(|guard| spell(guard, scene))
     }
 
     fn skeleton(&self, path: &RelPath) -> &'static str {

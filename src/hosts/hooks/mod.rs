@@ -10,7 +10,7 @@ pub use declared::{DeclaredHook, Matcher, SOURCE_FILE, SOURCE_HOST, declared, re
 
 pub use super::claude::guards::tool_names;
 
-use super::guards::split_mcp;
+use super::guards::ServerNames;
 use serde_json::{Map, Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -111,7 +111,9 @@ pub(super) fn joined_by(
     let name = event["tool_name"]
         .as_str()
         .filter(|name| name.contains(sign) && !name.starts_with("mcp__"))?;
-    split_mcp(name, sign, &servers()).map(|(server, tool)| [server, tool].map(str::to_owned))
+    ServerNames::from_iter(servers())
+        .split(name, sign)
+        .map(|(server, tool)| [server, tool].map(str::to_owned))
 }
 
 fn renamed(

@@ -5,13 +5,16 @@
 //! person's rules, or they would soften a denial: OpenCode puts a key first if `tools` has it.
 
 use super::{CONFIGS, FACTS, OpenCode, PERMISSIONS};
-use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Spelling, Stated};
+use crate::hosts::guards::{
+    self, GuardDialect, Scene, ServerNames, Setting, Speller, Spelling, Stated,
+};
 use crate::hosts::translation::tool_name;
 use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
 use crate::patch::glob::{self, Token};
 use crate::patch::json::Json;
 use serde_json::Value;
+use std::collections::HashMap;
 
 /// Each `**/` doubles the patterns. Past this many, it is a plain `*`.
 const MAX_PATTERNS: usize = 8;
@@ -105,14 +108,14 @@ fn rules(guard: &Guard, scene: &Scene) -> Result<Rules, &'static str> {
                 Some(gap),
             )
         }
-        Subject::Mcp { server, .. } if server.starts_with('*') && scene.servers.is_empty() => {
+        Subject::Mcp { server, .. } if server.starts_with('*') && scene.servers.all.is_empty() => {
             Err("its names of MCP tools have no common start")
         }
         Subject::Mcp { server, tool } => {
             let is_open = server.starts_with('*');
             let servers = match is_open {
-                true => scene.servers_named(server).map(str::to_owned).collect(),
-                false => vec![server.clone()],
+                true => scene.servers.matching(server),
+                false => vec![server.as_str()],
             };
             let names = servers
                 .iter()
@@ -159,21 +162,76 @@ fn rules_of<'v>(
         .map(move |(pattern, action)| (name, pattern, action))
 }
 
-/// Whether one of these rules allows a call that `name` and `pattern` match.
-fn allows_some(rules: &[(&str, &str, &Value)], name: &str, pattern: &str) -> bool {
-    rules.iter().any(|(other, its_pattern, action)| {
-        *action == "allow" && overlap(other, name) && overlap(its_pattern, pattern)
-    })
+/// The rules that allow, each with its place in some order.
+struct Allowing<'v>(Vec<(usize, &'v str, &'v str)>);
+
+impl<'v> Allowing<'v> {
+    fn among(rules: impl Iterator<Item = (usize, (&'v str, &'v str, &'v Value))>) -> Self {
+        let allowing = rules.filter(|(_, (.., action))| *action == "allow");
+        Self(
+            allowing
+                .map(|(place, (name, pattern, _))| (place, name, pattern))
+                .collect(),
+        )
+    }
+
+    /// Whether one at `place` or later allows a call that `name` and `pattern` match.
+    fn covers(&self, place: usize, name: &str, pattern: &str) -> bool {
+        let later = &self.0[self.0.partition_point(|rule| rule.0 < place)..];
+        later
+            .iter()
+            .any(|(_, other, its_pattern)| overlap(other, name) && overlap(its_pattern, pattern))
+    }
 }
 
-/// Whether the project's older `tools` turns the tool off, which a question would undo.
-fn is_switched_off(scene: &Scene, name: &str) -> bool {
-    let mut tools = scene.settings["tools"].as_object().into_iter().flatten();
-    tools.any(|(key, is_on)| {
-        *is_on == false
-            && scene.settings["permission"][key].is_null()
-            && wildcard(permission_of(key), name)
-    })
+/// What the project's own settings say, as far as it can outrank a guard.
+struct Own<'v> {
+    /// The place of each key of `permission`.
+    places: HashMap<&'v str, usize>,
+    /// By the place of their keys. Those of an agent come after all.
+    allowing: Allowing<'v>,
+    /// The permissions that the older `tools` turns off, which a question would undo.
+    switched_off: Vec<&'v str>,
+}
+
+impl<'v> Own<'v> {
+    fn of(settings: &'v Value) -> Self {
+        let keys = actions(&settings["permission"]);
+        let placed = |(place, key)| rules_of(key).map(move |rule| (place, rule));
+        let agents = settings["agent"].as_object().into_iter().flatten();
+        let of_agents = agents.flat_map(|(_, agent)| flat(&agent["permission"]));
+        let rules = keys.iter().copied().enumerate().flat_map(placed);
+        let tools = settings["tools"].as_object().into_iter().flatten();
+        let is_off = |(key, is_on): &(&String, &Value)| {
+            *is_on == false && settings["permission"][key].is_null()
+        };
+        Self {
+            places: keys
+                .iter()
+                .enumerate()
+                .map(|(place, (key, _))| (*key, place))
+                .collect(),
+            allowing: Allowing::among(rules.chain(of_agents.map(|rule| (keys.len(), rule)))),
+            switched_off: tools
+                .filter(is_off)
+                .map(|(key, _)| permission_of(key))
+                .collect(),
+        }
+    }
+
+    /// Whether they have the last word on one of the patterns under `key`.
+    fn outranks(&self, ruling: Ruling, key: &str, name: &str, patterns: &[String]) -> bool {
+        let place = match ruling {
+            Ruling::Deny => self
+                .places
+                .get(key)
+                .map_or(self.places.len(), |place| place + 1),
+            Ruling::Ask => 0,
+        };
+        patterns
+            .iter()
+            .any(|pattern| self.allowing.covers(place, name, pattern))
+    }
 }
 
 fn permission_of(tool: &str) -> &str {
@@ -182,25 +240,6 @@ fn permission_of(tool: &str) -> &str {
     } else {
         tool
     }
-}
-
-/// Whether the project's own settings have the last word on one of these rules.
-fn is_outranked(guard: &Guard, scene: &Scene, key: &str, name: &str, patterns: &[String]) -> bool {
-    let mut keys = actions(&scene.settings["permission"]);
-    if guard.ruling == Ruling::Deny {
-        let ours = keys.iter().position(|(other, _)| *other == key);
-        keys.drain(..ours.unwrap_or(keys.len()));
-    }
-    // The keys that hold guards can be long, and allow nothing.
-    keys.retain(|(other, _)| {
-        overlap(other, name) && !matches!(other.strip_prefix(name), Some("*" | " *"))
-    });
-    let mut later: Vec<_> = keys.into_iter().flat_map(rules_of).collect();
-    let agents = scene.settings["agent"].as_object().into_iter().flatten();
-    later.extend(agents.flat_map(|(_, agent)| flat(&agent["permission"])));
-    patterns
-        .iter()
-        .any(|pattern| allows_some(&later, name, pattern))
 }
 
 /// A `*` of OpenCode's matches slashes too.
@@ -225,7 +264,7 @@ fn paths(pattern: &str) -> Result<Paths, &'static str> {
     )
 }
 
-fn subject(name: &str, pattern: &str, servers: &[String]) -> Result<Subject, &'static str> {
+fn subject(name: &str, pattern: &str, servers: &ServerNames) -> Result<Subject, &'static str> {
     let name = permission_of(name.strip_suffix(" *").unwrap_or(name));
     let ability = PERMISSIONS
         .iter()
@@ -238,14 +277,45 @@ fn subject(name: &str, pattern: &str, servers: &[String]) -> Result<Subject, &'s
         (Some(Ability::Shell), _) => Subject::Command(glob::escape(pattern, "*?")),
         (Some(Ability::Read), _) => Subject::Read(paths(pattern)?),
         (Some(Ability::Edit), _) => Subject::Edit(paths(pattern)?),
-        (None, "*")
-            if !is_built_in && let Some((server, tool)) = guards::split_mcp(name, '_', servers) =>
-        {
+        (None, "*") if !is_built_in && let Some((server, tool)) = servers.split(name, '_') => {
             let [server, tool] = [server, tool].map(|name| glob::escape(name, "*?"));
             Subject::Mcp { server, tool }
         }
         _ => Subject::Other("only OpenCode has such a rule"),
     })
+}
+
+fn spell(guard: &Guard, scene: &Scene, own: &Own) -> Spelling {
+    let (names, patterns, mut gap) = match rules(guard, scene) {
+        Ok(rules) => rules,
+        Err(reason) => return Spelling::none(reason),
+    };
+    if scene.settings["permission"].is_string() {
+        return Spelling::none("its `permission` is one word; write that as `{\"*\": WORD}`");
+    }
+    let (path, mut settings) = (&scene.settings_path, Vec::new());
+    for name in names {
+        let key = match (guard.ruling, &guard.subject) {
+            (Ruling::Deny, _) => format!("{name} *"),
+            // `s_t*` would match the server's other tools too.
+            (Ruling::Ask, Subject::Mcp { .. }) => format!("{name} *"),
+            (Ruling::Ask, _) => format!("{name}*"),
+        };
+        if guard.ruling == Ruling::Ask && own.switched_off.iter().any(|off| wildcard(off, &name)) {
+            continue;
+        }
+        if own.outranks(guard.ruling, &key, &name, &patterns) {
+            gap = Some("a rule in the project's config that allows it comes later, and wins");
+        }
+        let rule = |pattern: &String| {
+            Setting::key(path, &["permission", &key, pattern], guard.ruling.name())
+        };
+        settings.extend(patterns.iter().map(rule));
+        settings.extend(
+            (guard.ruling == Ruling::Ask).then(|| Setting::key(path, &["tools", &key], false)),
+        );
+    }
+    Spelling::of(settings, gap)
 }
 
 impl GuardDialect for OpenCode {
@@ -256,7 +326,7 @@ impl GuardDialect for OpenCode {
     fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
         let json = Json::parse(text)?;
         let servers = json.value["mcp"].as_object().into_iter().flatten();
-        let servers: Vec<String> = servers.map(|(name, _)| name.clone()).collect();
+        let servers: ServerNames = servers.map(|(name, _)| name.clone()).collect();
         let (mut stated, denial) = (Vec::new(), Value::from("deny"));
         let tools = json.value["tools"].as_object().into_iter().flatten();
         let is_off = |(name, is_on): &(&String, &Value)| {
@@ -268,7 +338,14 @@ impl GuardDialect for OpenCode {
             .collect();
         let switches = rules.len();
         rules.extend(json.value.get("permission").map(flat).unwrap_or_default());
+        let (allowing, line_of) = (
+            Allowing::among(rules.iter().copied().enumerate()),
+            json.key_lines(),
+        );
         for (index, (name, pattern, action)) in rules.iter().enumerate() {
+            if *action == "allow" {
+                continue;
+            }
             let keys = if index < switches {
                 &["tools", name][..]
             } else {
@@ -279,16 +356,12 @@ impl GuardDialect for OpenCode {
             } else {
                 format!("{name}: {pattern}")
             };
-            let subject = match allows_some(&rules[index + 1..], name, pattern) {
+            let subject = match allowing.covers(index + 1, name, pattern) {
                 true => Ok(Subject::Other(guards::HAS_EXCEPTIONS)),
                 false => subject(name, pattern, &servers),
             };
-            let line = guards::line_with(
-                text,
-                &Value::from(if *pattern == "*" { *name } else { *pattern }).to_string(),
-            );
+            let line = line_of(keys);
             let rule = match (action.as_str(), subject) {
-                (Some("allow"), _) => continue,
                 (Some("deny"), Ok(subject)) => Stated::new(line, quote, Ruling::Deny, subject),
                 (Some("ask"), Ok(subject)) => Stated::new(line, quote, Ruling::Ask, subject),
                 (_, Err(cause)) => Stated::broken(line, quote, cause),
@@ -299,37 +372,9 @@ impl GuardDialect for OpenCode {
         Ok(stated)
     }
 
-    fn write_guard(&self, guard: &Guard, scene: &Scene) -> Spelling {
-        let (names, patterns, mut gap) = match rules(guard, scene) {
-            Ok(rules) => rules,
-            Err(reason) => return Spelling::none(reason),
-        };
-        if scene.settings["permission"].is_string() {
-            return Spelling::none("its `permission` is one word; write that as `{\"*\": WORD}`");
-        }
-        let (path, mut settings) = (&scene.settings_path, Vec::new());
-        for name in names {
-            let key = match (guard.ruling, &guard.subject) {
-                (Ruling::Deny, _) => format!("{name} *"),
-                // `s_t*` would match the server's other tools too.
-                (Ruling::Ask, Subject::Mcp { .. }) => format!("{name} *"),
-                (Ruling::Ask, _) => format!("{name}*"),
-            };
-            if guard.ruling == Ruling::Ask && is_switched_off(scene, &name) {
-                continue;
-            }
-            if is_outranked(guard, scene, &key, &name, &patterns) {
-                gap = Some("a rule in the project's config that allows it comes later, and wins");
-            }
-            let rule = |pattern: &String| {
-                Setting::key(path, &["permission", &key, pattern], guard.ruling.name())
-            };
-            settings.extend(patterns.iter().map(rule));
-            settings.extend(
-                (guard.ruling == Ruling::Ask).then(|| Setting::key(path, &["tools", &key], false)),
-            );
-        }
-        Spelling::of(settings, gap)
+    fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {
+        let own = Own::of(&scene.settings);
+        Box::new(move |guard| spell(guard, scene, &own))
     }
 
     /// The older `tools` is read before any question of the project's.

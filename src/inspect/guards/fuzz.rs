@@ -31,10 +31,10 @@ fn is_written_readably(
             RelPath::from_trusted(settings.files[0])
         }),
         settings: json!({}),
-        servers: vec!["depot".into()],
+        servers: ["depot".to_owned()].into_iter().collect(),
     };
     let mut files = BTreeMap::new();
-    for setting in dialect.write_guard(guard, &scene).settings {
+    for setting in dialect.speller(&scene)(guard).settings {
         let path = setting.path;
         let new = || SlotFile::parse(path.extension(), dialect.skeleton(&path).into()).unwrap();
         let file = files

@@ -17,6 +17,9 @@ const BLIND: &[&str] = &[
     "[", "basename", "cd", "dirname", "echo", "just", "ls", "make", "mkdir", "npm", "pnpm",
     "printf", "pushd", "stat", "test", "yarn",
 ];
+const BLIND_IN_GIT: &[&str] = &["check-attr", "check-ignore", "ls-files", "status"];
+/// Options whose value is what a program is to leave out.
+const EXCLUSIONS: &[&str] = &["--exclude", "--exclude-dir", "--ignore-dir"];
 /// Programs that change each file that they name, and those that change the last.
 const CHANGE_ALL: &[&str] = &[
     "chmod", "mv", "rm", "rmdir", "shred", "tee", "touch", "truncate", "unlink",
@@ -114,8 +117,16 @@ impl Surroundings<'_> {
             .extend([command.words.join(" "), by_name.join(" ")]);
         let operands: Vec<&String> = arguments
             .iter()
-            .filter(|word| !word.starts_with('-'))
+            .zip(&command.words)
+            .filter(|(word, before)| {
+                !word.starts_with('-') && !EXCLUSIONS.contains(&before.as_str())
+            })
+            .map(|(word, _)| word)
             .collect();
+        let is_blind = match (program, arguments.first()) {
+            ("git", Some(action)) => BLIND_IN_GIT.contains(&action.as_str()),
+            _ => BLIND.contains(&program),
+        };
         let has_script = SCRIPTED.contains(&program)
             && !arguments.iter().any(|word| {
                 ["-f", "--files"].contains(&word.as_str())
@@ -141,10 +152,7 @@ impl Surroundings<'_> {
         // A word is taken for a file only if there is one, or if the shell would look for some.
         let is_a_file =
             |word: &&&String| word.contains(['*', '?']) || path(word).symlink_metadata().is_ok();
-        let read = files
-            .iter()
-            .filter(|_| !BLIND.contains(&program))
-            .filter(is_a_file);
+        let read = files.iter().filter(|_| !is_blind).filter(is_a_file);
         effects
             .reads
             .extend(read.copied().chain(&command.reads).map(path));

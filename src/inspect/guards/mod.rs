@@ -12,7 +12,7 @@ use super::wire::guard::Adaptation;
 use crate::catalog::guards::{Declared, Rules};
 use crate::catalog::{Entry, project_entries};
 use crate::disk::read_user_file;
-use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting};
+use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting, Speller};
 use crate::hosts::hooks::{HookFacts, tool_names};
 use crate::hosts::{ConfigFile, Host};
 use crate::model::guard::{Guard, Ruling, Strength, Subject};
@@ -85,7 +85,8 @@ pub fn has_rules_for_hook(rules: &Rules, host: &dyn Host) -> bool {
 struct Judge<'a> {
     inputs: &'a Inputs<'a>,
     host: &'static dyn Host,
-    scene: Scene,
+    scene: &'a Scene,
+    speller: Option<Speller<'a>>,
     is_hooked: bool,
     files: BTreeMap<RelPath, Option<SlotFile>>,
     /// Why the host does not load a file at all.
@@ -93,9 +94,10 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(inputs: &'a Inputs<'a>, host: &'static dyn Host, entries: &[Entry]) -> Self {
+    fn new(inputs: &'a Inputs<'a>, host: &'static dyn Host, scene: &'a Scene) -> Self {
         Self {
-            scene: scene(inputs, host, entries),
+            scene,
+            speller: host.guards().map(|dialect| dialect.speller(scene)),
             is_hooked: Adaptation::enforces_rules(inputs.project, host),
             files: BTreeMap::new(),
             refusals: BTreeMap::new(),
@@ -137,7 +139,7 @@ impl<'a> Judge<'a> {
             .entry(path.clone())
             .or_insert_with(refusal)
             .clone();
-        refusal.or(host.guards()?.ignores(path, &rule.quote, &self.scene))
+        refusal.or(host.guards()?.ignores(path, &rule.quote, self.scene))
     }
 
     /// By the host's own config alone.
@@ -147,14 +149,14 @@ impl<'a> Judge<'a> {
                 .ignores(rule)
                 .map_or(Strength::Enforced, Strength::Missing);
         }
-        let Some(dialect) = self.host.guards() else {
+        let Some(spell) = &self.speller else {
             return Strength::Missing(match (&rule.guard.subject, self.host.hook_protocol()) {
                 (Subject::Other(reason), _) => (*reason).into(),
                 (_, Some(_)) => NO_SUCH_RULE.into(),
                 (_, None) => "agentlay writes no rules for it".into(),
             });
         };
-        let spelling = dialect.write_guard(&rule.guard, &self.scene);
+        let spelling = spell(&rule.guard);
         match spelling
             .settings
             .iter()
@@ -213,7 +215,7 @@ impl<'a> Judge<'a> {
             let (_, content) = read_user_file(&facts.personal_path(env, name)?).ok()??;
             let file =
                 SlotFile::parse(name.rsplit('.').next(), Text::lf_of(&content.bytes)?).ok()?;
-            Some(self.host.guards()?.overrides(&file.data, &self.scene))
+            Some(self.host.guards()?.overrides(&file.data, self.scene))
         };
         let warning = |what| {
             let message = format!("in {}, this file takes the place of {what}", facts.name);
@@ -249,7 +251,8 @@ pub fn standings(project: &Project, host: &'static dyn Host) -> Vec<Standing> {
     if rules.declared.is_empty() {
         return Vec::new();
     }
-    let mut judge = Judge::new(&inputs, host, &project_entries(&inputs));
+    let scene = scene(&inputs, host, &project_entries(&inputs));
+    let mut judge = Judge::new(&inputs, host, &scene);
     let standing = |rule: &Declared| {
         let (strength, how) = match judge.strength(rule).0 {
             Strength::Enforced => (Level::Enforced, None),
@@ -295,7 +298,8 @@ pub fn losses(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, Vec<String>)
     let mut tallies = Vec::new();
     let (rules, mut findings) = (Rules::shared(inputs), Vec::new());
     for host in inputs.chosen.iter().filter(|_| !rules.declared.is_empty()) {
-        let (facts, mut judge) = (host.facts(), Judge::new(inputs, *host, entries));
+        let scene = scene(inputs, *host, entries);
+        let (facts, mut judge) = (host.facts(), Judge::new(inputs, *host, &scene));
         let (mut counts, mut missing) = ([0, 0], Vec::new());
         for rule in rules.distinct_for(*host) {
             let (strength, hook_helps) = judge.strength(rule);

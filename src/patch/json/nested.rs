@@ -2,8 +2,10 @@
 
 use super::{Json, Node, syntax_tree};
 use crate::model::Problem;
+use crate::patch::text::LineIndex;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
+use std::collections::HashMap;
 use std::ops::Range;
 
 impl Json {
@@ -43,13 +45,33 @@ impl Json {
         };
         let array = super::object_at(&root, parents).and_then(|object| object.get_array(key));
         let items = array.into_iter().flat_map(|array| &array.elements);
-        let (mut done, mut line) = (0, 1);
-        let line_of = |item: &Node| {
-            line += super::line_at(&self.text[done..], item.start() - done) - 1;
-            done = item.start();
-            line
-        };
-        items.map(line_of).collect()
+        let lines = LineIndex::of(&self.text);
+        items.map(|item| lines.at(item.start())).collect()
+    }
+
+    /// `line_of` for many paths of keys, with one parse.
+    pub fn key_lines(&self) -> impl Fn(&[&str]) -> usize {
+        let (index, mut lines) = (LineIndex::of(&self.text), HashMap::new());
+        let root = syntax_tree(&self.text).ok();
+        // An object goes by the offset of its key.
+        let mut objects: Vec<_> = root.iter().map(|root| (0, root)).collect();
+        while let Some((holder, object)) = objects.pop() {
+            for member in &object.properties {
+                lines.insert((holder, member.name.as_str().to_owned()), member.start());
+                objects.extend(
+                    member
+                        .value
+                        .as_object()
+                        .map(|inner| (member.start(), inner)),
+                );
+            }
+        }
+        move |keys| {
+            let deeper =
+                |at: usize, key: &&str| lines.get(&(at, (*key).to_owned())).copied().ok_or(at);
+            let (Ok(at) | Err(at)) = keys.iter().try_fold(0, deeper);
+            index.at(at)
+        }
     }
 
     /// The members of the object under these keys by name, or the items of the array by their strings.

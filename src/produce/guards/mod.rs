@@ -51,12 +51,13 @@ impl Guards<'_> {
                 continue;
             };
             let scene = scene(inputs, *host, self.entries);
+            let spell = dialect.speller(&scene);
             for rule in rules
                 .distinct_for(*host)
                 .into_iter()
                 .filter(|rule| !rule.is_of(*host))
             {
-                for setting in dialect.write_guard(&rule.guard, &scene).settings {
+                for setting in spell(&rule.guard).settings {
                     let (path, slot) = (setting.path, setting.slot);
                     if inputs.is_excluded(&path) || !seen.insert((path.clone(), slot.clone())) {
                         continue;

@@ -302,11 +302,15 @@ fn the_rules_follow_a_change_of_folder_and_joined_options() {
         "pushd locked && rm f",
         "sed -Ei s/a/b/ locked/f",
         "grep -eX secrets/k",
+        "grep -r --exclude-dir sub x secrets",
+        "git diff secrets/k",
     ] {
         assert!(is_blocked(command), "{command}");
     }
     for command in [
         "npm run secrets",
+        "git check-ignore secrets/k",
+        "grep -r --exclude-dir secrets x .",
         "cd sub && echo x > locked/f",
         "sed -n 1p locked/f",
     ] {
