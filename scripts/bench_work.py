@@ -126,7 +126,8 @@ def markers(fixture: Fixture, count: int) -> Cost:
 
 
 def new_guards(fixture: Fixture, count: int) -> Cost:
-    rules = [f"Bash(tool{n} run:*)" if n % 2 else f"Read(./secret{n}/**)" for n in range(count)]
+    forms = ("Bash(tool{n} run:*)", "Read(./secret{n}/**)", "mcp__server{n}__delete")
+    rules = [forms[n % len(forms)].format(n=n) for n in range(count)]
     fixture.set_up({".claude/settings.json": json.dumps({"permissions": {"deny": rules}}, indent=2)})
     return fixture.cost("agentlay init --yes --guards")
 

@@ -153,6 +153,7 @@ pub struct Add {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Lay down AGENTS.md, .agents/ and the chosen profiles
     #[command(

@@ -2,7 +2,7 @@
 
 use super::journal::{self, Run, Scope, Step, Transaction, Version};
 use super::staging::{
-    FLUSHES_DISKS, flush_disks_of, is_free_of_links, put_in_place, read_version, stage, stage_with,
+    FLUSHES_DISKS, first_link_above, flush_disks_of, put_in_place, read_version, stage, stage_with,
     staging_path,
 };
 use super::state::stamp;
@@ -91,7 +91,8 @@ impl<'a> Writer<'a> {
         if plan.is_empty() {
             return Ok(applied);
         }
-        if let Some(path) = tree.changed_since_reading() {
+        let planned = plan.project.iter().map(|change| change.path.as_str());
+        if let Some(path) = tree.changed_since_reading(&planned.collect()) {
             return Err(changed_meanwhile(path));
         }
         let confirm = |change: &Change| {
@@ -105,6 +106,9 @@ impl<'a> Writer<'a> {
             .iter()
             .map(|change| self.confirmed(change.path.clone(), Scope::User, change));
         let user = user.collect::<Result<Vec<_>, _>>()?;
+        if let Some(link) = first_link_above(steps.iter().chain(&user).map(|step| &*step.path)) {
+            return Err(changed_meanwhile(self.show(link)));
+        }
         let folder = self.state_folder()?;
         let run = stamp();
         if !steps.is_empty() {
@@ -195,7 +199,7 @@ impl<'a> Writer<'a> {
 
     fn confirmed<P>(&self, path: PathBuf, scope: Scope, change: &Change<P>) -> Result<Step, Error> {
         let before = self.read_version(&path)?;
-        if before.as_ref().map(Version::content) != change.before || !is_free_of_links(&path) {
+        if before.as_ref().map(Version::content) != change.before {
             return Err(changed_meanwhile(self.show(&path)));
         }
         self.check_writable(&path, before.as_ref())?;
@@ -356,11 +360,10 @@ impl<'a> Writer<'a> {
 
     /// Restores each file that holds what the transaction wrote. One that was edited since stays.
     fn roll_back(&self, transaction: &Transaction) -> io::Result<()> {
-        for step in transaction
-            .steps
-            .iter()
-            .rev()
-            .filter(|step| is_free_of_links(&step.path))
+        for step in
+            transaction.steps.iter().rev().filter(|step| {
+                step.scope == Scope::State || first_link_above([&*step.path]).is_none()
+            })
         {
             _ = fs::remove_file(staging_path(&step.path));
             if read_version(&step.path).is_ok_and(|now| step.progress(&now) == Progress::Made) {

@@ -3,17 +3,20 @@
 use super::journal::{Step, Version};
 use super::platform;
 use crate::model::Progress;
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// Planned paths are resolved, so a link on the way is one that appeared since.
-pub(super) fn is_free_of_links(path: &Path) -> bool {
-    let nearest = path
-        .ancestors()
-        .skip(1)
-        .find_map(|folder| Some((folder, platform::canonicalize(folder).ok()?)));
-    nearest.is_some_and(|(folder, real)| folder == real)
+pub(super) fn first_link_above<'p>(files: impl IntoIterator<Item = &'p Path>) -> Option<&'p Path> {
+    let mut seen = HashSet::new();
+    files.into_iter().find_map(|file| {
+        let above = file.ancestors().skip(1);
+        above
+            .take_while(|folder| seen.insert(folder.as_os_str()))
+            .find(|folder| folder.is_symlink())
+    })
 }
 
 pub(super) fn read_version(path: &Path) -> io::Result<Option<Version>> {
@@ -88,7 +91,7 @@ pub(super) const FLUSHES_DISKS: bool = cfg!(target_os = "linux");
 #[cfg(target_os = "linux")]
 pub(super) fn flush_disks_of(files: &[&Path]) -> io::Result<()> {
     use std::os::unix::fs::MetadataExt;
-    let mut flushed = std::collections::HashSet::new();
+    let mut flushed = HashSet::new();
     for file in files {
         if flushed.insert(fs::metadata(file)?.dev()) {
             rustix::fs::syncfs(fs::File::open(staging_path(file))?)?;

@@ -6,6 +6,7 @@ use super::ignore::Ignores;
 use super::raw::{self, read_regular, scan};
 use super::{Git, Home, Node, ReadError};
 use crate::model::{Content, Env, Finding, RelPath};
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -281,9 +282,10 @@ impl Tree {
         self.home.is_none() && is_repository(&folder.under(&self.root))
     }
 
-    /// The first file that is no longer what was read.
-    pub(super) fn changed_since_reading(&self) -> Option<RelPath> {
-        let files = self.files.entries();
+    /// The first file that is no longer what was read, apart from those that the caller reads again itself.
+    pub(super) fn changed_since_reading(&self, apart_from: &HashSet<&str>) -> Option<RelPath> {
+        let mut files = self.files.entries();
+        files.retain(|(path, _)| !apart_from.contains(path.as_str()));
         let changed = |(path, read): &(String, Result<Content, ReadError>)| {
             (read.is_ok() && read_regular(&self.root.join(path)) != *read)
                 .then(|| RelPath::from_trusted(path))

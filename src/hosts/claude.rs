@@ -4,7 +4,7 @@ mod bans;
 pub(super) mod guards;
 mod reader;
 
-use super::context::{Context, Following, Why};
+use super::context::{Context, Following, Loaded, Why};
 use super::translation::{object, slug, tool_name};
 use super::*;
 use crate::model::{Ability, RelPath, Tool, Transport, Trigger};
@@ -352,6 +352,7 @@ fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &R
             "a file over 4 MiB is dropped whole".into()
         });
     } else if has_words(context, path) && context.add_once(path) {
+        let loaded = context.files.len();
         context.follow(&Following {
             syntax: Syntax::Prose,
             hops: 4,
@@ -359,8 +360,10 @@ fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &R
             repeats: false,
             through_links: Some(0),
         });
-        let mut seen = std::collections::HashSet::new();
-        context.files.retain(|file| seen.insert(file.real.clone()));
+        let imported = context.files.split_off(loaded);
+        let is_new = |file: &Loaded| context.files.iter().all(|other| other.real != file.real);
+        let new: Vec<Loaded> = imported.into_iter().filter(is_new).collect();
+        context.files.extend(new);
     }
 }
 

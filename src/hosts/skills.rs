@@ -5,6 +5,7 @@ use super::{Duplicates, Host, Manual};
 use crate::disk::{Draft, Node};
 use crate::model::RelPath;
 use crate::patch::front_matter::{self, Page};
+use std::collections::{HashMap, HashSet};
 
 pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_DEPTH: usize = 6;
@@ -122,7 +123,7 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     };
     roots.splice(at..at, personal);
     let mut found: Vec<Found> = Vec::new();
-    let mut seen = std::collections::HashSet::new();
+    let (mut seen, mut loaded) = (HashSet::new(), HashMap::<String, RelPath>::new());
     for (folder, depth) in roots.iter().flat_map(|root| folders_in(files, root, 1)) {
         let path = folder.child(SKILL_FILE);
         let is_part_of_a_skill = depth > 1
@@ -143,10 +144,7 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
             .string("name")
             .filter(|_| !rules.named_by_folder)
             .unwrap_or_else(|| folder.name().to_owned());
-        let rival = found.iter().find(|other| {
-            other.name == name && matches!(other.fate, Fate::Offered | Fate::ManualOnly)
-        });
-        let fate = match (host.rejects_skill(&page), rival) {
+        let fate = match (host.rejects_skill(&page), loaded.get(&name)) {
             _ if depth > 1 && !rules.nested => {
                 Fate::Dropped(1, "it is not directly inside the skills folder".into())
             }
@@ -155,7 +153,7 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
             }
             (Some((line, reason)), _) => Fate::Dropped(line, reason),
             (_, Some(rival)) if rules.duplicates != Duplicates::AllListed => {
-                Fate::ShadowedBy(rival.path.clone())
+                Fate::ShadowedBy(rival.clone())
             }
             _ if rules
                 .manual
@@ -165,6 +163,9 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
             }
             _ => Fate::Offered,
         };
+        if matches!(fate, Fate::Offered | Fate::ManualOnly) {
+            loaded.entry(name.clone()).or_insert_with(|| path.clone());
+        }
         found.push(Found { name, path, fate });
     }
     found

@@ -13,6 +13,8 @@ use crate::produce::entries::translate;
 use crate::produce::payload;
 use crate::project::{Inputs, Project};
 use serde::Serialize;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -92,7 +94,23 @@ struct Lister<'a> {
     everything: &'a Draft<'a>,
     /// The project's root within `everything`.
     root: RelPath,
-    hosts: Vec<(&'static dyn Host, Vec<Found>)>,
+    hosts: Vec<(&'static dyn Host, SkillsByName)>,
+}
+
+/// A host's skills in its order of precedence, under their own names and their folders'.
+type SkillsByName = HashMap<String, Vec<Rc<Found>>>;
+
+fn by_name(skills: Vec<Found>) -> SkillsByName {
+    let mut index = SkillsByName::new();
+    for skill in skills.into_iter().map(Rc::new) {
+        for name in BTreeSet::from([&skill.name, skill.path.parent().name()]) {
+            index
+                .entry(name.to_owned())
+                .or_default()
+                .push(skill.clone());
+        }
+    }
+    index
 }
 
 pub fn list(project: &Project) -> Vec<Listed> {
@@ -117,7 +135,7 @@ pub fn list(project: &Project) -> Vec<Listed> {
         everything: &everything,
         root,
         hosts: shown
-            .map(|host| (host, skills::find(host, &start)))
+            .map(|host| (host, by_name(skills::find(host, &start))))
             .collect(),
     };
     let own = project_entries(&inputs);
@@ -182,12 +200,12 @@ pub fn list(project: &Project) -> Vec<Listed> {
             .map(|entry| lister.describe(entry, &[])),
     );
     listed.sort_by(|a, b| (a.kind, &a.name, a.origin).cmp(&(b.kind, &b.name, b.origin)));
-    for index in 1..listed.len() {
-        let winner = listed[..index]
-            .iter()
-            .find(|other| (other.kind, &other.name) == (listed[index].kind, &listed[index].name));
-        let winner = winner.map(|winner| winner.path.clone());
-        listed[index].shadowed_by = listed[index].shadowed_by.take().or(winner);
+    for namesakes in listed.chunk_by_mut(|a, b| (a.kind, &a.name) == (b.kind, &b.name)) {
+        if let [winner, others @ ..] = namesakes {
+            for other in others {
+                other.shadowed_by.get_or_insert_with(|| winner.path.clone());
+            }
+        }
     }
     listed
 }
@@ -214,7 +232,7 @@ impl Lister<'_> {
                 .child(self.inputs.project.tree.place(&entry.path).as_str())
         };
         let unavailable = self.unavailable_here(entry);
-        let availability = |(host, found): &(&'static dyn Host, Vec<Found>)| {
+        let availability = |(host, found): &(&'static dyn Host, SkillsByName)| {
             let in_host = if entry.kind == Kind::Skill {
                 self.skill_in(*host, found, entry, &path)
             } else {
@@ -326,10 +344,11 @@ impl Lister<'_> {
     fn skill_in(
         &self,
         host: &dyn Host,
-        found: &[Found],
+        found: &SkillsByName,
         entry: &Entry,
         path: &RelPath,
     ) -> Option<Unavailable> {
+        let found = found.get(&entry.name).map_or(&[][..], Vec::as_slice);
         let bytes = |path: &RelPath| self.everything.get(path).map(|content| content.bytes);
         let is_this = |other: &RelPath| {
             other == path || other.parent().name() == entry.name && bytes(other) == bytes(path)

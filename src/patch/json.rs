@@ -191,10 +191,26 @@ impl Json {
     /// An item of the container that stands at `indent`.
     fn render(&self, key: Option<&str>, value: &Value, indent: &str) -> String {
         let unit = self.indent_unit();
-        let lead = key
-            .map(|key| format!("{}: ", Value::from(key)))
-            .unwrap_or_default();
-        pretty(lead, value, &format!("{indent}{unit}"), unit)
+        pretty(key, value, &format!("{indent}{unit}"), unit)
+    }
+
+    /// More members or items for a container, each after the comma and white space that part its others.
+    pub fn render_after<'e>(
+        &self,
+        gap: &str,
+        elements: impl Iterator<Item = (Option<&'e str>, &'e Value)>,
+    ) -> String {
+        let (indent, unit) = (
+            gap.rsplit_once('\n').map(|(_, indent)| indent),
+            self.indent_unit(),
+        );
+        let render = |(key, value)| match indent {
+            Some(indent) => pretty(key, value, indent, unit),
+            None => on_one_line(&pretty(key, value, "", unit)),
+        };
+        elements
+            .map(|element| format!("{gap}{}", render(element)))
+            .collect()
     }
 
     /// Sets a member, making the objects on the way.
@@ -265,10 +281,7 @@ impl Json {
         let addition = match last_end {
             _ if spans_lines => format!("\n{item_indent}{item}{comma}"),
             None => format!("\n{item_indent}{item}\n{indent}"),
-            Some(_) => format!(
-                " {}{comma}",
-                item.lines().map(str::trim).collect::<Vec<_>>().join(" ")
-            ),
+            Some(_) => format!(" {}{comma}", on_one_line(&item)),
         };
         let separator = last_end
             .filter(|_| !has_trailing_comma)
@@ -339,21 +352,26 @@ impl Json {
     }
 }
 
+fn on_one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
 /// As Prettier lays it out: objects over several lines, short arrays of scalars on one.
-fn pretty(lead: String, value: &Value, indent: &str, unit: &str) -> String {
+fn pretty(key: Option<&str>, value: &Value, indent: &str, unit: &str) -> String {
+    let lead = key.map_or(String::new(), |key| format!("{}: ", Value::from(key)));
     let inner = format!("{indent}{unit}");
     let (brackets, items): (_, Vec<String>) = match value {
         Value::Object(map) => (
             ('{', '}'),
             map.iter()
-                .map(|(k, v)| pretty(format!("{}: ", Value::from(k.as_str())), v, &inner, unit))
+                .map(|(k, v)| pretty(Some(k), v, &inner, unit))
                 .collect(),
         ),
         Value::Array(items) => (
             ('[', ']'),
             items
                 .iter()
-                .map(|item| pretty(String::new(), item, &inner, unit))
+                .map(|item| pretty(None, item, &inner, unit))
                 .collect(),
         ),
         scalar => return format!("{lead}{scalar}"),

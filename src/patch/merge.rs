@@ -196,6 +196,24 @@ fn tally(text: &str) -> Tally<'_> {
     tally
 }
 
+/// `survives_in` for many texts and one replacement that grows by whole lines, each of which is read once.
+#[derive(Default)]
+pub struct GrowingTally {
+    counts: HashMap<String, usize>,
+    read: usize,
+}
+
+impl GrowingTally {
+    pub fn survives_in(&mut self, text: &str, replacement: &str) -> bool {
+        for (line, count) in tally(replacement.get(self.read..).unwrap_or_default()) {
+            *self.counts.entry(line.to_owned()).or_default() += count;
+        }
+        self.read = replacement.len();
+        let is_there = |(line, count)| self.counts.get::<str>(line) >= Some(&count);
+        tally(text).into_iter().all(is_there)
+    }
+}
+
 /// Whether replacing `text` by `replacement` would lose none of its lines.
 pub fn survives_in(text: &str, replacement: &str) -> bool {
     lines_missing(text, replacement).is_empty()

@@ -179,3 +179,25 @@ fn a_read_only_file_system_names_the_sandbox() {
         .unwrap();
     assert!(error.code == ErrorCode::ReadOnly && error.message.contains("sandbox"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_became_a_link_is_not_written_through() {
+    let scene = Scene::new();
+    let tree = Tree::new(&scene.root, &scene.env);
+    let mut draft = Draft::new(&tree);
+    for path in ["a", "old/deep/file"].map(RelPath::from_trusted) {
+        draft.write(&path, "new", Order::Derived, "").unwrap();
+    }
+    let plan = Plan {
+        project: draft.into_changes(),
+        ..Plan::default()
+    };
+    fs::rename(scene.root.join("old"), scene.root.join("moved")).unwrap();
+    std::os::unix::fs::symlink("moved", scene.root.join("old")).unwrap();
+    let (before, state) = (scene.files(), State::new(&scene.env, &scene.root));
+    let writer = Writer::acquire(&scene.root, &state).unwrap();
+    let error = writer.apply(&tree, &plan, "test").err().unwrap();
+    assert!(error.code == ErrorCode::ChangedMeanwhile && error.message.starts_with("old "));
+    assert_eq!(scene.files(), before);
+}

@@ -2,6 +2,7 @@
 
 use super::Git;
 use crate::model::{Bytes, RelPath};
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::Mutex;
@@ -9,6 +10,8 @@ use std::sync::Mutex;
 pub(super) const MAX_COMMITS: usize = 300;
 
 const KEPT_OBJECTS: usize = 8;
+/// So many ids fit in any pipe, so asking never waits for git while git waits for us to read.
+const IDS_AT_ONCE: usize = 60;
 
 /// A commit that changed some paths, with the nearest earlier ones that did.
 pub struct Commit {
@@ -48,6 +51,24 @@ impl Objects {
 
     fn fetch(&mut self, name: &str) -> io::Result<Option<Object>> {
         self.questions.write_all(format!("{name}\n").as_bytes())?;
+        self.next_answer()
+    }
+
+    fn fetch_all(&mut self, ids: &[&str]) -> io::Result<HashMap<String, Bytes>> {
+        let mut blobs = HashMap::new();
+        for some in ids.chunks(IDS_AT_ONCE) {
+            self.questions
+                .write_all((some.join("\n") + "\n").as_bytes())?;
+            for _ in some {
+                if let Some((id, Some(bytes))) = self.next_answer()? {
+                    blobs.insert(id, bytes);
+                }
+            }
+        }
+        Ok(blobs)
+    }
+
+    fn next_answer(&mut self) -> io::Result<Option<Object>> {
         let mut header = String::new();
         if self.answers.read_line(&mut header)? == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());
@@ -148,9 +169,7 @@ impl Git {
             return None;
         }
         match self.listing(revision, path) {
-            Some(listing) => {
-                self.read_blob(&listing.get(path).filter(|file| !file.id.is_empty())?.id)
-            }
+            Some(listing) => listing.get(path)?.bytes.clone(),
             None => self.read_blob(&format!("{revision}:./{path}")),
         }
     }
@@ -160,16 +179,29 @@ impl Git {
     }
 
     pub(super) fn object(&self, name: &str) -> Option<Object> {
+        self.ask_objects(name, |objects| objects.get(name))?
+    }
+
+    /// The files among these objects, by id.
+    pub(super) fn read_blobs(&self, revision: &str, ids: &[&str]) -> HashMap<String, Bytes> {
+        self.ask_objects(revision, |objects| objects.fetch_all(ids))
+            .unwrap_or_default()
+    }
+
+    fn ask_objects<T>(
+        &self,
+        name: &str,
+        question: impl FnOnce(&mut Objects) -> io::Result<T>,
+    ) -> Option<T> {
         let mut objects = self
             .objects
             .get_or_init(|| self.start_objects().map(Mutex::new))
             .as_ref()?
             .lock()
             .ok()?;
-        objects
-            .get(name)
+        question(&mut objects)
             .map_err(|cause| self.fail(format!("`git cat-file` stopped at {name}: {cause}")))
-            .ok()?
+            .ok()
     }
 
     fn start_objects(&self) -> Option<Objects> {

@@ -1,7 +1,8 @@
-//! The files of a revision. One that is asked about often is listed once, which spares git a search for each path.
+//! The files of a revision. One that is asked about often is listed and read in one go, which spares git a search and
+//! us a wait for each path.
 
 use super::Git;
-use crate::model::RelPath;
+use crate::model::{Bytes, RelPath};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -10,8 +11,10 @@ const KEPT_LISTINGS: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Listed {
-    pub id: String,
-    pub is_executable: bool,
+    id: String,
+    is_executable: bool,
+    /// Read only for a listing that is kept.
+    pub bytes: Option<Bytes>,
 }
 
 type Listing = BTreeMap<RelPath, Listed>;
@@ -67,10 +70,24 @@ impl Git {
                 Listed {
                     id: id.to_owned(),
                     is_executable: details.starts_with("100755"),
+                    bytes: None,
                 },
             ))
         };
         lines.iter().filter_map(entry).collect()
+    }
+
+    fn list_and_read(&self, revision: &str, is_wanted: &dyn Fn(&str) -> bool) -> Listing {
+        let mut listing = self.list(revision, &RelPath::ROOT, is_wanted);
+        let mut ids: Vec<&str> = listing.values().map(|file| file.id.as_str()).collect();
+        ids.retain(|id| !id.is_empty());
+        ids.sort_unstable();
+        ids.dedup();
+        let blobs = self.read_blobs(revision, &ids);
+        for file in listing.values_mut() {
+            file.bytes = blobs.get(&file.id).cloned();
+        }
+        listing
     }
 
     /// A listing that covers `path`, if the revision has earned one.
@@ -86,7 +103,7 @@ impl Git {
             // A commit that is gone, as after a rebase, has no files. That is no failure of git's.
             let is_there = revision.is_empty() || self.object(revision).is_some();
             let listing = if is_there {
-                self.list(revision, &RelPath::ROOT, &|path| listings.covers(path))
+                self.list_and_read(revision, &|path| listings.covers(path))
             } else {
                 Listing::new()
             };

@@ -42,7 +42,7 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         .files
         .values()
         .filter_map(|owned| match owned {
-            Owned::Copy { of, adopted: false } if of.inside(BASELINE_SKILLS).is_none() => Some(of),
+            Owned::Copy { of, adopted: false } => Some(of),
             _ => None,
         })
         .collect();
@@ -58,6 +58,7 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         findings.extend(
             offered
                 .get(&path)
+                .filter(|_| copied.contains(&path))
                 .and_then(|hosts| no_longer_manual(inputs, &path, &page, hosts)),
         );
         findings.extend(left_to_its_own_host(inputs, &copied, &path, &page));
@@ -110,11 +111,6 @@ fn no_longer_manual(
         .iter()
         .filter_map(|host| host.facts().skills.manual);
     let set = known.find(|manual| manual.is_set(&inputs.draft, &path.parent(), page))?;
-    inputs
-        .lock
-        .files
-        .values()
-        .find(|owned| matches!(owned, Owned::Copy { of, adopted: false } if of == path))?;
     let mut names: Vec<&str> = offering.iter().map(|facts| facts.name).collect();
     names.dedup();
     let message = format!(
@@ -207,7 +203,7 @@ fn left_to_its_own_host(
     path: &RelPath,
     page: &Page,
 ) -> Vec<Finding> {
-    if !copied.contains(path) {
+    if !copied.contains(path) || path.inside(BASELINE_SKILLS).is_some() {
         return Vec::new();
     }
     let (body, folder) = (page.body(), path.parent());

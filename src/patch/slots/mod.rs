@@ -4,6 +4,8 @@ mod many;
 pub mod paragraphs;
 mod toml_lists;
 
+pub use many::Change;
+
 use super::json::Json;
 use super::text::is_blank;
 use super::{conflict, toml};

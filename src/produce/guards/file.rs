@@ -4,7 +4,7 @@ use crate::disk::Order;
 use crate::hosts::guards::GuardDialect;
 use crate::model::guard::Slot;
 use crate::model::{Claim, Code, Finding, Part, Privacy, Problem, RelPath};
-use crate::patch::slots::{SlotFile, paragraphs};
+use crate::patch::slots::{Change, SlotFile, paragraphs};
 use crate::patch::text::Text;
 use crate::produce::{Edit, Output, Rewrite, Together};
 use crate::project::Inputs;
@@ -64,13 +64,18 @@ fn holding(path: &RelPath, format: &Text, text: &str) -> Rewrite {
 pub fn rewrite_together(inputs: &Inputs, edits: &[(&Output, Edit)]) -> Option<Together> {
     let path = &edits.first()?.0.target.path;
     let (format, file) = open(inputs, path).ok()??;
-    let edits = edits
-        .iter()
-        .map(|(output, edit)| match (&output.target.part, edit) {
-            (Part::Guard(slot), Edit::Put(bytes)) => Some((slot, Some(value_of(slot, bytes)))),
-            (Part::Guard(slot), Edit::TakeOut) => Some((slot, None)),
-            _ => None,
-        });
+    let edits =
+        edits.iter().map(
+            |(output, edit)| match (&output.target.part, &output.claim, edit) {
+                (Part::Guard(slot), _, Edit::Put(bytes)) => {
+                    Some((slot.clone(), Change::Fill(value_of(slot, bytes))))
+                }
+                (Part::Guard(slot), Claim::Guard(owned), Edit::TakeOut) => {
+                    Some((slot.clone(), Change::Empty(owned.found.saturating_sub(1))))
+                }
+                _ => None,
+            },
+        );
     let (file, made) = file.with_many(&edits.collect::<Option<Vec<_>>>()?).ok()?;
     Some(Together {
         rewrite: holding(path, &format, &file.text),

@@ -10,7 +10,7 @@ use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Trigger};
 use crate::patch::blocks::{self, Block, Document};
 use crate::patch::imports::{Import, Syntax};
 use crate::patch::markdown::Shape;
-use crate::patch::merge::survives_in;
+use crate::patch::merge::GrowingTally;
 use crate::patch::sections::{foreign_blocks, scaffolding};
 use crate::patch::text::{Text, is_blank, lines, splice, within};
 use crate::project::Files;
@@ -356,6 +356,7 @@ impl Renderer<'_> {
 
     fn rules(&self, out: &mut TextBuilder, rules: Rules) -> Result<(), Finding> {
         let (mut index, mut names, mut paths) = (Vec::new(), HashSet::new(), Vec::new());
+        let mut tally = GrowingTally::default();
         for (folder, _) in &self.layout.rules {
             paths.extend(self.files.files_below(folder)?);
         }
@@ -397,7 +398,7 @@ impl Renderer<'_> {
             let is_a_copy = !names.insert(name.to_owned())
                 || !host.facts().is_main_profile()
                     && rule.trigger == Trigger::Always
-                    && survives_in(&rule.text, &out.text);
+                    && tally.survives_in(&rule.text, &out.text);
             let globs = match rule.trigger {
                 Trigger::Always if !is_a_copy => Vec::new(),
                 Trigger::Paths(globs) if !is_a_copy => globs,
