@@ -101,6 +101,13 @@ impl<'a> Writer<'a> {
         let mut steps = map_in_parallel(&plan.project, confirm)
             .into_iter()
             .collect::<Result<Vec<_>, _>>()?;
+        // A copy must not be open to more people than its source, and at home nobody else needs to read it.
+        let new = steps
+            .iter_mut()
+            .filter(|step| tree.home.is_some() && step.before.is_none());
+        for version in new.filter_map(|step| step.after.as_mut()) {
+            version.mode = Some(platform::with_executable(0o600, version.executable));
+        }
         let user = plan
             .user
             .iter()

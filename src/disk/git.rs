@@ -143,6 +143,16 @@ impl Git {
         ))
     }
 
+    /// The names that `exclude_file` gives in each worktree that still exists.
+    pub fn worktrees(&self) -> Vec<String> {
+        let folder = self
+            .ask(&["rev-parse", "--git-path", "worktrees"], '\n')
+            .concat();
+        let linked = super::state::entries(&self.root.join(folder));
+        let names = linked.iter().filter_map(|path| path.file_name()?.to_str());
+        names.chain([""]).map(str::to_owned).collect()
+    }
+
     /// Lets `checkout` guess until `confirm`, so that a run with nothing to do starts no process.
     pub fn defer(&self) {
         self.is_deferred.store(true, Ordering::Relaxed);

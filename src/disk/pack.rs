@@ -80,7 +80,7 @@ pub struct PackFile {
 impl PackFile {
     pub fn open(path: &Path) -> Option<Self> {
         let (mut reader, mut header) = (
-            BufReader::with_capacity(64 << 10, File::open(path).ok()?),
+            BufReader::with_capacity(16 << 10, File::open(path).ok()?),
             Vec::new(),
         );
         reader.read_until(b'\n', &mut header).ok()?;

@@ -52,6 +52,8 @@ pub struct Details {
 }
 
 impl WriteRecord {
+    pub const LOCK_KEY: &str = "\0lock";
+
     /// A damaged or missing record is an empty one. Git history then serves, or `sync` asks.
     pub fn load(state: &State) -> Self {
         let unpack = |file: PathBuf| {
@@ -84,6 +86,22 @@ impl WriteRecord {
                     .max()
             })
             .unwrap_or_default()
+    }
+
+    /// The lock as the last run left it here. Every `check` asks, so the rest of the record stays unread.
+    pub fn last_lock(state: &State) -> Option<Bytes> {
+        #[derive(Deserialize)]
+        struct Index {
+            #[serde(rename = "\0lock")]
+            lock: Recorded<Span>,
+        }
+        let read = |folder: PathBuf| {
+            let mut packed = PackFile::open(&folder.join(FILE_NAME))?;
+            let (Index { lock }, _) = Unpacker::open(&packed.header)?;
+            Some((lock.details.time, packed.get(lock.bytes)?))
+        };
+        let locks = state.readable().into_iter().filter_map(read);
+        Some(locks.max_by_key(|(time, _)| *time)?.1)
     }
 
     pub fn last_write(&self, key: &str) -> Option<Recorded> {

@@ -1,7 +1,8 @@
 //! The files of a pack: one commit of a repository, or a plain folder. No link in it is followed here.
 
 use super::error::MAX_FILE_BYTES;
-use super::git::is_repository;
+use super::git::{Checkout, is_repository};
+use super::ignore::Ignores;
 use super::platform;
 use super::raw::read_regular;
 use crate::model::{Bytes, Error, ErrorCode, RelPath};
@@ -142,11 +143,14 @@ impl Snapshot {
     }
 
     pub fn of_folder(folder: &Path) -> Result<Self, Error> {
+        // What a commit of the folder would leave out stays out, since a project commits what it installs.
+        let ignores = Ignores::new(folder, &Checkout::default(), None);
         let is_read = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0
-                || ![".git", "node_modules", "__pycache__", ".DS_Store"]
-                    .iter()
-                    .any(|name| entry.file_name() == *name)
+            RelPath::below(folder, entry.path()).is_none_or(|path| {
+                !([".git", "node_modules", "__pycache__", ".DS_Store"].contains(&path.name())
+                    || path.is_personal()
+                    || ignores.covers(&path, entry.file_type().is_dir()))
+            })
         };
         let mut files = BTreeMap::new();
         for entry in walkdir::WalkDir::new(folder)

@@ -268,6 +268,11 @@ impl Tree {
         (path.is_personal() || self.is_ignored(path)) && !self.git.tracks(path)
     }
 
+    /// Whether each machine or clone has its own file here, whatever the shared lock says.
+    pub fn is_unshared(&self, path: &RelPath) -> bool {
+        self.home.is_some() || self.is_private(path)
+    }
+
     /// Whether a resolved file is in a submodule or a nested repository.
     pub fn is_in_another_repository(&self, path: &RelPath) -> bool {
         path.parent()

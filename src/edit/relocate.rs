@@ -197,9 +197,10 @@ fn move_in(
         || format!("{}\n{moved}", document.text),
         |block| document.unwrapped(block, &moved),
     );
+    let fresh = old.filter(|_| !new.exists).map(|old| old.format.sibling());
     engine.write(Rewrite::new(
         &new.real,
-        new.format.encode(&text),
+        fresh.as_ref().unwrap_or(&new.format).encode(&text),
         Order::Source,
         "now the source",
     ))?;

@@ -129,7 +129,7 @@ impl Host for Cline {
             }
         }
         for (path, page) in by_name.into_values() {
-            if page.string("disabled").as_deref() == Some("true") {
+            if page.is_on("disabled") {
                 context.skip(&path, Why::Passed, || {
                     "its front matter switches it off".into()
                 });

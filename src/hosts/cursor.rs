@@ -70,8 +70,8 @@ static FACTS: Facts = Facts {
 fn rule(name: &str, bytes: &[u8]) -> Result<Rule, Problem> {
     let page = reading::page(Page::parse_by_lines(bytes))?;
     let (description, globs) = (page.string("description"), reading::globs(&page, "globs"));
-    let trigger = match page.string("alwaysApply").as_deref() {
-        Some("true") => Trigger::Always,
+    let trigger = match () {
+        _ if page.is_on("alwaysApply") => Trigger::Always,
         _ if !globs.is_empty() => Trigger::Paths(globs),
         _ if description.is_some() => Trigger::Model,
         _ => Trigger::Manual,
@@ -249,7 +249,7 @@ impl Dialect for Cursor {
                 &[],
             );
         }
-        let is_read_only = page.string("readonly").as_deref() == Some("true");
+        let is_read_only = page.is_on("readonly");
         Ok(Definition::Subagent(Subagent {
             name: page.string("name").unwrap_or_else(|| name.to_owned()),
             description: reading::description(&page, name),

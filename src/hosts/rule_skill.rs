@@ -28,7 +28,7 @@ pub fn write(rule: &Rule) -> Option<Translation> {
 }
 
 pub fn read(page: &Page) -> Rule {
-    let trigger = if page.string(MANUAL).as_deref() == Some("true") {
+    let trigger = if page.is_on(MANUAL) {
         Trigger::Manual
     } else {
         Trigger::Model

@@ -30,7 +30,7 @@ pub enum Fate {
 impl Manual {
     pub fn is_set(self, files: &Draft, folder: &RelPath, page: &Page) -> bool {
         match self {
-            Self::Key(key) => page.string(key).as_deref() == Some("true"),
+            Self::Key(key) => page.is_on(key),
             Self::Policy { file, table, key } => {
                 let fields = files
                     .get(&folder.child(file))

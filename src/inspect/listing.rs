@@ -9,6 +9,7 @@ use crate::hosts::skills::{self, Fate, Found};
 use crate::hosts::{Duplicates, Host, variables};
 use crate::model::pack::PackPlace;
 use crate::model::{Edition, Env, Kind, Origin, Owned, RelPath, Root, Transport};
+use crate::patch::secrets::find_in_prose;
 use crate::produce::entries::translate;
 use crate::produce::payload;
 use crate::project::{Inputs, Project};
@@ -280,7 +281,7 @@ impl Lister<'_> {
             commit: packed.as_ref().and_then(|(_, commit)| commit.clone()),
             pack: packed.map(|(name, _)| name),
             path: self.show(&path),
-            description,
+            description: description.filter(|text| find_in_prose(text.as_bytes()).is_none()),
             shadowed_by: None,
             unavailable,
             hosts,

@@ -37,6 +37,12 @@ pub enum Claim {
     Pack(String, LockedFile),
 }
 
+impl Claim {
+    pub fn outlives_removal(&self) -> bool {
+        matches!(self, Self::Settings(_, server) if server.is_off)
+    }
+}
+
 impl Lock {
     pub fn edition(&self) -> Edition {
         if self
@@ -108,6 +114,32 @@ impl Lock {
         true
     }
 
+    /// Takes back the entries of an earlier lock that this one lacks, where their files are `still_ours`.
+    pub fn recall(&mut self, earlier: Self, still_ours: impl Fn(&RelPath) -> bool) {
+        let of_packs = self.packs.values().flat_map(|pack| pack.files.keys());
+        let sources: BTreeSet<RelPath> = (self.files.values().filter_map(Owned::source))
+            .chain(of_packs.map(|place| &place.path))
+            .cloned()
+            .collect();
+        for (path, owned) in earlier.files {
+            if !self.files.contains_key(&path) && !sources.contains(&path) && still_ours(&path) {
+                self.files.insert(path, owned);
+            }
+        }
+        for (path, then) in earlier.settings {
+            if self.settings.get(&path) != Some(&then) && still_ours(&path) {
+                let now = self.settings.entry(path).or_default();
+                now.created = now.created.max(then.created);
+                add_missing(&mut now.servers, then.servers);
+            }
+        }
+        for (path, then) in earlier.guards {
+            if self.guards.get(&path) != Some(&then) && still_ours(&path) {
+                add_missing(self.guards.entry(path).or_default(), then);
+            }
+        }
+    }
+
     /// The entries of two branches together. `None` if they say different things of one file or of the payload.
     pub fn joined_with(mut self, other: Self) -> Option<Self> {
         for (path, owned) in other.files {
@@ -129,6 +161,12 @@ impl Lock {
             }
         }
         (self.release == other.release && self.guide == other.guide).then_some(self)
+    }
+}
+
+fn add_missing<K: Ord, V>(map: &mut BTreeMap<K, V>, more: BTreeMap<K, V>) {
+    for (key, value) in more {
+        map.entry(key).or_insert(value);
     }
 }
 
@@ -168,6 +206,15 @@ pub enum Owned {
     Translation { of: RelPath, adopted: bool },
 }
 
+impl Owned {
+    pub fn source(&self) -> Option<&RelPath> {
+        match self {
+            Self::Payload(_) => None,
+            Self::Copy { of, .. } | Self::Translation { of, .. } => Some(of),
+        }
+    }
+}
+
 /// Our part of a host's settings file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Merged {
@@ -182,6 +229,8 @@ pub struct OwnedServer {
     pub keys: BTreeSet<String>,
     /// Whether it was there, and equal, before agentlay.
     pub adopted: bool,
+    /// Whether agentlay has switched it off, or taken an adopted one out for a ban. Either ends when it is wanted again.
+    pub is_off: bool,
 }
 
 /// How much of a settings file would not be there without agentlay.

@@ -38,6 +38,16 @@ pub fn without_blocks(bytes: &[u8]) -> Vec<u8> {
     without(bytes, |_| true)
 }
 
+/// The labels of the blocks that hide `path`.
+pub fn labels_hiding(bytes: &[u8], path: &RelPath) -> Vec<String> {
+    let labels = blocks(bytes)
+        .into_iter()
+        .map(|(label, _)| String::from_utf8_lossy(label).into_owned());
+    labels
+        .filter(|label| paths_in(bytes, label).contains(path))
+        .collect()
+}
+
 /// A pattern for this one file.
 fn pattern(path: &RelPath) -> String {
     let escape = |c: char| match c {

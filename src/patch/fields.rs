@@ -1,6 +1,6 @@
 //! Changing some fields of a page with front matter, or of a TOML file, and leaving the others as they are typed.
 
-use super::front_matter::{Page, compose, locate, split_key};
+use super::front_matter::{Page, compose, locate, split_key, yaml_file};
 use super::text::{is_blank, lines, splice, trim_blank_lines};
 use super::toml;
 use serde_json::{Map, Value};
@@ -8,6 +8,8 @@ use std::ops::Range;
 
 /// The name of a page's body among its fields.
 pub const BODY: &str = "\0body";
+/// Each `#` that may start a comment costs a parse.
+const MAX_COMMENT_SIGNS: usize = 16;
 
 /// A file of either format, as LF text.
 pub struct Fields<'a> {
@@ -101,6 +103,20 @@ impl<'a> Fields<'a> {
             .map(|(_, range)| range.clone())
     }
 
+    /// The comment on a field's last line, with the space before it.
+    fn comment_after(&self, key: &str) -> Option<&str> {
+        let field = self.text[self.place(key).filter(|_| key != BODY)?].trim_end();
+        let value_of = |text: &str| match self.place(BODY) {
+            Some(_) => yaml_file(text.as_bytes())?.remove(key),
+            None => toml::parse(text).ok()?.get(key).cloned(),
+        };
+        let start = field.rfind('\n').map_or(0, |end| end + 1);
+        let signs = field[start..].match_indices('#').take(MAX_COMMENT_SIGNS);
+        let mut values = signs.map(|(at, _)| field[..start + at].trim_end());
+        let value = values.find(|text| value_of(text).as_ref() == self.values.get(key))?;
+        Some(&field[value.len()..])
+    }
+
     /// This file, with each field that `is_taken` as `other` has it, or gone where `other` lacks it.
     pub fn overlaid(&self, other: &Self, is_taken: impl Fn(&str) -> bool) -> String {
         let new_keys = other.keys().filter(|key| !self.values.contains_key(*key));
@@ -123,6 +139,13 @@ impl<'a> Fields<'a> {
                     if gap { "\n" } else { "" },
                     trim_blank_lines(&spelled)
                 );
+            }
+            if let Some(comment) = self.comment_after(key).filter(|_| !spelled.is_empty()) {
+                let value = spelled.trim_end();
+                spelled = match value.contains('\n') && self.place(BODY).is_some() {
+                    true => format!("{}\n{value}\n", comment.trim_start()),
+                    false => format!("{value}{comment}\n"),
+                };
             }
             match self.place(key) {
                 Some(range) => edits.push((range, spelled)),

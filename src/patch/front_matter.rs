@@ -154,6 +154,15 @@ impl Page {
         }
     }
 
+    /// A switch, however its writer says yes.
+    pub fn is_on(&self, key: &str) -> bool {
+        let value = self.string(key).unwrap_or_default().to_lowercase();
+        matches!(
+            value.split('#').next().map(str::trim),
+            Some("true" | "yes" | "on")
+        )
+    }
+
     /// A YAML list, or one string with commas between the items. Commas in brackets belong to their item.
     pub fn list(&self, key: &str) -> Option<Vec<String>> {
         let items: Vec<&str> = match self.fields.get(key)? {
@@ -266,7 +275,10 @@ fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
         return (Syntax::Strict, fields);
     }
     let parse = |yaml: &str| {
-        serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml).map(Option::unwrap_or_default)
+        // Hosts read YAML 1.2, in which `no` and `y` are words.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        serde_saphyr::from_str_with_options::<Option<Map<String, Value>>>(yaml, options)
+            .map(Option::unwrap_or_default)
     };
     let error = match parse(yaml) {
         Ok(fields) => return (Syntax::Strict, fields),

@@ -83,11 +83,13 @@ fn parse_plain(text: &str, allows: &dyn Fn(&RelPath) -> bool) -> Result<Lock, Pr
         },
         servers: strings(&entry["servers"])
             .map(|name| {
-                let (keys, adopted) = (
-                    strings(&entry["keys"][&name]).collect(),
-                    strings(&entry["adopted"]).any(|other| other == name),
-                );
-                (name, OwnedServer { keys, adopted })
+                let is_among = |list: &str| strings(&entry[list]).any(|other| other == name);
+                let server = OwnedServer {
+                    keys: strings(&entry["keys"][&name]).collect(),
+                    adopted: is_among("adopted"),
+                    is_off: is_among("off"),
+                };
+                (name, server)
             })
             .collect(),
     };
@@ -251,11 +253,10 @@ fn settings_entry(Merged { created, servers }: &Merged) -> Value {
         Created::Key => Some("key"),
         Created::Nothing => None,
     };
-    let adopted: Vec<&String> = servers
-        .iter()
-        .filter(|(_, server)| server.adopted)
-        .map(|(name, _)| name)
-        .collect();
+    let names_where = |holds: fn(&OwnedServer) -> bool| {
+        let names = servers.keys().filter(|name| holds(&servers[*name]));
+        Some(names.cloned().collect::<Value>()).filter(|names| *names != json!([]))
+    };
     let keys: Map<_, _> = servers
         .iter()
         .filter(|(_, server)| !server.keys.is_empty())
@@ -264,7 +265,8 @@ fn settings_entry(Merged { created, servers }: &Merged) -> Value {
     let members = [
         ("created", created.map(Value::from)),
         ("servers", Some(servers.keys().cloned().collect())),
-        ("adopted", (!adopted.is_empty()).then(|| json!(adopted))),
+        ("adopted", names_where(|server| server.adopted)),
+        ("off", names_where(|server| server.is_off)),
         ("keys", (!keys.is_empty()).then(|| keys.into())),
     ];
     members

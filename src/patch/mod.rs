@@ -14,6 +14,7 @@ pub mod lock;
 pub mod markdown;
 pub mod merge;
 pub mod pack_source;
+pub mod respell;
 pub mod schema;
 pub mod secrets;
 pub mod sections;

@@ -16,6 +16,7 @@ pub fn retract(engine: &mut Engine, entries: &[Entry]) -> Result<(), Finding> {
     if engine.inputs.lock.guards.is_empty() {
         return Ok(());
     }
+    follow_renames(engine);
     // The second pass finds the same faults, and reports those.
     engine
         .settle(&Guards {
@@ -23,6 +24,24 @@ pub fn retract(engine: &mut Engine, entries: &[Entry]) -> Result<(), Finding> {
             only_retracts: true,
         })
         .map(drop)
+}
+
+/// A host's settings can have two names, as `opencode.json` and `opencode.jsonc`. Our guards move with the file.
+fn follow_renames(engine: &mut Engine) {
+    let inputs = &mut engine.inputs;
+    let hosts = inputs.project.world.hosts.iter();
+    for settings in hosts.filter_map(|host| host.facts().settings.as_ref()) {
+        let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
+        let is_ours = |path: &RelPath| inputs.lock.guards.contains_key(path);
+        let Some(old) = paths().find(|old| is_ours(old) && inputs.draft.read(old) == Ok(None))
+        else {
+            continue;
+        };
+        if let Some(new) = paths().find(|new| !is_ours(new) && inputs.draft.is_file(new)) {
+            let slots = inputs.lock.guards.remove(&old);
+            inputs.lock.guards.extend(slots.map(|slots| (new, slots)));
+        }
+    }
 }
 
 pub fn write(engine: &mut Engine, entries: &[Entry]) -> Result<(), Finding> {

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 const RECORD_KEY: &str = "\0local";
+const STILL_HIDDEN: &str = "Another worktree's local set-up hides these files from git here too: run `agentlay uninstall` there before you commit.";
 
 /// The files that agentlay made, each with the digest that it left. One that was edited since has none.
 type Made = BTreeMap<String, String>;
@@ -25,6 +26,10 @@ pub struct Hidden {
 
 fn digest_of(content: Option<Content>) -> Option<String> {
     content.map(|content| digest(&content.bytes))
+}
+
+fn label_of(worktree: &str, project: &RelPath) -> String {
+    digest(format!("{worktree}/{project}").as_bytes())
 }
 
 /// What git tracks is the team's now. If that is the config too, the files that only our own choices made go.
@@ -71,7 +76,7 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
         tree.prefix(),
         before.as_ref().map_or(&[][..], |content| &content.bytes),
     );
-    let label = digest(format!("{worktree}/{prefix}").as_bytes());
+    let label = label_of(&worktree, &prefix);
     let paths = excludes::paths_in(bytes, &label)
         .into_iter()
         .filter_map(|path| path.inside(prefix.as_str()).map(RelPath::from_trusted));
@@ -162,7 +167,18 @@ impl Hidden {
             .before
             .as_ref()
             .map_or(&[][..], |content| &content.bytes);
-        let new = excludes::with_block(old, &self.label, &paths);
+        let mut new = excludes::with_block(old, &self.label, &paths);
+        // A worktree that was removed leaves its block, which hides the same names here.
+        for label in excludes::labels_hiding(&new, &tree.prefix().child(CONFIG_PATH)) {
+            let is_its = |worktree: &String| label_of(worktree, &tree.prefix()) == label;
+            if label == self.label {
+                continue;
+            } else if !tree.git.worktrees().iter().any(is_its) {
+                new = excludes::with_block(&new, &label, &[]);
+            } else if inputs.project.config.local && !inputs.config.local {
+                engine.plan.alerts.push(STILL_HIDDEN.into());
+            }
+        }
         if new != old {
             let after = (!new.is_empty()).then(|| Content {
                 executable: self.before.as_ref().is_some_and(|old| old.executable),

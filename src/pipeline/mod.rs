@@ -13,10 +13,11 @@ use crate::catalog::{self, Entry};
 use crate::edit::{conflicts, import, relocate, repair, seed};
 use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
-use crate::model::{Code, Config, Finding, Plan, RelPath, Root, SYNC};
+use crate::model::{Code, Config, Finding, Owned, Plan, RelPath, Root, SYNC};
 use crate::patch::merge::Side;
 use crate::patch::text::{Encoding, encoding_of};
 use crate::plan::{Engine, Mode, Outcome};
+use crate::produce::Producer;
 use crate::produce::entries::Translations;
 use crate::produce::instructions::{Guide, Layout, Mirrors};
 use crate::produce::packs::{Deliveries, PackFiles};
@@ -136,6 +137,7 @@ fn draft(
 
 fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     checkout::refuse_if_partial(&engine.inputs)?;
+    engine.recall_lock();
     let hidden = local::give_way(engine)?;
     if let Some(tool) = request.import {
         import::run(engine, tool)?;
@@ -156,13 +158,26 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         engine.plan.findings.extend(unstaged);
         engine.write_records()?;
     }
+    engine.remember_lock();
     hidden.map_or(Ok(()), |hidden| hidden.update(engine))
 }
 
 fn sync_outputs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     let payload = sync_catalog(engine, request.goal)?;
     examine_configs(engine, request);
-    sync_instructions(engine, request, &payload)
+    sync_instructions(engine, request, &payload)?;
+    // An edit in a mirror can reach a rule or an imported skill, whose copies were made before that.
+    let mut sources = engine.inputs.lock.files.values().filter_map(Owned::source);
+    if !engine.plan.is_refused() && sources.any(|source| engine.carried_to.contains(source)) {
+        let entries = catalog::project_entries(&engine.inputs);
+        let producers: [&dyn Producer; 2] = [&Skills, &Translations { entries: &entries }];
+        for producer in producers {
+            let findings = engine.settle(producer)?.findings.into_iter();
+            let refusals = findings.filter(|finding| finding.code.refuses());
+            engine.plan.findings.extend(refusals);
+        }
+    }
+    Ok(())
 }
 
 /// Edits in copies have reached the packs' files by now. If those then move, what is made from them follows, and the
@@ -185,7 +200,7 @@ fn sync_packs(engine: &mut Engine, request: &Request, kept: usize) -> Result<(),
         let from = &mut engine.inputs.config.from;
         from.extend((!from.contains(&id)).then_some(id));
     }
-    files.pin(&mut engine.inputs.lock, &engine.inputs.config.packs);
+    files.pin(&mut engine.inputs);
     if (outcome.has_written || engine.inputs.config.from != request.config.from)
         && request.goal != Goal::Uninstall
     {

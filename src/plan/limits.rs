@@ -1,4 +1,5 @@
-//! What no decision may do: change another repository, show in git under `--local`, or spread a secret at home.
+//! What no decision may do: change another repository, show in git under `--local`, spread a secret at home, or
+//! forget what another machine has.
 
 use super::decide::Decision;
 use crate::model::{Code, Finding, Part, RelPath, Root};
@@ -22,6 +23,16 @@ pub fn withheld(inputs: &Inputs, output: &Output, decision: &Decision) -> Option
             let message = format!("git would show a change to {}, so the hosts that read it miss {what}", target.path);
             Finding::new(Code::TrackedSkipped, &target.path, message, "put it in your own set-up with `agentlay init --global`, or share this one with `agentlay init --no-local`")
         }));
+    }
+    // Machines share the lock and not every source, so an output that this one never had is another's.
+    if matches!((&output.wanted, &output.actual), (Wanted::Absent, None))
+        && inputs.root == Root::Home
+        && inputs.wants_core
+        && matches!(target.part, Part::File | Part::Server(_) | Part::Skeleton)
+        && output.on_edit != OnEdit::KeepAndMerge
+        && inputs.project.record().last_write(&output.key()).is_none()
+    {
+        return Some(None);
     }
     // A server's secrets are known by their keys, and a pack's text is not the user's.
     let spreads = inputs.root == Root::Home

@@ -1,9 +1,9 @@
 //! The config, the lock and the write record, as a run leaves them.
 
 use super::{Engine, Mode};
-use crate::disk::Order;
-use crate::model::{CONFIG_PATH, Code, Finding, LOCK_PATH, RelPath, StateUpdate};
-use crate::patch::text::normalized_text;
+use crate::disk::{Order, WriteRecord};
+use crate::model::{Bytes, CONFIG_PATH, Carried, Code, Finding, LOCK_PATH, RelPath, StateUpdate};
+use crate::patch::text::{Text, normalized_text};
 use crate::patch::{config, lock};
 use crate::produce::{Output, Rewrite};
 use std::collections::HashSet;
@@ -57,6 +57,34 @@ impl Engine<'_> {
         self.plan
             .state_updates
             .insert(key, StateUpdate::Written(text.as_bytes().into(), carried));
+    }
+
+    /// Git brings a lock that has dropped an output, but not the removal of one that it does not track. Such an
+    /// output stays ours, or it would live on as the user's own and give its text back to the others.
+    pub fn recall_lock(&mut self) {
+        let (project, draft) = (self.inputs.project, &self.inputs.draft);
+        let stored = draft.get(&RelPath::from_trusted(LOCK_PATH));
+        let is_news = |last: &&Bytes| stored.as_ref().is_none_or(|now| now.bytes != **last);
+        let last = project.last_lock().filter(|_| project.exists);
+        let earlier = last.filter(is_news).and_then(|last| {
+            lock::parse(&Text::lf_of(last)?, &|path| project.world.is_managed(path)).ok()
+        });
+        let is_left_here = |path: &RelPath| {
+            draft.is_file(path) && (stored.is_none() || project.tree.is_unshared(path))
+        };
+        if let Some(earlier) = earlier {
+            self.inputs.lock.recall(earlier, is_left_here);
+        }
+    }
+
+    pub fn remember_lock(&mut self) {
+        let now = self.inputs.draft.get(&RelPath::from_trusted(LOCK_PATH));
+        let now = now.map(|content| content.bytes).unwrap_or_default();
+        if self.mode != Mode::Check && self.inputs.project.last_lock() != Some(&now) {
+            let update = StateUpdate::Written(now, Carried::default());
+            let updates = &mut self.plan.state_updates;
+            updates.insert(WriteRecord::LOCK_KEY.into(), update);
+        }
     }
 
     pub fn write_records(&mut self) -> Result<(), Finding> {

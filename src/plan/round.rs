@@ -431,6 +431,10 @@ impl<'r, 'a> Round<'r, 'a> {
                 self.engine.record(output, bytes, true);
                 is_written
             }
+            None if *decision == Decision::Remove && output.claim.outlives_removal() => {
+                self.engine.inputs.lock.claim(&output.target, &output.claim);
+                is_written
+            }
             None => {
                 self.engine
                     .inputs

@@ -130,7 +130,7 @@ fn unwanted(
     let is_gone = inputs.draft.read(source) == Ok(None);
     let is_stranded = match inputs.draft.read(source) {
         Ok(None) => source_folder.is_some_and(|entries| {
-            may_be_elsewhere(inputs, &RelPath::from_trusted(entries.folder))
+            may_be_elsewhere(inputs, &RelPath::from_trusted(entries.folder), source)
         }),
         read => read.is_err_and(|error| error.may_hide_a_file()),
     };

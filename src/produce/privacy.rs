@@ -5,12 +5,22 @@ use super::output::record_key;
 use crate::disk::Node;
 use crate::model::{Code, Finding, RelPath, Target};
 use crate::project::Inputs;
+use std::slice;
 
-/// Whether this checkout may simply not have the sources there, so that their copies may be the only ones.
-pub fn may_be_elsewhere(inputs: &Inputs, folder: &RelPath) -> bool {
-    let tree = &inputs.project.tree;
+/// Whether this checkout may simply not have the sources in `folder`, so that a copy of `source` may be the only one.
+pub fn may_be_elsewhere(inputs: &Inputs, folder: &RelPath, source: &RelPath) -> bool {
+    let (tree, git) = (&inputs.project.tree, &inputs.project.tree.git);
+    // Git takes a folder away with its last file.
+    let is_deleted_in_git = || {
+        let is_in_history = |head| {
+            !git.commits_touching(head, slice::from_ref(source))
+                .is_empty()
+        };
+        !git.tracks(source) && git.head().is_some_and(is_in_history)
+    };
     tree.resolve(folder).ok().is_none_or(|real| {
-        tree.node(&real) != Some(Node::Folder) || tree.is_ignored(&real.child("-"))
+        tree.is_ignored(&real.child("-"))
+            || tree.node(&real) != Some(Node::Folder) && (real != *folder || !is_deleted_in_git())
     })
 }
 
@@ -44,7 +54,7 @@ pub fn leak(
 /// Whether git left a missing file out of this clone, so that nobody deleted it.
 pub fn was_never_here(inputs: &Inputs, target: &Target, on_edit: OnEdit) -> bool {
     let project = inputs.project;
-    project.tree.is_private(&target.path)
+    project.tree.is_unshared(&target.path)
         && project
             .record()
             .last_write(&record_key(target, on_edit))

@@ -4,6 +4,7 @@ mod carry;
 mod edits;
 mod file;
 mod keys;
+mod switch;
 mod wanted;
 
 use super::{OnEdit, Output, Ownership, Production, Wanted};
@@ -189,6 +190,7 @@ impl<'a> Servers<'a> {
             let is_ours = |key: &str| {
                 keys.contains(key)
                     || locked.keys.contains(key)
+                    || locked.is_off && settings.server_switch == Some(key)
                     || locked.keys.is_empty() && is_among(settings.server_keys, key)
             };
             let actual = current(name)
@@ -208,7 +210,8 @@ impl<'a> Servers<'a> {
                     created,
                     OwnedServer {
                         keys: if is_current { keys } else { Default::default() },
-                        ..locked.clone()
+                        adopted: locked.adopted,
+                        is_off: false,
                     },
                 ),
                 ..Output::new(
@@ -227,9 +230,11 @@ impl<'a> Servers<'a> {
                 ..output
             };
             if let Some(locked) = ours.get(name) {
-                production
-                    .outputs
-                    .push(from_entry(output(name, Some(value), locked)));
+                let found = from_entry(output(name, Some(value), locked));
+                production.outputs.push(match locked.is_off {
+                    true => switch::returning(inputs, settings, found),
+                    false => found,
+                });
                 continue;
             }
             // Their own variables and headers may stand beside ours. Their own arguments make it another server.
@@ -247,6 +252,7 @@ impl<'a> Servers<'a> {
                 &OwnedServer {
                     adopted: !own.is_empty(),
                     keys: &own | &keys_of(value),
+                    is_off: false,
                 },
             );
             if current(name).is_none()
@@ -274,12 +280,27 @@ impl<'a> Servers<'a> {
             names.contains(name)
                 || *is_wanted && text.is_some() && Self::is_source_unknown(inputs, entries, name)
         };
+        let banned = switch::banned(entries);
         // Last in, first out: that gives the file's own layout back.
         for (name, locked) in ours.iter().rev().filter(|(name, _)| !stays(name)) {
             let mut unwanted = output(name, None, locked);
-            if locked.adopted && !is_wanted {
+            let (entry, is_banned) = (current(name), banned.contains(name.as_str()));
+            if locked.is_off {
+                if *is_wanted && (is_banned || switch::is_off(settings, entry)) {
+                    continue;
+                }
+                unwanted.wanted = Wanted::Released(None);
+            } else if locked.adopted && !is_wanted {
                 unwanted.wanted =
                     Wanted::Released(Some("a server in it was there before agentlay"));
+            } else if *is_wanted
+                && switch::stays_in_the_lock(settings, (entry, &unwanted), locked, is_banned)
+            {
+                let off = OwnedServer {
+                    is_off: true,
+                    ..locked.clone()
+                };
+                unwanted.claim = Claim::Settings(created, off);
             }
             production.outputs.push(unwanted);
         }

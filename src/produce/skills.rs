@@ -201,9 +201,10 @@ impl CopiedFile<'_> {
 
     /// Whether the source is missing along with all of its folder, so that the copy may be the only one.
     fn is_stranded(&self) -> bool {
+        let source = &self.skill.source;
         !self.skill.has_source
-            && may_be_elsewhere(self.inputs, &self.skill.source.parent())
             && !self.inputs.project.lock.files.contains_key(&self.source)
+            && may_be_elsewhere(self.inputs, &source.parent(), &source.child(SKILL_FILE))
     }
 
     fn unwanted(&self, copy: &Content) -> Option<Output> {

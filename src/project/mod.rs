@@ -12,7 +12,7 @@ use crate::disk::{Home, State, Tree, WriteRecord};
 use crate::hosts::{self, BASELINE_SKILLS, Detection, Host};
 use crate::model::pack::LICENCES;
 use crate::model::{
-    CONFIG_PATH, Config, Env, Error, ErrorCode, Kind, LOCK_PATH, Lock, Problem, RelPath,
+    Bytes, CONFIG_PATH, Config, Env, Error, ErrorCode, Kind, LOCK_PATH, Lock, Problem, RelPath,
 };
 use crate::patch::blocks::Document;
 use crate::patch::text::Text;
@@ -58,7 +58,7 @@ impl World {
     }
 
     /// Whether agentlay could have written this path.
-    fn is_managed(&self, path: &RelPath) -> bool {
+    pub fn is_managed(&self, path: &RelPath) -> bool {
         let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
         is_in(BASELINE_SKILLS)
             || is_in(LICENCES)
@@ -93,6 +93,7 @@ pub struct Project<'a> {
     pub config: Config,
     pub lock: Lock,
     record: OnceLock<WriteRecord>,
+    last_lock: OnceLock<Option<Bytes>>,
 }
 
 impl<'a> Project<'a> {
@@ -111,6 +112,7 @@ impl<'a> Project<'a> {
             config: Config::default(),
             lock: Lock::default(),
             record: OnceLock::new(),
+            last_lock: OnceLock::new(),
         }
     }
 
@@ -156,6 +158,12 @@ impl<'a> Project<'a> {
 
     pub fn record(&self) -> &WriteRecord {
         self.record.get_or_init(|| WriteRecord::load(&self.state))
+    }
+
+    /// The lock as the last run left it in this checkout.
+    pub fn last_lock(&self) -> Option<&Bytes> {
+        let load = || WriteRecord::last_lock(&self.state);
+        self.last_lock.get_or_init(load).as_ref()
     }
 
     /// In the registry's order.

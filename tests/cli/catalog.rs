@@ -535,3 +535,23 @@ fn each_host_loads_the_text_and_the_skills_that_its_real_profile_writes() {
         assert_eq!(["mine", "work"].map(offers), [id != "aider"; 2], "{id}");
     }
 }
+
+#[test]
+fn the_last_entry_of_a_folder_can_be_deleted_with_git() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".claude/agents/a.md",
+            "---\nname: a\ndescription: D\n---\n\nGo.\n",
+        ),
+        (".claude/skills/n/SKILL.md", &skill("n", "Body.")),
+    ]);
+    sandbox.settle("init --tools claude,codex --minimal");
+    assert_eq!(sandbox.findings("check"), [""; 0]);
+    sandbox.commit();
+    let copies = [".codex/agents/a.toml", ".agents/skills/n/SKILL.md"];
+    assert_eq!(copies.map(|path| sandbox.has(path)), [true; 2]);
+    sandbox.sh("git rm -rq .claude");
+    sandbox.settle("sync");
+    assert_eq!(copies.map(|path| sandbox.has(path)), [false; 2]);
+    assert!(!sandbox.has(".claude"));
+}

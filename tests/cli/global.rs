@@ -334,3 +334,17 @@ fn doctor_shows_personal_and_project_text_together() {
         .says("CLAUDE.md doubles ~/.claude/CLAUDE.md")
         .says("~/.claude/skills/mine/SKILL.md has the same name");
 }
+
+#[test]
+fn copies_are_private_and_a_listing_shows_no_token() {
+    let sandbox = person();
+    sandbox.edit(
+        "~/.claude/agents/scout.md",
+        "Looks",
+        &format!("Uses {TOKEN}"),
+    );
+    settle(&sandbox, "", "init --tools all");
+    assert_eq!(MIRRORS.map(|path| sandbox.mode(path) & 0o777), [0o600; 4]);
+    let listing = sandbox.run("list --global --json").says("scout");
+    assert!(!listing.stdout.contains(TOKEN));
+}

@@ -531,3 +531,23 @@ fn many_rules_come_and_go_exactly() {
     sandbox.run("uninstall").exits(0);
     assert_same(&before, &sandbox.snapshot());
 }
+
+#[test]
+fn guards_stay_ours_when_their_file_is_renamed_or_the_lock_is_lost() {
+    for (accident, file) in [
+        (
+            "mv opencode.json opencode.jsonc && agentlay sync",
+            "opencode.jsonc",
+        ),
+        ("rm .agents/agentlay.lock && agentlay init", "opencode.json"),
+    ] {
+        let denial = r#"{"permissions": {"deny": ["Bash(rm:*)"]}}"#;
+        let sandbox = Sandbox::new(&[(".claude/settings.json", denial), ("opencode.json", "{}\n")]);
+        sandbox.settle("init --tools all --guards");
+        sandbox.sh(accident);
+        assert!(sandbox.count(file, "deny") > 0);
+        sandbox.write(".claude/settings.json", "{}");
+        sandbox.settle("sync");
+        assert_eq!(sandbox.read(file), "{}\n");
+    }
+}

@@ -148,3 +148,14 @@ fn no_local_makes_it_the_set_up_that_a_plain_init_makes() {
         .exits(1)
         .says("git repository");
 }
+
+#[test]
+fn no_other_worktree_hides_a_shared_set_up_in_silence() {
+    let in_both = "git worktree add -q ../other && agentlay init --local && cd ../other && agentlay init --local";
+    let (removed, kept) = (theirs(&[]), theirs(&[]));
+    removed.sh(&format!("{in_both} && git worktree remove ../other"));
+    removed.settle("init --no-local");
+    removed.sh("git status --porcelain").says("?? .agents/");
+    kept.sh(in_both);
+    kept.run("init --no-local").says("Another worktree");
+}

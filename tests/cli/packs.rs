@@ -485,3 +485,57 @@ fn a_config_that_a_person_rewrote_as_tables_is_still_edited() {
     project.run("remove acme").exits(0);
     assert_eq!(project.count(".agents/agentlay.toml", "acme"), 0);
 }
+
+#[test]
+fn a_new_file_of_the_pack_that_meets_one_of_the_users_stays_open_until_it_is_settled() {
+    let file = ".agents/skills/review/notes.md";
+    for options in ["--all", "--all --managed"] {
+        let (pack, url) = pack();
+        let project = with(&url, options);
+        project.write(file, "Mine.\n");
+        project.settle("sync");
+        pack.write("skills/review/notes.md", "Theirs.\n");
+        pack.commit();
+        if options == "--all" {
+            project.run("update").says(file);
+            project.run("update").says("--prefer source");
+            assert_eq!(project.read(file), "Mine.\n");
+        }
+        project
+            .settle("update acme --prefer source")
+            .says("gives way");
+        assert_eq!(project.read(file), "Theirs.\n");
+    }
+}
+
+#[test]
+fn a_deleted_skill_stays_deleted_when_the_pack_adds_a_file_to_it() {
+    let (pack, url) = pack();
+    let project = with(&url, "--all");
+    project.sh("rm -r .agents/skills/review && agentlay sync");
+    pack.write("skills/review/notes.md", "New.\n");
+    pack.commit();
+    project.settle("update");
+    assert!(!project.has(".agents/skills/review"));
+    project.settle("repair");
+    assert_eq!(project.read(".agents/skills/review/notes.md"), "New.\n");
+}
+
+#[test]
+fn a_plain_folder_gives_what_a_clean_commit_of_it_would() {
+    let folder = Sandbox::without_git(&[
+        (
+            "skills/z/SKILL.md",
+            &format!("\u{feff}{}", skill("z", "Body.")),
+        ),
+        ("skills/z/.env", "TOKEN=1\n"),
+        ("skills/z/out/log.txt", "Mine.\n"),
+        (".gitignore", "out/\n"),
+    ]);
+    let project = with(folder.root.to_str().unwrap(), "--managed");
+    assert_eq!(project.sh("ls -A .agents/skills/z").stdout, "SKILL.md\n");
+    assert_eq!(
+        project.read(".claude/skills/z/SKILL.md"),
+        skill("z", "Body.")
+    );
+}

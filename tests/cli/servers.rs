@@ -235,3 +235,55 @@ fn a_plain_url_is_no_secret_and_a_changed_command_is_always_shown() {
     );
     sandbox.run("sync --quiet").exits(0).says("runs `other`");
 }
+
+#[test]
+fn a_ban_that_is_lifted_leaves_each_hosts_server_as_it_was() {
+    let own = [
+        (
+            CODEX,
+            "[mcp_servers.gh]\ncommand = \"g\"\nstartup_timeout_sec = 20\n",
+        ),
+        (
+            GEMINI,
+            r#"{"mcpServers": {"gh": {"trust": true, "command": "g"}}}"#,
+        ),
+        (
+            "opencode.json",
+            r#"{"mcp": {"gh": {"type": "local", "command": ["g"]}}}"#,
+        ),
+    ];
+    let sandbox = Sandbox::new(&own);
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"gh": {"command": "g"}}}"#);
+    sandbox.settle("init --tools all --from claude");
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions": {"deny": ["mcp__gh"]}}"#,
+    );
+    sandbox.settle("sync");
+    assert_eq!(own.map(|(path, _)| sandbox.count(path, "\"g\"")), [1, 0, 0]);
+    assert_eq!(sandbox.count(CODEX, "enabled = false"), 1);
+    sandbox.write(".claude/settings.json", "{}");
+    sandbox.settle("sync");
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(own.map(|(path, _)| sandbox.count(path, "\"g\"")), [1; 3]);
+    assert_eq!(sandbox.read(CODEX), own[0].1);
+}
+
+#[test]
+fn only_a_server_that_agentlay_switched_off_is_switched_on_again() {
+    for (switch, left) in [("", 0), ("enabled = false\n", 1)] {
+        let sandbox = Sandbox::set_up(&[(".mcp.json", &stock())]);
+        sandbox.edit(CODEX, "command", &format!("{switch}command"));
+        sandbox.append(CODEX, APPROVAL);
+        sandbox.write(".mcp.json", "{}");
+        sandbox.settle("sync");
+        sandbox.commit();
+        let clone = sandbox.cloned("");
+        clone.write(".mcp.json", stock());
+        clone.settle("sync");
+        assert_eq!(
+            ["enabled", APPROVAL].map(|text| clone.count(CODEX, text)),
+            [left, 1]
+        );
+    }
+}

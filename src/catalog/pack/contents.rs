@@ -284,9 +284,14 @@ impl<'a> Reader<'a> {
                         .insert(PackPlace::file(target.child(path.name())), content);
                 }
                 for (name, real) in self.skill_files(&folder, &target, &mut contents.findings)? {
+                    let mut content = self.content(&real)?;
+                    // Most hosts drop a skill that starts with a byte order mark.
+                    if let (SKILL_FILE, Ok(text)) = (name.as_str(), Text::decode(&content.bytes)) {
+                        content.bytes = text.as_plain_utf8().bytes().into();
+                    }
                     contents
                         .files
-                        .insert(PackPlace::file(target.child(&name)), self.content(&real)?);
+                        .insert(PackPlace::file(target.child(&name)), content);
                 }
             }
             (Kind::Mcp, _, Some(file)) => {

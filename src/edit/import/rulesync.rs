@@ -87,7 +87,7 @@ fn fields(page: &Page) -> Map<String, Value> {
 }
 
 fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, page: &Page) {
-    let is_set = |key: &str| page.fields.get(key).is_some_and(|value| value == true);
+    let is_set = |key: &str| page.is_on(key);
     if is_set("localRoot") {
         return sources.add_personal(inputs, path);
     }

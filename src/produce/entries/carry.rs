@@ -6,7 +6,7 @@ use crate::catalog::place_of;
 use crate::hosts::{Hosts, adapt};
 use crate::model::{Definition, Edition, RelPath, Subagent, Tool};
 use crate::patch::fields::Fields;
-use crate::patch::merge::{Side, three_way};
+use crate::patch::respell;
 use crate::patch::text::trim_blank_lines;
 
 fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
@@ -15,10 +15,10 @@ fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
     }
 }
 
-/// The lines that were not edited keep the source's own spelling.
+/// The words that were not edited keep the source's own spelling.
 fn take_text(source: &mut String, before: &str, after: &str) {
     let [before, own, after] = [before, source, after].map(trim_blank_lines);
-    *source = three_way(&before, &own, &after, Some(Side::Copy)).unwrap_or(after);
+    *source = respell::or_by_lines(&before, &after, &own);
 }
 
 fn has(agent: &Subagent, tool: &Tool) -> bool {
@@ -138,10 +138,15 @@ pub fn source_with_edit(
         Definition::Rule(rule) => host.write_rule(rule),
     };
     let (was, is) = (spell(&old)?.text, spell(&new)?.text);
+    let as_typed = respell::exactly(&was, &is, text);
     let [own, was, is] = [text, &was, &is].map(|text| Fields::parse(text, source.extension()));
     let (was, is) = (was?, is?);
     let patched = own?.overlaid(&is, |key| !was.agrees_with(&is, key));
     let stored = read(source, &patched)?;
+    // An edited field keeps its quotes and its host's own notations, where that gives the same entry.
+    let patched = as_typed
+        .filter(|text| read(source, text).as_ref() == Some(&stored))
+        .unwrap_or(patched);
     // Rewriting a field must not drop what only the source's host understands in it.
     let keeps_its_own = match (&old, &stored) {
         (Definition::Subagent(old), Definition::Subagent(stored)) => {

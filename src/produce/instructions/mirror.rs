@@ -176,7 +176,8 @@ impl Mirrors<'_> {
         let findings = std::mem::take(&mut folder.findings);
         let source = source::choose(inputs, self.layout, &folder);
         let mut targets = Vec::new();
-        if inputs.wants_core {
+        let left_behind = source::taken_by_git(inputs, self.layout, &folder, &source);
+        if inputs.wants_core && left_behind.is_none() {
             refuse_conflicts(inputs, &folder)?;
             found.production.findings =
                 [findings, remarks::on_source(inputs, &folder, &source)].concat();
@@ -210,7 +211,7 @@ impl Mirrors<'_> {
             let mut unwanted = output(inputs, &folder, file, Wanted::Absent, OnEdit::Refuse);
             unwanted
                 .sources
-                .extend(source.file().map(|source| source.real.clone()));
+                .extend((source.file().map(|source| source.real.clone())).or(left_behind.clone()));
             if unwanted.sources.is_empty()
                 && unwanted
                     .actual

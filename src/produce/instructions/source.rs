@@ -3,7 +3,7 @@
 use super::folder::{Folder, InstructionFile, own_imports};
 use super::layout::Layout;
 use crate::hosts::BASELINE_FILE;
-use crate::model::{Code, Finding, words::shell_path};
+use crate::model::{Code, Finding, RelPath, words::shell_path};
 use crate::patch::blocks::{Block, Document, Kind};
 use crate::patch::imports::Syntax;
 use crate::patch::markdown::Shape;
@@ -180,6 +180,33 @@ fn lost<'a>(folder: &Folder, target: &InstructionFile, block: &Block, why: &str)
         Finding::new(Code::MirrorOrphaned, &target.path, message, fix)
             .at(target.document.line_at(block.range.start)),
     )
+}
+
+/// The source of a subfolder, if a change of branch took it away and left its mirrors because git does not track
+/// them. They are as they were written, and git has their text.
+pub fn taken_by_git(
+    inputs: &Inputs,
+    layout: &Layout,
+    folder: &Folder,
+    source: &Source,
+) -> Option<RelPath> {
+    if !matches!(source, Source::Lost(_)) || folder.path.is_root() {
+        return None;
+    }
+    let (project, tree) = (inputs.project, &inputs.project.tree);
+    let gone = folder.file(&mirrors(layout, folder).next()?.1.label.from)?;
+    let is_only_ours = |(file, block): (&InstructionFile, &Block)| {
+        let last = project.record().last_write(file.real.as_str());
+        block.label.from == gone.name
+            && (inputs.config.local || tree.is_ignored(&file.real))
+            && !tree.git.tracks(&file.real)
+            && last.is_some_and(|last| *last.bytes == *file.document.body(block).as_bytes())
+    };
+    (!gone.exists
+        && mirrors(layout, folder).all(is_only_ours)
+        && !tree.git.tracks(&gone.real)
+        && !tree.git.recent_changes_anywhere(&gone.real).is_empty())
+    .then(|| gone.real.clone())
 }
 
 /// Whether the file says anything itself. Importing a file beside it is not saying something.

@@ -8,8 +8,10 @@ mod review;
 use super::payload::version_with_digest;
 use super::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Wanted};
 use crate::catalog::pack::{Contents, Delivery, Offered};
+use crate::hosts::BASELINE_SKILLS;
+use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::{LockedFile, PackChoice, PackPlace};
-use crate::model::{Bytes, CONFIG_PATH, Claim, Code, Content, Finding, Lock, digest};
+use crate::model::{Bytes, CONFIG_PATH, Claim, Code, Content, Finding, RelPath, digest};
 use crate::patch::text::normalized_text;
 use crate::project::Inputs;
 use admission::Owners;
@@ -75,6 +77,20 @@ pub fn has_managed_edits(inputs: &Inputs, pack: &str) -> bool {
 fn holds(inputs: &Inputs, place: &PackPlace, file: &LockedFile) -> bool {
     place::read(inputs, place)
         .is_ok_and(|bytes| bytes.is_some_and(|bytes| digest(&bytes) == file.digest))
+}
+
+/// Whether the user has deleted the skill that a new file belongs to.
+fn is_in_deleted_skill(inputs: &Inputs, pack: &str, file: &LockedFile) -> bool {
+    let main = |name: &str| {
+        RelPath::from_trusted(BASELINE_SKILLS)
+            .child(name)
+            .child(SKILL_FILE)
+    };
+    let locked = inputs.project.lock.packs.get(pack);
+    let main = file.entry.strip_prefix("skill:").map(main);
+    main.zip(locked).is_some_and(|(main, locked)| {
+        !inputs.draft.is_file(&main) && locked.files.contains_key(&PackPlace::file(main))
+    })
 }
 
 impl<'a> PackFiles<'a> {
@@ -176,6 +192,8 @@ impl<'a> PackFiles<'a> {
                     }),
                 )
             }
+            None if is_managed => (actual.clone(), actual),
+            None if actual.is_none() && is_in_deleted_skill(inputs, pack, file) => (new, None),
             None => (actual, None),
         };
         let (claim, wanted) = (
@@ -248,7 +266,8 @@ impl<'a> PackFiles<'a> {
     }
 
     /// Moves each delivered pack's pin, once its files are settled.
-    pub fn pin(&self, lock: &mut Lock, choices: &BTreeMap<String, PackChoice>) {
+    pub fn pin(&self, inputs: &mut Inputs) {
+        let (lock, choices, draft) = (&mut inputs.lock, &inputs.config.packs, &inputs.draft);
         for (name, delivery) in self.deliveries.into_iter().flatten() {
             let (pack, Some(choice)) = (
                 lock.packs.entry(name.clone()).or_default(),
@@ -256,6 +275,20 @@ impl<'a> PackFiles<'a> {
             ) else {
                 continue;
             };
+            // A new file that met one of the user's stays open, as an empty one that they have edited.
+            let is_there = |place: &PackPlace| place.server.is_none() && draft.is_file(&place.path);
+            for (place, due) in self
+                .due
+                .iter()
+                .filter(|(place, due)| due.pack == *name && is_there(place))
+            {
+                pack.files
+                    .entry(place.clone())
+                    .or_insert_with(|| LockedFile {
+                        digest: digest(b""),
+                        ..due.file.clone()
+                    });
+            }
             let is_behind = |(place, file): &(&PackPlace, &mut LockedFile)| {
                 self.due
                     .get(place)
@@ -338,7 +371,7 @@ impl Producer for PackFiles<'_> {
             .get(pack)
             .and_then(|locked| locked.files.get(&place));
         let replaces_an_edit =
-            output.actual.is_some() && locked.is_some_and(|file| !holds(inputs, &place, file));
+            output.actual.is_some() && locked.is_none_or(|file| !holds(inputs, &place, file));
         match (edit, due) {
             (Edit::Put(_), Some(content)) => Ok(Some(Rewrite {
                 alert: replaces_an_edit.then(|| format!("The edit in {} gives way to the pack's text; `agentlay undo` brings it back.", output.target)),

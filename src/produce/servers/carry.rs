@@ -8,14 +8,16 @@ use crate::catalog::servers::convert;
 use crate::disk::Order;
 use crate::hosts::Host;
 use crate::model::{Edition, Part, Privacy, Server, Transport};
+use crate::patch::respell;
 use crate::patch::text::normalized_text;
 use crate::produce::{Carry, Output, Rewrite, Wanted};
 use crate::project::Inputs;
 
 type Pairs = Vec<(String, String)>;
 
-fn taken<T: PartialEq>(source: T, before: T, after: T) -> T {
-    if before == after { source } else { after }
+/// What was not edited keeps the source's spelling, such as a variable with its default.
+fn taken(source: &str, before: &str, after: &str) -> String {
+    respell::exactly(before, after, source).unwrap_or_else(|| after.to_owned())
 }
 
 fn taken_pairs(mut source: Pairs, before: Pairs, after: Pairs) -> Pairs {
@@ -23,7 +25,10 @@ fn taken_pairs(mut source: Pairs, before: Pairs, after: Pairs) -> Pairs {
     source.retain(|(name, _)| is_in(&after, name) || !is_in(&before, name));
     for pair in after.into_iter().filter(|pair| !before.contains(pair)) {
         match source.iter_mut().find(|(name, _)| *name == pair.0) {
-            Some(old) => *old = pair,
+            Some((name, value)) => {
+                let shown = before.iter().find(|(other, _)| other == name);
+                *value = taken(value, shown.map_or(&*value, |(_, shown)| shown), &pair.1);
+            }
             None => source.push(pair),
         }
     }
@@ -46,17 +51,16 @@ fn edited(source: Transport, before: Transport, after: Transport) -> Transport {
                 env: e1,
             },
         ) => {
-            // An argument that is as it was keeps the source's spelling of its variables.
-            let spelled = |arg: String| {
-                a0.iter()
-                    .position(|old| *old == arg)
-                    .and_then(|at| args.get(at).cloned())
-                    .unwrap_or(arg)
+            let spelled = |(place, arg): (usize, &String)| {
+                let in_place = (a0.len() == a1.len()).then_some(place);
+                let at = a0.iter().position(|old| old == arg).or(in_place);
+                at.and_then(|at| Some(taken(args.get(at)?, &a0[at], arg)))
+                    .unwrap_or_else(|| arg.clone())
             };
             Stdio {
-                command: taken(command, c0, c1),
+                command: taken(&command, &c0, &c1),
                 env: taken_pairs(env, e0, e1),
-                args: a1.into_iter().map(spelled).collect(),
+                args: a1.iter().enumerate().map(spelled).collect(),
             }
         }
         (
@@ -72,9 +76,9 @@ fn edited(source: Transport, before: Transport, after: Transport) -> Transport {
                 sse: s1,
             },
         ) => Http {
-            url: taken(url, u0, u1),
+            url: taken(&url, &u0, &u1),
             headers: taken_pairs(headers, h0, h1),
-            sse: taken(sse, s0, s1),
+            sse: if s0 == s1 { sse } else { s1 },
         },
         (.., after) => after,
     }

@@ -2,6 +2,7 @@
 
 use super::file::{HostFile, put_server, removal_message, settings_file};
 use super::keys::{canonical, keys_of, only};
+use super::switch::ours_in;
 use super::wanted::announcement;
 use super::{Servers, carry};
 use crate::catalog::changed_entries;
@@ -58,15 +59,6 @@ impl Parsed {
             .find(|(other, _)| std::ptr::eq(&**other, &*bytes))?;
         Some((host, servers.get(name)?.clone()))
     }
-}
-
-/// Our keys of the server as they are.
-fn our_part(output: &Output) -> Value {
-    output
-        .actual
-        .as_ref()
-        .and_then(|actual| serde_json::from_slice(actual).ok())
-        .unwrap_or_default()
 }
 
 impl Servers<'_> {
@@ -150,7 +142,7 @@ impl Producer for Servers<'_> {
         let Some(file) = self.file_of(output) else {
             return Ok(None);
         };
-        let (text, ours) = (Self::text_of(inputs, file)?, our_part(output));
+        let (text, ours) = (Self::text_of(inputs, file)?, ours_in(output));
         let skipped = |problem: Problem| problem.in_file(Code::ServerSkipped, path);
         match (&output.target.part, edit) {
             (Part::Server(name), Edit::Put(_)) => {
@@ -196,14 +188,14 @@ impl Producer for Servers<'_> {
         let results = text.edit_apart(&names, |index, small| {
             let ((output, edit), name) = (edits[index], names[index]);
             let Edit::Put(_) = edit else {
-                let alert = file.take_server(small, name, &our_part(output)).ok()?;
+                let alert = file.take_server(small, name, &ours_in(output)).ok()?;
                 return Some((
                     removal_message(inputs, name).filter(|_| alert.is_none()),
                     alert,
                 ));
             };
             let (wanted, alert) = self.entry_for(inputs, file, output, name)?;
-            put_server(small, name, &our_part(output), &wanted)
+            put_server(small, name, &ours_in(output), &wanted)
                 .ok()
                 .map(|()| (None, Some(alert)))
         });

@@ -1,0 +1,74 @@
+//! An edit that flows back changes the words that were edited, and nothing else in the source.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn the_source_keeps_its_own_notations_and_comments() {
+    let server = |entry: &str| format!("{{\"mcpServers\": {{\"s\": {entry}}}}}\n");
+    let remote = server(r#"{"type": "http", "url": "${BASE:-http://localhost:1}/apple"}"#);
+    let cases = [
+        (
+            ".claude/commands/f.md",
+            "Do the apple, for \\$1.\n",
+            ".opencode/commands/f.md",
+        ),
+        (
+            ".claude/commands/f.md",
+            "Run awk {print \\$1} on $0 apple.\n",
+            ".gemini/commands/f.toml",
+        ),
+        (
+            ".gemini/commands/f.toml",
+            "prompt = '''\nRun !{echo `date`} now\n\nThe apple.\n'''\n",
+            ".claude/commands/f.md",
+        ),
+        (
+            ".claude/agents/a.md",
+            "---\nname: a\ndescription: D\n---\n\nUse ${HOME}_x and ${FOO} apple.\n",
+            ".gemini/agents/a.md",
+        ),
+        (
+            ".codex/agents/a.toml",
+            "name = \"a\"\ndescription = \"#1 apple\" # one\ndeveloper_instructions = \"\"\"\nGo apple\n\"\"\" # two\n",
+            ".claude/agents/a.md",
+        ),
+        (
+            ".opencode/agents/a.md",
+            "---\ndescription: The apple # why\nmode: subagent\n---\n\nGo.\n",
+            ".claude/agents/a.md",
+        ),
+        (".mcp.json", &remote, ".codex/config.toml"),
+        (".mcp.json", &remote, "opencode.json"),
+    ];
+    for (source, text, copy) in cases {
+        let sandbox = Sandbox::set_up(&[(source, text)]);
+        sandbox.write(copy, sandbox.read(copy).replace("apple", "pear"));
+        sandbox.settle("sync");
+        assert_eq!(
+            sandbox.read(source),
+            text.replace("apple", "pear"),
+            "{copy}"
+        );
+    }
+}
+
+#[test]
+fn an_edit_in_a_mirror_reaches_the_translations_of_its_rule_in_one_run() {
+    let rule = "---\nalwaysApply: True # for now\n---\nOne.\n\nTwo.\n";
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Text.\n"), (".cursor/rules/b.mdc", rule)]);
+    sandbox.edit("AGENTS.md", "One.", "Edited.");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.read(".cursor/rules/b.mdc"),
+        rule.replace("One", "Edited")
+    );
+    assert_eq!(sandbox.count(".claude/rules/b.md", "Edited."), 1);
+}
+
+#[test]
+fn a_source_that_moves_to_a_new_file_keeps_its_line_endings() {
+    let sandbox = Sandbox::new(&[("AGENTS.md", "One.\r\n\r\nTwo.\r\n")]);
+    sandbox.settle("init --no-guide");
+    sandbox.settle("init --source CLAUDE.md");
+    assert_eq!(sandbox.read("CLAUDE.md"), "One.\r\n\r\nTwo.\r\n");
+}
