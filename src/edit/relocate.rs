@@ -348,6 +348,7 @@ fn take_text(
             "",
         )
     });
+    engine.vouch_for(engine.inputs.target(&old.real, Part::Mirror));
     let is_ours = |range: &&Range<usize>| document.block_at(range.start).map(|block| block.kind);
     let part = |range: &Range<usize>| trim_blank_lines(&text[range.clone()]);
     let kept = staying

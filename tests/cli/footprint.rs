@@ -270,3 +270,21 @@ fn json_names_the_next_commands() {
         ])
     );
 }
+
+#[test]
+fn lines_that_git_merges_into_a_stub_are_not_doubled() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "# P\n\nUse tabs.\n\nEnd.\n")]);
+    sandbox.settle("init --tools all --no-guide");
+    sandbox.commit();
+    sandbox.sh("git checkout -qb topic && printf '\\nNew rule.\\n' >> CLAUDE.md && agentlay sync");
+    sandbox.commit();
+    sandbox.sh("git checkout -q main && agentlay init --layout single");
+    sandbox.commit();
+    sandbox.sh("git merge topic; git show topic:CLAUDE.md > AGENTS.md && git rm -q CLAUDE.md && git add -A");
+    sandbox.run("sync").exits(1).says("repeat lines");
+    sandbox.settle("sync --prefer source");
+    assert_eq!(
+        ["AGENTS.md", "GEMINI.md"].map(|path| sandbox.count(path, "New rule.")),
+        [1, 0]
+    );
+}

@@ -69,6 +69,16 @@ fn an_edit_in_a_mirror_reaches_the_translations_of_its_rule_in_one_run() {
 fn a_source_that_moves_to_a_new_file_keeps_its_line_endings() {
     let sandbox = Sandbox::new(&[("AGENTS.md", "One.\r\n\r\nTwo.\r\n")]);
     sandbox.settle("init --no-guide");
-    sandbox.settle("init --source CLAUDE.md");
+    let moved = sandbox.settle("init --source CLAUDE.md");
+    assert!(!moved.stdout.contains("was empty"));
     assert_eq!(sandbox.read("CLAUDE.md"), "One.\r\n\r\nTwo.\r\n");
+}
+
+#[test]
+fn imports_come_back_without_a_final_line_end_that_they_lacked() {
+    for text in ["# P\n\n@a.md", "@a.md\n\nSee @b.md", "@b.md\r\n\r\n@a.md"] {
+        let sandbox = Sandbox::set_up(&[("AGENTS.md", text), ("a.md", "A\n"), ("b.md", "B\n")]);
+        sandbox.run("uninstall").exits(0);
+        assert_eq!(sandbox.read("AGENTS.md"), text);
+    }
 }

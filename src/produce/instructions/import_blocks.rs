@@ -7,7 +7,7 @@ use super::mirror_edits::Site;
 use super::render::{Renderer, is_markdown};
 use super::rendered::{Rendered, TextBuilder};
 use crate::disk::Order;
-use crate::model::{Code, Edition, Finding, Part, RelPath};
+use crate::model::{Code, Edition, Finding, Original, Part, RelPath};
 use crate::patch::blocks::{self, Block, Document, Kind, Label};
 use crate::patch::imports::{self, Import, Syntax};
 use crate::patch::markdown::Shape;
@@ -376,10 +376,28 @@ pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, F
         ),
         _ => return Ok(None),
     };
-    Ok(Some(Rewrite::new(
-        &file.real,
-        file.format.encode(&text),
-        Order::Source,
-        why,
-    )))
+    // A block ends its last line, which the import in its place may not have done.
+    let gains_line_end = text.ends_with('\n') && !document.text.ends_with('\n');
+    let original = (gains_line_end && matches!(edit, Edit::Put(_))).then(|| {
+        let plain = Document::parse(text.clone()).map_or_else(|_| text.clone(), without_blocks);
+        Original::new(&file.format.encode(plain.trim_end_matches('\n')), &plain)
+    });
+    let restored = matches!(edit, Edit::TakeOut)
+        .then(|| site.inputs.project.record().original(&file.real, &text));
+    let bytes = restored
+        .flatten()
+        .unwrap_or_else(|| file.format.encode(&text).into());
+    Ok(Some(Rewrite {
+        original,
+        ..Rewrite::new(&file.real, bytes, Order::Source, why)
+    }))
+}
+
+/// The text with each import block turned back into its import.
+fn without_blocks(document: Document) -> String {
+    let with_one_less = |document: &Document| {
+        Document::parse(with_import(document, document.block(Kind::Import)?)).ok()
+    };
+    let last = std::iter::successors(Some(document), with_one_less).last();
+    last.map(|plain| plain.text.to_string()).unwrap_or_default()
 }

@@ -12,6 +12,7 @@ use crate::disk::Order;
 use crate::model::{Code, Edition, Finding, Original, RelPath, words};
 use crate::patch::blocks::{self, Block, Document, Kind, Label};
 use crate::patch::imports::Syntax;
+use crate::patch::merge::{lines_missing, survives_in};
 use crate::patch::text::normalized_text;
 use crate::produce::{Carry, Edit, Output, Pair, Rewrite};
 use crate::project::{Files, Inputs};
@@ -325,11 +326,18 @@ impl Site<'_> {
             is_escaped,
         );
         let carry = self.carry_edits(&rendered, edits)?;
+        // Git can merge the lines of a branch's whole mirror into one that now only imports its source.
+        let added = lines_missing(merged, &expected).join("\n");
+        let is_repeated = source.real != self.file.real
+            && !added.is_empty()
+            && survives_in(&added, &source.document.text)
+            && !survives_in(&added, &expected);
         Ok(Carry {
             doubt: carry
                 .doubt
                 .clone()
-                .or(gutted.map(|path| format!("replace all of {path}"))),
+                .or(gutted.map(|path| format!("replace all of {path}")))
+                .or(is_repeated.then(|| format!("repeat lines that {} has", source.path))),
             ..carry
         })
     }
