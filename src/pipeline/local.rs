@@ -158,6 +158,14 @@ impl Hidden {
                 && inputs.wants_core
                 && inputs.draft.is_file(&RelPath::from_trusted(path))
         });
+        let made = self.made.keys().map(|path| RelPath::from_trusted(path));
+        let shown = made.filter(|path| inputs.is_off_limits(path)).map(|path| {
+            let message =
+                format!("git shows {path}, since a line with `!` in a .gitignore names it");
+            let fix = "do not commit it, or take it out with `agentlay uninstall`";
+            Finding::new(Code::TrackedSkipped, &path, message, fix)
+        });
+        engine.plan.findings.extend(shown);
         let paths: Vec<RelPath> = self
             .made
             .keys()

@@ -345,7 +345,12 @@ impl Producer for Skills {
                 let way_back =
                     "to keep it, run `agentlay undo`, then `agentlay sync --prefer copy`";
                 let is_the_users = *source == skill.child(SKILL_FILE)
-                    && !inputs.project.lock.files.contains_key(source);
+                    && !inputs.project.lock.files.contains_key(source)
+                    && inputs
+                        .project
+                        .tree
+                        .resolve(source)
+                        .is_ok_and(|real| inputs.project.tree.node(&real).is_none());
                 let message = is_the_users
                     .then(|| format!("{skill} was deleted, so its copy goes too; {way_back}."));
                 Some(Rewrite {

@@ -159,3 +159,11 @@ fn no_other_worktree_hides_a_shared_set_up_in_silence() {
     kept.sh(in_both);
     kept.run("init --no-local").says("Another worktree");
 }
+
+#[test]
+fn a_file_that_a_later_ignore_rule_shows_is_named() {
+    let sandbox = theirs(&[]);
+    sandbox.settle("init --local");
+    sandbox.write(".gitignore", "!/AGENTS.md\n");
+    sandbox.run("check").says("git shows AGENTS.md");
+}

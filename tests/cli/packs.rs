@@ -539,3 +539,12 @@ fn a_plain_folder_gives_what_a_clean_commit_of_it_would() {
         skill("z", "Body.")
     );
 }
+
+#[test]
+fn removing_an_entry_leaves_nothing_for_an_update_to_do() {
+    let (_pack, url) = pack();
+    let project = with(&url, "--all");
+    let removal = project.run("remove review").exits(0);
+    assert!(!removal.stdout.contains("was deleted"));
+    project.untouched(|| project.run("update").says("Nothing to do"));
+}

@@ -300,6 +300,21 @@ impl<'a> PackFiles<'a> {
             (pack.commit, pack.origin, pack.choice) =
                 (delivery.commit.clone(), choice.origin(), choice.digest());
         }
+        // `remove` narrows a choice, and the files have followed it with no fetch.
+        for (name, pack) in &mut lock.packs {
+            let stored = inputs
+                .project
+                .config
+                .packs
+                .get(name)
+                .map(PackChoice::digest);
+            if let Some(choice) = choices
+                .get(name)
+                .filter(|_| stored.as_ref() == Some(&pack.choice))
+            {
+                pack.choice = choice.digest();
+            }
+        }
         lock.packs
             .retain(|name, pack| choices.contains_key(name) || !pack.files.is_empty());
     }
