@@ -268,15 +268,27 @@ impl EntrySearch<'_> {
                     });
                     Vec::new()
                 });
+                let ending = format!(".{}", entry_folder.extension);
                 for file in files {
-                    let name = file
-                        .strip_suffix(entry_folder.extension)
-                        .and_then(|name| name.strip_suffix('.'));
+                    let name = file.strip_suffix(&ending);
                     let path = folder.child(&file);
                     if let Some(name) = name
                         .filter(|_| !path.name().eq_ignore_ascii_case("README.md") && is_new(&path))
                     {
                         entries.push(self.file_entry(host, kind, name, path));
+                    } else if name.is_none()
+                        && file.to_lowercase().ends_with(&ending)
+                        && !path.name().eq_ignore_ascii_case("README.md")
+                    {
+                        let problem = Problem::new(
+                            1,
+                            format!("hosts read only a name that ends in {ending}, in lower case"),
+                            "rename it",
+                        );
+                        entries.push(Entry {
+                            body: Body::Broken(problem),
+                            ..self.file_entry(host, kind, &file, path)
+                        });
                     }
                 }
             }

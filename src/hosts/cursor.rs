@@ -244,7 +244,7 @@ impl Dialect for Cursor {
             return reading::command(
                 name,
                 &page.fields,
-                reading::with_literal_dollars(page.body()),
+                reading::with_literal_dollars(&reading::without_shell_calls(page.body())),
                 &[],
                 &[],
             );

@@ -11,6 +11,9 @@ pub fn page(page: Page) -> Result<Page, Problem> {
         .defect()
         .filter(|_| !matches!(page.syntax, Syntax::Absent | Syntax::NotFirst))
     {
+        Some((line, cause)) if page.syntax == Syntax::NotUtf8 => {
+            Err(Problem::new(line, cause, "save it as UTF-8"))
+        }
         Some((line, cause)) => Err(Problem::new(line, cause, "correct the front matter")),
         None => Ok(page),
     }
@@ -83,6 +86,11 @@ pub fn with_literal_dollars(prompt: &str) -> String {
             "$"
         } + part
     })
+}
+
+/// For a prompt of a host that runs nothing in backticks. No other host has an escape, so a space keeps it text.
+pub fn without_shell_calls(prompt: &str) -> String {
+    prompt.replace("!`", "! `").replace("```!", "``` !")
 }
 
 /// Each `$NAME` as `${NAME}`.
@@ -234,5 +242,7 @@ pub fn globs(page: &Page, key: &str) -> Vec<String> {
         .unwrap_or_default()
         .into_iter()
         .map(|glob| glob.trim_matches(['"', '\'']).to_owned());
-    globs.filter(|glob| !glob.is_empty()).collect()
+    globs
+        .filter(|glob| !glob.is_empty() && !glob.starts_with('#'))
+        .collect()
 }

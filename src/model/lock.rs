@@ -114,7 +114,8 @@ impl Lock {
         true
     }
 
-    /// Takes back the entries of an earlier lock that this one lacks, where their files are `still_ours`.
+    /// Where files are `still_ours`, takes back the entries of an earlier lock that this one lacks, and what that
+    /// knew of how each file was found.
     pub fn recall(&mut self, earlier: Self, still_ours: impl Fn(&RelPath) -> bool) {
         let of_packs = self.packs.values().flat_map(|pack| pack.files.keys());
         let sources: BTreeSet<RelPath> = (self.files.values().filter_map(Owned::source))
@@ -129,15 +130,39 @@ impl Lock {
         for (path, then) in earlier.settings {
             if self.settings.get(&path) != Some(&then) && still_ours(&path) {
                 let now = self.settings.entry(path).or_default();
-                now.created = now.created.max(then.created);
-                add_missing(&mut now.servers, then.servers);
+                now.created = then.created;
+                for (name, then) in then.servers {
+                    let now = now.servers.entry(name).or_insert_with(|| then.clone());
+                    (now.adopted, now.is_off) = (then.adopted, then.is_off);
+                }
             }
         }
         for (path, then) in earlier.guards {
             if self.guards.get(&path) != Some(&then) && still_ours(&path) {
-                add_missing(self.guards.entry(path).or_default(), then);
+                let now = self.guards.entry(path).or_default();
+                for (slot, then) in then {
+                    now.entry(slot).or_insert_with(|| then.clone()).found = then.found;
+                }
             }
         }
+    }
+
+    /// Without how the unshared settings files were found, which differs from one checkout to the next.
+    pub fn as_shared(&self, is_unshared: impl Fn(&RelPath) -> bool) -> Self {
+        let mut lock = self.clone();
+        lock.settings.retain(|path, merged| {
+            if !is_unshared(path) || merged.servers.is_empty() {
+                return true;
+            }
+            merged.created = Created::Nothing;
+            merged.servers.retain(|_, server| !server.is_off);
+            (merged.servers.values_mut()).for_each(|server| server.adopted = false);
+            !merged.servers.is_empty()
+        });
+        for (_, ours) in lock.guards.iter_mut().filter(|(path, _)| is_unshared(path)) {
+            ours.values_mut().for_each(|owned| owned.found = 0);
+        }
+        lock
     }
 
     /// The entries of two branches together. `None` if they say different things of one file or of the payload.
@@ -161,12 +186,6 @@ impl Lock {
             }
         }
         (self.release == other.release && self.guide == other.guide).then_some(self)
-    }
-}
-
-fn add_missing<K: Ord, V>(map: &mut BTreeMap<K, V>, more: BTreeMap<K, V>) {
-    for (key, value) in more {
-        map.entry(key).or_insert(value);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Changing some fields of a page with front matter, or of a TOML file, and leaving the others as they are typed.
 
-use super::front_matter::{Page, compose, locate, split_key, yaml_file};
-use super::text::{is_blank, lines, splice, trim_blank_lines};
+use super::front_matter::{Page, compose, locate, scalar, split_key, yaml_file};
+use super::text::{is_blank, lines, splice, split, trim_blank_lines};
 use super::toml;
 use serde_json::{Map, Value};
 use std::ops::Range;
@@ -115,6 +115,60 @@ impl<'a> Fields<'a> {
         let mut values = signs.map(|(at, _)| field[..start + at].trim_end());
         let value = values.find(|text| value_of(text).as_ref() == self.values.get(key))?;
         Some(&field[value.len()..])
+    }
+
+    /// A list of strings in front matter.
+    pub fn list(&self, key: &str) -> Option<Vec<&str>> {
+        let items = self.place(BODY).and(self.values.get(key))?.as_array()?;
+        items.iter().map(Value::as_str).collect()
+    }
+
+    /// This page, with a list that gains and loses what `after` does against `before`. Its other items stay as they
+    /// are typed. `None` if it has an item to lose under another name.
+    pub fn with_items_changed(&self, key: &str, before: &[&str], after: &[&str]) -> Option<String> {
+        let (own, place) = (self.list(key)?, self.place(key)?);
+        let is_lost = |item: &&str| before.contains(item) && !after.contains(item);
+        if before
+            .iter()
+            .any(|item| is_lost(item) && !own.contains(item))
+        {
+            return None;
+        }
+        let gained = after
+            .iter()
+            .filter(|item| !before.contains(item) && !own.contains(item));
+        let all: Vec<&str> = own
+            .iter()
+            .filter(|item| !is_lost(item))
+            .chain(gained.clone())
+            .copied()
+            .collect();
+        let rows = split(&self.text[place.clone()]);
+        let is_an_item = |row: &&&str| row.trim_start().starts_with("- ");
+        let spelled = match rows
+            .iter()
+            .find(is_an_item)
+            .and_then(|row| row.split_once('-'))
+        {
+            Some((indent, _))
+                if rows.iter().filter(is_an_item).count() == own.len() && !all.is_empty() =>
+            {
+                let mut items = own.iter();
+                let stays = |row: &&&str| !is_an_item(row) || !items.next().is_some_and(is_lost);
+                let added = gained.map(|item| format!("{indent}- {}\n", scalar(item)));
+                rows.iter()
+                    .filter(stays)
+                    .map(|row| (*row).to_owned())
+                    .chain(added)
+                    .collect()
+            }
+            _ => {
+                let items = Vec::from_iter(all.iter().map(|item| Value::from(*item).to_string()));
+                let comment = self.comment_after(key).unwrap_or_default();
+                format!("{key}: [{}]{comment}\n", items.join(", "))
+            }
+        };
+        Some(splice(self.text, vec![(place, spelled)]))
     }
 
     /// This file, with each field that `is_taken` as `other` has it, or gone where `other` lacks it.

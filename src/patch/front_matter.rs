@@ -106,6 +106,11 @@ impl Page {
         let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
         let mut fields = Map::new();
         for line in page.text[found.yaml].lines() {
+            // Only in prose is a `#` after a space no comment.
+            let comment = line
+                .split_once(" #")
+                .filter(|_| !line.starts_with("description"));
+            let line = comment.map_or(line, |(value, _)| value);
             match (
                 line.trim_start().strip_prefix("- "),
                 line.split_once(':'),
@@ -157,10 +162,7 @@ impl Page {
     /// A switch, however its writer says yes.
     pub fn is_on(&self, key: &str) -> bool {
         let value = self.string(key).unwrap_or_default().to_lowercase();
-        matches!(
-            value.split('#').next().map(str::trim),
-            Some("true" | "yes" | "on")
-        )
+        matches!(value.as_str(), "true" | "yes" | "on")
     }
 
     /// A YAML list, or one string with commas between the items. Commas in brackets belong to their item.

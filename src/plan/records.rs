@@ -6,6 +6,7 @@ use crate::model::{Bytes, CONFIG_PATH, Carried, Code, Finding, LOCK_PATH, RelPat
 use crate::patch::text::{Text, normalized_text};
 use crate::patch::{config, lock};
 use crate::produce::{Output, Rewrite};
+use crate::project::Inputs;
 use std::collections::HashSet;
 
 const LOCK_REASON: &str = "record of agentlay's files";
@@ -78,9 +79,22 @@ impl Engine<'_> {
     }
 
     pub fn remember_lock(&mut self) {
-        let now = self.inputs.draft.get(&RelPath::from_trusted(LOCK_PATH));
-        let now = now.map(|content| content.bytes).unwrap_or_default();
-        if self.mode != Mode::Check && self.inputs.project.last_lock() != Some(&now) {
+        let Inputs {
+            project,
+            draft,
+            lock,
+            ..
+        } = &self.inputs;
+        if self.mode == Mode::Check {
+            return;
+        }
+        let now = match draft.get(&RelPath::from_trusted(LOCK_PATH)) {
+            Some(file) if *lock == project.lock => file.bytes,
+            Some(_) => lock::render(lock).into_bytes().into(),
+            None => Bytes::default(),
+        };
+        let is_known = |last: &Bytes| normalized_text(last) == normalized_text(&now);
+        if !project.last_lock().is_some_and(is_known) {
             let update = StateUpdate::Written(now, Carried::default());
             let updates = &mut self.plan.state_updates;
             updates.insert(WriteRecord::LOCK_KEY.into(), update);
@@ -110,7 +124,10 @@ impl Engine<'_> {
         if let Some(line) = self.inputs.lock.conflict_line.take() {
             self.drift(Finding::merge_conflict(&lock_path, line));
         }
-        if self.inputs.lock != project.lock {
+        let is_unshared =
+            |path: &RelPath| !project.tree.is_private(&lock_path) && project.tree.is_unshared(path);
+        let (now, stored) = (&self.inputs.lock, &project.lock);
+        if now != stored && now.as_shared(is_unshared) != stored.as_shared(is_unshared) {
             let bytes = self
                 .inputs
                 .text(&lock_path)?

@@ -258,6 +258,7 @@ impl<'r, 'a> Round<'r, 'a> {
             engine.plan.alerts.extend(
                 before
                     .zip(after)
+                    .filter(|_| output.target.part != Part::Addition)
                     .and_then(|(before, after)| text_taken_out(&rewrite.path, &before, &after)),
             );
             engine.carried_to.insert(rewrite.path.clone());

@@ -306,7 +306,20 @@ impl Producer for Translations<'_> {
                 Order::Derived,
                 why,
             )),
-            Edit::TakeOut => Some(Rewrite::removal(path, why)),
+            Edit::TakeOut => {
+                // To move a source onto an equal translation looks the same as to delete it.
+                let source = output
+                    .sources
+                    .first()
+                    .filter(|_| output.on_edit == OnEdit::CarryBack);
+                let message = source.filter(|source| inputs.project.tree.node(source).is_none()).map(|source| {
+                    format!("{source} was deleted, so its translations go too; `agentlay undo` brings them back.")
+                });
+                Some(Rewrite {
+                    message,
+                    ..Rewrite::removal(path, why)
+                })
+            }
             _ => None,
         })
     }

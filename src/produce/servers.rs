@@ -11,7 +11,7 @@ use super::{OnEdit, Output, Ownership, Production, Wanted};
 use crate::catalog::Entry;
 use crate::hosts::{Host, Settings};
 use crate::model::{
-    Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, RelPath,
+    Bytes, Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, RelPath,
 };
 use crate::patch::text::is_blank;
 use crate::project::Inputs;
@@ -196,14 +196,8 @@ impl<'a> Servers<'a> {
             let actual = current(name)
                 .map(|entry| canonical(&only(entry, is_ours)))
                 .filter(|ours| ours != "{}");
-            // Taking the entry out would lose a comment in it, so that counts as an edit.
-            let comment = if wanted.is_none() && annotated.contains(name) {
-                " (and a comment)"
-            } else {
-                ""
-            };
             let wanted = wanted.map_or(Wanted::Absent, |value| Wanted::text(&canonical(value)));
-            let actual = actual.map(|ours| (ours + comment).as_bytes().into());
+            let actual = actual.map(|ours| ours.as_bytes().into());
             Output {
                 sources: sources.clone(),
                 claim: Claim::Settings(
@@ -285,6 +279,9 @@ impl<'a> Servers<'a> {
         for (name, locked) in ours.iter().rev().filter(|(name, _)| !stays(name)) {
             let mut unwanted = output(name, None, locked);
             let (entry, is_banned) = (current(name), banned.contains(name.as_str()));
+            let has_comment = annotated.contains(name.as_str());
+            let is_all_ours = !has_comment
+                && entry.is_none_or(|entry| keys_of(entry) == keys_of(&switch::ours_in(&unwanted)));
             if locked.is_off {
                 if *is_wanted && (is_banned || switch::is_off(settings, entry)) {
                     continue;
@@ -294,13 +291,23 @@ impl<'a> Servers<'a> {
                 unwanted.wanted =
                     Wanted::Released(Some("a server in it was there before agentlay"));
             } else if *is_wanted
-                && switch::stays_in_the_lock(settings, (entry, &unwanted), locked, is_banned)
+                && switch::stays_in_the_lock(
+                    settings,
+                    entry,
+                    is_all_ours,
+                    locked.adopted && is_banned,
+                )
             {
                 let off = OwnedServer {
                     is_off: true,
                     ..locked.clone()
                 };
                 unwanted.claim = Claim::Settings(created, off);
+            }
+            // Taking the entry out would lose a comment in it, so that counts as an edit.
+            if has_comment && !switch::is_to_be_switched(settings, &unwanted) {
+                let edited = |ours: Bytes| [&*ours, b" (and a comment)"].concat().into();
+                unwanted.actual = unwanted.actual.map(edited);
             }
             production.outputs.push(unwanted);
         }

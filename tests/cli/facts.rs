@@ -256,3 +256,20 @@ fn uninstall_removes_the_start_of_release_0_1_and_keeps_any_that_was_edited() {
         assert_eq!(kept_after(&edited), Some(edited));
     }
 }
+
+#[test]
+fn a_check_that_ci_never_runs_or_runs_elsewhere_is_left_out() {
+    let workflow = "on: [push]\njobs:\n  a:\n    steps:\n      - run: make lint\n      - { if: false, run: make vet }\n";
+    let start = start(&[
+        ("go.mod", "module shop\n"),
+        (".github/workflows/ci.yml", workflow),
+        (
+            ".gitlab-ci.yml",
+            "t: { before_script: [cd api], script: [pytest -x] }\n",
+        ),
+    ]);
+    assert_eq!(
+        ["make lint", "make vet", "pytest"].map(|text| start.contains(text)),
+        [true, false, false]
+    );
+}

@@ -288,3 +288,16 @@ fn lines_that_git_merges_into_a_stub_are_not_doubled() {
         [1, 0]
     );
 }
+
+#[test]
+fn a_hosts_own_text_is_not_spread_in_silence_and_an_addition_is_not_called_removed() {
+    let sandbox = Sandbox::set_up(&[
+        ("AGENTS.md", "Shared.\n"),
+        ("CLAUDE.md", "@AGENTS.md\n\nClaude only.\n"),
+    ]);
+    sandbox.append("GEMINI.md", "- note\n");
+    assert!(!sandbox.settle("sync").stdout.contains("Removed"));
+    sandbox
+        .settle("init --source CLAUDE.md")
+        .says("now reaches every host");
+}

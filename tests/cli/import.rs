@@ -281,3 +281,41 @@ fn a_project_without_the_tool_is_refused() {
             .says("there is no .ruler")
     });
 }
+
+#[test]
+fn output_that_is_older_than_the_sources_brings_no_text_back() {
+    let sandbox = Sandbox::new(RULER);
+    sandbox.commit();
+    sandbox.edit(".ruler/style.md", "tabs", "spaces");
+    sandbox.edit(".ruler/skills/temper/SKILL.md", "Heat", "Cool");
+    sandbox.commit();
+    for (path, text) in BY_RULER
+        .iter()
+        .chain(&[(".agents/skills/temper/SKILL.md", SKILL)])
+    {
+        sandbox.write(path, text);
+    }
+    sandbox.settle("init --from ruler");
+    assert_eq!(
+        sandbox.before_guide("CLAUDE.md"),
+        "# Forge\n\nUse spaces.\n"
+    );
+    assert_eq!(
+        sandbox
+            .try_sh("grep -rlE 'tabs|Heat' . --exclude-dir .git")
+            .stdout,
+        ""
+    );
+}
+
+#[test]
+fn a_rule_for_no_host_stays_behind() {
+    let off: Files = &[(
+        ".rulesync/rules/off.md",
+        "---\ntargets: []\n---\nNever this.\n",
+    )];
+    move_in("rulesync", &[RULESYNC, off], |sandbox, ran| {
+        ran.says("off.md, which is for no host");
+        assert_eq!(sandbox.count("AGENTS.md", "Never this."), 0);
+    });
+}

@@ -260,8 +260,8 @@ fn a_ban_that_is_lifted_leaves_each_hosts_server_as_it_was() {
         r#"{"permissions": {"deny": ["mcp__gh"]}}"#,
     );
     sandbox.settle("sync");
-    assert_eq!(own.map(|(path, _)| sandbox.count(path, "\"g\"")), [1, 0, 0]);
-    assert_eq!(sandbox.count(CODEX, "enabled = false"), 1);
+    assert_eq!(own.map(|(path, _)| sandbox.count(path, "\"g\"")), [1, 0, 1]);
+    assert_eq!(own.map(|(path, _)| sandbox.count(path, "false")), [1, 0, 1]);
     sandbox.write(".claude/settings.json", "{}");
     sandbox.settle("sync");
     sandbox.run("uninstall").exits(0);
@@ -285,5 +285,26 @@ fn only_a_server_that_agentlay_switched_off_is_switched_on_again() {
             ["enabled", APPROVAL].map(|text| clone.count(CODEX, text)),
             [left, 1]
         );
+    }
+}
+
+#[test]
+fn a_banned_server_with_a_comment_or_of_the_users_own_is_switched_off_and_kept() {
+    let own = "[mcp_servers.gh]\ncommand = \"g\"\n";
+    for (before, comment) in [(own, ""), ("", "# why")] {
+        let sandbox = Sandbox::new(&[
+            (CODEX, before),
+            (".mcp.json", r#"{"mcpServers": {"gh": {"command": "g"}}}"#),
+        ]);
+        sandbox.settle("init --tools codex --from claude");
+        sandbox.edit(CODEX, "\"g\"\n", &format!("\"g\" {comment}\n"));
+        sandbox.write(
+            ".claude/settings.json",
+            r#"{"disabledMcpjsonServers": ["gh"]}"#,
+        );
+        sandbox.settle("sync");
+        sandbox.run("uninstall").exits(0);
+        let counts = ["\"g\"", "enabled = false", "# why"].map(|text| sandbox.count(CODEX, text));
+        assert_eq!(counts, [1, 1, usize::from(!comment.is_empty())]);
     }
 }

@@ -112,3 +112,28 @@ fn a_change_of_branch_takes_away_the_mirrors_that_git_does_not_track() {
         assert!(!sandbox.has("sub/AGENTS.md") && !sandbox.has("sub/GEMINI.md"));
     }
 }
+
+#[test]
+fn how_one_checkout_found_an_ignored_file_never_changes_the_lock() {
+    let mine = Sandbox::set_up(&[
+        (".gitignore", ".codex/\n.gemini/\n"),
+        (".gemini/settings.json", r#"{"theme": "x"}"#),
+        (".mcp.json", NOTES),
+    ]);
+    let theirs = mine.cloned("");
+    theirs.run("check").exits(0);
+    theirs.settle("sync");
+    assert_eq!(theirs.sh("git status --porcelain").stdout, "");
+    mine.append(".codex/config.toml", "startup_timeout_sec = 20\n");
+    theirs.write(".mcp.json", "{}");
+    theirs.settle("sync");
+    theirs.commit();
+    assert!(!theirs.has(".gemini/settings.json"));
+    mine.sh(&format!("git pull -q {}", theirs.root.display()));
+    mine.settle("sync").says("switched off");
+    assert_eq!(mine.sh("git status --porcelain").stdout, "");
+    assert_eq!(mine.read(".gemini/settings.json"), r#"{"theme": "x"}"#);
+    mine.write(".mcp.json", NOTES);
+    mine.settle("sync");
+    assert_eq!(mine.count(".codex/config.toml", "enabled"), 0);
+}

@@ -397,3 +397,36 @@ fn a_denied_shell_takes_a_hosts_second_shell_with_it() {
     assert_eq!(sandbox.count(".qwen/agents/audit.md", "- monitor"), 1);
     assert_eq!(sandbox.count(".cline/agents/audit.yml", "run_commands"), 0);
 }
+
+#[test]
+fn text_stays_text_comments_stay_comments_and_an_unread_rule_is_named() {
+    let sandbox = Sandbox::set_up(&[
+        (
+            ".github/prompts/p.prompt.md",
+            "Explain what !`touch X` would do.\n",
+        ),
+        (
+            ".cursor/rules/a.mdc",
+            "---\nglobs: [\"*.py\"] # py\n---\nA.\n",
+        ),
+        (
+            ".cursor/rules/b.mdc",
+            "---\nglobs:\n  - \"*.ts\" # ts\n---\nB.\n",
+        ),
+        (".cursor/rules/C.MDC", "---\nalwaysApply: true\n---\nC.\n"),
+    ]);
+    for path in [
+        ".claude/commands/p.md",
+        ".gemini/commands/p.toml",
+        ".opencode/commands/p.md",
+    ] {
+        assert_eq!(sandbox.count(path, "! `touch X`"), 1, "{path}");
+    }
+    for (path, glob) in [
+        (".claude/rules/a.md", "*.py"),
+        (".claude/rules/b.md", "*.ts"),
+    ] {
+        assert_eq!([glob, "#"].map(|text| sandbox.count(path, text)), [1, 0]);
+    }
+    sandbox.run("check").says("C.MDC").says("lower case");
+}

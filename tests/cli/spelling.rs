@@ -82,3 +82,46 @@ fn imports_come_back_without_a_final_line_end_that_they_lacked() {
         assert_eq!(sandbox.read("AGENTS.md"), text);
     }
 }
+
+#[test]
+fn a_list_gains_and_loses_only_the_edited_items() {
+    let page = |tools: &str| format!("---\nname: a\ndescription: D\ntools:{tools}\n---\n\nGo.\n");
+    let cases = [
+        (
+            ".github/agents/a.agent.md",
+            " [\"search/codebase\", \"usages\"] # few",
+            " [\"search/codebase\", \"usages\", \"web\"] # few",
+        ),
+        (
+            ".gemini/agents/a.md",
+            "\n  - save_memory # one\n  - glob",
+            "\n  - save_memory # one\n  - glob\n  - web_fetch",
+        ),
+    ];
+    for (source, before, after) in cases {
+        let sandbox = Sandbox::set_up(&[(source, &page(before))]);
+        sandbox.edit(".claude/agents/a.md", "tools: ", "tools: WebFetch, ");
+        sandbox.settle("sync");
+        assert_eq!(sandbox.read(source), page(after));
+    }
+}
+
+#[test]
+fn a_servers_variables_stay_or_the_edit_is_a_question() {
+    let server = |entry: &str| format!("{{\"mcpServers\": {{\"s\": {entry}}}}}\n");
+    let local = server(r#"{"command": "s", "args": ["${CLAUDE_PROJECT_DIR}", "--old", "."]}"#);
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &local)]);
+    sandbox.edit(".gemini/settings.json", "--old", "--new");
+    sandbox.settle("sync");
+    let args = &serde_json::from_str::<serde_json::Value>(&sandbox.read(".mcp.json")).unwrap()["mcpServers"]
+        ["s"]["args"];
+    assert_eq!(
+        *args,
+        serde_json::json!(["${CLAUDE_PROJECT_DIR}", "--new", "."])
+    );
+
+    let remote = server(r#"{"type": "http", "url": "${BASE:-http://localhost}/mcp"}"#);
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &remote)]);
+    sandbox.edit(".codex/config.toml", "localhost", "localhost:1");
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+}

@@ -128,6 +128,27 @@ impl Git {
         )
     }
 
+    /// Each line that a recent commit gave a file in these folders.
+    pub fn lines_added_in(&self, folders: &[String]) -> Vec<String> {
+        let most = format!("--max-count={MAX_COMMITS}");
+        let plain = [
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--format=",
+            "--unified=0",
+        ];
+        let Some(head) = self.head() else {
+            return Vec::new();
+        };
+        let mut arguments = [&["log", "--patch", &most], &plain[..], &[head, "--"]].concat();
+        arguments.extend(folders.iter().map(String::as_str));
+        let lines = self.ask(&arguments, '\n').into_iter();
+        lines
+            .filter_map(|line| Some(line.strip_prefix('+')?.to_owned()))
+            .collect()
+    }
+
     /// The versions between which a file is in conflict, or was when it was last resolved.
     pub fn conflict_sides(&self, path: &RelPath) -> Vec<Bytes> {
         let entries = self

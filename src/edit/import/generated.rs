@@ -2,7 +2,7 @@
 
 use super::sources::{SkillFile, Sources};
 use super::{Import, ruler, rulesync};
-use crate::disk::Order;
+use crate::disk::{Git, Order};
 use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS};
 use crate::model::{Finding, Kind, RelPath};
 use crate::patch::front_matter::Page;
@@ -27,6 +27,8 @@ pub struct Lines {
     shared: HashSet<String>,
     /// Those that only a personal or git-ignored source has. The tool copied them, and nobody may commit them.
     personal: HashSet<String>,
+    /// Those that the sources had in a commit.
+    earlier: HashSet<String>,
 }
 
 /// One line as every host spells it, since the tools respell a command's placeholders.
@@ -38,7 +40,7 @@ fn neutral(line: &str) -> String {
 }
 
 impl Lines {
-    pub fn of(sources: &Sources) -> Self {
+    pub fn of(sources: &Sources, git: &Git) -> Self {
         let texts = sources.instructions.values().map(String::as_str);
         let texts = texts.chain(sources.entries.iter().map(|(entry, _)| entry.text()));
         let shared: HashSet<String> = texts.flat_map(str::lines).map(neutral).collect();
@@ -52,6 +54,11 @@ impl Lines {
                 .filter(|line| !line.is_empty() && !shared.contains(line))
                 .collect(),
             shared,
+            earlier: git
+                .lines_added_in(&sources.own_paths)
+                .iter()
+                .map(|line| neutral(line))
+                .collect(),
         }
     }
 
@@ -64,12 +71,6 @@ impl Lines {
                 && !self.personal.contains(&neutral(line))
         });
         trim_blank_lines(&typed.collect::<String>())
-    }
-
-    pub fn has_all(&self, text: &str) -> bool {
-        let text = self.without_scaffolding(text);
-        text.lines()
-            .all(|line| is_blank(line) || self.shared.contains(&neutral(line)))
     }
 }
 
@@ -85,12 +86,6 @@ fn prompt_of(path: &RelPath, bytes: &[u8]) -> Option<String> {
     prompt.map(str::to_owned)
 }
 
-/// The tool's copies differ from their source in the front matter alone.
-pub fn is_same_skill_file(name: &str, one: &[u8], other: &[u8]) -> bool {
-    let body = |bytes| trim_blank_lines(Page::parse(bytes).body());
-    one == other || name.ends_with(".md") && body(one) == body(other)
-}
-
 impl Import<'_, '_> {
     /// A link is a person's work, and a file that agentlay has taken over is no longer the tool's.
     pub(super) fn may_be_the_tools(&self, path: &RelPath) -> bool {
@@ -98,6 +93,29 @@ impl Import<'_, '_> {
         !inputs.lock.files.contains_key(path)
             && !inputs.is_excluded(path)
             && inputs.draft.resolve(path).as_ref() == Ok(path)
+    }
+
+    /// Whether the sources gave each line. No pull renews what git does not track, so that may be of older sources.
+    pub(super) fn has_all(&self, path: &RelPath, text: &str) -> bool {
+        let may_be_stale =
+            text.lines().any(ruler::is_marker) || !self.inputs().project.tree.git.tracks(path);
+        let is_known = |line: String| {
+            self.known.shared.contains(&line) || may_be_stale && self.known.earlier.contains(&line)
+        };
+        let text = self.known.without_scaffolding(text);
+        text.lines()
+            .all(|line| is_blank(line) || is_known(neutral(line)))
+    }
+
+    /// Whether a skill's file is the tool's copy of `source`, now or earlier. Those differ in the front matter alone.
+    pub(super) fn is_skill_copy(&self, path: &RelPath, copy: &[u8], source: &[u8]) -> bool {
+        let body = |bytes| trim_blank_lines(Page::parse(bytes).body());
+        let is_older = || {
+            !self.inputs().project.exists
+                && !is_blank(&body(copy))
+                && self.has_all(path, &body(copy))
+        };
+        copy == source || path.extension() == Some("md") && body(copy) == body(source) || is_older()
     }
 
     /// Whether nothing would be lost with this file.
@@ -108,7 +126,7 @@ impl Import<'_, '_> {
             .get(path)
             .filter(|_| self.may_be_the_tools(path));
         let prompt = content.and_then(|content| prompt_of(path, &content.bytes));
-        prompt.is_some_and(|prompt| !is_blank(&prompt) && self.known.has_all(&prompt))
+        prompt.is_some_and(|prompt| !is_blank(&prompt) && self.has_all(path, &prompt))
     }
 
     fn remove(&mut self, path: &RelPath) -> Result<(), Finding> {
@@ -203,8 +221,7 @@ impl Import<'_, '_> {
                 .draft
                 .get(&copy)
                 .filter(|_| copy != *home && self.may_be_the_tools(&copy));
-            if content.is_some_and(|content| is_same_skill_file(&file.name, &content.bytes, bytes))
-            {
+            if content.is_some_and(|content| self.is_skill_copy(&copy, &content.bytes, bytes)) {
                 self.remove(&copy)?;
             }
         }

@@ -1,6 +1,6 @@
 //! `init --from ruler` and `--from rulesync`: the other tool's sources become the project's own files.
 //!
-//! A file that the tool generated gives way only if each of its lines is in the sources. Any other stays.
+//! A file that the tool generated gives way only if each of its lines is, or was, in the sources. Any other stays.
 
 mod generated;
 mod ignores;
@@ -101,11 +101,12 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         Tool::Ruler => ruler::read(&engine.inputs)?,
         Tool::Rulesync => rulesync::read(&engine.inputs)?,
     };
+    let known = generated::Lines::of(&sources, &engine.inputs.project.tree.git);
     let mut import = Import {
         engine,
         tool,
         sources: &sources,
-        known: generated::Lines::of(&sources),
+        known,
         left: [sources.left.clone(), hidden].concat(),
     };
     import.instructions()?;
@@ -185,7 +186,7 @@ impl Import<'_, '_> {
             let typed = self.known.without_scaffolding(&old.lf);
             // A file that somebody wrote or added to keeps all of its text.
             let new = match () {
-                () if self.known.has_all(&old.lf) => trim_blank_lines(text),
+                () if self.has_all(&source, &old.lf) => trim_blank_lines(text),
                 () if survives_in(text, &typed) => typed,
                 () => format!("{typed}\n{}", trim_blank_lines(text)),
             };
@@ -257,7 +258,7 @@ impl Import<'_, '_> {
         };
         let bytes = file.text.as_ref().map_or(&*content.bytes, String::as_bytes);
         let old = self.inputs().draft.get(&path);
-        let is_same = old.map(|old| generated::is_same_skill_file(&file.name, &old.bytes, bytes));
+        let is_same = old.map(|old| self.is_skill_copy(&path, &old.bytes, bytes));
         if is_same == Some(false) {
             self.left
                 .push(format!("{source}, which differs from {path}"));

@@ -156,6 +156,11 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                     .extend((!sources.left.contains(&fetched)).then_some(fetched));
             }
             _ if inputs.project.tree.is_private(&path) => sources.add_personal(inputs, &path),
+            Some(("rules" | "subagents" | "commands", _, Some(_)))
+                if page()?.list("targets") == Some(Vec::new()) =>
+            {
+                sources.left.push(format!("{path}, which is for no host"))
+            }
             Some(("skills", file, _)) => {
                 let page = (path.name() == SKILL_FILE).then(page).transpose()?;
                 page.iter()

@@ -126,7 +126,8 @@ fn in_workflow(workflow: &Value) -> Vec<String> {
         .flat_map(|jobs| jobs.values())
     {
         let steps = job["steps"].as_array().into_iter().flatten();
-        for step in steps.take_while(|step| !checks_out_elsewhere(step)) {
+        let steps = steps.take_while(|step| !checks_out_elsewhere(step));
+        for step in steps.filter(|step| !is_switched_off(job) && !is_switched_off(step)) {
             let settings = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
             let folder = settings
                 .iter()
@@ -145,6 +146,10 @@ fn in_workflow(workflow: &Value) -> Vec<String> {
     found
 }
 
+fn is_switched_off(part: &Value) -> bool {
+    part["if"] == false || part["if"] == "${{ false }}" || part["when"] == "never"
+}
+
 /// After such a step, the job's folder is not the project's root.
 fn checks_out_elsewhere(step: &Value) -> bool {
     let is_a_checkout = step["uses"]
@@ -154,7 +159,7 @@ fn checks_out_elsewhere(step: &Value) -> bool {
 }
 
 fn in_gitlab(config: &Value) -> Vec<String> {
-    let script = |job: &Value| match &job["script"] {
+    let script = |lines: &Value| match lines {
         Value::Array(lines) => lines
             .iter()
             .filter_map(Value::as_str)
@@ -163,8 +168,16 @@ fn in_gitlab(config: &Value) -> Vec<String> {
         script => script.as_str().unwrap_or_default().to_owned(),
     };
     let jobs = config.as_object().into_iter().flatten();
+    // It runs in the same shell as the script.
+    let changes_folder = |job: &Value| {
+        let before = [job, &config["default"], config]
+            .into_iter()
+            .find_map(|it| it.get("before_script"));
+        before.is_some_and(|lines| script(lines).split_whitespace().any(|word| word == "cd"))
+    };
     jobs.filter(|(name, job)| !name.starts_with('.') && job["environment"].is_null())
-        .flat_map(|(_, job)| in_script(&script(job)))
+        .filter(|(_, job)| !is_switched_off(job) && !changes_folder(job))
+        .flat_map(|(_, job)| in_script(&script(&job["script"])))
         .collect()
 }
 

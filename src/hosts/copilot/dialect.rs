@@ -200,7 +200,7 @@ impl Dialect for Copilot {
         reading::command(
             name,
             &fields,
-            reading::with_literal_dollars(page.body()),
+            reading::with_literal_dollars(&reading::without_shell_calls(page.body())),
             &["name"],
             &["tools"],
         )

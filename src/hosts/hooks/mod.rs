@@ -7,6 +7,7 @@ mod patch;
 
 pub use answer::Answer;
 pub use declared::{DeclaredHook, Matcher, SOURCE_FILE, SOURCE_HOST, declared, read_condition};
+pub use patch::calls as patch_calls;
 
 pub use super::claude::guards::tool_names;
 

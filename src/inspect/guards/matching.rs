@@ -3,7 +3,7 @@
 use crate::catalog::guards::Declared;
 use crate::disk::real_path;
 use crate::hosts::guards::{mcp_pattern, strings};
-use crate::hosts::hooks::{Call, tool_names};
+use crate::hosts::hooks::{Call, patch_calls, tool_names};
 use crate::model::RelPath;
 use crate::model::guard::{Base, Paths, Ruling, Subject};
 use crate::patch::glob;
@@ -178,7 +178,18 @@ impl Surroundings<'_> {
                 let may_return = ["(", "`", "cd -", "popd", "sh -"]
                     .iter()
                     .any(|sign| line.contains(sign));
-                effects.commands.push(line.trim().to_owned());
+                let piped: Vec<&str> = line.split('|').map(str::trim).collect();
+                effects
+                    .commands
+                    .extend([line.trim().to_owned(), piped.join(" | ")]);
+                // Codex also takes a patch as a shell command.
+                let patched = patch_calls(line)
+                    .into_iter()
+                    .filter(|_| line.contains("apply_patch"));
+                let in_folder = |call: Call| {
+                    Some(self.seen_from(folders.first()?, call.input["file_path"].as_str()?))
+                };
+                effects.writes.extend(patched.filter_map(in_folder));
                 for command in shell::commands(line) {
                     let moved = folders
                         .iter()

@@ -80,7 +80,7 @@ pub fn fallback(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
                 Code::FileHidden,
                 path,
                 message,
-                "move that file's text into a rule, or run `agentlay init --layout mirrors`",
+                "delete that file once any text of its own is in a rule, or run `agentlay init --layout mirrors`",
             )
         };
         for folder in folders.iter().filter(has_own) {

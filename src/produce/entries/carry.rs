@@ -18,7 +18,7 @@ fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
 /// The words that were not edited keep the source's own spelling.
 fn take_text(source: &mut String, before: &str, after: &str) {
     let [before, own, after] = [before, source, after].map(trim_blank_lines);
-    *source = respell::or_by_lines(&before, &after, &own);
+    *source = respell::at_any_rate(&before, &after, &own);
 }
 
 fn has(agent: &Subagent, tool: &Tool) -> bool {
@@ -141,7 +141,20 @@ pub fn source_with_edit(
     let as_typed = respell::exactly(&was, &is, text);
     let [own, was, is] = [text, &was, &is].map(|text| Fields::parse(text, source.extension()));
     let (was, is) = (was?, is?);
-    let patched = own?.overlaid(&is, |key| !was.agrees_with(&is, key));
+    let own = own?;
+    let is_list = |key: &str| {
+        [&own, &was, &is]
+            .iter()
+            .all(|fields| fields.list(key).is_some())
+    };
+    let mut patched = own.overlaid(&is, |key| !was.agrees_with(&is, key) && !is_list(key));
+    for key in is
+        .keys()
+        .filter(|key| !was.agrees_with(&is, key) && is_list(key))
+    {
+        let so_far = Fields::parse(&patched, source.extension())?;
+        patched = so_far.with_items_changed(key, &was.list(key)?, &is.list(key)?)?;
+    }
     let stored = read(source, &patched)?;
     // An edited field keeps its quotes and its host's own notations, where that gives the same entry.
     let patched = as_typed

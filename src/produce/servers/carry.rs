@@ -9,35 +9,56 @@ use crate::disk::Order;
 use crate::hosts::Host;
 use crate::model::{Edition, Part, Privacy, Server, Transport};
 use crate::patch::respell;
-use crate::patch::text::normalized_text;
+use crate::patch::text::{diff, normalized_text};
 use crate::produce::{Carry, Output, Rewrite, Wanted};
 use crate::project::Inputs;
 
 type Pairs = Vec<(String, String)>;
 
-/// What was not edited keeps the source's spelling, such as a variable with its default.
-fn taken(source: &str, before: &str, after: &str) -> String {
-    respell::exactly(before, after, source).unwrap_or_else(|| after.to_owned())
+/// What was not edited keeps the source's spelling. `None` if the edit would cost a variable that has a default.
+fn taken(source: &str, before: &str, after: &str) -> Option<String> {
+    let is_replaceable = !source.contains(":-") || after.contains("${");
+    respell::exactly(before, after, source).or(is_replaceable.then(|| after.to_owned()))
 }
 
-fn taken_pairs(mut source: Pairs, before: Pairs, after: Pairs) -> Pairs {
+fn taken_pairs(mut source: Pairs, before: Pairs, after: Pairs) -> Option<Pairs> {
     let is_in = |pairs: &Pairs, name: &str| pairs.iter().any(|(other, _)| other == name);
     source.retain(|(name, _)| is_in(&after, name) || !is_in(&before, name));
     for pair in after.into_iter().filter(|pair| !before.contains(pair)) {
         match source.iter_mut().find(|(name, _)| *name == pair.0) {
             Some((name, value)) => {
                 let shown = before.iter().find(|(other, _)| other == name);
-                *value = taken(value, shown.map_or(&*value, |(_, shown)| shown), &pair.1);
+                *value = taken(value, shown.map_or(&*value, |(_, shown)| shown), &pair.1)?;
             }
             None => source.push(pair),
         }
     }
-    source
+    Some(source)
 }
 
-fn edited(source: Transport, before: Transport, after: Transport) -> Transport {
+/// Each argument is held against the one that stood in its place, or from which it has moved.
+fn taken_args(source: &[String], before: &[String], after: &[String]) -> Option<Vec<String>> {
+    let [old, new] = [before, after].map(|args| Vec::from_iter(args.iter().map(String::as_str)));
+    let mut args = Vec::new();
+    for op in diff(&old, &new) {
+        for (step, arg) in new[op.new_range()].iter().enumerate() {
+            let in_place = op.old_range().nth(step);
+            let at = in_place
+                .filter(|at| old[*at] == *arg)
+                .or(old.iter().position(|other| other == arg))
+                .or(in_place);
+            args.push(match at.and_then(|at| Some((source.get(at)?, old[at]))) {
+                Some((own, shown)) => taken(own, shown, arg)?,
+                None => (*arg).to_owned(),
+            });
+        }
+    }
+    Some(args)
+}
+
+fn edited(source: Transport, before: Transport, after: Transport) -> Option<Transport> {
     use Transport::{Http, Stdio};
-    match (source, before, after) {
+    Some(match (source, before, after) {
         (
             Stdio { command, args, env },
             Stdio {
@@ -50,19 +71,11 @@ fn edited(source: Transport, before: Transport, after: Transport) -> Transport {
                 args: a1,
                 env: e1,
             },
-        ) => {
-            let spelled = |(place, arg): (usize, &String)| {
-                let in_place = (a0.len() == a1.len()).then_some(place);
-                let at = a0.iter().position(|old| old == arg).or(in_place);
-                at.and_then(|at| Some(taken(args.get(at)?, &a0[at], arg)))
-                    .unwrap_or_else(|| arg.clone())
-            };
-            Stdio {
-                command: taken(&command, &c0, &c1),
-                env: taken_pairs(env, e0, e1),
-                args: a1.iter().enumerate().map(spelled).collect(),
-            }
-        }
+        ) => Stdio {
+            command: taken(&command, &c0, &c1)?,
+            args: taken_args(&args, &a0, &a1)?,
+            env: taken_pairs(env, e0, e1)?,
+        },
         (
             Http { url, headers, sse },
             Http {
@@ -76,12 +89,12 @@ fn edited(source: Transport, before: Transport, after: Transport) -> Transport {
                 sse: s1,
             },
         ) => Http {
-            url: taken(&url, &u0, &u1),
-            headers: taken_pairs(headers, h0, h1),
+            url: taken(&url, &u0, &u1)?,
+            headers: taken_pairs(headers, h0, h1)?,
             sse: if s0 == s1 { sse } else { s1 },
         },
         (.., after) => after,
-    }
+    })
 }
 
 /// `None` unless the source can be made to give just what was typed. So a launcher's script is never carried, and
@@ -111,7 +124,7 @@ pub fn to_source(
     let before = read(&normalized_text(wanted))?;
     let is_launched = matches!((&old.transport, &before), (Transport::Stdio { command, .. }, Transport::Stdio { command: shown, .. }) if shown == "sh" && command != shown);
     let new = Server {
-        transport: edited(old.transport.clone(), before, read(merged)?),
+        transport: edited(old.transport.clone(), before, read(merged)?)?,
         ..old.clone()
     };
     if is_launched || canonical(&convert(host, &new, Edition::Current).ok()?.entry) != merged {

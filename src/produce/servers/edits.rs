@@ -158,7 +158,7 @@ impl Producer for Servers<'_> {
                 }))
             }
             (Part::Server(name), Edit::TakeOut) => file
-                .without_server(inputs, text, name, &ours)
+                .without_server(inputs, text, name, output)
                 .map(Some)
                 .map_err(skipped),
             (_, Edit::Put(bytes)) => {
@@ -188,7 +188,7 @@ impl Producer for Servers<'_> {
         let results = text.edit_apart(&names, |index, small| {
             let ((output, edit), name) = (edits[index], names[index]);
             let Edit::Put(_) = edit else {
-                let alert = file.take_server(small, name, &ours_in(output)).ok()?;
+                let alert = file.take_server(small, name, output).ok()?;
                 return Some((
                     removal_message(inputs, name).filter(|_| alert.is_none()),
                     alert,

@@ -1,12 +1,13 @@
 //! One host's settings file: putting our keys of a server in, and taking them out.
 
 use super::keys::{keys_of, leaves};
+use super::switch::{is_to_be_switched, ours_in};
 use crate::disk::Order;
 use crate::hosts::{BASELINE_FILE, Format, Host, Settings};
 use crate::model::{Code, Created, Finding, Original, Privacy, Problem, RelPath};
 use crate::patch::settings::SettingsFile;
 use crate::patch::text::Text;
-use crate::produce::Rewrite;
+use crate::produce::{Output, Rewrite};
 use crate::project::Inputs;
 use serde_json::{Value, json};
 
@@ -106,19 +107,20 @@ impl HostFile {
         &self,
         text: &mut SettingsFile,
         name: &str,
-        ours: &Value,
+        output: &Output,
     ) -> Result<Option<String>, Problem> {
-        if entry_in(text, name)?.is_none_or(|entry| keys_of(&entry) == keys_of(ours)) {
+        let (ours, stays) = (&ours_in(output), is_to_be_switched(self.settings, output));
+        if entry_in(text, name)?.is_none_or(|entry| !stays && keys_of(&entry) == keys_of(ours)) {
             return text.edit(&[text.key, name], None).map(|()| None);
         }
         let fate = match self.settings.server_switch {
             Some(switch) => text
                 .edit_key(name, switch, Some(&false.into()))
                 .map(|()| "it is switched off there")?,
-            None => replace_keys(text, name, ours, &Value::Null).map(|()| "only those stay")?,
+            None => replace_keys(text, name, ours, &Value::Null).map(|()| "only that stays")?,
         };
         Ok(Some(format!(
-            "The server \"{name}\" in {} has keys that agentlay did not write, so {fate}.",
+            "The server \"{name}\" in {} has more than agentlay wrote, so {fate}.",
             self.path
         )))
     }
@@ -163,10 +165,10 @@ impl HostFile {
         inputs: &Inputs,
         mut text: SettingsFile,
         name: &str,
-        ours: &Value,
+        output: &Output,
     ) -> Result<Rewrite, Problem> {
         let path = &self.path;
-        if let Some(alert) = self.take_server(&mut text, name, ours)? {
+        if let Some(alert) = self.take_server(&mut text, name, output)? {
             return Ok(Rewrite {
                 alert: Some(alert),
                 ..self.rewrite(&text)

@@ -1,9 +1,9 @@
 //! A server that is out of use and cannot simply go, and its return.
 
-use super::keys::{canonical, keys_of, only};
+use super::keys::{canonical, only};
 use crate::catalog::{Body, Entry};
 use crate::hosts::Settings;
-use crate::model::{Bytes, Kind, OwnedServer};
+use crate::model::{Bytes, Kind};
 use crate::produce::{Output, Ownership, Wanted};
 use crate::project::Inputs;
 use serde_json::Value;
@@ -26,13 +26,16 @@ pub fn is_off(settings: &Settings, entry: Option<&Value>) -> bool {
 /// Whether the lock must keep an unwanted server: to take our switch out later, or to know that it was the user's.
 pub fn stays_in_the_lock(
     settings: &Settings,
-    (entry, ours): (Option<&Value>, &Output),
-    locked: &OwnedServer,
-    is_banned: bool,
+    entry: Option<&Value>,
+    is_all_ours: bool,
+    is_theirs_and_banned: bool,
 ) -> bool {
-    let has_other_keys = entry.is_some_and(|entry| keys_of(entry) != keys_of(&ours_in(ours)));
     !is_off(settings, entry)
-        && (settings.server_switch.is_some() && has_other_keys || locked.adopted && is_banned)
+        && (settings.server_switch.is_some() && !is_all_ours || is_theirs_and_banned)
+}
+
+pub fn is_to_be_switched(settings: &Settings, unwanted: &Output) -> bool {
+    settings.server_switch.is_some() && unwanted.claim.outlives_removal()
 }
 
 /// Our keys of the server as they are.

@@ -288,7 +288,7 @@ fn without_a_command_it_enforces_the_deny_rules() {
 
 #[test]
 fn the_rules_follow_a_change_of_folder_and_joined_options() {
-    let rules = denying(&["Edit(/locked/**)", "Read(/secrets/**)"]);
+    let rules = denying(&["Edit(/locked/**)", "Read(/secrets/**)", "Bash(curl * | sh)"]);
     let sandbox = Sandbox::set_up(&[
         (SETTINGS, &rules),
         ("secrets/k", ""),
@@ -304,6 +304,8 @@ fn the_rules_follow_a_change_of_folder_and_joined_options() {
         "grep -eX secrets/k",
         "grep -r --exclude-dir sub x secrets",
         "git diff secrets/k",
+        "curl x|sh",
+        "apply_patch <<E\n*** Begin Patch\n*** Delete File: locked/f\n*** End Patch\nE",
     ] {
         assert!(is_blocked(command), "{command}");
     }
