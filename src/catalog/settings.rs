@@ -9,6 +9,27 @@ use crate::patch::text::Text;
 use crate::patch::toml;
 use serde_json::Value;
 
+/// Why a file that parses does not say which servers there are. That must not pass for having none.
+fn misshapen(name: &str, bytes: &[u8], data: &Value, key: &str) -> Option<Problem> {
+    let is_for_servers = name.contains("mcp");
+    let has_objects = || {
+        data.as_object()
+            .is_some_and(|members| members.values().any(Value::is_object))
+    };
+    let cause = match data.get(key) {
+        _ if !data.is_object() => "it is not an object".to_owned(),
+        Some(servers) if !servers.is_object() => format!("its `{key}` is not an object"),
+        None if is_for_servers && bytes.trim_ascii().is_empty() => "it is empty".to_owned(),
+        None if is_for_servers && has_objects() => format!("it has no `{key}`"),
+        _ => return None,
+    };
+    Some(Problem::new(
+        1,
+        cause,
+        format!("put each server by its name under `{key}`, which may be empty"),
+    ))
+}
+
 impl EntrySearch<'_> {
     fn without_guards(&self, path: &RelPath, mut data: Value) -> Value {
         let slots = self
@@ -112,6 +133,9 @@ impl EntrySearch<'_> {
             } else {
                 Ok(Value::Null)
             };
+            let parsed = parsed.and_then(|parsed| {
+                misshapen(path.name(), &content.bytes, &parsed.0, key).map_or(Ok(parsed), Err)
+            });
             match (loads.and_then(|policy| Ok((parsed?, policy))), dialect) {
                 (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
                 (Err(_), None) => Vec::new(),

@@ -90,7 +90,14 @@ pub fn with_literal_dollars(prompt: &str) -> String {
 
 /// For a prompt of a host that runs nothing in backticks. No other host has an escape, so a space keeps it text.
 pub fn without_shell_calls(prompt: &str) -> String {
-    prompt.replace("!`", "! `").replace("```!", "``` !")
+    let disarmed = |word: &str| match word.strip_prefix("!`") {
+        Some(rest) => format!("! `{rest}"),
+        None => word.replace("```!", "``` !"),
+    };
+    prompt
+        .split_inclusive(char::is_whitespace)
+        .map(disarmed)
+        .collect()
 }
 
 /// Each `$NAME` as `${NAME}`.
@@ -243,6 +250,6 @@ pub fn globs(page: &Page, key: &str) -> Vec<String> {
         .into_iter()
         .map(|glob| glob.trim_matches(['"', '\'']).to_owned());
     globs
-        .filter(|glob| !glob.is_empty() && !glob.starts_with('#'))
+        .filter(|glob| !glob.is_empty() && !glob.starts_with("# "))
         .collect()
 }

@@ -151,7 +151,7 @@ impl Lock {
     pub fn as_shared(&self, is_unshared: impl Fn(&RelPath) -> bool) -> Self {
         let mut lock = self.clone();
         lock.settings.retain(|path, merged| {
-            if !is_unshared(path) || merged.servers.is_empty() {
+            if !is_unshared(path) {
                 return true;
             }
             merged.created = Created::Nothing;

@@ -106,9 +106,9 @@ impl Page {
         let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
         let mut fields = Map::new();
         for line in page.text[found.yaml].lines() {
-            // Only in prose is a `#` after a space no comment.
+            // Only in prose does a lone `#` start no comment.
             let comment = line
-                .split_once(" #")
+                .split_once(" # ")
                 .filter(|_| !line.starts_with("description"));
             let line = comment.map_or(line, |(value, _)| value);
             match (

@@ -162,7 +162,9 @@ impl Text {
 /// Text with LF endings, so that two checkouts compare equal. Anything else becomes one line that stands for it.
 pub fn normalized_text(bytes: &[u8]) -> Cow<'_, str> {
     match std::str::from_utf8(bytes) {
-        Ok(text) if text.contains('\r') => text.replace("\r\n", "\n").into(),
+        Ok(text) if text.contains('\r') && !text.contains('\0') => {
+            text.replace("\r\n", "\n").into()
+        }
         Ok(text) => text.into(),
         Err(_) => format!("\0{}\n", digest(bytes)).into(),
     }

@@ -14,7 +14,7 @@ use crate::model::{Claim, Code, Edition, Finding, Owned, Part, RelPath, words};
 use crate::patch::text::{Text, normalized_text};
 use crate::project::{Files, Inputs};
 use places::{Names, Place};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub struct Translations<'a> {
     /// The entries as they are on disk.
@@ -201,7 +201,7 @@ impl Producer for Translations<'_> {
         let fresh = changed_entries(inputs);
         let entries = fresh.as_deref().unwrap_or(self.entries);
         let (mut production, mut wanted, names) =
-            (Production::default(), BTreeSet::new(), Names::of(entries));
+            (Production::default(), BTreeMap::new(), Names::of(entries));
         // Where the lock was lost, an entry may have turned out to be the payload's.
         for entry in entries
             .iter()
@@ -217,10 +217,24 @@ impl Producer for Translations<'_> {
             let mut losses: BTreeMap<String, Vec<&str>> = BTreeMap::new();
             for place in places::of(inputs, entry, definition) {
                 let (path, is_locked) = (&place.path, inputs.lock.files.contains_key(&place.path));
-                if place.is_written && !wanted.contains(path) {
+                let first = wanted.get(path).filter(|_| place.is_written);
+                if let Some(first) = first.filter(|first| **first != &entry.path) {
+                    let message = format!(
+                        "{} does not get this: {path} is the translation of {first}",
+                        place.host
+                    );
+                    production.findings.push(Finding::new(
+                        Code::NameClash,
+                        &entry.path,
+                        message,
+                        "rename one of them",
+                    ));
+                    continue;
+                }
+                if place.is_written && first.is_none() {
                     let blocked = leak(inputs, &entry.path, path, is_locked)
                         .or_else(|| names.blocker(entry, &place));
-                    wanted.extend(blocked.is_none().then(|| path.clone()));
+                    wanted.extend(blocked.is_none().then(|| (path.clone(), &entry.path)));
                     let placed = blocked.map_or_else(
                         || output(inputs, entry, path, &place.translation.text).map(Some),
                         Err,
@@ -272,7 +286,7 @@ impl Producer for Translations<'_> {
             .lock
             .files
             .iter()
-            .filter(|(path, _)| !wanted.contains(*path))
+            .filter(|(path, _)| !wanted.contains_key(*path))
         {
             if let Owned::Translation { of, adopted } = owned {
                 production.add(unwanted(inputs, entries, path, of, *adopted));

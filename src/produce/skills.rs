@@ -4,7 +4,7 @@ mod pairs;
 
 use super::privacy::{may_be_elsewhere, was_never_here};
 use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
-use crate::disk::{Order, ReadError};
+use crate::disk::{Node, Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Bytes, Claim, Code, Content, Finding, Owned, Part, RelPath};
 use crate::patch::text::{Text, normalized_text};
@@ -104,7 +104,28 @@ impl CopiedFile<'_> {
         }
         let read =
             |path, folder| read_skill_file(inputs, path, folder).map_err(|error| (path, error));
-        match (read(source, &skill.source), read(path, &skill.copy)) {
+        let sides = match (read(source, &skill.source), read(path, &skill.copy)) {
+            // A folder has taken the file's place, or a file its folder's.
+            (Err((_, ReadError::Blocked(_) | ReadError::NotAFile)), copy)
+                if self.is_displaced() =>
+            {
+                (Ok(SkillFile::Missing), copy)
+            }
+            // A copy whose name makes it private still goes with its source.
+            (Ok(SkillFile::Missing), Ok(SkillFile::Skipped))
+                if self.is_locked && !inputs.is_excluded(path) && !inputs.draft.is_link(path) =>
+            {
+                (
+                    Ok(SkillFile::Missing),
+                    Ok(inputs
+                        .draft
+                        .get(path)
+                        .map_or(SkillFile::Skipped, SkillFile::Present)),
+                )
+            }
+            sides => sides,
+        };
+        match sides {
             (Err((path, error)), _) | (_, Err((path, error))) if error.may_hide_a_file() => {
                 production.findings.push(error.finding(path));
                 let is_dropped = !skill.is_wanted && matches!(error, ReadError::NotCheckedOut(_));
@@ -197,6 +218,13 @@ impl CopiedFile<'_> {
                 OnEdit::CarryBack,
             )
         });
+    }
+
+    fn is_displaced(&self) -> bool {
+        let draft = &self.inputs.draft;
+        self.is_locked
+            && self.skill.has_source
+            && matches!(draft.node(&self.source), None | Some(Node::Folder))
     }
 
     /// Whether the source is missing along with all of its folder, so that the copy may be the only one.
@@ -339,6 +367,13 @@ impl Producer for Skills {
             }),
             (Edit::Put(bytes), copy) => Some(Rewrite {
                 executable: source_bit.filter(|_| copy.is_none()),
+                message: copy
+                    .filter(|copy| normalized_text(&copy.bytes) == normalized_text(bytes))
+                    .map(|_| {
+                        format!(
+                            "Line endings are never carried back, so {path} gets those of {source}."
+                        )
+                    }),
                 ..Rewrite::new(path, bytes, Order::Derived, why)
             }),
             (Edit::TakeOut, _) if output.on_edit == OnEdit::CarryBack => {

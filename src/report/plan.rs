@@ -192,7 +192,15 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_verbose:
             Tone::Plain,
             format!(": {}", lines.next().unwrap_or_default()),
         );
-        lines.for_each(|line| _ = screen.line(Tone::Plain, format!("  {line}")));
+        for line in lines {
+            // A name can hold a line break, and GitHub's runner obeys a line that starts with `::`.
+            let guard = if line.trim_start().starts_with("::") {
+                "| "
+            } else {
+                ""
+            };
+            screen.line(Tone::Plain, format!("  {guard}{line}"));
+        }
         screen.line(Tone::Faint, format!("  fix: {}", finding.fix));
     }
     if !hidden.is_empty() {

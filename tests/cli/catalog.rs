@@ -555,3 +555,55 @@ fn the_last_entry_of_a_folder_can_be_deleted_with_git() {
     assert_eq!(copies.map(|path| sandbox.has(path)), [false; 2]);
     assert!(!sandbox.has(".claude"));
 }
+
+#[test]
+fn a_skills_deleted_file_stays_deleted_whatever_its_name_or_successor() {
+    for (file, replace) in [
+        (".env", "rm .env"),
+        ("ref/a.md", "rm -r ref && echo new > ref"),
+        ("ref", "rm ref && mkdir ref && echo new > ref/b"),
+    ] {
+        let (source, copy) = (
+            format!(".claude/skills/s/{file}"),
+            format!(".agents/skills/s/{file}"),
+        );
+        let sandbox = Sandbox::new(&[
+            (".claude/skills/s/SKILL.md", &skill("s", "Body.")),
+            (&source, "Stale.\n"),
+        ]);
+        sandbox.commit();
+        sandbox.settle("init --tools claude");
+        assert!(sandbox.has(&copy));
+        sandbox.sh(&format!(
+            "(cd .claude/skills/s && {replace}) && agentlay sync"
+        ));
+        sandbox.commit();
+        sandbox.settle("sync");
+        sandbox.sh("! grep -r Stale .claude .agents && diff -r .claude/skills/s .agents/skills/s");
+    }
+}
+
+#[test]
+fn no_entry_is_left_out_in_silence_and_an_index_line_never_reaches_the_source() {
+    let scoped = "---\npaths: [\"a/**\", \"b/**\"]\n---\nScoped.\n";
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Text.\n"),
+        (".claude/commands/review.md", "One.\n"),
+        (".claude/commands/review-custom.md", "Two.\n"),
+        (".claude/rules/r.md", scoped),
+        (".claude/rules/a`b.md", scoped),
+        (".claude/rules/c`d.md", "Always.\n"),
+    ]);
+    sandbox
+        .run("check")
+        .says("is the translation of")
+        .says("no mirror can name");
+    assert_eq!(sandbox.count("AGENTS.md", "Always."), 1);
+    sandbox.edit("AGENTS.md", "- `a/**`", "* `a/**`");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.before_guide("CLAUDE.md"), "Text.\n");
+    sandbox.settle("init --tools +cursor");
+    sandbox.edit(".cursor/rules/r.mdc", "a/**", "z/**");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(".claude/rules/r.md", "z/**"), 1);
+}

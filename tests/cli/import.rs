@@ -285,6 +285,11 @@ fn a_project_without_the_tool_is_refused() {
 #[test]
 fn output_that_is_older_than_the_sources_brings_no_text_back() {
     let sandbox = Sandbox::new(RULER);
+    sandbox.edit(
+        ".gitignore",
+        "/.mcp.json",
+        "/.mcp.json\n/.agents/skills\n/.cursor/skills",
+    );
     sandbox.commit();
     sandbox.edit(".ruler/style.md", "tabs", "spaces");
     sandbox.edit(".ruler/skills/temper/SKILL.md", "Heat", "Cool");
@@ -318,4 +323,32 @@ fn a_rule_for_no_host_stays_behind() {
         ran.says("off.md, which is for no host");
         assert_eq!(sandbox.count("AGENTS.md", "Never this."), 0);
     });
+}
+
+#[test]
+fn text_that_a_person_moved_out_of_the_sources_stays() {
+    let sandbox = Sandbox::new(&[
+        (".gitignore", ".claude/\n"),
+        (
+            ".rulesync/rules/o.md",
+            "---\nroot: true\n---\nRoot.\nMine.\n",
+        ),
+        (
+            ".rulesync/commands/ship.md",
+            "---\ndescription: Ships\n---\nShip it.\n",
+        ),
+    ]);
+    sandbox.commit();
+    sandbox.sh("mkdir -p .claude/commands && mv .rulesync/commands/ship.md .claude/commands/");
+    sandbox.edit(".rulesync/rules/o.md", "Mine.\n", "");
+    sandbox.commit();
+    sandbox.write("CLAUDE.md", "Mine.\n");
+    sandbox.settle("init --from rulesync");
+    assert_counts(
+        &sandbox,
+        &[
+            ("CLAUDE.md", "Mine.", 1),
+            (".claude/commands/ship.md", "Ship it.", 1),
+        ],
+    );
 }

@@ -308,3 +308,20 @@ fn a_banned_server_with_a_comment_or_of_the_users_own_is_switched_off_and_kept()
         assert_eq!(counts, [1, 1, usize::from(!comment.is_empty())]);
     }
 }
+
+#[test]
+fn a_source_in_the_wrong_shape_is_no_deletion() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &stock())]);
+    for text in [
+        "",
+        "null",
+        r#"{"mcpServers": []}"#,
+        r#"{"servers": {"stock": {}}}"#,
+    ] {
+        sandbox.write(".mcp.json", text);
+        sandbox.untouched(|| sandbox.run("sync").says("entry-broken"));
+    }
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"a\n::error::x": {}}}"#);
+    let shown = sandbox.run("check").says("::error::x").stdout;
+    assert!(!shown.lines().any(|line| line.trim().starts_with("::")));
+}

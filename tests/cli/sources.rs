@@ -403,7 +403,7 @@ fn text_stays_text_comments_stay_comments_and_an_unread_rule_is_named() {
     let sandbox = Sandbox::set_up(&[
         (
             ".github/prompts/p.prompt.md",
-            "Explain what !`touch X` would do.\n",
+            "Explain what !`touch X` would do to `println!`.\n",
         ),
         (
             ".cursor/rules/a.mdc",
@@ -420,7 +420,11 @@ fn text_stays_text_comments_stay_comments_and_an_unread_rule_is_named() {
         ".gemini/commands/p.toml",
         ".opencode/commands/p.md",
     ] {
-        assert_eq!(sandbox.count(path, "! `touch X`"), 1, "{path}");
+        assert_eq!(
+            sandbox.count(path, "! `touch X` would do to `println!`."),
+            1,
+            "{path}"
+        );
     }
     for (path, glob) in [
         (".claude/rules/a.md", "*.py"),

@@ -2,13 +2,14 @@
 
 use super::sources::{SkillFile, Sources};
 use super::{Import, ruler, rulesync};
-use crate::disk::{Git, Order};
+use crate::disk::{Order, Patterns};
 use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS};
 use crate::model::{Finding, Kind, RelPath};
 use crate::patch::front_matter::Page;
 use crate::patch::text::{is_blank, normalized_text, trim_blank_lines};
 use crate::patch::toml;
 use crate::produce::Rewrite;
+use crate::project::Project;
 use std::collections::{BTreeSet, HashSet};
 
 /// The tools' spellings of folders that no host's facts have.
@@ -29,6 +30,8 @@ pub struct Lines {
     personal: HashSet<String>,
     /// Those that the sources had in a commit.
     earlier: HashSet<String>,
+    /// The root's `.gitignore` with the tool's block still in it.
+    ignored_before: Patterns,
 }
 
 /// One line as every host spells it, since the tools respell a command's placeholders.
@@ -40,7 +43,11 @@ fn neutral(line: &str) -> String {
 }
 
 impl Lines {
-    pub fn of(sources: &Sources, git: &Git) -> Self {
+    pub fn of(sources: &Sources, project: &Project) -> Self {
+        let (git, ignored) = (
+            &project.tree.git,
+            project.text(&RelPath::from_trusted(".gitignore")),
+        );
         let texts = sources.instructions.values().map(String::as_str);
         let texts = texts.chain(sources.entries.iter().map(|(entry, _)| entry.text()));
         let shared: HashSet<String> = texts.flat_map(str::lines).map(neutral).collect();
@@ -54,6 +61,7 @@ impl Lines {
                 .filter(|line| !line.is_empty() && !shared.contains(line))
                 .collect(),
             shared,
+            ignored_before: Patterns::parse(ignored.unwrap_or_default().as_bytes()),
             earlier: git
                 .lines_added_in(&sources.own_paths)
                 .iter()
@@ -95,10 +103,18 @@ impl Import<'_, '_> {
             && inputs.draft.resolve(path).as_ref() == Ok(path)
     }
 
-    /// Whether the sources gave each line. No pull renews what git does not track, so that may be of older sources.
+    /// Whether the tool marked the file as its own, or hid it from git. No pull renews it then.
+    fn may_be_stale(&self, path: &RelPath, text: &str) -> bool {
+        let tree = &self.inputs().project.tree;
+        text.lines().any(ruler::is_marker)
+            || self.known.ignored_before.covers(path, false)
+                && !tree.is_ignored(path)
+                && !tree.git.tracks(path)
+    }
+
+    /// Whether the sources have each line, or had it where the file may be stale.
     pub(super) fn has_all(&self, path: &RelPath, text: &str) -> bool {
-        let may_be_stale =
-            text.lines().any(ruler::is_marker) || !self.inputs().project.tree.git.tracks(path);
+        let may_be_stale = self.may_be_stale(path, text);
         let is_known = |line: String| {
             self.known.shared.contains(&line) || may_be_stale && self.known.earlier.contains(&line)
         };
@@ -109,13 +125,11 @@ impl Import<'_, '_> {
 
     /// Whether a skill's file is the tool's copy of `source`, now or earlier. Those differ in the front matter alone.
     pub(super) fn is_skill_copy(&self, path: &RelPath, copy: &[u8], source: &[u8]) -> bool {
-        let body = |bytes| trim_blank_lines(Page::parse(bytes).body());
-        let is_older = || {
-            !self.inputs().project.exists
-                && !is_blank(&body(copy))
-                && self.has_all(path, &body(copy))
-        };
-        copy == source || path.extension() == Some("md") && body(copy) == body(source) || is_older()
+        let [own, current] =
+            [copy, source].map(|bytes| trim_blank_lines(Page::parse(bytes).body()));
+        let is_older =
+            || self.may_be_stale(path, "") && !is_blank(&own) && self.has_all(path, &own);
+        copy == source || path.extension() == Some("md") && own == current || is_older()
     }
 
     /// Whether nothing would be lost with this file.

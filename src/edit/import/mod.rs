@@ -101,7 +101,7 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         Tool::Ruler => ruler::read(&engine.inputs)?,
         Tool::Rulesync => rulesync::read(&engine.inputs)?,
     };
-    let known = generated::Lines::of(&sources, &engine.inputs.project.tree.git);
+    let known = generated::Lines::of(&sources, engine.inputs.project);
     let mut import = Import {
         engine,
         tool,

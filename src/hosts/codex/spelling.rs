@@ -18,10 +18,14 @@ fn fix(range: Range<usize>, replacement: String, fault: &str, remedy: &str) -> O
 
 /// The first such fault outside comments and proper strings.
 pub fn next_fix(text: &str) -> Option<Fix> {
-    let mut at = 0;
+    let (mut at, mut row) = (0, 0..0);
     while let Some(c) = text[at..].chars().next() {
         let (rest, here) = (&text[at..], at..at + c.len_utf8());
-        let line = || rest.split(['\n', '\r']).next().unwrap_or_default();
+        // Found once, since one line can hold thousands of strings.
+        if at >= row.end {
+            row = line_start(text, at)..at + rest.find(['\n', '\r']).unwrap_or(rest.len());
+        }
+        let line = || &text[at..row.end];
         at += match c {
             '#' => line().len(),
             '\'' if rest.starts_with("'''") => multi_line_length(rest, rest[3..].find("'''"))?,
@@ -39,7 +43,7 @@ pub fn next_fix(text: &str) -> Option<Fix> {
                 } else {
                     inner.find('\'')
                 };
-                let is_prose = is_prose_key(&text[line_start(text, at)..at]);
+                let is_prose = is_prose_key(&text[row.start..at]);
                 match (
                     end,
                     (c == '"')

@@ -20,10 +20,14 @@ pub fn mask(text: &str) -> String {
     let mut hidden: Vec<Range<usize>> = Vec::new();
     // The table header, the keys of the open brackets, and the key whose value is being read.
     let (mut table, mut outer, mut key) = (String::new(), Vec::<String>::new(), String::new());
-    let (mut at, mut previous) = (0, "");
+    let (mut at, mut line_end, mut previous) = (0, 0, "");
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];
-        let line = rest.lines().next().unwrap_or_default();
+        // Found once, since a whole file can be one line.
+        if at >= line_end {
+            line_end = at + rest.lines().next().unwrap_or_default().len();
+        }
+        let line = &text[at..line_end];
         let shift = |inner: Range<usize>| at + inner.start..at + inner.end;
         let mut length = c.len_utf8();
         let last = table
@@ -64,7 +68,7 @@ pub fn mask(text: &str) -> String {
             '\n' if outer.is_empty() => key.clear(),
             _ if c.is_whitespace() || ",=:\u{feff}".contains(c) => {}
             _ => {
-                let (inner, whole) = token(rest);
+                let (inner, whole) = token(rest, line);
                 length = whole;
                 let (word, after) = (
                     &rest[inner.clone()],
@@ -75,7 +79,8 @@ pub fn mask(text: &str) -> String {
                 let follows_flag = previous.starts_with('-')
                     && !previous.contains('=')
                     && is_secret_name(previous)
-                    || USER_FLAGS.contains(&previous) && word.contains(':');
+                    || USER_FLAGS.contains(&previous) && word.contains(':')
+                    || previous == "-p" && word.starts_with(char::is_alphabetic);
                 if after.starts_with([':', '.']) && inner.start > 0 || after.starts_with('=') {
                     key = word.to_owned();
                 } else if is_number_or_switch || is_reference(word) {
@@ -124,9 +129,8 @@ pub fn mask(text: &str) -> String {
     )
 }
 
-/// The inside and the whole length of the string or bare word that starts `text`.
-fn token(text: &str) -> (Range<usize>, usize) {
-    let line = text.lines().next().unwrap_or_default();
+/// The inside and the whole length of the string or bare word that starts `text` and its `line`.
+fn token(text: &str, line: &str) -> (Range<usize>, usize) {
     let quotes = [
         ("\"\"\"", "\"\"\""),
         ("'''", "'''"),

@@ -130,13 +130,20 @@ fn is_setting(name: &str, value: &str) -> bool {
         || has(&["key", "auth", "sig"]) && value.len() < 6
 }
 
+/// Whether a name such as `SECRET_NAME` or `TOKENIZER` holds no secret itself.
+fn is_only_about_one(name: &str) -> bool {
+    let last = words_of(name).pop().unwrap_or_default();
+    ["name", "storage", "backend"].contains(&last.as_str())
+        || !is_secret_name(&words_of(name).join("_").replace("tokeniz", ""))
+}
+
 fn is_named_secret(name: &str, value: &str, doubt: Doubt) -> bool {
     is_secret_name(name)
         && !value.is_empty()
         && !is_reference(value)
         && (doubt == Doubt::Hide || !is_setting(name, value))
         // A secret inside a URL is found by its own shape.
-        && (doubt != Doubt::Pass || !value.contains("://"))
+        && (doubt != Doubt::Pass || !value.contains("://") && !is_only_about_one(name))
 }
 
 /// Whether a word is a secret by its looks. `before` is the text that leads up to it.
@@ -230,6 +237,7 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
             .iter()
             .any(|program| text.contains(program));
     let (mut found, mut announced, mut previous) = (Vec::new(), "", "");
+    let mut has_user = false;
     for field in text
         .split([' ', '\t', '?', '&', ';', ',', '"', '\''])
         .filter(|field| !field.is_empty())
@@ -259,6 +267,21 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
                 .or_else(|| secret(name, value?)),
         });
         found.extend(flag_password(previous, field, takes_glued));
+        // After a user's name, `-p` is a password unless it is a port or a path.
+        has_user |= doubt != Doubt::PassButUrls
+            && ["-u", "--user", "--username"].contains(&previous)
+            && !field.contains(['/', ':', '.']);
+        let password = if previous == "-p" {
+            Some(field)
+        } else {
+            field
+                .strip_prefix("-p")
+                .filter(|rest| rest.contains(|c: char| !c.is_lowercase()))
+        };
+        let is_a_word = |word: &&str| {
+            word.starts_with(char::is_alphabetic) && !is_reference(word) && !word.contains('/')
+        };
+        found.extend(password.filter(|word| has_user && is_a_word(word)));
         announced = match value {
             _ if field.eq_ignore_ascii_case("bearer") => field,
             _ if is_scheme => announced,
@@ -331,6 +354,8 @@ mod tests {
         for line in [
             "mysql -phunter2",
             "curl -u bob:hunter2",
+            "db -u root -p hunter2",
+            "db -u root -phunter2",
             "docker run -e DB_PW=hunter2",
             "x postgres://u:pa/hunter2@h/db",
             "x --token ${TOK:-hunter2}",
@@ -348,6 +373,8 @@ mod tests {
             "x --max-tokens 4096",
             "x --no-auth --port 80",
             "x --auth oauth",
+            "x --tokenizer cl100k_base --secret-name prod-db",
+            "docker run -u node -p 80:80 -platform x",
             "x -port 80 --token ${TOK}",
             "docker run -u 1000:100",
             "x http://localhost:80/@scope/a",

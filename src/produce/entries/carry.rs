@@ -142,10 +142,12 @@ pub fn source_with_edit(
     let [own, was, is] = [text, &was, &is].map(|text| Fields::parse(text, source.extension()));
     let (was, is) = (was?, is?);
     let own = own?;
+    // A list that the writer would spell otherwise has items that only its host knows.
     let is_list = |key: &str| {
         [&own, &was, &is]
             .iter()
             .all(|fields| fields.list(key).is_some())
+            && !own.agrees_with(&was, key)
     };
     let mut patched = own.overlaid(&is, |key| !was.agrees_with(&is, key) && !is_list(key));
     for key in is

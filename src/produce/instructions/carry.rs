@@ -90,6 +90,11 @@ pub fn edits(
     with_moves.unwrap_or_else(|| line_edits(rendered, expected, merged, is_escaped))
 }
 
+/// The file at the end of a line of the rules' index.
+fn indexed_rule(line: &str) -> Option<&str> {
+    Some(line.trim_end().strip_suffix('`')?.rsplit_once(": `")?.1)
+}
+
 fn names_file(text: &str, name: &str) -> bool {
     imports::find_in(text, Syntax::Prose)
         .iter()
@@ -150,7 +155,22 @@ impl Carrier<'_> {
                 .all(|(a, b)| self.origin(a).map(Spot::next) == self.origin(b))
     }
 
+    /// A reworded line of the rules' index is still agentlay's, and no text for the source.
+    fn drop_index_lines(&mut self, old: Range<usize>, new: Range<usize>) {
+        let is_ours = |index: &usize| self.origin(*index).is_none();
+        let rules: BTreeSet<&str> = old
+            .filter(is_ours)
+            .filter_map(|index| indexed_rule(self.old[index]))
+            .collect();
+        for line in &mut self.new[new] {
+            if indexed_rule(line).is_some_and(|rule| rules.contains(rule)) {
+                line.clear();
+            }
+        }
+    }
+
     fn replace(&mut self, old: Range<usize>, new: Range<usize>) {
+        self.drop_index_lines(old.clone(), new.clone());
         let anchors: Vec<(usize, Spot)> = old
             .clone()
             .filter(|i| !is_blank(self.old[*i]))

@@ -406,8 +406,17 @@ impl Renderer<'_> {
             };
             let path = self.inputs.project.tree.show(&path);
             match rules {
-                _ if out.rendered.named.contains(&real) || !blocks::can_name(&path) => {}
+                _ if out.rendered.named.contains(&real) => {}
                 Rules::Inlined if globs.is_empty() => self.inline(out, real, 1, None)?,
+                _ if !blocks::can_name(&path) => {
+                    let message = "no mirror can name this rule, as its path has a quote, a backtick or a control character";
+                    out.rendered.findings.push(Finding::new(
+                        Code::EntryBroken,
+                        path,
+                        message,
+                        "rename it",
+                    ));
+                }
                 _ if globs.is_empty() => index.push(format!("- Always: `{path}`")),
                 _ => index.push(format!(
                     "- `{}`: `{path}`",
