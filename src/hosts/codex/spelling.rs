@@ -43,7 +43,8 @@ pub fn next_fix(text: &str) -> Option<Fix> {
                 } else {
                     inner.find('\'')
                 };
-                let is_prose = is_prose_key(&text[row.start..at]);
+                let is_prose = inner[..end.unwrap_or(inner.len())].contains('\\')
+                    && is_prose_key(&text[row.start..at]);
                 match (
                     end,
                     (c == '"')
