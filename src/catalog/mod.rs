@@ -270,16 +270,13 @@ impl EntrySearch<'_> {
                 });
                 let ending = format!(".{}", entry_folder.extension);
                 for file in files {
-                    let name = file.strip_suffix(&ending);
-                    let path = folder.child(&file);
-                    if let Some(name) = name
-                        .filter(|_| !path.name().eq_ignore_ascii_case("README.md") && is_new(&path))
-                    {
+                    let (name, path) = (file.strip_suffix(&ending), folder.child(&file));
+                    if path.name().eq_ignore_ascii_case("README.md") {
+                        continue;
+                    }
+                    if let Some(name) = name.filter(|_| is_new(&path)) {
                         entries.push(self.file_entry(host, kind, name, path));
-                    } else if name.is_none()
-                        && file.to_lowercase().ends_with(&ending)
-                        && !path.name().eq_ignore_ascii_case("README.md")
-                    {
+                    } else if name.is_none() && file.to_lowercase().ends_with(&ending) {
                         let problem = Problem::new(
                             1,
                             format!("hosts read only a name that ends in {ending}, in lower case"),

@@ -166,10 +166,9 @@ fn move_in(
             new.path, old.path
         ));
     }
-    if old.is_some()
-        && source::has_text(folder, new)
-        && !old.is_some_and(|old| source::only_points_at(&new.document, old))
-    {
+    if old.is_some_and(|old| {
+        source::has_text(folder, new) && !source::only_points_at(&new.document, old)
+    }) {
         engine.plan.alerts.push(format!("The text that {} had for its own host now reaches every host; an `unshared` block keeps it there.", new.path));
     }
     let moved = if old.is_none()

@@ -7,6 +7,7 @@ use crate::model::{
 use crate::patch::excludes;
 use crate::plan::Engine;
 use crate::produce::Rewrite;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -177,11 +178,11 @@ impl Hidden {
             .map_or(&[][..], |content| &content.bytes);
         let mut new = excludes::with_block(old, &self.label, &paths);
         // A worktree that was removed leaves its block, which hides the same names here.
-        for label in excludes::labels_hiding(&new, &tree.prefix().child(CONFIG_PATH)) {
-            let is_its = |worktree: &String| label_of(worktree, &tree.prefix()) == label;
-            if label == self.label {
-                continue;
-            } else if !tree.git.worktrees().iter().any(is_its) {
+        let (prefix, worktrees) = (tree.prefix(), LazyCell::new(|| tree.git.worktrees()));
+        let labels = excludes::labels_hiding(&new, &prefix.child(CONFIG_PATH));
+        for label in labels.into_iter().filter(|label| *label != self.label) {
+            let is_its = |worktree: &String| label_of(worktree, &prefix) == label;
+            if !worktrees.iter().any(is_its) {
                 new = excludes::with_block(&new, &label, &[]);
             } else if inputs.project.config.local && !inputs.config.local {
                 engine.plan.alerts.push(STILL_HIDDEN.into());

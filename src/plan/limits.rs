@@ -4,6 +4,7 @@
 use super::decide::Decision;
 use crate::model::{Code, Finding, Part, RelPath, Root};
 use crate::patch::secrets;
+use crate::produce::privacy::was_never_here;
 use crate::produce::{Carry, OnEdit, Output, Wanted};
 use crate::project::Inputs;
 
@@ -30,7 +31,7 @@ pub fn withheld(inputs: &Inputs, output: &Output, decision: &Decision) -> Option
         && inputs.wants_core
         && matches!(target.part, Part::File | Part::Server(_) | Part::Skeleton)
         && output.on_edit != OnEdit::KeepAndMerge
-        && inputs.project.record().last_write(&output.key()).is_none()
+        && was_never_here(inputs, target, output.on_edit)
     {
         return Some(None);
     }

@@ -7,6 +7,7 @@ mod decide;
 mod limits;
 mod question;
 mod records;
+mod remarks;
 mod round;
 
 use crate::model::{

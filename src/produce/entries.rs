@@ -6,7 +6,7 @@ mod places;
 
 pub use format::translate;
 
-use super::privacy::{leak, may_be_elsewhere};
+use super::privacy::{leak, may_be_elsewhere, was_deleted};
 use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
 use crate::catalog::{Body, Entry, changed_entries, place_of};
 use crate::disk::Order;
@@ -322,12 +322,12 @@ impl Producer for Translations<'_> {
             )),
             Edit::TakeOut => {
                 // To move a source onto an equal translation looks the same as to delete it.
-                let source = output
-                    .sources
-                    .first()
-                    .filter(|_| output.on_edit == OnEdit::CarryBack);
-                let message = source.filter(|source| inputs.project.tree.node(source).is_none()).map(|source| {
-                    format!("{source} was deleted, so its translations go too; `agentlay undo` brings them back.")
+                let is_news = |source: &&RelPath| {
+                    output.on_edit == OnEdit::CarryBack && was_deleted(inputs, source)
+                };
+                let way_back = "`agentlay undo` brings them back";
+                let message = output.sources.first().filter(is_news).map(|source| {
+                    format!("{source} was deleted, so its translations go too; {way_back}.")
                 });
                 Some(Rewrite {
                     message,

@@ -10,7 +10,7 @@ pub mod servers;
 pub mod skills;
 
 mod output;
-mod privacy;
+pub mod privacy;
 
 pub use output::{
     Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Together, Wanted,

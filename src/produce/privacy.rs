@@ -24,6 +24,13 @@ pub fn may_be_elsewhere(inputs: &Inputs, folder: &RelPath, source: &RelPath) -> 
     })
 }
 
+/// Whether a source was gone before this run, so that the user deleted it.
+pub fn was_deleted(inputs: &Inputs, source: &RelPath) -> bool {
+    let tree = &inputs.project.tree;
+    tree.resolve(source)
+        .is_ok_and(|real| tree.node(&real).is_none())
+}
+
 /// The finding, if writing `source`'s text to `target` would put a private file under version control.
 /// A source that `is_shared` already stays so, unless a link leads to it: a hostile lock could claim any link.
 pub fn leak(

@@ -16,7 +16,7 @@ use crate::model::{
 use crate::patch::text::is_blank;
 use crate::project::Inputs;
 use file::{HostFile, missing_step, settings_file};
-use keys::{canonical, is_among, keys_of, only};
+use keys::{canonical, is_among, keys_of, only, our_part};
 use serde_json::Value;
 use std::collections::HashSet;
 use wanted::wanted_servers;
@@ -281,7 +281,7 @@ impl<'a> Servers<'a> {
             let (entry, is_banned) = (current(name), banned.contains(name.as_str()));
             let has_comment = annotated.contains(name.as_str());
             let is_all_ours = !has_comment
-                && entry.is_none_or(|entry| keys_of(entry) == keys_of(&switch::ours_in(&unwanted)));
+                && entry.is_none_or(|entry| keys_of(entry) == keys_of(&our_part(&unwanted)));
             if locked.is_off {
                 if *is_wanted && (is_banned || switch::is_off(settings, entry)) {
                     continue;

@@ -2,7 +2,7 @@
 
 mod pairs;
 
-use super::privacy::{may_be_elsewhere, was_never_here};
+use super::privacy::{may_be_elsewhere, was_deleted, was_never_here};
 use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, Rewrite, Wanted};
 use crate::disk::{Node, Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
@@ -381,11 +381,7 @@ impl Producer for Skills {
                     "to keep it, run `agentlay undo`, then `agentlay sync --prefer copy`";
                 let is_the_users = *source == skill.child(SKILL_FILE)
                     && !inputs.project.lock.files.contains_key(source)
-                    && inputs
-                        .project
-                        .tree
-                        .resolve(source)
-                        .is_ok_and(|real| inputs.project.tree.node(&real).is_none());
+                    && was_deleted(inputs, source);
                 let message = is_the_users
                     .then(|| format!("{skill} was deleted, so its copy goes too; {way_back}."));
                 Some(Rewrite {

@@ -286,7 +286,9 @@ impl<'a> Reader<'a> {
                 for (name, real) in self.skill_files(&folder, &target, &mut contents.findings)? {
                     let mut content = self.content(&real)?;
                     // Most hosts drop a skill that starts with a byte order mark.
-                    if let (SKILL_FILE, Ok(text)) = (name.as_str(), Text::decode(&content.bytes)) {
+                    if name == SKILL_FILE
+                        && let Ok(text) = Text::decode(&content.bytes)
+                    {
                         content.bytes = text.as_plain_utf8().bytes().into();
                     }
                     contents

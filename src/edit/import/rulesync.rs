@@ -87,8 +87,7 @@ fn fields(page: &Page) -> Map<String, Value> {
 }
 
 fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, page: &Page) {
-    let is_set = |key: &str| page.is_on(key);
-    if is_set("localRoot") {
+    if page.is_on("localRoot") {
         return sources.add_personal(inputs, path);
     }
     note_hosts(sources, path, page, &["agentsmd", "cursor"]);
@@ -118,7 +117,7 @@ fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, 
         other_keys: Vec::new(),
     };
     match subproject {
-        _ if is_set("root") => sources.add_instructions(&RelPath::ROOT, page.body()),
+        _ if page.is_on("root") => sources.add_instructions(&RelPath::ROOT, page.body()),
         Some(folder) => sources.add_instructions(&folder, page.body()),
         None => sources.entries.push((Definition::Rule(rule), None)),
     }

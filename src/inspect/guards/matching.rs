@@ -183,13 +183,14 @@ impl Surroundings<'_> {
                     .commands
                     .extend([line.trim().to_owned(), piped.join(" | ")]);
                 // Codex also takes a patch as a shell command.
-                let patched = patch_calls(line)
-                    .into_iter()
-                    .filter(|_| line.contains("apply_patch"));
-                let in_folder = |call: Call| {
-                    Some(self.seen_from(folders.first()?, call.input["file_path"].as_str()?))
-                };
-                effects.writes.extend(patched.filter_map(in_folder));
+                if line.contains("apply_patch") {
+                    let in_folder = |call: &Call| {
+                        Some(self.seen_from(folders.first()?, call.input["file_path"].as_str()?))
+                    };
+                    effects
+                        .writes
+                        .extend(patch_calls(line).iter().filter_map(in_folder));
+                }
                 for command in shell::commands(line) {
                     let moved = folders
                         .iter()

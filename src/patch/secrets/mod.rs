@@ -132,9 +132,11 @@ fn is_setting(name: &str, value: &str) -> bool {
 
 /// Whether a name such as `SECRET_NAME` or `TOKENIZER` holds no secret itself.
 fn is_only_about_one(name: &str) -> bool {
-    let last = words_of(name).pop().unwrap_or_default();
-    ["name", "storage", "backend"].contains(&last.as_str())
-        || !is_secret_name(&words_of(name).join("_").replace("tokeniz", ""))
+    let words = words_of(name);
+    words
+        .last()
+        .is_some_and(|last| ["name", "storage", "backend"].contains(&last.as_str()))
+        || !is_secret_name(&words.join("_").replace("tokeniz", ""))
 }
 
 fn is_named_secret(name: &str, value: &str, doubt: Doubt) -> bool {
@@ -230,6 +232,16 @@ fn flag_password<'a>(previous: &str, field: &'a str, takes_glued: bool) -> Optio
     password.filter(|word| !word.is_empty() && !is_reference(word))
 }
 
+/// After a user's name, `-p` gives a password, unless that is a port or a path.
+fn password_after_user<'a>(previous: &str, field: &'a str) -> Option<&'a str> {
+    let glued = field
+        .strip_prefix("-p")
+        .filter(|rest| rest.contains(|c: char| !c.is_lowercase()));
+    let word = (previous == "-p").then_some(field).or(glued)?;
+    (word.starts_with(char::is_alphabetic) && !is_reference(word) && !word.contains('/'))
+        .then_some(word)
+}
+
 /// Whatever follows a secret's name, in a command line, a query or a header.
 fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
     let takes_glued = doubt == Doubt::Hide
@@ -267,21 +279,10 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
                 .or_else(|| secret(name, value?)),
         });
         found.extend(flag_password(previous, field, takes_glued));
-        // After a user's name, `-p` is a password unless it is a port or a path.
         has_user |= doubt != Doubt::PassButUrls
             && ["-u", "--user", "--username"].contains(&previous)
             && !field.contains(['/', ':', '.']);
-        let password = if previous == "-p" {
-            Some(field)
-        } else {
-            field
-                .strip_prefix("-p")
-                .filter(|rest| rest.contains(|c: char| !c.is_lowercase()))
-        };
-        let is_a_word = |word: &&str| {
-            word.starts_with(char::is_alphabetic) && !is_reference(word) && !word.contains('/')
-        };
-        found.extend(password.filter(|word| has_user && is_a_word(word)));
+        found.extend(password_after_user(previous, field).filter(|_| has_user));
         announced = match value {
             _ if field.eq_ignore_ascii_case("bearer") => field,
             _ if is_scheme => announced,

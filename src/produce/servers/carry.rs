@@ -45,7 +45,7 @@ fn taken_args(source: &[String], before: &[String], after: &[String]) -> Option<
             let in_place = op.old_range().nth(step);
             let at = in_place
                 .filter(|at| old[*at] == *arg)
-                .or(old.iter().position(|other| other == arg))
+                .or_else(|| old.iter().position(|other| other == arg))
                 .or(in_place);
             args.push(match at.and_then(|at| Some((source.get(at)?, old[at]))) {
                 Some((own, shown)) => taken(own, shown, arg)?,

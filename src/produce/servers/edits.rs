@@ -1,8 +1,7 @@
 //! One server in its file: putting it in, taking it out, reading it from a commit, and carrying its edits back.
 
 use super::file::{HostFile, put_server, removal_message, settings_file};
-use super::keys::{canonical, keys_of, only};
-use super::switch::ours_in;
+use super::keys::{canonical, keys_of, only, our_part};
 use super::wanted::announcement;
 use super::{Servers, carry};
 use crate::catalog::changed_entries;
@@ -142,7 +141,7 @@ impl Producer for Servers<'_> {
         let Some(file) = self.file_of(output) else {
             return Ok(None);
         };
-        let (text, ours) = (Self::text_of(inputs, file)?, ours_in(output));
+        let (text, ours) = (Self::text_of(inputs, file)?, our_part(output));
         let skipped = |problem: Problem| problem.in_file(Code::ServerSkipped, path);
         match (&output.target.part, edit) {
             (Part::Server(name), Edit::Put(_)) => {
@@ -195,7 +194,7 @@ impl Producer for Servers<'_> {
                 ));
             };
             let (wanted, alert) = self.entry_for(inputs, file, output, name)?;
-            put_server(small, name, &ours_in(output), &wanted)
+            put_server(small, name, &our_part(output), &wanted)
                 .ok()
                 .map(|()| (None, Some(alert)))
         });

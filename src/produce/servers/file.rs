@@ -1,7 +1,7 @@
 //! One host's settings file: putting our keys of a server in, and taking them out.
 
-use super::keys::{keys_of, leaves};
-use super::switch::{is_to_be_switched, ours_in};
+use super::keys::{keys_of, leaves, our_part};
+use super::switch::is_to_be_switched;
 use crate::disk::Order;
 use crate::hosts::{BASELINE_FILE, Format, Host, Settings};
 use crate::model::{Code, Created, Finding, Original, Privacy, Problem, RelPath};
@@ -109,7 +109,7 @@ impl HostFile {
         name: &str,
         output: &Output,
     ) -> Result<Option<String>, Problem> {
-        let (ours, stays) = (&ours_in(output), is_to_be_switched(self.settings, output));
+        let (ours, stays) = (&our_part(output), is_to_be_switched(self.settings, output));
         if entry_in(text, name)?.is_none_or(|entry| !stays && keys_of(&entry) == keys_of(ours)) {
             return text.edit(&[text.key, name], None).map(|()| None);
         }

@@ -1,5 +1,6 @@
 //! The keys of a server's entry. We own those that we wrote; what a host or a person adds beside them stays.
 
+use crate::produce::Output;
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,6 +38,15 @@ pub fn only(entry: &Value, is_ours: impl Fn(&str) -> bool) -> Value {
         }) = value.clone();
     }
     kept
+}
+
+/// Our keys of the server as they are.
+pub fn our_part(output: &Output) -> Value {
+    output
+        .actual
+        .as_ref()
+        .and_then(|actual| serde_json::from_slice(actual).ok())
+        .unwrap_or_default()
 }
 
 /// Whether the key is one that agentlay could write for this host.

@@ -38,15 +38,6 @@ pub fn is_to_be_switched(settings: &Settings, unwanted: &Output) -> bool {
     settings.server_switch.is_some() && unwanted.claim.outlives_removal()
 }
 
-/// Our keys of the server as they are.
-pub fn ours_in(output: &Output) -> Value {
-    let parsed = output
-        .actual
-        .as_ref()
-        .map(|actual| serde_json::from_slice(actual));
-    parsed.and_then(Result::ok).unwrap_or_default()
-}
-
 /// A server that is wanted again. Our switch is no edit of the user's, but anything else may be.
 pub fn returning(inputs: &Inputs, settings: &Settings, output: Output) -> Output {
     let without_switch = |text: &Bytes| {
