@@ -10,7 +10,6 @@ flags=()
 [[ $target != *-linux-* ]] || flags+=(-Crelocation-model=static)
 # Only here does Rust link with lld, which can fold equal functions.
 [[ $target != x86_64-unknown-linux-gnu ]] || flags+=("-Clink-arg=-Wl,--icf=all")
-# This variable adds to the flags in .cargo/config.toml, which RUSTFLAGS would replace.
 unset RUSTFLAGS
 export CARGO_BUILD_RUSTFLAGS="${flags[*]-}"
 [[ $# -gt 0 ]] || set -- cargo build

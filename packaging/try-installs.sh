@@ -16,7 +16,6 @@ done
 checkout=$PWD
 # Shared, so that the dependencies build once.
 export CARGO_TARGET_DIR=$checkout/target
-as_here=(--debug --locked --config "$checkout/.cargo/config.toml")
 package_id=$(cargo pkgid)
 version=${package_id##*[#@]}
 platform=$(node -p 'process.platform + "-" + process.arch')
@@ -67,7 +66,7 @@ try() {
 # These two test what is packaged, so they skip the optimiser. This one goes first, so that target/ is left with a
 # build of the working tree rather than of HEAD.
 begin cargo-git
-(cd "$scratch" && cargo install "${as_here[@]}" --root root --git "file://$checkout" agentlay)
+(cd "$scratch" && cargo install --debug --locked --root root --git "file://$checkout" agentlay)
 try "$scratch/root/bin/agentlay"
 
 begin cargo-crate
@@ -75,7 +74,7 @@ begin cargo-crate
 cargo package --locked --allow-dirty --no-verify
 # Without -m the files look older than the last build, and cargo would reuse that instead of compiling them.
 tar -xzmf "$CARGO_TARGET_DIR/package/agentlay-$version.crate" -C "$scratch"
-(cd "$scratch" && cargo install "${as_here[@]}" --root root --path "agentlay-$version")
+(cd "$scratch" && cargo install --debug --locked --root root --path "agentlay-$version")
 # The binary must not need its sources.
 rm -rf "$scratch/agentlay-$version"
 try "$scratch/root/bin/agentlay"

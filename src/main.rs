@@ -22,13 +22,22 @@ mod catalog;
 
 mod project;
 
-mod hosts;
+mod ledger;
 
-mod patch;
+mod hosts;
 
 mod disk;
 
+mod guards;
+
+mod document;
+
+mod text;
+
 mod model;
+
+#[cfg(test)]
+mod testing;
 
 fn main() -> std::process::ExitCode {
     cli::run()

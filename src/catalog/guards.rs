@@ -1,10 +1,10 @@
 //! Finding the deny and ask rules that people wrote in hosts' project files. Personal files are never read.
 
+use crate::document::slots::paragraphs;
 use crate::hosts::guards::{GuardDialect, Stated, Unread};
 use crate::hosts::{Host, Hosts};
 use crate::model::guard::{Guard, Subject};
 use crate::model::{Code, Finding, RelPath};
-use crate::patch::slots::paragraphs;
 use crate::project::Inputs;
 use std::collections::HashMap;
 

@@ -10,13 +10,13 @@ use crate::disk::Draft;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
 
+use crate::document::json::Json;
+use crate::document::toml;
 use crate::model::guard::{OwnedGuard, Slot};
 use crate::model::{Code, Definition, Finding, Kind, Origin, Owned, Problem, RelPath, Server};
-use crate::patch::front_matter::Page;
-use crate::patch::json::Json;
-use crate::patch::text::Text;
-use crate::patch::toml;
 use crate::project::Inputs;
+use crate::text::Text;
+use crate::text::front_matter::Page;
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
 

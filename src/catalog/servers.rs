@@ -2,7 +2,7 @@
 
 use crate::hosts::{Host, adapt};
 use crate::model::{Edition, Server, Transport};
-use crate::patch::secrets;
+use crate::text::secrets;
 use serde_json::Value;
 
 /// A server as one host gets it.

@@ -2,11 +2,11 @@
 
 use super::{Body, Entry, EntrySearch};
 use crate::disk::ReadError;
+use crate::document::json::Json;
+use crate::document::toml;
 use crate::hosts::{ConfigFile, Format, Host, ServerPolicy};
 use crate::model::{Kind, Problem, RelPath, Root};
-use crate::patch::json::Json;
-use crate::patch::text::Text;
-use crate::patch::toml;
+use crate::text::Text;
 use serde_json::Value;
 
 /// Why a file that parses does not say which servers there are. That must not pass for having none.

@@ -277,7 +277,7 @@ fn source_path(session: &Session, place: &Place, file: &str) -> Result<RelPath, 
         path.extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
     };
-    path.filter(|path| is_markdown(path) && crate::patch::blocks::can_name(path.as_str())).ok_or_else(|| {
+    path.filter(|path| is_markdown(path) && crate::document::blocks::can_name(path.as_str())).ok_or_else(|| {
         Error::usage(format!("--source takes a Markdown file inside the project, such as AGENTS.md, not \"{file}\""))
     })
 }

@@ -5,12 +5,12 @@ use super::session::{Exit, Session};
 use crate::disk::{Run, Writer};
 use crate::edit;
 use crate::model::{Error, ErrorCode, Plan, Severity, words};
-use crate::patch::merge::Side;
 use crate::pipeline::fetch::Fetcher;
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Step, Tone, plan as show};
+use crate::text::merge::Side;
 use crate::work;
 use std::path::Path;
 

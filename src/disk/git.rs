@@ -11,8 +11,8 @@ pub use history::Commit;
 
 use super::platform::canonicalize;
 use super::raw::read_regular;
+use crate::disk::excludes;
 use crate::model::{Bytes, Env, RelPath};
-use crate::patch::excludes;
 use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! The record of each transaction: written before the first file changes, and kept for `undo`.
 
 use super::State;
-use super::pack::{Packer, Span, Unpacker};
+use super::archive::{Packer, Span, Unpacker};
 use super::state::{entries, keep_newest, write_durably};
 use crate::model::{Bytes, Content, Privacy, Progress, UserChange};
 use serde::{Deserialize, Serialize};

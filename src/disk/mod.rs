@@ -5,17 +5,17 @@
 )]
 
 mod apply;
+mod archive;
 mod cache;
 mod draft;
 mod error;
+pub mod excludes;
 mod git;
 mod hook_process;
 mod ignore;
 mod journal;
 mod locate;
 mod names;
-
-mod pack;
 mod platform;
 mod raw;
 mod record;

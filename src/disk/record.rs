@@ -1,7 +1,7 @@
 //! The write record: what agentlay last wrote or saw in step in this checkout, and the originals that it replaced.
 
 use super::State;
-use super::pack::{PackFile, Packer, Span, Unpacker};
+use super::archive::{PackFile, Packer, Span, Unpacker};
 use crate::model::{Bytes, Carried, Original, RelPath, StateUpdate, digest};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -3,8 +3,8 @@
 use super::platform;
 use super::snapshot::{Snapshot, git_in};
 use super::state::{entries, modified};
+use crate::model::pack_source::with_login;
 use crate::model::{Env, Error, ErrorCode, digest};
-use crate::patch::pack_source::with_login;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -1,11 +1,11 @@
 //! Two branches that each add a server conflict in every host's settings, though only in our own entries.
 
 use crate::disk::Order;
+use crate::document::settings::SettingsFile;
 use crate::model::{Finding, Privacy};
-use crate::patch::conflict;
-use crate::patch::settings::SettingsFile;
 use crate::plan::Engine;
 use crate::produce::Rewrite;
+use crate::text::conflict;
 
 pub fn join_servers(engine: &mut Engine) -> Result<(), Finding> {
     let project = engine.inputs.project;

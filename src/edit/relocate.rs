@@ -1,13 +1,10 @@
 //! `init --source`: moving the text, so that another file is the source.
 
 use crate::disk::Order;
+use crate::document::blocks::{self, Kind, Label, Markdown};
+use crate::document::links;
+use crate::document::sections::{Section, foreign_blocks, sections};
 use crate::model::{Code, Finding, Part, RelPath, Root};
-use crate::patch::blocks::{self, Document, Kind, Label};
-use crate::patch::imports::{self, Syntax};
-use crate::patch::links;
-use crate::patch::merge::survives_in;
-use crate::patch::sections::{Section, foreign_blocks, sections};
-use crate::patch::text::{is_blank, line_end, line_start, splice, trim_blank_lines, within};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::instructions::Layout;
@@ -15,6 +12,9 @@ use crate::produce::instructions::folder::{Folder, InstructionFile, own_imports}
 use crate::produce::instructions::retire::{plain_body, without_guide};
 use crate::produce::instructions::source::{self, Source};
 use crate::project::Inputs;
+use crate::text::imports::{self, Syntax};
+use crate::text::merge::survives_in;
+use crate::text::{is_blank, line_end, line_start, splice, trim_blank_lines, within};
 use std::ops::Range;
 
 /// A bare name moves every folder's source and is stored. A nested instruction file moves only its own folder's.
@@ -182,7 +182,7 @@ fn move_in(
     } else {
         moved
     };
-    let document = Document::parse(without_imports_of_mirrors(
+    let document = Markdown::parse(without_imports_of_mirrors(
         &engine.inputs,
         layout,
         folder,
@@ -193,7 +193,7 @@ fn move_in(
     // The text takes the place of the mirror, or of one that is put in for the purpose.
     let document = match document.block(Kind::Mirror) {
         Some(_) => document,
-        None => Document::parse(
+        None => Markdown::parse(
             document.with_block(Kind::Mirror, &blocks::mirror(&Label::default(), "")),
         )
         .unwrap_or(document),
@@ -390,7 +390,7 @@ fn share_a_host(layout: &Layout, one: &InstructionFile, other: &InstructionFile)
 }
 
 /// The sections of `one` that `other` has word for word.
-fn shared_sections(one: &Document, other: &Document) -> Vec<Range<usize>> {
+fn shared_sections(one: &Markdown, other: &Markdown) -> Vec<Range<usize>> {
     let theirs = sections(other, &foreign_blocks(other), &[]);
     let is_shared = |section: &Section| {
         section.has_body() && theirs.iter().any(|other| other.words == section.words)

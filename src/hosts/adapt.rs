@@ -5,7 +5,7 @@
 use super::translation::slug;
 use super::{Host, Translation, variables};
 use crate::model::{Command, Kind, Server, Subagent, Tool};
-use crate::patch::text::splice;
+use crate::text::splice;
 use serde_json::Value;
 use std::collections::BTreeSet;
 

@@ -2,7 +2,7 @@
 
 use super::context::Why;
 use super::*;
-use crate::patch::front_matter;
+use crate::text::front_matter;
 
 pub struct Aider;
 

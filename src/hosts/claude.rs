@@ -7,12 +7,12 @@ mod reader;
 use super::context::{Context, Following, Loaded, Why};
 use super::translation::{object, slug, tool_name};
 use super::*;
+use crate::document::json::Json;
 use crate::model::{Ability, RelPath, Tool, Transport, Trigger};
-use crate::patch::front_matter;
-use crate::patch::imports::Syntax;
-use crate::patch::json::Json;
-use crate::patch::markdown::{Outline, Shape};
-use crate::patch::text::{Encoding, Text, line_at};
+use crate::text::front_matter;
+use crate::text::imports::Syntax;
+use crate::text::markdown::{Outline, Shape};
+use crate::text::{Encoding, Text, line_at};
 
 pub struct Claude;
 

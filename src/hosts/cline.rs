@@ -5,8 +5,8 @@ use super::tool_lists::ToolLists;
 use super::translation::{as_plain_command, command_page, replace_positionals};
 use super::*;
 use crate::model::{Ability, RelPath};
-use crate::patch::front_matter::Syntax;
-use crate::patch::text::trim_blank_lines;
+use crate::text::front_matter::Syntax;
+use crate::text::trim_blank_lines;
 use std::collections::BTreeMap;
 
 pub struct Cline;

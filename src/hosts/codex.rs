@@ -17,9 +17,9 @@ mod verify;
 use super::context::{Context, Start, Why};
 use super::translation::{object, slug};
 use super::*;
+use crate::document::toml;
 use crate::model::{RelPath, Transport};
-use crate::patch::text::trim_blank_lines;
-use crate::patch::toml;
+use crate::text::trim_blank_lines;
 
 pub struct Codex;
 

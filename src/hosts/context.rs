@@ -2,11 +2,11 @@
 
 use super::{BASELINE_FILE, Facts};
 use crate::disk::{Draft, Node, Patterns, real_path};
+use crate::document::json::Json;
 use crate::model::{Bytes, Env, RelPath};
-use crate::patch::front_matter::Page;
-use crate::patch::imports::{self, Import, Syntax};
-use crate::patch::json::Json;
-use crate::patch::text::{Text, line_at};
+use crate::text::front_matter::Page;
+use crate::text::imports::{self, Import, Syntax};
+use crate::text::{Text, line_at};
 
 const MAX_FILES: usize = 2000;
 

@@ -2,9 +2,9 @@
 
 use super::*;
 
+use crate::document::toml;
 use crate::model::{Ability, Env, RelPath, Tool, Transport, Trigger};
-use crate::patch::properties::{TOML, settings, text_of};
-use crate::patch::toml;
+use crate::testing::properties::{TOML, settings, text_of};
 use proptest::prelude::*;
 
 const WORDS: &[&str] = &[
@@ -212,7 +212,7 @@ fn the_neutral_prose_names_no_hosts_tools_and_stays_short() {
             "{path}: {named:?}"
         );
     }
-    assert!(crate::patch::blocks::guide(&payload.guide(&payload.skill_names())).len() < 1500);
+    assert!(crate::document::blocks::guide(&payload.guide(&payload.skill_names())).len() < 1500);
 }
 
 proptest! {

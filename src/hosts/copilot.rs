@@ -6,8 +6,8 @@ mod hooks;
 use super::context::{Context, Following, Why};
 use super::*;
 use crate::model::RelPath;
-use crate::patch::front_matter;
-use crate::patch::imports::Syntax;
+use crate::text::front_matter;
+use crate::text::imports::Syntax;
 
 pub struct Copilot;
 /// Copilot's agent on github.com, from docs. It reads the `.github` kinds, and none of Claude Code's.

@@ -6,7 +6,7 @@ use super::context::{Context, Why};
 use super::translation::{object, slug};
 use super::*;
 use crate::model::{Ability, Tool, Transport, Trigger};
-use crate::patch::front_matter::{compose, scalar};
+use crate::text::front_matter::{compose, scalar};
 
 pub struct Cursor;
 
@@ -277,7 +277,7 @@ impl Dialect for Cursor {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::patch::text::trim_blank_lines;
+    use crate::text::trim_blank_lines;
     use proptest::prelude::*;
     use std::mem::discriminant;
 
@@ -298,7 +298,7 @@ mod tests {
             "---\ndescription: \"> 100 lines\"\n---\n",
             "---\ndescription: \"[Draft] on [tests]\"\n---\n",
         ];
-        crate::patch::fuzz::run(samples, pieces, failed, |text| {
+        crate::testing::fuzz::run(samples, pieces, failed, |text| {
             let Ok(first) = rule("a", text.as_bytes()) else {
                 return Ok(());
             };

@@ -1,7 +1,7 @@
 //! Hosts that differ only in data. None of them has been run: these rows are from docs.
 
 use super::{BASELINE_FILE, BASELINE_SKILLS, Facts, Instructions, Skills};
-use crate::patch::imports::Syntax;
+use crate::text::imports::Syntax;
 
 pub static HOSTS: [Facts; 16] = [
     Facts {

@@ -2,9 +2,9 @@
 //! host's own home folder unless they start with `~/`.
 
 use super::{BASELINE_FILE, BASELINE_SKILLS};
+pub use crate::document::settings::Format;
 use crate::model::{Env, Kind};
-use crate::patch::imports::Syntax;
-pub use crate::patch::settings::Format;
+use crate::text::imports::Syntax;
 use std::path::PathBuf;
 
 type Names = &'static [&'static str];

@@ -9,13 +9,13 @@ use super::context::{Context, Following};
 use super::translation::{describe, object, replace_positionals, slug, tool_name};
 use super::*;
 use crate::model::{Ability, RelPath, Tool, Transport};
-use crate::patch::front_matter::{compose, scalar};
-use crate::patch::imports::{self, Syntax};
+use crate::text::front_matter::{compose, scalar};
+use crate::text::imports::{self, Syntax};
 use config::file_names;
 pub(super) use reader::neutral_prompt;
 
-use crate::patch::text::{splice, trim_blank_lines};
-use crate::patch::toml;
+use crate::document::toml;
+use crate::text::{splice, trim_blank_lines};
 
 pub struct Gemini;
 

@@ -1,8 +1,8 @@
 //! How a host says deny and ask rules: the seam, and what its implementations share.
 
+use crate::guards::glob;
 use crate::model::guard::{Guard, Ruling, Slot, Strength, Subject};
 use crate::model::{Problem, RelPath};
-use crate::patch::glob;
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -237,7 +237,7 @@ pub const ONLY_FILE_TOOLS: &str = "it binds the file tools, but not the shell or
 
 /// The items of a JSON list of rules in the form `Tool(argument)`, which `subject` reads.
 pub(super) fn read_list(
-    json: &crate::patch::json::Json,
+    json: &crate::document::json::Json,
     keys: [&str; 2],
     ruling: Ruling,
     subject: impl Fn(&str, Option<&str>) -> Result<Subject, &'static str>,

@@ -3,8 +3,8 @@
 use super::context::{Start, Why};
 use super::opencode::OpenCode;
 use super::*;
+use crate::document::json::Json;
 use crate::model::{Ability, RelPath, Tool};
-use crate::patch::json::Json;
 use std::collections::HashSet;
 
 pub struct Kilo;

@@ -23,6 +23,7 @@ mod pi;
 mod qwen;
 mod reading;
 pub mod rule_skill;
+mod schema;
 pub mod skills;
 mod tool_lists;
 mod translation;
@@ -39,7 +40,7 @@ pub use hooks::HookProtocol;
 pub use translation::{Translation, slug, variables};
 
 use crate::model::{Command, Definition, Kind, Problem, Root, Rule, Server, Subagent};
-use crate::patch::front_matter::Page;
+use crate::text::front_matter::Page;
 use serde_json::Value;
 
 /// The instruction file and the skills folder of the neutral core.

@@ -10,7 +10,7 @@ use super::translation::{describe, object, replace_positionals, slug, tool_name}
 use super::*;
 
 use crate::model::{Ability, Tool, Transport};
-use crate::patch::front_matter::{compose, scalar};
+use crate::text::front_matter::{compose, scalar};
 
 pub struct OpenCode;
 

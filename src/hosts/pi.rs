@@ -4,7 +4,7 @@ use super::opencode::OpenCode;
 use super::translation::as_plain_command;
 use super::*;
 use crate::model::Transport;
-use crate::patch::text::splice;
+use crate::text::splice;
 
 pub struct Pi;
 

@@ -6,9 +6,9 @@ use super::tool_lists::ToolLists;
 use super::translation::command_page;
 use super::*;
 use crate::model::{Ability, Tool, Transport};
-use crate::patch::imports::{self, Import, Syntax};
-use crate::patch::markdown::Outline;
-use crate::patch::text::within;
+use crate::text::imports::{self, Import, Syntax};
+use crate::text::markdown::Outline;
+use crate::text::within;
 
 pub struct Qwen;
 

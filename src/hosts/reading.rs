@@ -2,7 +2,7 @@
 
 use super::ServerPolicy;
 use crate::model::{Command, Definition, Problem, Server, Transport};
-use crate::patch::front_matter::{Page, Syntax};
+use crate::text::front_matter::{Page, Syntax};
 use serde_json::{Map, Value};
 
 /// A page whose front matter may be missing, but not broken.

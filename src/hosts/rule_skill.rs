@@ -4,7 +4,7 @@ use super::Translation;
 use super::skills::SKILL_FILE;
 use super::translation::slug;
 use crate::model::{Rule, Trigger};
-use crate::patch::front_matter::{Page, compose, scalar};
+use crate::text::front_matter::{Page, compose, scalar};
 
 const MANUAL: &str = "disable-model-invocation";
 pub const KEYS: &[&str] = &["name", "description", MANUAL];

@@ -4,7 +4,7 @@ use super::context::Start;
 use super::{Duplicates, Host, Manual};
 use crate::disk::{Draft, Node};
 use crate::model::RelPath;
-use crate::patch::front_matter::{self, Page};
+use crate::text::front_matter::{self, Page};
 use std::collections::{HashMap, HashSet};
 
 pub const SKILL_FILE: &str = "SKILL.md";

@@ -3,7 +3,7 @@
 use super::translation::{describe, slug, tool_name};
 use super::{Translation, reading};
 use crate::model::{Ability, Definition, Problem, Subagent, Tool};
-use crate::patch::front_matter::{Page, compose, scalar};
+use crate::text::front_matter::{Page, compose, scalar};
 use serde_json::Value;
 
 pub struct ToolLists {

@@ -1,7 +1,7 @@
 //! What the hosts share when they write an entry in their own format.
 
 use crate::model::{Ability, Command, Rule, Subagent, Tool};
-use crate::patch::front_matter::{compose, scalar};
+use crate::text::front_matter::{compose, scalar};
 
 /// An entry in one host's format.
 #[derive(Debug, Default)]

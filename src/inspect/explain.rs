@@ -5,8 +5,8 @@ use crate::hosts::context::{Loaded, Start};
 use crate::hosts::skills::{self, Fate};
 use crate::hosts::{Context, Duplicates, Host};
 use crate::model::{Env, RelPath};
-use crate::patch::text::{Encoding, encoding_of};
 use crate::project::{Project, World};
+use crate::text::{Encoding, encoding_of};
 use serde::Serialize;
 use std::collections::HashMap;
 

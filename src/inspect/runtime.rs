@@ -3,8 +3,8 @@
 use crate::disk::Draft;
 use crate::hosts::BASELINE_SKILLS;
 use crate::model::{Code, Error, Finding, RelPath, words};
-use crate::patch::front_matter::Page;
 use crate::project::Project;
+use crate::text::front_matter::Page;
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;

@@ -8,6 +8,8 @@ mod error;
 mod finding;
 pub mod guard;
 mod lock;
+pub mod pack;
+pub mod pack_source;
 mod path;
 mod plan;
 mod target;
@@ -28,4 +30,3 @@ pub use plan::{
     digest,
 };
 pub use target::{Part, Root, Target};
-pub mod pack;

@@ -3,8 +3,8 @@
 use crate::catalog::pack::{self, Delivery, Offer, Reader};
 use crate::disk::{Place, Refs, Remote, Snapshot, is_a_full_commit};
 use crate::model::pack::{LockedPack, PackChoice};
+use crate::model::pack_source::{self, Location};
 use crate::model::{Error, ErrorCode, digest, words};
-use crate::patch::pack_source::{self, Location};
 use crate::produce::packs::{Deliveries, has_managed_edits};
 use crate::project::{Inputs, Project};
 use std::cell::OnceCell;

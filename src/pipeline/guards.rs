@@ -3,14 +3,14 @@
 
 use crate::catalog::Entry;
 use crate::disk::Order;
+use crate::document::slots::SlotFile;
 use crate::inspect;
 use crate::model::{Bytes, Finding, Original, Privacy, RelPath, StateUpdate};
-use crate::patch::conflict;
-use crate::patch::slots::SlotFile;
-use crate::patch::text::Text;
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::guards::{Guards, original_of};
+use crate::text::Text;
+use crate::text::conflict;
 
 pub fn retract(engine: &mut Engine, entries: &[Entry]) -> Result<(), Finding> {
     if engine.inputs.lock.guards.is_empty() {

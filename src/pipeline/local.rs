@@ -1,10 +1,10 @@
 //! `--local`: keeping what agentlay makes out of git's sight, and giving way when the team commits it.
 
+use crate::disk::excludes;
 use crate::disk::read_user_file;
 use crate::model::{
     CONFIG_PATH, Carried, Change, Code, Content, Finding, Privacy, RelPath, StateUpdate, digest,
 };
-use crate::patch::excludes;
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use std::cell::LazyCell;

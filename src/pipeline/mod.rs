@@ -14,8 +14,6 @@ use crate::edit::{conflicts, import, relocate, repair, seed};
 use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
 use crate::model::{Code, Config, Finding, Owned, Plan, RelPath, Root, SYNC};
-use crate::patch::merge::Side;
-use crate::patch::text::{Encoding, encoding_of};
 use crate::plan::{Engine, Mode, Outcome};
 use crate::produce::Producer;
 use crate::produce::entries::Translations;
@@ -25,6 +23,8 @@ use crate::produce::payload::{PayloadFiles, Reach};
 use crate::produce::servers::Servers;
 use crate::produce::skills::Skills;
 use crate::project::{Inputs, Project};
+use crate::text::merge::Side;
+use crate::text::{Encoding, encoding_of};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,9 @@
 use super::decide::{MergeBases, Version};
 use crate::disk::{Git, Recorded};
 use crate::model::{Carried, Part, RelPath, digest};
-use crate::patch::text::normalized_text;
 use crate::produce::{Output, Ownership, Pair, Producer};
 use crate::project::{Inputs, Revision};
+use crate::text::normalized_text;
 use std::collections::{BTreeSet, HashSet};
 
 struct Search<'a> {

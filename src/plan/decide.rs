@@ -1,10 +1,10 @@
 //! The one rule that tells an edit from a stale copy. It is pure: texts in, a decision out.
 
 use crate::model::Claim;
-use crate::patch::conflict;
-use crate::patch::merge::{self, Collision, Side};
-use crate::patch::text::{is_blank, normalized_text, trim_blank_lines};
 use crate::produce::{OnEdit, Output, Ownership, Wanted};
+use crate::text::conflict;
+use crate::text::merge::{self, Collision, Side};
+use crate::text::{is_blank, normalized_text, trim_blank_lines};
 use std::collections::{BTreeSet, HashSet};
 
 /// A text that a copy held while it agreed with its source.

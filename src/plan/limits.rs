@@ -3,10 +3,10 @@
 
 use super::decide::Decision;
 use crate::model::{Code, Finding, Part, RelPath, Root};
-use crate::patch::secrets;
 use crate::produce::privacy::was_never_here;
 use crate::produce::{Carry, OnEdit, Output, Wanted};
 use crate::project::Inputs;
+use crate::text::secrets;
 
 /// `Some` if the decision is not acted on, with what the user should hear of that.
 pub fn withheld(inputs: &Inputs, output: &Output, decision: &Decision) -> Option<Option<Finding>> {

@@ -13,9 +13,9 @@ mod round;
 use crate::model::{
     Carried, Content, Finding, Original, Plan, Privacy, RelPath, SYNC, StateUpdate, Target,
 };
-use crate::patch::merge::Side;
 use crate::produce::{Producer, Rewrite};
 use crate::project::Inputs;
+use crate::text::merge::Side;
 use std::collections::{HashMap, HashSet};
 
 /// A write can change what another output is made from. Real trees settle in two rounds.

@@ -2,10 +2,10 @@
 
 use super::decide::Doubt;
 use crate::model::{Claim, Code, Finding, Owned, Part, Root};
-use crate::patch::merge::Collision;
-use crate::patch::secrets;
 use crate::produce::{OnEdit, Output, Producer, Wanted};
 use crate::project::Inputs;
+use crate::text::merge::Collision;
+use crate::text::secrets;
 
 pub fn finding(
     inputs: &Inputs,

@@ -2,11 +2,12 @@
 
 use super::{Engine, Mode};
 use crate::disk::{Order, WriteRecord};
+use crate::ledger::lock;
 use crate::model::{Bytes, CONFIG_PATH, Carried, Code, Finding, LOCK_PATH, RelPath, StateUpdate};
-use crate::patch::text::{Text, normalized_text};
-use crate::patch::{config, lock};
 use crate::produce::{Output, Rewrite};
 use crate::project::Inputs;
+use crate::project::config;
+use crate::text::{Text, normalized_text};
 use std::collections::HashSet;
 
 const LOCK_REASON: &str = "record of agentlay's files";

@@ -1,8 +1,9 @@
 //! What a run says of text that it leaves to the user, or takes out of a source.
 
 use crate::model::{Finding, Part, RelPath, words};
-use crate::patch::{merge, secrets};
 use crate::produce::{Edit, Output, Wanted};
+use crate::text::merge;
+use crate::text::secrets;
 
 const MAX_QUOTED_CHARACTERS: usize = 60;
 

@@ -5,10 +5,10 @@ use super::remarks::{kept, text_taken_out};
 use super::{Engine, Mode, Outcome, bases, limits, question};
 use crate::disk::map_in_parallel;
 use crate::model::{Carried, Code, Finding, Part, RelPath, SYNC};
-use crate::patch::merge::{self, Collision, Side};
-use crate::patch::text::{Text, is_blank, normalized_text};
 use crate::produce::{Carry, Edit, OnEdit, Output, Producer, Rewrite, Together, Wanted};
 use crate::project::Inputs;
+use crate::text::merge::{self, Collision, Side};
+use crate::text::{Text, is_blank, normalized_text};
 use std::collections::{HashMap, HashSet};
 
 pub struct Round<'r, 'a> {

@@ -11,8 +11,8 @@ use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, 
 use crate::catalog::{Body, Entry, changed_entries, place_of};
 use crate::disk::Order;
 use crate::model::{Claim, Code, Edition, Finding, Owned, Part, RelPath, words};
-use crate::patch::text::{Text, normalized_text};
 use crate::project::{Files, Inputs};
+use crate::text::{Text, normalized_text};
 use places::{Names, Place};
 use std::collections::BTreeMap;
 

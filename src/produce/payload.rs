@@ -10,9 +10,9 @@ use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::model::{
     Bytes, Claim, Code, Finding, Kind, LOCK_PATH, Owned, Part, RelPath, Root, Target, digest,
 };
-use crate::patch::text::normalized_text;
 use crate::project::Inputs;
 use crate::project::payload::{Item, OWN_SKILL};
+use crate::text::normalized_text;
 use std::collections::BTreeMap;
 
 /// How far the installed payload may move.

@@ -13,8 +13,8 @@ use crate::hosts::{Host, Settings};
 use crate::model::{
     Bytes, Claim, Code, Created, Edition, Finding, Kind, Merged, OwnedServer, Part, RelPath,
 };
-use crate::patch::text::is_blank;
 use crate::project::Inputs;
+use crate::text::is_blank;
 use file::{HostFile, missing_step, settings_file};
 use keys::{canonical, is_among, keys_of, only, our_part};
 use serde_json::Value;

@@ -7,8 +7,8 @@ use super::{Carry, Edit, OnEdit, Output, Ownership, Pair, Producer, Production, 
 use crate::disk::{Node, Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Bytes, Claim, Code, Content, Finding, Owned, Part, RelPath};
-use crate::patch::text::{Text, normalized_text};
 use crate::project::{Files, Inputs};
+use crate::text::{Text, normalized_text};
 use pairs::SkillCopy;
 use std::collections::{BTreeSet, HashMap};
 

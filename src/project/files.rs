@@ -1,10 +1,10 @@
 //! The project's files at one point: as planned, on disk, staged or committed.
 
 use crate::disk::{Draft, ReadError};
+use crate::document::blocks::Markdown;
 use crate::model::{Bytes, Content, Finding, RelPath};
-use crate::patch::blocks::Document;
-use crate::patch::conflict::{self, Conflict};
-use crate::patch::text::{normalized_text, within};
+use crate::text::conflict::{self, Conflict};
+use crate::text::{normalized_text, within};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Revision<'a> {
@@ -103,7 +103,7 @@ impl Files<'_> {
     }
 
     /// Where git's conflict markers stand. In a fence they are an example, unless git says that the file is unmerged.
-    pub fn conflict_starts(&self, real: &RelPath, document: &Document) -> Vec<usize> {
+    pub fn conflict_starts(&self, real: &RelPath, document: &Markdown) -> Vec<usize> {
         let git = &self.draft.tree.git;
         let size = std::cell::LazyCell::new(|| git.marker_size(real));
         let is_unmerged = std::cell::LazyCell::new(|| git.is_unmerged(real));
@@ -122,7 +122,7 @@ impl Files<'_> {
     /// The line of the first such marker in a file's bytes.
     pub fn conflict_line(&self, real: &RelPath, bytes: &[u8]) -> Option<usize> {
         memchr::memmem::find(bytes, b"<<<")?;
-        let document = Document::plain(normalized_text(bytes).into_owned());
+        let document = Markdown::plain(normalized_text(bytes).into_owned());
         Some(document.line_at(*self.conflict_starts(real, &document).first()?))
     }
 }

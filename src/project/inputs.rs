@@ -4,7 +4,7 @@ use super::{Files, Project, Revision};
 use crate::disk::{Draft, Patterns};
 use crate::hosts::Host;
 use crate::model::{Code, Config, Edition, Finding, Kind, Lock, Part, RelPath, Root, Target};
-use crate::patch::text::Text;
+use crate::text::Text;
 
 pub struct Inputs<'a> {
     pub root: Root,

@@ -1,5 +1,6 @@
 //! A project as it is stored, and the view of it that planning reads.
 
+pub mod config;
 mod files;
 mod inputs;
 pub mod payload;
@@ -9,14 +10,14 @@ pub use inputs::Inputs;
 pub use payload::Payload;
 
 use crate::disk::{Home, State, Tree, WriteRecord};
+use crate::document::blocks::Markdown;
 use crate::hosts::{self, BASELINE_SKILLS, Detection, Host};
+use crate::ledger::lock;
 use crate::model::pack::LICENCES;
 use crate::model::{
     Bytes, CONFIG_PATH, Config, Env, Error, ErrorCode, Kind, LOCK_PATH, Lock, Problem, RelPath,
 };
-use crate::patch::blocks::Document;
-use crate::patch::text::Text;
-use crate::patch::{config, lock};
+use crate::text::Text;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -217,7 +218,7 @@ impl<'a> Project<'a> {
             !self.lock.files.contains_key(path) && !is_created && path.name() != ".gitignore"
         };
         let path = RelPath::from_trusted(path);
-        match self.text(&path).map(Document::parse) {
+        match self.text(&path).map(Markdown::parse) {
             Some(document) => {
                 is_users_file(&path)
                     && document.ok().is_none_or(|found| {

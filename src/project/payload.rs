@@ -3,8 +3,8 @@
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::model::{Ability, Command, Kind, RelPath, Release, Subagent, Tool, digest};
-use crate::patch::front_matter::Page;
-use crate::patch::text::trim_blank_lines;
+use crate::text::front_matter::Page;
+use crate::text::trim_blank_lines;
 use include_dir::{Dir, include_dir};
 use std::collections::BTreeMap;
 use std::sync::OnceLock;

@@ -2,8 +2,8 @@
 
 use super::{Screen, Tone};
 use crate::model::{Change, Content, Privacy};
-use crate::patch::secrets;
-use crate::patch::text::{self, Encoding, decode_characters, split};
+use crate::text::secrets;
+use crate::text::{self, Encoding, decode_characters, split};
 use similar::{DiffOp, DiffTag, DiffableStr, udiff::UnifiedHunkHeader};
 use std::cell::LazyCell;
 

@@ -5,8 +5,8 @@ use super::ids::{self, CRITERION, TASK};
 use super::item::{self, Item};
 use super::line::{Line, Part, Start, bare_words};
 use crate::model::{RelPath, words};
-use crate::patch::markdown::{Outline, Shape};
-use crate::patch::text::{lines, splice, within};
+use crate::text::markdown::{Outline, Shape};
+use crate::text::{lines, splice, within};
 
 const PHASES: &[&str] = &[
     "phase",
@@ -141,7 +141,7 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
             {
                 continue;
             }
-            Some(&crate::patch::markdown::Piece {
+            Some(&crate::text::markdown::Piece {
                 shape: Shape::Heading(level),
                 ..
             }) => Some(level.into()),

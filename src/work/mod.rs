@@ -11,8 +11,8 @@ mod verdict;
 
 use crate::disk::{Draft, Node, Order};
 use crate::model::{Code, Error, Finding, Plan, RelPath};
-use crate::patch::text::Text;
 use crate::project::Project;
+use crate::text::Text;
 use deliverable::Deliverable;
 use line::Part;
 use serde::Serialize;

@@ -2,12 +2,12 @@
 
 use super::Offered;
 use crate::disk::{Mode, Snapshot};
+use crate::document::json::Json;
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_SKILLS, Host, Hosts};
 use crate::model::pack::{LICENCES, PackPlace};
 use crate::model::{Bytes, Code, Content, Error, ErrorCode, Finding, Kind, RelPath};
-use crate::patch::json::Json;
-use crate::patch::text::Text;
+use crate::text::Text;
 use serde_json::{Map, Value};
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};

@@ -7,7 +7,7 @@ use crate::disk::Mode;
 use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Code, Definition, Error, Finding, Kind, RelPath, digest};
-use crate::patch::front_matter::Page;
+use crate::text::front_matter::Page;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

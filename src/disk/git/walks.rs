@@ -245,7 +245,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::patch::properties::settings(32))]
+        #![proptest_config(crate::testing::properties::settings(32))]
 
         #[test]
         fn a_shared_walk_finds_the_commits_that_git_finds_for_one_file(

@@ -3,13 +3,13 @@
 use super::sources::{SkillFile, Sources};
 use super::{Import, ruler, rulesync};
 use crate::disk::{Order, Patterns};
+use crate::document::toml;
 use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS};
 use crate::model::{Finding, Kind, RelPath};
-use crate::patch::front_matter::Page;
-use crate::patch::text::{is_blank, normalized_text, trim_blank_lines};
-use crate::patch::toml;
 use crate::produce::Rewrite;
 use crate::project::Project;
+use crate::text::front_matter::Page;
+use crate::text::{is_blank, normalized_text, trim_blank_lines};
 use std::collections::{BTreeSet, HashSet};
 
 /// The tools' spellings of folders that no host's facts have.

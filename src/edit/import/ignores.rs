@@ -3,11 +3,11 @@
 use super::Tool;
 use crate::disk::Order;
 use crate::model::{Code, Finding, RelPath};
-use crate::patch::secrets::{self, Doubt};
-use crate::patch::text::{normalized_text, trim_blank_lines};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
+use crate::text::secrets::{self, Doubt};
+use crate::text::{normalized_text, trim_blank_lines};
 
 /// The start of the block's first line, and its last, in lower case.
 fn markers(tool: Tool) -> [&'static str; 2] {

@@ -12,13 +12,13 @@ mod sources;
 use crate::disk::Order;
 use crate::hosts::{BASELINE_SKILLS, rule_skill};
 use crate::model::{Code, Definition, Edition, Finding, RelPath, Trigger, words};
-use crate::patch::merge::survives_in;
-use crate::patch::text::{normalized_text, trim_blank_lines};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::entries::translate;
 use crate::produce::instructions::Layout;
 use crate::project::{Inputs, Project};
+use crate::text::merge::survives_in;
+use crate::text::{normalized_text, trim_blank_lines};
 use sources::{SkillFile, Sources};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 use super::Tool;
 use super::sources::{SkillFile, Sources, page_with, strings};
 use crate::disk::{Verdict, find_folders};
+use crate::document::toml;
 use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, Kind, RelPath};
-use crate::patch::front_matter::Page;
-use crate::patch::toml;
 use crate::project::Inputs;
+use crate::text::front_matter::Page;
 use serde_json::Value;
 
 /// Whether ruler put this line into a file that it generated.

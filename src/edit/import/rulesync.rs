@@ -2,11 +2,11 @@
 
 use super::Tool;
 use super::sources::{SkillFile, Sources, page_with, strings};
+use crate::document::json::Json;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Definition, Finding, Kind, RelPath, Rule, Trigger};
-use crate::patch::front_matter::Page;
-use crate::patch::json::Json;
 use crate::project::Inputs;
+use crate::text::front_matter::Page;
 use serde_json::{Map, Value};
 
 const CONFIG: &str = "rulesync.jsonc";

@@ -4,10 +4,10 @@ use super::Import;
 use crate::catalog::servers::convert;
 use crate::catalog::{self, Body};
 use crate::disk::Order;
+use crate::document::json::Json;
+use crate::document::settings::SettingsFile;
 use crate::hosts::{BASELINE_FILE, Format, Host};
 use crate::model::{Code, Edition, Finding, Kind, Privacy, Problem, RelPath, Server};
-use crate::patch::json::Json;
-use crate::patch::settings::SettingsFile;
 use crate::produce::Rewrite;
 use serde_json::Value;
 

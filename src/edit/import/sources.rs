@@ -1,11 +1,11 @@
 //! Another tool's sources, in no tool's format.
 
+use crate::document::json::Json;
 use crate::hosts::Dialect;
 use crate::model::{Code, Definition, Finding, Kind, RelPath, Server};
-use crate::patch::front_matter::{Page, compose, scalar};
-use crate::patch::json::Json;
-use crate::patch::text::trim_blank_lines;
 use crate::project::Inputs;
+use crate::text::front_matter::{Page, compose, scalar};
+use crate::text::trim_blank_lines;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 

@@ -1,10 +1,10 @@
 //! A folder of the project, read for facts. What is missing, broken or private gives none.
 
 use crate::disk::{Node, Tree};
+use crate::document::json::Json;
+use crate::document::toml;
 use crate::model::RelPath;
-use crate::patch::json::Json;
-use crate::patch::text::Text;
-use crate::patch::toml;
+use crate::text::Text;
 use serde_json::Value;
 
 const BUILD_OUTPUT: &[&str] = &[

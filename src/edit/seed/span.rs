@@ -1,6 +1,6 @@
 //! The only way for a project's text into the start.
 
-use crate::patch::secrets::{self, Doubt};
+use crate::text::secrets::{self, Doubt};
 
 const MAX_CHARACTERS: usize = 100;
 

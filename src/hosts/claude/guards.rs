@@ -1,12 +1,12 @@
 //! Claude Code's `permissions.deny` and `permissions.ask`.
 
 use super::{Claude, SETTINGS, TOOLS};
+use crate::document::json::Json;
+use crate::guards::glob::{self, Token};
 use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Speller, Spelling, Stated};
 use crate::hosts::translation::tool_name;
 use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
 use crate::model::{Ability, Problem, RelPath};
-use crate::patch::glob::{self, Token};
-use crate::patch::json::Json;
 
 fn paths(pattern: &str) -> Result<Paths, &'static str> {
     match pattern {

@@ -3,7 +3,7 @@
 use super::{Claude, SETTINGS, TOOLS, bans};
 use crate::hosts::{Dialect, ServerPolicy, reading, skills};
 use crate::model::{Ability, Definition, Kind, Problem, Rule, Server, Subagent, Tool, Trigger};
-use crate::patch::front_matter::{Page, split_outside_brackets};
+use crate::text::front_matter::{Page, split_outside_brackets};
 use serde_json::Value;
 
 fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {

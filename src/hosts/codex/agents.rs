@@ -2,9 +2,9 @@
 
 use super::keys::KEYS;
 use super::verify::misfit;
+use crate::document::toml;
 use crate::model::Problem;
-use crate::patch::text::{Text, line_at};
-use crate::patch::toml;
+use crate::text::{Text, line_at};
 
 const REQUIRED: [&str; 3] = ["name", "description", "developer_instructions"];
 const OPTIONAL: [&str; 1] = ["nickname_candidates"];

@@ -1,10 +1,10 @@
 //! A parsed `config.toml` for the repair rules to look at, and the fix that a rule proposes.
 
 use super::managed::{self, Block};
+use crate::document::toml::{self, Statement};
 use crate::model::Problem;
 use crate::model::Root;
-use crate::patch::text::line_at;
-use crate::patch::toml::{self, Statement};
+use crate::text::line_at;
 use std::ops::Range;
 
 const USER_ONLY: &[&str] = &[

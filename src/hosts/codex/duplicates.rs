@@ -1,8 +1,8 @@
 //! Tables and keys that are declared twice.
 
 use super::config::{CodexConfig, Fix};
+use crate::document::toml::{self, Form, Statement, spell_key};
 use crate::model::Problem;
-use crate::patch::toml::{self, Form, Statement, spell_key};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 

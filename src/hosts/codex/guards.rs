@@ -1,13 +1,16 @@
 //! Codex's command rules, and the switches in its config for web search and MCP tools.
 
 use super::{CONFIG, Codex};
+use crate::document::toml;
+use crate::guards::glob;
+use crate::guards::shell;
 use crate::hosts::guards::{
     self, GuardDialect, Scene, Setting, Speller, Spelling, Stated, strings,
 };
 use crate::model::guard::{Guard, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath, words};
-use crate::patch::text::LineIndex;
-use crate::patch::{conflict, glob, shell, toml};
+use crate::text::LineIndex;
+use crate::text::conflict;
 use serde_json::Value;
 
 const OUR_RULES: &str = ".codex/rules/agentlay.rules";
@@ -43,7 +46,7 @@ fn prefixes(pattern: &Value) -> Option<Vec<String>> {
 fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
     conflict::as_cause(text).map_or(Ok(()), Err)?;
     let mut stated = Vec::new();
-    for (number, (range, line)) in (1..).zip(crate::patch::text::lines(text)) {
+    for (number, (range, line)) in (1..).zip(crate::text::lines(text)) {
         let Some(at) = line.find(CALL).filter(|at| !line[..*at].contains('#')) else {
             continue;
         };

@@ -1,8 +1,8 @@
 //! The blocks that installers keep between two comments, and replace whole. A repair leaves those comments where they
 //! are, and moves nothing of the user's between them.
 
-use crate::patch::text::lines;
-use crate::patch::toml::Statement;
+use crate::document::toml::Statement;
+use crate::text::lines;
 use std::ops::Range;
 
 /// The lines of its two comments.

@@ -1,10 +1,10 @@
 //! Reading Codex's subagents and servers.
 
 use super::{Codex, agents};
+use crate::document::toml;
 use crate::hosts::{Dialect, reading};
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool, Transport};
-use crate::patch::text::Text;
-use crate::patch::toml;
+use crate::text::Text;
 use serde_json::Value;
 
 impl Dialect for Codex {

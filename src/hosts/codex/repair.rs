@@ -2,13 +2,13 @@
 
 use super::config::{CodexConfig, Fix, Found};
 use super::{duplicates, shapes, spelling, structure, verify};
+use crate::document::json::Json;
+use crate::document::toml;
 use crate::hosts::{ConfigFile, Mended};
 use crate::model::Problem;
 use crate::model::Root;
-use crate::patch::conflict;
-use crate::patch::json::Json;
-use crate::patch::text::{Encoding, Text, diff, line_at, splice};
-use crate::patch::toml;
+use crate::text::conflict;
+use crate::text::{Encoding, Text, diff, line_at, splice};
 use similar::DiffOp;
 
 const MAX_PASSES: usize = 500;

@@ -2,7 +2,7 @@
 
 use super::config::{CodexConfig, Fix, Found};
 use super::keys::KEYS;
-use crate::patch::toml::{Form, Statement, spell_key};
+use crate::document::toml::{Form, Statement, spell_key};
 use serde_json::Value;
 
 const TURNS_ON: &str = "this turns the hook on, once you trust it in Codex";

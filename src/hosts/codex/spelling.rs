@@ -1,7 +1,7 @@
 //! Faults in the characters, which stop a TOML lexer: smart quotes, Windows paths, stray marks.
 
 use super::config::Fix;
-use crate::patch::text::line_start;
+use crate::text::line_start;
 use std::ops::Range;
 
 const DOUBLE_QUOTES: [char; 4] = ['“', '”', '„', '"'];

@@ -2,9 +2,9 @@
 
 use super::config::{CodexConfig, Fix, Found};
 use super::keys::{KEYS, Key, Type, is_features};
+use crate::document::toml::{Form, Statement, spell_key};
 use crate::model::Root;
-use crate::patch::text::line_end;
-use crate::patch::toml::{Form, Statement, spell_key};
+use crate::text::line_end;
 use serde_json::Value;
 
 const PERMISSIONS: &[&str] = &[

@@ -3,10 +3,10 @@
 use super::config::CodexConfig;
 use super::keys::{KEYS, Key, Type, is_features};
 use super::structure::may_be_meant_for_a_role;
+use crate::document::toml::{self, spell_key};
 use crate::model::Root;
 use crate::model::{Problem, words};
-use crate::patch::text::line_at;
-use crate::patch::toml::{self, spell_key};
+use crate::text::line_at;
 use serde_json::Value;
 
 /// Built-in providers that a config may not define, and those that it may adjust.

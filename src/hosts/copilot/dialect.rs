@@ -4,7 +4,7 @@ use super::Copilot;
 use crate::hosts::translation::{describe, slug, tool_name};
 use crate::hosts::{Dialect, Translation, reading};
 use crate::model::{Ability, Definition, Kind, Problem, Rule, Server, Subagent, Tool, Trigger};
-use crate::patch::front_matter::{Page, compose, scalar};
+use crate::text::front_matter::{Page, compose, scalar};
 use serde_json::Value;
 
 /// One name grants all of its abilities.

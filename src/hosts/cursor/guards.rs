@@ -1,11 +1,11 @@
 //! The permissions of Cursor's CLI, from docs.
 
 use super::Cursor;
+use crate::document::json::Json;
+use crate::guards::glob;
 use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Speller, Spelling, Stated};
 use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
 use crate::model::{Ability, Problem, RelPath};
-use crate::patch::glob;
-use crate::patch::json::Json;
 
 const FILE: &str = ".cursor/cli.json";
 const DENY: [&str; 2] = ["permissions", "deny"];

@@ -1,13 +1,13 @@
 //! What stops Gemini CLI in its settings, and what makes it drop a subagent or a command.
 
 use super::TOOLS;
+use crate::document::json::Json;
+use crate::document::toml;
+use crate::hosts::schema::Schemas;
 use crate::hosts::{ConfigFile, Mended};
 use crate::model::Problem;
-use crate::patch::front_matter::Page;
-use crate::patch::json::Json;
-use crate::patch::schema::Schemas;
-use crate::patch::text::{Encoding, Text, line_at};
-use crate::patch::toml;
+use crate::text::front_matter::Page;
+use crate::text::{Encoding, Text, line_at};
 use serde_json::Value;
 use std::sync::LazyLock;
 

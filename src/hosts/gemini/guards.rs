@@ -1,16 +1,16 @@
 //! Gemini CLI's policy files.
 
 use super::{Gemini, SETTINGS, TOOLS};
+use crate::document::json::Json;
+use crate::document::toml;
+use crate::guards::glob::{self, Token};
 use crate::hosts::guards::{
     self, GuardDialect, Scene, Setting, Speller, Spelling, Stated, strings,
 };
 use crate::hosts::translation::tool_name;
 use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
-use crate::patch::glob::{self, Token};
-use crate::patch::json::Json;
-use crate::patch::text::LineIndex;
-use crate::patch::toml;
+use crate::text::LineIndex;
 use serde_json::{Value, json};
 
 const FOLDER: &str = ".gemini/policies";

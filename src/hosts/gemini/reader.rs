@@ -1,12 +1,13 @@
 //! Reading Gemini CLI's subagents, commands and servers.
 
 use super::{Gemini, NUMBERED_ARGUMENTS, TOOLS};
+use crate::document::toml;
 use crate::hosts::reading::{self, replace_between};
 use crate::hosts::{Dialect, skills};
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool};
-use crate::patch::front_matter::Page;
-use crate::patch::text::Text;
-use crate::patch::{imports, toml};
+use crate::text::Text;
+use crate::text::front_matter::Page;
+use crate::text::imports;
 use serde_json::Value;
 
 fn tool(name: &str) -> Tool {

@@ -1,11 +1,11 @@
 //! What stops OpenCode in its config, subagents and commands, and the repairs that have one right answer.
 
+use crate::document::json::Json;
+use crate::hosts::schema::{Mismatch, Schemas};
 use crate::hosts::{ConfigFile, Mended, Rejection};
 use crate::model::{Kind, Problem};
-use crate::patch::front_matter::{Page, Syntax};
-use crate::patch::json::Json;
-use crate::patch::schema::{Mismatch, Schemas};
-use crate::patch::text::{Encoding, Text, line_at, within};
+use crate::text::front_matter::{Page, Syntax};
+use crate::text::{Encoding, Text, line_at, within};
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 

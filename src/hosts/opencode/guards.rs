@@ -5,14 +5,14 @@
 //! person's rules, or they would soften a denial: OpenCode puts a key first if `tools` has it.
 
 use super::{CONFIGS, FACTS, OpenCode, PERMISSIONS};
+use crate::document::json::Json;
+use crate::guards::glob::{self, Token};
 use crate::hosts::guards::{
     self, GuardDialect, Scene, ServerNames, Setting, Speller, Spelling, Stated,
 };
 use crate::hosts::translation::tool_name;
 use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
-use crate::patch::glob::{self, Token};
-use crate::patch::json::Json;
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -85,7 +85,7 @@ fn rules(guard: &Guard, scene: &Scene) -> Result<Rules, &'static str> {
             all,
             None,
         ),
-        Subject::Command(pattern) if crate::patch::shell::split(pattern).len() > 1 => {
+        Subject::Command(pattern) if crate::guards::shell::split(pattern).len() > 1 => {
             Err("it matches each command of a line by itself")
         }
         Subject::Command(pattern) => of(

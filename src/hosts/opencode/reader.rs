@@ -5,7 +5,7 @@ use crate::hosts::Dialect;
 use crate::hosts::reading::{self, replace_between};
 use crate::hosts::translation::replace_positionals;
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool};
-use crate::patch::front_matter::Page;
+use crate::text::front_matter::Page;
 use serde_json::{Map, Value};
 
 /// The tools that one name in `permission` or `tools` stands for.

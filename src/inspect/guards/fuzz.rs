@@ -1,13 +1,13 @@
 //! Deny rules with random damage, in each host's dialect.
 
 use super::Surroundings;
+use crate::document::slots::SlotFile;
 use crate::hosts::guards::{GuardDialect, Scene};
 use crate::hosts::hooks::Call;
 use crate::hosts::{Host, registry};
 use crate::model::RelPath;
 use crate::model::guard::Guard;
-use crate::patch::fuzz;
-use crate::patch::slots::SlotFile;
+use crate::testing::fuzz;
 use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 use serde_json::json;

@@ -2,13 +2,13 @@
 
 use crate::catalog::guards::Declared;
 use crate::disk::real_path;
+use crate::document::slots::SlotFile;
+use crate::guards::glob;
+use crate::guards::shell::{self, Simple};
 use crate::hosts::guards::{mcp_pattern, strings};
 use crate::hosts::hooks::{Call, patch_calls, tool_names};
 use crate::model::RelPath;
 use crate::model::guard::{Base, Paths, Ruling, Subject};
-use crate::patch::glob;
-use crate::patch::shell::{self, Simple};
-use crate::patch::slots::SlotFile;
 use crate::project::{Project, World};
 use std::path::{Component, Path, PathBuf};
 

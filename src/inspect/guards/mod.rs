@@ -12,15 +12,15 @@ use super::wire::guard::Adaptation;
 use crate::catalog::guards::{Declared, Rules};
 use crate::catalog::{Entry, project_entries};
 use crate::disk::read_user_file;
+use crate::document::slots::SlotFile;
 use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting, Speller};
 use crate::hosts::hooks::{HookFacts, tool_names};
 use crate::hosts::{ConfigFile, Host};
 use crate::model::guard::{Guard, Ruling, Strength, Subject};
 use crate::model::{Ability, Code, Finding, RelPath, Root};
-use crate::patch::slots::SlotFile;
-use crate::patch::text::Text;
 use crate::produce::guards::{open, scene};
 use crate::project::{Inputs, Project};
+use crate::text::Text;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -60,7 +60,7 @@ fn through_hook(facts: &HookFacts, guard: &Guard) -> Option<Strength> {
         Subject::Read(_) | Subject::Whole(Ability::Read) => Some(Strength::Weaker(
             "a search of a folder above the file, or a script, gets past it".into(),
         )),
-        Subject::Command(pattern) if crate::patch::shell::split(pattern).len() > 1 => Some(
+        Subject::Command(pattern) if crate::guards::shell::split(pattern).len() > 1 => Some(
             Strength::Weaker("a rule for several commands matches only a whole line".into()),
         ),
         Subject::Command(_) | Subject::Edit(_) | Subject::Mcp { .. } => Some(Strength::Enforced),

@@ -96,7 +96,7 @@ fn unshared_rules(inputs: &Inputs, host: &'static dyn Host) -> Option<Finding> {
 }
 
 fn name(hook: &DeclaredHook) -> String {
-    let command = crate::patch::secrets::mask(hook.command.lines().next().unwrap_or_default());
+    let command = crate::text::secrets::mask(hook.command.lines().next().unwrap_or_default());
     match command.is_empty() {
         true => format!("a {} hook", hook.place.0),
         false => format!("the {} hook `{command}`", hook.place.0),

@@ -10,15 +10,15 @@ pub use fallback::fallback;
 pub use sharing::not_shared;
 
 use crate::disk::map_in_parallel;
+use crate::document::blocks::{self, Markdown};
 use crate::hosts::context::{Loaded, Start, Why};
 use crate::hosts::{ConfigFile, Context, Facts, Host, Rejection};
 use crate::model::{Arrangement, Code, Content, Finding, Kind, Problem, RelPath, Root};
-use crate::patch::blocks::{self, Document};
-use crate::patch::imports::{self, Syntax};
-use crate::patch::secrets;
-use crate::patch::text::Text;
 use crate::produce::instructions::folder::read_file;
 use crate::project::Inputs;
+use crate::text::Text;
+use crate::text::imports::{self, Syntax};
+use crate::text::secrets;
 
 const ORDINARY_BYTES: usize = 1 << 20;
 
@@ -198,7 +198,7 @@ fn instructions(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> Vec<Findi
 
 fn doubled_by_a_mirror(context: &Context, facts: &Facts) -> Option<Finding> {
     let source_of = |file: &Loaded| {
-        let document = Document::parse(Text::lf_of(&file.bytes)?).ok()?;
+        let document = Markdown::parse(Text::lf_of(&file.bytes)?).ok()?;
         Some(
             document
                 .block(blocks::Kind::Mirror)

@@ -2,11 +2,11 @@
 
 use super::invocation::{self, Need};
 use crate::disk::{Draft, Node};
+use crate::document::blocks::{Kind, Markdown};
+use crate::document::json::Json;
 use crate::edit::seed::manifests::{JUSTFILES, MAKEFILES, targets};
 use crate::model::{Code, Finding, RelPath};
-use crate::patch::blocks::{Document, Kind};
-use crate::patch::json::Json;
-use crate::patch::text::{line_end, line_start, lines};
+use crate::text::{line_end, line_start, lines};
 
 const SHELL_FENCES: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session"];
 /// Words by which a sentence says that the command after them is an example, or is not to be run.
@@ -66,7 +66,7 @@ pub fn may_refer(bytes: &[u8]) -> bool {
     ["](", "]:"].iter().any(has) || invocation::SIGNS.iter().any(has) && ["`", "~"].iter().any(has)
 }
 
-pub fn stale_references(draft: &Draft, path: &RelPath, document: &Document) -> Vec<Finding> {
+pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> Vec<Finding> {
     let text = &document.text;
     if !document.has_text_outside_blocks() {
         return Vec::new();

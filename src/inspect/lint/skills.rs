@@ -1,12 +1,12 @@
 //! Skills that a host drops, that break the Agent Skills rules, or that a copy puts in reach of a model.
 
+use crate::document::blocks::Markdown;
+use crate::document::links;
 use crate::hosts::skills::{self, Fate};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Manual, adapt};
 use crate::model::{Code, Finding, Owned, RelPath, words};
-use crate::patch::blocks::Document;
-use crate::patch::front_matter::{Page, Syntax};
-use crate::patch::links;
 use crate::project::Inputs;
+use crate::text::front_matter::{Page, Syntax};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
@@ -219,7 +219,7 @@ fn left_to_its_own_host(
         body.contains("$ARGUMENTS")
             .then(|| "`$ARGUMENTS`".to_owned()),
     );
-    let document = Document::plain(if body.contains("../../") {
+    let document = Markdown::plain(if body.contains("../../") {
         body.to_owned()
     } else {
         String::new()

@@ -2,6 +2,7 @@
 
 use super::{Channel, Shell, Wiring, script};
 use crate::catalog::guards::Rules;
+use crate::document::json::Json;
 use crate::hosts::Host;
 use crate::hosts::hooks::{
     DeclaredHook, HookFacts, Installation, Matcher, Moment, SOURCE_FILE, ToolName, declared,
@@ -9,9 +10,8 @@ use crate::hosts::hooks::{
 use crate::inspect::guards::has_rules_for_hook;
 use crate::model::words::{self, shell_word};
 use crate::model::{Code, Finding, Problem, RelPath};
-use crate::patch::json::Json;
-use crate::patch::text::{Encoding, Text};
 use crate::project::{Inputs, Project};
+use crate::text::{Encoding, Text};
 use serde_json::{Value, json};
 
 const RULES_SECONDS: u64 = 30;
@@ -42,7 +42,7 @@ impl HookFile {
             ..hook
         };
         let is_ours = |hook: &DeclaredHook| {
-            let commands = crate::patch::shell::split(&hook.command);
+            let commands = crate::guards::shell::split(&hook.command);
             let calls = |words: &[String]| {
                 words.get(1).is_some_and(|word| word == "hook") || words.contains(&"--hook".into())
             };

@@ -5,11 +5,11 @@ mod quote;
 mod render;
 mod script;
 
+use crate::document::json::Json;
+use crate::document::toml;
 use crate::hosts::{Hook, Host, Install};
 use crate::model::words::shell_path;
 use crate::model::{CONFIG_PATH, Code, Finding, RelPath};
-use crate::patch::json::Json;
-use crate::patch::toml;
 use crate::project::Project;
 use serde::Serialize;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! A folder's name in a printed command: in short lines, safe in a here-document, and the same on a screen as in JSON.
 
 use crate::model::words::shell_path;
-use crate::patch::front_matter::scalar;
+use crate::text::front_matter::scalar;
 
 /// What a name may take of a line. The templates need the rest.
 const WIDTH: usize = 50;

@@ -2,13 +2,13 @@
 
 use super::guard::Adaptation;
 use super::{PRE_COMMIT_CONFIG, PRE_COMMIT_ID, Wiring, runs_check};
+use crate::document::json::Json;
 use crate::hosts::{Hook, Install};
 use crate::model::words::shell_path;
 use crate::model::{Code, Error, Finding, Problem, RelPath};
-use crate::patch::front_matter::scalar;
-use crate::patch::json::Json;
-use crate::patch::text::{Encoding, Text, line_end, lines};
 use crate::project::Project;
+use crate::text::front_matter::scalar;
+use crate::text::{Encoding, Text, line_end, lines};
 use serde_json::json;
 
 impl Wiring<'_> {

@@ -3,11 +3,11 @@
 
 use super::format;
 use crate::catalog::place_of;
+use crate::document::fields::Fields;
 use crate::hosts::{Hosts, adapt};
 use crate::model::{Definition, Edition, RelPath, Subagent, Tool};
-use crate::patch::fields::Fields;
-use crate::patch::respell;
-use crate::patch::text::trim_blank_lines;
+use crate::text::respell;
+use crate::text::trim_blank_lines;
 
 fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
     if before != after {

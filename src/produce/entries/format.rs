@@ -1,12 +1,12 @@
 //! One translation's file: its text from an entry, and the entry from its text.
 
 use crate::catalog::place_of;
+use crate::document::fields::{BODY, Fields};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{Host, Hosts, Translation, adapt, rule_skill};
 use crate::model::{Definition, Edition, Kind, RelPath};
-use crate::patch::fields::{BODY, Fields};
-use crate::patch::front_matter::Page;
-use crate::patch::text::is_blank;
+use crate::text::front_matter::Page;
+use crate::text::is_blank;
 
 /// The entry in a host's format, and where it goes.
 pub fn translate(

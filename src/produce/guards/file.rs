@@ -1,13 +1,13 @@
 //! One config file: putting a guard in, and taking it out with all that was made for it.
 
 use crate::disk::Order;
+use crate::document::slots::{Change, SlotFile, paragraphs};
 use crate::hosts::guards::GuardDialect;
 use crate::model::guard::Slot;
 use crate::model::{Claim, Code, Finding, Part, Privacy, Problem, RelPath};
-use crate::patch::slots::{Change, SlotFile, paragraphs};
-use crate::patch::text::Text;
 use crate::produce::{Edit, Output, Rewrite, Together};
 use crate::project::Inputs;
+use crate::text::Text;
 use serde_json::Value;
 
 const WHY: &str = "deny and ask rules";

@@ -10,11 +10,11 @@ use super::privacy::leak;
 use super::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Together, Wanted};
 use crate::catalog::Entry;
 use crate::catalog::guards::Rules;
+use crate::document::slots::SlotFile;
 use crate::model::guard::{OwnedGuard, Slot};
 use crate::model::{Claim, Code, Finding, Part, RelPath, digest};
-use crate::patch::slots::SlotFile;
-use crate::patch::text::normalized_text;
 use crate::project::Inputs;
+use crate::text::normalized_text;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

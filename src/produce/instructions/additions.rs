@@ -5,12 +5,12 @@ use super::folder::{Folder, InstructionFile};
 use super::mirror_edits::Site;
 use super::render::Parts;
 use crate::disk::Order;
+use crate::document::blocks::Markdown;
+use crate::document::sections::{Foreign, foreign_blocks, scaffolding};
 use crate::model::{Finding, Part};
-use crate::patch::blocks::Document;
-use crate::patch::sections::{Foreign, foreign_blocks, scaffolding};
-use crate::patch::text::{is_blank, outermost, split, trim_blank_lines};
 use crate::produce::{Carry, OnEdit, Output, Ownership, Rewrite, Wanted};
 use crate::project::Inputs;
+use crate::text::{is_blank, outermost, split, trim_blank_lines};
 
 /// A whole file, taken apart.
 struct Additions {
@@ -113,7 +113,7 @@ pub fn carry_back(site: &Site) -> Result<Carry, Finding> {
     else {
         return Ok(Carry::default());
     };
-    let document: &Document = &source.document;
+    let document: &Markdown = &source.document;
     let rendered =
         site.renderer(site.inputs.files())
             .render(&source.real, document, Parts::TEXT)?;

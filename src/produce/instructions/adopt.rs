@@ -2,17 +2,17 @@
 
 use super::folder::{InstructionFile, own_imports};
 use super::rendered::{Rendered, TextBuilder};
+use crate::document::blocks::{Markdown, notice_in};
+use crate::document::sections::{Foreign, Section, foreign_blocks, sections};
 use crate::model::{Code, Finding, words};
-use crate::patch::blocks::{Document, notice_in};
-use crate::patch::imports::{Import, Syntax};
-use crate::patch::sections::{Foreign, Section, foreign_blocks, sections};
-use crate::patch::text::{is_blank, lines, outermost, splice, within};
+use crate::text::imports::{Import, Syntax};
+use crate::text::{is_blank, lines, outermost, splice, within};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 /// A rendered source, split into sections.
 pub struct Shared {
-    document: Document,
+    document: Markdown,
     breaks: Vec<usize>,
 }
 
@@ -22,7 +22,7 @@ impl Shared {
             .zip(rendered.lines.iter())
             .filter(|(_, line)| line.starts_section);
         Self {
-            document: Document::plain(rendered.text.clone()),
+            document: Markdown::plain(rendered.text.clone()),
             breaks: starts.map(|((range, _), _)| range.start).collect(),
         }
     }
@@ -36,7 +36,7 @@ impl Shared {
     }
 }
 
-fn own_sections(document: &Document) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
+fn own_sections(document: &Markdown) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
     let foreign = foreign_blocks(document);
     (
         sections(document, &foreign, &trailing_imports(document)),
@@ -45,7 +45,7 @@ fn own_sections(document: &Document) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
 }
 
 /// Where an import stands alone after a section's own text. It is no part of what that section says.
-fn trailing_imports(document: &Document) -> Vec<usize> {
+fn trailing_imports(document: &Markdown) -> Vec<usize> {
     let is_trailing = |import: &Range<usize>| {
         let before = document.text[..import.start].trim_end();
         document
@@ -70,7 +70,7 @@ fn trailing_imports(document: &Document) -> Vec<usize> {
 }
 
 /// The rendered text without what `target` holds inside another tool's block. `None` if that is nothing.
-pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendered> {
+pub fn without_foreign(rendered: &Rendered, target: &Markdown) -> Option<Rendered> {
     if !target.has_text_outside_blocks() {
         return None;
     }
@@ -135,7 +135,7 @@ pub fn without_foreign(rendered: &Rendered, target: &Document) -> Option<Rendere
 }
 
 /// The sections of `target` that the source has word for word, before or after its imports are inlined.
-pub fn adoptable(target: &Document, source: &Document, shared: &Shared) -> Vec<Range<usize>> {
+pub fn adoptable(target: &Markdown, source: &Markdown, shared: &Shared) -> Vec<Range<usize>> {
     let (own, foreign) = own_sections(target);
     let (rendered, raw) = (shared.sections(), own_sections(source).0);
     let known: HashSet<_> = rendered
@@ -243,7 +243,7 @@ pub fn replace_sections(text: &str, ranges: &[Range<usize>], block: &str) -> Str
 /// A warning for the sections that share a heading with the source and say something else.
 pub fn disagreements(
     file: &InstructionFile,
-    document: &Document,
+    document: &Markdown,
     source: &InstructionFile,
     shared: &Shared,
 ) -> Option<Finding> {
@@ -293,7 +293,7 @@ pub fn disagreements(
 
 /// The first line of the file's own words that the source lacks. Headings and imports of the source say nothing.
 pub fn first_unshared_line(
-    document: &Document,
+    document: &Markdown,
     rendered: &Rendered,
     source: &InstructionFile,
 ) -> Option<usize> {

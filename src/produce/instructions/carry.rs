@@ -3,8 +3,8 @@
 use super::moves;
 use super::rendered::{Rendered, Spot};
 use crate::model::RelPath;
-use crate::patch::imports::{self, Syntax};
-use crate::patch::text::{diff, is_blank, split};
+use crate::text::imports::{self, Syntax};
+use crate::text::{diff, is_blank, split};
 use similar::DiffTag;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

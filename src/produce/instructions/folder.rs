@@ -2,15 +2,15 @@
 
 use super::layout::Layout;
 use crate::disk::{Node, ReadError};
+use crate::document::blocks::{Block, FROM_HOME, Kind, Markdown};
 use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, Problem, RelPath, Root};
-use crate::patch::blocks::{Block, Document, FROM_HOME, Kind};
-use crate::patch::conflict;
-use crate::patch::imports::{self, Import, Syntax};
-use crate::patch::markdown::Outline;
-use crate::patch::text::Text;
 use crate::project::Files;
 use crate::project::Inputs;
+use crate::text::Text;
+use crate::text::conflict;
+use crate::text::imports::{self, Import, Syntax};
+use crate::text::markdown::Outline;
 use std::cell::OnceCell;
 
 const MAX_REACH_HOPS: usize = 4;
@@ -28,7 +28,7 @@ pub struct InstructionFile {
     pub is_writable: bool,
     /// How the file is saved. Its text is in `document`.
     pub format: Text,
-    pub document: Document,
+    pub document: Markdown,
     may_import: OnceCell<bool>,
 }
 
@@ -252,7 +252,7 @@ impl Folder {
         if syntax == Syntax::None || !may_import_a_file(inputs, file) {
             return vec![file.real.clone()];
         }
-        let targets = |real: &RelPath, document: &Document| {
+        let targets = |real: &RelPath, document: &Markdown| {
             let paths = own_imports(document, syntax)
                 .into_iter()
                 .filter_map(|import| imported_path(inputs, real, &import.path));
@@ -307,7 +307,7 @@ pub fn imported_path(inputs: &Inputs, importer: &RelPath, path: &str) -> Option<
 }
 
 /// The imports outside our blocks.
-pub fn own_imports(document: &Document, syntax: Syntax) -> Vec<Import> {
+pub fn own_imports(document: &Markdown, syntax: Syntax) -> Vec<Import> {
     if !document.has_text_outside_blocks() {
         return Vec::new();
     }
@@ -320,7 +320,7 @@ pub fn own_imports(document: &Document, syntax: Syntax) -> Vec<Import> {
     found
 }
 
-pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Document)>, Finding> {
+pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Markdown)>, Finding> {
     let Some(bytes) = files.read(real).map_err(|error| error.finding(real))? else {
         return Ok(None);
     };
@@ -333,7 +333,7 @@ pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Document)
             |line| Finding::merge_conflict(real, line),
         )
     };
-    Ok(Some((format, Document::parse(text).map_err(refuse)?)))
+    Ok(Some((format, Markdown::parse(text).map_err(refuse)?)))
 }
 
 /// Without symlink support, git writes a link as a file that holds the target's path and no newline.

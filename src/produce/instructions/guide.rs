@@ -6,12 +6,12 @@ use super::retire;
 use super::source::{self, Source};
 use super::target::{reach_of, target_of};
 use crate::disk::Order;
+use crate::document::blocks::{self, Kind, Markdown};
 use crate::model::{Claim, Code, Edition, Finding, Original, Part, RelPath, digest};
-use crate::patch::blocks::{self, Document, Kind};
-use crate::patch::text::{normalized_text, splice};
 use crate::produce::output::record_key;
 use crate::produce::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Wanted};
 use crate::project::Inputs;
+use crate::text::{normalized_text, splice};
 
 pub struct Guide<'a> {
     layout: &'a Layout,
@@ -252,7 +252,7 @@ impl Producer for Guide<'_> {
             ),
             None => document.with_block(Kind::Guide, &block),
         };
-        if Document::parse(edited.clone())
+        if Markdown::parse(edited.clone())
             .ok()
             .is_none_or(|new| new.block(Kind::Guide).is_none())
         {

@@ -7,14 +7,14 @@ use super::mirror_edits::Site;
 use super::render::{Renderer, is_markdown};
 use super::rendered::{Rendered, TextBuilder};
 use crate::disk::Order;
+use crate::document::blocks::{self, Block, Kind, Label, Markdown};
+use crate::document::sections::{Foreign, foreign_blocks, scaffolding};
 use crate::model::{Code, Edition, Finding, Original, Part, RelPath};
-use crate::patch::blocks::{self, Block, Document, Kind, Label};
-use crate::patch::imports::{self, Import, Syntax};
-use crate::patch::markdown::Shape;
-use crate::patch::sections::{Foreign, foreign_blocks, scaffolding};
-use crate::patch::text::{line_end, line_start, normalized_text, outermost, splice, within};
 use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Production, Rewrite, Wanted};
 use crate::project::{Files, Inputs};
+use crate::text::imports::{self, Import, Syntax};
+use crate::text::markdown::Shape;
+use crate::text::{line_end, line_start, normalized_text, outermost, splice, within};
 use std::collections::HashSet;
 
 /// One imported file, as its block should hold it.
@@ -30,7 +30,7 @@ struct Inlay {
 }
 
 /// The imports that are the writer's own, and meant for every host.
-fn open_imports(document: &Document) -> Vec<Import> {
+fn open_imports(document: &Markdown) -> Vec<Import> {
     let mut found = own_imports(document, Syntax::Prose);
     if !found.is_empty() {
         let foreign = foreign_blocks(document);
@@ -51,7 +51,7 @@ fn open_imports(document: &Document) -> Vec<Import> {
     found
 }
 
-fn block_for<'d>(document: &'d Document, from: &str) -> Option<&'d Block> {
+fn block_for<'d>(document: &'d Markdown, from: &str) -> Option<&'d Block> {
     document
         .blocks
         .iter()
@@ -62,7 +62,7 @@ fn block_for<'d>(document: &'d Document, from: &str) -> Option<&'d Block> {
 fn inlays(
     renderer: &Renderer,
     source: &RelPath,
-    document: &Document,
+    document: &Markdown,
     takes_new: bool,
 ) -> Result<Vec<Inlay>, Finding> {
     let blocks = document
@@ -223,7 +223,7 @@ pub fn produce(
 fn inlay_in(
     site: &Site,
     files: Files,
-    document: &Document,
+    document: &Markdown,
     from: &str,
 ) -> Result<Option<Inlay>, Finding> {
     let all = inlays(&site.renderer(files), &site.file.real, document, false)?;
@@ -275,7 +275,7 @@ pub fn carry_back(site: &Site, from: &str, merged: &str) -> Result<Carry, Findin
     )
 }
 
-fn with_block(document: &Document, from: &str, body: &str) -> String {
+fn with_block(document: &Markdown, from: &str, body: &str) -> String {
     let text = &document.text;
     let mut found = open_imports(document);
     found.retain(|import| import.path == from);
@@ -323,7 +323,7 @@ fn with_block(document: &Document, from: &str, body: &str) -> String {
     splice(text, edits)
 }
 
-fn with_import(document: &Document, block: &Block) -> String {
+fn with_import(document: &Markdown, block: &Block) -> String {
     let (text, import) = (&document.text, imports::spell(&block.label.from));
     let quoted = format!("`{import}`");
     match text[..block.range.start]
@@ -351,8 +351,8 @@ pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, F
         (Edit::Put(body), _) => {
             let body = normalized_text(body);
             let reads_back =
-                |new: &Document| block_for(new, from).is_some_and(|block| new.body(block) == body);
-            let written = Document::parse(with_block(document, from, &body))
+                |new: &Markdown| block_for(new, from).is_some_and(|block| new.body(block) == body);
+            let written = Markdown::parse(with_block(document, from, &body))
                 .ok()
                 .filter(reads_back)
                 .ok_or_else(|| {
@@ -379,7 +379,7 @@ pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, F
     // A block ends its last line, which the import in its place may not have done.
     let gains_line_end = text.ends_with('\n') && !document.text.ends_with('\n');
     let original = (gains_line_end && matches!(edit, Edit::Put(_))).then(|| {
-        let plain = Document::parse(text.clone()).map_or_else(|_| text.clone(), without_blocks);
+        let plain = Markdown::parse(text.clone()).map_or_else(|_| text.clone(), without_blocks);
         Original::new(&file.format.encode(plain.trim_end_matches('\n')), &plain)
     });
     let restored = matches!(edit, Edit::TakeOut)
@@ -394,9 +394,9 @@ pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, F
 }
 
 /// The text with each import block turned back into its import.
-fn without_blocks(document: Document) -> String {
-    let with_one_less = |document: &Document| {
-        Document::parse(with_import(document, document.block(Kind::Import)?)).ok()
+fn without_blocks(document: Markdown) -> String {
+    let with_one_less = |document: &Markdown| {
+        Markdown::parse(with_import(document, document.block(Kind::Import)?)).ok()
     };
     let last = std::iter::successors(Some(document), with_one_less).last();
     last.map(|plain| plain.text.to_string()).unwrap_or_default()

@@ -4,8 +4,8 @@ use crate::disk::{Folders, Node, Verdict, find_folders};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_FILE, Facts, Host};
 use crate::model::{Arrangement, CONFIG_PATH, Edition, RelPath, Root};
-use crate::patch::imports::Syntax;
 use crate::project::Inputs;
+use crate::text::imports::Syntax;
 
 /// Instruction files in these are somebody else's, or data. `exclude = ["!NAME"]` brings one back.
 const SKIPPED_FOLDERS: &[&str] = &[

@@ -10,11 +10,11 @@ use super::source::{self, Source};
 use super::target::{MirrorTarget, mirror_targets};
 use super::{additions, import_blocks, remarks};
 use crate::disk::map_in_parallel;
+use crate::document::blocks::Kind;
 use crate::model::{Bytes, Code, Edition, Finding, Part, RelPath, words};
-use crate::patch::blocks::Kind;
-use crate::patch::text::line_at;
 use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
 use crate::project::{Files, Inputs};
+use crate::text::line_at;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 

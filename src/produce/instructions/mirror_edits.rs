@@ -9,13 +9,13 @@ use super::rendered::Rendered;
 use super::target::{MirrorTarget, reach_of};
 use super::{carry, relinks, retire, source};
 use crate::disk::Order;
+use crate::document::blocks::{self, Block, Kind, Label, Markdown};
 use crate::model::{Code, Edition, Finding, Original, RelPath, words};
-use crate::patch::blocks::{self, Block, Document, Kind, Label};
-use crate::patch::imports::Syntax;
-use crate::patch::merge::{lines_missing, survives_in};
-use crate::patch::text::normalized_text;
 use crate::produce::{Carry, Edit, Output, Pair, Rewrite};
 use crate::project::{Files, Inputs};
+use crate::text::imports::Syntax;
+use crate::text::merge::{lines_missing, survives_in};
+use crate::text::normalized_text;
 use std::collections::BTreeMap;
 
 /// A mirror's file, among the others of its folder.
@@ -189,13 +189,13 @@ impl Site<'_> {
             }
             _ => document.with_block(Kind::Mirror, &blocks::mirror(&label, body)),
         };
-        let reads_back = |new: &Document| {
+        let reads_back = |new: &Markdown| {
             new.block(Kind::Mirror)
                 .map(|block| new.body(block))
                 .unwrap_or_default()
                 == body
         };
-        let written = Document::parse(text)
+        let written = Markdown::parse(text)
             .ok()
             .filter(reads_back)
             .ok_or_else(|| {
@@ -291,7 +291,7 @@ impl Site<'_> {
                 .position(|other| other.name == file.name)
         };
         let leaves_text = !still_gets_the_text
-            && Document::parse(text.clone()).is_ok_and(|left| left.has_text_outside_blocks());
+            && Markdown::parse(text.clone()).is_ok_and(|left| left.has_text_outside_blocks());
         let outranked =
             source.filter(|source| inputs.wants_core && leaves_text && rank(file) < rank(source));
         Rewrite {
@@ -311,7 +311,7 @@ impl Site<'_> {
             .iter()
             .any(|syntax| *syntax != Syntax::None);
         let is_pointer = |text: &str| {
-            let document = Document::plain(text.to_owned());
+            let document = Markdown::plain(text.to_owned());
             self.folder
                 .places
                 .iter()

@@ -1,7 +1,7 @@
 //! An inlined file that an edit moved within a mirror. Its import moves, and its text stays in its file.
 
 use super::rendered::{Line, Rendered, Spot};
-use crate::patch::text::{diff, is_blank, split};
+use crate::text::{diff, is_blank, split};
 use similar::DiffTag;
 use std::ops::Range;
 

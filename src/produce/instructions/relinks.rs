@@ -1,10 +1,10 @@
 //! Relative links in text that a mirror takes from another folder.
 
+use crate::document::blocks::Markdown;
+use crate::document::links;
 use crate::model::RelPath;
-use crate::patch::blocks::Document;
-use crate::patch::links;
-use crate::patch::text::splice;
 use crate::project::Inputs;
+use crate::text::splice;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -29,7 +29,7 @@ fn leads_somewhere(inputs: &Inputs, folder: &RelPath, path: &str) -> bool {
 /// The edits, in order, with which the links of a file in `from` work in a mirror in `to`.
 pub fn into_mirror(
     inputs: &Inputs,
-    document: &Document,
+    document: &Markdown,
     from: &RelPath,
     to: &RelPath,
 ) -> Vec<(Range<usize>, String)> {
@@ -51,7 +51,7 @@ pub fn out_of_mirror<'a>(
     text: &str,
     folder: &'a RelPath,
 ) -> impl Fn(&str) -> String + 'a {
-    let (document, home) = (Document::plain(text.to_owned()), file.parent());
+    let (document, home) = (Markdown::plain(text.to_owned()), file.parent());
     let mut shown: HashMap<Range<usize>, String> = into_mirror(inputs, &document, &home, folder)
         .into_iter()
         .collect();
@@ -76,7 +76,7 @@ pub fn out_of_mirror<'a>(
         };
         splice(
             added,
-            links::rebased(&Document::plain(added.to_owned()), folder, &home)
+            links::rebased(&Markdown::plain(added.to_owned()), folder, &home)
                 .into_iter()
                 .filter_map(edit)
                 .collect(),

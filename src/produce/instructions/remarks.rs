@@ -6,8 +6,8 @@ use super::rendered::Rendered;
 use super::source::{self, Source};
 use super::target::{MirrorTarget, reach_of};
 use crate::model::{Arrangement, Code, Finding, words};
-use crate::patch::imports::Syntax;
 use crate::project::Inputs;
+use crate::text::imports::Syntax;
 
 pub fn on_source(inputs: &Inputs, folder: &Folder, source: &Source) -> Vec<Finding> {
     let chosen = match source {

@@ -6,15 +6,15 @@ use super::relinks;
 use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
 use crate::catalog::place_of;
 use crate::disk::ReadError;
+use crate::document::blocks::{self, Block, Markdown};
+use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Trigger};
-use crate::patch::blocks::{self, Block, Document};
-use crate::patch::imports::{Import, Syntax};
-use crate::patch::markdown::Shape;
-use crate::patch::merge::GrowingTally;
-use crate::patch::sections::{foreign_blocks, scaffolding};
-use crate::patch::text::{Text, is_blank, lines, splice, within};
 use crate::project::Files;
 use crate::project::Inputs;
+use crate::text::imports::{Import, Syntax};
+use crate::text::markdown::Shape;
+use crate::text::merge::GrowingTally;
+use crate::text::{Text, is_blank, lines, splice, within};
 use std::collections::HashSet;
 
 const MAX_IMPORT_DEPTH: usize = 16;
@@ -63,7 +63,7 @@ impl Renderer<'_> {
     pub fn render(
         &self,
         source: &RelPath,
-        document: &Document,
+        document: &Markdown,
         parts: Parts,
     ) -> Result<Rendered, Finding> {
         let mut out = TextBuilder::default();
@@ -117,7 +117,7 @@ impl Renderer<'_> {
         &self,
         out: &mut TextBuilder,
         inlined: Inlined,
-        document: &Document,
+        document: &Markdown,
     ) -> Result<(), Finding> {
         let (text, path, depth, file) = (
             &document.text,

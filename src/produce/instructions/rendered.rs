@@ -1,7 +1,7 @@
 //! A mirror's text, with the file and line that each of its lines came from.
 
 use crate::model::{Finding, RelPath};
-use crate::patch::text::is_blank;
+use crate::text::is_blank;
 use bytestring::ByteString;
 use std::collections::HashSet;
 

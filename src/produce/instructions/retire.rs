@@ -3,12 +3,12 @@
 use super::folder::InstructionFile;
 use super::layout::Layout;
 use crate::disk::{Commit, Order};
-use crate::patch::blocks::{Document, Kind};
-use crate::patch::imports::{self, Syntax};
-use crate::patch::merge::survives_in;
-use crate::patch::text::{Text, is_blank};
+use crate::document::blocks::{Kind, Markdown};
 use crate::produce::Rewrite;
 use crate::project::Inputs;
+use crate::text::imports::{self, Syntax};
+use crate::text::merge::survives_in;
+use crate::text::{Text, is_blank};
 
 /// The mirror's text as a file of the user's own would have it.
 pub fn plain_body(file: &InstructionFile, body: &str, layout: &Layout) -> String {
@@ -38,8 +38,8 @@ pub fn committed_original(
     let text_at = |commit: &Commit| Text::lf_of(&git.read_at(&commit.id, &file.real)?);
     let commits = git.commits_touching(git.head()?, std::slice::from_ref(&file.real));
     let (latest, original) = (
-        Document::parse(text_at(commits.first()?)?).ok()?,
-        Document::parse(text_at(commits.get(1)?)?).ok()?,
+        Markdown::parse(text_at(commits.first()?)?).ok()?,
+        Markdown::parse(text_at(commits.get(1)?)?).ok()?,
     );
     let own = file.document.without(file.mirror()?);
     let mut earlier = original.text.lines();
@@ -60,7 +60,7 @@ pub fn committed_original(
     is_the_original.then(|| original.text.to_string())
 }
 
-pub fn without_guide(document: &Document) -> String {
+pub fn without_guide(document: &Markdown) -> String {
     document.block(Kind::Guide).map_or_else(
         || document.text.to_string(),
         |guide| document.without(guide),
@@ -71,7 +71,7 @@ pub fn without_guide(document: &Document) -> String {
 pub fn rewrite(inputs: &Inputs, file: &InstructionFile, text: &str, why: &str) -> Rewrite {
     let (before, record) = (&file.document, inputs.project.record());
     let is_last_block =
-        Document::parse(text.to_owned()).is_ok_and(|left| left.block(Kind::Mirror).is_none());
+        Markdown::parse(text.to_owned()).is_ok_and(|left| left.block(Kind::Mirror).is_none());
     let original = record
         .original(&file.real, &without_guide(before))
         .filter(|_| is_last_block && (before.block(Kind::Guide).is_none() || text.is_empty()));

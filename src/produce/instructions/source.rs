@@ -2,14 +2,14 @@
 
 use super::folder::{Folder, InstructionFile, own_imports};
 use super::layout::Layout;
+use crate::document::blocks::{Block, Kind, Markdown};
+use crate::document::sections::{foreign_blocks, sections};
 use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, RelPath, words::shell_path};
-use crate::patch::blocks::{Block, Document, Kind};
-use crate::patch::imports::Syntax;
-use crate::patch::markdown::Shape;
-use crate::patch::sections::{foreign_blocks, sections};
-use crate::patch::text::within;
 use crate::project::Inputs;
+use crate::text::imports::Syntax;
+use crate::text::markdown::Shape;
+use crate::text::within;
 
 /// A file longer than this says more than "see the other one".
 const MAX_POINTER_BYTES: usize = 1200;
@@ -154,7 +154,7 @@ fn points_back(
 ) -> bool {
     // A short source that always named the mirror's file ("never edit AGENTS.md") is still a source.
     let always_did = || {
-        Document::parse(target.document.body(block)).is_ok_and(|body| only_points_at(&body, target))
+        Markdown::parse(target.document.body(block)).is_ok_and(|body| only_points_at(&body, target))
     };
     folder
         .reach(inputs, source, Syntax::Prose)
@@ -241,7 +241,7 @@ pub fn has_text(folder: &Folder, file: &InstructionFile) -> bool {
 }
 
 /// Whether each paragraph and list item of a short file names the other file.
-pub fn only_points_at(document: &Document, other: &InstructionFile) -> bool {
+pub fn only_points_at(document: &Markdown, other: &InstructionFile) -> bool {
     let name = other.path.name();
     let own_bytes = document.text.len()
         - document
@@ -274,7 +274,7 @@ pub fn only_points_at(document: &Document, other: &InstructionFile) -> bool {
     mentions.next() == Some(true) && mentions.all(|mentions| mentions)
 }
 
-fn has_text_of_a_person(document: &Document) -> bool {
+fn has_text_of_a_person(document: &Markdown) -> bool {
     let foreign = foreign_blocks(document);
     let ranges: Vec<_> = foreign.iter().map(|block| block.range()).collect();
     sections(document, &foreign, &[])

@@ -5,10 +5,10 @@ use super::folder::{Folder, InstructionFile, read_file};
 use super::layout::{HostGroup, Layout};
 use super::render::{Parts, Rules};
 use super::rendered::Rendered;
+use crate::document::blocks::{FROM_HOME, Kind, Markdown};
 use crate::model::{RelPath, Root};
-use crate::patch::blocks::{Document, FROM_HOME, Kind};
-use crate::patch::imports::{self, Syntax};
 use crate::project::Inputs;
+use crate::text::imports::{self, Syntax};
 use bytestring::ByteString;
 use std::borrow::Cow;
 
@@ -105,7 +105,7 @@ impl<'a> MirrorTarget<'a> {
     pub fn body<'r>(
         &self,
         rendered: &'r Rendered,
-        document: &Document,
+        document: &Markdown,
     ) -> (Cow<'r, Rendered>, ByteString) {
         let rendered =
             adopt::without_foreign(rendered, document).map_or(Cow::Borrowed(rendered), Cow::Owned);

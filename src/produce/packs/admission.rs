@@ -2,13 +2,13 @@
 
 use crate::catalog::pack::{Contents, Delivery, Offered};
 use crate::catalog::project_entries;
+use crate::document::json::Json;
 use crate::hosts::BASELINE_SKILLS;
 use crate::model::pack::{PackChoice, entry_id};
 use crate::model::{Code, Finding, Kind, RelPath, words};
-use crate::patch::front_matter::yaml_file;
-use crate::patch::json::Json;
 use crate::produce::payload;
 use crate::project::Inputs;
+use crate::text::front_matter::yaml_file;
 use serde_json::Value;
 use std::collections::HashMap;
 

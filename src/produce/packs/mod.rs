@@ -12,8 +12,8 @@ use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::{LockedFile, PackChoice, PackPlace};
 use crate::model::{Bytes, CONFIG_PATH, Claim, Code, Content, Finding, RelPath, digest};
-use crate::patch::text::normalized_text;
 use crate::project::Inputs;
+use crate::text::normalized_text;
 use admission::Owners;
 use std::collections::{BTreeMap, HashSet};
 

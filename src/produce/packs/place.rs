@@ -2,9 +2,9 @@
 
 use crate::catalog::pack::server_text;
 use crate::disk::Order;
+use crate::document::json::Json;
 use crate::model::pack::PackPlace;
 use crate::model::{Bytes, Code, Content, Finding, Original, Privacy, Problem};
-use crate::patch::json::Json;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
 use serde_json::{Value, json};

@@ -3,9 +3,9 @@
 use crate::catalog::pack::{Contents, Offered, is_a_licence};
 use crate::model::pack::PackPlace;
 use crate::model::{Code, Content, Finding, Kind, RelPath, words};
-use crate::patch::front_matter::Page;
-use crate::patch::secrets;
-use crate::patch::text::line_at;
+use crate::text::front_matter::Page;
+use crate::text::line_at;
+use crate::text::secrets;
 use serde_json::Value;
 
 const SCRIPTS: [&str; 11] = [

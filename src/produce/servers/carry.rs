@@ -8,10 +8,10 @@ use crate::catalog::servers::convert;
 use crate::disk::Order;
 use crate::hosts::Host;
 use crate::model::{Edition, Part, Privacy, Server, Transport};
-use crate::patch::respell;
-use crate::patch::text::{diff, normalized_text};
 use crate::produce::{Carry, Output, Rewrite, Wanted};
 use crate::project::Inputs;
+use crate::text::respell;
+use crate::text::{diff, normalized_text};
 
 type Pairs = Vec<(String, String)>;
 

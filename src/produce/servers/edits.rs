@@ -7,12 +7,12 @@ use super::{Servers, carry};
 use crate::catalog::changed_entries;
 use crate::catalog::servers::convert;
 use crate::disk::Order;
+use crate::document::settings::SettingsFile;
 use crate::hosts::Host;
 use crate::model::{Bytes, Code, Edition, Finding, Part, Privacy, Problem, RelPath, Server};
-use crate::patch::settings::SettingsFile;
-use crate::patch::text::Text;
 use crate::produce::{Carry, Edit, Output, Pair, Producer, Production, Rewrite, Together};
 use crate::project::{Files, Inputs};
+use crate::text::Text;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
 

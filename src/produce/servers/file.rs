@@ -3,12 +3,12 @@
 use super::keys::{keys_of, leaves, our_part};
 use super::switch::is_to_be_switched;
 use crate::disk::Order;
+use crate::document::settings::SettingsFile;
 use crate::hosts::{BASELINE_FILE, Format, Host, Settings};
 use crate::model::{Code, Created, Finding, Original, Privacy, Problem, RelPath};
-use crate::patch::settings::SettingsFile;
-use crate::patch::text::Text;
 use crate::produce::{Output, Rewrite};
 use crate::project::Inputs;
+use crate::text::Text;
 use serde_json::{Value, json};
 
 /// The settings file that one host uses.

@@ -4,11 +4,11 @@ use crate::disk::{Node, ReadError};
 use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Code, Finding, Kind, Owned, Part, RelPath};
-use crate::patch::front_matter::Page;
-use crate::patch::text::normalized_text;
 use crate::produce::privacy::leak;
 use crate::produce::{Output, Production};
 use crate::project::Inputs;
+use crate::text::front_matter::Page;
+use crate::text::normalized_text;
 use std::collections::BTreeSet;
 
 /// A folder in which some host looks for skills.

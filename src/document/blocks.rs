@@ -1,0 +1,392 @@
+//! Managed blocks in a Markdown file.
+
+use crate::model::Problem;
+use crate::text::markdown::{Outline, plain_fences};
+use crate::text::{
+    is_blank, line_at, line_end, splice, trim_blank_lines, within, within_blank_lines,
+};
+use bytestring::ByteString;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+const MARKER: &str = "<!-- agentlay:";
+const NOTICE_START: &str = "> Generated from `";
+/// In a project, and at home.
+const NOTICE_ENDS: [&str; 2] = [
+    "`. Edit it there and run `agentlay sync`.",
+    "`. Edit it there and run `agentlay sync --global`.",
+];
+/// How a personal mirror's source starts.
+pub const FROM_HOME: &str = "~/";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Mirror,
+    Guide,
+    /// In a source: the text of a file that it imported.
+    Import,
+    /// The user's, in a source: text that is not mirrored.
+    Unshared,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Mirror => "mirror",
+            Self::Guide => "guide",
+            Self::Import => "import",
+            Self::Unshared => "unshared",
+        }
+    }
+}
+
+/// What the begin marker of a mirror or an import says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Label {
+    pub from: String,
+    /// The file held some of this text before it had a mirror.
+    pub adopted: bool,
+    /// agentlay made the file, so text that is added around its blocks belongs in the source.
+    pub whole: bool,
+    /// The import stands in a sentence above the block, rather than in the block's place.
+    pub named: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub kind: Kind,
+    pub label: Label,
+    /// With both marker lines.
+    pub range: Range<usize>,
+    pub inner: Range<usize>,
+}
+
+/// LF text whose markers are known to be in order.
+#[derive(Debug, Default)]
+pub struct Markdown {
+    pub text: ByteString,
+    pub blocks: Vec<Block>,
+    outline: OnceLock<Outline>,
+}
+
+impl Markdown {
+    pub fn parse(text: impl Into<ByteString>) -> Result<Self, Problem> {
+        let mut document = Self::plain(text);
+        document.blocks = document.find_blocks()?;
+        Ok(document)
+    }
+
+    /// For text that is known to hold no block.
+    pub fn plain(text: impl Into<ByteString>) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::of(&self.text))
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        line_at(&self.text, offset)
+    }
+
+    fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
+        let text: &str = &self.text;
+        let problem =
+            |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut open: Option<Block> = None;
+        // At column 0, only a fence can make a line code.
+        let fences = std::cell::LazyCell::new(|| {
+            plain_fences(text).unwrap_or_else(|| self.outline().code_blocks.clone())
+        });
+        for start in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
+            if start > 0 && text.as_bytes()[start - 1] != b'\n' {
+                continue;
+            }
+            let line = start..line_end(text, start);
+            let Some(words) = text[line.clone()].trim_end()[MARKER.len()..].strip_suffix("-->")
+            else {
+                continue;
+            };
+            let (edge, words) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
+            if !matches!(edge, "begin" | "end") || words.contains("-->") {
+                continue;
+            }
+            if within(&fences, start) {
+                match self.outline().unclosed {
+                    Some((fence, _)) if fence < start => {
+                        let cause = "this code fence is never closed, so it hides agentlay's markers below it";
+                        return problem(fence, cause.into(), "close the fence".into());
+                    }
+                    _ => continue,
+                }
+            }
+            let (name, attributes) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
+            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Import, Kind::Unshared]
+                .into_iter()
+                .find(|kind| kind.name() == name)
+            else {
+                return problem(
+                    start,
+                    format!("\"{name}\" is not a kind of block"),
+                    "use mirror, guide, import or unshared".into(),
+                );
+            };
+            match (edge, open.take()) {
+                ("end", Some(block)) if block.kind == kind => {
+                    blocks.push(Block {
+                        range: block.range.start..line.end,
+                        inner: block.inner.start..start,
+                        ..block
+                    });
+                }
+                ("end", None) => {
+                    let fix = "put the begin marker back, or delete this line; look for an unclosed code fence above";
+                    return problem(
+                        start,
+                        format!("this marker ends a {name} block that never began"),
+                        fix.into(),
+                    );
+                }
+                (_, Some(outer)) => {
+                    let (outer_name, began) = (outer.kind.name(), line_at(text, outer.range.start));
+                    let cause = format!(
+                        "this marker stands inside the {outer_name} block that begins on line {began}"
+                    );
+                    return problem(
+                        start,
+                        cause,
+                        format!("put `{}` where that block ends", end_marker(outer.kind)),
+                    );
+                }
+                _ if matches!(kind, Kind::Mirror | Kind::Guide)
+                    && blocks.iter().any(|block| block.kind == kind) =>
+                {
+                    let fix = "delete one of the two, after saving any text that only it holds";
+                    return problem(start, format!("this is a second {name} block"), fix.into());
+                }
+                _ => match (kind, read_label(attributes)) {
+                    (Kind::Mirror | Kind::Import, None) => {
+                        return problem(
+                            start,
+                            "this marker names no source".into(),
+                            "add from=\"FILE\" to it".into(),
+                        );
+                    }
+                    (_, label) => {
+                        open = Some(Block {
+                            kind,
+                            label: label.unwrap_or_default(),
+                            inner: line.end..line.end,
+                            range: line,
+                        });
+                    }
+                },
+            }
+        }
+        match open {
+            Some(Block { kind, range, .. }) => problem(
+                range.start,
+                format!("this {} block has no end marker", kind.name()),
+                format!("put `{}` where the block ends", end_marker(kind)),
+            ),
+            None => Ok(blocks),
+        }
+    }
+
+    pub fn block(&self, kind: Kind) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.kind == kind)
+    }
+
+    pub fn block_at(&self, offset: usize) -> Option<&Block> {
+        let block = self.blocks.get(
+            self.blocks
+                .partition_point(|block| block.range.end <= offset),
+        )?;
+        (block.range.start <= offset).then_some(block)
+    }
+
+    /// An import block counts, since it stands for a line of the user's.
+    pub fn has_text_outside_blocks(&self) -> bool {
+        let starts = std::iter::once(0).chain(self.blocks.iter().map(|block| block.range.end));
+        let ends = self
+            .blocks
+            .iter()
+            .map(|block| block.range.start)
+            .chain([self.text.len()]);
+        starts
+            .zip(ends)
+            .any(|(start, end)| !is_blank(&self.text[start..end]))
+            || self.block(Kind::Import).is_some()
+    }
+
+    /// A block's text, without the line that says where a mirror comes from.
+    pub fn body(&self, block: &Block) -> String {
+        self.shared_body(block).to_string()
+    }
+
+    /// The same, as a part of the text where it is one.
+    pub fn shared_body(&self, block: &Block) -> ByteString {
+        let inner = &self.text[block.inner.clone()];
+        let part = |lines| self.text.slice_ref(within_blank_lines(lines));
+        match notice_in(inner).filter(|_| block.kind == Kind::Mirror) {
+            Some(notice) if is_blank(&inner[..notice.start]) => part(&inner[notice.end..]),
+            Some(notice) => trim_blank_lines(
+                &[&inner[..notice.start], &inner[notice.end..]]
+                    .map(trim_blank_lines)
+                    .join("\n"),
+            )
+            .into(),
+            None => part(inner),
+        }
+    }
+
+    /// The text with `block` in place of the one of its kind, or after the user's text.
+    pub fn with_block(&self, kind: Kind, block: &str) -> String {
+        if let Some(old) = self.block(kind) {
+            return splice(&self.text, vec![(old.range.clone(), block.to_owned())]);
+        }
+        let guide = self
+            .block(Kind::Guide)
+            .filter(|guide| is_blank(&self.text[guide.range.end..]));
+        let before = guide
+            .map(|guide| guide.range.start)
+            .or_else(|| self.outline().unclosed.as_ref().map(|(at, _)| *at));
+        let (head, tail) = self.text.split_at(before.unwrap_or(self.text.len()));
+        // One newline before the block, whether or not the text ends in one, is what makes removal exact.
+        match head.strip_suffix('\n') {
+            _ if self.text.is_empty() => block.to_owned(),
+            _ if head.is_empty() => format!("{block}\n{tail}"),
+            Some(head) if !tail.is_empty() => format!("{head}\n{block}\n{tail}"),
+            _ => format!("{head}\n{block}"),
+        }
+    }
+
+    /// The text without the block, as it was before `with_block`.
+    pub fn without(&self, block: &Block) -> String {
+        let (head, tail) = (
+            &self.text[..block.range.start],
+            &self.text[block.range.end..],
+        );
+        let tail_is_ours = tail
+            .strip_prefix('\n')
+            .is_some_and(|rest| rest.starts_with(MARKER));
+        let was_put_before = || {
+            tail.strip_prefix('\n')
+                .is_some_and(|rest| matches!(Outline::of(rest).unclosed, Some((0, _))))
+        };
+        match head.strip_suffix('\n') {
+            None => tail.strip_prefix('\n').unwrap_or(tail).to_owned(),
+            Some(shorter) if tail.is_empty() || tail_is_ours || was_put_before() => {
+                format!("{shorter}{tail}")
+            }
+            Some(shorter) if shorter.ends_with('\n') && tail.starts_with('\n') => {
+                format!("{shorter}{tail}")
+            }
+            Some(_) => format!("{head}{tail}"),
+        }
+    }
+
+    /// The text with `replacement` as the user's own text in place of the block.
+    pub fn unwrapped(&self, block: &Block, replacement: &str) -> String {
+        match replacement {
+            "" => self.without(block),
+            _ => splice(
+                &self.text,
+                vec![(block.range.clone(), replacement.to_owned())],
+            ),
+        }
+    }
+}
+
+fn read_label(attributes: &str) -> Option<Label> {
+    let (before, rest) = attributes.split_once("from=\"")?;
+    let (from, after) = rest.split_once('"')?;
+    let has = |flag: &str| {
+        before
+            .split(' ')
+            .chain(after.split(' '))
+            .any(|word| word.starts_with(flag))
+    };
+    Some(Label {
+        from: from.to_owned(),
+        adopted: has("adopted"),
+        whole: has("whole"),
+        named: has("named"),
+    })
+}
+
+fn begin_marker(kind: Kind, label: &Label) -> String {
+    let flags = [
+        (label.adopted, " adopted"),
+        (label.whole, " whole"),
+        (label.named, " named"),
+    ];
+    let flags: String = flags
+        .into_iter()
+        .filter_map(|(is_set, word)| is_set.then_some(word))
+        .collect();
+    format!(
+        "{MARKER}begin {} from=\"{}\"{flags} -->",
+        kind.name(),
+        label.from
+    )
+}
+
+fn end_marker(kind: Kind) -> String {
+    format!("{MARKER}end {} -->", kind.name())
+}
+
+/// `body` ends in a newline.
+pub fn mirror(label: &Label, body: &str) -> String {
+    let (begin, end, from) = (
+        begin_marker(Kind::Mirror, label),
+        end_marker(Kind::Mirror),
+        &label.from,
+    );
+    let gap = if body.is_empty() { "" } else { "\n" };
+    let notice_end = NOTICE_ENDS[usize::from(from.starts_with(FROM_HOME))];
+    format!("{begin}\n\n{NOTICE_START}{from}{notice_end}\n\n{body}{gap}{end}\n")
+}
+
+pub fn import(label: &Label, body: &str) -> String {
+    let (begin, end) = (begin_marker(Kind::Import, label), end_marker(Kind::Import));
+    let gap = if body.is_empty() { "" } else { "\n" };
+    format!("{begin}\n{gap}{body}{gap}{end}\n")
+}
+
+pub fn guide(body: &str) -> String {
+    format!(
+        "{MARKER}begin guide -->\n\n{body}\n{}\n",
+        end_marker(Kind::Guide)
+    )
+}
+
+/// Whether a path can stand in a marker.
+pub fn can_name(path: &str) -> bool {
+    !path.contains(['"', '`']) && !path.contains("-->") && !path.contains(char::is_control)
+}
+
+/// The sentence that says where a mirror comes from, however a formatter has wrapped it.
+pub fn notice_in(text: &str) -> Option<Range<usize>> {
+    let start = text
+        .match_indices("> Generated")
+        .map(|(at, _)| at)
+        .find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
+    let mut ends = text[start..]
+        .match_indices("`.")
+        .map(|(at, _)| start + at + 2);
+    let end = ends.find(|end| {
+        ["sync`.", "--global`."]
+            .iter()
+            .any(|word| text[..*end].ends_with(word))
+    })?;
+    let unwrapped = text[start..end].replace("\n> ", " ");
+    let is_notice = !unwrapped.contains('\n')
+        && unwrapped.starts_with(NOTICE_START)
+        && NOTICE_ENDS.iter().any(|end| unwrapped.ends_with(end));
+    is_notice.then(|| start..text.len() - text[end..].trim_start_matches(' ').len())
+}

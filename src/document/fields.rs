@@ -1,0 +1,228 @@
+//! Changing some fields of a page with front matter, or of a TOML file, and leaving the others as they are typed.
+
+use crate::document::toml;
+use crate::text::front_matter::{Page, compose, locate, scalar, split_key, yaml_file};
+use crate::text::{is_blank, lines, splice, split, trim_blank_lines};
+use serde_json::{Map, Value};
+use std::ops::Range;
+
+/// The name of a page's body among its fields.
+pub const BODY: &str = "\0body";
+/// Each `#` that may start a comment costs a parse.
+const MAX_COMMENT_SIGNS: usize = 16;
+
+/// A file of either format, as LF text.
+pub struct Fields<'a> {
+    text: &'a str,
+    values: Map<String, Value>,
+    /// Each top-level key with its own lines.
+    places: Vec<(String, Range<usize>)>,
+    /// Where a new key goes. `None` in a page without front matter.
+    end: Option<usize>,
+}
+
+impl<'a> Fields<'a> {
+    /// `None` for a file that does not parse.
+    pub fn parse(text: &'a str, extension: Option<&str>) -> Option<Self> {
+        match extension {
+            Some("toml") => Self::of_toml(text),
+            Some("mdc") => Self::of_page(text, Page::parse_by_lines(text.as_bytes())),
+            _ => Self::of_page(text, Page::parse(text.as_bytes())),
+        }
+    }
+
+    fn of_toml(text: &'a str) -> Option<Self> {
+        let values = toml::parse(text).ok()?.as_object()?.clone();
+        let pairs = toml::statements(text)
+            .ok()?
+            .into_iter()
+            .take_while(|statement| !statement.is_header());
+        let places: Vec<_> = pairs.map(|pair| (pair.key.join("."), pair.lines)).collect();
+        Some(Self {
+            text,
+            values,
+            end: Some(places.last().map_or(0, |(_, range)| range.end)),
+            places,
+        })
+    }
+
+    fn of_page(text: &'a str, page: Page) -> Option<Self> {
+        let found = locate(text);
+        if found.is_some() && page.defect().is_some() {
+            return None;
+        }
+        let (mut values, mut places) = (page.fields.clone(), Vec::<(String, Range<usize>)>::new());
+        let yaml = found.as_ref().map_or(0..0, |found| found.yaml.clone());
+        for (range, line) in
+            lines(&text[yaml.clone()]).filter(|(_, line)| !is_blank(line) && !line.starts_with('#'))
+        {
+            let range = yaml.start + range.start..yaml.start + range.end;
+            match (split_key(line), places.last_mut()) {
+                (Some((key, _)), _) => {
+                    places.push((key.trim_matches(['"', '\'']).to_owned(), range))
+                }
+                (None, Some((_, last))) => last.end = range.end,
+                (None, None) => {}
+            }
+        }
+        let body = found.as_ref().map_or(0, |found| found.end)..text.len();
+        values.insert(
+            BODY.to_owned(),
+            trim_blank_lines(&text[body.clone()]).into(),
+        );
+        places.push((BODY.to_owned(), body));
+        Some(Self {
+            text,
+            values,
+            places,
+            end: found.map(|found| found.yaml.end),
+        })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str)
+    }
+
+    pub fn agrees_with(&self, other: &Self, key: &str) -> bool {
+        self.values.get(key) == other.values.get(key)
+    }
+
+    pub fn has_comments(&self) -> bool {
+        match self.place(BODY) {
+            Some(body) => self.text[..body.start]
+                .lines()
+                .any(|line| line.starts_with('#')),
+            None => toml::comments(self.text).next().is_some(),
+        }
+    }
+
+    fn place(&self, key: &str) -> Option<Range<usize>> {
+        self.places
+            .iter()
+            .find(|(found, _)| found == key)
+            .map(|(_, range)| range.clone())
+    }
+
+    /// The comment on a field's last line, with the space before it.
+    fn comment_after(&self, key: &str) -> Option<&str> {
+        let field = self.text[self.place(key).filter(|_| key != BODY)?].trim_end();
+        let value_of = |text: &str| match self.place(BODY) {
+            Some(_) => yaml_file(text.as_bytes())?.remove(key),
+            None => toml::parse(text).ok()?.get(key).cloned(),
+        };
+        let start = field.rfind('\n').map_or(0, |end| end + 1);
+        let signs = field[start..].match_indices('#').take(MAX_COMMENT_SIGNS);
+        let mut values = signs.map(|(at, _)| field[..start + at].trim_end());
+        let value = values.find(|text| value_of(text).as_ref() == self.values.get(key))?;
+        Some(&field[value.len()..])
+    }
+
+    /// A list of strings in front matter.
+    pub fn list(&self, key: &str) -> Option<Vec<&str>> {
+        let items = self.place(BODY).and(self.values.get(key))?.as_array()?;
+        items.iter().map(Value::as_str).collect()
+    }
+
+    /// This page, with a list that gains and loses what `after` does against `before`. Its other items stay as they
+    /// are typed. `None` if it has an item to lose under another name.
+    pub fn with_items_changed(&self, key: &str, before: &[&str], after: &[&str]) -> Option<String> {
+        let (own, place) = (self.list(key)?, self.place(key)?);
+        let is_lost = |item: &&str| before.contains(item) && !after.contains(item);
+        if before
+            .iter()
+            .any(|item| is_lost(item) && !own.contains(item))
+        {
+            return None;
+        }
+        let gained = after
+            .iter()
+            .filter(|item| !before.contains(item) && !own.contains(item));
+        let all: Vec<&str> = own
+            .iter()
+            .filter(|item| !is_lost(item))
+            .chain(gained.clone())
+            .copied()
+            .collect();
+        let rows = split(&self.text[place.clone()]);
+        let is_an_item = |row: &&&str| row.trim_start().starts_with("- ");
+        let spelled = match rows
+            .iter()
+            .find(is_an_item)
+            .and_then(|row| row.split_once('-'))
+        {
+            Some((indent, _))
+                if rows.iter().filter(is_an_item).count() == own.len() && !all.is_empty() =>
+            {
+                let mut items = own.iter();
+                let stays = |row: &&&str| !is_an_item(row) || !items.next().is_some_and(is_lost);
+                let added = gained.map(|item| format!("{indent}- {}\n", scalar(item)));
+                rows.iter()
+                    .filter(stays)
+                    .map(|row| (*row).to_owned())
+                    .chain(added)
+                    .collect()
+            }
+            _ => {
+                let items = Vec::from_iter(all.iter().map(|item| Value::from(*item).to_string()));
+                let comment = self.comment_after(key).unwrap_or_default();
+                format!("{key}: [{}]{comment}\n", items.join(", "))
+            }
+        };
+        Some(splice(self.text, vec![(place, spelled)]))
+    }
+
+    /// This file, with each field that `is_taken` as `other` has it, or gone where `other` lacks it.
+    pub fn overlaid(&self, other: &Self, is_taken: impl Fn(&str) -> bool) -> String {
+        let new_keys = other.keys().filter(|key| !self.values.contains_key(*key));
+        let changed = self
+            .keys()
+            .chain(new_keys)
+            .filter(|key| is_taken(key) && !self.agrees_with(other, key));
+        let (mut edits, mut added) = (Vec::new(), String::new());
+        for key in changed {
+            let mut spelled = other
+                .place(key)
+                .map_or("", |range| &other.text[range])
+                .to_owned();
+            if key == BODY {
+                let gap = self
+                    .place(BODY)
+                    .is_some_and(|body| self.text[body].starts_with('\n'));
+                spelled = format!(
+                    "{}{}",
+                    if gap { "\n" } else { "" },
+                    trim_blank_lines(&spelled)
+                );
+            }
+            if let Some(comment) = self.comment_after(key).filter(|_| !spelled.is_empty()) {
+                let value = spelled.trim_end();
+                spelled = match value.contains('\n') && self.place(BODY).is_some() {
+                    true => format!("{}\n{value}\n", comment.trim_start()),
+                    false => format!("{value}{comment}\n"),
+                };
+            }
+            match self.place(key) {
+                Some(range) => edits.push((range, spelled)),
+                None => added += &spelled,
+            }
+        }
+        match self.end {
+            _ if added.is_empty() => splice(self.text, edits),
+            Some(end) => {
+                let gap = if end > 0 && !self.text[..end].ends_with('\n') {
+                    "\n"
+                } else {
+                    ""
+                };
+                splice(
+                    self.text,
+                    edits
+                        .into_iter()
+                        .chain([(end..end, format!("{gap}{added}"))])
+                        .collect(),
+                )
+            }
+            None => compose(&[added.trim_end().to_owned()], &splice(self.text, edits)),
+        }
+    }
+}

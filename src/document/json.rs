@@ -1,0 +1,393 @@
+//! Editing a user's JSON by splicing, so that comments, spelling and layout stay.
+
+mod nested;
+
+use crate::model::Problem;
+use crate::text::{is_blank, line_at, line_end, line_start, splice};
+use jsonc_parser::ast::{Object, Value as Node};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
+use serde_json::Value;
+use std::collections::HashSet;
+use std::ops::Range;
+
+const MAX_DEPTH: usize = 64;
+const LINE_WIDTH: usize = 80;
+
+/// LF text that holds one object, perhaps with comments and trailing commas.
+#[derive(Clone, Debug)]
+pub struct Json {
+    pub text: String,
+    pub value: Value,
+    pub comments: Vec<Range<usize>>,
+    pub trailing_commas: Vec<usize>,
+    commas: Vec<usize>,
+}
+
+type Member = (String, Range<usize>);
+
+fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let collect = CollectOptions {
+        comments: CommentCollectionStrategy::Off,
+        tokens: false,
+    };
+    match jsonc_parser::parse_to_ast(text, &collect, &options)
+        .map_err(|error| invalid(text, &error))?
+        .value
+    {
+        Some(Node::Object(object)) => Ok(object),
+        _ => Err(Problem::new(
+            1,
+            "the file does not hold a JSON object",
+            "make it an object, such as {}",
+        )),
+    }
+}
+
+fn invalid(text: &str, error: &jsonc_parser::errors::ParseError) -> Problem {
+    let cause = format!("this is not valid JSON: {}", error.kind());
+    crate::text::conflict::as_cause(text)
+        .unwrap_or_else(|| Problem::new(error.line_display(), cause, "correct that line"))
+}
+
+fn refuse_repeated_keys(text: &str, node: &Node) -> Result<(), Problem> {
+    let mut seen = HashSet::new();
+    match node {
+        Node::Array(array) => array
+            .elements
+            .iter()
+            .try_for_each(|item| refuse_repeated_keys(text, item)),
+        Node::Object(object) => {
+            object
+                .properties
+                .iter()
+                .try_for_each(|member| match member.name.as_str() {
+                    name if seen.insert(name) => refuse_repeated_keys(text, &member.value),
+                    name => Err(Problem::new(
+                        line_at(text, member.start()),
+                        format!("\"{name}\" is set twice"),
+                        "keep one of the two",
+                    )),
+                })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn object_at<'a, 'b>(root: &'a Object<'b>, path: &[&str]) -> Option<&'a Object<'b>> {
+    path.iter()
+        .try_fold(root, |object, key| object.get_object(key))
+}
+
+impl Json {
+    /// A blank file counts as an empty object.
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let text = if is_blank(text) { "{}\n" } else { text };
+        let (mut comments, mut commas, mut trailing_commas) = (Vec::new(), Vec::new(), Vec::new());
+        let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
+        let (mut depth, mut last_comma) = (0_usize, None);
+        while let Some(token) = scanner.scan().map_err(|error| invalid(text, &error))? {
+            let at = scanner.token_start();
+            match token {
+                Token::CommentLine(_) | Token::CommentBlock(_) => {
+                    comments.push(at..scanner.token_end());
+                    continue;
+                }
+                Token::OpenBrace | Token::OpenBracket if depth == MAX_DEPTH => {
+                    return Err(Problem::new(
+                        line_at(text, at),
+                        format!("it nests deeper than {MAX_DEPTH} levels"),
+                        "flatten it",
+                    ));
+                }
+                Token::OpenBrace | Token::OpenBracket => depth += 1,
+                Token::CloseBrace | Token::CloseBracket => {
+                    depth = depth.saturating_sub(1);
+                    trailing_commas.extend(last_comma);
+                }
+                _ => {}
+            }
+            last_comma = (token == Token::Comma).then_some(at);
+            commas.extend(last_comma);
+        }
+        let root = Node::Object(syntax_tree(text)?);
+        refuse_repeated_keys(text, &root)?;
+        Ok(Self {
+            text: text.to_owned(),
+            value: root.into(),
+            comments,
+            trailing_commas,
+            commas,
+        })
+    }
+
+    pub fn get(&self, path: &[&str]) -> Option<&Value> {
+        path.iter()
+            .try_fold(&self.value, |value, key| value.get(key))
+    }
+
+    /// The line of the deepest key of `path` that exists.
+    pub fn line_of(&self, path: &[&str]) -> usize {
+        let Ok(root) = syntax_tree(&self.text) else {
+            return 1;
+        };
+        let member = (0..path.len())
+            .rev()
+            .find_map(|depth| object_at(&root, &path[..depth])?.get(path[depth]));
+        member.map_or(1, |member| line_at(&self.text, member.start()))
+    }
+
+    /// Each member of the object under a top key with where it stands, and where that object's closing brace does.
+    pub fn members(&self, key: &str) -> Option<(Vec<Member>, usize)> {
+        let root = syntax_tree(&self.text).ok()?;
+        let object = root.get_object(key)?;
+        let members = object.properties.iter().map(|member| {
+            (
+                member.name.as_str().to_owned(),
+                member.start()..member.end(),
+            )
+        });
+        Some((members.collect(), object.end() - 1))
+    }
+
+    fn edited(&self, edits: Vec<(Range<usize>, String)>) -> Result<Self, Problem> {
+        Self::parse(&splice(&self.text, edits))
+    }
+
+    fn wrong_type(&self, path: &[&str], wanted: &str) -> Problem {
+        Problem::new(
+            self.line_of(path),
+            format!("\"{}\" is not {wanted}", path.join(".")),
+            format!("make it {wanted}"),
+        )
+    }
+
+    fn indent_at(&self, offset: usize) -> &str {
+        let line = &self.text[line_start(&self.text, offset)..offset];
+        &line[..line.len() - line.trim_start().len()]
+    }
+
+    pub fn indent_unit(&self) -> &str {
+        let member = self
+            .text
+            .lines()
+            .find(|line| line.starts_with([' ', '\t']) && line.trim_start().starts_with('"'));
+        member.map_or("  ", |line| &line[..line.len() - line.trim_start().len()])
+    }
+
+    /// An item of the container that stands at `indent`.
+    fn render(&self, key: Option<&str>, value: &Value, indent: &str) -> String {
+        let unit = self.indent_unit();
+        pretty(key, value, &format!("{indent}{unit}"), unit)
+    }
+
+    /// More members or items for a container, each after the comma and white space that part its others.
+    pub fn render_after<'e>(
+        &self,
+        gap: &str,
+        elements: impl Iterator<Item = (Option<&'e str>, &'e Value)>,
+    ) -> String {
+        let (indent, unit) = (
+            gap.rsplit_once('\n').map(|(_, indent)| indent),
+            self.indent_unit(),
+        );
+        let render = |(key, value)| match indent {
+            Some(indent) => pretty(key, value, indent, unit),
+            None => on_one_line(&pretty(key, value, "", unit)),
+        };
+        elements
+            .map(|element| format!("{gap}{}", render(element)))
+            .collect()
+    }
+
+    /// Sets a member, making the objects on the way.
+    pub fn set(&self, path: &[&str], value: &Value) -> Result<Self, Problem> {
+        let Some((key, parents)) = path.split_last() else {
+            return Ok(self.clone());
+        };
+        let root = syntax_tree(&self.text)?;
+        let Some(object) = object_at(&root, parents) else {
+            return match self.get(parents) {
+                Some(_) => Err(self.wrong_type(parents, "an object")),
+                None => self.set(
+                    parents,
+                    &Value::Object([((*key).to_owned(), value.clone())].into_iter().collect()),
+                ),
+            };
+        };
+        match object.get(key) {
+            Some(old) => {
+                let member = self.render(Some(key), value, self.indent_at(object.start()));
+                self.edited(vec![(old.start()..old.end(), member)])
+            }
+            None => self.append(
+                object.start()..object.end(),
+                object.properties.last().map(Ranged::end),
+                Some(key),
+                value,
+            ),
+        }
+    }
+
+    /// Adds an item to an array, making the array if need be.
+    pub fn push(&self, path: &[&str], item: &Value) -> Result<Self, Problem> {
+        let root = syntax_tree(&self.text)?;
+        match path
+            .split_last()
+            .and_then(|(key, parents)| object_at(&root, parents)?.get(key))
+            .map(|m| &m.value)
+        {
+            Some(Node::Array(array)) => self.append(
+                array.start()..array.end(),
+                array.elements.last().map(Ranged::end),
+                None,
+                item,
+            ),
+            Some(_) => Err(self.wrong_type(path, "an array")),
+            None => self.set(path, &Value::Array(vec![item.clone()])),
+        }
+    }
+
+    fn append(
+        &self,
+        container: Range<usize>,
+        last_end: Option<usize>,
+        key: Option<&str>,
+        value: &Value,
+    ) -> Result<Self, Problem> {
+        let (indent, closer) = (self.indent_at(container.start), container.end - 1);
+        let item = self.render(key, value, indent);
+        let item_indent = format!("{indent}{}", self.indent_unit());
+        let end = self.text[..closer].trim_end().len();
+        let spans_lines = self.text[end..closer].contains('\n');
+        let has_trailing_comma = self
+            .trailing_commas
+            .iter()
+            .any(|at| last_end.is_some_and(|end| (end..closer).contains(at)));
+        let comma = if has_trailing_comma { "," } else { "" };
+        let addition = match last_end {
+            _ if spans_lines => format!("\n{item_indent}{item}{comma}"),
+            None => format!("\n{item_indent}{item}\n{indent}"),
+            Some(_) => format!(" {}{comma}", on_one_line(&item)),
+        };
+        let separator = last_end
+            .filter(|_| !has_trailing_comma)
+            .map(|end| (end..end, ",".to_owned()));
+        self.edited(
+            separator
+                .into_iter()
+                .chain([(end..end, addition)])
+                .collect(),
+        )
+    }
+
+    /// Takes a member out. After `set` added it, this gives the text back.
+    pub fn remove(&self, path: &[&str]) -> Result<Self, Problem> {
+        let root = syntax_tree(&self.text)?;
+        let found = path.split_last().and_then(|(key, parents)| {
+            let object = object_at(&root, parents)?;
+            Some((object, object.get(key)?))
+        });
+        let Some((object, member)) = found else {
+            return Ok(self.clone());
+        };
+        self.cut(object.start()..object.end(), member.start()..member.end())
+    }
+
+    /// Takes a member or an item out of what holds it, with its comma.
+    fn cut(&self, holder: Range<usize>, member: Range<usize>) -> Result<Self, Problem> {
+        let text = &self.text;
+        if is_blank(&text[holder.start + 1..member.start])
+            && is_blank(&text[member.end..holder.end - 1])
+        {
+            return self.edited(vec![(holder.start + 1..holder.end - 1, String::new())]);
+        }
+        let inside = |at: &&usize| holder.contains(*at);
+        let after = self
+            .commas
+            .iter()
+            .filter(inside)
+            .find(|at| **at >= member.end);
+        let comma = after.or_else(|| {
+            self.commas
+                .iter()
+                .filter(inside)
+                .rfind(|at| **at < member.start)
+        });
+        // A comment at the end of the member's line must not slide onto the line above.
+        let rest_of_line = text[member.end..line_end(text, member.end)]
+            .trim()
+            .trim_start_matches(',')
+            .trim();
+        let start = match text[..member.start].trim_end().len() {
+            above if !rest_of_line.is_empty() && text[above..member.start].contains('\n') => {
+                member.start
+            }
+            above => above,
+        };
+        let removals = std::iter::once(start..member.end).chain(comma.map(|at| *at..at + 1));
+        self.edited(removals.map(|range| (range, String::new())).collect())
+    }
+
+    pub fn without_trailing_commas(&self) -> Result<Self, Problem> {
+        self.edited(
+            self.trailing_commas
+                .iter()
+                .map(|at| (*at..at + 1, String::new()))
+                .collect(),
+        )
+    }
+}
+
+fn on_one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+/// As Prettier lays it out: objects over several lines, short arrays of scalars on one.
+fn pretty(key: Option<&str>, value: &Value, indent: &str, unit: &str) -> String {
+    let lead = key.map_or(String::new(), |key| format!("{}: ", Value::from(key)));
+    let inner = format!("{indent}{unit}");
+    let (brackets, items): (_, Vec<String>) = match value {
+        Value::Object(map) => (
+            ('{', '}'),
+            map.iter()
+                .map(|(k, v)| pretty(Some(k), v, &inner, unit))
+                .collect(),
+        ),
+        Value::Array(items) => (
+            ('[', ']'),
+            items
+                .iter()
+                .map(|item| pretty(None, item, &inner, unit))
+                .collect(),
+        ),
+        scalar => return format!("{lead}{scalar}"),
+    };
+    let flat = format!("{lead}{}{}{}", brackets.0, items.join(", "), brackets.1);
+    if items.is_empty()
+        || (value.is_array()
+            && !flat.contains('\n')
+            && indent.len() + flat.chars().count() < LINE_WIDTH)
+    {
+        return flat;
+    }
+    format!(
+        "{lead}{}\n{inner}{}\n{indent}{}",
+        brackets.0,
+        items.join(&format!(",\n{inner}")),
+        brackets.1
+    )
+}

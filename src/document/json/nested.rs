@@ -1,0 +1,107 @@
+//! Edits at a place that lies inside arrays.
+
+use super::{Json, Node, syntax_tree};
+use crate::model::Problem;
+use crate::text::LineIndex;
+use jsonc_parser::common::Ranged;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::ops::Range;
+
+impl Json {
+    /// The range of the value at `path`, and of what holds it. Under an array, a step is an index.
+    fn ranges(&self, path: &[&str]) -> Result<Option<[Range<usize>; 2]>, Problem> {
+        let root = Node::Object(syntax_tree(&self.text)?);
+        let found = path.iter().try_fold((&root, &root), |(_, node), step| {
+            let child = match node {
+                Node::Object(object) => &object.get(step)?.value,
+                Node::Array(array) => array.elements.get(step.parse::<usize>().ok()?)?,
+                _ => return None,
+            };
+            Some((node, child))
+        });
+        Ok(found.map(|(holder, node)| [holder, node].map(|node| node.start()..node.end())))
+    }
+
+    /// Takes an item out of its array. After `push` added it, this gives the text back.
+    pub fn remove_item(&self, array: &[&str], index: usize) -> Result<Self, Problem> {
+        match self.ranges(&[array, &[&index.to_string()]].concat())? {
+            Some([array, item]) => self.cut(array, item),
+            None => Ok(self.clone()),
+        }
+    }
+
+    pub fn replace_string(&self, path: &[&str], text: &str) -> Result<Self, Problem> {
+        match self.ranges(path)? {
+            Some([_, old]) => self.edited(vec![(old, Value::from(text).to_string())]),
+            None => Ok(self.clone()),
+        }
+    }
+
+    /// The line of each item of the array under these keys.
+    pub fn item_lines(&self, keys: &[&str]) -> Vec<usize> {
+        let (Ok(root), Some((key, parents))) = (syntax_tree(&self.text), keys.split_last()) else {
+            return Vec::new();
+        };
+        let array = super::object_at(&root, parents).and_then(|object| object.get_array(key));
+        let items = array.into_iter().flat_map(|array| &array.elements);
+        let lines = LineIndex::of(&self.text);
+        items.map(|item| lines.at(item.start())).collect()
+    }
+
+    /// `line_of` for many paths of keys, with one parse.
+    pub fn key_lines(&self) -> impl Fn(&[&str]) -> usize {
+        let (index, mut lines) = (LineIndex::of(&self.text), HashMap::new());
+        let root = syntax_tree(&self.text).ok();
+        // An object goes by the offset of its key.
+        let mut objects: Vec<_> = root.iter().map(|root| (0, root)).collect();
+        while let Some((holder, object)) = objects.pop() {
+            for member in &object.properties {
+                lines.insert((holder, member.name.as_str().to_owned()), member.start());
+                objects.extend(
+                    member
+                        .value
+                        .as_object()
+                        .map(|inner| (member.start(), inner)),
+                );
+            }
+        }
+        move |keys| {
+            let deeper =
+                |at: usize, key: &&str| lines.get(&(at, (*key).to_owned())).copied().ok_or(at);
+            let (Ok(at) | Err(at)) = keys.iter().try_fold(0, deeper);
+            index.at(at)
+        }
+    }
+
+    /// The members of the object under these keys by name, or the items of the array by their strings.
+    pub fn elements(&self, keys: &[&str]) -> Vec<(String, Range<usize>)> {
+        let (Ok(root), Some((key, parents))) = (syntax_tree(&self.text), keys.split_last()) else {
+            return Vec::new();
+        };
+        let item = |item: &Node| {
+            let text = item.as_string_lit().map(|text| text.value.to_string());
+            (text.unwrap_or_default(), item.start()..item.end())
+        };
+        match super::object_at(&root, parents).and_then(|object| Some(&object.get(key)?.value)) {
+            Some(Node::Array(array)) => array.elements.iter().map(item).collect(),
+            Some(Node::Object(object)) => {
+                let members = object.properties.iter();
+                members
+                    .map(|member| {
+                        (
+                            member.name.as_str().to_owned(),
+                            member.start()..member.end(),
+                        )
+                    })
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn line_at_path(&self, path: &[&str]) -> usize {
+        let found = self.ranges(path).ok().flatten();
+        found.map_or(1, |[_, node]| super::line_at(&self.text, node.start))
+    }
+}

@@ -1,0 +1,80 @@
+//! Relative links in Markdown that moves to another folder.
+
+use crate::document::blocks::Markdown;
+use crate::model::RelPath;
+use crate::text::within;
+use std::collections::HashSet;
+use std::ops::Range;
+
+/// Where each relative link spells its path, in order, without any `#part` or `?query`.
+pub fn paths(document: &Markdown) -> Vec<Range<usize>> {
+    let text = &document.text;
+    if !["](", "]:", "src=\"", "href=\""]
+        .iter()
+        .any(|opener| text.contains(opener))
+    {
+        return Vec::new();
+    }
+    let outline = document.outline();
+    let targets: HashSet<&str> = outline
+        .links
+        .iter()
+        .map(|(_, target)| target.as_str())
+        .collect();
+    let longest = targets.iter().map(|target| target.len()).max().unwrap_or(0);
+    let after = |opener: &'static str| {
+        text.match_indices(opener)
+            .map(move |(at, _)| at + opener.len())
+    };
+    let in_markdown = ["](", "]:"].into_iter().flat_map(after).filter_map(|at| {
+        let rest = text[at..].trim_start_matches([' ', '<']);
+        let near = &rest[..rest.floor_char_boundary(longest + 1)];
+        let ends = near
+            .match_indices([')', '>', ' ', '\n'])
+            .map(|(end, _)| end)
+            .chain([near.len()]);
+        Some((
+            text.len() - rest.len(),
+            ends.map(|end| &near[..end])
+                .rfind(|target| targets.contains(target))?,
+        ))
+    });
+    let in_html = ["src=\"", "href=\""]
+        .into_iter()
+        .flat_map(after)
+        .filter(|at| within(&outline.html, *at));
+    let in_html = in_html.filter_map(|at| Some((at, text[at..].split_once('"')?.0)));
+    let is_prose =
+        |at: usize| !within(&outline.code_blocks, at) && !within(&outline.code_spans, at);
+    let path = |(at, target): (usize, &str)| {
+        let path = target
+            .split(['#', '?'])
+            .next()
+            .filter(|path| !path.is_empty() && !path.contains(':'))?;
+        Some(at..at + path.len())
+    };
+    let mut ranges: Vec<_> = in_markdown
+        .chain(in_html)
+        .filter(|(at, _)| is_prose(*at))
+        .filter_map(path)
+        .collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges
+}
+
+/// The path that leads from `to` where `path` led from `from`.
+pub fn rebase(path: &str, from: &RelPath, to: &RelPath) -> Option<String> {
+    let spelled = Some(from.join(path)?.seen_from(to)).filter(|spelled| !spelled.is_empty());
+    Some(spelled.unwrap_or_else(|| ".".into()) + if path.ends_with('/') { "/" } else { "" })
+}
+
+/// The edits with which each link leads from `to` where it led from `from`.
+pub fn rebased(document: &Markdown, from: &RelPath, to: &RelPath) -> Vec<(Range<usize>, String)> {
+    let edit =
+        |range: Range<usize>| Some((range.clone(), rebase(&document.text[range], from, to)?));
+    if from == to {
+        Vec::new()
+    } else {
+        paths(document).into_iter().filter_map(edit).collect()
+    }
+}

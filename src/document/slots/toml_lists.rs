@@ -1,0 +1,53 @@
+//! The TOML edits that only guards need. Each leaves the layout and comments around it alone.
+
+use crate::document::toml;
+use crate::model::Problem;
+use crate::text::splice;
+use serde_json::Value;
+use std::ops::Range;
+
+/// A key of the file itself must stand above the first table.
+pub fn with_root_key(text: &str, key: &str, value: &Value) -> Result<String, Problem> {
+    let at = toml::statements(text)?
+        .first()
+        .map_or(0, |first| first.lead);
+    let line = format!("{} = {}\n", toml::spell_key(&[key]), toml::spell(value));
+    Ok(splice(text, vec![(at..at, line)]))
+}
+
+/// Where the list's first item would start, and each item's range.
+fn list(text: &str, keys: &[String]) -> Result<(usize, Vec<Range<usize>>), Problem> {
+    let document = toml::parse_document(text)?;
+    let found = keys
+        .iter()
+        .try_fold(document.as_item(), |item, key| item.get(key));
+    let ranges = found.and_then(|item| {
+        let items = item.as_array()?.iter().map(toml_edit::Value::span);
+        Some((item.span()?.start + 1, items.collect::<Option<_>>()?))
+    });
+    let cause = || format!("`{}` is not a list", toml::spell_key(keys));
+    ranges.ok_or_else(|| Problem::new(1, cause(), "make it a list"))
+}
+
+/// In front, where no comment and no trailing comma is in the way.
+pub fn with_item(text: &str, keys: &[String], item: &Value) -> Result<String, Problem> {
+    let (start, items) = list(text, keys)?;
+    let comma = if items.is_empty() { "" } else { ", " };
+    Ok(splice(
+        text,
+        vec![(start..start, toml::spell(item) + comma)],
+    ))
+}
+
+pub fn without_item(text: &str, keys: &[String], index: usize) -> Result<String, Problem> {
+    let (_, items) = list(text, keys)?;
+    let Some(item) = items.get(index) else {
+        return Ok(text.to_owned());
+    };
+    let (above, below) = (&text[..item.start], &text[item.end..]);
+    let cut = match below.trim_start().strip_prefix(',') {
+        Some(rest) => item.start..text.len() - rest.strip_prefix(' ').unwrap_or(rest).len(),
+        None => above.strip_suffix(", ").map_or(item.start, str::len)..item.end,
+    };
+    Ok(splice(text, vec![(cut, String::new())]))
+}

@@ -1,0 +1,401 @@
+//! Editing a user's TOML by splicing. `toml_edit` is not byte-exact and rejects duplicates, so statements are
+//! found with its lexer and it only validates.
+
+use crate::model::Problem;
+use crate::text::{is_blank, line_at, line_end, line_start, splice};
+use serde_json::Value as Data;
+use std::ops::Range;
+use toml_edit::{DocumentMut, Item, Key, Value};
+use toml_parser::lexer::TokenKind;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Form {
+    Table,
+    ArrayTable,
+    Pair { value: Data, span: Range<usize> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub form: Form,
+    pub key: Vec<String>,
+    pub key_span: Range<usize>,
+    /// Its own lines.
+    pub lines: Range<usize>,
+    /// Where the comments directly above it start.
+    pub lead: usize,
+    /// The index of the header that a pair stands under.
+    pub under: Option<usize>,
+}
+
+impl Statement {
+    pub fn value(&self) -> Option<&Data> {
+        match &self.form {
+            Form::Pair { value, .. } => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn is_header(&self) -> bool {
+        self.value().is_none()
+    }
+
+    pub fn with_comments(&self) -> Range<usize> {
+        self.lead..self.lines.end
+    }
+}
+
+fn invalid(text: &str, offset: usize, cause: &str) -> Problem {
+    // The message never quotes the line: it may hold a secret.
+    let cause = cause.lines().collect::<Vec<_>>().join("; ");
+    let is_an_escape = cause.contains("escape") || cause.contains("unicode");
+    let fix = if is_an_escape {
+        "write each backslash that is no escape twice"
+    } else {
+        "correct that line"
+    };
+    let problem = || {
+        Problem::new(
+            line_at(text, offset),
+            format!("this is not valid TOML: {cause}"),
+            fix,
+        )
+    };
+    crate::text::conflict::as_cause(text).unwrap_or_else(problem)
+}
+
+pub fn parse_document(text: &str) -> Result<toml_edit::Document<&str>, Problem> {
+    toml_edit::Document::parse(text)
+        .map_err(|e| invalid(text, e.span().map_or(0, |span| span.start), e.message()))
+}
+
+pub fn parse(text: &str) -> Result<Data, Problem> {
+    Ok(data_of(parse_document(text)?.as_item()))
+}
+
+pub fn data_of(item: &Item) -> Data {
+    let members = |table: &dyn toml_edit::TableLike| {
+        table
+            .iter()
+            .map(|(k, v)| (k.to_owned(), data_of(v)))
+            .collect()
+    };
+    match item {
+        Item::None => Data::Null,
+        Item::Table(table) => Data::Object(members(table)),
+        Item::ArrayOfTables(tables) => tables
+            .iter()
+            .map(|table| Data::Object(members(table)))
+            .collect(),
+        Item::Value(Value::InlineTable(table)) => Data::Object(members(table)),
+        Item::Value(Value::Array(items)) => items
+            .iter()
+            .map(|item| data_of(&Item::Value(item.clone())))
+            .collect(),
+        Item::Value(Value::String(text)) => text.value().as_str().into(),
+        Item::Value(Value::Integer(number)) => (*number.value()).into(),
+        Item::Value(Value::Float(number)) => (*number.value()).into(),
+        Item::Value(Value::Boolean(flag)) => (*flag.value()).into(),
+        Item::Value(Value::Datetime(moment)) => moment.value().to_string().into(),
+    }
+}
+
+/// Splits text into statements that are each valid alone. Together they may still clash.
+pub fn statements(text: &str) -> Result<Vec<Statement>, Problem> {
+    let mut found: Vec<Statement> = Vec::new();
+    let (mut extent, mut equals, mut depth, mut under) =
+        (None::<Range<usize>>, None, 0_usize, None);
+    for token in toml_parser::Source::new(text).lex() {
+        let span = token.span().start()..token.span().end();
+        match token.kind() {
+            TokenKind::Whitespace | TokenKind::Comment => continue,
+            TokenKind::Newline if depth > 0 => continue,
+            TokenKind::Newline | TokenKind::Eof => {
+                let Some(extent) = extent.take() else {
+                    continue;
+                };
+                let floor = found.last().map_or(0, |previous| previous.lines.end);
+                let mut statement = read_statement(text, extent, equals.take(), floor)?;
+                if statement.is_header() {
+                    under = Some(found.len());
+                } else {
+                    statement.under = under;
+                }
+                found.push(statement);
+                continue;
+            }
+            TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => depth += 1,
+            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => {
+                depth = depth.saturating_sub(1)
+            }
+            TokenKind::Equals if depth == 0 => equals = equals.or(Some(span.start)),
+            _ => {}
+        }
+        extent = Some(extent.map_or(span.start, |extent| extent.start)..span.end);
+    }
+    Ok(found)
+}
+
+fn read_statement(
+    text: &str,
+    extent: Range<usize>,
+    equals: Option<usize>,
+    floor: usize,
+) -> Result<Statement, Problem> {
+    let source = &text[extent.clone()];
+    let fail = |start: usize, e: toml_edit::TomlError| {
+        invalid(
+            text,
+            start + e.span().map_or(0, |span| span.start),
+            e.message(),
+        )
+    };
+    source
+        .parse::<DocumentMut>()
+        .map_err(|error| fail(extent.start, error))?;
+    let (form, key_span) = match equals {
+        Some(equals) => {
+            let span = extent.end - text[equals + 1..extent.end].trim_start().len()..extent.end;
+            let value = text[span.clone()]
+                .parse::<Value>()
+                .map_err(|error| fail(span.start, error))?;
+            let key_end = text[..equals].trim_end().len();
+            (
+                Form::Pair {
+                    value: data_of(&Item::Value(value)),
+                    span,
+                },
+                extent.start..key_end,
+            )
+        }
+        None if source.starts_with("[[") => (Form::ArrayTable, extent.start + 2..extent.end - 2),
+        None if source.starts_with('[') => (Form::Table, extent.start + 1..extent.end - 1),
+        None => return Err(invalid(text, extent.start, "expected a key and a value")),
+    };
+    let key = Key::parse(&text[key_span.clone()]).map_err(|error| fail(key_span.start, error))?;
+    let lines = line_start(text, extent.start)..line_end(text, extent.end);
+    let mut lead = lines.start;
+    while lead > floor
+        && text[line_start(text, lead - 1)..lead]
+            .trim_start()
+            .starts_with('#')
+    {
+        lead = line_start(text, lead - 1);
+    }
+    Ok(Statement {
+        form,
+        key: key.iter().map(|part| part.get().to_owned()).collect(),
+        key_span,
+        lines,
+        lead,
+        under: None,
+    })
+}
+
+pub fn spell_key<T: AsRef<str>>(path: &[T]) -> String {
+    path.iter()
+        .map(|part| Key::new(part.as_ref()).to_string())
+        .collect::<Vec<_>>()
+        .join(".")
+}
+
+/// A value on one line, or a string with line breaks on several.
+pub fn spell(data: &Data) -> String {
+    match data {
+        Data::String(text) => Value::from(text).to_string(),
+        Data::Array(items) => format!(
+            "[{}]",
+            items.iter().map(spell).collect::<Vec<_>>().join(", ")
+        ),
+        Data::Object(members) if !members.is_empty() => {
+            format!("{{ {} }}", pairs(data).trim_end().replace('\n', ", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+/// One `key = value` line for each member. Only a top-level string may span lines.
+pub fn pairs(members: &Data) -> String {
+    let members = members.as_object().into_iter().flatten();
+    members
+        .map(|(key, value)| format!("{} = {}\n", spell_key(&[key]), spell_inline(value)))
+        .collect()
+}
+
+/// The header and pairs of the table at `path` and of its subtables, as ranges of whole lines.
+fn table_ranges(text: &str, path: &[&str]) -> Result<Vec<Range<usize>>, Problem> {
+    let all = statements(text)?;
+    let is_in_table = |statement: &&Statement| {
+        let above = statement
+            .under
+            .map_or([].as_slice(), |header| &all[header].key);
+        above.iter().chain(&statement.key).take(path.len()).eq(path)
+    };
+    Ok(all
+        .iter()
+        .filter(is_in_table)
+        .map(|statement| statement.lines.clone())
+        .collect())
+}
+
+/// Sets the table at `path`: in place if it is there, else at the end.
+pub fn set_table(text: &str, path: &[&str], members: &Data) -> Result<String, Problem> {
+    let table = format!("[{}]\n{}", spell_key(path), pairs(members));
+    let ranges = table_ranges(text, path)?;
+    let edited = match ranges.first().cloned() {
+        _ if text.is_empty() => table,
+        None => format!("{text}\n{table}"),
+        Some(first) => {
+            let replacement = |range: Range<usize>| {
+                (
+                    range.clone(),
+                    if range == first {
+                        table.clone()
+                    } else {
+                        String::new()
+                    },
+                )
+            };
+            splice(text, ranges.into_iter().map(replacement).collect())
+        }
+    };
+    let taken = || {
+        Problem::new(
+            1,
+            format!("[{}] cannot be added to this file", spell_key(path)),
+            "write its parent as a table, not inline",
+        )
+    };
+    let written = parse(&edited).map_err(|_| taken())?;
+    if path.iter().try_fold(&written, |data, key| data.get(key)) == Some(members) {
+        Ok(edited)
+    } else {
+        Err(taken())
+    }
+}
+
+/// Takes the table at `path` out. After `set_table` added it, this gives the text back.
+pub fn remove_table(text: &str, path: &[&str]) -> Result<String, Problem> {
+    let mut ranges = table_ranges(text, path)?;
+    if let (Some(start), Some(end)) = (
+        ranges.first().map(|range| range.start),
+        ranges.last().map(|range| range.end),
+    ) {
+        let (head, tail) = (&text[..start], &text[end..]);
+        match head.strip_suffix('\n') {
+            Some(above)
+                if tail.is_empty()
+                    || tail.starts_with('\n') && (above.ends_with('\n') || !is_blank(tail)) =>
+            {
+                ranges.push(start - 1..start);
+            }
+            None if tail.starts_with('\n') => ranges.push(end..end + 1),
+            _ => {}
+        }
+    }
+    let edited = splice(
+        text,
+        ranges
+            .into_iter()
+            .map(|range| (range, String::new()))
+            .collect(),
+    );
+    parse(&edited).map(|_| edited)
+}
+
+pub fn comments(text: &str) -> impl Iterator<Item = &str> {
+    let tokens = toml_parser::Source::new(text)
+        .lex()
+        .filter(|token| token.kind() == TokenKind::Comment);
+    tokens.map(|token| &text[token.span().start()..token.span().end()])
+}
+
+/// Sets or takes out one key, and leaves all beside it as it is, however its table is spelled.
+pub fn set_key(text: &str, path: &[&str], value: Option<&Data>) -> Result<String, Problem> {
+    let all = statements(text)?;
+    let header_of = |pair: &Statement| pair.under.map_or([].as_slice(), |header| &all[header].key);
+    let path_of = |pair: &Statement| [header_of(pair), &pair.key].concat();
+    let pairs = || all.iter().filter(|statement| !statement.is_header());
+    let Some((key, parent)) = path.split_last() else {
+        return Ok(text.to_owned());
+    };
+    let holder = pairs().find(|pair| {
+        path.get(..path_of(pair).len())
+            .is_some_and(|start| path_of(pair) == start)
+    });
+    let sibling = pairs().rfind(|pair| {
+        header_of(pair).len() <= parent.len()
+            && path_of(pair)
+                .get(..parent.len())
+                .is_some_and(|start| start == parent)
+    });
+    let header = all
+        .iter()
+        .find(|header| header.form == Form::Table && header.key == parent);
+    let line =
+        |key: &[&str], value: &Data| format!("{} = {}\n", spell_key(key), spell_inline(value));
+    let after = |statement: &Statement, line: String| {
+        let at = statement.lines.end;
+        (
+            at..at,
+            if text[..at].ends_with('\n') {
+                line
+            } else {
+                format!("\n{line}")
+            },
+        )
+    };
+    let edit = match (holder.map(|pair| (pair, &pair.form)), value) {
+        (Some((pair, _)), None) if path_of(pair).len() == path.len() => (
+            pair.lines.clone(),
+            comments(&text[pair.lines.clone()])
+                .map(|comment| format!("{comment}\n"))
+                .collect(),
+        ),
+        (Some((pair, Form::Pair { value: old, span })), _) => (
+            span.clone(),
+            spell_inline(&with_member(
+                old.clone(),
+                &path[path_of(pair).len()..],
+                value,
+            )),
+        ),
+        (_, None) => return remove_table(text, path),
+        (_, Some(value)) => match (sibling, header) {
+            (Some(sibling), _) => after(sibling, line(&path[header_of(sibling).len()..], value)),
+            (_, Some(header)) => after(header, line(&[key], value)),
+            _ if parent.len() > 2 => {
+                return set_key(
+                    text,
+                    parent,
+                    Some(&Data::from_iter([(*key, value.clone())])),
+                );
+            }
+            _ => (
+                text.len()..text.len(),
+                format!("\n[{}]\n{}", spell_key(parent), line(&[key], value)),
+            ),
+        },
+    };
+    let edited = splice(text, vec![edit]);
+    parse(&edited).map(|_| edited)
+}
+
+fn with_member(data: Data, path: &[&str], value: Option<&Data>) -> Data {
+    let Some((key, rest)) = path.split_first() else {
+        return value.cloned().unwrap_or_default();
+    };
+    let mut members = data.as_object().cloned().unwrap_or_default();
+    match with_member(members.get(*key).cloned().unwrap_or_default(), rest, value) {
+        Data::Null => members.shift_remove(*key),
+        member => members.insert((*key).to_owned(), member),
+    };
+    members.into()
+}
+
+fn spell_inline(value: &Data) -> String {
+    match value {
+        Data::String(text) if text.contains('\n') => value.to_string(),
+        _ => spell(value),
+    }
+}

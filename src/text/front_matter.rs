@@ -1,0 +1,345 @@
+//! YAML front matter, read as strictly as possible and then as loosely as hosts do.
+
+use crate::text::{Encoding, Text, lines};
+use serde_json::{Map, Value};
+use std::ops::Range;
+
+pub struct Located {
+    pub yaml: Range<usize>,
+    /// Where the line after the closing `---` starts.
+    pub end: usize,
+}
+
+/// Front matter opens the text and starts with a key. Anything else between two rules is prose.
+pub fn locate(text: &str) -> Option<Located> {
+    let mut lines = lines(text);
+    let start = lines
+        .next()
+        .filter(|(_, line)| line.trim_end() == "---")?
+        .0
+        .end;
+    let (closer, _) = lines.find(|(_, line)| line.trim_end() == "---")?;
+    let yaml = &text[start..closer.start];
+    let first = yaml
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let is_yaml = first.map_or(yaml.trim().is_empty(), |line| split_key(line).is_some());
+    is_yaml.then_some(Located {
+        yaml: start..closer.start,
+        end: closer.end,
+    })
+}
+
+pub fn split_key(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let is_key = !key.is_empty()
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_$.\"'".contains(c));
+    (is_key && (value.is_empty() || value.starts_with([' ', '\t']))).then(|| (key, value.trim()))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Strict,
+    /// Not YAML, but readable as `key: rest of the line`. Holds the first such line.
+    Loose(usize),
+    Broken(usize, String),
+    /// Something stands before the `---`.
+    NotFirst,
+    Absent,
+    NotUtf8,
+}
+
+/// A Markdown file with front matter.
+#[derive(Clone, Debug)]
+pub struct Page {
+    pub syntax: Syntax,
+    pub bom: bool,
+    pub fields: Map<String, Value>,
+    text: String,
+    body: usize,
+}
+
+impl Page {
+    pub fn parse(bytes: &[u8]) -> Self {
+        let Some(text) = Text::decode(bytes)
+            .ok()
+            .filter(|text| text.encoding == Encoding::Utf8)
+        else {
+            return Self {
+                syntax: Syntax::NotUtf8,
+                bom: false,
+                fields: Map::new(),
+                text: String::new(),
+                body: 0,
+            };
+        };
+        let (syntax, fields, body) = match locate(&text.lf) {
+            Some(found) => {
+                let (syntax, fields) = read_fields(&text.lf[found.yaml]);
+                (syntax, fields, found.end)
+            }
+            None if text.lf.starts_with("---") => (
+                Syntax::Broken(1, "it is not a list of keys between two `---` lines".into()),
+                Map::new(),
+                0,
+            ),
+            None if follows_something(&text.lf) => (Syntax::NotFirst, Map::new(), 0),
+            None => (Syntax::Absent, Map::new(), 0),
+        };
+        Self {
+            syntax,
+            bom: text.bom,
+            fields,
+            text: text.lf,
+            body,
+        }
+    }
+
+    /// Front matter that only looks like YAML, as in Cursor's rules: each value is the rest of its line, or a list.
+    pub fn parse_by_lines(bytes: &[u8]) -> Self {
+        let mut page = Self::parse(bytes);
+        let Some(found) = locate(&page.text) else {
+            return page;
+        };
+        let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
+        let mut fields = Map::new();
+        for line in page.text[found.yaml].lines() {
+            // Only in prose does a lone `#` start no comment.
+            let comment = line
+                .split_once(" # ")
+                .filter(|_| !line.starts_with("description"));
+            let line = comment.map_or(line, |(value, _)| value);
+            match (
+                line.trim_start().strip_prefix("- "),
+                line.split_once(':'),
+                fields.values_mut().next_back(),
+            ) {
+                (Some(item), _, Some(Value::Array(items))) => items.push(unquoted(item).into()),
+                (Some(item), _, Some(last @ Value::Null)) => *last = vec![unquoted(item)].into(),
+                (None, Some((key, value)), _) if !key.starts_with([' ', '\t', '#']) => {
+                    let value = match value.trim() {
+                        "" | "null" => Value::Null,
+                        list if let Some(items) = list
+                            .strip_prefix('[')
+                            .and_then(|rest| rest.strip_suffix(']'))
+                            .filter(|_| key.trim() != "description") =>
+                        {
+                            split_outside_brackets(items, |c| c == ',')
+                                .into_iter()
+                                .map(unquoted)
+                                .collect()
+                        }
+                        head if opens_a_block(head)
+                            || head.starts_with('"') && page.syntax == Syntax::Strict =>
+                        {
+                            page.fields.get(key).cloned().unwrap_or_default()
+                        }
+                        text => without_quotes(text).into(),
+                    };
+                    fields.insert(key.trim().to_owned(), value);
+                }
+                _ => {}
+            }
+        }
+        (page.syntax, page.fields) = (Syntax::Strict, fields);
+        page
+    }
+
+    pub fn body(&self) -> &str {
+        &self.text[self.body..]
+    }
+
+    pub fn string(&self, key: &str) -> Option<String> {
+        match self.fields.get(key)? {
+            Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => Some(scalar.to_string()),
+            _ => None,
+        }
+    }
+
+    /// A switch, however its writer says yes.
+    pub fn is_on(&self, key: &str) -> bool {
+        let value = self.string(key).unwrap_or_default().to_lowercase();
+        matches!(value.as_str(), "true" | "yes" | "on")
+    }
+
+    /// A YAML list, or one string with commas between the items. Commas in brackets belong to their item.
+    pub fn list(&self, key: &str) -> Option<Vec<String>> {
+        let items: Vec<&str> = match self.fields.get(key)? {
+            Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
+            Value::String(text) => split_outside_brackets(text, |c| c == ','),
+            _ => return None,
+        };
+        Some(
+            items
+                .into_iter()
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
+    }
+
+    pub fn line_of(&self, key: &str) -> usize {
+        let is_key = |line: &str| split_key(line).is_some_and(|(found, _)| found == key);
+        self.text[..self.body]
+            .lines()
+            .position(is_key)
+            .map_or(1, |index| index + 1)
+    }
+
+    /// Why the front matter cannot be read at all, with the line.
+    pub fn defect(&self) -> Option<(usize, String)> {
+        match &self.syntax {
+            Syntax::Strict | Syntax::Loose(_) => None,
+            Syntax::Broken(line, cause) => Some((
+                *line,
+                format!("its front matter is not valid YAML: {cause}"),
+            )),
+            Syntax::NotFirst => Some((
+                1,
+                "something stands before the `---` of its front matter".into(),
+            )),
+            Syntax::Absent => Some((1, "it has no front matter".into())),
+            Syntax::NotUtf8 => Some((1, "it is not UTF-8 text".into())),
+        }
+    }
+}
+
+/// `|` or `>` with nothing but its indicators and a comment, where the value is on the next lines.
+fn opens_a_block(value: &str) -> bool {
+    value.strip_prefix(['|', '>']).is_some_and(|rest| {
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "+-".contains(c));
+        rest.is_empty() || rest.trim_start().starts_with('#')
+    })
+}
+
+/// The inside of a value that is one quoted string. In `"A" or "B"`, the quotes are part of the text.
+fn without_quotes(value: &str) -> String {
+    let inside = |quote: char| {
+        let inner = value.strip_prefix(quote)?.strip_suffix(quote)?;
+        (!inner.replace("''", "").contains(quote)).then(|| inner.to_owned())
+    };
+    inside('"')
+        .or_else(|| Some(inside('\'')?.replace("''", "'")))
+        .or_else(|| serde_json::from_str(value).ok())
+        .unwrap_or_else(|| value.to_owned())
+}
+
+pub fn split_outside_brackets(text: &str, separates: impl Fn(char) -> bool) -> Vec<&str> {
+    let mut depth = 0_usize;
+    let at_separator = move |c: char| {
+        depth = if "({".contains(c) {
+            depth + 1
+        } else {
+            depth.saturating_sub(usize::from(")}".contains(c)))
+        };
+        depth == 0 && separates(c)
+    };
+    text.split(at_separator)
+        .filter(|item| !item.is_empty())
+        .collect()
+}
+
+fn follows_something(text: &str) -> bool {
+    lines(text).take(20).any(|(range, line)| {
+        line.trim_end() == "---"
+            && locate(&text[range.start..]).is_some_and(|found| !found.yaml.is_empty())
+    })
+}
+
+/// Words that YAML can only read as one string, so that the common case needs no parser.
+fn is_plain(value: &str) -> bool {
+    let reserved = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    value.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !reserved.iter().any(|word| value.eq_ignore_ascii_case(word))
+        && !value.ends_with([':', ' '])
+        && !value.contains(": ")
+        && !value.contains(" #")
+        && !value.contains(char::is_control)
+}
+
+/// The keys of a file that is YAML throughout.
+pub fn yaml_file(bytes: &[u8]) -> Option<Map<String, Value>> {
+    let (syntax, fields) = read_fields(&Text::lf_of(bytes)?);
+    (syntax == Syntax::Strict).then_some(fields)
+}
+
+fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
+    let plain = |line| split_key(line).filter(|(key, value)| is_plain(key) && is_plain(value));
+    let simple: Option<Map<_, _>> = yaml
+        .lines()
+        .map(|line| plain(line).map(|(k, v)| (k.to_owned(), v.into())))
+        .collect();
+    if let Some(fields) = simple.filter(|fields| fields.len() == yaml.lines().count()) {
+        return (Syntax::Strict, fields);
+    }
+    let parse = |yaml: &str| {
+        // Hosts read YAML 1.2, in which `no` and `y` are words.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        serde_saphyr::from_str_with_options::<Option<Map<String, Value>>>(yaml, options)
+            .map(Option::unwrap_or_default)
+    };
+    let error = match parse(yaml) {
+        Ok(fields) => return (Syntax::Strict, fields),
+        Err(error) => error,
+    };
+    let line = error
+        .location()
+        .map_or(1, |place| place.line() as usize + 1);
+    let goes_on = |value: &str| {
+        value.starts_with(['|', '>'])
+            || ['"', '\'']
+                .iter()
+                .any(|quote| value.starts_with(*quote) && value.matches(*quote).count() % 2 == 1)
+    };
+    let quote_if_loose = |line: &str| match split_key(line) {
+        Some((key, value)) if !goes_on(value) && parse(line).is_err() => {
+            format!("{key}: {}\n", Value::from(value))
+        }
+        _ => format!("{line}\n"),
+    };
+    match parse(&yaml.lines().map(quote_if_loose).collect::<String>()) {
+        Ok(fields) => (Syntax::Loose(line), fields),
+        Err(_) => {
+            let cause = error.without_snippet().to_string();
+            (
+                Syntax::Broken(
+                    line,
+                    cause
+                        .split(" at line ")
+                        .next()
+                        .unwrap_or_default()
+                        .to_owned(),
+                ),
+                Map::new(),
+            )
+        }
+    }
+}
+
+/// A YAML scalar for any text, quoted as Prettier would.
+pub fn scalar(text: &str) -> String {
+    match text {
+        _ if is_plain(text) => text.to_owned(),
+        _ if text.contains('"')
+            && !text.contains(['\'', '\\'])
+            && !text.contains(char::is_control) =>
+        {
+            format!("'{text}'")
+        }
+        _ => Value::from(text).to_string(),
+    }
+}
+
+/// A page from lines of YAML and a body.
+pub fn compose(yaml: &[String], body: &str) -> String {
+    let body = crate::text::trim_blank_lines(body);
+    match (yaml.is_empty(), body.is_empty()) {
+        (true, _) => body,
+        (_, true) => format!("---\n{}\n---\n", yaml.join("\n")),
+        _ => format!("---\n{}\n---\n\n{body}", yaml.join("\n")),
+    }
+}

@@ -1,0 +1,225 @@
+//! `@path` imports, in each syntax that hosts use.
+
+use crate::text::markdown::Outline;
+use crate::text::{splice, within};
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Syntax {
+    /// An `@path` is plain text.
+    None,
+    /// In Markdown prose, where the file exists. This is what mirrors inline.
+    Prose,
+    /// Anywhere outside fences and code spans, where the file exists and has an extension.
+    Loose,
+    /// Any `@word` after white space and outside backticks. One that is no file is destroyed.
+    Bare,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    /// From the `@`, without trailing punctuation.
+    pub range: Range<usize>,
+    pub path: String,
+}
+
+impl Import {
+    /// Tells a file that is missing from a package name or a mention.
+    pub fn looks_like_a_file(&self) -> bool {
+        let extensions = [
+            ".md",
+            ".mdc",
+            ".mdx",
+            ".markdown",
+            ".txt",
+            ".toml",
+            ".yaml",
+            ".yml",
+        ];
+        self.path.starts_with("./")
+            || self.path.starts_with("../")
+            || extensions.iter().any(|end| self.path.ends_with(end))
+    }
+}
+
+pub fn find<'a>(text: &str, syntax: Syntax, outline: impl FnOnce() -> &'a Outline) -> Vec<Import> {
+    match syntax {
+        _ if !text.contains('@') => Vec::new(),
+        Syntax::None => Vec::new(),
+        Syntax::Prose => prose(text, outline()),
+        // Most `@words` are mentions, which need no parse to tell.
+        Syntax::Loose if loose(text, &Outline::default()).is_empty() => Vec::new(),
+        Syntax::Loose => loose(text, outline()),
+        Syntax::Bare => bare(text),
+    }
+}
+
+/// The import of `path`.
+pub fn spell(path: &str) -> String {
+    format!("@{}", path.replace(' ', "\\ "))
+}
+
+pub fn find_in(text: &str, syntax: Syntax) -> Vec<Import> {
+    let outline = std::cell::OnceCell::new();
+    find(text, syntax, || outline.get_or_init(|| Outline::of(text)))
+}
+
+/// Each `@` whose previous character passes `opens`, with the word that follows it.
+fn words(text: &str, opens: impl Fn(char) -> bool) -> impl Iterator<Item = (usize, &str)> {
+    let mut done = 0;
+    memchr::memchr_iter(b'@', text.as_bytes()).filter_map(move |at| {
+        if at < done || !text[..at].chars().next_back().is_none_or(&opens) {
+            return None;
+        }
+        let rest = &text[at + 1..];
+        let ends = |(index, c): &(usize, char)| {
+            c.is_whitespace() && !(*c == ' ' && rest[..*index].ends_with('\\'))
+        };
+        let word = &rest[..rest
+            .char_indices()
+            .find(ends)
+            .map_or(rest.len(), |(index, _)| index)];
+        done = at + 1 + word.len();
+        Some((at, word))
+    })
+}
+
+fn import(at: usize, word: &str) -> Option<Import> {
+    let word = word.trim_end_matches(['.', ',', ':', ';', '?', '!', ')', '"']);
+    let path = word
+        .split('#')
+        .next()
+        .unwrap_or_default()
+        .replace("\\ ", " ");
+    (!path.is_empty()).then(|| Import {
+        range: at..at + 1 + word.len(),
+        path,
+    })
+}
+
+fn prose(text: &str, outline: &Outline) -> Vec<Import> {
+    let is_prose = |at: usize| {
+        at >= outline.body
+            && [&outline.code_blocks, &outline.code_spans, &outline.html]
+                .iter()
+                .all(|r| !within(r, at))
+    };
+    words(text, |c| c.is_whitespace() || "*_[|>".contains(c))
+        .filter(|(at, word)| {
+            is_prose(*at)
+                && word.starts_with(|c: char| c.is_ascii_alphanumeric() || "._~/".contains(c))
+        })
+        .filter_map(|(at, word)| {
+            let word = word
+                .split(['*', ']', '|', '`', '<'])
+                .next()
+                .unwrap_or_default();
+            import(
+                at,
+                if text[..at].ends_with('_') {
+                    word.trim_end_matches(['_', '.', ','])
+                } else {
+                    word
+                },
+            )
+        })
+        .collect()
+}
+
+fn loose(text: &str, outline: &Outline) -> Vec<Import> {
+    let fences: Vec<_> = outline
+        .fences
+        .iter()
+        .map(|(range, _)| range.clone())
+        .collect();
+    words(text, |c| c.is_whitespace() || "(\"\\".contains(c))
+        .filter(|(at, word)| {
+            !within(&fences, *at)
+                && !within(&outline.code_spans, *at)
+                && !word.contains(['#', '\\'])
+        })
+        .filter_map(|(at, word)| import(at, word.split('\'').next().unwrap_or_default()))
+        .filter(|import| import.path.contains('.') && !import.path.starts_with('/'))
+        .collect()
+}
+
+fn bare(text: &str) -> Vec<Import> {
+    let quoted = backticked(text);
+    let is_space = |c: char| " \t\r\n".contains(c);
+    let starts = memchr::memchr_iter(b'@', text.as_bytes())
+        .filter(|&at| at == 0 || text[..at].ends_with(is_space));
+    starts
+        .map(|at| {
+            (
+                at,
+                text[at + 1..].split(is_space).next().unwrap_or_default(),
+            )
+        })
+        .filter(|(at, word)| word.starts_with(starts_bare_path) && !within(&quoted, *at))
+        .map(|(at, word)| Import {
+            range: at..at + 1 + word.len(),
+            path: word.to_owned(),
+        })
+        .collect()
+}
+
+fn starts_bare_path(c: char) -> bool {
+    c.is_ascii_alphabetic() || c == '.' || c == '/'
+}
+
+/// From each run of backticks to the next as long, or failing that a shorter one, with no regard to Markdown.
+fn backticked(text: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut done = 0;
+    while let Some(start) = text[done..].find('`').map(|at| done + at) {
+        let run = text[start..]
+            .bytes()
+            .take(64)
+            .take_while(|byte| *byte == b'`')
+            .count();
+        let closed_by = |n: usize| {
+            text[start + n..]
+                .find(&text[start..start + n])
+                .map(|at| start + at + 2 * n)
+        };
+        let Some(end) = (1..=run).rev().find_map(closed_by) else {
+            break;
+        };
+        ranges.push(start..end);
+        done = end;
+    }
+    ranges
+}
+
+/// Puts a backslash before each import. Lines stay where they are, and aligned tables stay aligned.
+pub fn escape(text: &str, imports: &[Import]) -> String {
+    let escaped = splice(
+        text,
+        imports
+            .iter()
+            .map(|import| (import.range.start..import.range.start, "\\".into()))
+            .collect(),
+    );
+    if imports.is_empty() || !text.contains('|') {
+        escaped
+    } else {
+        crate::text::table::realign(text, &escaped)
+    }
+}
+
+/// Takes out the backslashes that `escape` may have put in. `keeps` names the words that the writer escaped.
+pub fn unescape(line: &str, keeps: impl Fn(&str) -> bool) -> String {
+    let ours = |at: &usize| {
+        let word = line[*at..]
+            .split(char::is_whitespace)
+            .next()
+            .unwrap_or_default();
+        line[..*at]
+            .chars()
+            .next_back()
+            .is_none_or(|c| c.is_whitespace() || "*_[|>".contains(c))
+            && !keeps(word)
+    };
+    let found = line.match_indices("\\@").map(|(at, _)| at).filter(ours);
+    splice(line, found.map(|at| (at..at + 1, String::new())).collect())
+}

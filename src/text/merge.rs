@@ -1,0 +1,275 @@
+//! Three-way merges by line.
+
+use crate::text::{diff, is_blank, split};
+use similar::{DiffTag, MergeRegion, MergeResolution, TextMerge};
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// Which side wins where both changed the same lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Source,
+    Copy,
+}
+
+/// The first place where both sides changed the same lines.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Collision {
+    /// Counted from 0 in the copy.
+    pub line: usize,
+    /// The same in the source.
+    pub source_line: usize,
+    pub source: String,
+    pub copy: String,
+}
+
+impl Collision {
+    /// The first difference between two texts, or better the first in which the copy has lines of its own.
+    pub fn between(source: &str, copy: &str) -> Self {
+        Self::first(source, copy, |_, in_copy| !in_copy.is_empty())
+    }
+
+    /// The first difference that `matters`, given the lines of each side, or failing that the first of all.
+    pub fn first(source: &str, copy: &str, matters: impl Fn(&[&str], &[&str]) -> bool) -> Self {
+        let (source, copy) = (split(source), split(copy));
+        let ops = diff(&source, &copy);
+        let changed = || ops.iter().filter(|op| op.tag() != DiffTag::Equal);
+        let op = changed()
+            .find(|op| matters(&source[op.old_range()], &copy[op.new_range()]))
+            .or_else(|| changed().next());
+        let (in_source, in_copy) = op.map_or((0..0, 0..0), |op| (op.old_range(), op.new_range()));
+        Self {
+            line: in_copy.start,
+            source_line: in_source.start,
+            source: source[in_source].concat(),
+            copy: copy[in_copy].concat(),
+        }
+    }
+
+    fn settle(self, prefer: Option<Side>) -> Result<String, Self> {
+        match prefer {
+            Some(Side::Source) => Ok(self.source),
+            Some(Side::Copy) => Ok(self.copy),
+            None => Err(self),
+        }
+    }
+
+    /// Both sides, for a finding's message.
+    pub fn show(&self, source_name: &str, copy_name: &str) -> String {
+        let side = |name: &str, text: &str| {
+            let shown: String = text
+                .lines()
+                .take(12)
+                .map(|line| format!("\n  | {line}"))
+                .collect();
+            let more = if text.lines().count() > 12 {
+                "\n  | ..."
+            } else {
+                ""
+            };
+            format!(
+                "\n{name} has:{}{more}",
+                if shown.is_empty() {
+                    " nothing here"
+                } else {
+                    &shown
+                }
+            )
+        };
+        side(source_name, &self.source) + &side(copy_name, &self.copy)
+    }
+}
+
+pub fn three_way(
+    base: &str,
+    source: &str,
+    copy: &str,
+    prefer: Option<Side>,
+) -> Result<String, Collision> {
+    let texts = Texts {
+        base: split(base),
+        source: split(source),
+        copy: split(copy),
+    };
+    let is_anchor = |region: &MergeRegion| {
+        region.resolution() == MergeResolution::Unchanged
+            && !texts
+                .base
+                .get(region.base_range())
+                .unwrap_or_default()
+                .iter()
+                .all(|line| is_blank(line))
+    };
+    let merge = TextMerge::from_lines(base, source, copy);
+    let stretches = merge
+        .regions()
+        .chunk_by(|one, next| !is_anchor(one) && !is_anchor(next));
+    stretches
+        .map(|regions| texts.merge(regions, prefer))
+        .collect()
+}
+
+/// The three texts of a merge, as lines.
+struct Texts<'a> {
+    base: Vec<&'a str>,
+    source: Vec<&'a str>,
+    copy: Vec<&'a str>,
+}
+
+impl Texts<'_> {
+    /// Merges changes that have only blank lines between them.
+    fn merge(&self, regions: &[MergeRegion], prefer: Option<Side>) -> Result<String, Collision> {
+        let plain = regions.iter().map(|region| {
+            let sides = self.sides(std::slice::from_ref(region));
+            match region.resolution() {
+                MergeResolution::Conflict => sides.settle(prefer),
+                MergeResolution::Theirs => Ok(sides.copy),
+                _ => Ok(sides.source),
+            }
+        });
+        let plain = plain.collect::<Result<String, _>>()?;
+        if regions.len() == 1 {
+            return Ok(plain);
+        }
+        // Two diffs can put one new paragraph on different sides of a blank line, which would double it.
+        let (sides, base) = (
+            self.sides(regions),
+            part(&self.base, regions, MergeRegion::base_range).1,
+        );
+        let [merged, old, source, copy] =
+            [&plain, &base, &sides.source, &sides.copy].map(|text| tally(text));
+        let is_doubled = |(line, count): (&&str, &usize)| {
+            !line.starts_with("```")
+                && source
+                    .get(line)
+                    .zip(copy.get(line))
+                    .is_some_and(|(a, b)| count > a.max(b))
+        };
+        let has_changes_of = |one: &Tally, other: &Tally| {
+            other
+                .keys()
+                .chain(old.keys())
+                .all(|line| other.get(line) == old.get(line) || other.get(line) == one.get(line))
+        };
+        match () {
+            () if !merged.iter().any(is_doubled) => Ok(plain),
+            () if has_changes_of(&source, &copy) => Ok(sides.source),
+            () if has_changes_of(&copy, &source) => Ok(sides.copy),
+            () => sides.settle(prefer),
+        }
+    }
+
+    fn sides(&self, regions: &[MergeRegion]) -> Collision {
+        let (source_line, source) = part(&self.source, regions, MergeRegion::ours_range);
+        let (line, copy) = part(&self.copy, regions, MergeRegion::theirs_range);
+        Collision {
+            line,
+            source_line,
+            source,
+            copy,
+        }
+    }
+}
+
+/// One text's share of some neighbouring regions, and the line on which it starts.
+fn part(
+    lines: &[&str],
+    regions: &[MergeRegion],
+    range: fn(&MergeRegion) -> Range<usize>,
+) -> (usize, String) {
+    let (start, end) = (
+        regions.first().map_or(0, |r| range(r).start),
+        regions.last().map_or(0, |r| range(r).end),
+    );
+    (start, lines.get(start..end).unwrap_or_default().concat())
+}
+
+/// How often each line that is not blank stands in a text.
+type Tally<'a> = HashMap<&'a str, usize>;
+
+fn tally(text: &str) -> Tally<'_> {
+    let mut tally = Tally::new();
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .for_each(|line| *tally.entry(line).or_default() += 1);
+    tally
+}
+
+/// `survives_in` for many texts and one replacement that grows by whole lines, each of which is read once.
+#[derive(Default)]
+pub struct GrowingTally {
+    counts: HashMap<String, usize>,
+    read: usize,
+}
+
+impl GrowingTally {
+    pub fn survives_in(&mut self, text: &str, replacement: &str) -> bool {
+        for (line, count) in tally(replacement.get(self.read..).unwrap_or_default()) {
+            *self.counts.entry(line.to_owned()).or_default() += count;
+        }
+        self.read = replacement.len();
+        let is_there = |(line, count)| self.counts.get::<str>(line) >= Some(&count);
+        tally(text).into_iter().all(is_there)
+    }
+}
+
+/// Whether replacing `text` by `replacement` would lose none of its lines.
+pub fn survives_in(text: &str, replacement: &str) -> bool {
+    lines_missing(text, replacement).is_empty()
+}
+
+/// `new`, but with the lines of `old` in each difference that `keeps_old`, given the lines of both.
+pub fn revert(old: &str, new: &str, keeps_old: impl Fn(&[&str], &[&str]) -> bool) -> String {
+    let (old, new) = (split(old), split(new));
+    let lines = diff(&old, &new).into_iter().flat_map(|op| {
+        let (before, after) = (&old[op.old_range()], &new[op.new_range()]);
+        if op.tag() != DiffTag::Equal && keeps_old(before, after) {
+            before
+        } else {
+            after
+        }
+    });
+    lines.copied().collect()
+}
+
+/// The lines of `text` that `other` does not have as often, in order and without blank ones.
+pub fn lines_missing<'a>(text: &'a str, other: &'a str) -> Vec<&'a str> {
+    let mut available = tally(other);
+    let is_missing = |line: &&'a str| match available.get_mut(line) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            false
+        }
+        _ => true,
+    };
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .filter(is_missing)
+        .collect()
+}
+
+/// Whether one line looks like the other after an edit, rather than like different text.
+pub fn is_reworded(one: &str, other: &str) -> bool {
+    strsim::sorensen_dice(one, other) >= 0.5
+}
+
+/// How far apart two texts are: 2 for a line that only one has, 3 for one that is replaced, 1 for one reworded.
+pub fn distance(one: &str, other: &str) -> usize {
+    let [one, other] = [one, other].map(|text| {
+        text.lines()
+            .filter(|line| !is_blank(line))
+            .collect::<Vec<_>>()
+    });
+    let cost = |op: &similar::DiffOp| {
+        let (old, new) = (&one[op.old_range()], &other[op.new_range()]);
+        let saving = |(old, new): (&&str, &&str)| if is_reworded(old, new) { 3 } else { 1 };
+        2 * (old.len() + new.len()) - old.iter().zip(new).map(saving).sum::<usize>()
+    };
+    diff(&one, &other)
+        .iter()
+        .filter(|op| op.tag() != DiffTag::Equal)
+        .map(cost)
+        .sum()
+}

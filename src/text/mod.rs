@@ -1,0 +1,341 @@
+//! Text as people save it. Everything above works on LF text; this gives back the file's own encoding and endings.
+
+pub mod conflict;
+pub mod front_matter;
+pub mod imports;
+pub mod markdown;
+pub mod merge;
+pub mod respell;
+pub mod secrets;
+mod table;
+
+use crate::model::{Bytes, Problem, digest};
+use bytestring::ByteString;
+use similar::{Algorithm, DiffOp};
+use std::borrow::Cow;
+use std::ops::Range;
+
+const BOM: char = '\u{feff}';
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Encoding {
+    #[default]
+    Utf8,
+    Utf16Le,
+    Utf16Be,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    /// With LF endings and no byte order mark.
+    pub lf: String,
+    pub encoding: Encoding,
+    pub bom: bool,
+    endings: Endings,
+}
+
+#[derive(Clone, Debug, Default)]
+enum Endings {
+    #[default]
+    Lf,
+    CrLf,
+    Cr,
+    /// The text as it was, and whether CRLF is the more common.
+    Mixed(String, bool),
+}
+
+impl Text {
+    pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
+        let (decoded, encoding) = decode_characters(bytes)?;
+        if let Some(at) = memchr::memchr(0, decoded.as_bytes()) {
+            let fix = "restore the file from version control or a backup";
+            return Err(Problem::new(
+                line_at(&decoded, at),
+                "the file holds NUL bytes, so it is damaged or not text",
+                fix,
+            ));
+        }
+        let raw = decoded.strip_prefix(BOM).unwrap_or(&decoded);
+        let bom = raw.len() != decoded.len();
+        if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
+            return Ok(Self {
+                lf: raw.to_owned(),
+                encoding,
+                bom,
+                endings: Endings::Lf,
+            });
+        }
+        let (all, crlf) = (raw.matches('\n').count(), raw.matches("\r\n").count());
+        let (lf, endings) = match all {
+            0 => (raw.replace('\r', "\n"), Endings::Cr),
+            _ if crlf == all && !raw.contains("\r\r\n") => {
+                (raw.replace("\r\n", "\n"), Endings::CrLf)
+            }
+            _ => (
+                raw.split_inclusive('\n').flat_map(with_lf).collect(),
+                Endings::Mixed(raw.to_owned(), crlf * 2 > all),
+            ),
+        };
+        Ok(Self {
+            lf,
+            encoding,
+            bom,
+            endings,
+        })
+    }
+
+    /// Only the text, for a reader that passes over what it cannot decode.
+    pub fn lf_of(bytes: &[u8]) -> Option<String> {
+        Self::decode(bytes).ok().map(|text| text.lf)
+    }
+
+    /// A new, empty UTF-8 file with this one's usual line ending.
+    pub fn sibling(&self) -> Self {
+        let crlf = matches!(self.endings, Endings::CrLf | Endings::Mixed(_, true));
+        Self {
+            endings: if crlf { Endings::CrLf } else { Endings::Lf },
+            ..Self::default()
+        }
+    }
+
+    /// The same text as UTF-8 without a byte order mark.
+    pub fn as_plain_utf8(&self) -> Self {
+        Self {
+            encoding: Encoding::Utf8,
+            bom: false,
+            ..self.clone()
+        }
+    }
+
+    /// The same, with lone carriage returns as line ends replaced.
+    pub fn without_cr_endings(self) -> Self {
+        if matches!(self.endings, Endings::Cr) {
+            Self {
+                endings: Endings::Lf,
+                ..self
+            }
+        } else {
+            self
+        }
+    }
+
+    /// What `encode` needs, and the text. A plain file's text is its bytes, so that it is not held twice.
+    pub fn decode_apart(bytes: &Bytes) -> Result<(Self, ByteString), Problem> {
+        let is_plain = |text: &ByteString| {
+            !text.starts_with(BOM) && memchr::memchr2(0, b'\r', bytes).is_none()
+        };
+        if let Some(text) = bytes.to_text().filter(is_plain) {
+            return Ok((Self::default(), text));
+        }
+        let mut format = Self::decode(bytes)?;
+        let text = if matches!(format.endings, Endings::Mixed(..)) {
+            format.lf.clone()
+        } else {
+            std::mem::take(&mut format.lf)
+        };
+        Ok((format, text.into()))
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        self.encode(&self.lf)
+    }
+
+    /// The bytes of this file with `lf` as its text. Lines that stay keep their own endings.
+    pub fn encode(&self, lf: &str) -> Vec<u8> {
+        let body: Cow<str> = match &self.endings {
+            Endings::Lf => lf.into(),
+            Endings::CrLf => lf.replace('\n', "\r\n").into(),
+            Endings::Cr => lf.replace('\n', "\r").into(),
+            Endings::Mixed(raw, crlf) => {
+                restore_endings(raw, &self.lf, lf, if *crlf { "\r\n" } else { "\n" }).into()
+            }
+        };
+        let characters = self.bom.then_some(BOM).into_iter().chain(body.chars());
+        let units = || {
+            characters
+                .clone()
+                .collect::<String>()
+                .encode_utf16()
+                .collect::<Vec<u16>>()
+                .into_iter()
+        };
+        match self.encoding {
+            Encoding::Utf8 if self.bom => format!("{BOM}{body}").into_bytes(),
+            Encoding::Utf8 => body.into_owned().into_bytes(),
+            Encoding::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
+            Encoding::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+/// Text with LF endings, so that two checkouts compare equal. Anything else becomes one line that stands for it.
+pub fn normalized_text(bytes: &[u8]) -> Cow<'_, str> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) if text.contains('\r') && !text.contains('\0') => {
+            text.replace("\r\n", "\n").into()
+        }
+        Ok(text) => text.into(),
+        Err(_) => format!("\0{}\n", digest(bytes)).into(),
+    }
+}
+
+/// The lines with their endings.
+pub fn split(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+/// With no time-out, so that the result does not depend on load.
+pub fn diff(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    similar::capture_diff_slices(Algorithm::Myers, old, new)
+}
+
+fn with_lf(line: &str) -> [&str; 2] {
+    line.strip_suffix('\n')
+        .map_or([line, ""], |line| [line.trim_end_matches('\r'), "\n"])
+}
+
+fn restore_endings(raw: &str, old: &str, new: &str, usual: &str) -> String {
+    let (raw, old, new) = (split(raw), split(old), split(new));
+    let mut restored = String::new();
+    for op in diff(&old, &new) {
+        match op {
+            DiffOp::Equal { .. } => restored.extend(raw[op.old_range()].iter().copied()),
+            _ => restored.extend(
+                new[op.new_range()]
+                    .iter()
+                    .map(|line| line.replace('\n', usual)),
+            ),
+        }
+    }
+    restored
+}
+
+pub fn encoding_of(bytes: &[u8]) -> Encoding {
+    match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => Encoding::Utf16Le,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => Encoding::Utf16Be,
+        _ => Encoding::Utf8,
+    }
+}
+
+/// The characters of a file, with its byte order mark and line endings as they are.
+pub fn decode_characters(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Problem> {
+    let encoding = encoding_of(bytes);
+    let invalid = |line, name| {
+        Problem::new(
+            line,
+            format!("the text is not valid {name}"),
+            "save the file as UTF-8",
+        )
+    };
+    if encoding == Encoding::Utf8 {
+        let line = |cause: std::str::Utf8Error| {
+            memchr::memchr_iter(b'\n', &bytes[..cause.valid_up_to()]).count() + 1
+        };
+        return Ok((
+            std::str::from_utf8(bytes)
+                .map_err(|cause| invalid(line(cause), "UTF-8"))?
+                .into(),
+            encoding,
+        ));
+    }
+    let (pairs, rest) = bytes.as_chunks::<2>();
+    let unit = if encoding == Encoding::Utf16Le {
+        u16::from_le_bytes
+    } else {
+        u16::from_be_bytes
+    };
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    let decoded = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
+    Ok((
+        decoded.ok_or_else(|| invalid(1, "UTF-16"))?.into(),
+        encoding,
+    ))
+}
+
+/// The line, counted from 1, that holds byte `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() + 1
+}
+
+/// `line_at` for many offsets in one text.
+pub struct LineIndex {
+    breaks: Vec<usize>,
+}
+
+impl LineIndex {
+    pub fn of(text: &str) -> Self {
+        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+        Self { breaks }
+    }
+
+    pub fn at(&self, offset: usize) -> usize {
+        self.breaks.partition_point(|at| *at < offset) + 1
+    }
+}
+
+/// Where the line that holds byte `offset` starts.
+pub fn line_start(text: &str, offset: usize) -> usize {
+    memchr::memrchr(b'\n', &text.as_bytes()[..offset]).map_or(0, |at| at + 1)
+}
+
+/// Where the line after the one that holds byte `offset` starts.
+pub fn line_end(text: &str, offset: usize) -> usize {
+    memchr::memchr(b'\n', &text.as_bytes()[offset..]).map_or(text.len(), |at| offset + at + 1)
+}
+
+/// Each line without its ending, with its range including the ending.
+pub fn lines(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    text.split_inclusive('\n').scan(0, |start, line| {
+        let range = *start..*start + line.len();
+        *start = range.end;
+        Some((range, line.strip_suffix('\n').unwrap_or(line)))
+    })
+}
+
+pub fn is_blank(text: &str) -> bool {
+    text.trim_start().is_empty()
+}
+
+/// `text` without the blank lines around it, ending in one newline unless it is empty.
+pub fn trim_blank_lines(text: &str) -> String {
+    match within_blank_lines(text) {
+        "" => String::new(),
+        body => format!("{}\n", body.trim_end_matches('\n')),
+    }
+}
+
+/// From the first line that is not blank to the end of the last.
+pub fn within_blank_lines(text: &str) -> &str {
+    text.find(|c: char| !c.is_whitespace()).map_or("", |first| {
+        &text[line_start(text, first)..line_end(text, text.trim_end().len() - 1)]
+    })
+}
+
+/// Replaces ranges that do not overlap.
+pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let added: usize = edits.iter().map(|(_, replacement)| replacement.len()).sum();
+    let mut spliced = String::with_capacity(text.len() + added);
+    let mut done = 0;
+    for (range, replacement) in edits {
+        spliced.push_str(&text[done..range.start.max(done)]);
+        spliced.push_str(&replacement);
+        done = done.max(range.end);
+    }
+    spliced + &text[done..]
+}
+
+/// The ranges in order, without those that start inside another.
+pub fn outermost(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_unstable_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    ranges.dedup_by(|inner, outer| inner.start < outer.end);
+    ranges
+}
+
+/// Whether `offset` lies in one of `ranges`, which are in order and do not overlap.
+pub fn within(ranges: &[Range<usize>], offset: usize) -> bool {
+    ranges
+        .get(ranges.partition_point(|range| range.end <= offset))
+        .is_some_and(|range| range.start <= offset)
+}

@@ -1,0 +1,71 @@
+//! An edit of one spelling of a text, made in another spelling of it. What was not edited stays as it is typed.
+
+use crate::text::split;
+use similar::{MergeResolution, TextMerge};
+
+/// A word diff can cost the square of its length.
+const MAX_BYTES_BY_WORDS: usize = 16 << 10;
+
+/// The edit from `before` to `after`, made in `own`. `None` where it touches words that `own` spells otherwise.
+pub fn exactly(before: &str, after: &str, own: &str) -> Option<String> {
+    merged([before, after, own], &by_words)
+}
+
+/// The same, but those words become as `after` has them.
+pub fn at_any_rate(before: &str, after: &str, own: &str) -> String {
+    let as_edited = |[_, after, _]: [&str; 3]| Some(after.to_owned());
+    let between_spaces =
+        |one: &char, next: &char| ![one, next].iter().any(|c| c.is_whitespace() || **c == '\0');
+    let settle = |texts: [&str; 3]| {
+        by_words(texts)
+            .or_else(|| by_pieces(texts, between_spaces, &as_edited))
+            .or_else(|| as_edited(texts))
+    };
+    merged([before, after, own], &settle).unwrap_or_else(|| after.to_owned())
+}
+
+/// What becomes of a place that both changed, given it as `[before, after, own]`.
+type Settle<'a> = &'a dyn Fn([&str; 3]) -> Option<String>;
+
+fn merged([before, after, own]: [&str; 3], settle: Settle) -> Option<String> {
+    let (merge, lines) = (
+        TextMerge::from_lines(before, own, after),
+        [before, after, own].map(split),
+    );
+    let in_region = |region: &similar::MergeRegion| {
+        let before = lines[0].get(region.base_range())?.concat();
+        let after = lines[1].get(region.theirs_range())?.concat();
+        let own = lines[2].get(region.ours_range())?.concat();
+        match region.resolution() {
+            MergeResolution::Conflict => settle([&before, &after, &own]),
+            MergeResolution::Theirs => Some(after),
+            _ => Some(own),
+        }
+    };
+    merge.regions().iter().map(in_region).collect()
+}
+
+fn by_words(texts: [&str; 3]) -> Option<String> {
+    by_pieces(
+        texts,
+        |one, next| one.is_alphanumeric() && next.is_alphanumeric(),
+        &|_| None,
+    )
+}
+
+/// Merges with each piece on a line of its own, while a line end stands as NUL.
+fn by_pieces(texts: [&str; 3], joins: fn(&char, &char) -> bool, settle: Settle) -> Option<String> {
+    if texts
+        .iter()
+        .any(|text| text.len() > MAX_BYTES_BY_WORDS || text.contains(['\r', '\0']))
+    {
+        return None;
+    }
+    let [before, after, own] = texts.map(|text| {
+        let characters: Vec<char> = text.replace('\n', "\0").chars().collect();
+        let pieces = characters.chunk_by(joins);
+        String::from_iter(pieces.flat_map(|piece| piece.iter().chain(&['\n'])))
+    });
+    let pieces = merged([&before, &after, &own], settle)?;
+    Some(pieces.replace('\n', "").replace('\0', "\n"))
+}
