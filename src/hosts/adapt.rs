@@ -1,6 +1,4 @@
-//! What an entry needs before a host's writer may spell it: a free name, its real limits, and its literals.
-//!
-//! A writer alone gives what release 0.1 wrote. That is how such a file is known not to be an edit.
+//! What every host needs done to an entry before its writer spells it: a free name, its real limits, and its literals.
 
 use super::translation::slug;
 use super::{Host, Translation, variables};
@@ -52,7 +50,6 @@ pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
     let (mut agent, mut lost) = (agent.clone(), host_only_variables(&agent.prompt));
     agent.name =
         free_name(host, Kind::Subagent, &slug(&agent.name), &mut lost).unwrap_or(agent.name);
-    agent.prompt = host.adapt_prompt(Kind::Subagent, agent.prompt, &mut lost);
     // A denial takes the whole tool away, whatever its pattern, and does so before the allowed list applies.
     for tool in &mut agent.denied {
         if let Tool::Scoped(ability, _) = tool {
@@ -94,15 +91,11 @@ pub fn command(host: &dyn Host, command: &Command) -> Option<Translation> {
     if command.prompt.lines().any(|line| line.trim() == "```!") {
         lost.push("running its block of shell commands (the model gets the text)".into());
     }
-    command.prompt = host.adapt_prompt(Kind::Command, protect_literals(&command.prompt), &mut lost);
+    command.prompt = protect_literals(&command.prompt);
     Some(finished(host.write_command(&command)?, lost))
 }
 
 /// The server's entry in the host's settings and what it loses, or why the host cannot have it.
 pub fn server(host: &dyn Host, server: &Server) -> Result<(Value, Vec<String>), String> {
-    let mut lost = Vec::new();
-    let (entry, more) = host.write_server(&host.adapt_server(server.clone(), &mut lost)?)?;
-    let entry =
-        serde_json::from_str(&entry.to_string().replace(LITERAL_DOLLAR, "$")).unwrap_or(entry);
-    Ok((entry, [lost, more].concat()))
+    host.write_server(server)
 }

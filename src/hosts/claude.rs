@@ -5,7 +5,7 @@ pub(super) mod guards;
 mod reader;
 
 use super::context::{Context, Following, Loaded, Why};
-use super::translation::{object, slug, tool_name};
+use super::translation::{command_page, object, slug, tool_name};
 use super::*;
 use crate::document::json::Json;
 use crate::model::{Ability, RelPath, Tool, Transport, Trigger};
@@ -234,19 +234,10 @@ impl Host for Claude {
         })
     }
 
-    fn adapt_prompt(&self, _kind: Kind, prompt: String, _lost: &mut Vec<String>) -> String {
-        prompt.replace(adapt::LITERAL_DOLLAR, "\\$")
-    }
-
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        let yaml = Vec::from_iter(
-            command
-                .description
-                .iter()
-                .map(|text| format!("description: {}", front_matter::scalar(text))),
-        );
+        let prompt = command.prompt.replace(adapt::LITERAL_DOLLAR, "\\$");
         Some(Translation {
-            text: front_matter::compose(&yaml, &command.prompt),
+            text: command_page(command, &prompt),
             ..Translation::of_command(command, "md")
         })
     }

@@ -263,30 +263,6 @@ impl Host for Codex {
         Some(translation)
     }
 
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        let Transport::Stdio { command, args, env } = &server.transport else {
-            return Ok(launcher::with_default_url(server, lost));
-        };
-        let is_passed = |(name, value): &&(String, String)| {
-            *name != launcher::PROJECT_VARIABLE
-                && [format!("${{{name}}}"), format!("${{{name}:-}}")].contains(value)
-        };
-        let is_plain = [command]
-            .into_iter()
-            .chain(args)
-            .chain(
-                env.iter()
-                    .filter(|pair| !is_passed(pair))
-                    .map(|(_, value)| value),
-            )
-            .all(|text| variables(text).is_empty());
-        if is_plain {
-            Ok(server)
-        } else {
-            launcher::through_shell(server, true, lost)
-        }
-    }
-
     fn rejects_entry(&self, _kind: Kind, file: &ConfigFile) -> Option<Rejection> {
         agents::check(file.bytes).err().map(Rejection::Dropped)
     }
@@ -294,6 +270,10 @@ impl Host for Codex {
     /// Codex expands nothing. It can only pass a variable on whole: under its own name, or as a header.
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
+        let mut server = launcher::with_default_url(server.clone(), &mut lost);
+        if needs_a_shell(&server) {
+            server = launcher::through_shell(server, true, &mut lost)?;
+        }
         let mut whole_variable = |text: &str| {
             let variable = variables(text)
                 .into_iter()
@@ -326,18 +306,14 @@ impl Host for Codex {
                 for (name, value) in env {
                     match whole_variable(value).filter(|variable| variable == name) {
                         Some(_) => passed.insert(name.clone(), Value::Null),
-                        None => fixed.insert(name.clone(), literal(value)?),
+                        None => fixed.insert(name.clone(), value.as_str().into()),
                     };
                 }
-                let (args, passed) = (
-                    args.iter().map(literal).collect::<Result<_, _>>()?,
-                    passed.keys().cloned().collect(),
-                );
                 object([
-                    ("command", literal(command)?),
-                    ("args", args),
+                    ("command", command.as_str().into()),
+                    ("args", args.as_slice().into()),
                     ("env", fixed.into()),
-                    ("env_vars", passed),
+                    ("env_vars", passed.keys().cloned().collect()),
                 ])
             }
             Transport::Http { sse: true, .. } => return Err("Codex has no SSE transport".into()),
@@ -361,7 +337,7 @@ impl Host for Codex {
                 ])
             }
         };
-        Ok((entry, lost))
+        Ok((launcher::restore_dollars(entry), lost))
     }
 
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
@@ -371,6 +347,23 @@ impl Host for Codex {
             repair::mend(file)
         }
     }
+}
+
+/// Whether a local server has a variable that Codex cannot pass on under its own name.
+fn needs_a_shell(server: &Server) -> bool {
+    let Transport::Stdio { command, args, env } = &server.transport else {
+        return false;
+    };
+    let is_passed = |(name, value): &&(String, String)| {
+        *name != launcher::PROJECT_VARIABLE
+            && [format!("${{{name}}}"), format!("${{{name}:-}}")].contains(value)
+    };
+    let values = env
+        .iter()
+        .filter(|pair| !is_passed(pair))
+        .map(|(_, value)| value);
+    let mut texts = [command].into_iter().chain(args).chain(values);
+    texts.any(|text| !variables(text).is_empty())
 }
 
 /// What the user's config says of the innermost of `folders` that it names.

@@ -154,7 +154,7 @@ fn a_servers_variable_stays_a_reference() {
     let transport = Transport::Stdio {
         command: "run".into(),
         args: Vec::new(),
-        env: vec![("TOKEN".into(), "${TOKEN}".into())],
+        env: vec![("KEY".into(), "${TOKEN}".into())],
     };
     let server = Server {
         name: "s".into(),
@@ -167,11 +167,9 @@ fn a_servers_variable_stays_a_reference() {
             .settings
             .as_ref()
             .is_some_and(|settings| settings.servers_key.is_some());
-        assert_eq!(
-            host.write_server(&server)
-                .is_ok_and(|(entry, _)| entry.to_string().contains("TOKEN")),
-            has_servers
-        );
+        let entry = host.write_server(&server).unwrap_or_default().0.to_string();
+        assert_eq!(entry.contains("TOKEN"), has_servers, "{entry}");
+        assert!(!entry.contains(adapt::LITERAL_DOLLAR), "{entry}");
     }
 }
 
@@ -249,12 +247,15 @@ proptest! {
 
     #[test]
     fn each_dialect_reads_back_a_server(word in text_of(&["a", " ", "\"", "\\", "é", "\n", "!", "$ "], 5), is_remote in any::<bool>()) {
-        let transport = match is_remote {
-            true => Transport::Http { url: "https://localhost".into(), headers: vec![("Authorization".into(), "Bearer ${T}".into()), ("X".into(), word)], sse: false },
-            false => Transport::Stdio { command: "run".into(), args: vec![word.clone()], env: vec![("A".into(), word), ("T".into(), "${T}".into())] },
-        };
-        let server = Server { name: "s".into(), transport, other_keys: Vec::new() };
         for (host, dialect) in registry().into_iter().filter_map(|host| Some((host, host.dialect()?))) {
+            // Kilo takes no variable, and Kimi takes only a bearer token.
+            let id = host.facts().id;
+            let token = if id == "kilo" || id == "kimi" && !is_remote { "t" } else { "${T}" };
+            let transport = match is_remote {
+                true => Transport::Http { url: "https://localhost".into(), headers: vec![("Authorization".into(), format!("Bearer {token}")), ("X".into(), word.clone())], sse: false },
+                false => Transport::Stdio { command: "run".into(), args: vec![word.clone()], env: vec![("A".into(), word.clone()), ("T".into(), token.into())] },
+            };
+            let server = Server { name: "s".into(), transport, other_keys: Vec::new() };
             if host.facts().settings.is_some() {
                 prop_assert_eq!(dialect.read_server("s", &host.write_server(&server).unwrap().0), Ok(server.clone()));
             }

@@ -245,7 +245,7 @@ impl Host for Copilot {
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        cursor::Cursor.write_server(server)
+        Ok(cursor::editor_entry(server))
     }
 
     /// That file is the CLI's, while the project's is VS Code's.

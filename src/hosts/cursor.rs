@@ -189,49 +189,51 @@ impl Host for Cursor {
         })
     }
 
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        Ok(launcher::with_default_url(server, lost))
-    }
-
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        let has_default = |variable: &translation::Variable| {
-            variable.name != launcher::PROJECT_VARIABLE
-                && variable.default.is_some_and(|default| !default.is_empty())
-        };
-        let lost = server
-            .strings()
-            .into_iter()
-            .flat_map(variables)
-            .filter(has_default)
-            .map(|variable| format!("the default of {}", variable.name));
-        let convert = |text: &String| {
-            variables(text)
-                .iter()
-                .fold(text.clone(), |text, variable| match variable.name {
-                    launcher::PROJECT_VARIABLE => {
-                        text.replace(variable.spelled, "${workspaceFolder}")
-                    }
-                    name => text.replace(variable.spelled, &format!("${{env:{name}}}")),
-                })
-        };
-        let map = |pairs: &[(String, String)]| {
-            pairs
-                .iter()
-                .map(|(name, value)| (name.clone(), convert(value)))
-                .collect()
-        };
-        let entry = match &server.transport {
-            Transport::Stdio { command, args, env } => object([
-                ("command", convert(command).into()),
-                ("args", args.iter().map(convert).collect()),
-                ("env", map(env)),
-            ]),
-            Transport::Http { url, headers, .. } => {
-                object([("url", convert(url).into()), ("headers", map(headers))])
-            }
-        };
-        Ok((entry, lost.collect()))
+        let mut lost = Vec::new();
+        let server = launcher::with_default_url(server.clone(), &mut lost);
+        let (entry, defaults) = editor_entry(&server);
+        Ok((entry, [lost, defaults].concat()))
     }
+}
+
+/// A server with its variables as Cursor and VS Code spell them, and the defaults that this loses.
+pub(super) fn editor_entry(server: &Server) -> (Value, Vec<String>) {
+    let has_default = |variable: &translation::Variable| {
+        variable.name != launcher::PROJECT_VARIABLE
+            && variable.default.is_some_and(|default| !default.is_empty())
+    };
+    let lost = server
+        .strings()
+        .into_iter()
+        .flat_map(variables)
+        .filter(has_default)
+        .map(|variable| format!("the default of {}", variable.name));
+    let convert = |text: &String| {
+        variables(text)
+            .iter()
+            .fold(text.clone(), |text, variable| match variable.name {
+                launcher::PROJECT_VARIABLE => text.replace(variable.spelled, "${workspaceFolder}"),
+                name => text.replace(variable.spelled, &format!("${{env:{name}}}")),
+            })
+    };
+    let map = |pairs: &[(String, String)]| {
+        pairs
+            .iter()
+            .map(|(name, value)| (name.clone(), convert(value)))
+            .collect()
+    };
+    let entry = match &server.transport {
+        Transport::Stdio { command, args, env } => object([
+            ("command", convert(command).into()),
+            ("args", args.iter().map(convert).collect()),
+            ("env", map(env)),
+        ]),
+        Transport::Http { url, headers, .. } => {
+            object([("url", convert(url).into()), ("headers", map(headers))])
+        }
+    };
+    (entry, lost.collect())
 }
 
 impl Dialect for Cursor {

@@ -221,7 +221,6 @@ impl Host for Gemini {
         }
     }
 
-    /// Gemini has only a list of allowed tools, so anything finer is left out, which is the stricter side.
     fn guards(&self) -> Option<&dyn GuardDialect> {
         Some(self)
     }
@@ -234,6 +233,7 @@ impl Host for Gemini {
         Some(self)
     }
 
+    /// Gemini has only a list of allowed tools, so anything finer is left out, which is the stricter side.
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
         let mut yaml = vec![
@@ -283,8 +283,9 @@ impl Host for Gemini {
                 .filter(|turns| *turns > 0)
                 .map(|turns| format!("max_turns: {turns}")),
         );
+        let prompt = without_placeholders(&agent.prompt, &mut translation.lost);
         Some(Translation {
-            text: compose(&yaml, &agent.prompt),
+            text: compose(&yaml, &prompt),
             ..translation
         })
     }
@@ -304,6 +305,14 @@ impl Host for Gemini {
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let mut server = server.clone();
+        // Gemini starts in the project's root, or reads no settings at all.
+        if let Transport::Stdio { command, args, env } = &mut server.transport {
+            let values = env.iter_mut().map(|(_, value)| value);
+            for text in [command].into_iter().chain(args).chain(values) {
+                *text = text.replace(&format!("${{{}}}", launcher::PROJECT_VARIABLE), ".");
+            }
+        }
         let is_expanded = |text: &&str| {
             text.split('$')
                 .skip(1)
@@ -328,28 +337,6 @@ impl Host for Gemini {
         Ok((entry, lost.into_iter().collect()))
     }
 
-    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
-        if kind == Kind::Subagent {
-            without_placeholders(&prompt, lost)
-        } else {
-            without_numbered_shell_calls(&prompt, lost)
-        }
-    }
-
-    /// Gemini starts in the project's root, or reads no settings at all.
-    fn adapt_server(&self, mut server: Server, _lost: &mut Vec<String>) -> Result<Server, String> {
-        if let Transport::Stdio { command, args, env } = &mut server.transport {
-            for text in [command]
-                .into_iter()
-                .chain(args)
-                .chain(env.iter_mut().map(|(_, value)| value))
-            {
-                *text = text.replace(&format!("${{{}}}", launcher::PROJECT_VARIABLE), ".");
-            }
-        }
-        Ok(server)
-    }
-
     fn rejects_entry(&self, kind: Kind, file: &ConfigFile) -> Option<Rejection> {
         if kind == Kind::Subagent {
             config::check_agent(file)
@@ -367,7 +354,7 @@ impl Host for Gemini {
 
 /// A command's prompt as Gemini CLI and Qwen Code spell it.
 pub(super) fn command_prompt(prompt: &str, lost: &mut Vec<String>) -> String {
-    let mut prompt = trim_blank_lines(prompt);
+    let mut prompt = trim_blank_lines(&without_numbered_shell_calls(prompt, lost));
     // Gemini would run or inject these, where the original only shows them.
     for (syntax, harmless) in [("!{", "! {"), ("@{", "@ {")] {
         if prompt.contains(syntax) {
@@ -413,7 +400,7 @@ pub(super) fn command_prompt(prompt: &str, lost: &mut Vec<String>) -> String {
 }
 
 /// Gemini fails each call of a subagent whose prompt has a `${NAME}` that is not one of its inputs.
-fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> String {
+pub(super) fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> String {
     let respelled = |(at, _)| {
         let (name, rest): (&str, &str) = prompt[at + 2..]
             .split_at(prompt[at + 2..].find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);

@@ -151,10 +151,6 @@ impl Host for Kilo {
         Some(&OpenCode)
     }
 
-    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
-        OpenCode.adapt_prompt(kind, prompt, lost)
-    }
-
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         let mut agent = agent.clone();
         // Its `background_process` is a second shell. A permission spells that name as it does a server's tool.
@@ -179,12 +175,11 @@ impl Host for Kilo {
         has_a_variable(&Json::parse(text).ok()?.value).then_some("a server in it has `{env:...}`")
     }
 
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        launcher::without_variables(server, lost)
-    }
-
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        OpenCode.write_server(server)
+        let mut lost = Vec::new();
+        let server = launcher::without_variables(server.clone(), &mut lost)?;
+        let (entry, more) = OpenCode.write_server(&server)?;
+        Ok((entry, [lost, more].concat()))
     }
 }
 

@@ -100,23 +100,16 @@ impl Host for Kimi {
             || matches!(server.transport, Transport::Http { sse: true, .. })
     }
 
-    fn adapt_server(&self, mut server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        let bearer = take_bearer(&mut server);
-        let mut server = launcher::without_variables(server, lost)
-            .map_err(|cause| format!("{cause}, apart from `Authorization: Bearer ${{NAME}}`, and sends one in .mcp.json as it is spelled"))?;
-        if let Transport::Http { headers, .. } = &mut server.transport {
-            headers.extend(bearer.as_deref().map(bearer_header));
-        }
-        Ok(server)
-    }
-
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let mut lost = Vec::new();
         let mut server = server.clone();
         let bearer = take_bearer(&mut server);
-        let (entry, lost) = claude::Claude.write_server(&server)?;
+        let server = launcher::without_variables(server, &mut lost)
+            .map_err(|cause| format!("{cause}, apart from `Authorization: Bearer ${{NAME}}`, and sends one in .mcp.json as it is spelled"))?;
+        let (entry, _) = claude::Claude.write_server(&server)?;
         let mut entry = renamed(&entry, "type", "transport");
         entry.extend(bearer.map(|name| (BEARER_KEY.to_owned(), name.into())));
-        Ok((entry.into(), lost))
+        Ok((launcher::restore_dollars(entry.into()), lost))
     }
 }
 

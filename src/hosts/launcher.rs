@@ -4,6 +4,7 @@ use super::adapt::LITERAL_DOLLAR;
 use super::translation::{Variable, variables};
 use crate::model::words::shell_word;
 use crate::model::{CONFIG_PATH, Server, Transport};
+use serde_json::Value;
 use std::collections::BTreeSet;
 
 /// Claude Code's name for the project's folder. Other hosts do not set it.
@@ -58,6 +59,7 @@ fn is_shell_name(name: &str) -> bool {
 }
 
 /// The server behind `sh`. A host that `clears_the_environment` is told to pass each variable on.
+/// The script hides its `$` from the writer, which must end with `restore_dollars`.
 pub fn through_shell(
     server: Server,
     clears_the_environment: bool,
@@ -120,6 +122,11 @@ pub fn through_shell(
         transport,
         ..server
     })
+}
+
+/// The entry with each `$` that `through_shell` hid put back.
+pub fn restore_dollars(entry: Value) -> Value {
+    serde_json::from_str(&entry.to_string().replace(LITERAL_DOLLAR, "$")).unwrap_or(entry)
 }
 
 /// A remote server with each variable of its URL at its default. No shell can help there.

@@ -154,16 +154,6 @@ pub trait Host: Sync {
         true
     }
 
-    /// Rewords a prompt so that it means to this host what it meant, and names what it cannot.
-    fn adapt_prompt(&self, _kind: Kind, prompt: String, _lost: &mut Vec<String>) -> String {
-        prompt
-    }
-
-    /// The same for a server whose variables this host cannot fill in.
-    fn adapt_server(&self, server: Server, _lost: &mut Vec<String>) -> Result<Server, String> {
-        Ok(server)
-    }
-
     /// Whether it gets this server wrong in a file that it `also_reads`, and so needs an entry of its own.
     fn misreads_server(&self, _server: &Server) -> bool {
         false

@@ -6,7 +6,9 @@ mod hooks;
 mod reader;
 
 use super::context::{Context, Why};
-use super::translation::{describe, object, replace_positionals, slug, tool_name};
+use super::translation::{
+    Variable, command_page, describe, object, replace_positionals, slug, tool_name,
+};
 use super::*;
 
 use crate::model::{Ability, Tool, Transport};
@@ -194,33 +196,6 @@ impl Host for OpenCode {
         config::rejects_entry(kind, file.bytes)
     }
 
-    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
-        if prompt.contains(adapt::LITERAL_DOLLAR) {
-            lost.push("an escaped `$` (it is taken for an argument)".into());
-        }
-        if kind == Kind::Command && replace_positionals(&prompt, |_| String::new()) != prompt {
-            lost.push("the end of its last numbered argument (it gets all that is left)".into());
-        }
-        prompt
-    }
-
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        let server = launcher::with_default_url(server, lost);
-        let needs_a_shell = server
-            .strings()
-            .into_iter()
-            .flat_map(variables)
-            .any(|variable| {
-                variable.name == launcher::PROJECT_VARIABLE
-                    || variable.default.is_some_and(|default| !default.is_empty())
-            });
-        if needs_a_shell {
-            launcher::through_shell(server, false, lost)
-        } else {
-            Ok(server)
-        }
-    }
-
     fn guards(&self) -> Option<&dyn GuardDialect> {
         Some(self)
     }
@@ -307,30 +282,28 @@ impl Host for OpenCode {
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        let yaml: Vec<String> = command
-            .description
-            .iter()
-            .map(|text| format!("description: {}", scalar(text)))
-            .collect();
-        let prompt = replace_positionals(&command.prompt, |index| format!("${}", index + 1));
-        let mut translation = Translation::of_command(command, "md");
-        let rest = replace_positionals(&command.prompt, |_| String::new());
-        if rest
-            .split('$')
-            .skip(1)
-            .any(|after| after.starts_with(|c: char| c.is_ascii_digit()))
-        {
-            translation
-                .lost
-                .push("a literal `$` before a number (it is taken for an argument)".into());
+        let mut translation = numbered_from_one(command);
+        let lost = &mut translation.lost;
+        if command.prompt.contains(adapt::LITERAL_DOLLAR) {
+            lost.push("an escaped `$` (it is taken for an argument)".into());
         }
-        Some(Translation {
-            text: compose(&yaml, &prompt),
-            ..translation
-        })
+        if replace_positionals(&command.prompt, |_| String::new()) != command.prompt {
+            lost.push("the end of its last numbered argument (it gets all that is left)".into());
+        }
+        Some(translation)
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let mut lost = Vec::new();
+        let mut server = launcher::with_default_url(server.clone(), &mut lost);
+        let has_default =
+            |variable: &Variable| variable.default.is_some_and(|text| !text.is_empty());
+        let mut used = server.strings().into_iter().flat_map(variables);
+        if used
+            .any(|variable| variable.name == launcher::PROJECT_VARIABLE || has_default(&variable))
+        {
+            server = launcher::through_shell(server, false, &mut lost)?;
+        }
         if server
             .strings()
             .iter()
@@ -338,14 +311,11 @@ impl Host for OpenCode {
         {
             return Err("it would expand its literal `{file:` or `{env:`".into());
         }
-        let with_default = server
-            .strings()
-            .into_iter()
-            .flat_map(variables)
-            .filter(|variable| variable.default.is_some_and(|d| !d.is_empty()));
-        let lost = with_default
-            .map(|variable| format!("the default of {}", variable.name))
-            .collect();
+        // No shell can fill in a header, so a default there is lost.
+        let left = server.strings().into_iter().flat_map(variables);
+        for variable in left.filter(has_default) {
+            lost.push(format!("the default of {}", variable.name));
+        }
         let convert = |text: &String| {
             variables(text).iter().fold(text.clone(), |text, variable| {
                 text.replace(variable.spelled, &format!("{{env:{}}}", variable.name))
@@ -372,12 +342,26 @@ impl Host for OpenCode {
                 ("headers", map(headers)),
             ]),
         };
-        Ok((entry, lost))
+        Ok((launcher::restore_dollars(entry), lost))
     }
 
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
         config::mend(file)
     }
+}
+
+/// A command for a host whose first argument is `$1`, as in OpenCode and pi.
+pub(super) fn numbered_from_one(command: &Command) -> Translation {
+    let prompt = replace_positionals(&command.prompt, |index| format!("${}", index + 1));
+    let mut translation = Translation::of_command(command, "md");
+    let rest = replace_positionals(&command.prompt, |_| String::new());
+    let mut after_dollars = rest.split('$').skip(1);
+    if after_dollars.any(|after| after.starts_with(|c: char| c.is_ascii_digit())) {
+        let loss = "a literal `$` before a number (it is taken for an argument)";
+        translation.lost.push(loss.into());
+    }
+    translation.text = command_page(command, &prompt);
+    translation
 }
 
 fn nested_yaml(rules: &Value, indent: &str) -> String {

@@ -176,14 +176,6 @@ impl Host for Personal {
         self.host.write_rule(rule)
     }
 
-    fn adapt_prompt(&self, kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
-        self.host.adapt_prompt(kind, prompt, lost)
-    }
-
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        self.host.adapt_server(server, lost)
-    }
-
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         self.host.write_subagent(agent)
     }

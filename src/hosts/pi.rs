@@ -99,40 +99,36 @@ impl Host for Pi {
         Some(self)
     }
 
-    fn adapt_prompt(&self, _kind: Kind, prompt: String, lost: &mut Vec<String>) -> String {
-        if prompt.contains(adapt::LITERAL_DOLLAR) || prompt.contains("$@") {
-            lost.push("an escaped `$` or a `$@` (it is taken for an argument)".into());
-        }
-        prompt
-    }
-
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        Some(as_plain_command(command, OpenCode.write_command(command)?))
+        let mut translation = as_plain_command(command, opencode::numbered_from_one(command));
+        if command.prompt.contains(adapt::LITERAL_DOLLAR) || command.prompt.contains("$@") {
+            let loss = "an escaped `$` or a `$@` (it is taken for an argument)";
+            translation.lost.push(loss.into());
+        }
+        Some(translation)
     }
 
     /// It fills in `${X}` in the values of `env` and `headers`, and nowhere else.
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
-        let server = launcher::with_default_url(server, lost);
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let mut lost = Vec::new();
+        let server = launcher::with_default_url(server.clone(), &mut lost);
         let is_fixed = |text: &String| variables(text).is_empty();
         let knows = |(_, value): &(String, String)| !value.contains(launcher::PROJECT_VARIABLE);
-        match &server.transport {
+        let mut server = match &server.transport {
             Transport::Http { url, .. } if !is_fixed(url) => {
-                Err("it fills in no variable in a URL".into())
+                return Err("it fills in no variable in a URL".into());
             }
-            Transport::Http { .. } => Ok(launcher::without_defaults(server, lost)),
+            Transport::Http { .. } => launcher::without_defaults(server, &mut lost),
             Transport::Stdio { command, args, env }
                 if is_fixed(command)
                     && args.iter().all(is_fixed)
                     && env.iter().all(knows)
                     && !launcher::has_defaults(&server) =>
             {
-                Ok(server)
+                server
             }
-            Transport::Stdio { .. } => launcher::through_shell(server, false, lost),
-        }
-    }
-
-    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+            Transport::Stdio { .. } => launcher::through_shell(server, false, &mut lost)?,
+        };
         if matches!(server.transport, Transport::Http { sse: true, .. }) {
             return Err("it has no SSE".into());
         }
@@ -142,9 +138,9 @@ impl Host for Pi {
         {
             return Err("it takes only letters, digits, `_` and `-` in a name".into());
         }
-        let mut server = server.clone();
         values(&mut server).for_each(|value| *value = escaped(value));
-        claude::Claude.write_server(&server)
+        let (entry, _) = claude::Claude.write_server(&server)?;
+        Ok((launcher::restore_dollars(entry), lost))
     }
 }
 

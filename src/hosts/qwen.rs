@@ -162,16 +162,17 @@ impl Host for Qwen {
         Some(self)
     }
 
-    fn adapt_prompt(&self, kind: Kind, mut prompt: String, lost: &mut Vec<String>) -> String {
-        if kind == Kind::Subagent && prompt.trim().chars().count() < SHORTEST_PROMPT {
-            lost.push("its short prompt, which would drop the file (a line is added)".into());
-            prompt = format!("{}\n\nDo the task that you are given.\n", prompt.trim());
-        }
-        Gemini.adapt_prompt(kind, prompt, lost)
-    }
-
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         let mut agent = agent.clone();
+        let mut lost = Vec::new();
+        if agent.prompt.trim().chars().count() < SHORTEST_PROMPT {
+            lost.push("its short prompt, which would drop the file (a line is added)".into());
+            agent.prompt = format!(
+                "{}\n\nDo the task that you are given.\n",
+                agent.prompt.trim()
+            );
+        }
+        agent.prompt = gemini::without_placeholders(&agent.prompt, &mut lost);
         // An empty list means every tool, so it gets one that touches nothing.
         if AGENTS.allowed(&agent).is_empty() {
             agent
@@ -179,7 +180,9 @@ impl Host for Qwen {
                 .get_or_insert_default()
                 .push(Tool::Whole(Ability::Todo));
         }
-        Some(AGENTS.write(&agent, &slug(&agent.name), "md"))
+        let mut translation = AGENTS.write(&agent, &slug(&agent.name), "md");
+        translation.lost.extend(lost);
+        Some(translation)
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
@@ -196,30 +199,25 @@ impl Host for Qwen {
     }
 
     /// It fills in `${X}` itself, even inside a script, but leaves `${X:-}` to the shell.
-    fn adapt_server(&self, server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
+        let mut lost = Vec::new();
         // It starts in the project's root, or reads no settings at all.
-        let server = launcher::respelled(server, |variable| match variable.name {
+        let server = launcher::respelled(server.clone(), |variable| match variable.name {
             launcher::PROJECT_VARIABLE => ".".into(),
             _ => variable.spelled.into(),
         });
-        if matches!(server.transport, Transport::Http { .. }) || !launcher::has_defaults(&server) {
-            return Ok(launcher::without_defaults(
-                launcher::with_default_url(server, lost),
-                lost,
-            ));
-        }
-        let server = launcher::respelled(launcher::inheriting(server), |variable| {
-            format!(
-                "${{{}:-{}}}",
-                variable.name,
-                variable.default.unwrap_or_default()
-            )
-        });
-        launcher::through_shell(server, false, lost)
-    }
-
-    fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        Gemini.write_server(server)
+        let is_local = matches!(server.transport, Transport::Stdio { .. });
+        let server = if is_local && launcher::has_defaults(&server) {
+            let server = launcher::respelled(launcher::inheriting(server), |variable| {
+                let default = variable.default.unwrap_or_default();
+                format!("${{{}:-{default}}}", variable.name)
+            });
+            launcher::through_shell(server, false, &mut lost)?
+        } else {
+            launcher::without_defaults(launcher::with_default_url(server, &mut lost), &mut lost)
+        };
+        let (entry, more) = Gemini.write_server(&server)?;
+        Ok((launcher::restore_dollars(entry), [lost, more].concat()))
     }
 }
 

@@ -70,7 +70,7 @@ const GLUED_PASSWORD_PROGRAMS: &[&str] = &["mysql", "mariadb", "mongo", "sshpass
 pub enum Doubt {
     /// A false alarm would keep a server from being copied.
     Pass,
-    /// As `Pass`, but any URL under a secret's name counts, as it did in release 0.1.
+    /// As `Pass`, but any URL under a secret's name counts.
     PassButUrls,
     /// A false alarm only blanks a word in a diff.
     Hide,
