@@ -203,7 +203,7 @@ impl Page {
                 "something stands before the `---` of its front matter".into(),
             )),
             Syntax::Absent => Some((1, "it has no front matter".into())),
-            Syntax::NotUtf8 => Some((1, "it is not UTF-8 text".into())),
+            Syntax::NotUtf8 => Some((1, "it is not saved as UTF-8, and may be UTF-16".into())),
         }
     }
 }

@@ -48,12 +48,7 @@ impl Text {
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
         let (decoded, encoding) = decode_characters(bytes)?;
         if let Some(at) = memchr::memchr(0, decoded.as_bytes()) {
-            let fix = "restore the file from version control or a backup";
-            return Err(Problem::new(
-                line_at(&decoded, at),
-                "the file holds NUL bytes, so it is damaged or not text",
-                fix,
-            ));
+            return Err(holds_nul_bytes(line_at(&decoded, at)));
         }
         let raw = decoded.strip_prefix(BOM).unwrap_or(&decoded);
         let bom = raw.len() != decoded.len();
@@ -210,12 +205,21 @@ fn restore_endings(raw: &str, old: &str, new: &str, usual: &str) -> String {
     restored
 }
 
+/// Only a byte order mark makes a file UTF-16.
 pub fn encoding_of(bytes: &[u8]) -> Encoding {
     match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => Encoding::Utf16Le,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => Encoding::Utf16Be,
+        [0xff, 0xfe, ..] => Encoding::Utf16Le,
+        [0xfe, 0xff, ..] => Encoding::Utf16Be,
         _ => Encoding::Utf8,
     }
+}
+
+fn holds_nul_bytes(line: usize) -> Problem {
+    Problem::new(
+        line,
+        "the file holds NUL bytes, so it is UTF-16 without a byte order mark, or it is damaged",
+        "save the file as UTF-8, or restore it from version control or a backup",
+    )
 }
 
 /// The characters of a file, with its byte order mark and line endings as they are.
@@ -229,15 +233,15 @@ pub fn decode_characters(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Probl
         )
     };
     if encoding == Encoding::Utf8 {
-        let line = |cause: std::str::Utf8Error| {
-            memchr::memchr_iter(b'\n', &bytes[..cause.valid_up_to()]).count() + 1
+        let cause = match std::str::from_utf8(bytes) {
+            Ok(text) => return Ok((text.into(), encoding)),
+            Err(cause) => cause,
         };
-        return Ok((
-            std::str::from_utf8(bytes)
-                .map_err(|cause| invalid(line(cause), "UTF-8"))?
-                .into(),
-            encoding,
-        ));
+        let line = |at| memchr::memchr_iter(b'\n', &bytes[..at]).count() + 1;
+        return Err(match memchr::memchr(0, bytes) {
+            Some(at) => holds_nul_bytes(line(at)),
+            None => invalid(line(cause.valid_up_to()), "UTF-8"),
+        });
     }
     let (pairs, rest) = bytes.as_chunks::<2>();
     let unit = if encoding == Encoding::Utf16Le {

@@ -304,6 +304,19 @@ fn utf16_is_read_reported_and_converted() {
 }
 
 #[test]
+fn utf16_without_a_byte_order_mark_is_refused_with_the_way_out() {
+    // The first is valid UTF-8 as it stands, and the second is not.
+    for text in ["Use tabs.\n", "Größe matters.\n"] {
+        let sandbox = Sandbox::new(&[]);
+        sandbox.write("CLAUDE.md", &utf16(text)[2..]);
+        sandbox
+            .run("init")
+            .says("UTF-16 without a byte order mark")
+            .says("save the file as UTF-8");
+    }
+}
+
+#[test]
 fn a_lower_case_name_is_used_and_gets_no_twin() {
     round_trip(
         &[("claude.md", TEXT), ("docs/agents.md", "A page.\n")],
