@@ -250,7 +250,7 @@ fn follows_something(text: &str) -> bool {
     })
 }
 
-/// Words that YAML can only read as one string, so that the common case needs no parser.
+/// Words that YAML can only read as one string.
 fn is_plain(value: &str) -> bool {
     let reserved = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     value.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -268,6 +268,8 @@ pub fn yaml_file(bytes: &[u8]) -> Option<Map<String, Value>> {
 }
 
 fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
+    // Most front matter is plain `key: words`. Sending it through the parser doubles the instructions that an idle
+    // `check` of 300 skills runs, and takes it from 20 to 28 ms.
     let plain = |line| split_key(line).filter(|(key, value)| is_plain(key) && is_plain(value));
     let simple: Option<Map<_, _>> = yaml
         .lines()
