@@ -22,9 +22,9 @@ pub enum Skip {
 /// name to refer to.
 pub fn convert(host: &dyn Host, server: &Server, edition: Edition) -> Result<Converted, Skip> {
     let doubt = if edition == Edition::First {
-        secrets::Doubt::PassButUrls
+        secrets::IfUnsure::PassButUrls
     } else {
-        secrets::Doubt::Pass
+        secrets::IfUnsure::Pass
     };
     let (mut server, mut withheld) = (server.clone(), Vec::new());
     let spells_a_secret = match &mut server.transport {

@@ -8,7 +8,7 @@ use crate::disk::{Place, Snapshot};
 use crate::hosts::slug;
 use crate::inspect::listing::Listed;
 use crate::model::pack::{LICENCE_ENTRY, PackChoice};
-use crate::model::pack_source::{self, Location, Spelling};
+use crate::model::pack_source::{self, Location, ParsedSource};
 use crate::model::{Config, Error, Kind, RelPath, words};
 use crate::pipeline::fetch::{Fetcher, Origin};
 use crate::pipeline::{self, Goal, Request};
@@ -106,18 +106,18 @@ struct Opened<'a> {
     offer: Offer,
 }
 
-fn spelling_of(config: &Config, typed: &str) -> Result<Spelling, Error> {
+fn spelling_of(config: &Config, typed: &str) -> Result<ParsedSource, Error> {
     match config.packs.get(typed) {
         Some(PackChoice {
             source,
             reference,
             path,
             ..
-        }) => Ok(Spelling {
+        }) => Ok(ParsedSource {
             source: source.clone(),
             reference: reference.clone(),
             path: path.clone(),
-            ..Spelling::default()
+            ..ParsedSource::default()
         }),
         None => pack_source::parse(typed).map_err(Error::usage),
     }
@@ -128,7 +128,7 @@ fn open<'a>(
     fetcher: &Fetcher<'a>,
     config: &Config,
     arguments: &Add,
-    spelling: &'a Spelling,
+    spelling: &'a ParsedSource,
 ) -> Result<Opened<'a>, Error> {
     let is_installed = config.packs.contains_key(&arguments.source);
     let source = if is_installed {

@@ -15,13 +15,13 @@ struct Personal {
 }
 
 /// Spells one host's personal paths from home, and notes those that are elsewhere.
-struct Speller<'a> {
+struct HomePathMapper<'a> {
     facts: &'static Facts,
     env: &'a Env,
     mounts: &'a mut Mounts,
 }
 
-impl Speller<'_> {
+impl HomePathMapper<'_> {
     fn path(&mut self, personal: &'static str) -> &'static str {
         let usual = personal.strip_prefix("~/").map_or_else(
             || RelPath::from_trusted(self.facts.home.1).child(personal),
@@ -140,7 +140,7 @@ impl Speller<'_> {
 pub fn registry(env: &Env) -> (Vec<&'static dyn Host>, Mounts) {
     let mut mounts = Mounts::new();
     let at_home = |host: &'static dyn Host| {
-        let facts = Speller {
+        let facts = HomePathMapper {
             facts: host.facts(),
             env,
             mounts: &mut mounts,

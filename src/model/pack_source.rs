@@ -13,7 +13,7 @@ const FORMS: &str = "write OWNER/REPO, a URL, or a folder such as ./pack";
 
 /// A source as it was typed, taken apart.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Spelling {
+pub struct ParsedSource {
     /// The repository or folder, with no credentials.
     pub source: String,
     pub reference: Option<String>,
@@ -121,8 +121,8 @@ fn decoded(text: &str) -> String {
 }
 
 /// Takes the ref and the path out of the address of a page on GitHub, GitLab or Azure.
-fn read_web_address(spelling: &mut Spelling) {
-    let whole = spelling.source.clone();
+fn read_web_address(parsed: &mut ParsedSource) {
+    let whole = parsed.source.clone();
     let (address, query) = whole.split_once('?').unwrap_or((&whole, ""));
     let parameter = |name: &str| {
         query
@@ -130,8 +130,8 @@ fn read_web_address(spelling: &mut Spelling) {
             .find_map(|pair| pair.strip_prefix(name))
             .map(decoded)
     };
-    spelling.path = parameter("path=").unwrap_or_default();
-    spelling.reference = spelling
+    parsed.path = parameter("path=").unwrap_or_default();
+    parsed.reference = parsed
         .reference
         .take()
         .or(parameter("version=").and_then(|version| Some(version.get(2..)?.to_owned())));
@@ -139,23 +139,23 @@ fn read_web_address(spelling: &mut Spelling) {
     let is_a_view =
         |at: &usize| ["tree", "blob"].contains(&parts[*at]) && (*at == 5 || parts[at - 1] == "-");
     let view = (5..parts.len().saturating_sub(1)).find(is_a_view);
-    spelling.tree = view.map(|at| decoded(&parts[at + 1..].join("/")));
-    spelling.source =
+    parsed.tree = view.map(|at| decoded(&parts[at + 1..].join("/")));
+    parsed.source =
         parts[..view.map_or(parts.len(), |at| at - usize::from(parts[at - 1] == "-"))].join("/");
 }
 
 /// No error repeats what was typed, since that may hold a password.
-pub fn parse(typed: &str) -> Result<Spelling, String> {
+pub fn parse(typed: &str) -> Result<ParsedSource, String> {
     let (typed, login) = without_login(typed.trim());
     let (source, fragment) = typed
         .split_once('#')
         .map_or((typed.as_str(), None), |(source, rest)| {
             (source, Some(rest))
         });
-    let mut spelling = Spelling {
+    let mut parsed = ParsedSource {
         source: source.to_owned(),
         login,
-        ..Spelling::default()
+        ..ParsedSource::default()
     };
     let (reference, entry) = fragment.map_or((None, None), |rest| {
         rest.split_once('@')
@@ -163,7 +163,7 @@ pub fn parse(typed: &str) -> Result<Spelling, String> {
                 (Some(name), Some(entry))
             })
     });
-    (spelling.reference, spelling.entry) = (
+    (parsed.reference, parsed.entry) = (
         reference.filter(|name| !name.is_empty()).map(str::to_owned),
         entry.map(str::to_owned),
     );
@@ -185,21 +185,21 @@ pub fn parse(typed: &str) -> Result<Spelling, String> {
                 .nth(2)
                 .filter(|_| !short.starts_with("gitlab:"))
                 .unwrap_or_default();
-            spelling.source = short[..short.len() - path.len()]
+            parsed.source = short[..short.len() - path.len()]
                 .trim_end_matches('/')
                 .to_owned();
-            (spelling.path, spelling.entry) = (
+            (parsed.path, parsed.entry) = (
                 path.to_owned(),
-                spelling.entry.take().or(named.map(str::to_owned)),
+                parsed.entry.take().or(named.map(str::to_owned)),
             );
         }
         None if source.starts_with("http://") || source.starts_with("https://") => {
-            read_web_address(&mut spelling)
+            read_web_address(&mut parsed)
         }
         None => {}
     }
-    spelling.path = folder_of(&spelling.path);
-    locate(&spelling.source).map(drop).map(|()| spelling)
+    parsed.path = folder_of(&parsed.path);
+    locate(&parsed.source).map(drop).map(|()| parsed)
 }
 
 /// A link to a skill's main file means its folder.
@@ -280,7 +280,7 @@ mod tests {
             ("../o/r", "../o/r||||"),
             ("C:\\packs", "C:\\packs||||"),
         ] {
-            let Spelling {
+            let ParsedSource {
                 source,
                 reference,
                 path,

@@ -6,7 +6,7 @@ use crate::model::{Code, Finding, RelPath};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
-use crate::text::secrets::{self, Doubt};
+use crate::text::secrets::{self, IfUnsure};
 use crate::text::{normalized_text, trim_blank_lines};
 
 /// The start of the block's first line, and its last, in lower case.
@@ -72,7 +72,7 @@ pub fn free_outputs(engine: &mut Engine, tool: Tool) -> Result<Vec<String>, Find
     let has_secret = |path: &RelPath| {
         let content = inputs.draft.get(path);
         content.is_some_and(|file| {
-            !secrets::find_in(&normalized_text(&file.bytes), Doubt::Pass).is_empty()
+            !secrets::find_in(&normalized_text(&file.bytes), IfUnsure::Pass).is_empty()
         })
     };
     let (mut kept, mut hidden) = (String::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use super::manifests::{PURPOSES, Purpose, Stack, stacks};
 use super::packages::{self, Package};
-use super::root::Root;
+use super::root::ProjectFolder;
 use super::span::code;
 use super::workflows::{self, within};
 use crate::disk::Tree;
@@ -21,7 +21,7 @@ const MAX_COMMANDS_A_LINE: usize = 4;
 const MAX_NAMES_A_LINE: usize = 16;
 
 pub fn instructions(tree: &Tree) -> String {
-    let root = Root::of(tree);
+    let root = ProjectFolder::of(tree);
     let own = stacks(&root);
     let packages = packages::below(&root, &own);
     let inner: Vec<(&RelPath, &Stack)> = packages
@@ -128,7 +128,7 @@ fn commands(own: &[Stack], inner: &[(&RelPath, &Stack)]) -> Vec<String> {
 }
 
 /// CI's commands that are not shown yet. Of those that differ only in their options, the first stands for all.
-fn checks(root: &Root, shown: &[String], limit: usize) -> Vec<String> {
+fn checks(root: &ProjectFolder, shown: &[String], limit: usize) -> Vec<String> {
     // `yarn lint` is `yarn run lint`.
     let shown = shown.concat().replace(" run ", " ");
     let spans = workflows::checks(root)
@@ -160,7 +160,7 @@ fn names_line(mut names: Vec<String>) -> String {
 }
 
 /// The packages, and then the folders that hold none.
-fn layout(root: &Root, packages: &[Package]) -> Vec<String> {
+fn layout(root: &ProjectFolder, packages: &[Package]) -> Vec<String> {
     let mut lines: Vec<String> = packages.iter().filter_map(package_line).collect();
     if lines.len() > MAX_PACKAGE_LINES {
         lines = grouped(packages);

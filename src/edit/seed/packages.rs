@@ -1,7 +1,7 @@
 //! Finding a project's packages.
 
 use super::manifests::{Stack, stacks};
-use super::root::Root;
+use super::root::ProjectFolder;
 use crate::model::RelPath;
 use gix_glob::wildmatch::Mode;
 
@@ -44,7 +44,7 @@ impl Package {
 }
 
 /// The members of the root's workspaces, and the other packages near the top, in the order of their paths.
-pub fn below(root: &Root, own: &[Stack]) -> Vec<Package> {
+pub fn below(root: &ProjectFolder, own: &[Stack]) -> Vec<Package> {
     let patterns = own.iter().flat_map(|stack| &stack.members);
     let (left_out, wanted): (Vec<&str>, Vec<&str>) = patterns
         .map(String::as_str)

@@ -2,7 +2,7 @@
 
 use super::facts::{TITLE, section};
 use super::manifests::{PURPOSES, Purpose, stacks};
-use super::root::Root;
+use super::root::ProjectFolder;
 use super::workflows::within;
 use crate::disk::Tree;
 use crate::model::RelPath;
@@ -21,7 +21,7 @@ const MANIFESTS: &[&str] = &[
 
 /// Whether `text` has that release's layout of this project, and otherwise only commands that the manifests give.
 pub fn is_start(tree: &Tree, text: &str) -> bool {
-    let root = Root::of(tree);
+    let root = ProjectFolder::of(tree);
     let folders = root.subfolders();
     let layout: Vec<String> = folders.iter().take(MAX_FOLDERS).map(folder_line).collect();
     let commands = text
@@ -38,8 +38,8 @@ pub fn is_start(tree: &Tree, text: &str) -> bool {
     })
 }
 
-fn folder_line(root: &Root) -> String {
-    let manifest = |root: &Root| MANIFESTS.iter().find(|name| root.has(name));
+fn folder_line(root: &ProjectFolder) -> String {
+    let manifest = |root: &ProjectFolder| MANIFESTS.iter().find(|name| root.has(name));
     let (folder, mut inner) = (&root.folder, root.subfolders());
     inner.retain(|inner| manifest(inner).is_some());
     let names: Vec<String> = inner
@@ -54,7 +54,7 @@ fn folder_line(root: &Root) -> String {
     }
 }
 
-fn is_given(root: &Root, line: &str) -> Option<bool> {
+fn is_given(root: &ProjectFolder, line: &str) -> Option<bool> {
     let (label, written) = line
         .strip_prefix("- ")?
         .strip_suffix('`')?

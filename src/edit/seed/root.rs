@@ -19,12 +19,12 @@ const BUILD_OUTPUT: &[&str] = &[
 ];
 
 #[derive(Clone)]
-pub struct Root<'a> {
+pub struct ProjectFolder<'a> {
     pub tree: &'a Tree,
     pub folder: RelPath,
 }
 
-impl<'a> Root<'a> {
+impl<'a> ProjectFolder<'a> {
     pub fn of(tree: &'a Tree) -> Self {
         Self {
             tree,

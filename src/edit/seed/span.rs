@@ -1,6 +1,6 @@
 //! The only way for a project's text into the start.
 
-use crate::text::secrets::{self, Doubt};
+use crate::text::secrets::{self, IfUnsure};
 
 const MAX_CHARACTERS: usize = 100;
 
@@ -15,6 +15,6 @@ pub fn code(text: &str) -> Option<String> {
             .iter()
             .any(|sign| text.contains(sign))
         && secrets::find_in_prose(text.as_bytes()).is_none()
-        && secrets::find_in(text, Doubt::Pass).is_empty();
+        && secrets::find_in(text, IfUnsure::Pass).is_empty();
     is_safe.then(|| format!("`{text}`"))
 }

@@ -1,6 +1,6 @@
 //! The checks that CI runs on a change, from GitHub's workflows and GitLab's config.
 
-use super::root::Root;
+use super::root::ProjectFolder;
 use crate::model::RelPath;
 use crate::model::words::shell_path;
 use serde_json::Value;
@@ -87,7 +87,7 @@ const CONTEXT: &[&str] = &[
 ];
 
 /// Each as it would be typed in the project's root, in the order of the files.
-pub fn checks(root: &Root) -> Vec<String> {
+pub fn checks(root: &ProjectFolder) -> Vec<String> {
     let folder = root.at(RelPath::from_trusted(WORKFLOWS));
     let mut names = folder.ending_in(&[".yml", ".yaml"]);
     // The workflow that `wire` prints must not change the start, or `uninstall` would take it for edited.

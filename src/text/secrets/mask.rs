@@ -1,6 +1,6 @@
 //! Hiding secrets in a diff. It works on broken TOML and JSON too, since that is what gets repaired.
 
-use super::{Doubt, USER_FLAGS, find_in, is_reference, is_secret_name};
+use super::{IfUnsure, USER_FLAGS, find_in, is_reference, is_secret_name};
 use crate::text::splice;
 use std::ops::Range;
 
@@ -48,7 +48,7 @@ pub fn mask(text: &str) -> String {
                     .filter(|_| is_private())
                     .map(|equals| equals + 1..length);
                 hidden.extend(
-                    find_in(line, Doubt::Hide)
+                    find_in(line, IfUnsure::Hide)
                         .into_iter()
                         .chain(assigned)
                         .map(shift),
@@ -88,7 +88,7 @@ pub fn mask(text: &str) -> String {
                     hidden.push(shift(inner));
                 } else {
                     hidden.extend(
-                        find_in(word, Doubt::Hide)
+                        find_in(word, IfUnsure::Hide)
                             .into_iter()
                             .map(|found| shift(inner.start + found.start..inner.start + found.end)),
                     );

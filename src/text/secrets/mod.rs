@@ -67,7 +67,7 @@ const GLUED_PASSWORD_PROGRAMS: &[&str] = &["mysql", "mariadb", "mongo", "sshpass
 
 /// What becomes of a value that may or may not be a secret.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Doubt {
+pub enum IfUnsure {
     /// A false alarm would keep a server from being copied.
     Pass,
     /// As `Pass`, but any URL under a secret's name counts.
@@ -139,17 +139,17 @@ fn is_only_about_one(name: &str) -> bool {
         || !is_secret_name(&words.join("_").replace("tokeniz", ""))
 }
 
-fn is_named_secret(name: &str, value: &str, doubt: Doubt) -> bool {
+fn is_named_secret(name: &str, value: &str, if_unsure: IfUnsure) -> bool {
     is_secret_name(name)
         && !value.is_empty()
         && !is_reference(value)
-        && (doubt == Doubt::Hide || !is_setting(name, value))
+        && (if_unsure == IfUnsure::Hide || !is_setting(name, value))
         // A secret inside a URL is found by its own shape.
-        && (doubt != Doubt::Pass || !value.contains("://") && !is_only_about_one(name))
+        && (if_unsure != IfUnsure::Pass || !value.contains("://") && !is_only_about_one(name))
 }
 
 /// Whether a word is a secret by its looks. `before` is the text that leads up to it.
-fn is_token(word: &str, before: &str, doubt: Doubt) -> bool {
+fn is_token(word: &str, before: &str, if_unsure: IfUnsure) -> bool {
     let is_random = |run: &str| {
         run.len() >= 20
             && run.bytes().filter(u8::is_ascii_digit).count() >= 2
@@ -160,10 +160,10 @@ fn is_token(word: &str, before: &str, doubt: Doubt) -> bool {
         && (word.len() == 40 && before.ends_with(['@', '#']) || before.ends_with("@sha256:"));
     // A UUID by itself names a tenant or a project. In a URL's path, it is often all that guards the endpoint.
     let is_secret_uuid =
-        is_hex && word.len() == 36 && (doubt == Doubt::Hide || before.ends_with('/'));
+        is_hex && word.len() == 36 && (if_unsure == IfUnsure::Hide || before.ends_with('/'));
     (word.len() >= 12 && TOKEN_STARTS.iter().any(|start| word.starts_with(start)))
         || is_secret_uuid
-        || word.split(['-', '_']).any(is_random) && (doubt == Doubt::Hide || !is_pin)
+        || word.split(['-', '_']).any(is_random) && (if_unsure == IfUnsure::Hide || !is_pin)
 }
 
 /// Whether the value is nothing but references to variables, or a scheme and one.
@@ -184,7 +184,7 @@ pub fn is_reference(value: &str) -> bool {
 }
 
 /// The password in a URL, given without its scheme.
-fn url_password(url: &str, doubt: Doubt) -> Option<&str> {
+fn url_password(url: &str, if_unsure: IfUnsure) -> Option<&str> {
     let authority = url.split('/').next()?;
     let login = authority
         .rsplit_once('@')
@@ -195,7 +195,7 @@ fn url_password(url: &str, doubt: Doubt) -> Option<&str> {
             let is_port = port.parse::<u16>().is_ok() || port.ends_with(['}', ']']);
             url.rsplit_once('@')
                 .map(|(login, _)| login)
-                .filter(|_| doubt == Doubt::Hide || !is_port)
+                .filter(|_| if_unsure == IfUnsure::Hide || !is_port)
         })?;
     Some(login.split_once(':').map_or(login, |(_, word)| word))
         .filter(|word| *word != "git" && !is_reference(word))
@@ -243,8 +243,8 @@ fn password_after_user<'a>(previous: &str, field: &'a str) -> Option<&'a str> {
 }
 
 /// Whatever follows a secret's name, in a command line, a query or a header.
-fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
-    let takes_glued = doubt == Doubt::Hide
+fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
+    let takes_glued = if_unsure == IfUnsure::Hide
         || GLUED_PASSWORD_PROGRAMS
             .iter()
             .any(|program| text.contains(program));
@@ -262,7 +262,7 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
             .map_or((field, None), |(name, value)| (name, Some(value)));
         let name = if name.is_empty() { previous } else { name };
         let secret = |name: &str, value| {
-            Some(value).filter(|value: &&str| is_named_secret(name, value, doubt))
+            Some(value).filter(|value: &&str| is_named_secret(name, value, if_unsure))
         };
         found.extend(match field.strip_prefix("${") {
             // Of a variable, only the default is spelled out.
@@ -279,7 +279,7 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
                 .or_else(|| secret(name, value?)),
         });
         found.extend(flag_password(previous, field, takes_glued));
-        has_user |= doubt != Doubt::PassButUrls
+        has_user |= if_unsure != IfUnsure::PassButUrls
             && ["-u", "--user", "--username"].contains(&previous)
             && !field.contains(['/', ':', '.']);
         found.extend(password_after_user(previous, field).filter(|_| has_user));
@@ -296,26 +296,26 @@ fn named_values(text: &str, doubt: Doubt) -> Vec<&str> {
 }
 
 /// The secrets inside free text: tokens, passwords in URLs, and whatever follows a secret's name.
-pub fn find_in(text: &str, doubt: Doubt) -> Vec<Range<usize>> {
+pub fn find_in(text: &str, if_unsure: IfUnsure) -> Vec<Range<usize>> {
     let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
-    let tokens = words.filter(|word| is_token(word, &text[..offset(word)], doubt));
+    let tokens = words.filter(|word| is_token(word, &text[..offset(word)], if_unsure));
     let urls = text
         .match_indices("://")
         .filter_map(|(at, _)| text[at + 3..].split([' ', '"', '\'']).next());
     let in_urls = urls
-        .flat_map(|url| [url_password(url, doubt), webhook_token(url)])
+        .flat_map(|url| [url_password(url, if_unsure), webhook_token(url)])
         .flatten();
     tokens
         .chain(in_urls)
-        .chain(named_values(text, doubt))
+        .chain(named_values(text, if_unsure))
         .map(|part| offset(part)..offset(part) + part.len())
         .collect()
 }
 
 /// Whether a setting of that name holds a secret of its own.
-pub fn holds_secret(name: &str, value: &str, doubt: Doubt) -> bool {
-    is_named_secret(name, value, doubt) || !find_in(value, doubt).is_empty()
+pub fn holds_secret(name: &str, value: &str, if_unsure: IfUnsure) -> bool {
+    is_named_secret(name, value, if_unsure) || !find_in(value, if_unsure).is_empty()
 }
 
 #[cfg(test)]
@@ -334,10 +334,10 @@ mod tests {
             "AWS_SECRET_ACCESS_KEY",
         ] {
             for value in ["hunter2", "/JalrXUtnFEMI/K7MDENG/bPxRfiCY", UUID] {
-                assert!(holds_secret(name, value, Doubt::Pass), "{name}={value}");
+                assert!(holds_secret(name, value, IfUnsure::Pass), "{name}={value}");
             }
         }
-        assert!(holds_secret("MYSQL_PASSWORD", "root1", Doubt::Pass));
+        assert!(holds_secret("MYSQL_PASSWORD", "root1", IfUnsure::Pass));
         for (name, value) in [
             ("MAX_TOKENS", "100000"),
             ("AUTH_MODE", "browser"),
@@ -346,7 +346,7 @@ mod tests {
             ("APP_CREDENTIALS", "/Users/me/key.json"),
             ("Authorization", "Bearer ${TOKEN}"),
         ] {
-            assert!(!holds_secret(name, value, Doubt::Pass), "{name}");
+            assert!(!holds_secret(name, value, IfUnsure::Pass), "{name}");
         }
     }
 
@@ -363,7 +363,7 @@ mod tests {
             "x --no-auth --token hunter2",
             "x https://hooks.example/T0/hunter2abcdefghijkl",
         ] {
-            assert!(!find_in(line, Doubt::Pass).is_empty(), "{line}");
+            assert!(!find_in(line, IfUnsure::Pass).is_empty(), "{line}");
             let masked = mask(&format!(
                 "args = {:?}\n",
                 line.split(' ').collect::<Vec<_>>()
@@ -381,7 +381,7 @@ mod tests {
             "x http://localhost:80/@scope/a",
             "uvx git+https://example.com/a/b@0123456789abcdef0123456789abcdef01234567",
         ] {
-            assert!(find_in(line, Doubt::Pass).is_empty(), "{line}");
+            assert!(find_in(line, IfUnsure::Pass).is_empty(), "{line}");
         }
     }
 

@@ -1,7 +1,7 @@
 //! Rust.
 
 use super::Purpose::*;
-use super::{Root, Stack, strings, version};
+use super::{ProjectFolder, Stack, strings, version};
 use crate::model::words::shell_word;
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("bevy", "Bevy"),
 ];
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let manifest = root.toml("Cargo.toml")?;
     let (package, workspace) = (&manifest["package"], &manifest["workspace"]);
     let setting = |key: &str| package[key].as_str().or(workspace["package"][key].as_str());
@@ -53,7 +53,7 @@ pub fn read(root: &Root) -> Option<Stack> {
 }
 
 /// `cargo run` alone refuses to choose among several programs.
-fn run(root: &Root, manifest: &Value) -> Option<String> {
+fn run(root: &ProjectFolder, manifest: &Value) -> Option<String> {
     let package = manifest.get("package")?;
     let declared = manifest["bin"].as_array().map_or(&[][..], Vec::as_slice);
     let main = package["name"].as_str().filter(|_| root.has("src/main.rs"));

@@ -1,14 +1,14 @@
 //! .NET.
 
 use super::Purpose::*;
-use super::{Root, Stack, elements, markup, quoted, version};
+use super::{ProjectFolder, Stack, elements, markup, quoted, version};
 use crate::model::RelPath;
 use crate::model::words::shell_path;
 
 const SOLUTIONS: &[&str] = &[".sln", ".slnx"];
 const PROJECTS: &[&str] = &[".csproj", ".fsproj", ".vbproj"];
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let files = [root.ending_in(SOLUTIONS), root.ending_in(PROJECTS)].concat();
     let file = files.first()?;
     let text = markup(&root.text(file)?);

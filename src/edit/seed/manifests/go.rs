@@ -1,7 +1,7 @@
 //! Go.
 
 use super::Purpose::*;
-use super::{Root, Stack, statements, version};
+use super::{ProjectFolder, Stack, statements, version};
 use crate::model::words::shell_word;
 
 const MAX_PROGRAMS: usize = 2;
@@ -14,7 +14,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("/stretchr/testify ", "Testify"),
 ];
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let module = root.text("go.mod")?;
     let mut stack = Stack::new("Go");
     stack.version = statements(&module).find_map(|line| version(line.strip_prefix("go ")?));
@@ -23,7 +23,7 @@ pub fn read(root: &Root) -> Option<Stack> {
             line.contains(name) && !line.starts_with("module ") && !line.ends_with("// indirect")
         })
     });
-    let is_a_program = |root: &Root| {
+    let is_a_program = |root: &ProjectFolder| {
         let main = root.text("main.go").unwrap_or_default();
         statements(&main).any(|line| line == "package main")
     };

@@ -1,10 +1,10 @@
 //! Java and Kotlin, with Maven or Gradle.
 
 use super::Purpose::*;
-use super::{Root, Stack, elements, markup, quoted, statements, version};
+use super::{ProjectFolder, Stack, elements, markup, quoted, statements, version};
 
 /// The nearest wrapper script, or else the installed program.
-fn program(root: &Root, wrapper: &str, installed: &str) -> String {
+fn program(root: &ProjectFolder, wrapper: &str, installed: &str) -> String {
     match root.upwards().find(|above| above.has(wrapper)) {
         Some(above) if above.folder == root.folder => format!("./{wrapper}"),
         Some(above) => above.folder.child(wrapper).seen_from(&root.folder),
@@ -12,7 +12,7 @@ fn program(root: &Root, wrapper: &str, installed: &str) -> String {
     }
 }
 
-pub fn maven(root: &Root) -> Option<Stack> {
+pub fn maven(root: &ProjectFolder) -> Option<Stack> {
     let pom = markup(&root.text("pom.xml")?);
     let artifacts = elements(&pom, "artifactId");
     let has = |artifact: &str| artifacts.contains(&artifact);
@@ -68,7 +68,7 @@ pub fn maven(root: &Root) -> Option<Stack> {
     Some(stack)
 }
 
-pub fn gradle(root: &Root) -> Option<Stack> {
+pub fn gradle(root: &ProjectFolder) -> Option<Stack> {
     let script = |name: &str| {
         root.text(&format!("{name}.gradle.kts"))
             .or_else(|| root.text(&format!("{name}.gradle")))

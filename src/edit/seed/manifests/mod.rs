@@ -12,11 +12,11 @@ mod runners;
 
 pub use runners::{JUSTFILES, MAKEFILES, targets};
 
-use super::root::Root;
+use super::root::ProjectFolder;
 use super::span::code;
 
 /// A task runner comes first, since its commands are the ones that the team chose.
-const READERS: &[fn(&Root) -> Option<Stack>] = &[
+const READERS: &[fn(&ProjectFolder) -> Option<Stack>] = &[
     runners::just,
     runners::make,
     cargo::read,
@@ -129,7 +129,7 @@ impl Stack {
     }
 }
 
-pub fn stacks(root: &Root) -> Vec<Stack> {
+pub fn stacks(root: &ProjectFolder) -> Vec<Stack> {
     READERS.iter().filter_map(|read| read(root)).collect()
 }
 

@@ -1,7 +1,7 @@
 //! JavaScript and TypeScript.
 
 use super::Purpose::{self, *};
-use super::{Root, Stack, named, strings, version};
+use super::{ProjectFolder, Stack, named, strings, version};
 use crate::model::words::shell_word;
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ const TEST_RUNNERS: &[(&str, &str, &str)] = &[
     ("@playwright/test", "playwright test", "-g"),
 ];
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let package = root.json("package.json")?;
     let (manager, pinned) = root
         .upwards()
@@ -105,7 +105,7 @@ pub fn read(root: &Root) -> Option<Stack> {
 }
 
 /// The package manager that this folder names, and its version.
-fn manager(root: &Root) -> Option<(&'static str, Option<String>)> {
+fn manager(root: &ProjectFolder) -> Option<(&'static str, Option<String>)> {
     let package = root.json("package.json").unwrap_or_default();
     let mut declared = package["packageManager"]
         .as_str()

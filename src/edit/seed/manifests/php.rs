@@ -1,7 +1,7 @@
 //! PHP.
 
 use super::Purpose::{self, *};
-use super::{Root, Stack, named, version};
+use super::{ProjectFolder, Stack, named, version};
 
 const LIBRARIES: &[(&str, &str)] = &[
     ("laravel/framework", "Laravel"),
@@ -22,7 +22,7 @@ const TOOLS: &[(Purpose, &str, &str)] = &[
     (Format, "friendsofphp/php-cs-fixer", "php-cs-fixer fix"),
 ];
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let package = root.json("composer.json")?;
     let has = |name: &str| {
         ["require", "require-dev"]

@@ -1,7 +1,7 @@
 //! Python.
 
 use super::Purpose::{self, *};
-use super::{Root, Stack, statements, strings, version};
+use super::{ProjectFolder, Stack, statements, strings, version};
 use crate::model::words::shell_word;
 use serde_json::Value;
 
@@ -36,14 +36,14 @@ const TOOLS: &[(Purpose, &str, &str)] = &[
 ];
 
 struct Project<'a> {
-    root: &'a Root<'a>,
+    root: &'a ProjectFolder<'a>,
     manifest: Value,
     manager: Option<&'static str>,
     /// The dependencies of every list.
     dependencies: Vec<String>,
 }
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let manifest = root.toml("pyproject.toml");
     // Projects in other languages have requirements too, for their linters.
     let has_code = || {
@@ -91,7 +91,7 @@ pub fn read(root: &Root) -> Option<Stack> {
     Some(stack)
 }
 
-fn manager(root: &Root) -> Option<(&'static str, &'static str)> {
+fn manager(root: &ProjectFolder) -> Option<(&'static str, &'static str)> {
     let manifest = root.toml("pyproject.toml").unwrap_or_default();
     // A `tool.pdm` table may only configure the build.
     let is_used = |name: &str| {
@@ -117,7 +117,7 @@ fn names(list: &Value) -> Vec<String> {
         .collect()
 }
 
-fn requirements(root: &Root, file: &str) -> Vec<String> {
+fn requirements(root: &ProjectFolder, file: &str) -> Vec<String> {
     statements(&root.text(file).unwrap_or_default())
         .map(name_in)
         .collect()
@@ -127,7 +127,7 @@ fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
 
-fn dependencies(root: &Root, manifest: &Value) -> Vec<String> {
+fn dependencies(root: &ProjectFolder, manifest: &Value) -> Vec<String> {
     let (project, poetry) = (&manifest["project"], &manifest["tool"]["poetry"]);
     let groups =
         entries(&project["optional-dependencies"]).chain(entries(&manifest["dependency-groups"]));

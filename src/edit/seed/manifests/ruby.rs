@@ -1,7 +1,7 @@
 //! Ruby.
 
 use super::Purpose::*;
-use super::{Root, Stack, quoted, statements, version};
+use super::{ProjectFolder, Stack, quoted, statements, version};
 
 const LIBRARIES: &[(&str, &str)] = &[
     ("rails", "Rails"),
@@ -11,7 +11,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("minitest", "Minitest"),
 ];
 
-pub fn read(root: &Root) -> Option<Stack> {
+pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let specs = root.ending_in(&[".gemspec"]);
     let specs = specs.iter().filter_map(|file| root.text(file));
     let text = specs.fold(root.text("Gemfile")?, |all, spec| all + "\n" + &spec);

@@ -1,20 +1,20 @@
 //! Task runners: make and just.
 
-use super::{Root, Stack, named};
+use super::{ProjectFolder, Stack, named};
 
 pub const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 pub const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 
-pub fn just(root: &Root) -> Option<Stack> {
+pub fn just(root: &ProjectFolder) -> Option<Stack> {
     read(root, JUSTFILES, "just", just_recipes)
 }
 
-pub fn make(root: &Root) -> Option<Stack> {
+pub fn make(root: &ProjectFolder) -> Option<Stack> {
     read(root, MAKEFILES, "make", make_targets)
 }
 
 fn read(
-    root: &Root,
+    root: &ProjectFolder,
     files: &[&str],
     program: &'static str,
     parse: fn(&str) -> Vec<&str>,
