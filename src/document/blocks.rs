@@ -61,6 +61,33 @@ pub struct Block {
     pub inner: Range<usize>,
 }
 
+/// A line that begins or ends a block.
+struct Marker<'a> {
+    line: Range<usize>,
+    is_end: bool,
+    name: &'a str,
+    attributes: &'a str,
+}
+
+impl<'a> Marker<'a> {
+    /// `None` unless the `MARKER` at `start` opens a comment that is its whole line.
+    fn at(text: &'a str, start: usize) -> Option<Self> {
+        if start > 0 && text.as_bytes()[start - 1] != b'\n' {
+            return None;
+        }
+        let line = start..line_end(text, start);
+        let words = text[line.clone()].trim_end()[MARKER.len()..].strip_suffix("-->")?;
+        let (edge, words) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
+        let (name, attributes) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
+        (matches!(edge, "begin" | "end") && !words.contains("-->")).then_some(Self {
+            line,
+            is_end: edge == "end",
+            name,
+            attributes,
+        })
+    }
+}
+
 /// LF text whose markers are known to be in order.
 #[derive(Debug, Default)]
 pub struct Markdown {
@@ -92,106 +119,88 @@ impl Markdown {
         line_at(&self.text, offset)
     }
 
-    fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
+    /// The marker lines outside code, in order.
+    fn markers(&self) -> impl Iterator<Item = Result<Marker<'_>, Problem>> {
         let text: &str = &self.text;
-        let problem =
-            |at, cause: String, fix: String| Err(Problem::new(line_at(text, at), cause, fix));
-        let mut blocks: Vec<Block> = Vec::new();
-        let mut open: Option<Block> = None;
         // At column 0, only a fence can make a line code.
-        let fences = std::cell::LazyCell::new(|| {
+        let fences = std::cell::LazyCell::new(move || {
             plain_fences(text).unwrap_or_else(|| self.outline().code_blocks.clone())
         });
-        for start in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
-            if start > 0 && text.as_bytes()[start - 1] != b'\n' {
-                continue;
+        memchr::memmem::find_iter(text.as_bytes(), MARKER).filter_map(move |start| {
+            let marker = Marker::at(text, start)?;
+            if !within(&fences, start) {
+                return Some(Ok(marker));
             }
-            let line = start..line_end(text, start);
-            let Some(words) = text[line.clone()].trim_end()[MARKER.len()..].strip_suffix("-->")
-            else {
-                continue;
+            let (fence, _) = self.outline().unclosed.as_ref()?;
+            let cause = "this code fence is never closed, so it hides agentlay's markers below it";
+            (*fence < start)
+                .then(|| Err(Problem::new(self.line_at(*fence), cause, "close the fence")))
+        })
+    }
+
+    fn find_blocks(&self) -> Result<Vec<Block>, Problem> {
+        let problem = |at, cause: &str, fix: &str| Err(Problem::new(self.line_at(at), cause, fix));
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut open: Option<Block> = None;
+        for marker in self.markers() {
+            let Marker {
+                line,
+                is_end,
+                name,
+                attributes,
+            } = marker?;
+            let start = line.start;
+            let kinds = [Kind::Mirror, Kind::Guide, Kind::Import, Kind::Unshared];
+            let Some(kind) = kinds.into_iter().find(|kind| kind.name() == name) else {
+                let cause = format!("\"{name}\" is not a kind of block");
+                return problem(start, &cause, "use mirror, guide, import or unshared");
             };
-            let (edge, words) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
-            if !matches!(edge, "begin" | "end") || words.contains("-->") {
-                continue;
-            }
-            if within(&fences, start) {
-                match self.outline().unclosed {
-                    Some((fence, _)) if fence < start => {
-                        let cause = "this code fence is never closed, so it hides agentlay's markers below it";
-                        return problem(fence, cause.into(), "close the fence".into());
-                    }
-                    _ => continue,
-                }
-            }
-            let (name, attributes) = words.trim().split_once(' ').unwrap_or((words.trim(), ""));
-            let Some(kind) = [Kind::Mirror, Kind::Guide, Kind::Import, Kind::Unshared]
-                .into_iter()
-                .find(|kind| kind.name() == name)
-            else {
-                return problem(
-                    start,
-                    format!("\"{name}\" is not a kind of block"),
-                    "use mirror, guide, import or unshared".into(),
-                );
-            };
-            match (edge, open.take()) {
-                ("end", Some(block)) if block.kind == kind => {
-                    blocks.push(Block {
-                        range: block.range.start..line.end,
-                        inner: block.inner.start..start,
-                        ..block
-                    });
-                }
-                ("end", None) => {
-                    let fix = "put the begin marker back, or delete this line; look for an unclosed code fence above";
-                    return problem(
-                        start,
-                        format!("this marker ends a {name} block that never began"),
-                        fix.into(),
-                    );
-                }
-                (_, Some(outer)) => {
-                    let (outer_name, began) = (outer.kind.name(), line_at(text, outer.range.start));
+            match open.take() {
+                Some(block) if is_end && block.kind == kind => blocks.push(Block {
+                    range: block.range.start..line.end,
+                    inner: block.inner.start..start,
+                    ..block
+                }),
+                Some(outer) => {
                     let cause = format!(
-                        "this marker stands inside the {outer_name} block that begins on line {began}"
+                        "this marker stands inside the {} block that begins on line {}",
+                        outer.kind.name(),
+                        self.line_at(outer.range.start)
                     );
-                    return problem(
-                        start,
-                        cause,
-                        format!("put `{}` where that block ends", end_marker(outer.kind)),
-                    );
+                    let fix = format!("put `{}` where that block ends", end_marker(outer.kind));
+                    return problem(start, &cause, &fix);
                 }
-                _ if matches!(kind, Kind::Mirror | Kind::Guide)
+                None if is_end => {
+                    let cause = format!("this marker ends a {name} block that never began");
+                    let fix = "put the begin marker back, or delete this line; look for an unclosed code fence above";
+                    return problem(start, &cause, fix);
+                }
+                None if matches!(kind, Kind::Mirror | Kind::Guide)
                     && blocks.iter().any(|block| block.kind == kind) =>
                 {
                     let fix = "delete one of the two, after saving any text that only it holds";
-                    return problem(start, format!("this is a second {name} block"), fix.into());
+                    return problem(start, &format!("this is a second {name} block"), fix);
                 }
-                _ => match (kind, read_label(attributes)) {
-                    (Kind::Mirror | Kind::Import, None) => {
-                        return problem(
-                            start,
-                            "this marker names no source".into(),
-                            "add from=\"FILE\" to it".into(),
-                        );
+                None => {
+                    let label = read_label(attributes);
+                    if label.is_none() && matches!(kind, Kind::Mirror | Kind::Import) {
+                        let fix = "add from=\"FILE\" to it";
+                        return problem(start, "this marker names no source", fix);
                     }
-                    (_, label) => {
-                        open = Some(Block {
-                            kind,
-                            label: label.unwrap_or_default(),
-                            inner: line.end..line.end,
-                            range: line,
-                        });
-                    }
-                },
+                    open = Some(Block {
+                        kind,
+                        label: label.unwrap_or_default(),
+                        inner: line.end..line.end,
+                        range: line,
+                    });
+                }
             }
         }
         match open {
             Some(Block { kind, range, .. }) => problem(
                 range.start,
-                format!("this {} block has no end marker", kind.name()),
-                format!("put `{}` where the block ends", end_marker(kind)),
+                &format!("this {} block has no end marker", kind.name()),
+                &format!("put `{}` where the block ends", end_marker(kind)),
             ),
             None => Ok(blocks),
         }

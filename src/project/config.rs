@@ -6,6 +6,7 @@ use crate::model::pack_source;
 use crate::model::{Arrangement, Code, Config, Kind, Problem, RelPath, Severity, words};
 use crate::text::{line_at, splice};
 use serde_json::Value;
+use toml_edit::Item;
 
 const TEMPLATE: &str = include_str!("../../templates/agentlay.toml");
 const KEYS: [&str; 13] = [
@@ -17,125 +18,126 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
     let document = toml::parse_document(text)?;
     let mut config = Config::default();
     for (key, item) in document.iter() {
-        let line = document
-            .key(key)
-            .and_then(toml_edit::Key::span)
-            .map_or(1, |span| line_at(text, span.start));
-        let wrong = |wanted: &str| {
-            Problem::new(
-                line,
-                format!("`{key}` must be {wanted}"),
-                "correct that line",
-            )
-        };
-        let unknown = |what: &str, word: &str, known: &[&str]| {
-            let cause = format!(
-                "unknown {what} \"{word}\"{}",
-                words::suggestion(word, known.iter().copied())
-            );
-            Problem::new(line, cause, format!("use one of: {}", known.join(", ")))
-        };
-        let string = || item.as_str().ok_or_else(|| wrong("a string"));
-        let switch = || item.as_bool().ok_or_else(|| wrong("true or false"));
-        let strings = || {
-            let items = item.as_array().and_then(|items| {
-                items
-                    .iter()
-                    .map(|item| item.as_str())
-                    .collect::<Option<Vec<_>>>()
-            });
-            items.ok_or_else(|| wrong("a list of strings, such as [\"a\", \"b\"]"))
-        };
-        let path = || {
-            let path = RelPath::parse(&string()?.replace('\\', "/")).filter(|path| !path.is_root());
-            path.filter(|path| crate::document::blocks::can_name(path.as_str()))
-                .ok_or_else(|| wrong("a relative path inside the project and outside .git"))
-        };
-        let host = |id: &str| {
-            if host_ids.contains(&id) {
-                Ok(id.to_owned())
-            } else {
-                Err(unknown("host", id, host_ids))
-            }
-        };
-        let code = |name: &str| {
-            let silenceable = || Code::ALL.iter().copied().filter(|code| can_silence(*code));
-            silenceable()
-                .find(|code| code.name() == name)
-                .ok_or_else(|| {
-                    let hint = words::suggestion(name, silenceable().map(Code::name));
-                    Problem::new(
-                        line,
-                        format!("\"{name}\" is not a finding code that can be ignored{hint}"),
-                        "see the table of codes in the manual",
-                    )
-                })
-        };
-        let pattern = |pattern: &str| {
-            let kinds = Kind::ALL.map(Kind::name);
-            match pattern.trim_start_matches('!').split_once(':') {
-                Some((kind, _))
-                    if kind.chars().all(char::is_alphabetic) && !kinds.contains(&kind) =>
-                {
-                    Err(unknown("kind of entry", kind, &kinds))
-                }
-                _ => Ok(pattern.to_owned()),
-            }
-        };
+        let span = document.key(key).and_then(toml_edit::Key::span);
+        let line = span.map_or(1, |span| line_at(text, span.start));
+        let setting = Setting { key, item, line };
+        let host = |id: &str| setting.host(id, host_ids);
         match key {
-            "tools" => config.tools = strings()?.into_iter().map(host).collect::<Result<_, _>>()?,
-            "from" => config.from = strings()?.into_iter().map(host).collect::<Result<_, _>>()?,
-            "source" => config.source = Some(path()?),
-            "exclude" => {
-                config.exclude = strings()?
-                    .into_iter()
-                    .map(pattern)
-                    .collect::<Result<_, _>>()?
-            }
-            "host" => config.host = Some(host(string()?)?),
-            "layout" => {
-                let name = string()?;
-                let found = Arrangement::ALL
-                    .into_iter()
-                    .find(|layout| layout.name() == name);
-                config.layout = found.ok_or_else(|| {
-                    unknown("layout", name, &Arrangement::ALL.map(Arrangement::name))
-                })?;
-            }
-            "local" => config.local = switch()?,
-            "guide" => config.guide = switch()?,
-            "guards" => config.guards = switch()?,
-            "phases" => config.phases = switch()?,
-            "work_dir" => config.work_dir = path()?,
-            "ignore" => {
-                config.ignore = strings()?.into_iter().map(code).collect::<Result<_, _>>()?
-            }
+            "tools" => config.tools = setting.list(host)?,
+            "from" => config.from = setting.list(host)?,
+            "source" => config.source = Some(setting.path()?),
+            "exclude" => config.exclude = setting.list(|pattern| setting.pattern(pattern))?,
+            "host" => config.host = Some(host(setting.string()?)?),
+            "layout" => config.layout = setting.layout()?,
+            "local" => config.local = setting.switch()?,
+            "guide" => config.guide = setting.switch()?,
+            "guards" => config.guards = setting.switch()?,
+            "phases" => config.phases = setting.switch()?,
+            "work_dir" => config.work_dir = setting.path()?,
+            "ignore" => config.ignore = setting.list(|name| setting.code(name))?,
             "packs" => {
-                for (name, entry) in item
-                    .as_table_like()
-                    .ok_or_else(|| wrong("a table of packs"))?
+                let packs = item.as_table_like();
+                for (name, entry) in packs
+                    .ok_or_else(|| setting.wrong("a table of packs"))?
                     .iter()
                 {
                     let line = entry.span().map_or(line, |span| line_at(text, span.start));
-                    let wrong = |cause: String| {
-                        Problem::new(
-                            line,
-                            format!("in the pack \"{name}\": {cause}"),
-                            "correct that line",
-                        )
-                    };
-                    let choice: PackChoice = serde_json::from_value(toml::data_of(entry))
-                        .map_err(|cause| wrong(cause.to_string()))?;
-                    pack_source::check_name(name)
-                        .and_then(|()| pack_source::check(&choice))
-                        .map_err(wrong)?;
+                    let choice = pack_choice(name, entry).map_err(|cause| {
+                        let cause = format!("in the pack \"{name}\": {cause}");
+                        Problem::new(line, cause, "correct that line")
+                    })?;
                     config.packs.insert(name.to_owned(), choice);
                 }
             }
-            _ => return Err(unknown("key", key, &KEYS)),
+            _ => return Err(setting.unknown("key", key, &KEYS)),
         }
     }
     Ok(config)
+}
+
+fn pack_choice(name: &str, entry: &Item) -> Result<PackChoice, String> {
+    let choice = serde_json::from_value(toml::data_of(entry)).map_err(|cause| cause.to_string())?;
+    pack_source::check_name(name)?;
+    pack_source::check(&choice)?;
+    Ok(choice)
+}
+
+/// One key of the file. Each method reads its value as one type, or says what is wrong with it.
+struct Setting<'a> {
+    key: &'a str,
+    item: &'a Item,
+    line: usize,
+}
+
+impl Setting<'_> {
+    fn wrong(&self, wanted: &str) -> Problem {
+        let cause = format!("`{}` must be {wanted}", self.key);
+        Problem::new(self.line, cause, "correct that line")
+    }
+
+    fn unknown(&self, what: &str, word: &str, known: &[&str]) -> Problem {
+        let hint = words::suggestion(word, known.iter().copied());
+        let fix = format!("use one of: {}", known.join(", "));
+        Problem::new(self.line, format!("unknown {what} \"{word}\"{hint}"), fix)
+    }
+
+    fn string(&self) -> Result<&str, Problem> {
+        self.item.as_str().ok_or_else(|| self.wrong("a string"))
+    }
+
+    fn switch(&self) -> Result<bool, Problem> {
+        self.item
+            .as_bool()
+            .ok_or_else(|| self.wrong("true or false"))
+    }
+
+    fn list<T>(&self, read: impl Fn(&str) -> Result<T, Problem>) -> Result<Vec<T>, Problem> {
+        let items = self.item.as_array();
+        let strings: Vec<&str> = items
+            .and_then(|items| items.iter().map(|item| item.as_str()).collect())
+            .ok_or_else(|| self.wrong("a list of strings, such as [\"a\", \"b\"]"))?;
+        strings.into_iter().map(read).collect()
+    }
+
+    fn path(&self) -> Result<RelPath, Problem> {
+        RelPath::parse(&self.string()?.replace('\\', "/"))
+            .filter(|path| !path.is_root() && crate::document::blocks::can_name(path.as_str()))
+            .ok_or_else(|| self.wrong("a relative path inside the project and outside .git"))
+    }
+
+    fn layout(&self) -> Result<Arrangement, Problem> {
+        let name = self.string()?;
+        let all = Arrangement::ALL;
+        let found = all.into_iter().find(|layout| layout.name() == name);
+        found.ok_or_else(|| self.unknown("layout", name, &all.map(Arrangement::name)))
+    }
+
+    fn host(&self, id: &str, known: &[&str]) -> Result<String, Problem> {
+        if !known.contains(&id) {
+            return Err(self.unknown("host", id, known));
+        }
+        Ok(id.to_owned())
+    }
+
+    fn code(&self, name: &str) -> Result<Code, Problem> {
+        let silenceable = || Code::ALL.iter().copied().filter(|code| can_silence(*code));
+        let found = silenceable().find(|code| code.name() == name);
+        found.ok_or_else(|| {
+            let hint = words::suggestion(name, silenceable().map(Code::name));
+            let cause = format!("\"{name}\" is not a finding code that can be ignored{hint}");
+            Problem::new(self.line, cause, "see the table of codes in the manual")
+        })
+    }
+
+    fn pattern(&self, pattern: &str) -> Result<String, Problem> {
+        let kinds = Kind::ALL.map(Kind::name);
+        match pattern.trim_start_matches('!').split_once(':') {
+            Some((kind, _)) if kind.chars().all(char::is_alphabetic) && !kinds.contains(&kind) => {
+                Err(self.unknown("kind of entry", kind, &kinds))
+            }
+            _ => Ok(pattern.to_owned()),
+        }
+    }
 }
 
 /// Drift and refusals cannot be silenced: `check` would pass while `sync` has work to do or cannot do it.

@@ -21,6 +21,7 @@ const HTTP_KEYS: &[&str] = &[
     "oauth_resource",
 ];
 const APPROVAL_MODES: &[&str] = &["auto", "prompt", "writes", "approve"];
+const ROLE_KEYS: &[&str] = &["name", "description", "config_file"];
 const FILE_KEYS: &[&str] = &[
     "model_instructions_file",
     "model_catalog_json",
@@ -123,6 +124,9 @@ pub fn verify(
         .collect())
 }
 
+/// The cause and the fix.
+type Fault = (String, String);
+
 struct Defect<'a> {
     path: Vec<String>,
     value: &'a Value,
@@ -166,175 +170,182 @@ impl Judge<'_> {
             })
     }
 
-    fn fault(&self, table: &[String], name: &str, value: &Value) -> Option<(String, String)> {
-        let fault = |cause: &str, fix: &str| Some((cause.to_owned(), fix.to_owned()));
-        let (kind, text) = (Type::of(value), value.as_str().unwrap_or_default());
-        let wrong_type = |types: &[Type]| wrong_type(types, value);
+    fn fault(&self, table: &[String], name: &str, value: &Value) -> Option<Fault> {
+        if is_features(table) {
+            return feature_fault(name, value);
+        }
         let parents: Vec<&str> = table.iter().map(String::as_str).collect();
-        let is_built_in = |provider: &str| {
-            FIXED_PROVIDERS.contains(&provider) || ADJUSTABLE_PROVIDERS.contains(&provider)
+        let special = match parents.as_slice() {
+            [] => self.root_fault(name, value),
+            ["mcp_servers"] => self.server_fault(value),
+            ["mcp_servers", server, below @ ..] => {
+                self.server_key_fault(server, below, name, value)
+            }
+            ["model_providers"] => provider_fault(name, value),
+            ["model_providers", _] if name == "wire_api" && value == "chat" => fault(
+                "= \"chat\" is retired, and stops Codex",
+                "use \"responses\", if the provider has it",
+            ),
+            ["agents"] if ROLE_KEYS.contains(&name) && value.is_string() => fault(
+                "belongs to a role, not to [agents] itself",
+                "put the role under [agents.NAME]",
+            ),
+            _ => None,
         };
-        match (parents.as_slice(), name) {
-            ([], "profile") => fault(
+        special.or_else(|| match parents.as_slice() {
+            ["mcp_servers" | "model_providers" | "projects" | "profiles"]
+            | ["mcp_servers", _, "tools"] => wrong_type(&[Type::Table], value),
+            _ if let Some(key) = KEYS.setting(table, name) => misfit(key, value),
+            _ => match KEYS.table(table)?.any_name.as_slice() {
+                [] | [Type::Table] => None,
+                types => wrong_type(types, value),
+            },
+        })
+    }
+
+    fn root_fault(&self, name: &str, value: &Value) -> Option<Fault> {
+        let text = value.as_str().unwrap_or_default();
+        let is_defined_in = |table: &str| self.data[table].get(text).is_some();
+        match name {
+            "profile" => fault(
                 "is retired, and stops Codex",
                 "delete it; put that profile's settings in NAME.config.toml beside this file, and run `codex -p NAME`",
             ),
-            ([], "experimental_thread_store_endpoint") => {
+            "experimental_thread_store_endpoint" => {
                 fault("is retired, and stops Codex", "delete it")
             }
-            ([], _)
-                if FILE_KEYS.contains(&name)
-                    && kind == Type::String
-                    && self.was_mended
-                    && !(self.exists)(text) =>
-            {
-                fault(
-                    "names a file that does not exist",
-                    "correct the path, or delete the line",
-                )
+            "approval_policy" if value.is_object() && value.get("granular").is_none() => {
+                fault("is a table without `granular`", "correct or delete it")
             }
-            ([], "model_provider")
-                if self.was_mended
-                    && !is_built_in(text)
-                    && self.data["model_providers"].get(text).is_none() =>
-            {
-                fault(
-                    "names a provider that this file does not define",
-                    "add its [model_providers] table, or delete the line",
-                )
-            }
-            ([], "default_permissions")
-                if self.was_mended
-                    && self.config.root == Root::Home
+            _ if !self.was_mended => None,
+            _ if FILE_KEYS.contains(&name) && value.is_string() && !(self.exists)(text) => fault(
+                "names a file that does not exist",
+                "correct the path, or delete the line",
+            ),
+            "model_provider" if !is_built_in(text) && !is_defined_in("model_providers") => fault(
+                "names a provider that this file does not define",
+                "add its [model_providers] table, or delete the line",
+            ),
+            "default_permissions"
+                if self.config.root == Root::Home
                     && !text.starts_with(':')
-                    && self.data["permissions"].get(text).is_none() =>
+                    && !is_defined_in("permissions") =>
             {
                 fault(
                     "names a profile that this file does not define",
                     "add its [permissions] table, or delete the line",
                 )
             }
-            _ if is_features(table) => match KEYS.feature(name) {
-                Some(types) => wrong_type(types),
-                None if kind == Type::Bool => None,
-                None if let Some(key) = KEYS.root.get(name) => wrong_type(&key.types)
-                    .map(|(cause, _)| {
-                        let fix = "correct its type, and move it above the first header";
-                        (
-                            format!("is a root key of the wrong type: it {cause}"),
-                            fix.to_owned(),
-                        )
-                    })
-                    .or_else(|| {
-                        fault(
-                            "is a root key, not a feature",
-                            "move it above the first header",
-                        )
-                    }),
-                None => fault(
-                    &format!(
-                        "is neither a feature nor a root key of Codex {}, and is not true or false",
-                        KEYS.codex_version
-                    ),
-                    "move it to where it belongs, or delete it",
-                ),
-            },
-            (["model_providers", _], "wire_api") if text == "chat" => fault(
-                "= \"chat\" is retired, and stops Codex",
-                "use \"responses\", if the provider has it",
-            ),
-            (["model_providers"], _) if FIXED_PROVIDERS.contains(&name) => fault(
-                "is built in, and defining it stops Codex",
-                "give your provider another name, here and in `model_provider`",
-            ),
-            (["model_providers"], _)
-                if kind == Type::Table
-                    && !is_built_in(name)
-                    && value["name"].as_str().is_none_or(str::is_empty) =>
-            {
-                fault(
-                    "has no `name`, and Codex wants one",
-                    &format!("add name = {name:?} to it"),
-                )
-            }
-            (["mcp_servers"], _) if let Some(server) = value.as_object() => {
-                // A project may adjust a server that the user's config defines.
-                let may_adjust = self.config.root == Root::Project
-                    && !server.is_empty()
-                    && ["command", "args", "type"]
-                        .iter()
-                        .all(|key| !server.contains_key(*key));
-                (server.contains_key("command") == server.contains_key("url") && !may_adjust).then(
-                    || {
-                        (
-                            "needs either `command` or `url`".to_owned(),
-                            "keep exactly one of the two".to_owned(),
-                        )
-                    },
-                )
-            }
-            (["mcp_servers", _, "tools", _], "approval_mode")
-            | (["mcp_servers", _], "default_tools_approval_mode")
-                if !APPROVAL_MODES.contains(&text) =>
+            _ => None,
+        }
+    }
+
+    fn server_fault(&self, value: &Value) -> Option<Fault> {
+        let server = value.as_object()?;
+        let has = |key: &str| server.contains_key(key);
+        // A project may adjust a server that the user's config defines.
+        let may_adjust = self.config.root == Root::Project
+            && !server.is_empty()
+            && !["command", "args", "type"].into_iter().any(has);
+        if has("command") != has("url") || may_adjust {
+            return None;
+        }
+        fault(
+            "needs either `command` or `url`",
+            "keep exactly one of the two",
+        )
+    }
+
+    /// `below` leads from the server's table to the one that holds the key.
+    fn server_key_fault(
+        &self,
+        server: &str,
+        below: &[&str],
+        name: &str,
+        value: &Value,
+    ) -> Option<Fault> {
+        let has = |key: &str| self.data["mcp_servers"][server].get(key).is_some();
+        let is_no_name = |item: &Value| !item.is_string() && !item.is_object();
+        match (below, name) {
+            (["tools", _], "approval_mode") | ([], "default_tools_approval_mode")
+                if !APPROVAL_MODES.contains(&value.as_str().unwrap_or_default()) =>
             {
                 fault(
                     "has a value that Codex does not take",
                     &format!("choose among {}", words::list(APPROVAL_MODES)),
                 )
             }
-            ([], "approval_policy") if kind == Type::Table && value.get("granular").is_none() => {
-                fault("is a table without `granular`", "correct or delete it")
-            }
-            (["mcp_servers", _], "bearer_token") => fault(
+            ([], "bearer_token") => fault(
                 "stops Codex, which takes no literal token",
                 "name a variable in `bearer_token_env_var`",
             ),
-            (["mcp_servers", server], _)
-                if STDIO_KEYS.contains(&name)
-                    && self.data["mcp_servers"][server].get("url").is_some() =>
-            {
+            ([], _) if STDIO_KEYS.contains(&name) && has("url") => {
                 fault("stands beside `url`, which stops Codex", "delete it")
             }
-            (["mcp_servers", server], _)
-                if HTTP_KEYS.contains(&name)
-                    && self.data["mcp_servers"][server].get("command").is_some() =>
-            {
+            ([], _) if HTTP_KEYS.contains(&name) && has("command") => {
                 fault("stands beside `command`, which stops Codex", "delete it")
             }
-            (
-                ["mcp_servers", _],
-                "startup_timeout_sec" | "startup_timeout_ms" | "tool_timeout_sec",
-            ) if value.as_f64() < Some(0.0) && value.is_number() => {
+            ([], "startup_timeout_sec" | "startup_timeout_ms" | "tool_timeout_sec")
+                if value.as_f64()? < 0.0 =>
+            {
                 fault("is below zero", "correct or delete it")
             }
-            (["mcp_servers", _], "env_vars")
-                if value.as_array().is_some_and(|names| {
-                    names
-                        .iter()
-                        .any(|name| !name.is_string() && !name.is_object())
-                }) =>
-            {
+            ([], "env_vars") if value.as_array()?.iter().any(is_no_name) => {
                 fault("holds a value that is no name", "put each name in quotes")
             }
-            (["mcp_servers" | "model_providers" | "projects" | "profiles"], _)
-            | (["mcp_servers", _, "tools"], _) => wrong_type(&[Type::Table]),
-            (["agents"], "name" | "description" | "config_file") if kind == Type::String => fault(
-                "belongs to a role, not to [agents] itself",
-                "put the role under [agents.NAME]",
-            ),
-            _ if let Some(key) = KEYS.setting(table, name) => misfit(key, value),
-            _ => KEYS
-                .table(table)
-                .and_then(|own| match own.any_name.as_slice() {
-                    [] | [Type::Table] => None,
-                    types => wrong_type(types),
-                }),
+            _ => None,
         }
     }
 }
 
+fn fault(cause: &str, fix: &str) -> Option<Fault> {
+    Some((cause.to_owned(), fix.to_owned()))
+}
+
+fn is_built_in(provider: &str) -> bool {
+    FIXED_PROVIDERS.contains(&provider) || ADJUSTABLE_PROVIDERS.contains(&provider)
+}
+
+fn provider_fault(name: &str, value: &Value) -> Option<Fault> {
+    if FIXED_PROVIDERS.contains(&name) {
+        return fault(
+            "is built in, and defining it stops Codex",
+            "give your provider another name, here and in `model_provider`",
+        );
+    }
+    if value.is_object() && !is_built_in(name) && value["name"].as_str().is_none_or(str::is_empty) {
+        let fix = format!("add name = {name:?} to it");
+        return fault("has no `name`, and Codex wants one", &fix);
+    }
+    None
+}
+
+fn feature_fault(name: &str, value: &Value) -> Option<Fault> {
+    match KEYS.feature(name) {
+        Some(types) => wrong_type(types, value),
+        None if value.is_boolean() => None,
+        None if let Some(key) = KEYS.root.get(name) => match wrong_type(&key.types, value) {
+            Some((cause, _)) => fault(
+                &format!("is a root key of the wrong type: it {cause}"),
+                "correct its type, and move it above the first header",
+            ),
+            None => fault(
+                "is a root key, not a feature",
+                "move it above the first header",
+            ),
+        },
+        None => fault(
+            &format!(
+                "is neither a feature nor a root key of Codex {}, and is not true or false",
+                KEYS.codex_version
+            ),
+            "move it to where it belongs, or delete it",
+        ),
+    }
+}
+
 /// The cause and the fix, if a setting does not take this value.
-pub fn misfit(key: &Key, value: &Value) -> Option<(String, String)> {
+pub fn misfit(key: &Key, value: &Value) -> Option<Fault> {
     let in_table = value
         .as_object()
         .into_iter()
@@ -369,7 +380,7 @@ pub fn misfit(key: &Key, value: &Value) -> Option<(String, String)> {
     }
 }
 
-fn wrong_type(types: &[Type], value: &Value) -> Option<(String, String)> {
+fn wrong_type(types: &[Type], value: &Value) -> Option<Fault> {
     let kind = Type::of(value);
     // Codex can read a table from a list, but nobody means that.
     let wanted = if types == [Type::Array, Type::Table] {

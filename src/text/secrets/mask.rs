@@ -17,10 +17,56 @@ const PRIVATE_TABLES: &[&str] = &[
 
 /// The text with each secret replaced, line for line.
 pub fn mask(text: &str) -> String {
-    let mut hidden: Vec<Range<usize>> = Vec::new();
-    // The table header, the keys of the open brackets, and the key whose value is being read.
-    let (mut table, mut outer, mut key) = (String::new(), Vec::<String>::new(), String::new());
-    let (mut at, mut line_end, mut previous) = (0, 0, "");
+    let mut hidden = secrets_in(text);
+    hidden.sort_by_key(|range| range.start);
+    hidden.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    let edits = hidden.into_iter().map(|range| {
+        let lines = text[range.clone()].split_inclusive('\n');
+        (range, lines.map(masked_line).collect())
+    });
+    splice(text, edits.collect())
+}
+
+fn masked_line(line: &str) -> String {
+    if line.trim().is_empty() {
+        return line.to_owned();
+    }
+    let ending = &line[line.trim_end_matches(['\r', '\n']).len()..];
+    format!("{MASK}{ending}")
+}
+
+/// Where the scan stands in the file's structure.
+#[derive(Default)]
+struct Place<'a> {
+    /// The last table header.
+    table: &'a str,
+    /// The keys of the open brackets.
+    outer: Vec<&'a str>,
+    /// The key whose value is being read.
+    key: &'a str,
+}
+
+impl Place<'_> {
+    fn is_private(&self) -> bool {
+        let table = self.table.rsplit('.').take(1);
+        let outer = self.outer.iter().copied();
+        let mut names = table.chain(outer).chain(self.key.split('.'));
+        names.any(|name| PRIVATE_TABLES.contains(&name.trim_matches(['"', '\'', ' '])))
+    }
+}
+
+/// The ranges to hide. They may overlap.
+fn secrets_in(text: &str) -> Vec<Range<usize>> {
+    let mut hidden = Vec::new();
+    let mut place = Place::default();
+    let mut previous = "";
+    let (mut at, mut line_end) = (0, 0);
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];
         // Found once, since a whole file can be one line.
@@ -30,42 +76,28 @@ pub fn mask(text: &str) -> String {
         let line = &text[at..line_end];
         let shift = |inner: Range<usize>| at + inner.start..at + inner.end;
         let mut length = c.len_utf8();
-        let last = table
-            .rsplit('.')
-            .next()
-            .into_iter()
-            .chain(outer.iter().map(String::as_str));
-        let is_private = || {
-            last.clone()
-                .chain(key.split('.'))
-                .any(|name| PRIVATE_TABLES.contains(&name.trim_matches(['"', '\'', ' '])))
-        };
         match c {
             '#' | '/' if c == '#' || rest.starts_with("//") => {
                 length = line.len();
-                let assigned = line
-                    .find('=')
-                    .filter(|_| is_private())
-                    .map(|equals| equals + 1..length);
-                hidden.extend(
-                    find_in(line, IfUnsure::Hide)
-                        .into_iter()
-                        .chain(assigned)
-                        .map(shift),
-                );
+                hidden.extend(find_in(line, IfUnsure::Hide).into_iter().map(shift));
+                if let Some(equals) = line.find('=')
+                    && place.is_private()
+                {
+                    hidden.push(shift(equals + 1..length));
+                }
             }
-            '[' if outer.is_empty() && key.is_empty() => {
+            '[' if place.outer.is_empty() && place.key.is_empty() => {
                 length = line
                     .rfind(']')
                     .filter(|_| !line.contains('#'))
                     .or(line.find(']'))
                     .unwrap_or(line.len())
                     .max(1);
-                table = line[..length].trim_matches(['[', ']', ' ']).to_owned();
+                place.table = line[..length].trim_matches(['[', ']', ' ']);
             }
-            '[' | '{' => outer.push(key.clone()),
-            ']' | '}' => key = outer.pop().unwrap_or_default(),
-            '\n' if outer.is_empty() => key.clear(),
+            '[' | '{' => place.outer.push(place.key),
+            ']' | '}' => place.key = place.outer.pop().unwrap_or_default(),
+            '\n' if place.outer.is_empty() => place.key = "",
             _ if c.is_whitespace() || ",=:\u{feff}".contains(c) => {}
             _ => {
                 let (inner, whole) = token(rest, line);
@@ -75,16 +107,14 @@ pub fn mask(text: &str) -> String {
                     rest[length..].trim_start_matches([' ', '\t']),
                 );
                 let is_number_or_switch = inner.start == 0
-                    && (word.len() < 6 || word.parse::<f64>().is_ok() && !is_private());
-                let follows_flag = previous.starts_with('-')
-                    && !previous.contains('=')
-                    && is_secret_name(previous)
-                    || USER_FLAGS.contains(&previous) && word.contains(':')
-                    || previous == "-p" && word.starts_with(char::is_alphabetic);
+                    && (word.len() < 6 || word.parse::<f64>().is_ok() && !place.is_private());
                 if after.starts_with([':', '.']) && inner.start > 0 || after.starts_with('=') {
-                    key = word.to_owned();
+                    place.key = word;
                 } else if is_number_or_switch || is_reference(word) {
-                } else if is_private() || is_secret_name(&key) || follows_flag {
+                } else if place.is_private()
+                    || is_secret_name(place.key)
+                    || follows_flag(previous, word)
+                {
                     hidden.push(shift(inner));
                 } else {
                     hidden.extend(
@@ -98,35 +128,14 @@ pub fn mask(text: &str) -> String {
         }
         at += length;
     }
-    hidden.sort_by_key(|range| range.start);
-    hidden.dedup_by(|next, kept| {
-        next.start <= kept.end && {
-            kept.end = kept.end.max(next.end);
-            true
-        }
-    });
-    let masked = |line: &str| {
-        if line.trim().is_empty() {
-            line.to_owned()
-        } else {
-            format!(
-                "{MASK}{}",
-                &line[line.trim_end_matches(['\r', '\n']).len()..]
-            )
-        }
-    };
-    splice(
-        text,
-        hidden
-            .into_iter()
-            .map(|range| {
-                (
-                    range.clone(),
-                    text[range].split_inclusive('\n').map(masked).collect(),
-                )
-            })
-            .collect(),
-    )
+    hidden
+}
+
+/// Whether the argument `previous` announces that `word` is a secret.
+fn follows_flag(previous: &str, word: &str) -> bool {
+    previous.starts_with('-') && !previous.contains('=') && is_secret_name(previous)
+        || USER_FLAGS.contains(&previous) && word.contains(':')
+        || previous == "-p" && word.starts_with(char::is_alphabetic)
 }
 
 /// The inside and the whole length of the string or bare word that starts `text` and its `line`.
