@@ -8,16 +8,15 @@ mod sharing;
 pub use matching::{Surroundings, server_names};
 pub use sharing::not_shared;
 
-use super::wire::guard::Adaptation;
+use super::wire::guard::{Adaptation, through_hook};
 use crate::catalog::guards::{Declared, Rules};
 use crate::catalog::{Entry, project_entries};
 use crate::disk::read_user_file;
 use crate::document::slots::SlotFile;
 use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting, Speller};
-use crate::hosts::hooks::{HookFacts, tool_names};
 use crate::hosts::{ConfigFile, Host};
-use crate::model::guard::{Guard, Ruling, Strength, Subject};
-use crate::model::{Ability, Code, Finding, RelPath, Root};
+use crate::model::guard::{Ruling, Strength, Subject};
+use crate::model::{Code, Finding, RelPath, Root};
 use crate::produce::guards::{open, scene};
 use crate::project::{Inputs, Project};
 use crate::text::Text;
@@ -45,41 +44,6 @@ pub enum Level {
     Enforced,
     Weaker,
     Missing,
-}
-
-/// What `hook HOST` makes of a guard. `None` where it never sees such a call.
-fn through_hook(facts: &HookFacts, guard: &Guard) -> Option<Strength> {
-    let sees = |ability| {
-        facts
-            .tools
-            .iter()
-            .any(|tool| tool_names(ability).any(|name| name == tool.1))
-    };
-    match &guard.subject {
-        _ if guard.ruling == Ruling::Ask && !facts.can_ask => None,
-        Subject::Read(_) | Subject::Whole(Ability::Read) => Some(Strength::Weaker(
-            "a search of a folder above the file, or a script, gets past it".into(),
-        )),
-        Subject::Command(pattern) if crate::guards::shell::split(pattern).len() > 1 => Some(
-            Strength::Weaker("a rule for several commands matches only a whole line".into()),
-        ),
-        Subject::Command(_) | Subject::Edit(_) | Subject::Mcp { .. } => Some(Strength::Enforced),
-        Subject::Whole(ability) => sees(*ability).then_some(Strength::Enforced),
-        Subject::Domain(_) => sees(Ability::Fetch).then_some(Strength::Enforced),
-        Subject::Other(_) => None,
-    }
-}
-
-/// Whether the host's hook would have a rule to enforce.
-pub fn has_rules_for_hook(rules: &Rules, host: &dyn Host) -> bool {
-    let is_for_it =
-        |facts, rule: &Declared| !rule.is_of(host) && through_hook(facts, &rule.guard).is_some();
-    host.hook_protocol().is_some_and(|protocol| {
-        rules
-            .declared
-            .iter()
-            .any(|rule| is_for_it(protocol.hook_facts(), rule))
-    })
 }
 
 struct Judge<'a> {

@@ -1,20 +1,26 @@
 //! The `guard-HOST` channels: the text that makes the project's Claude Code hooks and deny rules hold in another host.
 
+mod hook_file;
+mod invocation;
+mod rules;
+
+pub use hook_file::HookFile;
+pub use rules::through_hook;
+
 use super::{Channel, Shell, Wiring, script};
 use crate::catalog::guards::Rules;
 use crate::document::json::Json;
 use crate::hosts::Host;
 use crate::hosts::hooks::{
-    DeclaredHook, HookFacts, Installation, Matcher, Moment, SOURCE_FILE, ToolName, declared,
+    DeclaredHook, HookFacts, Installation, Matcher, Moment, SOURCE_FILE, declared,
 };
-use crate::inspect::guards::has_rules_for_hook;
-use crate::model::words::{self, shell_word};
-use crate::model::{Code, Finding, Problem, RelPath};
+use crate::model::{Code, Finding, Problem, RelPath, words};
 use crate::project::{Inputs, Project};
 use crate::text::{Encoding, Text};
+use invocation::Invocation;
+use rules::has_rules_for_hook;
 use serde_json::{Value, json};
 
-const RULES_SECONDS: u64 = 30;
 /// The host waits this much longer than the adapter, which can then still answer.
 const GRACE_SECONDS: u64 = 5;
 const PLUGIN_MARK: &str = "AgentlayGuard";
@@ -23,164 +29,6 @@ fn read(project: &Project, file: &str) -> Result<Text, Finding> {
     Ok(Inputs::stored(project)
         .text(&RelPath::from_trusted(file))?
         .unwrap_or_default())
-}
-
-/// A JSON file with hooks in Claude Code's form.
-pub struct HookFile(Json);
-
-impl HookFile {
-    pub fn read(project: &Project, file: &str) -> Result<Self, Finding> {
-        let json = Json::parse(&read(project, file)?.lf);
-        json.map(Self)
-            .map_err(|problem| problem.in_file(Code::FileRefused, file))
-    }
-
-    /// As people wrote them: unwrapped, and without agentlay's own.
-    pub fn users_hooks(&self) -> Vec<DeclaredHook> {
-        let unwrapped = |hook: DeclaredHook| DeclaredHook {
-            command: unwrap(&hook.command).to_owned(),
-            ..hook
-        };
-        let is_ours = |hook: &DeclaredHook| {
-            let commands = crate::guards::shell::split(&hook.command);
-            let calls = |words: &[String]| {
-                words.get(1).is_some_and(|word| word == "hook") || words.contains(&"--hook".into())
-            };
-            commands
-                .iter()
-                .any(|command| command.program() == "agentlay" && calls(&command.words))
-        };
-        declared(&self.0.value)
-            .into_iter()
-            .map(unwrapped)
-            .filter(|hook| !is_ours(hook))
-            .collect()
-    }
-
-    pub fn line_of(&self, hook: &DeclaredHook) -> usize {
-        let (event, group, index) = &hook.place;
-        self.0.line_at_path(&[
-            "hooks",
-            event,
-            &group.to_string(),
-            "hooks",
-            &index.to_string(),
-        ])
-    }
-}
-
-/// The command that stands behind the wrapper of `Adaptation::wrapped`, or the whole if there is none.
-fn unwrap(command: &str) -> &str {
-    let is_wrapped = command.starts_with("[ -n \"$")
-        && command
-            .split_once("\" ] && ")
-            .is_some_and(|(_, rest)| rest.starts_with("agentlay hook "));
-    let (mut is_quoted, mut is_escaped) = (false, false);
-    let end = command.char_indices().find(|(_, c)| {
-        let is_plain = !std::mem::take(&mut is_escaped);
-        is_quoted ^= is_plain && *c == '\'';
-        is_escaped = is_plain && !is_quoted && *c == '\\';
-        is_plain && !is_quoted && *c == ';'
-    });
-    match end {
-        Some((at, _)) if is_wrapped && command[..at].ends_with("&& exit 0") => command[at + 1..]
-            .strip_prefix(' ')
-            .unwrap_or(&command[at + 1..]),
-        _ => command,
-    }
-}
-
-/// One call of `agentlay hook`. Without a command it enforces the rules.
-#[derive(Clone)]
-struct Invocation {
-    moment: Moment,
-    /// Empty for every call.
-    matchers: Vec<String>,
-    condition: Option<String>,
-    seconds: u64,
-    command: Option<String>,
-}
-
-impl Invocation {
-    const RULES: Self = Self {
-        moment: Moment::BeforeTool,
-        matchers: Vec::new(),
-        condition: None,
-        seconds: RULES_SECONDS,
-        command: None,
-    };
-
-    fn of(hook: &DeclaredHook) -> Option<Self> {
-        Some(Self {
-            moment: *hook.moment.as_ref().ok()?,
-            matchers: hook.matcher.iter().cloned().collect(),
-            condition: hook.condition.clone(),
-            seconds: hook.seconds,
-            command: Some(hook.command.clone()),
-        })
-    }
-
-    fn arguments(&self, host: &str) -> Vec<String> {
-        let mut arguments = vec!["hook", host, "--on", self.moment.name()];
-        let seconds = self.seconds.to_string();
-        arguments.extend(
-            self.matchers
-                .iter()
-                .flat_map(|matcher| ["--matcher", matcher]),
-        );
-        arguments.extend(self.condition.iter().flat_map(|rule| ["--if", rule]));
-        arguments.extend(
-            self.command
-                .iter()
-                .flat_map(|command| ["--timeout", &seconds, "--", command]),
-        );
-        arguments.into_iter().map(str::to_owned).collect()
-    }
-
-    /// Claude Code runs a command once, however many of its groups match.
-    fn merged(all: impl Iterator<Item = Self>) -> Vec<Self> {
-        let mut merged: Vec<Self> = Vec::new();
-        for new in all {
-            let Some(old) = merged.iter_mut().find(|old| old.is_twin_of(&new)) else {
-                merged.push(new);
-                continue;
-            };
-            old.seconds = old.seconds.max(new.seconds);
-            if old.matchers.is_empty() || new.matchers.is_empty() {
-                old.matchers.clear();
-            } else {
-                old.matchers.extend(new.matchers);
-            }
-        }
-        merged
-    }
-
-    fn is_twin_of(&self, other: &Self) -> bool {
-        (self.moment, &self.command, &self.condition)
-            == (other.moment, &other.command, &other.condition)
-    }
-
-    /// Whether a hook in the host's own file runs this command for all the same calls.
-    fn is_covered_by(&self, own: &DeclaredHook, facts: &HookFacts) -> bool {
-        let matches = |text: &str, name: &str| {
-            Matcher::parse(text).is_ok_and(|matcher| matcher.matches(name))
-        };
-        let covers = |theirs: &String| {
-            let has_tool = |ours: &String, ToolName(native, neutral, _): &ToolName| {
-                !matches(ours, neutral) || matches(theirs, native) || matches(theirs, neutral)
-            };
-            let has_all = |ours: &String| {
-                ours == theirs
-                    || self.moment != Moment::Start
-                        && !ours.contains("mcp")
-                        && facts.tools.iter().all(|tool| has_tool(ours, tool))
-            };
-            !self.matchers.is_empty() && self.matchers.iter().all(has_all)
-        };
-        own.place.0 == facts.events[self.moment as usize]
-            && Some(&own.command) == self.command.as_ref()
-            && own.matcher.as_ref().is_none_or(covers)
-    }
 }
 
 /// One host's channel: its file as it is, and as it should be.
@@ -254,7 +102,7 @@ impl<'a> Adaptation<'a> {
             .unwrap_or_default();
         let spelled = match facts.installation {
             Installation::Plugin(_) => Value::from(Invocation::RULES.arguments(host.facts().id)),
-            _ => Value::from(alone(host, facts, &Invocation::RULES)),
+            _ => Value::from(Invocation::RULES.alone(host, facts)),
         };
         text.contains(&spelled.to_string())
     }
@@ -352,7 +200,7 @@ impl<'a> Adaptation<'a> {
     /// Anywhere else, and where agentlay is missing or too old, the shell goes on to the command itself.
     fn wrapped(&self, variable: &str, call: &Invocation) -> String {
         let (adapter, command) = (
-            spell(self.host, self.facts, call),
+            call.spell(self.host, self.facts),
             call.command.as_deref().unwrap_or_default(),
         );
         format!("[ -n \"${variable}\" ] && {adapter} 2>/dev/null && exit 0; {command}")
@@ -365,7 +213,7 @@ impl<'a> Adaptation<'a> {
         ticks: u64,
     ) -> (&'static str, Value) {
         let (command, timeout) = (
-            alone(self.host, self.facts, call),
+            call.alone(self.host, self.facts),
             (call.seconds + GRACE_SECONDS) * ticks,
         );
         let mut group = matcher.map_or(json!({}), |matcher| json!({ "matcher": matcher }));
@@ -443,30 +291,6 @@ impl<'a> Adaptation<'a> {
             self.host.facts().name
         )
     }
-}
-
-fn spell(host: &dyn Host, facts: &HookFacts, call: &Invocation) -> String {
-    let word = |word: &String| match facts.expands_variables {
-        true => shell_word(word).replace('$', "$''"),
-        false => shell_word(word),
-    };
-    let words: Vec<String> = call.arguments(host.facts().id).iter().map(word).collect();
-    format!("agentlay {}", words.join(" "))
-}
-
-/// The command of a handler of our own. A missing binary must not block every call.
-fn alone(host: &dyn Host, facts: &HookFacts, call: &Invocation) -> String {
-    let only_there = match facts.installation {
-        Installation::InPlace { variable, .. } => format!("[ -z \"${variable}\" ] || "),
-        _ => String::new(),
-    };
-    let shows_stderr = host
-        .facts()
-        .hook
-        .as_ref()
-        .is_some_and(|hook| hook.shows_stderr);
-    let quiet = if shows_stderr { " 2>/dev/null" } else { "" };
-    format!("{only_there}{}{quiet}; exit 0", spell(host, facts, call))
 }
 
 /// The host's matcher for the calls that a hook is for, but that it would not get under its own matcher.

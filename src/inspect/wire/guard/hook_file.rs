@@ -1,0 +1,72 @@
+//! The hooks that people wrote in a host's file.
+
+use super::read;
+use crate::document::json::Json;
+use crate::hosts::hooks::{DeclaredHook, declared};
+use crate::model::{Code, Finding};
+use crate::project::Project;
+
+/// A JSON file with hooks in Claude Code's form.
+pub struct HookFile(Json);
+
+impl HookFile {
+    pub fn read(project: &Project, file: &str) -> Result<Self, Finding> {
+        let json = Json::parse(&read(project, file)?.lf);
+        json.map(Self)
+            .map_err(|problem| problem.in_file(Code::FileRefused, file))
+    }
+
+    /// As people wrote them: unwrapped, and without agentlay's own.
+    pub fn users_hooks(&self) -> Vec<DeclaredHook> {
+        let unwrapped = |hook: DeclaredHook| DeclaredHook {
+            command: unwrap(&hook.command).to_owned(),
+            ..hook
+        };
+        let is_ours = |hook: &DeclaredHook| {
+            let commands = crate::guards::shell::split(&hook.command);
+            let calls = |words: &[String]| {
+                words.get(1).is_some_and(|word| word == "hook") || words.contains(&"--hook".into())
+            };
+            commands
+                .iter()
+                .any(|command| command.program() == "agentlay" && calls(&command.words))
+        };
+        declared(&self.0.value)
+            .into_iter()
+            .map(unwrapped)
+            .filter(|hook| !is_ours(hook))
+            .collect()
+    }
+
+    pub fn line_of(&self, hook: &DeclaredHook) -> usize {
+        let (event, group, index) = &hook.place;
+        self.0.line_at_path(&[
+            "hooks",
+            event,
+            &group.to_string(),
+            "hooks",
+            &index.to_string(),
+        ])
+    }
+}
+
+/// The command that stands behind the wrapper of `Adaptation::wrapped`, or the whole if there is none.
+fn unwrap(command: &str) -> &str {
+    let is_wrapped = command.starts_with("[ -n \"$")
+        && command
+            .split_once("\" ] && ")
+            .is_some_and(|(_, rest)| rest.starts_with("agentlay hook "));
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let end = command.char_indices().find(|(_, c)| {
+        let is_plain = !std::mem::take(&mut is_escaped);
+        is_quoted ^= is_plain && *c == '\'';
+        is_escaped = is_plain && !is_quoted && *c == '\\';
+        is_plain && !is_quoted && *c == ';'
+    });
+    match end {
+        Some((at, _)) if is_wrapped && command[..at].ends_with("&& exit 0") => command[at + 1..]
+            .strip_prefix(' ')
+            .unwrap_or(&command[at + 1..]),
+        _ => command,
+    }
+}
