@@ -276,10 +276,8 @@ impl Markdown {
 
     /// The text without the block, as it was before `with_block`.
     pub fn without(&self, block: &Block) -> String {
-        let (head, tail) = (
-            &self.text[..block.range.start],
-            &self.text[block.range.end..],
-        );
+        let head = &self.text[..block.range.start];
+        let tail = &self.text[block.range.end..];
         let tail_is_ours = tail
             .strip_prefix('\n')
             .is_some_and(|rest| rest.starts_with(MARKER));
@@ -351,18 +349,17 @@ fn end_marker(kind: Kind) -> String {
 
 /// `body` ends in a newline.
 pub fn mirror(label: &Label, body: &str) -> String {
-    let (begin, end, from) = (
-        begin_marker(Kind::Mirror, label),
-        end_marker(Kind::Mirror),
-        &label.from,
-    );
+    let begin = begin_marker(Kind::Mirror, label);
+    let end = end_marker(Kind::Mirror);
+    let from = &label.from;
     let gap = if body.is_empty() { "" } else { "\n" };
     let notice_end = NOTICE_ENDS[usize::from(from.starts_with(FROM_HOME))];
     format!("{begin}\n\n{NOTICE_START}{from}{notice_end}\n\n{body}{gap}{end}\n")
 }
 
 pub fn import(label: &Label, body: &str) -> String {
-    let (begin, end) = (begin_marker(Kind::Import, label), end_marker(Kind::Import));
+    let begin = begin_marker(Kind::Import, label);
+    let end = end_marker(Kind::Import);
     let gap = if body.is_empty() { "" } else { "\n" };
     format!("{begin}\n{gap}{body}{gap}{end}\n")
 }

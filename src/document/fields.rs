@@ -51,7 +51,8 @@ impl<'a> Fields<'a> {
         if found.is_some() && page.defect().is_some() {
             return None;
         }
-        let (mut values, mut places) = (page.fields.clone(), Vec::<(String, Range<usize>)>::new());
+        let mut values = page.fields.clone();
+        let mut places = Vec::<(String, Range<usize>)>::new();
         let yaml = found.as_ref().map_or(0..0, |found| found.yaml.clone());
         for (range, line) in
             lines(&text[yaml.clone()]).filter(|(_, line)| !is_blank(line) && !line.starts_with('#'))
@@ -194,7 +195,9 @@ impl<'a> Fields<'a> {
                     trim_blank_lines(&spelled)
                 );
             }
-            if let Some(comment) = self.comment_after(key).filter(|_| !spelled.is_empty()) {
+            if !spelled.is_empty()
+                && let Some(comment) = self.comment_after(key)
+            {
                 let value = spelled.trim_end();
                 spelled = match value.contains('\n') && self.place(BODY).is_some() {
                     true => format!("{}\n{value}\n", comment.trim_start()),

@@ -96,7 +96,9 @@ impl Json {
     /// A blank file counts as an empty object.
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let text = if is_blank(text) { "{}\n" } else { text };
-        let (mut comments, mut commas, mut trailing_commas) = (Vec::new(), Vec::new(), Vec::new());
+        let mut comments = Vec::new();
+        let mut commas = Vec::new();
+        let mut trailing_commas = Vec::new();
         let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
         let (mut depth, mut last_comma) = (0_usize, None);
         while let Some(token) = scanner.scan().map_err(|error| invalid(text, &error))? {
@@ -200,10 +202,8 @@ impl Json {
         gap: &str,
         elements: impl Iterator<Item = (Option<&'e str>, &'e Value)>,
     ) -> String {
-        let (indent, unit) = (
-            gap.rsplit_once('\n').map(|(_, indent)| indent),
-            self.indent_unit(),
-        );
+        let indent = gap.rsplit_once('\n').map(|(_, indent)| indent);
+        let unit = self.indent_unit();
         let render = |(key, value)| match indent {
             Some(indent) => pretty(key, value, indent, unit),
             None => on_one_line(&pretty(key, value, "", unit)),

@@ -162,7 +162,9 @@ pub fn scaffolding(document: &Markdown, foreign: &[Foreign]) -> Vec<Range<usize>
         .chain(markers)
         .collect();
     ranges.extend(blocks);
-    ranges.extend((outline.body > 0).then_some(0..outline.body));
+    if outline.body > 0 {
+        ranges.push(0..outline.body);
+    }
     outermost(ranges)
 }
 
@@ -217,11 +219,11 @@ pub fn sections<'a>(
             });
             is_open = true;
         }
-        if let Some(section) = sections.last_mut().filter(|_| is_open) {
+        if is_open && let Some(section) = sections.last_mut() {
             section.range.end = range.end;
-            section
-                .words
-                .extend((!is_blank(line)).then(|| line.trim_end()));
+            if !is_blank(line) {
+                section.words.push(line.trim_end());
+            }
         }
     }
     sections

@@ -103,8 +103,10 @@ pub fn data_of(item: &Item) -> Data {
 /// Splits text into statements that are each valid alone. Together they may still clash.
 pub fn statements(text: &str) -> Result<Vec<Statement>, Problem> {
     let mut found: Vec<Statement> = Vec::new();
-    let (mut extent, mut equals, mut depth, mut under) =
-        (None::<Range<usize>>, None, 0_usize, None);
+    let mut extent = None::<Range<usize>>;
+    let mut equals = None;
+    let mut depth = 0_usize;
+    let mut under = None;
     for token in toml_parser::Source::new(text).lex() {
         let span = token.span().start()..token.span().end();
         match token.kind() {

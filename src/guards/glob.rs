@@ -50,7 +50,9 @@ pub fn tokens(glob: &str) -> Vec<Token> {
 pub fn escape(text: &str, wildcards: &str) -> String {
     let mut glob = String::new();
     for c in text.chars() {
-        glob.extend((r"*?[\".contains(c) && !wildcards.contains(c)).then_some('\\'));
+        if r"*?[\".contains(c) && !wildcards.contains(c) {
+            glob.push('\\');
+        }
         glob.push(c);
     }
     glob

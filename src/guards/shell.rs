@@ -99,8 +99,9 @@ impl Lexer<'_> {
     fn end_command(&mut self, level: &mut Level) {
         level.end_word();
         let command = std::mem::take(&mut level.command);
-        self.found
-            .extend((command != Simple::default()).then_some(command));
+        if command != Simple::default() {
+            self.found.push(command);
+        }
     }
 
     /// Reads up to `closer`. Past the limit a substitution is read flat, which still shows its commands.
@@ -199,7 +200,8 @@ pub fn commands(text: &str) -> Vec<Simple> {
 }
 
 fn unwrap(command: Simple, depth: usize, found: &mut Vec<Simple>) {
-    let (program, arguments) = (command.program(), command.words.get(1..).unwrap_or(&[]));
+    let program = command.program();
+    let arguments = command.words.get(1..).unwrap_or(&[]);
     let is_option = |word: &String| word.starts_with('-');
     let inner = if depth == MAX_NESTING {
         Vec::new()

@@ -36,18 +36,16 @@ pub fn host_only_variables(text: &str) -> Vec<String> {
     names.into_iter().collect()
 }
 
-fn finished(mut translation: Translation, lost: Vec<String>) -> Translation {
+fn finished(mut translation: Translation, mut lost: Vec<String>) -> Translation {
     translation.text = translation.text.replace(LITERAL_DOLLAR, "$");
-    translation.lost.extend(
-        lost.into_iter()
-            .filter(|loss| !translation.lost.contains(loss))
-            .collect::<Vec<_>>(),
-    );
+    lost.retain(|loss| !translation.lost.contains(loss));
+    translation.lost.extend(lost);
     translation
 }
 
 pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
-    let (mut agent, mut lost) = (agent.clone(), host_only_variables(&agent.prompt));
+    let mut agent = agent.clone();
+    let mut lost = host_only_variables(&agent.prompt);
     agent.name =
         free_name(host, Kind::Subagent, &slug(&agent.name), &mut lost).unwrap_or(agent.name);
     // A denial takes the whole tool away, whatever its pattern, and does so before the allowed list applies.
@@ -60,7 +58,7 @@ pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
         .denied
         .iter()
         .any(|tool| matches!(tool, Tool::Mcp { server, .. } if server == "*"));
-    if let Some(allowed) = agent.allowed.as_mut().filter(|_| denies_mcp) {
+    if denies_mcp && let Some(allowed) = &mut agent.allowed {
         allowed.retain(|tool| !matches!(tool, Tool::Mcp { .. }));
     }
     Some(finished(host.write_subagent(&agent)?, lost))
@@ -86,7 +84,8 @@ fn protect_literals(prompt: &str) -> String {
 }
 
 pub fn command(host: &dyn Host, command: &Command) -> Option<Translation> {
-    let (mut command, mut lost) = (command.clone(), host_only_variables(&command.prompt));
+    let mut command = command.clone();
+    let mut lost = host_only_variables(&command.prompt);
     command.name = free_name(host, Kind::Command, &command.name, &mut lost).unwrap_or(command.name);
     if command.prompt.lines().any(|line| line.trim() == "```!") {
         lost.push("running its block of shell commands (the model gets the text)".into());

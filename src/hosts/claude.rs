@@ -224,9 +224,9 @@ impl Host for Claude {
                 .as_deref()
                 .map(|tools| format!("tools: {}", list(tools))),
         );
-        yaml.extend(
-            (!agent.denied.is_empty()).then(|| format!("disallowedTools: {}", list(&agent.denied))),
-        );
+        if !agent.denied.is_empty() {
+            yaml.push(format!("disallowedTools: {}", list(&agent.denied)));
+        }
         yaml.extend(agent.max_turns.map(|turns| format!("maxTurns: {turns}")));
         Some(Translation {
             text: front_matter::compose(&yaml, &agent.prompt),

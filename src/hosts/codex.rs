@@ -247,9 +247,9 @@ impl Host for Codex {
             toml::pairs(&object(head)),
             toml::spell(&prompt.into())
         );
-        translation
-            .loosened
-            .extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
+        if agent.max_turns.is_some() {
+            translation.loosened.push("its limit on turns".to_owned());
+        }
         // The documented key is written all the same: https://github.com/openai/codex/issues/45482
         let tools = match sandbox {
             Some(_) => {
@@ -257,9 +257,9 @@ impl Host for Codex {
             }
             None => "its list of tools",
         };
-        translation
-            .loosened
-            .extend(agent.is_restricted().then(|| tools.to_owned()));
+        if agent.is_restricted() {
+            translation.loosened.push(tools.to_owned());
+        }
         Some(translation)
     }
 
@@ -278,11 +278,9 @@ impl Host for Codex {
             let variable = variables(text)
                 .into_iter()
                 .find(|variable| variable.spelled == text)?;
-            lost.extend(
-                variable
-                    .default
-                    .map(|_| format!("the default of {}", variable.name)),
-            );
+            if variable.default.is_some() {
+                lost.push(format!("the default of {}", variable.name));
+            }
             Some(variable.name.to_owned())
         };
         let literal = |text: &String| match variables(text).first() {
@@ -300,7 +298,8 @@ impl Host for Codex {
         {
             return Err("Codex takes only letters, digits, `-` and `_` in a server's name".into());
         }
-        let (mut fixed, mut passed) = (serde_json::Map::new(), serde_json::Map::new());
+        let mut fixed = serde_json::Map::new();
+        let mut passed = serde_json::Map::new();
         let entry = match &server.transport {
             Transport::Stdio { command, args, env } => {
                 for (name, value) in env {

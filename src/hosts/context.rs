@@ -266,7 +266,9 @@ impl<'a> Context<'a> {
         let Some(last) = self.files.last().filter(|file| file.bytes.contains(&b'@')) else {
             return;
         };
-        let (importer, real, bytes) = (last.path.clone(), last.real.clone(), last.bytes.clone());
+        let importer = last.path.clone();
+        let real = last.real.clone();
+        let bytes = last.bytes.clone();
         let is_through_link = rules.through_links.is_some_and(|hops| trail.len() >= hops);
         let folder = if is_through_link {
             real.parent()

@@ -222,7 +222,8 @@ proptest! {
         description in text_of(&["go", " ", ": ", "\"", "'", "# ", "é"], 5),
         abilities in proptest::option::of(proptest::sample::subsequence(vec![Ability::Read, Ability::Edit, Ability::Write, Ability::Shell], 0..=4)),
     ) {
-        let (prompt, description) = (format!("Do {words}.\n"), format!("A {description}."));
+let prompt = format!("Do {words}.\n");
+let description = format!("A {description}.");
         let allowed = abilities.map(|abilities| abilities.into_iter().map(Tool::Whole).collect());
         let agent = Subagent { name: "scout".into(), description: description.clone(), prompt: prompt.clone(), allowed, ..Subagent::default() };
         let command = Command { name: "go".into(), description: Some(description), prompt: prompt.clone(), ..Command::default() };

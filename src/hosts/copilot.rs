@@ -232,14 +232,8 @@ impl Host for Copilot {
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        let yaml = Vec::from_iter(
-            command
-                .description
-                .iter()
-                .map(|text| format!("description: {}", front_matter::scalar(text))),
-        );
         Some(Translation {
-            text: front_matter::compose(&yaml, &command.prompt),
+            text: translation::command_page(command, &command.prompt),
             ..Translation::of_command(command, "prompt.md")
         })
     }

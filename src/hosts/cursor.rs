@@ -69,12 +69,16 @@ static FACTS: Facts = Facts {
 
 fn rule(name: &str, bytes: &[u8]) -> Result<Rule, Problem> {
     let page = reading::page(Page::parse_by_lines(bytes))?;
-    let (description, globs) = (page.string("description"), reading::globs(&page, "globs"));
-    let trigger = match () {
-        _ if page.is_on("alwaysApply") => Trigger::Always,
-        _ if !globs.is_empty() => Trigger::Paths(globs),
-        _ if description.is_some() => Trigger::Model,
-        _ => Trigger::Manual,
+    let description = page.string("description");
+    let globs = reading::globs(&page, "globs");
+    let trigger = if page.is_on("alwaysApply") {
+        Trigger::Always
+    } else if !globs.is_empty() {
+        Trigger::Paths(globs)
+    } else if description.is_some() {
+        Trigger::Model
+    } else {
+        Trigger::Manual
     };
     let other_keys =
         reading::other_keys(&page.fields, &["description", "globs", "alwaysApply"], &[]).0;
@@ -94,7 +98,8 @@ impl Host for Cursor {
 
     fn load(&self, context: &mut Context) {
         context.load_by_facts(&FACTS);
-        let (files, folder) = (context.start.files, context.start.project().child(RULES));
+        let files = context.start.files;
+        let folder = context.start.project().child(RULES);
         for (path, _) in context.start.pages(&folder, "") {
             let found = files
                 .get(&path)
@@ -130,19 +135,20 @@ impl Host for Cursor {
             format!("name: {}", scalar(&name)),
             format!("description: {}", scalar(&agent.description)),
         ];
-        yaml.extend(agent.is_read_only().then(|| "readonly: true".to_owned()));
+        if agent.is_read_only() {
+            yaml.push("readonly: true".to_owned());
+        }
         let bars_more = agent.allowed.is_some()
             || agent
                 .denied
                 .iter()
                 .any(|tool| !matches!(tool, Tool::Whole(Ability::Edit | Ability::Write)));
-        translation.loosened.extend(
-            (bars_more || agent.is_restricted() && !agent.is_read_only())
-                .then(|| "its list of tools".to_owned()),
-        );
-        translation
-            .loosened
-            .extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
+        if bars_more || agent.is_restricted() && !agent.is_read_only() {
+            translation.loosened.push("its list of tools".to_owned());
+        }
+        if agent.max_turns.is_some() {
+            translation.loosened.push("its limit on turns".to_owned());
+        }
         Some(Translation {
             text: compose(&yaml, &agent.prompt),
             ..translation
@@ -256,11 +262,11 @@ impl Dialect for Cursor {
             name: page.string("name").unwrap_or_else(|| name.to_owned()),
             description: reading::description(&page, name),
             prompt: page.body().to_owned(),
-            denied: [Ability::Edit, Ability::Write]
-                .map(Tool::Whole)
-                .into_iter()
-                .filter(|_| is_read_only)
-                .collect(),
+            denied: if is_read_only {
+                vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)]
+            } else {
+                Vec::new()
+            },
             other_keys: reading::other_keys(
                 &page.fields,
                 &["name", "description", "readonly"],

@@ -265,9 +265,9 @@ impl Host for Gemini {
                     other => translation.lost.push(describe(other)),
                 }
             }
-            translation
-                .lost
-                .extend(agent.allowed.is_none().then(|| "its MCP tools".to_owned()));
+            if agent.allowed.is_none() {
+                translation.lost.push("its MCP tools".to_owned());
+            }
             let list: String = tools
                 .iter()
                 .map(|tool| format!("\n  - {}", scalar(tool)))
@@ -415,9 +415,11 @@ pub(super) fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> Stri
         Some((at..at + name.len() + 3, spelling))
     };
     let edits: Vec<_> = prompt.match_indices("${").filter_map(respelled).collect();
-    lost.extend((!edits.is_empty()).then(|| {
-        "the spelling `${NAME}`, which would fail each call (it is respelled)".to_owned()
-    }));
+    if !edits.is_empty() {
+        lost.push(
+            "the spelling `${NAME}`, which would fail each call (it is respelled)".to_owned(),
+        );
+    }
     splice(prompt, edits)
 }
 
@@ -438,13 +440,13 @@ fn without_numbered_shell_calls(prompt: &str, lost: &mut Vec<String>) -> String 
         .match_indices("!`")
         .filter_map(for_the_model)
         .collect();
-    lost.extend((!edits.is_empty()).then(|| {
-        "running a shell call that has a numbered argument (the model is told to)".to_owned()
-    }));
-    lost.extend(
-        prompt
-            .contains("{{args}}")
-            .then(|| "a literal `{{args}}` (it is filled in)".to_owned()),
-    );
+    if !edits.is_empty() {
+        lost.push(
+            "running a shell call that has a numbered argument (the model is told to)".to_owned(),
+        );
+    }
+    if prompt.contains("{{args}}") {
+        lost.push("a literal `{{args}}` (it is filled in)".to_owned());
+    }
     splice(prompt, edits)
 }

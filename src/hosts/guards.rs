@@ -123,7 +123,8 @@ pub struct ServerNames {
 
 impl FromIterator<String> for ServerNames {
     fn from_iter<I: IntoIterator<Item = String>>(names: I) -> Self {
-        let (all, mut by_spelling) = (Vec::from_iter(names), HashMap::<_, Vec<_>>::new());
+        let all = Vec::from_iter(names);
+        let mut by_spelling = HashMap::<_, Vec<_>>::new();
         for (place, name) in all.iter().enumerate() {
             let changed = Some(in_tool_name(name)).filter(|spelled| spelled != name);
             for spelling in changed.into_iter().chain([name.clone()]) {

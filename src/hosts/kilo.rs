@@ -126,10 +126,12 @@ impl Host for Kilo {
         }) {
             context.add(&path);
         }
-        for path in upwards("CLAUDE.md").filter(|_| has_baseline) {
-            context.skip(&path, Why::Passed, || {
-                "it is only a fallback, and an AGENTS.md turns that off".into()
-            });
+        if has_baseline {
+            for path in upwards("CLAUDE.md") {
+                context.skip(&path, Why::Passed, || {
+                    "it is only a fallback, and an AGENTS.md turns that off".into()
+                });
+            }
         }
         add_rules(context, personal(["~/.kilo/rules", "~/.kilocode/rules"]));
         add_rules(

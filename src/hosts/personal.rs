@@ -66,10 +66,8 @@ impl HomePathMapper<'_> {
             .copied()
             .filter(|folder| !(is_moved && folder.ends_with(BASELINE_SKILLS)))
             .collect();
-        let (folders, own) = (
-            self.paths(&skills),
-            self.paths(facts.instructions.personal.get(..1).unwrap_or_default()),
-        );
+        let folders = self.paths(&skills);
+        let own = self.paths(facts.instructions.personal.get(..1).unwrap_or_default());
         let (servers, key) = facts.personal_servers;
         let settings = facts
             .settings
@@ -80,11 +78,9 @@ impl HomePathMapper<'_> {
                 always: false,
                 ..settings
             });
-        let (subagents, commands, rules) = (
-            self.entries(facts.subagents),
-            self.entries(facts.commands),
-            self.entries(facts.rules),
-        );
+        let subagents = self.entries(facts.subagents);
+        let commands = self.entries(facts.commands);
+        let rules = self.entries(facts.rules);
         let is_beside =
             |folder: &str, file: &&str| RelPath::split(folder).0 == RelPath::split(file).0;
         let is_its_own = |folder: &&&str| {

@@ -19,7 +19,9 @@ pub fn write(rule: &Rule) -> Option<Translation> {
         format!("name: {}", scalar(&name)),
         format!("description: {}", scalar(&description)),
     ];
-    yaml.extend((rule.trigger == Trigger::Manual).then(|| format!("{MANUAL}: true")));
+    if rule.trigger == Trigger::Manual {
+        yaml.push(format!("{MANUAL}: true"));
+    }
     let translation = Translation {
         text: compose(&yaml, &rule.text),
         ..Translation::of_rule(rule, format!("{name}/{SKILL_FILE}"))

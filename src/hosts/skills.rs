@@ -123,7 +123,8 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     };
     roots.splice(at..at, personal);
     let mut found: Vec<Found> = Vec::new();
-    let (mut seen, mut loaded) = (HashSet::new(), HashMap::<String, RelPath>::new());
+    let mut seen = HashSet::new();
+    let mut loaded = HashMap::<String, RelPath>::new();
     for (folder, depth) in roots.iter().flat_map(|root| folders_in(files, root, 1)) {
         let path = folder.child(SKILL_FILE);
         let is_part_of_a_skill = depth > 1

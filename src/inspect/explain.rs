@@ -62,10 +62,8 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
     let files = Draft::new(&tree);
     let below = |path| RelPath::below(tree.root(), path);
     let git = Git::at(&place.start, &world.env);
-    let (folder, repository) = (
-        below(&place.start).unwrap_or_default(),
-        git.top().and_then(below),
-    );
+    let folder = below(&place.start).unwrap_or_default();
+    let repository = git.top().and_then(below);
     let start = Start {
         files: &files,
         folder,

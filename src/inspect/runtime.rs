@@ -108,10 +108,8 @@ impl Adapter {
 
 /// The project's pages, or the payload's where the project has none.
 fn adapters(project: &Project, findings: &mut Vec<Finding>) -> Vec<Adapter> {
-    let (draft, folder) = (
-        Draft::new(&project.tree),
-        RelPath::from_trusted(BASELINE_SKILLS).child(PAGES),
-    );
+    let draft = Draft::new(&project.tree);
+    let folder = RelPath::from_trusted(BASELINE_SKILLS).child(PAGES);
     let read = |file: String| {
         draft
             .get(&folder.child(&file))
@@ -125,13 +123,8 @@ fn adapters(project: &Project, findings: &mut Vec<Finding>) -> Vec<Adapter> {
         .collect();
     let embedded = format!("skills/{PAGES}");
     let is_installed = draft.is_file(&folder.child("README.md"));
-    for (file, text) in project
-        .world
-        .payload
-        .below(&embedded)
-        .filter(|_| !is_installed)
-    {
-        if !pages.iter().any(|(own, _)| own == file) {
+    for (file, text) in project.world.payload.below(&embedded) {
+        if !is_installed && !pages.iter().any(|(own, _)| own == file) {
             pages.push((file.to_owned(), Page::parse(text.as_bytes())));
         }
     }

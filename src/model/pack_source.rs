@@ -227,17 +227,14 @@ pub fn check(choice: &PackChoice) -> Result<(), String> {
             || name.starts_with('-')
             || name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
     };
-    match () {
-        () if without_login(&choice.source).1.is_some() => {
-            Err("its URL holds credentials; give those to git's credential helper".into())
-        }
-        () if choice.reference.as_deref().is_some_and(is_odd) => {
-            Err("its ref is not the name of a branch, tag or commit".into())
-        }
-        () if RelPath::parse(&choice.path).is_none() => {
-            Err("its path leads out of the repository".into())
-        }
-        () => locate(&choice.source).map(drop),
+    if without_login(&choice.source).1.is_some() {
+        Err("its URL holds credentials; give those to git's credential helper".into())
+    } else if choice.reference.as_deref().is_some_and(is_odd) {
+        Err("its ref is not the name of a branch, tag or commit".into())
+    } else if RelPath::parse(&choice.path).is_none() {
+        Err("its path leads out of the repository".into())
+    } else {
+        locate(&choice.source).map(drop)
     }
 }
 

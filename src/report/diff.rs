@@ -157,10 +157,8 @@ impl Diff {
             .map(|twin| twin.trim_end_matches(['\r', '\n']))
             .filter(|twin| twin.len() + words.len() < MAX_HIGHLIGHTED_BYTES);
         let mut runs: Vec<(Tone, String)> = vec![(tone, sign.to_owned())];
-        let (old, new) = (
-            twin.map(str::tokenize_words),
-            LazyCell::new(|| words.tokenize_words()),
-        );
+        let old = twin.map(str::tokenize_words);
+        let new = LazyCell::new(|| words.tokenize_words());
         let changes = old.and_then(|old| {
             Some(text::diff(&old, &new))
                 .filter(|ops| similar::diff_ratio(ops, old.len(), new.len()) >= 0.5)

@@ -204,10 +204,8 @@ impl Report {
                 fix,
             }
         };
-        let (findings, messages) = (
-            plan.findings.iter().map(finding).collect(),
-            [&plan.messages[..], &plan.alerts].concat(),
-        );
+        let findings = plan.findings.iter().map(finding).collect();
+        let messages = [&plan.messages[..], &plan.alerts].concat();
         Self {
             schema: 1,
             command: command.to_owned(),

@@ -131,7 +131,9 @@ fn cause_of(finding: &Finding) -> String {
 /// Each error by itself. Of the other findings, the first of each cause, with a count.
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_verbose: bool) -> Screen {
     let mut causes: Vec<(&Finding, usize)> = Vec::new();
-    let (mut places, mut shown, mut hidden) = (HashMap::new(), HashMap::new(), BTreeMap::new());
+    let mut places = HashMap::new();
+    let mut shown = HashMap::new();
+    let mut hidden = BTreeMap::new();
     for (index, finding) in findings.into_iter().enumerate() {
         let is_single = is_verbose || finding.is_error();
         let cause = (

@@ -60,13 +60,11 @@ impl Outline {
     /// last top-level block after an empty line, where nothing before it matters.
     fn in_windows(text: &str, mut size: usize) -> Self {
         let body = front_matter::locate(text).map_or(0, |found| found.end);
-        let (mut outline, mut start) = (
-            Self {
-                body,
-                ..Self::default()
-            },
+        let mut outline = Self {
             body,
-        );
+            ..Self::default()
+        };
+        let mut start = body;
         loop {
             let end = line_end(text, text.len().min(start + size));
             outline.add_window(text, start..end);

@@ -191,10 +191,9 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
     if let ([only], false) = (parts, found.iter().any(|line| line.part.is_some())) {
         let has_heading = lines(&visible)
             .any(|(_, line)| line.starts_with("##") && part_named(line, parts).is_some());
-        found
-            .iter_mut()
-            .filter(|_| !has_heading)
-            .for_each(|line| line.part = Some(*only));
+        if !has_heading {
+            found.iter_mut().for_each(|line| line.part = Some(*only));
+        }
     }
     if parts.contains(&Part::Tasks) {
         claim_further_tasks(&mut found, &headings);

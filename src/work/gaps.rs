@@ -109,10 +109,8 @@ fn in_criteria(criteria: &Listing) -> Vec<Finding> {
     if brief.progress != Progress::Filled || criteria.live().next().is_some() {
         return criteria.duplicates();
     }
-    let (message, fix) = (
-        "the criteria are not a list",
-        "write one a line, as `- AC1: ...`",
-    );
+    let message = "the criteria are not a list";
+    let fix = "write one a line, as `- AC1: ...`";
     vec![
         Finding::new(Code::CriterionWithoutTask, &brief.path, message, fix)
             .at(brief.first_line(Part::Criteria)),
@@ -299,9 +297,8 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
                 )
             })
     };
-    criteria
-        .leaves()
-        .filter(|_| evidence.is_started())
-        .filter_map(gap)
-        .collect()
+    if !evidence.is_started() {
+        return Vec::new();
+    }
+    criteria.leaves().filter_map(gap).collect()
 }

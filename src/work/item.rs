@@ -207,7 +207,10 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 is_open = true;
             }
             start => {
-                if let Some(item) = items.last_mut().filter(|_| is_open && !line.is_subheading) {
+                if is_open
+                    && !line.is_subheading
+                    && let Some(item) = items.last_mut()
+                {
                     item.continue_with(line, start, is_under_heading);
                 }
             }

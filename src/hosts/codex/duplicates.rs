@@ -20,7 +20,9 @@ fn places(config: &CodexConfig) -> Vec<Vec<String>> {
             if statement.form == Form::ArrayTable && depth + 1 == statement.key.len() {
                 *counts.entry(place.clone()).or_default() += 1;
             }
-            if let Some(count) = counts.get(&place).filter(|_| statement.is_header()) {
+            if statement.is_header()
+                && let Some(count) = counts.get(&place)
+            {
                 place.splice(depth.., [format!("{name}\0{count}")]);
             }
         }
@@ -31,11 +33,9 @@ fn places(config: &CodexConfig) -> Vec<Vec<String>> {
 
 /// The fixes of as many twins as can be merged in one pass, because no two of them share a table.
 fn twins(config: &CodexConfig, places: &[Vec<String>]) -> Result<Vec<Fix>, Problem> {
-    let (mut waiting, mut busy, mut fixes) = (
-        HashMap::<&[String], usize>::new(),
-        HashSet::new(),
-        Vec::new(),
-    );
+    let mut waiting = HashMap::<&[String], usize>::new();
+    let mut busy = HashSet::new();
+    let mut fixes = Vec::new();
     let table_of = |index: usize| {
         config.statements[index]
             .under
@@ -104,10 +104,8 @@ fn merge_twins(
     first_index: usize,
     second_index: usize,
 ) -> Result<Fix, Problem> {
-    let (first, second) = (
-        &config.statements[first_index],
-        &config.statements[second_index],
-    );
+    let first = &config.statements[first_index];
+    let second = &config.statements[second_index];
     let name = spell_key(&config.path_of(second));
     let fix = |fault: String, remedy: &str, edits| {
         Ok(Fix {
@@ -160,10 +158,9 @@ fn merge_table(config: &CodexConfig, from: usize, to: usize) -> Result<Edits, Ed
             .end
     };
     let header = &config.statements[from];
-    let (mut moved, mut staying) = (
-        config.text[header.lead..header.lines.start].to_owned() + &config.deletion(header).1,
-        String::new(),
-    );
+    let mut moved =
+        config.text[header.lead..header.lines.start].to_owned() + &config.deletion(header).1;
+    let mut staying = String::new();
     let (mut at, body_end) = (header.lines.end, end(from));
     // A block that lies wholly among the members moves with them.
     let cut = config
@@ -223,15 +220,11 @@ fn spread(config: &CodexConfig, statement: &Statement) -> Fix {
 
 /// Moves a dotted key under the header that declares its first `shared` names.
 fn move_under(config: &CodexConfig, statement: &Statement, header: usize, shared: usize) -> Fix {
-    let (before, after) = (
-        &config.text[statement.lead..statement.key_span.start],
-        config.lines(statement.key_span.end..statement.lines.end),
-    );
+    let before = &config.text[statement.lead..statement.key_span.start];
+    let after = config.lines(statement.key_span.end..statement.lines.end);
     let moved = format!("{before}{}{after}", spell_key(&statement.key[shared..]));
-    let (table, end) = (
-        spell_key(&config.statements[header].key),
-        config.statements[header].lines.end,
-    );
+    let table = spell_key(&config.statements[header].key);
+    let end = config.statements[header].lines.end;
     Fix {
         at: statement.lines.start,
         fault: format!(

@@ -106,16 +106,14 @@ fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
             Some("read") if pattern != "." => Subject::Edit,
             _ => continue,
         };
-        let (line, quote) = (
-            line_of(&[
-                "permissions",
-                profile,
-                "filesystem",
-                ":workspace_roots",
-                pattern,
-            ]),
-            format!("{pattern} = {}", strings(access).concat()),
-        );
+        let line = line_of(&[
+            "permissions",
+            profile,
+            "filesystem",
+            ":workspace_roots",
+            pattern,
+        ]);
+        let quote = format!("{pattern} = {}", strings(access).concat());
         stated.push(
             match glob::paths(crate::model::guard::Base::Project, pattern, true) {
                 Ok(paths) => Stated::new(line, quote, Ruling::Deny, kind(paths)),
@@ -174,10 +172,8 @@ fn command(guard: &Guard, pattern: &str) -> Spelling {
 
 /// Keys under a server that the file does not define would stop Codex.
 fn mcp(server: &str, tool: &str, scene: &Scene) -> Spelling {
-    let (path, servers) = (
-        &scene.settings_path,
-        scene.servers.matching(server).into_iter(),
-    );
+    let path = &scene.settings_path;
+    let servers = scene.servers.matching(server).into_iter();
     let settings: Vec<Setting> = match glob::literal(tool) {
         Some(tool) => servers
             .map(|name| Setting::item(path, &[BARRED[0], name, BARRED[1]], &tool))

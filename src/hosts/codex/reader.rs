@@ -37,11 +37,11 @@ impl Dialect for Codex {
             name: text("name"),
             description: text("description"),
             prompt: text("developer_instructions"),
-            denied: [Ability::Edit, Ability::Write]
-                .map(Tool::Whole)
-                .into_iter()
-                .filter(|_| is_read_only)
-                .collect(),
+            denied: if is_read_only {
+                vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)]
+            } else {
+                Vec::new()
+            },
             other_keys,
             other_limits,
             ..Subagent::default()

@@ -190,7 +190,8 @@ fn smart_quotes(at: usize, line: &str) -> Option<Fix> {
         .filter(|(_, closer)| !opener.is_ascii() || !closer.is_ascii())?;
     let quote = family.last()?;
     let range = at..at + opener.len_utf8() + end + closer.len_utf8();
-    let (string, holds_quote) = (&inner[..end], unescaped(&inner[..end], "\"").is_some());
+    let string = &inner[..end];
+    let holds_quote = unescaped(&inner[..end], "\"").is_some();
     let spelled = match quote {
         '"' if !holds_quote => format!("\"{string}\""),
         '\'' if !string.contains('\'') => format!("'{string}'"),

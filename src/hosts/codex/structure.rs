@@ -23,25 +23,21 @@ const RUN_PROGRAMS: &[&str] = &["notify", "hooks", "codex_hooks", "mcp_servers"]
 
 /// A repair never changes a permission or turns a hook on without saying so.
 fn consequence(config: &CodexConfig, path: &[String]) -> &'static str {
-    match () {
-        () if path.first().is_some_and(|name| config.is_ignored(name)) => {
-            "; Codex takes it only from your own config"
-        }
-        () if config.root == Root::Home
-            && matches!(path, [name] if PERMISSIONS.contains(&name.as_str())) =>
-        {
-            "; this permission setting now takes effect, in every project"
-        }
-        () if path.iter().any(|name| PERMISSIONS.contains(&name.as_str())) => {
-            "; this permission setting now takes effect"
-        }
-        () if path
-            .iter()
-            .any(|name| RUN_PROGRAMS.contains(&name.as_str())) =>
-        {
-            "; it now takes effect, and can turn on a hook or program"
-        }
-        () => "",
+    if path.first().is_some_and(|name| config.is_ignored(name)) {
+        "; Codex takes it only from your own config"
+    } else if config.root == Root::Home
+        && matches!(path, [name] if PERMISSIONS.contains(&name.as_str()))
+    {
+        "; this permission setting now takes effect, in every project"
+    } else if path.iter().any(|name| PERMISSIONS.contains(&name.as_str())) {
+        "; this permission setting now takes effect"
+    } else if path
+        .iter()
+        .any(|name| RUN_PROGRAMS.contains(&name.as_str()))
+    {
+        "; it now takes effect, and can turn on a hook or program"
+    } else {
+        ""
     }
 }
 
@@ -164,11 +160,9 @@ pub fn trapped_key(config: &CodexConfig) -> Found {
     else {
         return Ok(None);
     };
-    let (text, name, table) = (
-        config.text,
-        spell_key(&statement.key),
-        spell_key(config.table_of(statement)),
-    );
+    let text = config.text;
+    let name = spell_key(&statement.key);
+    let table = spell_key(config.table_of(statement));
     let mut root = config
         .statements
         .iter()

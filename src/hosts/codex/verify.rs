@@ -143,10 +143,9 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn first_fault<'a>(&self, path: &mut Vec<String>, table: &'a Value) -> Option<Defect<'a>> {
-        if let Some(list) = table.as_array().filter(|_| {
-            path.first()
-                .is_some_and(|first| first == "hooks" || first == "skills")
-        }) {
+        if let Some(list) = table.as_array()
+            && matches!(path.first().map(String::as_str), Some("hooks" | "skills"))
+        {
             return list.iter().find_map(|entry| self.first_fault(path, entry));
         }
         let is_root = path.is_empty();

@@ -90,21 +90,21 @@ pub fn write_subagent(agent: &Subagent) -> Translation {
         }
     }
     let is_split = agent.can(Ability::Edit) != agent.can(Ability::Write);
-    translation
-        .loosened
-        .extend(is_split.then(|| "the difference between editing and writing files".to_owned()));
-    translation
-        .loosened
-        .extend(agent.max_turns.map(|_| "its limit on turns".to_owned()));
+    if is_split {
+        translation
+            .loosened
+            .push("the difference between editing and writing files".to_owned());
+    }
+    if agent.max_turns.is_some() {
+        translation.loosened.push("its limit on turns".to_owned());
+    }
     let quoted: Vec<String> = names
         .into_iter()
         .map(|name| Value::from(name).to_string())
         .collect();
-    yaml.extend(
-        agent
-            .is_restricted()
-            .then(|| format!("tools: [{}]", quoted.join(", "))),
-    );
+    if agent.is_restricted() {
+        yaml.push(format!("tools: [{}]", quoted.join(", ")));
+    }
     Translation {
         text: compose(&yaml, &agent.prompt),
         ..translation
@@ -129,12 +129,16 @@ pub fn write_rule(rule: &Rule) -> Translation {
 }
 
 fn rule(name: &str, page: &Page) -> Rule {
-    let (description, globs) = (page.string("description"), reading::globs(page, "applyTo"));
-    let trigger = match () {
-        () if globs.iter().any(|glob| glob == "**" || glob == "**/*") => Trigger::Always,
-        () if !globs.is_empty() => Trigger::Paths(globs),
-        () if description.is_some() => Trigger::Model,
-        () => Trigger::Manual,
+    let description = page.string("description");
+    let globs = reading::globs(page, "applyTo");
+    let trigger = if globs.iter().any(|glob| glob == "**" || glob == "**/*") {
+        Trigger::Always
+    } else if !globs.is_empty() {
+        Trigger::Paths(globs)
+    } else if description.is_some() {
+        Trigger::Model
+    } else {
+        Trigger::Manual
     };
     let other_keys = reading::other_keys(&page.fields, &["name", "description", "applyTo"], &[]).0;
     Rule {
@@ -208,12 +212,11 @@ impl Dialect for Copilot {
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
         let mut server = reading::server(name, entry, &[], reading::editor_variables)?;
-        server.other_keys.extend(
-            entry
-                .to_string()
-                .contains("${input:")
-                .then(|| "inputs: set each as a variable, in capitals".to_owned()),
-        );
+        if entry.to_string().contains("${input:") {
+            server
+                .other_keys
+                .push("inputs: set each as a variable, in capitals".to_owned());
+        }
         Ok(server)
     }
 }

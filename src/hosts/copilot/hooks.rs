@@ -63,7 +63,9 @@ impl HookProtocol for Copilot {
         let context = reply["hookSpecificOutput"]
             .get("additionalContext")
             .cloned();
-        if let Some(context) = context.filter(|_| moment != Moment::BeforeTool) {
+        if moment != Moment::BeforeTool
+            && let Some(context) = context
+        {
             reply["additionalContext"] = context;
         }
     }

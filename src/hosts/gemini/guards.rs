@@ -66,10 +66,8 @@ fn path_regex(paths: &Paths) -> Option<String> {
     let has_a_name = tokens
         .iter()
         .any(|token| matches!(token, Token::Literal(c) if *c != '/'));
-    let (absolute, upwards) = (
-        format!("(/|[A-Za-z]:)(|{ANY_TEXT}{SLASH})"),
-        format!(r"{ANY_TEXT}\.\.{SLASH}"),
-    );
+    let absolute = format!("(/|[A-Za-z]:)(|{ANY_TEXT}{SLASH})");
+    let upwards = format!(r"{ANY_TEXT}\.\.{SLASH}");
     let start = match paths.base {
         Base::Project if tokens.first() == Some(&Token::Folders) => String::new(),
         Base::Project => format!(r"(|\.{SLASH}|{absolute}|{upwards})"),
@@ -168,7 +166,8 @@ fn subjects(rule: &Value, allowing: &[&Value]) -> Vec<(String, Subject)> {
         "interactive",
         "toolAnnotations",
     ];
-    let (tools, prefixes) = (strings(&rule["toolName"]), strings(&rule["commandPrefix"]));
+    let tools = strings(&rule["toolName"]);
+    let prefixes = strings(&rule["commandPrefix"]);
     let is_exception = |other: &Value| {
         let extends = |prefix: &&str| prefixes.iter().any(|start| prefix.starts_with(start));
         other["priority"].as_u64() > rule["priority"].as_u64()
@@ -219,10 +218,8 @@ fn read_policy(text: &str) -> Result<Vec<Stated>, Problem> {
         .flatten()
         .map(|table| table.span().map_or(1, |span| index.at(span.start)));
     let data = toml::data_of(document.as_item());
-    let (rules, mut stated) = (
-        data["rule"].as_array().map_or(&[][..], Vec::as_slice),
-        Vec::new(),
-    );
+    let rules = data["rule"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut stated = Vec::new();
     let allows = |rule: &&Value| rule["decision"] == "allow";
     let allowing: Vec<&Value> = rules.iter().filter(allows).collect();
     let numbered = rules.iter().map(|rule| (rule, lines.next().unwrap_or(1)));

@@ -44,7 +44,8 @@ impl HookProtocol for Gemini {
     }
 
     fn mcp_tool(&self, event: &Value, _servers: &dyn Fn() -> Vec<String>) -> Option<[String; 2]> {
-        let (context, joined) = (&event["mcp_context"], event["tool_name"].as_str()?);
+        let context = &event["mcp_context"];
+        let joined = event["tool_name"].as_str()?;
         let apart = context["server_name"]
             .as_str()
             .zip(context["tool_name"].as_str());

@@ -41,9 +41,8 @@ impl Answer {
                 self.refuse(words(stderr).unwrap_or(NO_REASON.into()))
             }
             (Some(0), Some(json)) => self.hear_json(moment, &json),
-            (Some(0), None) => self
-                .context
-                .extend(words(stdout).filter(|_| moment == Moment::Start)),
+            (Some(0), None) if moment == Moment::Start => self.context.extend(words(stdout)),
+            (Some(0), None) => {}
             (_, json) => {
                 json.inspect(|json| self.hear_json(moment, json));
                 self.notices
@@ -53,9 +52,8 @@ impl Answer {
     }
 
     fn hear_json(&mut self, moment: Moment, json: &Value) {
-        let (own, text) = (&json["hookSpecificOutput"], |value: &Value| {
-            value.as_str().and_then(words)
-        });
+        let own = &json["hookSpecificOutput"];
+        let text = |value: &Value| value.as_str().and_then(words);
         let reason = text(&own["permissionDecisionReason"]).or(text(&json["reason"]));
         let decision = own["permissionDecision"]
             .as_str()

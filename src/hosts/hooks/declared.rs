@@ -88,10 +88,8 @@ fn read(place: (String, usize, usize), group: &Value, handler: &Value) -> Declar
     let moment = Moment::ALL
         .into_iter()
         .find(|moment| moment.event() == place.0);
-    let (command, arguments) = (
-        text(&handler["command"]).unwrap_or_default(),
-        handler["args"].as_array(),
-    );
+    let command = text(&handler["command"]).unwrap_or_default();
+    let arguments = handler["args"].as_array();
     let matcher = text(&group["matcher"]).filter(|_| moment != Some(Moment::TurnEnd));
     let condition = text(&handler["if"]);
     let moment = match moment {
@@ -141,11 +139,10 @@ pub fn declared(settings: &Value) -> Vec<DeclaredHook> {
             hooks.extend(items(&group["hooks"]).map(hook));
         }
     }
-    for hook in hooks
-        .iter_mut()
-        .filter(|_| settings["disableAllHooks"] == true)
-    {
-        hook.moment = Err("`disableAllHooks` switches it off".into());
+    if settings["disableAllHooks"] == true {
+        for hook in &mut hooks {
+            hook.moment = Err("`disableAllHooks` switches it off".into());
+        }
     }
     hooks
 }

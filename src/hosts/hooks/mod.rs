@@ -167,10 +167,8 @@ impl dyn HookProtocol + '_ {
         {
             return calls;
         }
-        let (name, input) = (
-            event["tool_name"].as_str().unwrap_or_default(),
-            &event["tool_input"],
-        );
+        let name = event["tool_name"].as_str().unwrap_or_default();
+        let input = &event["tool_input"];
         let mut call = match self.tool_of(event) {
             Some(ToolName(_, tool, names)) => Call {
                 tool: (*tool).to_owned(),

@@ -35,8 +35,12 @@ pub fn calls(patch: &str) -> Vec<Call> {
             (Some(("Move to", path)), Some(file)) => file.moved_to = Some(path),
             (_, Some(file)) => {
                 let (sign, text) = line.split_at_checked(1).unwrap_or((" ", line));
-                file.old.extend(matches!(sign, " " | "-").then_some(text));
-                file.new.extend(matches!(sign, " " | "+").then_some(text));
+                if matches!(sign, " " | "-") {
+                    file.old.push(text);
+                }
+                if matches!(sign, " " | "+") {
+                    file.new.push(text);
+                }
             }
             (_, None) => {}
         }

@@ -178,10 +178,8 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
         .then(|| SCHEMAS.check("Config", &json.value))
         .flatten()
     {
-        let (keys, cause) = (
-            mismatch.keys(),
-            format!("{}, which stops OpenCode", mismatch.describe()),
-        );
+        let keys = mismatch.keys();
+        let cause = format!("{}, which stops OpenCode", mismatch.describe());
         // A variable is filled in before the check, and may hold anything.
         if json
             .get(&keys)

@@ -311,9 +311,9 @@ fn spell(guard: &Guard, scene: &Scene, own: &Own) -> Spelling {
             Setting::key(path, &["permission", &key, pattern], guard.ruling.name())
         };
         settings.extend(patterns.iter().map(rule));
-        settings.extend(
-            (guard.ruling == Ruling::Ask).then(|| Setting::key(path, &["tools", &key], false)),
-        );
+        if guard.ruling == Ruling::Ask {
+            settings.push(Setting::key(path, &["tools", &key], false));
+        }
     }
     Spelling::of(settings, gap)
 }
@@ -338,10 +338,8 @@ impl GuardDialect for OpenCode {
             .collect();
         let switches = rules.len();
         rules.extend(json.value.get("permission").map(flat).unwrap_or_default());
-        let (allowing, line_of) = (
-            Allowing::among(rules.iter().copied().enumerate()),
-            json.key_lines(),
-        );
+        let allowing = Allowing::among(rules.iter().copied().enumerate());
+        let line_of = json.key_lines();
         for (index, (name, pattern, action)) in rules.iter().enumerate() {
             if *action == "allow" {
                 continue;

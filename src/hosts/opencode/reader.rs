@@ -46,10 +46,11 @@ fn apply_rule(agent: &mut Subagent, name: &str, rule: &Value) {
     }
     let mut is_carried = verdict != "ask" && (!tools.is_empty() || OTHER_TOOLS.contains(&name));
     for (pattern, verdict) in patterns {
-        agent.denied.extend(
-            (name == "bash" && verdict == "deny")
-                .then(|| Tool::Scoped(Ability::Shell, pattern.clone())),
-        );
+        if name == "bash" && verdict == "deny" {
+            agent
+                .denied
+                .push(Tool::Scoped(Ability::Shell, pattern.clone()));
+        }
         is_carried &= name == "bash" && verdict == "deny";
     }
     if !is_carried {

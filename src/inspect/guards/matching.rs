@@ -110,7 +110,8 @@ impl Surroundings<'_> {
         folder: &Path,
         effects: &mut Effects,
     ) -> Option<PathBuf> {
-        let (program, arguments) = (command.program(), command.words.get(1..).unwrap_or(&[]));
+        let program = command.program();
+        let arguments = command.words.get(1..).unwrap_or(&[]);
         let by_name = [&[program.to_owned()], arguments].concat();
         effects
             .commands

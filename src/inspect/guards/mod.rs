@@ -136,25 +136,24 @@ impl<'a> Judge<'a> {
     }
 
     fn why_not(&self, rule: &Declared, Setting { path, slot, .. }: &Setting) -> String {
-        let (inputs, file) = (self.inputs, self.files.get(path).and_then(Option::as_ref));
+        let inputs = self.inputs;
+        let file = self.files.get(path).and_then(Option::as_ref);
         let is_ours = inputs
             .lock
             .guards
             .get(path)
             .is_some_and(|ours| ours.contains_key(slot));
         let is_private = |path| inputs.project.tree.is_private(path);
-        match () {
-            () if inputs.is_off_limits(path) => {
-                format!("git tracks {path}, and the set-up is local")
-            }
-            () if inputs.is_excluded(path) => format!("{path} is in `exclude`"),
-            () if is_private(&rule.path) && !is_private(path) => {
-                format!("{} is not under version control", rule.path)
-            }
-            () if !is_ours && file.is_some_and(|file| file.get(slot).is_some()) => {
-                format!("{path} sets `{slot}` otherwise; delete that")
-            }
-            () => format!("{path} does not have it"),
+        if inputs.is_off_limits(path) {
+            format!("git tracks {path}, and the set-up is local")
+        } else if inputs.is_excluded(path) {
+            format!("{path} is in `exclude`")
+        } else if is_private(&rule.path) && !is_private(path) {
+            format!("{} is not under version control", rule.path)
+        } else if !is_ours && file.is_some_and(|file| file.get(slot).is_some()) {
+            format!("{path} sets `{slot}` otherwise; delete that")
+        } else {
+            format!("{path} does not have it")
         }
     }
 

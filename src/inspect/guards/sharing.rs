@@ -42,9 +42,10 @@ fn and_more(count: usize) -> String {
 
 fn unshared_rules(inputs: &Inputs, host: &'static dyn Host) -> Option<Finding> {
     let (facts, is_source) = (host.facts(), inputs.is_source(host));
-    others(inputs, facts.id)
-        .next()
-        .filter(|_| !(is_source && inputs.config.guards))?;
+    if is_source && inputs.config.guards {
+        return None;
+    }
+    others(inputs, facts.id).next()?;
     let own = Rules::of(inputs, &[host]).declared;
     own.first()?;
     let all = Rules::of(inputs, &inputs.project.world.hosts).declared;
@@ -106,9 +107,10 @@ fn name(hook: &DeclaredHook) -> String {
 /// Another host's own hooks. Only those for Claude Code can be adapted.
 fn foreign_hooks(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     let facts = host.hook_protocol()?.hook_facts();
-    others(inputs, host.facts().id)
-        .next()
-        .filter(|_| matches!(facts.installation, Installation::Groups { .. }))?;
+    if !matches!(facts.installation, Installation::Groups { .. }) {
+        return None;
+    }
+    others(inputs, host.facts().id).next()?;
     let file = HookFile::read(inputs.project, facts.file).ok()?;
     let mut own = file.users_hooks();
     let shared = own
@@ -175,7 +177,9 @@ fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
             Some(Ok(adapted)) if adapted.is_installed || !adapted.has_hooks() => {}
             adapted => {
                 lacking.push(host.facts().name);
-                commands.extend(adapted.map(|_| command));
+                if adapted.is_some() {
+                    commands.push(command);
+                }
             }
         }
     }

@@ -47,10 +47,8 @@ impl<'a> Adaptation<'a> {
     pub fn of(project: &Project, host: &'a dyn Host) -> Option<Result<Self, Finding>> {
         let facts = host.hook_protocol()?.hook_facts();
         let make = || {
-            let (text, rules) = (
-                read(project, facts.file)?,
-                Rules::shared(&Inputs::stored(project)),
-            );
+            let text = read(project, facts.file)?;
+            let rules = Rules::shared(&Inputs::stored(project));
             let mut hooks = HookFile::read(project, SOURCE_FILE)?.users_hooks();
             // A command may hold a token, so it goes nowhere that git would show while its own file is hidden.
             let is_private = |file| project.tree.is_private(&RelPath::from_trusted(file));
@@ -76,11 +74,10 @@ impl<'a> Adaptation<'a> {
     }
 
     pub fn is_installed(project: &Project, host: &dyn Host) -> bool {
-        let (id, file) = (
-            host.facts().id,
-            host.hook_protocol()
-                .map(|protocol| protocol.hook_facts().file),
-        );
+        let id = host.facts().id;
+        let file = host
+            .hook_protocol()
+            .map(|protocol| protocol.hook_facts().file);
         let text = file
             .and_then(|file| project.text(&RelPath::from_trusted(file)))
             .unwrap_or_default();
@@ -186,7 +183,9 @@ impl<'a> Adaptation<'a> {
                     ];
                     // Twins get one wrapper, or Claude Code would take them for two commands.
                     let twin = merged.iter().find(|twin| twin.is_twin_of(&call));
-                    if let Some(twin) = twin.filter(|_| !hook.has_arguments) {
+                    if !hook.has_arguments
+                        && let Some(twin) = twin
+                    {
                         json = json.replace_string(&path, &self.wrapped(variable, twin))?;
                     }
                     let missed = missed_calls(hook, [mcp_matcher, patch_matcher]);
@@ -199,10 +198,8 @@ impl<'a> Adaptation<'a> {
 
     /// Anywhere else, and where agentlay is missing or too old, the shell goes on to the command itself.
     fn wrapped(&self, variable: &str, call: &Invocation) -> String {
-        let (adapter, command) = (
-            call.spell(self.host, self.facts),
-            call.command.as_deref().unwrap_or_default(),
-        );
+        let adapter = call.spell(self.host, self.facts);
+        let command = call.command.as_deref().unwrap_or_default();
         format!("[ -n \"${variable}\" ] && {adapter} 2>/dev/null && exit 0; {command}")
     }
 
@@ -212,10 +209,8 @@ impl<'a> Adaptation<'a> {
         matcher: Option<String>,
         ticks: u64,
     ) -> (&'static str, Value) {
-        let (command, timeout) = (
-            call.alone(self.host, self.facts),
-            (call.seconds + GRACE_SECONDS) * ticks,
-        );
+        let command = call.alone(self.host, self.facts);
+        let timeout = (call.seconds + GRACE_SECONDS) * ticks;
         let mut group = matcher.map_or(json!({}), |matcher| json!({ "matcher": matcher }));
         group["hooks"] = json!([{ "type": "command", "command": command, "timeout": timeout }]);
         (self.facts.events[call.moment as usize], group)
@@ -266,10 +261,8 @@ impl<'a> Adaptation<'a> {
     }
 
     fn effect(&self) -> String {
-        let (file, hooks) = (
-            self.facts.file,
-            words::count(self.invocations().len(), "hook"),
-        );
+        let file = self.facts.file;
+        let hooks = words::count(self.invocations().len(), "hook");
         let what = match (self.has_hooks(), self.has_rules) {
             (false, false) => {
                 return format!(

@@ -102,10 +102,8 @@ fn secrets_in(text: &str) -> Vec<Range<usize>> {
             _ => {
                 let (inner, whole) = token(rest, line);
                 length = whole;
-                let (word, after) = (
-                    &rest[inner.clone()],
-                    rest[length..].trim_start_matches([' ', '\t']),
-                );
+                let word = &rest[inner.clone()];
+                let after = rest[length..].trim_start_matches([' ', '\t']);
                 let is_number_or_switch = inner.start == 0
                     && (word.len() < 6 || word.parse::<f64>().is_ok() && !place.is_private());
                 if after.starts_with([':', '.']) && inner.start > 0 || after.starts_with('=') {

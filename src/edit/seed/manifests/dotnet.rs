@@ -34,9 +34,9 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
             .collect();
     }
     let is_a_site = text.contains("Microsoft.NET.Sdk.Web");
-    stack
-        .tools
-        .extend(is_a_site.then(|| "ASP.NET Core".to_owned()));
+    if is_a_site {
+        stack.tools.push("ASP.NET Core".to_owned());
+    }
 
     // `dotnet` refuses to choose among several files.
     let target = match files.len() {
@@ -53,9 +53,9 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
         .as_str()
         .is_some_and(|runner| runner != "VSTest")
     {
-        stack
-            .commands
-            .extend(target.is_empty().then(|| (Test, "dotnet test".into())));
+        if target.is_empty() {
+            stack.commands.push((Test, "dotnet test".into()));
+        }
     } else if is_a_solution || text.contains("Microsoft.NET.Test.Sdk") {
         stack.add(Test, format!("dotnet test{target}"));
         stack.add(OneTest, format!("dotnet test{target} --filter NAME"));

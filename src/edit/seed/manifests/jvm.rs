@@ -75,7 +75,8 @@ pub fn gradle(root: &ProjectFolder) -> Option<Stack> {
     };
     let (build, settings) = (script("build"), script("settings"));
     build.as_ref().or(settings.as_ref())?;
-    let (build, settings) = (build.unwrap_or_default(), settings.unwrap_or_default());
+    let build = build.unwrap_or_default();
+    let settings = settings.unwrap_or_default();
     let mentions = |word: &str| statements(&build).any(|line| line.contains(word));
     let applies = |plugin: &str| {
         let is_a_plugin = |line: &str| {
@@ -105,7 +106,9 @@ pub fn gradle(root: &ProjectFolder) -> Option<Stack> {
     stack.version = statements(&build).find_map(level).filter(|_| !is_kotlin);
     stack.tool("Gradle", None);
     stack.libraries(&[("org.springframework.boot", "Spring Boot")], mentions);
-    stack.tools.extend(is_android.then(|| "Android".to_owned()));
+    if is_android {
+        stack.tools.push("Android".to_owned());
+    }
     stack.members = included(&settings);
 
     let gradle = program(root, "gradlew", "gradle");

@@ -62,7 +62,8 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
         manager: manager.map(|(name, _)| name),
         manifest,
     };
-    let (about, tool) = (&project.manifest["project"], &project.manifest["tool"]);
+    let about = &project.manifest["project"];
+    let tool = &project.manifest["tool"];
     let mut stack = Stack::new("Python");
     let required = about["requires-python"]
         .as_str()
@@ -192,10 +193,8 @@ impl Project<'_> {
 
     /// uv installs neither an extra nor a group other than `dev` unless it is asked to.
     fn uv_option(&self, tool: &str) -> Option<String> {
-        let (project, groups) = (
-            &self.manifest["project"],
-            &self.manifest["dependency-groups"],
-        );
+        let project = &self.manifest["project"];
+        let groups = &self.manifest["dependency-groups"];
         let has = |list: &Value| names(list).iter().any(|name| name == tool);
         let by_default = [
             &project["dependencies"],
@@ -258,7 +257,9 @@ impl Project<'_> {
                 _ => stack.commands.push(command),
             }
         }
-        if let Some(manage) = manage.filter(|_| !stack.has(Test)) {
+        if !stack.has(Test)
+            && let Some(manage) = manage
+        {
             stack.add(Test, format!("{manage} test"));
             stack.add(OneTest, format!("{manage} test -k NAME"));
         }
