@@ -182,7 +182,7 @@ def skills_changed(fixture: Fixture, _: bool) -> list[Row]:
 
 
 def long_history(fixture: Fixture, _: bool) -> list[Row]:
-    """The edits are committed and the local state is gone, as in CI, so only history can tell."""
+    """The edits are committed and the local record is gone, as in CI, so only history can tell."""
     fixture.set_up(packages(20))
     commit = "commit refs/heads/main\ncommitter b <b@example.com> {time} +0000\ndata 1\nx\n{parent}"
     change = "M 644 inline src/file{file}\ndata <<END\n{n}\nEND\n\n"
@@ -191,7 +191,7 @@ def long_history(fixture: Fixture, _: bool) -> list[Row]:
             parent = "" if n else "from refs/heads/main^0\n"
             stream.write(commit.format(time=2_000_000_000 + n, parent=parent) + change.format(file=n % 20, n=n))
     fixture.sh(f"git fast-import --quiet < {fixture.folder / 'history'} && git reset -q --hard")
-    fixture.sh(f"find group* -name AGENTS.md -exec sed -i s/thin/lean/ {{}} + && {COMMIT} && rm -r ~/.local")
+    fixture.sh(f"find group* -name AGENTS.md -exec sed -i s/thin/lean/ {{}} + && {COMMIT} && rm -rf ~/.local .agentlay")
     paths = " ".join(f"{name} {name.replace('CLAUDE', 'AGENTS')}" for name in packages(20))
     log = fixture.cost(f"git log --format=%H -- {paths}").milliseconds
     return [("agentlay check", fixture.cost("agentlay check", status=1), "`git log`", log)]

@@ -16,6 +16,8 @@ mod edit;
 
 mod plan;
 
+mod safety;
+
 mod produce;
 
 mod catalog;

@@ -1,10 +1,10 @@
 //! Finding the deny and ask rules that people wrote in hosts' project files. Personal files are never read.
 
-use crate::document::slots::paragraphs;
+use crate::document::paragraphs;
 use crate::hosts::guards::{GuardDialect, Stated, Unread};
 use crate::hosts::{Host, Hosts};
 use crate::model::guard::{Guard, Subject};
-use crate::model::{Code, Finding, RelPath};
+use crate::model::{Code, Finding, Part, RelPath, Target};
 use crate::project::Inputs;
 use std::collections::HashMap;
 
@@ -128,7 +128,12 @@ impl Rules {
             Err(finding) => return self.give_up(path, "its", finding),
         };
         // What agentlay wrote is a copy. As a source it would outlive the rule that it came from.
-        let ours = inputs.lock.guards.get(&path);
+        let is_ours = |slot| {
+            inputs
+                .ledger
+                .get(&Target::new(&path, Part::Guard(slot)))
+                .is_some()
+        };
         for Stated {
             line,
             quote,
@@ -136,10 +141,7 @@ impl Rules {
             guard,
         } in stated
         {
-            if ours
-                .zip(slot)
-                .is_some_and(|(ours, slot)| ours.contains_key(&slot))
-            {
+            if slot.is_some_and(is_ours) {
                 continue;
             }
 

@@ -3,22 +3,26 @@
 
 pub mod guards;
 pub mod pack;
+pub mod presence;
 pub mod servers;
 mod settings;
+pub mod skills;
 
-use crate::disk::Draft;
+use crate::disk::{Draft, ReadError};
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
 
 use crate::document::json::Json;
 use crate::document::toml;
-use crate::model::guard::{OwnedGuard, Slot};
-use crate::model::{Code, Definition, Finding, Kind, Origin, Owned, Problem, RelPath, Server};
+use crate::ledger::Ledger;
+use crate::model::{
+    Code, Definition, Finding, Kind, Origin, Part, Problem, Provenance, RelPath, Server, Target,
+};
 use crate::project::Inputs;
 use crate::text::Text;
 use crate::text::front_matter::Page;
 use serde_json::Value;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 pub struct Entry {
     pub kind: Kind,
@@ -81,25 +85,25 @@ pub struct EntrySearch<'a> {
     pub locate: &'a dyn Fn(&Facts, &str, &str) -> Option<RelPath>,
     /// Whether a file is one of agentlay's own.
     pub is_derived: &'a dyn Fn(&RelPath) -> bool,
-    /// The guards that agentlay wrote, which are no bans of the user's.
-    pub guards: &'a BTreeMap<RelPath, BTreeMap<Slot, OwnedGuard>>,
+    /// Says which guards agentlay wrote, since those are no bans of the user's.
+    pub ledger: &'a Ledger,
+}
+
+/// Why an entry is left out. One whose file cannot be read or decoded is an error, since its outputs may be behind.
+pub fn fault_of(inputs: &Inputs, entry: &Entry) -> Option<Finding> {
+    let mut finding = entry.problem()?;
+    let is_unreadable = match inputs.draft.read(&entry.path) {
+        Ok(file) => file.is_some_and(|file| Text::decode(&file.bytes).is_err()),
+        Err(error) => matches!(error, ReadError::Unreadable(_)),
+    };
+    if is_unreadable {
+        finding.code = Code::FileRefused;
+    }
+    Some(finding)
 }
 
 pub fn project_entries(inputs: &Inputs) -> Vec<Entry> {
     entries_from(inputs, &|host| inputs.is_source(host))
-}
-
-/// The entries anew, if this run has changed any file other than the copies and translations, which are no entries.
-pub fn changed_entries(inputs: &Inputs) -> Option<Vec<Entry>> {
-    let stays_derived = |path: &RelPath| {
-        [&inputs.project.lock, &inputs.lock].iter().all(|lock| {
-            matches!(
-                lock.files.get(path),
-                Some(Owned::Copy { .. } | Owned::Translation { .. })
-            )
-        })
-    };
-    (!inputs.draft.touched().all(stays_derived)).then(|| project_entries(inputs))
 }
 
 /// The hosts that have an entry of their own here which agentlay can read.
@@ -155,28 +159,29 @@ pub fn place_of<'p>(
 }
 
 fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<Entry> {
-    let (draft, lock) = (&inputs.draft, &inputs.lock);
-    // These folders are listed later anyway, and a listing spares a system call for each file in it.
-    lock.files.keys().for_each(|path| {
-        _ = draft
-            .resolve(&path.parent())
-            .and_then(|folder| draft.tree.list(&folder))
-    });
+    let draft = &inputs.draft;
+    let ledger = &inputs.ledger;
     // A copy whose source is gone is the entry now, and a file that a link makes its own source is the user's.
-    let has_source = |(path, owned): &(&RelPath, &Owned)| match owned {
-        Owned::Copy { of, .. } => {
-            (lock.files.contains_key(of) || draft.read(of) != Ok(None))
-                && draft.resolve(of) != draft.resolve(path)
+    let has_source = |path: &RelPath, provenance: &Provenance| match provenance {
+        Provenance::Copy { of } if ledger.of_file(of).is_none() && draft.read(of) == Ok(None) => {
+            false
         }
-        Owned::Translation { of, .. } => draft.resolve(of) != draft.resolve(path),
-        Owned::Payload(_) => true,
+        _ => provenance
+            .source()
+            .is_none_or(|of| draft.resolve(of) != draft.resolve(path)),
     };
-    let derived: HashSet<RelPath> = lock
-        .files
-        .iter()
-        .filter(has_source)
-        .filter_map(|(path, _)| draft.resolve(path).ok())
-        .collect();
+    let mut derived = HashSet::new();
+    for (Target { path, part }, receipt) in ledger.iter() {
+        if *part == Part::File && receipt.provenance.is_derived() {
+            // This folder is listed later anyway, and a listing spares a system call for each file in it.
+            _ = draft
+                .resolve(&path.parent())
+                .and_then(|folder| draft.tree.list(&folder));
+            if has_source(path, &receipt.provenance) {
+                derived.extend(draft.resolve(path).ok());
+            }
+        }
+    }
     let search = EntrySearch {
         files: draft,
         hosts: &inputs.project.world.hosts,
@@ -186,14 +191,14 @@ fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<E
             Some(RelPath::from_trusted(project)).filter(|_| !project.is_empty())
         },
         is_derived: &|real| derived.contains(real),
-        guards: &lock.guards,
+        ledger,
     };
     let is_merged = |entry: &Entry| {
+        let target = || Target::new(&entry.path, Part::Server(entry.name.clone()));
         entry.kind == Kind::Mcp
-            && lock
-                .settings
-                .get(&entry.path)
-                .is_some_and(|merged| merged.servers.contains_key(&entry.name))
+            && ledger
+                .get(&target())
+                .is_some_and(|receipt| receipt.provenance.is_derived())
     };
     let mut entries = search.entries();
     entries.retain(|entry| {

@@ -1,7 +1,7 @@
 //! The catalog's MCP servers as each host gets them, without any literal secret.
 
 use crate::hosts::{Host, adapt};
-use crate::model::{Edition, Server, Transport};
+use crate::model::{Server, Transport};
 use crate::text::secrets;
 use serde_json::Value;
 
@@ -20,13 +20,10 @@ pub enum Skip {
 
 /// A literal secret in the environment becomes a reference to the variable of that name. Anywhere else, there is no
 /// name to refer to.
-pub fn convert(host: &dyn Host, server: &Server, edition: Edition) -> Result<Converted, Skip> {
-    let doubt = if edition == Edition::First {
-        secrets::IfUnsure::PassButUrls
-    } else {
-        secrets::IfUnsure::Pass
-    };
-    let (mut server, mut withheld) = (server.clone(), Vec::new());
+pub fn convert(host: &dyn Host, server: &Server) -> Result<Converted, Skip> {
+    let doubt = secrets::IfUnsure::Pass;
+    let mut server = server.clone();
+    let mut withheld = Vec::new();
     let spells_a_secret = match &mut server.transport {
         Transport::Stdio { command, args, env } => {
             for (name, value) in env
@@ -48,12 +45,7 @@ pub fn convert(host: &dyn Host, server: &Server, edition: Edition) -> Result<Con
     if spells_a_secret {
         return Err(Skip::Secret);
     }
-    let (entry, mut lost) = if edition == Edition::First {
-        host.write_server(&server)
-    } else {
-        adapt::server(host, &server)
-    }
-    .map_err(Skip::Unsupported)?;
+    let (entry, mut lost) = adapt::server(host, &server).map_err(Skip::Unsupported)?;
     lost.extend(server.other_keys.iter().map(|key| format!("`{key}`")));
     Ok(Converted {
         entry,

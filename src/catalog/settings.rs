@@ -4,8 +4,8 @@ use super::{Body, Entry, EntrySearch};
 use crate::disk::ReadError;
 use crate::document::json::Json;
 use crate::document::toml;
-use crate::hosts::{ConfigFile, Format, Host, ServerPolicy};
-use crate::model::{Kind, Problem, RelPath, Root};
+use crate::hosts::{ConfigFile, Dialect, Format, Host, ServerPolicy};
+use crate::model::{Kind, Part, Problem, RelPath, Root};
 use crate::text::Text;
 use serde_json::Value;
 
@@ -30,158 +30,165 @@ fn misshapen(name: &str, bytes: &[u8], data: &Value, key: &str) -> Option<Proble
     ))
 }
 
+/// Reads the servers of one host's settings files.
+struct ServerReader<'a> {
+    search: &'a EntrySearch<'a>,
+    host: &'static dyn Host,
+    key: &'static str,
+    /// A host that is no source has none here, so its servers are only named.
+    dialect: Option<&'static dyn Dialect>,
+}
+
 impl EntrySearch<'_> {
     fn without_guards(&self, path: &RelPath, mut data: Value) -> Value {
-        let slots = self
-            .guards
-            .get(path)
-            .into_iter()
-            .flat_map(|ours| ours.keys());
-        slots
-            .filter(|slot| slot.to_string().starts_with("mcp"))
-            .for_each(|slot| slot.remove_from(&mut data));
+        for (target, _) in self.ledger.in_file(path) {
+            if let Part::Guard(slot) = &target.part
+                && slot.to_string().starts_with("mcp")
+            {
+                slot.remove_from(&mut data);
+            }
+        }
         data
     }
 
     pub(super) fn servers(&self, host: &'static dyn Host) -> Vec<Entry> {
         let facts = host.facts();
-        let Some((settings, key)) = facts
-            .settings
-            .as_ref()
-            .and_then(|settings| Some((settings, settings.servers_key?)))
-        else {
+        let Some(settings) = facts.settings.as_ref() else {
             return Vec::new();
+        };
+        let Some(key) = settings.servers_key else {
+            return Vec::new();
+        };
+        let reader = ServerReader {
+            search: self,
+            host,
+            key,
+            dialect: host.dialect().filter(|_| (self.is_source)(host)),
         };
         let project = settings
             .files
             .iter()
             .map(|file| (self.locate)(facts, file, ""));
-        let files = project
-            .chain(
-                facts
-                    .configs
-                    .personal
-                    .iter()
-                    .map(|file| (self.locate)(facts, "", file)),
+        let personal = facts
+            .configs
+            .personal
+            .iter()
+            .map(|file| (self.locate)(facts, "", file));
+        let in_file = |path: RelPath| match reader.entries(&path, settings.format) {
+            Ok(entries) => entries,
+            Err(_) if reader.dialect.is_none() => Vec::new(),
+            Err(problem) => vec![reader.entry(&path, path.name(), Body::Broken(problem))],
+        };
+        project
+            .chain(personal)
+            .flatten()
+            .flat_map(in_file)
+            .collect()
+    }
+}
+
+impl ServerReader<'_> {
+    fn entry(&self, path: &RelPath, name: &str, body: Body) -> Entry {
+        Entry {
+            kind: Kind::Mcp,
+            name: name.to_owned(),
+            origin: self.search.origin,
+            path: path.clone(),
+            description: None,
+            owner: Some(self.host),
+            body,
+        }
+    }
+
+    /// The team's file of bans comes first, and one person's second.
+    fn policy_file(&self, index: usize) -> Option<RelPath> {
+        (self.search.locate)(self.host.facts(), self.dialect?.policy_files()?[index], "")
+    }
+
+    /// Without its bans, a server that the team switched off would reach the other hosts.
+    fn policy(&self) -> Result<Value, Problem> {
+        let Some(path) = self.policy_file(0) else {
+            return Ok(Value::Null);
+        };
+        let unknown = |cause: String| {
+            Problem::new(
+                1,
+                format!("{path}, which may ban a server, {cause}"),
+                format!("mend {path}"),
             )
-            .flatten();
-        let dialect = host.dialect().filter(|_| (self.is_source)(host));
-        // Without its bans, a server that the team switched off would reach the other hosts.
-        let policy = std::cell::LazyCell::new(|| {
-            let file =
-                dialect.and_then(|reader| (self.locate)(facts, reader.policy_files()?[0], ""));
-            let Some(path) = file else {
-                return Ok(Value::Null);
-            };
-            let unknown = |cause: String| {
-                Problem::new(
-                    1,
-                    format!("{path}, which may ban a server, {cause}"),
-                    format!("mend {path}"),
-                )
-            };
-            match self.files.read(&path) {
-                Ok(Some(content)) => Text::decode(&content.bytes)
-                    .and_then(|text| Json::parse(&text.lf))
-                    .map(|json| self.without_guards(&path, json.value))
-                    .map_err(|problem| unknown(format!("cannot be read: {}", problem.cause))),
-                Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => Ok(Value::Null),
-                Err(error) => Err(unknown(error.to_string())),
-            }
-        });
-        let personal_policy = std::cell::LazyCell::new(|| {
-            let path = (self.locate)(facts, dialect?.policy_files()?[1], "")?;
-            Some((path.clone(), self.data_in(&path)?))
-        });
-        let in_file = |path: RelPath| {
-            let entry = |name: &str, body| Entry {
-                kind: Kind::Mcp,
-                name: name.to_owned(),
-                origin: self.origin,
-                path: path.clone(),
-                description: None,
-                owner: Some(host),
-                body,
-            };
-            let content = match self.files.read(&path) {
-                Ok(Some(content)) => content,
-                Err(error) if dialect.is_some() => {
-                    return vec![entry(
-                        path.name(),
-                        Body::Broken(Problem::new(
-                            1,
-                            format!("it {error}"),
-                            "put a readable file there",
-                        )),
-                    )];
-                }
-                _ => return Vec::new(),
-            };
-            let parsed = Text::decode(&content.bytes).and_then(|text| match settings.format {
-                Format::Toml => toml::parse(&text.lf).map(|data| (data, None)),
-                _ => Json::parse(&text.lf).map(|json| (json.value.clone(), Some(json))),
-            });
+        };
+        match self.search.files.read(&path) {
+            Ok(Some(content)) => Text::decode(&content.bytes)
+                .and_then(|text| Json::parse(&text.lf))
+                .map(|json| self.search.without_guards(&path, json.value))
+                .map_err(|problem| unknown(format!("cannot be read: {}", problem.cause))),
+            Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => Ok(Value::Null),
+            Err(error) => Err(unknown(error.to_string())),
+        }
+    }
+
+    fn entries(&self, path: &RelPath, format: Format) -> Result<Vec<Entry>, Problem> {
+        let unreadable =
+            |error| Problem::new(1, format!("it {error}"), "put a readable file there");
+        let Some(content) = self.search.files.read(path).map_err(unreadable)? else {
+            return Ok(Vec::new());
+        };
+        let mut policy = Value::Null;
+        if self.dialect.is_some() {
             // What the host itself ignores is not turned on for the others.
-            let file = ConfigFile {
+            self.host.mend(&ConfigFile {
                 name: path.name(),
                 root: Root::Project,
                 bytes: &content.bytes,
                 exists: &|_| true,
+            })?;
+            policy = self.policy()?;
+        }
+        let text = Text::decode(&content.bytes)?.lf;
+        let json = (format != Format::Toml)
+            .then(|| Json::parse(&text))
+            .transpose()?;
+        let data = json
+            .as_ref()
+            .map_or_else(|| toml::parse(&text), |json| Ok(json.value.clone()))?;
+        if let Some(problem) = misshapen(path.name(), &content.bytes, &data, self.key) {
+            return Err(problem);
+        }
+        let personal = self
+            .policy_file(1)
+            .and_then(|file| Some((self.search.data_in(&file)?, file)));
+        let body = |name: &str, value: &Value| {
+            let Some(dialect) = self.dialect else {
+                return Body::File;
             };
-            let loads = if dialect.is_some() {
-                host.mend(&file).and_then(|_| policy.clone())
-            } else {
-                Ok(Value::Null)
+            let bans = |(settings, _): &&(Value, RelPath)| {
+                matches!(
+                    dialect.server_policy(name, value, settings),
+                    ServerPolicy::Off
+                )
             };
-            let parsed = parsed.and_then(|parsed| {
-                misshapen(path.name(), &content.bytes, &parsed.0, key).map_or(Ok(parsed), Err)
-            });
-            match (loads.and_then(|policy| Ok((parsed?, policy))), dialect) {
-                (Err(problem), Some(_)) => vec![entry(path.name(), Body::Broken(problem))],
-                (Err(_), None) => Vec::new(),
-                (Ok(((data, json), policy)), reader) => {
-                    let body = |name: &str, value: &Value| {
-                        let Some(reader) = reader else {
-                            return Body::File;
-                        };
-                        match (
-                            reader.server_policy(name, value, &policy),
-                            reader.read_server(name, value),
-                        ) {
-                            (ServerPolicy::Off, _) => Body::SwitchedOff,
-                            (ServerPolicy::On { denied_tools }, Ok(server)) => {
-                                let is_off = |(_, settings): &&(RelPath, Value)| {
-                                    matches!(
-                                        reader.server_policy(name, value, settings),
-                                        ServerPolicy::Off
-                                    )
-                                };
-                                let banned_in = personal_policy
-                                    .as_ref()
-                                    .filter(is_off)
-                                    .map(|(path, _)| path.clone());
-                                Body::Server {
-                                    server,
-                                    denied_tools,
-                                    banned_in,
-                                }
-                            }
-                            (_, Err(cause)) => {
-                                let line =
-                                    json.as_ref().map_or(1, |json| json.line_of(&[key, name]));
-                                Body::Broken(Problem::new(line, cause, "correct it"))
-                            }
-                        }
-                    };
-                    self.without_guards(&path, data)[key]
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .map(|(name, value)| entry(name, body(name, value)))
-                        .collect()
+            match (
+                dialect.server_policy(name, value, &policy),
+                dialect.read_server(name, value),
+            ) {
+                (ServerPolicy::Off, _) => Body::SwitchedOff,
+                (ServerPolicy::On { denied_tools }, Ok(server)) => Body::Server {
+                    server,
+                    denied_tools,
+                    banned_in: personal.as_ref().filter(bans).map(|(_, file)| file.clone()),
+                },
+                (_, Err(cause)) => {
+                    let line = json
+                        .as_ref()
+                        .map_or(1, |json| json.line_of(&[self.key, name]));
+                    Body::Broken(Problem::new(line, cause, "correct it"))
                 }
             }
         };
-        files.flat_map(in_file).collect()
+        let data = self.search.without_guards(path, data);
+        let servers = data[self.key].as_object().into_iter().flatten();
+        Ok(servers
+            .map(|(name, value)| self.entry(path, name, body(name, value)))
+            .collect())
     }
 }

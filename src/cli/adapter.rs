@@ -1,13 +1,14 @@
 //! `hook HOST`: a Claude Code hook, or the project's deny rules, in another host's protocol.
 
+use super::args::Hook;
 use super::session::{Exit, Session};
 use crate::catalog::guards::Rules;
 use crate::disk::{Place, State, relay, run_hook};
-use crate::hosts::hooks::{Answer, Call, HookProtocol, Matcher, Moment, read_condition};
+use crate::hosts::hooks::{Answer, Call, HookProtocol, Matcher, Moment};
 use crate::hosts::{Host, LoopBreaker};
 use crate::inspect::guards::{Surroundings, server_names};
 use crate::model::Error;
-use crate::model::guard::{Ruling, Subject};
+use crate::model::guard::Ruling;
 use crate::project::{Inputs, Project};
 use crate::report::Tone;
 use is_terminal::IsTerminal;
@@ -19,34 +20,9 @@ use std::time::{Duration, Instant};
 const INPUT_PATIENCE: Duration = Duration::from_secs(2);
 const INPUT_LIMIT: Duration = Duration::from_secs(5);
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// The host that calls: codex, gemini, opencode or copilot
-    pub host: String,
-    /// The event [default: the one that the input names]
-    #[arg(long, value_name = "EVENT")]
-    pub on: Option<Moment>,
-    /// Only for tools that this matches, by Claude Code's names; may be repeated
-    #[arg(long, value_name = "PATTERN", value_parser = check_matcher, allow_hyphen_values = true)]
-    pub matcher: Vec<String>,
-    /// Only for calls that match this permission rule
-    #[arg(long = "if", value_name = "RULE", value_parser = read_condition)]
-    pub condition: Option<Subject>,
-    /// When to give up on COMMAND
-    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
-    pub timeout: u64,
-    /// The Claude Code hook, as one argument for the shell [default: enforce the project's deny rules]
-    #[arg(last = true)]
-    pub command: Option<String>,
-}
-
-fn check_matcher(text: &str) -> Result<String, String> {
-    Matcher::parse(text).map(|_| text.to_owned())
-}
-
 struct Adapter<'a> {
     session: &'a Session<'a>,
-    arguments: &'a Arguments,
+    arguments: &'a Hook,
     host: &'static dyn Host,
     protocol: &'static dyn HookProtocol,
     moment: Moment,
@@ -57,7 +33,7 @@ struct Adapter<'a> {
 }
 
 /// Once the host is known, the status is 0: hosts disagree on what any other means.
-pub fn run(session: &Session, arguments: &Arguments) -> Result<Exit, Error> {
+pub fn run(session: &Session, arguments: &Hook) -> Result<Exit, Error> {
     let host = session.host(&arguments.host)?;
     let protocol = host.hook_protocol().ok_or_else(|| {
         let adapted = session
@@ -145,7 +121,7 @@ fn read_event() -> (Vec<u8>, Value) {
 impl<'a> Adapter<'a> {
     fn new(
         session: &'a Session<'a>,
-        arguments: &'a Arguments,
+        arguments: &'a Hook,
         (host, protocol): (&'static dyn Host, &'static dyn HookProtocol),
         moment: Moment,
         event: &'a Value,

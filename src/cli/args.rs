@@ -1,6 +1,8 @@
 //! The command line. Help, completions and man pages all come from here.
 
+use crate::hosts::hooks::{Matcher, Moment, read_condition};
 use crate::model::Arrangement;
+use crate::model::guard::Subject;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -67,11 +69,13 @@ pub enum Prefer {
     Source,
     /// The mirror, copy or translation
     Copy,
+    /// The lines of both, for a text
+    Both,
 }
 
 #[derive(Args, Clone, Copy)]
 pub struct Settling {
-    /// Which side wins where a source and its copy were edited in the same place
+    /// Which side wins where a plain run would ask
     #[arg(long, value_name = "SIDE")]
     pub prefer: Option<Prefer>,
 }
@@ -152,6 +156,31 @@ pub struct Add {
     pub managed: bool,
 }
 
+#[derive(Args)]
+pub struct Hook {
+    /// The host that calls: codex, gemini, opencode or copilot
+    pub host: String,
+    /// The event [default: the one that the input names]
+    #[arg(long, value_name = "EVENT")]
+    pub on: Option<Moment>,
+    /// Only for tools that this matches, by Claude Code's names; may be repeated
+    #[arg(long, value_name = "PATTERN", value_parser = check_matcher, allow_hyphen_values = true)]
+    pub matcher: Vec<String>,
+    /// Only for calls that match this permission rule
+    #[arg(long = "if", value_name = "RULE", value_parser = read_condition)]
+    pub condition: Option<Subject>,
+    /// When to give up on COMMAND
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    pub timeout: u64,
+    /// The Claude Code hook, as one argument for the shell [default: enforce the project's deny rules]
+    #[arg(last = true)]
+    pub command: Option<String>,
+}
+
+fn check_matcher(text: &str) -> Result<String, String> {
+    Matcher::parse(text).map(|_| text.to_owned())
+}
+
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -162,9 +191,12 @@ pub enum Command {
     Init(Init),
     /// Regenerate everything derived, and carry edits back to their sources
     #[command(
-        after_help = "Examples:\n  agentlay sync --dry-run\n  agentlay sync --prefer source\n  agentlay sync --watch"
+        after_help = "Examples:\n  agentlay sync --dry-run\n  agentlay sync --prefer source\n  agentlay sync AGENTS.md --prefer both\n  agentlay sync --watch"
     )]
     Sync {
+        /// Answer only the questions about these files, folders or servers (as mcp:NAME)
+        #[arg(value_name = "PATH", requires = "prefer")]
+        paths: Vec<PathBuf>,
         #[command(flatten)]
         settling: Settling,
         /// Keep running, and sync after each change; never writes a source
@@ -207,7 +239,7 @@ pub enum Command {
     #[command(
         after_help = "Examples:\n  agentlay hook codex -- './vet.sh' < event.json\n  agentlay hook copilot < event.json"
     )]
-    Hook(super::adapter::Arguments),
+    Hook(Hook),
     /// Show what a host loads: files, order, bytes, and what is cut, doubled or hidden
     #[command(after_help = "Examples:\n  agentlay explain\n  agentlay explain codex packages/api")]
     Explain {

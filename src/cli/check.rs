@@ -88,11 +88,12 @@ pub fn run(session: &Session, demands: Demands) -> Result<Exit, Error> {
 
 fn packs_of(project: &Project) -> Vec<Pack> {
     let describe = |(name, choice): (&String, &PackChoice)| {
-        let locked = project.lock.packs.get(name);
-        let entries = locked
-            .into_iter()
-            .flat_map(|pack| pack.files.values())
-            .map(|file| file.entry.clone());
+        let pins = &project.ledger().pins;
+        let locked = pins.packs.get(name);
+        let entries = pins
+            .of_pack(name)
+            .filter_map(|(_, pin)| pin.entry())
+            .map(str::to_owned);
         Pack {
             name: name.clone(),
             source: choice.source.clone(),
@@ -117,7 +118,8 @@ pub fn status(session: &Session) -> Result<Exit, Error> {
             .map(|path| project.tree.show(&path)),
     );
     let payload = project
-        .lock
+        .ledger()
+        .pins
         .release
         .as_ref()
         .map(|release| release.version.clone());

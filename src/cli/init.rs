@@ -1,6 +1,6 @@
 //! `init`.
 
-use super::args::{Add, Init};
+use super::args::{Add, Init, Prefer};
 use super::session::{Exit, Session};
 use super::setup::{make_plan, minimal, next_steps};
 use super::{packs, terminal, wizard, write};
@@ -15,135 +15,156 @@ use crate::project::Project;
 
 use crate::report::json::Detail;
 
-pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
-    let (from, import) = choose_sources(session, arguments.from.as_deref().unwrap_or_default())?;
-    // Bad usage is named before the project is read.
-    arguments
-        .tools
-        .iter()
-        .try_for_each(|names| choose_tools(session, names, &[]).map(drop))?;
-    let is_global = session.options.global;
-    if is_global
-        && (arguments.path.is_some()
+/// What the command line asks for, checked before the project is read.
+struct Asked<'a> {
+    arguments: &'a Init,
+    from: Option<Vec<String>>,
+    import: Option<Tool>,
+    move_source: Option<RelPath>,
+    place: Place,
+}
+
+impl<'a> Asked<'a> {
+    fn check(session: &Session, arguments: &'a Init) -> Result<Self, Error> {
+        let (from, import) =
+            choose_sources(session, arguments.from.as_deref().unwrap_or_default())?;
+        if let Some(names) = &arguments.tools {
+            choose_tools(session, names, &[])?;
+        }
+        let is_for_a_project = arguments.path.is_some()
             || arguments.minimal
             || arguments.layout.is_some()
             || arguments.local
             || arguments.guards
-            || import.is_some())
-    {
-        return Err(Error::usage(
-            "a path, --layout, --minimal, --local, --guards and moving in from another tool are for a project, not for --global",
-        ));
+            || import.is_some();
+        if session.options.global && is_for_a_project {
+            return Err(Error::usage(
+                "a path, --layout, --minimal, --local, --guards and moving in from another tool are for a project, not for --global",
+            ));
+        }
+        let place = match &arguments.path {
+            Some(path) => Place::exactly(&session.path(path))?,
+            None => session.place()?,
+        };
+        if arguments.path.is_none()
+            && !place.has_project
+            && (place.is_home(&session.world.env) || place.root.parent().is_none())
+        {
+            return Err(Error::usage(
+                "this is your home or the root folder, not a project; run `agentlay init .` if you mean it",
+            ));
+        }
+        let source = arguments
+            .source
+            .as_deref()
+            .map(|file| source_path(session, &place, file));
+        let mut move_source = source.transpose()?;
+        let neutral = RelPath::from_trusted(BASELINE_FILE);
+        if arguments.layout == Some(Arrangement::Single)
+            && *move_source.get_or_insert(neutral.clone()) != neutral
+        {
+            return Err(Error::usage(
+                "the single layout keeps the text in AGENTS.md, so --source can name no other file",
+            ));
+        }
+        Ok(Self {
+            arguments,
+            from,
+            import,
+            move_source,
+            place,
+        })
     }
-    let place = arguments.path.as_ref().map_or_else(
-        || session.place(),
-        |path| Place::exactly(&session.path(path)),
-    )?;
-    if arguments.path.is_none()
-        && !place.has_project
-        && (place.is_home(&session.world.env) || place.root.parent().is_none())
-    {
-        return Err(Error::usage(
-            "this is your home or the root folder, not a project; run `agentlay init .` if you mean it",
-        ));
-    }
-    let mut move_source = arguments
-        .source
-        .as_deref()
-        .map(|file| source_path(session, &place, file))
-        .transpose()?;
-    if arguments.layout == Some(Arrangement::Single)
-        && move_source
-            .get_or_insert(RelPath::from_trusted(BASELINE_FILE))
-            .as_str()
-            != BASELINE_FILE
-    {
-        return Err(Error::usage(
-            "the single layout keeps the text in AGENTS.md, so --source can name no other file",
-        ));
-    }
-    let request = |project: &Project| {
-        let moves_away = move_source
+
+    fn config(&self, session: &Session, project: &Project) -> Config {
+        let Self {
+            arguments, import, ..
+        } = *self;
+        let stored = &project.config;
+        let moves_away = self
+            .move_source
             .as_ref()
             .is_some_and(|file| file.name() != BASELINE_FILE);
-        let keeps_defaults = project.exists || !is_global;
-        let phases =
-            arguments.phases || project.config.phases && keeps_defaults && !arguments.no_phases;
-        let tools = arguments
-            .tools
-            .as_ref()
-            .and_then(|names| choose_tools(session, names, &project.config.tools).ok());
-        let tools = tools.or_else(|| Some(import.filter(|_| !project.exists)?.profiles(project)));
-        let config = Config {
-            tools: tools.unwrap_or_else(|| project.config.tools.clone()),
-            from: match (&from, project.exists || import.is_some()) {
-                (Some(from), _) => from.clone(),
-                (None, true) => project.config.from.clone(),
-                (None, false) => found_sources(project),
+        let keeps_defaults = project.exists || !session.options.global;
+        let tools = match (&arguments.tools, import) {
+            (Some(names), _) => choose_tools(session, names, &stored.tools).unwrap_or_default(),
+            (None, Some(tool)) if !project.exists => tool.profiles(project),
+            (None, _) => stored.tools.clone(),
+        };
+        Config {
+            tools,
+            from: match &self.from {
+                Some(from) => from.clone(),
+                None if project.exists || import.is_some() => stored.from.clone(),
+                None => found_sources(project),
             },
-            phases,
-            guards: arguments.guards || project.config.guards && !arguments.no_guards,
-            guide: arguments.guide || project.config.guide && keeps_defaults && !arguments.no_guide,
-            local: arguments.local || project.config.local && !arguments.no_local,
-            layout: arguments
-                .layout
-                .or(moves_away.then_some(Arrangement::Mirrors))
-                .unwrap_or(project.config.layout),
-            ..project.config.clone()
-        };
-        let mut request = Request {
-            packs: Default::default(),
-            goal: Goal::Init,
-            config,
-            move_source: move_source.clone(),
-            import,
-            prefer: arguments.settling.prefer.map(Into::into),
-        };
-        for source in &arguments.pack {
-            packs::take(
-                session,
-                project,
-                &Add {
-                    source: source.clone(),
-                    all: true,
-                    ..Add::default()
-                },
-                &mut request,
-            )?;
+            phases: arguments.phases || stored.phases && keeps_defaults && !arguments.no_phases,
+            guards: arguments.guards || stored.guards && !arguments.no_guards,
+            guide: arguments.guide || stored.guide && keeps_defaults && !arguments.no_guide,
+            local: arguments.local || stored.local && !arguments.no_local,
+            layout: arguments.layout.unwrap_or(if moves_away {
+                Arrangement::Mirrors
+            } else {
+                stored.layout
+            }),
+            ..stored.clone()
         }
-        Ok::<_, Error>(if arguments.minimal {
+    }
+
+    fn request(&self, session: &Session, project: &Project) -> Result<Request, Error> {
+        let mut request = Request {
+            config: self.config(session, project),
+            move_source: self.move_source.clone(),
+            import: self.import,
+            answer: self.arguments.settling.prefer.map(Prefer::to_all),
+            ..Request::new(Goal::Init, project)
+        };
+        for source in &self.arguments.pack {
+            let add = Add {
+                source: source.clone(),
+                all: true,
+                ..Add::default()
+            };
+            packs::take(session, project, &add, &mut request)?;
+        }
+        Ok(if self.arguments.minimal {
             minimal(request)
         } else {
             request
         })
-    };
-    if terminal::may_prompt(session) && import.is_none() {
-        // The lock is not held while a person thinks; applying confirms that nothing changed meanwhile.
-        write::locked(session, &place.root, |_| Ok(()))?;
-        let project = Project::open(session.world, &place.root)?;
-        return wizard::run(session, &project, request(&project)?, arguments);
     }
-    write::locked(session, &place.root, |writer| {
+}
+
+pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
+    let asked = Asked::check(session, arguments)?;
+    let root = &asked.place.root;
+    if terminal::may_prompt(session) && asked.import.is_none() {
+        // The lock is not held while a person thinks; applying confirms that nothing changed meanwhile.
+        write::locked(session, root, |_| Ok(()))?;
+        let project = Project::open(session.world, root)?;
+        return wizard::run(
+            session,
+            &project,
+            asked.request(session, &project)?,
+            arguments,
+        );
+    }
+    write::locked(session, root, |writer| {
         write::retried(session, || {
-            let project = Project::open(session.world, &place.root)?;
-            let request = request(&project)?;
+            let project = Project::open(session.world, root)?;
+            let request = asked.request(session, &project)?;
             let detection = project.detect_host(None);
             let plan = make_plan(&project, &request);
             write::apply(session, writer, &project, &plan)?;
-            let steps = if plan.is_empty() {
-                Vec::new()
-            } else {
-                next_steps(&project, &request.config, detection.host)
+            let mut steps = Vec::new();
+            if !plan.is_empty() {
+                steps = next_steps(&project, &request.config, detection.host);
+            }
+            let detail = Detail::Init {
+                tools: request.config.tools,
+                detection: (&detection).into(),
             };
-            Ok(write::conclude(
-                session,
-                plan,
-                Detail::Init {
-                    tools: request.config.tools,
-                    detection: (&detection).into(),
-                },
-                steps,
-            ))
+            Ok(write::conclude(session, plan, detail, steps))
         })
     })
 }

@@ -84,7 +84,15 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         }
         Command::Init(arguments) => init::run(session, &arguments),
         Command::Sync { watch: true, .. } => watch::run(session),
-        Command::Sync { settling, .. } => write::converge(session, Goal::Sync, settling.prefer),
+        Command::Sync {
+            paths, settling, ..
+        } => {
+            let answer = settling
+                .prefer
+                .map(|prefer| write::answer(session, prefer, &paths))
+                .transpose()?;
+            write::converge(session, Goal::Sync, answer)
+        }
         Command::Add(arguments) => packs::add(session, &arguments),
         Command::Remove { name } => packs::remove(session, &name),
         Command::Update {

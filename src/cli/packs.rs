@@ -276,9 +276,11 @@ pub fn take(
             .map(|word| named(&offer, word))
             .collect::<Result<Vec<_>, _>>()?
             .concat();
+        // `add NAME` alone installs what this checkout lacks of the pinned commit.
+        let is_installed = request.config.packs.contains_key(&name);
         if entries.is_empty()
             && !arguments.all
-            && !(arguments.managed && request.config.packs.contains_key(&name))
+            && !(is_installed && (arguments.managed || arguments.source == name))
         {
             entries = ask(session, &offer)?;
         }
@@ -347,15 +349,15 @@ pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
         let mut request = Request::new(Goal::Sync, project);
         let packs = &mut request.config.packs;
         if packs.remove(word).is_none() {
-            let installed = project.lock.packs.iter().flat_map(|(pack, locked)| {
-                locked.files.values().map(move |file| (pack, &file.entry))
+            let pins = project.ledger().pins.files.values();
+            let installed = pins.filter_map(|pin| pin.pack().zip(pin.entry()));
+            let chosen = project.config.packs.iter().flat_map(|(pack, choice)| {
+                choice
+                    .only
+                    .iter()
+                    .map(move |id| (pack.as_str(), id.as_str()))
             });
-            let chosen = project
-                .config
-                .packs
-                .iter()
-                .flat_map(|(pack, choice)| choice.only.iter().map(move |id| (pack, id)));
-            let found: BTreeSet<(&String, &String)> = installed
+            let found: BTreeSet<(&str, &str)> = installed
                 .chain(chosen)
                 .filter(|(_, id)| *id != LICENCE_ENTRY && is_called(id, word))
                 .collect();
@@ -380,7 +382,7 @@ pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
                 choice
                     .allow
                     .retain(|consent| !consent.ends_with(&format!(" of {id}")));
-                choice.except.extend(choice.all.then(|| id.clone()));
+                choice.except.extend(choice.all.then(|| id.to_owned()));
             }
             packs.retain(|name, choice| name != pack || choice.all || !choice.only.is_empty());
         }
@@ -399,7 +401,7 @@ pub fn update(
             return Err(unknown_pack(&project.config, "pack", name));
         }
         let mut request = Request {
-            prefer: prefer.map(Into::into),
+            answer: prefer.map(Prefer::to_all),
             ..Request::new(
                 if pack.is_some() {
                     Goal::Sync

@@ -16,7 +16,7 @@ pub fn make_plan(project: &Project, request: &Request) -> Plan {
         .filter(|id| !project.config.from.contains(id))
         .filter_map(|id| project.world.host(id));
     let shared = words::list(shared.map(|host| host.facts().name));
-    if !shared.is_empty() && !plan.is_refused() {
+    if !shared.is_empty() && !plan.is_refused {
         plan.messages.push(format!("The own files of {shared} are sources too: they stay where they are, and `from` in the config says so."));
     }
     let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
@@ -95,6 +95,7 @@ pub fn minimal(mut request: Request) -> Request {
     }
     Request {
         move_source: Some(RelPath::from_trusted(BASELINE_FILE)),
+        is_minimal: true,
         ..request
     }
 }

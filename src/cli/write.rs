@@ -2,27 +2,60 @@
 
 use super::args::Prefer;
 use super::session::{Exit, Session};
-use crate::disk::{Run, Writer};
+use crate::disk::{Run, Writer, real_path};
 use crate::edit;
-use crate::model::{Error, ErrorCode, Plan, Severity, words};
+use crate::model::{Error, ErrorCode, Plan, RelPath, Severity, with_slashes, words};
 use crate::pipeline::fetch::Fetcher;
 use crate::pipeline::{self, Goal, Request};
+use crate::plan::Answer;
 use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Step, Tone, plan as show};
 use crate::text::merge::Side;
 use crate::work;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MAX_ATTEMPTS: usize = 5;
 
-impl From<Prefer> for Side {
-    fn from(prefer: Prefer) -> Self {
-        match prefer {
-            Prefer::Source => Self::Source,
-            Prefer::Copy => Self::Copy,
-        }
+impl Prefer {
+    pub fn to_all(self) -> Answer {
+        Answer::to_all(match self {
+            Self::Source => Side::Source,
+            Self::Copy => Side::Copy,
+            Self::Both => Side::Both,
+        })
     }
+}
+
+/// The answer to the questions about some paths. A path is taken from where the command was started, or else from the
+/// project's root, since that is how findings spell it.
+pub fn answer(session: &Session, prefer: Prefer, paths: &[PathBuf]) -> Result<Answer, Error> {
+    let mut answer = prefer.to_all();
+    if paths.is_empty() {
+        return Ok(answer);
+    }
+    let project = session.project(&session.place()?.root)?;
+    let tree = &project.tree;
+    for path in paths {
+        let typed = with_slashes(path);
+        if let Some(name) = typed.strip_prefix("mcp:") {
+            answer.servers.push(name.to_owned());
+            continue;
+        }
+        let from_here = real_path(&session.path(&Path::new(".").join(path))).ok();
+        let from_here = from_here.and_then(|real| RelPath::below(tree.root(), &real));
+        let candidates = || from_here.clone().into_iter().chain(RelPath::parse(&typed));
+        let exists = |path: &RelPath| {
+            tree.resolve(path)
+                .is_ok_and(|real| tree.node(&real).is_some())
+        };
+        // The source in question may have been deleted.
+        let found = candidates().find(exists).or_else(|| candidates().next());
+        answer
+            .paths
+            .push(found.ok_or_else(|| Error::usage(format!("{typed} is not in this project")))?);
+    }
+    Ok(answer)
 }
 
 /// Runs `work` with the project's lock, which it gets before it reads anything. A dry run gets no writer.
@@ -183,7 +216,7 @@ pub fn run(
     Ok(conclude(session, plan, Detail::None, Vec::new()))
 }
 
-pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result<Exit, Error> {
+pub fn converge(session: &Session, goal: Goal, answer: Option<Answer>) -> Result<Exit, Error> {
     run(session, &|project| {
         let fetcher = Fetcher {
             project,
@@ -198,7 +231,7 @@ pub fn converge(session: &Session, goal: Goal, prefer: Option<Prefer>) -> Result
         Ok(pipeline::make(
             project,
             &Request {
-                prefer: prefer.map(Side::from),
+                answer: answer.clone(),
                 packs: packs.into(),
                 ..Request::new(goal, project)
             },
@@ -214,7 +247,7 @@ pub fn new_work_item(session: &Session, name: &str) -> Result<Exit, Error> {
 pub fn repair(session: &Session, prefer: Option<Prefer>) -> Result<Exit, Error> {
     let place = session.place()?;
     if place.has_project {
-        return converge(session, Goal::Repair, prefer);
+        return converge(session, Goal::Repair, prefer.map(Prefer::to_all));
     }
     let plan = locked(session, &place.root, |writer| {
         let project = Project::bare(session.world, &place.root);
@@ -245,10 +278,12 @@ pub fn undo(session: &Session) -> Result<Exit, Error> {
             });
         };
         let plan = edit::undo::plan(&project, &run);
-        writer
-            .filter(|_| !plan.is_refused())
-            .map_or(Ok(()), |writer| writer.undo(run))
-            .map(|()| plan)
+        match writer {
+            _ if plan.is_refused => {}
+            Some(writer) => writer.undo(run)?,
+            None => Writer::foresee(project.tree.root(), &plan)?,
+        }
+        Ok(plan)
     })?;
     Ok(conclude(session, plan, Detail::None, Vec::new()))
 }

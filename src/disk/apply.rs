@@ -6,7 +6,7 @@ use super::staging::{
     staging_path,
 };
 use super::state::stamp;
-use super::{State, Tree, WriteRecord, map_in_parallel, platform, record};
+use super::{State, Tree, map_in_parallel, platform};
 use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress, with_slashes};
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
             .map(|change| change.path.under(root))
             .chain(plan.user.iter().map(|change| change.path.clone()));
         let is_read_only = |path: &PathBuf| {
-            let folder = path.ancestors().skip(1).find(|folder| folder.exists());
+            let folder = path.ancestors().skip(1).find(|folder| folder.is_dir());
             fs::metadata(path).is_ok_and(|file| file.permissions().readonly())
                 || !folder.is_some_and(platform::is_writable_folder)
         };
@@ -84,9 +84,9 @@ impl<'a> Writer<'a> {
 
     pub fn apply(&self, tree: &Tree, plan: &Plan, command: &str) -> Result<Applied, Error> {
         let mut applied = Applied::default();
-        if plan.project.is_empty() && !plan.state_updates.is_empty() {
-            // A newly agreed text is no run to undo, and a state that cannot be written is no reason to fail.
-            _ = self.update_record(tree, plan);
+        if plan.project.is_empty() {
+            // A newly agreed text is no run to undo, and a record that cannot be written is no reason to fail.
+            _ = update_record(plan);
         }
         if plan.is_empty() {
             return Ok(applied);
@@ -120,8 +120,7 @@ impl<'a> Writer<'a> {
         let run = stamp();
         if !steps.is_empty() {
             steps.extend(
-                self.record_step(tree, plan, &folder)
-                    .map_err(|cause| state_error(&cause))?,
+                record_steps(plan).map_err(|cause| Error::io("read the local record", &cause))?,
             );
             self.transact(tree, &folder, &format!("{run}.0"), command, steps)?;
         }
@@ -185,9 +184,9 @@ impl<'a> Writer<'a> {
         made.iter()
             .rev()
             .for_each(|folder| _ = fs::remove_dir(folder));
-        run.files
-            .iter()
-            .chain([&pending])
+        // If the run's journal went first, a kill here would roll the undo back and leave nothing to undo from.
+        std::iter::once(&pending)
+            .chain(&run.files)
             .try_for_each(fs::remove_file)
             .map_err(|cause| state_error(&cause))
     }
@@ -242,34 +241,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn record_step(&self, tree: &Tree, plan: &Plan, folder: &Path) -> io::Result<Option<Step>> {
-        if plan.state_updates.is_empty() {
-            return Ok(None);
-        }
-        let path = folder.join(record::FILE_NAME);
-        let bytes = WriteRecord::load(self.state)
-            .packed_with(&plan.state_updates, tree.git.head())?
-            .into();
-        let after = Some(Version {
-            bytes,
-            executable: false,
-            mode: Some(0o600),
-        });
-        Ok(Some(Step {
-            before: read_version(&path)?,
-            path,
-            scope: Scope::State,
-            privacy: Privacy::Open,
-            after,
-        }))
-    }
-
-    fn update_record(&self, tree: &Tree, plan: &Plan) -> io::Result<()> {
-        let step = self.record_step(tree, plan, &self.state.writable()?)?;
-        step.iter()
-            .try_for_each(|step| stage(step).and_then(|()| put_in_place(step)))
-    }
-
     fn transact(
         &self,
         tree: &Tree,
@@ -304,7 +275,7 @@ impl<'a> Writer<'a> {
         let parents: BTreeSet<&Path> = written.filter_map(|step| step.path.parent()).collect();
         let missing = parents
             .into_iter()
-            .flat_map(|parent| parent.ancestors().take_while(|folder| !folder.exists()));
+            .flat_map(|parent| parent.ancestors().take_while(|folder| !folder.is_dir()));
         let new_folders = missing
             .collect::<BTreeSet<_>>()
             .into_iter()
@@ -341,11 +312,16 @@ impl<'a> Writer<'a> {
                 .and_then(|()| action())
                 .map_err(|cause| (path, cause))
         };
-        transaction
-            .new_folders
-            .iter()
-            .try_for_each(|folder| attempt(folder, &|| fs::create_dir(folder)))?;
-        let steps: Vec<&'t Step> = transaction.steps.iter().collect();
+        let displaced = displaced(&transaction.steps);
+        for step in &displaced {
+            attempt(&step.path, &|| put_in_place(step))?;
+        }
+        for folder in &transaction.new_folders {
+            attempt(folder, &|| fs::create_dir(folder))?;
+        }
+        let displaced: BTreeSet<&Path> = displaced.iter().map(|step| &*step.path).collect();
+        let mut steps: Vec<&'t Step> = transaction.steps.iter().collect();
+        steps.retain(|step| !displaced.contains(&*step.path));
         let replaced: Vec<&Path> = steps
             .iter()
             .filter(|step| step.before.is_some() && step.after.is_some())
@@ -367,25 +343,84 @@ impl<'a> Writer<'a> {
 
     /// Restores each file that holds what the transaction wrote. One that was edited since stays.
     fn roll_back(&self, transaction: &Transaction) -> io::Result<()> {
-        for step in
-            transaction.steps.iter().rev().filter(|step| {
-                step.scope == Scope::State || first_link_above([&*step.path]).is_none()
-            })
-        {
+        let mut steps: Vec<&Step> = transaction.steps.iter().rev().collect();
+        steps
+            .retain(|step| step.scope == Scope::State || first_link_above([&*step.path]).is_none());
+        for step in &steps {
             _ = fs::remove_file(staging_path(&step.path));
+        }
+        // A displaced file can return only when the new files that took its place are gone.
+        let displaced = displaced(&transaction.steps);
+        let displaced: BTreeSet<&Path> = displaced.iter().map(|step| &*step.path).collect();
+        steps.sort_by_key(|step| displaced.contains(&*step.path));
+        for step in steps {
             if read_version(&step.path).is_ok_and(|now| step.progress(&now) == Progress::Made) {
                 let back = step.clone().reversed();
                 back.path.parent().map_or(Ok(()), fs::create_dir_all)?;
                 stage(&back).and_then(|()| put_in_place(&back))?;
             }
         }
-        transaction
-            .new_folders
-            .iter()
-            .rev()
-            .for_each(|folder| _ = fs::remove_dir(folder));
+        for folder in transaction.new_folders.iter().rev() {
+            _ = fs::remove_dir(folder);
+        }
         Ok(())
     }
+}
+
+/// The record moves in the same transaction as the files that it describes.
+fn record_steps(plan: &Plan) -> io::Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    for file in &plan.record {
+        let before = read_version(&file.path)?;
+        let is_unchanged = before.as_ref().map(|old| &old.bytes) == file.bytes.as_ref();
+        // A sandbox protects the state folder, where an older release's record may lie.
+        let is_protected =
+            file.bytes.is_none() && !file.path.parent().is_some_and(platform::is_writable_folder);
+        if is_unchanged || is_protected {
+            continue;
+        }
+        // Git must be able to read the file that makes it ignore the record, whoever runs git.
+        let is_for_git = file.path.ends_with(".gitignore");
+        let after = file.bytes.clone().map(|bytes| Version {
+            bytes,
+            executable: false,
+            mode: (!is_for_git).then_some(0o600),
+        });
+        steps.push(Step {
+            path: file.path.clone(),
+            scope: Scope::State,
+            privacy: Privacy::Open,
+            before,
+            after,
+        });
+    }
+    Ok(steps)
+}
+
+fn update_record(plan: &Plan) -> io::Result<()> {
+    for step in record_steps(plan)? {
+        step.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        stage(&step)?;
+        put_in_place(&step)?;
+    }
+    Ok(())
+}
+
+/// The removals that make room for a new file: a file where its folder must be, or the files in a folder of its name.
+fn displaced(steps: &[Step]) -> Vec<&Step> {
+    let new = steps
+        .iter()
+        .filter(|step| step.before.is_none() && step.after.is_some());
+    let new: BTreeSet<&Path> = new.map(|step| &*step.path).collect();
+    let is_in_the_way = |path: &Path| {
+        let next = new.range(path..).next();
+        next.is_some_and(|file| file.starts_with(path))
+            || path.ancestors().any(|folder| new.contains(folder))
+    };
+    steps
+        .iter()
+        .filter(|step| step.after.is_none() && is_in_the_way(&step.path))
+        .collect()
 }
 
 fn remove_emptied_folders(tree: &Tree, file: &Path) {

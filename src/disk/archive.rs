@@ -1,11 +1,13 @@
-//! The file format of the local state: one line of JSON, then the bytes that it points into.
+//! The file format of the journal and of the record's texts: one line of JSON, then the bytes that it points into.
 
+use super::platform;
 use crate::model::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::Mutex;
 
 const FORMAT: u32 = 1;
 
@@ -15,7 +17,7 @@ struct Header<T> {
     index: T,
 }
 
-/// Offset and length in the bytes after the header.
+/// An offset and a length in the bytes after the header.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Span(usize, usize);
 
@@ -26,12 +28,12 @@ impl Span {
 }
 
 #[derive(Default)]
-pub struct Packer<'a> {
+pub struct ArchiveWriter<'a> {
     parts: Vec<&'a [u8]>,
     length: usize,
 }
 
-impl<'a> Packer<'a> {
+impl<'a> ArchiveWriter<'a> {
     pub fn add(&mut self, bytes: &'a [u8]) -> Span {
         self.parts.push(bytes);
         self.length += bytes.len();
@@ -39,73 +41,44 @@ impl<'a> Packer<'a> {
     }
 
     pub fn finish(self, index: impl Serialize) -> std::io::Result<Vec<u8>> {
-        let mut packed = serde_json::to_vec(&Header {
+        let header = Header {
             format: FORMAT,
             index,
-        })?;
-        packed.reserve_exact(self.length + 1);
-        packed.push(b'\n');
-        self.parts
-            .iter()
-            .for_each(|part| packed.extend_from_slice(part));
-        Ok(packed)
+        };
+        let mut bytes = serde_json::to_vec(&header)?;
+        bytes.reserve_exact(self.length + 1);
+        bytes.push(b'\n');
+        for part in self.parts {
+            bytes.extend_from_slice(part);
+        }
+        Ok(bytes)
     }
 }
 
-pub struct Unpacker<'a>(&'a [u8]);
+/// An open archive, which is read piece by piece. It holds the file and the position after the header.
+pub struct Archive(Mutex<(BufReader<File>, i64)>);
 
-impl<'a> Unpacker<'a> {
-    pub fn open<T: DeserializeOwned>(packed: &'a [u8]) -> Option<(T, Self)> {
-        let end = memchr::memchr(b'\n', packed)?;
-        let header: Header<T> = serde_json::from_slice(&packed[..end]).ok()?;
-        (header.format == FORMAT).then(|| (header.index, Self(&packed[end + 1..])))
+impl Archive {
+    /// Gives the archive with its index, or `None` if the file is missing or damaged.
+    pub fn open<T: DeserializeOwned>(path: &Path) -> Option<(Self, T)> {
+        let file = platform::open_without_blocking(path).ok()?;
+        file.metadata().ok().filter(|found| found.is_file())?;
+        let mut reader = BufReader::with_capacity(16 << 10, file);
+        let mut line = Vec::new();
+        reader.read_until(b'\n', &mut line).ok()?;
+        let header: Header<T> = serde_json::from_slice(&line).ok()?;
+        (header.format == FORMAT).then(|| (Self(Mutex::new((reader, 0))), header.index))
     }
 
     pub fn get(&self, Span(start, length): Span) -> Option<Bytes> {
-        self.0
-            .get(start..start.checked_add(length)?)
-            .map(Bytes::from)
-    }
-}
-
-/// A packed file that is read piece by piece.
-pub struct PackFile {
-    reader: BufReader<File>,
-    /// Another run's file has another.
-    pub header: Vec<u8>,
-    /// Counted from the end of the header.
-    position: i64,
-}
-
-impl PackFile {
-    pub fn open(path: &Path) -> Option<Self> {
-        let (mut reader, mut header) = (
-            BufReader::with_capacity(16 << 10, File::open(path).ok()?),
-            Vec::new(),
-        );
-        reader.read_until(b'\n', &mut header).ok()?;
-        Some(Self {
-            reader,
-            header,
-            position: 0,
-        })
-    }
-
-    pub fn get(&mut self, Span(start, length): Span) -> Option<Bytes> {
-        let (from, to) = (
-            i64::try_from(start).ok()?,
-            i64::try_from(start.checked_add(length)?).ok()?,
-        );
-        self.reader.seek_relative(from - self.position).ok()?;
-        self.position = to;
+        let (reader, position) = &mut *self.0.lock().ok()?;
+        let start = i64::try_from(start).ok()?;
+        reader.seek_relative(start - *position).ok()?;
+        *position = start;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(length).ok()?;
-        let read = self
-            .reader
-            .by_ref()
-            .take(length as u64)
-            .read_to_end(&mut bytes)
-            .ok()?;
+        let read = reader.take(length as u64).read_to_end(&mut bytes).ok()?;
+        *position += i64::try_from(read).ok()?;
         (read == length).then(|| bytes.into())
     }
 }

@@ -51,11 +51,6 @@ impl<'a> Draft<'a> {
         written.map(|(path, _)| path)
     }
 
-    /// The same with the removed files.
-    pub fn touched(&self) -> impl Iterator<Item = &RelPath> {
-        self.writes.keys()
-    }
-
     /// The real paths whose content will differ from the disk.
     pub fn changed(&self) -> impl Iterator<Item = &RelPath> {
         self.writes
@@ -65,14 +60,35 @@ impl<'a> Draft<'a> {
     }
 
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, ReadError> {
-        self.tree.resolve(path)
+        match self.tree.resolve(path) {
+            // A folder can take the name of a file that is to be removed.
+            Err(ReadError::Blocked(file)) if self.is_removed(&file) => {
+                let way = path.ancestors();
+                let above = way
+                    .iter()
+                    .find(|above| self.tree.resolve(above).as_ref() == Ok(&file));
+                let rest = above.and_then(|above| path.inside(above.as_str()));
+                rest.map(|rest| file.child(rest))
+                    .ok_or(ReadError::Blocked(file))
+            }
+            resolved => resolved,
+        }
+    }
+
+    /// Whether every file in a folder is to be removed, so that a file can take its name.
+    fn is_emptied(&self, real: &RelPath) -> bool {
+        self.tree
+            .files_below(real)
+            .is_ok_and(|files| !files.is_empty() && files.iter().all(|file| self.is_removed(file)))
+            && self.written_below(real).next().is_none()
     }
 
     /// What is at `path`, through any links.
     pub fn node(&self, path: &RelPath) -> Option<Node> {
         let real = self.resolve(path).ok()?;
         match self.writes.get(&real) {
-            Some(write) => write.after.as_ref().map(|_| Node::File),
+            Some(Write { after: Some(_), .. }) => Some(Node::File),
+            Some(_) => self.written_below(&real).next().map(|_| Node::Folder),
             None => self
                 .tree
                 .node(&real)
@@ -92,9 +108,13 @@ impl<'a> Draft<'a> {
 
     pub fn read(&self, path: &RelPath) -> Result<Option<Content>, ReadError> {
         let real = self.resolve(path)?;
-        self.writes
-            .get(&real)
-            .map_or_else(|| self.tree.read(&real), |write| Ok(write.after.clone()))
+        if let Some(write) = self.writes.get(&real) {
+            return Ok(write.after.clone());
+        }
+        match self.tree.read(&real) {
+            Err(ReadError::NotAFile) if self.is_emptied(&real) => Ok(None),
+            read => read,
+        }
     }
 
     /// A file as a host gets it: one that cannot be read gives nothing. No write may rest on this.
@@ -116,7 +136,7 @@ impl<'a> Draft<'a> {
             .filter_map(|(rest, write)| write.after.as_ref().map(|_| rest))
     }
 
-    fn is_removed(&self, path: &RelPath) -> bool {
+    pub fn is_removed(&self, path: &RelPath) -> bool {
         self.writes
             .get(path)
             .is_some_and(|write| write.after.is_none())

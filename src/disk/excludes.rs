@@ -49,7 +49,7 @@ pub fn labels_hiding(bytes: &[u8], path: &RelPath) -> Vec<String> {
 }
 
 /// A pattern for this one file.
-fn pattern(path: &RelPath) -> String {
+pub fn pattern(path: &RelPath) -> String {
     let escape = |c: char| match c {
         '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),
         '\n' | '\r' => "?".to_owned(),

@@ -24,7 +24,7 @@ const DEFAULT_MARKER_SIZE: usize = 7;
 
 /// What git's configuration and index say of the working tree.
 #[derive(Default, PartialEq, Eq)]
-pub struct Checkout {
+pub struct Worktree {
     pub top: Option<PathBuf>,
     /// The lines of `core.excludesFile`, then those of `info/exclude`.
     pub excludes: Vec<u8>,
@@ -32,6 +32,8 @@ pub struct Checkout {
     /// The files that a sparse checkout leaves out.
     pub left_out: Vec<RelPath>,
     pub absent_submodules: Vec<RelPath>,
+    /// Whether git tracks a file in the folder of the local record.
+    pub tracks_record: bool,
 }
 
 pub struct Git {
@@ -40,9 +42,10 @@ pub struct Git {
     likely_top: Option<PathBuf>,
     default_excludes: Option<PathBuf>,
     is_deferred: AtomicBool,
-    guessed: OnceLock<Checkout>,
-    stated: OnceLock<Checkout>,
+    guessed: OnceLock<Worktree>,
+    stated: OnceLock<Worktree>,
     failure: OnceLock<String>,
+    is_shallow: OnceLock<bool>,
     head: OnceLock<Option<String>>,
     merge_head: OnceLock<Option<String>>,
     conflict_tips: OnceLock<Vec<String>>,
@@ -98,6 +101,7 @@ impl Git {
             guessed: OnceLock::new(),
             stated: OnceLock::new(),
             failure: OnceLock::new(),
+            is_shallow: OnceLock::new(),
             head: OnceLock::new(),
             merge_head: OnceLock::new(),
             conflict_tips: OnceLock::new(),
@@ -169,7 +173,7 @@ impl Git {
         before == self.checkout()
     }
 
-    pub fn checkout(&self) -> &Checkout {
+    pub fn checkout(&self) -> &Worktree {
         if self.is_deferred() {
             self.guessed.get_or_init(|| self.guess())
         } else {
@@ -177,32 +181,32 @@ impl Git {
         }
     }
 
-    fn stated(&self) -> &Checkout {
+    fn stated(&self) -> &Worktree {
         self.stated
             .get_or_init(|| self.ask_for_checkout().unwrap_or_else(|| self.guess()))
     }
 
-    fn guess(&self) -> Checkout {
+    fn guess(&self) -> Worktree {
         let excludes = self
             .likely_top
             .as_ref()
             .map(|top| lines_of(&top.join(".git/info/exclude")));
-        Checkout {
+        Worktree {
             top: self.likely_top.clone(),
             excludes: excludes.unwrap_or_default(),
-            ..Checkout::default()
+            ..Worktree::default()
         }
     }
 
     /// `None` where git is not installed, or fails.
-    fn ask_for_checkout(&self) -> Option<Checkout> {
+    fn ask_for_checkout(&self) -> Option<Worktree> {
         let places = self.ask(
             &["rev-parse", "--show-cdup", "--git-path", "info/exclude"],
             '\n',
         );
         let [way_up, own_excludes] = &places[..] else {
             return (self.output(&["version"]).is_some() && self.failure().is_none())
-                .then(Checkout::default);
+                .then(Worktree::default);
         };
         let top = self.root.ancestors().nth(way_up.matches("../").count())?;
         let named = self
@@ -241,7 +245,7 @@ impl Git {
                 RelPath::parse(entry.strip_prefix(start)?.split_once('\t')?.1)
             })
         };
-        Some(Checkout {
+        Some(Worktree {
             top: Some(top.to_path_buf()),
             excludes: excludes
                 .into_iter()
@@ -250,6 +254,10 @@ impl Git {
                 .collect(),
             ignores_case: is_on("core.ignorecase"),
             left_out: entries("S ").collect(),
+            tracks_record: self.root.join(super::RECORD_FOLDER).exists()
+                && !self
+                    .ask(&["ls-files", "-z", "--", super::RECORD_FOLDER], '\0')
+                    .is_empty(),
             absent_submodules: entries("H 160000 ")
                 .filter(|path| !is_repository(&path.under(&self.root)))
                 .collect(),
@@ -331,6 +339,12 @@ impl Git {
         self.merge_head
             .get_or_init(|| self.commit_named("MERGE_HEAD"))
             .as_deref()
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        *self
+            .is_shallow
+            .get_or_init(|| self.ask(&["rev-parse", "--is-shallow-repository"], '\n') == ["true"])
     }
 
     pub fn tracks(&self, path: &RelPath) -> bool {

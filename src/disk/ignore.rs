@@ -1,10 +1,11 @@
 //! Ignore rules. Git says which files hold them; matching them here spares a process for each path.
 
 use super::cache::Cache;
-use super::git::Checkout;
+use super::git::Worktree;
 use super::raw::read_regular;
 use crate::model::RelPath;
 use gix_glob::{Pattern, pattern::Case, wildmatch};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -87,13 +88,18 @@ pub(super) struct Ignores {
     root: PathBuf,
     /// The user's and the repository's own lists, and the files between the repository's top and the project.
     pub(super) outermost: Arc<Rules>,
-    planned_at_root: Option<Vec<u8>>,
+    /// The `.gitignore` files as a run will leave them, by folder.
+    pub(super) planned: HashMap<RelPath, Vec<u8>>,
     /// `None` for a folder that is itself ignored.
     pub(super) folders: Cache<Option<Arc<Rules>>>,
 }
 
 impl Ignores {
-    pub(super) fn new(root: &Path, checkout: &Checkout, planned_at_root: Option<Vec<u8>>) -> Self {
+    pub(super) fn new(
+        root: &Path,
+        checkout: &Worktree,
+        planned: HashMap<RelPath, Vec<u8>>,
+    ) -> Self {
         let case = if checkout.ignores_case {
             Case::Fold
         } else {
@@ -126,7 +132,7 @@ impl Ignores {
         Self {
             root: root.to_path_buf(),
             outermost,
-            planned_at_root,
+            planned,
             folders: Cache::default(),
         }
     }
@@ -156,11 +162,7 @@ impl Ignores {
     }
 
     pub(super) fn extend(&self, outer: Arc<Rules>, folder: &RelPath) -> Arc<Rules> {
-        let planned = self
-            .planned_at_root
-            .as_deref()
-            .filter(|_| folder.is_root())
-            .map(Patterns::parse);
+        let planned = self.planned.get(folder).map(|lines| Patterns::parse(lines));
         let patterns = planned
             .unwrap_or_else(|| Patterns::read(&folder.child(".gitignore").under(&self.root)));
         if patterns.0.is_empty() {

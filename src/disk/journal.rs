@@ -1,7 +1,7 @@
 //! The record of each transaction: written before the first file changes, and kept for `undo`.
 
 use super::State;
-use super::archive::{Packer, Span, Unpacker};
+use super::archive::{Archive, ArchiveWriter, Span};
 use super::state::{entries, keep_newest, write_durably};
 use crate::model::{Bytes, Content, Privacy, Progress, UserChange};
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ const DONE: &str = "done";
 pub(super) enum Scope {
     Project,
     User,
-    /// The write record, which must move in step with the files that it describes.
+    /// The local record, which must move in step with the files that it describes.
     State,
 }
 
@@ -114,11 +114,11 @@ impl Transaction {
     pub fn begin(&self, project_state: &Path, name: &str) -> io::Result<PathBuf> {
         let folder = project_state.join("journal");
         super::platform::create_private_folders(&folder)?;
-        let mut packer = Packer::default();
+        let mut writer = ArchiveWriter::default();
         let steps = self
             .steps
             .iter()
-            .filter_map(|step| step.convert(|bytes| Some(packer.add(bytes))))
+            .filter_map(|step| step.convert(|bytes| Some(writer.add(bytes))))
             .collect();
         let index = Transaction {
             command: self.command.clone(),
@@ -126,7 +126,7 @@ impl Transaction {
             new_folders: self.new_folders.clone(),
         };
         let file = folder.join(format!("{name}.{PENDING}"));
-        write_durably(&file, &packer.finish(index)?)?;
+        write_durably(&file, &writer.finish(index)?)?;
         Ok(file)
     }
 
@@ -138,8 +138,7 @@ impl Transaction {
 
     /// `None` for a journal that was cut short, in which case no file had changed yet.
     pub fn read(file: &Path) -> Option<Self> {
-        let packed = fs::read(file).ok()?;
-        let (index, data): (Transaction<Span>, _) = Unpacker::open(&packed)?;
+        let (data, index): (_, Transaction<Span>) = Archive::open(file)?;
         let steps = index
             .steps
             .iter()

@@ -5,7 +5,7 @@
 )]
 
 mod apply;
-mod archive;
+pub mod archive;
 mod cache;
 mod draft;
 mod error;
@@ -18,7 +18,7 @@ mod locate;
 mod names;
 mod platform;
 mod raw;
-mod record;
+
 mod staging;
 mod state;
 mod tree;
@@ -33,8 +33,8 @@ pub use hook_process::{relay, run_hook};
 pub use ignore::Patterns;
 pub use journal::Run;
 pub use locate::{Place, find_program, read_user_file, real_path};
-pub use raw::Node;
-pub use record::{Recorded, WriteRecord};
+pub use raw::{Node, Stamp};
+
 pub use state::State;
 pub use tree::{Listing, Tree};
 pub use walk::{Folders, Verdict, find_folders, map_in_parallel};
@@ -45,3 +45,6 @@ pub use remote::{Refs, Remote, is_a_full_commit};
 pub use snapshot::{Mode, Snapshot};
 mod home;
 pub use home::Home;
+
+/// The folder of the local record, at the root of a project.
+pub const RECORD_FOLDER: &str = ".agentlay";

@@ -45,6 +45,10 @@ mod implementation {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
     use std::path::Path;
 
+    pub fn file_id(metadata: &Metadata) -> u64 {
+        metadata.ino()
+    }
+
     pub fn mode(metadata: &Metadata) -> u32 {
         metadata.mode() & 0o7777
     }
@@ -99,6 +103,11 @@ mod implementation {
     use std::fs::{self, File, Metadata};
     use std::io;
     use std::path::Path;
+
+    /// Stable Rust gives no file index on Windows, but a rename keeps the creation time.
+    pub fn file_id(metadata: &Metadata) -> u64 {
+        std::os::windows::fs::MetadataExt::creation_time(metadata)
+    }
 
     pub fn mode(metadata: &Metadata) -> u32 {
         if metadata.permissions().readonly() {

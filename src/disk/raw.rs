@@ -29,6 +29,23 @@ impl From<fs::FileType> for Node {
     }
 }
 
+/// Identifies one file on the disk, and survives a rename of that file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Stamp(u64, u64);
+
+pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
+    let found = fs::symlink_metadata(path).ok()?;
+    let modified = found
+        .modified()
+        .ok()?
+        .duration_since(std::time::UNIX_EPOCH)
+        .ok()?;
+    Some(Stamp(
+        platform::file_id(&found),
+        modified.as_nanos().try_into().ok()?,
+    ))
+}
+
 /// What is at `path`. A final link is not followed.
 pub(super) fn node_at(path: &Path) -> Option<Node> {
     use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};

@@ -1,7 +1,7 @@
 //! The files of a pack: one commit of a repository, or a plain folder. No link in it is followed here.
 
 use super::error::MAX_FILE_BYTES;
-use super::git::{Checkout, is_repository};
+use super::git::{Worktree, is_repository};
 use super::ignore::Ignores;
 use super::platform;
 use super::raw::read_regular;
@@ -144,7 +144,7 @@ impl Snapshot {
 
     pub fn of_folder(folder: &Path) -> Result<Self, Error> {
         // What a commit of the folder would leave out stays out, since a project commits what it installs.
-        let ignores = Ignores::new(folder, &Checkout::default(), None);
+        let ignores = Ignores::new(folder, &Worktree::default(), Default::default());
         let is_read = |entry: &walkdir::DirEntry| {
             RelPath::below(folder, entry.path()).is_none_or(|path| {
                 !([".git", "node_modules", "__pycache__", ".DS_Store"].contains(&path.name())

@@ -1,6 +1,6 @@
 //! Replacing one file: it is written beside its target, then renamed.
 
-use super::journal::{Step, Version};
+use super::journal::{Scope, Step, Version};
 use super::platform;
 use crate::model::Progress;
 use std::collections::HashSet;
@@ -29,8 +29,17 @@ pub(super) fn read_version(path: &Path) -> io::Result<Option<Version>> {
                 mode: Some(mode),
             }))
         }
+        // A folder can give way to a file, and a file to a folder, within one transaction.
+        Ok(found) if found.is_dir() => Ok(None),
         Ok(_) => Err(io::Error::other("it is not a regular file")),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause)
+            if matches!(
+                cause.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(None)
+        }
         Err(cause) => Err(cause),
     }
 }
@@ -66,8 +75,8 @@ pub(super) fn stage_with(step: &Step, flushes: bool) -> io::Result<()> {
         }
         platform::set_mode(&file, mode)?;
     }
-    // A new file replaces nothing, and the journal already holds it durably.
-    if flushes && step.before.is_some() {
+    // A new file replaces nothing, and the journal holds it durably. An empty record would stop the next run.
+    if flushes && (step.before.is_some() || step.scope == Scope::State) {
         file.sync_data()
     } else {
         Ok(())
@@ -80,9 +89,25 @@ pub(super) fn put_in_place(step: &Step) -> io::Result<()> {
         return Err(io::Error::other("it changed after it was read"));
     }
     match step.after {
-        Some(_) => fs::rename(staging_path(&step.path), &step.path),
+        Some(_) => {
+            if step.before.is_none() {
+                remove_empty_tree(&step.path)?;
+            }
+            fs::rename(staging_path(&step.path), &step.path)
+        }
         None => fs::remove_file(&step.path),
     }
+}
+
+/// Removes a folder that holds nothing but empty folders, so that a file can take its name.
+fn remove_empty_tree(folder: &Path) -> io::Result<()> {
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    let entries = walkdir::WalkDir::new(folder).contents_first(true);
+    entries
+        .into_iter()
+        .try_for_each(|entry| fs::remove_dir(entry?.path()))
 }
 
 pub(super) const FLUSHES_DISKS: bool = cfg!(target_os = "linux");

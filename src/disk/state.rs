@@ -1,4 +1,4 @@
-//! The user's private state folder: journals, backups, and what was last written.
+//! The user's private state folder: journals, backups, and the record of the personal set-up.
 
 use super::platform;
 use crate::model::{Env, digest};
@@ -42,12 +42,18 @@ impl State {
     }
 
     /// This project's folder in each place where a run may have left one.
-    pub(super) fn readable(&self) -> Vec<PathBuf> {
+    pub fn readable(&self) -> Vec<PathBuf> {
         let bases = self
             .home
             .iter()
             .chain(self.has_temporary().then_some(&self.temporary));
         bases.map(|base| base.join(&self.scope)).collect()
+    }
+
+    /// Where a record goes that has no place in a project. Old projects are forgotten, but such a record never is.
+    pub fn record_folder(&self) -> PathBuf {
+        let base = self.home.as_ref().unwrap_or(&self.temporary);
+        base.join(self.scope.replacen("projects", "records", 1))
     }
 
     fn make(&self, name: &str) -> io::Result<PathBuf> {

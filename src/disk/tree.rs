@@ -6,10 +6,10 @@ use super::ignore::Ignores;
 use super::raw::{self, read_regular, scan};
 use super::{Git, Home, Node, ReadError};
 use crate::model::{Content, Env, Finding, RelPath};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 /// `is_plain` recurses, so a longer path takes the slow way.
 const MAX_PLAIN_BYTES: usize = 512;
@@ -23,13 +23,13 @@ pub struct Tree {
     pub(super) listings: Cache<Listing>,
     nodes: Cache<Option<Node>>,
     files: Cache<Result<Content, ReadError>>,
-    /// The ignore rules as guessed, and as git states them.
-    ignores: [OnceLock<Ignores>; 2],
+    /// The ignore rules as they were last read, and whether they rested on a guess.
+    ignores: RwLock<Option<(bool, Arc<Ignores>)>>,
     pub git: Git,
     /// For the user's own files. They have no git, whatever repositories they are in.
     pub home: Option<Home>,
-    /// The root's `.gitignore` as this run will leave it, if it changes.
-    planned_gitignore: OnceLock<Vec<u8>>,
+    /// Each `.gitignore` that this run changes as it will leave it, by folder.
+    planned_gitignores: Mutex<HashMap<RelPath, Vec<u8>>>,
 }
 
 impl Tree {
@@ -43,7 +43,7 @@ impl Tree {
             ignores: Default::default(),
             git: Git::at(root, env),
             home: None,
-            planned_gitignore: OnceLock::new(),
+            planned_gitignores: Mutex::default(),
         }
     }
 
@@ -199,6 +199,10 @@ impl Tree {
         })
     }
 
+    pub fn stamp(&self, path: &RelPath) -> Option<super::Stamp> {
+        raw::stamp_of(&self.resolve(path).ok()?.under(&self.root))
+    }
+
     /// Lists a resolved folder. One that is missing is empty.
     pub fn list(&self, folder: &RelPath) -> Result<Listing, ReadError> {
         if let Some(listing) = self.listings.peek(folder.as_str(), Listing::clone) {
@@ -234,19 +238,39 @@ impl Tree {
         Ok(files)
     }
 
-    pub(super) fn ignores(&self) -> &Ignores {
-        self.ignores[usize::from(self.git.is_deferred())].get_or_init(|| {
-            Ignores::new(
-                &self.root,
-                self.git.checkout(),
-                self.planned_gitignore.get().cloned(),
-            )
-        })
+    pub(super) fn ignores(&self) -> Arc<Ignores> {
+        let is_guessed = self.git.is_deferred();
+        let known = self
+            .ignores
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        if let Some((_, ignores)) = known.filter(|(was_guessed, _)| *was_guessed == is_guessed) {
+            return ignores;
+        }
+        let planned = self
+            .planned_gitignores
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        let ignores = Arc::new(Ignores::new(&self.root, self.git.checkout(), planned));
+        *self.ignores.write().unwrap_or_else(PoisonError::into_inner) =
+            Some((is_guessed, ignores.clone()));
+        ignores
     }
 
-    /// Plans with these lines as the root's `.gitignore`. It must come before any question on what is ignored.
-    pub fn assume_gitignore(&self, lines: &[u8]) {
-        _ = self.planned_gitignore.set(lines.to_vec());
+    /// From now on, answers as if a folder's `.gitignore` had these lines.
+    pub fn assume_gitignore(&self, folder: &RelPath, lines: &[u8]) {
+        let mut planned = self
+            .planned_gitignores
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        planned.insert(folder.clone(), lines.to_vec());
+        *self.ignores.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    pub fn is_ignored_folder(&self, path: &RelPath) -> bool {
+        self.home.is_none() && self.ignores().covers(path, true)
     }
 
     pub fn is_ignored(&self, path: &RelPath) -> bool {
@@ -266,11 +290,6 @@ impl Tree {
     /// Whether a resolved file is kept out of version control, so that its text must stay out too.
     pub fn is_private(&self, path: &RelPath) -> bool {
         (path.is_personal() || self.is_ignored(path)) && !self.git.tracks(path)
-    }
-
-    /// Whether each machine or clone has its own file here, whatever the shared lock says.
-    pub fn is_unshared(&self, path: &RelPath) -> bool {
-        self.home.is_some() || self.is_private(path)
     }
 
     /// Whether a resolved file is in a submodule or a nested repository.

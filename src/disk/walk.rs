@@ -49,7 +49,8 @@ pub fn find_folders(
             Verdict::Prune => return Ok((None, Vec::new())),
             verdict => matches!(verdict, Verdict::Keep),
         };
-        let has_rules = entries.iter().any(|(name, _)| *name == ".gitignore");
+        let has_rules = entries.iter().any(|(name, _)| *name == ".gitignore")
+            || ignores.planned.contains_key(folder);
         let rules = if has_rules {
             ignores.extend(outer.clone(), folder)
         } else {

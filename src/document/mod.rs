@@ -1,10 +1,197 @@
-//! Reading and splicing one part of a file, in each format.
+//! Reading and splicing one part of a file. Users' files are changed by byte range and never serialised, because a
+//! serialiser changes what it was not asked to.
+//!
+//! `Document` is a settings file in any syntax. `blocks::Markdown` is an instruction file.
 
+mod apart;
 pub mod blocks;
 pub mod fields;
 pub mod json;
+pub mod keys;
 pub mod links;
+mod many;
+pub mod paragraphs;
 pub mod sections;
-pub mod settings;
-pub mod slots;
+mod servers;
+mod slots;
 pub mod toml;
+mod toml_lists;
+
+use crate::model::guard::Slot;
+use crate::model::{Problem, RelPath};
+use crate::text::{conflict, is_blank};
+use json::Json;
+use serde_json::{Value, json};
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Toml,
+    /// A language that is not parsed here. Its only parts are paragraphs.
+    Opaque,
+}
+
+/// A change to one slot of a document.
+#[derive(Clone)]
+pub enum Splice {
+    Fill(Value),
+    /// Empties the slot. Each of its holders after this many goes too, once nothing is left in it.
+    Empty(usize),
+    /// Takes out only the comment that marks a paragraph as agentlay's.
+    Unmark,
+    /// Sets a server's whole entry, which is a table of its own in TOML.
+    SetEntry(Value),
+    /// Changes the keys of a server's entry that differ between the two values, and leaves its other keys alone.
+    PatchEntry {
+        old: Value,
+        new: Value,
+    },
+    /// Removes a server's entry, and its holder as `Empty` does.
+    RemoveEntry(usize),
+}
+
+impl Splice {
+    fn is_of_entry(&self) -> bool {
+        matches!(
+            self,
+            Self::SetEntry(_) | Self::PatchEntry { .. } | Self::RemoveEntry(_)
+        )
+    }
+}
+
+pub type SlotEdit = (Slot, Splice);
+
+#[derive(Clone)]
+pub struct Document {
+    format: Format,
+    pub text: String,
+    pub data: Value,
+    /// The statement of each paragraph.
+    statements: OnceCell<HashMap<String, Range<usize>>>,
+    /// The last place of each string in each list that was searched.
+    items: RefCell<HashMap<Vec<String>, HashMap<String, usize>>>,
+}
+
+impl Document {
+    pub fn parse(path: &RelPath, text: String) -> Result<Self, Problem> {
+        let format = match path.extension() {
+            Some("json" | "jsonc") => Format::Json,
+            Some("toml") => Format::Toml,
+            _ => Format::Opaque,
+        };
+        Self::of(format, text)
+    }
+
+    fn of(format: Format, text: String) -> Result<Self, Problem> {
+        let data = match format {
+            Format::Json => Json::parse(&text)?.value,
+            Format::Toml => toml::parse(&text)?,
+            Format::Opaque => conflict::as_cause(&text).map_or(Ok(Value::Null), Err)?,
+        };
+        Ok(Self::with_data(format, text, data))
+    }
+
+    fn with_data(format: Format, text: String, data: Value) -> Self {
+        Self {
+            format,
+            text,
+            data,
+            statements: OnceCell::new(),
+            items: RefCell::default(),
+        }
+    }
+
+    /// Makes all of a file's edits in order, and says how each went. One that fails changes nothing.
+    pub fn apply(&mut self, edits: &[SlotEdit]) -> Vec<Result<(), Problem>> {
+        let mut results = Vec::with_capacity(edits.len());
+        for run in edits.chunk_by(|one, next| one.1.is_of_entry() == next.1.is_of_entry()) {
+            // The first edit makes the holders and the last removes them. Those between need only one parse together.
+            let mut made = Vec::new();
+            for (index, edit) in run.iter().enumerate() {
+                if index == 1 && run.len() > 2 {
+                    made = self.apply_together(&run[1..run.len() - 1]);
+                }
+                let is_made = index > 0 && made.get(index - 1) == Some(&true);
+                results.push(if is_made {
+                    Ok(())
+                } else {
+                    self.apply_one(edit)
+                });
+            }
+        }
+        results
+    }
+
+    /// Returns which of the edits it made.
+    fn apply_together(&mut self, edits: &[SlotEdit]) -> Vec<bool> {
+        let result = match edits.first() {
+            Some((_, splice)) if splice.is_of_entry() => self.with_many_entries(edits),
+            _ => self.clone().with_many(edits),
+        };
+        let Ok((edited, made)) = result else {
+            return Vec::new();
+        };
+        *self = edited;
+        made
+    }
+
+    fn apply_one(&mut self, (slot, splice): &SlotEdit) -> Result<(), Problem> {
+        *self = match (splice, slot) {
+            (Splice::Fill(value), _) => self.with(slot, value)?,
+            (Splice::Empty(kept), _) => self.without(slot, *kept)?,
+            (Splice::Unmark, Slot::Paragraph(name)) => {
+                Self::of(self.format, paragraphs::unmark(&self.text, name))?
+            }
+            (Splice::Unmark, _) => return Ok(()),
+            _ => self.with_entry(slot, splice)?,
+        };
+        Ok(())
+    }
+
+    pub fn comments(&self) -> usize {
+        count_comments(self.format, &self.text)
+    }
+
+    /// Whether it says no more than a new file does.
+    pub fn is_bare(&self, skeleton: &str) -> bool {
+        let says_the_same = |new: Json| self.data == new.value || self.data == json!({});
+        match self.format {
+            Format::Json => self.comments() == 0 && Json::parse(skeleton).is_ok_and(says_the_same),
+            _ => is_blank(&self.text) || self.text.trim() == skeleton.trim(),
+        }
+    }
+
+    /// Whether the two differ in their layout alone.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        let words = |document: &Self| document.text.split_whitespace().collect::<String>();
+        match self.format {
+            Format::Opaque => words(self) == words(other),
+            _ => self.data == other.data && self.comments() == other.comments(),
+        }
+    }
+}
+
+fn count_comments(format: Format, text: &str) -> usize {
+    match format {
+        Format::Json => Json::parse(text).map_or(0, |json| json.comments.len()),
+        _ => toml::comments(text).count(),
+    }
+}
+
+/// A slot's value as the engine compares it.
+pub fn text_of(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The reverse of `text_of`, for the values that guards have.
+pub fn value_of(slot: &Slot, text: &str) -> Value {
+    match (text, slot) {
+        ("false", Slot::Key(_)) => Value::Bool(false),
+        _ => text.into(),
+    }
+}

@@ -1,55 +1,117 @@
-//! Two branches that each add a server conflict in every host's settings, though only in our own entries.
+//! Settings files that git or the user has changed around agentlay's parts: a merge conflict, or a new name.
 
 use crate::disk::Order;
-use crate::document::settings::SettingsFile;
-use crate::model::{Finding, Privacy};
+use crate::document::{Document, SlotEdit, Splice};
+use crate::hosts::settings_of;
+use crate::model::guard::Slot;
+use crate::model::{Finding, Part, RelPath};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
+use crate::project::Inputs;
 use crate::text::conflict;
+use std::collections::BTreeSet;
 
-pub fn join_servers(engine: &mut Engine) -> Result<(), Finding> {
-    let project = engine.inputs.project;
-    let all = project
-        .world
-        .hosts
-        .iter()
-        .filter_map(|host| host.facts().settings.as_ref());
-    for (settings, file) in
-        all.flat_map(|settings| settings.files.iter().map(move |file| (settings, file)))
-    {
-        let (Some((path, merged)), Some(key)) = (
-            project.lock.settings.get_key_value(*file),
-            settings.servers_key,
-        ) else {
-            continue;
-        };
-        let Ok(Some(text)) = engine.inputs.text(path) else {
-            continue;
-        };
-        let Some(line) = conflict::first_line(&text.lf) else {
-            continue;
-        };
-        let conflicted = SettingsFile {
-            format: settings.format,
-            key,
-            text: text.lf.clone(),
-        };
-        if let Some(joined) = conflicted
-            .resolved(&merged.servers.keys().cloned().collect())
-            .filter(|_| !engine.inputs.is_excluded(path))
+/// A host's settings can have two names, as `opencode.json` and `opencode.jsonc`. The receipts move with the file.
+pub fn follow_renames(engine: &mut Engine) {
+    let inputs = &mut engine.inputs;
+    let hosts = inputs.project.world.hosts.iter();
+    for settings in hosts.filter_map(|host| host.facts().settings.as_ref()) {
+        let paths = || settings.files.iter().copied().map(RelPath::from_trusted);
+        if settings.files.len() > 1
+            && let Some(old) =
+                paths().find(|old| inputs.has_output_in(old) && inputs.draft.read(old) == Ok(None))
+            && let Some(new) =
+                paths().find(|new| !inputs.has_output_in(new) && inputs.draft.is_file(new))
         {
-            let rewrite = Rewrite::new(
-                path,
-                text.encode(&joined),
-                Order::Derived,
-                "the servers of both branches",
-            );
-            engine.write(Rewrite {
-                privacy: Privacy::MayHoldSecrets,
-                ..rewrite
-            })?;
+            inputs.ledger.follow_rename(&old, &new);
+        }
+    }
+}
+
+/// Two branches that each add a server or a rule conflict in every host's settings, though only in agentlay's parts.
+pub fn join_branches(engine: &mut Engine) -> Result<(), Finding> {
+    let targets = engine.inputs.ledger.iter().map(|(target, _)| target);
+    let paths: BTreeSet<RelPath> = targets
+        .filter(|it| it.part.is_setting())
+        .map(|it| it.path.clone())
+        .collect();
+    for path in &paths {
+        let inputs = &engine.inputs;
+        if let Ok(Some(text)) = inputs.text(path)
+            && let Some(line) = conflict::first_line(&text.lf)
+            && !inputs.is_excluded(path)
+            && let Some(joined) = joined(inputs, path, &text.lf)
+        {
+            let why = "the servers and rules of both branches";
+            engine.write(
+                Rewrite::new(path, text.encode(&joined), Order::Derived, why).of_settings(),
+            )?;
             engine.drift(Finding::merge_conflict(path, line));
         }
     }
     Ok(())
+}
+
+/// Both sides as one text, if they differ only in which of agentlay's parts they have. The second side's servers are
+/// copied, since they may hold edits. Its guards are written again later.
+fn joined(inputs: &Inputs, path: &RelPath, text: &str) -> Option<String> {
+    let [first, second] = conflict::sides(text).map(|side| Document::parse(path, side).ok());
+    let (mut first, second) = first.zip(second)?;
+    let key = settings_of(&inputs.project.world.hosts, path)
+        .and_then(|(_, settings)| settings.servers_key);
+    let key = key.unwrap_or_default();
+    let mut guards: Vec<SlotEdit> = Vec::new();
+    let mut servers: Vec<&str> = Vec::new();
+    for (target, receipt) in inputs.ledger.in_file(path) {
+        match &target.part {
+            Part::Guard(slot) => guards.push((
+                slot.clone(),
+                Splice::Empty(receipt.found.containers().saturating_sub(1)),
+            )),
+            Part::Server(name) if receipt.provenance.is_derived() => servers.push(name),
+            _ => {}
+        }
+    }
+    let without_guards = |side: &Document| {
+        let mut rest = side.clone();
+        let edits: Vec<SlotEdit> = guards
+            .iter()
+            .filter(|(slot, _)| side.get(slot).is_some())
+            .cloned()
+            .collect();
+        rest.apply(&edits).iter().all(Result::is_ok).then_some(rest)
+    };
+    let users_part = |side: &Document| {
+        let mut rest = side.clone();
+        let present: Vec<&str> = servers
+            .iter()
+            .copied()
+            .filter(|name| side.data[key].get(name).is_some())
+            .collect();
+        let edits: Vec<SlotEdit> = present
+            .iter()
+            .rev()
+            .map(|name| (Slot::key(&[key, name]), Splice::RemoveEntry(0)))
+            .collect();
+        let is_plain = side.annotated(key, &present).is_empty()
+            && rest.apply(&edits).iter().all(Result::is_ok);
+        is_plain.then_some(rest)
+    };
+    let [ours, theirs] = [without_guards(&first)?, without_guards(&second)?];
+    if !users_part(&ours)?.says_the_same_as(&users_part(&theirs)?) {
+        return None;
+    }
+    let mut added = Vec::new();
+    for (name, entry) in theirs.data[key].as_object().into_iter().flatten() {
+        match ours.data[key].get(name) {
+            Some(twin) if twin == entry => {}
+            Some(_) => return None,
+            None => added.push((Slot::key(&[key, name]), Splice::SetEntry(entry.clone()))),
+        }
+    }
+    first
+        .apply(&added)
+        .iter()
+        .all(Result::is_ok)
+        .then_some(first.text)
 }

@@ -2,6 +2,7 @@
 
 pub mod conflicts;
 pub mod import;
+pub mod minimal;
 pub mod relocate;
 pub mod repair;
 pub mod seed;

@@ -4,7 +4,7 @@ use crate::disk::Order;
 use crate::document::blocks::{self, Kind, Label, Markdown};
 use crate::document::links;
 use crate::document::sections::{Section, foreign_blocks, sections};
-use crate::model::{Code, Finding, Part, RelPath, Root};
+use crate::model::{Code, Finding, Part, RelPath, Root, Target};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::instructions::Layout;
@@ -81,7 +81,8 @@ pub fn move_source(
 }
 
 /// Under the single layout, a file that only imports AGENTS.md for a host that reads it anyway just doubles the text.
-pub fn remove_stubs(
+/// But a personal file such as `CLAUDE.local.md` turns that host's fallback off, and then it needs the import.
+pub fn settle_stubs(
     engine: &mut Engine,
     layout: &Layout,
     folders: &[RelPath],
@@ -91,6 +92,22 @@ pub fn remove_stubs(
         let Some(single) = folder.single_file() else {
             continue;
         };
+        if let Some(stub) = needed_stub(&engine.inputs, layout, &folder) {
+            if !stub.exists {
+                let import = imports::spell(&single.path.seen_from(&stub.path.parent())) + "\n";
+                let why = format!(
+                    "imports {}, since a personal file keeps its host from reading that",
+                    single.name
+                );
+                engine.write(Rewrite::new(
+                    &stub.real,
+                    single.format.sibling().encode(&import),
+                    Order::Source,
+                    why,
+                ))?;
+            }
+            continue;
+        }
         for file in folder
             .files()
             .filter(|file| file.is_writable && !file.is_link)
@@ -114,6 +131,24 @@ pub fn remove_stubs(
         }
     }
     Ok(())
+}
+
+/// The file of a host whose fallback to AGENTS.md a personal file in this folder turns off.
+fn needed_stub<'f>(
+    inputs: &Inputs,
+    layout: &Layout,
+    folder: &'f Folder,
+) -> Option<&'f InstructionFile> {
+    let names = layout
+        .chosen()
+        .filter(|group| group.falls_back)
+        .filter_map(|group| group.names.first());
+    let mut hidden = names.filter(|name| {
+        inputs
+            .draft
+            .is_file(&folder.path.child(&name.replace(".md", ".local.md")))
+    });
+    folder.file(hidden.next()?)
 }
 
 fn move_in(
@@ -157,19 +192,8 @@ fn move_in(
         (None, Some((copy, block))) => plain_body(copy, &copy.document.body(block), layout),
         (None, None) => return Ok(()),
     };
-    if let Some(old) = old.filter(|old| {
-        source::only_points_at(&new.document, old)
-            && own_imports(&new.document, Syntax::Prose).is_empty()
-    }) {
-        engine.plan.messages.push(format!(
-            "{} still tells its reader to see {}: reword or delete that.",
-            new.path, old.path
-        ));
-    }
-    if old.is_some_and(|old| {
-        source::has_text(folder, new) && !source::only_points_at(&new.document, old)
-    }) {
-        engine.plan.alerts.push(format!("The text that {} had for its own host now reaches every host; an `unshared` block keeps it there.", new.path));
+    if let Some(old) = old {
+        warn_of_own_text(engine, folder, old, new);
     }
     let moved = if old.is_none()
         && survives_in(
@@ -209,13 +233,63 @@ fn move_in(
         Order::Source,
         "now the source",
     ))?;
+    relabel_mirrors(engine, layout, folder, (old, new), &from, &text)?;
+    engine.plan.messages.push(match old {
+        _ if !folder.path.is_root()
+            && engine
+                .inputs
+                .config
+                .source
+                .as_ref()
+                .is_some_and(|name| name.as_str() == from) =>
+        {
+            format!("The source moves to {from} in subfolders too.")
+        }
+        Some(old) => format!(
+            "The source moves from {} to {}: edit it there from now on.",
+            old.path, new.path
+        ),
+        None => format!("{} is the source now.", new.path),
+    });
+    Ok(())
+}
+
+/// Says what becomes of the text that the new source had before the move.
+fn warn_of_own_text(
+    engine: &mut Engine,
+    folder: &Folder,
+    old: &InstructionFile,
+    new: &InstructionFile,
+) {
+    let path = &new.path;
+    if !source::only_points_at(&new.document, old) {
+        if source::has_text(folder, new) {
+            engine.plan.alerts.push(format!("The text that {path} had for its own host now reaches every host; an `unshared` block keeps it there."));
+        }
+    } else if own_imports(&new.document, Syntax::Prose).is_empty() {
+        engine.plan.messages.push(format!(
+            "{path} still tells its reader to see {}: reword or delete that.",
+            old.path
+        ));
+    }
+}
+
+/// Points the folder's other mirrors at the new source, which is named `from` and holds `text`.
+fn relabel_mirrors(
+    engine: &mut Engine,
+    layout: &Layout,
+    folder: &Folder,
+    (old, new): (Option<&InstructionFile>, &InstructionFile),
+    from: &str,
+    text: &str,
+) -> Result<(), Finding> {
     let others = folder
         .files()
         .filter(|file| file.real != new.real && old.is_none_or(|old| old.real != file.real));
     for (file, block) in others.filter_map(|file| Some((file, file.mirror_of_text(layout)?))) {
         let body = file.document.body(block);
         // With the old source gone nothing was carried back, so a mirror that says more keeps its text.
-        let text = if old.is_none() && !survives_in(&plain_body(file, &body, layout), &text) {
+        let text = if old.is_none() && !survives_in(&plain_body(file, &body, layout), text) {
             engine.report(Finding::kept(
                 &file.path,
                 "its mirror differed from the new source, so only the markers are gone",
@@ -228,12 +302,12 @@ fn move_in(
             // It is not needed any more, or it comes back as a first mirror, which takes those sections in.
             file.document.without(block)
         } else {
-            engine.vouch_for(engine.inputs.target(&file.real, Part::Mirror));
+            engine.vouch_for(Target::new(&file.real, Part::Mirror));
             file.document.with_block(
                 Kind::Mirror,
                 &blocks::mirror(
                     &Label {
-                        from: from.clone(),
+                        from: from.to_owned(),
                         ..block.label.clone()
                     },
                     &body,
@@ -254,23 +328,6 @@ fn move_in(
             ))?;
         }
     }
-    engine.plan.messages.push(match old {
-        _ if !folder.path.is_root()
-            && engine
-                .inputs
-                .config
-                .source
-                .as_ref()
-                .is_some_and(|name| name.as_str() == from) =>
-        {
-            format!("The source moves to {from} in subfolders too.")
-        }
-        Some(old) => format!(
-            "The source moves from {} to {}: edit it there from now on.",
-            old.path, new.path
-        ),
-        None => format!("{} is the source now.", new.path),
-    });
     Ok(())
 }
 
@@ -339,6 +396,20 @@ fn take_text(
             .filter(is_moved),
     );
     let moved = trim_blank_lines(&splice(text, edits));
+    leave_behind(engine, layout, (old, new), from, &staying)?;
+    Ok(moved)
+}
+
+/// Leaves the `staying` parts in the old source, with a mirror if its host still reads it.
+fn leave_behind(
+    engine: &mut Engine,
+    layout: &Layout,
+    (old, new): (&InstructionFile, &InstructionFile),
+    from: &str,
+    staying: &[Range<usize>],
+) -> Result<(), Finding> {
+    let document = &old.document;
+    let text = &document.text;
     let is_read = layout
         .group_of(&old.name)
         .is_some_and(|group| group.is_chosen && !(layout.is_single && group.falls_back))
@@ -353,7 +424,7 @@ fn take_text(
             "",
         )
     });
-    engine.vouch_for(engine.inputs.target(&old.real, Part::Mirror));
+    engine.vouch_for(Target::new(&old.real, Part::Mirror));
     let is_ours = |range: &&Range<usize>| document.block_at(range.start).map(|block| block.kind);
     let part = |range: &Range<usize>| trim_blank_lines(&text[range.clone()]);
     let kept = staying
@@ -380,7 +451,7 @@ fn take_text(
             format!("text moved to {from}"),
         ))?,
     };
-    Ok(moved)
+    Ok(())
 }
 
 fn share_a_host(layout: &Layout, one: &InstructionFile, other: &InstructionFile) -> bool {

@@ -1,6 +1,6 @@
 //! Taking back the last run.
 
-use crate::disk::{Run, read_user_file};
+use crate::disk::{ReadError, Run, read_user_file};
 use crate::model::{Change, Code, Finding, Plan, Progress, RelPath};
 use crate::project::Project;
 
@@ -9,9 +9,12 @@ pub fn plan(project: &Project, run: &Run) -> Plan {
     let mut plan = Plan::default();
     for done in run.changes().into_iter().rev() {
         let relative = RelPath::below(project.tree.root(), &done.path);
-        let now = read_user_file(&done.path)
-            .ok()
-            .map(|file| file.map(|(_, content)| content));
+        let now = match read_user_file(&done.path) {
+            Ok(file) => Some(file.map(|(_, content)| content)),
+            // The run may have put a folder in a file's place.
+            Err(ReadError::NotAFile) if done.after.is_none() => Some(None),
+            Err(_) => None,
+        };
         let progress = now.map_or(Progress::EditedSince, |now| done.progress(now.as_ref()));
         let (why, privacy) = (format!("as before `{}`", run.command()), done.privacy);
         match relative {
@@ -25,7 +28,7 @@ pub fn plan(project: &Project, run: &Run) -> Plan {
                     "{shown} was edited after `agentlay {}`, and undo would overwrite that",
                     run.command()
                 );
-                plan.findings.push(Finding::new(
+                plan.refuse(Finding::new(
                     Code::UndoConflict,
                     shown,
                     message,
@@ -48,7 +51,7 @@ pub fn plan(project: &Project, run: &Run) -> Plan {
             }),
         }
     }
-    if plan.is_refused() {
+    if plan.is_refused {
         (plan.project, plan.user) = Default::default();
     }
     plan.tidy();

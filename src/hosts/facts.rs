@@ -2,7 +2,7 @@
 //! host's own home folder unless they start with `~/`.
 
 use super::{BASELINE_FILE, BASELINE_SKILLS};
-pub use crate::document::settings::Format;
+pub use crate::document::Format;
 use crate::model::{Env, Kind};
 use crate::text::imports::Syntax;
 use std::path::PathBuf;

@@ -20,6 +20,7 @@ mod launcher;
 mod opencode;
 pub mod personal;
 mod pi;
+mod places;
 mod qwen;
 mod reading;
 pub mod rule_skill;
@@ -37,6 +38,7 @@ pub use detect::{Detection, detect, is_run_by_an_agent};
 pub use facts::*;
 pub use guards::GuardDialect;
 pub use hooks::HookProtocol;
+pub use places::{OutputPlaces, guard_dialect_of, settings_of};
 pub use translation::{Translation, slug, variables};
 
 use crate::model::{Command, Definition, Kind, Problem, Root, Rule, Server, Subagent};

@@ -7,10 +7,10 @@ use crate::disk::{Draft, Tree, find_program};
 use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
 use crate::hosts::{Duplicates, Host, variables};
-use crate::model::pack::PackPlace;
-use crate::model::{Edition, Env, Kind, Origin, Owned, RelPath, Root, Transport};
+
+use crate::model::{Env, Kind, Origin, Part, Provenance, RelPath, Root, Target, Transport};
 use crate::produce::entries::translate;
-use crate::produce::payload;
+use crate::produce::pinned::payload;
 use crate::project::{Inputs, Project};
 use crate::text::secrets::find_in_prose;
 use serde::Serialize;
@@ -144,7 +144,7 @@ pub fn list(project: &Project) -> Vec<Listed> {
         files: &everything,
         hosts: &world.hosts,
         origin: Origin::User,
-        guards: &Default::default(),
+        ledger: &Default::default(),
         is_source: &|host| inputs.is_source(host),
         locate: &|facts, _, personal| {
             start
@@ -248,26 +248,20 @@ impl Lister<'_> {
         };
         let hosts = self.hosts.iter().map(availability).collect();
         let (kind, name, description) = (entry.kind, entry.name.clone(), entry.description.clone());
-        let place = PackPlace {
-            path: entry.path.clone(),
-            server: (kind == Kind::Mcp).then(|| name.clone()),
+        let part = if kind == Kind::Mcp {
+            Part::Server(name.clone())
+        } else {
+            Part::File
         };
-        let mut packs = self
+        let pin = self
             .inputs
-            .lock
-            .packs
-            .iter()
-            .filter(|_| entry.origin == Origin::Project);
-        let packed = packs.find_map(|(name, pack)| {
-            Some((
-                name.clone(),
-                pack.files
-                    .get(&place)?
-                    .commit
-                    .clone()
-                    .or(pack.commit.clone()),
-            ))
-        });
+            .ledger
+            .pins
+            .files
+            .get(&Target::new(&entry.path, part));
+        let packed = pin
+            .filter(|_| entry.origin == Origin::Project)
+            .and_then(|pin| Some((pin.pack()?.to_owned(), pin.commit().cloned())));
         Listed {
             kind,
             name,
@@ -434,19 +428,24 @@ impl Lister<'_> {
                     .settings
                     .iter()
                     .flat_map(|settings| settings.files)
-                    .filter_map(|file| inputs.lock.settings.get(*file));
-                match convert(host, server, Edition::Current) {
+                    .map(|file| {
+                        Target::new(
+                            &RelPath::from_trusted(file),
+                            Part::Server(entry.name.clone()),
+                        )
+                    });
+                match convert(host, server) {
                     Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
                     Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
-                    Ok(_) if files.any(|merged| merged.servers.contains_key(&entry.name)) => None,
+                    Ok(_) if files.any(|target| inputs.ledger.get(&target).is_some()) => None,
                     Ok(_) => self.not_there(host),
                 }
             }
-            (Body::Defined(definition), _) => match translate(host, definition, Edition::Current) {
+            (Body::Defined(definition), _) => match translate(host, definition) {
                 Some((path, _))
                     if matches!(
-                        inputs.lock.files.get(&path),
-                        Some(Owned::Translation { .. })
+                        inputs.ledger.of_file(&path),
+                        Some(Provenance::Translation { .. })
                     ) =>
                 {
                     None

@@ -64,7 +64,7 @@ impl Survey {
             folders: &layout.discover(&inputs).kept,
             restores_imports: false,
         }
-        .produce(&inputs);
+        .produce(&inputs, &[]);
         let read = mirrors
             .into_iter()
             .flat_map(|production| production.read)

@@ -1,277 +1,474 @@
-//! Reading and writing `.agents/agentlay.lock`: TOML, sorted, an entry a line.
+//! The format of `.agents/agentlay.lock`: TOML, sorted, with one entry on each line. The local record stores its
+//! receipts in the same format.
 
+use super::{Checkout, Ledger, merge, migrate};
 use crate::document::toml;
+use crate::hosts::{self, Hosts};
 use crate::model::guard::Slot;
-use crate::model::pack::{LockedFile, LockedPack, PackPlace};
-use crate::model::{Created, Lock, Merged, Owned, OwnedServer, Problem, RelPath, Release};
-use crate::text::conflict;
-use crate::text::line_at;
-use serde_json::{Map, Value, json};
+use crate::model::{
+    Found, PackPin, Part, Pin, Problem, Provenance, Receipt, RelPath, Release, Supplier, Target,
+    is_newer,
+};
+use crate::text::{conflict, line_at};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 
-const FORMAT: i64 = 1;
+pub use crate::model::LOCK_PATH;
+
+const FORMAT: i64 = 2;
+/// The oldest release that writes the same outputs as this one. Raise it only when a release changes an output.
+const OLDEST_WRITER: &str = "0.3.0";
 const HEADER: &str =
-    "# Written by agentlay: which files are its own, and from what. Commit it; do not edit it.";
+    "# Written by agentlay: which files are its own, and from what. Commit it; do not edit it.\n";
+const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
 
-/// `allows` says where our files can be, so that a hostile lock cannot claim others.
-pub fn parse(text: &str, allows: &dyn Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
-    let Some(line) = conflict::first_line(text) else {
-        return parse_plain(text, allows);
-    };
-    let [ours, theirs] = conflict::sides(text).map(|side| parse_plain(&side, allows).ok());
-    let joined = ours
-        .zip(theirs)
-        .and_then(|(ours, theirs)| ours.joined_with(theirs));
-    joined
-        .map(|lock| Lock {
-            conflict_line: Some(line),
-            ..lock
-        })
-        .ok_or_else(|| {
-            let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";
-            Problem::new(line, "git left a merge conflict here", fix)
-        })
+/// The lock as it is stored.
+#[derive(Clone, Debug, Default)]
+pub struct Lock {
+    /// The oldest release that may write in this project.
+    pub requires: Option<String>,
+    pub ledger: Ledger,
+    /// Where the file has git's conflict markers, if it was read from their two sides.
+    pub conflict_line: Option<usize>,
 }
 
-fn parse_plain(text: &str, allows: &dyn Fn(&RelPath) -> bool) -> Result<Lock, Problem> {
-    const FIX: &str = "restore it from version control, or delete it and run `agentlay init`";
+impl Lock {
+    /// Whether a release with other outputs wrote this lock.
+    pub fn is_from_older_release(&self) -> bool {
+        self.requires
+            .as_ref()
+            .is_none_or(|version| is_newer(OLDEST_WRITER, version))
+    }
+
+    /// The release that the project needs, if this binary is too old to write there.
+    pub fn needs_release(&self) -> Option<&str> {
+        let version = self.requires.as_deref()?;
+        is_newer(version, env!("CARGO_PKG_VERSION")).then_some(version)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stored {
+    requires: Option<String>,
+    payload: Option<Release>,
+    guide: Option<String>,
+    files: BTreeMap<String, Value>,
+    settings: BTreeMap<String, Value>,
+    guards: BTreeMap<String, BTreeMap<String, Value>>,
+    packs: BTreeMap<String, StoredPack>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum StoredOrigin {
+    Payload(String),
+    Copy(RelPath),
+    Translation(RelPath),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFile {
+    #[serde(flatten)]
+    origin: StoredOrigin,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    adopted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Created {
+    Key,
+    File,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredSettings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    created: Option<Created>,
+    servers: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    adopted: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    off: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    keys: BTreeMap<String, BTreeSet<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    from: BTreeMap<String, RelPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredGuard {
+    from: RelPath,
+    digest: String,
+    found: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredPack {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    from: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    choice: String,
+    #[serde(flatten)]
+    files: BTreeMap<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredPackFile {
+    entry: String,
+    digest: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    created: Option<Created>,
+}
+
+fn found_of(created: Option<Created>) -> Found {
+    Found::Containers(match created {
+        Some(Created::File) => 0,
+        Some(Created::Key) => 1,
+        None => 2,
+    })
+}
+
+fn created_of(found: Found) -> Option<Created> {
+    match found.containers() {
+        0 => Some(Created::File),
+        1 => Some(Created::Key),
+        _ => None,
+    }
+}
+
+/// Reads a lock, also one in which git left a merge conflict.
+pub fn parse(text: &str, checkout: Checkout) -> Result<Lock, Problem> {
+    let mut lock = match conflict::first_line(text) {
+        None => parse_plain(text, checkout.hosts)?,
+        Some(line) => {
+            let [Ok(ours), Ok(theirs)] =
+                conflict::sides(text).map(|side| parse_plain(&side, checkout.hosts))
+            else {
+                let fix = "keep the lines of both sides, each path once, then run `agentlay sync`";
+                return Err(Problem::new(line, "git left a merge conflict here", fix));
+            };
+            Lock {
+                conflict_line: Some(line),
+                ..merge::join(ours, theirs, checkout)
+            }
+        }
+    };
+    migrate::complete(&mut lock, checkout);
+    Ok(lock)
+}
+
+pub fn parse_plain(text: &str, hosts: &Hosts) -> Result<Lock, Problem> {
     let data = toml::parse(text).map_err(|problem| Problem {
         fix: FIX.into(),
         ..problem
     })?;
     match data["format"].as_i64() {
-        Some(FORMAT) => {}
+        Some(1..=FORMAT) => {}
         Some(format) if format > FORMAT => {
-            return Err(Problem::new(
-                1,
-                "a newer agentlay wrote it",
-                "upgrade agentlay",
-            ));
+            let cause = "a newer agentlay wrote it";
+            return Err(Problem::new(1, cause, "upgrade agentlay"));
         }
         _ => return Err(Problem::new(1, "it names no format", FIX)),
     }
-    let path = |path: &str| RelPath::parse(path).filter(&allows);
-    let bad = |key: &str| {
-        let line = text.find(key).map_or(1, |at| line_at(text, at));
-        Problem::new(
-            line,
-            format!(
-                "the entry for {key} is damaged, or names a place where agentlay keeps no files"
-            ),
-            FIX,
-        )
-    };
-    let owned = |entry: &Value| match (
-        entry["payload"].as_str(),
-        entry["copy"].as_str(),
-        entry["translation"].as_str(),
-    ) {
-        (Some(digest), None, None) => Some(Owned::Payload(digest.to_owned())),
-        (None, Some(of), None) => Some(Owned::Copy {
-            of: path(of)?,
-            adopted: entry["adopted"] == true,
-        }),
-        (None, None, Some(of)) => Some(Owned::Translation {
-            of: path(of)?,
-            adopted: entry["adopted"] == true,
-        }),
-        _ => None,
-    };
-    let merged = |entry: &Value| Merged {
-        created: match entry["created"].as_str() {
-            Some("file") => Created::File,
-            Some("key") => Created::Key,
-            _ => Created::Nothing,
-        },
-        servers: strings(&entry["servers"])
-            .map(|name| {
-                let is_among = |list: &str| strings(&entry[list]).any(|other| other == name);
-                let server = OwnedServer {
-                    keys: strings(&entry["keys"][&name]).collect(),
-                    adopted: is_among("adopted"),
-                    is_off: is_among("off"),
-                };
-                (name, server)
-            })
-            .collect(),
-    };
-    let section = |name: &str| data[name].as_object().into_iter().flatten();
-    let string = |value: &Value| value.as_str().map(str::to_owned);
-    let pack_file = |(key, entry): (&String, &Value)| {
-        let file: LockedFile = serde_json::from_value(entry.clone()).map_err(|_| bad(key))?;
-        let server = file.entry.strip_prefix("mcp:").map(str::to_owned);
-        let spelled = if server.is_some() {
-            key.split('#').next().unwrap_or(key)
-        } else {
-            key
-        };
-        Ok((
-            PackPlace {
-                path: path(spelled).ok_or_else(|| bad(key))?,
-                server,
-            },
-            file,
-        ))
-    };
-    let pack = |(name, entry): (&String, &Value)| {
-        let files = entry
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| value.is_object());
-        Ok((
-            name.clone(),
-            LockedPack {
-                commit: string(&entry["commit"]),
-                origin: string(&entry["from"]).unwrap_or_default(),
-                choice: string(&entry["choice"]).unwrap_or_default(),
-                files: files.map(pack_file).collect::<Result<_, _>>()?,
-            },
-        ))
-    };
-    let guards = |(key, slots): (&String, &Value)| {
-        let slot = |(id, owned): (&String, &Value)| {
-            Some((
-                Slot::from_id(id),
-                serde_json::from_value(owned.clone()).ok()?,
-            ))
-        };
-        let slots = slots
-            .as_object()
-            .and_then(|slots| slots.iter().map(slot).collect());
-        path(key).zip(slots).ok_or_else(|| bad(key))
-    };
-    let release = string(&data["payload"]["version"]).zip(string(&data["payload"]["digest"]));
+    let stored: Stored = serde_json::from_value(data)
+        .map_err(|cause| Problem::new(1, format!("it is damaged: {cause}"), FIX))?;
+    let requires = stored.requires.clone();
+    let ledger = ledger_of(stored, hosts).map_err(|key| {
+        let line = text.find(&key).map_or(1, |at| line_at(text, at));
+        let cause = format!(
+            "the entry for {key} is damaged, or names a place where agentlay keeps no files"
+        );
+        Problem::new(line, cause, FIX)
+    })?;
     Ok(Lock {
-        release: release.map(|(version, digest)| Release { version, digest }),
-        guide: string(&data["guide"]),
+        requires,
+        ledger,
         conflict_line: None,
-        guards: section("guards").map(guards).collect::<Result<_, _>>()?,
-        packs: section("packs").map(pack).collect::<Result<_, _>>()?,
-        files: section("files")
-            .map(|(key, entry)| path(key).zip(owned(entry)).ok_or_else(|| bad(key)))
-            .collect::<Result<_, _>>()?,
-        settings: section("settings")
-            .map(|(key, entry)| Ok((path(key).ok_or_else(|| bad(key))?, merged(entry))))
-            .collect::<Result<_, _>>()?,
     })
 }
 
-pub fn render(lock: &Lock) -> String {
-    let release = lock
-        .release
-        .as_ref()
-        .map(|release| json!({ "version": release.version, "digest": release.digest }));
-    let head = [
-        ("format", Some(FORMAT.into())),
-        ("payload", release),
-        ("guide", lock.guide.as_deref().map(Value::from)),
-    ];
-    let head: Map<_, _> = head
-        .into_iter()
-        .filter_map(|(key, value)| Some((key.to_owned(), value?)))
-        .collect();
-    let files = lock.files.iter().map(|(path, owned)| match owned {
-        Owned::Payload(digest) => (path, json!({ "payload": digest })),
-        Owned::Copy { of, adopted: true } => {
-            (path, json!({ "copy": of.as_str(), "adopted": true }))
+/// The error is the key of the first bad entry.
+fn ledger_of(stored: Stored, hosts: &Hosts) -> Result<Ledger, String> {
+    let mut reader = Reader {
+        ledger: Ledger::default(),
+        places: hosts::OutputPlaces::of(hosts),
+    };
+    reader.ledger.pins.release = stored.payload;
+    reader.ledger.pins.guide = stored.guide;
+    for (key, entry) in stored.files {
+        reader.file(&key, entry).ok_or(key)?;
+    }
+    for (key, entry) in stored.settings {
+        reader.settings(&key, entry).ok_or(key)?;
+    }
+    for (key, slots) in stored.guards {
+        reader.guards(&key, slots).ok_or(key)?;
+    }
+    for (name, pack) in stored.packs {
+        let pin = PackPin {
+            commit: pack.commit,
+            origin: pack.from,
+            choice: pack.choice,
+        };
+        for (key, entry) in pack.files {
+            reader.pack_file(&name, &pin, &key, entry).ok_or(key)?;
         }
-        Owned::Copy { of, .. } => (path, json!({ "copy": of.as_str() })),
-        Owned::Translation { of, adopted: true } => {
-            (path, json!({ "translation": of.as_str(), "adopted": true }))
-        }
-        Owned::Translation { of, .. } => (path, json!({ "translation": of.as_str() })),
-    });
-    let settings = lock
-        .settings
-        .iter()
-        .map(|(path, merged)| (path, settings_entry(merged)));
-    let guards = lock.guards.iter().map(|(path, slots)| {
-        let slots = slots.iter().map(|(slot, owned)| (slot.id(), json!(owned)));
-        format!(
-            "\n[{}]\n{}",
-            toml::spell_key(&["guards", path.as_str()]),
-            toml::pairs(&slots.collect())
-        )
-    });
-    format!(
-        "{HEADER}\n{}{}{}{}{}",
-        toml::pairs(&head.into()),
-        section("files", files),
-        section("settings", settings),
-        guards.collect::<String>(),
-        lock.packs.iter().map(pack_section).collect::<String>()
-    )
+        reader.ledger.pins.packs.insert(name, pin);
+    }
+    Ok(reader.ledger)
 }
 
-fn section<'a>(name: &str, entries: impl Iterator<Item = (&'a RelPath, Value)>) -> String {
-    let lines = toml::pairs(
-        &entries
-            .map(|(path, entry)| (path.as_str(), entry))
-            .collect(),
-    );
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("\n[{name}]\n{lines}")
+struct Reader<'a> {
+    ledger: Ledger,
+    /// A clone is untrusted, so its lock may claim no path outside these.
+    places: hosts::OutputPlaces<'a>,
+}
+
+impl Reader<'_> {
+    fn allowed(&self, path: RelPath) -> Option<RelPath> {
+        self.places.contains(&path).then_some(path)
+    }
+
+    fn path(&self, key: &str) -> Option<RelPath> {
+        self.allowed(RelPath::parse(key)?)
+    }
+
+    fn add(&mut self, path: RelPath, part: Part, provenance: Provenance, found: Found) {
+        let target = Target { path, part };
+        if let Some(pin) = provenance.pin() {
+            self.ledger.pins.files.insert(target.clone(), pin.clone());
+        }
+        let receipt = Receipt { provenance, found };
+        self.ledger.receipts.insert(target, receipt);
+    }
+
+    fn file(&mut self, key: &str, entry: Value) -> Option<()> {
+        let StoredFile { origin, adopted } = serde_json::from_value(entry).ok()?;
+        let provenance = match origin {
+            StoredOrigin::Payload(digest) => Provenance::Pinned(Pin {
+                supplier: Supplier::Payload,
+                digest,
+            }),
+            StoredOrigin::Copy(of) => Provenance::Copy {
+                of: self.allowed(of)?,
+            },
+            StoredOrigin::Translation(of) => Provenance::Translation {
+                of: self.allowed(of)?,
+            },
+        };
+        let found = if adopted {
+            Found::Adopted
+        } else {
+            Found::NOTHING
+        };
+        self.add(self.path(key)?, Part::File, provenance, found);
+        Some(())
+    }
+
+    fn settings(&mut self, key: &str, entry: Value) -> Option<()> {
+        let path = self.path(key)?;
+        let mut stored: StoredSettings = serde_json::from_value(entry).ok()?;
+        let found = found_of(stored.created);
+        if stored.servers.is_empty() && found == Found::NOTHING {
+            self.add(path.clone(), Part::Skeleton, Provenance::Skeleton, found);
+        }
+        for name in stored.servers {
+            let provenance = Provenance::Server {
+                of: match stored.from.remove(&name) {
+                    Some(source) => self.allowed(source)?,
+                    None => RelPath::ROOT,
+                },
+                keys: stored.keys.remove(&name).unwrap_or_default(),
+                is_off: stored.off.contains(&name),
+            };
+            let found = if stored.adopted.contains(&name) {
+                Found::Adopted
+            } else {
+                found
+            };
+            self.add(path.clone(), Part::Server(name), provenance, found);
+        }
+        Some(())
+    }
+
+    fn guards(&mut self, key: &str, slots: BTreeMap<String, Value>) -> Option<()> {
+        let path = self.path(key)?;
+        for (id, entry) in slots {
+            let guard: StoredGuard = serde_json::from_value(entry).ok()?;
+            let provenance = Provenance::Guard {
+                of: guard.from,
+                digest: guard.digest,
+            };
+            let part = Part::Guard(Slot::from_id(&id));
+            self.add(
+                path.clone(),
+                part,
+                provenance,
+                Found::Containers(guard.found),
+            );
+        }
+        Some(())
+    }
+
+    fn pack_file(&mut self, name: &str, pack: &PackPin, key: &str, entry: Value) -> Option<()> {
+        let file: StoredPackFile = serde_json::from_value(entry).ok()?;
+        let (path, part, found) = match file.entry.strip_prefix("mcp:") {
+            Some(server) => (
+                key.split('#').next()?,
+                Part::Server(server.to_owned()),
+                found_of(file.created),
+            ),
+            None => (key, Part::File, Found::NOTHING),
+        };
+        let pin = Pin {
+            supplier: Supplier::Pack {
+                name: name.to_owned(),
+                entry: file.entry,
+                commit: file.commit.or(pack.commit.clone()),
+            },
+            digest: file.digest,
+        };
+        self.add(self.path(path)?, part, Provenance::Pinned(pin), found);
+        Some(())
     }
 }
 
-fn pack_section((name, pack): (&String, &LockedPack)) -> String {
-    let head = [
-        ("from", Some(&pack.origin)),
-        ("commit", pack.commit.as_ref()),
-        ("choice", Some(&pack.choice)),
-    ];
-    let head = head
-        .into_iter()
-        .filter_map(|(key, value)| Some((key.to_owned(), json!(value?))));
-    let files = pack.files.iter().map(|(PackPlace { path, server }, file)| {
-        (
-            server
-                .as_ref()
-                .map_or(path.to_string(), |name| format!("{path}#{name}")),
-            json!(file),
-        )
-    });
-    format!(
-        "\n[{}]\n{}",
-        toml::spell_key(&["packs", name]),
-        toml::pairs(&head.chain(files).collect())
-    )
+/// The text of a lock that holds `ledger`. A lock never goes back to naming an older release.
+pub fn render(ledger: &Ledger, stored: &Lock) -> String {
+    let requires = match &stored.requires {
+        Some(version) if is_newer(version, OLDEST_WRITER) => version,
+        _ => OLDEST_WRITER,
+    };
+    let head = json!({ "format": FORMAT, "requires": requires });
+    format!("{HEADER}{}{}", toml::pairs(&head), render_entries(ledger))
 }
 
-fn strings(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .map(str::to_owned)
+/// The text of the local record's receipts.
+pub fn render_local(ledger: &Ledger) -> String {
+    format!("format = {FORMAT}\n{}", render_entries(ledger))
 }
 
-fn settings_entry(Merged { created, servers }: &Merged) -> Value {
-    let created = match created {
-        Created::File => Some("file"),
-        Created::Key => Some("key"),
-        Created::Nothing => None,
+pub fn render_entries(ledger: &Ledger) -> String {
+    let pins = &ledger.pins;
+    let mut text = String::new();
+    if let Some(Release { version, digest }) = &pins.release {
+        text += &toml::pairs(&json!({ "payload": { "version": version, "digest": digest } }));
+    }
+    if let Some(digest) = &pins.guide {
+        text += &toml::pairs(&json!({ "guide": digest }));
+    }
+    let mut sections = Sections::default();
+    for (name, pin) in &pins.packs {
+        let pack = sections.packs.entry(name).or_default();
+        pack.from.clone_from(&pin.origin);
+        pack.commit.clone_from(&pin.commit);
+        pack.choice.clone_from(&pin.choice);
+    }
+    for (target, pin) in &pins.files {
+        sections.add_pin(target, pin, None);
+    }
+    for (target, receipt) in ledger.iter() {
+        sections.add(target, receipt);
+    }
+    let mut add = |keys: &[&str], entries: Value| {
+        if entries != json!({}) {
+            text += &format!("\n[{}]\n{}", toml::spell_key(keys), toml::pairs(&entries));
+        }
     };
-    let names_where = |holds: fn(&OwnedServer) -> bool| {
-        let names = servers.keys().filter(|name| holds(&servers[*name]));
-        Some(names.cloned().collect::<Value>()).filter(|names| *names != json!([]))
-    };
-    let keys: Map<_, _> = servers
-        .iter()
-        .filter(|(_, server)| !server.keys.is_empty())
-        .map(|(name, server)| (name.clone(), json!(server.keys)))
-        .collect();
-    let members = [
-        ("created", created.map(Value::from)),
-        ("servers", Some(servers.keys().cloned().collect())),
-        ("adopted", names_where(|server| server.adopted)),
-        ("off", names_where(|server| server.is_off)),
-        ("keys", (!keys.is_empty()).then(|| keys.into())),
-    ];
-    members
-        .into_iter()
-        .filter_map(|(key, value)| Some((key, value?)))
-        .collect()
+    add(&["files"], json!(sections.files));
+    add(&["settings"], json!(sections.settings));
+    for (path, slots) in sections.guards {
+        add(&["guards", path], Value::from_iter(slots));
+    }
+    for (name, pack) in sections.packs {
+        add(&["packs", name], json!(pack));
+    }
+    text
+}
+
+#[derive(Default)]
+struct Sections<'a> {
+    files: BTreeMap<&'a str, StoredFile>,
+    settings: BTreeMap<&'a str, StoredSettings>,
+    guards: BTreeMap<&'a str, Vec<(String, Value)>>,
+    packs: BTreeMap<&'a str, StoredPack>,
+}
+
+impl<'a> Sections<'a> {
+    fn add_file(&mut self, target: &'a Target, origin: StoredOrigin, adopted: bool) {
+        let file = StoredFile { origin, adopted };
+        self.files.insert(target.path.as_str(), file);
+    }
+
+    fn add_pin(&mut self, target: &'a Target, pin: &'a Pin, created: Option<Created>) {
+        let Supplier::Pack {
+            name,
+            entry,
+            commit,
+        } = &pin.supplier
+        else {
+            return self.add_file(target, StoredOrigin::Payload(pin.digest.clone()), false);
+        };
+        let pack = self.packs.entry(name).or_default();
+        let (key, created) = match &target.part {
+            Part::Server(server) => (format!("{}#{server}", target.path), created),
+            _ => (target.path.to_string(), None),
+        };
+        let file = StoredPackFile {
+            entry: entry.clone(),
+            digest: pin.digest.clone(),
+            commit: commit.clone().filter(|_| *commit != pack.commit),
+            created,
+        };
+        pack.files.insert(key, json!(file));
+    }
+
+    fn add(&mut self, target: &'a Target, receipt: &'a Receipt) {
+        let path = target.path.as_str();
+        let adopted = receipt.is_adopted();
+        match (&receipt.provenance, &target.part) {
+            (Provenance::Pinned(pin), _) => self.add_pin(target, pin, created_of(receipt.found)),
+            (Provenance::Copy { of }, _) => {
+                self.add_file(target, StoredOrigin::Copy(of.clone()), adopted);
+            }
+            (Provenance::Translation { of }, _) => {
+                self.add_file(target, StoredOrigin::Translation(of.clone()), adopted);
+            }
+            (Provenance::Skeleton, _) => {
+                self.settings.entry(path).or_default().created = Some(Created::File);
+            }
+            (Provenance::Server { of, keys, is_off }, Part::Server(name)) => {
+                let file = self.settings.entry(path).or_default();
+                file.created = file.created.max(created_of(receipt.found));
+                file.servers.insert(name.clone());
+                file.keys.insert(name.clone(), keys.clone());
+                file.from.insert(name.clone(), of.clone());
+                if adopted {
+                    file.adopted.insert(name.clone());
+                }
+                if *is_off {
+                    file.off.insert(name.clone());
+                }
+            }
+            (Provenance::Guard { of, digest }, Part::Guard(slot)) => {
+                let guard = StoredGuard {
+                    from: of.clone(),
+                    digest: digest.clone(),
+                    found: receipt.found.containers(),
+                };
+                let slots = self.guards.entry(path).or_default();
+                slots.push((slot.id(), json!(guard)));
+            }
+            (Provenance::Server { .. } | Provenance::Guard { .. }, _) => {}
+        }
+    }
 }

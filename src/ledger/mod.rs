@@ -1,3 +1,173 @@
-//! Which outputs are agentlay's, and where that is stored.
+//! Which outputs are agentlay's. This is the only module that knows where a pin or a receipt is stored.
+//!
+//! Pins are always in the lock. A receipt is stored where its output lives: in the lock if git would show the output,
+//! and otherwise in the local record.
 
 pub mod lock;
+mod merge;
+mod migrate;
+pub mod record;
+
+pub use lock::{LOCK_PATH, Lock};
+pub use record::Record;
+
+use crate::disk::Tree;
+use crate::hosts::Hosts;
+use crate::model::{Part, Pins, Provenance, Receipt, Receipts, RelPath, Target};
+use crate::text::normalized_text;
+use record::Key;
+
+/// What the stores need to know of a checkout.
+#[derive(Clone, Copy)]
+pub struct Checkout<'a> {
+    pub tree: &'a Tree,
+    pub hosts: &'a Hosts,
+    /// The ids of the hosts whose own files are sources.
+    pub from: &'a [String],
+    /// Whether the set-up is `--local`.
+    pub is_local: bool,
+}
+
+impl Checkout<'_> {
+    /// Whether an output at this path stays on this machine, because it is at home, ignored or `--local`.
+    pub fn hides(&self, path: &RelPath) -> bool {
+        let tree = self.tree;
+        let is_hidden =
+            |real: RelPath| tree.is_private(&real) || self.is_local && !tree.cannot_hide(&real);
+        tree.home.is_some() || is_hidden(tree.resolve(path).unwrap_or_else(|_| path.clone()))
+    }
+
+    fn read(&self, path: &RelPath) -> Option<crate::model::Bytes> {
+        let content = self.tree.read(&self.tree.resolve(path).ok()?).ok()??;
+        Some(content.bytes)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    pub pins: Pins,
+    receipts: Receipts,
+}
+
+impl Ledger {
+    /// Every receipt of both stores. This asks git nothing, and is good enough for a command that writes nothing.
+    pub fn for_reading(lock: &Lock, local: Receipts) -> Self {
+        let mut ledger = lock.ledger.clone();
+        ledger.receipts.extend(local);
+        ledger
+    }
+
+    /// The receipts that hold in this checkout, each taken from the store in which its output lives.
+    pub fn of_checkout(lock: &Lock, record: &Record, checkout: Checkout) -> Self {
+        let mut ledger = lock.ledger.clone();
+        // The lock cannot know what is in a hidden place, unless this checkout wrote there before the place was hidden.
+        ledger.receipts.retain(|target, _| {
+            !checkout.hides(&target.path)
+                || !record.local.receipts.contains_key(target)
+                    && record.has(&Key::Output(target.clone()))
+        });
+        for (target, receipt) in &record.local.receipts {
+            if checkout.hides(&target.path)
+                || ledger.get(target).is_none() && has_come_to_light(checkout, record, target)
+            {
+                ledger.put(target, receipt.clone());
+            }
+        }
+        ledger
+    }
+
+    /// Divides the ledger into what the lock holds and the receipts that the local record holds.
+    pub fn split(&self, checkout: Checkout) -> (Self, Receipts) {
+        let (local, shared): (Receipts, Receipts) = self
+            .receipts
+            .iter()
+            .map(|(target, receipt)| (target.clone(), receipt.clone()))
+            .partition(|(target, _)| checkout.hides(&target.path));
+        // For a file that git shows, the lock's one entry is both the pin and the receipt.
+        let mut pins = self.pins.clone();
+        pins.files.retain(|target, _| checkout.hides(&target.path));
+        for (target, receipt) in &shared {
+            if let Some(pin) = receipt.provenance.pin() {
+                pins.files.insert(target.clone(), pin.clone());
+            }
+        }
+        let lock = Self {
+            pins,
+            receipts: shared,
+        };
+        (lock, local)
+    }
+
+    pub fn get(&self, target: &Target) -> Option<&Receipt> {
+        self.receipts.get(target)
+    }
+
+    /// What the whole file at `path` was made from, if it is an output.
+    pub fn of_file(&self, path: &RelPath) -> Option<&Provenance> {
+        Some(&self.get(&Target::file(path))?.provenance)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Target, &Receipt)> {
+        self.receipts.iter()
+    }
+
+    /// The receipts for a file and for its parts.
+    pub fn in_file(&self, path: &RelPath) -> impl Iterator<Item = (&Target, &Receipt)> {
+        self.receipts
+            .range(Target::file(path)..)
+            .take_while(move |(target, _)| target.path == *path)
+    }
+
+    pub fn below(&self, folder: &RelPath) -> impl Iterator<Item = (&Target, &Receipt)> {
+        self.receipts
+            .range(Target::file(folder)..)
+            .take_while(|(target, _)| target.path.as_str().starts_with(folder.as_str()))
+            .filter(|(target, _)| target.path.inside(folder.as_str()).is_some())
+    }
+
+    /// Each copy of a skill's file, with its source and its receipt.
+    pub fn copies(&self) -> impl Iterator<Item = (&RelPath, &RelPath, &Receipt)> {
+        self.iter()
+            .filter_map(|(target, receipt)| match &receipt.provenance {
+                Provenance::Copy { of } => Some((&target.path, of, receipt)),
+                _ => None,
+            })
+    }
+
+    pub fn put(&mut self, target: &Target, receipt: Receipt) {
+        self.receipts.insert(target.clone(), receipt);
+    }
+
+    pub fn remove(&mut self, target: &Target) -> Option<Receipt> {
+        self.receipts.remove(target)
+    }
+
+    /// Moves the receipts for a file's parts along with a file that was renamed.
+    pub fn follow_rename(&mut self, old: &RelPath, new: &RelPath) {
+        let parts: Vec<Target> = self.in_file(old).map(|(part, _)| part.clone()).collect();
+        for target in parts {
+            if let Some(receipt) = self.remove(&target) {
+                self.put(&Target::new(new, target.part), receipt);
+            }
+        }
+    }
+}
+
+/// Whether an output that used to be hidden is still the one that this checkout wrote. A pull can put a teammate's own
+/// file in its place, because git overwrites an ignored file.
+fn has_come_to_light(checkout: Checkout, record: &Record, target: &Target) -> bool {
+    if !checkout.tree.git.tracks(&target.path) {
+        return true;
+    }
+    let receipt = record.local.receipts.get(target);
+    let source = receipt.and_then(|receipt| receipt.provenance.source());
+    let is_as_written = || {
+        let last = record.last_write(target);
+        let now = checkout.read(&target.path);
+        last.zip(now)
+            .is_some_and(|(last, now)| last.is(&normalized_text(&now)))
+    };
+    !record.local.is_local
+        && source.is_none_or(|source| checkout.read(source).is_some())
+        && (target.part != Part::File || is_as_written())
+}

@@ -5,6 +5,7 @@ use super::{Code, RelPath};
 use std::collections::BTreeMap;
 
 pub const CONFIG_PATH: &str = ".agents/agentlay.toml";
+pub const LOCK_PATH: &str = ".agents/agentlay.lock";
 
 /// The choices in `.agents/agentlay.toml`.
 #[derive(Clone, Debug, PartialEq, Eq)]

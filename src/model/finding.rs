@@ -98,21 +98,19 @@ impl Code {
         )
     }
 
-    /// Whether this finding stops a run from writing any project file.
-    pub fn refuses(self) -> bool {
-        use Code::*;
+    /// Whether it says only that an output is behind its source.
+    pub fn is_drift(self) -> bool {
         matches!(
             self,
-            MirrorConflict
-                | CopyConflict
-                | MarkerInvalid
-                | MergeConflict
-                | FileRefused
-                | LimitExceeded
-                | Downgrade
-                | UndoConflict
-                | GitFailed
-                | NameTaken
+            Self::MirrorStale | Self::GuideStale | Self::CopyStale | Self::OutOfDate
+        )
+    }
+
+    /// Whether this finding stops the whole run. Any other error costs only the outputs that it concerns.
+    pub fn refuses(self) -> bool {
+        matches!(
+            self,
+            Self::MergeConflict | Self::NameTaken | Self::ManagedEdited
         )
     }
 }

@@ -99,7 +99,8 @@ pub enum Strength {
 }
 
 /// Where a guard, or a setting that it needs, stands in a config file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Slot {
     Key(Vec<String>),
     /// A string in the list under those keys.
@@ -171,17 +172,6 @@ impl fmt::Display for Slot {
             Self::Item(_, name) | Self::Paragraph(name) => write!(f, "{name}"),
         }
     }
-}
-
-/// What the lock says of one slot.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OwnedGuard {
-    /// The file that has the rule.
-    pub from: String,
-    /// The digest of what was written.
-    pub digest: String,
-    /// How many of the file and the slot's holders were there before agentlay. The others go with the last guard.
-    pub found: usize,
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
-//! What a project has chosen of a pack, and what is installed of it.
+//! What a project has chosen of a pack.
 
-use super::{Kind, Part, RelPath, Target, digest};
+use super::{Kind, digest};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// Where the licences of a pack's single files are kept. A skill has its own in its folder.
 pub const LICENCES: &str = ".agents/licenses";
@@ -61,55 +61,6 @@ impl PackChoice {
     pub fn digest(&self) -> String {
         digest(&serde_json::to_vec(self).unwrap_or_default())
     }
-}
-
-/// One pack in the lock.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LockedPack {
-    /// `None` for a plain folder.
-    pub commit: Option<String>,
-    pub origin: String,
-    /// The digest of the choice that the files follow.
-    pub choice: String,
-    pub files: BTreeMap<PackPlace, LockedFile>,
-}
-
-/// A file of the project, or one server in it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PackPlace {
-    pub path: RelPath,
-    pub server: Option<String>,
-}
-
-impl PackPlace {
-    pub fn file(path: RelPath) -> Self {
-        Self { path, server: None }
-    }
-
-    pub fn of(target: &Target) -> Option<Self> {
-        let server = match &target.part {
-            Part::File => None,
-            Part::Server(name) => Some(name.clone()),
-            _ => return None,
-        };
-        Some(Self {
-            path: target.path.clone(),
-            server,
-        })
-    }
-
-    pub fn part(&self) -> Part {
-        self.server.clone().map_or(Part::File, Part::Server)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LockedFile {
-    pub entry: String,
-    pub digest: String,
-    /// The commit that it is from, where an update had to leave it behind.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
 }
 
 pub fn short_commit(commit: &str) -> &str {

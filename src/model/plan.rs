@@ -2,7 +2,7 @@
 
 use super::{Bytes, Finding, RelPath};
 use sha2::{Digest, Sha256};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +89,8 @@ pub struct Original {
     pub bytes: Bytes,
     /// The digest of what replaced it. The original comes back only while that still stands.
     pub replaced_by: String,
+    /// In a settings file, a value also counts as a secret because of its key.
+    pub is_settings: bool,
 }
 
 impl Original {
@@ -96,12 +98,8 @@ impl Original {
         Self {
             bytes: bytes.into(),
             replaced_by: digest(replacement.as_bytes()),
+            is_settings: false,
         }
-    }
-
-    /// The name of a file's original in the write record.
-    pub fn key(path: &RelPath) -> String {
-        format!("\0original {path}")
     }
 }
 
@@ -118,11 +116,11 @@ impl Carried {
     }
 }
 
-/// Something for the write record to keep once the plan is applied.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum StateUpdate {
-    Written(Bytes, Carried),
-    Original(Original),
+/// One file of the local record as it should be. `None` is no file.
+#[derive(Clone, Debug)]
+pub struct RecordFile {
+    pub path: PathBuf,
+    pub bytes: Option<Bytes>,
 }
 
 /// Everything that a run would do. A dry run, `check` and the real run share it.
@@ -136,7 +134,9 @@ pub struct Plan {
     pub messages: Vec<String>,
     /// Messages that even a quiet run prints.
     pub alerts: Vec<String>,
-    pub state_updates: BTreeMap<String, StateUpdate>,
+    pub record: Vec<RecordFile>,
+    /// Whether a finding keeps the run from writing any file of the project.
+    pub is_refused: bool,
 }
 
 impl Plan {
@@ -154,8 +154,10 @@ impl Plan {
         self.messages.retain(|line| said.insert(line.clone()));
     }
 
-    pub fn is_refused(&self) -> bool {
-        self.findings.iter().any(|finding| finding.code.refuses())
+    /// Adds a finding, after which no file of the project is written.
+    pub fn refuse(&mut self, finding: Finding) {
+        self.findings.push(finding);
+        self.is_refused = true;
     }
 }
 

@@ -1,6 +1,7 @@
 //! The places that agentlay writes.
 
 use super::RelPath;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A folder that paths are relative to. Each root has its own transaction.
@@ -12,7 +13,8 @@ pub enum Root {
 }
 
 /// How much of a file an output is.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Part {
     File,
     RunBit,
@@ -22,19 +24,38 @@ pub enum Part {
     /// The block that stands for an import, by the path as the import spells it.
     Import(String),
     Guide,
-    /// One MCP server of a settings file, by name.
-    Server(String),
     /// What a settings file holds when it has no server and nothing of the user's.
     Skeleton,
+    /// One MCP server of a settings file, by name.
+    Server(String),
     /// One deny or ask rule, or a setting that those need.
     Guard(super::guard::Slot),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+impl Part {
+    /// Whether this is a part of a settings file, which is edited key by key.
+    pub fn is_setting(&self) -> bool {
+        matches!(self, Self::Skeleton | Self::Server(_) | Self::Guard(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Target {
-    pub root: Root,
     pub path: RelPath,
     pub part: Part,
+}
+
+impl Target {
+    pub fn new(path: &RelPath, part: Part) -> Self {
+        Self {
+            path: path.clone(),
+            part,
+        }
+    }
+
+    pub fn file(path: &RelPath) -> Self {
+        Self::new(path, Part::File)
+    }
 }
 
 impl fmt::Display for Target {

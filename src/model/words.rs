@@ -51,3 +51,14 @@ pub fn shell_path(path: &str) -> String {
         shell_word(path)
     }
 }
+
+/// A list that names only the first few of many.
+pub fn some_of(names: impl IntoIterator<Item = String>) -> String {
+    const MAX_NAMED: usize = 5;
+    let mut names: Vec<String> = names.into_iter().collect();
+    if names.len() > MAX_NAMED + 1 {
+        let rest = names.split_off(MAX_NAMED).len();
+        names.push(format!("{rest} more"));
+    }
+    list(names)
+}

@@ -26,8 +26,7 @@ pub fn refuse_if_partial(inputs: &Inputs) -> Result<(), Finding> {
         .chain([BASELINE_SKILLS])
         .collect();
     let is_needed = |path: &&RelPath| {
-        let is_ours =
-            inputs.lock.files.contains_key(*path) || inputs.lock.settings.contains_key(*path);
+        let is_ours = inputs.has_output_in(path);
         (is_ours || sources.iter().any(|folder| path.inside(folder).is_some()))
             && tree.node(path).is_none()
             && !inputs.is_excluded(path)
@@ -63,10 +62,19 @@ pub fn instruction_folders(engine: &mut Engine, layout: &Layout) -> Result<Vec<R
         if folder.is_root() {
             return Err(error.finding(folder));
         }
-        engine.report(Finding {
-            code: Code::FolderUnreadable,
-            ..error.finding(folder)
-        });
+        // A folder that git does not have is none of the project's, and a tracked one may hold a stale mirror.
+        let mut finding = error.finding(&folder);
+        if engine
+            .inputs
+            .project
+            .tree
+            .git
+            .files_at("", &folder)
+            .is_empty()
+        {
+            finding.code = Code::FolderUnreadable;
+        }
+        engine.report(finding);
     }
     Ok(folders.kept)
 }
@@ -82,7 +90,7 @@ pub fn excuse_ignored_files(project: &Project, plan: &mut Plan) {
         .collect();
     let Some(first) = absent.first() else { return };
     plan.findings
-        .retain(|finding| finding.fix != SYNC || !absent.contains(&finding.path));
+        .retain(|finding| !finding.code.is_drift() || !absent.contains(&finding.path));
     let message = format!(
         "this checkout lacks {} that git ignores",
         words::count(absent.len(), "generated file")

@@ -2,10 +2,11 @@
 
 use crate::catalog::pack::{self, Delivery, Offer, Reader};
 use crate::disk::{Place, Refs, Remote, Snapshot, is_a_full_commit};
-use crate::model::pack::{LockedPack, PackChoice};
+use crate::model::pack::PackChoice;
 use crate::model::pack_source::{self, Location};
-use crate::model::{Error, ErrorCode, digest, words};
-use crate::produce::packs::{Deliveries, has_managed_edits};
+use crate::model::{Error, ErrorCode, PackPin, Pin, Pins, Target, words};
+use crate::plan::holds_pin;
+use crate::produce::pinned::Deliveries;
 use crate::project::{Inputs, Project};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -141,8 +142,12 @@ impl<'a> Fetcher<'a> {
         ))
     }
 
-    fn locked(&self, name: &str) -> Option<&'a LockedPack> {
-        self.project.lock.packs.get(name)
+    fn pins(&self) -> &'a Pins {
+        &self.project.ledger().pins
+    }
+
+    fn locked(&self, name: &str) -> Option<&'a PackPin> {
+        self.pins().packs.get(name)
     }
 
     fn pinned(&self, name: &str, choice: &PackChoice) -> Option<&'a String> {
@@ -212,10 +217,15 @@ impl<'a> Fetcher<'a> {
         let Some(locked) = self.locked(name) else {
             return Ok(delivery);
         };
-        let commits: BTreeSet<&String> = locked
-            .files
-            .values()
-            .filter_map(|file| file.commit.as_ref())
+        // A file that git ignores can be at a commit of its own in this checkout.
+        let received = self
+            .project
+            .ledger()
+            .iter()
+            .filter_map(|(_, receipt)| receipt.provenance.pin());
+        let installed = received.filter(|pin| pin.pack() == Some(name));
+        let commits: BTreeSet<&String> = installed
+            .filter_map(Pin::commit)
             .chain(&locked.commit)
             .collect();
         for commit in commits
@@ -229,12 +239,15 @@ impl<'a> Fetcher<'a> {
                 });
             // History that was rewritten costs only the merge base, and a file that then cannot be merged is named.
             let Ok(earlier) = earlier else { continue };
-            let files = earlier.chosen.iter().flat_map(|(_, contents)| {
-                contents.files.values().chain(contents.licences.values())
-            });
-            delivery
-                .bases
-                .extend(files.map(|content| (digest(&content.bytes), content.bytes.clone())));
+            for (_, contents) in &earlier.chosen {
+                for (target, content) in contents.files.iter().chain(&contents.licences) {
+                    delivery
+                        .bases
+                        .entry(target.clone())
+                        .or_default()
+                        .push(content.bytes.clone());
+                }
+            }
             if Some(commit) == locked.commit.as_ref() {
                 delivery.earlier_ids = Some(
                     earlier
@@ -261,13 +274,21 @@ impl<'a> Fetcher<'a> {
         {
             let origin = self.origin(choice, None)?;
             let commit = origin.commit(choice, self.pinned(name, choice))?;
-            let is_current = |locked: &LockedPack| {
-                commit.is_some()
-                    && locked.commit == commit
-                    && locked.choice == choice.digest()
-                    && locked.files.values().all(|file| file.commit.is_none())
+            // A managed file is put back, and one that git ignores may never have reached this checkout.
+            let is_behind = |(target, pin): (&Target, &Pin)| {
+                let must_match = choice.managed
+                    || self
+                        .project
+                        .checkout(&self.project.config)
+                        .hides(&target.path);
+                pin.commit() != commit.as_ref() || must_match && !holds_pin(&inputs, target, pin)
             };
-            if !self.locked(name).is_some_and(is_current) || has_managed_edits(&inputs, name) {
+            let is_current = |locked: &PackPin| {
+                commit.is_some() && locked.commit == commit && locked.choice == choice.digest()
+            };
+            if !self.locked(name).is_some_and(is_current)
+                || self.pins().of_pack(name).any(is_behind)
+            {
                 let snapshot = origin.snapshot(commit.as_deref(), &choice.path)?;
                 deliveries.insert(
                     name.clone(),

@@ -1,21 +1,21 @@
 //! `--local`: keeping what agentlay makes out of git's sight, and giving way when the team commits it.
 
-use crate::disk::excludes;
-use crate::disk::read_user_file;
-use crate::model::{
-    CONFIG_PATH, Carried, Change, Code, Content, Finding, Privacy, RelPath, StateUpdate, digest,
-};
+use crate::disk::{Order, excludes, read_user_file};
+use crate::document::blocks::Markdown;
+use crate::ledger::LOCK_PATH;
+use crate::ledger::record::{Details, Entry, Key};
+use crate::model::{CONFIG_PATH, Change, Code, Content, Finding, Privacy, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
+use crate::text::{Text, is_blank, merge, splice, trim_blank_lines};
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-const RECORD_KEY: &str = "\0local";
 const STILL_HIDDEN: &str = "Another worktree's local set-up hides these files from git here too: run `agentlay uninstall` there before you commit.";
 
 /// The files that agentlay made, each with the digest that it left. One that was edited since has none.
-type Made = BTreeMap<String, String>;
+type Made = BTreeMap<RelPath, String>;
 
 /// This project's block in `info/exclude`.
 pub struct Hidden {
@@ -35,15 +35,10 @@ fn label_of(worktree: &str, project: &RelPath) -> String {
 
 /// What git tracks is the team's now. If that is the config too, the files that only our own choices made go.
 pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
-    let (project, tree) = (engine.inputs.project, &engine.inputs.project.tree);
+    let project = engine.inputs.project;
+    let tree = &project.tree;
     let is_local = engine.inputs.config.local || project.config.local;
-    let recorded = (is_local || !engine.is_checking())
-        .then(|| project.record().last_write(RECORD_KEY))
-        .flatten();
-    let recorded: Made = recorded
-        .and_then(|last| serde_json::from_slice(&last.bytes).ok())
-        .unwrap_or_default();
-    if !is_local && recorded.is_empty() {
+    if !is_local && (engine.is_checking() || engine.record.local.made.is_empty()) {
         return Ok(None);
     }
     let refused =
@@ -73,36 +68,39 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
                 None,
             ),
         };
-    let (prefix, bytes) = (
-        tree.prefix(),
-        before.as_ref().map_or(&[][..], |content| &content.bytes),
-    );
+    let prefix = tree.prefix();
     let label = label_of(&worktree, &prefix);
-    let paths = excludes::paths_in(bytes, &label)
-        .into_iter()
-        .filter_map(|path| path.inside(prefix.as_str()).map(RelPath::from_trusted));
+    let mut recorded = engine.record.local.made.clone();
+    // If the record was lost, what the block hides stays hidden. That makes none of it agentlay's.
+    let block = excludes::paths_in(before.as_ref().map_or(&[][..], |file| &file.bytes), &label);
+    for path in block.iter().filter_map(|path| path.inside(prefix.as_str())) {
+        recorded.entry(RelPath::from_trusted(path)).or_default();
+    }
     let mut made = Made::new();
-    for path in paths {
-        let is_unedited =
-            digest_of(engine.inputs.draft.get(&path)).as_ref() == recorded.get(path.as_str());
-        let is_the_teams = engine.inputs.lock.files.contains_key(&path)
-            || engine.inputs.lock.settings.contains_key(&path);
-        if tree.git.tracks(&path) && is_local {
-            engine.inputs.lock.files.remove(&path);
-            engine.inputs.lock.settings.remove(&path);
+    for (path, left) in recorded {
+        let is_unedited = digest_of(engine.inputs.draft.get(&path)).as_ref() == Some(&left);
+        let is_tracked = tree.git.tracks(&path);
+        if is_tracked {
+            made.extend(rescue_notes(engine, &path)?.map(|file| (file, String::new())));
+        }
+        if is_tracked && is_local {
+            let parts = engine
+                .inputs
+                .ledger
+                .in_file(&path)
+                .map(|(target, _)| target.clone());
+            for target in parts.collect::<Vec<Target>>() {
+                engine.inputs.ledger.remove(&target);
+            }
             engine.plan.messages.push(format!(
                 "Git tracks {path} now, so agentlay leaves it to the team."
             ));
         } else if is_local {
-            made.insert(
-                path.to_string(),
-                recorded
-                    .get(path.as_str())
-                    .filter(|_| is_unedited)
-                    .cloned()
-                    .unwrap_or_default(),
-            );
-        } else if tree.git.tracks(&path) || is_the_teams || !engine.inputs.draft.is_file(&path) {
+            made.insert(path, if is_unedited { left } else { String::new() });
+        } else if is_tracked
+            || engine.inputs.has_output_in(&path)
+            || !engine.inputs.draft.is_file(&path)
+        {
             continue;
         } else if is_unedited {
             engine.write(Rewrite::removal(
@@ -124,53 +122,146 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
     }))
 }
 
+/// The user's own text in a file that has a block of agentlay's.
+fn notes_in(engine: &Engine, path: &RelPath) -> Option<String> {
+    let file = engine
+        .inputs
+        .draft
+        .get(path)
+        .filter(|_| path.extension() == Some("md"))?;
+    let document = Markdown::parse(Text::lf_of(&file.bytes)?).ok()?;
+    let ours = document
+        .blocks
+        .iter()
+        .filter(|block| block.kind != crate::document::blocks::Kind::Unshared);
+    let cuts: Vec<_> = ours
+        .map(|block| (block.range.clone(), String::new()))
+        .collect();
+    let notes = (!cuts.is_empty()).then(|| splice(&document.text, cuts))?;
+    (!is_blank(&notes)).then(|| trim_blank_lines(&notes))
+}
+
+/// Git overwrites an excluded file when a merge brings its path. Notes that were in it go to a personal file beside
+/// it, whose path is returned.
+fn rescue_notes(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Finding> {
+    let key = Key::Notes(path.clone());
+    let Some(notes) = engine
+        .record
+        .get(&key)
+        .and_then(|entry| Text::lf_of(&entry.bytes))
+    else {
+        return Ok(None);
+    };
+    engine.record_changes.texts.insert(key, None);
+    if engine
+        .inputs
+        .text(path)?
+        .is_some_and(|now| merge::survives_in(&notes, &now.lf))
+    {
+        return Ok(None);
+    }
+    let file = path
+        .parent()
+        .child(&path.name().replace(".md", ".local.md"));
+    let old = engine.inputs.text(&file)?.unwrap_or_default();
+    let text = if old.lf.is_empty() {
+        notes
+    } else {
+        format!("{}\n{notes}", old.lf)
+    };
+    engine.write(Rewrite {
+        alert: Some(format!(
+            "Git replaced {path} with the team's file, so your notes from it are now in {file}."
+        )),
+        ..Rewrite::new(
+            &file,
+            old.encode(&text),
+            Order::Source,
+            format!("your notes from {path}"),
+        )
+    })?;
+    Ok(Some(file))
+}
+
 impl Hidden {
-    /// Brings the block in line with the finished draft.
+    /// Brings the record and the block in line with the finished draft.
     pub fn update(mut self, engine: &mut Engine) -> Result<(), Finding> {
-        let (inputs, tree) = (&engine.inputs, &engine.inputs.project.tree);
-        for path in inputs
-            .draft
-            .changed()
-            .filter(|path| !engine.carried_to.contains(*path))
-        {
+        self.add_new_files(engine)?;
+        let inputs = &engine.inputs;
+        let stays_local = inputs.config.local && inputs.wants_core;
+        self.made
+            .retain(|path, _| stays_local && inputs.draft.is_file(path));
+        for path in self.made.keys().filter(|path| inputs.is_off_limits(path)) {
+            let message =
+                format!("git shows {path}, since a line with `!` in a .gitignore names it");
+            let fix = "do not commit it, or take it out with `agentlay uninstall`";
+            engine
+                .plan
+                .findings
+                .push(Finding::new(Code::TrackedSkipped, path, message, fix));
+        }
+        for path in self.made.keys() {
+            let key = Key::Notes(path.clone());
+            let entry = notes_in(engine, path)
+                .map(|notes| Entry::of(notes.into_bytes().into(), Details::default()));
+            if entry.as_ref().map(|new| &new.bytes)
+                != engine.record.get(&key).as_ref().map(|old| &old.bytes)
+            {
+                engine.record_changes.texts.insert(key, entry);
+            }
+        }
+        let local = engine.record_changes.local.get_or_insert_default();
+        local.is_local = stays_local;
+        local.made.clone_from(&self.made);
+        self.write_block(engine);
+        Ok(())
+    }
+
+    fn add_new_files(&mut self, engine: &Engine) -> Result<(), Finding> {
+        let inputs = &engine.inputs;
+        let is_carried_to =
+            |path: &RelPath| engine.carried_edits.iter().any(|edit| edit.source == *path);
+        for path in inputs.draft.changed().filter(|path| !is_carried_to(path)) {
             if inputs.is_off_limits(path) {
                 let message = format!("this would change {path}, which git tracks or would show");
-                return Err(Finding::new(
-                    Code::FileRefused,
-                    path,
-                    message,
-                    "leave out the option that moves text, or run `agentlay init --no-local` first",
-                ));
+                let fix =
+                    "leave out the option that moves text, or run `agentlay init --no-local` first";
+                return Err(Finding::new(Code::FileRefused, path, message, fix));
             }
-            if tree.node(path).is_none()
-                || self
-                    .made
-                    .get(path.as_str())
-                    .is_some_and(|digest| !digest.is_empty())
+            let is_unedited = self.made.get(path).is_some_and(|digest| !digest.is_empty());
+            if is_unedited
+                || inputs.project.tree.node(path).is_none() && !self.made.contains_key(path)
             {
                 self.made.insert(
-                    path.to_string(),
+                    path.clone(),
                     digest_of(inputs.draft.get(path)).unwrap_or_default(),
                 );
             }
         }
-        self.made.retain(|path, _| {
-            inputs.config.local
-                && inputs.wants_core
-                && inputs.draft.is_file(&RelPath::from_trusted(path))
-        });
-        let made = self.made.keys().map(|path| RelPath::from_trusted(path));
-        let shown = made.filter(|path| inputs.is_off_limits(path)).map(|path| {
-            let message =
-                format!("git shows {path}, since a line with `!` in a .gitignore names it");
-            let fix = "do not commit it, or take it out with `agentlay uninstall`";
-            Finding::new(Code::TrackedSkipped, &path, message, fix)
-        });
-        engine.plan.findings.extend(shown);
+        // A set-up that was never committed can become local, and its files must then be hidden too.
+        let outputs = inputs
+            .ledger
+            .iter()
+            .filter(|(_, receipt)| receipt.made_the_file());
+        let own = [CONFIG_PATH, LOCK_PATH].map(RelPath::from_trusted);
+        for path in outputs.map(|(target, _)| &target.path).chain(&own) {
+            if let Ok(real) = inputs.draft.resolve(path)
+                && !inputs.project.tree.git.tracks(&real)
+            {
+                self.made.entry(real).or_default();
+            }
+        }
+        Ok(())
+    }
+
+    fn write_block(self, engine: &mut Engine) {
+        let inputs = &engine.inputs;
+        let tree = &inputs.project.tree;
+        let prefix = tree.prefix();
         let paths: Vec<RelPath> = self
             .made
             .keys()
-            .map(|path| tree.prefix().child(path))
+            .map(|path| prefix.child(path.as_str()))
             .collect();
         let old = self
             .before
@@ -178,41 +269,31 @@ impl Hidden {
             .map_or(&[][..], |content| &content.bytes);
         let mut new = excludes::with_block(old, &self.label, &paths);
         // A worktree that was removed leaves its block, which hides the same names here.
-        let (prefix, worktrees) = (tree.prefix(), LazyCell::new(|| tree.git.worktrees()));
+        let worktrees = LazyCell::new(|| tree.git.worktrees());
         let labels = excludes::labels_hiding(&new, &prefix.child(CONFIG_PATH));
         for label in labels.into_iter().filter(|label| *label != self.label) {
-            let is_its = |worktree: &String| label_of(worktree, &prefix) == label;
-            if !worktrees.iter().any(is_its) {
+            if !worktrees
+                .iter()
+                .any(|worktree| label_of(worktree, &prefix) == label)
+            {
                 new = excludes::with_block(&new, &label, &[]);
             } else if inputs.project.config.local && !inputs.config.local {
                 engine.plan.alerts.push(STILL_HIDDEN.into());
             }
         }
-        if new != old {
-            let after = (!new.is_empty()).then(|| Content {
-                executable: self.before.as_ref().is_some_and(|old| old.executable),
-                ..Content::plain(new)
-            });
-            engine.plan.user.push(Change {
-                path: self.file,
-                before: self.before,
-                after,
-                why: "what git is not to show".into(),
-                privacy: Privacy::Open,
-            });
+        if new == old {
+            return;
         }
-        let record = serde_json::to_vec(&self.made).unwrap_or_default();
-        if inputs
-            .project
-            .record()
-            .last_write(RECORD_KEY)
-            .is_none_or(|last| *last.bytes != *record)
-        {
-            engine.plan.state_updates.insert(
-                RECORD_KEY.into(),
-                StateUpdate::Written(record.into(), Carried::default()),
-            );
-        }
-        Ok(())
+        let after = (!new.is_empty()).then(|| Content {
+            executable: self.before.as_ref().is_some_and(|old| old.executable),
+            ..Content::plain(new)
+        });
+        engine.plan.user.push(Change {
+            path: self.file,
+            before: self.before,
+            after,
+            why: "what git is not to show".into(),
+            privacy: Privacy::Open,
+        });
     }
 }

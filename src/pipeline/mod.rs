@@ -1,30 +1,30 @@
-//! Each command as a sequence of one-off edits, producers and checks over one draft.
+//! Each command as one pass over one draft: open the ledger, make the one-off edits, let the engine carry edits back
+//! and produce, check the promises, and store the records.
 
 mod checkout;
 pub mod fetch;
-mod guards;
 mod local;
 mod run_bits;
 
 #[cfg(test)]
 mod tests;
 
-use crate::catalog::{self, Entry};
-use crate::edit::{conflicts, import, relocate, repair, seed};
+use crate::catalog;
+use crate::edit::{conflicts, import, minimal, relocate, repair, seed};
 use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
-use crate::model::{Code, Config, Finding, Owned, Plan, RelPath, Root, SYNC};
-use crate::plan::{Engine, Mode, Outcome};
-use crate::produce::Producer;
+use crate::ledger::Ledger;
+use crate::model::{Code, Config, Finding, Part, Plan, RelPath, Root, SYNC, Target};
+use crate::plan::{Answer, Engine, Mode};
 use crate::produce::entries::Translations;
-use crate::produce::instructions::{Guide, Layout, Mirrors};
-use crate::produce::packs::{Deliveries, PackFiles};
-use crate::produce::payload::{PayloadFiles, Reach};
+use crate::produce::guards::Guards;
+use crate::produce::instructions::{Guide, Installed, Layout, Mirrors};
+use crate::produce::pinned::{Deliveries, Pinned, Reach, Supply};
 use crate::produce::servers::Servers;
 use crate::produce::skills::Skills;
 use crate::project::{Inputs, Project};
-use crate::text::merge::Side;
-use crate::text::{Encoding, encoding_of};
+use crate::safety;
+use crate::text::{Encoding, Text, encoding_of};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,9 +47,11 @@ pub struct Request {
     pub config: Config,
     /// Where to move the source of truth.
     pub move_source: Option<RelPath>,
+    /// Whether `uninstall` is to take that move back.
+    pub is_minimal: bool,
     /// The tool to move in from.
     pub import: Option<import::Tool>,
-    pub prefer: Option<Side>,
+    pub answer: Option<Answer>,
     /// The packs that were fetched for this run.
     pub packs: Arc<Deliveries>,
 }
@@ -60,8 +62,9 @@ impl Request {
             goal,
             config: project.config.clone(),
             move_source: None,
+            is_minimal: false,
             import: None,
-            prefer: None,
+            answer: None,
             packs: Arc::default(),
         }
     }
@@ -71,21 +74,18 @@ impl Request {
     }
 
     fn engine<'a>(&self, project: &'a Project<'a>) -> Engine<'a> {
-        let inputs = Inputs::new(project, &self.config);
-        match self.goal {
-            Goal::Check => Engine::new(inputs, Mode::Check, self.prefer),
-            Goal::Watch => Engine::new(inputs, Mode::Watch, self.prefer),
-            Goal::Uninstall => Engine::new(
-                Inputs {
-                    chosen: Vec::new(),
-                    wants_core: false,
-                    ..inputs
-                },
-                Mode::Write,
-                self.prefer,
-            ),
-            _ => Engine::new(inputs, Mode::Write, self.prefer),
+        let mut inputs = Inputs::new(project, &self.config, Ledger::default());
+        if self.goal == Goal::Uninstall {
+            inputs.chosen.clear();
+            inputs.wants_core = false;
         }
+        let mode = match self.goal {
+            Goal::Check => Mode::Check,
+            Goal::Watch => Mode::Watch,
+            Goal::Repair => Mode::Restore,
+            _ => Mode::Write,
+        };
+        Engine::new(inputs, mode, self.answer.clone())
     }
 }
 
@@ -97,7 +97,9 @@ pub fn make(project: &Project, request: &Request) -> Plan {
         git.defer();
     }
     let mut plan = draft(project, request, run);
-    if (!plan.is_empty() || plan.findings.iter().any(Finding::is_error)) && !git.confirm() {
+    let is_idle =
+        plan.is_empty() && plan.record.is_empty() && !plan.findings.iter().any(Finding::is_error);
+    if !is_idle && !git.confirm() {
         plan = draft(project, request, run);
     }
     finish(project, request, plan)
@@ -106,17 +108,13 @@ pub fn make(project: &Project, request: &Request) -> Plan {
 /// `repair` where agentlay is not set up: the user's host config, and that of the folder if it is a project's.
 pub fn repair_without_project(project: &Project, mends_folder: bool) -> Plan {
     let request = Request::new(Goal::Repair, project);
-    finish(
-        project,
-        &request,
-        if mends_folder {
-            draft(project, &request, |engine, request| {
-                mend_configs(engine, request).map(|()| examine_configs(engine, request))
-            })
-        } else {
-            Plan::default()
-        },
-    )
+    let mut plan = Plan::default();
+    if mends_folder {
+        plan = draft(project, &request, |engine, request| {
+            mend_configs(engine, request).map(|()| examine_configs(engine, request))
+        });
+    }
+    finish(project, &request, plan)
 }
 
 fn draft(
@@ -125,115 +123,240 @@ fn draft(
     stages: fn(&mut Engine, &Request) -> Result<(), Finding>,
 ) -> Plan {
     let mut engine = request.engine(project);
-    // A refusal that leaves a stage with nothing to go on ends the planning; the others are collected.
     if let Err(refusal) = stages(&mut engine, request) {
-        engine.report(refusal);
+        engine.plan.refuse(refusal);
     }
-    Plan {
-        project: engine.inputs.draft.into_changes(),
-        ..engine.plan
+    let mut plan = engine.plan;
+    plan.is_refused |= plan.findings.iter().any(|finding| finding.code.refuses());
+    if plan.is_refused {
+        plan.alerts.clear();
+    } else if request.goal != Goal::Check {
+        plan.record = engine.record.files_after(engine.record_changes);
     }
+    if engine.answered == 0 && request.answer.as_ref().is_some_and(Answer::is_partial) {
+        plan.alerts
+            .push("No question that this answer can settle concerns those paths.".into());
+    }
+    plan.project = engine.inputs.draft.into_changes();
+    plan
 }
 
 fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
+    engine.open_ledger()?;
     checkout::refuse_if_partial(&engine.inputs)?;
-    engine.recall_lock();
     let hidden = local::give_way(engine)?;
     if let Some(tool) = request.import {
         import::run(engine, tool)?;
     }
-    conflicts::join_servers(engine)?;
-    guards::join_branches(engine)?;
+    conflicts::follow_renames(engine);
+    conflicts::join_branches(engine)?;
     mend_configs(engine, request)?;
-    let earlier_findings = engine.plan.findings.len();
-    sync_outputs(engine, request)?;
-    sync_packs(engine, request, earlier_findings)?;
+    add_source_hosts(engine, &request.packs);
+    let layout = Layout::of(&engine.inputs);
+    let folders = checkout::instruction_folders(engine, &layout)?;
+    let mirrors = Mirrors {
+        layout: &layout,
+        folders: &folders,
+        restores_imports: false,
+    };
+    let moved = match request.goal {
+        Goal::Uninstall => minimal::unchanged_since_move(engine),
+        _ => Vec::new(),
+    };
+    if request.goal == Goal::Init && engine.inputs.root == Root::Project {
+        seed::plant(engine, &layout, request.move_source.as_ref())?;
+    }
+    if let Some(target) = &request.move_source {
+        move_source(engine, &mirrors, target)?;
+    }
+    let read = produce(engine, request, &mirrors)?;
+    safety::carried::confirm(&engine.carried_edits, &engine.inputs.draft)?;
+    hold_open_questions(engine, request);
+    examine_configs(engine, request);
     if request.goal == Goal::Uninstall {
-        let hooks = (engine.inputs.root == Root::Project)
-            .then(|| wire::installed_hooks(engine.inputs.project));
-        engine.plan.findings.extend(hooks.into_iter().flatten());
-        engine.remove_records()?;
+        minimal::move_back(engine, moved)?;
+        uninstall(engine, &layout)?;
     } else {
-        let unstaged = run_bits::not_in_the_index(&engine.inputs);
-        engine.plan.findings.extend(unstaged);
+        examine(engine, request, &folders, &read)?;
         engine.write_records()?;
     }
-    engine.remember_lock();
+    if request.is_minimal && !engine.inputs.project.exists {
+        minimal::remember_move(engine, &layout);
+    }
     hidden.map_or(Ok(()), |hidden| hidden.update(engine))
 }
 
-fn sync_outputs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
-    let payload = sync_catalog(engine, request.goal)?;
-    examine_configs(engine, request);
-    sync_instructions(engine, request, &payload)?;
-    // An edit in a mirror can reach a rule or an imported skill, whose copies were made before that.
-    let mut sources = engine.inputs.lock.files.values().filter_map(Owned::source);
-    if !engine.plan.is_refused() && sources.any(|source| engine.carried_to.contains(source)) {
-        let entries = catalog::project_entries(&engine.inputs);
-        let producers: [&dyn Producer; 2] = [&Skills, &Translations { entries: &entries }];
-        for producer in producers {
-            let findings = engine.settle(producer)?.findings.into_iter();
-            let refusals = findings.filter(|finding| finding.code.refuses());
-            engine.plan.findings.extend(refusals);
+/// Brings every output in step. Returns the instruction files and imports that were read.
+fn produce(
+    engine: &mut Engine,
+    request: &Request,
+    mirrors: &Mirrors,
+) -> Result<Vec<RelPath>, Finding> {
+    let pinned = pin(engine, request)?;
+    let last_guide = || {
+        let last = engine.record.last_write(&Target::new(
+            &RelPath::from_trusted(BASELINE_FILE),
+            Part::Guide,
+        ));
+        Text::lf_of(&last?.bytes)
+    };
+    let installed = Installed {
+        fingerprint: pinned.pins.guide.as_ref(),
+        last_written: &last_guide,
+    };
+    let guide = Guide::new(
+        &engine.inputs,
+        mirrors.layout,
+        mirrors.folders,
+        &pinned,
+        &installed,
+    );
+    let pins = &mut engine.inputs.ledger.pins;
+    pins.clone_from(&pinned.pins);
+    pins.guide = guide
+        .pin()
+        .or(pins.guide.take())
+        .filter(|_| request.config.guide);
+    if request.goal == Goal::Uninstall {
+        // A file's original comes back with its mirror's removal, so the guide must be gone by then.
+        let [outcome] = engine.converge([&guide])?;
+        engine.conclude(outcome);
+    }
+    let servers = Servers::default();
+    let [
+        supplied,
+        skills,
+        translations,
+        servers,
+        guards,
+        mut mirrors,
+        guide,
+    ] = engine.converge([
+        &pinned,
+        &Skills,
+        &Translations,
+        &servers,
+        &Guards,
+        mirrors,
+        &guide,
+    ])?;
+    if request.move_source.is_some() {
+        mirrors.messages.clear();
+    }
+    let mut read = std::mem::take(&mut mirrors.read);
+    read.sort_unstable();
+    read.dedup();
+    let has_written_guards = guards.has_written;
+    for outcome in [
+        supplied,
+        skills,
+        translations,
+        servers,
+        guards,
+        mirrors,
+        guide,
+    ] {
+        engine.conclude(outcome);
+    }
+    if engine.inputs.config.guards && engine.inputs.wants_core {
+        let (findings, tallies) = inspect::guards::losses(&engine.inputs);
+        engine.plan.findings.extend(findings);
+        if has_written_guards {
+            engine.plan.messages.extend(tallies);
         }
+    }
+    engine.name_leftovers_of_skills();
+    engine.plan.messages.extend(pinned.messages);
+    engine.plan.alerts.extend(pinned.alerts);
+    Ok(read)
+}
+
+/// Says which version of the payload and of each pack the project is to have.
+fn pin(engine: &mut Engine, request: &Request) -> Result<Pinned, Finding> {
+    let supply = Supply {
+        reach: match request.goal {
+            Goal::Init => Reach::NewProfiles,
+            Goal::Update => Reach::ThisRelease,
+            _ => Reach::Installed,
+        },
+        deliveries: &request.packs,
+        only_restores: request.goal == Goal::Repair,
+    };
+    let entries = engine.entries();
+    Pinned::new(&engine.inputs, &entries, &engine.lock.ledger.pins, &supply)
+}
+
+/// A pack's entry stays in the dialect in which it was written, so that host's files must be sources.
+fn add_source_hosts(engine: &mut Engine, deliveries: &Deliveries) {
+    let chosen = deliveries.values().flat_map(|delivery| &delivery.chosen);
+    for host in chosen.filter_map(|(entry, _)| entry.host) {
+        if !engine.inputs.is_source(host) {
+            engine.inputs.config.from.push(host.facts().id.to_owned());
+            engine.sources_changed();
+        }
+    }
+}
+
+/// A run that asks writes nothing, unless it was given paths and has settled a question about them.
+fn hold_open_questions(engine: &mut Engine, request: &Request) {
+    let is_partial = request.answer.as_ref().is_some_and(Answer::is_partial);
+    if engine.open_questions > 0 && !(is_partial && engine.answered > 0) {
+        engine.plan.is_refused = true;
+    }
+}
+
+/// Reports on the finished draft.
+fn examine(
+    engine: &mut Engine,
+    request: &Request,
+    folders: &[RelPath],
+    read: &[RelPath],
+) -> Result<(), Finding> {
+    mend_encodings(engine, request.goal, read)?;
+    let entries = engine.entries();
+    let inputs = &engine.inputs;
+    let findings = &mut engine.plan.findings;
+    findings.extend(
+        entries
+            .iter()
+            .filter_map(|entry| catalog::fault_of(inputs, entry)),
+    );
+    findings.extend(run_bits::not_in_the_index(inputs));
+    if request.lints() {
+        findings.extend(lint::not_shared(inputs, &entries));
+        findings.extend(lint::texts(inputs, read));
+        findings.extend(lint::hosts(inputs, folders));
+        findings.extend(lint::fallback(inputs, folders));
     }
     Ok(())
 }
 
-/// Edits in copies have reached the packs' files by now. If those then move, what is made from them follows, and the
-/// findings after the first `kept` are out of date.
-fn sync_packs(engine: &mut Engine, request: &Request, kept: usize) -> Result<(), Finding> {
-    if engine.plan.is_refused()
-        || engine.inputs.config.packs.is_empty() && engine.inputs.lock.packs.is_empty()
-    {
-        return Ok(());
+fn uninstall(engine: &mut Engine, layout: &Layout) -> Result<(), Finding> {
+    // Without the lock, an output that could not be read would be left with nothing to say whose it is.
+    engine.plan.is_refused |= engine.plan.findings.iter().any(Finding::is_error);
+    let excluded = inspect::excluded_mirrors(&engine.inputs, layout);
+    engine.plan.findings.extend(excluded);
+    if engine.inputs.root == Root::Project {
+        let hooks = wire::installed_hooks(engine.inputs.project);
+        engine.plan.findings.extend(hooks);
     }
-    let files = PackFiles::new(&engine.inputs, &request.packs, request.goal == Goal::Repair)?;
-    let outcome = engine.settle(&files)?;
-    // An entry stays in the dialect in which it was written, so that host's files must be sources.
-    let dialects = request
-        .packs
-        .values()
-        .flat_map(|delivery| &delivery.chosen)
-        .filter_map(|(entry, _)| entry.host);
-    for id in dialects.map(|host| host.facts().id.to_owned()) {
-        let from = &mut engine.inputs.config.from;
-        from.extend((!from.contains(&id)).then_some(id));
-    }
-    files.pin(&mut engine.inputs);
-    if (outcome.has_written || engine.inputs.config.from != request.config.from)
-        && request.goal != Goal::Uninstall
-    {
-        let stale = engine.plan.findings.split_off(kept);
-        engine.plan.findings.extend(
-            stale
-                .into_iter()
-                .filter(|finding| finding.is_error() || finding.code == Code::Kept),
-        );
-        sync_outputs(engine, request)?;
-    }
-    engine.conclude(outcome);
-    engine.plan.messages.extend(files.messages);
-    engine.plan.alerts.extend(files.alerts);
-    Ok(())
+    seed::withdraw(engine, layout)?;
+    engine.remove_records()
 }
 
 fn mend_configs(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     let is_repair = request.goal == Goal::Repair;
     for host in engine.inputs.project.world.hosts.iter().copied() {
-        if is_repair
-            || request.goal == Goal::Init
-                && host.facts().configs.mended_by_init
-                && engine.inputs.is_chosen(host)
-        {
+        let is_mended_by_init =
+            host.facts().configs.mended_by_init && engine.inputs.is_chosen(host);
+        if is_repair || request.goal == Goal::Init && is_mended_by_init {
             repair::mend_project(engine, host)?;
         }
     }
     if is_repair {
-        repair::mend_skills(engine)
-    } else {
-        Ok(())
+        repair::mend_skills(engine)?;
     }
+    Ok(())
 }
 
 /// Reports on the hosts' config files as the draft has them, with its repairs and servers.
@@ -245,167 +368,51 @@ fn examine_configs(engine: &mut Engine, request: &Request) {
     }
 }
 
-fn sync_catalog(engine: &mut Engine, goal: Goal) -> Result<PayloadFiles, Finding> {
-    let entries = catalog::project_entries(&engine.inputs);
-    if engine.inputs.wants_core {
-        engine
-            .plan
-            .findings
-            .extend(entries.iter().filter_map(Entry::problem));
-    }
-    if matches!(goal, Goal::Init | Goal::Check) {
-        engine
-            .plan
-            .findings
-            .extend(lint::not_shared(&engine.inputs, &entries));
-    }
-    let reach = match goal {
-        Goal::Init => Reach::NewProfiles,
-        Goal::Repair => Reach::Restore,
-        Goal::Update => Reach::ThisRelease,
-        _ => Reach::Installed,
-    };
-    let payload = PayloadFiles::new(&engine.inputs, &entries, reach)?;
-    if payload.is_current {
-        engine.inputs.lock.release = Some(engine.inputs.project.world.payload.release().clone());
-    }
-    engine.run(&payload)?;
-    engine.run(&Skills)?;
-    engine.run(&Translations { entries: &entries })?;
-    guards::retract(engine, &entries)?;
-    engine.run(&Servers::new(
-        &engine.inputs,
-        &entries,
-        reach == Reach::Restore,
-    ))?;
-    guards::write(engine, &entries)?;
-    Ok(payload)
-}
-
-fn sync_instructions(
-    engine: &mut Engine,
-    request: &Request,
-    payload: &PayloadFiles,
-) -> Result<(), Finding> {
-    let layout = Layout::of(&engine.inputs);
-    let folders = checkout::instruction_folders(engine, &layout)?;
-    let mirrors = Mirrors {
-        layout: &layout,
-        folders: &folders,
-        restores_imports: false,
-    };
-    let guide = |inputs: &Inputs| {
-        Guide::new(
-            inputs,
-            &layout,
-            &folders,
-            &payload.skills,
-            payload.is_current,
-        )
-    };
-    if request.goal == Goal::Uninstall {
-        engine.run(&guide(&engine.inputs)?)?;
-        engine.run(&mirrors)?;
-        engine
-            .plan
-            .findings
-            .extend(inspect::excluded_mirrors(&engine.inputs, &layout));
-        return seed::withdraw(engine, &layout);
-    }
-    if request.goal == Goal::Init && engine.inputs.root == Root::Project {
-        seed::plant(engine, &layout, request.move_source.as_ref())?;
-    }
-    let mut outcome = match &request.move_source {
-        Some(target) => move_source(engine, &mirrors, target)?,
-        None => engine.settle(&mirrors)?,
-    };
-    let mut read = std::mem::take(&mut outcome.read);
-    read.sort_unstable();
-    read.dedup();
-    engine.conclude(outcome);
-    mend_encodings(engine, request.goal, &read)?;
-    if !engine.plan.is_refused() {
-        let outcome = engine.settle(&guide(&engine.inputs)?)?;
-        if outcome.moved_text {
-            engine.settle(&Mirrors {
-                folders: &[RelPath::ROOT],
-                ..mirrors
-            })?;
-        }
-        engine.conclude(outcome);
-        engine.inputs.lock.guide.take_if(|_| !request.config.guide);
-    }
-    if request.lints() {
-        engine.plan.findings.extend(
-            [
-                lint::texts(&engine.inputs, &read),
-                lint::hosts(&engine.inputs, &folders),
-                lint::fallback(&engine.inputs, &folders),
-            ]
-            .concat(),
-        );
-    }
-    Ok(())
-}
-
 /// Edits go back to the old source first, under the layout in which they were made.
-fn move_source(
-    engine: &mut Engine,
-    mirrors: &Mirrors,
-    target: &RelPath,
-) -> Result<Outcome, Finding> {
-    let wanted = std::mem::replace(
-        &mut engine.inputs.config.layout,
-        engine.inputs.project.config.layout,
-    );
+fn move_source(engine: &mut Engine, mirrors: &Mirrors, target: &RelPath) -> Result<(), Finding> {
+    let stored = engine.inputs.project.config.layout;
+    let wanted = std::mem::replace(&mut engine.inputs.config.layout, stored);
     let before = Mirrors {
         layout: &Layout::of(&engine.inputs),
         ..*mirrors
     };
-    let outcome = engine.settle(&before)?;
-    if outcome
-        .findings
-        .iter()
-        .any(|finding| finding.code.refuses())
-    {
-        return Ok(outcome);
+    let [outcome] = engine.converge([&before])?;
+    let is_in_the_way =
+        |finding: &&Finding| finding.is_error() && finding.code != Code::MirrorOrphaned;
+    if let Some(obstacle) = outcome.findings.iter().find(is_in_the_way).cloned() {
+        engine.conclude(outcome);
+        return Err(obstacle);
     }
     if target.name() != BASELINE_FILE {
-        engine.settle(&Mirrors {
+        let restoring = Mirrors {
             restores_imports: true,
             ..before
-        })?;
+        };
+        engine.converge([&restoring])?;
     }
     engine.inputs.config.layout = wanted;
     relocate::move_source(engine, mirrors.layout, mirrors.folders, target)?;
-    relocate::remove_stubs(engine, mirrors.layout, mirrors.folders)?;
-    Ok(Outcome {
-        messages: Vec::new(),
-        ..engine.settle(mirrors)?
-    })
+    relocate::settle_stubs(engine, mirrors.layout, mirrors.folders)
 }
 
 fn mend_encodings(engine: &mut Engine, goal: Goal, read: &[RelPath]) -> Result<(), Finding> {
     let is_utf16 = |path: &&RelPath| {
-        engine
-            .inputs
-            .draft
-            .get(path)
-            .is_some_and(|content| encoding_of(&content.bytes) != Encoding::Utf8)
+        let file = engine.inputs.draft.get(path);
+        file.is_some_and(|file| encoding_of(&file.bytes) != Encoding::Utf8)
     };
     let paths: Vec<RelPath> = read.iter().filter(is_utf16).cloned().collect();
     if goal == Goal::Repair {
         return repair::save_as_utf8(engine, &paths, "converted to UTF-8");
     }
-    let warning = |path| {
-        Finding::new(
+    for path in paths {
+        let message = format!("{path} is UTF-16, which hosts cannot read");
+        engine.report(Finding::new(
             Code::EncodingUnreadable,
-            path,
-            format!("{path} is UTF-16, which hosts cannot read"),
+            &path,
+            message,
             "agentlay repair",
-        )
-    };
-    engine.plan.findings.extend(paths.iter().map(warning));
+        ));
+    }
     Ok(())
 }
 
@@ -414,38 +421,39 @@ fn finish(project: &Project, request: &Request, mut plan: Plan) -> Plan {
         checkout::excuse_ignored_files(project, &mut plan);
     }
     if let Some(failure) = checkout::git_failure(project) {
-        plan.findings = vec![failure];
+        plan = Plan::default();
+        plan.refuse(failure);
     }
     plan.findings
         .retain(|finding| !request.config.ignore.contains(&finding.code));
     if request.goal == Goal::Check && !plan.findings.iter().any(Finding::is_error) {
-        let stale = |path: &RelPath| {
-            Finding::new(
+        for path in plan.project.iter().map(|change| &change.path) {
+            plan.findings.push(Finding::new(
                 Code::OutOfDate,
                 path,
                 format!("{path} is out of date"),
                 SYNC,
-            )
-        };
-        plan.findings
-            .extend(plan.project.iter().map(|change| stale(&change.path)));
+            ));
+        }
     }
-    if plan.is_refused() {
+    if plan.is_refused {
         plan = Plan {
             findings: plan.findings,
+            alerts: plan.alerts,
+            is_refused: true,
             ..Plan::default()
         };
     }
-    let (world, chosen) = (project.world, project.hosts_of(&request.config).into_iter());
+    let world = project.world;
     match request.goal {
         // At home, those configs are among the project's own.
         _ if world.home.is_some() => {}
         Goal::Repair => repair::mend_personal(world, world.hosts.iter().copied(), &mut plan),
-        Goal::Init => repair::mend_personal(
-            world,
-            chosen.filter(|host| host.facts().configs.mended_by_init),
-            &mut plan,
-        ),
+        Goal::Init => {
+            let chosen = project.hosts_of(&request.config).into_iter();
+            let mended = chosen.filter(|host| host.facts().configs.mended_by_init);
+            repair::mend_personal(world, mended, &mut plan);
+        }
         _ => {}
     }
     plan.tidy();

@@ -1,29 +1,25 @@
 //! Run bits where `core.fileMode` is off, as on Windows. Only git's index has them there, and agentlay never writes it.
 
-use crate::model::{Code, Finding, Owned, RelPath, words};
+use crate::model::{Code, Finding, RelPath, words};
 use crate::project::Inputs;
 use std::collections::BTreeMap;
 
 /// The files that a commit would give another run bit than their source has, each with the command that mends it.
 pub fn not_in_the_index(inputs: &Inputs) -> Vec<Finding> {
     let (draft, tree) = (&inputs.draft, &inputs.project.tree);
-    let copies = inputs.lock.files.iter();
-    let copies = copies.filter_map(|(path, owned)| match owned {
-        Owned::Copy { of, .. } => Some((path, of)),
-        _ => None,
-    });
+    let copies = || inputs.ledger.copies().map(|(path, of, _)| (path, of));
     let scripts = draft.planned().filter(|path| {
         tree.node(path).is_none() && draft.get(path).is_some_and(|file| file.executable)
     });
     let mut wanted: BTreeMap<&RelPath, bool> = scripts.map(|path| (path, true)).collect();
-    if wanted.is_empty() && copies.clone().next().is_none() {
+    if wanted.is_empty() && copies().next().is_none() {
         return Vec::new();
     }
     let Some(index) = tree.git.run_bits_apart_from_the_disk() else {
         return Vec::new();
     };
     let staged = |path: &RelPath| index.get(&draft.resolve(path).ok()?).copied();
-    wanted.extend(copies.filter_map(|(path, source)| Some((path, staged(source)?))));
+    wanted.extend(copies().filter_map(|(path, source)| Some((path, staged(source)?))));
     let finding = |(path, is_script): (&RelPath, bool)| {
         let real = draft.resolve(path).ok().filter(|_| draft.is_file(path))?;
         // `git add` gives a new file no run bit.

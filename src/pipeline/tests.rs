@@ -54,7 +54,7 @@ fn payload(version: &str) -> Payload {
 }
 
 struct Scene {
-    base: tempfile::TempDir,
+    _base: tempfile::TempDir,
     root: PathBuf,
 }
 
@@ -63,7 +63,7 @@ impl Scene {
         let base = tempfile::tempdir().unwrap();
         let root = base.path().canonicalize().unwrap().join("project");
         fs::create_dir(&root).unwrap();
-        Self { base, root }
+        Self { _base: base, root }
     }
 
     fn run(&self, version: &str, goal: Goal) -> Plan {
@@ -106,7 +106,7 @@ impl Scene {
     }
 
     fn forget_state(&self) {
-        fs::remove_dir_all(self.base.path().join("home")).unwrap();
+        fs::remove_dir_all(self.root.join(".agentlay")).unwrap();
     }
 }
 
@@ -202,7 +202,7 @@ proptest! {
     fn any_pair_of_files_settles_in_one_run_and_comes_back(files in [text_of(MARKDOWN, 12), text_of(MARKDOWN, 6), text_of(MARKDOWN, 6)]) {
         let (scene, names) = (Scene::new(), ["AGENTS.md", "STUB.md", "a.md"]);
         names.iter().zip(&files).for_each(|(name, text)| scene.write(name, text));
-        if !scene.run("1.0.0", Goal::Init).is_refused() {
+        if !scene.run("1.0.0", Goal::Init).is_refused {
             let again = scene.run("1.0.0", Goal::Check);
             prop_assert!(again.is_empty() && !again.findings.iter().any(Finding::is_error), "{:?}", again.findings);
             scene.run("1.0.0", Goal::Uninstall);
@@ -215,13 +215,13 @@ proptest! {
         let scene = Scene::new();
         scene.write("AGENTS.md", &format!("Start.\n\n@a.md\n\n{source}"));
         scene.write("a.md", &imported);
-        prop_assume!(!scene.run("1.0.0", Goal::Init).is_refused());
+        prop_assume!(!scene.run("1.0.0", Goal::Init).is_refused);
         let mirror = scene.read("STUB.md").unwrap();
         let mut lines: Vec<&str> = mirror.split_inclusive('\n').collect();
         lines.insert(1 + place.index(lines.iter().position(|line| line.contains("end mirror")).unwrap()), "Typed.\n");
         scene.write("STUB.md", &lines.concat());
         // A line can turn an HTML block into an open fence, which is refused.
-prop_assume!(!scene.run("1.0.0", Goal::Sync).is_refused());
+prop_assume!(!scene.run("1.0.0", Goal::Sync).findings.iter().any(Finding::is_error));
         prop_assert_eq!((scene.read("AGENTS.md").unwrap() + &scene.read("a.md").unwrap()).matches("Typed.").count(), 1);
         prop_assert!(scene.run("1.0.0", Goal::Check).is_empty());
     }

@@ -1,19 +1,25 @@
 //! Finding a copy's known versions: in the write record, the index and git history. The cheapest place is asked
 //! first, and the search ends once the copy has turned out to be stale.
 
+use super::case::Case;
 use super::decide::{MergeBases, Version};
-use crate::disk::{Git, Recorded};
-use crate::model::{Carried, Part, RelPath, digest};
-use crate::produce::{Output, Ownership, Pair, Producer};
+use super::{Engine, observe, sweep};
+use crate::disk::{Commit, Git};
+use crate::ledger::record::Entry;
+use crate::ledger::{LOCK_PATH, Record, lock};
+use crate::model::{Bytes, Content, Part, Provenance, RelPath, Target, digest};
+use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
 use crate::project::{Inputs, Revision};
-use crate::text::normalized_text;
+use crate::text::{Text, merge, normalized_text};
 use std::collections::{BTreeSet, HashSet};
 
 struct Search<'a> {
     inputs: &'a Inputs<'a>,
+    record: &'a Record,
     git: &'a Git,
     producer: &'a dyn Producer,
     output: &'a Output,
+    wanted: &'a str,
     copy: &'a str,
     /// The real file that holds the copy.
     file: RelPath,
@@ -37,30 +43,111 @@ pub fn announce<'o>(inputs: &Inputs, outputs: impl Iterator<Item = &'o Output>) 
     );
 }
 
-pub fn find(inputs: &Inputs, producer: &dyn Producer, output: &Output) -> MergeBases {
-    let copy = normalized_text(output.actual.as_deref().unwrap_or_default());
-    match (&output.ownership, inputs.draft.resolve(&output.target.path)) {
-        (Ownership::Tracked, Ok(file)) => Search {
+pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases {
+    let inputs = &engine.inputs;
+    let output = &case.output;
+    let content = case.content().cloned().unwrap_or_default();
+    let copy = normalized_text(&content);
+    let wanted = normalized_text(case.wanted.as_deref().unwrap_or_default());
+    let mut bases = MergeBases::default();
+    let settled = engine
+        .settled
+        .get(&output.target)
+        .filter(|_| case.pin().is_none());
+    if let Some(text) = settled.filter(|_| output.on_edit != OnEdit::MoveOut) {
+        add(
+            &mut bases.known,
+            &normalized_text(text.as_ref().unwrap_or(&content)),
+            false,
+        );
+    } else if output.on_edit == OnEdit::MoveOut {
+        for version in &output.versions {
+            add(&mut bases.known, &normalized_text(version), true);
+        }
+    } else if matches!(
+        case.provenance(),
+        Some(Provenance::Pinned(_) | Provenance::Guard { .. })
+    ) {
+        if let Some(version) = received_version(engine, case, &content) {
+            add(&mut bases.known, &normalized_text(&version), true);
+        }
+    } else if let Ok(file) = inputs.draft.resolve(&output.target.path) {
+        let search = Search {
             inputs,
+            record: &engine.record,
             git: &inputs.project.tree.git,
             producer,
             output,
+            wanted: &wanted,
             copy: &copy,
             file,
-        }
-        .run(),
-        (Ownership::Pinned(texts), _) => {
-            let known = texts.iter().map(|text| Version {
-                text: text.clone(),
-                is_committed: true,
-            });
-            MergeBases {
-                known: known.collect(),
-                ..MergeBases::default()
-            }
-        }
-        _ => MergeBases::default(),
+        };
+        bases = search.run();
     }
+    bases.emptied_source = emptied_source(inputs, output).filter(|_| case.pin().is_none());
+    bases
+}
+
+/// An emptied file that was committed is meant, and git has its text.
+fn emptied_source(inputs: &Inputs, output: &Output) -> Option<RelPath> {
+    let is_blank_at = |revision, source: &RelPath| {
+        let bytes = inputs.files_at(revision).read(source).ok().flatten();
+        bytes.is_some_and(|bytes| sweep::is_blank(&bytes))
+    };
+    let is_emptied = |source: &&RelPath| {
+        is_blank_at(Revision::Draft, source)
+            && is_blank_at(Revision::Disk, source)
+            && !inputs
+                .project
+                .tree
+                .git
+                .head()
+                .is_some_and(|head| is_blank_at(Revision::Commit(head), source))
+    };
+    output.sources.iter().find(is_emptied).cloned()
+}
+
+/// The text that an output's receipt has the digest of. It is looked for only if there is a new version to merge.
+fn received_version(engine: &Engine, case: &Case, content: &Bytes) -> Option<Bytes> {
+    let received = case.received_digest()?;
+    let mut at_hand = std::iter::once(content).chain(&case.output.versions);
+    let found = at_hand.find(|bytes| digest(bytes) == received).cloned();
+    let will_merge = case.wanted.is_some() && case.output.on_edit == OnEdit::KeepAndMerge;
+    found.or_else(|| will_merge.then(|| with_digest(engine, &case.output.target, received))?)
+}
+
+/// The version of a pinned file that has this digest, from the local record or from git history.
+fn with_digest(engine: &Engine, target: &Target, wanted: &str) -> Option<Bytes> {
+    let tree = &engine.inputs.project.tree;
+    let recorded = engine.record.last_write(target).map(|last| last.bytes);
+    recorded
+        .filter(|bytes| digest(bytes) == wanted)
+        .or_else(|| {
+            let real = tree.resolve(&target.path).ok()?;
+            let commits = tree
+                .git
+                .commits_touching(tree.git.head()?, std::slice::from_ref(&real));
+            let mut versions = commits
+                .iter()
+                .filter_map(|commit| tree.git.read_at(&commit.id, &real));
+            versions.find(|bytes| digest(bytes) == wanted)
+        })
+}
+
+/// For `repair`: finds the content of a damaged pinned file that neither this binary nor the cache has.
+pub fn find_pinned_content(engine: &Engine, case: &mut Case) {
+    let target = &case.output.target;
+    let Some(pin) = case
+        .pin()
+        .filter(|pin| !observe::holds_pin(&engine.inputs, target, pin))
+    else {
+        return;
+    };
+    case.wanted = with_digest(engine, target, &pin.digest);
+    case.output.wanted = Wanted::Pinned(case.wanted.clone().map(|bytes| Content {
+        executable: bytes.starts_with(b"#!"),
+        bytes,
+    }));
 }
 
 fn add(known: &mut Vec<Version>, text: &str, is_committed: bool) {
@@ -76,11 +163,13 @@ fn add(known: &mut Vec<Version>, text: &str, is_committed: bool) {
 impl Search<'_> {
     fn run(&self) -> MergeBases {
         let mut bases = MergeBases::default();
+
         let steps = [
             Self::in_record,
             Self::on_disk,
             Self::in_git,
             Self::in_history,
+            Self::in_commits_apart,
             Self::on_other_sides,
         ];
         for step in steps {
@@ -102,26 +191,44 @@ impl Search<'_> {
     }
 
     fn in_record(&self, bases: &mut MergeBases) {
-        let last = self.inputs.project.record().last_write(&self.output.key());
-        if let Some(last) = last.filter(|last| !self.gives_way(last)) {
-            add(
-                &mut bases.known,
-                &String::from_utf8_lossy(&last.bytes),
-                false,
-            );
-            self.find_undone(&last.details.carried, bases);
+        let Some(last) = self.record.last_write(&self.output.target) else {
+            if self
+                .producer
+                .reads_back(self.inputs, self.output, self.copy)
+            {
+                bases.derived.push(self.copy.to_owned());
+            }
+            return;
+        };
+        let stamp = last
+            .details
+            .source_stamp
+            .filter(|_| matches!(self.output.wanted, Wanted::Absent));
+        bases.is_moved_source =
+            stamp.is_some() && stamp == self.inputs.project.tree.stamp(&self.file);
+        if self.gives_way(&last) {
+            return;
+        }
+        // The record has a secret masked, so either real text serves better if it is the same.
+        let real = [self.copy, self.wanted]
+            .into_iter()
+            .find(|text| last.is(text));
+        let text = real.map_or_else(|| String::from_utf8_lossy(&last.bytes), Into::into);
+        add(&mut bases.known, &text, false);
+        self.find_undone(&last, bases);
+        if !bases.withdrawn.is_empty() {
+            bases.last_write = Some(text.into_owned());
         }
     }
 
     /// Whether git has brought in an agreed version since the last write.
-    fn gives_way(&self, last: &Recorded) -> bool {
+    fn gives_way(&self, last: &Entry) -> bool {
         let then = last.details.head.as_deref();
         let Some(head) = self.git.head().filter(|head| then != Some(head)) else {
             return false;
         };
         let is_our_write = |text: &String| {
-            *last.bytes == *text.as_bytes()
-                || last.details.earlier.contains(&digest(text.as_bytes()))
+            last.is(text) || last.details.earlier.contains(&digest(text.as_bytes()))
         };
         let before = std::cell::LazyCell::new(|| {
             then.map(|then| self.newest_agreed(then))
@@ -133,7 +240,8 @@ impl Search<'_> {
     }
 
     /// Finds the carried edits that the source no longer shows, and that no commit has recorded.
-    fn find_undone(&self, carried: &Carried, bases: &mut MergeBases) {
+    fn find_undone(&self, last: &Entry, bases: &mut MergeBases) {
+        let carried = &last.details.carried;
         if carried.is_empty() {
             return;
         }
@@ -145,6 +253,7 @@ impl Search<'_> {
         let source_at =
             |revision: Revision| lines(&self.pair_at(revision).expected.unwrap_or_default());
         let (copy, source) = (lines(self.copy), source_at(Revision::Draft));
+        bases.withdrawn = &(&carried.added & &source) - &copy;
         bases.lost = &(&carried.added & &copy) - &source;
         bases.replaced = &(&carried.replaced & &source) - &copy;
         bases.returned = bases.replaced.clone();
@@ -172,9 +281,7 @@ impl Search<'_> {
     /// The source may have changed only in this run.
     fn on_disk(&self, bases: &mut MergeBases) {
         let pair = self.pair_at(Revision::Disk);
-        bases
-            .derived
-            .extend(pair.expected.into_iter().chain(pair.as_released));
+        bases.derived.extend(pair.expected);
     }
 
     fn in_git(&self, bases: &mut MergeBases) {
@@ -188,9 +295,7 @@ impl Search<'_> {
             let pair = self.pair_at(revision);
             pair.agreed()
                 .inspect(|text| add(&mut bases.known, text, revision != Revision::Index));
-            bases
-                .derived
-                .extend(pair.expected.into_iter().chain(pair.as_released));
+            bases.derived.extend(pair.expected);
             bases.in_git.extend(pair.copy);
         }
     }
@@ -201,6 +306,86 @@ impl Search<'_> {
                 .iter()
                 .for_each(|text| add(&mut bases.known, text, true));
         }
+    }
+
+    /// Looks at the commits since the two last agreed, for one that changed the copy together with its source.
+    fn in_commits_apart(&self, bases: &mut MergeBases) {
+        let Some(head) = self
+            .git
+            .head()
+            .filter(|head| self.agreed_in(head).is_none())
+        else {
+            return;
+        };
+        for commit in self
+            .git
+            .commits_touching(head, &paths_of(self.inputs, self.output))
+        {
+            let pair = self.pair_at(Revision::Commit(&commit.id));
+            if pair.agreed().is_some() {
+                break;
+            }
+            let before: Vec<Pair> = commit
+                .parents
+                .iter()
+                .map(|id| self.pair_at(Revision::Commit(id)))
+                .collect();
+            let is_cut_off = before.is_empty() && self.git.is_shallow();
+            let Some(copy) = pair
+                .copy
+                .filter(|copy| before.iter().all(|old| old.copy.as_ref() != Some(copy)))
+            else {
+                continue;
+            };
+            if is_cut_off || bases.is_stale(&copy) {
+                break;
+            }
+            let changed_source = before.iter().all(|old| old.expected != pair.expected);
+            if self.older_release_wrote(&commit, changed_source) {
+                bases.may_be_old_rendering = true;
+                if self.adds_and_deletes_nothing(&copy, &before) {
+                    bases.derived.push(copy);
+                }
+                break;
+            }
+            bases.is_left_apart |= changed_source;
+        }
+    }
+
+    /// Whether a commit that changed the copy looks like the result of a run of an older release.
+    fn older_release_wrote(&self, commit: &Commit, changed_source: bool) -> bool {
+        let path = RelPath::from_trusted(LOCK_PATH);
+        let Some(bytes) = self.git.read_at(&commit.id, &path) else {
+            return false;
+        };
+        let hosts = &self.inputs.project.world.hosts;
+        let lock = Text::lf_of(&bytes).and_then(|text| lock::parse_plain(&text, hosts).ok());
+        let changed_lock =
+            || self.git.read_at(&format!("{}^", commit.id), &path).as_ref() != Some(&bytes);
+        lock.is_some_and(|lock| lock.is_from_older_release()) && (changed_source || changed_lock())
+    }
+
+    /// Whether a committed copy has no word of its own, and lost no word that the source still gives.
+    fn adds_and_deletes_nothing(&self, copy: &str, before: &[Pair]) -> bool {
+        let sources = self
+            .output
+            .sources
+            .iter()
+            .filter_map(|source| self.inputs.draft.get(source));
+        let sources: String = sources
+            .map(|file| normalized_text(&file.bytes).into_owned())
+            .collect();
+        let wanted: HashSet<&str> = merge::words(self.wanted).collect();
+        let given: HashSet<&str> = merge::words(&sources).collect();
+        let mut earlier = before.iter().filter_map(|pair| pair.copy.as_deref());
+        let is_deleted = |old: &str| {
+            let gone: HashSet<&str> = merge::lines_missing(old, copy).into_iter().collect();
+            merge::lines_missing(self.wanted, copy)
+                .iter()
+                .any(|line| gone.contains(line))
+        };
+        merge::words(copy).all(|word| wanted.contains(word) || given.contains(word))
+            && !earlier.any(is_deleted)
     }
 
     /// The copy in the newest commit in which it agreed with its source, on each line of history up to `tip`.

@@ -1,10 +1,12 @@
-//! The one rule that tells an edit from a stale copy. It is pure: texts in, a decision out.
+//! The one rule that says whose an output is, and tells an edit from a stale copy. It is pure: facts go in, and a
+//! decision comes out.
 
-use crate::model::Claim;
-use crate::produce::{OnEdit, Output, Ownership, Wanted};
-use crate::text::conflict;
+use super::case::{Actual, Case, Switch};
+use crate::model::{Found, Part, Pin, RelPath, digest};
+use crate::produce::{IfOccupied, OnEdit, Wanted};
+use crate::text::front_matter::Page;
 use crate::text::merge::{self, Collision, Side};
-use crate::text::{is_blank, normalized_text, trim_blank_lines};
+use crate::text::{conflict, is_blank, normalized_text, trim_blank_lines};
 use std::collections::{BTreeSet, HashSet};
 
 /// A text that a copy held while it agreed with its source.
@@ -29,6 +31,18 @@ pub struct MergeBases {
     pub replaced: BTreeSet<String>,
     /// Those of `replaced` that were never committed as gone.
     pub returned: BTreeSet<String>,
+    /// Lines that were carried from the copy, that the source still has, and that the copy has lost.
+    pub withdrawn: BTreeSet<String>,
+    /// The text that the copy was last seen in step with, if there are `withdrawn` lines.
+    pub last_write: Option<String>,
+    /// Whether one commit changed both the source and the copy, and left them apart.
+    pub is_left_apart: bool,
+    /// Whether that commit is from a release that may have rendered the source differently.
+    pub may_be_old_rendering: bool,
+    /// A source that is empty, and was not empty in the last commit.
+    pub emptied_source: Option<RelPath>,
+    /// Whether the copy is the very file that used to be its source.
+    pub is_moved_source: bool,
     /// Where the copy's file has git's conflict markers.
     pub conflict_line: Option<usize>,
 }
@@ -56,7 +70,22 @@ impl MergeBases {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Decision {
+    /// Nothing changes, not even the receipt.
     Leave,
+    /// The output is agentlay's, and is as it should be.
+    Keep,
+    /// The user had put the same thing there. It is kept in step from now on, and never removed with agentlay.
+    Adopt,
+    /// The place holds something of the user's.
+    Taken,
+    /// A link makes the place another file, which is neither written nor removed.
+    Linked,
+    /// The user deleted a file that is theirs to delete.
+    StayDeleted,
+    /// This checkout lacks the pinned version, and the run does not have it either.
+    Unavailable,
+    /// A managed pack's file was edited or deleted, and the run does not have the pack's text.
+    ManagedEdited,
     /// Write what is wanted.
     Write,
     /// Write this, which is what is wanted with the user's edits.
@@ -67,8 +96,19 @@ pub enum Decision {
     /// Keep these lines of the user's outside the block.
     MoveOut(String),
     Ask(Doubt, Collision),
-    /// It stays on disk, and leaves the lock.
+    /// The output stays on disk, and loses its receipt or its markers.
     Disown,
+    /// The user moved the source onto its copy, so the file is theirs.
+    Moved,
+}
+
+impl Decision {
+    pub fn changes_a_file(&self) -> bool {
+        matches!(
+            self,
+            Self::Write | Self::WriteMerged(_) | Self::Remove | Self::CarryBack(_) | Self::Ask(..)
+        )
+    }
 }
 
 /// Why contents alone do not say what to do.
@@ -82,6 +122,13 @@ pub enum Doubt {
     PutBack,
     /// An edit that was carried from the copy has left the source, which may have been rolled back.
     CarryUndone,
+    /// Text that was carried from the copy is gone from the copy, which git may have restored.
+    CarryWithdrawn,
+    /// One commit changed both sides, and carrying the copy's side would take text out of the source.
+    LeftApart,
+    /// The copy may be an older release's rendering of the source, which must not be carried into it.
+    OldRendering,
+    SourceEmptied(RelPath),
     SourceDeleted,
     CannotCarry,
     ConflictMarkers(usize),
@@ -92,92 +139,284 @@ pub enum Doubt {
 type Question = (Doubt, Collision);
 
 /// Whether `decide` looks at the merge bases, which may take git history to find.
-pub fn needs_bases(output: &Output) -> bool {
-    matches!(output.wanted, Wanted::Content(_) | Wanted::Absent)
-        && output.actual.is_some()
-        && !output.is_in_step()
+pub fn needs_bases(case: &Case) -> bool {
+    match &case.output.wanted {
+        _ if case.content().is_none() || case.is_in_step() => false,
+        Wanted::Pinned(_) => {
+            case.wanted.is_some() && case.pin().map(|pin| &*pin.digest) != case.received_digest()
+        }
+        Wanted::Content(_) => !is_unclaimed(case),
+        Wanted::Absent | Wanted::Inactive { .. } => {
+            case.receipt.is_some() || case.output.block.is_some()
+        }
+        _ => false,
+    }
 }
 
-pub fn decide(output: &Output, bases: &MergeBases, prefer: Option<Side>) -> Decision {
-    let (wanted, copy, regenerate) = match (&output.wanted, &output.actual) {
-        (Wanted::Unknown, _) => return Decision::Leave,
-        _ if output.is_in_step() => return Decision::Leave,
-        (Wanted::Released(_), _) | (Wanted::Absent, None) => return Decision::Disown,
-        (Wanted::Content(_), None) => return Decision::Write,
-        (Wanted::Content(wanted), Some(copy)) => (
-            Some(normalized_text(wanted)),
-            normalized_text(copy),
-            Decision::Write,
-        ),
-        (Wanted::Absent, Some(copy)) => (None, normalized_text(copy), Decision::Remove),
+/// Whether nothing says that agentlay put there what is there.
+fn is_unclaimed(case: &Case) -> bool {
+    case.receipt.is_none() && case.output.if_occupied != IfOccupied::Compare
+}
+
+/// Whether `--prefer both` can apply. The lines of two settings or two binary files do not add up to a third.
+pub fn can_keep_both(case: &Case) -> bool {
+    let is_text = |bytes: &crate::model::Bytes| !normalized_text(bytes).contains('\0');
+    matches!(
+        case.output.target.part,
+        Part::File | Part::Mirror | Part::Import(_)
+    ) && matches!(
+        case.output.on_edit,
+        OnEdit::CarryBack | OnEdit::KeepAndMerge
+    ) && case.wanted.iter().chain(case.content()).all(is_text)
+}
+
+/// `prefer` is given only for a case that is a question without it.
+pub fn decide(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
+    let decision = match (&case.output.wanted, case.pin()) {
+        _ if prefer == Some(Side::Both) && !can_keep_both(case) => {
+            return decide(case, bases, None);
+        }
+        (Wanted::Unknown, _) => Decision::Leave,
+        (Wanted::Released(_), _) => Decision::Disown,
+        (Wanted::Seed(_), _) => seed(case),
+        (Wanted::Pinned(_), Some(pin)) => pinned(case, pin, bases, prefer),
+        (Wanted::Pinned(_) | Wanted::Content(_), _) => wanted(case, bases, prefer),
+        (Wanted::InSource, _) => case.content().map_or(Decision::Leave, |copy| {
+            Decision::CarryBack(normalized_text(copy).into())
+        }),
+        (Wanted::Absent | Wanted::Inactive { .. }, _) => unwanted(case, bases, prefer),
     };
-    let (wanted, copy) = (wanted.as_deref(), &*copy);
-    let ask = |doubt| Decision::Ask(doubt, Collision::between(wanted.unwrap_or_default(), copy));
-    let is_unedited = bases.is_stale(copy) && bases.lost.is_empty() && bases.returned.is_empty();
-    match (output.on_edit, wanted) {
-        (OnEdit::CarryBack, None) if matches!(output.ownership, Ownership::NotOurs) => {
-            Decision::CarryBack(copy.into())
+    // Keeping both sides of one field would leave front matter that no host can read.
+    if let (Some(Side::Both), Decision::CarryBack(text) | Decision::WriteMerged(text)) =
+        (prefer, &decision)
+    {
+        let is_sound = |bytes: &[u8]| Page::parse(bytes).defect().is_none();
+        if case.wanted.as_deref().is_some_and(is_sound) && !is_sound(text.as_bytes()) {
+            return decide(case, bases, None);
         }
-        _ if matches!(output.ownership, Ownership::NotOurs) => Decision::Leave,
-        // An empty copy is what a crash leaves.
-        _ if wanted == Some(copy) || is_blank(copy) && output.on_edit != OnEdit::KeepAndMerge => {
-            regenerate
+    }
+    decision
+}
+
+fn seed(case: &Case) -> Decision {
+    match (&case.actual, &case.receipt) {
+        (Actual::Missing, Some(_)) if !case.restores => Decision::StayDeleted,
+        (Actual::Missing, _) => Decision::Write,
+        (_, None) if case.found != Found::NOTHING => Decision::Leave,
+        _ => Decision::Keep,
+    }
+}
+
+/// A pinned file is the user's to edit or delete, unless its pack is managed.
+fn pinned(case: &Case, pin: &Pin, bases: &MergeBases, prefer: Option<Side>) -> Decision {
+    let is_managed = case.output.on_edit == OnEdit::Overwrite;
+    let received = case.received_digest();
+    let is_current = received == Some(&pin.digest);
+    let install = || match &case.wanted {
+        Some(_) => Decision::Write,
+        None if is_managed && is_current => Decision::ManagedEdited,
+        None => Decision::Unavailable,
+    };
+    let copy = match &case.actual {
+        Actual::Unexamined => return Decision::Keep,
+        Actual::Foreign => return Decision::Linked,
+        Actual::Missing if is_managed || case.restores => return install(),
+        Actual::Missing if received.is_some() || case.is_in_deleted_skill => {
+            return Decision::StayDeleted;
         }
-        (OnEdit::CarryBack, None)
-            if prefer == Some(Side::Copy) && bases.conflict_line.is_none() =>
-        {
-            Decision::CarryBack(copy.into())
-        }
-        _ if is_unedited => regenerate,
-        (OnEdit::MoveOut, _) => own_lines(copy, bases).map_or(regenerate, Decision::MoveOut),
-        (OnEdit::Refuse | OnEdit::KeepAndMerge, None) => Decision::Disown,
-        (OnEdit::KeepAndMerge, Some(wanted)) => {
-            // `--prefer` is given for the user's own texts, and must not cost an edit of the payload on the side.
-            let prefer = prefer.filter(|_| matches!(output.claim, Claim::Pack(..)));
-            match (
-                bases
-                    .known
-                    .first()
-                    .map(|base| merge::three_way(&base.text, wanted, copy, prefer)),
-                prefer,
-            ) {
-                (Some(Ok(merged)), _) => Decision::WriteMerged(merged),
-                (Some(Err(collision)), _) => Decision::Ask(Doubt::BothEdited, collision),
-                (None, Some(Side::Source)) => Decision::Write,
-                (None, Some(Side::Copy)) => Decision::WriteMerged(copy.into()),
-                (None, None) => ask(Doubt::NoRecord),
+        Actual::Missing => return install(),
+        Actual::Present { content, .. } => content,
+    };
+    let actual = digest(copy);
+    if actual == pin.digest {
+        return if case.is_outdated() {
+            Decision::Write
+        } else {
+            Decision::Keep
+        };
+    }
+    if is_managed
+        || received == Some(&actual)
+        || case.restores && copy.is_empty() && received.is_some()
+    {
+        return install();
+    }
+    let Some(wanted) = case
+        .wanted
+        .as_deref()
+        .filter(|_| !is_current && !is_unclaimed(case))
+        .map(normalized_text)
+    else {
+        return match received {
+            _ if is_current => Decision::Keep,
+            None if is_unclaimed(case) => Decision::Taken,
+            _ => Decision::Unavailable,
+        };
+    };
+    let copy = normalized_text(copy);
+    // `--prefer` is given for the user's own texts and for packs, and must not cost an edit of the payload on the side.
+    let prefer = prefer.filter(|_| pin.pack().is_some());
+    let is_binary = wanted.contains('\0') || copy.contains('\0');
+    match (bases.known.first().filter(|_| !is_binary), prefer) {
+        (Some(base), _) => match merge::three_way(&base.text, &wanted, &copy, prefer) {
+            Ok(merged) if merged == wanted && prefer.is_some() => Decision::Write,
+            Ok(merged) => Decision::WriteMerged(merged),
+            Err(collision) => Decision::Ask(Doubt::BothEdited, collision),
+        },
+        (None, Some(Side::Source)) => Decision::Write,
+        (None, Some(Side::Copy)) => Decision::WriteMerged(copy.into()),
+        (None, Some(Side::Both)) => Decision::WriteMerged(merge::union(&wanted, &copy)),
+        (None, None) if is_binary => Decision::Ask(
+            Doubt::BothEdited,
+            Collision::between("(binary)\n", "(other binary)\n"),
+        ),
+        (None, None) => Decision::Ask(Doubt::NoRecord, Collision::between(&wanted, &copy)),
+    }
+}
+
+fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
+    let (Some(wanted), Some(copy)) = (&case.wanted, case.content()) else {
+        return if case.actual == Actual::Missing {
+            Decision::Write
+        } else {
+            Decision::Taken
+        };
+    };
+    if is_unclaimed(case) {
+        return match case.output.if_occupied {
+            IfOccupied::Yield => Decision::Leave,
+            _ if !case.is_in_step() => Decision::Taken,
+            IfOccupied::Adopt => Decision::Adopt,
+            IfOccupied::Claim | IfOccupied::Compare => Decision::Keep,
+        };
+    }
+    if case.is_in_step() {
+        return if case.is_outdated() {
+            Decision::Write
+        } else {
+            Decision::Keep
+        };
+    }
+    let wanted = normalized_text(wanted);
+    let copy = normalized_text(copy);
+    let ask = |doubt| Decision::Ask(doubt, Collision::between(&wanted, &copy));
+    // An empty copy is what a crash leaves.
+    if wanted == copy || is_blank(&copy) {
+        return Decision::Write;
+    }
+    if let Some(source) = bases
+        .emptied_source
+        .as_ref()
+        .filter(|_| case.output.on_edit == OnEdit::CarryBack && !merge::survives_in(&copy, &wanted))
+    {
+        match prefer {
+            None => return ask(Doubt::SourceEmptied(source.clone())),
+            Some(Side::Copy | Side::Both) => {
+                return Decision::CarryBack(merge::union(&wanted, &copy));
             }
+            Some(Side::Source) => {}
         }
-        _ if let Some(line) = bases.conflict_line => {
-            let mut derived = bases.lines();
-            derived.extend(wanted.unwrap_or_default().lines().map(str::trim_end));
-            let is_derived = copy.lines().all(|line| {
-                is_blank(line) || conflict::is_marker(line) || derived.contains(line.trim_end())
-            });
-            if is_derived || prefer == Some(Side::Source) {
-                regenerate
-            } else {
-                ask(Doubt::ConflictMarkers(line))
-            }
+    }
+    match case.output.on_edit {
+        OnEdit::MoveOut => own_lines(&copy, bases).map_or(Decision::Write, Decision::MoveOut),
+        _ if bases.conflict_line.is_some() && !bases.is_stale(&copy) => {
+            in_conflict(Some(&wanted), &copy, bases, prefer)
         }
-        (OnEdit::CarryBack, Some(wanted)) => {
-            match merge_edit(wanted, copy, bases, prefer)
-                .and_then(|merged| keep_carried(merged, copy, bases, prefer))
-            {
+        OnEdit::CarryBack => {
+            let merged = merge_edit(&wanted, &copy, bases, prefer)
+                .and_then(|merged| keep_withdrawn(merged, &wanted, &copy, bases, prefer))
+                .and_then(|merged| keep_carried(merged, &copy, bases, prefer));
+            match merged {
                 Ok(merged) if merged == wanted => Decision::Write,
                 Ok(merged) => Decision::CarryBack(merged),
                 Err((doubt, collision)) => Decision::Ask(doubt, collision),
             }
         }
-        _ if prefer == Some(Side::Source) => regenerate,
-        (OnEdit::CarryBack, None) => ask(Doubt::SourceDeleted),
-        (OnEdit::Refuse, Some(_)) if prefer == Some(Side::Copy) => Decision::Disown,
-        (OnEdit::Refuse, Some(_)) => ask(if bases.known.is_empty() {
-            Doubt::NoRecord
-        } else {
-            Doubt::CannotCarry
-        }),
+        OnEdit::Overwrite if !case.has_additions() => Decision::Write,
+        _ if bases.is_stale(&copy) || prefer == Some(Side::Source) => Decision::Write,
+        _ if prefer == Some(Side::Copy) => Decision::Disown,
+        _ => ask(Doubt::CannotCarry),
     }
+}
+
+fn unwanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
+    let output = &case.output;
+    let is_inactive = matches!(output.wanted, Wanted::Inactive { .. });
+    if case.is_switched_off() {
+        let is_banned = matches!(output.wanted, Wanted::Inactive { is_banned: true });
+        let stays_off = is_banned || is_inactive && case.switch == Switch::Off;
+        return if stays_off {
+            Decision::Leave
+        } else {
+            Decision::Disown
+        };
+    }
+    let copy = match &case.actual {
+        Actual::Present { content, .. } => normalized_text(content),
+        Actual::Unexamined => return Decision::Remove,
+        Actual::Missing | Actual::Foreign => return Decision::Disown,
+    };
+    // A file in a copy that agentlay did not put there is new.
+    if case.receipt.is_none() && output.block.is_none() {
+        return Decision::CarryBack(copy.into());
+    }
+    if bases.is_moved_source {
+        return Decision::Moved;
+    }
+    match (
+        bases
+            .emptied_source
+            .as_ref()
+            .filter(|_| output.block.is_none() && !is_blank(&copy)),
+        prefer,
+    ) {
+        (Some(source), None) => {
+            return Decision::Ask(
+                Doubt::SourceEmptied(source.clone()),
+                Collision::between("", &copy),
+            );
+        }
+        (Some(_), Some(Side::Copy | Side::Both)) => return Decision::Disown,
+        _ => {}
+    }
+    // Switching a server off loses no comment in it.
+    let loses_additions = case.has_additions() && !(is_inactive && case.switch == Switch::On);
+    let is_unedited = bases.is_stale(&copy) && bases.lost.is_empty() && bases.returned.is_empty();
+    if is_unedited && !loses_additions || is_blank(&copy) && case.pin().is_none() {
+        return Decision::Remove;
+    }
+    match (output.on_edit, prefer) {
+        (OnEdit::MoveOut, _) => own_lines(&copy, bases).map_or(Decision::Remove, Decision::MoveOut),
+        (OnEdit::Report, _) => Decision::Taken,
+        (OnEdit::CarryBack, _) if bases.conflict_line.is_some() => {
+            in_conflict(None, &copy, bases, prefer)
+        }
+        (OnEdit::CarryBack, Some(Side::Source)) => Decision::Remove,
+        (OnEdit::CarryBack, Some(_)) => Decision::CarryBack(copy.into()),
+        (OnEdit::CarryBack, None) => {
+            Decision::Ask(Doubt::SourceDeleted, Collision::between("", &copy))
+        }
+        _ => Decision::Disown,
+    }
+}
+
+/// Git's conflict markers are never carried. A conflict between texts that sources gave is settled by writing again.
+fn in_conflict(
+    wanted: Option<&str>,
+    copy: &str,
+    bases: &MergeBases,
+    prefer: Option<Side>,
+) -> Decision {
+    let mut derived = bases.lines();
+    derived.extend(wanted.unwrap_or_default().lines().map(str::trim_end));
+    let is_derived = |line: &str| {
+        is_blank(line) || conflict::is_marker(line) || derived.contains(line.trim_end())
+    };
+    if copy.lines().all(is_derived) || prefer == Some(Side::Source) {
+        return wanted.map_or(Decision::Remove, |_| Decision::Write);
+    }
+    let doubt = Doubt::ConflictMarkers(bases.conflict_line.unwrap_or(1));
+    Decision::Ask(doubt, Collision::between(wanted.unwrap_or_default(), copy))
 }
 
 /// The lines of a block that no version of ours has.
@@ -206,22 +445,72 @@ fn merge_edit(
         .iter()
         .map(|base| merge::distance(&base.text, copy))
         .collect();
-    let Some(&least) = distances.iter().min() else {
+    let Some(&least) = distances
+        .iter()
+        .min()
+        .filter(|_| !bases.may_be_old_rendering)
+    else {
+        let doubt = if bases.may_be_old_rendering {
+            Doubt::OldRendering
+        } else {
+            Doubt::NoRecord
+        };
         return match prefer {
+            Some(Side::Source) => Ok(wanted.to_owned()),
             Some(Side::Copy) => Ok(copy.to_owned()),
-            _ if prefer.is_some() || merge::survives_in(copy, wanted) => Ok(wanted.to_owned()),
-            _ => Err((Doubt::NoRecord, Collision::between(wanted, copy))),
+            Some(Side::Both) => Ok(merge::union(wanted, copy)),
+            None => Err((doubt, Collision::between(wanted, copy))),
         };
     };
-    let nearest = || {
-        bases
-            .known
+    let nearest = bases
+        .known
+        .iter()
+        .zip(&distances)
+        .filter(|(_, distance)| **distance == least);
+    let merged = merge_against(nearest.map(|(base, _)| base), wanted, copy, prefer)?;
+    let removed = merge::lines_missing(wanted, &merged);
+    let committed = bases.known.iter().filter(|base| base.is_committed);
+    let committed: HashSet<&str> = committed
+        .flat_map(|base| base.text.lines().map(str::trim))
+        .collect();
+    let uncommitted: HashSet<&str> = removed
+        .iter()
+        .copied()
+        .filter(|line| !committed.contains(line))
+        .collect();
+    let explains_the_loss = |stored: &String| {
+        merge::lines_missing(wanted, stored)
             .iter()
-            .zip(&distances)
-            .filter(|(_, distance)| **distance == least)
-            .map(|(base, _)| base)
+            .any(|line| uncommitted.contains(line))
+            && merge::distance(stored, copy) <= least
     };
-    let results: Vec<_> = nearest()
+    let doubt = if removed.is_empty() {
+        return Ok(merged);
+    } else if bases.is_from_old_commit || bases.in_git.iter().any(explains_the_loss) {
+        Doubt::PutBack
+    } else if bases.is_left_apart && merge::has_more_words(wanted, &merged) {
+        Doubt::LeftApart
+    } else {
+        return Ok(merged);
+    };
+    match prefer {
+        None => Err((doubt, first_place_with(wanted, copy, &removed))),
+        Some(Side::Source) => Ok(merge::revert(wanted, &merged, |old, _| {
+            old.iter().any(|line| !is_blank(line))
+        })),
+        Some(Side::Copy) => Ok(merged),
+        Some(Side::Both) => Ok(merge::union(wanted, &merged)),
+    }
+}
+
+/// Merges against each of the bases that are equally near. Their results must agree.
+fn merge_against<'b>(
+    bases: impl Iterator<Item = &'b Version>,
+    wanted: &str,
+    copy: &str,
+    prefer: Option<Side>,
+) -> Result<String, Question> {
+    let results: Vec<_> = bases
         .map(|base| merge::three_way(&base.text, wanted, copy, prefer))
         .collect();
     let doubt = if results.iter().any(Result::is_ok) {
@@ -238,48 +527,43 @@ fn merge_edit(
     } else {
         wanted
     };
-    let merged = results
+    let nearest = results
         .iter()
-        .min_by_key(|result| merge::distance(result, side))
-        .map_or(wanted, String::as_str);
-    if let Some(other) = results
-        .iter()
-        .find(|other| *other != merged)
-        .filter(|_| prefer.is_none())
-    {
-        let disputed = [
-            merge::lines_missing(merged, other),
-            merge::lines_missing(other, merged),
-        ]
-        .concat();
-        return Err((Doubt::TwoBases, first_place_with(wanted, copy, &disputed)));
-    }
-    let removed = merge::lines_missing(wanted, merged);
-    let committed: HashSet<&str> = bases
-        .known
-        .iter()
-        .filter(|base| base.is_committed)
-        .flat_map(|base| base.text.lines().map(str::trim))
-        .collect();
-    let uncommitted: HashSet<&str> = removed
-        .iter()
-        .copied()
-        .filter(|line| !committed.contains(line))
-        .collect();
-    let explains_the_loss = |stored: &String| {
-        merge::lines_missing(wanted, stored)
-            .iter()
-            .any(|line| uncommitted.contains(line))
-            && merge::distance(stored, copy) <= least
-    };
-    let may_be_put_back = !removed.is_empty()
-        && (bases.is_from_old_commit || bases.in_git.iter().any(explains_the_loss));
-    match prefer.filter(|_| may_be_put_back) {
-        Some(Side::Source) => Ok(merge::revert(wanted, merged, |old, _| {
-            old.iter().any(|line| !is_blank(line))
-        })),
-        None if may_be_put_back => Err((Doubt::PutBack, first_place_with(wanted, copy, &removed))),
+        .min_by_key(|result| merge::distance(result, side));
+    let merged = nearest.map_or(wanted, String::as_str);
+    match (results.iter().find(|other| *other != merged), prefer) {
+        (Some(other), None) => {
+            let disputed = [
+                merge::lines_missing(merged, other),
+                merge::lines_missing(other, merged),
+            ]
+            .concat();
+            Err((Doubt::TwoBases, first_place_with(wanted, copy, &disputed)))
+        }
+        (Some(other), Some(Side::Both)) => Ok(merge::union(merged, other)),
         _ => Ok(merged.to_owned()),
+    }
+}
+
+/// Stops text that was typed in a copy, carried, and then deleted there from coming back in silence.
+fn keep_withdrawn(
+    merged: String,
+    wanted: &str,
+    copy: &str,
+    bases: &MergeBases,
+    prefer: Option<Side>,
+) -> Result<String, Question> {
+    let mut returning = merge::lines_missing(&merged, copy);
+    returning.retain(|line| bases.withdrawn.contains(*line));
+    match (prefer, &bases.last_write) {
+        _ if returning.is_empty() => Ok(merged),
+        (None, _) => Err((
+            Doubt::CarryWithdrawn,
+            first_place_with(&merged, copy, &returning),
+        )),
+        (Some(Side::Copy), Some(last)) => merge::three_way(last, wanted, copy, prefer)
+            .map_err(|collision| (Doubt::BothEdited, collision)),
+        _ => Ok(merged),
     }
 }
 
@@ -312,6 +596,7 @@ fn keep_carried(
             Collision::first(&merged, copy, undoes_a_carry),
         )),
         Some(Side::Copy) => Ok(kept),
+        Some(Side::Both) => Ok(merge::union(&merged, &kept)),
         _ => Ok(merged),
     }
 }

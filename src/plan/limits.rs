@@ -1,64 +1,97 @@
-//! What no decision may do: change another repository, show in git under `--local`, spread a secret at home, or
-//! forget what another machine has.
+//! What no decision may do: copy a private source into git, change another repository, show in git under `--local`,
+//! or spread a secret at home.
 
+use super::case::Case;
 use super::decide::Decision;
-use crate::model::{Code, Finding, Part, RelPath, Root};
-use crate::produce::privacy::was_never_here;
-use crate::produce::{Carry, OnEdit, Output, Wanted};
+use crate::catalog::presence::leak;
+use crate::model::{Code, Finding, Part, Provenance, RelPath, Root};
+use crate::produce::{Carry, OnEdit, Output};
 use crate::project::Inputs;
 use crate::text::secrets;
 
-/// `Some` if the decision is not acted on, with what the user should hear of that.
-pub fn withheld(inputs: &Inputs, output: &Output, decision: &Decision) -> Option<Option<Finding>> {
-    let (target, source) = (&output.target, output.sources.first());
-    if *decision != Decision::Leave && inputs.is_off_limits(&target.path) {
-        let is_missed = matches!(
-            (&output.wanted, &target.part),
-            (
-                Wanted::Content(_),
-                Part::File | Part::Mirror | Part::Import(_) | Part::Server(_)
-            )
-        );
-        return Some(source.filter(|_| is_missed).map(|source| {
-            let what = if let Part::Server(name) = &target.part { format!("the server \"{name}\"") } else { format!("what {source} says") };
-            let message = format!("git would show a change to {}, so the hosts that read it miss {what}", target.path);
-            Finding::new(Code::TrackedSkipped, &target.path, message, "put it in your own set-up with `agentlay init --global`, or share this one with `agentlay init --no-local`")
-        }));
-    }
-    // Machines share the lock and not every source, so an output that this one never had is another's.
-    if matches!((&output.wanted, &output.actual), (Wanted::Absent, None))
-        && inputs.root == Root::Home
-        && inputs.wants_core
-        && matches!(target.part, Part::File | Part::Server(_) | Part::Skeleton)
-        && output.on_edit != OnEdit::KeepAndMerge
-        && was_never_here(inputs, target, output.on_edit)
+pub enum Verdict {
+    Act,
+    Skip,
+    SkipAndReport(Finding),
+}
+
+pub fn verdict(inputs: &Inputs, case: &Case, decision: &Decision) -> Verdict {
+    if let Some(finding) =
+        private_source(inputs, case).or_else(|| secret_at_home(inputs, case, decision))
     {
-        return Some(None);
+        return Verdict::SkipAndReport(finding);
     }
+    let target = &case.output.target;
+    let is_harmless = matches!(decision, Decision::Leave | Decision::Keep | Decision::Taken);
+    if is_harmless
+        && (case.receipt.is_some()
+            || *decision != Decision::Keep
+            || case.output.provenance.is_none())
+        || !inputs.is_off_limits(&target.path)
+    {
+        return Verdict::Act;
+    }
+    let is_missed = case.wanted.is_some() && case.pin().is_none() && !case.is_in_step();
+    let what = match (&target.part, case.output.sources.first()) {
+        (Part::Server(name), _) if is_missed => format!("the server \"{name}\""),
+        (Part::File | Part::Mirror | Part::Import(_), Some(source)) if is_missed => {
+            format!("what {source} says")
+        }
+        _ => return Verdict::Skip,
+    };
+    let message = format!(
+        "git would show a change to {}, so the hosts that read it miss {what}",
+        target.path
+    );
+    let fix = "put it in your own set-up with `agentlay init --global`, or share this one with `agentlay init --no-local`";
+    Verdict::SkipAndReport(Finding::new(
+        Code::TrackedSkipped,
+        &target.path,
+        message,
+        fix,
+    ))
+}
+
+/// A source that is shared already stays so, unless a link leads to it: a hostile lock could claim any link.
+fn private_source(inputs: &Inputs, case: &Case) -> Option<Finding> {
+    let (Provenance::Translation { of }
+    | Provenance::Server { of, .. }
+    | Provenance::Guard { of, .. }) = case
+        .output
+        .provenance
+        .as_ref()
+        .filter(|_| case.wanted.is_some())?
+    else {
+        return None;
+    };
+    if case.receipt.is_some() && inputs.project.tree.resolve(of).as_ref() == Ok(of) {
+        return None;
+    }
+    leak(inputs, of, &case.output.target.path)
+}
+
+fn secret_at_home(inputs: &Inputs, case: &Case, decision: &Decision) -> Option<Finding> {
+    let output = &case.output;
+    let target = &output.target;
     // A server's secrets are known by their keys, and a pack's text is not the user's.
     let spreads = inputs.root == Root::Home
         && output.on_edit == OnEdit::CarryBack
         && !matches!(target.part, Part::Server(_));
-    let (text, holder) = match (decision, &output.wanted) {
+    let (text, holder) = match (decision, &case.wanted) {
         (Decision::CarryBack(text), _) if spreads => (text.as_bytes(), &target.path),
-        (Decision::Write, Wanted::Content(bytes)) if spreads => (&**bytes, source?),
+        (Decision::Write, Some(bytes)) if spreads => (&**bytes, output.sources.first()?),
         _ => return None,
     };
-    secrets::find_in_prose(text).map(|_| {
-        let message = format!(
-            "this text holds what looks like a real token or key, so {target} is not kept in step"
-        );
-        Some(Finding::new(
-            Code::SecretNotCopied,
-            holder,
-            message,
-            "name a variable in its place, or put it in an `unshared` block",
-        ))
-    })
+    secrets::find_in_prose(text)?;
+    let message = format!(
+        "this text holds what looks like a real token or key, so {target} is not kept in step"
+    );
+    let fix = "name a variable in its place, or put it in an `unshared` block";
+    Some(Finding::new(Code::SecretNotCopied, holder, message, fix))
 }
 
 /// What a carry would do that needs the user's word.
-pub fn doubt_about(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<String> {
+pub fn drastic(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<String> {
     let tree = &inputs.project.tree;
     let mut paths = carry.rewrites.iter().map(|rewrite| &rewrite.path);
     let is_foreign = |path: &&RelPath| {
@@ -78,7 +111,7 @@ pub fn doubt_about(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<St
         inputs.is_off_limits(path)
             || inputs.config.local && path.ancestors().iter().skip(1).any(in_a_skill)
     };
-    carry.doubt.clone().or(foreign).or_else(|| {
+    carry.drastic.clone().or(foreign).or_else(|| {
         paths
             .find(is_the_teams)
             .map(|path| format!("change {path}, which git tracks"))

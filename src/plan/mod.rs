@@ -1,30 +1,47 @@
-//! The engine. It takes each producer's outputs, finds their merge bases, decides, and edits one draft.
-//!
-//! It judges by contents alone, and nothing here touches the disk: the result is a `Plan`.
+//! The engine. Producers say what they want. The engine alone looks at what is there, decides whose it is, and edits
+//! one draft. Nothing here touches the disk: the result is a `Plan`.
 
+mod act;
+mod answer;
 mod bases;
+mod carry;
+mod case;
 mod decide;
 mod limits;
+mod observe;
 mod question;
 mod records;
 mod remarks;
 mod round;
+mod settings;
+mod sweep;
 
+pub use answer::Answer;
+pub use observe::holds_pin;
+
+use crate::catalog::{self, Entry};
+use crate::disk::Order;
+use crate::ledger::record::{self, Key};
+use crate::ledger::{Lock, Record};
 use crate::model::{
-    Carried, Content, Finding, Original, Plan, Privacy, RelPath, SYNC, StateUpdate, Target,
+    Bytes, Carried, Content, Finding, Plan, Privacy, RelPath, SYNC, Target, digest,
 };
-use crate::produce::{Producer, Rewrite};
+use crate::produce::{Producer, Rewrite, Role};
 use crate::project::Inputs;
-use crate::text::merge::Side;
+use crate::safety::carried::CarriedEdit;
+use round::Round;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-/// A write can change what another output is made from. Real trees settle in two rounds.
-const MAX_WRITING_ROUNDS: usize = 6;
+/// A write can change what another output is made from. Real trees settle within three writes of each producer.
+const MAX_WRITING_ROUNDS: usize = 8;
 
 /// Which decisions a command acts on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
     Write,
+    /// Pinned files that were deleted come back too.
+    Restore,
     /// Each change is also a finding.
     Check,
     /// No file that a person may have open is written.
@@ -34,13 +51,27 @@ pub enum Mode {
 pub struct Engine<'a> {
     pub inputs: Inputs<'a>,
     pub plan: Plan,
+    /// The lock and the local record as the run found them.
+    pub lock: Lock,
+    pub record: Record,
+    pub record_changes: record::Changes,
     mode: Mode,
-    prefer: Option<Side>,
-    /// The outputs that this run has found in step, written or carried. They hold no edit any more.
-    settled: HashSet<Target>,
-    carried: HashMap<Target, Carried>,
-    /// The sources that got an edit.
-    pub carried_to: HashSet<RelPath>,
+    answer: Option<Answer>,
+    /// How many questions the answer has settled, and how many are open.
+    pub answered: usize,
+    pub open_questions: usize,
+    /// Counts the changes to sources. A round that was judged before the last one is out of date.
+    generation: usize,
+    entries: Option<(usize, Arc<[Entry]>)>,
+    /// The whole files that were written as outputs. A mirror can import one.
+    derived_files: Vec<RelPath>,
+    /// The sources that this checkout lacks in their pinned version. What is made from them stays as it is.
+    held_sources: HashSet<RelPath>,
+    /// For each output, a text that this run has found in step, written or carried. `None` stands for any text.
+    settled: HashMap<Target, Option<Bytes>>,
+    written: HashSet<Target>,
+    carried: HashMap<Target, (usize, Carried)>,
+    pub carried_edits: Vec<CarriedEdit>,
 }
 
 /// What is left to say once a producer's outputs are settled.
@@ -49,96 +80,203 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     pub messages: Vec<String>,
     pub read: Vec<RelPath>,
-    /// Whether lines of the user's left a block, and so became part of a source.
-    pub moved_text: bool,
     pub has_written: bool,
+    /// How many of the findings are questions.
+    pub questions: usize,
+    pub is_refused: bool,
+}
+
+/// One producer's part in a run.
+struct Stage<'p> {
+    producer: &'p dyn Producer,
+    round: Round,
+    /// What the first round said that its writes would mean.
+    messages: Option<Vec<String>>,
+    writing_rounds: usize,
+    has_written: bool,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(inputs: Inputs<'a>, mode: Mode, prefer: Option<Side>) -> Self {
+    pub fn new(inputs: Inputs<'a>, mode: Mode, answer: Option<Answer>) -> Self {
         Self {
             inputs,
             plan: Plan::default(),
+            lock: Lock::default(),
+            record: Record::default(),
+            record_changes: record::Changes::default(),
             mode,
-            prefer,
-            settled: HashSet::new(),
+            answer,
+            answered: 0,
+            open_questions: 0,
+            generation: 1,
+            entries: None,
+            derived_files: Vec::new(),
+            held_sources: HashSet::new(),
+            settled: HashMap::new(),
+            written: HashSet::new(),
             carried: HashMap::new(),
-            carried_to: HashSet::new(),
+            carried_edits: Vec::new(),
         }
     }
 
-    /// Runs a producer until its outputs need nothing more. Edits are carried back before any output is written.
-    pub fn settle(&mut self, producer: &dyn Producer) -> Result<Outcome, Finding> {
-        let (mut messages, mut outcome, mut writing_rounds) = (None, Outcome::default(), 0);
-        loop {
-            let production = producer.produce(&self.inputs)?;
-            messages.get_or_insert(production.messages);
-            (outcome.findings, outcome.read) = (production.findings, production.read);
-            let mut round = round::Round::new(self, producer, &production.outputs, &mut outcome);
-            if round.carry()? {
-                continue;
-            }
-            writing_rounds += 1;
-            if !round.write() || writing_rounds == MAX_WRITING_ROUNDS {
-                return Ok(Outcome {
-                    messages: messages.unwrap_or_default(),
-                    ..outcome
-                });
+    /// The project's entries as the draft has them.
+    pub fn entries(&mut self) -> Arc<[Entry]> {
+        match &self.entries {
+            Some((generation, entries)) if *generation == self.generation => entries.clone(),
+            _ => {
+                let entries: Arc<[Entry]> = catalog::project_entries(&self.inputs).into();
+                self.entries = Some((self.generation, entries.clone()));
+                entries
             }
         }
+    }
+
+    /// Says that the sources are no longer what they were, so that they must be found again.
+    pub fn sources_changed(&mut self) {
+        self.generation += 1;
+    }
+
+    /// Runs the producers until their outputs need nothing more, so that a second run has nothing to do.
+    pub fn converge<const N: usize>(
+        &mut self,
+        producers: [&dyn Producer; N],
+    ) -> Result<[Outcome; N], Finding> {
+        let mut stages = producers.map(|producer| Stage {
+            producer,
+            round: Round::default(),
+            messages: None,
+            writing_rounds: 0,
+            has_written: false,
+        });
+        while self.step(&mut stages)? {}
+        Ok(stages.map(|stage| {
+            self.remember(&stage.round);
+            Outcome {
+                messages: stage.messages.unwrap_or_default(),
+                has_written: stage.has_written,
+                ..stage.round.outcome
+            }
+        }))
+    }
+
+    /// Takes the first step that changes anything. Every edit is carried back before any output is overwritten.
+    fn step(&mut self, stages: &mut [Stage]) -> Result<bool, Finding> {
+        for stage in stages.iter_mut() {
+            let mut has_changed = false;
+            match stage.producer.role() {
+                // Installing a missing file loses nothing, and doing it now spares the others a round.
+                Role::Supplies => {
+                    self.refresh(stage);
+                    has_changed = stage.round.only_installs(&self.inputs) && self.act_once(stage);
+                }
+                Role::Copies => loop {
+                    self.refresh(stage);
+                    if !self.carry(stage.producer, &mut stage.round)? {
+                        break;
+                    }
+                    has_changed = true;
+                },
+                Role::Follows => {}
+            }
+            if has_changed {
+                return Ok(true);
+            }
+        }
+        Ok(stages.iter_mut().any(|stage| {
+            self.refresh(stage);
+            self.act_once(stage)
+        }))
+    }
+
+    fn refresh(&mut self, stage: &mut Stage) {
+        if !stage.round.is_current(self) {
+            // The old round is freed first, since a large mirror would otherwise be held twice.
+            stage.round = Round::default();
+            stage.round = self.judge(stage.producer);
+            let messages = std::mem::take(&mut stage.round.outcome.messages);
+            stage.messages.get_or_insert(messages);
+        }
+    }
+
+    fn act_once(&mut self, stage: &mut Stage) -> bool {
+        if stage.round.is_acted_on || stage.writing_rounds == MAX_WRITING_ROUNDS {
+            return false;
+        }
+        let (generation, written) = (self.generation, self.written.len());
+        let has_written = self.act(stage.producer, &mut stage.round);
+        stage.has_written |= self.written.len() > written;
+        let has_changed = has_written || self.generation != generation;
+        if has_changed {
+            stage.writing_rounds += 1;
+            stage.round.generation = 0;
+        }
+        has_changed
     }
 
     pub fn conclude(&mut self, outcome: Outcome) {
+        self.open_questions += outcome.questions;
+        self.plan.is_refused |= outcome.is_refused;
         self.plan.findings.extend(outcome.findings);
         self.plan.messages.extend(outcome.messages);
     }
 
-    pub fn run(&mut self, producer: &dyn Producer) -> Result<(), Finding> {
-        self.settle(producer).map(|outcome| self.conclude(outcome))
-    }
-
     /// Declares that an output holds no edit, because a one-off edit has just put it there.
     pub fn vouch_for(&mut self, target: Target) {
-        self.settled.insert(target);
+        self.settled.insert(target, None);
+    }
+
+    /// Makes a one-off edit, which may change any source. Returns whether anything changed.
+    pub fn write(&mut self, rewrite: Rewrite) -> Result<bool, Finding> {
+        let has_changed = self.put(rewrite)?;
+        if has_changed {
+            self.sources_changed();
+        }
+        Ok(has_changed)
     }
 
     /// Puts a file into the draft. This is the one place that removes one. Returns whether anything changed.
-    pub fn write(&mut self, rewrite: Rewrite) -> Result<bool, Finding> {
-        let Rewrite {
-            path,
-            bytes,
-            executable,
-            order,
-            why,
-            privacy,
-            original,
-            pinned_source,
-            message,
-            alert,
-        } = rewrite;
+    fn put(&mut self, mut rewrite: Rewrite) -> Result<bool, Finding> {
+        let path = &rewrite.path;
+        let mut undone = rewrite.undoes.iter();
+        if let Some(original) = undone.find_map(|text| self.original(path, text)) {
+            rewrite.bytes = Some(original);
+            rewrite.order = rewrite.order.min(Order::Derived);
+            rewrite.why = "original restored".into();
+        }
         let draft = &mut self.inputs.draft;
         // A link is the user's, and so is the file behind it.
-        if bytes.is_none() && draft.is_link(&path) {
+        if rewrite.bytes.is_none() && draft.is_link(path) {
             return Ok(false);
         }
-        let executable = executable
-            .unwrap_or_else(|| draft.get(&path).is_some_and(|content| content.executable));
-        let changed = draft.put(
-            &path,
-            bytes.map(|bytes| Content { bytes, executable }),
-            order,
-            why,
-        )?;
-        if privacy == Privacy::MayHoldSecrets {
-            draft.mask_secrets_in(&path);
+        let is_executable = || draft.get(path).is_some_and(|content| content.executable);
+        let executable = rewrite.executable.unwrap_or_else(is_executable);
+        let content = rewrite.bytes.map(|bytes| Content { bytes, executable });
+        let has_changed = draft.put(path, content, rewrite.order, rewrite.why)?;
+        if rewrite.privacy == Privacy::MayHoldSecrets {
+            draft.mask_secrets_in(path);
         }
-        self.plan
-            .state_updates
-            .extend(original.map(|was| (Original::key(&path), StateUpdate::Original(was))));
-        self.plan.messages.extend(message);
-        self.plan.alerts.extend(alert);
-        self.inputs.config.source = self.inputs.config.source.take().or(pinned_source);
-        Ok(changed)
+        if let Some(original) = rewrite.original {
+            let key = Key::Original(path.clone());
+            self.record_changes
+                .texts
+                .insert(key, record::Entry::original(original));
+        }
+        self.plan.messages.extend(rewrite.message);
+        self.plan.alerts.extend(rewrite.alert);
+        if self.inputs.config.source.is_none() {
+            self.inputs.config.source = rewrite.pinned_source;
+        }
+        Ok(has_changed)
+    }
+
+    /// A file as it was before agentlay, if what agentlay made of it is still `current`.
+    fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
+        let key = Key::Original(path.clone());
+        let entry = match self.record_changes.texts.get(&key) {
+            Some(changed) => changed.clone(),
+            None => self.record.get(&key),
+        }?;
+        (entry.details.replaced_by == Some(digest(current.as_bytes()))).then_some(entry.bytes)
     }
 
     pub fn is_checking(&self) -> bool {
@@ -151,7 +289,7 @@ impl<'a> Engine<'a> {
 
     /// Reports something that `sync` mends, and that `check` therefore fails on.
     pub fn drift(&mut self, finding: Finding) {
-        if self.mode == Mode::Check {
+        if self.is_checking() {
             self.report(Finding {
                 fix: SYNC.into(),
                 ..finding

@@ -1,157 +1,267 @@
-//! A question as a finding: what is in doubt, both sides, and the two commands that settle it.
+//! A question as a finding: what is in doubt, both sides, and the commands that settle it.
 
-use super::decide::Doubt;
-use crate::model::{Claim, Code, Finding, Owned, Part, Root};
-use crate::produce::{OnEdit, Output, Producer, Wanted};
+use super::case::{Actual, Case};
+use super::decide::{Decision, Doubt, can_keep_both};
+use super::round::Judged;
+use crate::model::{Code, Finding, Part, Provenance, RelPath, Root, words};
+use crate::produce::{OnEdit, Producer};
 use crate::project::Inputs;
 use crate::text::merge::Collision;
 use crate::text::secrets;
+use std::collections::BTreeMap;
+
+/// What is in doubt, and what each of the two answers does.
+struct Question {
+    what: String,
+    for_source: String,
+    for_copy: String,
+}
+
+/// `source` is the source's path as the message names it.
+fn question(inputs: &Inputs, case: &Case, doubt: &Doubt, path: &RelPath, source: &str) -> Question {
+    let target = &case.output.target;
+    let copy = &target.path;
+    let ask = |what: String, for_source: &str, for_copy: &str| Question {
+        what,
+        for_source: for_source.to_owned(),
+        for_copy: for_copy.to_owned(),
+    };
+    let either = |what| {
+        ask(
+            what,
+            &format!("takes the text of {path} there"),
+            &format!("takes the text of {copy} there"),
+        )
+    };
+    let keep_or_delete = |what| {
+        ask(
+            what,
+            &format!("keeps that text, and writes it to {copy} again"),
+            &format!("takes it out of {path}"),
+        )
+    };
+    let cannot_carry = |claim: &str| {
+        let what = format!("{target} {claim}, and this edit cannot be carried back to {path}");
+        ask(
+            what,
+            &format!("overwrites it (make the edit in {path} first)"),
+            "keeps it as yours",
+        )
+    };
+    match doubt {
+        Doubt::CannotCarry | Doubt::ConflictMarkers(_) => cannot_carry("was edited"),
+        Doubt::NoRecord if case.output.on_edit != OnEdit::CarryBack => {
+            cannot_carry("may have been edited (there is no record)")
+        }
+        Doubt::NoRecord => either(format!(
+            "{target} differs from {source}, and there is no record of which one was edited, because {}",
+            why_no_record(inputs, copy)
+        )),
+        Doubt::BothEdited => either(format!(
+            "{source} and {copy} were both edited in the same place"
+        )),
+        Doubt::TwoBases => either(format!(
+            "{target} differs from {source}, and its history fits an edit on either side"
+        )),
+        Doubt::OldRendering => either(format!(
+            "{target} differs from {source}: it was edited, or an older agentlay wrote it this way"
+        )),
+        Doubt::PutBack => keep_or_delete(format!(
+            "{target} lacks text that {source} has: it was deleted here, or git put an older {copy} back"
+        )),
+        Doubt::CarryWithdrawn => keep_or_delete(format!(
+            "text that came from {copy} is gone from there, and {source} still has it: it was deleted here, or git put an older {copy} back"
+        )),
+        Doubt::LeftApart => keep_or_delete(format!(
+            "one commit changed both {source} and {copy} and left them apart, and {copy} lacks text of the source: it was deleted here, or a conflict was resolved with an older {copy}"
+        )),
+        Doubt::CarryUndone => ask(
+            format!(
+                "an edit that came from {copy} is no longer in {source}, and was never committed: it was taken back there, or rolled back and made here again"
+            ),
+            "drops it everywhere",
+            &format!("carries it to {path} again"),
+        ),
+        Doubt::SourceEmptied(empty) => ask(
+            format!(
+                "{empty} is empty, which may be damage, and {copy} may hold the last copy of its text"
+            ),
+            &format!("takes that text out of {copy}"),
+            if case.wanted.is_some() {
+                "carries it back"
+            } else {
+                "keeps it as yours"
+            },
+        ),
+        Doubt::SourceDeleted => ask(
+            format!("{path} was deleted, and this copy may hold an edit"),
+            "deletes the copy",
+            "keeps its text as a source",
+        ),
+        Doubt::Drastic(effect) => ask(
+            format!("carrying this edit back would {effect}"),
+            "drops the edit",
+            "does that",
+        ),
+    }
+}
+
+fn why_no_record(inputs: &Inputs, copy: &RelPath) -> &'static str {
+    let tree = &inputs.project.tree;
+    if tree.git.head().is_none() || !tree.git.tracks(copy) {
+        "agentlay has not seen the two agree here, and git has no history of this file"
+    } else if tree.git.is_shallow() {
+        "this clone is shallow (`git fetch --unshallow` fetches the history)"
+    } else {
+        "the two agree in no recent commit"
+    }
+}
 
 pub fn finding(
     inputs: &Inputs,
     producer: &dyn Producer,
-    output: &Output,
+    case: &Case,
     doubt: &Doubt,
     collision: &Collision,
 ) -> Finding {
-    let (target, copy) = (&output.target, &output.target.path);
-    if output.on_edit == OnEdit::KeepAndMerge {
-        return kept_file(output, doubt, collision);
-    }
+    let output = &case.output;
+    let target = &output.target;
+    let copy = &target.path;
     let last_line = collision.source_line + collision.source.lines().count().saturating_sub(1);
     let path = producer
         .source_of(inputs, output, last_line)
         .unwrap_or_default();
-    let is_as_on_disk = inputs
-        .draft
-        .resolve(&path)
-        .is_ok_and(|real| inputs.draft.read(&real) == inputs.project.tree.read(&real));
-    let source = if is_as_on_disk {
-        path.to_string()
-    } else {
-        format!("{path} (with the edit from another copy)")
-    };
-    let takes = (
-        format!("takes the text of {path} there"),
-        format!("takes the text of {copy} there"),
-    );
-    let (what, (for_source, for_copy)) = match doubt {
-        Doubt::ConflictMarkers(line) => {
-            let fix = format!(
-                "resolve it, or run `agentlay sync --prefer source` to take the text of {path}"
-            );
-            return Finding {
-                fix,
-                ..Finding::merge_conflict(copy, *line)
-            };
-        }
-        Doubt::NoRecord | Doubt::CannotCarry
-            if output.on_edit == OnEdit::Refuse || *doubt == Doubt::CannotCarry =>
-        {
-            let claim = if *doubt == Doubt::NoRecord {
-                "may have been edited (there is no record)"
-            } else {
-                "was edited"
-            };
-            let overwrites = format!("overwrites it (make the edit in {path} first)");
-            (
-                format!("{target} {claim}, and this edit cannot be carried back to {path}"),
-                (overwrites, "keeps it as yours".into()),
-            )
-        }
-        Doubt::NoRecord | Doubt::CannotCarry => (
-            format!(
-                "{target} differs from {source}, and there is no record of which one was edited"
-            ),
-            takes,
-        ),
-        Doubt::BothEdited => (
-            format!("{source} and {copy} were both edited in the same place"),
-            takes,
-        ),
-        Doubt::TwoBases => (
-            format!("{target} differs from {source}, and its history fits an edit on either side"),
-            takes,
-        ),
-        Doubt::PutBack => (
-            format!(
-                "{target} lacks text that {source} has: it was deleted here, or git put an older {copy} back"
-            ),
-            (
-                format!("keeps that text, and writes it to {copy} again"),
-                format!("takes it out of {path}"),
-            ),
-        ),
-        Doubt::CarryUndone => (
-            format!(
-                "an edit that came from {copy} is no longer in {source}, and was never committed: it was taken back there, or rolled back and made here again"
-            ),
-            (
-                "drops it everywhere".into(),
-                format!("carries it to {path} again"),
-            ),
-        ),
-        Doubt::SourceDeleted => (
-            format!("{path} was deleted, and this copy may hold an edit"),
-            (
-                "deletes the copy".into(),
-                "keeps its text as a source".into(),
-            ),
-        ),
-        Doubt::Drastic(effect) => (
-            format!("carrying this edit back would {effect}"),
-            ("drops the edit".into(), "does that".into()),
-        ),
-    };
-    let is_translated = matches!(
-        output.claim,
-        Claim::Settings(..) | Claim::Guard(_) | Claim::File(Owned::Translation { .. })
-    );
-    let shown_source = if is_translated {
-        format!("what {path} gives")
-    } else {
-        source
+    if let Doubt::ConflictMarkers(line) = doubt {
+        let fix = format!(
+            "resolve it, or run `agentlay sync --prefer source` to take the text of {path}"
+        );
+        return Finding {
+            fix,
+            ..Finding::merge_conflict(copy, *line)
+        };
+    }
+    let real = inputs.draft.resolve(&path);
+    let source =
+        match real.is_ok_and(|real| inputs.draft.read(&real) == inputs.project.tree.read(&real)) {
+            true => path.to_string(),
+            false => format!("{path} (with the edit from another copy)"),
+        };
+    let Question {
+        what,
+        for_source,
+        for_copy,
+    } = question(inputs, case, doubt, &path, &source);
+    let shown_source = match case.provenance() {
+        None | Some(Provenance::Copy { .. }) => source,
+        Some(_) => format!("what {path} gives"),
     };
     let mut sides = collision.show(&shown_source, copy.as_str());
     if matches!(target.part, Part::Server(_)) || inputs.root == Root::Home {
         sides = secrets::mask(&sides);
     }
-    let code = if target.part == Part::Mirror {
-        Code::MirrorConflict
-    } else {
-        Code::CopyConflict
-    };
-    let fix = format!(
+    let mut fix = format!(
         "`agentlay sync --prefer source` {for_source}; `agentlay sync --prefer copy` {for_copy}"
     );
-    let has_lines = matches!(
-        (&target.part, &output.wanted),
-        (Part::File | Part::Mirror, Wanted::Content(_))
-    );
-    let line = has_lines.then(|| output.lines.map_or(1, |(_, first)| first) + collision.line);
+    if matches!(doubt, Doubt::BothEdited | Doubt::NoRecord | Doubt::TwoBases) && can_keep_both(case)
+    {
+        fix += "; `agentlay sync --prefer both` keeps the lines of both";
+    }
+    let code = match target.part {
+        Part::Mirror => Code::MirrorConflict,
+        _ => Code::CopyConflict,
+    };
+    let has_lines = matches!(target.part, Part::File | Part::Mirror) && case.wanted.is_some();
+    let first_line = output
+        .block
+        .as_ref()
+        .and_then(|block| block.lines)
+        .map_or(1, |(_, first)| first);
     Finding {
-        line,
+        line: has_lines.then_some(first_line + collision.line),
         ..Finding::new(code, copy, what + &sides, fix)
     }
 }
 
 /// An edited file of the payload or a pack holds up nothing else: it stays as it is.
-fn kept_file(output: &Output, doubt: &Doubt, collision: &Collision) -> Finding {
+pub fn kept_file(case: &Case, doubt: &Doubt, collision: &Collision) -> Finding {
+    let target = &case.output.target;
     let cause = match doubt {
         Doubt::NoRecord => {
-            "you edited it, and the version that was installed is in neither git history nor the local state".into()
+            "you edited it, and the version that was installed is in neither git history nor the local record".into()
         }
         _ => format!("your edit collides with the new version{}", collision.show("the new version", "your file")),
     };
-    let (code, fix) = match &output.claim {
-Claim::Pack(pack, _) => (Code::PackEdited, format!("`agentlay update {pack} --prefer source` takes the pack's lines there; `agentlay update {pack} --prefer copy` keeps yours")),
-_ => (Code::PayloadEdited, "to take the new version, delete the file and run `agentlay repair`, then `agentlay update`".into()),
-};
-    let message = format!("kept {}: {cause}", output.target);
-    let message = if matches!(output.target.part, Part::Server(_)) {
-        secrets::mask(&message)
-    } else {
-        message
+    let (code, fix) = match case.pin().and_then(|pin| pin.pack()) {
+        Some(pack) => (
+            Code::PackEdited,
+            format!("`agentlay update {pack} --prefer source` takes the pack's lines there; `agentlay update {pack} --prefer copy` keeps yours"),
+        ),
+        None => (
+            Code::PayloadEdited,
+            "to take the new version, delete the file and run `agentlay repair`, then `agentlay update`".into(),
+        ),
     };
-    Finding::new(code, &output.target.path, message, fix)
+    let mut message = format!("kept {target}: {cause}");
+    if matches!(target.part, Part::Server(_)) {
+        message = secrets::mask(&message);
+    }
+    Finding::new(code, &target.path, message, fix)
+}
+
+pub fn managed_edit(case: &Case) -> Finding {
+    let target = &case.output.target;
+    let pack = case.pin().and_then(|pin| pin.pack()).unwrap_or_default();
+    let what = if case.actual == Actual::Missing {
+        "deleted"
+    } else {
+        "edited"
+    };
+    let fix = match case.restores {
+        true => format!("agentlay update {pack}"),
+        false => "make the change in the pack, and run `agentlay repair` here".into(),
+    };
+    let message = format!("{target} was {what}, and it belongs to the managed pack {pack}");
+    Finding::new(Code::ManagedEdited, &target.path, message, fix)
+}
+
+/// One finding for each supplier whose pinned files this checkout lacks, with the command that installs them.
+pub fn unavailable(decisions: &[Judged]) -> Vec<Finding> {
+    let mut by_pack: BTreeMap<Option<&str>, Vec<&Case>> = BTreeMap::new();
+    for Judged { case, .. } in decisions
+        .iter()
+        .filter(|judged| judged.decision == Decision::Unavailable)
+    {
+        by_pack
+            .entry(case.pin().and_then(|pin| pin.pack()))
+            .or_default()
+            .push(case);
+    }
+    let finding = |(pack, cases): (Option<&str>, Vec<&Case>)| {
+        let first = &cases.first()?.output.target;
+        let files = match cases.len() {
+            1 => first.to_string(),
+            count => format!("{first} and {}", words::count(count - 1, "more file")),
+        };
+        Some(match pack {
+            Some(pack) => {
+                let message = format!(
+                    "this checkout lacks the version of {files} that the lock pins for the pack {pack}"
+                );
+                Finding::new(
+                    Code::PackOutdated,
+                    &first.path,
+                    message,
+                    format!("agentlay add {}", words::shell_word(pack)),
+                )
+            }
+            None => {
+                let message = format!(
+                    "this checkout lacks the version of {files} that the lock pins, and this agentlay has another"
+                );
+                let fix = "run `agentlay update` with the newest agentlay that the team uses, then `agentlay repair`";
+                Finding::new(Code::PayloadMissing, &first.path, message, fix)
+            }
+        })
+    };
+    by_pack.into_iter().filter_map(finding).collect()
 }

@@ -1,11 +1,13 @@
-//! The config, the lock and the write record, as a run leaves them.
+//! The config, the lock and the local record: opening them for a run, and storing them as the run leaves them.
 
-use super::{Engine, Mode};
-use crate::disk::{Order, WriteRecord};
-use crate::ledger::lock;
-use crate::model::{Bytes, CONFIG_PATH, Carried, Code, Finding, LOCK_PATH, RelPath, StateUpdate};
-use crate::produce::{Output, Rewrite};
-use crate::project::Inputs;
+use super::decide::Decision;
+use super::round::{Judged, Round};
+use super::{Engine, case::Case};
+use crate::disk::{Order, RECORD_FOLDER, Stamp};
+use crate::ledger::record::{Details, Entry, Key};
+use crate::ledger::{LOCK_PATH, Ledger, Lock, Record, lock};
+use crate::model::{CONFIG_PATH, Code, Finding, Part, RelPath};
+use crate::produce::{OnEdit, Rewrite};
 use crate::project::config;
 use crate::text::{Text, normalized_text};
 use std::collections::HashSet;
@@ -13,35 +15,85 @@ use std::collections::HashSet;
 const LOCK_REASON: &str = "record of agentlay's files";
 
 impl Engine<'_> {
-    /// Notes that an output holds `bytes`, in step with its source. Unless it `is_written`, the same text again
-    /// is no news: a second run must change nothing.
-    pub(super) fn record(&mut self, output: &Output, bytes: &[u8], is_written: bool) {
-        self.inputs.lock.claim(&output.target, &output.claim);
-        let is_first =
-            !self.settled.contains(&output.target) && self.settled.insert(output.target.clone());
-        if self.mode == Mode::Check
-            || !(is_first || is_written || self.carried.contains_key(&output.target))
-        {
+    /// Finds out which outputs are agentlay's in this checkout.
+    pub fn open_ledger(&mut self) -> Result<(), Finding> {
+        let project = self.inputs.project;
+        let checkout = project.checkout(&project.config);
+        self.lock = project.lock.clone().unwrap_or_default();
+        if let Some(version) = self.lock.needs_release() {
+            let ours = env!("CARGO_PKG_VERSION");
+            let message =
+                format!("this project needs agentlay {version} or later, and this is {ours}");
+            return Err(Finding::new(
+                Code::Downgrade,
+                LOCK_PATH,
+                message,
+                "upgrade agentlay",
+            ));
+        }
+        self.record = Record::load(checkout, &project.state, &self.lock)?;
+        if project.exists && project.lock.is_none() {
+            let text = self
+                .record
+                .get(&Key::Lock)
+                .and_then(|last| Text::lf_of(&last.bytes));
+            self.lock = text
+                .and_then(|text| lock::parse(&text, checkout).ok())
+                .unwrap_or_default();
+        }
+        if self.record.is_distrusted {
+            let message = format!(
+                "{RECORD_FOLDER} is tracked by git or is not a plain folder, so agentlay does not use it"
+            );
+            let fix =
+                format!("remove it with `git rm -r {RECORD_FOLDER}`; it belongs to one checkout");
+            self.report(Finding::new(Code::TargetTaken, RECORD_FOLDER, message, fix));
+        }
+        self.inputs.ledger = Ledger::of_checkout(&self.lock, &self.record, checkout);
+        Ok(())
+    }
+
+    /// Records each output that is in step with its source, as the base for later edits.
+    pub(super) fn remember(&mut self, round: &Round) {
+        if self.is_checking() {
             return;
         }
-        let (key, text) = (output.key(), normalized_text(bytes));
-        let (last, carried_now) = (
-            self.inputs.project.record().last_write(&key),
-            self.carried.get(&output.target),
-        );
-        let last = last.as_ref();
-        if !is_written
-            && carried_now.is_none()
-            && last.is_some_and(|last| *last.bytes == *text.as_bytes())
-        {
-            return;
+        for Judged { case, decision, .. } in &round.decisions {
+            if matches!(
+                decision,
+                Decision::Keep | Decision::Adopt | Decision::StayDeleted
+            ) && let Some(entry) = self.entry_for(case)
+            {
+                self.record_changes
+                    .texts
+                    .insert(Key::Output(case.output.target.clone()), Some(entry));
+            }
         }
+    }
+
+    /// The new entry for an output. The same text again is no news unless it was written, since a second run must
+    /// change nothing.
+    fn entry_for(&self, case: &Case) -> Option<Entry> {
+        let target = &case.output.target;
+        let bytes = case.wanted.as_ref()?;
+        let text = normalized_text(bytes);
+        let last = self.record.last_write(target);
+        let carried_now = self.carried.get(target).map(|(_, carried)| carried);
+        let is_touched = carried_now.is_some() || self.written.contains(target);
+        if let Some(last) = last.as_ref().filter(|last| !is_touched && last.is(&text)) {
+            let old = last.details.source_stamp?;
+            let mut entry = last.clone();
+            entry.details.source_stamp = self.source_stamp(case);
+            return (entry.details.source_stamp != Some(old)).then_some(entry);
+        }
+        let head = self.inputs.project.tree.git.head();
         let mut carried = last
+            .as_ref()
             .map(|last| last.details.carried.clone())
             .unwrap_or_default();
-        if !carried.replaced.is_empty()
-            && last.and_then(|last| last.details.head.as_deref())
-                != self.inputs.project.tree.git.head()
+        if last
+            .as_ref()
+            .is_some_and(|last| last.details.head.as_deref() != head)
         {
             carried.replaced.clear();
         }
@@ -56,107 +108,118 @@ impl Engine<'_> {
                 .replaced
                 .retain(|line| !lines.contains(line.as_str()));
         }
-        self.plan
-            .state_updates
-            .insert(key, StateUpdate::Written(text.as_bytes().into(), carried));
+        let details = Details {
+            head: head.map(str::to_owned),
+            earlier: last.map(|last| last.earlier_on(head)).unwrap_or_default(),
+            carried,
+            source_stamp: self.source_stamp(case),
+            ..Details::default()
+        };
+        let stored = match text {
+            std::borrow::Cow::Borrowed(_) => bytes.clone(),
+            std::borrow::Cow::Owned(text) => text.into_bytes().into(),
+        };
+        Some(Entry::of(stored, details))
     }
 
-    /// Git brings a lock that has dropped an output, but not the removal of one that it does not track. Such an
-    /// output stays ours, or it would live on as the user's own and give its text back to the others.
-    pub fn recall_lock(&mut self) {
-        let (project, draft) = (self.inputs.project, &self.inputs.draft);
-        let stored = draft.get(&RelPath::from_trusted(LOCK_PATH));
-        let is_news = |last: &&Bytes| stored.as_ref().is_none_or(|now| now.bytes != **last);
-        let last = project.last_lock().filter(|_| project.exists);
-        let earlier = last.filter(is_news).and_then(|last| {
-            lock::parse(&Text::lf_of(last)?, &|path| project.world.is_managed(path)).ok()
-        });
-        let is_left_here = |path: &RelPath| {
-            draft.is_file(path) && (stored.is_none() || project.tree.is_unshared(path))
-        };
-        if let Some(earlier) = earlier {
-            self.inputs.lock.recall(earlier, is_left_here);
+    /// Contents cannot tell a deleted source from one that was moved onto a byte-identical copy, but its stamp can.
+    fn source_stamp(&self, case: &Case) -> Option<Stamp> {
+        let output = &case.output;
+        if output.target.part != Part::File || output.on_edit != OnEdit::CarryBack {
+            return None;
         }
-    }
-
-    pub fn remember_lock(&mut self) {
-        let Inputs {
-            project,
-            draft,
-            lock,
-            ..
-        } = &self.inputs;
-        if self.mode == Mode::Check {
-            return;
-        }
-        let now = match draft.get(&RelPath::from_trusted(LOCK_PATH)) {
-            Some(file) if *lock == project.lock => file.bytes,
-            Some(_) => lock::render(lock).into_bytes().into(),
-            None => Bytes::default(),
-        };
-        let is_known = |last: &Bytes| normalized_text(last) == normalized_text(&now);
-        if !project.last_lock().is_some_and(is_known) {
-            let update = StateUpdate::Written(now, Carried::default());
-            let updates = &mut self.plan.state_updates;
-            updates.insert(WriteRecord::LOCK_KEY.into(), update);
-        }
+        let tree = &self.inputs.project.tree;
+        let source = tree.resolve(output.sources.first()?).ok()?;
+        let on_disk = tree.read(&source).ok()??;
+        let stays = self.inputs.draft.get(&source).as_ref() == Some(&on_disk);
+        (stays && Some(&on_disk.bytes) == case.wanted.as_ref()).then(|| tree.stamp(&source))?
     }
 
     pub fn write_records(&mut self) -> Result<(), Finding> {
-        let (config_path, lock_path) = (
-            RelPath::from_trusted(CONFIG_PATH),
-            RelPath::from_trusted(LOCK_PATH),
-        );
-        let (project, stored) = (self.inputs.project, self.inputs.text(&config_path)?);
-        if stored.is_none() || self.inputs.config != project.config {
-            let text = config::update(
-                stored.as_ref().map(|text| text.lf.as_str()),
-                &project.config,
-                &self.inputs.config,
-            );
-            let text = text.map_err(|problem| problem.in_file(Code::FileRefused, CONFIG_PATH))?;
-            self.write(Rewrite::new(
-                &config_path,
-                stored.unwrap_or_default().encode(&text),
-                Order::Record,
-                "your choices",
-            ))?;
+        self.write_config()?;
+        let path = RelPath::from_trusted(LOCK_PATH);
+        let project = self.inputs.project;
+        let (shared, local) = self
+            .inputs
+            .ledger
+            .split(project.checkout(&self.inputs.config));
+        self.record_changes
+            .local
+            .get_or_insert_with(|| self.record.local.clone())
+            .receipts = local;
+        let is_as_stored = |stored: &Lock| {
+            stored.conflict_line.is_none()
+                && !stored.is_from_older_release()
+                && (stored.ledger == shared
+                    || lock::render_entries(&stored.ledger) == lock::render_entries(&shared))
+        };
+        if let Some(line) = self.lock.conflict_line {
+            self.drift(Finding::merge_conflict(&path, line));
         }
-        if let Some(line) = self.inputs.lock.conflict_line.take() {
-            self.drift(Finding::merge_conflict(&lock_path, line));
-        }
-        let is_unshared =
-            |path: &RelPath| !project.tree.is_private(&lock_path) && project.tree.is_unshared(path);
-        let (now, stored) = (&self.inputs.lock, &project.lock);
-        if now != stored && now.as_shared(is_unshared) != stored.as_shared(is_unshared) {
+        // `check` does not fail a project whose outputs are right only because an older release wrote its lock.
+        let is_excused = |stored: &Lock| {
+            self.is_checking() && stored.is_from_older_release() && stored.conflict_line.is_none()
+        };
+        if !project
+            .lock
+            .as_ref()
+            .is_some_and(|stored| is_excused(stored) || is_as_stored(stored))
+        {
             let bytes = self
                 .inputs
-                .text(&lock_path)?
+                .text(&path)?
                 .unwrap_or_default()
-                .encode(&lock::render(&self.inputs.lock));
-            self.write(Rewrite::new(&lock_path, bytes, Order::Record, LOCK_REASON))?;
+                .encode(&lock::render(&shared, &self.lock));
+            self.put(Rewrite::new(&path, bytes, Order::Record, LOCK_REASON))?;
+        }
+        if !self.is_checking()
+            && let Some(file) = self.inputs.draft.get(&path)
+            && self
+                .record
+                .get(&Key::Lock)
+                .is_none_or(|last| last.bytes != file.bytes)
+        {
+            self.record_changes
+                .texts
+                .insert(Key::Lock, Some(Entry::of(file.bytes, Details::default())));
         }
         Ok(())
     }
 
+    fn write_config(&mut self) -> Result<(), Finding> {
+        let path = RelPath::from_trusted(CONFIG_PATH);
+        let before = &self.inputs.project.config;
+        let stored = self.inputs.text(&path)?;
+        if stored.is_some() && self.inputs.config == *before {
+            return Ok(());
+        }
+        let text = config::update(
+            stored.as_ref().map(|text| text.lf.as_str()),
+            before,
+            &self.inputs.config,
+        )
+        .map_err(|problem| problem.in_file(Code::FileRefused, CONFIG_PATH))?;
+        let bytes = stored.unwrap_or_default().encode(&text);
+        self.put(Rewrite::new(&path, bytes, Order::Record, "your choices"))
+            .map(drop)
+    }
+
     pub fn remove_records(&mut self) -> Result<(), Finding> {
-        let config_path = RelPath::from_trusted(CONFIG_PATH);
+        let removal = |path: &str, why| Rewrite {
+            order: Order::Record,
+            ..Rewrite::removal(&RelPath::from_trusted(path), why)
+        };
+        let path = RelPath::from_trusted(CONFIG_PATH);
         if self
             .inputs
-            .text(&config_path)?
+            .text(&path)?
             .is_some_and(|text| config::has_users_comments(&text.lf))
         {
-            self.report(Finding::kept(&config_path, "it has your comments"));
+            self.report(Finding::kept(&path, "it has your comments"));
         } else {
-            self.write(Rewrite {
-                order: Order::Record,
-                ..Rewrite::removal(&config_path, "choices")
-            })?;
+            self.put(removal(CONFIG_PATH, "choices"))?;
         }
-        self.write(Rewrite {
-            order: Order::Record,
-            ..Rewrite::removal(&RelPath::from_trusted(LOCK_PATH), LOCK_REASON)
-        })
-        .map(drop)
+        self.record_changes.removes_all = true;
+        self.put(removal(LOCK_PATH, LOCK_REASON)).map(drop)
     }
 }

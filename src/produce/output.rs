@@ -1,16 +1,29 @@
 //! What a producer and the engine say to each other.
 
+use crate::catalog::Entry;
 use crate::disk::Order;
-use crate::model::{Bytes, Claim, Code, Finding, Original, Part, Privacy, RelPath, Target};
+use crate::model::{Bytes, Code, Content, Finding, Original, Privacy, Provenance, RelPath, Target};
 use crate::project::{Files, Inputs};
+use std::collections::HashSet;
 
 #[derive(Clone, Debug)]
 pub enum Wanted {
+    /// A whole file or block, a guard's value, or a server's entry as JSON.
     Content(Bytes),
+    /// The version that the output's pin names. Its content is at hand only if it is embedded or was fetched.
+    Pinned(Option<Content>),
+    /// A file that is made once with this text, and is then the user's to change.
+    Seed(&'static str),
     Absent,
-    /// No longer ours, and to stay whatever it holds. With the reason, if the user should hear it.
+    /// A server that is out of use in a host which still gets the others. It is switched off where it cannot go.
+    Inactive {
+        is_banned: bool,
+    },
+    /// Whatever is here belongs in the source.
+    InSource,
+    /// The output is no longer agentlay's, and stays whatever it holds. The user is told the reason, if there is one.
     Released(Option<&'static str>),
-    /// The source is broken or not checked out.
+    /// The source is broken or is not in this checkout, so the output stays as it is.
     Unknown,
 }
 
@@ -24,102 +37,128 @@ impl Wanted {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnEdit {
     CarryBack,
-    /// It stays in the file, and a new version is merged with it.
+    /// The edit stays in the file, and a new version is merged with it.
     KeepAndMerge,
     /// The user's lines move out of the block.
     MoveOut,
-    /// It has nowhere to go: `sync` asks, or leaves an unwanted output to the user.
+    /// A changed value is written again. Only an addition counts as an edit.
+    Overwrite,
+    /// The edit has nowhere to go: `sync` asks, or leaves an unwanted output to the user.
     Refuse,
+    /// The output stays as it is, and the producer's `taken` says why.
+    Report,
 }
 
-/// Where the earlier versions of an output are known from.
-#[derive(Clone, Debug)]
-pub enum Ownership {
-    NotOurs,
-    /// The write record and git history.
-    Tracked,
-    /// The lock's digest, which led to these texts.
-    Pinned(Vec<String>),
+/// What it means if an output's place is filled, and no receipt says that agentlay filled it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfOccupied {
+    /// It is the output all the same, because a marker or its folder says so.
+    Compare,
+    /// It is agentlay's if it equals what is wanted. Otherwise the place is taken.
+    Claim,
+    /// It is the user's. If it equals what is wanted, it is kept in step from now on.
+    Adopt,
+    /// It is the user's, and is left alone.
+    Yield,
 }
 
-pub struct Output {
-    pub target: Target,
-    pub wanted: Wanted,
-    /// What is there now. A difference that does not count, such as a line ending, is already taken out.
-    pub actual: Option<Bytes>,
-    /// The main one first.
-    pub sources: Vec<RelPath>,
-    pub on_edit: OnEdit,
-    pub ownership: Ownership,
-    pub claim: Claim,
-    /// For a block: the folder whose instructions it is part of, and the lines of its marker and of its text.
-    pub folder: RelPath,
+/// A block as its producer read it. Mirrors keep their own reading and placing, because that code is about Markdown.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub text: Option<Bytes>,
+    /// Whether the block must be written again even if its text is right, as when its marker names another source.
+    pub is_outdated: bool,
+    /// The lines of its marker and of its first text.
     pub lines: Option<(usize, usize)>,
     /// Whether it stands among text that a person writes, in a file that they may have open.
     pub is_in_source: bool,
 }
 
+#[derive(Clone)]
+pub struct Output {
+    pub target: Target,
+    pub wanted: Wanted,
+    /// The main source comes first.
+    pub sources: Vec<RelPath>,
+    pub on_edit: OnEdit,
+    pub if_occupied: IfOccupied,
+    /// What the receipt is to say. A block has none, since its marker is its receipt.
+    pub provenance: Option<Provenance>,
+    /// Whether the output is part of something that was there before agentlay, and is to stay with it.
+    pub is_adopted: bool,
+    /// Whether a namesake in the output's place has been reported already.
+    pub is_contested: bool,
+    pub block: Option<Block>,
+    /// The folder of the instructions or the skill that the output is part of.
+    pub folder: RelPath,
+    /// Earlier versions that the producer knows, such as the installed one of a pack's file.
+    pub versions: Vec<Bytes>,
+    /// A line that even a quiet run prints when it writes the output.
+    pub alert: Option<String>,
+    /// Findings that hold only if the output gets its place.
+    pub notes: Vec<Finding>,
+}
+
 impl Output {
-    pub fn new(target: Target, wanted: Wanted, actual: Option<Bytes>, on_edit: OnEdit) -> Self {
+    pub fn new(target: Target, wanted: Wanted, on_edit: OnEdit) -> Self {
         Self {
             target,
             wanted,
-            actual,
             sources: Vec::new(),
             on_edit,
-            ownership: Ownership::Tracked,
-            claim: Claim::Nothing,
+            if_occupied: IfOccupied::Compare,
+            provenance: None,
+            is_adopted: false,
+            is_contested: false,
+            block: None,
             folder: RelPath::ROOT,
-            lines: None,
-            is_in_source: false,
+            versions: Vec::new(),
+            alert: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// An output that gets a receipt, and whose source is the one that the receipt names.
+    pub fn made_from(
+        provenance: Provenance,
+        target: Target,
+        wanted: Wanted,
+        on_edit: OnEdit,
+    ) -> Self {
+        Self {
+            sources: provenance.source().into_iter().cloned().collect(),
+            provenance: Some(provenance),
+            ..Self::new(target, wanted, on_edit)
         }
     }
 
     pub fn released(target: Target, reason: Option<&'static str>) -> Self {
-        Self::new(target, Wanted::Released(reason), None, OnEdit::Refuse)
-    }
-
-    pub fn is_in_step(&self) -> bool {
-        matches!(&self.wanted, Wanted::Content(bytes) if Some(bytes) == self.actual.as_ref())
-    }
-
-    /// Its name in the write record.
-    pub fn key(&self) -> String {
-        record_key(&self.target, self.on_edit)
+        Self::new(target, Wanted::Released(reason), OnEdit::Refuse)
     }
 }
 
-pub fn record_key(Target { path, part, .. }: &Target, on_edit: OnEdit) -> String {
-    match part {
-        Part::File if on_edit == OnEdit::KeepAndMerge => format!("\0payload {path}"),
-        Part::File | Part::Mirror | Part::Skeleton => path.to_string(),
-        Part::RunBit => format!("\0run bit {path}"),
-        Part::Guide => "\0guide".to_owned(),
-        Part::Addition => format!("\0addition {path}"),
-        Part::Import(from) => format!("\0import {from} {path}"),
-        Part::Server(name) => format!("{path}#{name}"),
-        Part::Guard(slot) => format!("\0guard {path} {}", slot.id()),
-    }
+/// Something that a source says and that one host's output cannot.
+pub struct Loss {
+    pub target: Target,
+    pub source: RelPath,
+    pub host: &'static str,
+    pub what: String,
 }
 
 #[derive(Default)]
 pub struct Production {
     pub outputs: Vec<Output>,
     pub findings: Vec<Finding>,
+    pub losses: Vec<Loss>,
     /// What writing these outputs will mean.
     pub messages: Vec<String>,
     /// The instruction files and imports that were looked at.
     pub read: Vec<RelPath>,
-}
-
-impl Production {
-    /// Takes an output, or the finding that says why there is none.
-    pub fn add(&mut self, output: Result<Option<Output>, Finding>) {
-        match output {
-            Ok(output) => self.outputs.extend(output),
-            Err(finding) => self.findings.push(finding),
-        }
-    }
+    /// The files and folders that still get this kind of output. The sweep treats what it finds elsewhere as left
+    /// over from a dropped profile.
+    pub served: HashSet<RelPath>,
+    /// The files and folders that could not be understood. The sweep spares what is in them or was made from them.
+    pub unknown: HashSet<RelPath>,
 }
 
 /// A copy at one revision, and what that revision's source gives. Both are normalized text.
@@ -127,15 +166,11 @@ impl Production {
 pub struct Pair {
     pub copy: Option<String>,
     pub expected: Option<String>,
-    /// What release 0.1 made of the same source. A copy that it got wrong is no edit.
-    pub as_released: Option<String>,
 }
 
 impl Pair {
     pub fn agreed(&self) -> Option<&String> {
-        self.copy
-            .as_ref()
-            .filter(|_| self.copy == self.expected || self.copy == self.as_released)
+        self.copy.as_ref().filter(|_| self.copy == self.expected)
     }
 }
 
@@ -143,12 +178,12 @@ impl Pair {
 #[derive(Clone, Copy)]
 pub enum Edit<'a> {
     Put(&'a Bytes),
-    /// Put a new version that is merged with the user's edits.
+    /// Puts a new version that is merged with the user's edits.
     PutMerged(&'a str),
     TakeOut,
-    /// Take out only what marks it as ours.
+    /// Takes out only what marks the output as agentlay's.
     Unwrap,
-    /// Leave these lines of the user's outside the block.
+    /// Leaves these lines of the user's outside the block.
     MoveOut(&'a str),
 }
 
@@ -164,6 +199,8 @@ pub struct Rewrite {
     pub privacy: Privacy,
     /// The file as it was, where taking our part out again would not give its bytes back.
     pub original: Option<Original>,
+    /// If one of these texts is what once replaced the file's original, the original is written instead.
+    pub undoes: Vec<String>,
     /// A source to store in the config, since this file would otherwise be taken for it.
     pub pinned_source: Option<RelPath>,
     pub message: Option<String>,
@@ -194,66 +231,97 @@ impl Rewrite {
             why: why.into(),
             privacy: Privacy::Open,
             original: None,
+            undoes: Vec::new(),
             pinned_source: None,
             message: None,
             alert: None,
         }
     }
-}
 
-/// One file after several edits.
-pub struct Together {
-    pub rewrite: Rewrite,
-    /// For each edit, whether it is among them.
-    pub made: Vec<bool>,
-    pub messages: Vec<String>,
-    pub alerts: Vec<String>,
+    /// The same, for a file whose diff must mask secrets.
+    pub fn of_settings(self) -> Self {
+        Self {
+            privacy: Privacy::MayHoldSecrets,
+            ..self
+        }
+    }
 }
 
 /// An edit of a copy, as edits of its sources.
 #[derive(Default)]
 pub struct Carry {
     pub rewrites: Vec<Rewrite>,
-    /// What it would do that its writer seldom means, as in "replace all of FILE".
-    pub doubt: Option<String>,
-    /// Whether the edit changed something that the source has no way to say.
-    pub is_impossible: bool,
+    /// What the carry would do that its writer seldom means, as in "replace all of FILE".
+    pub drastic: Option<String>,
     pub messages: Vec<String>,
 }
 
+/// When a producer's outputs are judged and written, in relation to the others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Its outputs are sources of the other producers.
+    Supplies,
+    /// Edits in its outputs are carried back before anything is written.
+    Copies,
+    /// Its outputs depend on what the others have written.
+    Follows,
+}
+
 pub trait Producer: Sync {
+    fn role(&self) -> Role {
+        Role::Copies
+    }
+
     /// The code under which `check` reports that an output is behind.
-    fn stale_code(&self) -> Code;
+    fn stale_code(&self) -> Code {
+        Code::OutOfDate
+    }
 
-    fn produce(&self, inputs: &Inputs) -> Result<Production, Finding>;
+    /// Whether receipts of this kind are for this producer's outputs.
+    fn makes(&self, _provenance: &Provenance) -> bool {
+        false
+    }
 
-    /// The output's file after `edit`. `None` if that changes nothing.
-    fn rewrite(
-        &self,
-        inputs: &Inputs,
-        output: &Output,
-        edit: Edit,
-    ) -> Result<Option<Rewrite>, Finding>;
+    fn produce(&self, inputs: &Inputs, entries: &[Entry]) -> Result<Production, Finding>;
 
-    /// Many outputs of one file put in or taken out at once, where each alone would parse all of it. The file's first
-    /// and last edit go through `rewrite`.
-    fn rewrite_together(&self, _inputs: &Inputs, _edits: &[(&Output, Edit)]) -> Option<Together> {
+    /// What the user should hear when an output's place is taken.
+    fn taken(&self, _inputs: &Inputs, _output: &Output) -> Option<Finding> {
         None
     }
 
-    /// One tracked output at another revision. A side that cannot be made out there is `None`.
+    /// The file of a block after `edit`, or `None` if that changes nothing. The engine writes all other outputs.
+    fn place(
+        &self,
+        _inputs: &Inputs,
+        _output: &Output,
+        _edit: Edit,
+    ) -> Result<Option<Rewrite>, Finding> {
+        Ok(None)
+    }
+
+    /// One output at another revision. A side that cannot be made out there is `None`.
     fn recall(&self, _inputs: &Inputs, _files: Files, _output: &Output) -> Pair {
         Pair::default()
     }
 
-    /// The sources as they must be to give `merged`. Only asked of an output with `OnEdit::CarryBack`.
+    /// Whether a copy says what its source says when it is read back through its dialect, however it is spelled.
+    fn reads_back(&self, _inputs: &Inputs, _output: &Output, _copy: &str) -> bool {
+        false
+    }
+
+    /// Whether a whole file has a field or a comment that agentlay never writes.
+    fn has_additions(&self, _inputs: &Inputs, _output: &Output, _copy: &str) -> bool {
+        false
+    }
+
+    /// The sources as they must be to give `merged`, or `None` if they have no way to say the edit.
     fn carry_back(
         &self,
         _inputs: &Inputs,
         _output: &Output,
         _merged: &str,
-    ) -> Result<Carry, Finding> {
-        Ok(Carry::default())
+    ) -> Result<Option<Carry>, Finding> {
+        Ok(None)
     }
 
     /// The source that gave this line of the wanted text, counted from 0.

@@ -2,8 +2,10 @@
 
 use super::{Files, Project, Revision};
 use crate::disk::{Draft, Patterns};
+use crate::document::Document;
 use crate::hosts::Host;
-use crate::model::{Code, Config, Edition, Finding, Kind, Lock, Part, RelPath, Root, Target};
+use crate::ledger::Ledger;
+use crate::model::{Code, Config, Finding, Kind, Provenance, RelPath, Root};
 use crate::text::Text;
 
 pub struct Inputs<'a> {
@@ -16,11 +18,12 @@ pub struct Inputs<'a> {
     pub wants_core: bool,
     pub excluded: Patterns,
     pub draft: Draft<'a>,
-    pub lock: Lock,
+    /// The catalog needs this to tell sources from outputs. A producer asks only `is_derived` and `has_output_in`.
+    pub ledger: Ledger,
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(project: &'a Project<'a>, config: &Config) -> Self {
+    pub fn new(project: &'a Project<'a>, config: &Config, ledger: Ledger) -> Self {
         Self {
             root: if project.tree.home.is_some() {
                 Root::Home
@@ -33,13 +36,13 @@ impl<'a> Inputs<'a> {
             wants_core: true,
             excluded: Patterns::parse(config.exclude.join("\n").as_bytes()),
             draft: Draft::new(&project.tree),
-            lock: project.lock.clone(),
+            ledger,
         }
     }
 
     /// The project with the choices that it has stored.
     pub fn stored(project: &'a Project<'a>) -> Self {
-        Self::new(project, &project.config)
+        Self::new(project, &project.config, project.ledger().clone())
     }
 
     pub fn files(&self) -> Files<'_> {
@@ -53,12 +56,16 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    pub fn target(&self, path: &RelPath, part: Part) -> Target {
-        Target {
-            root: self.root,
-            path: path.clone(),
-            part,
-        }
+    /// Whether a whole file is an output, and therefore no source.
+    pub fn is_derived(&self, path: &RelPath) -> bool {
+        self.ledger
+            .of_file(path)
+            .is_some_and(Provenance::is_derived)
+    }
+
+    /// Whether agentlay has put anything into a settings file.
+    pub fn has_output_in(&self, path: &RelPath) -> bool {
+        self.ledger.in_file(path).next().is_some()
     }
 
     pub fn is_chosen(&self, host: &dyn Host) -> bool {
@@ -82,11 +89,9 @@ impl<'a> Inputs<'a> {
             .filter(|host| self.is_source(*host))
     }
 
-    /// Whether a profile writes entries of that kind for the host. Release 0.1 did so only for the main ones.
+    /// Whether a profile writes entries of that kind for the host.
     pub fn serves(&self, host: &dyn Host, kind: Kind) -> bool {
-        self.is_chosen(host)
-            && host.facts().takes(kind)
-            && (host.facts().is_main_profile() || self.lock.edition() == Edition::Current)
+        self.is_chosen(host) && host.facts().takes(kind)
     }
 
     /// Whether the host gets an entry of `owner`'s with no file of its own: from the source, or from another profile.
@@ -125,5 +130,16 @@ impl<'a> Inputs<'a> {
             .map(|content| Text::decode(&content.bytes))
             .transpose();
         text.map_err(|problem| problem.in_file(Code::FileRefused, path))
+    }
+
+    /// A settings file, with the encoding in which it is saved.
+    pub fn document(&self, path: &RelPath) -> Result<Option<(Text, Document)>, Finding> {
+        let Some(text) = self.text(path)? else {
+            return Ok(None);
+        };
+        match Document::parse(path, text.lf.clone()) {
+            Ok(document) => Ok(Some((text, document))),
+            Err(problem) => Err(problem.in_file(Code::FileRefused, path)),
+        }
     }
 }

@@ -9,13 +9,13 @@ pub use files::{Files, Revision};
 pub use inputs::Inputs;
 pub use payload::Payload;
 
-use crate::disk::{Home, State, Tree, WriteRecord};
+use crate::disk::{Home, State, Tree};
 use crate::document::blocks::Markdown;
-use crate::hosts::{self, BASELINE_SKILLS, Detection, Host};
-use crate::ledger::lock;
-use crate::model::pack::LICENCES;
+use crate::hosts::{self, Detection, Host};
+use crate::ledger::{Checkout, Ledger, Lock, Record, lock};
+
 use crate::model::{
-    Bytes, CONFIG_PATH, Config, Env, Error, ErrorCode, Kind, LOCK_PATH, Lock, Problem, RelPath,
+    CONFIG_PATH, Config, Env, Error, ErrorCode, LOCK_PATH, Part, Problem, Receipt, RelPath, Target,
 };
 use crate::text::Text;
 use std::path::Path;
@@ -57,44 +57,17 @@ impl World {
     pub fn host_ids(&self) -> Vec<&'static str> {
         self.hosts.iter().map(|host| host.facts().id).collect()
     }
-
-    /// Whether agentlay could have written this path.
-    pub fn is_managed(&self, path: &RelPath) -> bool {
-        let is_in = |folder: &str| path.inside(folder).is_some_and(|rest| !rest.is_empty());
-        is_in(BASELINE_SKILLS)
-            || is_in(LICENCES)
-            || self
-                .hosts
-                .iter()
-                .filter_map(|host| host.guards())
-                .any(|dialect| dialect.has_file(path))
-            || self.hosts.iter().map(|host| host.facts()).any(|facts| {
-                let entry_folders = Kind::ALL
-                    .into_iter()
-                    .filter_map(|kind| facts.entry_folder(kind));
-                entry_folders
-                    .flat_map(|entries| [entries.folder, entries.alias])
-                    .chain(facts.skills.folders.iter().copied())
-                    .filter(|folder| !folder.is_empty())
-                    .any(is_in)
-                    || facts
-                        .settings
-                        .as_ref()
-                        .is_some_and(|settings| settings.files.contains(&path.as_str()))
-            })
-    }
 }
 
 pub struct Project<'a> {
     pub world: &'a World,
     pub tree: Tree,
     pub state: State,
-    /// Whether there is a config. Without one, the config and the lock are the defaults.
+    /// Whether there is a config. Without one, the config is the default.
     pub exists: bool,
     pub config: Config,
-    pub lock: Lock,
-    record: OnceLock<WriteRecord>,
-    last_lock: OnceLock<Option<Bytes>>,
+    pub lock: Option<Lock>,
+    ledger: OnceLock<Ledger>,
 }
 
 impl<'a> Project<'a> {
@@ -111,9 +84,8 @@ impl<'a> Project<'a> {
             state,
             exists: false,
             config: Config::default(),
-            lock: Lock::default(),
-            record: OnceLock::new(),
-            last_lock: OnceLock::new(),
+            lock: None,
+            ledger: OnceLock::new(),
         }
     }
 
@@ -124,13 +96,15 @@ impl<'a> Project<'a> {
         let config = bare.read(CONFIG_PATH, ErrorCode::ConfigInvalid, |text| {
             config::parse(text, &world.host_ids())
         })?;
+        let exists = config.is_some();
+        let config = config.unwrap_or_default();
         let lock = bare.read(LOCK_PATH, ErrorCode::LockInvalid, |text| {
-            lock::parse(text, &|path| world.is_managed(path))
+            lock::parse(text, bare.checkout(&config))
         })?;
         Ok(Self {
-            exists: config.is_some(),
-            config: config.unwrap_or_default(),
-            lock: lock.unwrap_or_default(),
+            exists,
+            config,
+            lock,
             ..bare
         })
     }
@@ -157,14 +131,22 @@ impl<'a> Project<'a> {
         })
     }
 
-    pub fn record(&self) -> &WriteRecord {
-        self.record.get_or_init(|| WriteRecord::load(&self.state))
+    /// What the stores need to know of this checkout, under these choices.
+    pub fn checkout<'c>(&'c self, config: &'c Config) -> Checkout<'c> {
+        Checkout {
+            tree: &self.tree,
+            hosts: &self.world.hosts,
+            from: &config.from,
+            is_local: config.local,
+        }
     }
 
-    /// The lock as the last run left it in this checkout.
-    pub fn last_lock(&self) -> Option<&Bytes> {
-        let load = || WriteRecord::last_lock(&self.state);
-        self.last_lock.get_or_init(load).as_ref()
+    /// The pins and receipts as they are stored, for a command that writes nothing.
+    pub fn ledger(&self) -> &Ledger {
+        self.ledger.get_or_init(|| {
+            let local = Record::peek(self.checkout(&self.config), &self.state);
+            Ledger::for_reading(&self.lock.clone().unwrap_or_default(), local)
+        })
     }
 
     /// In the registry's order.
@@ -204,18 +186,12 @@ impl<'a> Project<'a> {
     /// Whether a file or folder holds anything that agentlay did not write.
     fn is_users(&self, path: &str) -> bool {
         let is_users_file = |path: &RelPath| {
-            let is_created = self
-                .lock
-                .settings
-                .get(path)
-                .is_some_and(|merged| merged.created == crate::model::Created::File)
-                || self
-                    .lock
-                    .guards
-                    .get(path)
-                    .is_some_and(|ours| ours.values().any(|owned| owned.found == 0));
+            let is_made = |(target, receipt): (&Target, &Receipt)| match target.part {
+                Part::File => receipt.provenance.is_derived(),
+                _ => receipt.made_the_file() && receipt.provenance.is_derived(),
+            };
             // A host may drop one of these beside our files.
-            !self.lock.files.contains_key(path) && !is_created && path.name() != ".gitignore"
+            path.name() != ".gitignore" && !self.ledger().in_file(path).any(is_made)
         };
         let path = RelPath::from_trusted(path);
         match self.text(&path).map(Markdown::parse) {

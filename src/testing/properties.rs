@@ -187,7 +187,7 @@ proptest! {
     #[test]
     fn masking_keeps_the_lines_and_no_reader_panics(text in text_of(TOML, 25)) {
         prop_assert_eq!(secrets::mask(&text).matches('\n').count(), text.matches('\n').count());
-        _ = (toml::statements(&text), Json::parse(&text), config::parse(&text, &[]), lock::parse(&text, &|_| true));
+        _ = (toml::statements(&text), Json::parse(&text), config::parse(&text, &[]), lock::parse_plain(&text, &crate::hosts::registry()));
     }
 
     #[test]

@@ -10,6 +10,8 @@ use std::ops::Range;
 pub enum Side {
     Source,
     Copy,
+    /// The lines of both sides stay, those of the source first.
+    Both,
 }
 
 /// The first place where both sides changed the same lines.
@@ -50,6 +52,7 @@ impl Collision {
         match prefer {
             Some(Side::Source) => Ok(self.source),
             Some(Side::Copy) => Ok(self.copy),
+            Some(Side::Both) => Ok(union(&self.source, &self.copy)),
             None => Err(self),
         }
     }
@@ -231,6 +234,40 @@ pub fn revert(old: &str, new: &str, keeps_old: impl Fn(&[&str], &[&str]) -> bool
         }
     });
     lines.copied().collect()
+}
+
+/// The lines of both texts. Where they differ, those of `one` come first.
+pub fn union(one: &str, other: &str) -> String {
+    let [one, other] = [one, other].map(split);
+    let mut united = String::new();
+    for op in diff(&one, &other) {
+        let theirs = if op.tag() == DiffTag::Equal {
+            &[][..]
+        } else {
+            &other[op.new_range()]
+        };
+        for line in one[op.old_range()].iter().chain(theirs) {
+            if !united.is_empty() && !united.ends_with('\n') {
+                united.push('\n');
+            }
+            united.push_str(line);
+        }
+    }
+    united
+}
+
+/// The runs of letters and digits in a text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+}
+
+/// Whether `text` has any word more often than `other` does.
+pub fn has_more_words(text: &str, other: &str) -> bool {
+    let mut counts: HashMap<&str, isize> = HashMap::new();
+    words(text).for_each(|word| *counts.entry(word).or_default() += 1);
+    words(other).for_each(|word| *counts.entry(word).or_default() -= 1);
+    counts.values().any(|count| *count > 0)
 }
 
 /// The lines of `text` that `other` does not have as often, in order and without blank ones.

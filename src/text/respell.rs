@@ -12,7 +12,7 @@ pub fn exactly(before: &str, after: &str, own: &str) -> Option<String> {
 }
 
 /// The same, but those words become as `after` has them.
-pub fn at_any_rate(before: &str, after: &str, own: &str) -> String {
+pub fn or_as_edited(before: &str, after: &str, own: &str) -> String {
     let as_edited = |[_, after, _]: [&str; 3]| Some(after.to_owned());
     let between_spaces =
         |one: &char, next: &char| ![one, next].iter().any(|c| c.is_whitespace() || **c == '\0');

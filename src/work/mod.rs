@@ -125,7 +125,7 @@ pub fn create(project: &Project, name: &str) -> Result<Plan, Error> {
             );
         }
     }
-    if !plan.is_refused() {
+    if !plan.is_refused {
         plan.project = draft.into_changes();
         plan.messages.push(match plan.project.len() {
             0 => format!("{folder} is there already; `agentlay status` shows its gate."),

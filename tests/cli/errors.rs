@@ -42,14 +42,14 @@ fn what_cannot_be_read_is_named_and_its_outputs_stay() {
         (".agents/skills/ship", "000", 1),
         (".claude/commands/team", "000", 1),
         (".claude/commands/team", "111", 1),
-        (".claude/commands/team/go.md", "000", 0),
+        (".claude/commands/team/go.md", "000", 1),
         (".gemini/commands/team/go.toml", "000", 1),
         (".claude/rules", "000", 1),
         (".claude/rules/git.md", "000", 1),
         ("docs", "000", 1),
         ("docs/a.md", "000", 1),
-        ("api", "000", 0),
-        (".mcp.json", "000", 0),
+        ("api", "000", 1),
+        (".mcp.json", "000", 1),
         (".claude/settings.json", "000", 0),
     ] {
         let ran = without_access(&sandbox, path, mode, "sync");

@@ -210,51 +210,17 @@ fn wiring_ci_does_not_make_the_start_look_edited() {
     assert!(!sandbox.has("CLAUDE.md"));
 }
 
-const RELEASED_FILES: Files = &[
-    ("Makefile", "test:\n"),
-    (
-        "pyproject.toml",
-        "[tool.uv]\n[tool.mypy]\nfiles = ['src']\n",
-    ),
-    ("crates/a/Cargo.toml", ""),
-    ("docs/index.md", ""),
-    ("web/package.json", "{}"),
-];
-/// What release 0.1 wrote for those files.
-const RELEASED_START: &str = "# Project instructions
-
-## Commands
-
-- Install: `uv sync`
-- Test: `make test`
-- Type check: `uv run mypy .`
-
-## Layout
-
-- `crates/`: packages `a`
-- `docs/`
-- `web/`: a package (`package.json`)
-";
-
 #[test]
-fn uninstall_removes_the_start_of_release_0_1_and_keeps_any_that_was_edited() {
-    let kept_after = |start: &str| {
-        let sandbox = Sandbox::set_up(RELEASED_FILES);
-        sandbox.edit("CLAUDE.md", &sandbox.before_guide("CLAUDE.md"), start);
-        sandbox.settle("sync");
-        sandbox.run("uninstall").exits(0);
-        sandbox.has("CLAUDE.md").then(|| sandbox.read("CLAUDE.md"))
-    };
-    assert_eq!(kept_after(RELEASED_START), None);
-    for edited in [
-        RELEASED_START.replace("make test", "make test -j4"),
-        RELEASED_START.replace("- Test", "- Lint: `make lint`\n- Test"),
-        RELEASED_START.replace("`docs/`", "`docs/`: the manual"),
-        format!("{RELEASED_START}\nUse tabs.\n"),
-        start(RELEASED_FILES).replace("make test", "make test -j4"),
-    ] {
-        assert_eq!(kept_after(&edited), Some(edited));
-    }
+fn uninstall_removes_the_start_unless_it_was_edited() {
+    let files = [("Makefile", "test:\n\ttrue\n")];
+    let untouched = Sandbox::set_up(&files);
+    untouched.run("uninstall").exits(0);
+    assert!(!untouched.has("CLAUDE.md"));
+    let edited = Sandbox::set_up(&files);
+    edited.edit("CLAUDE.md", "make test", "make test -j4");
+    edited.settle("sync");
+    edited.run("uninstall").exits(0);
+    assert_eq!(edited.count("CLAUDE.md", "make test -j4"), 1);
 }
 
 #[test]

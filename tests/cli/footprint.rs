@@ -266,7 +266,8 @@ fn json_names_the_next_commands() {
         commands("sync"),
         json!([
             "agentlay sync --prefer source",
-            "agentlay sync --prefer copy"
+            "agentlay sync --prefer copy",
+            "agentlay sync --prefer both"
         ])
     );
 }

@@ -32,7 +32,7 @@ fn golden_cases_match_byte_for_byte_and_a_second_run_changes_nothing() {
         let stdout = format!("{}exit {}\n", ran.stdout, ran.status);
         if std::env::var_os("BLESS").is_some() {
             sandbox.sh(&format!(
-                "o='{}/out'; rm -rf \"$o\"; cp -RP .. \"$o\"; rm -rf \"$o/home/state\"",
+                "o='{}/out'; rm -rf \"$o\"; cp -RP .. \"$o\"; rm -rf \"$o/home/state\" \"$o/project/.agentlay\"",
                 case.display()
             ));
             fs::write(case.join("stdout"), &stdout).unwrap();

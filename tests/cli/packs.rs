@@ -240,9 +240,13 @@ fn a_managed_edit_fails_check_and_repair_puts_the_text_back() {
     let (project, rule) = (with(&url, "--all --managed"), KINDS[3].1);
     pack.sh("mv .git ../away");
     project.edit("AGENTS.md", "Two.", "Mine.");
-    project.run("sync").exits(1).says("managed-edited");
+    project.untouched(|| project.run("sync").exits(1).says("managed-edited"));
     project.commit();
-    let (deep, shallow) = (project.cloned(""), project.cloned("--depth 1"));
+    let deep = project.cloned("");
+    project.edit(rule, "Two.", "Mine.");
+    project.edit("GEMINI.md", "Two.", "Mine.");
+    project.commit();
+    let shallow = project.cloned("--depth 1");
     for clone in [&project, &deep] {
         clone.run("check").exits(1).says("managed-edited");
         clone.settle("repair").says("gives way");

@@ -172,9 +172,11 @@ impl Sandbox {
     #[track_caller]
     pub fn untouched<T>(&self, action: impl FnOnce() -> T) -> T {
         let times = || {
-            let paths = [&self.root, &self.home]
-                .into_iter()
-                .flat_map(|base| snapshot(base).into_keys().map(|path| base.join(path)));
+            let paths = [&self.root, &self.home].into_iter().flat_map(|base| {
+                snapshot_without(base, &[".git"])
+                    .into_keys()
+                    .map(|path| base.join(path))
+            });
             paths
                 .map(|path| {
                     (
@@ -280,11 +282,16 @@ impl Sandbox {
     }
 }
 
+/// Every file but git's own and agentlay's local record.
 pub fn snapshot(base: &Path) -> Snapshot {
+    snapshot_without(base, &[".git", ".agentlay"])
+}
+
+fn snapshot_without(base: &Path, names: &[&str]) -> Snapshot {
     let entries = walkdir::WalkDir::new(base)
         .min_depth(1)
         .into_iter()
-        .filter_entry(|entry| entry.file_name() != ".git");
+        .filter_entry(|entry| !names.iter().any(|name| entry.file_name() == *name));
     let describe = |entry: walkdir::DirEntry| {
         let link = fs::read_link(entry.path())
             .map(|target| format!("-> {}", target.display()).into_bytes());

@@ -47,13 +47,11 @@ fn what_a_host_or_a_person_adds_beside_our_keys_stays() {
         );
     }
     sandbox.edit(CODEX, "\"two\"", "\"edited\"");
-    sandbox.untouched(|| {
-        sandbox
-            .run("sync")
-            .exits(1)
-            .says("copy-conflict")
-            .says("edited")
-    });
+    sandbox.settle("sync");
+    assert_eq!(
+        [".mcp.json", GEMINI].map(|path| sandbox.count(path, "edited")),
+        [1, 1]
+    );
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn a_lock_config_or_marker_cannot_name_other_files() {
             "[files]\n",
             &format!("[files]\n\"{path}\" = {{ payload = \"0\" }}\n"),
         );
-        sandbox.untouched(|| sandbox.run("uninstall").exits(2).says("agentlay.lock:7"));
+        sandbox.untouched(|| sandbox.run("uninstall").exits(2).says("agentlay.lock:8"));
         sandbox.sh("git checkout -q .");
     }
     for line in ["source = \"../home/victim.md\"", "work_dir = \".git/x\""] {
@@ -138,7 +138,13 @@ fn pipes_huge_files_and_deep_imports_are_refused() {
         let sandbox = Sandbox::new(&[]);
         sandbox.sh(script);
         sandbox.run("init").exits(1).says(message);
-        assert!(!sandbox.has(".agents"));
+        assert_eq!(
+            sandbox
+                .try_sh("grep -rq 'begin mirror' AGENTS.md")
+                .status
+                .min(1),
+            1
+        );
     }
 }
 

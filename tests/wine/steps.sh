@@ -2,7 +2,7 @@
 # What the scripts in lives/ are written with. They start in the project of the golden case four-profiles.
 
 # Every file of the project and of home, with its bytes.
-files() { (cd "$HOME/.." && find project home -type f -print0 | sort -z | xargs -0r tail -v -n +1); }
+files() { (cd "$HOME/.." && find project home -name .agentlay -prune -o -type f -print0 | sort -z | xargs -0r tail -v -n +1); }
 
 # Runs agentlay, which must exit with STATUS, and shows the files after it.
 step() {

@@ -3,10 +3,11 @@
 use super::Offered;
 use crate::disk::{Mode, Snapshot};
 use crate::document::json::Json;
+use crate::document::keys::canonical;
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_SKILLS, Host, Hosts};
-use crate::model::pack::{LICENCES, PackPlace};
-use crate::model::{Bytes, Code, Content, Error, ErrorCode, Finding, Kind, RelPath};
+use crate::model::pack::LICENCES;
+use crate::model::{Bytes, Code, Content, Error, ErrorCode, Finding, Kind, Part, RelPath, Target};
 use crate::text::Text;
 use serde_json::{Map, Value};
 use std::cell::Cell;
@@ -18,9 +19,9 @@ const MAX_LINK_HOPS: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Contents {
-    pub files: BTreeMap<PackPlace, Content>,
+    pub files: BTreeMap<Target, Content>,
     /// The licence of an entry that has no folder of its own, which it may share with others.
-    pub licences: BTreeMap<PackPlace, Content>,
+    pub licences: BTreeMap<Target, Content>,
     pub findings: Vec<Finding>,
     /// Why it cannot be installed.
     pub defect: Option<String>,
@@ -41,13 +42,6 @@ pub fn is_a_licence(name: &str) -> bool {
     ["license", "licence", "copying", "notice"]
         .contains(&stem.split(['-', '_']).next().unwrap_or(stem))
         && ["txt", "md", "rst"].contains(&extension)
-}
-
-/// A server with a key on each line and in one order, so that it can be compared and merged.
-pub fn server_text(entry: &Value) -> String {
-    let mut sorted = entry.clone();
-    sorted.sort_all_objects();
-    format!("{sorted:#}\n")
 }
 
 impl<'a> Reader<'a> {
@@ -281,7 +275,7 @@ impl<'a> Reader<'a> {
                 for (path, content) in self.licences(&folder)? {
                     contents
                         .files
-                        .insert(PackPlace::file(target.child(path.name())), content);
+                        .insert(Target::file(&target.child(path.name())), content);
                 }
                 for (name, real) in self.skill_files(&folder, &target, &mut contents.findings)? {
                     let mut content = self.content(&real)?;
@@ -293,13 +287,13 @@ impl<'a> Reader<'a> {
                     }
                     contents
                         .files
-                        .insert(PackPlace::file(target.child(&name)), content);
+                        .insert(Target::file(&target.child(&name)), content);
                 }
             }
             (Kind::Mcp, _, Some(file)) => {
-                let place = PackPlace {
+                let place = Target {
                     path: RelPath::from_trusted(file),
-                    server: Some(entry.name.clone()),
+                    part: Part::Server(entry.name.clone()),
                 };
                 let server = self
                     .servers(&entry.path, &mut contents.findings)?
@@ -307,7 +301,7 @@ impl<'a> Reader<'a> {
                     .unwrap_or_default();
                 contents
                     .files
-                    .insert(place, Content::plain(server_text(&server)));
+                    .insert(place, Content::plain(canonical(&server)));
             }
             (_, Some(entries), _) => {
                 let (path, bytes) = (
@@ -318,11 +312,11 @@ impl<'a> Reader<'a> {
                 self.count(bytes.len() as u64)?;
                 contents
                     .files
-                    .insert(PackPlace::file(path), Content::plain(bytes));
+                    .insert(Target::file(&path), Content::plain(bytes));
                 let kept = |(path, content): (RelPath, Content)| {
                     (
-                        PackPlace::file(
-                            RelPath::from_trusted(LICENCES)
+                        Target::file(
+                            &RelPath::from_trusted(LICENCES)
                                 .child(pack)
                                 .child(path.as_str()),
                         ),
@@ -342,9 +336,9 @@ impl<'a> Reader<'a> {
 }
 
 /// Why some checkout could not hold these files.
-fn unportable<'p>(mut places: impl Iterator<Item = &'p PackPlace>) -> Option<String> {
+fn unportable<'p>(mut places: impl Iterator<Item = &'p Target>) -> Option<String> {
     let mut spellings = HashMap::new();
-    places.find_map(|PackPlace { path, .. }| {
+    places.find_map(|Target { path, .. }| {
         let twin = path.ancestors().into_iter().find(|outer| {
             spellings
                 .entry(outer.as_str().to_lowercase())

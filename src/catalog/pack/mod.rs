@@ -4,7 +4,7 @@ mod contents;
 mod discovery;
 mod manifests;
 
-pub use contents::{Contents, Reader, is_a_licence, server_text};
+pub use contents::{Contents, Reader, is_a_licence};
 pub use discovery::offer;
 
 use crate::hosts::Host;
@@ -65,6 +65,6 @@ pub struct Delivery {
     pub named: BTreeSet<String>,
     /// The entries of the commit before, if that could be read.
     pub earlier_ids: Option<BTreeSet<String>>,
-    /// The installed versions of files, by digest.
-    pub bases: HashMap<String, crate::model::Bytes>,
+    /// Each file as the commits that are installed have it.
+    pub bases: HashMap<crate::model::Target, Vec<crate::model::Bytes>>,
 }

@@ -98,7 +98,7 @@ impl Import<'_, '_> {
     /// A link is a person's work, and a file that agentlay has taken over is no longer the tool's.
     pub(super) fn may_be_the_tools(&self, path: &RelPath) -> bool {
         let inputs = self.inputs();
-        !inputs.lock.files.contains_key(path)
+        !inputs.is_derived(path)
             && !inputs.is_excluded(path)
             && inputs.draft.resolve(path).as_ref() == Ok(path)
     }

@@ -1,13 +1,13 @@
-//! The tool's block in `.gitignore`. What it hides are now sources and mirrors, which must be committed.
+//! The ignore rules that hid what the tool generated. Those files are now sources and mirrors, which must be committed.
 
 use super::Tool;
-use crate::disk::Order;
-use crate::model::{Code, Finding, RelPath};
+use crate::disk::{Order, excludes};
+use crate::model::{Content, Finding, RelPath};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
 use crate::text::secrets::{self, IfUnsure};
-use crate::text::{normalized_text, trim_blank_lines};
+use crate::text::{is_blank, normalized_text, trim_blank_lines};
 
 /// The start of the block's first line, and its last, in lower case.
 fn markers(tool: Tool) -> [&'static str; 2] {
@@ -30,14 +30,18 @@ fn block(lines: &[&str], tool: Tool) -> Option<std::ops::Range<usize>> {
     let [start, end] = markers(tool).map(find);
     let start = start?;
     // Older versions of rulesync write no last line.
-    let patterns = lines[start + 1..]
+    let gap = lines[start + 1..]
+        .iter()
+        .take_while(|line| is_blank(line))
+        .count();
+    let patterns = lines[start + 1 + gap..]
         .iter()
         .take_while(|line| line.starts_with("**/") || line.contains(".rulesync"));
     Some(
         start
             ..1 + end
                 .filter(|end| *end > start)
-                .unwrap_or(start + patterns.count()),
+                .unwrap_or(start + gap + patterns.count()),
     )
 }
 
@@ -47,33 +51,21 @@ fn file_of(inputs: &Inputs, pattern: &str) -> Option<RelPath> {
         .filter(|path| inputs.draft.is_file(path))
 }
 
+fn has_secret(inputs: &Inputs, path: &RelPath) -> bool {
+    let content = inputs.draft.get(path);
+    content.is_some_and(|file| {
+        !secrets::find_in(&normalized_text(&file.bytes), IfUnsure::Pass).is_empty()
+    })
+}
+
 /// Takes the block out, and names the files that stay hidden because they spell out a secret.
 pub fn free_outputs(engine: &mut Engine, tool: Tool) -> Result<Vec<String>, Finding> {
     let (path, inputs) = (RelPath::from_trusted(".gitignore"), &engine.inputs);
     let project = inputs.project;
-    let excludes = String::from_utf8_lossy(&project.tree.git.checkout().excludes).to_lowercase();
-    if excludes.contains(markers(tool)[0]) {
-        let message = format!(
-            "git's info/exclude hides what {} generated, so the new sources would never be committed",
-            tool.name()
-        );
-        return Err(Finding::new(
-            Code::FileRefused,
-            ".git/info/exclude",
-            message,
-            format!("delete {}'s block in it", tool.name()),
-        ));
-    }
     let text = inputs.text(&path)?.unwrap_or_default();
     let lines: Vec<&str> = text.lf.split_inclusive('\n').collect();
     let Some(block) = block(&lines, tool) else {
         return Ok(Vec::new());
-    };
-    let has_secret = |path: &RelPath| {
-        let content = inputs.draft.get(path);
-        content.is_some_and(|file| {
-            !secrets::find_in(&normalized_text(&file.bytes), IfUnsure::Pass).is_empty()
-        })
     };
     let (mut kept, mut hidden) = (String::new(), Vec::new());
     for line in lines[block.clone()]
@@ -88,7 +80,7 @@ pub fn free_outputs(engine: &mut Engine, tool: Tool) -> Result<Vec<String>, Find
                 .iter()
                 .any(|word| line.contains(word)),
         };
-        let secret = file.filter(|file| !is_kept && has_secret(file));
+        let secret = file.filter(|file| !is_kept && has_secret(inputs, file));
         kept.extend((is_kept || secret.is_some()).then_some(*line));
         hidden.extend(secret.map(|file| {
             format!("the line for {file} in {path}, since that file spells out a secret")
@@ -100,8 +92,93 @@ pub fn free_outputs(engine: &mut Engine, tool: Tool) -> Result<Vec<String>, Find
         false => format!("{above}{kept}{below}"),
     };
     let bytes = text.encode(&new);
-    project.tree.assume_gitignore(&bytes);
+    project.tree.assume_gitignore(&RelPath::ROOT, &bytes);
     let why = format!("no longer hides what {} generated", tool.name());
     engine.write(Rewrite::new(&path, bytes, Order::Source, why))?;
     Ok(hidden)
+}
+
+/// Makes git show each new source that some other rule still hides, whether that is in a `.gitignore`, in
+/// `info/exclude` or in the user's own git config. Returns the sources that were hidden, and those that stay so.
+pub fn reveal(engine: &mut Engine, sources: &[RelPath]) -> Result<[Vec<RelPath>; 2], Finding> {
+    let tree = &engine.inputs.project.tree;
+    let mut revealed = Vec::new();
+    let mut secret = Vec::new();
+    let hidden: Vec<&RelPath> = sources
+        .iter()
+        .filter(|path| !path.is_personal() && tree.is_private(path))
+        .collect();
+    for source in hidden {
+        let is_prose = source
+            .extension()
+            .is_some_and(|extension| extension.starts_with("md"));
+        let bytes = engine
+            .inputs
+            .draft
+            .get(source)
+            .unwrap_or_else(|| Content::plain(""))
+            .bytes;
+        if secrets::find_in_prose(&bytes).is_some()
+            || !is_prose && has_secret(&engine.inputs, source)
+        {
+            secret.push(source.clone());
+            continue;
+        }
+        for step in source.ancestors().iter().skip(1) {
+            let is_folder = step != source;
+            if is_folder && tree.is_ignored_folder(step) || !is_folder && tree.is_ignored(step) {
+                add_exception(engine, step, is_folder, sources)?;
+            }
+        }
+        revealed.push(source.clone());
+    }
+    Ok([revealed, secret])
+}
+
+/// The nearest `.gitignore` has the last word. Everything else in a folder that it brings back stays hidden.
+fn add_exception(
+    engine: &mut Engine,
+    path: &RelPath,
+    is_folder: bool,
+    sources: &[RelPath],
+) -> Result<(), Finding> {
+    const HEADING: &str = "# These are sources for agentlay, so they must be committed.\n";
+    let inputs = &engine.inputs;
+    let has_rules = |folder: &RelPath| inputs.draft.is_file(&folder.child(".gitignore"));
+    let folder = path
+        .parent()
+        .ancestors()
+        .into_iter()
+        .rfind(has_rules)
+        .unwrap_or_default();
+    let file = folder.child(".gitignore");
+    let old = inputs.text(&file)?.unwrap_or_default();
+    let mut text = old.lf.clone();
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    if !text.contains(HEADING) {
+        text += if text.is_empty() { "" } else { "\n" };
+        text += HEADING;
+    }
+    let pattern = excludes::pattern(&RelPath::from_trusted(&path.seen_from(&folder)));
+    let pattern = pattern.trim_end_matches('\n');
+    // A host may put personal files into its own top folder at any time.
+    let files = inputs.project.tree.files_below(path).unwrap_or_default();
+    let has_others = path.parent().is_root() || files.iter().any(|file| !sources.contains(file));
+    text += &match (is_folder, has_others) {
+        (true, true) => format!("!{pattern}/\n{pattern}/*\n"),
+        (true, false) => format!("!{pattern}/\n"),
+        (false, _) => format!("!{pattern}\n"),
+    };
+    let bytes = old.encode(&text);
+    inputs.project.tree.assume_gitignore(&folder, &bytes);
+    engine
+        .write(Rewrite::new(
+            &file,
+            bytes,
+            Order::Source,
+            "lets git see the new sources",
+        ))
+        .map(drop)
 }

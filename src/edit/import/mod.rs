@@ -11,7 +11,7 @@ mod sources;
 
 use crate::disk::Order;
 use crate::hosts::{BASELINE_SKILLS, rule_skill};
-use crate::model::{Code, Definition, Edition, Finding, RelPath, Trigger, words};
+use crate::model::{CONFIG_PATH, Code, Definition, Finding, LOCK_PATH, RelPath, Trigger, words};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::entries::translate;
@@ -82,6 +82,8 @@ struct Import<'e, 'a> {
     sources: &'e Sources,
     known: generated::Lines,
     left: Vec<String>,
+    /// The files that hold what was moved in, whether or not they had to be written.
+    homes: Vec<RelPath>,
 }
 
 pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
@@ -108,6 +110,7 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         sources: &sources,
         known,
         left: [sources.left.clone(), hidden].concat(),
+        homes: Vec::new(),
     };
     import.instructions()?;
     let homes = import.entries()?;
@@ -117,6 +120,8 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         .iter()
         .try_for_each(|file| import.skill_file(file))?;
     import.servers()?;
+    import.homes.extend(homes);
+    import.reveal()?;
     import.clean_settings()?;
     let Import { engine, left, .. } = import;
     if was_empty && engine.inputs.draft.is_empty() {
@@ -166,6 +171,33 @@ impl Import<'_, '_> {
         false
     }
 
+    /// A source that git does not show would be lost with the tool's own folder.
+    fn reveal(&mut self) -> Result<(), Finding> {
+        // Sources that git did not have under the old tool either are one person's own.
+        let is_private = self
+            .inputs()
+            .project
+            .tree
+            .is_ignored_folder(&self.tool.folder());
+        if self.inputs().config.local || is_private {
+            return Ok(());
+        }
+        self.homes
+            .extend([CONFIG_PATH, LOCK_PATH].map(RelPath::from_trusted));
+        let [revealed, secret] = ignores::reveal(self.engine, &self.homes)?;
+        if !revealed.is_empty() {
+            let files = words::some_of(revealed.iter().map(RelPath::to_string));
+            self.engine.plan.alerts.push(format!(
+                "Git ignored {files}, so `.gitignore` now makes an exception for each: commit them."
+            ));
+        }
+        let hidden = secret
+            .iter()
+            .map(|file| format!("{file}, which git still ignores because it spells out a secret"));
+        self.left.extend(hidden);
+        Ok(())
+    }
+
     fn instructions(&mut self) -> Result<(), Finding> {
         let layout = Layout::of(self.inputs());
         for (folder, text) in &self.sources.instructions {
@@ -191,6 +223,7 @@ impl Import<'_, '_> {
                 () => format!("{typed}\n{}", trim_blank_lines(text)),
             };
             self.clear_instruction_files(folder, &source)?;
+            self.homes.push(source.clone());
             self.engine
                 .write(self.source(&source, old.encode(&trim_blank_lines(&new))))?;
         }
@@ -215,9 +248,7 @@ impl Import<'_, '_> {
                     skill,
                 )
             });
-            let Some((path, written)) =
-                as_skill.or_else(|| translate(home?, entry, Edition::First))
-            else {
+            let Some((path, written)) = as_skill.or_else(|| translate(home?, entry)) else {
                 continue;
             };
             if !self.can_make(&path) {
@@ -265,6 +296,9 @@ impl Import<'_, '_> {
             return Ok(());
         }
         self.remove_skill_copies(file, bytes, &path)?;
+        if !self.inputs().project.tree.is_private(source) {
+            self.homes.push(path.clone());
+        }
         if is_same.is_none() || !self.inputs().project.exists {
             self.engine.write(Rewrite {
                 executable: Some(content.executable),

@@ -5,9 +5,10 @@ use crate::catalog::servers::convert;
 use crate::catalog::{self, Body};
 use crate::disk::Order;
 use crate::document::json::Json;
-use crate::document::settings::SettingsFile;
+use crate::document::{Document, Splice};
 use crate::hosts::{BASELINE_FILE, Format, Host};
-use crate::model::{Code, Edition, Finding, Kind, Privacy, Problem, RelPath, Server};
+use crate::model::guard::Slot;
+use crate::model::{Code, Finding, Kind, Privacy, Problem, RelPath, Server};
 use crate::produce::Rewrite;
 use serde_json::Value;
 
@@ -43,28 +44,33 @@ impl Import<'_, '_> {
         };
         let path = RelPath::from_trusted(file);
         let old = self.inputs().text(&path)?.unwrap_or_default();
-        let mut file = SettingsFile {
-            format: settings.format,
-            key,
-            text: old.lf.clone(),
-        };
         let refuse = |problem: Problem| problem.in_file(Code::FileRefused, &path);
-        let present = file.servers().map_err(refuse)?.unwrap_or_default();
+        let mut file = Document::parse(&path, old.lf.clone()).map_err(refuse)?;
+        let present = file.data[key].clone();
+        let mut added = Vec::new();
         for server in self
             .sources
             .servers
             .iter()
             .filter(|server| present.get(&server.name).is_none())
         {
-            match convert(host, server, Edition::Current) {
-                Ok(converted) => file
-                    .edit(&[key, &server.name], Some(&converted.entry))
-                    .map_err(refuse)?,
+            match convert(host, server) {
+                Ok(converted) => added.push((
+                    Slot::key(&[key, &server.name]),
+                    Splice::SetEntry(converted.entry),
+                )),
                 Err(_) => self.left.push(format!(
                     "the server \"{}\", which spells out a secret",
                     server.name
                 )),
             }
+        }
+        file.apply(&added)
+            .into_iter()
+            .collect::<Result<(), _>>()
+            .map_err(refuse)?;
+        if !self.sources.servers.is_empty() {
+            self.homes.push(path.clone());
         }
         if file.text != old.lf {
             self.engine.write(Rewrite {
@@ -88,9 +94,11 @@ impl Import<'_, '_> {
                 .map(|file| RelPath::from_trusted(file))
             {
                 let old = self.inputs().text(&path).ok().flatten().filter(|_| {
-                    self.may_be_the_tools(&path) && !self.inputs().lock.settings.contains_key(&path)
+                    self.may_be_the_tools(&path) && !self.inputs().has_output_in(&path)
                 });
-                let new = old.as_ref().and_then(|old| self.cleaned(host, &old.lf));
+                let new = old
+                    .as_ref()
+                    .and_then(|old| self.cleaned(host, &path, &old.lf));
                 if let Some((old, new)) = old.zip(new).filter(|(old, new)| old.lf != *new) {
                     let why = format!("without what {} put in it", self.tool.name());
                     let rewrite = Rewrite::new(&path, old.encode(&new), Order::Derived, why);
@@ -105,32 +113,32 @@ impl Import<'_, '_> {
     }
 
     /// `None` for a file that does not parse, which its host's own check reports.
-    fn cleaned(&self, host: &dyn Host, text: &str) -> Option<String> {
+    fn cleaned(&self, host: &dyn Host, path: &RelPath, text: &str) -> Option<String> {
         let settings = host.facts().settings.as_ref()?;
         let is_rewritten = self.inputs().serves(host, Kind::Mcp) && !self.inputs().is_source(host);
-        let (format, key) = (settings.format, settings.servers_key?);
-        let mut file = SettingsFile {
-            format,
-            key,
-            text: text.to_owned(),
-        };
-        let present = file.servers().ok()?.unwrap_or_default();
+        let key = settings.servers_key?;
+        let mut file = Document::parse(path, text.to_owned()).ok()?;
+        let present = file.data[key].clone();
         let shared = catalog::project_entries(self.inputs());
         for server in self.sources.servers.iter().filter(|_| is_rewritten) {
             let comes_back = shared.iter().any(|entry| {
                 entry.name == server.name
                     && !self.inputs().project.tree.is_private(&entry.path)
-                    && matches!(&entry.body, Body::Server { server, .. } if convert(host, server, Edition::Current).is_ok())
+                    && matches!(&entry.body, Body::Server { server, .. } if convert(host, server).is_ok())
             });
             let is_copy = present
                 .get(&server.name)
                 .is_some_and(|entry| is_copy_of(server, entry));
-            if is_copy && comes_back && !file.is_annotated(&server.name) {
-                file.edit(&[key, &server.name], None).ok()?;
+            if is_copy && comes_back && file.annotated(key, &[&server.name]).is_empty() {
+                file.apply(&[(Slot::key(&[key, &server.name]), Splice::RemoveEntry(1))])
+                    .pop()?
+                    .ok()?;
             }
         }
         // rulesync lists its rules here. The mirrors have them now.
-        let listed = Json::parse(text).ok().filter(|_| format == Format::Json);
+        let listed = Json::parse(text)
+            .ok()
+            .filter(|_| settings.format == Format::Json);
         if let Some(listed) = listed
             .as_ref()
             .and_then(|json| json.value["instructions"].as_array())
@@ -145,11 +153,14 @@ impl Import<'_, '_> {
                 |item: &&Value| !item.as_str().and_then(RelPath::parse).is_some_and(is_moved);
             let kept: Vec<Value> = listed.iter().filter(is_kept).cloned().collect();
             if kept.len() < listed.len() {
-                file.edit(
-                    &["instructions"],
-                    (!kept.is_empty()).then(|| kept.into()).as_ref(),
-                )
-                .ok()?;
+                let splice = if kept.is_empty() {
+                    Splice::Empty(0)
+                } else {
+                    Splice::Fill(kept.into())
+                };
+                file.apply(&[(Slot::key(&["instructions"]), splice)])
+                    .pop()?
+                    .ok()?;
             }
         }
         Some(file.text)

@@ -3,7 +3,7 @@
 mod facts;
 pub mod manifests;
 mod packages;
-mod released;
+
 mod root;
 mod span;
 mod workflows;
@@ -65,17 +65,14 @@ pub fn plant(
 /// Takes the facts out again, if nobody edited them.
 pub fn withdraw(engine: &mut Engine, layout: &Layout) -> Result<(), Finding> {
     let tree = &engine.inputs.project.tree;
-    let is_unedited = |text: &str| {
-        text.starts_with(facts::TITLE)
-            && (text == facts::instructions(tree) || released::is_start(tree, text))
-    };
+    let is_unedited =
+        |text: &str| text.starts_with(facts::TITLE) && text == facts::instructions(tree);
     let root = Folder::read(&engine.inputs, layout, &RelPath::ROOT)?;
     for file in root
         .files()
         .filter(|file| file.is_writable && is_unedited(&file.document.text))
     {
         engine.write(retire::rewrite(
-            &engine.inputs,
             file,
             "",
             "project facts that nobody edited",

@@ -1,7 +1,7 @@
 //! Deny rules with random damage, in each host's dialect.
 
 use super::Surroundings;
-use crate::document::slots::SlotFile;
+use crate::document::Document;
 use crate::hosts::guards::{GuardDialect, Scene};
 use crate::hosts::hooks::Call;
 use crate::hosts::{Host, registry};
@@ -36,7 +36,7 @@ fn is_written_readably(
     let mut files = BTreeMap::new();
     for setting in dialect.speller(&scene)(guard).settings {
         let path = setting.path;
-        let new = || SlotFile::parse(path.extension(), dialect.skeleton(&path).into()).unwrap();
+        let new = || Document::parse(&path, dialect.skeleton(&path).into()).unwrap();
         let file = files
             .remove(&path)
             .unwrap_or_else(new)

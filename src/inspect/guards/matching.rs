@@ -2,7 +2,7 @@
 
 use crate::catalog::guards::Declared;
 use crate::disk::real_path;
-use crate::document::slots::SlotFile;
+use crate::document::Document;
 use crate::guards::glob;
 use crate::guards::shell::{self, Simple};
 use crate::hosts::guards::{mcp_pattern, strings};
@@ -287,7 +287,7 @@ pub fn server_names(world: &World, root: &Path) -> Vec<String> {
         for path in settings.files.iter().copied().map(RelPath::from_trusted) {
             let file = project
                 .text(&path)
-                .and_then(|text| SlotFile::parse(path.extension(), text).ok());
+                .and_then(|text| Document::parse(&path, text).ok());
             let servers = file
                 .as_ref()
                 .and_then(|file| file.data[settings.servers_key?].as_object());

@@ -10,14 +10,14 @@ pub use sharing::not_shared;
 
 use super::wire::guard::{Adaptation, through_hook};
 use crate::catalog::guards::{Declared, Rules};
-use crate::catalog::{Entry, project_entries};
+
 use crate::disk::read_user_file;
-use crate::document::slots::SlotFile;
+use crate::document::Document;
 use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting, Speller};
 use crate::hosts::{ConfigFile, Host};
 use crate::model::guard::{Ruling, Strength, Subject};
-use crate::model::{Code, Finding, RelPath, Root};
-use crate::produce::guards::{open, scene};
+use crate::model::{Code, Finding, Part, RelPath, Root, Target};
+use crate::produce::guards::scene;
 use crate::project::{Inputs, Project};
 use crate::text::Text;
 use serde::Serialize;
@@ -52,7 +52,7 @@ struct Judge<'a> {
     scene: &'a Scene,
     speller: Option<Speller<'a>>,
     is_hooked: bool,
-    files: BTreeMap<RelPath, Option<SlotFile>>,
+    files: BTreeMap<RelPath, Option<Document>>,
     /// Why the host does not load a file at all.
     refusals: BTreeMap<RelPath, Option<String>>,
 }
@@ -72,7 +72,8 @@ impl<'a> Judge<'a> {
 
     fn holds(&mut self, setting: &Setting) -> bool {
         let read = || {
-            open(self.inputs, &setting.path)
+            self.inputs
+                .document(&setting.path)
                 .ok()
                 .flatten()
                 .map(|(_, file)| file)
@@ -139,10 +140,9 @@ impl<'a> Judge<'a> {
         let inputs = self.inputs;
         let file = self.files.get(path).and_then(Option::as_ref);
         let is_ours = inputs
-            .lock
-            .guards
-            .get(path)
-            .is_some_and(|ours| ours.contains_key(slot));
+            .ledger
+            .get(&Target::new(path, Part::Guard(slot.clone())))
+            .is_some();
         let is_private = |path| inputs.project.tree.is_private(path);
         if inputs.is_off_limits(path) {
             format!("git tracks {path}, and the set-up is local")
@@ -177,7 +177,7 @@ impl<'a> Judge<'a> {
         let read = |name: &&str| {
             let (_, content) = read_user_file(&facts.personal_path(env, name)?).ok()??;
             let file =
-                SlotFile::parse(name.rsplit('.').next(), Text::lf_of(&content.bytes)?).ok()?;
+                Document::parse(&RelPath::from_trusted(name), Text::lf_of(&content.bytes)?).ok()?;
             Some(self.host.guards()?.overrides(&file.data, self.scene))
         };
         let warning = |what| {
@@ -189,11 +189,8 @@ impl<'a> Judge<'a> {
                 "deny that in the project too",
             )
         };
-        let is_written = self
-            .inputs
-            .lock
-            .guards
-            .contains_key(&self.scene.settings_path);
+        let mut parts = self.inputs.ledger.in_file(&self.scene.settings_path);
+        let is_written = parts.any(|(target, _)| matches!(target.part, Part::Guard(_)));
         facts
             .configs
             .personal
@@ -214,7 +211,7 @@ pub fn standings(project: &Project, host: &'static dyn Host) -> Vec<Standing> {
     if rules.declared.is_empty() {
         return Vec::new();
     }
-    let scene = scene(&inputs, host, &project_entries(&inputs));
+    let scene = scene(&inputs, host);
     let mut judge = Judge::new(&inputs, host, &scene);
     let standing = |rule: &Declared| {
         let (strength, how) = match judge.strength(rule).0 {
@@ -257,11 +254,11 @@ fn tally(name: &str, [enforced, weaker]: [usize; 2], missing: &[&str]) -> String
 }
 
 /// Each rule that a chosen host lacks or holds to more weakly, and a tally for each host.
-pub fn losses(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, Vec<String>) {
+pub fn losses(inputs: &Inputs) -> (Vec<Finding>, Vec<String>) {
     let mut tallies = Vec::new();
     let (rules, mut findings) = (Rules::shared(inputs), Vec::new());
     for host in inputs.chosen.iter().filter(|_| !rules.declared.is_empty()) {
-        let scene = scene(inputs, *host, entries);
+        let scene = scene(inputs, *host);
         let (facts, mut judge) = (host.facts(), Judge::new(inputs, *host, &scene));
         let (mut counts, mut missing) = ([0, 0], Vec::new());
         for rule in rules.distinct_for(*host) {

@@ -252,7 +252,7 @@ fn rejected_entries(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
             folders.flat_map(|folder| inputs.files().files_below(&folder).unwrap_or_default());
         let is_theirs = |path: &RelPath| {
             path.extension() == Some(entries.extension)
-                && !inputs.lock.files.contains_key(path)
+                && !inputs.is_derived(path)
                 && !inputs.is_excluded(path)
         };
         for (content, path) in paths

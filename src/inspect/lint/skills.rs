@@ -4,7 +4,7 @@ use crate::document::blocks::Markdown;
 use crate::document::links;
 use crate::hosts::skills::{self, Fate};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Manual, adapt};
-use crate::model::{Code, Finding, Owned, RelPath, words};
+use crate::model::{Code, Finding, Provenance, RelPath, words};
 use crate::project::Inputs;
 use crate::text::front_matter::{Page, Syntax};
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,8 +16,8 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
     for host in in_use {
         for skill in skills::find(*host, &start) {
             // A copy's faults are its source's.
-            let path = match inputs.lock.files.get(&skill.path) {
-                Some(Owned::Copy { of, .. }) if inputs.draft.is_file(of) => of.clone(),
+            let path = match inputs.ledger.of_file(&skill.path) {
+                Some(Provenance::Copy { of }) if inputs.draft.is_file(of) => of.clone(),
                 _ => inputs
                     .draft
                     .resolve(&skill.path.parent())
@@ -37,15 +37,11 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         !inputs.is_excluded(path)
             && !inputs.excludes_entry(crate::model::Kind::Skill, path.parent().name())
     });
-    let copied: BTreeSet<&RelPath> = inputs
-        .lock
-        .files
-        .values()
-        .filter_map(|owned| match owned {
-            Owned::Copy { of, adopted: false } => Some(of),
-            _ => None,
-        })
-        .collect();
+    let made = inputs
+        .ledger
+        .copies()
+        .filter(|(.., receipt)| !receipt.is_adopted());
+    let copied: BTreeSet<&RelPath> = made.map(|(_, of, _)| of).collect();
     let mut findings = Vec::new();
     for (path, mut reasons) in dropped {
         let page = Page::parse(
@@ -76,8 +72,10 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
                     .for_each(|reason| reasons.entry(reason).or_default().push(host.facts().name));
             }
         }
-        let fix = if page.bom || page.syntax == Syntax::NotUtf8 {
+        let fix = if page.bom {
             "agentlay repair"
+        } else if page.syntax == Syntax::NotUtf8 {
+            "save it as UTF-8; `agentlay repair` does that for UTF-16 that has a byte order mark"
         } else {
             "correct the skill's front matter or place"
         };

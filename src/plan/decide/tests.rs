@@ -1,8 +1,12 @@
 //! The rule as a table. A text is written as words: each word stands for one paragraph.
 
-use super::Decision::{Disown, Leave, Remove, Write};
+use super::Decision::{
+    Adopt, Disown, Keep, Leave, ManagedEdited, Moved, Remove, StayDeleted, Taken, Unavailable,
+    Write,
+};
 use super::*;
-use crate::model::{Part, RelPath, Root, Target};
+use crate::model::{Content, Provenance, Receipt, Supplier, Target};
+use crate::produce::Output;
 
 const SOURCE: Option<Side> = Some(Side::Source);
 const COPY: Option<Side> = Some(Side::Copy);
@@ -15,35 +19,75 @@ fn text(words: &str) -> String {
         .join("\n")
 }
 
-struct Case {
-    output: Output,
+struct Row {
+    case: Case,
     bases: MergeBases,
 }
 
-/// `-` is no file.
-fn case(on_edit: OnEdit, wanted: &str, copy: &str) -> Case {
-    let target = Target {
-        root: Root::Project,
-        path: RelPath::from_trusted("copy"),
-        part: Part::File,
-    };
-    let wanted = if wanted == "-" {
-        Wanted::Absent
-    } else {
-        Wanted::text(&text(wanted))
-    };
-    let actual = (copy != "-").then(|| text(copy).as_bytes().into());
-    Case {
-        output: Output::new(target, wanted, actual, on_edit),
+fn bytes(words: &str) -> Option<crate::model::Bytes> {
+    (words != "-").then(|| text(words).into_bytes().into())
+}
+
+fn row(
+    wanted: Wanted,
+    on_edit: OnEdit,
+    provenance: Provenance,
+    received: Option<Provenance>,
+    copy: &str,
+) -> Row {
+    let target = Target::file(&RelPath::from_trusted("copy"));
+    let receipt = received.map(|provenance| Receipt {
+        provenance,
+        found: Found::NOTHING,
+    });
+    let mut case = Case::new(
+        Output::made_from(provenance, target, wanted, on_edit),
+        receipt,
+    );
+    case.actual = Actual::of(bytes(copy));
+    Row {
+        case,
         bases: MergeBases::default(),
     }
 }
 
-fn mirror(wanted: &str, copy: &str) -> Case {
+/// `-` is no file.
+fn case(on_edit: OnEdit, wanted: &str, copy: &str) -> Row {
+    let provenance = Provenance::Copy {
+        of: RelPath::from_trusted("source"),
+    };
+    let wanted = bytes(wanted).map_or(Wanted::Absent, Wanted::Content);
+    row(wanted, on_edit, provenance.clone(), Some(provenance), copy)
+}
+
+/// A pack's file, with the version that is pinned, the one that was installed here, and what is on disk.
+fn pinned(pin: &str, installed: &str, copy: &str) -> Row {
+    let version = |words: &str| {
+        let supplier = Supplier::Pack {
+            name: "kit".into(),
+            entry: "skill:a".into(),
+            commit: None,
+        };
+        Some(Provenance::Pinned(Pin {
+            supplier,
+            digest: digest(&bytes(words)?),
+        }))
+    };
+    let wanted = Wanted::Pinned(Some(Content::plain(text(pin))));
+    row(
+        wanted,
+        OnEdit::KeepAndMerge,
+        version(pin).unwrap(),
+        version(installed),
+        copy,
+    )
+}
+
+fn mirror(wanted: &str, copy: &str) -> Row {
     case(OnEdit::CarryBack, wanted, copy)
 }
 
-impl Case {
+impl Row {
     fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
@@ -86,24 +130,51 @@ impl Case {
         self.with(|case| case.bases.conflict_line = Some(3))
     }
 
-    fn not_ours(self) -> Self {
-        self.with(|case| case.output.ownership = Ownership::NotOurs)
+    fn unclaimed(self, if_occupied: IfOccupied) -> Self {
+        self.with(|row| (row.case.receipt, row.case.output.if_occupied) = (None, if_occupied))
+    }
+
+    fn offline(self) -> Self {
+        self.with(|row| row.case.wanted = None)
+    }
+
+    fn managed(self) -> Self {
+        self.with(|row| row.case.output.on_edit = OnEdit::Overwrite)
+    }
+
+    fn with_additions(mut self) -> Self {
+        if let Actual::Present { has_additions, .. } = &mut self.case.actual {
+            *has_additions = true;
+        }
+        self
+    }
+
+    #[track_caller]
+    fn with_both(self, expected: Decision) {
+        assert_eq!(
+            without_sides(decide(&self.case, &self.bases, Some(Side::Both))),
+            expected
+        );
     }
 
     /// The decisions with no side preferred, with the source preferred, and with the copy.
     #[track_caller]
     fn gives(self, expected: [Decision; 3]) {
-        let decisions =
-            [None, SOURCE, COPY].map(|prefer| match decide(&self.output, &self.bases, prefer) {
-                Decision::Ask(doubt, _) => ask(doubt),
-                decision => decision,
-            });
+        let decisions = [None, SOURCE, COPY]
+            .map(|prefer| without_sides(decide(&self.case, &self.bases, prefer)));
         assert_eq!(decisions, expected);
     }
 
     #[track_caller]
     fn always(self, expected: impl Fn() -> Decision) {
         self.gives([expected(), expected(), expected()]);
+    }
+}
+
+fn without_sides(decision: Decision) -> Decision {
+    match decision {
+        Decision::Ask(doubt, _) => ask(doubt),
+        decision => decision,
     }
 }
 
@@ -119,22 +190,33 @@ fn ask(doubt: Doubt) -> Decision {
 fn what_needs_no_history_is_the_same_for_every_kind() {
     for kind in [
         OnEdit::CarryBack,
-        OnEdit::KeepAndMerge,
+        OnEdit::Overwrite,
         OnEdit::MoveOut,
         OnEdit::Refuse,
     ] {
-        case(kind, "a", "a").always(|| Leave);
+        case(kind, "a", "a").always(|| Keep);
         case(kind, "a", "-").always(|| Write);
         case(kind, "-", "-").always(|| Disown);
-        case(kind, "a", "b").not_ours().always(|| Leave);
         case(kind, "a", "b")
-            .with(|case| case.output.wanted = Wanted::Unknown)
+            .unclaimed(IfOccupied::Claim)
+            .always(|| Taken);
+        case(kind, "a", "a")
+            .unclaimed(IfOccupied::Claim)
+            .always(|| Keep);
+        case(kind, "a", "a")
+            .unclaimed(IfOccupied::Adopt)
+            .always(|| Adopt);
+        case(kind, "a", "a")
+            .unclaimed(IfOccupied::Yield)
             .always(|| Leave);
         case(kind, "a", "b")
-            .with(|case| case.output.wanted = Wanted::Released(None))
+            .with(|case| case.case.output.wanted = Wanted::Unknown)
+            .always(|| Leave);
+        case(kind, "a", "b")
+            .with(|case| case.case.output.wanted = Wanted::Released(None))
             .always(|| Disown);
         case(kind, "a", "b")
-            .with(|case| case.output.actual = Some(b"a\r\n"[..].into()))
+            .with(|case| case.case.actual = Actual::of(Some(b"a\r\n"[..].into())))
             .always(|| Write);
     }
 }
@@ -143,7 +225,7 @@ fn what_needs_no_history_is_the_same_for_every_kind() {
 fn a_copy_that_equals_any_known_version_is_stale() {
     for kind in [
         OnEdit::CarryBack,
-        OnEdit::KeepAndMerge,
+        OnEdit::Overwrite,
         OnEdit::MoveOut,
         OnEdit::Refuse,
     ] {
@@ -260,18 +342,110 @@ fn an_uncommitted_carry_is_not_undone_in_silence() {
 }
 
 #[test]
-fn with_no_record_the_source_wins_only_if_no_line_vanishes() {
-    mirror("a b", "a").gives([Write, Write, carry("a")]);
+fn with_no_record_a_copy_that_differs_is_a_question() {
+    mirror("a b", "a").gives([ask(Doubt::NoRecord), Write, carry("a")]);
     mirror("a", "a b").gives([ask(Doubt::NoRecord), Write, carry("a b")]);
-    case(OnEdit::Refuse, "a b", "a").gives([ask(Doubt::NoRecord), Write, Disown]);
+}
+
+#[test]
+fn text_that_was_carried_and_then_deleted_in_the_copy_does_not_come_back_unasked() {
+    let withdrawn = |copy| {
+        mirror("a x b c", copy)
+            .last("a x b c")
+            .committed("a b c")
+            .with(|row| {
+                row.bases.withdrawn.insert("x".into());
+                row.bases.last_write = Some(text("a x b c"));
+            })
+    };
+    withdrawn("a b c").gives([ask(Doubt::CarryWithdrawn), Write, carry("a b c")]);
+    withdrawn("a b c y").gives([
+        ask(Doubt::CarryWithdrawn),
+        carry("a x b c y"),
+        carry("a b c y"),
+    ]);
+}
+
+#[test]
+fn a_commit_that_left_both_sides_apart_takes_no_text_from_the_source_unasked() {
+    let apart = |copy| {
+        mirror("s a b c", copy)
+            .committed("a b c")
+            .with(|row| row.bases.is_left_apart = true)
+    };
+    apart("a b").gives([ask(Doubt::LeftApart), Write, carry("s a b")]);
+    apart("a b c x").always(|| carry("s a b c x"));
+}
+
+#[test]
+fn an_old_rendering_is_never_carried_unasked() {
+    let old = mirror("a new", "a old")
+        .committed("a")
+        .with(|row| row.bases.may_be_old_rendering = true);
+    old.gives([ask(Doubt::OldRendering), Write, carry("a old")]);
+}
+
+#[test]
+fn an_emptied_source_takes_no_text_from_its_copy_unasked() {
+    let source = RelPath::from_trusted("source");
+    let emptied = mirror("", "a")
+        .last("a")
+        .with(|row| row.bases.emptied_source = Some(source.clone()));
+    emptied.gives([ask(Doubt::SourceEmptied(source.clone())), Write, carry("a")]);
+}
+
+#[test]
+fn both_keeps_the_lines_of_both_sides_of_a_text() {
+    mirror("s b", "x b y")
+        .last("a b")
+        .with_both(Decision::CarryBack("s\nx\n\nb\n\ny\n".into()));
+    mirror("a s", "a x").with_both(Decision::CarryBack("a\n\ns\nx\n".into()));
+    let server = mirror("s", "x")
+        .last("a")
+        .with(|row| row.case.output.target.part = Part::Server("db".into()));
+    server.with_both(ask(Doubt::BothEdited));
+}
+
+#[test]
+fn a_pinned_file_follows_its_receipt() {
+    pinned("new", "-", "-").always(|| Write);
+    pinned("new", "-", "-").offline().always(|| Unavailable);
+    pinned("new", "old", "-").always(|| StayDeleted);
+    pinned("new", "new", "-")
+        .with(|row| row.case.restores = true)
+        .always(|| Write);
+    pinned("new", "old", "old").always(|| Write);
+    pinned("new", "old", "old").offline().always(|| Unavailable);
+    pinned("new", "-", "new").always(|| Keep);
+    pinned("new", "new", "edited").always(|| Keep);
+    pinned("new", "new", "edited").managed().always(|| Write);
+    pinned("new", "new", "edited")
+        .managed()
+        .offline()
+        .always(|| ManagedEdited);
+    pinned("new", "-", "mine")
+        .unclaimed(IfOccupied::Claim)
+        .always(|| Taken);
+    pinned("n b c", "a b c", "a b c x")
+        .last("a b c")
+        .always(|| Decision::WriteMerged(text("n b c x")));
+    let kept = || Decision::WriteMerged(text("x"));
+    pinned("n", "a", "x")
+        .last("a")
+        .gives([ask(Doubt::BothEdited), Write, kept()]);
+    pinned("n", "a", "x").gives([ask(Doubt::NoRecord), Write, kept()]);
 }
 
 #[test]
 fn a_copy_without_a_source_is_new_or_left_over() {
-    mirror("-", "a").not_ours().always(|| carry("a"));
+    mirror("-", "a")
+        .unclaimed(IfOccupied::Compare)
+        .always(|| carry("a"));
     mirror("-", "a")
         .last("a")
-        .gives([Remove, Remove, carry("a")]);
+        .with(|row| row.bases.is_moved_source = true)
+        .always(|| Moved);
+    mirror("-", "a").last("a").always(|| Remove);
     mirror("-", "a x")
         .last("a")
         .gives([ask(Doubt::SourceDeleted), Remove, carry("a x")]);
@@ -300,16 +474,16 @@ fn an_edit_that_cannot_be_carried_is_never_overwritten_unasked() {
         .last("a")
         .gives([ask(Doubt::CannotCarry), Write, Disown]);
     case(OnEdit::Refuse, "-", "a x").last("a").always(|| Disown);
-    case(OnEdit::KeepAndMerge, "n b c", "a b c x")
-        .last("a b c")
-        .always(|| Decision::WriteMerged(text("n b c x")));
-    case(OnEdit::KeepAndMerge, "n", "x")
+    case(OnEdit::Refuse, "-", "a")
         .last("a")
-        .always(|| ask(Doubt::BothEdited));
-    case(OnEdit::KeepAndMerge, "n", "x").always(|| ask(Doubt::NoRecord));
-    case(OnEdit::KeepAndMerge, "-", "x")
-        .last("a")
+        .with_additions()
         .always(|| Disown);
+    case(OnEdit::Overwrite, "a", "b").always(|| Write);
+    case(OnEdit::Overwrite, "a", "a x").with_additions().gives([
+        ask(Doubt::CannotCarry),
+        Write,
+        Disown,
+    ]);
     case(OnEdit::MoveOut, "a b", "x a y")
         .last("a b")
         .always(|| Decision::MoveOut(text("x y")));

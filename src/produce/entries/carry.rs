@@ -5,7 +5,7 @@ use super::format;
 use crate::catalog::place_of;
 use crate::document::fields::Fields;
 use crate::hosts::{Hosts, adapt};
-use crate::model::{Definition, Edition, RelPath, Subagent, Tool};
+use crate::model::{Definition, RelPath, Subagent, Tool};
 use crate::text::respell;
 use crate::text::trim_blank_lines;
 
@@ -18,7 +18,7 @@ fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
 /// The words that were not edited keep the source's own spelling.
 fn take_text(source: &mut String, before: &str, after: &str) {
     let [before, own, after] = [before, source, after].map(trim_blank_lines);
-    *source = respell::at_any_rate(&before, &after, &own);
+    *source = respell::or_as_edited(&before, &after, &own);
 }
 
 fn has(agent: &Subagent, tool: &Tool) -> bool {
@@ -159,9 +159,16 @@ pub fn source_with_edit(
     }
     let stored = read(source, &patched)?;
     // An edited field keeps its quotes and its host's own notations, where that gives the same entry.
-    let patched = as_typed
-        .filter(|text| read(source, text).as_ref() == Some(&stored))
-        .unwrap_or(patched);
+    // A writer may reword a prompt, so the two are compared as it would spell them.
+    let spelled = |definition: &Definition| spell(definition).map(|written| written.text);
+    let typed = as_typed.as_ref().and_then(|text| read(source, text));
+    let is_same = typed.is_some_and(|typed| typed == stored || spelled(&typed) == spelled(&stored));
+    let patched = as_typed.filter(|_| is_same).unwrap_or(patched);
+    // A field that is written anew ends its line, which the source's last line may not have done.
+    let patched = match patched.strip_suffix('\n') {
+        Some(trimmed) if !text.ends_with('\n') => trimmed.to_owned(),
+        _ => patched,
+    };
     // Rewriting a field must not drop what only the source's host understands in it.
     let keeps_its_own = match (&old, &stored) {
         (Definition::Subagent(old), Definition::Subagent(stored)) => {
@@ -169,9 +176,6 @@ pub fn source_with_edit(
         }
         _ => true,
     };
-    let result = read(
-        copy,
-        &format::write(hosts, copy, &stored, Edition::Current)?,
-    )?;
+    let result = read(copy, &format::write(hosts, copy, &stored)?)?;
     (keeps_its_own && has_arrived(&before, &after, &result)).then_some(patched)
 }

@@ -4,26 +4,16 @@ use crate::catalog::place_of;
 use crate::document::fields::{BODY, Fields};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{Host, Hosts, Translation, adapt, rule_skill};
-use crate::model::{Definition, Edition, Kind, RelPath};
+use crate::model::{Definition, Kind, RelPath};
 use crate::text::front_matter::Page;
 use crate::text::is_blank;
 
 /// The entry in a host's format, and where it goes.
-pub fn translate(
-    host: &dyn Host,
-    definition: &Definition,
-    edition: Edition,
-) -> Option<(RelPath, Translation)> {
-    let (kind, translation) = match (definition, edition) {
-        (Definition::Subagent(agent), Edition::First) => {
-            (Kind::Subagent, host.write_subagent(agent)?)
-        }
-        (Definition::Command(command), Edition::First) => {
-            (Kind::Command, host.write_command(command)?)
-        }
-        (Definition::Subagent(agent), _) => (Kind::Subagent, adapt::subagent(host, agent)?),
-        (Definition::Command(command), _) => (Kind::Command, adapt::command(host, command)?),
-        (Definition::Rule(rule), _) => (Kind::Rule, host.write_rule(rule)?),
+pub fn translate(host: &dyn Host, definition: &Definition) -> Option<(RelPath, Translation)> {
+    let (kind, translation) = match definition {
+        Definition::Subagent(agent) => (Kind::Subagent, adapt::subagent(host, agent)?),
+        Definition::Command(command) => (Kind::Command, adapt::command(host, command)?),
+        Definition::Rule(rule) => (Kind::Rule, host.write_rule(rule)?),
     };
     Some((
         RelPath::from_trusted(host.facts().entry_folder(kind)?.folder).join(&translation.file)?,
@@ -42,14 +32,9 @@ pub fn read(hosts: &Hosts, path: &RelPath, bytes: &[u8]) -> Option<Definition> {
 }
 
 /// The translation that belongs at `path`, with nothing of the user's in it.
-pub fn write(
-    hosts: &Hosts,
-    path: &RelPath,
-    definition: &Definition,
-    edition: Edition,
-) -> Option<String> {
+pub fn write(hosts: &Hosts, path: &RelPath, definition: &Definition) -> Option<String> {
     match (place_of(hosts, path), definition) {
-        (Some((host, ..)), _) => translate(host, definition, edition)
+        (Some((host, ..)), _) => translate(host, definition)
             .filter(|(target, _)| target == path)
             .map(|(_, written)| written.text),
         (None, Definition::Rule(rule)) if path.name() == SKILL_FILE => {

@@ -3,7 +3,7 @@
 use super::format::translate;
 use crate::catalog::{Body, Entry};
 use crate::hosts::{BASELINE_SKILLS, Host, Translation, rule_skill, slug};
-use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Rule, Trigger};
+use crate::model::{Code, Definition, Finding, Kind, RelPath, Rule, Trigger};
 use crate::project::Inputs;
 use std::collections::HashMap;
 
@@ -29,7 +29,7 @@ fn folder_of(host: &dyn Host, path: &RelPath) -> Option<RelPath> {
         .map(RelPath::from_trusted)
 }
 
-pub fn has_folder_of(host: &dyn Host, path: &RelPath) -> bool {
+fn has_folder_of(host: &dyn Host, path: &RelPath) -> bool {
     folder_of(host, path).is_some()
 }
 
@@ -90,10 +90,9 @@ pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place>
             (_, true) => return None,
             (_, false) => true,
         };
-        let (path, translation) = translate(*host, definition, Edition::Current)?;
+        let (path, translation) = translate(*host, definition)?;
         // A hand-made copy takes the source's place in that host, with limits of its own.
-        let has_its_own =
-            !is_written && inputs.draft.is_file(&path) && !inputs.lock.files.contains_key(&path);
+        let has_its_own = !is_written && inputs.draft.is_file(&path) && !inputs.is_derived(&path);
         (!has_its_own && !reads_the_source(inputs, *host, entry, &path)).then_some(Place {
             host: facts.name,
             path,

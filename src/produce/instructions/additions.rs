@@ -7,9 +7,9 @@ use super::render::Parts;
 use crate::disk::Order;
 use crate::document::blocks::Markdown;
 use crate::document::sections::{Foreign, foreign_blocks, scaffolding};
-use crate::model::{Finding, Part};
-use crate::produce::{Carry, OnEdit, Output, Ownership, Rewrite, Wanted};
-use crate::project::Inputs;
+use crate::model::{Finding, Part, Target};
+use crate::produce::{Block, Carry, OnEdit, Output, Rewrite, Wanted};
+
 use crate::text::{is_blank, outermost, split, trim_blank_lines};
 
 /// A whole file, taken apart.
@@ -59,28 +59,21 @@ impl Additions {
     }
 }
 
-pub fn output(
-    inputs: &Inputs,
-    folder: &Folder,
-    file: &InstructionFile,
-    source: &InstructionFile,
-) -> Option<Output> {
+pub fn output(folder: &Folder, file: &InstructionFile, source: &InstructionFile) -> Option<Output> {
     let Additions { above, below, .. } =
         Additions::of(file).filter(|_| file.real != source.real)?;
     let (target, actual) = (
-        inputs.target(&file.real, Part::Addition),
+        Target::new(&file.real, Part::Addition),
         [above, below].concat(),
     );
     Some(Output {
         sources: vec![source.real.clone()],
-        ownership: Ownership::NotOurs,
+        block: Some(Block {
+            text: Some(actual.as_bytes().into()),
+            ..Block::default()
+        }),
         folder: folder.path.clone(),
-        ..Output::new(
-            target,
-            Wanted::Absent,
-            Some(actual.as_bytes().into()),
-            OnEdit::CarryBack,
-        )
+        ..Output::new(target, Wanted::InSource, OnEdit::CarryBack)
     })
 }
 

@@ -5,11 +5,12 @@ use super::layout::Layout;
 use super::retire;
 use super::source::{self, Source};
 use super::target::{reach_of, target_of};
+use crate::catalog::Entry;
 use crate::disk::Order;
 use crate::document::blocks::{self, Kind, Markdown};
-use crate::model::{Claim, Code, Edition, Finding, Original, Part, RelPath, digest};
-use crate::produce::output::record_key;
-use crate::produce::{Edit, OnEdit, Output, Ownership, Producer, Production, Rewrite, Wanted};
+use crate::model::{Bytes, Code, Finding, Original, Part, RelPath, Target, digest};
+use crate::produce::pinned::Pinned;
+use crate::produce::{Block, Edit, OnEdit, Output, Producer, Production, Rewrite, Role, Wanted};
 use crate::project::Inputs;
 use crate::text::{normalized_text, splice};
 
@@ -19,7 +20,7 @@ pub struct Guide<'a> {
     /// `None` where the project has another release's payload, and no copy of its guide is left.
     wanted: Option<String>,
     /// Texts that hold every line that a guide of ours could have here.
-    known: Vec<String>,
+    known: Vec<Bytes>,
 }
 
 /// The same however a formatter wraps the lines.
@@ -36,67 +37,63 @@ fn body_in(file: &InstructionFile) -> Option<String> {
     Some(file.document.body(file.document.block(Kind::Guide)?))
 }
 
+/// The guide that the project has pinned.
+pub struct Installed<'a> {
+    pub fingerprint: Option<&'a String>,
+    /// Gives the text that was last written, which serves if every file's guide has been edited.
+    pub last_written: &'a dyn Fn() -> Option<String>,
+}
+
 impl<'a> Guide<'a> {
-    /// The guide is part of the payload, so it takes this binary's text only where the payload `is_current`.
+    /// The guide is part of the payload, so it takes this binary's text only where the payload is current.
     pub fn new(
         inputs: &Inputs,
         layout: &'a Layout,
         folders: &'a [RelPath],
-        skills: &[&str],
-        is_current: bool,
-    ) -> Result<Self, Finding> {
-        let (project, root) = (
-            inputs.project,
-            Folder::read(inputs, layout, &RelPath::ROOT)?,
-        );
-        let (payload, locked) = (&project.world.payload, project.lock.guide.as_ref());
-        let current = payload.guide(skills);
-        let recorded = std::iter::once_with(|| {
-            let last = project.record().last_write(&record_key(
-                &inputs.target(&RelPath::ROOT, Part::Guide),
-                OnEdit::MoveOut,
-            ))?;
-            Some(normalized_text(&last.bytes).into_owned())
-        });
-        let is_installed = |body: &String| locked == Some(&fingerprint(body));
-        let mut known: Vec<String> = root
-            .files()
-            .filter_map(body_in)
-            .filter(is_installed)
-            .collect();
-        if known.is_empty() {
+        pinned: &Pinned,
+        installed: &Installed,
+    ) -> Self {
+        let payload = &inputs.project.world.payload;
+        let current = payload.guide(&pinned.skills);
+        // A root folder that cannot be read is reported when the guide is produced.
+        let root = Folder::read(inputs, layout, &RelPath::ROOT).ok();
+        let in_files = root.iter().flat_map(Folder::files).filter_map(body_in);
+        let is_installed = |body: &String| installed.fingerprint == Some(&fingerprint(body));
+        let mut known: Vec<String> = in_files.filter(is_installed).collect();
+        if known.is_empty() && installed.fingerprint.is_some() {
+            let recorded = std::iter::once_with(installed.last_written).flatten();
             known.extend(
                 [current.clone()]
                     .into_iter()
-                    .chain(recorded.flatten())
+                    .chain(recorded)
                     .find(is_installed),
             );
         }
-        let wanted = if is_current || locked.is_none() {
+        let wanted = if pinned.is_current || installed.fingerprint.is_none() {
             Some(current)
         } else {
             known.first().cloned()
         };
-        known.extend(
-            wanted
-                .is_some()
-                .then(|| payload.guide(&payload.skill_names())),
-        );
-        Ok(Self {
+        if wanted.is_some() {
+            known.push(payload.guide(&payload.skill_names()));
+        }
+        let known = known.into_iter().map(|text| text.into_bytes().into());
+        Self {
             layout,
             folders,
             wanted,
-            known,
-        })
+            known: known.collect(),
+        }
+    }
+
+    /// What the pin of this guide is.
+    pub fn pin(&self) -> Option<String> {
+        self.wanted.as_deref().map(fingerprint)
     }
 
     /// A note, if the guide in this file would push text of the user's past a host's budget.
     fn crowds_out(&self, inputs: &Inputs, file: &InstructionFile) -> Option<Finding> {
-        let guide = blocks::guide(
-            self.wanted
-                .as_ref()
-                .filter(|_| inputs.lock.edition() == Edition::Current)?,
-        );
+        let guide = blocks::guide(self.wanted.as_ref()?);
         let mut hosts = inputs.project.world.hosts.iter().map(|host| host.facts());
         let facts =
             hosts.find(|facts| facts.is_baseline && facts.reads().contains(&file.name.as_str()))?;
@@ -136,23 +133,25 @@ impl<'a> Guide<'a> {
         })
     }
 
-    fn output(&self, inputs: &Inputs, file: &InstructionFile, wanted: Option<&str>) -> Output {
-        let actual = body_in(file);
-        let actual = wanted
-            .filter(|text| actual.as_deref().map(fingerprint) == Some(fingerprint(text)))
-            .or(actual.as_deref());
-        let (target, actual) = (
-            inputs.target(&file.real, Part::Guide),
-            actual.map(|body| body.as_bytes().into()),
-        );
-        Output {
-            ownership: Ownership::Pinned(self.known.clone()),
-            claim: wanted.map_or(Claim::Nothing, |text| Claim::Guide(fingerprint(text))),
+    fn output(&self, file: &InstructionFile, wanted: Option<&str>) -> Output {
+        let body = body_in(file);
+        // A formatter that wraps the lines has not edited the guide.
+        let rewrapped =
+            wanted.filter(|text| body.as_deref().map(fingerprint) == Some(fingerprint(text)));
+        let block = Block {
+            text: rewrapped
+                .or(body.as_deref())
+                .map(|body| body.as_bytes().into()),
             is_in_source: file.document.has_text_outside_blocks(),
+            ..Block::default()
+        };
+        let wanted = wanted.map_or(Wanted::Absent, Wanted::text);
+        Output {
+            versions: self.known.clone(),
+            block: Some(block),
             ..Output::new(
-                target,
-                wanted.map_or(Wanted::Absent, Wanted::text),
-                actual,
+                Target::new(&file.real, Part::Guide),
+                wanted,
                 OnEdit::MoveOut,
             )
         }
@@ -164,7 +163,11 @@ impl Producer for Guide<'_> {
         Code::GuideStale
     }
 
-    fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
+    fn role(&self) -> Role {
+        Role::Follows
+    }
+
+    fn produce(&self, inputs: &Inputs, _entries: &[Entry]) -> Result<Production, Finding> {
         let root = Folder::read(inputs, self.layout, &RelPath::ROOT)?;
         // A missing source is not brought back as a file with nothing but a guide.
         let is_source_lost = std::cell::LazyCell::new(|| {
@@ -199,12 +202,11 @@ impl Producer for Guide<'_> {
         let unwanted = root
             .files()
             .filter(is_unwanted)
-            .map(|file| self.output(inputs, file, None));
-        let wanted = self.wanted.iter().flat_map(|text| {
-            wanted_in
-                .iter()
-                .map(|file| self.output(inputs, file, Some(text)))
-        });
+            .map(|file| self.output(file, None));
+        let wanted = self
+            .wanted
+            .iter()
+            .flat_map(|text| wanted_in.iter().map(|file| self.output(file, Some(text))));
         Ok(Production {
             outputs: unwanted.chain(wanted).collect(),
             findings,
@@ -212,7 +214,7 @@ impl Producer for Guide<'_> {
         })
     }
 
-    fn rewrite(
+    fn place(
         &self,
         inputs: &Inputs,
         output: &Output,
@@ -233,12 +235,7 @@ impl Producer for Guide<'_> {
         let old = document.block(Kind::Guide);
         let Wanted::Content(text) = &output.wanted else {
             return Ok(old.map(|old| {
-                retire::rewrite(
-                    inputs,
-                    file,
-                    &document.unwrapped(old, own),
-                    "guide block removed",
-                )
+                retire::rewrite(file, &document.unwrapped(old, own), "guide block removed")
             }));
         };
         let (block, moved) = (

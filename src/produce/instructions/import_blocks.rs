@@ -9,7 +9,7 @@ use super::rendered::{Rendered, TextBuilder};
 use crate::disk::Order;
 use crate::document::blocks::{self, Block, Kind, Label, Markdown};
 use crate::document::sections::{Foreign, foreign_blocks, scaffolding};
-use crate::model::{Code, Edition, Finding, Original, Part, RelPath};
+use crate::model::{Code, Finding, Original, Part, RelPath, Target};
 use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Production, Rewrite, Wanted};
 use crate::project::{Files, Inputs};
 use crate::text::imports::{self, Import, Syntax};
@@ -165,7 +165,6 @@ pub fn produce(
         layout,
         files: inputs.files(),
         folder: &folder.path,
-        edition: Edition::Current,
     };
     let open: HashSet<String> = open_imports(document)
         .into_iter()
@@ -194,27 +193,24 @@ pub fn produce(
                 OnEdit::Refuse,
             ),
         };
-        // A second import of the same file is still to be quoted.
-        let actual = block
-            .map(|block| document.body(block))
-            .filter(|actual| *actual != body || !open.contains(&from));
-        let target = inputs.target(&file.real, Part::Import(from));
+        let text = block.map(|block| document.body(block).as_bytes().into());
+        let marker = block.map(|block| document.line_at(block.range.start));
+        let block = crate::produce::Block {
+            text,
+            // A second import of the same file is still to be quoted.
+            is_outdated: open.contains(&from),
+            lines: marker.map(|marker| (marker, marker + 2)),
+            is_in_source: true,
+        };
+        let target = Target::new(&file.real, Part::Import(from));
         production.outputs.push(Output {
             sources: place
                 .into_iter()
                 .chain(rendered.files.into_iter().skip(1).map(|file| file.path))
                 .collect(),
             folder: folder.path.clone(),
-            lines: block
-                .map(|block| document.line_at(block.range.start))
-                .map(|marker| (marker, marker + 2)),
-            is_in_source: true,
-            ..Output::new(
-                target,
-                wanted,
-                actual.map(|body| body.as_bytes().into()),
-                on_edit,
-            )
+            block: Some(block),
+            ..Output::new(target, wanted, on_edit)
         });
     }
     Ok(())
@@ -242,20 +238,16 @@ pub fn recall(site: &Site, from: &str, files: Files) -> Pair {
             .ok()
             .flatten()
             .map(|inlay| inlay.body),
-        as_released: None,
     }
 }
 
-pub fn carry_back(site: &Site, from: &str, merged: &str) -> Result<Carry, Finding> {
+pub fn carry_back(site: &Site, from: &str, merged: &str) -> Result<Option<Carry>, Finding> {
     let inlay = inlay_in(site, site.inputs.files(), &site.file.document, from)?;
     let Some((inlay, first)) = inlay
         .as_ref()
         .and_then(|inlay| Some((inlay, inlay.rendered.files.first()?)))
     else {
-        return Ok(Carry {
-            is_impossible: true,
-            ..Carry::default()
-        });
+        return Ok(None);
     };
     let unquoted = |text: &str| {
         inlay.quoted.iter().fold(text.to_owned(), |text, import| {
@@ -273,6 +265,7 @@ pub fn carry_back(site: &Site, from: &str, merged: &str) -> Result<Carry, Findin
             true,
         ),
     )
+    .map(Some)
 }
 
 fn with_block(document: &Markdown, from: &str, body: &str) -> String {
@@ -382,14 +375,11 @@ pub fn rewrite(site: &Site, from: &str, edit: Edit) -> Result<Option<Rewrite>, F
         let plain = Markdown::parse(text.clone()).map_or_else(|_| text.clone(), without_blocks);
         Original::new(&file.format.encode(plain.trim_end_matches('\n')), &plain)
     });
-    let restored = matches!(edit, Edit::TakeOut)
-        .then(|| site.inputs.project.record().original(&file.real, &text));
-    let bytes = restored
-        .flatten()
-        .unwrap_or_else(|| file.format.encode(&text).into());
+    let undoes = matches!(edit, Edit::TakeOut).then(|| text.clone());
     Ok(Some(Rewrite {
         original,
-        ..Rewrite::new(&file.real, bytes, Order::Source, why)
+        undoes: undoes.into_iter().collect(),
+        ..Rewrite::new(&file.real, file.format.encode(&text), Order::Source, why)
     }))
 }
 

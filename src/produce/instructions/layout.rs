@@ -3,7 +3,7 @@
 use crate::disk::{Folders, Node, Verdict, find_folders};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_FILE, Facts, Host};
-use crate::model::{Arrangement, CONFIG_PATH, Edition, RelPath, Root};
+use crate::model::{Arrangement, CONFIG_PATH, RelPath, Root};
 use crate::project::Inputs;
 use crate::text::imports::Syntax;
 
@@ -73,9 +73,7 @@ impl Layout {
                 .filter(move |f| f.instructions.outranks_baseline == outranks)
                 .flat_map(|f| f.instructions.own)
         };
-        let sources = facts()
-            .flat_map(|facts| facts.instructions.sources)
-            .filter(|_| inputs.lock.edition() == Edition::Current);
+        let sources = facts().flat_map(|facts| facts.instructions.sources);
         let unread = facts()
             .flat_map(|facts| facts.instructions.unread)
             .chain(sources);

@@ -1,6 +1,5 @@
 //! What each folder's mirrors should hold.
 
-use super::adopt::{self, Shared};
 use super::folder::{Folder, InstructionFile};
 use super::layout::Layout;
 use super::mirror_edits::Site;
@@ -9,10 +8,13 @@ use super::rendered::Rendered;
 use super::source::{self, Source};
 use super::target::{MirrorTarget, mirror_targets};
 use super::{additions, import_blocks, remarks};
+use crate::catalog::Entry;
 use crate::disk::map_in_parallel;
 use crate::document::blocks::Kind;
-use crate::model::{Bytes, Code, Edition, Finding, Part, RelPath, words};
-use crate::produce::{Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
+use crate::model::{Bytes, Code, Finding, Part, RelPath, Target, words};
+use crate::produce::{
+    Block, Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted,
+};
 use crate::project::{Files, Inputs};
 use crate::text::line_at;
 use std::borrow::Cow;
@@ -37,7 +39,7 @@ impl Producer for Mirrors<'_> {
         Code::MirrorStale
     }
 
-    fn produce(&self, inputs: &Inputs) -> Result<Production, Finding> {
+    fn produce(&self, inputs: &Inputs, _entries: &[Entry]) -> Result<Production, Finding> {
         let in_folder = |path: &RelPath| {
             self.produce_folder(inputs, path).unwrap_or_else(|finding| {
                 let production = Production {
@@ -67,7 +69,15 @@ impl Producer for Mirrors<'_> {
         })
     }
 
-    fn rewrite(
+    fn taken(&self, inputs: &Inputs, output: &Output) -> Option<Finding> {
+        let folder = Folder::read(inputs, self.layout, &output.folder).ok()?;
+        match source::choose(inputs, self.layout, &folder) {
+            Source::Lost(finding) => Some(finding),
+            _ => None,
+        }
+    }
+
+    fn place(
         &self,
         inputs: &Inputs,
         output: &Output,
@@ -92,12 +102,17 @@ impl Producer for Mirrors<'_> {
         Site::visit(inputs, self.layout, output, recall).unwrap_or_default()
     }
 
-    fn carry_back(&self, inputs: &Inputs, output: &Output, merged: &str) -> Result<Carry, Finding> {
+    fn carry_back(
+        &self,
+        inputs: &Inputs,
+        output: &Output,
+        merged: &str,
+    ) -> Result<Option<Carry>, Finding> {
         Site::visit(inputs, self.layout, output, |site| {
             match &output.target.part {
                 Part::Import(from) => import_blocks::carry_back(&site, from, merged),
-                Part::Addition => additions::carry_back(&site),
-                _ => site.carry_back(merged),
+                Part::Addition => additions::carry_back(&site).map(Some),
+                _ => site.carry_back(merged).map(Some),
             }
         })
     }
@@ -134,13 +149,7 @@ fn announce(new_sources: &[(&RelPath, RelPath)]) -> Vec<String> {
 }
 
 /// A file's mirror as it is, with `wanted` for it.
-fn output(
-    inputs: &Inputs,
-    folder: &Folder,
-    file: &InstructionFile,
-    wanted: Wanted,
-    on_edit: OnEdit,
-) -> Output {
+fn output(folder: &Folder, file: &InstructionFile, wanted: Wanted, on_edit: OnEdit) -> Output {
     let (document, block) = (&file.document, file.mirror());
     let body = block.map(|block| document.shared_body(block));
     let lines = block.zip(body.as_ref()).map(|(block, body)| {
@@ -159,13 +168,12 @@ fn output(
     };
     Output {
         folder: folder.path.clone(),
-        lines,
-        ..Output::new(
-            inputs.target(&file.real, Part::Mirror),
-            wanted,
-            actual,
-            on_edit,
-        )
+        block: Some(Block {
+            text: actual,
+            lines,
+            ..Block::default()
+        }),
+        ..Output::new(Target::new(&file.real, Part::Mirror), wanted, on_edit)
     }
 }
 
@@ -208,16 +216,20 @@ impl Mirrors<'_> {
             .files()
             .filter(|file| file.mirror().is_some() && !is_target(file))
         {
-            let mut unwanted = output(inputs, &folder, file, Wanted::Absent, OnEdit::Refuse);
+            // An edited mirror whose source git took away is an orphan like any other.
+            let on_edit = if left_behind.is_some() && inputs.wants_core {
+                OnEdit::Report
+            } else {
+                OnEdit::Refuse
+            };
+            let mut unwanted = output(&folder, file, Wanted::Absent, on_edit);
             unwanted
                 .sources
                 .extend((source.file().map(|source| source.real.clone())).or(left_behind.clone()));
-            if unwanted.sources.is_empty()
-                && unwanted
-                    .actual
-                    .as_ref()
-                    .is_some_and(|body| !body.is_empty())
-            {
+            let has_text = file
+                .mirror()
+                .is_some_and(|block| !file.document.shared_body(block).is_empty());
+            if unwanted.sources.is_empty() && has_text {
                 unwanted.wanted = Wanted::Released(Some(
                     "its mirror may be the last copy, so only the markers are gone",
                 ));
@@ -241,7 +253,6 @@ impl Mirrors<'_> {
             layout,
             files: inputs.files(),
             folder: &folder.path,
-            edition: Edition::Current,
         };
         let text = renderer.render(&source.real, &source.document, Parts::TEXT)?;
         let is_private = tree.is_private(&source.real);
@@ -254,16 +265,9 @@ impl Mirrors<'_> {
         for target in targets {
             let file = target.file;
             if is_private && !tree.is_private(&file.real) {
-                let message = format!(
-                    "{} is not under version control, so its text stays out of {}",
-                    source.path, file.path
-                );
-                production.findings.push(Finding::new(
-                    Code::PrivateSkipped,
-                    &source.path,
-                    message,
-                    "commit it to share it",
-                ));
+                production
+                    .findings
+                    .push(remarks::private_source(source, file));
                 continue;
             }
             let rendered = match target.parts {
@@ -286,7 +290,6 @@ impl Mirrors<'_> {
                 continue;
             }
             let mut output = output(
-                inputs,
                 folder,
                 file,
                 Wanted::Content(body.into()),
@@ -304,50 +307,26 @@ impl Mirrors<'_> {
                 .chain(rules)
                 .cloned()
                 .collect();
-            output.is_in_source = !target.parts.text;
-            if file.mirror().is_none_or(|block| {
-                block.label.from != target.label(inputs, layout, folder, source)
-            }) {
-                found.new_source = found
-                    .new_source
-                    .take()
-                    .or(target.parts.text.then(|| source.path.clone()));
-                // The right text under a marker that names another source is a mirror still to be written.
-                if output.is_in_step() {
-                    output.actual = None;
-                }
+            let label = target.label(inputs, layout, folder, source);
+            let is_outdated = file.mirror().is_none_or(|block| block.label.from != label);
+            if is_outdated && target.parts.text {
+                found.new_source.get_or_insert_with(|| source.path.clone());
+            }
+            if let Some(block) = &mut output.block {
+                block.is_in_source = !target.parts.text;
+                block.is_outdated = is_outdated;
             }
             production.outputs.push(output);
             production
                 .outputs
-                .extend(additions::output(inputs, folder, file, source));
+                .extend(additions::output(folder, file, source));
             production
                 .findings
                 .extend(remarks::on_pointer(layout, target, source));
         }
-        let shared = std::cell::LazyCell::new(|| Shared::of(&text));
-        let has_own_text = |file: &&InstructionFile| {
-            file.real != source.real
-                && file.is_writable
-                && source::has_text(folder, file)
-                && !tree.is_private(&file.real)
-                && !source::only_points_at(&file.document, source)
-        };
-        for file in folder.files().filter(has_own_text) {
-            if targets.iter().any(|target| target.file.real == file.real) {
-                production.findings.extend(adopt::disagreements(
-                    file,
-                    &file.document,
-                    source,
-                    &shared,
-                ));
-            }
-            let note = remarks::text_outside(inputs, layout, folder, file, source);
-            let line = adopt::first_unshared_line(&file.document, &text, source);
-            production
-                .findings
-                .extend(note.zip(line).map(|(note, line)| note.at(line)));
-        }
+        production.findings.extend(remarks::on_own_text(
+            inputs, layout, folder, source, targets, &text,
+        ));
         production.findings.extend(remarks::unexpanded_imports(
             inputs, layout, folder, source, &text,
         ));

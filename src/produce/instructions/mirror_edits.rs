@@ -10,7 +10,7 @@ use super::target::{MirrorTarget, reach_of};
 use super::{carry, relinks, retire, source};
 use crate::disk::Order;
 use crate::document::blocks::{self, Block, Kind, Label, Markdown};
-use crate::model::{Code, Edition, Finding, Original, RelPath, words};
+use crate::model::{Code, Finding, Original, RelPath, words};
 use crate::produce::{Carry, Edit, Output, Pair, Rewrite};
 use crate::project::{Files, Inputs};
 use crate::text::imports::Syntax;
@@ -58,7 +58,6 @@ impl Site<'_> {
             layout: self.layout,
             files,
             folder: &self.folder.path,
-            edition: Edition::Current,
         }
     }
 
@@ -85,50 +84,20 @@ impl Site<'_> {
             .map(|(_, document)| document)
             .unwrap_or_default();
         let block = document.block(Kind::Mirror);
-        let given = |edition| {
-            let source = self.source?;
-            let then = block
-                .and_then(|block| self.folder.file(&block.label.from))
-                .unwrap_or(source);
-            let target = self.target(source).for_copy(
-                block.map(|block| document.body(block)).as_deref(),
-                self.layout,
-            );
+        let copy = block.map(|block| document.body(block));
+        let expected = self.source.and_then(|source| {
+            let named = block.and_then(|block| self.folder.file(&block.label.from));
+            let then = named.unwrap_or(source);
+            let target = self.target(source).for_copy(copy.as_deref(), self.layout);
             let parts = Parts {
                 text: then.real != self.file.real,
                 ..target.parts
             };
-            let text = read_file(files, &then.real)
-                .ok()?
-                .map(|(_, document)| document)
-                .unwrap_or_default();
-            Some(
-                target
-                    .body(
-                        &Renderer {
-                            edition,
-                            ..self.renderer(files)
-                        }
-                        .render(&then.real, &text, parts)
-                        .ok()?,
-                        &document,
-                    )
-                    .1
-                    .to_string(),
-            )
-        };
-        let (copy, expected) = (
-            block.map(|block| document.body(block)),
-            given(Edition::Current),
-        );
-        let may_have_links = expected
-            .as_ref()
-            .is_some_and(|text| copy != expected && text.contains([']', '<']));
-        Pair {
-            as_released: may_have_links.then(|| given(Edition::First)).flatten(),
-            copy,
-            expected,
-        }
+            let (_, text) = read_file(files, &then.real).ok()?.unwrap_or_default();
+            let rendered = self.renderer(files).render(&then.real, &text, parts).ok()?;
+            Some(target.body(&rendered, &document).1.to_string())
+        });
+        Pair { copy, expected }
     }
 
     pub fn source_of(&self, line: usize) -> Result<Option<RelPath>, Finding> {
@@ -174,12 +143,9 @@ impl Site<'_> {
         let label = Label {
             from: target.label(self.inputs, self.layout, self.folder, source),
             adopted: old.map_or(!adopted.is_empty(), |block| block.label.adopted),
-            whole: old.map_or(
-                !file.exists
-                    && self.inputs.lock.edition() == Edition::Current
-                    && !self.inputs.config.local,
-                |block| block.label.whole,
-            ),
+            whole: old.map_or(!file.exists && !self.inputs.config.local, |block| {
+                block.label.whole
+            }),
             named: false,
         };
         let text = match old {
@@ -296,7 +262,7 @@ impl Site<'_> {
             source.filter(|source| inputs.wants_core && leaves_text && rank(file) < rank(source));
         Rewrite {
             pinned_source: outranked.map(|source| RelPath::from_trusted(&source.name)),
-            ..retire::rewrite(inputs, file, &text, why)
+            ..retire::rewrite(file, &text, why)
         }
     }
 
@@ -333,8 +299,8 @@ impl Site<'_> {
             && survives_in(&added, &source.document.text)
             && !survives_in(&added, &expected);
         Ok(Carry {
-            doubt: carry
-                .doubt
+            drastic: carry
+                .drastic
                 .clone()
                 .or(gutted.map(|path| format!("replace all of {path}")))
                 .or(is_repeated.then(|| format!("repeat lines that {} has", source.path))),
@@ -384,7 +350,7 @@ impl Site<'_> {
             changed => format!("The edit in {copy} is carried back to {changed}."),
         });
         Ok(Carry {
-            doubt: gutted.map(|path| format!("replace all of {path}")),
+            drastic: gutted.map(|path| format!("replace all of {path}")),
             ..carry
         })
     }

@@ -18,6 +18,6 @@ pub mod retire;
 pub mod source;
 mod target;
 
-pub use guide::Guide;
+pub use guide::{Guide, Installed};
 pub use layout::Layout;
 pub use mirror::Mirrors;

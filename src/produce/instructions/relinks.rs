@@ -65,13 +65,21 @@ pub fn out_of_mirror<'a>(
     };
     let own: HashMap<String, String> = links::paths(&document).into_iter().map(spelling).collect();
     move |added: &str| {
+        // A link to a file that does not exist yet was typed in the mirror, so it is meant from the mirror's folder.
+        let is_from_mirror = |path: &str| {
+            let points_into_home = folder
+                .join(path)
+                .is_some_and(|file| file.inside(home.as_str()).is_some());
+            leads_somewhere(inputs, folder, path)
+                || points_into_home && !leads_somewhere(inputs, &home, path)
+        };
         let edit = |(range, rebased): (Range<usize>, String)| {
             let path = &added[range.clone()];
             Some((
                 range,
                 own.get(path)
                     .cloned()
-                    .or(leads_somewhere(inputs, folder, path).then_some(rebased))?,
+                    .or(is_from_mirror(path).then_some(rebased))?,
             ))
         };
         splice(

@@ -1,5 +1,6 @@
 //! What a folder's owners should know of text that does not reach every host.
 
+use super::adopt::{self, Shared};
 use super::folder::{Folder, InstructionFile};
 use super::layout::{HostGroup, Layout};
 use super::rendered::Rendered;
@@ -103,7 +104,49 @@ pub fn on_pointer(
     Some(Finding::new(Code::TextDoubled, &file.path, message, fix))
 }
 
-pub fn text_outside(
+pub fn private_source(source: &InstructionFile, mirror: &InstructionFile) -> Finding {
+    let message = format!(
+        "{} is not under version control, so its text stays out of {}",
+        source.path, mirror.path
+    );
+    Finding::new(
+        Code::PrivateSkipped,
+        &source.path,
+        message,
+        "commit it to share it",
+    )
+}
+
+/// Reports the text that other instruction files have of their own.
+pub fn on_own_text(
+    inputs: &Inputs,
+    layout: &Layout,
+    folder: &Folder,
+    source: &InstructionFile,
+    targets: &[MirrorTarget],
+    text: &Rendered,
+) -> Vec<Finding> {
+    let shared = std::cell::LazyCell::new(|| Shared::of(text));
+    let has_own_text = |file: &&InstructionFile| {
+        file.real != source.real
+            && file.is_writable
+            && source::has_text(folder, file)
+            && !inputs.project.tree.is_private(&file.real)
+            && !source::only_points_at(&file.document, source)
+    };
+    let mut findings = Vec::new();
+    for file in folder.files().filter(has_own_text) {
+        if targets.iter().any(|target| target.file.real == file.real) {
+            findings.extend(adopt::disagreements(file, &file.document, source, &shared));
+        }
+        let note = text_outside(inputs, layout, folder, file, source);
+        let line = adopt::first_unshared_line(&file.document, text, source);
+        findings.extend(note.zip(line).map(|(note, line)| note.at(line)));
+    }
+    findings
+}
+
+fn text_outside(
     inputs: &Inputs,
     layout: &Layout,
     folder: &Folder,

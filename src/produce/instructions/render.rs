@@ -8,7 +8,7 @@ use crate::catalog::place_of;
 use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
-use crate::model::{Code, Definition, Edition, Finding, Kind, RelPath, Trigger};
+use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger};
 use crate::project::Files;
 use crate::project::Inputs;
 use crate::text::imports::{Import, Syntax};
@@ -55,8 +55,6 @@ pub struct Renderer<'a> {
     pub layout: &'a Layout,
     pub files: Files<'a>,
     pub folder: &'a RelPath,
-    /// The first edition left links as their files spell them.
-    pub edition: Edition,
 }
 
 impl Renderer<'_> {
@@ -140,9 +138,8 @@ impl Renderer<'_> {
             .filter(|i| !within(&skipped, i.range.start))
             .peekable();
         let mut waiting: Vec<(RelPath, Spot)> = Vec::new();
-        let relinks = (self.edition == Edition::Current)
-            .then(|| relinks::into_mirror(self.inputs, document, &path.parent(), self.folder));
-        let mut relinks = relinks.into_iter().flatten().peekable();
+        let relinks = relinks::into_mirror(self.inputs, document, &path.parent(), self.folder);
+        let mut relinks = relinks.into_iter().peekable();
         let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
         let unclosed = may_be_open
             .then(|| document.outline().unclosed.as_ref())
@@ -163,26 +160,8 @@ impl Renderer<'_> {
             }
             if is_skipped {
                 out.break_paragraph();
-                let stands_for_a_file = |block: &&Block| match block.kind {
-                    blocks::Kind::Import => true,
-                    // An imported file that is itself a mirror stands for its source.
-                    blocks::Kind::Mirror => {
-                        depth > 0 && self.layout.is_instruction_name(&block.label.from)
-                    }
-                    _ => false,
-                };
-                if let Some(block) = block
-                    .filter(|block| block.range.start == range.start)
-                    .filter(stands_for_a_file)
-                {
-                    let from = Import {
-                        range: 0..0,
-                        path: block.label.from.clone(),
-                    };
-                    if let Some(target) = self.locate(out, &path, &from, line)? {
-                        let import = (block.kind == blocks::Kind::Mirror).then_some((spot, false));
-                        self.inline(out, target, depth + 1, import)?;
-                    }
+                if let Some(block) = block.filter(|block| block.range.start == range.start) {
+                    self.follow_block(out, &path, depth, block, spot)?;
                 }
                 continue;
             }
@@ -223,21 +202,45 @@ impl Renderer<'_> {
             }
         }
         if let Some((start, closer)) = unclosed {
-            out.push(
-                closer,
-                None,
-                out.rendered
-                    .lines
-                    .last()
-                    .map_or(out.rendered.end, |line| line.after),
-            );
-            let message = "this code fence or comment is never closed; mirrors close it at the end of the file";
-            out.rendered.findings.push(
-                Finding::new(Code::FenceUnclosed, &path, message, "close it")
-                    .at(document.line_at(*start)),
-            );
+            let after = out
+                .rendered
+                .lines
+                .last()
+                .map_or(out.rendered.end, |line| line.after);
+            out.push(closer, None, after);
+            out.rendered
+                .findings
+                .push(never_closed(&path).at(document.line_at(*start)));
         }
         Ok(())
+    }
+
+    /// Inlines the file that a block stands for. An imported file that is itself a mirror stands for its source.
+    fn follow_block(
+        &self,
+        out: &mut TextBuilder,
+        path: &RelPath,
+        depth: usize,
+        block: &Block,
+        spot: Spot,
+    ) -> Result<(), Finding> {
+        let import = match block.kind {
+            blocks::Kind::Import => None,
+            blocks::Kind::Mirror
+                if depth > 0 && self.layout.is_instruction_name(&block.label.from) =>
+            {
+                Some((spot, false))
+            }
+            _ => return Ok(()),
+        };
+        let from = Import {
+            range: 0..0,
+            path: block.label.from.clone(),
+        };
+        match self.locate(out, path, &from, spot.line)? {
+            Some(target) => self.inline(out, target, depth + 1, import),
+            None => Ok(()),
+        }
     }
 
     /// The real file that an import names, if a mirror may hold its text.
@@ -267,10 +270,7 @@ impl Renderer<'_> {
                 "commit it, or move the line into an `unshared` block",
             ),
             Ok((real, _)) if self.files.is_left_out(real) => {
-                out.rendered
-                    .findings
-                    .push(Finding::outside_sparse_checkout(real));
-                return Ok(None);
+                return Err(Finding::outside_sparse_checkout(real));
             }
             _ if !import.looks_like_a_file() => return Ok(None),
             Err(ReadError::Outside) => (
@@ -362,7 +362,7 @@ impl Renderer<'_> {
         }
         for path in paths
             .into_iter()
-            .filter(|path| !self.inputs.lock.files.contains_key(path))
+            .filter(|path| !self.inputs.is_derived(path))
         {
             let Some((host, _, name)) = place_of(&self.inputs.project.world.hosts, &path) else {
                 continue;
@@ -433,6 +433,12 @@ impl Renderer<'_> {
         }
         Ok(())
     }
+}
+
+fn never_closed(path: &RelPath) -> Finding {
+    let message =
+        "this code fence or comment is never closed; mirrors close it at the end of the file";
+    Finding::new(Code::FenceUnclosed, path, message, "close it")
 }
 
 /// An unedited mirror's text without the index that agentlay put at its end.

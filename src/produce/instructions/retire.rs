@@ -68,21 +68,24 @@ pub fn without_guide(document: &Markdown) -> String {
 }
 
 /// A file that is left with `text`. If it is unchanged since we came, its original comes back instead.
-pub fn rewrite(inputs: &Inputs, file: &InstructionFile, text: &str, why: &str) -> Rewrite {
-    let (before, record) = (&file.document, inputs.project.record());
+pub fn rewrite(file: &InstructionFile, text: &str, why: &str) -> Rewrite {
+    let before = &file.document;
     let is_last_block =
         Markdown::parse(text.to_owned()).is_ok_and(|left| left.block(Kind::Mirror).is_none());
-    let original = record
-        .original(&file.real, &without_guide(before))
-        .filter(|_| is_last_block && (before.block(Kind::Guide).is_none() || text.is_empty()));
-    // An empty file that was there before stays, whatever stood in it meanwhile.
-    match original.or_else(|| {
-        text.is_empty()
-            .then(|| record.original(&file.real, ""))
-            .flatten()
-    }) {
-        Some(bytes) => Rewrite::new(&file.real, bytes, Order::Derived, "original restored"),
-        None if text.is_empty() => Rewrite::removal(&file.real, why),
-        None => Rewrite::new(&file.real, file.format.encode(text), Order::Derived, why),
+    let mut undoes = Vec::new();
+    if is_last_block && (before.block(Kind::Guide).is_none() || text.is_empty()) {
+        undoes.push(without_guide(before));
+    }
+    if text.is_empty() {
+        // An empty file that was there before stays, whatever stood in it meanwhile.
+        undoes.push(String::new());
+        return Rewrite {
+            undoes,
+            ..Rewrite::removal(&file.real, why)
+        };
+    }
+    Rewrite {
+        undoes,
+        ..Rewrite::new(&file.real, file.format.encode(text), Order::Derived, why)
     }
 }

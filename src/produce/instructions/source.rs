@@ -183,7 +183,7 @@ fn lost<'a>(folder: &Folder, target: &InstructionFile, block: &Block, why: &str)
 }
 
 /// The source of a subfolder, if a change of branch took it away and left its mirrors because git does not track
-/// them. They are as they were written, and git has their text.
+/// them. Git has the text that they were made from.
 pub fn taken_by_git(
     inputs: &Inputs,
     layout: &Layout,
@@ -193,17 +193,15 @@ pub fn taken_by_git(
     if !matches!(source, Source::Lost(_)) || folder.path.is_root() {
         return None;
     }
-    let (project, tree) = (inputs.project, &inputs.project.tree);
+    let tree = &inputs.project.tree;
     let gone = folder.file(&mirrors(layout, folder).next()?.1.label.from)?;
-    let is_only_ours = |(file, block): (&InstructionFile, &Block)| {
-        let last = project.record().last_write(file.real.as_str());
+    let is_hidden = |(file, block): (&InstructionFile, &Block)| {
         block.label.from == gone.name
             && (inputs.config.local || tree.is_ignored(&file.real))
             && !tree.git.tracks(&file.real)
-            && last.is_some_and(|last| *last.bytes == *file.document.body(block).as_bytes())
     };
     (!gone.exists
-        && mirrors(layout, folder).all(is_only_ours)
+        && mirrors(layout, folder).all(is_hidden)
         && !tree.git.tracks(&gone.real)
         && !tree.git.recent_changes_anywhere(&gone.real).is_empty())
     .then(|| gone.real.clone())

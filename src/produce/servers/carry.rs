@@ -1,17 +1,17 @@
 //! An edit of a merged server as an edit of its source. Only the edited keys change.
 
-use super::edits::Parsed;
-use super::file::{replace_keys, settings_file};
-use super::keys::canonical;
 use super::wanted::announcement;
+use super::{Servers, place_of};
 use crate::catalog::servers::convert;
 use crate::disk::Order;
-use crate::hosts::Host;
-use crate::model::{Edition, Part, Privacy, Server, Transport};
+use crate::document::Splice;
+use crate::document::keys::{canonical, leaves};
+use crate::model::guard::Slot;
+use crate::model::{Server, Transport};
 use crate::produce::{Carry, Output, Rewrite, Wanted};
 use crate::project::Inputs;
-use crate::text::respell;
-use crate::text::{diff, normalized_text};
+use crate::text::{diff, normalized_text, respell};
+use serde_json::Value;
 
 type Pairs = Vec<(String, String)>;
 
@@ -97,64 +97,98 @@ fn edited(source: Transport, before: Transport, after: Transport) -> Option<Tran
     })
 }
 
+/// The source's entry after an edit, given how its host's writer spells it before and after. A value keeps the words
+/// that its user typed, such as `${userHome}`, where the writer would spell them otherwise.
+fn as_typed(own: &Value, before: &Value, after: &Value) -> Value {
+    match (own, before, after) {
+        _ if before == after => own.clone(),
+        (Value::String(own), Value::String(before), Value::String(after)) => {
+            respell::exactly(before, after, own)
+                .unwrap_or_else(|| after.clone())
+                .into()
+        }
+        (Value::Array(own), Value::Array(before), Value::Array(after))
+            if own.len() == before.len() =>
+        {
+            let item = |(at, new): (usize, &Value)| {
+                let moved = before.iter().position(|old| old == new);
+                let in_place = Some(at).filter(|_| before.len() == after.len());
+                moved
+                    .or(in_place)
+                    .map_or(new.clone(), |at| as_typed(&own[at], &before[at], new))
+            };
+            after.iter().enumerate().map(item).collect()
+        }
+        (Value::Object(_), Value::Object(_), Value::Object(after)) => {
+            let member = |(key, new): (&String, &Value)| match own.get(key) {
+                Some(typed) if before[key] != *new => {
+                    (key.clone(), as_typed(typed, &before[key], new))
+                }
+                _ => (key.clone(), new.clone()),
+            };
+            after.iter().map(member).collect()
+        }
+        _ => after.clone(),
+    }
+}
+
 /// `None` unless the source can be made to give just what was typed. So a launcher's script is never carried, and
 /// neither is a secret.
 pub fn to_source(
     inputs: &Inputs,
-    parsed: &Parsed,
-    host: &dyn Host,
+    servers: &Servers,
     output: &Output,
     merged: &str,
 ) -> Option<Carry> {
-    let (Part::Server(name), Wanted::Content(wanted), source) =
-        (&output.target.part, &output.wanted, output.sources.first()?)
-    else {
+    let Wanted::Content(wanted) = &output.wanted else {
         return None;
     };
-    let read = |text: &str| {
-        Some(
-            host.dialect()?
-                .read_server(name, &serde_json::from_str(text).ok()?)
-                .ok()?
-                .transport,
-        )
-    };
-    let (owner, entry) = parsed.entry(inputs, inputs.files(), source, name)?;
+    let (host, name) = place_of(inputs, output)?;
+    let source = output.sources.first()?;
+    let merged: Value = serde_json::from_str(merged).ok()?;
+    let read = |entry: &Value| Some(host.dialect()?.read_server(name, entry).ok()?.transport);
+    let (owner, entry) = servers.entry(inputs, inputs.files(), source, name)?;
     let old = owner.dialect()?.read_server(name, &entry).ok()?;
-    let before = read(&normalized_text(wanted))?;
-    let is_launched = matches!((&old.transport, &before), (Transport::Stdio { command, .. }, Transport::Stdio { command: shown, .. }) if shown == "sh" && command != shown);
+    let before = read(&serde_json::from_str(&normalized_text(wanted)).ok()?)?;
+    let is_launched = matches!(
+        (&old.transport, &before),
+        (Transport::Stdio { command, .. }, Transport::Stdio { command: shown, .. }) if shown == "sh" && command != shown
+    );
     let new = Server {
-        transport: edited(old.transport.clone(), before, read(merged)?)?,
+        transport: edited(old.transport.clone(), before, read(&merged)?)?,
         ..old.clone()
     };
-    if is_launched || canonical(&convert(host, &new, Edition::Current).ok()?.entry) != merged {
+    let given = convert(host, &new).ok()?;
+    if is_launched || canonical(&given.entry) != canonical(&merged) {
         return None;
     }
-    let text = inputs.text(source).ok()??;
-    let mut file = settings_file(owner.facts().settings.as_ref()?, text.lf.clone());
-    replace_keys(
-        &mut file,
-        name,
-        &owner.write_server(&old).ok()?.0,
-        &owner.write_server(&new).ok()?.0,
-    )
-    .ok()?;
+    let was = owner.write_server(&old).ok()?.0;
+    let (is, lost) = owner.write_server(&new).ok()?;
+    let is = as_typed(&entry, &was, &is);
+    // A source must say what was typed, so it never gets a launcher or loses a default.
+    if !lost.is_empty() || leaves(&was) == leaves(&is) {
+        return None;
+    }
+    let (format, mut document) = inputs.document(source).ok()??;
+    let slot = Slot::key(&[owner.facts().settings.as_ref()?.servers_key?, name]);
+    document
+        .apply(&[(slot, Splice::PatchEntry { old: was, new: is })])
+        .pop()?
+        .ok()?;
+    // The copy never had the secret, so its editor cannot have meant to delete it.
+    let secrets = convert(host, &old).ok()?.withheld;
+    let dropped = secrets.iter().find(|name| !given.withheld.contains(name));
     let copy = &output.target.path;
-    let rewrite = Rewrite::new(
-        source,
-        text.encode(&file.text),
-        Order::Source,
-        format!("edit carried back from {copy}"),
-    );
+    let why = format!("edit carried back from {copy}");
+    let rewrite = Rewrite::new(source, format.encode(&document.text), Order::Source, why);
     Some(Carry {
         rewrites: vec![Rewrite {
-            privacy: Privacy::MayHoldSecrets,
             alert: Some(announcement(source, &new)),
-            ..rewrite
+            ..rewrite.of_settings()
         }],
+        drastic: dropped.map(|name| format!("take the value of {name} out of {source}")),
         messages: vec![format!(
             "The edit of the server \"{name}\" in {copy} is carried back to {source}."
         )],
-        ..Carry::default()
     })
 }

@@ -2,23 +2,25 @@
 
 use crate::catalog::servers::{Converted, Skip, convert};
 use crate::catalog::{Body, Entry};
+use crate::document::keys::keys_of;
 use crate::hosts::Host;
-use crate::model::{Code, Edition, Finding, Kind, RelPath, Server, Transport, words};
-use crate::produce::privacy::leak;
+use crate::model::{
+    Code, Finding, Kind, Part, Provenance, RelPath, Server, Target, Transport, words,
+};
+use crate::produce::{IfOccupied, OnEdit, Output, Wanted};
 use crate::project::Inputs;
-use serde_json::Value;
+use std::collections::HashSet;
 
-pub fn wanted_servers<'e>(
+pub fn servers(
     inputs: &Inputs,
     findings: &mut Vec<Finding>,
     host: &dyn Host,
-    entries: &'e [Entry],
-    target: &RelPath,
-) -> Vec<(&'e Entry, Value)> {
-    let mut wanted = Vec::new();
+    entries: &[Entry],
+    path: &RelPath,
+) -> Vec<Output> {
     let host_name = host.facts().name;
     // The first source that names a server defines it, or bans it.
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let is_first = |entry: &&Entry| {
         entry.kind == Kind::Mcp
             && !matches!(entry.body, Body::File)
@@ -34,116 +36,115 @@ pub fn wanted_servers<'e>(
         };
         host.facts().takes(Kind::Mcp) && entry.owner.is_some_and(lacks_it)
     };
+    let mut outputs = Vec::new();
     for entry in entries.iter().filter(is_first).filter(lacks) {
-        let Body::Server {
-            server,
-            denied_tools,
-            banned_in,
-        } = &entry.body
-        else {
+        let Body::Server { server, .. } = &entry.body else {
             continue;
         };
-        let is_locked = inputs
-            .lock
-            .settings
-            .get(target)
-            .is_some_and(|merged| merged.servers.contains_key(&entry.name));
-        if let Some(leak) = leak(inputs, &entry.path, target, is_locked) {
-            findings.push(leak);
-            continue;
-        }
         let name = &entry.name;
-        let mut report = |code, message: String, fix: &str| {
-            findings.push(Finding::new(code, &entry.path, message, fix))
-        };
-        let is_new_here = !is_locked
-            && inputs.lock.edition() == Edition::First
-            && convert(host, server, Edition::First).is_err();
-        match convert(host, server, Edition::Current) {
-            Ok(_) if is_new_here => report(
-                Code::ServerSkipped,
-                format!("{host_name} does not get the server \"{name}\" yet"),
-                "agentlay update",
-            ),
-            Ok(Converted {
-                entry: value,
-                lost,
-                withheld,
-            }) => {
-                if !withheld.is_empty() {
-                    let message = format!(
-                        "the server \"{name}\" spells out {}; other hosts read it from the environment instead",
-                        words::list(&withheld)
-                    );
-                    report(
-                        Code::SecretNotCopied,
-                        message,
-                        "set the variable, and write ${NAME} here too",
-                    );
-                }
-                if !lost.is_empty() {
-                    report(
-                        Code::TranslationLossy,
-                        format!(
-                            "of the server \"{name}\", not carried over to {host_name}: {}",
-                            lost.join(", ")
-                        ),
-                        "nothing, unless you need it there",
-                    );
-                }
-                // Guards carry each rule that names tools, and report on those themselves.
-                let is_guarded = |rule: &&String| {
-                    inputs.config.guards
-                        && ["mcp__", "disabled_tools", "excludeTools"]
-                            .iter()
-                            .any(|sign| rule.contains(sign))
+        match convert(host, server) {
+            Ok(converted) => {
+                let provenance = Provenance::Server {
+                    of: entry.path.clone(),
+                    keys: keys_of(&converted.entry),
+                    is_off: false,
                 };
-                let denied_tools: Vec<_> = denied_tools
-                    .iter()
-                    .filter(|rule| !is_guarded(rule))
-                    .collect();
-                if !denied_tools.is_empty() {
-                    let message = format!(
-                        "other hosts do not deny {} of the server \"{name}\"",
-                        words::list(denied_tools)
-                    );
-                    let fix = format!(
-                        "deny that in each host's settings, or add \"mcp:{name}\" to `exclude`"
-                    );
-                    report(Code::RestrictionLost, message, &fix);
-                }
-                if let Some(file) = banned_in {
-                    let message = format!(
-                        "your own {file} bans the server \"{name}\", but other hosts run it"
-                    );
-                    report(
-                        Code::RestrictionLost,
-                        message,
-                        "ban it in the team's settings, or in each host's personal ones",
-                    );
-                }
-                wanted.push((entry, value));
+                let target = Target::new(path, Part::Server(name.clone()));
+                let wanted = Wanted::text(&converted.entry.to_string());
+                outputs.push(Output {
+                    if_occupied: IfOccupied::Adopt,
+                    alert: Some(announcement(&entry.path, server)),
+                    notes: notes(inputs, host, entry, &converted),
+                    ..Output::made_from(provenance, target, wanted, OnEdit::CarryBack)
+                });
             }
-            Err(Skip::Secret) => report(
-                Code::SecretNotCopied,
-                format!(
+            Err(Skip::Secret) => {
+                let message = format!(
                     "the server \"{name}\" spells out a secret, so it is not copied for other hosts"
-                ),
-                "write ${NAME} in its place",
-            ),
-            Err(Skip::Unsupported(cause)) => report(
-                Code::ServerSkipped,
-                format!("{host_name} does not get the server \"{name}\": {cause}"),
-                "add it to that host's settings by hand",
-            ),
+                );
+                let fix = "write ${NAME} in its place";
+                findings.push(Finding::new(
+                    Code::SecretNotCopied,
+                    &entry.path,
+                    message,
+                    fix,
+                ));
+            }
+            Err(Skip::Unsupported(cause)) => {
+                let message = format!("{host_name} does not get the server \"{name}\": {cause}");
+                let fix = "add it to that host's settings by hand";
+                findings.push(Finding::new(Code::ServerSkipped, &entry.path, message, fix));
+            }
         }
     }
-    findings.extend(skipped.map(|(path, cause)| {
-        let message = format!("{host_name} skips this whole file, as {cause}; the shared servers reach it through {target}");
-        let fix = format!("put any other setting that {host_name} needs in {target} too");
-        Finding::new(Code::ServerSkipped, &path, message, fix)
-    }));
-    wanted
+    if let Some((other, cause)) = skipped {
+        let message = format!(
+            "{host_name} skips this whole file, as {cause}; the shared servers reach it through {path}"
+        );
+        let fix = format!("put any other setting that {host_name} needs in {path} too");
+        findings.push(Finding::new(Code::ServerSkipped, &other, message, fix));
+    }
+    outputs
+}
+
+/// How the server differs in this host from what its source says.
+fn notes(inputs: &Inputs, host: &dyn Host, entry: &Entry, converted: &Converted) -> Vec<Finding> {
+    let Body::Server {
+        denied_tools,
+        banned_in,
+        ..
+    } = &entry.body
+    else {
+        return Vec::new();
+    };
+    let name = &entry.name;
+    let mut notes = Vec::new();
+    let mut note = |code, message: String, fix: &str| {
+        notes.push(Finding::new(code, &entry.path, message, fix))
+    };
+    if !converted.withheld.is_empty() {
+        let variables = words::list(&converted.withheld);
+        let message = format!(
+            "the server \"{name}\" spells out {variables}; other hosts read it from the environment instead"
+        );
+        note(
+            Code::SecretNotCopied,
+            message,
+            "set the variable, and write ${NAME} here too",
+        );
+    }
+    if !converted.lost.is_empty() {
+        let lost = converted.lost.join(", ");
+        let message = format!(
+            "of the server \"{name}\", not carried over to {}: {lost}",
+            host.facts().name
+        );
+        note(
+            Code::TranslationLossy,
+            message,
+            "nothing, unless you need it there",
+        );
+    }
+    // Guards carry each rule that names tools, and report on those themselves.
+    let is_guarded = |rule: &&String| {
+        let signs = ["mcp__", "disabled_tools", "excludeTools"];
+        inputs.config.guards && signs.iter().any(|sign| rule.contains(sign))
+    };
+    let denied = words::list(denied_tools.iter().filter(|rule| !is_guarded(rule)));
+    if !denied.is_empty() {
+        let message = format!("other hosts do not deny {denied} of the server \"{name}\"");
+        let fix = format!("deny that in each host's settings, or add \"mcp:{name}\" to `exclude`");
+        note(Code::RestrictionLost, message, &fix);
+    }
+    if let Some(file) = banned_in {
+        let message = format!("your own {file} bans the server \"{name}\", but other hosts run it");
+        note(
+            Code::RestrictionLost,
+            message,
+            "ban it in the team's settings, or in each host's personal ones",
+        );
+    }
+    notes
 }
 
 /// Another host's settings file that this one would read, and why it does not.

@@ -70,8 +70,6 @@ const GLUED_PASSWORD_PROGRAMS: &[&str] = &["mysql", "mariadb", "mongo", "sshpass
 pub enum IfUnsure {
     /// A false alarm would keep a server from being copied.
     Pass,
-    /// As `Pass`, but any URL under a secret's name counts.
-    PassButUrls,
     /// A false alarm only blanks a word in a diff.
     Hide,
 }
@@ -279,9 +277,8 @@ fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
                 .or_else(|| secret(name, value?)),
         });
         found.extend(flag_password(previous, field, takes_glued));
-        has_user |= if_unsure != IfUnsure::PassButUrls
-            && ["-u", "--user", "--username"].contains(&previous)
-            && !field.contains(['/', ':', '.']);
+        has_user |=
+            ["-u", "--user", "--username"].contains(&previous) && !field.contains(['/', ':', '.']);
         found.extend(password_after_user(previous, field).filter(|_| has_user));
         announced = match value {
             _ if field.eq_ignore_ascii_case("bearer") => field,

@@ -88,8 +88,6 @@ pub struct Stack {
     /// Patterns of the workspace's folders. One that starts with `!` leaves folders out.
     pub members: Vec<String>,
     pub commands: Vec<(Purpose, String)>,
-    /// Commands that the files give too, and that are not shown. An older start may have them.
-    pub passed_over: Vec<(Purpose, String)>,
 }
 
 impl Stack {

@@ -245,15 +245,11 @@ impl Project<'_> {
                         .any(|key| tool["mypy"].get(key).is_some()) =>
                 {
                     stack.add(Types, self.call(name));
-                    stack.passed_over.push(command);
                 }
                 // Documentation tools depend on Black for their own use.
                 "black"
                     if tool.get("black").is_none()
-                        && (self.formats_with_ruff() || command.1.contains(" doc")) =>
-                {
-                    stack.passed_over.push(command);
-                }
+                        && (self.formats_with_ruff() || command.1.contains(" doc")) => {}
                 _ => stack.commands.push(command),
             }
         }

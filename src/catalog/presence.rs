@@ -1,0 +1,64 @@
+//! What it means that git does not have a source, or that this checkout does not.
+
+use crate::disk::Node;
+use crate::model::{Code, Finding, RelPath};
+use crate::project::Inputs;
+
+/// Why a checkout may lack a source that nobody deleted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Elsewhere {
+    /// Git ignores the source, so no clone has it.
+    Ignored,
+    /// The source's folder is a link that leads nowhere.
+    Unlinked,
+    /// The source's whole folder is missing, and git never had the source.
+    FolderMissing,
+}
+
+/// Says whether a missing source in `folder` may exist elsewhere, so that its copies may be the only ones here.
+pub fn elsewhere(inputs: &Inputs, folder: &RelPath, source: &RelPath) -> Option<Elsewhere> {
+    let tree = &inputs.project.tree;
+    let Ok(real) = tree.resolve(folder) else {
+        return Some(Elsewhere::Unlinked);
+    };
+    // Git takes a folder away with its last file.
+    let is_deleted_in_git = || {
+        let history = |head| {
+            tree.git
+                .commits_touching(head, std::slice::from_ref(source))
+        };
+        !tree.git.tracks(source)
+            && tree
+                .git
+                .head()
+                .is_some_and(|head| !history(head).is_empty())
+    };
+    if tree.is_ignored(&real.child("-")) || tree.is_ignored(source) {
+        Some(Elsewhere::Ignored)
+    } else if tree.node(&real) == Some(Node::Folder) {
+        None
+    } else if real != tree.place(folder) {
+        Some(Elsewhere::Unlinked)
+    } else if is_deleted_in_git() {
+        None
+    } else {
+        Some(Elsewhere::FolderMissing)
+    }
+}
+
+/// The finding, if writing `source`'s text to `target` would put a private file under version control.
+pub fn leak(inputs: &Inputs, source: &RelPath, target: &RelPath) -> Option<Finding> {
+    let tree = &inputs.project.tree;
+    let is_private = |path| {
+        tree.resolve(path)
+            .ok()
+            .is_none_or(|real| tree.is_private(&real))
+    };
+    if !is_private(source) || is_private(target) {
+        return None;
+    }
+    let message =
+        format!("{source} is not under version control, so it is not copied for other hosts");
+    let fix = "commit it to share it, or add it to `exclude`";
+    Some(Finding::new(Code::PrivateSkipped, source, message, fix))
+}

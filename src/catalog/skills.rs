@@ -1,0 +1,281 @@
+//! Which folder of a skill is its source, and which are copies of it.
+
+use super::presence::{elsewhere, leak};
+use crate::disk::{Node, ReadError};
+use crate::hosts::BASELINE_SKILLS;
+use crate::hosts::skills::SKILL_FILE;
+use crate::model::{Code, Finding, Kind, Provenance, Receipt, RelPath};
+use crate::project::Inputs;
+use crate::text::front_matter::Page;
+use crate::text::normalized_text;
+use std::collections::{BTreeSet, HashSet};
+
+/// A folder in which some host looks for skills.
+struct SkillsFolder {
+    path: RelPath,
+    is_wanted: bool,
+}
+
+/// A skill's folder, and one copy of it that is to be kept in step.
+pub struct SkillCopy {
+    pub source: RelPath,
+    pub copy: RelPath,
+    pub has_source: bool,
+    /// Whether the copy was there before agentlay.
+    pub adopted: bool,
+    /// Whether the source is to be made from the copy, because a chosen host needs it and this checkout lacks it.
+    pub is_restored: bool,
+}
+
+#[derive(Default)]
+pub struct Pairs {
+    pub copies: Vec<SkillCopy>,
+    /// The files of former copies that a link has since made the source itself.
+    pub linked: Vec<RelPath>,
+    /// The skills that could not be read.
+    pub unknown: HashSet<RelPath>,
+    pub findings: Vec<Finding>,
+}
+
+/// The folder of the skill that a file is part of.
+pub fn folder_of(file: &RelPath) -> RelPath {
+    let is_a_skill = |folder: &RelPath| matches!(folder.parent().name(), "skills" | "skill");
+    file.ancestors()
+        .into_iter()
+        .find(is_a_skill)
+        .unwrap_or_else(|| file.parent())
+}
+
+/// Whether a file of a skill is what running or opening it leaves behind.
+pub fn is_cache(inputs: &Inputs, folder: &RelPath, file: &str) -> bool {
+    const CACHES: [&str; 7] = [
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".DS_Store",
+        "Thumbs.db",
+        ".ipynb_checkpoints",
+    ];
+    // A skill may also ship its dependencies, and then they are committed.
+    const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
+    let has = |names: &[&str]| file.split('/').any(|part| names.contains(&part));
+    has(&CACHES)
+        || [".pyc", ".swp", "~"].iter().any(|end| file.ends_with(end))
+        || has(&INSTALLED) && !inputs.project.tree.git.tracks(&folder.child(file))
+}
+
+fn skills_folders(inputs: &Inputs) -> Vec<SkillsFolder> {
+    let mut folders = vec![SkillsFolder {
+        path: RelPath::from_trusted(BASELINE_SKILLS),
+        is_wanted: inputs.wants_core,
+    }];
+    let has_a_pair = |own: &str| {
+        let mut copies = inputs.ledger.copies();
+        copies.any(|(copy, source, _)| copy.inside(own).or(source.inside(own)).is_some())
+    };
+    let mut hosts = inputs.project.world.hosts.to_vec();
+    hosts.sort_by_key(|host| host.facts().skill_copies().is_none());
+    for host in hosts {
+        let copies = host.facts().skill_copies();
+        let own = host
+            .facts()
+            .own_skill_folders()
+            .filter(|own| Some(*own) != copies);
+        for own in copies.into_iter().chain(own) {
+            let is_wanted = Some(own) == copies && inputs.is_chosen(host);
+            if is_wanted || inputs.is_source(host) || has_a_pair(own) {
+                let path = RelPath::from_trusted(own);
+                folders.push(SkillsFolder { path, is_wanted });
+            }
+        }
+    }
+    folders
+}
+
+pub fn find(inputs: &Inputs) -> Result<Pairs, Finding> {
+    let mut pairs = Pairs::default();
+    let mut folders = skills_folders(inputs);
+    let mut names = BTreeSet::new();
+    for SkillsFolder { path, is_wanted } in &mut folders {
+        if *is_wanted && let Err(error) = inputs.draft.resolve(&path.child("-")) {
+            let code = match error {
+                ReadError::Outside => Code::LinkOutside,
+                _ => Code::LinkAsText,
+            };
+            let message = format!("{path} gets no skills: a file in it {error}");
+            let fix = "make it a folder, or a link to one in the project";
+            pairs.findings.push(Finding::new(code, &path, message, fix));
+            *is_wanted = false;
+        }
+        let listed = inputs.draft.list(path)?;
+        let skills = listed
+            .iter()
+            .filter(|(name, node)| *node != Node::File && !name.starts_with('.'));
+        names.extend(skills.map(|(name, _)| name.clone()));
+        let copied = copied_into(inputs, path)
+            .filter_map(|(file, ..)| file.inside(path.as_str())?.split_once('/'));
+        names.extend(copied.map(|(name, _)| name.to_owned()));
+    }
+    for name in &names {
+        if let Err(finding) = pairs.add_skill(inputs, &folders, name) {
+            pairs.findings.push(finding);
+            pairs
+                .unknown
+                .extend(folders.iter().map(|folder| folder.path.child(name)));
+        }
+    }
+    Ok(pairs)
+}
+
+/// The copied files below `folder`, each with its source and its receipt.
+fn copied_into<'a>(
+    inputs: &'a Inputs,
+    folder: &RelPath,
+) -> impl Iterator<Item = (&'a RelPath, &'a RelPath, &'a Receipt)> {
+    inputs
+        .ledger
+        .below(folder)
+        .filter_map(|(target, receipt)| match &receipt.provenance {
+            Provenance::Copy { of } => Some((&target.path, of, receipt)),
+            _ => None,
+        })
+}
+
+impl Pairs {
+    fn add_skill(
+        &mut self,
+        inputs: &Inputs,
+        folders: &[SkillsFolder],
+        name: &str,
+    ) -> Result<(), Finding> {
+        let draft = &inputs.draft;
+        let has_skill = |folder: &SkillsFolder| {
+            let main = folder.path.child(name).child(SKILL_FILE);
+            matches!(draft.node(&main), Some(Node::File | Node::Unreadable))
+        };
+        let recorded = folders.iter().find_map(|folder| {
+            let (_, of, _) = copied_into(inputs, &folder.path.child(name)).next()?;
+            folders
+                .iter()
+                .find(|folder| of.inside(folder.path.child(name).as_str()).is_some())
+        });
+        let Some(home) = recorded.or_else(|| folders.iter().find(|folder| has_skill(folder)))
+        else {
+            return Ok(());
+        };
+        let source = home.path.child(name);
+        let main = source.child(SKILL_FILE);
+        let provenance = inputs.ledger.of_file(&main);
+        if matches!(provenance, Some(Provenance::Translation { .. })) {
+            return Ok(());
+        }
+        let is_excluded = |folder: &RelPath| {
+            inputs.excludes_entry(Kind::Skill, name)
+                || inputs.is_excluded(&folder.child(SKILL_FILE))
+        };
+        let has_source = has_skill(home);
+        let is_restored = !has_source
+            && home.is_wanted
+            && provenance.is_none()
+            && !draft.is_removed(&main)
+            && elsewhere(inputs, &home.path, &main).is_some();
+        for folder in folders.iter().filter(|folder| folder.path != home.path) {
+            let copy = folder.path.child(name);
+            let copied: Vec<_> = copied_into(inputs, &copy).collect();
+            let is_same_folder = draft
+                .resolve(&copy)
+                .ok()
+                .is_none_or(|real| draft.resolve(&source) == Ok(real));
+            if is_same_folder || draft.is_link(&copy) && !has_skill(folder) {
+                self.linked
+                    .extend(copied.iter().map(|(file, ..)| (*file).clone()));
+                continue;
+            }
+            if is_excluded(&source) || is_excluded(&copy) || !inputs.wants_core {
+                continue;
+            }
+            let is_known = !copied.is_empty();
+            let mut skill = SkillCopy {
+                source: source.clone(),
+                adopted: copied.iter().any(|(.., receipt)| receipt.is_adopted()),
+                copy: copy.clone(),
+                has_source,
+                is_restored,
+            };
+            let is_paired = is_known
+                || has_source
+                    && can_start(inputs, &mut skill, folder.is_wanted, &mut self.findings)?;
+            if is_paired && (folder.is_wanted || skill.adopted) {
+                self.copies.push(skill);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a pair that has no receipts becomes one: a new copy, or two folders that are identical already.
+fn can_start(
+    inputs: &Inputs,
+    skill: &mut SkillCopy,
+    is_wanted: bool,
+    findings: &mut Vec<Finding>,
+) -> Result<bool, Finding> {
+    let (draft, tree) = (&inputs.draft, &inputs.project.tree);
+    let (main, copy_main) = (skill.source.child(SKILL_FILE), skill.copy.child(SKILL_FILE));
+    let contents = |folder: &RelPath| {
+        let is_litter = |file: &String| {
+            file != SKILL_FILE
+                && tree.is_ignored(&folder.child(file))
+                && !tree.is_ignored(&folder.child(SKILL_FILE))
+        };
+        let text = |file: &str| {
+            draft
+                .get(&folder.child(file))
+                .map(|content| normalized_text(&content.bytes).into_owned())
+        };
+        let files = draft
+            .files_below(folder)?
+            .into_iter()
+            .filter(|file| !is_litter(file) && !is_cache(inputs, folder, file));
+        Ok::<Vec<_>, Finding>(files.map(|file| (text(&file), file)).collect())
+    };
+    let there = contents(&skill.copy)?;
+    if there.is_empty()
+        && draft
+            .node(&skill.copy)
+            .is_none_or(|node| node == Node::Folder)
+    {
+        if !is_wanted {
+            return Ok(false);
+        }
+        let bytes = match draft.read(&main) {
+            Err(error) if error.may_hide_a_file() => return Err(error.finding(&main)),
+            content => content.ok().flatten().map(|content| content.bytes),
+        };
+        // A skill that most hosts drop would only spread its errors. `check` reports it.
+        let page = Page::parse(&bytes.unwrap_or_default());
+        let is_sound = !page.bom && page.defect().is_none();
+        let leak = leak(inputs, &main, &copy_main).filter(|_| is_sound);
+        let starts = is_sound && leak.is_none();
+        findings.extend(leak);
+        return Ok(starts);
+    }
+    let is_payload = inputs.is_derived(&main);
+    let here = contents(&skill.source)?;
+    if here == there || is_payload && there.iter().all(|file| here.contains(file)) {
+        skill.adopted = !is_payload;
+        return Ok(!draft.is_link(&skill.copy));
+    }
+    let message = format!(
+        "{} and {} are different skills with one name, so both are left alone",
+        skill.source, skill.copy
+    );
+    findings.push(Finding::new(
+        Code::NameClash,
+        copy_main,
+        message,
+        "delete or rename one, or make them identical",
+    ));
+    Ok(false)
+}

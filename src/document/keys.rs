@@ -1,0 +1,55 @@
+//! The keys of a server's entry. We own those that we wrote; what a host or a person adds beside them stays.
+
+use serde_json::{Map, Value};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each value by its key. The members of a map, such as `env`, count singly, as `env.NAME`.
+pub fn leaves(entry: &Value) -> BTreeMap<String, &Value> {
+    let mut leaves = BTreeMap::new();
+    for (key, value) in entry.as_object().into_iter().flatten() {
+        match value.as_object() {
+            Some(members) => leaves.extend(
+                members
+                    .iter()
+                    .map(|(name, member)| (format!("{key}.{name}"), member)),
+            ),
+            None => _ = leaves.insert(key.clone(), value),
+        }
+    }
+    leaves
+}
+
+pub fn keys_of(entry: &Value) -> BTreeSet<String> {
+    leaves(entry).into_keys().collect()
+}
+
+/// The entry with only the keys that are `ours`.
+pub fn only(entry: &Value, is_ours: impl Fn(&str) -> bool) -> Value {
+    let mut kept = Value::Object(Map::new());
+    for (key, value) in leaves(entry).into_iter().filter(|(key, _)| is_ours(key)) {
+        *key.splitn(2, '.').fold(&mut kept, |data, part| {
+            *data = if data.is_object() {
+                data.take()
+            } else {
+                Map::new().into()
+            };
+            &mut data[part]
+        }) = value.clone();
+    }
+    kept
+}
+
+/// Whether the key is one that agentlay could write for this host.
+pub fn is_among(known: &[&str], key: &str) -> bool {
+    key.split('.')
+        .next()
+        .is_some_and(|first| known.contains(&first))
+}
+
+/// A text that is the same for equal entries, whatever their order and format. It has one value on each line, so
+/// that it can be merged.
+pub fn canonical(entry: &Value) -> String {
+    let mut sorted = entry.clone();
+    sorted.sort_all_objects();
+    format!("{sorted:#}\n")
+}

@@ -1,0 +1,87 @@
+//! Joining the two sides of a merge conflict in the lock. The merged files say which side is right.
+
+use super::{Checkout, Lock};
+use crate::document::Document;
+use crate::model::{Part, Pin, Pins, Provenance, Receipt, Target, digest, is_newer};
+use crate::text::Text;
+use std::collections::btree_map::Entry;
+
+pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
+    let version = |lock: &Lock| Some(lock.ledger.pins.release.as_ref()?.version.clone());
+    let [our_version, their_version] = [&ours, &theirs].map(version);
+    if is_newer(
+        &their_version.unwrap_or_default(),
+        &our_version.unwrap_or_default(),
+    ) {
+        std::mem::swap(&mut ours, &mut theirs);
+    }
+    if is_newer(
+        theirs.requires.as_deref().unwrap_or_default(),
+        ours.requires.as_deref().unwrap_or_default(),
+    ) {
+        ours.requires = theirs.requires;
+    }
+    let (mut joined, other) = (ours.ledger, theirs.ledger);
+    joined.pins.guide = joined.pins.guide.or(other.pins.guide.clone());
+
+    // A pack follows the side whose files the merge kept. A file from the other side keeps its own commit.
+    let mut newer_there = Vec::new();
+    for (name, pack) in &other.pins.packs {
+        let fitting = |pins: &Pins| {
+            let files = pins.of_pack(name);
+            files.filter(|file| holds(checkout, file.0, file.1)).count()
+        };
+        if !joined.pins.packs.contains_key(name) || fitting(&other.pins) > fitting(&joined.pins) {
+            joined.pins.packs.insert(name.clone(), pack.clone());
+            newer_there.push(name.as_str());
+        }
+    }
+    for (target, receipt) in other.receipts {
+        let rank = |receipt: &Receipt, is_theirs: bool| {
+            let pack = receipt.provenance.pin().and_then(Pin::pack);
+            let is_newer = pack.is_some_and(|name| newer_there.contains(&name));
+            (fits(checkout, &target, receipt), is_newer == is_theirs)
+        };
+        match joined.receipts.entry(target.clone()) {
+            Entry::Vacant(place) => _ = place.insert(receipt),
+            Entry::Occupied(mut place) => {
+                if *place.get() != receipt && rank(&receipt, true) > rank(place.get(), false) {
+                    place.insert(receipt);
+                }
+            }
+        }
+    }
+    let pinned = joined
+        .iter()
+        .filter_map(|(target, receipt)| Some((target.clone(), receipt.provenance.pin()?.clone())));
+    joined.pins.files = pinned.collect();
+    Lock {
+        ledger: joined,
+        ..ours
+    }
+}
+
+fn fits(checkout: Checkout, target: &Target, receipt: &Receipt) -> bool {
+    match &receipt.provenance {
+        Provenance::Pinned(pin) => holds(checkout, target, pin),
+        other => other
+            .source()
+            .is_none_or(|source| checkout.read(source).is_some()),
+    }
+}
+
+fn holds(checkout: Checkout, target: &Target, pin: &Pin) -> bool {
+    let content = || {
+        let bytes = checkout.read(&target.path)?;
+        let Part::Server(name) = &target.part else {
+            return Some(digest(&bytes));
+        };
+        let key = crate::hosts::settings_of(checkout.hosts, &target.path)?
+            .1
+            .servers_key?;
+        let document = Document::parse(&target.path, Text::lf_of(&bytes)?).ok()?;
+        let entry = document.data.get(key)?.get(name)?;
+        Some(digest(crate::document::keys::canonical(entry).as_bytes()))
+    };
+    content().as_ref() == Some(&pin.digest)
+}

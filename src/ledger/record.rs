@@ -1,0 +1,382 @@
+//! The local record of one checkout: the receipts that git does not carry, and the texts that merging needs.
+//!
+//! It is two files, so that a `check` with nothing to do reads only the small one.
+
+use super::{Checkout, Ledger, Lock, lock, migrate};
+use crate::disk::archive::{Archive, ArchiveWriter, Span};
+use crate::disk::{RECORD_FOLDER, Stamp, State, Tree, read_user_file};
+use crate::model::{
+    Bytes, Carried, Code, Finding, Original, Receipts, RecordFile, RelPath, Target, digest,
+};
+use crate::text::{Text, normalized_text, secrets};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+const RECEIPTS: &str = "receipts";
+const TEXTS: &str = "texts";
+const IGNORE_FILE: &str = ".gitignore";
+const IGNORE_ALL: &str = "# agentlay's record of this checkout. It is never committed.\n*\n";
+const MAX_EARLIER_WRITES: usize = 16;
+const MAX_HELD_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Key {
+    /// What agentlay last wrote there, or saw in step.
+    Output(Target),
+    /// A file as it was before agentlay changed it.
+    Original(RelPath),
+    /// A folder's instruction files as they were before `init --minimal` moved their text.
+    BeforeMove(RelPath),
+    /// Text that the user typed around a mirror which `--local` hides. Git overwrites such a file without warning.
+    Notes(RelPath),
+    /// The lock, in case it is lost before it is committed.
+    Lock,
+}
+
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub bytes: Bytes,
+    pub details: Details,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// The commit that was checked out at the write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+    /// The digests of the earlier writes on the same commit. Committing one of them brings in nothing new.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<String>,
+    #[serde(skip_serializing_if = "Carried::is_empty")]
+    pub carried: Carried,
+    /// The digest of the real text, where the stored text has a secret masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmasked: Option<String>,
+    /// Identifies the source file of a byte-identical copy, which shows if the source is later moved onto the copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_stamp: Option<Stamp>,
+    /// For an original, the digest of the text that replaced it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
+}
+
+fn masked(text: &str) -> String {
+    let masked = secrets::mask(text);
+    match secrets::find_in_prose(masked.as_bytes()) {
+        Some(_) => String::new(),
+        None => masked,
+    }
+}
+
+impl Entry {
+    /// An entry for a text. A secret in it is masked, since the record never holds one.
+    pub fn of(bytes: Bytes, mut details: Details) -> Self {
+        let Carried { added, replaced } = &mut details.carried;
+        for lines in [added, replaced] {
+            lines.retain(|line| secrets::find_in_prose(line.as_bytes()).is_none());
+        }
+        if secrets::find_in_prose(&bytes).is_none() {
+            details.unmasked = None;
+            return Self { bytes, details };
+        }
+        details.unmasked = Some(digest(&bytes));
+        let bytes = masked(&normalized_text(&bytes)).into_bytes().into();
+        Self { bytes, details }
+    }
+
+    /// An entry for a file's original bytes. There is none if they hold a secret.
+    pub fn original(original: Original) -> Option<Self> {
+        let text = Text::lf_of(&original.bytes)?;
+        let has_secret = secrets::find_in_prose(text.as_bytes()).is_some()
+            || original.is_settings && secrets::mask(&text) != text;
+        let details = Details {
+            replaced_by: Some(original.replaced_by),
+            ..Details::default()
+        };
+        (!has_secret).then_some(Self {
+            bytes: original.bytes,
+            details,
+        })
+    }
+
+    /// Whether this is the text that was recorded.
+    pub fn is(&self, text: &str) -> bool {
+        match &self.details.unmasked {
+            Some(real) => *real == digest(text.as_bytes()),
+            None => *self.bytes == *text.as_bytes(),
+        }
+    }
+
+    /// The digests that a write on the commit `head` remembers of this one and those before it.
+    pub fn earlier_on(&self, head: Option<&str>) -> Vec<String> {
+        if self.details.head.as_deref() != head {
+            return Vec::new();
+        }
+        let own = self.details.unmasked.clone();
+        let own = own.unwrap_or_else(|| digest(&self.bytes));
+        let all = std::iter::once(own).chain(self.details.earlier.iter().cloned());
+        all.take(MAX_EARLIER_WRITES).collect()
+    }
+}
+
+/// The part of the record that every run reads.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Local {
+    pub receipts: Receipts,
+    /// Whether the set-up was `--local` at the last run.
+    pub is_local: bool,
+    /// The files that a `--local` set-up made, each with the digest that it left. An edited one has an empty digest.
+    pub made: BTreeMap<RelPath, String>,
+}
+
+impl Local {
+    fn parse(text: &str, checkout: Checkout) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Made {
+            made: BTreeMap<RelPath, String>,
+        }
+        let receipts = lock::parse_plain(text, checkout.hosts)
+            .ok()?
+            .ledger
+            .receipts;
+        let made = match text.split_once("\n[made]\n") {
+            Some(_) => {
+                let data = crate::document::toml::parse(text).ok()?;
+                Some(serde_json::from_value::<Made>(data).ok()?.made)
+            }
+            None => None,
+        };
+        Some(Self {
+            receipts,
+            is_local: made.is_some(),
+            made: made.unwrap_or_default(),
+        })
+    }
+
+    fn render(&self) -> String {
+        let ledger = Ledger {
+            receipts: self.receipts.clone(),
+            ..Ledger::default()
+        };
+        let mut text = lock::render_local(&ledger);
+        if self.is_local {
+            text += "\n[made]\n";
+            text += &crate::document::toml::pairs(&serde_json::json!(self.made));
+        }
+        text
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Indexed {
+    key: Key,
+    bytes: Span,
+    #[serde(flatten)]
+    details: Details,
+}
+
+enum Stored {
+    Held(Entry),
+    /// A large text is read each time that it is needed.
+    InFile(Span, Details),
+}
+
+#[derive(Default)]
+struct Texts {
+    entries: BTreeMap<Key, Stored>,
+    archive: Option<Archive>,
+}
+
+impl Texts {
+    /// Damaged or missing texts count as none. Git history then serves, or `sync` asks.
+    fn load(file: &Path) -> Option<Self> {
+        let (archive, index): (_, Vec<Indexed>) = Archive::open(file)?;
+        let mut entries = BTreeMap::new();
+        for item in index {
+            let stored = match item.bytes.length() {
+                ..=MAX_HELD_BYTES => Stored::Held(Entry {
+                    bytes: archive.get(item.bytes)?,
+                    details: item.details,
+                }),
+                _ => Stored::InFile(item.bytes, item.details),
+            };
+            entries.insert(item.key, stored);
+        }
+        Some(Self {
+            entries,
+            archive: Some(archive),
+        })
+    }
+}
+
+/// What a run changes in the record. A text of `None` is forgotten.
+#[derive(Default)]
+pub struct Changes {
+    pub local: Option<Local>,
+    pub texts: BTreeMap<Key, Option<Entry>>,
+    pub removes_all: bool,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub local: Local,
+    /// Whether the project has a `.agentlay` that is not used, because a repository supplied it.
+    pub is_distrusted: bool,
+    folder: PathBuf,
+    is_in_project: bool,
+    texts: OnceLock<Texts>,
+    /// The file of an older release that this record was read from. The next run that writes replaces it.
+    migrated_from: Option<Vec<PathBuf>>,
+}
+
+fn folder_of(tree: &Tree, state: &State, is_trusted: bool) -> (PathBuf, bool) {
+    if tree.home.is_none() && is_trusted {
+        (tree.root().join(RECORD_FOLDER), true)
+    } else {
+        (state.record_folder(), false)
+    }
+}
+
+fn is_a_plain_folder(tree: &Tree) -> bool {
+    let node = tree.node(&RelPath::from_trusted(RECORD_FOLDER));
+    tree.home.is_some() || matches!(node, None | Some(crate::disk::Node::Folder))
+}
+
+impl Record {
+    pub fn load(checkout: Checkout, state: &State, lock: &Lock) -> Result<Self, Finding> {
+        let tree = checkout.tree;
+        let is_trusted = is_a_plain_folder(tree) && !tree.git.checkout().tracks_record;
+        let (folder, is_in_project) = folder_of(tree, state, is_trusted);
+        let stored = read_local(&folder, checkout)?;
+        let mut record = Self {
+            is_distrusted: !is_trusted,
+            folder,
+            is_in_project,
+            ..Self::default()
+        };
+        if let Some(local) = stored {
+            record.local = local;
+        } else if let Some(old) = migrate::record(checkout, state, lock) {
+            let held = |(key, entry)| (key, Stored::Held(entry));
+            record.local = old.local;
+            record.migrated_from = Some(old.files);
+            record.texts = OnceLock::from(Texts {
+                entries: old.texts.into_iter().map(held).collect(),
+                archive: None,
+            });
+        }
+        Ok(record)
+    }
+
+    /// The receipts alone, for a command that writes nothing and must not wait for git.
+    pub fn peek(checkout: Checkout, state: &State) -> Receipts {
+        let (folder, _) = folder_of(checkout.tree, state, is_a_plain_folder(checkout.tree));
+        let local = read_local(&folder, checkout).ok().flatten();
+        local.unwrap_or_default().receipts
+    }
+
+    fn texts(&self) -> &Texts {
+        self.texts
+            .get_or_init(|| Texts::load(&self.folder.join(TEXTS)).unwrap_or_default())
+    }
+
+    pub fn has(&self, key: &Key) -> bool {
+        self.texts().entries.contains_key(key)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.texts().entries.keys()
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Entry> {
+        let texts = self.texts();
+        match texts.entries.get(key)? {
+            Stored::Held(entry) => Some(entry.clone()),
+            Stored::InFile(span, details) => Some(Entry {
+                bytes: texts.archive.as_ref()?.get(*span)?,
+                details: details.clone(),
+            }),
+        }
+    }
+
+    pub fn last_write(&self, target: &Target) -> Option<Entry> {
+        self.get(&Key::Output(target.clone()))
+    }
+
+    /// The record's files as they must be after `changes`, in the order in which to write them.
+    pub fn files_after(&self, changes: Changes) -> Vec<RecordFile> {
+        let file = |name: &str, bytes: Option<Bytes>| RecordFile {
+            path: self.folder.join(name),
+            bytes,
+        };
+        let superseded = self.migrated_from.iter().flatten().map(|path| RecordFile {
+            path: path.clone(),
+            bytes: None,
+        });
+        let mut files = Vec::new();
+        if changes.removes_all {
+            files.extend([TEXTS, RECEIPTS, IGNORE_FILE].map(|name| file(name, None)));
+            files.extend(superseded);
+            return files;
+        }
+        let is_migrated = self.migrated_from.is_some();
+        let local = changes.local.as_ref().unwrap_or(&self.local);
+        if changes.texts.is_empty() && *local == self.local && !is_migrated {
+            return files;
+        }
+        if self.is_in_project {
+            files.push(file(IGNORE_FILE, Some(IGNORE_ALL.as_bytes().into())));
+        }
+        if !changes.texts.is_empty() || is_migrated {
+            files.push(file(TEXTS, Some(self.texts_with(changes.texts))));
+        }
+        files.push(file(RECEIPTS, Some(local.render().into_bytes().into())));
+        files.extend(superseded);
+        files
+    }
+
+    fn texts_with(&self, mut entries: BTreeMap<Key, Option<Entry>>) -> Bytes {
+        for key in self.keys() {
+            if !entries.contains_key(key) {
+                entries.insert(key.clone(), self.get(key));
+            }
+        }
+        let mut writer = ArchiveWriter::default();
+        let mut index = Vec::new();
+        for (key, entry) in &entries {
+            if let Some(Entry { bytes, details }) = entry {
+                index.push(Indexed {
+                    key: key.clone(),
+                    bytes: writer.add(bytes),
+                    details: details.clone(),
+                });
+            }
+        }
+        writer.finish(index).unwrap_or_default().into()
+    }
+}
+
+/// Without its receipts, agentlay would take its own hidden outputs for the user's, so damage here is an error.
+fn read_local(folder: &Path, checkout: Checkout) -> Result<Option<Local>, Finding> {
+    let path = folder.join(RECEIPTS);
+    let refusal = |cause: String| {
+        let shown = match RelPath::below(checkout.tree.root(), &path) {
+            Some(inside) => checkout.tree.show(&inside),
+            None => path.display().to_string(),
+        };
+        let message =
+            format!("{shown} {cause}, so agentlay cannot tell which git-ignored files are its own");
+        let fix = "restore the file, or delete it; copies that equal their sources are then recognised again";
+        Finding::new(Code::FileRefused, shown, message, fix)
+    };
+    let Some((_, content)) = read_user_file(&path).map_err(|error| refusal(error.to_string()))?
+    else {
+        return Ok(None);
+    };
+    let local = Text::lf_of(&content.bytes).and_then(|text| Local::parse(&text, checkout));
+    local.map(Some).ok_or_else(|| refusal("is damaged".into()))
+}

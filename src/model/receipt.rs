@@ -1,0 +1,210 @@
+//! The two facts about an output: the version that the team wants, and that agentlay put it there.
+
+use super::{RelPath, Target};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The versions that the team wants. They are stored in the lock, whichever files git ignores.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pins {
+    pub release: Option<Release>,
+    /// The digest of the guide that was installed.
+    pub guide: Option<String>,
+    pub packs: BTreeMap<String, PackPin>,
+    pub files: BTreeMap<Target, Pin>,
+}
+
+impl Pins {
+    /// The files and servers of one pack.
+    pub fn of_pack<'p>(&'p self, pack: &'p str) -> impl Iterator<Item = (&'p Target, &'p Pin)> {
+        self.files
+            .iter()
+            .filter(move |(_, pin)| pin.pack() == Some(pack))
+    }
+}
+
+/// The payload that a project has.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+pub struct Release {
+    pub version: String,
+    pub digest: String,
+}
+
+/// Compares two versions as semver does. A version that is not semver ranks below all others.
+pub fn is_newer(version: &str, other: &str) -> bool {
+    let rank = |text: &str| {
+        let version = semver::Version::parse(text).ok()?;
+        Some((version.major, version.minor, version.patch, version.pre))
+    };
+    rank(version) > rank(other)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PackPin {
+    /// A plain folder has no commit.
+    pub commit: Option<String>,
+    pub origin: String,
+    /// The digest of the choice that the files follow.
+    pub choice: String,
+}
+
+/// One version of one file, or one server, of the payload or a pack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pin {
+    pub supplier: Supplier,
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Supplier {
+    Payload,
+    Pack {
+        name: String,
+        /// The id of the entry that the file belongs to, such as `skill:review`.
+        entry: String,
+        /// This is older than the pack's own commit if an update had to leave the file behind.
+        commit: Option<String>,
+    },
+}
+
+impl Pin {
+    pub fn pack(&self) -> Option<&str> {
+        match &self.supplier {
+            Supplier::Payload => None,
+            Supplier::Pack { name, .. } => Some(name),
+        }
+    }
+
+    pub fn entry(&self) -> Option<&str> {
+        match &self.supplier {
+            Supplier::Payload => None,
+            Supplier::Pack { entry, .. } => Some(entry),
+        }
+    }
+
+    pub fn commit(&self) -> Option<&String> {
+        match &self.supplier {
+            Supplier::Payload => None,
+            Supplier::Pack { commit, .. } => commit.as_ref(),
+        }
+    }
+}
+
+pub type Receipts = BTreeMap<Target, Receipt>;
+
+/// Says that agentlay put an output in its place, and what it found there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub provenance: Provenance,
+    pub found: Found,
+}
+
+impl Receipt {
+    pub fn is_adopted(&self) -> bool {
+        self.found == Found::Adopted
+    }
+
+    pub fn made_the_file(&self) -> bool {
+        self.found == Found::NOTHING
+    }
+}
+
+/// What an output was made from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    Pinned(Pin),
+    /// A copy of a skill's file.
+    Copy {
+        of: RelPath,
+    },
+    /// A subagent, command or rule in another host's format.
+    Translation {
+        of: RelPath,
+    },
+    Server {
+        of: RelPath,
+        /// The keys that agentlay wrote, such as `args` or `env.NAME`.
+        keys: BTreeSet<String>,
+        /// Whether agentlay has put the server out of use. That ends when the server is wanted again.
+        is_off: bool,
+    },
+    Guard {
+        of: RelPath,
+        /// The digest of what was written. It changes only with the rule, so it causes no merge conflicts.
+        digest: String,
+    },
+    /// A settings file that a profile makes even when there is nothing to put in it.
+    Skeleton,
+}
+
+impl Provenance {
+    pub fn source(&self) -> Option<&RelPath> {
+        match self {
+            Self::Pinned(_) | Self::Skeleton => None,
+            Self::Copy { of }
+            | Self::Translation { of }
+            | Self::Server { of, .. }
+            | Self::Guard { of, .. } => Some(of),
+        }
+    }
+
+    pub fn pin(&self) -> Option<&Pin> {
+        match self {
+            Self::Pinned(pin) => Some(pin),
+            _ => None,
+        }
+    }
+
+    /// Whether the output is no entry of the project's. A pack's files are outputs and sources at once.
+    pub fn is_derived(&self) -> bool {
+        self.pin().is_none_or(|pin| pin.pack().is_none())
+    }
+
+    pub fn is_switched_off(&self) -> bool {
+        matches!(self, Self::Server { is_off: true, .. })
+    }
+}
+
+/// What was in an output's place before agentlay wrote there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Found {
+    /// This many of the output's containers existed, counting the file first and then each enclosing key. The others
+    /// are removed with the last output in them.
+    Containers(usize),
+    /// The output itself was there, equal to what was wanted. It stays when agentlay is taken out.
+    Adopted,
+}
+
+impl Found {
+    pub const NOTHING: Self = Self::Containers(0);
+
+    pub fn containers(self) -> usize {
+        match self {
+            Self::Containers(count) => count,
+            Self::Adopted => usize::MAX,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_newer;
+
+    #[test]
+    fn versions_rank_as_semver_does() {
+        let rising = [
+            "0.9.0",
+            "0.10.0",
+            "1.0.0-rc.1",
+            "1.0.0-rc.2",
+            "1.0.0-rc.10",
+            "1.0.0",
+        ];
+        for pair in rising.windows(2) {
+            assert!(
+                is_newer(pair[1], pair[0]) && !is_newer(pair[0], pair[1]),
+                "{pair:?}"
+            );
+        }
+        assert!(!is_newer("1.0.0", "1.0.0+a-b"));
+    }
+}

@@ -1,0 +1,393 @@
+//! Acting on a round's decisions: writing and removing outputs, and keeping their receipts.
+
+use super::case::{Actual, Case};
+use super::decide::{Decision, Doubt};
+use super::round::{self, Judged, Round};
+use super::{Engine, Mode, Outcome, question, remarks};
+use crate::catalog::skills;
+use crate::disk::Order;
+use crate::ledger::record::Key;
+use crate::model::{Finding, Found, Part, Pin, Provenance, Receipt, Supplier, Target, digest};
+use crate::produce::{Edit, OnEdit, Producer, Rewrite, Wanted};
+use crate::text::merge::{self, Collision};
+use crate::text::{is_blank, normalized_text};
+
+impl Judged {
+    pub fn edit(&self) -> Option<Edit<'_>> {
+        match &self.decision {
+            Decision::Write => self.case.wanted.as_ref().map(Edit::Put),
+            Decision::WriteMerged(text) => Some(Edit::PutMerged(text)),
+            Decision::MoveOut(own) => Some(Edit::MoveOut(own)),
+            Decision::Remove => Some(Edit::TakeOut),
+            Decision::Disown => Some(Edit::Unwrap),
+            _ => None,
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// Returns whether the draft changed.
+    pub(super) fn act(&mut self, producer: &dyn Producer, round: &mut Round) -> bool {
+        round.is_acted_on = true;
+        let outcome = &mut round.outcome;
+        let mut has_changed = false;
+        let in_one_file = |one: &Judged, next: &Judged| {
+            let [one, next] = [one, next].map(|judged| &judged.case.output.target);
+            one.part.is_setting() && one.path == next.path
+        };
+        for file in round.decisions.chunk_by(in_one_file) {
+            let (edited, others): (Vec<&Judged>, Vec<&Judged>) =
+                file.iter().partition(|judged| judged.edit().is_some());
+            for judged in others {
+                self.leave(producer, judged, outcome);
+            }
+            let result = match edited.first() {
+                None => continue,
+                Some(first) if first.case.output.target.part.is_setting() => {
+                    self.edit_settings(producer, &edited, outcome)
+                }
+                Some(only) => self.edit_file(producer, only),
+            };
+            match result {
+                Ok(any) => has_changed |= any,
+                Err(finding) => {
+                    outcome.is_refused |=
+                        finding.is_error() && finding.code != producer.stale_code();
+                    outcome.findings.push(finding);
+                }
+            }
+        }
+        outcome
+            .findings
+            .extend(question::unavailable(&round.decisions));
+        has_changed
+    }
+
+    /// Follows a decision that writes no file.
+    fn leave(&mut self, producer: &dyn Producer, judged: &Judged, outcome: &mut Outcome) {
+        let case = &judged.case;
+        match &judged.decision {
+            Decision::Keep => self.receive(case, case.found),
+            Decision::Adopt => self.receive(case, Found::Adopted),
+            Decision::StayDeleted => {
+                self.receive(case, case.found);
+                outcome.findings.extend(remarks::deleted_payload(case));
+            }
+            Decision::Taken => outcome
+                .findings
+                .extend(producer.taken(&self.inputs, &case.output)),
+            Decision::Moved => {
+                self.release(&case.output.target);
+                self.plan.findings.extend(remarks::kept(judged));
+            }
+            Decision::Linked => {
+                self.release(&case.output.target);
+                outcome.findings.extend(round::linked(case));
+            }
+            Decision::ManagedEdited => {
+                outcome.is_refused = true;
+                outcome.findings.push(question::managed_edit(case));
+            }
+            Decision::Ask(doubt, collision) => self.ask(producer, case, doubt, collision, outcome),
+            _ => {}
+        }
+    }
+
+    fn ask(
+        &mut self,
+        producer: &dyn Producer,
+        case: &Case,
+        doubt: &Doubt,
+        collision: &Collision,
+        outcome: &mut Outcome,
+    ) {
+        if let Some(pin) = case.pin() {
+            // A pack's new file that met one of the user's stays open, as an empty file that the user has edited.
+            if case.receipt.is_none() {
+                let provenance = Provenance::Pinned(self.left_open(pin));
+                self.inputs.ledger.put(
+                    &case.output.target,
+                    Receipt {
+                        provenance,
+                        found: case.found,
+                    },
+                );
+            }
+            return outcome
+                .findings
+                .push(question::kept_file(case, doubt, collision));
+        }
+        outcome.questions += 1;
+        if self.is_checking() && !matches!(doubt, Doubt::ConflictMarkers(_)) {
+            outcome.findings.push(remarks::drift(producer, case));
+        }
+        // Where `check` has no history to go by, it knows only that the two differ.
+        if !self.is_checking() || *doubt != Doubt::NoRecord {
+            outcome.findings.push(question::finding(
+                &self.inputs,
+                producer,
+                case,
+                doubt,
+                collision,
+            ));
+        }
+    }
+
+    fn left_open(&self, pin: &Pin) -> Pin {
+        let mut supplier = pin.supplier.clone();
+        if let Supplier::Pack { name, commit, .. } = &mut supplier {
+            let before = self.lock.ledger.pins.packs.get(name);
+            *commit = before
+                .and_then(|pack| pack.commit.clone())
+                .or(commit.take());
+        }
+        Pin {
+            supplier,
+            digest: digest(b""),
+        }
+    }
+
+    /// Gives an output its receipt. One that was there already keeps what it said was found.
+    pub(super) fn receive(&mut self, case: &Case, found: Found) {
+        let Some(provenance) = &case.output.provenance else {
+            return;
+        };
+        let found = match &case.receipt {
+            _ if case.output.is_adopted => Found::Adopted,
+            Some(old) if case.actual == Actual::Missing && !old.is_adopted() => {
+                old.found.min(found)
+            }
+            Some(old) => old.found,
+            None => found,
+        };
+        if case
+            .receipt
+            .as_ref()
+            .is_some_and(|old| old.found == found && old.provenance == *provenance)
+        {
+            return;
+        }
+        // A file that was taken for a source has turned out to be an output.
+        if case.receipt.is_none()
+            && case.actual != Actual::Missing
+            && *provenance != Provenance::Skeleton
+        {
+            self.sources_changed();
+        }
+        let receipt = Receipt {
+            provenance: provenance.clone(),
+            found,
+        };
+        self.inputs.ledger.put(&case.output.target, receipt);
+    }
+
+    /// Forgets an output, which may make what is left of it a source.
+    pub(super) fn release(&mut self, target: &Target) {
+        if self.inputs.ledger.remove(target).is_some() {
+            self.sources_changed();
+        }
+        let run_bit = (target.part == Part::File).then(|| Target::new(&target.path, Part::RunBit));
+        for key in [target.clone()].into_iter().chain(run_bit).map(Key::Output) {
+            if !self.is_checking() && self.record.has(&key) {
+                self.record_changes.texts.insert(key, None);
+            }
+        }
+    }
+
+    fn edit_file(&mut self, producer: &dyn Producer, judged: &Judged) -> Result<bool, Finding> {
+        let case = &judged.case;
+        let output = &case.output;
+        let Some(edit) = judged.edit() else {
+            return Ok(false);
+        };
+        let rewrite = match &output.block {
+            Some(block) if block.is_in_source && self.mode == Mode::Watch => {
+                return Err(remarks::drift(producer, case));
+            }
+            Some(_) => producer.place(&self.inputs, output, edit)?,
+            None => self.whole_file(case, edit)?,
+        };
+        if let Edit::Put(bytes) = edit {
+            let path = rewrite
+                .as_ref()
+                .filter(|new| new.bytes.is_some())
+                .map(|new| &new.path);
+            if let Some(objection) = path.and_then(|path| self.inputs.draft.objection_to(path)) {
+                return Err(objection);
+            }
+            self.say_what_comes_back(judged, &normalized_text(bytes));
+        }
+        let is_written = rewrite.map_or(Ok(false), |rewrite| self.put(rewrite))?;
+        if is_written {
+            let is_plain_put = matches!(edit, Edit::Put(_)) && case.pin().is_none();
+            if !is_plain_put {
+                self.sources_changed();
+            } else if output.block.is_none() {
+                self.derived_files.push(output.target.path.clone());
+            }
+        }
+        self.account_for(producer, judged, is_written);
+        Ok(is_written)
+    }
+
+    /// Updates the ledger and the report for an edit that was made.
+    pub(super) fn account_for(
+        &mut self,
+        producer: &dyn Producer,
+        judged: &Judged,
+        is_written: bool,
+    ) {
+        let case = &judged.case;
+        let target = &case.output.target;
+        self.answered += usize::from(judged.is_answered);
+        if is_written {
+            self.written.insert(target.clone());
+            if !self.carried.contains_key(target) && self.is_checking() {
+                self.drift(remarks::drift(producer, case));
+            }
+        }
+        if let Some(alert) = remarks::overwritten(judged) {
+            self.plan.alerts.push(alert);
+            self.let_edits_give_way(&target.path);
+        } else if judged.is_answered && case.pin().is_some() {
+            self.let_edits_give_way(&target.path);
+        }
+        self.plan.findings.extend(remarks::kept(judged));
+        if case.wanted.is_some() && judged.decision != Decision::Disown {
+            self.receive(case, case.found);
+            self.settled.insert(target.clone(), case.wanted.clone());
+            self.plan
+                .alerts
+                .extend(case.output.alert.clone().filter(|_| is_written));
+        } else {
+            self.release(target);
+        }
+    }
+
+    fn whole_file(&self, case: &Case, edit: Edit) -> Result<Option<Rewrite>, Finding> {
+        let draft = &self.inputs.draft;
+        let output = &case.output;
+        let path = &output.target.path;
+        let why = remarks::why(case, edit);
+        let in_its_encoding = |text: &str| {
+            let format = self.inputs.text(path)?.unwrap_or_default();
+            Ok::<_, Finding>(format.encode(text.trim_start_matches('\u{feff}')))
+        };
+        let source = output.sources.first();
+        let source_bit = || Some(draft.get(source?)?.executable);
+        let is_of_pack = case.pin().is_some_and(|pin| pin.pack().is_some());
+        let order = if is_of_pack {
+            Order::Source
+        } else {
+            Order::Derived
+        };
+        Ok(Some(match (edit, &output.wanted, case.provenance()) {
+            (Edit::Unwrap | Edit::MoveOut(_), ..) => return Ok(None),
+            (Edit::TakeOut, ..) => Rewrite {
+                message: remarks::deleted_source(&self.inputs, case),
+                ..Rewrite::removal(path, why)
+            },
+            (Edit::PutMerged(text), ..)
+                if case
+                    .content()
+                    .is_some_and(|now| normalized_text(now) == text) =>
+            {
+                return Ok(None);
+            }
+            (Edit::PutMerged(text), ..) => Rewrite::new(path, in_its_encoding(text)?, order, why),
+            (Edit::Put(_), _, None) => Rewrite {
+                executable: source_bit(),
+                ..Rewrite::new(
+                    path,
+                    draft.get(path).map(|file| file.bytes).unwrap_or_default(),
+                    order,
+                    why,
+                )
+            },
+            (Edit::Put(bytes), Wanted::Pinned(Some(content)), _) if is_of_pack => Rewrite {
+                bytes: Some(bytes.clone()),
+                executable: Some(content.executable),
+                ..Rewrite::new(path, [], order, why)
+            },
+            (Edit::Put(bytes), _, Some(Provenance::Copy { of })) => Rewrite {
+                bytes: Some(bytes.clone()),
+                executable: case.content().is_none().then(source_bit).flatten(),
+                message: case
+                    .content()
+                    .filter(|copy| normalized_text(copy) == normalized_text(bytes))
+                    .map(|_| {
+                        format!(
+                            "Line endings are never carried back, so {path} gets those of {of}."
+                        )
+                    }),
+                ..Rewrite::new(path, [], order, why)
+            },
+            (Edit::Put(bytes), ..) => {
+                Rewrite::new(path, in_its_encoding(&normalized_text(bytes))?, order, why)
+            }
+        }))
+    }
+
+    /// A copy that went back to an older version gets the newer text again, which its editor may not expect.
+    pub(super) fn say_what_comes_back(&mut self, judged: &Judged, result: &str) {
+        let case = &judged.case;
+        let output = &case.output;
+        let (Some(copy), Some(wanted), Some(source)) =
+            (case.content(), &case.wanted, output.sources.first())
+        else {
+            return;
+        };
+        if self.is_checking()
+            || self.settled.contains_key(&output.target)
+            || output.on_edit != OnEdit::CarryBack
+        {
+            return;
+        }
+        let path = &output.target.path;
+        let copy = normalized_text(copy);
+        let was_written = || {
+            self.record
+                .last_write(&output.target)
+                .is_some_and(|last| last.is(&normalized_text(wanted)))
+        };
+        if is_blank(&copy) {
+            self.plan.messages.push(format!(
+                "{path} was empty, so it is written again from {source}."
+            ));
+        } else if !judged.is_answered && was_written() && !merge::survives_in(result, &copy) {
+            let message = format!(
+                "{path} lacked newer text, so that is written again; to take text out, edit {source}."
+            );
+            self.plan.messages.push(message);
+        }
+    }
+
+    /// Names the user's own files that are left in a pinned skill which this run removes.
+    pub fn name_leftovers_of_skills(&mut self) {
+        let draft = &self.inputs.draft;
+        for (target, _) in self.lock.ledger.pins.files.iter() {
+            let folder = skills::folder_of(&target.path);
+            if target.path != folder.child(crate::hosts::skills::SKILL_FILE)
+                || !draft.is_removed(&target.path)
+            {
+                continue;
+            }
+            for file in draft.files_below(&folder).unwrap_or_default() {
+                let path = folder.child(&file);
+                if !self
+                    .lock
+                    .ledger
+                    .pins
+                    .files
+                    .contains_key(&Target::file(&path))
+                    && !skills::is_cache(&self.inputs, &folder, &file)
+                {
+                    self.plan.findings.push(Finding::kept(
+                        &path,
+                        "you added it to a skill that is now removed",
+                    ));
+                }
+            }
+        }
+    }
+}

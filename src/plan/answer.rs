@@ -1,0 +1,49 @@
+//! `--prefer`: the user's answer to the questions that a plain run asks.
+
+use crate::model::{Part, RelPath};
+use crate::produce::Output;
+use crate::text::merge::Side;
+
+#[derive(Clone)]
+pub struct Answer {
+    pub side: Side,
+    /// The files and folders whose questions it answers. With no paths and no servers, it answers every question.
+    pub paths: Vec<RelPath>,
+    /// Servers are named apart, because one file can hold several that are in question.
+    pub servers: Vec<String>,
+}
+
+impl Answer {
+    pub fn to_all(side: Side) -> Self {
+        Self {
+            side,
+            paths: Vec::new(),
+            servers: Vec::new(),
+        }
+    }
+
+    pub fn is_partial(&self) -> bool {
+        !self.paths.is_empty() || !self.servers.is_empty()
+    }
+
+    /// The side that wins if this output is in question. `real` resolves a path as the paths here were resolved.
+    pub(super) fn side_for(
+        &self,
+        output: &Output,
+        real: impl Fn(&RelPath) -> RelPath,
+    ) -> Option<Side> {
+        let is_named = |file: &RelPath| {
+            let file = real(file);
+            self.paths
+                .iter()
+                .any(|path| file.inside(real(path).as_str()).is_some())
+        };
+        let is_named_server =
+            matches!(&output.target.part, Part::Server(name) if self.servers.contains(name));
+        let is_meant = !self.is_partial()
+            || is_named_server
+            || is_named(&output.target.path)
+            || output.sources.iter().any(is_named);
+        is_meant.then_some(self.side)
+    }
+}

@@ -1,0 +1,234 @@
+//! The sweep: what becomes of an output that has a receipt, and that no producer wants any more.
+
+use crate::catalog::presence::{Elsewhere, elsewhere};
+use crate::catalog::{place_of, skills};
+use crate::hosts::guard_dialect_of;
+use crate::ledger::Record;
+use crate::ledger::record::Key;
+use crate::model::{Code, Finding, Part, Provenance, Receipt, RelPath, Root, Target};
+use crate::produce::{OnEdit, Output, Producer, Production, Wanted};
+use crate::project::Inputs;
+use std::collections::HashSet;
+
+/// What has become of an output's source.
+enum Source {
+    /// The source is there and no longer gives this output, or the output never had a source.
+    Present,
+    Deleted,
+    /// The source is not in this checkout, and may be in another. The finding is for one that cannot be expected back.
+    Elsewhere(Option<Finding>),
+    /// The source cannot be understood. The finding is for damage that nothing else reports.
+    Damaged(Option<Finding>),
+}
+
+struct Sweep<'a> {
+    inputs: &'a Inputs<'a>,
+    record: &'a Record,
+    production: &'a Production,
+}
+
+/// Adds an output for each receipt of the producer's that it did not name.
+pub fn add_leftovers(
+    inputs: &Inputs,
+    record: &Record,
+    producer: &dyn Producer,
+    production: &mut Production,
+) {
+    let named: HashSet<&Target> = production
+        .outputs
+        .iter()
+        .map(|output| &output.target)
+        .collect();
+    let is_left_over = |(target, receipt): &(&Target, &Receipt)| {
+        producer.makes(&receipt.provenance) && !named.contains(target)
+    };
+    let sweep = Sweep {
+        inputs,
+        record,
+        production,
+    };
+    let mut findings = Vec::new();
+    let leftovers = inputs.ledger.iter().filter(is_left_over);
+    let mut outputs: Vec<Output> = leftovers
+        .map(|(target, receipt)| sweep.output(target, receipt, &mut findings))
+        .collect();
+    // Taking the parts of a file out in reverse order gives the file's own layout back.
+    outputs.reverse();
+    production.outputs.splice(0..0, outputs);
+    production.findings.extend(findings);
+}
+
+fn is_within(folders: &HashSet<RelPath>, path: &RelPath) -> bool {
+    !folders.is_empty() && path.ancestors().iter().any(|above| folders.contains(above))
+}
+
+impl Sweep<'_> {
+    fn output(&self, target: &Target, receipt: &Receipt, findings: &mut Vec<Finding>) -> Output {
+        let provenance = &receipt.provenance;
+        let is_served = is_within(&self.production.served, &target.path);
+        let is_server = matches!(provenance, Provenance::Server { .. });
+        let source = provenance.source().map_or(Source::Present, |source| {
+            self.source(target, source, is_served)
+        });
+        let is_spared = self.inputs.wants_core && is_within(&self.production.unknown, &target.path);
+        let mut on_edit = OnEdit::Refuse;
+        let wanted = match source {
+            _ if is_spared && target.part == Part::File => Wanted::Unknown,
+            Source::Elsewhere(finding) | Source::Damaged(finding) if is_served => {
+                findings.extend(finding);
+                Wanted::Unknown
+            }
+            Source::Elsewhere(_) if target.part == Part::File => {
+                Wanted::Released(Some("its source is not in this checkout"))
+            }
+            Source::Damaged(Some(_)) if !matches!(target.part, Part::Guard(_)) => {
+                Wanted::Released(Some("its source is empty or cannot be read"))
+            }
+            // Git does not have this one, so a teammate's deletion must not take what the user wrote.
+            _ if receipt.is_adopted()
+                && !provenance.is_switched_off()
+                && self.is_hidden(target) =>
+            {
+                Wanted::Released(
+                    is_served.then_some("you had it before agentlay, and git has no copy of it"),
+                )
+            }
+            _ if is_served && is_server => Wanted::Inactive { is_banned: false },
+            Source::Deleted if is_served => {
+                // A file that stayed among sources would bring its deleted source back, so an edit in it is a question.
+                if self.is_among_sources(target) {
+                    on_edit = OnEdit::CarryBack;
+                }
+                Wanted::Absent
+            }
+            _ if receipt.is_adopted() && is_server => {
+                Wanted::Released(Some("a server in it was there before agentlay"))
+            }
+            _ if receipt.is_adopted() => Wanted::Released(None),
+            _ => self
+                .reason_to_stay(target, receipt)
+                .map_or(Wanted::Absent, |why| Wanted::Released(Some(why))),
+        };
+        Output::made_from(provenance.clone(), target.clone(), wanted, on_edit)
+    }
+
+    fn source(&self, target: &Target, source: &RelPath, is_served: bool) -> Source {
+        let Self { inputs, .. } = self;
+        match inputs.draft.read(source) {
+            // Empty TOML or Markdown is valid, and `decide` asks whether it is meant. Empty JSON never is.
+            Ok(Some(file)) if is_blank(&file.bytes) && !is_served && !self.is_blank_too(target) => {
+                Source::Damaged(Some(empty_source(source)))
+            }
+            _ if is_within(&self.production.unknown, source) => Source::Damaged(None),
+            Ok(Some(file))
+                if is_blank(&file.bytes)
+                    && matches!(source.extension(), Some("json" | "jsonc"))
+                    && target.part != Part::File =>
+            {
+                Source::Damaged(Some(empty_source(source)))
+            }
+            Err(error) if error.may_hide_a_file() => Source::Damaged(Some(error.finding(source))),
+            Ok(None) if inputs.files().is_left_out(source) => Source::Elsewhere(None),
+            Ok(None) if inputs.draft.is_removed(source) => Source::Deleted,
+            Ok(None) => self.missing_source(target, source),
+            _ => Source::Present,
+        }
+    }
+
+    fn is_blank_too(&self, target: &Target) -> bool {
+        let file = self.inputs.draft.get(&target.path);
+        file.is_none_or(|file| is_blank(&file.bytes))
+    }
+
+    fn missing_source(&self, target: &Target, source: &RelPath) -> Source {
+        let Self { inputs, .. } = self;
+        let tree = &inputs.project.tree;
+        // An output is recorded only while its source is here, so this checkout has had the source.
+        let was_here = self.record.has(&Key::Output(target.clone()));
+        if target.part != Part::File {
+            let is_elsewhere = tree.is_ignored(source) && !(was_here && self.is_hidden(target));
+            return if is_elsewhere {
+                Source::Elsewhere(None)
+            } else {
+                Source::Deleted
+            };
+        }
+        // A pinned source that has its receipt was installed here.
+        if inputs.ledger.of_file(source).is_some() {
+            return Source::Deleted;
+        }
+        let entry_folder = place_of(&inputs.project.world.hosts, source)
+            .and_then(|(host, kind, _)| host.facts().entry_folder(kind))
+            .map(|entries| RelPath::from_trusted(entries.folder));
+        let folder = entry_folder.unwrap_or_else(|| skills::folder_of(source).parent());
+        match elsewhere(inputs, &folder, source) {
+            None => Source::Deleted,
+            Some(Elsewhere::Ignored) if was_here && self.is_hidden(target) => Source::Deleted,
+            Some(Elsewhere::Ignored) => Source::Elsewhere(None),
+            // `git clean` takes an uncommitted source and leaves its ignored copies. Removing a host's whole folder is no
+            // such sign, and at home there is no git to bring a text back.
+            Some(Elsewhere::FolderMissing)
+                if was_here
+                    && inputs.root == Root::Project
+                    && (inputs.draft.node(&folder.parent()).is_some()
+                        || self.is_hidden(target)) =>
+            {
+                Source::Deleted
+            }
+            Some(Elsewhere::FolderMissing | Elsewhere::Unlinked) => {
+                let message = format!(
+                    "the folder of {source} is missing, so the files that were made from it stay"
+                );
+                let fix = format!(
+                    "restore {source}, or make the folder {folder} to have its deletion carried out"
+                );
+                Source::Elsewhere(Some(Finding::new(
+                    Code::NotCheckedOut,
+                    source,
+                    message,
+                    fix,
+                )))
+            }
+        }
+    }
+
+    fn is_hidden(&self, target: &Target) -> bool {
+        let inputs = self.inputs;
+        inputs.root == Root::Project && inputs.project.checkout(&inputs.config).hides(&target.path)
+    }
+
+    fn is_among_sources(&self, target: &Target) -> bool {
+        let place = place_of(&self.inputs.project.world.hosts, &target.path);
+        target.part == Part::File && place.is_none_or(|(host, ..)| self.inputs.is_source(host))
+    }
+
+    fn reason_to_stay(&self, target: &Target, receipt: &Receipt) -> Option<&'static str> {
+        let Self { inputs, .. } = self;
+        let tree = &inputs.project.tree;
+        match (&receipt.provenance, &target.part) {
+            (Provenance::Copy { of }, _)
+                if tree.is_private(of) && !tree.is_private(&target.path) =>
+            {
+                Some("its source is not under version control here")
+            }
+            (_, Part::Guard(slot)) if receipt.found.containers() <= slot.holders().len() => {
+                let dialect = guard_dialect_of(&inputs.project.world.hosts, &target.path)?;
+                dialect.must_stay(slot, &inputs.document(&target.path).ok()??.1.data)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
+pub fn is_blank(bytes: &[u8]) -> bool {
+    let rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    rest.iter()
+        .all(|byte| byte.is_ascii_whitespace() || *byte == 0)
+}
+
+fn empty_source(source: &RelPath) -> Finding {
+    let message = format!("{source} is empty, which may be damage, so what was made from it stays");
+    let fix = "restore the file, or delete it to remove those outputs too";
+    Finding::new(Code::EntryBroken, source, message, fix)
+}

@@ -1,0 +1,240 @@
+//! Which of a pack's chosen entries may be installed: their names are free, and what they bring is allowed.
+
+use super::payload;
+use crate::catalog::Entry;
+use crate::catalog::pack::{Contents, Delivery, Offered};
+use crate::document::json::Json;
+use crate::hosts::BASELINE_SKILLS;
+use crate::model::pack::{PackChoice, entry_id};
+use crate::model::{Code, Finding, Kind, Part, Pins, RelPath, words};
+
+use crate::project::Inputs;
+use crate::text::front_matter::yaml_file;
+use serde_json::Value;
+use std::collections::HashMap;
+
+const SKILLS_LOCK: &str = "skills-lock.json";
+const APM_LOCK: &str = "apm.lock.yaml";
+
+/// Who has each entry id and each path already.
+pub struct Owners {
+    names: HashMap<String, Owner>,
+    /// The packs that the config names and that have no pins, as after the lock was lost.
+    unpinned: Vec<String>,
+}
+
+enum Owner {
+    Project(RelPath),
+    Pack(String),
+    Other(String),
+}
+
+fn strings_in<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
+    match value {
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter().for_each(|item| strings_in(item, found)),
+        Value::Object(members) => members
+            .values()
+            .for_each(|member| strings_in(member, found)),
+        _ => {}
+    }
+}
+
+/// The ids of the skills that `skills` and apm have installed, and the paths that apm has.
+fn of_other_tools(inputs: &Inputs) -> Result<Vec<(String, &'static str)>, Finding> {
+    let mut owned = Vec::new();
+    if let Some(text) = inputs.text(&RelPath::from_trusted(SKILLS_LOCK))? {
+        let lock = Json::parse(&text.lf)
+            .map_err(|problem| problem.in_file(Code::FileRefused, SKILLS_LOCK))?
+            .value;
+        owned.extend(
+            lock["skills"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(name, _)| {
+                    (
+                        entry_id(Kind::Skill, &name.to_lowercase().replace(' ', "-")),
+                        SKILLS_LOCK,
+                    )
+                }),
+        );
+    }
+    if let Some(text) = inputs.text(&RelPath::from_trusted(APM_LOCK))? {
+        let broken = || {
+            Finding::new(
+                Code::FileRefused,
+                APM_LOCK,
+                "this is not valid YAML, so it cannot say which names apm owns",
+                "mend it, or run `apm install`",
+            )
+        };
+        let (lock, mut paths) = (
+            yaml_file(text.lf.as_bytes()).ok_or_else(broken)?.into(),
+            Vec::new(),
+        );
+        strings_in(&lock, &mut paths);
+        for path in paths.into_iter().filter(|path| path.starts_with('.')) {
+            let skill = path
+                .split_once("/skills/")
+                .and_then(|(_, rest)| rest.split('/').next());
+            owned.push((
+                skill.map_or(path.to_owned(), |name| entry_id(Kind::Skill, name)),
+                APM_LOCK,
+            ));
+        }
+    }
+    Ok(owned)
+}
+
+impl Owners {
+    pub fn of(inputs: &Inputs, entries: &[Entry], pins: &Pins) -> Result<Self, Finding> {
+        let own = entries.iter().map(|entry| {
+            (
+                entry_id(entry.kind, &entry.name.to_lowercase()),
+                Owner::Project(entry.path.clone()),
+            )
+        });
+        let ours = payload::offered(inputs).into_iter().map(|item| {
+            (
+                entry_id(item.kind, item.name),
+                Owner::Other("agentlay's payload".into()),
+            )
+        });
+        let others = of_other_tools(inputs)?
+            .into_iter()
+            .map(|(key, lock)| (key, Owner::Other(format!("the tool that wrote {lock}"))));
+        let packs = pins.files.values().filter_map(|pin| {
+            Some((
+                pin.entry()?.to_lowercase(),
+                Owner::Pack(pin.pack()?.to_owned()),
+            ))
+        });
+        let named = inputs.project.config.packs.keys();
+        Ok(Self {
+            names: own.chain(ours).chain(others).chain(packs).collect(),
+            unpinned: named
+                .filter(|name| !pins.packs.contains_key(*name))
+                .cloned()
+                .collect(),
+        })
+    }
+
+    fn holder(
+        &self,
+        inputs: &Inputs,
+        pack: &str,
+        entry: &Offered,
+        contents: &Contents,
+    ) -> Option<String> {
+        let by_path = || {
+            contents
+                .files
+                .keys()
+                .find_map(|place| self.names.get(place.path.as_str()))
+        };
+        // A lost lock leaves a pack's files behind as they were.
+        let is_as_delivered = |path: &RelPath| {
+            let delivered = contents.files.iter().find(|(place, _)| place.path == *path);
+            self.unpinned.iter().any(|name| name == pack) && delivered.is_some()
+        };
+        match self.names.get(&entry.id().to_lowercase()).or_else(by_path) {
+            Some(Owner::Pack(name)) if name == pack => None,
+            Some(Owner::Project(path)) if is_as_delivered(path) => None,
+            Some(Owner::Pack(name)) => Some(format!("the pack {name}")),
+            Some(Owner::Project(path)) => Some(format!("your {path}")),
+            Some(Owner::Other(name)) => Some(name.clone()),
+            None => {
+                let folder = (entry.kind == Kind::Skill)
+                    .then(|| RelPath::from_trusted(BASELINE_SKILLS).child(&entry.name));
+                let files = contents
+                    .files
+                    .keys()
+                    .filter(|place| place.part == Part::File)
+                    .map(|place| &place.path);
+                let is_there = |path: &&RelPath| {
+                    inputs.draft.is_link(path)
+                        || inputs.draft.is_file(path)
+                        || inputs
+                            .draft
+                            .files_below(path)
+                            .is_ok_and(|files| !files.is_empty())
+                };
+                folder
+                    .iter()
+                    .chain(files.take(1))
+                    .find(is_there)
+                    .map(|path| format!("your {path}"))
+            }
+        }
+    }
+
+    /// Takes the entry's name for the pack, or says why it stays out.
+    pub fn admit(
+        &mut self,
+        inputs: &Inputs,
+        (pack, choice): (&str, &PackChoice),
+        delivery: &Delivery,
+        (entry, contents): &(Offered, Contents),
+    ) -> Result<(), Finding> {
+        let (id, path) = (
+            entry.id(),
+            contents
+                .files
+                .keys()
+                .find(|place| place.path.name() == entry.path.name())
+                .or(contents.files.keys().next())
+                .map_or(&entry.path, |place| &place.path),
+        );
+        let refusal = |code, cause: String, fix: String| {
+            Err(Finding::new(
+                code,
+                path,
+                format!("{id} of the pack {pack} {cause}"),
+                fix,
+            ))
+        };
+        let if_named = |refusing, passing| {
+            if delivery.named.contains(&id) {
+                refusing
+            } else {
+                passing
+            }
+        };
+        if let Some(defect) = &contents.defect {
+            return refusal(
+                if_named(Code::FileRefused, Code::PackIncomplete),
+                format!("is not installed: {defect}"),
+                "tell the pack's maintainers".into(),
+            );
+        }
+        if let Some(holder) = self.holder(inputs, pack, entry, contents) {
+            return refusal(
+                if_named(Code::NameTaken, Code::NameClash),
+                format!("is not installed: {holder} has that name"),
+                "remove or rename that one, or do without this".into(),
+            );
+        }
+        if entry
+            .consents()
+            .any(|consent| !choice.allow.contains(&consent))
+        {
+            let fix = format!(
+                "read it, then run `agentlay add {} --only {}`",
+                words::shell_word(pack),
+                words::shell_word(&id)
+            );
+            return refusal(
+                Code::PackHeldBack,
+                format!(
+                    "is held back: it brings its own {}",
+                    words::list(&entry.powers)
+                ),
+                fix,
+            );
+        }
+        self.names
+            .insert(id.to_lowercase(), Owner::Pack(pack.to_owned()));
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! The files of the payload and of packs. Each is pinned to one version, and is then the user's to edit or delete.
+
+mod admission;
+mod packs;
+pub mod payload;
+mod review;
+
+pub use packs::Deliveries;
+pub use payload::Reach;
+
+use super::{IfOccupied, OnEdit, Output, Producer, Production, Role, Wanted};
+use crate::catalog::Entry;
+use crate::model::{Content, Finding, Pin, Pins, Provenance, Target};
+use crate::project::Inputs;
+
+/// One producer with two suppliers. It is given the stored pins, and says what they are to be.
+#[derive(Default)]
+pub struct Pinned {
+    pub pins: Pins,
+    outputs: Vec<Output>,
+    findings: Vec<Finding>,
+    /// Whether the project is to have this binary's payload.
+    pub is_current: bool,
+    /// The names of the payload's skills that are part of the project.
+    pub skills: Vec<&'static str>,
+    pub messages: Vec<String>,
+    pub alerts: Vec<String>,
+}
+
+/// What a run has at hand to move the pins with.
+pub struct Supply<'a> {
+    pub reach: Reach,
+    pub deliveries: &'a Deliveries,
+    /// Whether the deliveries are only a place to find the pinned versions in.
+    pub only_restores: bool,
+}
+
+impl Pinned {
+    pub fn new(
+        inputs: &Inputs,
+        entries: &[Entry],
+        stored: &Pins,
+        supply: &Supply,
+    ) -> Result<Self, Finding> {
+        let mut pinned = Self::default();
+        pinned.pins.guide.clone_from(&stored.guide);
+        pinned.add_payload(inputs, entries, stored, supply.reach)?;
+        pinned.add_packs(inputs, entries, stored, supply)?;
+        Ok(pinned)
+    }
+
+    fn want(&mut self, target: &Target, pin: Pin, content: Option<Content>) -> &mut Output {
+        self.pins.files.insert(target.clone(), pin.clone());
+        // A pack's file is merged with a user's file of its name, while the payload gives way to one.
+        let if_occupied = match pin.pack() {
+            Some(_) => IfOccupied::Compare,
+            None => IfOccupied::Claim,
+        };
+        let provenance = Provenance::Pinned(pin);
+        let wanted = Wanted::Pinned(content);
+        self.outputs.push_mut(Output {
+            if_occupied,
+            ..Output::made_from(provenance, target.clone(), wanted, OnEdit::KeepAndMerge)
+        })
+    }
+}
+
+impl Producer for Pinned {
+    fn role(&self) -> Role {
+        Role::Supplies
+    }
+
+    fn makes(&self, provenance: &Provenance) -> bool {
+        matches!(provenance, Provenance::Pinned(_))
+    }
+
+    fn produce(&self, _inputs: &Inputs, _entries: &[Entry]) -> Result<Production, Finding> {
+        Ok(Production {
+            outputs: self.outputs.clone(),
+            findings: self.findings.clone(),
+            ..Production::default()
+        })
+    }
+}

@@ -1,0 +1,219 @@
+//! The embedded payload as a supplier of pinned files. Only `update` moves a project to another release of it.
+
+use super::Pinned;
+use crate::catalog::Entry;
+use crate::hosts::skills::SKILL_FILE;
+use crate::hosts::{BASELINE_SKILLS, Host};
+use crate::model::{
+    Code, Content, Finding, Kind, LOCK_PATH, Pin, Pins, RelPath, Root, Supplier, Target, digest,
+    is_newer,
+};
+use crate::project::Inputs;
+use crate::project::payload::{Item, OWN_SKILL};
+use crate::text::normalized_text;
+use std::collections::BTreeMap;
+
+/// How far the installed payload may move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Installed,
+    /// A newly chosen profile gets its files, even beside another release's payload.
+    NewProfiles,
+    ThisRelease,
+}
+
+impl Pinned {
+    pub(super) fn add_payload(
+        &mut self,
+        inputs: &Inputs,
+        entries: &[Entry],
+        stored: &Pins,
+        reach: Reach,
+    ) -> Result<(), Finding> {
+        self.pin_release(inputs, stored, reach)?;
+        let texts = self.payload_texts(inputs, entries);
+        let installed = stored.files.iter().filter(|(_, pin)| pin.pack().is_none());
+        for (target, pin) in installed {
+            if !texts.contains_key(&target.path)
+                && !self.is_current
+                && !is_unchosen(inputs, &target.path)
+            {
+                self.want(target, pin.clone(), None);
+            }
+        }
+        for (path, text) in texts {
+            let target = Target::file(&path);
+            let new = Pin {
+                supplier: Supplier::Payload,
+                digest: digest(text.as_bytes()),
+            };
+            let is_new_profile = reach == Reach::NewProfiles && is_newly_chosen(inputs, &path);
+            match stored.files.get(&target) {
+                Some(old) if old.pack().is_some() => {}
+                Some(old) if *old != new && reach != Reach::ThisRelease => {
+                    _ = self.want(&target, old.clone(), None)
+                }
+                None if !self.is_current && !is_new_profile => {}
+                _ => _ = self.want(&target, new, Some(Content::plain(text))),
+            }
+        }
+        Ok(())
+    }
+
+    fn pin_release(&mut self, inputs: &Inputs, stored: &Pins, reach: Reach) -> Result<(), Finding> {
+        let ours = inputs.project.world.payload.release();
+        let theirs = stored.release.as_ref().unwrap_or(ours);
+        let version = &theirs.version;
+
+        let is_ahead = is_newer(version, &ours.version);
+        self.is_current = theirs == ours || reach == Reach::ThisRelease;
+        if reach == Reach::ThisRelease && is_ahead {
+            let message = format!(
+                "the project has the payload of agentlay {version}, and this is {}",
+                ours.version
+            );
+            let fix = format!("install agentlay {version} or later");
+            return Err(Finding::new(Code::Downgrade, LOCK_PATH, message, fix));
+        }
+        if !self.is_current && !is_ahead && inputs.wants_core {
+            let message = format!(
+                "the project has the payload of agentlay {version}, and this agentlay has a newer one"
+            );
+            self.findings.push(Finding::new(
+                Code::PayloadOutdated,
+                LOCK_PATH,
+                message,
+                "agentlay update",
+            ));
+        }
+
+        self.pins.release = Some(if self.is_current { ours } else { theirs }.clone());
+        Ok(())
+    }
+
+    fn payload_texts(&mut self, inputs: &Inputs, entries: &[Entry]) -> BTreeMap<RelPath, String> {
+        let mut texts = BTreeMap::new();
+        for item in offered(inputs) {
+            if let Some(own) = shadowing_entry(inputs, &item, entries) {
+                let message = format!(
+                    "your {} takes the place of agentlay's {} \"{}\"",
+                    own.kind.name(),
+                    item.kind.name(),
+                    item.name
+                );
+                self.findings.push(Finding::new(
+                    Code::Shadowed,
+                    &own.path,
+                    message,
+                    "rename yours to have both",
+                ));
+                continue;
+            }
+            if item.kind == Kind::Skill {
+                self.skills.push(item.name);
+            }
+            texts.extend(item.files);
+        }
+        texts
+    }
+}
+
+/// The project's entry that takes the place of a payload item. Skills and commands share their names in some hosts.
+pub fn shadowing_entry<'a>(
+    inputs: &Inputs,
+    item: &Item,
+    entries: &'a [Entry],
+) -> Option<&'a Entry> {
+    let is_callable = |kind| matches!(kind, Kind::Skill | Kind::Command);
+    // A file that is word for word ours is ours, even where the lock was lost.
+    let is_ours = |entry: &Entry| {
+        let content = inputs
+            .draft
+            .get(&entry.path)
+            .map(|content| normalized_text(&content.bytes).into_owned());
+        let world = inputs.project.world;
+        let namesakes = world
+            .payload
+            .items(&world.hosts, true)
+            .into_iter()
+            .filter(|namesake| namesake.name == item.name);
+        namesakes
+            .flat_map(|namesake| namesake.files)
+            .any(|(_, text)| Some(text) == content)
+    };
+    // One person's ignored entry must not take the payload's files from the team.
+    let tree = &inputs.project.tree;
+    let is_private = |entry: &Entry| {
+        tree.is_private(&entry.path) && !tree.is_private(&RelPath::from_trusted(LOCK_PATH))
+    };
+    let is_same_name = |entry: &&Entry| {
+        (entry.name == item.name
+            || entry.kind == Kind::Subagent && crate::hosts::slug(&entry.name) == item.name)
+            && (entry.kind == item.kind || is_callable(entry.kind) && is_callable(item.kind))
+    };
+    entries
+        .iter()
+        .filter(is_same_name)
+        .find(|entry| !is_private(entry) && !is_ours(entry))
+}
+
+/// The payload's items that the config leaves in.
+pub fn offered(inputs: &Inputs) -> Vec<Item> {
+    let mut items = inputs
+        .project
+        .world
+        .payload
+        .items(&inputs.chosen, inputs.config.phases);
+    let is_out = |item: &Item| {
+        let main = RelPath::from_trusted(BASELINE_SKILLS)
+            .child(item.name)
+            .child(SKILL_FILE);
+        // A command only starts the skill of its name.
+        let lacks_skill = item.kind != Kind::Subagent
+            && (inputs.excludes_entry(Kind::Skill, item.name) || inputs.is_excluded(&main));
+        // At home, agentlay's own skill comes only with the guide that names it.
+        let is_unasked =
+            inputs.root == Root::Home && item.name == OWN_SKILL && !inputs.config.guide;
+        !inputs.wants_core
+            || inputs.excludes_entry(item.kind, item.name)
+            || lacks_skill
+            || is_unasked
+    };
+    items.retain(|item| !is_out(item));
+    items
+        .iter_mut()
+        .for_each(|item| item.files.retain(|(path, _)| !inputs.is_excluded(path)));
+    items
+}
+
+fn is_in_profile(host: &dyn Host, path: &RelPath) -> bool {
+    [Kind::Subagent, Kind::Command]
+        .iter()
+        .filter_map(|kind| host.facts().entry_folder(*kind))
+        .any(|entry_folder| path.inside(entry_folder.folder).is_some())
+}
+
+/// Whether the choices leave a file out, rather than this release merely lacking it.
+fn is_unchosen(inputs: &Inputs, path: &RelPath) -> bool {
+    let skill = path
+        .inside(BASELINE_SKILLS)
+        .and_then(|rest| rest.split('/').next());
+    !inputs.wants_core
+        || inputs.is_excluded(path)
+        || !inputs.config.phases && skill != Some(OWN_SKILL)
+        || skill.map_or_else(
+            || !inputs.chosen.iter().any(|host| is_in_profile(*host, path)),
+            |name| inputs.excludes_entry(Kind::Skill, name),
+        )
+}
+
+fn is_newly_chosen(inputs: &Inputs, path: &RelPath) -> bool {
+    let stored = &inputs.project.config;
+    !stored.phases
+        || path.inside(BASELINE_SKILLS).is_none()
+            && !inputs
+                .project
+                .hosts_of(stored)
+                .iter()
+                .any(|host| is_in_profile(*host, path))
+}

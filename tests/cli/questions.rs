@@ -1,0 +1,158 @@
+//! What `sync` asks, and how `--prefer` answers one question at a time.
+
+use crate::sandbox::{Sandbox, skill};
+
+const TEXT: &str = "# Shop\n\nUse tabs.\n\nMiddle.\n\nDeploy by pipeline.\n";
+const SOURCE: &str = ".agents/skills/ship/SKILL.md";
+const COPY: &str = ".claude/skills/ship/SKILL.md";
+
+fn project() -> Sandbox {
+    Sandbox::set_up(&[("CLAUDE.md", TEXT), (SOURCE, &skill("ship", "By sea."))])
+}
+
+fn with_two_questions() -> Sandbox {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "tabs", "two spaces");
+    sandbox.edit("AGENTS.md", "tabs", "four spaces");
+    sandbox.edit(SOURCE, "sea", "air");
+    sandbox.edit(COPY, "sea", "rail");
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+    sandbox
+}
+
+#[test]
+fn a_run_with_paths_writes_what_it_settles_and_leaves_the_rest_open() {
+    let sandbox = with_two_questions();
+    sandbox
+        .run("sync AGENTS.md --prefer copy")
+        .exits(1)
+        .says(COPY);
+    assert_eq!(sandbox.count("GEMINI.md", "four spaces"), 1);
+    assert_eq!(
+        [sandbox.count(SOURCE, "air"), sandbox.count(COPY, "rail")],
+        [1, 1]
+    );
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says(COPY));
+    sandbox
+        .run("-C .agents sync skills --prefer source")
+        .exits(0);
+    assert_eq!(sandbox.count(COPY, "air"), 1);
+    sandbox.run("check").exits(0);
+}
+
+#[test]
+fn paths_that_no_question_concerns_answer_nothing() {
+    let sandbox = with_two_questions();
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync README.md --prefer copy")
+            .exits(1)
+            .says("No question")
+    });
+    sandbox.untouched(|| sandbox.run("sync AGENTS.md").exits(2).says("--prefer"));
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync ../x --prefer copy")
+            .exits(2)
+            .says("not in this project")
+    });
+}
+
+#[test]
+fn one_of_two_servers_in_a_file_is_answered_by_name() {
+    let servers = r#"{"mcpServers": {"db": {"command": "db-old"}, "web": {"command": "web-old"}}}"#;
+    let sandbox = Sandbox::set_up(&[(".mcp.json", servers)]);
+    sandbox.sh("sed -i s/-old/-source/g .mcp.json && sed -i s/-old/-copy/ .codex/config.toml");
+    sandbox.untouched(|| sandbox.run("sync --prefer both").exits(1));
+    sandbox.run("sync mcp:db --prefer copy").exits(1);
+    sandbox.run("sync mcp:web --prefer source").exits(0);
+    assert_eq!(
+        ["db-copy", "web-source"].map(|word| sandbox.count("opencode.json", word)),
+        [1, 1]
+    );
+}
+
+#[test]
+fn both_keeps_the_lines_of_both_sides_but_never_doubles_a_field() {
+    let sandbox = with_two_questions();
+    sandbox.settle("sync --prefer both");
+    assert_eq!(
+        sandbox.count("GEMINI.md", "Use two spaces.\nUse four spaces.\n"),
+        1
+    );
+    assert_eq!(sandbox.count(COPY, "By air.\nBy rail.\n"), 1);
+    sandbox.edit(SOURCE, "The ship", "One");
+    sandbox.edit(COPY, "The ship", "Other");
+    sandbox.untouched(|| sandbox.run("sync --prefer both").exits(1));
+}
+
+#[test]
+fn an_answer_changes_nothing_that_was_not_in_question() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "tabs", "two spaces");
+    sandbox.edit("AGENTS.md", "tabs", "four spaces");
+    sandbox.sh("rm -r .agents/skills/ship");
+    sandbox.settle("sync --prefer copy");
+    assert!(!sandbox.has(SOURCE) && !sandbox.has(COPY));
+}
+
+#[test]
+fn a_line_that_was_typed_and_deleted_in_a_mirror_does_not_come_back_unasked() {
+    let sandbox = project();
+    sandbox.edit("AGENTS.md", "Middle.", "Middle.\n\nPush to main.");
+    sandbox.settle("sync");
+    sandbox.edit("AGENTS.md", "\n\nPush to main.", "");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("is gone from there"));
+    sandbox.settle("sync --prefer copy");
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+}
+
+#[test]
+fn a_commit_that_left_both_sides_apart_takes_no_line_from_the_source_unasked() {
+    let sandbox = project();
+    sandbox.edit("CLAUDE.md", "tabs", "spaces");
+    sandbox.edit("AGENTS.md", "\n\nDeploy by pipeline.", "");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.untouched(|| clone.run("sync").exits(1).says("left them apart"));
+}
+
+#[test]
+fn a_shallow_clone_says_how_to_get_the_history_that_settles_its_question() {
+    let sandbox = project();
+    sandbox.edit("AGENTS.md", "\n\nDeploy by pipeline.", "");
+    sandbox.commit();
+    let clone = sandbox.cloned("--depth 1");
+    clone.untouched(|| clone.run("sync").exits(1).says("git fetch --unshallow"));
+    clone.sh("git fetch -q --unshallow");
+    clone.settle("sync");
+    assert_eq!(clone.count("CLAUDE.md", "Deploy"), 0);
+}
+
+#[test]
+fn an_emptied_source_deletes_nothing_unasked() {
+    let files = [
+        ("CLAUDE.md", "Top.\n\n@docs/a.md\n"),
+        ("docs/a.md", "Last copy.\n"),
+        (SOURCE, &*skill("ship", "Last copy.")),
+        (
+            ".codex/config.toml",
+            "[mcp_servers.db]\ncommand = \"Last copy.\"\n",
+        ),
+    ];
+    for ((source, _), copy) in files[1..].iter().zip(["AGENTS.md", COPY, ".mcp.json"]) {
+        let sandbox = Sandbox::set_up(&files);
+        sandbox.write(source, "");
+        sandbox.untouched(|| {
+            sandbox
+                .run("sync")
+                .exits(1)
+                .says(&format!("{source} is empty"))
+        });
+        sandbox.run("sync --prefer source").exits(0);
+        assert!(
+            !sandbox.has(copy) || sandbox.count(copy, "Last copy.") == 0,
+            "{copy}"
+        );
+    }
+}
