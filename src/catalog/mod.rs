@@ -48,7 +48,7 @@ pub enum Body {
     /// A server that the project has, and does not want to run.
     SwitchedOff,
     Broken(Problem),
-    /// A folder of entries that cannot be listed.
+    /// A folder of entries that cannot be listed, or servers whose bans cannot be read.
     Unreadable(Finding),
 }
 

@@ -5,7 +5,7 @@ use crate::disk::ReadError;
 use crate::document::json::Json;
 use crate::document::toml;
 use crate::hosts::{ConfigFile, Dialect, Format, Host, ServerPolicy};
-use crate::model::{Kind, Part, Problem, RelPath, Root};
+use crate::model::{Code, Finding, Kind, Part, Problem, RelPath, Root};
 use crate::text::Text;
 use serde_json::Value;
 
@@ -28,6 +28,12 @@ fn misshapen(name: &str, bytes: &[u8], data: &Value, key: &str) -> Option<Proble
         cause,
         format!("put each server by its name under `{key}`, which may be empty"),
     ))
+}
+
+impl From<Problem> for Box<Body> {
+    fn from(problem: Problem) -> Self {
+        Self::new(Body::Broken(problem))
+    }
 }
 
 /// Reads the servers of one host's settings files.
@@ -77,7 +83,7 @@ impl EntrySearch<'_> {
         let in_file = |path: RelPath| match reader.entries(&path, settings.format) {
             Ok(entries) => entries,
             Err(_) if reader.dialect.is_none() => Vec::new(),
-            Err(problem) => vec![reader.entry(&path, path.name(), Body::Broken(problem))],
+            Err(body) => vec![reader.entry(&path, path.name(), *body)],
         };
         project
             .chain(personal)
@@ -106,28 +112,41 @@ impl ServerReader<'_> {
     }
 
     /// Without its bans, a server that the team switched off would reach the other hosts.
-    fn policy(&self) -> Result<Value, Problem> {
+    fn policy(&self) -> Result<Value, Box<Body>> {
         let Some(path) = self.policy_file(0) else {
             return Ok(Value::Null);
         };
-        let unknown = |cause: String| {
+        let unknown = |cause: &str| format!("{path}, which may ban a server, {cause}");
+        let fix = format!("mend {path}");
+        let unreadable = |cause: &str| {
+            let message = format!(
+                "the servers are left as they are, because {}",
+                unknown(cause)
+            );
+            Box::new(Body::Unreadable(Finding::new(
+                Code::FileRefused,
+                &path,
+                message,
+                &fix,
+            )))
+        };
+        let text = match self.search.files.read(&path) {
+            Ok(Some(content)) => Text::decode(&content.bytes)
+                .map_err(|problem| unreadable(&format!("cannot be read: {}", problem.cause)))?,
+            Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => return Ok(Value::Null),
+            Err(error) => return Err(unreadable(&error.to_string())),
+        };
+        let json = Json::parse(&text.lf).map_err(|problem| {
             Problem::new(
                 1,
-                format!("{path}, which may ban a server, {cause}"),
-                format!("mend {path}"),
+                unknown(&format!("cannot be read: {}", problem.cause)),
+                &fix,
             )
-        };
-        match self.search.files.read(&path) {
-            Ok(Some(content)) => Text::decode(&content.bytes)
-                .and_then(|text| Json::parse(&text.lf))
-                .map(|json| self.search.without_guards(&path, json.value))
-                .map_err(|problem| unknown(format!("cannot be read: {}", problem.cause))),
-            Ok(None) | Err(ReadError::Outside | ReadError::Blocked(_)) => Ok(Value::Null),
-            Err(error) => Err(unknown(error.to_string())),
-        }
+        })?;
+        Ok(self.search.without_guards(&path, json.value))
     }
 
-    fn entries(&self, path: &RelPath, format: Format) -> Result<Vec<Entry>, Problem> {
+    fn entries(&self, path: &RelPath, format: Format) -> Result<Vec<Entry>, Box<Body>> {
         let unreadable =
             |error| Problem::new(1, format!("it {error}"), "put a readable file there");
         let Some(content) = self.search.files.read(path).map_err(unreadable)? else {
@@ -152,7 +171,7 @@ impl ServerReader<'_> {
             .as_ref()
             .map_or_else(|| toml::parse(&text), |json| Ok(json.value.clone()))?;
         if let Some(problem) = misshapen(path.name(), &content.bytes, &data, self.key) {
-            return Err(problem);
+            return Err(problem.into());
         }
         let personal = self
             .policy_file(1)

@@ -59,37 +59,7 @@ pub(super) fn node_at(path: &Path) -> Option<Node> {
     }
 }
 
-/// Visits each entry of a folder whose name is UTF-8. On Linux it allocates nothing for an entry, which `read_dir` does twice.
-#[cfg(target_os = "linux")]
-pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Result<()> {
-    use rustix::fs::{FileType, Mode, OFlags, RawDir};
-    let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
-    let mut entries = RawDir::new(
-        rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?,
-        &mut buffer,
-    );
-    while let Some(entry) = entries.next() {
-        let entry = entry?;
-        let Some(name) = entry
-            .file_name()
-            .to_str()
-            .ok()
-            .filter(|name| !matches!(*name, "." | ".."))
-        else {
-            continue;
-        };
-        match entry.file_type() {
-            FileType::RegularFile => visit(name, Node::File),
-            FileType::Directory => visit(name, Node::Folder),
-            _ => node_at(&folder.join(name))
-                .into_iter()
-                .for_each(|node| visit(name, node)),
-        }
-    }
-    Ok(())
-}
-
-#[cfg(not(target_os = "linux"))]
+/// Visits each entry of a folder whose name is UTF-8.
 pub(super) fn scan(folder: &Path, mut visit: impl FnMut(&str, Node)) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;

@@ -158,6 +158,7 @@ impl OldRecord {
         match key_of(name, places) {
             Some(Key::Original(path)) => {
                 let original = Original {
+                    unwrapped: None,
                     bytes: entry.bytes,
                     replaced_by: entry.details.replaced_by.unwrap_or_default(),
                     is_settings: settings_of(checkout.hosts, &path).is_some(),

@@ -28,6 +28,8 @@ pub enum Key {
     Output(Target),
     /// A file as it was before agentlay changed it.
     Original(RelPath),
+    /// See `Original::unwrapped`.
+    Unwrapped(RelPath),
     /// A folder's instruction files as they were before `init --minimal` moved their text.
     BeforeMove(RelPath),
     /// Text that the user typed around a mirror which `--local` hides. Git overwrites such a file without warning.

@@ -87,8 +87,10 @@ pub enum Progress {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Original {
     pub bytes: Bytes,
-    /// The digest of what replaced it. The original comes back only while that still stands.
+    /// The digest of what replaced it. The original comes back unchanged only while that still stands.
     pub replaced_by: String,
+    /// The replacement without agentlay's markers. It is the base on which later edits are merged into the original.
+    pub unwrapped: Option<String>,
     /// In a settings file, a value also counts as a secret because of its key.
     pub is_settings: bool,
 }
@@ -98,6 +100,7 @@ impl Original {
         Self {
             bytes: bytes.into(),
             replaced_by: digest(replacement.as_bytes()),
+            unwrapped: None,
             is_settings: false,
         }
     }

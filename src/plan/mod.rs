@@ -9,6 +9,7 @@ mod case;
 mod decide;
 mod limits;
 mod observe;
+mod originals;
 mod question;
 mod records;
 mod remarks;
@@ -21,11 +22,8 @@ pub use observe::holds_pin;
 
 use crate::catalog::{self, Entry};
 use crate::disk::Order;
-use crate::ledger::record::{self, Key};
-use crate::ledger::{Lock, Record};
-use crate::model::{
-    Bytes, Carried, Content, Finding, Plan, Privacy, RelPath, SYNC, Target, digest,
-};
+use crate::ledger::{Lock, Record, record};
+use crate::model::{Bytes, Carried, Content, Finding, Plan, Privacy, RelPath, SYNC, Target};
 use crate::produce::{Producer, Rewrite, Role};
 use crate::project::Inputs;
 use crate::safety::carried::CarriedEdit;
@@ -237,8 +235,7 @@ impl<'a> Engine<'a> {
     /// Puts a file into the draft. This is the one place that removes one. Returns whether anything changed.
     fn put(&mut self, mut rewrite: Rewrite) -> Result<bool, Finding> {
         let path = &rewrite.path;
-        let mut undone = rewrite.undoes.iter();
-        if let Some(original) = undone.find_map(|text| self.original(path, text)) {
+        if let Some(original) = self.restored(&rewrite) {
             rewrite.bytes = Some(original);
             rewrite.order = rewrite.order.min(Order::Derived);
             rewrite.why = "original restored".into();
@@ -256,10 +253,7 @@ impl<'a> Engine<'a> {
             draft.mask_secrets_in(path);
         }
         if let Some(original) = rewrite.original {
-            let key = Key::Original(path.clone());
-            self.record_changes
-                .texts
-                .insert(key, record::Entry::original(original));
+            self.keep_original(path, original);
         }
         self.plan.messages.extend(rewrite.message);
         self.plan.alerts.extend(rewrite.alert);
@@ -267,16 +261,6 @@ impl<'a> Engine<'a> {
             self.inputs.config.source = rewrite.pinned_source;
         }
         Ok(has_changed)
-    }
-
-    /// A file as it was before agentlay, if what agentlay made of it is still `current`.
-    fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
-        let key = Key::Original(path.clone());
-        let entry = match self.record_changes.texts.get(&key) {
-            Some(changed) => changed.clone(),
-            None => self.record.get(&key),
-        }?;
-        (entry.details.replaced_by == Some(digest(current.as_bytes()))).then_some(entry.bytes)
     }
 
     pub fn is_checking(&self) -> bool {

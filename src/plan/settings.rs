@@ -159,7 +159,9 @@ impl Engine<'_> {
         done: &[(&Judged, Planned)],
     ) -> Result<bool, Finding> {
         let path = file.path;
-        let Some((first, _)) = done.first() else {
+        let has_a_part =
+            |done: &&(&Judged, Planned)| done.0.case.output.target.part != Part::Skeleton;
+        let Some((first, _)) = done.iter().find(has_a_part).or(done.first()) else {
             return Ok(false);
         };
         let stays = |(judged, plan): &(&Judged, Planned)| {

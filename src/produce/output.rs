@@ -201,6 +201,8 @@ pub struct Rewrite {
     pub original: Option<Original>,
     /// If one of these texts is what once replaced the file's original, the original is written instead.
     pub undoes: Vec<String>,
+    /// The text of an adopted mirror that this edit unwraps. What adoption added to the file can leave it again.
+    pub unwrapped_body: Option<String>,
     /// A source to store in the config, since this file would otherwise be taken for it.
     pub pinned_source: Option<RelPath>,
     pub message: Option<String>,
@@ -232,6 +234,7 @@ impl Rewrite {
             privacy: Privacy::Open,
             original: None,
             undoes: Vec::new(),
+            unwrapped_body: None,
             pinned_source: None,
             message: None,
             alert: None,

@@ -602,6 +602,13 @@ fn no_entry_is_left_out_in_silence_and_an_index_line_never_reaches_the_source() 
     sandbox.edit("AGENTS.md", "- `a/**`", "* `a/**`");
     sandbox.settle("sync");
     assert_eq!(sandbox.before_guide("CLAUDE.md"), "Text.\n");
+    sandbox.edit("AGENTS.md", "`b/**`", "`typed/**`");
+    sandbox
+        .run("sync")
+        .exits(1)
+        .says("leave .claude/rules/r.md");
+    assert_eq!(sandbox.count("AGENTS.md", "typed/**"), 1);
+    sandbox.settle("sync --prefer source");
     sandbox.settle("init --tools +cursor");
     sandbox.edit(".cursor/rules/r.mdc", "a/**", "z/**");
     sandbox.settle("sync");

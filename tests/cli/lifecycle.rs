@@ -171,6 +171,27 @@ fn uninstall_in_a_fresh_clone_takes_the_original_from_git_and_leaves_no_index_of
 }
 
 #[test]
+fn uninstall_gives_an_adopted_file_back_with_its_edits_and_without_the_sources_other_text() {
+    let original = "## Own\r\n\r\nMine.\r\n\r\n## Shared\r\n\r\nOne.\r\nTwo.\r\nThree.\r\n";
+    let sandbox = Sandbox::set_up(&[
+        (
+            "CLAUDE.md",
+            "## Shared\n\nOne.\nTwo.\nThree.\n\n## More\n\nOnly here.\n",
+        ),
+        ("AGENTS.md", original),
+    ]);
+    sandbox.edit("AGENTS.md", "One.", "One, edited.");
+    sandbox.edit("AGENTS.md", "Mine.", "Still mine.");
+    sandbox.settle("sync");
+    sandbox.run("uninstall").exits(0);
+    let edited = original
+        .replace("One.", "One, edited.")
+        .replace("Mine.", "Still mine.");
+    assert_eq!(sandbox.read("AGENTS.md"), edited);
+    assert_eq!(sandbox.count("CLAUDE.md", "Only here."), 1);
+}
+
+#[test]
 fn uninstall_keeps_a_line_that_was_added_to_the_index_of_rules() {
     let sandbox = Sandbox::set_up(&[
         ("CLAUDE.md", "Text.\n"),

@@ -346,3 +346,22 @@ fn a_carried_edit_keeps_the_sources_own_spelling() {
         command.replace("old", "new")
     );
 }
+
+#[test]
+fn a_file_of_bans_that_cannot_be_decoded_fails_the_run_and_changes_no_server() {
+    let servers = r#"{"mcpServers": {"kept": {"command": "a"}, "banned": {"command": "b"}}}"#;
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Text.\n"),
+        (".mcp.json", servers),
+        (
+            ".claude/settings.json",
+            r#"{"disabledMcpjsonServers": ["banned"]}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools codex");
+    let before = sandbox.read(".codex/config.toml");
+    sandbox.sh(r"printf '{\377}' > .claude/settings.json; echo More. >> CLAUDE.md");
+    sandbox.run("sync").exits(1).says("which may ban a server");
+    assert_eq!(sandbox.read(".codex/config.toml"), before);
+    assert_eq!(sandbox.count("AGENTS.md", "More."), 1);
+}

@@ -4,6 +4,7 @@ use super::moves;
 use super::rendered::{Rendered, Spot};
 use crate::model::RelPath;
 use crate::text::imports::{self, Syntax};
+use crate::text::merge::words;
 use crate::text::{diff, is_blank, split};
 use similar::DiffTag;
 use std::collections::{BTreeMap, BTreeSet};
@@ -91,7 +92,7 @@ pub fn edits(
 }
 
 /// The file at the end of a line of the rules' index.
-fn indexed_rule(line: &str) -> Option<&str> {
+pub fn indexed_rule(line: &str) -> Option<&str> {
     Some(line.trim_end().strip_suffix('`')?.rsplit_once(": `")?.1)
 }
 
@@ -155,15 +156,15 @@ impl Carrier<'_> {
                 .all(|(a, b)| self.origin(a).map(Spot::next) == self.origin(b))
     }
 
-    /// A reworded line of the rules' index is still agentlay's, and no text for the source.
+    /// A line of the rules' index that a formatter has changed is still agentlay's, and no text for the source.
     fn drop_index_lines(&mut self, old: Range<usize>, new: Range<usize>) {
-        let is_ours = |index: &usize| self.origin(*index).is_none();
-        let rules: BTreeSet<&str> = old
-            .filter(is_ours)
-            .filter_map(|index| indexed_rule(self.old[index]))
+        let ours = old.filter(|index| self.origin(*index).is_none());
+        let ours: BTreeMap<&str, &str> = ours
+            .filter_map(|index| Some((indexed_rule(self.old[index])?, self.old[index])))
             .collect();
         for line in &mut self.new[new] {
-            if indexed_rule(line).is_some_and(|rule| rules.contains(rule)) {
+            let was = indexed_rule(line).and_then(|rule| ours.get(rule));
+            if was.is_some_and(|was| words(was).eq(words(line))) {
                 line.clear();
             }
         }

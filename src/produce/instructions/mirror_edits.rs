@@ -16,7 +16,7 @@ use crate::project::{Files, Inputs};
 use crate::text::imports::Syntax;
 use crate::text::merge::{lines_missing, survives_in};
 use crate::text::normalized_text;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// A mirror's file, among the others of its folder.
 pub struct Site<'a> {
@@ -198,12 +198,18 @@ impl Site<'_> {
         } else {
             source.format.sibling()
         };
-        let is_irreversible =
-            old.is_none() && (label.adopted || file.exists && document.text.is_empty());
-        let replacement = if label.adopted {
-            retire::without_guide(&written)
-        } else {
-            String::new()
+        let before = format.encode(&retire::without_guide(document));
+        let original = match written.block(Kind::Mirror).filter(|_| old.is_none()) {
+            Some(block) if label.adopted => {
+                let plain = retire::plain_body(file, render::without_rule_index(body), self.layout);
+                let unwrapped = Markdown::parse(written.unwrapped(block, &plain));
+                Some(Original {
+                    unwrapped: unwrapped.ok().map(|it| retire::without_guide(&it)),
+                    ..Original::new(&before, &retire::without_guide(&written))
+                })
+            }
+            Some(_) if file.exists && document.text.is_empty() => Some(Original::new(&before, "")),
+            _ => None,
         };
         let order = if target.parts.text {
             Order::Derived
@@ -211,12 +217,7 @@ impl Site<'_> {
             Order::Source
         };
         Ok(Rewrite {
-            original: is_irreversible.then(|| {
-                Original::new(
-                    &format.encode(&retire::without_guide(document)),
-                    &replacement,
-                )
-            }),
+            original,
             ..Rewrite::new(&file.real, format.encode(&written.text), order, why)
         })
     }
@@ -239,12 +240,16 @@ impl Site<'_> {
             file.document
                 .unwrapped(block, &retire::plain_body(file, body, layout))
         };
+        let mut unwrapped_body = None;
         let (text, why) = if keeps_text {
             (unwrapped(&copy), "mirror unwrapped, its text kept")
         } else if block.label.adopted && !still_gets_the_text {
             let text = unwrapped(render::without_rule_index(&copy));
             let original =
                 source.and_then(|source| retire::committed_original(inputs, file, source, &text));
+            if original.is_none() {
+                unwrapped_body = Some(retire::plain_body(file, &copy, layout));
+            }
             (original.unwrap_or(text), "mirror unwrapped, its text kept")
         } else {
             (file.document.without(block), "mirror removed")
@@ -262,6 +267,7 @@ impl Site<'_> {
             source.filter(|source| inputs.wants_core && leaves_text && rank(file) < rank(source));
         Rewrite {
             pinned_source: outranked.map(|source| RelPath::from_trusted(&source.name)),
+            unwrapped_body,
             ..retire::rewrite(file, &text, why)
         }
     }
@@ -283,7 +289,7 @@ impl Site<'_> {
                 .iter()
                 .any(|other| source::only_points_at(&document, other))
         };
-        let gutted = (is_pointer(merged) && !is_pointer(&expected)).then_some(&source.path);
+        let gutted = is_pointer(merged) && !is_pointer(&expected);
         let edits = carry::edits(
             &rendered,
             &source.document.text,
@@ -298,12 +304,28 @@ impl Site<'_> {
             && !added.is_empty()
             && survives_in(&added, &source.document.text)
             && !survives_in(&added, &expected);
+        let indexed: HashSet<&str> = expected.lines().filter_map(carry::indexed_rule).collect();
+        let reworded = added.lines().find_map(|line| {
+            let rule = carry::indexed_rule(line).filter(|rule| indexed.contains(rule))?;
+            let mut sources = carry.rewrites.iter().filter_map(|new| new.bytes.as_ref());
+            sources
+                .any(|bytes| normalized_text(bytes).contains(line))
+                .then_some(rule)
+        });
+        let path = &source.path;
+        let drastic = if gutted {
+            Some(format!("replace all of {path}"))
+        } else if is_repeated {
+            Some(format!("repeat lines that {path} has"))
+        } else {
+            reworded.map(|rule| {
+                format!(
+                    "add a line to {path} and leave {rule}, which that line was made from, as it is"
+                )
+            })
+        };
         Ok(Carry {
-            drastic: carry
-                .drastic
-                .clone()
-                .or(gutted.map(|path| format!("replace all of {path}")))
-                .or(is_repeated.then(|| format!("repeat lines that {} has", source.path))),
+            drastic: carry.drastic.clone().or(drastic),
             ..carry
         })
     }

@@ -1,0 +1,50 @@
+//! Files as they were before agentlay changed them, which come back when its last part leaves.
+
+use super::Engine;
+use crate::ledger::record::{Details, Entry, Key};
+use crate::model::{Bytes, Original, RelPath, digest};
+use crate::produce::Rewrite;
+use crate::text::merge::{lines_missing, survives_in, three_way};
+use crate::text::{Text, normalized_text};
+
+impl Engine<'_> {
+    pub(super) fn keep_original(&mut self, path: &RelPath, mut original: Original) {
+        let unwrapped = original.unwrapped.take();
+        let unwrapped =
+            unwrapped.map(|text| Entry::of(text.into_bytes().into(), Details::default()));
+        self.record_changes.texts.extend([
+            (Key::Unwrapped(path.clone()), unwrapped),
+            (Key::Original(path.clone()), Entry::original(original)),
+        ]);
+    }
+
+    fn recorded(&self, key: &Key) -> Option<Entry> {
+        match self.record_changes.texts.get(key) {
+            Some(changed) => changed.clone(),
+            None => self.record.get(key),
+        }
+    }
+
+    /// A file as it was before agentlay, if what agentlay made of it is still `current`.
+    pub(super) fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
+        let entry = self.recorded(&Key::Original(path.clone()))?;
+        (entry.details.replaced_by == Some(digest(current.as_bytes()))).then_some(entry.bytes)
+    }
+
+    /// The original that takes the place of a rewrite's bytes, with the edits that the file has had since.
+    pub(super) fn restored(&self, rewrite: &Rewrite) -> Option<Bytes> {
+        let path = &rewrite.path;
+        let mut undone = rewrite.undoes.iter();
+        if let Some(original) = undone.find_map(|text| self.original(path, text)) {
+            return Some(original);
+        }
+        let body = rewrite.unwrapped_body.as_ref()?;
+        let base = self.recorded(&Key::Unwrapped(path.clone()))?.bytes;
+        let original = Text::decode(&self.recorded(&Key::Original(path.clone()))?.bytes).ok()?;
+        let current = normalized_text(rewrite.bytes.as_ref()?);
+        let merged = three_way(&normalized_text(&base), &original.lf, &current, None).ok()?;
+        // Only lines of the mirror may go, since its source still has them.
+        let removed = lines_missing(&current, &merged).join("\n");
+        survives_in(&removed, body).then(|| original.encode(&merged).into())
+    }
+}
