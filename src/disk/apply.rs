@@ -5,16 +5,13 @@ use super::staging::{
     FLUSHES_DISKS, first_link_above, flush_disks_of, put_in_place, read_version, stage, stage_with,
     staging_path,
 };
-use super::state::stamp;
-use super::{State, Tree, map_in_parallel, platform};
+use super::state::{stamp, state_error};
+use super::{State, Tree, exclusion, map_in_parallel, platform, record_files};
 use crate::model::{Change, Content, Error, ErrorCode, Plan, Privacy, Progress, with_slashes};
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 /// From this many replaced files on, one flush of the disk costs less than one for each.
 const MANY_FILES: usize = 64;
@@ -46,7 +43,7 @@ impl<'a> Writer<'a> {
             state,
             checkpoint,
             recovered: Vec::new(),
-            _lock: lock(root, state)?,
+            _lock: exclusion::lock(root, state)?,
         };
         for file in journal::interrupted(state) {
             if let Some(transaction) = Transaction::read(&file) {
@@ -86,7 +83,7 @@ impl<'a> Writer<'a> {
         let mut applied = Applied::default();
         if plan.project.is_empty() {
             // A newly agreed text is no run to undo, and a record that cannot be written is no reason to fail.
-            _ = update_record(plan);
+            _ = record_files::update(plan);
         }
         if plan.is_empty() {
             return Ok(applied);
@@ -120,7 +117,8 @@ impl<'a> Writer<'a> {
         let run = stamp();
         if !steps.is_empty() {
             steps.extend(
-                record_steps(plan).map_err(|cause| Error::io("read the local record", &cause))?,
+                record_files::steps(plan)
+                    .map_err(|cause| Error::io("read the local record", &cause))?,
             );
             self.transact(tree, &folder, &format!("{run}.0"), command, steps)?;
         }
@@ -367,45 +365,6 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The record moves in the same transaction as the files that it describes.
-fn record_steps(plan: &Plan) -> io::Result<Vec<Step>> {
-    let mut steps = Vec::new();
-    for file in &plan.record {
-        let before = read_version(&file.path)?;
-        let is_unchanged = before.as_ref().map(|old| &old.bytes) == file.bytes.as_ref();
-        // A sandbox protects the state folder, where an older release's record may lie.
-        let is_protected =
-            file.bytes.is_none() && !file.path.parent().is_some_and(platform::is_writable_folder);
-        if is_unchanged || is_protected {
-            continue;
-        }
-        // Git must be able to read the file that makes it ignore the record, whoever runs git.
-        let is_for_git = file.path.ends_with(".gitignore");
-        let after = file.bytes.clone().map(|bytes| Version {
-            bytes,
-            executable: false,
-            mode: (!is_for_git).then_some(0o600),
-        });
-        steps.push(Step {
-            path: file.path.clone(),
-            scope: Scope::State,
-            privacy: Privacy::Open,
-            before,
-            after,
-        });
-    }
-    Ok(steps)
-}
-
-fn update_record(plan: &Plan) -> io::Result<()> {
-    for step in record_steps(plan)? {
-        step.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        stage(&step)?;
-        put_in_place(&step)?;
-    }
-    Ok(())
-}
-
 /// The removals that make room for a new file: a file where its folder must be, or the files in a folder of its name.
 fn displaced(steps: &[Step]) -> Vec<&Step> {
     let new = steps
@@ -452,41 +411,6 @@ fn write_error(root: &Path, path: &Path, cause: &io::Error) -> Error {
             format!("cannot write {path}: {cause}. Nothing was changed."),
         ),
     }
-}
-
-/// Locks the root folder itself, which leaves no file behind. Where that cannot be done, a file in the state serves.
-fn lock(root: &Path, state: &State) -> Result<File, Error> {
-    let wait_for = |file: File| {
-        let started = Instant::now();
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(file)),
-                Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => {
-                    return Ok(None);
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-                Err(TryLockError::Error(cause)) => return Err(cause),
-            }
-        }
-    };
-    let in_state = |_| File::create(state.writable()?.join("lock")).and_then(wait_for);
-    let locked = File::open(root)
-        .and_then(wait_for)
-        .or_else(in_state)
-        .map_err(|cause| state_error(&cause))?;
-    locked.ok_or_else(|| {
-        Error::new(
-            ErrorCode::Busy,
-            "another agentlay is writing here; run this again when it is done",
-        )
-    })
-}
-
-fn state_error(cause: &io::Error) -> Error {
-    Error::new(
-        ErrorCode::Io,
-        format!("cannot write the journal: {cause}. Set XDG_STATE_HOME to a writable folder."),
-    )
 }
 
 fn changed_meanwhile(path: impl std::fmt::Display) -> Error {

@@ -10,6 +10,7 @@ mod cache;
 mod draft;
 mod error;
 pub mod excludes;
+mod exclusion;
 mod git;
 mod hook_process;
 mod ignore;
@@ -18,6 +19,7 @@ mod locate;
 mod names;
 mod platform;
 mod raw;
+mod record_files;
 
 mod staging;
 mod state;

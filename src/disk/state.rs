@@ -1,7 +1,7 @@
 //! The user's private state folder: journals, backups, and the record of the personal set-up.
 
 use super::platform;
-use crate::model::{Env, digest};
+use crate::model::{Env, Error, ErrorCode, digest};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, io};
@@ -175,4 +175,11 @@ pub(super) fn keep_newest(folder: &Path) {
             _ = fs::remove_file(file);
         }
     }
+}
+
+pub(super) fn state_error(cause: &io::Error) -> Error {
+    Error::new(
+        ErrorCode::Io,
+        format!("cannot write the journal: {cause}. Set XDG_STATE_HOME to a writable folder."),
+    )
 }

@@ -50,7 +50,7 @@ impl Lock {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Stored {
+struct StoredLock {
     requires: Option<String>,
     payload: Option<Release>,
     guide: Option<String>,
@@ -179,7 +179,7 @@ pub fn parse_plain(text: &str, hosts: &Hosts) -> Result<Lock, Problem> {
         }
         _ => return Err(Problem::new(1, "it names no format", FIX)),
     }
-    let stored: Stored = serde_json::from_value(data)
+    let stored: StoredLock = serde_json::from_value(data)
         .map_err(|cause| Problem::new(1, format!("it is damaged: {cause}"), FIX))?;
     let requires = stored.requires.clone();
     let ledger = ledger_of(stored, hosts).map_err(|key| {
@@ -197,8 +197,8 @@ pub fn parse_plain(text: &str, hosts: &Hosts) -> Result<Lock, Problem> {
 }
 
 /// The error is the key of the first bad entry.
-fn ledger_of(stored: Stored, hosts: &Hosts) -> Result<Ledger, String> {
-    let mut reader = Reader {
+fn ledger_of(stored: StoredLock, hosts: &Hosts) -> Result<Ledger, String> {
+    let mut reader = LedgerReader {
         ledger: Ledger::default(),
         places: hosts::OutputPlaces::of(hosts),
     };
@@ -227,13 +227,13 @@ fn ledger_of(stored: Stored, hosts: &Hosts) -> Result<Ledger, String> {
     Ok(reader.ledger)
 }
 
-struct Reader<'a> {
+struct LedgerReader<'a> {
     ledger: Ledger,
     /// A clone is untrusted, so its lock may claim no path outside these.
     places: hosts::OutputPlaces<'a>,
 }
 
-impl Reader<'_> {
+impl LedgerReader<'_> {
     fn allowed(&self, path: RelPath) -> Option<RelPath> {
         self.places.contains(&path).then_some(path)
     }

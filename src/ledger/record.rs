@@ -181,30 +181,30 @@ struct Indexed {
     details: Details,
 }
 
-enum Stored {
+enum StoredText {
     Held(Entry),
     /// A large text is read each time that it is needed.
     InFile(Span, Details),
 }
 
 #[derive(Default)]
-struct Texts {
-    entries: BTreeMap<Key, Stored>,
+struct RecordedTexts {
+    entries: BTreeMap<Key, StoredText>,
     archive: Option<Archive>,
 }
 
-impl Texts {
+impl RecordedTexts {
     /// Damaged or missing texts count as none. Git history then serves, or `sync` asks.
     fn load(file: &Path) -> Option<Self> {
         let (archive, index): (_, Vec<Indexed>) = Archive::open(file)?;
         let mut entries = BTreeMap::new();
         for item in index {
             let stored = match item.bytes.length() {
-                ..=MAX_HELD_BYTES => Stored::Held(Entry {
+                ..=MAX_HELD_BYTES => StoredText::Held(Entry {
                     bytes: archive.get(item.bytes)?,
                     details: item.details,
                 }),
-                _ => Stored::InFile(item.bytes, item.details),
+                _ => StoredText::InFile(item.bytes, item.details),
             };
             entries.insert(item.key, stored);
         }
@@ -230,7 +230,7 @@ pub struct Record {
     pub is_distrusted: bool,
     folder: PathBuf,
     is_in_project: bool,
-    texts: OnceLock<Texts>,
+    texts: OnceLock<RecordedTexts>,
     /// The file of an older release that this record was read from. The next run that writes replaces it.
     migrated_from: Option<Vec<PathBuf>>,
 }
@@ -263,10 +263,10 @@ impl Record {
         if let Some(local) = stored {
             record.local = local;
         } else if let Some(old) = migrate::record(checkout, state, lock) {
-            let held = |(key, entry)| (key, Stored::Held(entry));
+            let held = |(key, entry)| (key, StoredText::Held(entry));
             record.local = old.local;
             record.migrated_from = Some(old.files);
-            record.texts = OnceLock::from(Texts {
+            record.texts = OnceLock::from(RecordedTexts {
                 entries: old.texts.into_iter().map(held).collect(),
                 archive: None,
             });
@@ -281,9 +281,9 @@ impl Record {
         local.unwrap_or_default().receipts
     }
 
-    fn texts(&self) -> &Texts {
+    fn texts(&self) -> &RecordedTexts {
         self.texts
-            .get_or_init(|| Texts::load(&self.folder.join(TEXTS)).unwrap_or_default())
+            .get_or_init(|| RecordedTexts::load(&self.folder.join(TEXTS)).unwrap_or_default())
     }
 
     pub fn has(&self, key: &Key) -> bool {
@@ -297,8 +297,8 @@ impl Record {
     pub fn get(&self, key: &Key) -> Option<Entry> {
         let texts = self.texts();
         match texts.entries.get(key)? {
-            Stored::Held(entry) => Some(entry.clone()),
-            Stored::InFile(span, details) => Some(Entry {
+            StoredText::Held(entry) => Some(entry.clone()),
+            StoredText::InFile(span, details) => Some(Entry {
                 bytes: texts.archive.as_ref()?.get(*span)?,
                 details: details.clone(),
             }),

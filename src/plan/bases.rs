@@ -2,7 +2,7 @@
 //! first, and the search ends once the copy has turned out to be stale.
 
 use super::case::Case;
-use super::decide::{MergeBases, Version};
+use super::decide::{Base, MergeBases};
 use super::{Engine, observe, sweep};
 use crate::disk::{Commit, Git};
 use crate::ledger::record::Entry;
@@ -13,7 +13,7 @@ use crate::project::{Inputs, Revision};
 use crate::text::{Text, merge, normalized_text};
 use std::collections::{BTreeSet, HashSet};
 
-struct Search<'a> {
+struct BaseSearch<'a> {
     inputs: &'a Inputs<'a>,
     record: &'a Record,
     git: &'a Git,
@@ -72,7 +72,7 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             add(&mut bases.known, &normalized_text(&version), true);
         }
     } else if let Ok(file) = inputs.draft.resolve(&output.target.path) {
-        let search = Search {
+        let search = BaseSearch {
             inputs,
             record: &engine.record,
             git: &inputs.project.tree.git,
@@ -150,17 +150,17 @@ pub fn find_pinned_content(engine: &Engine, case: &mut Case) {
     }));
 }
 
-fn add(known: &mut Vec<Version>, text: &str, is_committed: bool) {
+fn add(known: &mut Vec<Base>, text: &str, is_committed: bool) {
     match known.iter_mut().find(|version| version.text == text) {
         Some(version) => version.is_committed |= is_committed,
-        None => known.push(Version {
+        None => known.push(Base {
             text: text.to_owned(),
             is_committed,
         }),
     }
 }
 
-impl Search<'_> {
+impl BaseSearch<'_> {
     fn run(&self) -> MergeBases {
         let mut bases = MergeBases::default();
 

@@ -1,6 +1,8 @@
 //! The one rule that says whose an output is, and tells an edit from a stale copy. It is pure: facts go in, and a
 //! decision comes out.
 
+mod edits;
+
 use super::case::{Actual, Case, Switch};
 use crate::model::{Found, Part, Pin, RelPath, digest};
 use crate::produce::{IfOccupied, OnEdit, Wanted};
@@ -10,7 +12,7 @@ use crate::text::{conflict, is_blank, normalized_text, trim_blank_lines};
 use std::collections::{BTreeSet, HashSet};
 
 /// A text that a copy held while it agreed with its source.
-pub struct Version {
+pub struct Base {
     pub text: String,
     pub is_committed: bool,
 }
@@ -18,7 +20,7 @@ pub struct Version {
 /// What is known of a copy's past.
 #[derive(Default)]
 pub struct MergeBases {
-    pub known: Vec<Version>,
+    pub known: Vec<Base>,
     /// Other texts that only a source can have given, such as what the staged source gives.
     pub derived: Vec<String>,
     /// The copy as git holds it, which `git restore` would put back.
@@ -135,8 +137,6 @@ pub enum Doubt {
     /// The carry would do this, which its writer seldom means.
     Drastic(String),
 }
-
-type Question = (Doubt, Collision);
 
 /// Whether `decide` looks at the merge bases, which may take git history to find.
 pub fn needs_bases(case: &Case) -> bool {
@@ -322,16 +322,11 @@ fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
         _ if bases.conflict_line.is_some() && !bases.is_stale(&copy) => {
             in_conflict(Some(&wanted), &copy, bases, prefer)
         }
-        OnEdit::CarryBack => {
-            let merged = merge_edit(&wanted, &copy, bases, prefer)
-                .and_then(|merged| keep_withdrawn(merged, &wanted, &copy, bases, prefer))
-                .and_then(|merged| keep_carried(merged, &copy, bases, prefer));
-            match merged {
-                Ok(merged) if merged == wanted => Decision::Write,
-                Ok(merged) => Decision::CarryBack(merged),
-                Err((doubt, collision)) => Decision::Ask(doubt, collision),
-            }
-        }
+        OnEdit::CarryBack => match edits::merged(&wanted, &copy, bases, prefer) {
+            Ok(merged) if merged == wanted => Decision::Write,
+            Ok(merged) => Decision::CarryBack(merged),
+            Err((doubt, collision)) => Decision::Ask(doubt, collision),
+        },
         OnEdit::Overwrite if !case.has_additions() => Decision::Write,
         _ if bases.is_stale(&copy) || prefer == Some(Side::Source) => Decision::Write,
         _ if prefer == Some(Side::Copy) => Decision::Disown,
@@ -428,187 +423,6 @@ fn own_lines(copy: &str, bases: &MergeBases) -> Option<String> {
         .collect();
     lines.dedup_by(|next, line| is_blank(next) && is_blank(line));
     Some(trim_blank_lines(&lines.concat())).filter(|own| !own.is_empty())
-}
-
-/// What source and copy should both hold.
-fn merge_edit(
-    wanted: &str,
-    copy: &str,
-    bases: &MergeBases,
-    prefer: Option<Side>,
-) -> Result<String, Question> {
-    if bases.is_stale(copy) {
-        return Ok(wanted.to_owned());
-    }
-    let distances: Vec<usize> = bases
-        .known
-        .iter()
-        .map(|base| merge::distance(&base.text, copy))
-        .collect();
-    let Some(&least) = distances
-        .iter()
-        .min()
-        .filter(|_| !bases.may_be_old_rendering)
-    else {
-        let doubt = if bases.may_be_old_rendering {
-            Doubt::OldRendering
-        } else {
-            Doubt::NoRecord
-        };
-        return match prefer {
-            Some(Side::Source) => Ok(wanted.to_owned()),
-            Some(Side::Copy) => Ok(copy.to_owned()),
-            Some(Side::Both) => Ok(merge::union(wanted, copy)),
-            None => Err((doubt, Collision::between(wanted, copy))),
-        };
-    };
-    let nearest = bases
-        .known
-        .iter()
-        .zip(&distances)
-        .filter(|(_, distance)| **distance == least);
-    let merged = merge_against(nearest.map(|(base, _)| base), wanted, copy, prefer)?;
-    let removed = merge::lines_missing(wanted, &merged);
-    let committed = bases.known.iter().filter(|base| base.is_committed);
-    let committed: HashSet<&str> = committed
-        .flat_map(|base| base.text.lines().map(str::trim))
-        .collect();
-    let uncommitted: HashSet<&str> = removed
-        .iter()
-        .copied()
-        .filter(|line| !committed.contains(line))
-        .collect();
-    let explains_the_loss = |stored: &String| {
-        merge::lines_missing(wanted, stored)
-            .iter()
-            .any(|line| uncommitted.contains(line))
-            && merge::distance(stored, copy) <= least
-    };
-    let doubt = if removed.is_empty() {
-        return Ok(merged);
-    } else if bases.is_from_old_commit || bases.in_git.iter().any(explains_the_loss) {
-        Doubt::PutBack
-    } else if bases.is_left_apart && merge::has_more_words(wanted, &merged) {
-        Doubt::LeftApart
-    } else {
-        return Ok(merged);
-    };
-    match prefer {
-        None => Err((doubt, first_place_with(wanted, copy, &removed))),
-        Some(Side::Source) => Ok(merge::revert(wanted, &merged, |old, _| {
-            old.iter().any(|line| !is_blank(line))
-        })),
-        Some(Side::Copy) => Ok(merged),
-        Some(Side::Both) => Ok(merge::union(wanted, &merged)),
-    }
-}
-
-/// Merges against each of the bases that are equally near. Their results must agree.
-fn merge_against<'b>(
-    bases: impl Iterator<Item = &'b Version>,
-    wanted: &str,
-    copy: &str,
-    prefer: Option<Side>,
-) -> Result<String, Question> {
-    let results: Vec<_> = bases
-        .map(|base| merge::three_way(&base.text, wanted, copy, prefer))
-        .collect();
-    let doubt = if results.iter().any(Result::is_ok) {
-        Doubt::TwoBases
-    } else {
-        Doubt::BothEdited
-    };
-    let results: Vec<String> = results
-        .into_iter()
-        .collect::<Result<_, _>>()
-        .map_err(|collision| (doubt, collision))?;
-    let side = if prefer == Some(Side::Copy) {
-        copy
-    } else {
-        wanted
-    };
-    let nearest = results
-        .iter()
-        .min_by_key(|result| merge::distance(result, side));
-    let merged = nearest.map_or(wanted, String::as_str);
-    match (results.iter().find(|other| *other != merged), prefer) {
-        (Some(other), None) => {
-            let disputed = [
-                merge::lines_missing(merged, other),
-                merge::lines_missing(other, merged),
-            ]
-            .concat();
-            Err((Doubt::TwoBases, first_place_with(wanted, copy, &disputed)))
-        }
-        (Some(other), Some(Side::Both)) => Ok(merge::union(merged, other)),
-        _ => Ok(merged.to_owned()),
-    }
-}
-
-/// Stops text that was typed in a copy, carried, and then deleted there from coming back in silence.
-fn keep_withdrawn(
-    merged: String,
-    wanted: &str,
-    copy: &str,
-    bases: &MergeBases,
-    prefer: Option<Side>,
-) -> Result<String, Question> {
-    let mut returning = merge::lines_missing(&merged, copy);
-    returning.retain(|line| bases.withdrawn.contains(*line));
-    match (prefer, &bases.last_write) {
-        _ if returning.is_empty() => Ok(merged),
-        (None, _) => Err((
-            Doubt::CarryWithdrawn,
-            first_place_with(&merged, copy, &returning),
-        )),
-        (Some(Side::Copy), Some(last)) => merge::three_way(last, wanted, copy, prefer)
-            .map_err(|collision| (Doubt::BothEdited, collision)),
-        _ => Ok(merged),
-    }
-}
-
-/// Stops an uncommitted carry from being undone in silence. A line that the source has reworded is still there.
-fn keep_carried(
-    merged: String,
-    copy: &str,
-    bases: &MergeBases,
-    prefer: Option<Side>,
-) -> Result<String, Question> {
-    let undoes_a_carry = |in_merged: &[&str], in_copy: &[&str]| {
-        let is_reworded = |line: &str| {
-            in_merged
-                .iter()
-                .any(|new| merge::is_reworded(line, new) && !bases.replaced.contains(new.trim()))
-        };
-        in_copy
-            .iter()
-            .any(|line| bases.lost.contains(line.trim()) && !is_reworded(line))
-            || in_merged
-                .iter()
-                .any(|line| bases.returned.contains(line.trim()))
-    };
-    let kept = merge::revert(copy, &merged, |in_copy, in_merged| {
-        undoes_a_carry(in_merged, in_copy)
-    });
-    match prefer {
-        None if kept != merged => Err((
-            Doubt::CarryUndone,
-            Collision::first(&merged, copy, undoes_a_carry),
-        )),
-        Some(Side::Copy) => Ok(kept),
-        Some(Side::Both) => Ok(merge::union(&merged, &kept)),
-        _ => Ok(merged),
-    }
-}
-
-fn first_place_with(wanted: &str, copy: &str, lines: &[&str]) -> Collision {
-    let lines: HashSet<&str> = lines.iter().copied().collect();
-    Collision::first(wanted, copy, |source, copy| {
-        source
-            .iter()
-            .chain(copy)
-            .any(|line| lines.contains(line.trim()))
-    })
 }
 
 #[cfg(test)]

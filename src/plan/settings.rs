@@ -18,7 +18,7 @@ use crate::text::{Text, normalized_text};
 use serde_json::{Value, json};
 
 /// One settings file while it is being edited.
-struct File<'a> {
+struct SettingsFile<'a> {
     path: &'a RelPath,
     settings: Option<&'static Settings>,
     skeleton: &'static str,
@@ -130,7 +130,7 @@ impl Engine<'_> {
         Ok(is_written)
     }
 
-    fn open<'p>(&self, path: &'p RelPath) -> Result<File<'p>, Finding> {
+    fn open<'p>(&self, path: &'p RelPath) -> Result<SettingsFile<'p>, Finding> {
         let hosts = &self.inputs.project.world.hosts;
         let settings = settings_of(hosts, path).map(|(_, settings)| settings);
         let of_guards =
@@ -142,7 +142,7 @@ impl Engine<'_> {
             None => Document::parse(path, skeleton.into())
                 .map_err(|problem| problem.in_file(Code::FileRefused, path))?,
         };
-        Ok(File {
+        Ok(SettingsFile {
             path,
             settings,
             skeleton,
@@ -155,7 +155,7 @@ impl Engine<'_> {
     /// the layout of a file that it did not make.
     fn write_settings(
         &mut self,
-        file: &File,
+        file: &SettingsFile,
         done: &[(&Judged, Planned)],
     ) -> Result<bool, Finding> {
         let path = file.path;
@@ -228,7 +228,7 @@ impl Engine<'_> {
 
     /// The user's part of the file as it is laid out now, if taking agentlay's parts out later would not give those
     /// bytes back. That happens where a splice fills a blank file, or an empty list with spaces in it.
-    fn lost_layout(&self, file: &File, done: &[(&Judged, Planned)]) -> Option<Original> {
+    fn lost_layout(&self, file: &SettingsFile, done: &[(&Judged, Planned)]) -> Option<Original> {
         let (format, before) = file.before.as_ref()?;
         let reverse = |part: &Part, found: Found| {
             let kept = found.containers().checked_sub(1)?;
@@ -274,7 +274,7 @@ impl Engine<'_> {
     }
 
     /// An original is only for the layout. It must bring back no setting that has changed since.
-    fn original_of(&self, file: &File) -> Option<Bytes> {
+    fn original_of(&self, file: &SettingsFile) -> Option<Bytes> {
         let texts = [&file.document.text, &file.before.as_ref()?.1.text];
         let original = texts
             .into_iter()
@@ -295,7 +295,7 @@ impl Engine<'_> {
     }
 }
 
-impl File<'_> {
+impl SettingsFile<'_> {
     /// `guards` are the slots of agentlay's that may lie inside a server's entry.
     fn plan(&self, judged: &Judged, guards: &[Slot]) -> Result<Planned, Problem> {
         let case = &judged.case;

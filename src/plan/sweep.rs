@@ -11,7 +11,7 @@ use crate::project::Inputs;
 use std::collections::HashSet;
 
 /// What has become of an output's source.
-enum Source {
+enum SourceState {
     /// The source is there and no longer gives this output, or the output never had a source.
     Present,
     Deleted,
@@ -67,21 +67,21 @@ impl Sweep<'_> {
         let provenance = &receipt.provenance;
         let is_served = is_within(&self.production.served, &target.path);
         let is_server = matches!(provenance, Provenance::Server { .. });
-        let source = provenance.source().map_or(Source::Present, |source| {
+        let source = provenance.source().map_or(SourceState::Present, |source| {
             self.source(target, source, is_served)
         });
         let is_spared = self.inputs.wants_core && is_within(&self.production.unknown, &target.path);
         let mut on_edit = OnEdit::Refuse;
         let wanted = match source {
             _ if is_spared && target.part == Part::File => Wanted::Unknown,
-            Source::Elsewhere(finding) | Source::Damaged(finding) if is_served => {
+            SourceState::Elsewhere(finding) | SourceState::Damaged(finding) if is_served => {
                 findings.extend(finding);
                 Wanted::Unknown
             }
-            Source::Elsewhere(_) if target.part == Part::File => {
+            SourceState::Elsewhere(_) if target.part == Part::File => {
                 Wanted::Released(Some("its source is not in this checkout"))
             }
-            Source::Damaged(Some(_)) if !matches!(target.part, Part::Guard(_)) => {
+            SourceState::Damaged(Some(_)) if !matches!(target.part, Part::Guard(_)) => {
                 Wanted::Released(Some("its source is empty or cannot be read"))
             }
             // Git does not have this one, so a teammate's deletion must not take what the user wrote.
@@ -94,7 +94,7 @@ impl Sweep<'_> {
                 )
             }
             _ if is_served && is_server => Wanted::Inactive { is_banned: false },
-            Source::Deleted if is_served => {
+            SourceState::Deleted if is_served => {
                 // A file that stayed among sources would bring its deleted source back, so an edit in it is a question.
                 if self.is_among_sources(target) {
                     on_edit = OnEdit::CarryBack;
@@ -112,26 +112,28 @@ impl Sweep<'_> {
         Output::made_from(provenance.clone(), target.clone(), wanted, on_edit)
     }
 
-    fn source(&self, target: &Target, source: &RelPath, is_served: bool) -> Source {
+    fn source(&self, target: &Target, source: &RelPath, is_served: bool) -> SourceState {
         let Self { inputs, .. } = self;
         match inputs.draft.read(source) {
             // Empty TOML or Markdown is valid, and `decide` asks whether it is meant. Empty JSON never is.
             Ok(Some(file)) if is_blank(&file.bytes) && !is_served && !self.is_blank_too(target) => {
-                Source::Damaged(Some(empty_source(source)))
+                SourceState::Damaged(Some(empty_source(source)))
             }
-            _ if is_within(&self.production.unknown, source) => Source::Damaged(None),
+            _ if is_within(&self.production.unknown, source) => SourceState::Damaged(None),
             Ok(Some(file))
                 if is_blank(&file.bytes)
                     && matches!(source.extension(), Some("json" | "jsonc"))
                     && target.part != Part::File =>
             {
-                Source::Damaged(Some(empty_source(source)))
+                SourceState::Damaged(Some(empty_source(source)))
             }
-            Err(error) if error.may_hide_a_file() => Source::Damaged(Some(error.finding(source))),
-            Ok(None) if inputs.files().is_left_out(source) => Source::Elsewhere(None),
-            Ok(None) if inputs.draft.is_removed(source) => Source::Deleted,
+            Err(error) if error.may_hide_a_file() => {
+                SourceState::Damaged(Some(error.finding(source)))
+            }
+            Ok(None) if inputs.files().is_left_out(source) => SourceState::Elsewhere(None),
+            Ok(None) if inputs.draft.is_removed(source) => SourceState::Deleted,
             Ok(None) => self.missing_source(target, source),
-            _ => Source::Present,
+            _ => SourceState::Present,
         }
     }
 
@@ -140,7 +142,7 @@ impl Sweep<'_> {
         file.is_none_or(|file| is_blank(&file.bytes))
     }
 
-    fn missing_source(&self, target: &Target, source: &RelPath) -> Source {
+    fn missing_source(&self, target: &Target, source: &RelPath) -> SourceState {
         let Self { inputs, .. } = self;
         let tree = &inputs.project.tree;
         // An output is recorded only while its source is here, so this checkout has had the source.
@@ -148,23 +150,23 @@ impl Sweep<'_> {
         if target.part != Part::File {
             let is_elsewhere = tree.is_ignored(source) && !(was_here && self.is_hidden(target));
             return if is_elsewhere {
-                Source::Elsewhere(None)
+                SourceState::Elsewhere(None)
             } else {
-                Source::Deleted
+                SourceState::Deleted
             };
         }
         // A pinned source that has its receipt was installed here.
         if inputs.ledger.of_file(source).is_some() {
-            return Source::Deleted;
+            return SourceState::Deleted;
         }
         let entry_folder = place_of(&inputs.project.world.hosts, source)
             .and_then(|(host, kind, _)| host.facts().entry_folder(kind))
             .map(|entries| RelPath::from_trusted(entries.folder));
         let folder = entry_folder.unwrap_or_else(|| skills::folder_of(source).parent());
         match elsewhere(inputs, &folder, source) {
-            None => Source::Deleted,
-            Some(Elsewhere::Ignored) if was_here && self.is_hidden(target) => Source::Deleted,
-            Some(Elsewhere::Ignored) => Source::Elsewhere(None),
+            None => SourceState::Deleted,
+            Some(Elsewhere::Ignored) if was_here && self.is_hidden(target) => SourceState::Deleted,
+            Some(Elsewhere::Ignored) => SourceState::Elsewhere(None),
             // `git clean` takes an uncommitted source and leaves its ignored copies. Removing a host's whole folder is no
             // such sign, and at home there is no git to bring a text back.
             Some(Elsewhere::FolderMissing)
@@ -173,7 +175,7 @@ impl Sweep<'_> {
                     && (inputs.draft.node(&folder.parent()).is_some()
                         || self.is_hidden(target)) =>
             {
-                Source::Deleted
+                SourceState::Deleted
             }
             Some(Elsewhere::FolderMissing | Elsewhere::Unlinked) => {
                 let message = format!(
@@ -182,7 +184,7 @@ impl Sweep<'_> {
                 let fix = format!(
                     "restore {source}, or make the folder {folder} to have its deletion carried out"
                 );
-                Source::Elsewhere(Some(Finding::new(
+                SourceState::Elsewhere(Some(Finding::new(
                     Code::NotCheckedOut,
                     source,
                     message,

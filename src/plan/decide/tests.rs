@@ -95,7 +95,7 @@ impl Row {
 
     fn last(self, words: &str) -> Self {
         self.with(|case| {
-            case.bases.known.push(Version {
+            case.bases.known.push(Base {
                 text: text(words),
                 is_committed: false,
             })
@@ -104,7 +104,7 @@ impl Row {
 
     fn committed(self, words: &str) -> Self {
         self.with(|case| {
-            case.bases.known.push(Version {
+            case.bases.known.push(Base {
                 text: text(words),
                 is_committed: true,
             })

@@ -1,0 +1,186 @@
+//! Merging an edited copy with what its source gives now, and the doubts that stop the merge.
+
+use super::{Base, Doubt, MergeBases};
+use crate::text::is_blank;
+use crate::text::merge::{self, Collision, Side};
+use std::collections::HashSet;
+
+type Merged = Result<String, (Doubt, Collision)>;
+
+/// What source and copy should both hold.
+pub fn merged(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>) -> Merged {
+    let merged = merge_edit(wanted, copy, bases, prefer)?;
+    let merged = keep_withdrawn(merged, wanted, copy, bases, prefer)?;
+    keep_carried(merged, copy, bases, prefer)
+}
+
+/// Merges against the nearest base. Taking text out of the source is a question where git may be the cause.
+fn merge_edit(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>) -> Merged {
+    if bases.is_stale(copy) {
+        return Ok(wanted.to_owned());
+    }
+    let distances: Vec<usize> = bases
+        .known
+        .iter()
+        .map(|base| merge::distance(&base.text, copy))
+        .collect();
+    let Some(&least) = distances
+        .iter()
+        .min()
+        .filter(|_| !bases.may_be_old_rendering)
+    else {
+        let doubt = if bases.may_be_old_rendering {
+            Doubt::OldRendering
+        } else {
+            Doubt::NoRecord
+        };
+        return match prefer {
+            Some(Side::Source) => Ok(wanted.to_owned()),
+            Some(Side::Copy) => Ok(copy.to_owned()),
+            Some(Side::Both) => Ok(merge::union(wanted, copy)),
+            None => Err((doubt, Collision::between(wanted, copy))),
+        };
+    };
+    let nearest = bases
+        .known
+        .iter()
+        .zip(&distances)
+        .filter(|(_, distance)| **distance == least);
+    let merged = merge_against(nearest.map(|(base, _)| base), wanted, copy, prefer)?;
+    let removed = merge::lines_missing(wanted, &merged);
+    let committed = bases.known.iter().filter(|base| base.is_committed);
+    let committed: HashSet<&str> = committed
+        .flat_map(|base| base.text.lines().map(str::trim))
+        .collect();
+    let uncommitted: HashSet<&str> = removed
+        .iter()
+        .copied()
+        .filter(|line| !committed.contains(line))
+        .collect();
+    let explains_the_loss = |stored: &String| {
+        merge::lines_missing(wanted, stored)
+            .iter()
+            .any(|line| uncommitted.contains(line))
+            && merge::distance(stored, copy) <= least
+    };
+    let doubt = if removed.is_empty() {
+        return Ok(merged);
+    } else if bases.is_from_old_commit || bases.in_git.iter().any(explains_the_loss) {
+        Doubt::PutBack
+    } else if bases.is_left_apart && merge::has_more_words(wanted, &merged) {
+        Doubt::LeftApart
+    } else {
+        return Ok(merged);
+    };
+    match prefer {
+        None => Err((doubt, first_place_with(wanted, copy, &removed))),
+        Some(Side::Source) => Ok(merge::revert(wanted, &merged, |old, _| {
+            old.iter().any(|line| !is_blank(line))
+        })),
+        Some(Side::Copy) => Ok(merged),
+        Some(Side::Both) => Ok(merge::union(wanted, &merged)),
+    }
+}
+
+/// Merges against each of the bases that are equally near. Their results must agree.
+fn merge_against<'b>(
+    bases: impl Iterator<Item = &'b Base>,
+    wanted: &str,
+    copy: &str,
+    prefer: Option<Side>,
+) -> Merged {
+    let results: Vec<_> = bases
+        .map(|base| merge::three_way(&base.text, wanted, copy, prefer))
+        .collect();
+    let doubt = if results.iter().any(Result::is_ok) {
+        Doubt::TwoBases
+    } else {
+        Doubt::BothEdited
+    };
+    let results: Vec<String> = results
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .map_err(|collision| (doubt, collision))?;
+    let side = if prefer == Some(Side::Copy) {
+        copy
+    } else {
+        wanted
+    };
+    let nearest = results
+        .iter()
+        .min_by_key(|result| merge::distance(result, side));
+    let merged = nearest.map_or(wanted, String::as_str);
+    match (results.iter().find(|other| *other != merged), prefer) {
+        (Some(other), None) => {
+            let disputed = [
+                merge::lines_missing(merged, other),
+                merge::lines_missing(other, merged),
+            ]
+            .concat();
+            Err((Doubt::TwoBases, first_place_with(wanted, copy, &disputed)))
+        }
+        (Some(other), Some(Side::Both)) => Ok(merge::union(merged, other)),
+        _ => Ok(merged.to_owned()),
+    }
+}
+
+/// Stops text that was typed in a copy, carried, and then deleted there from coming back in silence.
+fn keep_withdrawn(
+    merged: String,
+    wanted: &str,
+    copy: &str,
+    bases: &MergeBases,
+    prefer: Option<Side>,
+) -> Merged {
+    let mut returning = merge::lines_missing(&merged, copy);
+    returning.retain(|line| bases.withdrawn.contains(*line));
+    match (prefer, &bases.last_write) {
+        _ if returning.is_empty() => Ok(merged),
+        (None, _) => Err((
+            Doubt::CarryWithdrawn,
+            first_place_with(&merged, copy, &returning),
+        )),
+        (Some(Side::Copy), Some(last)) => merge::three_way(last, wanted, copy, prefer)
+            .map_err(|collision| (Doubt::BothEdited, collision)),
+        _ => Ok(merged),
+    }
+}
+
+/// Stops an uncommitted carry from being undone in silence. A line that the source has reworded is still there.
+fn keep_carried(merged: String, copy: &str, bases: &MergeBases, prefer: Option<Side>) -> Merged {
+    let undoes_a_carry = |in_merged: &[&str], in_copy: &[&str]| {
+        let is_reworded = |line: &str| {
+            in_merged
+                .iter()
+                .any(|new| merge::is_reworded(line, new) && !bases.replaced.contains(new.trim()))
+        };
+        in_copy
+            .iter()
+            .any(|line| bases.lost.contains(line.trim()) && !is_reworded(line))
+            || in_merged
+                .iter()
+                .any(|line| bases.returned.contains(line.trim()))
+    };
+    let kept = merge::revert(copy, &merged, |in_copy, in_merged| {
+        undoes_a_carry(in_merged, in_copy)
+    });
+    match prefer {
+        None if kept != merged => Err((
+            Doubt::CarryUndone,
+            Collision::first(&merged, copy, undoes_a_carry),
+        )),
+        Some(Side::Copy) => Ok(kept),
+        Some(Side::Both) => Ok(merge::union(&merged, &kept)),
+        _ => Ok(merged),
+    }
+}
+
+fn first_place_with(wanted: &str, copy: &str, lines: &[&str]) -> Collision {
+    let lines: HashSet<&str> = lines.iter().copied().collect();
+    Collision::first(wanted, copy, |source, copy| {
+        source
+            .iter()
+            .chain(copy)
+            .any(|line| lines.contains(line.trim()))
+    })
+}
