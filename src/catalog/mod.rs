@@ -10,7 +10,7 @@ pub mod skills;
 
 use crate::disk::{Draft, ReadError};
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
+use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts, slug};
 
 use crate::document::json::Json;
 use crate::document::toml;
@@ -89,15 +89,21 @@ pub struct EntrySearch<'a> {
     pub ledger: &'a Ledger,
 }
 
+pub fn faults<'a>(inputs: &'a Inputs, entries: &'a [Entry]) -> impl Iterator<Item = Finding> + 'a {
+    entries.iter().filter_map(|entry| fault_of(inputs, entry))
+}
+
 /// Why an entry is left out. One whose file cannot be read or decoded is an error, since its outputs may be behind.
-pub fn fault_of(inputs: &Inputs, entry: &Entry) -> Option<Finding> {
+fn fault_of(inputs: &Inputs, entry: &Entry) -> Option<Finding> {
     let mut finding = entry.problem()?;
-    let is_unreadable = match inputs.draft.read(&entry.path) {
-        Ok(file) => file.is_some_and(|file| Text::decode(&file.bytes).is_err()),
-        Err(error) => matches!(error, ReadError::Unreadable(_)),
-    };
-    if is_unreadable {
-        finding.code = Code::FileRefused;
+    match inputs.draft.read(&entry.path) {
+        Ok(Some(file)) => {
+            if let Err(problem) = Text::decode(&file.bytes) {
+                finding = problem.in_file(Code::FileRefused, &entry.path);
+            }
+        }
+        Err(ReadError::Unreadable(_)) => finding.code = Code::FileRefused,
+        _ => {}
     }
     Some(finding)
 }
@@ -206,7 +212,24 @@ fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<E
             && !inputs.excludes_entry(entry.kind, &entry.name)
             && !is_merged(entry)
     });
+    put_private_namesakes_last(inputs, &mut entries);
     entries
+}
+
+/// The first entry of a name is the one that is shared, and one person's ignored file must not decide that for a team.
+fn put_private_namesakes_last(inputs: &Inputs, entries: &mut [Entry]) {
+    let key = |entry: &Entry| (entry.kind.name(), slug(&entry.name));
+    let mut seen = HashSet::new();
+    let repeated: HashSet<_> = entries
+        .iter()
+        .map(key)
+        .filter(|key| !seen.insert(key.clone()))
+        .collect();
+    if !repeated.is_empty() {
+        entries.sort_by_cached_key(|entry| {
+            repeated.contains(&key(entry)) && inputs.is_private(&entry.path)
+        });
+    }
 }
 
 impl EntrySearch<'_> {

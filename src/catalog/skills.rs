@@ -160,8 +160,17 @@ impl Pairs {
                 .iter()
                 .find(|folder| of.inside(folder.path.child(name).as_str()).is_some())
         });
-        let Some(home) = recorded.or_else(|| folders.iter().find(|folder| has_skill(folder)))
-        else {
+        let first = || {
+            let mut present = folders.iter().filter(|folder| has_skill(folder));
+            let first = present.next()?;
+            let is_private = |folder: &SkillsFolder| {
+                inputs.is_private(&folder.path.child(name).child(SKILL_FILE))
+            };
+            // A skill that git shows comes before an ignored one, so that each clone has the same source.
+            let shown = present.find(|other| is_private(first) && !is_private(other));
+            shown.or(Some(first))
+        };
+        let Some(home) = recorded.or_else(first) else {
             return Ok(());
         };
         let source = home.path.child(name);

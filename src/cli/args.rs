@@ -73,7 +73,7 @@ pub enum Prefer {
     Both,
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct Settling {
     /// Which side wins where a plain run would ask
     #[arg(long, value_name = "SIDE")]
@@ -154,6 +154,8 @@ pub struct Add {
     /// Make a local edit of its files fail check
     #[arg(long)]
     pub managed: bool,
+    #[command(flatten)]
+    pub settling: Settling,
 }
 
 #[derive(Args)]

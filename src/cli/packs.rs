@@ -328,6 +328,7 @@ pub fn add(session: &Session, arguments: &Add) -> Result<Exit, Error> {
     }
     write::run(session, &|project| {
         let mut request = Request::new(Goal::Sync, project);
+        request.answer = arguments.settling.prefer.map(Prefer::to_all);
         take(session, project, arguments, &mut request)?;
         Ok(pipeline::make(project, &request))
     })

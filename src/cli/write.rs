@@ -280,7 +280,16 @@ pub fn undo(session: &Session) -> Result<Exit, Error> {
         let plan = edit::undo::plan(&project, &run);
         match writer {
             _ if plan.is_refused => {}
-            Some(writer) => writer.undo(run)?,
+            Some(writer) => {
+                writer.undo(run)?;
+                if let Ok(project) = Project::open(session.world, root) {
+                    writer.apply(
+                        &project.tree,
+                        &pipeline::after_undo(&project, &plan),
+                        "undo",
+                    )?;
+                }
+            }
             None => Writer::foresee(project.tree.root(), &plan)?,
         }
         Ok(plan)

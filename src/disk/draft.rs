@@ -227,6 +227,10 @@ impl<'a> Draft<'a> {
         };
         match self.writes.get_mut(&real) {
             Some(write) if write.after.is_some() && after.is_some() => {
+                // A file that became the source is no longer explained as an output.
+                if order < write.order {
+                    write.why = why.into();
+                }
                 (write.after, write.order) = (after, write.order.min(order));
             }
             _ => {

@@ -1,10 +1,33 @@
 //! agentlay's blocks in git's `info/exclude`: one for each project in local use, in any worktree.
 
-use crate::model::RelPath;
+use super::{read_user_file, real_path};
+use crate::model::{Content, Finding, RelPath};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 const BEGIN: &str = "# agentlay:begin local";
 const END: &str = "# agentlay:end local";
+
+/// The real path of `info/exclude`, and its content if it exists.
+pub fn read(file: &Path) -> Result<(PathBuf, Option<Content>), Finding> {
+    if let Some((real, content)) =
+        read_user_file(file).map_err(|error| error.finding(file.display()))?
+    {
+        return Ok((real, Some(content)));
+    }
+    let folder = file.parent().and_then(|folder| real_path(folder).ok());
+    Ok((
+        folder.map_or(file.to_owned(), |it| it.join("exclude")),
+        None,
+    ))
+}
+
+pub fn append(bytes: &mut Vec<u8>, lines: &str) {
+    if !bytes.is_empty() && !bytes.ends_with(b"\n") {
+        bytes.push(b'\n');
+    }
+    bytes.extend(lines.as_bytes());
+}
 
 /// Each whole block, with its label.
 fn blocks(bytes: &[u8]) -> Vec<(&[u8], Range<usize>)> {

@@ -29,6 +29,7 @@ pub struct Worktree {
     /// The lines of `core.excludesFile`, then those of `info/exclude`.
     pub excludes: Vec<u8>,
     pub ignores_case: bool,
+    pub is_merging: bool,
     /// The files that a sparse checkout leaves out.
     pub left_out: Vec<RelPath>,
     pub absent_submodules: Vec<RelPath>,
@@ -201,10 +202,17 @@ impl Git {
     /// `None` where git is not installed, or fails.
     fn ask_for_checkout(&self) -> Option<Worktree> {
         let places = self.ask(
-            &["rev-parse", "--show-cdup", "--git-path", "info/exclude"],
+            &[
+                "rev-parse",
+                "--show-cdup",
+                "--git-path",
+                "info/exclude",
+                "--git-path",
+                "MERGE_HEAD",
+            ],
             '\n',
         );
-        let [way_up, own_excludes] = &places[..] else {
+        let [way_up, own_excludes, merge_head] = &places[..] else {
             return (self.output(&["version"]).is_some() && self.failure().is_none())
                 .then(Worktree::default);
         };
@@ -253,6 +261,7 @@ impl Git {
                 .flat_map(|f| lines_of(&f))
                 .collect(),
             ignores_case: is_on("core.ignorecase"),
+            is_merging: self.root.join(merge_head).exists(),
             left_out: entries("S ").collect(),
             tracks_record: self.root.join(super::RECORD_FOLDER).exists()
                 && !self

@@ -105,16 +105,14 @@ impl Home {
             || !rest.is_empty() && firsts.into_iter().any(|name| name == first)
     }
 
-    /// Whether a host needs this folder to be there, even when it is empty.
+    /// Whether a folder must stay even when it is empty, because a host needs it or a link of the user's leads to it.
     pub(super) fn keeps(&self, folder: &Path) -> bool {
-        let own =
-            |(usual, _): &&(RelPath, RelPath)| ![CONFIG_PATH, LOCK_PATH].contains(&usual.as_str());
-        let mut kept = self
-            .mounts
-            .iter()
-            .filter(own)
-            .map(|(_, real)| real.parent())
-            .chain([self.real.clone()]);
-        kept.any(|kept| kept.under(self.top()).starts_with(folder))
+        let is_kept = |(usual, real): &(RelPath, RelPath)| {
+            let place = real.parent().under(self.top());
+            let resolved = canonicalize(&place).unwrap_or_else(|_| place.clone());
+            let is_ours = [CONFIG_PATH, LOCK_PATH].contains(&usual.as_str());
+            resolved.starts_with(folder) && (!is_ours || resolved != place)
+        };
+        self.folder.starts_with(folder) || self.mounts.iter().any(is_kept)
     }
 }

@@ -70,6 +70,11 @@ impl Rules {
     }
 
     fn verdict(&self, path: &RelPath, is_folder: bool) -> Option<bool> {
+        Some(self.deciding(path, is_folder)?.0)
+    }
+
+    /// The verdict, with the rules that give it.
+    fn deciding(&self, path: &RelPath, is_folder: bool) -> Option<(bool, &Self)> {
         let own = match path.inside(self.folder.as_str()) {
             Some(rest) if self.way_down.is_root() => {
                 self.patterns.verdict_in(self.case, rest, is_folder)
@@ -80,7 +85,8 @@ impl Rules {
             }
             None => None,
         };
-        own.or_else(|| self.outer.as_ref()?.verdict(path, is_folder))
+        own.map(|verdict| (verdict, self))
+            .or_else(|| self.outer.as_ref()?.deciding(path, is_folder))
     }
 }
 
@@ -99,6 +105,7 @@ impl Ignores {
         root: &Path,
         checkout: &Worktree,
         planned: HashMap<RelPath, Vec<u8>>,
+        planned_excludes: &str,
     ) -> Self {
         let case = if checkout.ignores_case {
             Case::Fold
@@ -116,7 +123,8 @@ impl Ignores {
             })
         };
         let top = checkout.top.as_deref().unwrap_or(root);
-        let mut outermost = layer(None, Patterns::parse(&checkout.excludes), top);
+        let personal = [&checkout.excludes, planned_excludes.as_bytes()].join(&b'\n');
+        let mut outermost = layer(None, Patterns::parse(&personal), top);
         let above: Vec<&Path> = root
             .ancestors()
             .skip(1)
@@ -142,6 +150,14 @@ impl Ignores {
             && self
                 .rules_in(&path.parent())
                 .is_none_or(|rules| rules.leave_out(path, is_folder))
+    }
+
+    /// Whether it is `info/exclude` or the user's own list, and no `.gitignore`, that names this very path.
+    pub(super) fn is_personal_rule(&self, path: &RelPath, is_folder: bool) -> bool {
+        self.rules_in(&path.parent()).is_some_and(|rules| {
+            let deciding = rules.deciding(path, is_folder);
+            deciding.is_some_and(|(_, layer)| layer.outer.is_none())
+        })
     }
 
     /// Whether a line with `!` names the file.

@@ -144,7 +144,7 @@ impl Snapshot {
 
     pub fn of_folder(folder: &Path) -> Result<Self, Error> {
         // What a commit of the folder would leave out stays out, since a project commits what it installs.
-        let ignores = Ignores::new(folder, &Worktree::default(), Default::default());
+        let ignores = Ignores::new(folder, &Worktree::default(), Default::default(), "");
         let is_read = |entry: &walkdir::DirEntry| {
             RelPath::below(folder, entry.path()).is_none_or(|path| {
                 !([".git", "node_modules", "__pycache__", ".DS_Store"].contains(&path.name())

@@ -30,6 +30,8 @@ pub struct Tree {
     pub home: Option<Home>,
     /// Each `.gitignore` that this run changes as it will leave it, by folder.
     planned_gitignores: Mutex<HashMap<RelPath, Vec<u8>>>,
+    /// The lines that this run adds to `info/exclude`.
+    planned_excludes: Mutex<String>,
 }
 
 impl Tree {
@@ -44,6 +46,7 @@ impl Tree {
             git: Git::at(root, env),
             home: None,
             planned_gitignores: Mutex::default(),
+            planned_excludes: Mutex::default(),
         }
     }
 
@@ -253,7 +256,17 @@ impl Tree {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .clone();
-        let ignores = Arc::new(Ignores::new(&self.root, self.git.checkout(), planned));
+        let excludes = self
+            .planned_excludes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        let ignores = Arc::new(Ignores::new(
+            &self.root,
+            self.git.checkout(),
+            planned,
+            &excludes,
+        ));
         *self.ignores.write().unwrap_or_else(PoisonError::into_inner) =
             Some((is_guessed, ignores.clone()));
         ignores
@@ -267,6 +280,19 @@ impl Tree {
             .unwrap_or_else(PoisonError::into_inner);
         planned.insert(folder.clone(), lines.to_vec());
         *self.ignores.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// From now on, answers as if `info/exclude` ended with these lines.
+    pub fn assume_excludes(&self, lines: &str) {
+        *self
+            .planned_excludes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = lines.to_owned();
+        *self.ignores.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    pub fn is_hidden_by_personal_rule(&self, path: &RelPath, is_folder: bool) -> bool {
+        self.ignores().is_personal_rule(path, is_folder)
     }
 
     pub fn is_ignored_folder(&self, path: &RelPath) -> bool {

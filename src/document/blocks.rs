@@ -232,6 +232,18 @@ impl Markdown {
             || self.block(Kind::Import).is_some()
     }
 
+    /// The text without the blocks that agentlay generates.
+    pub fn own_text(&self) -> String {
+        let generated = self
+            .blocks
+            .iter()
+            .filter(|block| block.kind != Kind::Unshared);
+        let cuts: Vec<_> = generated
+            .map(|block| (block.range.clone(), String::new()))
+            .collect();
+        crate::text::splice(&self.text, cuts)
+    }
+
     /// A block's text, without the line that says where a mirror comes from.
     pub fn body(&self, block: &Block) -> String {
         self.shared_body(block).to_string()

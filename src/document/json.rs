@@ -92,6 +92,20 @@ fn object_at<'a, 'b>(root: &'a Object<'b>, path: &[&str]) -> Option<&'a Object<'
         .try_fold(root, |object, key| object.get_object(key))
 }
 
+/// The text without each member under the top key `key` that repeats an earlier one exactly, if there is any.
+pub fn without_twins(text: &str, key: &str, may_go: impl Fn(&str) -> bool) -> Option<String> {
+    let root = syntax_tree(text).ok()?;
+    let (mut seen, mut cuts, mut end) = (HashSet::new(), Vec::new(), 0);
+    for member in &root.get_object(key)?.properties {
+        let is_twin = !seen.insert(&text[member.start()..member.end()]);
+        if is_twin && may_go(member.name.as_str()) && text[end..member.start()].trim() == "," {
+            cuts.push((end..member.end(), String::new()));
+        }
+        end = member.end();
+    }
+    (!cuts.is_empty()).then(|| splice(text, cuts))
+}
+
 impl Json {
     /// A blank file counts as an empty object.
     pub fn parse(text: &str) -> Result<Self, Problem> {

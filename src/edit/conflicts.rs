@@ -1,10 +1,10 @@
 //! Settings files that git or the user has changed around agentlay's parts: a merge conflict, or a new name.
 
 use crate::disk::Order;
-use crate::document::{Document, SlotEdit, Splice};
+use crate::document::{Document, SlotEdit, Splice, json};
 use crate::hosts::settings_of;
 use crate::model::guard::Slot;
-use crate::model::{Finding, Part, RelPath};
+use crate::model::{Finding, Part, RelPath, Target};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
@@ -48,6 +48,29 @@ pub fn join_branches(engine: &mut Engine) -> Result<(), Finding> {
             )?;
             engine.drift(Finding::merge_conflict(path, line));
         }
+        drop_twins(engine, path)?;
+    }
+    Ok(())
+}
+
+/// Git sees no conflict where two branches put the same server in different places of a file, and keeps both.
+fn drop_twins(engine: &mut Engine, path: &RelPath) -> Result<(), Finding> {
+    let inputs = &engine.inputs;
+    let is_ours = |name: &str| {
+        let receipt = inputs
+            .ledger
+            .get(&Target::new(path, Part::Server(name.to_owned())));
+        receipt.is_some()
+    };
+    if let Some((_, settings)) = settings_of(&inputs.project.world.hosts, path)
+        && let Some(key) = settings.servers_key
+        && let Ok(Some(text)) = inputs.text(path)
+        && !inputs.is_excluded(path)
+        && let Some(single) = json::without_twins(&text.lf, key, is_ours)
+    {
+        let why = "a server that a merge doubled";
+        engine
+            .write(Rewrite::new(path, text.encode(&single), Order::Derived, why).of_settings())?;
     }
     Ok(())
 }

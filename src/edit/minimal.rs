@@ -1,20 +1,29 @@
 //! `init --minimal` moves each folder's text into `AGENTS.md`. `uninstall` moves it back where nothing has changed.
 
 use crate::disk::Order;
+use crate::document::blocks::Markdown;
 use crate::ledger::record::{Details, Entry, Key};
-use crate::model::{Bytes, Finding, RelPath, digest};
+use crate::model::{Bytes, Code, Finding, RelPath, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::instructions::Layout;
+use crate::text::Text;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// One instruction file before the move, and the digest of what the move left. `None` is no file.
+/// One instruction file before the move, and the digest of the user's text that the move left there. `None` is no file.
 #[derive(Serialize, Deserialize)]
 pub struct Moved {
     path: RelPath,
     before: Option<String>,
     after: Option<String>,
+}
+
+/// A block changes with the files that it is made from, which is no edit of this file.
+fn own_digest(engine: &Engine, path: &RelPath) -> Option<String> {
+    let bytes = engine.inputs.draft.get(path)?.bytes;
+    let document = Text::lf_of(&bytes).and_then(|text| Markdown::parse(text).ok());
+    Some(document.map_or_else(|| digest(&bytes), |it| digest(it.own_text().as_bytes())))
 }
 
 pub fn remember_move(engine: &mut Engine, layout: &Layout) {
@@ -30,7 +39,7 @@ pub fn remember_move(engine: &mut Engine, layout: &Layout) {
             .ok()
             .flatten()
             .map(|file| String::from_utf8(file.bytes.to_vec()));
-        let after = draft.get(path).map(|file| digest(&file.bytes));
+        let after = own_digest(engine, path);
         let files = by_folder.entry(folder).or_insert(Some(Vec::new()));
         match (before.transpose(), files.as_mut()) {
             (Ok(before), Some(files)) => files.push(Moved {
@@ -55,28 +64,30 @@ pub fn remember_move(engine: &mut Engine, layout: &Layout) {
     }
 }
 
-/// The files of each folder that is still as `init --minimal` left it.
-pub fn unchanged_since_move(engine: &Engine) -> Vec<Moved> {
-    let is_unchanged = |file: &Moved| {
-        engine
-            .inputs
-            .draft
-            .get(&file.path)
-            .map(|now| digest(&now.bytes))
-            == file.after
-    };
+/// The files of each folder whose own text is still as `init --minimal` left it.
+pub fn unchanged_since_move(engine: &Engine) -> Vec<Vec<Moved>> {
+    let is_unchanged = |file: &Moved| own_digest(engine, &file.path) == file.after;
     let keys = engine
         .record
         .keys()
         .filter(|key| matches!(key, Key::BeforeMove(_)));
     keys.filter_map(|key| serde_json::from_slice::<Vec<Moved>>(&engine.record.get(key)?.bytes).ok())
         .filter(|files| files.iter().all(is_unchanged))
-        .flatten()
         .collect()
 }
 
-pub fn move_back(engine: &mut Engine, files: Vec<Moved>) -> Result<(), Finding> {
-    for Moved { path, before, .. } in files {
+pub fn move_back(engine: &mut Engine, mut folders: Vec<Vec<Moved>>) -> Result<(), Finding> {
+    // An edit inside a block has been carried or unwrapped by now.
+    let holds_an_edit = |file: &Moved| {
+        let is_kept = |it: &Finding| it.code == Code::Kept && it.path == file.path.as_str();
+        engine.plan.findings.iter().any(is_kept)
+            || engine
+                .carried_edits
+                .iter()
+                .any(|edit| edit.source == file.path)
+    };
+    folders.retain(|files| !files.iter().any(holds_an_edit));
+    for Moved { path, before, .. } in folders.into_iter().flatten() {
         engine.write(match before {
             Some(text) => Rewrite::new(&path, text, Order::Source, "original restored"),
             None => Rewrite::removal(&path, "its text is back where it was"),

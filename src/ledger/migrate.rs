@@ -15,7 +15,7 @@ use crate::text::Text;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 const OLD_RECORD: &str = "memory";
@@ -98,11 +98,23 @@ pub struct OldRecord {
     pub files: Vec<PathBuf>,
 }
 
-/// The record of a checkout in which only an older release has run. It is `None` if there is nothing to take over.
-pub fn record(checkout: Checkout, state: &State, lock: &Lock) -> Option<OldRecord> {
+/// The record that an older release left in this checkout. It is `None` if there is nothing to take over.
+///
+/// If there is a `newer` record too, the older release counts only if it ran later, as it can on an old branch.
+pub fn record(
+    checkout: Checkout,
+    state: &State,
+    lock: &Lock,
+    newer: Option<&Path>,
+) -> Option<OldRecord> {
     let mut old = OldRecord::default();
     let mut archives = Vec::new();
-    for file in state.readable().iter().map(|base| base.join(OLD_RECORD)) {
+    let modified = |file: &Path| file.metadata().and_then(|found| found.modified()).ok();
+    let files = state
+        .readable()
+        .into_iter()
+        .map(|base| base.join(OLD_RECORD));
+    for file in files.filter(|file| newer.is_none_or(|newer| modified(file) > modified(newer))) {
         if let Some(opened) = Archive::open::<BTreeMap<String, OldEntry>>(&file) {
             archives.push(opened);
             old.files.push(file);
@@ -112,7 +124,7 @@ pub fn record(checkout: Checkout, state: &State, lock: &Lock) -> Option<OldRecor
     let newest = archives
         .into_iter()
         .max_by_key(|(_, index)| index.values().map(|entry| entry.time).max());
-    if newest.is_none() && lock.requires.is_some() {
+    if newest.is_none() && (lock.requires.is_some() || newer.is_some()) {
         return None;
     }
     let places = OutputPlaces::of(checkout.hosts);

@@ -73,6 +73,7 @@ impl Ledger {
                 ledger.put(target, receipt.clone());
             }
         }
+        merge::recover_receipts(&mut ledger, checkout);
         ledger
     }
 

@@ -34,6 +34,8 @@ pub enum Key {
     BeforeMove(RelPath),
     /// Text that the user typed around a mirror which `--local` hides. Git overwrites such a file without warning.
     Notes(RelPath),
+    /// The digest of a file as `undo` left it, if the run that it took back was already committed.
+    Undone(RelPath),
     /// The lock, in case it is lost before it is committed.
     Lock,
 }
@@ -260,16 +262,17 @@ impl Record {
             is_in_project,
             ..Self::default()
         };
-        if let Some(local) = stored {
-            record.local = local;
-        } else if let Some(old) = migrate::record(checkout, state, lock) {
+        let written = stored.as_ref().map(|_| record.folder.join(TEXTS));
+        record.local = stored.unwrap_or_default();
+        if let Some(old) = migrate::record(checkout, state, lock, written.as_deref()) {
+            let mut texts = RecordedTexts::load(&record.folder.join(TEXTS)).unwrap_or_default();
             let held = |(key, entry)| (key, StoredText::Held(entry));
-            record.local = old.local;
+            texts.entries.extend(old.texts.into_iter().map(held));
+            record.texts = OnceLock::from(texts);
+            record.local.receipts.extend(old.local.receipts);
+            record.local.made.extend(old.local.made);
+            record.local.is_local |= old.local.is_local;
             record.migrated_from = Some(old.files);
-            record.texts = OnceLock::from(RecordedTexts {
-                entries: old.texts.into_iter().map(held).collect(),
-                archive: None,
-            });
         }
         Ok(record)
     }
@@ -327,7 +330,18 @@ impl Record {
         }
         let is_migrated = self.migrated_from.is_some();
         let local = changes.local.as_ref().unwrap_or(&self.local);
-        if changes.texts.is_empty() && *local == self.local && !is_migrated {
+        let is_exposed = || {
+            let ignore_file = read_user_file(&self.folder.join(IGNORE_FILE))
+                .ok()
+                .flatten();
+            ignore_file.is_none_or(|(_, file)| *file.bytes != *IGNORE_ALL.as_bytes())
+                && self.folder.exists()
+        };
+        if changes.texts.is_empty()
+            && *local == self.local
+            && !is_migrated
+            && !(self.is_in_project && is_exposed())
+        {
             return files;
         }
         if self.is_in_project {

@@ -1,13 +1,13 @@
 //! `--local`: keeping what agentlay makes out of git's sight, and giving way when the team commits it.
 
-use crate::disk::{Order, excludes, read_user_file};
+use crate::disk::{Order, excludes};
 use crate::document::blocks::Markdown;
 use crate::ledger::LOCK_PATH;
 use crate::ledger::record::{Details, Entry, Key};
 use crate::model::{CONFIG_PATH, Change, Code, Content, Finding, Privacy, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
-use crate::text::{Text, is_blank, merge, splice, trim_blank_lines};
+use crate::text::{Text, is_blank, merge, trim_blank_lines};
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,6 +23,8 @@ pub struct Hidden {
     before: Option<Content>,
     label: String,
     made: Made,
+    /// The files with rescued notes, which stay hidden when the set-up is no longer local.
+    rescued: Vec<RelPath>,
 }
 
 fn digest_of(content: Option<Content>) -> Option<String> {
@@ -58,16 +60,7 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
             "use the team's set-up, with `agentlay init --no-local`",
         ));
     }
-    let (file, before) =
-        match read_user_file(&file).map_err(|error| error.finding(file.display()))? {
-            Some((real, content)) => (real, Some(content)),
-            None => (
-                file.parent()
-                    .and_then(|folder| crate::disk::real_path(folder).ok())
-                    .map_or(file.clone(), |folder| folder.join("exclude")),
-                None,
-            ),
-        };
+    let (file, before) = excludes::read(&file)?;
     let prefix = tree.prefix();
     let label = label_of(&worktree, &prefix);
     let mut recorded = engine.record.local.made.clone();
@@ -77,11 +70,12 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
         recorded.entry(RelPath::from_trusted(path)).or_default();
     }
     let mut made = Made::new();
+    let mut rescued = Vec::new();
     for (path, left) in recorded {
         let is_unedited = digest_of(engine.inputs.draft.get(&path)).as_ref() == Some(&left);
         let is_tracked = tree.git.tracks(&path);
         if is_tracked {
-            made.extend(rescue_notes(engine, &path)?.map(|file| (file, String::new())));
+            rescued.extend(rescue_notes(engine, &path)?);
         }
         if is_tracked && is_local {
             let parts = engine
@@ -119,6 +113,7 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
         before,
         label,
         made,
+        rescued,
     }))
 }
 
@@ -130,14 +125,7 @@ fn notes_in(engine: &Engine, path: &RelPath) -> Option<String> {
         .get(path)
         .filter(|_| path.extension() == Some("md"))?;
     let document = Markdown::parse(Text::lf_of(&file.bytes)?).ok()?;
-    let ours = document
-        .blocks
-        .iter()
-        .filter(|block| block.kind != crate::document::blocks::Kind::Unshared);
-    let cuts: Vec<_> = ours
-        .map(|block| (block.range.clone(), String::new()))
-        .collect();
-    let notes = (!cuts.is_empty()).then(|| splice(&document.text, cuts))?;
+    let notes = Some(document.own_text()).filter(|own| **own != *document.text)?;
     (!is_blank(&notes)).then(|| trim_blank_lines(&notes))
 }
 
@@ -221,7 +209,8 @@ impl Hidden {
         let inputs = &engine.inputs;
         let is_carried_to =
             |path: &RelPath| engine.carried_edits.iter().any(|edit| edit.source == *path);
-        for path in inputs.draft.changed().filter(|path| !is_carried_to(path)) {
+        let changed = inputs.draft.changed().filter(|path| !is_carried_to(path));
+        for path in changed.filter(|path| !self.rescued.contains(path)) {
             if inputs.is_off_limits(path) {
                 let message = format!("this would change {path}, which git tracks or would show");
                 let fix =
@@ -280,6 +269,9 @@ impl Hidden {
             } else if inputs.project.config.local && !inputs.config.local {
                 engine.plan.alerts.push(STILL_HIDDEN.into());
             }
+        }
+        for file in self.rescued.iter().filter(|file| !tree.is_ignored(file)) {
+            excludes::append(&mut new, &excludes::pattern(&prefix.child(file.as_str())));
         }
         if new == old {
             return;

@@ -13,8 +13,8 @@ use crate::catalog;
 use crate::edit::{conflicts, import, minimal, relocate, repair, seed};
 use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
-use crate::ledger::Ledger;
-use crate::model::{Code, Config, Finding, Part, Plan, RelPath, Root, SYNC, Target};
+use crate::ledger::{Ledger, Record, record};
+use crate::model::{Code, Config, Finding, Part, Plan, RelPath, Root, SYNC, Target, digest};
 use crate::plan::{Answer, Engine, Mode};
 use crate::produce::entries::Translations;
 use crate::produce::guards::Guards;
@@ -24,7 +24,7 @@ use crate::produce::servers::Servers;
 use crate::produce::skills::Skills;
 use crate::project::{Inputs, Project};
 use crate::safety;
-use crate::text::{Encoding, Text, encoding_of};
+use crate::text::{Encoding, Text, encoding_of, normalized_text};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +115,36 @@ pub fn repair_without_project(project: &Project, mends_folder: bool) -> Plan {
         });
     }
     finish(project, &request, plan)
+}
+
+/// Records the files in which `undo` has replaced a committed version, since they would otherwise look edited.
+pub fn after_undo(project: &Project, undone: &Plan) -> Plan {
+    let git = &project.tree.git;
+    let mut changes = record::Changes::default();
+    for change in &undone.project {
+        if let (Some(head), Some(before), Some(after)) = (git.head(), &change.before, &change.after)
+            && before.bytes != after.bytes
+            && git
+                .read_at(head, &change.path)
+                .is_some_and(|bytes| normalized_text(&bytes) == normalized_text(&before.bytes))
+        {
+            let entry =
+                record::Entry::of(digest(&after.bytes).into_bytes().into(), Default::default());
+            changes
+                .texts
+                .insert(record::Key::Undone(change.path.clone()), Some(entry));
+        }
+    }
+    let lock = project.lock.as_ref().filter(|_| !changes.texts.is_empty());
+    let record = lock.and_then(|lock| {
+        Record::load(project.checkout(&project.config), &project.state, lock).ok()
+    });
+    Plan {
+        record: record
+            .map(|record| record.files_after(changes))
+            .unwrap_or_default(),
+        ..Plan::default()
+    }
 }
 
 fn draft(
@@ -316,11 +346,7 @@ fn examine(
     let entries = engine.entries();
     let inputs = &engine.inputs;
     let findings = &mut engine.plan.findings;
-    findings.extend(
-        entries
-            .iter()
-            .filter_map(|entry| catalog::fault_of(inputs, entry)),
-    );
+    findings.extend(catalog::faults(inputs, &entries));
     findings.extend(run_bits::not_in_the_index(inputs));
     if request.lints() {
         findings.extend(lint::not_shared(inputs, &entries));
@@ -332,6 +358,12 @@ fn examine(
 }
 
 fn uninstall(engine: &mut Engine, layout: &Layout) -> Result<(), Finding> {
+    let entries = engine.entries();
+    let faults = catalog::faults(&engine.inputs, &entries);
+    engine
+        .plan
+        .findings
+        .extend(faults.filter(Finding::is_error));
     // Without the lock, an output that could not be read would be left with nothing to say whose it is.
     engine.plan.is_refused |= engine.plan.findings.iter().any(Finding::is_error);
     let excluded = inspect::excluded_mirrors(&engine.inputs, layout);

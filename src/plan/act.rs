@@ -11,6 +11,7 @@ use crate::model::{Finding, Found, Part, Pin, Provenance, Receipt, Supplier, Tar
 use crate::produce::{Edit, OnEdit, Producer, Rewrite, Wanted};
 use crate::text::merge::{self, Collision};
 use crate::text::{is_blank, normalized_text};
+use std::collections::HashSet;
 
 impl Judged {
     pub fn edit(&self) -> Option<Edit<'_>> {
@@ -113,9 +114,10 @@ impl Engine<'_> {
                     },
                 );
             }
+            let is_pinned = self.lock.ledger.pins.files.get(&case.output.target) == Some(pin);
             return outcome
                 .findings
-                .push(question::kept_file(case, doubt, collision));
+                .push(question::kept_file(case, doubt, collision, is_pinned));
         }
         outcome.questions += 1;
         if self.is_checking() && !matches!(doubt, Doubt::ConflictMarkers(_)) {
@@ -332,7 +334,7 @@ impl Engine<'_> {
     pub(super) fn say_what_comes_back(&mut self, judged: &Judged, result: &str) {
         let case = &judged.case;
         let output = &case.output;
-        let (Some(copy), Some(wanted), Some(source)) =
+        let (Some(copy), Some(_), Some(source)) =
             (case.content(), &case.wanted, output.sources.first())
         else {
             return;
@@ -345,16 +347,22 @@ impl Engine<'_> {
         }
         let path = &output.target.path;
         let copy = normalized_text(copy);
-        let was_written = || {
-            self.record
+        let brings_back_a_line = || {
+            let last = self
+                .record
                 .last_write(&output.target)
-                .is_some_and(|last| last.is(&normalized_text(wanted)))
+                .unwrap_or_default()
+                .bytes;
+            let last = normalized_text(&last);
+            let gone: HashSet<&str> = merge::lines_missing(&last, &copy).into_iter().collect();
+            let returning = merge::lines_missing(result, &copy);
+            returning.iter().any(|line| gone.contains(line))
         };
         if is_blank(&copy) {
             self.plan.messages.push(format!(
                 "{path} was empty, so it is written again from {source}."
             ));
-        } else if !judged.is_answered && was_written() && !merge::survives_in(result, &copy) {
+        } else if !judged.is_answered && brings_back_a_line() {
             let message = format!(
                 "{path} lacked newer text, so that is written again; to take text out, edit {source}."
             );

@@ -3,9 +3,9 @@
 
 use super::case::Case;
 use super::decide::{Base, MergeBases};
-use super::{Engine, observe, sweep};
+use super::{Engine, damage, observe};
 use crate::disk::{Commit, Git};
-use crate::ledger::record::Entry;
+use crate::ledger::record::{Entry, Key};
 use crate::ledger::{LOCK_PATH, Record, lock};
 use crate::model::{Bytes, Content, Part, Provenance, RelPath, Target, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
@@ -84,27 +84,11 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         };
         bases = search.run();
     }
-    bases.emptied_source = emptied_source(inputs, output).filter(|_| case.pin().is_none());
+    if case.pin().is_none() {
+        let mut sources = output.sources.iter();
+        bases.damaged_source = sources.find_map(|source| damage::of_source(inputs, source, &bases));
+    }
     bases
-}
-
-/// An emptied file that was committed is meant, and git has its text.
-fn emptied_source(inputs: &Inputs, output: &Output) -> Option<RelPath> {
-    let is_blank_at = |revision, source: &RelPath| {
-        let bytes = inputs.files_at(revision).read(source).ok().flatten();
-        bytes.is_some_and(|bytes| sweep::is_blank(&bytes))
-    };
-    let is_emptied = |source: &&RelPath| {
-        is_blank_at(Revision::Draft, source)
-            && is_blank_at(Revision::Disk, source)
-            && !inputs
-                .project
-                .tree
-                .git
-                .head()
-                .is_some_and(|head| is_blank_at(Revision::Commit(head), source))
-    };
-    output.sources.iter().find(is_emptied).cloned()
 }
 
 /// The text that an output's receipt has the digest of. It is looked for only if there is a new version to merge.
@@ -443,5 +427,7 @@ impl BaseSearch<'_> {
             bases.is_from_old_commit =
                 staged == self.copy && committed != self.copy && agreed.contains(staged);
         }
+        let undone = self.record.get(&Key::Undone(file.clone()));
+        bases.is_from_old_commit |= undone.is_some_and(|entry| entry.is(&digest(&on_disk)));
     }
 }

@@ -17,6 +17,13 @@ pub struct Base {
     pub is_committed: bool,
 }
 
+/// A source that is empty or cut off, and was not so in the last commit.
+pub struct Damage {
+    pub source: RelPath,
+    /// The part of a line with which it ends.
+    pub last_line: String,
+}
+
 /// What is known of a copy's past.
 #[derive(Default)]
 pub struct MergeBases {
@@ -25,7 +32,8 @@ pub struct MergeBases {
     pub derived: Vec<String>,
     /// The copy as git holds it, which `git restore` would put back.
     pub in_git: Vec<String>,
-    /// Whether the copy is staged just as an old commit has it, as `git checkout COMMIT -- FILE` leaves it.
+    /// Whether the copy is staged just as an old commit has it, as `git checkout COMMIT -- FILE` leaves it, or
+    /// `undo` has put an older version in place of the committed one.
     pub is_from_old_commit: bool,
     /// Lines that were carried from the copy, and that no source has, now or in a commit.
     pub lost: BTreeSet<String>,
@@ -41,8 +49,7 @@ pub struct MergeBases {
     pub is_left_apart: bool,
     /// Whether that commit is from a release that may have rendered the source differently.
     pub may_be_old_rendering: bool,
-    /// A source that is empty, and was not empty in the last commit.
-    pub emptied_source: Option<RelPath>,
+    pub damaged_source: Option<Damage>,
     /// Whether the copy is the very file that used to be its source.
     pub is_moved_source: bool,
     /// Where the copy's file has git's conflict markers.
@@ -130,7 +137,8 @@ pub enum Doubt {
     LeftApart,
     /// The copy may be an older release's rendering of the source, which must not be carried into it.
     OldRendering,
-    SourceEmptied(RelPath),
+    SourceDamaged(RelPath),
+    CopyCutOff,
     SourceDeleted,
     CannotCarry,
     ConflictMarkers(usize),
@@ -304,17 +312,38 @@ fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
     if wanted == copy || is_blank(&copy) {
         return Decision::Write;
     }
-    if let Some(source) = bases
-        .emptied_source
-        .as_ref()
-        .filter(|_| case.output.on_edit == OnEdit::CarryBack && !merge::survives_in(&copy, &wanted))
+    let carries = case.output.on_edit == OnEdit::CarryBack;
+    if let Some(damage) = &bases.damaged_source
+        && carries
+        && !merge::survives_in(&copy, &wanted)
     {
         match prefer {
-            None => return ask(Doubt::SourceEmptied(source.clone())),
+            None => return ask(Doubt::SourceDamaged(damage.source.clone())),
             Some(Side::Copy | Side::Both) => {
-                return Decision::CarryBack(merge::union(&wanted, &copy));
+                let stub = format!("\n{}\n", damage.last_line);
+                let whole = format!("\n{}\n", wanted.trim_end());
+                let intact = match whole
+                    .rsplit_once(&stub)
+                    .filter(|_| !damage.last_line.is_empty())
+                {
+                    Some((before, after)) => format!("{before}\n{after}")[1..].to_owned(),
+                    None => wanted.to_string(),
+                };
+                return Decision::CarryBack(merge::union(&intact, &copy));
             }
             Some(Side::Source) => {}
+        }
+    }
+    let is_cut_off = |base: &Base| merge::is_cut_off(&copy, &base.text);
+    if carries
+        && case.output.block.is_none()
+        && !bases.is_stale(&copy)
+        && bases.known.iter().any(is_cut_off)
+    {
+        match prefer {
+            None => return ask(Doubt::CopyCutOff),
+            Some(Side::Source | Side::Both) => return Decision::Write,
+            Some(Side::Copy) => {}
         }
     }
     match case.output.on_edit {
@@ -360,14 +389,14 @@ fn unwanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
     }
     match (
         bases
-            .emptied_source
+            .damaged_source
             .as_ref()
             .filter(|_| output.block.is_none() && !is_blank(&copy)),
         prefer,
     ) {
-        (Some(source), None) => {
+        (Some(damage), None) => {
             return Decision::Ask(
-                Doubt::SourceEmptied(source.clone()),
+                Doubt::SourceDamaged(damage.source.clone()),
                 Collision::between("", &copy),
             );
         }

@@ -64,7 +64,10 @@ fn private_source(inputs: &Inputs, case: &Case) -> Option<Finding> {
     else {
         return None;
     };
-    if case.receipt.is_some() && inputs.project.tree.resolve(of).as_ref() == Ok(of) {
+    let received = case.receipt.as_ref();
+    if received.is_some_and(|old| old.provenance.source() == Some(of))
+        && inputs.project.tree.resolve(of).as_ref() == Ok(of)
+    {
         return None;
     }
     leak(inputs, of, &case.output.target.path)

@@ -6,6 +6,7 @@ mod answer;
 mod bases;
 mod carry;
 mod case;
+mod damage;
 mod decide;
 mod limits;
 mod observe;

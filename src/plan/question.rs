@@ -82,9 +82,12 @@ fn question(inputs: &Inputs, case: &Case, doubt: &Doubt, path: &RelPath, source:
             "drops it everywhere",
             &format!("carries it to {path} again"),
         ),
-        Doubt::SourceEmptied(empty) => ask(
+        Doubt::CopyCutOff => keep_or_delete(format!(
+            "{target} ends early, and lacks the rest of what {source} has: it was cut off, or the rest was deleted here"
+        )),
+        Doubt::SourceDamaged(damaged) => ask(
             format!(
-                "{empty} is empty, which may be damage, and {copy} may hold the last copy of its text"
+                "{damaged} is empty or cut off, which may be damage, and {copy} may hold the last copy of its text"
             ),
             &format!("takes that text out of {copy}"),
             if case.wanted.is_some() {
@@ -183,7 +186,7 @@ pub fn finding(
 }
 
 /// An edited file of the payload or a pack holds up nothing else: it stays as it is.
-pub fn kept_file(case: &Case, doubt: &Doubt, collision: &Collision) -> Finding {
+pub fn kept_file(case: &Case, doubt: &Doubt, collision: &Collision, is_pinned: bool) -> Finding {
     let target = &case.output.target;
     let cause = match doubt {
         Doubt::NoRecord => {
@@ -191,10 +194,12 @@ pub fn kept_file(case: &Case, doubt: &Doubt, collision: &Collision) -> Finding {
         }
         _ => format!("your edit collides with the new version{}", collision.show("the new version", "your file")),
     };
+    // `update` would move the whole team past a version that the lock already pins.
+    let command = if is_pinned { "add" } else { "update" };
     let (code, fix) = match case.pin().and_then(|pin| pin.pack()) {
         Some(pack) => (
             Code::PackEdited,
-            format!("`agentlay update {pack} --prefer source` takes the pack's lines there; `agentlay update {pack} --prefer copy` keeps yours"),
+            format!("`agentlay {command} {pack} --prefer source` takes the pack's lines there; `agentlay {command} {pack} --prefer copy` keeps yours"),
         ),
         None => (
             Code::PayloadEdited,

@@ -83,7 +83,12 @@ pub fn kept(Judged { case, decision, .. }: &Judged) -> Option<Finding> {
         (Decision::MoveOut(_), Wanted::Absent, _) => {
             "your lines from its guide block are still in it".to_owned()
         }
-        (Decision::Moved, ..) => "its source was moved here".to_owned(),
+        (Decision::Moved, ..) => {
+            return Some(Finding {
+                fix: "nothing: edit it here from now on".into(),
+                ..Finding::kept(&target.path, "its source was moved here")
+            });
+        }
         (Decision::Disown, ..) if case.actual == Actual::Missing || case.is_switched_off() => {
             return None;
         }

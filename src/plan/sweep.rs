@@ -1,5 +1,6 @@
 //! The sweep: what becomes of an output that has a receipt, and that no producer wants any more.
 
+use super::damage::is_blank;
 use crate::catalog::presence::{Elsewhere, elsewhere};
 use crate::catalog::{place_of, skills};
 use crate::hosts::guard_dialect_of;
@@ -81,7 +82,7 @@ impl Sweep<'_> {
             SourceState::Elsewhere(_) if target.part == Part::File => {
                 Wanted::Released(Some("its source is not in this checkout"))
             }
-            SourceState::Damaged(Some(_)) if !matches!(target.part, Part::Guard(_)) => {
+            SourceState::Damaged(_) if !matches!(target.part, Part::Guard(_)) => {
                 Wanted::Released(Some("its source is empty or cannot be read"))
             }
             // Git does not have this one, so a teammate's deletion must not take what the user wrote.
@@ -220,13 +221,6 @@ impl Sweep<'_> {
             _ => None,
         }
     }
-}
-
-/// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
-pub fn is_blank(bytes: &[u8]) -> bool {
-    let rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    rest.iter()
-        .all(|byte| byte.is_ascii_whitespace() || *byte == 0)
 }
 
 fn empty_source(source: &RelPath) -> Finding {

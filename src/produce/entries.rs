@@ -132,7 +132,7 @@ impl<'a> Collector<'a> {
             None => {}
         }
         // Two entries that are both shared have their one warning already.
-        if let Some(blocker) = self.names.blocker(entry, place) {
+        if let Some(blocker) = self.names.blocker(self.inputs, entry, place) {
             return Err(Some(blocker).filter(|it| !self.names.is_shared_namesake(entry, &it.path)));
         }
         let mut output = output(self.inputs, entry, path, &place.translation.text)?;

@@ -5,7 +5,7 @@ use crate::catalog::Entry;
 use crate::catalog::skills::{self, SkillCopy, is_cache};
 use crate::disk::{Node, Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::{Bytes, Code, Content, Finding, Part, Provenance, RelPath, Target};
+use crate::model::{Bytes, Code, Content, Finding, Part, Provenance, RelPath, Target, words};
 use crate::project::{Files, Inputs};
 use crate::text::{Text, normalized_text};
 use std::collections::{BTreeSet, HashMap};
@@ -103,6 +103,19 @@ impl CopiedFile<'_> {
             {
                 production.outputs.push(self.output(Wanted::Absent));
             }
+            // The same swap was made in the copy. Its new files are carried back, and what they displace waits.
+            (Err((_, error)), Ok(SkillFile::Present(_)))
+                if is_displaced(&error) && self.has_displaced_a_copy() =>
+            {
+                production.outputs.push(self.output(Wanted::Absent));
+            }
+            (Ok(SkillFile::Present(_)), Err((_, error)))
+                if is_displaced(&error)
+                    && inputs.is_derived(path)
+                    && self.has_new_files_in_its_place() =>
+            {
+                production.outputs.push(self.output(Wanted::Unknown));
+            }
             // A copy whose name makes it private still goes with its source.
             (Ok(SkillFile::Missing), Ok(SkillFile::Skipped))
                 if inputs.is_derived(path)
@@ -179,6 +192,24 @@ impl CopiedFile<'_> {
         }
     }
 
+    fn has_displaced_a_copy(&self) -> bool {
+        let blockers = in_the_way_of(self.inputs, &self.source);
+        let was_copied = |file: &RelPath| {
+            let name = file.inside(self.skill.source.as_str());
+            name.is_some_and(|name| self.inputs.is_derived(&self.skill.copy.child(name)))
+        };
+        !self.inputs.is_derived(&self.path)
+            && !blockers.is_empty()
+            && blockers.iter().all(was_copied)
+    }
+
+    fn has_new_files_in_its_place(&self) -> bool {
+        let blockers = in_the_way_of(self.inputs, &self.path);
+        blockers.iter().any(|file| {
+            !self.inputs.is_derived(file) && !is_cache(self.inputs, &RelPath::ROOT, file.as_str())
+        })
+    }
+
     fn is_displaced(&self) -> bool {
         self.inputs.is_derived(&self.path)
             && self.skill.has_source
@@ -187,6 +218,17 @@ impl CopiedFile<'_> {
                 None | Some(Node::Folder)
             )
     }
+}
+
+/// The files that keep a file from being at `path`: one where its folder must be, or those in a folder of its name.
+fn in_the_way_of(inputs: &Inputs, path: &RelPath) -> Vec<RelPath> {
+    let draft = &inputs.draft;
+    let mut above = path.parent().ancestors().into_iter();
+    if let Some(file) = above.find(|folder| draft.node(folder) == Some(Node::File)) {
+        return vec![file];
+    }
+    let below = draft.files_below(path).unwrap_or_default();
+    below.iter().map(|name| path.child(name)).collect()
 }
 
 /// The source files that left the copy, by their bytes. Where those come back under a new name, it is a rename.
@@ -301,7 +343,18 @@ impl Producer for Skills {
             return Ok(None);
         };
         let mut drastic = None;
+        let mut rewrites = Vec::new();
         let (bytes, executable) = match inputs.draft.read(source) {
+            Err(ReadError::Blocked(_) | ReadError::NotAFile) => {
+                let displaced = in_the_way_of(inputs, source);
+                drastic = Some(format!(
+                    "delete {}",
+                    words::some_of(displaced.iter().map(RelPath::to_string))
+                ));
+                let why = format!("{path} took its place");
+                rewrites.extend(displaced.iter().map(|file| Rewrite::removal(file, &why)));
+                (copy.bytes, Some(copy.executable))
+            }
             Err(_) => return Ok(None),
             Ok(None) => (copy.bytes, Some(copy.executable)),
             Ok(Some(old)) if output.target.part == Part::RunBit => {
@@ -320,7 +373,7 @@ impl Producer for Skills {
             },
         };
         let copy_folder = skills::folder_of(path);
-        let mut rewrites = vec![Rewrite {
+        rewrites.push(Rewrite {
             executable,
             ..Rewrite::new(
                 source,
@@ -328,7 +381,7 @@ impl Producer for Skills {
                 Order::Source,
                 format!("carried back from {path}"),
             )
-        }];
+        });
         // A further source is the file that this one was renamed from.
         for old in renamed.iter().filter(|old| inputs.draft.is_file(old)) {
             let new_name = path.inside(copy_folder.as_str()).unwrap_or_default();

@@ -142,4 +142,10 @@ impl<'a> Inputs<'a> {
             Err(problem) => Err(problem.in_file(Code::FileRefused, path)),
         }
     }
+
+    /// Whether the file that a path leads to is kept out of version control.
+    pub fn is_private(&self, path: &RelPath) -> bool {
+        let real = self.draft.resolve(path);
+        real.is_ok_and(|real| self.project.tree.is_private(&real))
+    }
 }

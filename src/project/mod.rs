@@ -17,7 +17,7 @@ use crate::ledger::{Checkout, Ledger, Lock, Record, lock};
 use crate::model::{
     CONFIG_PATH, Config, Env, Error, ErrorCode, LOCK_PATH, Part, Problem, Receipt, RelPath, Target,
 };
-use crate::text::Text;
+use crate::text::{Text, is_blank};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -101,12 +101,29 @@ impl<'a> Project<'a> {
         let lock = bare.read(LOCK_PATH, ErrorCode::LockInvalid, |text| {
             lock::parse(text, bare.checkout(&config))
         })?;
-        Ok(Self {
+        let project = Self {
             exists,
             config,
             lock,
             ..bare
-        })
+        };
+        project.refuse_emptied_config()?;
+        Ok(project)
+    }
+
+    /// An empty config chooses no host and no pack, so it would take all their files away.
+    fn refuse_emptied_config(&self) -> Result<(), Error> {
+        let is_of_a_host = |(target, receipt): (&Target, &Receipt)| {
+            target.path.inside(hosts::BASELINE_SKILLS).is_none() && !receipt.is_adopted()
+        };
+        self.read(CONFIG_PATH, ErrorCode::ConfigInvalid, |text| {
+            if is_blank(text) && (self.ledger().iter().any(is_of_a_host) || !self.ledger().pins.packs.is_empty()) {
+                let fix = "restore it from version control, or write `tools = []` in it if you want no profile";
+                return Err(Problem::new(1, "it is empty, which may be damage", fix));
+            }
+            Ok(())
+        })?;
+        Ok(())
     }
 
     fn read<T>(

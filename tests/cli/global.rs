@@ -348,3 +348,13 @@ fn copies_are_private_and_a_listing_shows_no_token() {
     let listing = sandbox.run("list --global --json").says("scout");
     assert!(!listing.stdout.contains(TOKEN));
 }
+
+#[test]
+fn uninstall_leaves_the_folder_that_a_link_to_the_config_leads_to() {
+    let sandbox = person();
+    sandbox.sh("mkdir -p ~/dot/agentlay ~/.config && ln -s ~/dot/agentlay ~/.config/");
+    sandbox.run("init --global --tools all").exits(0);
+    sandbox.run("uninstall --global").exits(0);
+    sandbox.run("init --global --tools all").exits(0);
+    assert!(sandbox.has("~/dot/agentlay/agentlay.toml"));
+}

@@ -264,6 +264,8 @@ fn uninstall_takes_back_the_move_of_a_minimal_init_unless_the_text_was_edited() 
     sandbox.run("uninstall").exits(0);
     assert_same(&before, &sandbox.snapshot());
     sandbox.settle("init --minimal --tools all");
+    sandbox.edit("docs/a.md", "A.", "An imported file changes.");
+    sandbox.settle("sync");
     sandbox.edit("sub/AGENTS.md", "Nested.", "Edited.");
     sandbox.run("uninstall").exits(0);
     assert_eq!(
@@ -308,9 +310,8 @@ fn moving_in_makes_the_sources_visible_whoever_ignored_them() {
             (".agents/private.txt", "Mine.\n"),
             (rules, "CLAUDE.md\nAGENTS.md\n!.ruler/AGENTS.md\n.agents/\n"),
         ]);
-        sandbox
-            .settle("init --from ruler")
-            .says("makes an exception");
+        sandbox.settle("init --from ruler").says("an exception");
+        assert_eq!(sandbox.has(".gitignore"), rules == ".gitignore");
         sandbox.sh("rm -r .ruler");
         sandbox.commit();
         let clone = sandbox.cloned("");
@@ -364,4 +365,35 @@ fn a_file_of_bans_that_cannot_be_decoded_fails_the_run_and_changes_no_server() {
     sandbox.run("sync").exits(1).says("which may ban a server");
     assert_eq!(sandbox.read(".codex/config.toml"), before);
     assert_eq!(sandbox.count("AGENTS.md", "More."), 1);
+}
+
+#[test]
+fn taking_one_side_of_the_locks_conflict_keeps_each_source_a_source() {
+    let sandbox = Sandbox::set_up(&[TEXT]);
+    for (name, checkout) in [("k1", "-b other"), ("k2", "-")] {
+        sandbox.sh(&format!("git checkout -q {checkout}"));
+        sandbox.write(
+            &format!(".claude/skills/{name}/SKILL.md"),
+            skill(name, "Body."),
+        );
+        sandbox.settle("sync");
+        sandbox.commit();
+    }
+    sandbox.sh(&format!("! git merge other && git checkout --ours {LOCK}"));
+    sandbox.settle("sync");
+    sandbox.commit();
+    sandbox.sh("rm -r .claude/skills/k1");
+    sandbox.settle("sync");
+    assert!(!sandbox.has(".claude/skills/k1") && !sandbox.has(".agents/skills/k1"));
+}
+
+#[test]
+fn a_server_that_a_clean_merge_doubled_is_single_again() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &server("stock"))]);
+    let path = ".gemini/settings.json";
+    let single = sandbox.read(path);
+    let entry = &single[single.find("\"stock\"").unwrap()..single.rfind("\n  }").unwrap()];
+    sandbox.edit(path, entry, &format!("{entry},\n    {entry}"));
+    sandbox.settle("sync");
+    assert_eq!(sandbox.read(path), single);
 }

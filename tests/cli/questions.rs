@@ -156,3 +156,54 @@ fn an_emptied_source_deletes_nothing_unasked() {
         );
     }
 }
+
+#[test]
+fn undo_of_a_committed_sync_takes_nothing_from_the_source() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Old rule.\n")]);
+    sandbox.edit("CLAUDE.md", "Old rule.", "Old rule.\nNew rule.");
+    sandbox.settle("sync");
+    sandbox.commit();
+    sandbox.run("undo").exits(0);
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+    sandbox.settle("sync --prefer source");
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+}
+
+#[test]
+fn a_line_that_is_written_again_is_named_also_when_the_source_has_other_news() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "One.\n\nTwo.\n\nThree.\n")]);
+    sandbox.edit("CLAUDE.md", "Three.\n", "Three.\nFour.\n");
+    sandbox.settle("sync");
+    sandbox.edit("GEMINI.md", "Four.\n", "");
+    sandbox.edit("CLAUDE.md", "One.", "First.");
+    sandbox.settle("sync").says("GEMINI.md lacked newer text");
+}
+
+#[test]
+fn a_swap_of_a_file_and_a_folder_in_a_copy_is_a_question() {
+    let swaps = [("notes", "notes/a.md"), ("notes/a.md", "notes")];
+    for ((old, new), side) in swaps
+        .into_iter()
+        .flat_map(|swap| [(swap, "copy"), (swap, "source")])
+    {
+        let sandbox = Sandbox::set_up(&[
+            (
+                ".claude/skills/a/SKILL.md",
+                &crate::sandbox::skill("a", "Body."),
+            ),
+            (&format!(".claude/skills/a/{old}"), "Old.\n"),
+        ]);
+        sandbox.sh("rm -r .agents/skills/a/notes");
+        sandbox.write(&format!(".agents/skills/a/{new}"), "New.\n");
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("would delete"));
+        sandbox.settle(&format!("sync --prefer {side}"));
+        let (name, text) = if side == "copy" {
+            (new, "New.\n")
+        } else {
+            (old, "Old.\n")
+        };
+        for host in ["claude", "agents"] {
+            assert_eq!(sandbox.read(&format!(".{host}/skills/a/{name}")), text);
+        }
+    }
+}

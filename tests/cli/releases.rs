@@ -447,3 +447,18 @@ fn only_the_payload_waits_for_update() {
     }
     assert!(lock.contains("\"0.1.0\"") && sandbox.count(".agents/agentlay.lock", "\"0.1.0\"") == 0);
 }
+
+#[test]
+fn what_an_older_release_wrote_after_the_upgrade_is_no_edit() {
+    let released = fixture::IGNORED.open();
+    let sandbox = &released.sandbox;
+    released.commit();
+    sandbox.sh("cp GEMINI.md ~/mirror && cp ~/state/agentlay/*/*/memory ~ && dirname ~/state/agentlay/*/*/memory > ~/folder");
+    released.settle("sync");
+    sandbox.sh("sed -i '1a A new rule.' CLAUDE.md");
+    released.settle("sync");
+    // The older release runs on another branch, where the source lacks that rule.
+    sandbox.sh("sleep 0.05 && cp ~/mirror GEMINI.md && cp ~/memory \"$(cat ~/folder)\"");
+    released.settle("sync");
+    assert_eq!(sandbox.count("CLAUDE.md", "A new rule."), 1);
+}

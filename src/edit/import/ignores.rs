@@ -2,12 +2,15 @@
 
 use super::Tool;
 use crate::disk::{Order, excludes};
-use crate::model::{Content, Finding, RelPath};
+use crate::model::{Change, Content, Finding, Privacy, RelPath};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
 use crate::text::secrets::{self, IfUnsure};
 use crate::text::{is_blank, normalized_text, trim_blank_lines};
+
+const HEADING: &str = "# These are sources for agentlay, so they must be committed.\n";
+const WHY: &str = "lets git see the new sources";
 
 /// The start of the block's first line, and its last, in lower case.
 fn markers(tool: Tool) -> [&'static str; 2] {
@@ -104,6 +107,7 @@ pub fn reveal(engine: &mut Engine, sources: &[RelPath]) -> Result<[Vec<RelPath>;
     let tree = &engine.inputs.project.tree;
     let mut revealed = Vec::new();
     let mut secret = Vec::new();
+    let mut personal = String::new();
     let hidden: Vec<&RelPath> = sources
         .iter()
         .filter(|path| !path.is_personal() && tree.is_private(path))
@@ -126,31 +130,71 @@ pub fn reveal(engine: &mut Engine, sources: &[RelPath]) -> Result<[Vec<RelPath>;
         }
         for step in source.ancestors().iter().skip(1) {
             let is_folder = step != source;
-            if is_folder && tree.is_ignored_folder(step) || !is_folder && tree.is_ignored(step) {
-                add_exception(engine, step, is_folder, sources)?;
+            let is_ignored = if is_folder {
+                tree.is_ignored_folder(step)
+            } else {
+                tree.is_ignored(step)
+            };
+            if is_ignored && tree.is_hidden_by_personal_rule(step, is_folder) {
+                let from_top = tree.prefix().child(step.as_str());
+                personal += &exception(&engine.inputs, step, &from_top, sources);
+                tree.assume_excludes(&personal);
+            } else if is_ignored {
+                add_to_gitignore(engine, step, sources)?;
             }
         }
         revealed.push(source.clone());
     }
+    add_to_excludes(engine, &personal)?;
     Ok([revealed, secret])
 }
 
-/// The nearest `.gitignore` has the last word. Everything else in a folder that it brings back stays hidden.
-fn add_exception(
+/// The lines that bring back `path`, which the ignore file calls `name`. Everything else in a folder stays hidden.
+fn exception(inputs: &Inputs, path: &RelPath, name: &RelPath, sources: &[RelPath]) -> String {
+    let pattern = excludes::pattern(name);
+    let pattern = pattern.trim_end_matches('\n');
+    // A host may put personal files into its own top folder at any time.
+    let files = inputs.project.tree.files_below(path).unwrap_or_default();
+    if sources.contains(path) {
+        format!("!{pattern}\n")
+    } else if path.parent().is_root() || files.iter().any(|file| !sources.contains(file)) {
+        format!("!{pattern}/\n{pattern}/*\n")
+    } else {
+        format!("!{pattern}/\n")
+    }
+}
+
+/// An exception to one person's rule stays on their machine. In a `.gitignore`, it would hide or expose teammates' files.
+fn add_to_excludes(engine: &mut Engine, lines: &str) -> Result<(), Finding> {
+    let git = &engine.inputs.project.tree.git;
+    let Some((file, _)) = git.exclude_file().filter(|_| !lines.is_empty()) else {
+        return Ok(());
+    };
+    let (path, before) = excludes::read(&file)?;
+    let mut after = before.clone().unwrap_or_else(|| Content::plain(""));
+    let mut bytes = after.bytes.to_vec();
+    excludes::append(&mut bytes, &format!("{HEADING}{lines}"));
+    after.bytes = bytes.into();
+    engine.plan.user.push(Change {
+        path,
+        before,
+        after: Some(after),
+        why: WHY.into(),
+        privacy: Privacy::Open,
+    });
+    Ok(())
+}
+
+/// The nearest `.gitignore` has the last word.
+fn add_to_gitignore(
     engine: &mut Engine,
     path: &RelPath,
-    is_folder: bool,
     sources: &[RelPath],
 ) -> Result<(), Finding> {
-    const HEADING: &str = "# These are sources for agentlay, so they must be committed.\n";
     let inputs = &engine.inputs;
     let has_rules = |folder: &RelPath| inputs.draft.is_file(&folder.child(".gitignore"));
-    let folder = path
-        .parent()
-        .ancestors()
-        .into_iter()
-        .rfind(has_rules)
-        .unwrap_or_default();
+    let above = path.parent().ancestors();
+    let folder = above.into_iter().rfind(has_rules).unwrap_or_default();
     let file = folder.child(".gitignore");
     let old = inputs.text(&file)?.unwrap_or_default();
     let mut text = old.lf.clone();
@@ -161,24 +205,10 @@ fn add_exception(
         text += if text.is_empty() { "" } else { "\n" };
         text += HEADING;
     }
-    let pattern = excludes::pattern(&RelPath::from_trusted(&path.seen_from(&folder)));
-    let pattern = pattern.trim_end_matches('\n');
-    // A host may put personal files into its own top folder at any time.
-    let files = inputs.project.tree.files_below(path).unwrap_or_default();
-    let has_others = path.parent().is_root() || files.iter().any(|file| !sources.contains(file));
-    text += &match (is_folder, has_others) {
-        (true, true) => format!("!{pattern}/\n{pattern}/*\n"),
-        (true, false) => format!("!{pattern}/\n"),
-        (false, _) => format!("!{pattern}\n"),
-    };
+    let name = RelPath::from_trusted(&path.seen_from(&folder));
+    text += &exception(inputs, path, &name, sources);
     let bytes = old.encode(&text);
     inputs.project.tree.assume_gitignore(&folder, &bytes);
-    engine
-        .write(Rewrite::new(
-            &file,
-            bytes,
-            Order::Source,
-            "lets git see the new sources",
-        ))
-        .map(drop)
+    engine.write(Rewrite::new(&file, bytes, Order::Source, WHY))?;
+    Ok(())
 }

@@ -188,7 +188,7 @@ impl Import<'_, '_> {
         if !revealed.is_empty() {
             let files = words::some_of(revealed.iter().map(RelPath::to_string));
             self.engine.plan.alerts.push(format!(
-                "Git ignored {files}, so `.gitignore` now makes an exception for each: commit them."
+                "Git ignored {files}, so its ignore rules now have an exception for each: commit them."
             ));
         }
         let hidden = secret

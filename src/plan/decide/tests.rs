@@ -388,10 +388,13 @@ fn an_old_rendering_is_never_carried_unasked() {
 #[test]
 fn an_emptied_source_takes_no_text_from_its_copy_unasked() {
     let source = RelPath::from_trusted("source");
-    let emptied = mirror("", "a")
-        .last("a")
-        .with(|row| row.bases.emptied_source = Some(source.clone()));
-    emptied.gives([ask(Doubt::SourceEmptied(source.clone())), Write, carry("a")]);
+    let emptied = mirror("", "a").last("a").with(|row| {
+        row.bases.damaged_source = Some(super::Damage {
+            source: source.clone(),
+            last_line: String::new(),
+        })
+    });
+    emptied.gives([ask(Doubt::SourceDamaged(source.clone())), Write, carry("a")]);
 }
 
 #[test]

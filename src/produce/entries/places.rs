@@ -185,7 +185,12 @@ impl<'a> Names<'a> {
     }
 
     /// The user's own entry that has the translation's name in that host.
-    pub fn blocker(&self, entry: &Entry, place: &Place) -> Option<Finding> {
+    pub fn blocker(&self, inputs: &Inputs, entry: &Entry, place: &Place) -> Option<Finding> {
+        // One person's ignored file must not take a committed file from the team.
+        let can_block = |other: &Entry| {
+            other.path != place.path
+                && (!inputs.is_private(&other.path) || inputs.is_private(&place.path))
+        };
         let (kind, path) = (entry.kind.name(), &place.path);
         let (stem, host_of) = (
             place.translation.file.split('.').next()?,
@@ -196,10 +201,9 @@ impl<'a> Names<'a> {
         } else {
             Some(entry.name.as_str()).filter(|_| place.collides_with_skills)
         };
-        if let Some(skill) = skill_name.and_then(|name| {
-            self.named(Kind::Skill, name)
-                .find(|skill| skill.path != *path)
-        }) {
+        if let Some(skill) =
+            skill_name.and_then(|name| self.named(Kind::Skill, name).find(|skill| can_block(skill)))
+        {
             let message = format!(
                 "the skill {} has this {kind}'s name, and takes its place in every host",
                 skill.path.parent()
@@ -218,7 +222,7 @@ impl<'a> Names<'a> {
         };
         let theirs = self
             .named(entry.kind, name)
-            .find(|other| other.path != *path && host_of(other).is_some())?;
+            .find(|other| host_of(other).is_some() && can_block(other))?;
         let message = format!(
             "your {kind} here takes the place of the translation of {}",
             entry.path

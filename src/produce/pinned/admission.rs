@@ -89,7 +89,11 @@ fn of_other_tools(inputs: &Inputs) -> Result<Vec<(String, &'static str)>, Findin
 
 impl Owners {
     pub fn of(inputs: &Inputs, entries: &[Entry], pins: &Pins) -> Result<Self, Finding> {
-        let own = entries.iter().map(|entry| {
+        // An ignored entry is in the way only where it has the pack's very place, which `holder` looks at.
+        let shown = entries
+            .iter()
+            .filter(|entry| entry.kind == Kind::Mcp || !inputs.is_private(&entry.path));
+        let own = shown.map(|entry| {
             (
                 entry_id(entry.kind, &entry.name.to_lowercase()),
                 Owner::Project(entry.path.clone()),

@@ -75,7 +75,7 @@ impl Pinned {
             let fix = format!("install agentlay {version} or later");
             return Err(Finding::new(Code::Downgrade, LOCK_PATH, message, fix));
         }
-        if !self.is_current && !is_ahead && inputs.wants_core {
+        if !self.is_current && !is_ahead && inputs.wants_core && inputs.root == Root::Project {
             let message = format!(
                 "the project has the payload of agentlay {version}, and this agentlay has a newer one"
             );

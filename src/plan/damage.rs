@@ -1,0 +1,41 @@
+//! Telling a file that is empty or cut off, as after a crash or a full disk, from one that was edited.
+
+use super::decide::{Damage, MergeBases};
+use crate::model::RelPath;
+use crate::project::{Inputs, Revision};
+use crate::text::merge::is_cut_off;
+use crate::text::normalized_text;
+
+/// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
+pub fn is_blank(bytes: &[u8]) -> bool {
+    let rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    rest.iter()
+        .all(|byte| byte.is_ascii_whitespace() || *byte == 0)
+}
+
+/// The damage to a source. A state that was committed is meant, and git has the earlier text.
+pub fn of_source(inputs: &Inputs, source: &RelPath, bases: &MergeBases) -> Option<Damage> {
+    let read = |revision| inputs.files_at(revision).read(source).ok().flatten();
+    let bytes = read(Revision::Draft)?;
+    if read(Revision::Disk)? != bytes {
+        return None;
+    }
+    let committed =
+        std::cell::LazyCell::new(|| read(Revision::Commit(inputs.project.tree.git.head()?)));
+    let text = normalized_text(&bytes);
+    let is_damaged = if is_blank(&bytes) {
+        !committed.as_deref().is_some_and(is_blank)
+    } else {
+        // Most texts end with a line break, and need no look at git.
+        let is_cut = bases.known.iter().any(|base| is_cut_off(&text, &base.text))
+            || !text.ends_with('\n')
+                && committed
+                    .as_deref()
+                    .is_some_and(|old| is_cut_off(&text, &normalized_text(old)));
+        is_cut && committed.as_deref().map(normalized_text).as_ref() != Some(&text)
+    };
+    is_damaged.then(|| Damage {
+        source: source.clone(),
+        last_line: text.rsplit('\n').next().unwrap_or_default().to_owned(),
+    })
+}

@@ -1,0 +1,96 @@
+//! A file that is empty, cut off or undecodable takes no text with it.
+
+use crate::sandbox::{Sandbox, skill};
+
+const TEXT: &str = "# Shop\n\nUse tabs everywhere.\n\nRun the tests.\n";
+const AGENT: &str =
+    "---\nname: scout\ndescription: Looks\n---\n\nLook very hard.\n\nRun the tests.\n";
+const SKILL: &str = ".claude/skills/a/SKILL.md";
+const COPY: &str = ".agents/skills/a/SKILL.md";
+
+fn project(is_committed: bool) -> Sandbox {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", TEXT),
+        (".claude/agents/scout.md", AGENT),
+        (SKILL, &skill("a", "Step one here.\n\nRun the tests.")),
+    ]);
+    sandbox.settle("init --tools all --no-guide --no-phases");
+    if is_committed {
+        sandbox.commit();
+    }
+    sandbox
+}
+
+fn cut_after(sandbox: &Sandbox, path: &str, words: &str) {
+    let text = sandbox.read(path);
+    sandbox.write(path, &text[..text.find(words).unwrap() + words.len()]);
+}
+
+#[test]
+fn a_cut_off_source_or_copy_is_a_question_whose_answer_brings_the_text_back() {
+    let cases = [
+        ("CLAUDE.md", "Use ta", "copy", true),
+        ("CLAUDE.md", "Use ta", "copy", false),
+        (".claude/agents/scout.md", "Look ve", "copy", true),
+        (SKILL, "Step o", "copy", false),
+        (SKILL, "name: a\n", "copy", true),
+        (COPY, "Step o", "source", false),
+        (COPY, "name: a\n", "source", true),
+        (".gemini/agents/scout.md", "Look ve", "source", true),
+    ];
+    for (path, words, side, is_committed) in cases {
+        let sandbox = project(is_committed);
+        let whole = sandbox.read(path);
+        cut_after(&sandbox, path, words);
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("cut off"));
+        sandbox.settle(&format!("sync --prefer {side}"));
+        assert_eq!(
+            sandbox.read(path).trim_end(),
+            whole.trim_end(),
+            "{path} after {words}"
+        );
+    }
+}
+
+#[test]
+fn deleting_the_end_of_a_text_is_an_edit() {
+    for words in ["everywhere.", "everywhere.\n", "Run the"] {
+        let sandbox = project(true);
+        cut_after(&sandbox, "CLAUDE.md", words);
+        sandbox.settle("sync");
+        assert_eq!(sandbox.count("AGENTS.md", "tests"), 0);
+    }
+    let sandbox = project(true);
+    cut_after(&sandbox, "CLAUDE.md", "Use ta");
+    sandbox.commit();
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count("AGENTS.md", "tests"), 0);
+}
+
+#[test]
+fn uninstall_keeps_what_was_made_from_a_damaged_source() {
+    let sandbox = project(false);
+    sandbox.write(".claude/agents/scout.md", b"\xff\xff\xff");
+    sandbox.untouched(|| sandbox.run("uninstall").exits(1).says("scout.md"));
+    sandbox.write(".claude/agents/scout.md", "---\nname: sc");
+    sandbox.run("uninstall").exits(0);
+    assert_eq!(sandbox.count(".gemini/agents/scout.md", "very hard"), 1);
+}
+
+#[test]
+fn an_emptied_config_is_no_choice() {
+    let sandbox = project(true);
+    sandbox.write(".agents/agentlay.toml", "");
+    sandbox.untouched(|| sandbox.run("sync").exits(2).says("it is empty"));
+    sandbox.write(".agents/agentlay.toml", "tools = []\n");
+    sandbox.settle("sync");
+    assert!(!sandbox.has("GEMINI.md"));
+}
+
+#[test]
+fn the_local_record_hides_itself_again() {
+    let sandbox = project(true);
+    sandbox.write(".agentlay/.gitignore", "");
+    sandbox.run("sync").exits(0);
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+}

@@ -1,0 +1,94 @@
+//! One person's ignored files change nothing that the team commits.
+
+use crate::sandbox::{Sandbox, skill};
+
+const TEXT: (&str, &str) = ("CLAUDE.md", "# Shop\n\nUse tabs.\n");
+
+fn agent(body: &str) -> String {
+    format!("---\nname: scout\ndescription: Looks\n---\n\n{body}\n")
+}
+
+#[test]
+fn an_ignored_entry_does_not_take_the_place_of_the_teams_namesake() {
+    let server =
+        |command: &str| format!(r#"{{"mcpServers": {{"db": {{"command": "{command}"}}}}}}"#);
+    let cases = [
+        (
+            ".gemini/agents/scout.md",
+            agent("Ours."),
+            ".claude/agents/scout.md",
+            agent("Mine."),
+        ),
+        (
+            ".claude/agents/scout.md",
+            agent("Ours."),
+            ".gemini/agents/own.md",
+            agent("Mine."),
+        ),
+        (
+            ".claude/commands/go.md",
+            "Ours.\n".into(),
+            ".claude/skills/go/SKILL.md",
+            skill("go", "Mine."),
+        ),
+        (
+            ".gemini/settings.json",
+            server("ours"),
+            ".mcp.json",
+            server("mine"),
+        ),
+    ];
+    for (shared, ours, ignored, mine) in cases {
+        let team = Sandbox::new(&[TEXT, (shared, &ours), (".gitignore", ignored)]);
+        team.settle("init --tools all --from claude,gemini");
+        team.commit();
+        let clone = team.cloned("");
+        clone.write(ignored, &mine);
+        clone.settle("sync");
+        assert_eq!(clone.sh("git status --porcelain").stdout, "", "{ignored}");
+        assert_eq!(clone.read(ignored), mine);
+    }
+}
+
+#[test]
+fn an_edit_of_an_ignored_pack_file_is_settled_at_the_pinned_commit() {
+    let path = ".agents/skills/a/SKILL.md";
+    let pack = Sandbox::new(&[("skills/a/SKILL.md", &skill("a", "First."))]);
+    pack.commit();
+    let team = Sandbox::set_up(&[TEXT, (".gitignore", "skills/\n")]);
+    team.settle(&format!(
+        "add file://{} --as kit --all",
+        pack.root.display()
+    ));
+    team.commit();
+    let mine = team.cloned("");
+    mine.run("add kit").exits(0);
+    mine.edit(path, "First.", "Mine.");
+    pack.edit("skills/a/SKILL.md", "First.", "Second.");
+    pack.commit();
+    team.settle("update kit");
+    team.commit();
+    pack.edit("skills/a/SKILL.md", "Second.", "Third.");
+    pack.commit();
+    mine.sh("git pull -q");
+    mine.run("add kit").says("agentlay add kit --prefer source");
+    mine.settle("add kit --prefer source");
+    assert_eq!(mine.count(path, "Second."), 1);
+    assert_eq!(mine.sh("git status --porcelain").stdout, "");
+}
+
+#[test]
+fn rescued_notes_stay_hidden_when_the_team_adopts_agentlay() {
+    let team = Sandbox::new(&[TEXT]);
+    team.commit();
+    let mine = team.cloned("");
+    mine.settle("init --local --tools codex");
+    mine.append("AGENTS.md", "\nMy note.\n");
+    mine.settle("sync");
+    team.settle("init --tools codex");
+    team.commit();
+    mine.sh("git pull -q");
+    mine.settle("sync");
+    assert_eq!(mine.read("AGENTS.local.md"), "My note.\n");
+    assert_eq!(mine.sh("git status --porcelain").stdout, "");
+}
