@@ -1,6 +1,6 @@
 //! The catalog's MCP servers as each host gets them, without any literal secret.
 
-use crate::hosts::{Host, adapt};
+use crate::hosts::Host;
 use crate::model::{Server, Transport};
 use crate::text::secrets;
 use serde_json::Value;
@@ -45,7 +45,7 @@ pub fn convert(host: &dyn Host, server: &Server) -> Result<Converted, Skip> {
     if spells_a_secret {
         return Err(Skip::Secret);
     }
-    let (entry, mut lost) = adapt::server(host, &server).map_err(Skip::Unsupported)?;
+    let (entry, mut lost) = host.write_server(&server).map_err(Skip::Unsupported)?;
     lost.extend(server.other_keys.iter().map(|key| format!("`{key}`")));
     Ok(Converted {
         entry,

@@ -27,6 +27,28 @@ pub struct Json {
 
 type Member = (String, Range<usize>);
 
+/// The items of a list. Any other value has none.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The strings among those.
+pub fn strings_in(list: &Value) -> impl Iterator<Item = &str> {
+    items(list).iter().filter_map(Value::as_str)
+}
+
+/// The items of a list, or the one value that stands in its place.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// The members of an object. Any other value has none.
+pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
 fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
     let options = ParseOptions {
         allow_comments: true,
@@ -150,6 +172,10 @@ impl Json {
             .rev()
             .find_map(|depth| object_at(&root, &path[..depth])?.get(path[depth]));
         member.map_or(1, |member| line_at(&self.text, member.start()))
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        line_at(&self.text, offset)
     }
 
     /// Each member of the object under a top key with where it stands, and where that object's closing brace does.

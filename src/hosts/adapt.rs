@@ -2,9 +2,9 @@
 
 use super::translation::slug;
 use super::{Host, Translation, variables};
-use crate::model::{Command, Kind, Server, Subagent, Tool};
+use crate::model::{Command, Kind, Subagent, Tool};
 use crate::text::splice;
-use serde_json::Value;
+
 use std::collections::BTreeSet;
 
 /// Stands for a `$` that no writer may take for a placeholder. Unicode sets it aside for such use.
@@ -12,28 +12,21 @@ pub(super) const LITERAL_DOLLAR: &str = "\u{fdd0}";
 
 /// The entry's name, or another where the host has one of its own by that name.
 fn free_name(host: &dyn Host, kind: Kind, name: &str, lost: &mut Vec<String>) -> Option<String> {
+    if !host.facts().entry_folder(kind)?.built_in.contains(&name) {
+        return None;
+    }
     let free = format!("{name}-custom");
-    host.facts()
-        .entry_folder(kind)?
-        .built_in
-        .contains(&name)
-        .then(|| {
-            lost.push(format!(
-                "its name (`{name}` is built in, so this is `{free}`)"
-            ));
-            free
-        })
+    let loss = format!("its name (`{name}` is built in, so this is `{free}`)");
+    lost.push(loss);
+    Some(free)
 }
 
 /// The variables in a text that only Claude Code fills in.
 pub fn host_only_variables(text: &str) -> Vec<String> {
-    let own = variables(text)
-        .into_iter()
-        .filter(|variable| variable.name.starts_with("CLAUDE_") && variable.default.is_none());
-    let names: BTreeSet<String> = own
-        .map(|variable| format!("`{}`", variable.spelled))
-        .collect();
-    names.into_iter().collect()
+    let mut own = variables(text);
+    own.retain(|variable| variable.name.starts_with("CLAUDE_") && variable.default.is_none());
+    let names = own.iter().map(|variable| format!("`{}`", variable.spelled));
+    Vec::from_iter(BTreeSet::from_iter(names))
 }
 
 fn finished(mut translation: Translation, mut lost: Vec<String>) -> Translation {
@@ -54,11 +47,10 @@ pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
             *tool = Tool::Whole(*ability);
         }
     }
-    let denies_mcp = agent
-        .denied
-        .iter()
-        .any(|tool| matches!(tool, Tool::Mcp { server, .. } if server == "*"));
-    if denies_mcp && let Some(allowed) = &mut agent.allowed {
+    let is_every_server = |tool: &Tool| matches!(tool, Tool::Mcp { server, .. } if server == "*");
+    if agent.denied.iter().any(is_every_server)
+        && let Some(allowed) = &mut agent.allowed
+    {
         allowed.retain(|tool| !matches!(tool, Tool::Mcp { .. }));
     }
     Some(finished(host.write_subagent(&agent)?, lost))
@@ -66,21 +58,14 @@ pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
 
 /// `\$1` and `\$ARGUMENTS` are literals, unless the backslash is itself escaped.
 fn protect_literals(prompt: &str) -> String {
-    let is_escape = |at: &usize| {
-        let rest = &prompt[at + 2..];
-        !prompt[..*at].ends_with('\\')
-            && (rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("ARGUMENTS"))
+    let hidden = |(at, _)| {
+        let rest: &str = &prompt[at + 2..];
+        let is_escape = !prompt[..at].ends_with('\\')
+            && (rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("ARGUMENTS"));
+        is_escape.then(|| (at..at + 2, LITERAL_DOLLAR.to_owned()))
     };
-    let escapes = prompt
-        .match_indices("\\$")
-        .map(|(at, _)| at)
-        .filter(is_escape);
-    splice(
-        prompt,
-        escapes
-            .map(|at| (at..at + 2, LITERAL_DOLLAR.to_owned()))
-            .collect(),
-    )
+    let edits = prompt.match_indices("\\$").filter_map(hidden);
+    splice(prompt, edits.collect())
 }
 
 pub fn command(host: &dyn Host, command: &Command) -> Option<Translation> {
@@ -92,9 +77,4 @@ pub fn command(host: &dyn Host, command: &Command) -> Option<Translation> {
     }
     command.prompt = protect_literals(&command.prompt);
     Some(finished(host.write_command(&command)?, lost))
-}
-
-/// The server's entry in the host's settings and what it loses, or why the host cannot have it.
-pub fn server(host: &dyn Host, server: &Server) -> Result<(Value, Vec<String>), String> {
-    host.write_server(server)
 }

@@ -15,10 +15,7 @@ static FACTS: Facts = Facts {
     tested_with: Some("0.86.2"),
     markers: &["OR_APP_NAME=Aider"],
     own_paths: &[CONFIG, ".aiderignore"],
-    skills: Skills {
-        folders: &[],
-        ..Skills::BASE
-    },
+    skills: Skills::in_folders(&[], &[]),
     settings: Some(Settings {
         files: &[CONFIG],
         format: Format::Opaque,
@@ -47,11 +44,7 @@ impl Host for Aider {
             .find_map(|path| {
                 front_matter::yaml_file(&start.files.get(&path)?.bytes)?.remove("read")
             });
-        let names = match read {
-            Some(Value::Array(names)) => names,
-            other => Vec::from_iter(other),
-        };
-        for name in names.iter().filter_map(Value::as_str) {
+        for name in guards::strings(&read.unwrap_or_default()) {
             let Some(path) = context.locate(&start.folder, name) else {
                 continue;
             };

@@ -5,14 +5,14 @@ pub(super) mod guards;
 mod reader;
 
 use super::context::{Context, Following, Loaded, Why};
-use super::translation::{command_page, object, slug, tool_name};
+use super::translation::{command_page, field, name_and_description, server_entry, tool_name};
 use super::*;
 use crate::document::json::Json;
-use crate::model::{Ability, RelPath, Tool, Transport, Trigger};
+use crate::model::{Ability, RelPath, Tool, Trigger};
 use crate::text::front_matter;
 use crate::text::imports::Syntax;
-use crate::text::markdown::{Outline, Shape};
-use crate::text::{Encoding, Text, line_at};
+use crate::text::markdown::{Outline, Piece, Shape};
+use crate::text::{Encoding, Text};
 
 pub struct Claude;
 
@@ -37,6 +37,14 @@ const TOOLS: &[(Ability, &str)] = &[
     (Ability::Delegate, "Task"),
     (Ability::Skill, "Skill"),
     (Ability::Ask, "AskUserQuestion"),
+];
+
+pub(super) const AGENT_KEYS: &[&str] = &[
+    "name",
+    "description",
+    "tools",
+    "disallowedTools",
+    "maxTurns",
 ];
 
 /// Claude Code rewrites it at every start.
@@ -72,13 +80,7 @@ static FACTS: Facts = Facts {
     },
     subagents: Some(EntryFolder {
         folder: ".claude/agents",
-        keys: &[
-            "name",
-            "description",
-            "tools",
-            "disallowedTools",
-            "maxTurns",
-        ],
+        keys: AGENT_KEYS,
         personal: "agents",
         ..EntryFolder::BASE
     }),
@@ -96,12 +98,7 @@ static FACTS: Facts = Facts {
     }),
     settings: Some(Settings {
         files: &[".mcp.json"],
-        format: Format::Json,
-        skeleton: "",
-        always: false,
-        servers_key: Some("mcpServers"),
-        server_keys: &["type", "command", "args", "env", "url", "headers"],
-        server_switch: None,
+        ..Settings::SERVERS
     }),
     configs: Configs {
         project: &[SETTINGS, ".mcp.json"],
@@ -111,17 +108,11 @@ static FACTS: Facts = Facts {
     hook: Some(Hook {
         id: "claude-stop",
         files: &[SETTINGS, ".claude/settings.local.json"],
-        install: Install::Merge {
-            event: "Stop",
-            timeout: 30,
-        },
-        loop_breaker: LoopBreaker::Flag,
-        shows_stderr: false,
         caveat: Some(
             "It runs once the folder is trusted, and only when Claude Code is started in the project's root.",
         ),
         project_variable: Some("CLAUDE_PROJECT_DIR"),
-        also_runs: None,
+        ..Hook::BASE
     }),
     ask_tool: Some("AskUserQuestion"),
     ..Facts::BASE
@@ -134,56 +125,53 @@ impl Host for Claude {
 
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
-        let rules_in = |folder: &RelPath| {
-            start
-                .pages(folder, ".md")
-                .into_iter()
-                .map(|(path, page)| (path, page.list("paths").is_some()))
+        let load_rules = |context: &mut Context, folder: &RelPath, trusted: &RelPath| {
+            for (path, page) in start.pages(folder, ".md") {
+                if page.list("paths").is_some() {
+                    context.pass_over(
+                        &path,
+                        "it is loaded once a file that matches its `paths` is read",
+                    );
+                } else {
+                    load_file(context, &path, trusted);
+                }
+            }
         };
-        let personal = start
-            .personal(&FACTS, "CLAUDE.md")
-            .map(|path| (path, false));
-        for (path, is_scoped) in personal
-            .into_iter()
-            .chain(start.personal(&FACTS, "rules").iter().flat_map(rules_in))
-        {
-            load_file(context, &path, is_scoped, &RelPath::ROOT);
+        if let Some(path) = start.personal(&FACTS, "CLAUDE.md") {
+            load_file(context, &path, &RelPath::ROOT);
+        }
+        if let Some(folder) = start.personal(&FACTS, "rules") {
+            load_rules(context, &folder, &RelPath::ROOT);
         }
         let folders = start.all_parents();
         let own = folders
             .iter()
             .flat_map(|folder| FACTS.instructions.own.iter().map(|name| folder.child(name)));
-        let candidates = own.chain(folders.iter().map(|folder| folder.child(LOCAL_FILE)));
-        let hider = candidates
-            .into_iter()
-            .find(|path| !context.has(path) && has_words(context, path));
-        let fallbacks: &[&str] = if hider.is_some() {
-            &[]
-        } else {
-            &[BASELINE_FILE, ".claude/AGENTS.md"]
+        let mut candidates = own.chain(folders.iter().map(|folder| folder.child(LOCAL_FILE)));
+        let hider = candidates.find(|path| !context.has(path) && has_words(context, path));
+        let fallbacks: &[&str] = match hider {
+            Some(_) => &[],
+            None => &[BASELINE_FILE, ".claude/AGENTS.md"],
         };
         for folder in &folders {
-            let unscoped = |name: &&str| (folder.child(name), false);
-            let own = FACTS.instructions.own.iter().map(unscoped);
-            let after_rules = fallbacks.iter().chain([&LOCAL_FILE]).map(unscoped);
-            for (path, is_scoped) in own.chain(rules_in(&folder.child(RULES))).chain(after_rules) {
-                load_file(context, &path, is_scoped, &start.folder);
+            for name in FACTS.instructions.own {
+                load_file(context, &folder.child(name), &start.folder);
+            }
+            load_rules(context, &folder.child(RULES), &start.folder);
+            for name in fallbacks.iter().chain([&LOCAL_FILE]) {
+                load_file(context, &folder.child(name), &start.folder);
             }
         }
         let Some(hider) = hider else { return };
-        let why = if hider.name() == LOCAL_FILE {
-            Why::Hidden
-        } else {
-            Why::Passed
+        let why = match hider.name() {
+            LOCAL_FILE => Why::Hidden,
+            _ => Why::Passed,
         };
         for folder in &folders {
-            let reason = || {
-                format!(
-                    "it is only a fallback, and {} turns that off",
-                    hider.seen_from(folder)
-                )
-            };
-            context.skip(&folder.child(BASELINE_FILE), why, reason);
+            context.skip(&folder.child(BASELINE_FILE), why, || {
+                let hider = hider.seen_from(folder);
+                format!("it is only a fallback, and {hider} turns that off")
+            });
         }
     }
 
@@ -206,40 +194,25 @@ impl Host for Claude {
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let list = |tools: &[Tool]| {
-            let names: Vec<String> = tools.iter().map(tool_spelling).collect();
-            if names.is_empty() {
-                "[]".to_owned()
-            } else {
-                front_matter::scalar(&names.join(", "))
+        let list = |key: &str, tools: &[Tool]| {
+            if tools.is_empty() {
+                return format!("{key}: []");
             }
+            let names: Vec<String> = tools.iter().map(tool_spelling).collect();
+            field(key, &names.join(", "))
         };
-        let mut yaml = vec![
-            format!("name: {}", front_matter::scalar(&slug(&agent.name))),
-            format!("description: {}", front_matter::scalar(&agent.description)),
-        ];
-        yaml.extend(
-            agent
-                .allowed
-                .as_deref()
-                .map(|tools| format!("tools: {}", list(tools))),
-        );
+        let mut yaml = name_and_description(&slug(&agent.name), &agent.description);
+        yaml.extend(agent.allowed.as_deref().map(|tools| list("tools", tools)));
         if !agent.denied.is_empty() {
-            yaml.push(format!("disallowedTools: {}", list(&agent.denied)));
+            yaml.push(list("disallowedTools", &agent.denied));
         }
         yaml.extend(agent.max_turns.map(|turns| format!("maxTurns: {turns}")));
-        Some(Translation {
-            text: front_matter::compose(&yaml, &agent.prompt),
-            ..Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)))
-        })
+        Some(Translation::of_subagent(agent, "md").with_page(&yaml, &agent.prompt))
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
         let prompt = command.prompt.replace(adapt::LITERAL_DOLLAR, "\\$");
-        Some(Translation {
-            text: command_page(command, &prompt),
-            ..Translation::of_command(command, "md")
-        })
+        Some(command_page(command, "md", &prompt))
     }
 
     fn write_rule(&self, rule: &Rule) -> Option<Translation> {
@@ -250,66 +223,40 @@ impl Host for Claude {
             })],
             Trigger::Model | Trigger::Manual => return None,
         };
-        Some(Translation {
-            text: front_matter::compose(&yaml, &rule.text),
-            ..Translation::of_rule(rule, format!("{}.md", rule.name))
-        })
+        let file = format!("{}.md", rule.name);
+        Some(Translation::of_rule(rule, file, &yaml))
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        let entry = match &server.transport {
-            Transport::Stdio { command, args, env } => object([
-                ("command", command.as_str().into()),
-                ("args", args.as_slice().into()),
-                ("env", env.iter().cloned().collect()),
-            ]),
-            Transport::Http { url, headers, sse } => object([
-                ("type", if *sse { "sse" } else { "http" }.into()),
-                ("url", url.as_str().into()),
-                ("headers", headers.iter().cloned().collect()),
-            ]),
-        };
-        Ok((entry, Vec::new()))
+        let kind = if server.is_sse() { "sse" } else { "http" };
+        Ok((server_entry(server, Some(kind), "url"), Vec::new()))
     }
 
     /// Only reports: the file is ignored while it is broken, so mending it would turn its permissions and hooks on.
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
         let text = Text::decode(file.bytes)?;
         let json = Json::parse(&text.lf)?;
-        let ignored = |line, what: &str, fix: &str| {
-            Err(Problem::new(
-                line,
-                format!("{what} makes Claude Code ignore this whole file"),
-                format!("{fix}; all its settings then take effect"),
-            ))
-        };
-        let wrong_list = ["allow", "deny", "ask"].into_iter().find(|key| {
+        let is_no_list = |key: &&str| {
             json.get(&["permissions", key])
-                .is_some_and(|v| !v.is_array())
-        });
-        match (
-            json.comments.first(),
-            json.trailing_commas.first(),
-            wrong_list,
-        ) {
-            _ if text.encoding != Encoding::Utf8 => ignored(1, "UTF-16", "save it as UTF-8"),
-            (Some(comment), ..) => ignored(
-                line_at(&json.text, comment.start),
-                "a comment",
-                "remove the comment",
-            ),
-            (_, Some(comma), _) => ignored(
-                line_at(&json.text, *comma),
-                "a trailing comma",
-                "remove the comma",
-            ),
-            (.., Some(key)) => ignored(
-                json.line_of(&["permissions", key]),
-                &format!("a `{key}` that is not a list"),
-                "make it a list",
-            ),
-            _ => Ok(file.unchanged()),
-        }
+                .is_some_and(|value| !value.is_array())
+        };
+        let (line, what, fix) = if text.encoding != Encoding::Utf8 {
+            (1, "UTF-16".to_owned(), "save it as UTF-8")
+        } else if let Some(comment) = json.comments.first() {
+            let line = json.line_at(comment.start);
+            (line, "a comment".to_owned(), "remove the comment")
+        } else if let Some(comma) = json.trailing_commas.first() {
+            let line = json.line_at(*comma);
+            (line, "a trailing comma".to_owned(), "remove the comma")
+        } else if let Some(key) = ["allow", "deny", "ask"].into_iter().find(is_no_list) {
+            let what = format!("a `{key}` that is not a list");
+            (json.line_of(&["permissions", key]), what, "make it a list")
+        } else {
+            return Ok(file.unchanged());
+        };
+        let cause = format!("{what} makes Claude Code ignore this whole file");
+        let fix = format!("{fix}; all its settings then take effect");
+        Err(Problem::new(line, cause, fix))
     }
 }
 
@@ -320,36 +267,23 @@ fn has_words(context: &Context, path: &RelPath) -> bool {
     };
     let text = String::from_utf8_lossy(&content.bytes);
     let text = text.trim_start_matches('\u{feff}').trim_start();
+    let is_words = |piece: &Piece| piece.shape != Shape::Comment;
     !text.is_empty()
-        && (!text.starts_with(['<', '-'])
-            || Outline::of(text)
-                .pieces
-                .iter()
-                .any(|piece| piece.shape != Shape::Comment))
+        && (!text.starts_with(['<', '-']) || Outline::of(text).pieces.iter().any(is_words))
 }
 
-fn load_file(context: &mut Context, path: &RelPath, is_scoped: bool, trusted: &RelPath) {
-    if is_scoped {
-        context.skip(path, Why::Passed, || {
-            "it is loaded once a file that matches its `paths` is read".into()
-        });
-    } else if context
-        .start
-        .files
-        .get(path)
-        .is_some_and(|content| content.bytes.len() > MAX_FILE_BYTES)
-    {
+fn load_file(context: &mut Context, path: &RelPath, trusted: &RelPath) {
+    let content = context.start.files.get(path);
+    if content.is_some_and(|content| content.bytes.len() > MAX_FILE_BYTES) {
         context.skip(path, Why::TooLarge, || {
             "a file over 4 MiB is dropped whole".into()
         });
     } else if has_words(context, path) && context.add_once(path) {
         let loaded = context.files.len();
         context.follow(&Following {
-            syntax: Syntax::Prose,
             hops: 4,
-            within: trusted,
-            repeats: false,
             through_links: Some(0),
+            ..Following::new(Syntax::Prose, trusted)
         });
         let imported = context.files.split_off(loaded);
         let is_new = |file: &Loaded| context.files.iter().all(|other| other.real != file.real);
@@ -364,11 +298,10 @@ fn tool_spelling(tool: &Tool) -> String {
         Tool::Scoped(ability, pattern) => {
             format!("{}({pattern})", tool_spelling(&Tool::Whole(*ability)))
         }
-        Tool::Mcp {
-            server,
-            tool: Some(tool),
-        } => format!("mcp__{server}__{tool}"),
-        Tool::Mcp { server, tool: None } => format!("mcp__{server}"),
+        Tool::Mcp { server, tool } => match tool {
+            Some(tool) => format!("mcp__{server}__{tool}"),
+            None => format!("mcp__{server}"),
+        },
         Tool::Other(name) => name.clone(),
     }
 }

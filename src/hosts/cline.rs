@@ -1,8 +1,7 @@
 //! Cline's CLI. Its editor extension was not run.
 
-use super::context::Why;
 use super::tool_lists::ToolLists;
-use super::translation::{as_plain_command, command_page, replace_positionals};
+use super::translation::{as_plain_command, command_page, has_positionals};
 use super::*;
 use crate::model::{Ability, RelPath};
 use crate::text::front_matter::Syntax;
@@ -44,10 +43,7 @@ static FACTS: Facts = Facts {
         "CLINE_CONNECTOR_CLI_LAUNCH",
     ],
     own_paths: &[".cline", ".clinerules"],
-    instructions: Instructions {
-        personal: &["~/.agents/AGENTS.md"],
-        ..Instructions::BASE
-    },
+    instructions: Instructions::personal(&["~/.agents/AGENTS.md"]),
     skills: Skills {
         folders: &[
             BASELINE_SKILLS,
@@ -94,67 +90,46 @@ impl Host for Cline {
             };
             paths.into_iter().map(|path| (stem(&path).to_owned(), path))
         };
-        let named = |name: &str, path| (name.to_owned(), path);
-        let rules = [named(
-            "Workspace AGENTS.md",
-            start.folder.child(BASELINE_FILE),
-        )]
-        .into_iter()
-        .chain(in_place(start.folder.child(".clinerules")))
-        .chain(in_place(start.folder.child(".cline/rules")))
-        .chain(
-            start
-                .personal(&FACTS, "~/.agents/AGENTS.md")
-                .map(|path| named("Global AGENTS.md", path)),
-        )
-        .chain(
-            start
-                .personal(&FACTS, "~/.cline/rules")
-                .into_iter()
-                .flat_map(in_place),
-        );
+        let workspace = start.folder.child(BASELINE_FILE);
+        let mut rules = vec![("Workspace AGENTS.md".to_owned(), workspace)];
+        rules.extend(in_place(start.folder.child(".clinerules")));
+        rules.extend(in_place(start.folder.child(".cline/rules")));
+        if let Some(path) = start.personal(&FACTS, "~/.agents/AGENTS.md") {
+            rules.push(("Global AGENTS.md".to_owned(), path));
+        }
+        if let Some(folder) = start.personal(&FACTS, "~/.cline/rules") {
+            rules.extend(in_place(folder));
+        }
         let mut by_name = BTreeMap::new();
         for (name, path) in rules {
-            let Some(content) = start.files.get(&path) else {
+            let Some(page) = start.page(&path) else {
                 continue;
             };
-            let page = Page::parse(&content.bytes);
             let name = page.string("name").unwrap_or(name).to_lowercase();
             if let Some((_, cause)) = yaml_fault(&page) {
-                context.skip(&path, Why::Passed, || cause);
+                context.pass_over(&path, &cause);
             } else if let Some((loser, _)) = by_name.insert(name, (path, page)) {
-                context.skip(&loser, Why::Passed, || {
-                    "another rule has the same name".into()
-                });
+                context.pass_over(&loser, "another rule has the same name");
             }
         }
         for (path, page) in by_name.into_values() {
             if page.is_on("disabled") {
-                context.skip(&path, Why::Passed, || {
-                    "its front matter switches it off".into()
-                });
+                context.pass_over(&path, "its front matter switches it off");
             } else {
                 context.add(&path);
             }
         }
-        for folder in start
-            .repository_parents()
-            .iter()
-            .filter(|folder| **folder != start.folder)
-        {
-            context.skip(&folder.child(BASELINE_FILE), Why::Passed, || {
-                "Cline reads only the folder in which it starts".into()
-            });
+        for folder in start.repository_parents() {
+            if folder != start.folder {
+                let reason = "Cline reads only the folder in which it starts";
+                context.pass_over(&folder.child(BASELINE_FILE), reason);
+            }
         }
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        yaml_fault(page).or_else(|| {
-            page.body()
-                .trim()
-                .is_empty()
-                .then(|| (1, "it has no text".into()))
-        })
+        let is_empty = page.body().trim().is_empty();
+        yaml_fault(page).or_else(|| is_empty.then(|| (1, "it has no text".into())))
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {
@@ -166,20 +141,16 @@ impl Host for Cline {
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        let mut translation = as_plain_command(command, Translation::of_command(command, "md"));
         let mut prompt = trim_blank_lines(&command.prompt);
-        if prompt.contains("$ARGUMENTS")
-            || replace_positionals(&prompt, |_| String::new()) != prompt
-        {
-            translation
-                .lost
-                .push("filling in its arguments (the model is told how)".into());
+        let has_arguments = prompt.contains("$ARGUMENTS") || has_positionals(&prompt);
+        if has_arguments {
             prompt += ARGUMENTS_FOLLOW;
         }
-        Some(Translation {
-            text: command_page(command, &prompt),
-            ..translation
-        })
+        let mut translation = as_plain_command(command, command_page(command, "md", &prompt));
+        if has_arguments {
+            translation.lose("filling in its arguments (the model is told how)");
+        }
+        Some(translation)
     }
 }
 

@@ -15,10 +15,10 @@ mod structure;
 mod verify;
 
 use super::context::{Context, Start, Why};
-use super::translation::{object, slug};
+use super::translation::{TURN_LIMIT, object};
 use super::*;
 use crate::document::toml;
-use crate::model::{RelPath, Transport};
+use crate::model::{RelPath, Transport, words};
 use crate::text::trim_blank_lines;
 
 pub struct Codex;
@@ -106,17 +106,10 @@ static FACTS: Facts = Facts {
     hook: Some(Hook {
         id: "codex-stop",
         files: &[".codex/hooks.json", CONFIG],
-        install: Install::Merge {
-            event: "Stop",
-            timeout: 30,
-        },
-        loop_breaker: LoopBreaker::Flag,
-        shows_stderr: false,
         caveat: Some(
             "Trust the project in Codex, then trust this hook under /hooks. Until then Codex skips it and says nothing.",
         ),
-        project_variable: None,
-        also_runs: None,
+        ..Hook::BASE
     }),
     ask_tool: Some("request_user_input"),
     first_step: Some(
@@ -132,18 +125,15 @@ impl Host for Codex {
 
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
-        _ = [OVERRIDE, BASELINE_FILE]
-            .iter()
-            .filter_map(|name| start.personal(&FACTS, name))
-            .any(|path| context.add(&path));
+        let mut own = start.personal_paths(&FACTS, &[OVERRIDE, BASELINE_FILE]);
+        _ = own.any(|path| context.add(&path));
         let first = context.files.len();
         let folders = start.repository_parents();
-        let personal = start
-            .personal(&FACTS, "config.toml")
-            .and_then(|path| toml::parse(&start.text(&path)?).ok());
-        let trust = personal
-            .as_ref()
-            .and_then(|config| trust_level(&start, config, &folders));
+        let personal = start.personal(&FACTS, "config.toml");
+        let personal = personal
+            .and_then(|path| start.toml(&path))
+            .unwrap_or_default();
+        let trust = trust_level(&start, &personal, &folders);
         if trust == Some("untrusted") {
             let reason = || "your config marks this project as untrusted".to_owned();
             return folders.iter().for_each(|folder| {
@@ -152,22 +142,19 @@ impl Host for Codex {
         }
         // Without a user to ask, the project counts as trusted.
         let is_trusted = start.env.is_none() || trust == Some("trusted");
-        let layers: Vec<Value> = personal
-            .into_iter()
-            .chain(project_layers(
-                &start,
-                if is_trusted { &folders } else { &[] },
-            ))
-            .collect();
+        let mut layers = vec![personal];
+        if is_trusted {
+            layers.extend(
+                folders
+                    .iter()
+                    .filter_map(|folder| project_layer(&start, folder)),
+            );
+        }
         let setting = |key: &str| layers.iter().rev().find_map(|layer| layer.get(key));
-        let fallbacks = setting("project_doc_fallback_filenames")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
-        let names: Vec<&str> = [OVERRIDE, BASELINE_FILE]
-            .into_iter()
-            .chain(fallbacks.filter_map(Value::as_str))
-            .collect();
+        let mut names = vec![OVERRIDE, BASELINE_FILE];
+        if let Some(fallbacks) = setting("project_doc_fallback_filenames") {
+            names.extend(json::strings_in(fallbacks));
+        }
         for folder in &folders {
             let mut present = names
                 .iter()
@@ -178,42 +165,25 @@ impl Host for Codex {
             };
             context.add(&chosen);
             for other in present {
-                let why = if other.name() == BASELINE_FILE {
-                    Why::Hidden
-                } else {
-                    Why::Passed
-                };
-                context.skip(&other, why, || format!("{} takes its place", chosen.name()));
+                context.displace(&other, chosen.name());
             }
         }
-        context.cut_to(
-            setting("project_doc_max_bytes")
-                .and_then(Value::as_u64)
-                .map_or(BUDGET, |bytes| bytes as usize),
-            first,
-        );
+        let budget = setting("project_doc_max_bytes").and_then(Value::as_u64);
+        context.cut_to(budget.map_or(BUDGET, |bytes| bytes as usize), first);
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        let too_long = page
-            .string("name")
-            .is_some_and(|name| name.chars().count() > 64);
-        (page.bom.then(|| {
-            (
-                1,
-                "a byte order mark stands before its front matter".to_owned(),
-            )
-        }))
-        .or_else(|| page.defect())
-        .or_else(|| skills::lacks(page, &["description"]))
-        .or_else(|| {
-            too_long.then(|| {
-                (
-                    page.line_of("name"),
-                    "its name is longer than 64 characters".to_owned(),
-                )
-            })
-        })
+        if page.bom {
+            return Some((1, "a byte order mark stands before its front matter".into()));
+        }
+        let too_long = || {
+            let cause = "its name is longer than 64 characters";
+            (page.string("name")?.chars().count() > 64)
+                .then(|| (page.line_of("name"), cause.into()))
+        };
+        page.defect()
+            .or_else(|| skills::lacks(page, &["description"]))
+            .or_else(too_long)
     }
 
     fn guards(&self) -> Option<&dyn GuardDialect> {
@@ -229,8 +199,7 @@ impl Host for Codex {
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let mut translation =
-            Translation::of_subagent(agent, format!("{}.toml", slug(&agent.name)));
+        let mut translation = Translation::of_subagent(agent, "toml");
         let sandbox = agent.is_read_only().then_some("read-only");
         let head = [
             ("name", slug(&agent.name).into()),
@@ -242,13 +211,10 @@ impl Host for Codex {
         } else {
             &agent.prompt
         });
-        translation.text = format!(
-            "{}developer_instructions = {}\n",
-            toml::pairs(&object(head)),
-            toml::spell(&prompt.into())
-        );
+        let (head, prompt) = (toml::pairs(&object(head)), toml::spell(&prompt.into()));
+        translation.text = format!("{head}developer_instructions = {prompt}\n");
         if agent.max_turns.is_some() {
-            translation.loosened.push("its limit on turns".to_owned());
+            translation.loosen(TURN_LIMIT);
         }
         // The documented key is written all the same: https://github.com/openai/codex/issues/45482
         let tools = match sandbox {
@@ -258,7 +224,7 @@ impl Host for Codex {
             None => "its list of tools",
         };
         if agent.is_restricted() {
-            translation.loosened.push(tools.to_owned());
+            translation.loosen(tools);
         }
         Some(translation)
     }
@@ -270,7 +236,7 @@ impl Host for Codex {
     /// Codex expands nothing. It can only pass a variable on whole: under its own name, or as a header.
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
-        let mut server = launcher::with_default_url(server.clone(), &mut lost);
+        let mut server = launcher::with_default_url(server, &mut lost);
         if needs_a_shell(&server) {
             server = launcher::through_shell(server, true, &mut lost)?;
         }
@@ -290,12 +256,7 @@ impl Host for Codex {
             )),
             None => Ok(Value::from(text.as_str())),
         };
-        if server.name.is_empty()
-            || !server
-                .name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        {
+        if server.name.is_empty() || !words::is_alphanumeric_or(&server.name, "-_") {
             return Err("Codex takes only letters, digits, `-` and `_` in a server's name".into());
         }
         let mut fixed = serde_json::Map::new();
@@ -374,19 +335,9 @@ fn trust_level<'a>(start: &Start, config: &'a Value, folders: &[RelPath]) -> Opt
         .find_map(|folder| config["projects"][key(folder)]["trust_level"].as_str())
 }
 
-fn project_layers(start: &Start, folders: &[RelPath]) -> Vec<Value> {
+fn project_layer(start: &Start, folder: &RelPath) -> Option<Value> {
+    let path = folder.child(CONFIG);
     // Only two settings matter here, and most files have neither.
-    let is_relevant = |path: &RelPath| {
-        start
-            .files
-            .get(path)
-            .is_some_and(|file| memchr::memmem::find(&file.bytes, b"project_doc_").is_some())
-    };
-    let paths = folders
-        .iter()
-        .map(|folder| folder.child(CONFIG))
-        .filter(is_relevant);
-    paths
-        .filter_map(|path| toml::parse(&start.text(&path)?).ok())
-        .collect()
+    memchr::memmem::find(&start.files.get(&path)?.bytes, b"project_doc_")?;
+    start.toml(&path)
 }

@@ -2,11 +2,13 @@
 
 use super::{BASELINE_FILE, Facts};
 use crate::disk::{Draft, Node, Patterns, real_path};
-use crate::document::json::Json;
+use crate::document::json::{self, Json};
+use crate::document::toml;
 use crate::model::{Bytes, Env, RelPath};
 use crate::text::front_matter::Page;
 use crate::text::imports::{self, Import, Syntax};
-use crate::text::{Text, line_at};
+use crate::text::{LineIndex, Text};
+use serde_json::Value;
 
 const MAX_FILES: usize = 2000;
 
@@ -25,11 +27,9 @@ pub struct Start<'a> {
 impl Start<'_> {
     /// Every folder down to the start, outermost first.
     pub fn all_parents(&self) -> Vec<RelPath> {
-        self.folder
-            .ancestors()
-            .into_iter()
-            .filter(|folder| folder.inside(self.ceiling.as_str()).is_some())
-            .collect()
+        let mut folders = self.folder.ancestors();
+        folders.retain(|folder| folder.inside(self.ceiling.as_str()).is_some());
+        folders
     }
 
     /// The same from the top of the repository. Outside one, only the start folder.
@@ -45,18 +45,28 @@ impl Start<'_> {
 
     pub fn personal(&self, facts: &Facts, path: &str) -> Option<RelPath> {
         let path = facts.personal_path(self.env?, path)?;
-        RelPath::below(
-            self.files.tree.root(),
-            &real_path(path.parent()?).ok()?.join(path.file_name()?),
-        )
+        let real = real_path(path.parent()?).ok()?.join(path.file_name()?);
+        RelPath::below(self.files.tree.root(), &real)
+    }
+
+    pub fn personal_paths(&self, facts: &Facts, paths: &[&str]) -> impl Iterator<Item = RelPath> {
+        paths.iter().filter_map(|path| self.personal(facts, path))
     }
 
     pub fn text(&self, path: &RelPath) -> Option<String> {
         Text::lf_of(&self.files.get(path)?.bytes)
     }
 
-    pub fn json(&self, path: &RelPath) -> Option<serde_json::Value> {
+    pub fn json(&self, path: &RelPath) -> Option<Value> {
         Json::parse(&self.text(path)?).ok().map(|json| json.value)
+    }
+
+    pub fn toml(&self, path: &RelPath) -> Option<Value> {
+        toml::parse(&self.text(path)?).ok()
+    }
+
+    pub fn page(&self, path: &RelPath) -> Option<Page> {
+        Some(Page::parse(&self.files.get(path)?.bytes))
     }
 
     /// The files directly in `folder` whose names have one of these endings.
@@ -96,20 +106,10 @@ impl Start<'_> {
 
     /// The pages below `folder` whose names end in `ending`.
     pub fn pages(&self, folder: &RelPath, ending: &str) -> Vec<(RelPath, Page)> {
-        let paths = self
-            .files
-            .files_below(folder)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|name| name.ends_with(ending))
-            .map(|n| folder.child(&n));
-        paths
-            .filter_map(|path| {
-                self.files
-                    .get(&path)
-                    .map(|content| (path, Page::parse(&content.bytes)))
-            })
-            .collect()
+        let names = self.files.files_below(folder).unwrap_or_default();
+        let read = |path: RelPath| self.page(&path).map(|page| (path, page));
+        let names = names.iter().filter(|name| name.ends_with(ending));
+        names.filter_map(|name| read(folder.child(name))).collect()
     }
 }
 
@@ -159,6 +159,19 @@ pub struct Following<'a> {
     pub through_links: Option<usize>,
 }
 
+impl<'a> Following<'a> {
+    /// Five hops, each file once, and no regard to links.
+    pub fn new(syntax: Syntax, within: &'a RelPath) -> Self {
+        Self {
+            syntax,
+            hops: 5,
+            within,
+            repeats: false,
+            through_links: None,
+        }
+    }
+}
+
 type Finder<'a> = dyn Fn(&str) -> Vec<Import> + 'a;
 
 pub struct Context<'a> {
@@ -179,10 +192,8 @@ impl<'a> Context<'a> {
     }
 
     pub fn has(&self, path: &RelPath) -> bool {
-        self.start
-            .files
-            .resolve(path)
-            .is_ok_and(|real| self.files.iter().any(|file| file.real == real))
+        let real = self.start.files.resolve(path);
+        real.is_ok_and(|real| self.files.iter().any(|file| file.real == real))
     }
 
     /// Loads a file, if there is one and it has any text. Says whether it did.
@@ -217,16 +228,49 @@ impl<'a> Context<'a> {
         };
         self.add(&folder.child(first));
         for name in names {
-            let why = if *name == BASELINE_FILE {
-                Why::Hidden
-            } else {
-                Why::Passed
-            };
-            self.skip(&folder.child(name), why, || {
-                format!("{first} takes its place")
-            });
+            self.displace(&folder.child(name), first);
         }
         true
+    }
+
+    /// Loads the first of the user's own files that exists, even an empty one.
+    pub fn add_first_personal(&mut self, facts: &Facts, paths: &[&str]) {
+        let start = self.start.clone();
+        let mut paths = start.personal_paths(facts, paths);
+        if let Some(path) = paths.find(|path| start.files.is_file(path)) {
+            self.add(&path);
+        }
+    }
+
+    /// Loads what the `instructions` of a config name, seen from each of `folders`.
+    pub fn add_configured(&mut self, config: &Value, folders: &[RelPath]) {
+        for pattern in json::strings_in(&config["instructions"]) {
+            for folder in folders {
+                for path in self.start.matching(folder, pattern) {
+                    self.add_once(&path);
+                }
+            }
+        }
+    }
+
+    /// Forgets that a file was skipped, where something else loaded it after all.
+    pub fn unskip_loaded(&mut self) {
+        let Self { files, skipped, .. } = self;
+        skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
+    }
+
+    /// Records that the file named `chosen` is loaded instead of this one.
+    pub fn displace(&mut self, path: &RelPath, chosen: &str) {
+        let why = match path.name() {
+            BASELINE_FILE => Why::Hidden,
+            _ => Why::Passed,
+        };
+        self.skip(path, why, || format!("{chosen} takes its place"));
+    }
+
+    /// Records that a file is left out in the ordinary course of things.
+    pub fn pass_over(&mut self, path: &RelPath, reason: &str) {
+        self.skip(path, Why::Passed, || reason.to_owned());
     }
 
     /// Records that a file is not loaded, if it exists.
@@ -248,12 +292,8 @@ impl<'a> Context<'a> {
 
     /// The same for a host with its own idea of what an import is.
     pub fn follow_with(&mut self, rules: &Following, find: &Finder) {
-        self.follow_from(
-            rules,
-            find,
-            &mut Vec::new(),
-            self.files.len().saturating_sub(1),
-        );
+        let first = self.files.len().saturating_sub(1);
+        self.follow_from(rules, find, &mut Vec::new(), first);
     }
 
     fn follow_from(
@@ -270,25 +310,15 @@ impl<'a> Context<'a> {
         let real = last.real.clone();
         let bytes = last.bytes.clone();
         let is_through_link = rules.through_links.is_some_and(|hops| trail.len() >= hops);
-        let folder = if is_through_link {
-            real.parent()
-        } else {
-            importer.parent()
-        };
+        let folder = if is_through_link { &real } else { &importer }.parent();
         let (_, text) = Text::decode_apart(&bytes).unwrap_or_default();
         trail.push(real);
-        let mut counted = (0, 1);
+        let lines = std::cell::LazyCell::new(|| LineIndex::of(&text));
         for import in find(&text) {
-            counted = (
-                import.range.start,
-                counted.1 + line_at(&text[counted.0..], import.range.start - counted.0) - 1,
-            );
-            let target = self
-                .locate(&folder, &import.path)
-                .filter(|path| self.start.files.node(path) == Some(Node::File));
-            let real = target
-                .as_ref()
-                .and_then(|path| self.start.files.resolve(path).ok());
+            let files = self.start.files;
+            let target = self.locate(&folder, &import.path);
+            let target = target.filter(|path| files.node(path) == Some(Node::File));
+            let real = target.as_ref().and_then(|path| files.resolve(path).ok());
             let is_repeat = |real: &RelPath| {
                 trail.contains(real)
                     || !rules.repeats && self.files[first..].iter().any(|f| f.real == *real)
@@ -303,11 +333,10 @@ impl<'a> Context<'a> {
                     (Why::Passed, "the chain of imports is too long")
                 }
                 (Some(target), _) => {
-                    if self.add(&target) {
-                        self.files
-                            .last_mut()
-                            .into_iter()
-                            .for_each(|file| file.imported_by = Some(importer.clone()));
+                    if self.add(&target)
+                        && let Some(file) = self.files.last_mut()
+                    {
+                        file.imported_by = Some(importer.clone());
                         self.follow_from(rules, find, trail, first);
                     }
                     continue;
@@ -321,7 +350,7 @@ impl<'a> Context<'a> {
             let reason = format!("@{} is not loaded: {reason}", import.path);
             self.skipped.push(Skipped {
                 path: importer.clone(),
-                line: Some(counted.1),
+                line: Some(lines.at(import.range.start)),
                 why,
                 reason,
             });
@@ -361,13 +390,7 @@ impl<'a> Context<'a> {
         } else {
             self.start.repository_parents()
         };
-        let following = Following {
-            syntax: rules.imports,
-            hops: 5,
-            within: &top,
-            repeats: false,
-            through_links: None,
-        };
+        let following = Following::new(rules.imports, &top);
         for folder in folders {
             if self.add_first(&folder, rules.first_of) {
                 continue;

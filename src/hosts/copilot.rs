@@ -3,7 +3,8 @@
 mod dialect;
 mod hooks;
 
-use super::context::{Context, Following, Why};
+use super::context::{Context, Following};
+use super::translation::command_page;
 use super::*;
 use crate::model::RelPath;
 use crate::text::front_matter;
@@ -13,6 +14,7 @@ pub struct Copilot;
 /// Copilot's agent on github.com, from docs. It reads the `.github` kinds, and none of Claude Code's.
 pub struct Cloud;
 
+const SKILLS: &[&str] = &[".github/skills", BASELINE_SKILLS, ".claude/skills"];
 const AGENTS: EntryFolder = EntryFolder {
     folder: ".github/agents",
     personal: "agents",
@@ -31,14 +33,8 @@ static CLOUD: Facts = Facts {
     id: "copilot-cloud",
     name: "Copilot's cloud agent",
     program: "copilot-cloud",
-    instructions: Instructions {
-        beside: &[OWN_FILE, "CLAUDE.md", "GEMINI.md"],
-        ..Instructions::BASE
-    },
-    skills: Skills {
-        folders: &[".github/skills", BASELINE_SKILLS, ".claude/skills"],
-        ..Skills::BASE
-    },
+    instructions: Instructions::beside(&[OWN_FILE, "CLAUDE.md", "GEMINI.md"]),
+    skills: Skills::in_folders(SKILLS, &[]),
     subagents: Some(AGENTS),
     rules: Some(RULES),
     also_reads: &[(Kind::Subagent, "copilot"), (Kind::Rule, "copilot")],
@@ -92,7 +88,7 @@ static FACTS: Facts = Facts {
         ..Instructions::BASE
     },
     skills: Skills {
-        folders: &[".github/skills", BASELINE_SKILLS, ".claude/skills"],
+        folders: SKILLS,
         personal: &["~/.agents/skills", "skills"],
         nested: true,
         manual: Some(Manual::Key("disable-model-invocation")),
@@ -116,24 +112,19 @@ static FACTS: Facts = Facts {
     only_read: &[Kind::Command, Kind::Mcp],
     settings: Some(Settings {
         files: &[".vscode/mcp.json"],
-        format: Format::Json,
-        skeleton: "",
-        always: false,
         servers_key: Some("servers"),
-        server_keys: &["type", "command", "args", "env", "url", "headers"],
-        server_switch: None,
+        ..Settings::SERVERS
     }),
     hook: Some(Hook {
         id: "copilot-agent-stop",
         files: &[".github/hooks/agentlay.json"],
         install: Install::File(HOOK_FILE),
-        loop_breaker: LoopBreaker::Flag,
-        shows_stderr: false,
         caveat: Some(
             "Trust the repository's root in Copilot CLI (--trust-folder; --allow-all is not enough), or it skips the hook silently.",
         ),
         project_variable: Some("COPILOT_PROJECT_DIR"),
         also_runs: Some(("COPILOT_PROJECT_DIR", &["claude"])),
+        ..Hook::BASE
     }),
     ask_tool: Some("ask_user"),
     ..Facts::BASE
@@ -149,64 +140,47 @@ impl Host for Copilot {
         let folders = start.repository_parents();
         let in_any_case = |folder: &RelPath, name: &str| {
             let listing = start.files.list(folder).unwrap_or_default();
-            listing
+            let (found, _) = listing
                 .iter()
-                .find(|(found, _)| found.eq_ignore_ascii_case(name))
-                .map(|(found, _)| folder.child(found))
+                .find(|(found, _)| found.eq_ignore_ascii_case(name))?;
+            Some(folder.child(found))
         };
         let following = Following {
-            syntax: Syntax::Loose,
             hops: 8,
-            within: start.project(),
-            repeats: false,
             through_links: Some(1),
+            ..Following::new(Syntax::Loose, start.project())
         };
-        let own = start
-            .personal(&FACTS, "copilot-instructions.md")
-            .into_iter()
-            .chain(folders.iter().map(|f| f.child(OWN_FILE)));
+        let personal = start.personal_paths(&FACTS, FACTS.instructions.personal);
+        let own = personal.chain(folders.iter().map(|folder| folder.child(OWN_FILE)));
         let shared = folders.iter().flat_map(|f| {
             [BASELINE_FILE, "CLAUDE.md", "GEMINI.md"].map(|name| in_any_case(f, name))
         });
         for path in own.chain(shared.flatten()) {
             let bytes = start.files.get(&path).map(|content| content.bytes);
-            match context
+            let mut unimported = context
                 .files
                 .iter()
-                .find(|file| file.imported_by.is_none() && Some(&file.bytes) == bytes.as_ref())
-                .map(|file| file.path.clone())
-            {
-                Some(twin) => context.skip(&path, Why::Passed, || {
-                    format!(
-                        "it has the same bytes as {}",
-                        twin.seen_from(&path.parent())
-                    )
-                }),
-                None if context.add(&path) && !path.name().eq_ignore_ascii_case("GEMINI.md") => {
-                    context.follow(&following)
-                }
-                None => {}
+                .filter(|file| file.imported_by.is_none());
+            if let Some(twin) = unimported.find(|file| Some(&file.bytes) == bytes.as_ref()) {
+                let twin = twin.path.seen_from(&path.parent());
+                context.pass_over(&path, &format!("it has the same bytes as {twin}"));
+            } else if context.add(&path) && !path.name().eq_ignore_ascii_case("GEMINI.md") {
+                context.follow(&following);
             }
         }
+        let mut add_rule = |path: &RelPath, is_unconditional: bool| {
+            if !(is_unconditional && context.add_once(path)) {
+                let reason = "it is only listed, until a file that it applies to is read";
+                context.pass_over(path, reason);
+            }
+        };
         for folder in &folders {
-            let always = |page: &Page| {
-                page.string("applyTo")
-                    .is_some_and(|glob| glob == "**" || glob == "**/*")
-            };
-            let instructions = start
-                .pages(&folder.child(".github/instructions"), ".instructions.md")
-                .into_iter()
-                .map(|(path, page)| (path, always(&page)));
-            let rules = start
-                .pages(&folder.child(".claude/rules"), ".md")
-                .into_iter()
-                .map(|(path, page)| (path, page.list("paths").is_none()));
-            for (path, is_unconditional) in instructions.chain(rules) {
-                if !(is_unconditional && context.add_once(&path)) {
-                    context.skip(&path, Why::Passed, || {
-                        "it is only listed, until a file that it applies to is read".into()
-                    });
-                }
+            for (path, page) in start.pages(&folder.child(RULES.folder), ".instructions.md") {
+                let glob = page.string("applyTo");
+                add_rule(&path, matches!(glob.as_deref(), Some("**" | "**/*")));
+            }
+            for (path, page) in start.pages(&folder.child(".claude/rules"), ".md") {
+                add_rule(&path, page.list("paths").is_none());
             }
         }
     }
@@ -232,10 +206,7 @@ impl Host for Copilot {
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        Some(Translation {
-            text: translation::command_page(command, &command.prompt),
-            ..Translation::of_command(command, "prompt.md")
-        })
+        Some(command_page(command, "prompt.md", &command.prompt))
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
@@ -248,20 +219,13 @@ impl Host for Copilot {
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        let is_long = page
-            .string("description")
-            .is_some_and(|text| text.chars().count() > 1024);
-        match page.syntax {
-            front_matter::Syntax::Loose(line) => Some((
-                line,
-                "a value with `: ` in it, or other loose YAML, is not in quotes".into(),
-            )),
-            _ if is_long => Some((
-                page.line_of("description"),
-                "its description is longer than 1,024 characters".into(),
-            )),
-            _ => page.defect(),
+        let description = page.string("description").unwrap_or_default();
+        let is_loose = matches!(page.syntax, front_matter::Syntax::Loose(_));
+        if !is_loose && description.chars().count() > 1024 {
+            let cause = "its description is longer than 1,024 characters";
+            return Some((page.line_of("description"), cause.into()));
         }
+        skills::strict_defect(page)
     }
 }
 

@@ -2,15 +2,14 @@
 
 mod guards;
 
-use super::context::{Context, Why};
-use super::translation::{object, slug};
+use super::translation::{TURN_LIMIT, name_and_description, server_entry};
 use super::*;
-use crate::model::{Ability, Tool, Transport, Trigger};
-use crate::text::front_matter::{compose, scalar};
+use crate::model::{Ability, Tool, Trigger};
 
 pub struct Cursor;
 
 const RULES: &str = ".cursor/rules";
+const RULE_KEYS: &[&str] = &["description", "globs", "alwaysApply"];
 const LEGACY_FILE: &str = ".cursorrules";
 
 static FACTS: Facts = Facts {
@@ -53,7 +52,7 @@ static FACTS: Facts = Facts {
     rules: Some(EntryFolder {
         folder: RULES,
         extension: "mdc",
-        keys: &["description", "globs", "alwaysApply"],
+        keys: RULE_KEYS,
         in_subfolders: true,
         ..EntryFolder::BASE
     }),
@@ -69,26 +68,9 @@ static FACTS: Facts = Facts {
 
 fn rule(name: &str, bytes: &[u8]) -> Result<Rule, Problem> {
     let page = reading::page(Page::parse_by_lines(bytes))?;
-    let description = page.string("description");
     let globs = reading::globs(&page, "globs");
-    let trigger = if page.is_on("alwaysApply") {
-        Trigger::Always
-    } else if !globs.is_empty() {
-        Trigger::Paths(globs)
-    } else if description.is_some() {
-        Trigger::Model
-    } else {
-        Trigger::Manual
-    };
-    let other_keys =
-        reading::other_keys(&page.fields, &["description", "globs", "alwaysApply"], &[]).0;
-    Ok(Rule {
-        name: name.to_owned(),
-        description,
-        trigger,
-        text: page.body().to_owned(),
-        other_keys,
-    })
+    let is_always = page.is_on("alwaysApply");
+    Ok(reading::rule(name, &page, is_always, globs, RULE_KEYS))
 }
 
 impl Host for Cursor {
@@ -112,7 +94,7 @@ impl Host for Cursor {
                 }
                 _ => "it is loaded once the model or a person calls it",
             };
-            context.skip(&path, Why::Passed, || reason.into());
+            context.pass_over(&path, reason);
         }
     }
 
@@ -129,75 +111,53 @@ impl Host for Cursor {
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let name = slug(&agent.name);
-        let mut translation = Translation::of_subagent(agent, format!("{name}.md"));
-        let mut yaml = vec![
-            format!("name: {}", scalar(&name)),
-            format!("description: {}", scalar(&agent.description)),
-        ];
+        let mut translation = Translation::of_subagent(agent, "md");
+        let mut yaml = name_and_description(&slug(&agent.name), &agent.description);
         if agent.is_read_only() {
             yaml.push("readonly: true".to_owned());
         }
-        let bars_more = agent.allowed.is_some()
-            || agent
-                .denied
-                .iter()
-                .any(|tool| !matches!(tool, Tool::Whole(Ability::Edit | Ability::Write)));
+        let is_a_writer = |tool: &Tool| matches!(tool, Tool::Whole(Ability::Edit | Ability::Write));
+        let bars_more = agent.allowed.is_some() || !agent.denied.iter().all(is_a_writer);
         if bars_more || agent.is_restricted() && !agent.is_read_only() {
-            translation.loosened.push("its list of tools".to_owned());
+            translation.loosen("its list of tools");
         }
         if agent.max_turns.is_some() {
-            translation.loosened.push("its limit on turns".to_owned());
+            translation.loosen(TURN_LIMIT);
         }
-        Some(Translation {
-            text: compose(&yaml, &agent.prompt),
-            ..translation
-        })
+        Some(translation.with_page(&yaml, &agent.prompt))
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        Some(Translation {
-            text: compose(&[], &command.prompt),
-            ..Translation::of_command(command, "md")
-        })
+        Some(Translation::of_command(command, "md").with_page(&[], &command.prompt))
     }
 
     /// Cursor cuts each line at its first colon, so nothing is quoted.
     fn write_rule(&self, rule: &Rule) -> Option<Translation> {
         let one_line = |text: &str| text.replace(char::is_control, " ").replace("---", "-");
-        let mut translation = Translation::of_rule(rule, format!("{}.mdc", rule.name));
-        let globs = if let Trigger::Paths(globs) = &rule.trigger {
-            globs.as_slice()
-        } else {
-            &[]
+        let (negated, globs): (Vec<String>, Vec<String>) = match &rule.trigger {
+            Trigger::Paths(globs) => globs
+                .iter()
+                .cloned()
+                .partition(|glob| glob.starts_with('!')),
+            _ => Default::default(),
         };
-        let (negated, globs): (Vec<&str>, Vec<&str>) = globs
-            .iter()
-            .map(String::as_str)
-            .partition(|glob| glob.starts_with('!'));
-        translation
-            .lost
-            .extend(negated.iter().map(|glob| format!("the pattern `{glob}`")));
-        let description = rule
-            .description
-            .as_deref()
-            .filter(|_| rule.trigger != Trigger::Manual)
-            .unwrap_or_default();
+        let description = rule.description_for_model().unwrap_or_default();
         let fields = [
             ("description", one_line(description)),
             ("globs", one_line(&globs.join(","))),
             ("alwaysApply", (rule.trigger == Trigger::Always).to_string()),
         ];
         let yaml = fields.map(|(key, value)| format!("{key}: {value}").trim_end().to_owned());
-        Some(Translation {
-            text: compose(&yaml, &rule.text),
-            ..translation
-        })
+        let mut translation = Translation::of_rule(rule, format!("{}.mdc", rule.name), &yaml);
+        for glob in negated {
+            translation.lose(format!("the pattern `{glob}`"));
+        }
+        Some(translation)
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
-        let server = launcher::with_default_url(server.clone(), &mut lost);
+        let server = launcher::with_default_url(server, &mut lost);
         let (entry, defaults) = editor_entry(&server);
         Ok((entry, [lost, defaults].concat()))
     }
@@ -205,41 +165,15 @@ impl Host for Cursor {
 
 /// A server with its variables as Cursor and VS Code spell them, and the defaults that this loses.
 pub(super) fn editor_entry(server: &Server) -> (Value, Vec<String>) {
-    let has_default = |variable: &translation::Variable| {
-        variable.name != launcher::PROJECT_VARIABLE
-            && variable.default.is_some_and(|default| !default.is_empty())
-    };
-    let lost = server
-        .strings()
-        .into_iter()
-        .flat_map(variables)
-        .filter(has_default)
-        .map(|variable| format!("the default of {}", variable.name));
-    let convert = |text: &String| {
-        variables(text)
-            .iter()
-            .fold(text.clone(), |text, variable| match variable.name {
-                launcher::PROJECT_VARIABLE => text.replace(variable.spelled, "${workspaceFolder}"),
-                name => text.replace(variable.spelled, &format!("${{env:{name}}}")),
-            })
-    };
-    let map = |pairs: &[(String, String)]| {
-        pairs
-            .iter()
-            .map(|(name, value)| (name.clone(), convert(value)))
-            .collect()
-    };
-    let entry = match &server.transport {
-        Transport::Stdio { command, args, env } => object([
-            ("command", convert(command).into()),
-            ("args", args.iter().map(convert).collect()),
-            ("env", map(env)),
-        ]),
-        Transport::Http { url, headers, .. } => {
-            object([("url", convert(url).into()), ("headers", map(headers))])
+    let mut lost = Vec::new();
+    let server = launcher::respelled(server.clone(), |variable| {
+        if variable.name == launcher::PROJECT_VARIABLE {
+            return "${workspaceFolder}".to_owned();
         }
-    };
-    (entry, lost.collect())
+        lost.extend(variable.lost_default());
+        format!("${{env:{}}}", variable.name)
+    });
+    (server_entry(&server, None, "url"), lost)
 }
 
 impl Dialect for Cursor {
@@ -249,32 +183,14 @@ impl Dialect for Cursor {
         }
         let page = reading::page(Page::parse(bytes))?;
         if kind == Kind::Command {
-            return reading::command(
-                name,
-                &page.fields,
-                reading::with_literal_dollars(&reading::without_shell_calls(page.body())),
-                &[],
-                &[],
-            );
+            let prompt = reading::with_literal_dollars(&reading::without_shell_calls(page.body()));
+            return reading::command(name, &page.fields, prompt, &[], &[]);
         }
-        let is_read_only = page.is_on("readonly");
-        Ok(Definition::Subagent(Subagent {
-            name: page.string("name").unwrap_or_else(|| name.to_owned()),
-            description: reading::description(&page, name),
-            prompt: page.body().to_owned(),
-            denied: if is_read_only {
-                vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)]
-            } else {
-                Vec::new()
-            },
-            other_keys: reading::other_keys(
-                &page.fields,
-                &["name", "description", "readonly"],
-                &[],
-            )
-            .0,
-            ..Subagent::default()
-        }))
+        let mut agent = reading::subagent(&page, name, &["readonly"], &[]);
+        if page.is_on("readonly") {
+            agent.denied = vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)];
+        }
+        Ok(Definition::Subagent(agent))
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {

@@ -15,14 +15,14 @@ pub static HOSTS: [Facts; 16] = [
             imports: Syntax::Prose,
             ..Instructions::BASE
         },
-        skills: Skills {
-            personal: &[
+        skills: Skills::in_folders(
+            &[BASELINE_SKILLS],
+            &[
                 "~/.config/agents/skills",
                 "~/.agents/skills",
                 "~/.config/amp/skills",
             ],
-            ..Skills::BASE
-        },
+        ),
         ..Facts::BASE
     },
     Facts {
@@ -30,11 +30,10 @@ pub static HOSTS: [Facts; 16] = [
         name: "Windsurf",
         program: "windsurf",
         own_paths: &[".windsurf", ".windsurfrules", ".devin"],
-        skills: Skills {
-            folders: &[BASELINE_SKILLS, ".devin/skills", ".windsurf/skills"],
-            personal: &["~/.agents/skills", "~/.codeium/windsurf/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(
+            &[BASELINE_SKILLS, ".devin/skills", ".windsurf/skills"],
+            &["~/.agents/skills", "~/.codeium/windsurf/skills"],
+        ),
         ..Facts::BASE
     },
     Facts {
@@ -43,21 +42,14 @@ pub static HOSTS: [Facts; 16] = [
         program: "kiro-cli",
         markers: &["KIRO_SESSION_ID"],
         own_paths: &[".kiro"],
-        skills: Skills {
-            folders: &[".kiro/skills"],
-            personal: &["~/.kiro/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[".kiro/skills"], &["~/.kiro/skills"]),
         ..Facts::BASE
     },
     Facts {
         id: "antigravity",
         name: "Antigravity",
         program: "antigravity",
-        skills: Skills {
-            personal: &["~/.gemini/antigravity/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[BASELINE_SKILLS], &["~/.gemini/antigravity/skills"]),
         ..Facts::BASE
     },
     Facts {
@@ -65,15 +57,11 @@ pub static HOSTS: [Facts; 16] = [
         name: "Augment",
         program: "auggie",
         own_paths: &[".augment"],
-        instructions: Instructions {
-            beside: &["CLAUDE.md"],
-            ..Instructions::BASE
-        },
-        skills: Skills {
-            folders: &[".augment/skills", BASELINE_SKILLS],
-            personal: &["~/.augment/skills"],
-            ..Skills::BASE
-        },
+        instructions: Instructions::beside(&["CLAUDE.md"]),
+        skills: Skills::in_folders(
+            &[".augment/skills", BASELINE_SKILLS],
+            &["~/.augment/skills"],
+        ),
         ..Facts::BASE
     },
     Facts {
@@ -85,11 +73,10 @@ pub static HOSTS: [Facts; 16] = [
             root_only: true,
             ..Instructions::BASE
         },
-        skills: Skills {
-            folders: &[".continue/skills", ".claude/skills"],
-            personal: &["~/.continue/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(
+            &[".continue/skills", ".claude/skills"],
+            &["~/.continue/skills"],
+        ),
         ..Facts::BASE
     },
     Facts {
@@ -102,11 +89,10 @@ pub static HOSTS: [Facts; 16] = [
             rule_folders: &[".cursor/rules"],
             ..Instructions::BASE
         },
-        skills: Skills {
-            folders: &[BASELINE_SKILLS, ".crush/skills"],
-            personal: &["~/.config/crush/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(
+            &[BASELINE_SKILLS, ".crush/skills"],
+            &["~/.config/crush/skills"],
+        ),
         ..Facts::BASE
     },
     Facts {
@@ -114,10 +100,7 @@ pub static HOSTS: [Facts; 16] = [
         name: "Factory Droid",
         program: "droid",
         own_paths: &[".factory"],
-        skills: Skills {
-            personal: &["~/.factory/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[BASELINE_SKILLS], &["~/.factory/skills"]),
         ..Facts::BASE
     },
     Facts {
@@ -125,15 +108,11 @@ pub static HOSTS: [Facts; 16] = [
         name: "Goose",
         program: "goose",
         own_paths: &[".goose", ".goosehints"],
-        instructions: Instructions {
-            beside: &[".goosehints"],
-            ..Instructions::BASE
-        },
-        skills: Skills {
-            folders: &[BASELINE_SKILLS, ".goose/skills"],
-            personal: &["~/.config/goose/skills"],
-            ..Skills::BASE
-        },
+        instructions: Instructions::beside(&[".goosehints"]),
+        skills: Skills::in_folders(
+            &[BASELINE_SKILLS, ".goose/skills"],
+            &["~/.config/goose/skills"],
+        ),
         ..Facts::BASE
     },
     // Reports differ on whether it reads the neutral skills folder, so it gets copies.
@@ -147,11 +126,7 @@ pub static HOSTS: [Facts; 16] = [
             root_only: true,
             ..Instructions::BASE
         },
-        skills: Skills {
-            folders: &[".junie/skills"],
-            personal: &["~/.junie/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[".junie/skills"], &["~/.junie/skills"]),
         ..Facts::BASE
     },
     Facts {
@@ -159,15 +134,11 @@ pub static HOSTS: [Facts; 16] = [
         name: "OpenHands",
         program: "openhands",
         own_paths: &[".openhands"],
-        instructions: Instructions {
-            beside: &["CLAUDE.md", "GEMINI.md"],
-            ..Instructions::BASE
-        },
-        skills: Skills {
-            folders: &[BASELINE_SKILLS, ".openhands/skills"],
-            personal: &["~/.openhands/skills"],
-            ..Skills::BASE
-        },
+        instructions: Instructions::beside(&["CLAUDE.md", "GEMINI.md"]),
+        skills: Skills::in_folders(
+            &[BASELINE_SKILLS, ".openhands/skills"],
+            &["~/.openhands/skills"],
+        ),
         ..Facts::BASE
     },
     Facts {
@@ -175,11 +146,7 @@ pub static HOSTS: [Facts; 16] = [
         name: "Roo Code",
         program: "roo",
         own_paths: &[".roo"],
-        skills: Skills {
-            folders: &[".roo/skills", BASELINE_SKILLS],
-            personal: &["~/.roo/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[".roo/skills", BASELINE_SKILLS], &["~/.roo/skills"]),
         ..Facts::BASE
     },
     Facts {
@@ -187,11 +154,7 @@ pub static HOSTS: [Facts; 16] = [
         name: "Trae",
         program: "trae",
         own_paths: &[".trae"],
-        skills: Skills {
-            folders: &[".trae/skills"],
-            personal: &["~/.trae/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[".trae/skills"], &["~/.trae/skills"]),
         first_step: Some("Trae may read AGENTS.md only once that is switched on in its settings."),
         ..Facts::BASE
     },
@@ -200,11 +163,7 @@ pub static HOSTS: [Facts; 16] = [
         name: "Mistral Vibe",
         program: "vibe",
         own_paths: &[".vibe"],
-        skills: Skills {
-            folders: &[".vibe/skills", BASELINE_SKILLS],
-            personal: &["~/.vibe/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[".vibe/skills", BASELINE_SKILLS], &["~/.vibe/skills"]),
         first_step: Some(
             "Trust the folder in Mistral Vibe. Until then it reads neither AGENTS.md nor the skills.",
         ),
@@ -219,10 +178,7 @@ pub static HOSTS: [Facts; 16] = [
             first_of: &["WARP.md", BASELINE_FILE],
             ..Instructions::BASE
         },
-        skills: Skills {
-            personal: &["~/.agents/skills"],
-            ..Skills::BASE
-        },
+        skills: Skills::in_folders(&[BASELINE_SKILLS], &["~/.agents/skills"]),
         ..Facts::BASE
     },
     Facts {

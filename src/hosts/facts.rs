@@ -239,12 +239,12 @@ impl Facts {
 
     pub fn personal_path(&self, env: &Env, path: &str) -> Option<PathBuf> {
         match path.strip_prefix("~/") {
-            Some(rest) => Some(
-                env.path(self.home.0)
-                    .filter(|_| self.moved_in.contains(&path))
-                    .or_else(|| env.home())?
-                    .join(rest),
-            ),
+            Some(rest) => {
+                let moved = env
+                    .path(self.home.0)
+                    .filter(|_| self.moved_in.contains(&path));
+                Some(moved.or_else(|| env.home())?.join(rest))
+            }
             None => Some(env.folder(self.home.0, self.home.1)?.join(path)),
         }
     }
@@ -260,11 +260,9 @@ impl Facts {
 
     /// The folder that needs copies of the skills, since it does not read the neutral one.
     pub fn skill_copies(&self) -> Option<&'static str> {
-        self.skills
-            .folders
-            .first()
-            .copied()
-            .filter(|_| !self.skills.folders.contains(&BASELINE_SKILLS))
+        let folders = self.skills.folders;
+        let reads_baseline = folders.contains(&BASELINE_SKILLS);
+        folders.first().copied().filter(|_| !reads_baseline)
     }
 
     /// The skill folders that this host reads because they are its own.
@@ -289,10 +287,7 @@ impl Facts {
         let entry_folders = Kind::ALL.into_iter().any(lacks);
         !self.instructions.own.is_empty()
             || self.skill_copies().is_some()
-            || self
-                .settings
-                .as_ref()
-                .is_some_and(|settings| settings.always)
+            || self.settings.is_some_and(|settings| settings.always)
             || entry_folders
     }
 
@@ -308,10 +303,7 @@ impl Facts {
 
     /// Whether a profile may write entries of that kind for it.
     pub fn takes(&self, kind: Kind) -> bool {
-        let has_servers = self
-            .settings
-            .as_ref()
-            .is_some_and(|settings| settings.servers_key.is_some());
+        let has_servers = self.settings.and_then(|file| file.servers_key).is_some();
         (self.entry_folder(kind).is_some() || kind == Kind::Mcp && has_servers)
             && !self.only_read.contains(&kind)
     }
@@ -358,6 +350,22 @@ impl Settings {
     };
 }
 
+impl Hook {
+    pub const BASE: Self = Self {
+        id: "",
+        files: &[],
+        install: Install::Merge {
+            event: "Stop",
+            timeout: 30,
+        },
+        loop_breaker: LoopBreaker::Flag,
+        shows_stderr: false,
+        caveat: None,
+        project_variable: None,
+        also_runs: None,
+    };
+}
+
 impl Instructions {
     pub const BASE: Self = Self {
         own: &[],
@@ -373,6 +381,22 @@ impl Instructions {
         imports: Syntax::None,
         budget: None,
     };
+
+    /// For a host that reads these files beside AGENTS.md.
+    pub const fn beside(beside: Names) -> Self {
+        Self {
+            beside,
+            ..Self::BASE
+        }
+    }
+
+    /// For a host that reads these files of the user's first.
+    pub const fn personal(personal: Names) -> Self {
+        Self {
+            personal,
+            ..Self::BASE
+        }
+    }
 }
 
 impl Skills {
@@ -391,6 +415,15 @@ impl Skills {
         manual: None,
         duplicates: Duplicates::FirstWins,
     };
+
+    /// The project's folders, and the user's own.
+    pub const fn in_folders(folders: Names, personal: Names) -> Self {
+        Self {
+            folders,
+            personal,
+            ..Self::BASE
+        }
+    }
 }
 
 impl Configs {

@@ -6,10 +6,9 @@ mod hooks;
 mod reader;
 
 use super::context::{Context, Following};
-use super::translation::{describe, object, replace_positionals, slug, tool_name};
+use super::translation::{self, describe, has_positionals, object, replace_positionals, tool_name};
 use super::*;
-use crate::model::{Ability, RelPath, Tool, Transport};
-use crate::text::front_matter::{compose, scalar};
+use crate::model::{Ability, RelPath, Tool};
 use crate::text::imports::{self, Syntax};
 use config::file_names;
 pub(super) use reader::neutral_prompt;
@@ -135,12 +134,8 @@ static FACTS: Facts = Facts {
     }),
     settings: Some(Settings {
         files: &[SETTINGS],
-        format: Format::Json,
-        skeleton: "",
-        always: false,
-        servers_key: Some("mcpServers"),
         server_keys: &["command", "args", "env", "url", "httpUrl", "headers"],
-        server_switch: None,
+        ..Settings::SERVERS
     }),
     configs: Configs {
         project: &[SETTINGS],
@@ -160,7 +155,7 @@ static FACTS: Facts = Facts {
             "Trust the folder in Gemini CLI (--skip-trust is not enough), and start it in the project's root.",
         ),
         project_variable: Some("GEMINI_PROJECT_DIR"),
-        also_runs: None,
+        ..Hook::BASE
     }),
     ask_tool: Some("ask_user"),
     first_step: Some("Trust the folder in Gemini CLI, and acknowledge the subagents when it asks."),
@@ -182,11 +177,7 @@ impl Host for Gemini {
             .iter()
             .flatten()
             .find_map(|path| start.json(path)?.pointer("/context/fileName").cloned());
-        let mut names = configured
-            .iter()
-            .flat_map(file_names)
-            .flatten()
-            .collect::<Vec<_>>();
+        let mut names = configured.as_ref().and_then(file_names).unwrap_or_default();
         names.push(FILE);
         let anywhere = RelPath::ROOT;
         let personal = names
@@ -204,18 +195,13 @@ impl Host for Gemini {
             personal.chain(project.into_iter().map(|path| (path, start.project())))
         {
             let is_new = start.files.resolve(&path).is_ok_and(|real| {
-                !context
-                    .files
-                    .iter()
-                    .any(|f| f.real == real && f.imported_by.is_none())
+                let mut files = context.files.iter();
+                !files.any(|file| file.real == real && file.imported_by.is_none())
             });
             if is_new && context.add(&path) {
                 context.follow(&Following {
-                    syntax: Syntax::Bare,
-                    hops: 5,
-                    within,
                     repeats: true,
-                    through_links: None,
+                    ..Following::new(Syntax::Bare, within)
                 });
             }
         }
@@ -235,31 +221,18 @@ impl Host for Gemini {
 
     /// Gemini has only a list of allowed tools, so anything finer is left out, which is the stricter side.
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
-        let mut yaml = vec![
-            format!("name: {}", scalar(&slug(&agent.name))),
-            format!("description: {}", scalar(&agent.description)),
-        ];
+        let mut translation = Translation::of_subagent(agent, "md");
+        let mut yaml = translation::name_and_description(&slug(&agent.name), &agent.description);
+        let has_denials = |name: &String| {
+            let mut denied = agent.denied.iter();
+            denied.any(|tool| matches!(tool, Tool::Mcp { server, .. } if server == name))
+        };
         if agent.is_restricted() {
-            let mut tools: Vec<String> = TOOLS
-                .iter()
-                .filter(|(ability, _)| agent.can(*ability))
-                .map(|(_, name)| (*name).into())
-                .collect();
-            for tool in agent
-                .allowed
-                .iter()
-                .flatten()
-                .filter(|tool| !agent.denied.contains(tool))
-            {
+            let mut tools = translation::granted(TOOLS, agent);
+            for tool in agent.listed_tools() {
                 match tool {
                     Tool::Whole(ability) if tool_name(TOOLS, *ability).is_some() => {}
-                    Tool::Mcp { server, tool }
-                        if !server.contains('_')
-                            && !agent.denied.iter().any(
-                                |d| matches!(d, Tool::Mcp { server: s, .. } if s == server),
-                            ) =>
-                    {
+                    Tool::Mcp { server, tool } if !server.contains('_') && !has_denials(server) => {
                         tools.push(format!("mcp_{server}_{}", tool.as_deref().unwrap_or("*")));
                     }
                     other => translation.lost.push(describe(other)),
@@ -268,48 +241,29 @@ impl Host for Gemini {
             if agent.allowed.is_none() {
                 translation.lost.push("its MCP tools".to_owned());
             }
-            let list: String = tools
-                .iter()
-                .map(|tool| format!("\n  - {}", scalar(tool)))
-                .collect();
-            yaml.push(format!(
-                "tools:{}",
-                if tools.is_empty() { " []" } else { &list }
-            ));
+            yaml.push(translation::list_field("tools", &tools));
         }
-        yaml.extend(
-            agent
-                .max_turns
-                .filter(|turns| *turns > 0)
-                .map(|turns| format!("max_turns: {turns}")),
-        );
+        if let Some(turns) = agent.turn_limit() {
+            yaml.push(format!("max_turns: {turns}"));
+        }
         let prompt = without_placeholders(&agent.prompt, &mut translation.lost);
-        Some(Translation {
-            text: compose(&yaml, &prompt),
-            ..translation
-        })
+        Some(translation.with_page(&yaml, &prompt))
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
         let mut translation = Translation::of_command(command, "toml");
         let prompt = command_prompt(&command.prompt, &mut translation.lost);
-        let head = toml::pairs(&object([(
-            "description",
-            command.description.as_deref().into(),
-        )]));
-        let prompt = toml::spell(&prompt.into());
-        Some(Translation {
-            text: format!("{head}prompt = {prompt}\n"),
-            ..translation
-        })
+        let description = command.description.as_deref().into();
+        let head = toml::pairs(&object([("description", description)]));
+        translation.text = format!("{head}prompt = {}\n", toml::spell(&prompt.into()));
+        Some(translation)
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut server = server.clone();
         // Gemini starts in the project's root, or reads no settings at all.
-        if let Transport::Stdio { command, args, env } = &mut server.transport {
-            let values = env.iter_mut().map(|(_, value)| value);
-            for text in [command].into_iter().chain(args).chain(values) {
+        if server.is_local() {
+            for text in server.strings_mut() {
                 *text = text.replace(&format!("${{{}}}", launcher::PROJECT_VARIABLE), ".");
             }
         }
@@ -318,33 +272,20 @@ impl Host for Gemini {
                 .skip(1)
                 .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'))
         };
-        let lost = server
-            .strings()
-            .into_iter()
-            .find(is_expanded)
-            .map(|_| "a literal `$NAME` (it is expanded)".to_owned());
-        let entry = match &server.transport {
-            Transport::Stdio { command, args, env } => object([
-                ("command", command.as_str().into()),
-                ("args", args.as_slice().into()),
-                ("env", env.iter().cloned().collect()),
-            ]),
-            Transport::Http { url, headers, sse } => object([
-                (if *sse { "url" } else { "httpUrl" }, url.as_str().into()),
-                ("headers", headers.iter().cloned().collect()),
-            ]),
-        };
-        Ok((entry, lost.into_iter().collect()))
+        let mut lost = Vec::new();
+        if server.strings().iter().any(is_expanded) {
+            lost.push("a literal `$NAME` (it is expanded)".to_owned());
+        }
+        let url_key = if server.is_sse() { "url" } else { "httpUrl" };
+        Ok((translation::server_entry(&server, None, url_key), lost))
     }
 
     fn rejects_entry(&self, kind: Kind, file: &ConfigFile) -> Option<Rejection> {
-        if kind == Kind::Subagent {
-            config::check_agent(file)
-        } else {
-            config::check_command(file.bytes)
-        }
-        .err()
-        .map(Rejection::Dropped)
+        let checked = match kind {
+            Kind::Subagent => config::check_agent(file),
+            _ => config::check_command(file.bytes),
+        };
+        checked.err().map(Rejection::Dropped)
     }
 
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
@@ -362,41 +303,30 @@ pub(super) fn command_prompt(prompt: &str, lost: &mut Vec<String>) -> String {
             prompt = prompt.replace(syntax, harmless);
         }
     }
-    let files = imports::find_in(&prompt, Syntax::Prose)
-        .into_iter()
-        .filter(|file| file.path.contains('.') && !file.path.contains(['$', '{', '}']));
-    prompt = splice(
-        &prompt,
-        files
-            .map(|file| (file.range, format!("@{{{}}}", file.path)))
-            .collect(),
-    );
+    let mut files = imports::find_in(&prompt, Syntax::Prose);
+    files.retain(|file| file.path.contains('.') && !file.path.contains(['$', '{', '}']));
+    let inject = |file: imports::Import| (file.range, format!("@{{{}}}", file.path));
+    prompt = splice(&prompt, files.into_iter().map(inject).collect());
     let shell = |(at, _)| {
-        let rest: &str = &prompt[at + 2..];
-        let script = &rest[..rest
-            .find(['`', '\n'])
-            .filter(|end| rest[*end..].starts_with('`'))?];
-        let opens = prompt[..at]
-            .chars()
-            .next_back()
-            .is_none_or(char::is_whitespace);
+        let script = shell_call(&prompt, at)?;
+        let opens = at == 0 || prompt[..at].ends_with(char::is_whitespace);
         (opens && script.matches('{').count() == script.matches('}').count())
             .then(|| (at..at + script.len() + 3, format!("!{{{script}}}")))
     };
-    prompt = splice(
-        &prompt,
-        prompt.match_indices("!`").filter_map(shell).collect(),
-    );
-    let mut has_positionals = false;
-    prompt = replace_positionals(&prompt, |index| {
-        has_positionals = true;
-        format!("${index}")
-    });
-    if has_positionals {
+    let calls = prompt.match_indices("!`").filter_map(shell);
+    prompt = splice(&prompt, calls.collect());
+    if has_positionals(&prompt) {
+        prompt = replace_positionals(&prompt, |index| format!("${index}"));
         lost.push("its numbered arguments (the model is told how to fill them in)".into());
         prompt += NUMBERED_ARGUMENTS;
     }
     prompt.replace("$ARGUMENTS", "{{args}}")
+}
+
+/// The script of the call that starts at `at`, if it ends on the same line.
+fn shell_call(prompt: &str, at: usize) -> Option<&str> {
+    let (script, _) = prompt[at + 2..].split_once('`')?;
+    (!script.contains('\n')).then_some(script)
 }
 
 /// Gemini fails each call of a subagent whose prompt has a `${NAME}` that is not one of its inputs.
@@ -416,9 +346,7 @@ pub(super) fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> Stri
     };
     let edits: Vec<_> = prompt.match_indices("${").filter_map(respelled).collect();
     if !edits.is_empty() {
-        lost.push(
-            "the spelling `${NAME}`, which would fail each call (it is respelled)".to_owned(),
-        );
+        lost.push("the spelling `${NAME}`, which would fail each call (it is respelled)".into());
     }
     splice(prompt, edits)
 }
@@ -426,24 +354,14 @@ pub(super) fn without_placeholders(prompt: &str, lost: &mut Vec<String>) -> Stri
 /// Gemini has no numbered arguments, so its shell would take them for its own. The model runs such a call instead.
 fn without_numbered_shell_calls(prompt: &str, lost: &mut Vec<String>) -> String {
     let for_the_model = |(at, _)| {
-        let script: &str = prompt[at + 2..].split_once('`')?.0;
-        let is_numbered =
-            !script.contains('\n') && replace_positionals(script, |_| String::new()) != script;
-        is_numbered.then(|| {
-            (
-                at..at + script.len() + 3,
-                format!("(run `{script}`, and use its output here)"),
-            )
-        })
+        let script = shell_call(prompt, at).filter(|script| has_positionals(script))?;
+        let request = format!("(run `{script}`, and use its output here)");
+        Some((at..at + script.len() + 3, request))
     };
-    let edits: Vec<_> = prompt
-        .match_indices("!`")
-        .filter_map(for_the_model)
-        .collect();
+    let edits = Vec::from_iter(prompt.match_indices("!`").filter_map(for_the_model));
     if !edits.is_empty() {
-        lost.push(
-            "running a shell call that has a numbered argument (the model is told to)".to_owned(),
-        );
+        let loss = "running a shell call that has a numbered argument (the model is told to)";
+        lost.push(loss.to_owned());
     }
     if prompt.contains("{{args}}") {
         lost.push("a literal `{{args}}` (it is filled in)".to_owned());

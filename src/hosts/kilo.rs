@@ -1,6 +1,5 @@
 //! Kilo's CLI. It is a fork of OpenCode that reads nothing in `.opencode`.
 
-use super::context::{Start, Why};
 use super::opencode::OpenCode;
 use super::*;
 use crate::document::json::Json;
@@ -33,10 +32,7 @@ static FACTS: Facts = Facts {
         ".kilocoderules",
     ],
     home: ("XDG_CONFIG_HOME", ".config"),
-    instructions: Instructions {
-        personal: &["kilo/AGENTS.md"],
-        ..Instructions::BASE
-    },
+    instructions: Instructions::personal(&["kilo/AGENTS.md"]),
     skills: Skills {
         folders: &[
             ".kilo/skills",
@@ -104,49 +100,39 @@ impl Host for Kilo {
 
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
-        let personal = |names: [&str; 2]| {
-            names
-                .map(|name| start.personal(&FACTS, name))
-                .into_iter()
-                .flatten()
-        };
-        if let Some(path) = personal(["kilo/AGENTS.md", "~/.claude/CLAUDE.md"])
-            .find(|path| start.files.is_file(path))
-        {
-            context.add(&path);
-        }
-        let folders = start.repository_parents();
-        let upwards =
-            |name: &'static str| folders.iter().rev().map(move |folder| folder.child(name));
+        context.add_first_personal(&FACTS, &["kilo/AGENTS.md", "~/.claude/CLAUDE.md"]);
+        let mut folders = start.repository_parents();
+        folders.reverse();
+        let upwards = |name: &'static str| folders.iter().map(move |folder| folder.child(name));
         let has_baseline = upwards(BASELINE_FILE).any(|path| start.files.is_file(&path));
-        for path in upwards(if has_baseline {
-            BASELINE_FILE
-        } else {
-            "CLAUDE.md"
-        }) {
+        for path in upwards(BASELINE_FILE) {
             context.add(&path);
         }
-        if has_baseline {
-            for path in upwards("CLAUDE.md") {
-                context.skip(&path, Why::Passed, || {
-                    "it is only a fallback, and an AGENTS.md turns that off".into()
-                });
+        for path in upwards("CLAUDE.md") {
+            if has_baseline {
+                let reason = "it is only a fallback, and an AGENTS.md turns that off";
+                context.pass_over(&path, reason);
+            } else {
+                context.add(&path);
             }
         }
-        add_rules(context, personal(["~/.kilo/rules", "~/.kilocode/rules"]));
-        add_rules(
-            context,
-            [".kilo/rules", ".kilocode/rules"].map(|name| start.folder.child(name)),
-        );
+        let personal = start.personal_paths(&FACTS, &["~/.kilo/rules", "~/.kilocode/rules"]);
+        add_rules(context, personal);
+        let own = [".kilo/rules", ".kilocode/rules"].map(|name| start.folder.child(name));
+        add_rules(context, own);
         context.add_once(&start.folder.child(".kilocoderules"));
-        for config in folders
-            .iter()
-            .flat_map(|folder| CONFIGS.iter().map(|name| folder.child(name)))
-        {
-            add_configured(context, &start, &config);
+        for folder in folders.iter().rev() {
+            for path in CONFIGS.iter().map(|name| folder.child(name)) {
+                let config = start.json(&path).unwrap_or_default();
+                if has_a_variable(&config) {
+                    let reason = "a server has `{env:...}`, so Kilo skips this whole config";
+                    context.pass_over(&path, reason);
+                } else {
+                    context.add_configured(&config, &folders);
+                }
+            }
         }
-        let Context { files, skipped, .. } = context;
-        skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
+        context.unskip_loaded();
     }
 
     fn dialect(&self) -> Option<&dyn Dialect> {
@@ -157,10 +143,7 @@ impl Host for Kilo {
         let mut agent = agent.clone();
         // Its `background_process` is a second shell. A permission spells that name as it does a server's tool.
         if agent.denied.contains(&Tool::Whole(Ability::Shell)) {
-            agent.denied.push(Tool::Mcp {
-                server: "background".into(),
-                tool: Some("process".into()),
-            });
+            agent.denied.push(Tool::mcp("background", "process"));
         }
         OpenCode.write_subagent(&agent)
     }
@@ -179,7 +162,7 @@ impl Host for Kilo {
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
-        let server = launcher::without_variables(server.clone(), &mut lost)?;
+        let server = launcher::without_variables(server, &mut lost)?;
         let (entry, more) = OpenCode.write_server(&server)?;
         Ok((entry, [lost, more].concat()))
     }
@@ -187,8 +170,7 @@ impl Host for Kilo {
 
 /// Kilo takes no variable from a project's config. One in a header costs that server, and any other the whole file.
 fn has_a_variable(config: &Value) -> bool {
-    let servers = config["mcp"].as_object().into_iter().flatten();
-    servers
+    json::members(&config["mcp"])
         .flat_map(|(_, server)| ["command", "environment", "url"].map(|key| &server[key]))
         .any(|value| value.to_string().contains("{env:"))
 }
@@ -200,32 +182,7 @@ fn add_rules(context: &mut Context, folders: impl IntoIterator<Item = RelPath>) 
             if names.insert(path.name().to_owned()) {
                 context.add_once(&path);
             } else {
-                context.skip(&path, Why::Passed, || {
-                    "another rule has the same name".into()
-                });
-            }
-        }
-    }
-}
-
-fn add_configured(context: &mut Context, start: &Start, path: &RelPath) {
-    let Some(config) = start.json(path) else {
-        return;
-    };
-    if has_a_variable(&config) {
-        return context.skip(path, Why::Passed, || {
-            "a server has `{env:...}`, so Kilo skips this whole config".into()
-        });
-    }
-    for pattern in config["instructions"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-    {
-        for folder in start.repository_parents().iter().rev() {
-            for path in start.matching(folder, pattern) {
-                context.add_once(&path);
+                context.pass_over(&path, "another rule has the same name");
             }
         }
     }

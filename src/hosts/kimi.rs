@@ -1,5 +1,6 @@
 //! Kimi Code CLI. It sets no marker.
 
+use super::reading::bearer_header;
 use super::tool_lists::ToolLists;
 use super::*;
 use crate::model::{Ability, Transport};
@@ -96,15 +97,14 @@ impl Host for Kimi {
 
     /// It ignores `type`, and so takes every URL for streamable HTTP.
     fn misreads_server(&self, server: &Server) -> bool {
-        launcher::has_variables(server)
-            || matches!(server.transport, Transport::Http { sse: true, .. })
+        launcher::has_variables(server) || server.is_sse()
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
         let mut server = server.clone();
         let bearer = take_bearer(&mut server);
-        let server = launcher::without_variables(server, &mut lost)
+        let server = launcher::without_variables(&server, &mut lost)
             .map_err(|cause| format!("{cause}, apart from `Authorization: Bearer ${{NAME}}`, and sends one in .mcp.json as it is spelled"))?;
         let (entry, _) = claude::Claude.write_server(&server)?;
         let mut entry = renamed(&entry, "type", "transport");
@@ -131,14 +131,9 @@ impl Dialect for Kimi {
 }
 
 fn renamed(entry: &Value, old: &str, new: &str) -> Map<String, Value> {
-    let members = entry.as_object().into_iter().flatten();
-    members
+    json::members(entry)
         .map(|(key, value)| (if key == old { new } else { key }.to_owned(), value.clone()))
         .collect()
-}
-
-fn bearer_header(name: &str) -> (String, String) {
-    ("Authorization".into(), format!("Bearer ${{{name}}}"))
 }
 
 /// Takes out the header that `BEARER_KEY` can stand for, and gives its variable.

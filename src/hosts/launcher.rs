@@ -2,7 +2,7 @@
 
 use super::adapt::LITERAL_DOLLAR;
 use super::translation::{Variable, variables};
-use crate::model::words::shell_word;
+use crate::model::words::{is_alphanumeric_or, shell_word};
 use crate::model::{CONFIG_PATH, Server, Transport};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -17,33 +17,23 @@ fn expanding(text: &str) -> String {
         let Some((before, after)) = rest.split_once(variable.spelled) else {
             continue;
         };
-        let escaped = |c: char| {
-            if "\\\"$`".contains(c) {
-                format!("\\{c}")
-            } else {
-                c.to_string()
-            }
-        };
+        let name = variable.name;
         let reference = match variable.default {
-            _ if variable.name == PROJECT_VARIABLE => "PWD".to_owned(),
-            Some(default) if shell_word(default) == default => {
-                format!("{}:-{default}", variable.name)
+            _ if name == PROJECT_VARIABLE => "PWD".to_owned(),
+            Some(default) if shell_word(default) == default => format!("{name}:-{default}"),
+            Some(default) => {
+                let escape = |text: String, c| text.replace(c, &format!("\\{c}"));
+                let escaped = ['\\', '"', '$', '`']
+                    .into_iter()
+                    .fold(default.to_owned(), escape);
+                format!("{name}:-\"{escaped}\"")
             }
-            Some(default) => format!(
-                "{}:-\"{}\"",
-                variable.name,
-                default.chars().map(escaped).collect::<String>()
-            ),
-            None => variable.name.to_owned(),
+            None => name.to_owned(),
         };
-        word.extend([
-            if before.is_empty() {
-                String::new()
-            } else {
-                shell_word(before)
-            },
-            format!("\"${{{reference}}}\""),
-        ]);
+        if !before.is_empty() {
+            word += &shell_word(before);
+        }
+        word += &format!("\"${{{reference}}}\"");
         rest = after;
     }
     if rest.is_empty() && !word.is_empty() {
@@ -54,8 +44,7 @@ fn expanding(text: &str) -> String {
 }
 
 fn is_shell_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    name.starts_with(|c: char| !c.is_ascii_digit()) && is_alphanumeric_or(name, "_")
 }
 
 /// The server behind `sh`. A host that `clears_the_environment` is told to pass each variable on.
@@ -68,10 +57,7 @@ pub fn through_shell(
     let Transport::Stdio { command, args, env } = &server.transport else {
         return Ok(server);
     };
-    let mut used: BTreeSet<&str> = server
-        .strings()
-        .into_iter()
-        .flat_map(variables)
+    let mut used: BTreeSet<&str> = variables_of(&server)
         .map(|variable| variable.name)
         .collect();
     let mut words = Vec::new();
@@ -85,15 +71,12 @@ pub fn through_shell(
     };
     let (fixed, assigned): (Vec<_>, Vec<_>) = env.iter().partition(is_fixed);
     let mut overwritten = BTreeSet::new();
-    for (name, value) in assigned
-        .into_iter()
-        .filter(|(name, value)| *value != format!("${{{name}}}"))
-    {
-        if !is_shell_name(name)
-            || variables(value)
-                .iter()
-                .any(|variable| overwritten.contains(variable.name))
-        {
+    for (name, value) in assigned {
+        if *value == format!("${{{name}}}") {
+            continue;
+        }
+        let is_overwritten = |variable: &Variable| overwritten.contains(variable.name);
+        if !is_shell_name(name) || variables(value).iter().any(is_overwritten) {
             return Err(format!(
                 "a shell cannot set its variable {name} as Claude Code does"
             ));
@@ -101,13 +84,8 @@ pub fn through_shell(
         overwritten.insert(name.as_str());
         words.push(format!("{name}={}", expanding(value)));
     }
-    words.push("exec".to_owned());
-    words.extend(
-        [command]
-            .into_iter()
-            .chain(args)
-            .map(|word| expanding(word)),
-    );
+    words.extend(["exec".to_owned(), expanding(command)]);
+    words.extend(args.iter().map(|word| expanding(word)));
     let passed = used
         .iter()
         .filter(|_| clears_the_environment)
@@ -130,27 +108,26 @@ pub fn restore_dollars(entry: Value) -> Value {
 }
 
 /// A remote server with each variable of its URL at its default. No shell can help there.
-pub fn with_default_url(mut server: Server, lost: &mut Vec<String>) -> Server {
+pub fn with_default_url(server: &Server, lost: &mut Vec<String>) -> Server {
+    let mut server = server.clone();
     if let Transport::Http { url, .. } = &mut server.transport {
-        let spelled = url.clone();
-        for variable in variables(&spelled) {
+        for variable in variables(&url.clone()) {
             if let Some(default) = variable.default.filter(|default| !default.is_empty()) {
                 *url = url.replace(variable.spelled, default);
-                lost.push(format!(
-                    "the variable {} in its URL (the default is used)",
-                    variable.name
-                ));
+                let loss = format!("the variable {} in its URL", variable.name);
+                lost.push(loss + " (the default is used)");
             }
         }
     }
     server
 }
 
+pub fn variables_of(server: &Server) -> impl Iterator<Item = Variable<'_>> {
+    server.strings().into_iter().flat_map(variables)
+}
+
 pub fn has_variables(server: &Server) -> bool {
-    server
-        .strings()
-        .iter()
-        .any(|text| !variables(text).is_empty())
+    variables_of(server).next().is_some()
 }
 
 /// Without each `"X": "${X}"`, for a host whose servers inherit its environment.
@@ -162,7 +139,7 @@ pub fn inheriting(mut server: Server) -> Server {
 }
 
 /// For a host that fills in no variable at all.
-pub fn without_variables(server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+pub fn without_variables(server: &Server, lost: &mut Vec<String>) -> Result<Server, String> {
     let server = inheriting(with_default_url(server, lost));
     match server.transport {
         _ if !has_variables(&server) => Ok(server),
@@ -173,12 +150,7 @@ pub fn without_variables(server: Server, lost: &mut Vec<String>) -> Result<Serve
 
 /// The server with each variable replaced by what `respell` makes of it.
 pub fn respelled(mut server: Server, mut respell: impl FnMut(&Variable) -> String) -> Server {
-    let (first, middle, pairs) = match &mut server.transport {
-        Transport::Stdio { command, args, env } => (command, args.as_mut_slice(), env),
-        Transport::Http { url, headers, .. } => (url, [].as_mut_slice(), headers),
-    };
-    let values = pairs.iter_mut().map(|(_, value)| value);
-    for text in [first].into_iter().chain(middle).chain(values) {
+    for text in server.strings_mut() {
         *text = variables(text).iter().fold(text.clone(), |text, variable| {
             text.replace(variable.spelled, &respell(variable))
         });
@@ -187,16 +159,13 @@ pub fn respelled(mut server: Server, mut respell: impl FnMut(&Variable) -> Strin
 }
 
 pub fn has_defaults(server: &Server) -> bool {
-    let mut all = server.strings().into_iter().flat_map(variables);
-    all.any(|variable| variable.default.is_some())
+    variables_of(server).any(|variable| variable.default.is_some())
 }
 
 /// For a host that knows `${X}`, but not `${X:-default}`.
 pub fn without_defaults(server: Server, lost: &mut Vec<String>) -> Server {
     respelled(server, |variable| {
-        if variable.default.is_some_and(|default| !default.is_empty()) {
-            lost.push(format!("the default of {}", variable.name));
-        }
+        lost.extend(variable.lost_default());
         format!("${{{}}}", variable.name)
     })
 }

@@ -41,6 +41,7 @@ pub use hooks::HookProtocol;
 pub use places::{OutputPlaces, guard_dialect_of, settings_of};
 pub use translation::{Translation, slug, variables};
 
+use crate::document::json;
 use crate::model::{Command, Definition, Kind, Problem, Root, Rule, Server, Subagent};
 use crate::text::front_matter::Page;
 use serde_json::Value;
@@ -122,8 +123,7 @@ pub trait Host: Sync {
 
     /// The line and the reason, if the host would drop this skill.
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        page.defect()
-            .or_else(|| skills::lacks(page, &["name", "description"]))
+        skills::lacks_name_or_description(page)
     }
 
     /// What the host makes of a faulty subagent or command in its own folder.

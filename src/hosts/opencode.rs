@@ -6,13 +6,11 @@ mod hooks;
 mod reader;
 
 use super::context::{Context, Why};
-use super::translation::{
-    Variable, command_page, describe, object, replace_positionals, slug, tool_name,
-};
+use super::translation::{self, Variable, describe, object, replace_positionals, tool_name};
 use super::*;
 
 use crate::model::{Ability, Tool, Transport};
-use crate::text::front_matter::{compose, scalar};
+use crate::text::front_matter::scalar;
 
 pub struct OpenCode;
 
@@ -56,10 +54,7 @@ static FACTS: Facts = Facts {
         &["opencode/opencode.jsonc", "opencode/opencode.json"],
         "mcp",
     ),
-    instructions: Instructions {
-        personal: &["opencode/AGENTS.md"],
-        ..Instructions::BASE
-    },
+    instructions: Instructions::personal(&["opencode/AGENTS.md"]),
     skills: Skills {
         folders: &[
             BASELINE_SKILLS,
@@ -120,12 +115,10 @@ static FACTS: Facts = Facts {
         files: &[".opencode/plugins/agentlay.js"],
         install: Install::File(include_str!("../../templates/channels/opencode-plugin.js")),
         loop_breaker: LoopBreaker::Caller,
-        shows_stderr: false,
         caveat: Some(
             "It works in the interactive app and the server. `opencode run` exits before a plugin can answer, so use the git hook there.",
         ),
-        project_variable: None,
-        also_runs: None,
+        ..Hook::BASE
     }),
     ask_tool: Some("question"),
     ..Facts::BASE
@@ -138,13 +131,7 @@ impl Host for OpenCode {
 
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
-        let personal = ["opencode/AGENTS.md", "~/.claude/CLAUDE.md"]
-            .into_iter()
-            .filter_map(|path| start.personal(&FACTS, path));
-        personal
-            .filter(|path| start.files.is_file(path))
-            .take(1)
-            .for_each(|path| _ = context.add(&path));
+        context.add_first_personal(&FACTS, &["opencode/AGENTS.md", "~/.claude/CLAUDE.md"]);
         let mut folders = if start.repository.is_some() {
             start.repository_parents()
         } else {
@@ -170,26 +157,13 @@ impl Host for OpenCode {
                 });
             }
         }
-        let configs = folders.iter().rev().flat_map(|folder| {
-            CONFIGS
-                .iter()
-                .filter_map(|name| start.json(&folder.child(name)))
-        });
-        for config in configs {
-            for pattern in config["instructions"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-            {
-                folders
-                    .iter()
-                    .flat_map(|folder| start.matching(folder, pattern))
-                    .for_each(|path| _ = context.add_once(&path));
+        for folder in folders.iter().rev() {
+            for name in CONFIGS {
+                let config = start.json(&folder.child(name)).unwrap_or_default();
+                context.add_configured(&config, &folders);
             }
         }
-        let Context { files, skipped, .. } = context;
-        skipped.retain(|skipped| files.iter().all(|file| file.path != skipped.path));
+        context.unskip_loaded();
     }
 
     fn rejects_entry(&self, kind: Kind, file: &ConfigFile) -> Option<Rejection> {
@@ -209,17 +183,10 @@ impl Host for OpenCode {
     }
 
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
-        let mut translation = Translation::of_subagent(agent, format!("{}.md", slug(&agent.name)));
-        let mut yaml = vec![
-            format!("description: {}", scalar(&agent.description)),
-            "mode: subagent".into(),
-        ];
-        yaml.extend(
-            agent
-                .max_turns
-                .filter(|turns| *turns > 0)
-                .map(|turns| format!("steps: {turns}")),
-        );
+        let mut translation = Translation::of_subagent(agent, "md");
+        let description = translation::field("description", &agent.description);
+        let mut yaml = vec![description, "mode: subagent".into()];
+        yaml.extend(agent.turn_limit().map(|turns| format!("steps: {turns}")));
         // An `allow` would outrank the user's own rules, so whole tools are only ever denied. The last match wins.
         let mut rules = serde_json::Map::new();
         if let Some(allowed) = &agent.allowed {
@@ -228,15 +195,14 @@ impl Host for OpenCode {
                     known == name && allowed.contains(&Tool::Whole(*ability))
                 })
             };
-            let names = OTHER_TOOLS
+            let own = PERMISSIONS.iter().map(|(_, name)| name);
+            for name in OTHER_TOOLS
                 .iter()
-                .copied()
-                .chain(PERMISSIONS.iter().map(|(_, name)| *name));
-            rules.extend(
-                names
-                    .filter(|name| !is_allowed(name))
-                    .map(|name| (name.to_owned(), "deny".into())),
-            );
+                .chain(own)
+                .filter(|name| !is_allowed(name))
+            {
+                rules.insert((*name).to_owned(), "deny".into());
+            }
         }
         let allowed = agent.allowed.iter().flatten().map(|tool| (tool, "allow"));
         for (tool, verdict) in allowed.chain(agent.denied.iter().map(|tool| (tool, "deny"))) {
@@ -253,32 +219,23 @@ impl Host for OpenCode {
                     translation.lost.push(describe(tool))
                 }
                 Tool::Whole(ability) | Tool::Scoped(ability, _) => {
-                    rules.extend(
-                        tool_name(PERMISSIONS, *ability)
-                            .map(|name| (name.to_owned(), verdict.into())),
-                    );
+                    let name = tool_name(PERMISSIONS, *ability);
+                    rules.extend(name.map(|name| (name.to_owned(), verdict.into())));
                 }
                 Tool::Mcp { server, tool } => {
-                    _ = rules.insert(
-                        format!("{server}_{}", tool.as_deref().unwrap_or("*")),
-                        verdict.into(),
-                    )
+                    let name = format!("{server}_{}", tool.as_deref().unwrap_or("*"));
+                    rules.insert(name, verdict.into());
                 }
                 Tool::Other(_) => {}
             }
         }
         if !rules.contains_key("edit") && agent.can(Ability::Edit) != agent.can(Ability::Write) {
-            translation
-                .loosened
-                .push("the difference between editing and writing files".into());
+            translation.loosen(translation::EDIT_OR_WRITE);
         }
         if !rules.is_empty() {
             yaml.push(format!("permission:{}", nested_yaml(&rules.into(), "  ")));
         }
-        Some(Translation {
-            text: compose(&yaml, &agent.prompt),
-            ..translation
-        })
+        Some(translation.with_page(&yaml, &agent.prompt))
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
@@ -287,7 +244,7 @@ impl Host for OpenCode {
         if command.prompt.contains(adapt::LITERAL_DOLLAR) {
             lost.push("an escaped `$` (it is taken for an argument)".into());
         }
-        if replace_positionals(&command.prompt, |_| String::new()) != command.prompt {
+        if translation::has_positionals(&command.prompt) {
             lost.push("the end of its last numbered argument (it gets all that is left)".into());
         }
         Some(translation)
@@ -295,52 +252,30 @@ impl Host for OpenCode {
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
-        let mut server = launcher::with_default_url(server.clone(), &mut lost);
-        let has_default =
-            |variable: &Variable| variable.default.is_some_and(|text| !text.is_empty());
-        let mut used = server.strings().into_iter().flat_map(variables);
-        if used
-            .any(|variable| variable.name == launcher::PROJECT_VARIABLE || has_default(&variable))
-        {
+        let mut server = launcher::with_default_url(server, &mut lost);
+        let needs_a_shell = |variable: Variable| {
+            variable.name == launcher::PROJECT_VARIABLE || variable.has_default()
+        };
+        if launcher::variables_of(&server).any(needs_a_shell) {
             server = launcher::through_shell(server, false, &mut lost)?;
         }
-        if server
-            .strings()
-            .iter()
-            .any(|text| text.contains("{file:") || text.replace("${env:", "").contains("{env:"))
-        {
+        let is_expanded =
+            |text: &str| text.contains("{file:") || text.replace("${env:", "").contains("{env:");
+        if server.strings().into_iter().any(is_expanded) {
             return Err("it would expand its literal `{file:` or `{env:`".into());
         }
         // No shell can fill in a header, so a default there is lost.
-        let left = server.strings().into_iter().flat_map(variables);
-        for variable in left.filter(has_default) {
-            lost.push(format!("the default of {}", variable.name));
-        }
-        let convert = |text: &String| {
-            variables(text).iter().fold(text.clone(), |text, variable| {
-                text.replace(variable.spelled, &format!("{{env:{}}}", variable.name))
-            })
-        };
-        let map = |pairs: &[(String, String)]| {
-            pairs
-                .iter()
-                .map(|(name, value)| (name.clone(), convert(value)))
-                .collect()
-        };
-        let entry = match &server.transport {
-            Transport::Stdio { command, args, env } => {
-                let command = std::iter::once(command).chain(args).map(convert).collect();
-                object([
-                    ("type", "local".into()),
-                    ("command", command),
-                    ("environment", map(env)),
-                ])
-            }
-            Transport::Http { url, headers, .. } => object([
-                ("type", "remote".into()),
-                ("url", convert(url).into()),
-                ("headers", map(headers)),
+        let server = launcher::respelled(server, |variable| {
+            lost.extend(variable.lost_default());
+            format!("{{env:{}}}", variable.name)
+        });
+        let entry = match server.transport {
+            Transport::Stdio { command, args, env } => object([
+                ("type", "local".into()),
+                ("command", std::iter::once(command).chain(args).collect()),
+                ("environment", env.into_iter().collect()),
             ]),
+            Transport::Http { .. } => translation::server_entry(&server, Some("remote"), "url"),
         };
         Ok((launcher::restore_dollars(entry), lost))
     }
@@ -353,25 +288,22 @@ impl Host for OpenCode {
 /// A command for a host whose first argument is `$1`, as in OpenCode and pi.
 pub(super) fn numbered_from_one(command: &Command) -> Translation {
     let prompt = replace_positionals(&command.prompt, |index| format!("${}", index + 1));
-    let mut translation = Translation::of_command(command, "md");
+    let mut translation = translation::command_page(command, "md", &prompt);
     let rest = replace_positionals(&command.prompt, |_| String::new());
     let mut after_dollars = rest.split('$').skip(1);
     if after_dollars.any(|after| after.starts_with(|c: char| c.is_ascii_digit())) {
-        let loss = "a literal `$` before a number (it is taken for an argument)";
-        translation.lost.push(loss.into());
+        translation.lose("a literal `$` before a number (it is taken for an argument)");
     }
-    translation.text = command_page(command, &prompt);
     translation
 }
 
 fn nested_yaml(rules: &Value, indent: &str) -> String {
-    let rule = |(name, verdict): (&String, &Value)| match verdict.as_str() {
-        Some(verdict) => format!("\n{indent}{}: {verdict}", scalar(name)),
-        None => format!(
-            "\n{indent}{}:{}",
-            scalar(name),
-            nested_yaml(verdict, &format!("{indent}  "))
-        ),
+    let rule = |(name, verdict): (&String, &Value)| {
+        let value = match verdict.as_str() {
+            Some(verdict) => format!(" {verdict}"),
+            None => nested_yaml(verdict, &format!("{indent}  ")),
+        };
+        format!("\n{indent}{}:{value}", scalar(name))
     };
-    rules.as_object().into_iter().flatten().map(rule).collect()
+    json::members(rules).map(rule).collect()
 }

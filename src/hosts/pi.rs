@@ -3,7 +3,7 @@
 use super::opencode::OpenCode;
 use super::translation::as_plain_command;
 use super::*;
-use crate::model::Transport;
+use crate::model::{Transport, words};
 use crate::text::splice;
 
 pub struct Pi;
@@ -45,10 +45,7 @@ static FACTS: Facts = Facts {
     tested_with: Some("1.10.0"),
     markers: &["PI_CODING_AGENT"],
     own_paths: &[".pi"],
-    instructions: Instructions {
-        personal: &["~/.pi/agent/AGENTS.md"],
-        ..Instructions::BASE
-    },
+    instructions: Instructions::personal(&["~/.pi/agent/AGENTS.md"]),
     skills: Skills {
         folders: &[".pi/skills", BASELINE_SKILLS],
         start_only: &[".pi/skills"],
@@ -102,8 +99,7 @@ impl Host for Pi {
     fn write_command(&self, command: &Command) -> Option<Translation> {
         let mut translation = as_plain_command(command, opencode::numbered_from_one(command));
         if command.prompt.contains(adapt::LITERAL_DOLLAR) || command.prompt.contains("$@") {
-            let loss = "an escaped `$` or a `$@` (it is taken for an argument)";
-            translation.lost.push(loss.into());
+            translation.lose("an escaped `$` or a `$@` (it is taken for an argument)");
         }
         Some(translation)
     }
@@ -111,7 +107,7 @@ impl Host for Pi {
     /// It fills in `${X}` in the values of `env` and `headers`, and nowhere else.
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
-        let server = launcher::with_default_url(server.clone(), &mut lost);
+        let server = launcher::with_default_url(server, &mut lost);
         let is_fixed = |text: &String| variables(text).is_empty();
         let knows = |(_, value): &(String, String)| !value.contains(launcher::PROJECT_VARIABLE);
         let mut server = match &server.transport {
@@ -129,13 +125,10 @@ impl Host for Pi {
             }
             Transport::Stdio { .. } => launcher::through_shell(server, false, &mut lost)?,
         };
-        if matches!(server.transport, Transport::Http { sse: true, .. }) {
+        if server.is_sse() {
             return Err("it has no SSE".into());
         }
-        if server
-            .name
-            .contains(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))
-        {
+        if !words::is_alphanumeric_or(&server.name, "_-") {
             return Err("it takes only letters, digits, `_` and `-` in a name".into());
         }
         values(&mut server).for_each(|value| *value = escaped(value));
@@ -176,20 +169,13 @@ fn values(server: &mut Server) -> impl Iterator<Item = &mut String> {
 
 /// pi would expand a literal `$NAME`, and run a value that starts with `!` as a command.
 fn escaped(value: &str) -> String {
-    let is_literal = |at: &usize| {
-        let rest = &value[*at..];
-        !variables(rest)
-            .first()
-            .is_some_and(|variable| rest.starts_with(variable.spelled))
+    let double = |(at, _)| {
+        let rest: &str = &value[at..];
+        let next = variables(rest).into_iter().next();
+        let is_literal = next.is_none_or(|variable| !rest.starts_with(variable.spelled));
+        is_literal.then(|| (at..at + 1, "$$".to_owned()))
     };
-    let literals = value
-        .match_indices('$')
-        .map(|(at, _)| at)
-        .filter(is_literal);
-    let doubled = splice(
-        value,
-        literals.map(|at| (at..at + 1, "$$".to_owned())).collect(),
-    );
+    let doubled = splice(value, value.match_indices('$').filter_map(double).collect());
     match doubled.starts_with('!') {
         true => format!("${doubled}"),
         false => doubled,

@@ -1,11 +1,11 @@
 //! Qwen Code.
 
-use super::context::{Following, Why};
+use super::context::Following;
 use super::gemini::Gemini;
 use super::tool_lists::ToolLists;
 use super::translation::command_page;
 use super::*;
-use crate::model::{Ability, Tool, Transport};
+use crate::model::{Ability, Tool};
 use crate::text::imports::{self, Import, Syntax};
 use crate::text::markdown::Outline;
 use crate::text::within;
@@ -81,13 +81,7 @@ static FACTS: Facts = Facts {
     ask_tool: Some("ask_user_question"),
     subagents: Some(EntryFolder {
         folder: ".qwen/agents",
-        keys: &[
-            "name",
-            "description",
-            "tools",
-            "disallowedTools",
-            "maxTurns",
-        ],
+        keys: claude::AGENT_KEYS,
         built_in: TAKEN_NAMES,
         ..EntryFolder::BASE
     }),
@@ -130,16 +124,10 @@ impl Host for Qwen {
         });
         for path in files.chain([top.child(".qwen/QWEN.local.md")]) {
             let folder = path.parent();
+            let within = path.inside(top.as_str()).map_or(&folder, |_| top);
             let following = Following {
-                syntax: FACTS.instructions.imports,
-                hops: 5,
-                within: if path.inside(top.as_str()).is_some() {
-                    top
-                } else {
-                    &folder
-                },
                 repeats: true,
-                through_links: None,
+                ..Following::new(FACTS.instructions.imports, within)
             };
             if context.add_once(&path) {
                 context.follow_with(&following, &imports_in);
@@ -148,9 +136,7 @@ impl Host for Qwen {
         for folder in home.iter().chain([&top.child(".qwen")]) {
             for (path, page) in start.pages(&folder.child("rules"), ".md") {
                 if page.list("paths").is_some() {
-                    context.skip(&path, Why::Passed, || {
-                        "it applies only to its `paths`".into()
-                    });
+                    context.pass_over(&path, "it applies only to its `paths`");
                 } else {
                     context.add_once(&path);
                 }
@@ -167,18 +153,13 @@ impl Host for Qwen {
         let mut lost = Vec::new();
         if agent.prompt.trim().chars().count() < SHORTEST_PROMPT {
             lost.push("its short prompt, which would drop the file (a line is added)".into());
-            agent.prompt = format!(
-                "{}\n\nDo the task that you are given.\n",
-                agent.prompt.trim()
-            );
+            agent.prompt = agent.prompt.trim().to_owned() + "\n\nDo the task that you are given.\n";
         }
         agent.prompt = gemini::without_placeholders(&agent.prompt, &mut lost);
         // An empty list means every tool, so it gets one that touches nothing.
         if AGENTS.allowed(&agent).is_empty() {
-            agent
-                .allowed
-                .get_or_insert_default()
-                .push(Tool::Whole(Ability::Todo));
+            let allowed = agent.allowed.get_or_insert_default();
+            allowed.push(Tool::Whole(Ability::Todo));
         }
         let mut translation = AGENTS.write(&agent, &slug(&agent.name), "md");
         translation.lost.extend(lost);
@@ -186,12 +167,11 @@ impl Host for Qwen {
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
-        let mut translation = Translation::of_command(command, "md");
-        let prompt = gemini::command_prompt(&command.prompt, &mut translation.lost);
-        Some(Translation {
-            text: command_page(command, &prompt),
-            ..translation
-        })
+        let mut lost = Vec::new();
+        let prompt = gemini::command_prompt(&command.prompt, &mut lost);
+        let mut translation = command_page(command, "md", &prompt);
+        translation.lost.extend(lost);
+        Some(translation)
     }
 
     fn misreads_server(&self, server: &Server) -> bool {
@@ -206,15 +186,14 @@ impl Host for Qwen {
             launcher::PROJECT_VARIABLE => ".".into(),
             _ => variable.spelled.into(),
         });
-        let is_local = matches!(server.transport, Transport::Stdio { .. });
-        let server = if is_local && launcher::has_defaults(&server) {
+        let server = if server.is_local() && launcher::has_defaults(&server) {
             let server = launcher::respelled(launcher::inheriting(server), |variable| {
                 let default = variable.default.unwrap_or_default();
                 format!("${{{}:-{default}}}", variable.name)
             });
             launcher::through_shell(server, false, &mut lost)?
         } else {
-            launcher::without_defaults(launcher::with_default_url(server, &mut lost), &mut lost)
+            launcher::without_defaults(launcher::with_default_url(&server, &mut lost), &mut lost)
         };
         let (entry, more) = Gemini.write_server(&server)?;
         Ok((launcher::restore_dollars(entry), [lost, more].concat()))
@@ -227,13 +206,8 @@ impl Dialect for Qwen {
             return AGENTS.read(name, bytes);
         }
         let page = reading::page(Page::parse(bytes))?;
-        reading::command(
-            name,
-            &page.fields,
-            gemini::neutral_prompt(page.body()),
-            &[],
-            &[],
-        )
+        let prompt = gemini::neutral_prompt(page.body());
+        reading::command(name, &page.fields, prompt, &[], &[])
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {

@@ -1,21 +1,31 @@
 //! What the dialects share when they read an entry.
 
-use super::ServerPolicy;
-use crate::model::{Command, Definition, Problem, Server, Transport};
+use super::{ServerPolicy, Settings, skills};
+use crate::document::json;
+use crate::model::{Command, Definition, Problem, Rule, Server, Subagent, Transport, Trigger};
 use crate::text::front_matter::{Page, Syntax};
 use serde_json::{Map, Value};
 
 /// A page whose front matter may be missing, but not broken.
 pub fn page(page: Page) -> Result<Page, Problem> {
-    match page
-        .defect()
-        .filter(|_| !matches!(page.syntax, Syntax::Absent | Syntax::NotFirst))
-    {
+    match page.defect() {
+        Some(_) if matches!(page.syntax, Syntax::Absent | Syntax::NotFirst) => Ok(page),
         Some((line, cause)) if page.syntax == Syntax::NotUtf8 => {
             Err(Problem::new(line, cause, "save it as UTF-8"))
         }
         Some((line, cause)) => Err(Problem::new(line, cause, "correct the front matter")),
         None => Ok(page),
+    }
+}
+
+pub const ADD_FRONT_MATTER: &str =
+    "start the file with front matter that has `name` and `description`";
+
+/// For a host that drops a subagent without a name or a description.
+pub fn require_front_matter(page: &Page) -> Result<(), Problem> {
+    match skills::lacks_name_or_description(page) {
+        Some((line, cause)) => Err(Problem::new(line, cause, ADD_FRONT_MATTER)),
+        None => Ok(()),
     }
 }
 
@@ -34,16 +44,49 @@ pub fn other_keys(
         .partition(|key| !limits.contains(&key.as_str()))
 }
 
-/// A subagent must have a description in most hosts. Its first line of text serves where it has none.
-pub fn description(page: &Page, name: &str) -> String {
+/// What the subagents of all hosts have. `carried` are the further keys that the caller reads.
+pub fn subagent(page: &Page, name: &str, carried: &[&str], limits: &[&str]) -> Subagent {
+    let carried = [&["name", "description"], carried].concat();
+    let (other_keys, other_limits) = other_keys(&page.fields, &carried, limits);
+    // A subagent must have a description in most hosts. Its first line of text serves where it has none.
     let first_line = || {
-        page.body()
-            .lines()
-            .map(|line| line.trim_start_matches('#').trim())
-            .find(|line| !line.is_empty())
+        let lines = page.body().lines();
+        let mut lines = lines.map(|line| line.trim_start_matches('#').trim());
+        let line = lines.find(|line| !line.is_empty()).unwrap_or(name);
+        line.chars().take(200).collect()
     };
-    page.string("description")
-        .unwrap_or_else(|| first_line().unwrap_or(name).chars().take(200).collect())
+    Subagent {
+        name: page.string("name").unwrap_or_else(|| name.to_owned()),
+        description: page.string("description").unwrap_or_else(first_line),
+        prompt: page.body().to_owned(),
+        other_keys,
+        other_limits,
+        ..Subagent::default()
+    }
+}
+
+/// A list of tools by name. One with `*` in it limits nothing.
+pub fn tool_list(page: &Page, key: &str) -> Option<Vec<String>> {
+    page.list(key)
+        .filter(|names| !names.iter().any(|name| name == "*"))
+}
+
+/// A rule of a host in which the model calls one that has only a description, and a person one that has nothing.
+pub fn rule(name: &str, page: &Page, is_always: bool, globs: Vec<String>, keys: &[&str]) -> Rule {
+    let description = page.string("description");
+    let trigger = match description {
+        _ if is_always => Trigger::Always,
+        _ if !globs.is_empty() => Trigger::Paths(globs),
+        Some(_) => Trigger::Model,
+        None => Trigger::Manual,
+    };
+    Rule {
+        name: name.to_owned(),
+        description,
+        trigger,
+        text: page.body().to_owned(),
+        other_keys: other_keys(&page.fields, keys, &[]).0,
+    }
 }
 
 pub fn command(
@@ -54,18 +97,13 @@ pub fn command(
     limits: &[&str],
 ) -> Result<Definition, Problem> {
     if prompt.trim().is_empty() {
-        return Err(Problem::new(
-            1,
-            "it has no prompt",
-            "write one, or delete the file",
-        ));
+        let fix = "write one, or delete the file";
+        return Err(Problem::new(1, "it has no prompt", fix));
     }
     let (other_keys, other_limits) =
         other_keys(fields, &[&["description"], carried].concat(), limits);
-    let description = fields
-        .get("description")
-        .and_then(Value::as_str)
-        .map(|text| text.trim().to_owned());
+    let description = fields.get("description").and_then(Value::as_str);
+    let description = description.map(|text| text.trim().to_owned());
     Ok(Definition::Command(Command {
         name: name.to_owned(),
         description: description.filter(|text| !text.is_empty()),
@@ -75,16 +113,25 @@ pub fn command(
     }))
 }
 
+/// Replaces each `opener`, and the text up to the next, by what `rewrite` makes of that text, if anything.
+pub fn rewrite_after(
+    text: &str,
+    opener: &str,
+    mut rewrite: impl FnMut(&str) -> Option<String>,
+) -> String {
+    let mut parts = text.split(opener);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| match rewrite(part) {
+        Some(rewritten) => text + &rewritten,
+        None => text + opener + part,
+    })
+}
+
 /// For a prompt of a host without numbered arguments, in which `$1` is plain text.
 pub fn with_literal_dollars(prompt: &str) -> String {
-    let mut parts = prompt.split('$');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| {
-        text + if part.starts_with(|c: char| c.is_ascii_digit()) {
-            "\\$"
-        } else {
-            "$"
-        } + part
+    rewrite_after(prompt, "$", |part| {
+        let is_numbered = part.starts_with(|c: char| c.is_ascii_digit());
+        is_numbered.then(|| format!("\\${part}"))
     })
 }
 
@@ -94,22 +141,16 @@ pub fn without_shell_calls(prompt: &str) -> String {
         Some(rest) => format!("! `{rest}"),
         None => word.replace("```!", "``` !"),
     };
-    prompt
-        .split_inclusive(char::is_whitespace)
-        .map(disarmed)
-        .collect()
+    let words = prompt.split_inclusive(char::is_whitespace);
+    words.map(disarmed).collect()
 }
 
 /// Each `$NAME` as `${NAME}`.
 pub fn with_braces(text: &str) -> String {
-    let mut parts = text.split('$');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| {
+    rewrite_after(text, "$", |part| {
         let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        match part.split_at(end.unwrap_or(part.len())) {
-            ("", rest) => format!("{text}${rest}"),
-            (name, rest) => format!("{text}${{{name}}}{rest}"),
-        }
+        let (name, rest) = part.split_at(end.unwrap_or(part.len()));
+        (!name.is_empty()).then(|| format!("${{{name}}}{rest}"))
     })
 }
 
@@ -120,16 +161,9 @@ pub fn replace_between(
     close: char,
     mut replace: impl FnMut(&str) -> Option<String>,
 ) -> String {
-    let mut parts = text.split(open);
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| {
-        match part
-            .split_once(close)
-            .and_then(|(inside, rest)| Some((replace(inside)?, rest)))
-        {
-            Some((replaced, rest)) => text + &replaced + rest,
-            None => text + open + part,
-        }
+    rewrite_after(text, open, |part| {
+        let (inside, rest) = part.split_once(close)?;
+        Some(replace(inside)? + rest)
     })
 }
 
@@ -155,44 +189,39 @@ pub fn server(
     };
     let args = match &entry["args"] {
         Value::Null => Vec::new(),
-        args => args
-            .as_array()
-            .ok_or("its `args` is not a list")?
-            .iter()
-            .map(scalar)
-            .collect::<Result<_, _>>()?,
+        Value::Array(args) => args.iter().map(scalar).collect::<Result<_, _>>()?,
+        _ => return Err("its `args` is not a list".into()),
     };
-    let transport = match (
-        entry["type"].as_str(),
-        entry["command"].as_str(),
-        entry["url"].as_str(),
-    ) {
+    let [kind, command, url] = ["type", "command", "url"].map(|key| entry[key].as_str());
+    let transport = match (kind, command, url) {
         (None | Some("stdio" | "local"), Some(command), _) => Transport::Stdio {
             command: neutral(command)?,
             args,
             env: pairs("env")?,
         },
-        (kind @ (None | Some("http" | "streamable-http" | "sse")), _, Some(url)) => {
-            Transport::Http {
-                url: neutral(url)?,
-                headers: pairs("headers")?,
-                sse: kind == Some("sse"),
-            }
-        }
+        (None | Some("http" | "streamable-http" | "sse"), _, Some(url)) => Transport::Http {
+            url: neutral(url)?,
+            headers: pairs("headers")?,
+            sse: kind == Some("sse"),
+        },
         _ => return Err("it has neither a `command` for stdio nor a `url` for http or sse".into()),
     };
     let is_carried = |key: &str| {
-        ["type", "command", "args", "env", "url", "headers"].contains(&key)
-            || carried.contains(&key)
- // JSON has no comments, so people write `_note` or `$comment`.
- || key.starts_with(['_', '$', '/'])
+        // JSON has no comments, so people write `_note` or `$comment`.
+        let is_comment = key.starts_with(['_', '$', '/']);
+        is_comment || Settings::SERVERS.server_keys.contains(&key) || carried.contains(&key)
     };
-    let keys = entry.as_object().into_iter().flat_map(|map| map.keys());
+    let keys = json::members(entry).map(|(key, _)| key);
     Ok(Server {
         name: name.to_owned(),
         transport,
         other_keys: keys.filter(|key| !is_carried(key)).cloned().collect(),
     })
+}
+
+/// The header that sends the token in this variable.
+pub fn bearer_header(variable: &str) -> (String, String) {
+    ("Authorization".into(), format!("Bearer ${{{variable}}}"))
 }
 
 /// The variables of Cursor and VS Code. An input becomes a variable that the user must set.
@@ -244,12 +273,10 @@ pub fn own_policy(entry: &Value) -> ServerPolicy {
 
 /// A rule's patterns, from a list or from one string with commas.
 pub fn globs(page: &Page, key: &str) -> Vec<String> {
-    let globs = page
-        .list(key)
-        .unwrap_or_default()
-        .into_iter()
-        .map(|glob| glob.trim_matches(['"', '\'']).to_owned());
+    let mut globs = page.list(key).unwrap_or_default();
+    for glob in &mut globs {
+        *glob = glob.trim_matches(['"', '\'']).to_owned();
+    }
+    globs.retain(|glob| !glob.is_empty() && !glob.starts_with("# "));
     globs
-        .filter(|glob| !glob.is_empty() && !glob.starts_with("# "))
-        .collect()
 }

@@ -2,30 +2,21 @@
 
 use super::Translation;
 use super::skills::SKILL_FILE;
-use super::translation::slug;
+use super::translation::{name_and_description, slug};
 use crate::model::{Rule, Trigger};
-use crate::text::front_matter::{Page, compose, scalar};
+use crate::text::front_matter::Page;
 
 const MANUAL: &str = "disable-model-invocation";
 pub const KEYS: &[&str] = &["name", "description", MANUAL];
 
 pub fn write(rule: &Rule) -> Option<Translation> {
     let name = slug(&rule.name).replace('_', "-");
-    let description = rule
-        .description
-        .clone()
-        .unwrap_or_else(|| format!("The {name} rule. Use it only when asked to."));
-    let mut yaml = vec![
-        format!("name: {}", scalar(&name)),
-        format!("description: {}", scalar(&description)),
-    ];
+    let fallback = format!("The {name} rule. Use it only when asked to.");
+    let mut yaml = name_and_description(&name, rule.description.as_ref().unwrap_or(&fallback));
     if rule.trigger == Trigger::Manual {
         yaml.push(format!("{MANUAL}: true"));
     }
-    let translation = Translation {
-        text: compose(&yaml, &rule.text),
-        ..Translation::of_rule(rule, format!("{name}/{SKILL_FILE}"))
-    };
+    let translation = Translation::of_rule(rule, format!("{name}/{SKILL_FILE}"), &yaml);
     matches!(rule.trigger, Trigger::Model | Trigger::Manual).then_some(translation)
 }
 

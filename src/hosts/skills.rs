@@ -31,14 +31,10 @@ impl Manual {
     pub fn is_set(self, files: &Draft, folder: &RelPath, page: &Page) -> bool {
         match self {
             Self::Key(key) => page.is_on(key),
-            Self::Policy { file, table, key } => {
-                let fields = files
-                    .get(&folder.child(file))
-                    .and_then(|content| front_matter::yaml_file(&content.bytes));
-                fields.is_some_and(|fields| {
-                    fields.get(table).is_some_and(|table| table[key] == false)
-                })
-            }
+            Self::Policy { file, table, key } => files
+                .get(&folder.child(file))
+                .and_then(|content| front_matter::yaml_file(&content.bytes)?.remove(table))
+                .is_some_and(|table| table[key] == false),
         }
     }
 
@@ -57,13 +53,16 @@ pub(super) fn lacks(page: &Page, keys: &[&str]) -> Option<(usize, String)> {
         .map(|key| (page.line_of(key), format!("it has no `{key}`")))
 }
 
+pub(super) fn lacks_name_or_description(page: &Page) -> Option<(usize, String)> {
+    page.defect()
+        .or_else(|| lacks(page, &["name", "description"]))
+}
+
 /// For a host whose YAML parser forgives nothing.
 pub(super) fn strict_defect(page: &Page) -> Option<(usize, String)> {
+    let cause = "a value with `: ` in it, or other loose YAML, is not in quotes";
     match page.syntax {
-        front_matter::Syntax::Loose(line) => Some((
-            line,
-            "a value with `: ` in it, or other loose YAML, is not in quotes".into(),
-        )),
+        front_matter::Syntax::Loose(line) => Some((line, cause.into())),
         _ => page.defect(),
     }
 }
@@ -71,19 +70,13 @@ pub(super) fn strict_defect(page: &Page) -> Option<(usize, String)> {
 /// The folders below `root` that hold a skill, with their depth.
 pub fn folders_in(files: &Draft, root: &RelPath, depth: usize) -> Vec<(RelPath, usize)> {
     let mut found = Vec::new();
-    for (name, node) in files
-        .list(root)
-        .unwrap_or_default()
-        .iter()
-        .filter(|(name, node)| *node != Node::File && !name.starts_with('.'))
-    {
+    for (name, node) in files.list(root).unwrap_or_default().iter() {
+        if *node == Node::File || name.starts_with('.') {
+            continue;
+        }
         let folder = root.child(name);
-        if files
-            .list(&folder)
-            .unwrap_or_default()
-            .iter()
-            .any(|(name, _)| name == SKILL_FILE)
-        {
+        let listing = files.list(&folder).unwrap_or_default();
+        if listing.iter().any(|(name, _)| name == SKILL_FILE) {
             found.push((folder.clone(), depth));
         }
         if depth < MAX_DEPTH && *node == Node::Folder && name != "node_modules" {
@@ -104,22 +97,16 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     } else {
         vec![start.folder.clone()]
     };
-    let mut roots: Vec<RelPath> = parents
-        .iter()
-        .rev()
-        .flat_map(|up| {
-            let is_read = move |f: &&&str| *up == start.folder || !rules.start_only.contains(f);
-            rules.folders.iter().filter(is_read).map(|f| up.child(f))
-        })
-        .collect();
-    let personal = rules
-        .personal
-        .iter()
-        .filter_map(|folder| start.personal(facts, folder));
-    let at = if rules.duplicates == Duplicates::PersonalWins {
-        0
-    } else {
-        roots.len()
+    let mut roots = Vec::new();
+    for up in parents.iter().rev() {
+        let is_read = |name: &&&str| *up == start.folder || !rules.start_only.contains(name);
+        let folders = rules.folders.iter().filter(is_read);
+        roots.extend(folders.map(|name| up.child(name)));
+    }
+    let personal = start.personal_paths(facts, rules.personal);
+    let at = match rules.duplicates {
+        Duplicates::PersonalWins => 0,
+        _ => roots.len(),
     };
     roots.splice(at..at, personal);
     let mut found: Vec<Found> = Vec::new();
@@ -127,24 +114,19 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
     let mut loaded = HashMap::<String, RelPath>::new();
     for (folder, depth) in roots.iter().flat_map(|root| folders_in(files, root, 1)) {
         let path = folder.child(SKILL_FILE);
-        let is_part_of_a_skill = depth > 1
-            && !rules.inside_skills
-            && folder
-                .parent()
-                .ancestors()
-                .iter()
-                .any(|up| files.is_file(&up.child(SKILL_FILE)));
-        let Some(content) = files
-            .get(&path)
-            .filter(|_| !is_part_of_a_skill && seen.insert(files.resolve(&folder).ok()))
-        else {
+        let is_a_skill = |up: &RelPath| files.is_file(&up.child(SKILL_FILE));
+        let is_part_of_a_skill =
+            depth > 1 && !rules.inside_skills && folder.parent().ancestors().iter().any(is_a_skill);
+        let Some(content) = files.get(&path) else {
             continue;
         };
+        if is_part_of_a_skill || !seen.insert(files.resolve(&folder).ok()) {
+            continue;
+        }
         let page = Page::parse(&content.bytes);
-        let name = page
-            .string("name")
-            .filter(|_| !rules.named_by_folder)
-            .unwrap_or_else(|| folder.name().to_owned());
+        let name = page.string("name").filter(|_| !rules.named_by_folder);
+        let name = name.unwrap_or_else(|| folder.name().to_owned());
+        let is_set = |manual: Manual| manual.is_set(files, &folder, &page);
         let fate = match (host.rejects_skill(&page), loaded.get(&name)) {
             _ if depth > 1 && !rules.nested => {
                 Fate::Dropped(1, "it is not directly inside the skills folder".into())
@@ -156,12 +138,7 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
             (_, Some(rival)) if rules.duplicates != Duplicates::AllListed => {
                 Fate::ShadowedBy(rival.clone())
             }
-            _ if rules
-                .manual
-                .is_some_and(|manual| manual.is_set(files, &folder, &page)) =>
-            {
-                Fate::ManualOnly
-            }
+            _ if rules.manual.is_some_and(is_set) => Fate::ManualOnly,
             _ => Fate::Offered,
         };
         if matches!(fate, Fate::Offered | Fate::ManualOnly) {

@@ -1,6 +1,15 @@
 //! What the hosts share when they write an entry in their own format.
 
-use crate::model::{Ability, Command, Rule, Subagent, Tool};
+use super::reading::rewrite_after;
+use crate::model::words::is_alphanumeric_or;
+use crate::model::{Ability, Command, Rule, Server, Subagent, Tool, Transport};
+use serde_json::Value;
+
+/// A host's names for its tools. A name that stands twice grants both abilities.
+pub(super) type ToolNames = [(Ability, &'static str)];
+
+pub(super) const TURN_LIMIT: &str = "its limit on turns";
+pub(super) const EDIT_OR_WRITE: &str = "the difference between editing and writing files";
 use crate::text::front_matter::{compose, scalar};
 
 /// An entry in one host's format.
@@ -20,41 +29,71 @@ fn quoted(keys: &[String]) -> Vec<String> {
 }
 
 impl Translation {
-    pub(super) fn of_subagent(agent: &Subagent, file: String) -> Self {
+    pub(super) fn of_subagent(agent: &Subagent, extension: &str) -> Self {
         Self {
-            file,
+            file: format!("{}.{extension}", slug(&agent.name)),
             text: String::new(),
             lost: quoted(&agent.other_keys),
             loosened: quoted(&agent.other_limits),
         }
     }
 
-    pub(super) fn of_rule(rule: &Rule, file: String) -> Self {
+    pub(super) fn of_rule(rule: &Rule, file: String, yaml: &[String]) -> Self {
         Self {
             file,
+            text: compose(yaml, &rule.text),
             lost: quoted(&rule.other_keys),
-            ..Self::default()
+            loosened: Vec::new(),
         }
     }
 
     pub(super) fn of_command(command: &Command, extension: &str) -> Self {
-        let file = format!("{}.{extension}", command.name);
         Self {
-            file,
+            file: format!("{}.{extension}", command.name),
             text: String::new(),
             lost: quoted(&command.other_keys),
             loosened: quoted(&command.other_limits),
         }
     }
+
+    pub(super) fn with_page(mut self, yaml: &[String], body: &str) -> Self {
+        self.text = compose(yaml, body);
+        self
+    }
+
+    pub(super) fn lose(&mut self, what: impl Into<String>) {
+        self.lost.push(what.into());
+    }
+
+    pub(super) fn loosen(&mut self, limit: &str) {
+        self.loosened.push(limit.to_owned());
+    }
+}
+
+/// One line of front matter.
+pub(super) fn field(key: &str, text: &str) -> String {
+    format!("{key}: {}", scalar(text))
+}
+
+/// The lines with which most front matter starts.
+pub(super) fn name_and_description(name: &str, description: &str) -> Vec<String> {
+    vec![field("name", name), field("description", description)]
+}
+
+/// A list in front matter, with one item on each line.
+pub(super) fn list_field(key: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return format!("{key}: []");
+    }
+    let lines = items.iter().map(|item| format!("\n  - {}", scalar(item)));
+    format!("{key}:{}", String::from_iter(lines))
 }
 
 /// A command as Markdown, with its description as the only front matter.
-pub(super) fn command_page(command: &Command, prompt: &str) -> String {
-    let line = |text: &String| format!("description: {}", scalar(text));
-    compose(
-        &Vec::from_iter(command.description.as_ref().map(line)),
-        prompt,
-    )
+pub(super) fn command_page(command: &Command, extension: &str, prompt: &str) -> Translation {
+    let line = |text: &String| field("description", text);
+    let yaml = command.description.as_ref().map(line);
+    Translation::of_command(command, extension).with_page(yaml.as_slice(), prompt)
 }
 
 /// For a host that finds no command in a subfolder, and expands neither a shell call nor a file's name.
@@ -62,14 +101,10 @@ pub(super) fn as_plain_command(command: &Command, mut translation: Translation) 
     if translation.file.contains('/') {
         translation.file = translation.file.replace('/', "-");
         let name = command.name.replace('/', "-");
-        translation
-            .lost
-            .push(format!("its namespace (it is `/{name}`)"));
+        translation.lose(format!("its namespace (it is `/{name}`)"));
     }
     if command.prompt.contains("!`") {
-        translation
-            .lost
-            .push("running its shell calls (the model gets the text)".into());
+        translation.lose("running its shell calls (the model gets the text)");
     }
     translation
 }
@@ -80,11 +115,8 @@ pub fn slug(name: &str) -> String {
     let parts = lower
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(|part| !part.is_empty());
-    let slug = parts
-        .collect::<Vec<_>>()
-        .join("-")
-        .trim_start_matches('_')
-        .to_owned();
+    let joined = Vec::from_iter(parts).join("-");
+    let slug = joined.trim_start_matches('_').to_owned();
     if slug.is_empty() {
         format!("agent-{}", crate::model::digest(name.as_bytes()))
     } else {
@@ -92,14 +124,22 @@ pub fn slug(name: &str) -> String {
     }
 }
 
-pub(super) fn tool_name(
-    names: &[(Ability, &'static str)],
-    ability: Ability,
-) -> Option<&'static str> {
-    names
-        .iter()
-        .find(|(known, _)| *known == ability)
-        .map(|(_, name)| *name)
+pub(super) fn tool_name(names: &ToolNames, ability: Ability) -> Option<&'static str> {
+    let found = names.iter().find(|(known, _)| *known == ability);
+    found.map(|(_, name)| *name)
+}
+
+pub(super) fn ability_named(names: &ToolNames, name: &str) -> Option<Ability> {
+    let found = names.iter().find(|(_, known)| *known == name);
+    found.map(|(ability, _)| *ability)
+}
+
+/// The names of the tools that the agent may use without limit.
+pub(super) fn granted(names: &ToolNames, agent: &Subagent) -> Vec<String> {
+    let own = names.iter().filter(|(ability, _)| agent.can(*ability));
+    let mut granted: Vec<String> = own.map(|(_, name)| (*name).to_owned()).collect();
+    granted.dedup();
+    granted
 }
 
 pub(super) fn describe(tool: &Tool) -> String {
@@ -118,9 +158,7 @@ pub(super) fn replace_positionals(
     prompt: &str,
     mut replace: impl FnMut(usize) -> String,
 ) -> String {
-    let mut parts = prompt.split('$');
-    let mut replaced = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
+    rewrite_after(prompt, "$", |part| {
         let digits = part.len() - part.trim_start_matches(|c: char| c.is_ascii_digit()).len();
         let indexed = part
             .strip_prefix("ARGUMENTS[")
@@ -130,16 +168,13 @@ pub(super) fn replace_positionals(
             || rest
                 .strip_prefix(['.', ','])
                 .is_some_and(|cents| cents.starts_with(|c: char| c.is_ascii_digit()));
-        match number
-            .parse::<u8>()
-            .ok()
-            .filter(|_| !is_price && !rest.starts_with(char::is_alphabetic))
-        {
-            Some(index) => replaced += &(replace(index.into()) + rest),
-            None => replaced += &format!("${part}"),
-        }
-    }
-    replaced
+        let index = number.parse::<u8>().ok()?;
+        (!is_price && !rest.starts_with(char::is_alphabetic)).then(|| replace(index.into()) + rest)
+    })
+}
+
+pub(super) fn has_positionals(prompt: &str) -> bool {
+    replace_positionals(prompt, |_| String::new()) != prompt
 }
 
 pub struct Variable<'a> {
@@ -149,6 +184,19 @@ pub struct Variable<'a> {
     pub default: Option<&'a str>,
 }
 
+impl Variable<'_> {
+    /// `${NAME:-}` has none to lose.
+    pub fn has_default(&self) -> bool {
+        self.default.is_some_and(|default| !default.is_empty())
+    }
+
+    /// What a host that takes no default loses.
+    pub fn lost_default(&self) -> Option<String> {
+        self.has_default()
+            .then(|| format!("the default of {}", self.name))
+    }
+}
+
 pub fn variables(text: &str) -> Vec<Variable<'_>> {
     let variable = |(at, _)| {
         let spelled: &str = &text[at..=at + text[at..].find('}')?];
@@ -156,8 +204,7 @@ pub fn variables(text: &str) -> Vec<Variable<'_>> {
         let (name, default) = inner
             .split_once(":-")
             .map_or((inner, None), |(name, default)| (name, Some(default)));
-        let is_name =
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_name = !name.is_empty() && is_alphanumeric_or(name, "_");
         is_name.then_some(Variable {
             spelled,
             name,
@@ -168,14 +215,28 @@ pub fn variables(text: &str) -> Vec<Variable<'_>> {
 }
 
 /// A JSON object from the members that have something in them.
-pub(super) fn object<const N: usize>(members: [(&str, serde_json::Value); N]) -> serde_json::Value {
-    let is_empty = |value: &serde_json::Value| {
+pub(super) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    let is_empty = |value: &Value| {
         value.is_null()
             || value.as_array().is_some_and(Vec::is_empty)
             || value.as_object().is_some_and(|map| map.is_empty())
     };
-    members
-        .into_iter()
-        .filter(|(_, value)| !is_empty(value))
-        .collect()
+    let filled = members.into_iter().filter(|(_, value)| !is_empty(value));
+    filled.collect()
+}
+
+/// A server in the shape that most hosts share. `kind` is the `type` of a remote one, for a host that wants it.
+pub(super) fn server_entry(server: &Server, kind: Option<&str>, url_key: &str) -> Value {
+    match &server.transport {
+        Transport::Stdio { command, args, env } => object([
+            ("command", command.as_str().into()),
+            ("args", args.as_slice().into()),
+            ("env", env.iter().cloned().collect()),
+        ]),
+        Transport::Http { url, headers, .. } => object([
+            ("type", kind.into()),
+            (url_key, url.as_str().into()),
+            ("headers", headers.iter().cloned().collect()),
+        ]),
+    }
 }

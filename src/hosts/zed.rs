@@ -42,12 +42,8 @@ impl Host for Zed {
     }
 
     fn rejects_skill(&self, page: &Page) -> Option<(usize, String)> {
-        let is_word = |part: &str| {
-            !part.is_empty()
-                && part
-                    .chars()
-                    .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
-        };
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        let is_word = |part: &str| !part.is_empty() && part.chars().all(is_plain);
         let bad_name = || {
             let name = page.string("name")?;
             (name.len() > 64 || !name.split('-').all(is_word)).then(|| {
@@ -55,8 +51,6 @@ impl Host for Zed {
                 (page.line_of("name"), cause.to_owned())
             })
         };
-        page.defect()
-            .or_else(|| skills::lacks(page, &["name", "description"]))
-            .or_else(bad_name)
+        skills::lacks_name_or_description(page).or_else(bad_name)
     }
 }

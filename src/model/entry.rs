@@ -84,6 +84,20 @@ pub enum Tool {
     Other(String),
 }
 
+impl Tool {
+    /// `*` stands for all of the server's tools.
+    pub fn mcp(server: &str, tool: &str) -> Self {
+        let (server, tool) = (server.to_owned(), (tool != "*").then(|| tool.to_owned()));
+        Self::Mcp { server, tool }
+    }
+
+    /// From a server's name alone, or joined to that of its tool by `separator`.
+    pub fn mcp_joined(names: &str, separator: &str) -> Self {
+        let (server, tool) = names.split_once(separator).unwrap_or((names, "*"));
+        Self::mcp(server, tool)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Subagent {
     pub name: String,
@@ -108,6 +122,17 @@ impl Subagent {
             .as_ref()
             .is_none_or(|tools| tools.contains(&Tool::Whole(ability)))
             && !self.denied.iter().any(denied)
+    }
+
+    /// The tools that are on its allowed list, and not on its denied one.
+    pub fn listed_tools(&self) -> impl Iterator<Item = &Tool> {
+        let allowed = self.allowed.iter().flatten();
+        allowed.filter(|tool| !self.denied.contains(tool))
+    }
+
+    /// Zero is no limit.
+    pub fn turn_limit(&self) -> Option<u64> {
+        self.max_turns.filter(|turns| *turns > 0)
     }
 
     pub fn is_restricted(&self) -> bool {
@@ -149,6 +174,14 @@ pub struct Rule {
     pub trigger: Trigger,
     pub text: String,
     pub other_keys: Vec<String>,
+}
+
+impl Rule {
+    /// With a description, the model could call a rule that only a person should.
+    pub fn description_for_model(&self) -> Option<&str> {
+        let description = self.description.as_deref();
+        description.filter(|_| self.trigger != Trigger::Manual)
+    }
 }
 
 /// An entry that is one file.
@@ -198,10 +231,25 @@ impl Server {
             Transport::Stdio { command, args, env } => (command, args.as_slice(), env),
             Transport::Http { url, headers, .. } => (url, [].as_slice(), headers),
         };
-        std::iter::once(first)
-            .chain(middle)
-            .chain(pairs.iter().map(|(_, value)| value))
-            .map(String::as_str)
-            .collect()
+        let values = pairs.iter().map(|(_, value)| value);
+        let all = [first].into_iter().chain(middle).chain(values);
+        all.map(String::as_str).collect()
+    }
+
+    pub fn strings_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let (first, middle, pairs) = match &mut self.transport {
+            Transport::Stdio { command, args, env } => (command, args.as_mut_slice(), env),
+            Transport::Http { url, headers, .. } => (url, [].as_mut_slice(), headers),
+        };
+        let values = pairs.iter_mut().map(|(_, value)| value);
+        [first].into_iter().chain(middle).chain(values)
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.transport, Transport::Stdio { .. })
+    }
+
+    pub fn is_sse(&self) -> bool {
+        matches!(self.transport, Transport::Http { sse: true, .. })
     }
 }

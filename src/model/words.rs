@@ -1,11 +1,8 @@
-//! Small pieces of wording that messages share.
+//! Small pieces of wording that messages share, and tests of how a word is spelled.
 
 /// `a`, `a and b`, `a, b and c`.
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items: Vec<String> = items
-        .into_iter()
-        .map(|item| item.as_ref().to_owned())
-        .collect();
+    let mut items = Vec::from_iter(items.into_iter().map(|item| item.as_ref().to_owned()));
     match items.pop() {
         Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
         last => last.unwrap_or_default(),
@@ -19,11 +16,8 @@ pub fn count(number: usize, noun: &str) -> String {
 /// `; did you mean "x"?` for the nearest of `known`, or nothing when none is near.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let word = word.to_lowercase();
-    let nearest = known
-        .into_iter()
-        .map(|name| (strsim::damerau_levenshtein(&word, name), name))
-        .min();
-    match nearest {
+    let with_distance = |name| (strsim::damerau_levenshtein(&word, name), name);
+    match known.into_iter().map(with_distance).min() {
         Some((distance, name)) if distance <= (name.len() / 3).max(2) => {
             format!("; did you mean \"{name}\"?")
         }
@@ -31,13 +25,20 @@ pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> S
     }
 }
 
+/// Whether `text` has only ASCII letters, digits and the characters of `signs`.
+pub fn is_alphanumeric_or(text: &str, signs: &str) -> bool {
+    !text.contains(|c: char| !c.is_ascii_alphanumeric() && !signs.contains(c))
+}
+
+/// The runs of letters and digits in `text`.
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    let runs = text.split(|c: char| !c.is_alphanumeric());
+    runs.filter(|word| !word.is_empty())
+}
+
 /// One shell word, whatever `word` holds.
 pub fn shell_word(word: &str) -> String {
-    if !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_-./=:,+@".contains(c))
-    {
+    if !word.is_empty() && is_alphanumeric_or(word, "_-./=:,+@") {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', r"'\''"))

@@ -4,7 +4,7 @@ use super::{Claude, SETTINGS, TOOLS};
 use crate::document::json::Json;
 use crate::guards::glob::{self, Token};
 use crate::hosts::guards::{self, GuardDialect, Scene, Setting, Speller, Spelling, Stated};
-use crate::hosts::translation::tool_name;
+use crate::hosts::translation::{ability_named, tool_name};
 use crate::model::guard::{Base, Guard, Paths, Ruling, Subject};
 use crate::model::{Ability, Problem, RelPath};
 
@@ -21,11 +21,10 @@ fn paths(pattern: &str) -> Result<Paths, &'static str> {
 
 /// Only `*` is a wildcard. A backslash makes a star, a bracket or itself literal.
 fn command(pattern: &str) -> String {
-    let pattern = pattern
-        .strip_suffix(":*")
-        .map_or(pattern.to_owned(), |start| {
-            format!("{} *", start.trim_end())
-        });
+    let pattern = match pattern.strip_suffix(":*") {
+        Some(start) => format!("{} *", start.trim_end()),
+        None => pattern.to_owned(),
+    };
     let (mut glob, mut characters) = (String::new(), pattern.chars().peekable());
     while let Some(c) = characters.next() {
         glob += &match characters.next_if(|next| c == '\\' && r"*()\".contains(*next)) {
@@ -38,10 +37,7 @@ fn command(pattern: &str) -> String {
 }
 
 fn subject(tool: &str, argument: Option<&str>) -> Result<Subject, &'static str> {
-    let ability = TOOLS
-        .iter()
-        .find(|(_, name)| *name == tool)
-        .map(|(ability, _)| *ability);
+    let ability = ability_named(TOOLS, tool);
     Ok(match (ability, argument, tool.strip_prefix("mcp__")) {
         (_, Some(_), Some(_)) => return Err("a rule for an MCP tool takes no brackets"),
         (_, _, Some(rest)) => match rest.split_once("__").unwrap_or((rest, "*")) {
@@ -114,14 +110,8 @@ fn spell(guard: &Guard) -> Spelling {
         Subject::Other(reason) => return Spelling::none(reason),
     };
     let keys = ["permissions", guard.ruling.name()];
-    Spelling::of(
-        vec![Setting::item(
-            &RelPath::from_trusted(SETTINGS),
-            &keys,
-            &rule,
-        )],
-        None,
-    )
+    let setting = Setting::item(&RelPath::from_trusted(SETTINGS), &keys, &rule);
+    Spelling::of(vec![setting], None)
 }
 
 impl GuardDialect for Claude {
@@ -131,24 +121,17 @@ impl GuardDialect for Claude {
 
     fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
         let json = Json::parse(text)?;
-        if json
-            .get(&["permissions"])
-            .is_some_and(|rules| !rules.is_object())
-        {
+        let permissions = json.get(&["permissions"]);
+        if permissions.is_some_and(|rules| !rules.is_object()) {
             let line = json.line_of(&["permissions"]);
-            return Err(Problem::new(
-                line,
-                "`permissions` is not an object",
-                "make it one",
-            ));
+            let cause = "`permissions` is not an object";
+            return Err(Problem::new(line, cause, "make it one"));
         }
         let list = |ruling: Ruling| {
             guards::read_list(&json, ["permissions", ruling.name()], ruling, subject)
         };
-        Ok([Ruling::Deny, Ruling::Ask]
-            .into_iter()
-            .flat_map(list)
-            .collect())
+        let rulings = [Ruling::Deny, Ruling::Ask];
+        Ok(rulings.into_iter().flat_map(list).collect())
     }
 
     fn speller<'s>(&self, _scene: &'s Scene) -> Speller<'s> {
@@ -170,8 +153,6 @@ pub fn tool_names(ability: Ability) -> impl Iterator<Item = &'static str> {
     let is_meant = move |known: Ability| {
         known == ability || (ability, known) == (Ability::Edit, Ability::Write)
     };
-    TOOLS
-        .iter()
-        .filter(move |(known, _)| is_meant(*known))
-        .map(|(_, name)| *name)
+    let meant = TOOLS.iter().filter(move |(known, _)| is_meant(*known));
+    meant.map(|(_, name)| *name)
 }

@@ -1,36 +1,23 @@
 //! Reading Claude Code's subagents, commands, rules and servers.
 
-use super::{Claude, SETTINGS, TOOLS, bans};
-use crate::hosts::{Dialect, ServerPolicy, reading, skills};
+use super::{AGENT_KEYS, Claude, SETTINGS, TOOLS, bans};
+use crate::hosts::translation::ability_named;
+use crate::hosts::{Dialect, ServerPolicy, reading};
 use crate::model::{Ability, Definition, Kind, Problem, Rule, Server, Subagent, Tool, Trigger};
 use crate::text::front_matter::{Page, split_outside_brackets};
 use serde_json::Value;
 
 fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {
-    let ability = |name: &str| {
-        TOOLS
-            .iter()
-            .find(|(_, known)| *known == name)
-            .map(|(ability, _)| *ability)
-    };
     let tool = |word: &str| {
         let scoped = word.strip_suffix(')').and_then(|rest| rest.split_once('('));
         let (name, pattern) = scoped.unwrap_or((word, "*"));
-        match (ability(name), word.strip_prefix("mcp__")) {
+        match (ability_named(TOOLS, name), word.strip_prefix("mcp__")) {
             (Some(ability), _) if pattern == "*" => Tool::Whole(ability),
-            (Some(ability), _) => Tool::Scoped(
-                ability,
-                pattern
-                    .strip_suffix(":*")
-                    .map_or(pattern.to_owned(), |start| format!("{start} *")),
-            ),
-            (_, Some(rest)) => {
-                let (server, tool) = rest.split_once("__").unwrap_or((rest, "*"));
-                Tool::Mcp {
-                    server: server.to_owned(),
-                    tool: (tool != "*").then(|| tool.to_owned()),
-                }
-            }
+            (Some(ability), _) => match pattern.strip_suffix(":*") {
+                Some(start) => Tool::Scoped(ability, format!("{start} *")),
+                None => Tool::Scoped(ability, pattern.to_owned()),
+            },
+            (_, Some(names)) => Tool::mcp_joined(names, "__"),
             _ => Tool::Other(word.to_owned()),
         }
     };
@@ -43,45 +30,22 @@ fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {
 }
 
 fn subagent(page: &Page) -> Result<Subagent, Problem> {
-    if let Some((line, cause)) = page
-        .defect()
-        .or_else(|| skills::lacks(page, &["name", "description"]))
-    {
-        return Err(Problem::new(
-            line,
-            cause,
-            "start the file with front matter that has `name` and `description`",
-        ));
-    }
+    reading::require_front_matter(page)?;
     let mut denied = read_tools(page, "disallowedTools").unwrap_or_default();
-    let mut carried = vec![
-        "name",
-        "description",
-        "tools",
-        "disallowedTools",
-        "maxTurns",
-    ];
-    let mode = page.string("permissionMode");
-    if mode.as_deref() == Some("plan") {
-        denied.extend([Ability::Edit, Ability::Write, Ability::Shell].map(Tool::Whole));
-        carried.push("permissionMode");
+    let (mut carried, mut mode_limit) = (AGENT_KEYS.to_vec(), "");
+    match page.string("permissionMode").as_deref() {
+        Some("plan") => {
+            denied.extend([Ability::Edit, Ability::Write, Ability::Shell].map(Tool::Whole));
+            carried.push("permissionMode");
+        }
+        Some("dontAsk") => mode_limit = "permissionMode",
+        _ => {}
     }
-    let mode_limits = if mode.as_deref() == Some("dontAsk") {
-        "permissionMode"
-    } else {
-        ""
-    };
-    let (other_keys, other_limits) =
-        reading::other_keys(&page.fields, &carried, &["hooks", "isolation", mode_limits]);
     Ok(Subagent {
-        name: page.string("name").unwrap_or_default(),
-        description: page.string("description").unwrap_or_default(),
-        prompt: page.body().to_owned(),
         allowed: read_tools(page, "tools"),
         denied,
         max_turns: page.fields.get("maxTurns").and_then(Value::as_u64),
-        other_keys,
-        other_limits,
+        ..reading::subagent(page, "", &carried, &["hooks", "isolation", mode_limit])
     })
 }
 
@@ -103,13 +67,8 @@ impl Dialect for Claude {
             }
             _ => {
                 let page = reading::page(page)?;
-                reading::command(
-                    name,
-                    &page.fields,
-                    page.body().to_owned(),
-                    &[],
-                    &["disallowed-tools", "hooks"],
-                )
+                let (prompt, limits) = (page.body().to_owned(), ["disallowed-tools", "hooks"]);
+                reading::command(name, &page.fields, prompt, &[], &limits)
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::keys::KEYS;
 use super::verify::misfit;
-use crate::document::toml;
+use crate::document::{json, toml};
 use crate::model::Problem;
 use crate::text::{Text, line_at};
 
@@ -13,40 +13,22 @@ pub fn check(bytes: &[u8]) -> Result<(), Problem> {
     let text = Text::decode(bytes)?.lf;
     let (document, data) = (toml::parse_document(&text)?, toml::parse(&text)?);
     let line_of = |key: &str| {
-        document
-            .key(key)
-            .and_then(toml_edit::Key::span)
-            .map_or(1, |span| line_at(&text, span.start))
+        let span = document.key(key).and_then(toml_edit::Key::span);
+        span.map_or(1, |span| line_at(&text, span.start))
     };
-    if let Some(key) = REQUIRED.iter().find(|key| {
-        data[**key]
-            .as_str()
-            .is_none_or(|text| text.trim().is_empty())
-    }) {
-        return Err(Problem::new(
-            line_of(key),
-            format!("it has no `{key}` string"),
-            "add one",
-        ));
+    for key in REQUIRED {
+        if data[key].as_str().is_none_or(|text| text.trim().is_empty()) {
+            let cause = format!("it has no `{key}` string");
+            return Err(Problem::new(line_of(key), cause, "add one"));
+        }
     }
     let is_own = |key: &str| REQUIRED.contains(&key) || OPTIONAL.contains(&key);
-    for (key, value) in data
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !is_own(key))
-    {
-        let unknown = || {
-            (
-                format!("is no key of Codex {}", KEYS.codex_version),
-                "delete it".to_owned(),
-            )
+    for (key, value) in json::members(&data).filter(|(key, _)| !is_own(key)) {
+        let Some(known) = KEYS.root.get(key.as_str()) else {
+            let cause = format!("`{key}` is no key of Codex {}", KEYS.codex_version);
+            return Err(Problem::new(line_of(key), cause, "delete it"));
         };
-        if let Some((cause, fix)) = KEYS
-            .root
-            .get(key.as_str())
-            .map_or_else(|| Some(unknown()), |known| misfit(known, value))
-        {
+        if let Some((cause, fix)) = misfit(known, value) {
             return Err(Problem::new(line_of(key), format!("`{key}` {cause}"), fix));
         }
     }

@@ -1,7 +1,7 @@
 //! Reading Codex's subagents and servers.
 
 use super::{Codex, agents};
-use crate::document::toml;
+use crate::document::{json, toml};
 use crate::hosts::{Dialect, reading};
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool, Transport};
 use crate::text::Text;
@@ -10,38 +10,22 @@ use serde_json::Value;
 impl Dialect for Codex {
     fn read(&self, _kind: Kind, _name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
         agents::check(bytes)?;
-        let fields = toml::parse(&Text::decode(bytes)?.lf)?
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
-        let text = |key: &str| {
-            fields
-                .get(key)
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let is_read_only = text("sandbox_mode") == "read-only";
-        let carried = [
-            "name",
-            "description",
-            "developer_instructions",
-            if is_read_only { "sandbox_mode" } else { "" },
-        ];
-        let (other_keys, other_limits) = reading::other_keys(
-            &fields,
-            &carried,
-            &["approval_policy", "default_permissions"],
-        );
+        let data = toml::parse(&Text::decode(bytes)?.lf)?;
+        let fields = data.as_object().cloned().unwrap_or_default();
+        let text = |key: &str| data[key].as_str().unwrap_or_default().to_owned();
+        let mut carried = vec!["name", "description", "developer_instructions"];
+        let mut denied = Vec::new();
+        if data["sandbox_mode"] == "read-only" {
+            carried.push("sandbox_mode");
+            denied = vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)];
+        }
+        let limits = ["approval_policy", "default_permissions"];
+        let (other_keys, other_limits) = reading::other_keys(&fields, &carried, &limits);
         Ok(Definition::Subagent(Subagent {
             name: text("name"),
             description: text("description"),
             prompt: text("developer_instructions"),
-            denied: if is_read_only {
-                vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)]
-            } else {
-                Vec::new()
-            },
+            denied,
             other_keys,
             other_limits,
             ..Subagent::default()
@@ -58,18 +42,13 @@ impl Dialect for Codex {
         ];
         let mut server = reading::server(name, entry, &carried, |text| Ok(text.to_owned()))?;
         let pairs = |key: &str| {
-            entry[key]
-                .as_object()
-                .into_iter()
-                .flatten()
+            json::members(&entry[key])
                 .filter_map(|(name, value)| Some((name.clone(), value.as_str()?)))
         };
         match &mut server.transport {
             Transport::Stdio { env, .. } => {
-                let names = entry["env_vars"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
+                let names = json::items(&entry["env_vars"])
+                    .iter()
                     .filter_map(|item| item.as_str().or(item["name"].as_str()));
                 env.extend(names.map(|name| (name.to_owned(), format!("${{{name}}}"))));
             }
@@ -77,13 +56,12 @@ impl Dialect for Codex {
                 headers.extend(
                     entry["bearer_token_env_var"]
                         .as_str()
-                        .map(|name| ("Authorization".to_owned(), format!("Bearer ${{{name}}}"))),
+                        .map(reading::bearer_header),
                 );
                 headers.extend(pairs("http_headers").map(|(name, value)| (name, value.to_owned())));
-                headers.extend(
-                    pairs("env_http_headers")
-                        .map(|(name, variable)| (name, format!("${{{variable}}}"))),
-                );
+                for (name, variable) in pairs("env_http_headers") {
+                    headers.push((name, format!("${{{variable}}}")));
+                }
             }
         }
         Ok(server)

@@ -51,22 +51,15 @@ impl HookProtocol for Copilot {
     /// A search has `paths`: one, or a list.
     fn complete(&self, call: &mut Call) {
         let paths = crate::hosts::guards::strings(&call.input["paths"]);
-        if let Some(first) = paths
-            .first()
-            .filter(|_| ["Grep", "Glob"].contains(&call.tool.as_str()))
-        {
+        if let ("Grep" | "Glob", Some(first)) = (call.tool.as_str(), paths.first()) {
             call.input["path"] = (*first).into();
         }
     }
 
     fn adapt_reply(&self, moment: Moment, reply: &mut Value) {
-        let context = reply["hookSpecificOutput"]
-            .get("additionalContext")
-            .cloned();
-        if moment != Moment::BeforeTool
-            && let Some(context) = context
-        {
-            reply["additionalContext"] = context;
+        let context = reply["hookSpecificOutput"].get("additionalContext");
+        if let Some(context) = context.filter(|_| moment != Moment::BeforeTool) {
+            reply["additionalContext"] = context.clone();
         }
     }
 }

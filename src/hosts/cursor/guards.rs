@@ -20,31 +20,30 @@ fn paths(pattern: &str) -> Result<Paths, &'static str> {
 
 fn subject(tool: &str, argument: Option<&str>) -> Result<Subject, &'static str> {
     let wild = |pattern: &str| glob::escape(pattern.trim(), "*?");
-    Ok(
-        match (tool, argument.filter(|argument| *argument != "**")) {
-            ("Shell", None) => Subject::Whole(Ability::Shell),
-            ("Read", None) => Subject::Whole(Ability::Read),
-            ("Write", None) => Subject::Whole(Ability::Edit),
-            ("WebFetch", None) => Subject::Whole(Ability::Fetch),
-            ("Shell", Some(pattern)) => Subject::Command(match pattern.split_once(':') {
-                Some((program, arguments)) => format!("{} {}", wild(program), wild(arguments)),
-                None if pattern.ends_with('*') => wild(pattern),
-                None => format!("{} *", wild(pattern)),
-            }),
-            ("Read", Some(pattern)) => Subject::Read(paths(pattern)?),
-            ("Write", Some(pattern)) => Subject::Edit(paths(pattern)?),
-            ("WebFetch", Some(domain)) => Subject::Domain(wild(&domain.to_lowercase())),
-            ("Mcp", names) => {
-                let names = names.unwrap_or("*");
-                let (server, tool) = names.split_once(':').unwrap_or((names, "*"));
-                Subject::Mcp {
-                    server: wild(server),
-                    tool: wild(tool),
-                }
+    let argument = argument.filter(|argument| *argument != "**");
+    Ok(match (tool, argument) {
+        ("Shell", None) => Subject::Whole(Ability::Shell),
+        ("Read", None) => Subject::Whole(Ability::Read),
+        ("Write", None) => Subject::Whole(Ability::Edit),
+        ("WebFetch", None) => Subject::Whole(Ability::Fetch),
+        ("Shell", Some(pattern)) => Subject::Command(match pattern.split_once(':') {
+            Some((program, arguments)) => format!("{} {}", wild(program), wild(arguments)),
+            None if pattern.ends_with('*') => wild(pattern),
+            None => format!("{} *", wild(pattern)),
+        }),
+        ("Read", Some(pattern)) => Subject::Read(paths(pattern)?),
+        ("Write", Some(pattern)) => Subject::Edit(paths(pattern)?),
+        ("WebFetch", Some(domain)) => Subject::Domain(wild(&domain.to_lowercase())),
+        ("Mcp", names) => {
+            let names = names.unwrap_or("*");
+            let (server, tool) = names.split_once(':').unwrap_or((names, "*"));
+            Subject::Mcp {
+                server: wild(server),
+                tool: wild(tool),
             }
-            _ => Subject::Other("only Cursor has such a rule"),
-        },
-    )
+        }
+        _ => Subject::Other("only Cursor has such a rule"),
+    })
 }
 
 fn on_paths(tools: &[&str], paths: &Paths) -> Vec<String> {
@@ -89,10 +88,8 @@ fn spell(guard: &Guard) -> Spelling {
     };
     let path = RelPath::from_trusted(FILE);
     let settings = rules.iter().map(|rule| Setting::item(&path, &DENY, rule));
-    Spelling::of(
-        settings.collect(),
-        Some("only its CLI reads the rule (from docs)"),
-    )
+    let gap = "only its CLI reads the rule (from docs)";
+    Spelling::of(settings.collect(), Some(gap))
 }
 
 impl GuardDialect for Cursor {
@@ -101,12 +98,8 @@ impl GuardDialect for Cursor {
     }
 
     fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
-        Ok(guards::read_list(
-            &Json::parse(text)?,
-            DENY,
-            Ruling::Deny,
-            subject,
-        ))
+        let json = Json::parse(text)?;
+        Ok(guards::read_list(&json, DENY, Ruling::Deny, subject))
     }
 
     fn speller<'s>(&self, _scene: &'s Scene) -> Speller<'s> {

@@ -49,32 +49,21 @@ impl HookProtocol for Gemini {
         let apart = context["server_name"]
             .as_str()
             .zip(context["tool_name"].as_str());
-        apart
-            .or(joined
-                .strip_prefix("mcp_")
-                .and_then(|names| names.split_once('_')))
-            .map(|(server, tool)| [server, tool].map(str::to_owned))
+        let (server, tool) = apart.or_else(|| joined.strip_prefix("mcp_")?.split_once('_'))?;
+        Some([server, tool].map(str::to_owned))
     }
 
     /// Its addresses stand in a prompt.
     fn complete(&self, call: &mut Call) {
         if call.tool == "WebFetch" && call.input["url"].is_null() {
-            let mut words = call.input["prompt"]
-                .as_str()
-                .unwrap_or_default()
-                .split_whitespace();
-            call.input["url"] = words
-                .find(|word| word.contains("://"))
-                .unwrap_or_default()
-                .into();
+            let prompt = call.input["prompt"].as_str().unwrap_or_default();
+            let url = prompt.split_whitespace().find(|word| word.contains("://"));
+            call.input["url"] = url.unwrap_or_default().into();
         }
     }
 
     fn adapt_reply(&self, _moment: Moment, reply: &mut Value) {
-        if let Some(own) = reply
-            .get_mut("hookSpecificOutput")
-            .and_then(Value::as_object_mut)
-        {
+        if let Some(Value::Object(own)) = reply.get_mut("hookSpecificOutput") {
             let input = own.shift_remove("updatedInput");
             own.extend(input.map(|input| ("tool_input".into(), input)));
         }

@@ -1,6 +1,7 @@
 //! Reading OpenCode's subagents, commands and servers.
 
 use super::{OTHER_TOOLS, OpenCode, PERMISSIONS};
+use crate::document::json;
 use crate::hosts::Dialect;
 use crate::hosts::reading::{self, replace_between};
 use crate::hosts::translation::replace_positionals;
@@ -10,36 +11,27 @@ use serde_json::{Map, Value};
 
 /// The tools that one name in `permission` or `tools` stands for.
 fn tools_named(name: &str) -> Vec<Tool> {
-    let name = if ["write", "patch", "multiedit"].contains(&name) {
-        "edit"
-    } else {
-        name
+    let name = match name {
+        "write" | "patch" | "multiedit" => "edit",
+        _ => name,
     };
     let abilities = PERMISSIONS
         .iter()
         .filter(|(_, known)| *known == name || name == "*");
-    let server = Some(("*", "*"))
-        .filter(|_| name == "*")
-        .or(name.split_once('_'))
-        .filter(|_| !["external_directory", "doom_loop"].contains(&name));
-    let mcp = server.map(|(server, tool)| Tool::Mcp {
-        server: server.to_owned(),
-        tool: (tool != "*").then(|| tool.to_owned()),
-    });
-    abilities
-        .map(|(ability, _)| Tool::Whole(*ability))
-        .chain(mcp)
-        .collect()
+    let mut tools = Vec::from_iter(abilities.map(|(ability, _)| Tool::Whole(*ability)));
+    match name {
+        "*" => tools.push(Tool::mcp("*", "*")),
+        "external_directory" | "doom_loop" => {}
+        _ if name.contains('_') => tools.push(Tool::mcp_joined(name, "_")),
+        _ => {}
+    }
+    tools
 }
 
 /// The last rule that matches wins. One that asks has no match in other hosts, and is named as a lost limit.
 fn apply_rule(agent: &mut Subagent, name: &str, rule: &Value) {
     let (tools, verdict) = (tools_named(name), rule.get("*").unwrap_or(rule));
-    let patterns = rule
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(pattern, _)| *pattern != "*");
+    let patterns = json::members(rule).filter(|(pattern, _)| *pattern != "*");
     agent.denied.retain(|tool| !tools.contains(tool));
     if verdict == "deny" || verdict == false {
         agent.denied.extend(tools.iter().cloned());
@@ -47,61 +39,36 @@ fn apply_rule(agent: &mut Subagent, name: &str, rule: &Value) {
     let mut is_carried = verdict != "ask" && (!tools.is_empty() || OTHER_TOOLS.contains(&name));
     for (pattern, verdict) in patterns {
         if name == "bash" && verdict == "deny" {
-            agent
-                .denied
-                .push(Tool::Scoped(Ability::Shell, pattern.clone()));
+            let command = Tool::Scoped(Ability::Shell, pattern.clone());
+            agent.denied.push(command);
+        } else {
+            is_carried = false;
         }
-        is_carried &= name == "bash" && verdict == "deny";
     }
     if !is_carried {
-        let may_restrict = ["\"ask\"", "\"deny\"", "false"]
-            .iter()
-            .any(|word| rule.to_string().contains(word));
-        if may_restrict {
-            &mut agent.other_limits
+        let (spelled, limits) = (rule.to_string(), ["\"ask\"", "\"deny\"", "false"]);
+        if limits.iter().any(|word| spelled.contains(word)) {
+            agent.other_limits.push(format!("{name}: {rule}"));
         } else {
-            &mut agent.other_keys
+            agent.other_keys.push(format!("{name}: {rule}"));
         }
-        .push(format!("{name}: {rule}"));
     }
 }
 
 fn subagent(name: &str, page: &Page) -> Subagent {
-    let mode = if page.string("mode").as_deref() == Some("primary") {
-        ""
-    } else {
-        "mode"
-    };
-    let carried = [
-        "name",
-        "description",
-        "steps",
-        "maxSteps",
-        "tools",
-        "permission",
-        mode,
-    ];
-    let (other_keys, other_limits) = reading::other_keys(&page.fields, &carried, &["disable"]);
-    let mut agent = Subagent {
-        name: page.string("name").unwrap_or_else(|| name.to_owned()),
-        description: reading::description(page, name),
-        prompt: page.body().to_owned(),
-        max_turns: ["steps", "maxSteps"]
-            .iter()
-            .find_map(|key| page.fields.get(*key)?.as_u64()),
-        other_keys,
-        other_limits,
-        ..Subagent::default()
-    };
-    for rules in ["tools", "permission"]
-        .iter()
-        .filter_map(|key| page.fields.get(*key))
-    {
-        match rules.as_object() {
-            Some(rules) => rules
+    let is_primary = page.string("mode").as_deref() == Some("primary");
+    let mode = if is_primary { "" } else { "mode" };
+    let carried = ["steps", "maxSteps", "tools", "permission", mode];
+    let mut agent = reading::subagent(page, name, &carried, &["disable"]);
+    let number = |key| page.fields.get(key)?.as_u64();
+    agent.max_turns = number("steps").or(number("maxSteps"));
+    for key in ["tools", "permission"] {
+        match page.fields.get(key) {
+            Some(Value::Object(rules)) => rules
                 .iter()
                 .for_each(|(name, rule)| apply_rule(&mut agent, name, rule)),
-            None => apply_rule(&mut agent, "*", rules),
+            Some(rule) => apply_rule(&mut agent, "*", rule),
+            None => {}
         }
     }
     agent
@@ -113,10 +80,9 @@ impl Dialect for OpenCode {
         if kind == Kind::Subagent {
             return Ok(Definition::Subagent(subagent(name, &page)));
         }
-        let prompt = replace_positionals(page.body(), |index| {
-            index
-                .checked_sub(1)
-                .map_or("\\$0".into(), |index| format!("${index}"))
+        let prompt = replace_positionals(page.body(), |index| match index {
+            0 => "\\$0".into(),
+            _ => format!("${}", index - 1),
         });
         reading::command(name, &page.fields, prompt, &[], &["agent"])
     }
@@ -126,14 +92,9 @@ impl Dialect for OpenCode {
         shared.shift_remove("type");
         let env = shared.shift_remove("environment");
         shared.extend(env.map(|env| ("env".into(), env)));
-        if let Some((command, args)) = entry["command"]
-            .as_array()
-            .and_then(|words| words.split_first())
-        {
-            shared.extend([
-                ("command".into(), command.clone()),
-                ("args".into(), args.into()),
-            ]);
+        if let [command, args @ ..] = json::items(&entry["command"]) {
+            shared.insert("command".into(), command.clone());
+            shared.insert("args".into(), args.into());
         }
         reading::server(name, &shared.into(), &["enabled"], |text| {
             match text.contains("{file:") {
