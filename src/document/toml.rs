@@ -2,7 +2,7 @@
 //! found with its lexer and it only validates.
 
 use crate::model::Problem;
-use crate::text::{is_blank, line_at, line_end, line_start, splice};
+use crate::text::{delete, insertion, is_blank, line_at, line_end, line_start, splice};
 use serde_json::Value as Data;
 use std::ops::Range;
 use toml_edit::{DocumentMut, Item, Key, Value};
@@ -40,6 +40,17 @@ impl Statement {
         self.value().is_none()
     }
 
+    /// The key of the header that a pair stands under, among all statements of its file.
+    pub fn table_in<'a>(&self, all: &'a [Self]) -> &'a [String] {
+        self.under.map_or(&[], |header| &all[header].key)
+    }
+
+    /// An edit that deletes it from its file, and keeps its comments.
+    pub fn deletion(&self, text: &str) -> (Range<usize>, String) {
+        let kept = comments(&text[self.lines.clone()]).map(|comment| format!("{comment}\n"));
+        (self.lines.clone(), kept.collect())
+    }
+
     pub fn with_comments(&self) -> Range<usize> {
         self.lead..self.lines.end
     }
@@ -54,14 +65,9 @@ fn invalid(text: &str, offset: usize, cause: &str) -> Problem {
     } else {
         "correct that line"
     };
-    let problem = || {
-        Problem::new(
-            line_at(text, offset),
-            format!("this is not valid TOML: {cause}"),
-            fix,
-        )
-    };
-    crate::text::conflict::as_cause(text).unwrap_or_else(problem)
+    let cause = format!("this is not valid TOML: {cause}");
+    crate::text::conflict::as_cause(text)
+        .unwrap_or_else(|| Problem::new(line_at(text, offset), cause, fix))
 }
 
 pub fn parse_document(text: &str) -> Result<toml_edit::Document<&str>, Problem> {
@@ -74,24 +80,16 @@ pub fn parse(text: &str) -> Result<Data, Problem> {
 }
 
 pub fn data_of(item: &Item) -> Data {
-    let members = |table: &dyn toml_edit::TableLike| {
-        table
-            .iter()
-            .map(|(k, v)| (k.to_owned(), data_of(v)))
-            .collect()
+    let object = |table: &dyn toml_edit::TableLike| {
+        Data::from_iter(table.iter().map(|(key, item)| (key, data_of(item))))
     };
+    let value = |value: &Value| data_of(&Item::Value(value.clone()));
     match item {
         Item::None => Data::Null,
-        Item::Table(table) => Data::Object(members(table)),
-        Item::ArrayOfTables(tables) => tables
-            .iter()
-            .map(|table| Data::Object(members(table)))
-            .collect(),
-        Item::Value(Value::InlineTable(table)) => Data::Object(members(table)),
-        Item::Value(Value::Array(items)) => items
-            .iter()
-            .map(|item| data_of(&Item::Value(item.clone())))
-            .collect(),
+        Item::Table(table) => object(table),
+        Item::ArrayOfTables(tables) => tables.iter().map(|table| object(table)).collect(),
+        Item::Value(Value::InlineTable(table)) => object(table),
+        Item::Value(Value::Array(items)) => items.iter().map(value).collect(),
         Item::Value(Value::String(text)) => text.value().as_str().into(),
         Item::Value(Value::Integer(number)) => (*number.value()).into(),
         Item::Value(Value::Float(number)) => (*number.value()).into(),
@@ -145,30 +143,21 @@ fn read_statement(
     floor: usize,
 ) -> Result<Statement, Problem> {
     let source = &text[extent.clone()];
-    let fail = |start: usize, e: toml_edit::TomlError| {
-        invalid(
-            text,
-            start + e.span().map_or(0, |span| span.start),
-            e.message(),
-        )
+    let fail = |start: usize, error: toml_edit::TomlError| {
+        let offset = error.span().map_or(0, |span| span.start);
+        invalid(text, start + offset, error.message())
     };
-    source
-        .parse::<DocumentMut>()
-        .map_err(|error| fail(extent.start, error))?;
+    let parsed = source.parse::<DocumentMut>();
+    parsed.map_err(|error| fail(extent.start, error))?;
     let (form, key_span) = match equals {
         Some(equals) => {
             let span = extent.end - text[equals + 1..extent.end].trim_start().len()..extent.end;
-            let value = text[span.clone()]
-                .parse::<Value>()
-                .map_err(|error| fail(span.start, error))?;
+            let value = text[span.clone()].parse::<Value>();
+            let value = data_of(&Item::Value(
+                value.map_err(|error| fail(span.start, error))?,
+            ));
             let key_end = text[..equals].trim_end().len();
-            (
-                Form::Pair {
-                    value: data_of(&Item::Value(value)),
-                    span,
-                },
-                extent.start..key_end,
-            )
+            (Form::Pair { value, span }, extent.start..key_end)
         }
         None if source.starts_with("[[") => (Form::ArrayTable, extent.start + 2..extent.end - 2),
         None if source.starts_with('[') => (Form::Table, extent.start + 1..extent.end - 1),
@@ -177,11 +166,8 @@ fn read_statement(
     let key = Key::parse(&text[key_span.clone()]).map_err(|error| fail(key_span.start, error))?;
     let lines = line_start(text, extent.start)..line_end(text, extent.end);
     let mut lead = lines.start;
-    while lead > floor
-        && text[line_start(text, lead - 1)..lead]
-            .trim_start()
-            .starts_with('#')
-    {
+    let is_a_comment = |line: &str| line.trim_start().starts_with('#');
+    while lead > floor && is_a_comment(&text[line_start(text, lead - 1)..lead]) {
         lead = line_start(text, lead - 1);
     }
     Ok(Statement {
@@ -195,20 +181,15 @@ fn read_statement(
 }
 
 pub fn spell_key<T: AsRef<str>>(path: &[T]) -> String {
-    path.iter()
-        .map(|part| Key::new(part.as_ref()).to_string())
-        .collect::<Vec<_>>()
-        .join(".")
+    let parts = path.iter().map(|part| Key::new(part.as_ref()).to_string());
+    Vec::from_iter(parts).join(".")
 }
 
 /// A value on one line, or a string with line breaks on several.
 pub fn spell(data: &Data) -> String {
     match data {
         Data::String(text) => Value::from(text).to_string(),
-        Data::Array(items) => format!(
-            "[{}]",
-            items.iter().map(spell).collect::<Vec<_>>().join(", ")
-        ),
+        Data::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(spell)).join(", ")),
         Data::Object(members) if !members.is_empty() => {
             format!("{{ {} }}", pairs(data).trim_end().replace('\n', ", "))
         }
@@ -218,8 +199,7 @@ pub fn spell(data: &Data) -> String {
 
 /// One `key = value` line for each member. Only a top-level string may span lines.
 pub fn pairs(members: &Data) -> String {
-    let members = members.as_object().into_iter().flatten();
-    members
+    super::json::members(members)
         .map(|(key, value)| format!("{} = {}\n", spell_key(&[key]), spell_inline(value)))
         .collect()
 }
@@ -228,45 +208,29 @@ pub fn pairs(members: &Data) -> String {
 fn table_ranges(text: &str, path: &[&str]) -> Result<Vec<Range<usize>>, Problem> {
     let all = statements(text)?;
     let is_in_table = |statement: &&Statement| {
-        let above = statement
-            .under
-            .map_or([].as_slice(), |header| &all[header].key);
+        let above = statement.table_in(&all);
         above.iter().chain(&statement.key).take(path.len()).eq(path)
     };
-    Ok(all
-        .iter()
-        .filter(is_in_table)
-        .map(|statement| statement.lines.clone())
-        .collect())
+    let inside = all.iter().filter(is_in_table);
+    Ok(inside.map(|statement| statement.lines.clone()).collect())
 }
 
 /// Sets the table at `path`: in place if it is there, else at the end.
 pub fn set_table(text: &str, path: &[&str], members: &Data) -> Result<String, Problem> {
     let table = format!("[{}]\n{}", spell_key(path), pairs(members));
     let ranges = table_ranges(text, path)?;
-    let edited = match ranges.first().cloned() {
+    let edited = match ranges.split_first() {
         _ if text.is_empty() => table,
         None => format!("{text}\n{table}"),
-        Some(first) => {
-            let replacement = |range: Range<usize>| {
-                (
-                    range.clone(),
-                    if range == first {
-                        table.clone()
-                    } else {
-                        String::new()
-                    },
-                )
-            };
-            splice(text, ranges.into_iter().map(replacement).collect())
+        Some((first, rest)) => {
+            let mut edits = vec![(first.clone(), table)];
+            edits.extend(rest.iter().map(|range| (range.clone(), String::new())));
+            splice(text, edits)
         }
     };
     let taken = || {
-        Problem::new(
-            1,
-            format!("[{}] cannot be added to this file", spell_key(path)),
-            "write its parent as a table, not inline",
-        )
+        let cause = format!("[{}] cannot be added to this file", spell_key(path));
+        Problem::new(1, cause, "write its parent as a table, not inline")
     };
     let written = parse(&edited).map_err(|_| taken())?;
     if path.iter().try_fold(&written, |data, key| data.get(key)) == Some(members) {
@@ -279,10 +243,8 @@ pub fn set_table(text: &str, path: &[&str], members: &Data) -> Result<String, Pr
 /// Takes the table at `path` out. After `set_table` added it, this gives the text back.
 pub fn remove_table(text: &str, path: &[&str]) -> Result<String, Problem> {
     let mut ranges = table_ranges(text, path)?;
-    if let (Some(start), Some(end)) = (
-        ranges.first().map(|range| range.start),
-        ranges.last().map(|range| range.end),
-    ) {
+    if let (Some(first), Some(last)) = (ranges.first(), ranges.last()) {
+        let (start, end) = (first.start, last.end);
         let (head, tail) = (&text[..start], &text[end..]);
         match head.strip_suffix('\n') {
             Some(above)
@@ -295,13 +257,7 @@ pub fn remove_table(text: &str, path: &[&str]) -> Result<String, Problem> {
             _ => {}
         }
     }
-    let edited = splice(
-        text,
-        ranges
-            .into_iter()
-            .map(|range| (range, String::new()))
-            .collect(),
-    );
+    let edited = delete(text, ranges);
     parse(&edited).map(|_| edited)
 }
 
@@ -315,63 +271,36 @@ pub fn comments(text: &str) -> impl Iterator<Item = &str> {
 /// Sets or takes out one key, and leaves all beside it as it is, however its table is spelled.
 pub fn set_key(text: &str, path: &[&str], value: Option<&Data>) -> Result<String, Problem> {
     let all = statements(text)?;
-    let header_of = |pair: &Statement| pair.under.map_or([].as_slice(), |header| &all[header].key);
+    let header_of = |pair: &Statement| pair.table_in(&all);
     let path_of = |pair: &Statement| [header_of(pair), &pair.key].concat();
     let pairs = || all.iter().filter(|statement| !statement.is_header());
     let Some((key, parent)) = path.split_last() else {
         return Ok(text.to_owned());
     };
     let holder = pairs().find(|pair| {
-        path.get(..path_of(pair).len())
-            .is_some_and(|start| path_of(pair) == start)
+        let own = path_of(pair);
+        own.iter().eq(path.iter().take(own.len()))
     });
     let sibling = pairs().rfind(|pair| {
-        header_of(pair).len() <= parent.len()
-            && path_of(pair)
-                .get(..parent.len())
-                .is_some_and(|start| start == parent)
+        header_of(pair).len() <= parent.len() && path_of(pair).iter().take(parent.len()).eq(parent)
     });
-    let header = all
-        .iter()
-        .find(|header| header.form == Form::Table && header.key == parent);
+    let is_header = |header: &&Statement| header.form == Form::Table && header.key == parent;
     let line =
         |key: &[&str], value: &Data| format!("{} = {}\n", spell_key(key), spell_inline(value));
-    let after = |statement: &Statement, line: String| {
-        let at = statement.lines.end;
-        (
-            at..at,
-            if text[..at].ends_with('\n') {
-                line
-            } else {
-                format!("\n{line}")
-            },
-        )
-    };
+    let after = |statement: &Statement, line: String| insertion(text, statement.lines.end, &line);
     let edit = match (holder.map(|pair| (pair, &pair.form)), value) {
-        (Some((pair, _)), None) if path_of(pair).len() == path.len() => (
-            pair.lines.clone(),
-            comments(&text[pair.lines.clone()])
-                .map(|comment| format!("{comment}\n"))
-                .collect(),
-        ),
-        (Some((pair, Form::Pair { value: old, span })), _) => (
-            span.clone(),
-            spell_inline(&with_member(
-                old.clone(),
-                &path[path_of(pair).len()..],
-                value,
-            )),
-        ),
+        (Some((pair, _)), None) if path_of(pair).len() == path.len() => pair.deletion(text),
+        (Some((pair, Form::Pair { value: old, span })), _) => {
+            let new = with_member(old.clone(), &path[path_of(pair).len()..], value);
+            (span.clone(), spell_inline(&new))
+        }
         (_, None) => return remove_table(text, path),
-        (_, Some(value)) => match (sibling, header) {
+        (_, Some(value)) => match (sibling, all.iter().find(is_header)) {
             (Some(sibling), _) => after(sibling, line(&path[header_of(sibling).len()..], value)),
             (_, Some(header)) => after(header, line(&[key], value)),
             _ if parent.len() > 2 => {
-                return set_key(
-                    text,
-                    parent,
-                    Some(&Data::from_iter([(*key, value.clone())])),
-                );
+                let table = Data::from_iter([(*key, value.clone())]);
+                return set_key(text, parent, Some(&table));
             }
             _ => (
                 text.len()..text.len(),

@@ -14,16 +14,11 @@ pub struct Detection {
 }
 
 fn marker_of(host: &dyn Host, env: &Env) -> Option<&'static str> {
-    host.facts()
-        .markers
-        .iter()
-        .find_map(|marker| match marker.split_once('=') {
-            Some((name, start)) => env
-                .get(name)
-                .is_some_and(|value| value.starts_with(start))
-                .then_some(name),
-            None => env.is_on(marker).then_some(*marker),
-        })
+    let mut markers = host.facts().markers.iter();
+    markers.find_map(|marker| match marker.split_once('=') {
+        Some((name, start)) => env.get(name)?.starts_with(start).then_some(name),
+        None => env.is_on(marker).then_some(*marker),
+    })
 }
 
 pub fn is_run_by_an_agent(hosts: &Hosts, env: &Env) -> bool {
@@ -39,12 +34,8 @@ pub fn detect(
     env: &Env,
     is_users: impl Fn(&str) -> bool,
 ) -> Detection {
-    let named = |id: Option<&str>| {
-        hosts
-            .iter()
-            .copied()
-            .find(|host| Some(host.facts().id) == id)
-    };
+    let all = || hosts.iter().copied();
+    let named = |id| all().find(|host| Some(host.facts().id) == id);
     let found = |host, source, reason| Detection {
         host: Some(host),
         source,
@@ -54,36 +45,21 @@ pub fn detect(
         return found(host, "flag", "--host names it".into());
     }
     if let Some(host) = named(config) {
-        return found(
-            host,
-            "config",
-            "`host` in the project's config names it".into(),
-        );
+        let reason = "`host` in the project's config names it".into();
+        return found(host, "config", reason);
     }
-    let marked: Vec<_> = hosts
-        .iter()
-        .filter_map(|host| Some((*host, marker_of(*host, env)?)))
-        .collect();
-    let is_borrowed = |marker: &str| {
-        marked
-            .iter()
-            .any(|(host, _)| host.facts().borrowed_markers.contains(&marker))
-    };
-    let marked: Vec<_> = marked
-        .iter()
-        .copied()
-        .filter(|(_, marker)| !is_borrowed(marker))
-        .collect();
+    let mut marked = Vec::from_iter(all().filter_map(|host| Some((host, marker_of(host, env)?))));
+    let borrowed = marked.iter().map(|(host, _)| host.facts().borrowed_markers);
+    let borrowed = Vec::from_iter(borrowed).concat();
+    marked.retain(|(_, marker)| !borrowed.contains(marker));
     if let [(host, marker)] = marked[..] {
         return found(host, "env", format!("{marker} is set"));
     }
-    let own_path = |host: &&'static dyn Host| {
-        Some((
-            *host,
-            *host.facts().own_paths.iter().find(|path| is_users(path))?,
-        ))
+    let own_path = |host: &'static dyn Host| {
+        let path = host.facts().own_paths.iter().find(|path| is_users(path))?;
+        Some((host, *path))
     };
-    let with_files: Vec<_> = hosts.iter().filter_map(own_path).collect();
+    let with_files: Vec<_> = all().filter_map(own_path).collect();
     let names =
         |found: &[(&dyn Host, &str)]| words::list(found.iter().map(|(host, _)| host.facts().name));
     let reason = match with_files[..] {

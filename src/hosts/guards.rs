@@ -1,5 +1,6 @@
 //! How a host says deny and ask rules: the seam, and what its implementations share.
 
+use crate::document::json::{self, Json};
 use crate::guards::glob;
 use crate::model::guard::{Guard, Ruling, Slot, Strength, Subject};
 use crate::model::{Problem, RelPath};
@@ -7,7 +8,7 @@ use serde_json::Value;
 use std::collections::HashMap;
 
 /// The first line of a file of rules that agentlay creates.
-pub const HEADER: &str = "# The project's deny and ask rules. `agentlay sync` rewrites those under a comment of its own.\n";
+const HEADER: &str = "# The project's deny and ask rules. `agentlay sync` rewrites those under a comment of its own.\n";
 
 /// Keeps the search for the end of a server's name short, whatever a tool is called.
 const MAX_SERVER_NAME: usize = 256;
@@ -17,9 +18,8 @@ pub trait GuardDialect: Sync {
     fn files(&self) -> &'static [&'static str];
 
     fn has_file(&self, path: &RelPath) -> bool {
-        self.files()
-            .iter()
-            .any(|pattern| glob::matches(pattern, path.as_str()))
+        let mut patterns = self.files().iter();
+        patterns.any(|pattern| glob::matches(pattern, path.as_str()))
     }
 
     /// The rules in one of those files. An error costs the whole file.
@@ -28,8 +28,11 @@ pub trait GuardDialect: Sync {
     /// Gives the settings that say a guard. None of them may override a stricter setting of the user's.
     fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s>;
 
-    /// The text of a file that is created for a guard.
-    fn skeleton(&self, path: &RelPath) -> &'static str;
+    /// The text of a file that is created for a guard. The files that `files` names outright are settings, and start empty.
+    fn skeleton(&self, path: &RelPath) -> &'static str {
+        let is_settings = self.files().contains(&path.as_str());
+        if is_settings { "" } else { HEADER }
+    }
 
     /// Why a setting of ours must outlive the guards, now that the user has added to a list that agentlay made.
     fn must_stay(&self, _slot: &Slot, _data: &Value) -> Option<&'static str> {
@@ -71,34 +74,40 @@ impl Stated {
         let guard = Guard { ruling, subject };
         // A guard's name stands in comments, which a line break would end.
         if guard.to_string().contains(char::is_control) {
-            return Self::broken(
-                line,
-                quote,
-                "it has a line break or another control character",
-            );
+            let cause = "it has a line break or another control character";
+            return Self::broken(line, quote, cause);
         }
+        Self::of(line, quote.into(), Ok(guard))
+    }
+
+    pub fn or_broken(
+        line: usize,
+        quote: impl Into<String>,
+        ruling: Ruling,
+        subject: Result<Subject, &str>,
+    ) -> Self {
+        match subject {
+            Ok(subject) => Self::new(line, quote, ruling, subject),
+            Err(cause) => Self::broken(line, quote, cause),
+        }
+    }
+
+    fn of(line: usize, quote: String, guard: Result<Guard, Unread>) -> Self {
         Self {
             line,
-            quote: quote.into(),
+            quote,
             slot: None,
-            guard: Ok(guard),
+            guard,
         }
     }
 
     pub fn broken(line: usize, quote: impl Into<String>, cause: impl Into<String>) -> Self {
-        Self {
-            line,
-            quote: quote.into(),
-            slot: None,
-            guard: Err(Unread::Rule(cause.into())),
-        }
+        Self::of(line, quote.into(), Err(Unread::Rule(cause.into())))
     }
 
-    pub fn in_slot(self, slot: Slot) -> Self {
-        Self {
-            slot: Some(slot),
-            ..self
-        }
+    pub fn in_slot(mut self, slot: Slot) -> Self {
+        self.slot = Some(slot);
+        self
     }
 }
 
@@ -151,14 +160,13 @@ impl ServerNames {
 
     /// The server and the tool in a name that joins them with `sign`, which either may hold too.
     pub(super) fn split<'n>(&self, name: &'n str, sign: char) -> Option<(&'n str, &'n str)> {
-        let mut splits = name
-            .rmatch_indices(sign)
-            .map(|(at, sign)| (&name[..at], &name[at + sign.len()..]));
-        splits
-            .find(|(server, _)| {
-                server.len() <= MAX_SERVER_NAME && self.by_spelling.contains_key(*server)
-            })
-            .or(name.split_once(sign))
+        let is_known =
+            |server: &str| server.len() <= MAX_SERVER_NAME && self.by_spelling.contains_key(server);
+        let mut splits = name.rmatch_indices(sign);
+        match splits.find(|(at, _)| is_known(&name[..*at])) {
+            Some((at, sign)) => Some((&name[..at], &name[at + sign.len()..])),
+            None => name.split_once(sign),
+        }
     }
 }
 
@@ -238,7 +246,7 @@ pub const ONLY_FILE_TOOLS: &str = "it binds the file tools, but not the shell or
 
 /// The items of a JSON list of rules in the form `Tool(argument)`, which `subject` reads.
 pub(super) fn read_list(
-    json: &crate::document::json::Json,
+    json: &Json,
     keys: [&str; 2],
     ruling: Ruling,
     subject: impl Fn(&str, Option<&str>) -> Result<Subject, &'static str>,
@@ -249,12 +257,8 @@ pub(super) fn read_list(
         Some(_) => {
             let cause = format!("`{}` is not a list", keys.join("."));
             let line = json.line_of(&keys);
-            return vec![Stated {
-                line,
-                quote: keys.join("."),
-                slot: None,
-                guard: Err(Unread::List(Problem::new(line, cause, "make it a list"))),
-            }];
+            let unread = Unread::List(Problem::new(line, cause, "make it a list"));
+            return vec![Stated::of(line, keys.join("."), Err(unread))];
         }
     };
     let lines = json.item_lines(&keys);
@@ -262,11 +266,8 @@ pub(super) fn read_list(
         let Some(rule) = item.as_str() else {
             return Stated::broken(line, item.to_string(), "it is not a string");
         };
-        match split_call(rule).and_then(|(tool, argument)| subject(tool, argument)) {
-            Ok(subject) => Stated::new(line, rule, ruling, subject),
-            Err(cause) => Stated::broken(line, rule, cause),
-        }
-        .in_slot(Slot::item(&keys, rule))
+        let subject = split_call(rule).and_then(|(tool, argument)| subject(tool, argument));
+        Stated::or_broken(line, rule, ruling, subject).in_slot(Slot::item(&keys, rule))
     };
     items.iter().zip(lines).map(stated).collect()
 }
@@ -289,10 +290,8 @@ pub(super) fn split_call(rule: &str) -> Result<(&str, Option<&str>), &'static st
 
 /// The strings in a list, or the one string that stands in its place.
 pub fn strings(value: &Value) -> Vec<&str> {
-    let items = value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice);
-    items.iter().filter_map(Value::as_str).collect()
+    let items = json::one_or_many(value).iter();
+    items.filter_map(Value::as_str).collect()
 }
 
 /// The tools that each server's entry lists under `key`.
@@ -302,20 +301,16 @@ pub(super) fn barred_tools(
     line_of: impl Fn(&[&str]) -> usize,
 ) -> Vec<Stated> {
     let mut stated = Vec::new();
-    for (server, entry) in data[servers].as_object().into_iter().flatten() {
+    for (server, entry) in json::members(&data[servers]) {
         for tool in strings(&entry[key]) {
             let subject = Subject::Mcp {
                 server: glob::escape(server, ""),
                 tool: glob::escape(tool, ""),
             };
             let quote = format!("{server}.{key}: {tool}");
-            let rule = Stated::new(
-                line_of(&[servers, server, key]),
-                quote,
-                Ruling::Deny,
-                subject,
-            );
-            stated.push(rule.in_slot(Slot::item(&[servers, server, key], tool)));
+            let keys = [servers, server, key];
+            let rule = Stated::new(line_of(&keys), quote, Ruling::Deny, subject);
+            stated.push(rule.in_slot(Slot::item(&keys, tool)));
         }
     }
     stated

@@ -23,25 +23,20 @@ struct HomePathMapper<'a> {
 
 impl HomePathMapper<'_> {
     fn path(&mut self, personal: &'static str) -> &'static str {
-        let usual = personal.strip_prefix("~/").map_or_else(
-            || RelPath::from_trusted(self.facts.home.1).child(personal),
-            RelPath::from_trusted,
-        );
-        let moved = self
-            .facts
-            .personal_path(self.env, personal)
-            .filter(|place| Some(place) != self.env.home().map(|home| usual.under(&home)).as_ref());
-        self.mounts
-            .extend(moved.map(|place| (usual.clone(), place)));
+        let usual = match personal.strip_prefix("~/") {
+            Some(rest) => RelPath::from_trusted(rest),
+            None => RelPath::from_trusted(self.facts.home.1).child(personal),
+        };
+        let usual_place = self.env.home().map(|home| usual.under(&home));
+        let place = self.facts.personal_path(self.env, personal);
+        if let Some(place) = place.filter(|place| Some(place) != usual_place.as_ref()) {
+            self.mounts.push((usual.clone(), place));
+        }
         usual.as_str().to_owned().leak()
     }
 
     fn paths(&mut self, personal: &[&'static str]) -> &'static [&'static str] {
-        personal
-            .iter()
-            .map(|path| self.path(path))
-            .collect::<Vec<_>>()
-            .leak()
+        Vec::from_iter(personal.iter().map(|path| self.path(path))).leak()
     }
 
     fn entries(&mut self, folder: Option<EntryFolder>) -> Option<EntryFolder> {
@@ -59,25 +54,18 @@ impl HomePathMapper<'_> {
         let is_moved = facts.leaves_neutral_home
             && self.env.folder(facts.home.0, facts.home.1)
                 != self.env.home().map(|home| home.join(facts.home.1));
-        let skills: Vec<&str> = facts
-            .skills
-            .personal
-            .iter()
-            .copied()
-            .filter(|folder| !(is_moved && folder.ends_with(BASELINE_SKILLS)))
-            .collect();
+        let mut skills = facts.skills.personal.to_vec();
+        skills.retain(|folder| !(is_moved && folder.ends_with(BASELINE_SKILLS)));
         let folders = self.paths(&skills);
         let own = self.paths(facts.instructions.personal.get(..1).unwrap_or_default());
         let (servers, key) = facts.personal_servers;
-        let settings = facts
-            .settings
-            .filter(|_| !servers.is_empty())
-            .map(|settings| Settings {
-                files: self.paths(servers),
-                servers_key: Some(key),
-                always: false,
-                ..settings
-            });
+        let settings = facts.settings.filter(|_| !servers.is_empty());
+        let settings = settings.map(|settings| Settings {
+            files: self.paths(servers),
+            servers_key: Some(key),
+            always: false,
+            ..settings
+        });
         let subagents = self.entries(facts.subagents);
         let commands = self.entries(facts.commands);
         let rules = self.entries(facts.rules);
@@ -87,18 +75,13 @@ impl HomePathMapper<'_> {
             **folder != BASELINE_SKILLS
                 && (folders.len() == 1 || own.iter().any(|file| is_beside(folder, file)))
         };
-        let entry_folders = [subagents, commands, rules]
-            .into_iter()
-            .flatten()
-            .map(|entries| entries.folder);
-        let own_paths = own
-            .iter()
-            .chain(folders.iter().filter(is_its_own))
-            .chain(settings.iter().flat_map(|settings| settings.files))
-            .copied()
-            .chain(entry_folders);
+        let mut own_paths = own.to_vec();
+        own_paths.extend(folders.iter().filter(is_its_own));
+        own_paths.extend(settings.iter().flat_map(|settings| settings.files));
+        let entries = [subagents, commands, rules].into_iter().flatten();
+        own_paths.extend(entries.map(|entries| entries.folder));
         Facts {
-            own_paths: own_paths.collect::<Vec<_>>().leak(),
+            own_paths: own_paths.leak(),
             instructions: Instructions {
                 own,
                 imports: facts.instructions.imports,
@@ -107,10 +90,9 @@ impl HomePathMapper<'_> {
                 ..Instructions::BASE
             },
             skills: Skills {
-                folders: if folders.is_empty() {
-                    Skills::BASE.folders
-                } else {
-                    folders
+                folders: match folders {
+                    [] => Skills::BASE.folders,
+                    _ => folders,
                 },
                 ..facts.skills
             },

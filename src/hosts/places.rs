@@ -39,10 +39,8 @@ pub fn settings_of(
 ) -> Option<(&'static dyn Host, &'static Settings)> {
     hosts.iter().find_map(|host| {
         let settings = host.facts().settings.as_ref()?;
-        settings
-            .files
-            .contains(&path.as_str())
-            .then_some((*host, settings))
+        let is_its_file = settings.files.contains(&path.as_str());
+        is_its_file.then_some((*host, settings))
     })
 }
 

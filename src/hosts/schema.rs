@@ -1,6 +1,7 @@
 //! Checking data against the part of JSON Schema that hosts' configs use. An unknown key is never a mismatch: it
 //! may be a newer host's.
 
+use crate::document::json;
 use crate::model::words;
 use serde_json::{Map, Value};
 
@@ -15,20 +16,20 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
+    fn here(cause: String) -> Self {
+        let path = Vec::new();
+        Self { path, cause }
+    }
+
     pub fn keys(&self) -> Vec<&str> {
         self.path.iter().map(String::as_str).collect()
     }
 
     pub fn describe(&self) -> String {
-        format!(
-            "{} {}",
-            if self.path.is_empty() {
-                "it".to_owned()
-            } else {
-                format!("`{}`", self.path.join("."))
-            },
-            self.cause
-        )
+        match self.path.as_slice() {
+            [] => format!("it {}", self.cause),
+            path => format!("`{}` {}", path.join("."), self.cause),
+        }
     }
 }
 
@@ -52,17 +53,12 @@ fn is_colour(text: &str) -> bool {
 /// Whether the value itself fits, whatever it holds.
 fn fits(schema: &Value, value: &Value) -> bool {
     let within = |key: &str, holds: fn(f64, f64) -> bool| {
-        schema[key]
-            .as_f64()
-            .zip(value.as_f64())
-            .is_none_or(|(bound, number)| holds(number, bound))
+        let numbers = schema[key].as_f64().zip(value.as_f64());
+        numbers.is_none_or(|(bound, number)| holds(number, bound))
     };
-    schema["type"]
-        .as_str()
-        .is_none_or(|name| has_type(value, name))
-        && schema["enum"]
-            .as_array()
-            .is_none_or(|choices| choices.contains(value))
+    let choices = schema["enum"].as_array();
+    has_type(value, schema["type"].as_str().unwrap_or_default())
+        && choices.is_none_or(|choices| choices.contains(value))
         && (schema["format"] != "color" || value.as_str().is_some_and(is_colour))
         && within("minimum", |number, bound| number >= bound)
         && within("exclusiveMinimum", |number, bound| number > bound)
@@ -79,18 +75,21 @@ impl Schemas {
         self.check_in(self.0.get(name)?, value)
     }
 
+    /// Whether the schema of that name has a property `key`.
+    pub fn names(&self, name: &str, key: &str) -> bool {
+        self.0
+            .get(name)
+            .is_some_and(|schema| schema["properties"].get(key).is_some())
+    }
+
     /// The schemas of which a value must fit one.
     fn options<'a>(&'a self, schema: &'a Value) -> Vec<&'a Value> {
-        match (
-            schema["$ref"].as_str().and_then(|name| self.0.get(name)),
-            schema["anyOf"].as_array(),
-        ) {
-            (Some(named), _) => self.options(named),
-            (_, Some(options)) => options
-                .iter()
-                .flat_map(|option| self.options(option))
-                .collect(),
-            _ => vec![schema],
+        if let Some(named) = schema["$ref"].as_str().and_then(|name| self.0.get(name)) {
+            return self.options(named);
+        }
+        match schema["anyOf"].as_array() {
+            Some(options) => options.iter().flat_map(|one| self.options(one)).collect(),
+            None => vec![schema],
         }
     }
 
@@ -98,31 +97,17 @@ impl Schemas {
         let options = self.options(schema);
         // Of several kinds of object, the one that its `type` names says best what is wrong.
         let is_named = |option: &Value| {
-            option["properties"]["type"]["enum"]
-                .as_array()
-                .is_some_and(|names| names.contains(&value["type"]))
+            json::items(&option["properties"]["type"]["enum"]).contains(&value["type"])
         };
         let mut mismatches = Vec::new();
         for option in options.iter().filter(|option| fits(option, value)) {
             mismatches.push((!is_named(option), self.check_members(option, value)?));
         }
-        let best = mismatches
-            .into_iter()
-            .min_by_key(|(is_other, _)| *is_other)
-            .map(|(_, mismatch)| mismatch);
-        best.or_else(|| {
-            Some(Mismatch {
-                path: Vec::new(),
-                cause: format!(
-                    "is not {}",
-                    options
-                        .into_iter()
-                        .map(describe)
-                        .collect::<Vec<_>>()
-                        .join(" or ")
-                ),
-            })
-        })
+        if let Some((_, best)) = mismatches.into_iter().min_by_key(|(is_other, _)| *is_other) {
+            return Some(best);
+        }
+        let wanted = Vec::from_iter(options.into_iter().map(describe)).join(" or ");
+        Some(Mismatch::here(format!("is not {wanted}")))
     }
 
     fn check_members(&self, schema: &Value, value: &Value) -> Option<Mismatch> {
@@ -133,31 +118,19 @@ impl Schemas {
             })
         };
         if let Some(items) = value.as_array() {
+            let mut items = items.iter().enumerate();
             return items
-                .iter()
-                .enumerate()
                 .find_map(|(index, item)| below(index.to_string(), &schema["items"], item));
         }
         let members = value.as_object()?;
-        let mut required = schema["required"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
+        let mut required = json::strings_in(&schema["required"]);
         if let Some(key) = required.find(|key| !members.contains_key(*key)) {
-            return Some(Mismatch {
-                path: Vec::new(),
-                cause: format!("has no `{key}`"),
-            });
+            return Some(Mismatch::here(format!("has no `{key}`")));
         }
         members.iter().find_map(|(key, member)| {
-            below(
-                key.clone(),
-                schema["properties"]
-                    .get(key)
-                    .or(schema.get("additionalProperties"))?,
-                member,
-            )
+            let own = schema["properties"].get(key);
+            let schema = own.or(schema.get("additionalProperties"))?;
+            below(key.clone(), schema, member)
         })
     }
 }
@@ -165,10 +138,8 @@ impl Schemas {
 fn describe(schema: &Value) -> String {
     let kind = match schema["type"].as_str() {
         _ if let Some(choices) = schema["enum"].as_array() => {
-            return format!(
-                "one of {}",
-                words::list(choices.iter().map(Value::to_string))
-            );
+            let choices = words::list(choices.iter().map(Value::to_string));
+            return format!("one of {choices}");
         }
         _ if schema["format"] == "color" => "a colour like \"#rrggbb\"",
         Some("boolean") => "true or false",

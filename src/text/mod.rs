@@ -44,6 +44,24 @@ enum Endings {
     Mixed(String, bool),
 }
 
+impl Endings {
+    /// The text with LF endings, and the endings that it had.
+    fn strip(raw: &str) -> (String, Self) {
+        if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
+            return (raw.to_owned(), Self::Lf);
+        }
+        let (all, crlf) = (raw.matches('\n').count(), raw.matches("\r\n").count());
+        match all {
+            0 => (raw.replace('\r', "\n"), Self::Cr),
+            _ if crlf == all && !raw.contains("\r\r\n") => (raw.replace("\r\n", "\n"), Self::CrLf),
+            _ => (
+                raw.split_inclusive('\n').flat_map(with_lf).collect(),
+                Self::Mixed(raw.to_owned(), crlf * 2 > all),
+            ),
+        }
+    }
+}
+
 impl Text {
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
         let (decoded, encoding) = decode_characters(bytes)?;
@@ -52,25 +70,7 @@ impl Text {
         }
         let raw = decoded.strip_prefix(BOM).unwrap_or(&decoded);
         let bom = raw.len() != decoded.len();
-        if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
-            return Ok(Self {
-                lf: raw.to_owned(),
-                encoding,
-                bom,
-                endings: Endings::Lf,
-            });
-        }
-        let (all, crlf) = (raw.matches('\n').count(), raw.matches("\r\n").count());
-        let (lf, endings) = match all {
-            0 => (raw.replace('\r', "\n"), Endings::Cr),
-            _ if crlf == all && !raw.contains("\r\r\n") => {
-                (raw.replace("\r\n", "\n"), Endings::CrLf)
-            }
-            _ => (
-                raw.split_inclusive('\n').flat_map(with_lf).collect(),
-                Endings::Mixed(raw.to_owned(), crlf * 2 > all),
-            ),
-        };
+        let (lf, endings) = Endings::strip(raw);
         Ok(Self {
             lf,
             encoding,
@@ -103,15 +103,11 @@ impl Text {
     }
 
     /// The same, with lone carriage returns as line ends replaced.
-    pub fn without_cr_endings(self) -> Self {
+    pub fn without_cr_endings(mut self) -> Self {
         if matches!(self.endings, Endings::Cr) {
-            Self {
-                endings: Endings::Lf,
-                ..self
-            }
-        } else {
-            self
+            self.endings = Endings::Lf;
         }
+        self
     }
 
     /// What `encode` needs, and the text. A plain file's text is its bytes, so that it is not held twice.
@@ -145,20 +141,14 @@ impl Text {
                 restore_endings(raw, &self.lf, lf, if *crlf { "\r\n" } else { "\n" }).into()
             }
         };
-        let characters = self.bom.then_some(BOM).into_iter().chain(body.chars());
-        let units = || {
-            characters
-                .clone()
-                .collect::<String>()
-                .encode_utf16()
-                .collect::<Vec<u16>>()
-                .into_iter()
+        let text = match self.bom {
+            true => format!("{BOM}{body}"),
+            false => body.into_owned(),
         };
         match self.encoding {
-            Encoding::Utf8 if self.bom => format!("{BOM}{body}").into_bytes(),
-            Encoding::Utf8 => body.into_owned().into_bytes(),
-            Encoding::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+            Encoding::Utf8 => text.into_bytes(),
+            Encoding::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Encoding::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         }
     }
 }
@@ -195,11 +185,7 @@ fn restore_endings(raw: &str, old: &str, new: &str, usual: &str) -> String {
     for op in diff(&old, &new) {
         match op {
             DiffOp::Equal { .. } => restored.extend(raw[op.old_range()].iter().copied()),
-            _ => restored.extend(
-                new[op.new_range()]
-                    .iter()
-                    .map(|line| line.replace('\n', usual)),
-            ),
+            _ => restored += &new[op.new_range()].concat().replace('\n', usual),
         }
     }
     restored
@@ -226,11 +212,8 @@ fn holds_nul_bytes(line: usize) -> Problem {
 pub fn decode_characters(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Problem> {
     let encoding = encoding_of(bytes);
     let invalid = |line, name| {
-        Problem::new(
-            line,
-            format!("the text is not valid {name}"),
-            "save the file as UTF-8",
-        )
+        let cause = format!("the text is not valid {name}");
+        Problem::new(line, cause, "save the file as UTF-8")
     };
     if encoding == Encoding::Utf8 {
         let cause = match std::str::from_utf8(bytes) {
@@ -244,17 +227,14 @@ pub fn decode_characters(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Probl
         });
     }
     let (pairs, rest) = bytes.as_chunks::<2>();
-    let unit = if encoding == Encoding::Utf16Le {
-        u16::from_le_bytes
-    } else {
-        u16::from_be_bytes
+    let unit = match encoding {
+        Encoding::Utf16Le => u16::from_le_bytes,
+        _ => u16::from_be_bytes,
     };
     let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
     let decoded = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
-    Ok((
-        decoded.ok_or_else(|| invalid(1, "UTF-16"))?.into(),
-        encoding,
-    ))
+    let decoded = decoded.ok_or_else(|| invalid(1, "UTF-16"))?;
+    Ok((decoded.into(), encoding))
 }
 
 /// The line, counted from 1, that holds byte `offset`.
@@ -328,6 +308,19 @@ pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
         done = done.max(range.end);
     }
     spliced + &text[done..]
+}
+
+/// Takes out ranges that do not overlap.
+pub fn delete(text: &str, ranges: impl IntoIterator<Item = Range<usize>>) -> String {
+    let edits = ranges.into_iter().map(|range| (range, String::new()));
+    splice(text, edits.collect())
+}
+
+/// An edit that puts whole lines at `at`, which is the start of a line or the end of the text.
+pub fn insertion(text: &str, at: usize, lines: &str) -> (Range<usize>, String) {
+    let needs_newline = at > 0 && !text[..at].ends_with('\n');
+    let newline = if needs_newline { "\n" } else { "" };
+    (at..at, format!("{newline}{lines}"))
 }
 
 /// The ranges in order, without those that start inside another.

@@ -138,10 +138,6 @@ impl GuardDialect for Claude {
         Box::new(spell)
     }
 
-    fn skeleton(&self, _path: &RelPath) -> &'static str {
-        ""
-    }
-
     fn ignores(&self, _path: &RelPath, quote: &str, _scene: &Scene) -> Option<String> {
         let path = quote.strip_prefix("Write(").filter(|path| *path != "*)")?;
         Some(format!("a path counts only in `Edit({path}`"))

@@ -2,9 +2,8 @@
 
 use super::managed::{self, Block};
 use crate::document::toml::{self, Statement};
-use crate::model::Problem;
-use crate::model::Root;
-use crate::text::line_at;
+use crate::model::{Problem, Root};
+use crate::text::{insertion, line_at};
 use std::ops::Range;
 
 const USER_ONLY: &[&str] = &[
@@ -16,12 +15,30 @@ const USER_ONLY: &[&str] = &[
     "profiles",
 ];
 
+pub type Edits = Vec<(Range<usize>, String)>;
+
 /// One fault and the edits that mend it.
 pub struct Fix {
     pub at: usize,
     pub fault: String,
     pub remedy: String,
-    pub edits: Vec<(Range<usize>, String)>,
+    pub edits: Edits,
+}
+
+impl Fix {
+    pub fn new(
+        at: usize,
+        fault: impl Into<String>,
+        remedy: impl Into<String>,
+        edits: Edits,
+    ) -> Self {
+        Self {
+            at,
+            fault: fault.into(),
+            remedy: remedy.into(),
+            edits,
+        }
+    }
 }
 
 /// The file's statements, for the rules to look at.
@@ -38,10 +55,7 @@ impl<'a> CodexConfig<'a> {
     pub fn parse(text: &'a str, root: Root) -> Result<Self, Problem> {
         let mut statements = toml::statements(text)?;
         let blocks = managed::blocks(text, &statements);
-        for marker in blocks
-            .iter()
-            .flat_map(|block| [&block.opener, &block.closer])
-        {
+        for marker in blocks.iter().flat_map(Block::markers) {
             let next = statements.partition_point(|statement| statement.lines.start < marker.end);
             if let Some(statement) = statements.get_mut(next) {
                 statement.lead = statement.lead.max(marker.end);
@@ -64,12 +78,9 @@ impl<'a> CodexConfig<'a> {
         let Some(block) = self.block_at(at) else {
             return Some(at);
         };
-        let mut headers = self
-            .statements
-            .iter()
-            .filter(|statement| statement.is_header());
-        (!headers.any(|header| (at..block.closer.start).contains(&header.lines.start)))
-            .then_some(block.closer.end)
+        let rest = at..block.closer.start;
+        let is_in_rest = |next: &Statement| next.is_header() && rest.contains(&next.lines.start);
+        (!self.statements.iter().any(is_in_rest)).then_some(block.closer.end)
     }
 
     /// Whether Codex passes over this root key here, whatever it holds.
@@ -79,9 +90,7 @@ impl<'a> CodexConfig<'a> {
 
     /// The key of the header that a pair stands under.
     pub fn table_of(&self, statement: &Statement) -> &[String] {
-        statement
-            .under
-            .map_or(&[], |header| &self.statements[header].key)
+        statement.table_in(&self.statements)
     }
 
     pub fn path_of(&self, statement: &Statement) -> Vec<String> {
@@ -94,6 +103,10 @@ impl<'a> CodexConfig<'a> {
             .take_while(|statement| !statement.is_header())
     }
 
+    pub fn member(&self, header: usize, name: &str) -> Option<&Statement> {
+        self.members(header).find(|pair| pair.key == [name])
+    }
+
     /// Whole lines of the file, ending in a newline.
     pub fn lines(&self, range: Range<usize>) -> String {
         format!("{}\n", self.text[range].trim_end_matches('\n'))
@@ -101,27 +114,15 @@ impl<'a> CodexConfig<'a> {
 
     /// An edit that puts whole lines at `at`.
     pub fn insertion(&self, at: usize, lines: String) -> (Range<usize>, String) {
-        let needs_newline = at > 0 && !self.text[..at].ends_with('\n');
-        (
-            at..at,
-            if needs_newline {
-                format!("\n{lines}")
-            } else {
-                lines
-            },
-        )
+        insertion(self.text, at, &lines)
     }
 
     /// An edit that deletes a statement and keeps its comments.
     pub fn deletion(&self, statement: &Statement) -> (Range<usize>, String) {
-        let comments = toml::comments(&self.text[statement.lines.clone()]);
-        (
-            statement.lines.clone(),
-            comments.map(|comment| format!("{comment}\n")).collect(),
-        )
+        statement.deletion(self.text)
     }
 
-    pub fn refuse(&self, statement: &Statement, cause: String, fix: impl Into<String>) -> Problem {
+    pub fn refuse(&self, statement: &Statement, cause: impl Into<String>, fix: &str) -> Problem {
         Problem::new(line_at(self.text, statement.lines.start), cause, fix)
     }
 }

@@ -1,6 +1,7 @@
 //! Tables and keys that are declared twice.
 
-use super::config::{CodexConfig, Fix};
+use super::config::{CodexConfig, Edits, Fix};
+use super::managed::Block;
 use crate::document::toml::{self, Form, Statement, spell_key};
 use crate::model::Problem;
 use serde_json::Value;
@@ -11,10 +12,8 @@ fn places(config: &CodexConfig) -> Vec<Vec<String>> {
     let mut counts: HashMap<Vec<String>, usize> = HashMap::new();
     let mut places: Vec<Vec<String>> = Vec::new();
     for statement in &config.statements {
-        let mut place = statement
-            .under
-            .map(|header| places[header].clone())
-            .unwrap_or_default();
+        let header = statement.under.map(|header| places[header].clone());
+        let mut place = header.unwrap_or_default();
         for (depth, name) in statement.key.iter().enumerate() {
             place.push(name.clone());
             if statement.form == Form::ArrayTable && depth + 1 == statement.key.len() {
@@ -37,9 +36,8 @@ fn twins(config: &CodexConfig, places: &[Vec<String>]) -> Result<Vec<Fix>, Probl
     let mut busy = HashSet::new();
     let mut fixes = Vec::new();
     let table_of = |index: usize| {
-        config.statements[index]
-            .under
-            .or(config.statements[index].is_header().then_some(index))
+        let statement = &config.statements[index];
+        statement.under.or(statement.is_header().then_some(index))
     };
     for (second, place) in places.iter().enumerate() {
         let Some(first) = waiting.remove(place.as_slice()) else {
@@ -68,12 +66,11 @@ pub fn next_fixes(config: &CodexConfig) -> Result<Vec<Fix>, Problem> {
         return Ok(Vec::new());
     }
     let places = places(config);
-    let fixes = twins(config, &places)?;
-    Ok(if fixes.is_empty() {
-        Vec::from_iter(overlap(config, &places))
-    } else {
-        fixes
-    })
+    let mut fixes = twins(config, &places)?;
+    if fixes.is_empty() {
+        fixes.extend(overlap(config, &places));
+    }
+    Ok(fixes)
 }
 
 /// A table that is begun in one form and continued in another.
@@ -81,10 +78,10 @@ fn overlap(config: &CodexConfig, places: &[Vec<String>]) -> Option<Fix> {
     let first_at: HashMap<&[String], usize> = places.iter().map(Vec::as_slice).zip(0..).collect();
     for (statement, place) in config.statements.iter().zip(places) {
         let depth = config.table_of(statement).len();
-        for (length, &outer) in (depth + 1..place.len())
-            .rev()
-            .filter_map(|length| Some((length, first_at.get(&place[..length])?)))
-        {
+        for length in (depth + 1..place.len()).rev() {
+            let Some(&outer) = first_at.get(&place[..length]) else {
+                continue;
+            };
             match config.statements[outer].value() {
                 Some(Value::Object(_)) => {
                     return Some(spread(config, &config.statements[outer]));
@@ -107,34 +104,23 @@ fn merge_twins(
     let first = &config.statements[first_index];
     let second = &config.statements[second_index];
     let name = spell_key(&config.path_of(second));
-    let fix = |fault: String, remedy: &str, edits| {
-        Ok(Fix {
-            at: second.lines.start,
-            fault,
-            remedy: remedy.into(),
-            edits,
-        })
-    };
+    let at = second.lines.start;
     match (first.value(), second.value()) {
         (None, None) => {
-            let (remedy, edits) = match (
-                merge_table(config, second_index, first_index),
-                merge_table(config, first_index, second_index),
-            ) {
+            let into_first = merge_table(config, second_index, first_index);
+            let into_second = merge_table(config, first_index, second_index);
+            let (remedy, edits) = match (into_first, into_second) {
                 (Ok(edits), _) | (Err(edits), Err(_)) => ("merged it into the first", edits),
                 (_, Ok(edits)) => ("merged the first into it", edits),
             };
-            fix(
-                format!("the table [{name}] is declared twice"),
-                remedy,
-                edits,
-            )
+            let fault = format!("the table [{name}] is declared twice");
+            Ok(Fix::new(at, fault, remedy, edits))
         }
-        (a, b) if a == b => fix(
-            format!("`{name}` is set twice to the same value"),
-            "removed the second",
-            vec![config.deletion(second)],
-        ),
+        (a, b) if a == b => {
+            let fault = format!("`{name}` is set twice to the same value");
+            let edits = vec![config.deletion(second)];
+            Ok(Fix::new(at, fault, "removed the second", edits))
+        }
         (Some(Value::Object(_)), None | Some(Value::Object(_))) => Ok(spread(config, first)),
         (None, Some(Value::Object(_))) => Ok(spread(config, second)),
         _ => Err(config.refuse(
@@ -145,17 +131,11 @@ fn merge_twins(
     }
 }
 
-type Edits = Vec<(std::ops::Range<usize>, String)>;
-
 /// Moves the members of the header `from` under the header `to`. `Err` where that puts them in an installer's block.
 fn merge_table(config: &CodexConfig, from: usize, to: usize) -> Result<Edits, Edits> {
     let end = |header: usize| {
-        config
-            .members(header)
-            .last()
-            .unwrap_or(&config.statements[header])
-            .lines
-            .end
+        let last = config.members(header).last();
+        last.unwrap_or(&config.statements[header]).lines.end
     };
     let header = &config.statements[from];
     let mut moved =
@@ -163,14 +143,10 @@ fn merge_table(config: &CodexConfig, from: usize, to: usize) -> Result<Edits, Ed
     let mut staying = String::new();
     let (mut at, body_end) = (header.lines.end, end(from));
     // A block that lies wholly among the members moves with them.
-    let cut = config
-        .blocks
-        .iter()
-        .filter(|block| block.opener.start < header.lines.end || block.closer.end > body_end);
-    for marker in cut
-        .flat_map(|block| [&block.opener, &block.closer])
-        .filter(|line| (header.lines.end..body_end).contains(&line.start))
-    {
+    let is_cut =
+        |block: &&Block| block.opener.start < header.lines.end || block.closer.end > body_end;
+    let markers = config.blocks.iter().filter(is_cut).flat_map(Block::markers);
+    for marker in markers.filter(|line| (header.lines.end..body_end).contains(&line.start)) {
         moved += &config.text[at..marker.start];
         staying += &config.text[marker.clone()];
         at = marker.end;
@@ -181,22 +157,17 @@ fn merge_table(config: &CodexConfig, from: usize, to: usize) -> Result<Edits, Ed
     let is_set_apart = config.text[..header.lead].ends_with("\n\n")
         && header.lead != end(to)
         && staying.is_empty();
-    let shares_a_block = config
-        .block_at(end(to))
-        .is_some_and(|block| block.holds(header.lines.start));
-    let place = if shares_a_block {
-        Some(end(to))
-    } else {
-        config.past_block(end(to))
+    let place = match config.block_at(end(to)) {
+        Some(block) if block.holds(header.lines.start) => Some(end(to)),
+        _ => config.past_block(end(to)),
     };
     let edits = vec![
         (header.lead - usize::from(is_set_apart)..body_end, staying),
         config.insertion(place.unwrap_or(end(to)), moved),
     ];
-    if place.is_some() {
-        Ok(edits)
-    } else {
-        Err(edits)
+    match place {
+        Some(_) => Ok(edits),
+        None => Err(edits),
     }
 }
 
@@ -204,17 +175,13 @@ fn merge_table(config: &CodexConfig, from: usize, to: usize) -> Result<Edits, Ed
 fn spread(config: &CodexConfig, statement: &Statement) -> Fix {
     let key = &config.text[statement.key_span.clone()];
     let members = statement.value().map(toml::pairs).unwrap_or_default();
-    let (range, comments) = config.deletion(statement);
+    let (range, mut lines) = config.deletion(statement);
+    lines.extend(members.lines().map(|member| format!("{key}.{member}\n")));
     Fix {
         at: statement.lines.start,
         fault: format!("the inline table `{key}` is continued elsewhere"),
         remedy: "wrote it as one key a line".into(),
-        edits: vec![(
-            range,
-            members
-                .lines()
-                .fold(comments, |lines, member| format!("{lines}{key}.{member}\n")),
-        )],
+        edits: vec![(range, lines)],
     }
 }
 
@@ -225,12 +192,10 @@ fn move_under(config: &CodexConfig, statement: &Statement, header: usize, shared
     let moved = format!("{before}{}{after}", spell_key(&statement.key[shared..]));
     let table = spell_key(&config.statements[header].key);
     let end = config.statements[header].lines.end;
+    let key = spell_key(&statement.key);
     Fix {
         at: statement.lines.start,
-        fault: format!(
-            "`{}` declares the table [{table}] a second time",
-            spell_key(&statement.key)
-        ),
+        fault: format!("`{key}` declares the table [{table}] a second time"),
         remedy: "moved it under that header".into(),
         edits: vec![
             (statement.with_comments(), String::new()),

@@ -1,16 +1,14 @@
 //! Codex's command rules, and the switches in its config for web search and MCP tools.
 
 use super::{CONFIG, Codex};
-use crate::document::toml;
-use crate::guards::glob;
-use crate::guards::shell;
+use crate::document::{json, toml};
+use crate::guards::{glob, shell};
 use crate::hosts::guards::{
     self, GuardDialect, Scene, Setting, Speller, Spelling, Stated, strings,
 };
-use crate::model::guard::{Guard, Ruling, Slot, Subject};
+use crate::model::guard::{Base, Guard, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath, words};
-use crate::text::LineIndex;
-use crate::text::conflict;
+use crate::text::{LineIndex, conflict};
 use serde_json::Value;
 
 const OUR_RULES: &str = ".codex/rules/agentlay.rules";
@@ -57,21 +55,16 @@ fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
             Some(Some("prompt")) => Some(Ruling::Ask),
             _ => None,
         };
-        match ruling.zip(call.and_then(|call| prefixes(&call["pattern"]))) {
-            Some((ruling, prefixes)) => stated.extend(prefixes.iter().map(|prefix| {
-                let subject = Subject::Command(format!("{}*", glob::escape(prefix, "")));
-                Stated::new(
-                    number,
-                    format!("{CALL}{})", prefix.trim_end()),
-                    ruling,
-                    subject,
-                )
-            })),
-            None => stated.push(Stated::broken(
-                number,
-                line.trim(),
-                "it is not a plain call with a literal pattern and decision",
-            )),
+        let Some((ruling, prefixes)) = ruling.zip(call.and_then(|call| prefixes(&call["pattern"])))
+        else {
+            let cause = "it is not a plain call with a literal pattern and decision";
+            stated.push(Stated::broken(number, line.trim(), cause));
+            continue;
+        };
+        for prefix in prefixes {
+            let subject = Subject::Command(format!("{}*", glob::escape(&prefix, "")));
+            let quote = format!("{CALL}{})", prefix.trim_end());
+            stated.push(Stated::new(number, quote, ruling, subject));
         }
     }
     Ok(stated)
@@ -81,45 +74,30 @@ fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
     let (document, lines) = (toml::parse_document(text)?, LineIndex::of(text));
     let data = toml::data_of(document.as_item());
     let line_of = |keys: &[&str]| {
-        let item = keys
-            .iter()
-            .try_fold(document.as_item(), |item, key| item.get(key));
-        item.and_then(|item| item.span())
-            .map_or(1, |span| lines.at(span.start))
+        let root = document.as_item();
+        let item = keys.iter().try_fold(root, |item, key| item.get(key));
+        let span = item.and_then(|item| item.span());
+        span.map_or(1, |span| lines.at(span.start))
     };
     let mut stated = guards::barred_tools(&data, BARRED, line_of);
     if data["web_search"] == "disabled" {
         let subject = Subject::Whole(Ability::WebSearch);
-        let rule = Stated::new(
-            line_of(&["web_search"]),
-            "web_search = disabled",
-            Ruling::Deny,
-            subject,
-        );
+        let line = line_of(&["web_search"]);
+        let rule = Stated::new(line, "web_search = disabled", Ruling::Deny, subject);
         stated.push(rule.in_slot(Slot::key(&["web_search"])));
     }
     let profile = data["default_permissions"].as_str().unwrap_or_default();
-    let paths = &data["permissions"][profile]["filesystem"][":workspace_roots"];
-    for (pattern, access) in paths.as_object().into_iter().flatten() {
+    let keys = ["permissions", profile, "filesystem", ":workspace_roots"];
+    for (pattern, access) in json::members(keys.iter().fold(&data, |data, key| &data[key])) {
         let kind = match access.as_str() {
             Some("deny" | "none") => Subject::Read,
             Some("read") if pattern != "." => Subject::Edit,
             _ => continue,
         };
-        let line = line_of(&[
-            "permissions",
-            profile,
-            "filesystem",
-            ":workspace_roots",
-            pattern,
-        ]);
+        let line = line_of(&[&keys[..], &[pattern]].concat());
         let quote = format!("{pattern} = {}", strings(access).concat());
-        stated.push(
-            match glob::paths(crate::model::guard::Base::Project, pattern, true) {
-                Ok(paths) => Stated::new(line, quote, Ruling::Deny, kind(paths)),
-                Err(cause) => Stated::broken(line, quote, cause),
-            },
-        );
+        let subject = glob::paths(Base::Project, pattern, true).map(kind);
+        stated.push(Stated::or_broken(line, quote, Ruling::Deny, subject));
     }
     Ok(stated)
 }
@@ -137,37 +115,24 @@ fn command(guard: &Guard, pattern: &str) -> Spelling {
         ),
     };
     let commands = glob::literal(start).map(|text| shell::split(&text));
+    let first_word = start.split(' ').next().unwrap_or_default();
+    let is_plain = |one: &shell::Simple| {
+        one.reads.is_empty() && one.writes.is_empty() && !one.words.is_empty()
+    };
     let words = match commands.as_deref() {
-        Some([one])
-            if one.reads.is_empty()
-                && one.writes.is_empty()
-                && !one.words.is_empty()
-                && !start
-                    .split(' ')
-                    .next()
-                    .is_some_and(|first| first.contains('=')) =>
-        {
-            &one.words
-        }
+        Some([one]) if is_plain(one) && !first_word.contains('=') => &one.words,
         _ => return Spelling::none("its rules match only the first words of one command"),
     };
-    let words: Vec<String> = words
-        .iter()
-        .map(|word| Value::from(word.as_str()).to_string())
-        .collect();
+    let quoted = |word: &String| Value::from(word.as_str()).to_string();
+    let words = Vec::from_iter(words.iter().map(quoted)).join(", ");
     // Without a decision the rule would allow the command, outside the sandbox.
     let decision = match guard.ruling {
         Ruling::Deny => "forbidden",
         Ruling::Ask => "prompt",
     };
-    let statement = format!(
-        "{CALL}pattern = [{}], decision = \"{decision}\")",
-        words.join(", ")
-    );
-    Spelling::of(
-        vec![Setting::paragraph(OUR_RULES, guard, &statement)],
-        Some(&gap),
-    )
+    let statement = format!("{CALL}pattern = [{words}], decision = \"{decision}\")");
+    let setting = Setting::paragraph(OUR_RULES, guard, &statement);
+    Spelling::of(vec![setting], Some(&gap))
 }
 
 /// Keys under a server that the file does not define would stop Codex.
@@ -186,10 +151,8 @@ fn mcp(server: &str, tool: &str, scene: &Scene) -> Spelling {
     match (settings.is_empty(), tool) {
         (true, "*") => Spelling::of(settings, Some(guards::PERSONAL_SERVER)),
         (true, _) => Spelling::none("the project does not give it that server"),
-        _ => Spelling::of(
-            settings,
-            server.contains('*').then_some(guards::PERSONAL_SERVER),
-        ),
+        _ if server.contains('*') => Spelling::of(settings, Some(guards::PERSONAL_SERVER)),
+        _ => Spelling::of(settings, None),
     }
 }
 
@@ -201,14 +164,10 @@ fn spell(guard: &Guard, scene: &Scene) -> Spelling {
             "a path needs a permission profile, which would override a person's read-only sandbox",
         ),
         // Its search is also the tool with which it opens a page.
-        (Subject::Whole(Ability::Fetch | Ability::WebSearch), Ruling::Deny) => Spelling::of(
-            vec![Setting::key(
-                &scene.settings_path,
-                &["web_search"],
-                "disabled",
-            )],
-            None,
-        ),
+        (Subject::Whole(Ability::Fetch | Ability::WebSearch), Ruling::Deny) => {
+            let setting = Setting::key(&scene.settings_path, &["web_search"], "disabled");
+            Spelling::of(vec![setting], None)
+        }
         (Subject::Mcp { server, tool }, Ruling::Deny) => mcp(server, tool, scene),
         _ => Spelling::none(guards::NO_SUCH_RULE),
     }
@@ -220,23 +179,14 @@ impl GuardDialect for Codex {
     }
 
     fn read_guards(&self, path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
-        if path.as_str() == CONFIG {
-            read_config(text)
-        } else {
-            read_rules(text)
+        match path.as_str() {
+            CONFIG => read_config(text),
+            _ => read_rules(text),
         }
     }
 
     fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {
         Box::new(|guard| spell(guard, scene))
-    }
-
-    fn skeleton(&self, path: &RelPath) -> &'static str {
-        if path.as_str() == CONFIG {
-            ""
-        } else {
-            guards::HEADER
-        }
     }
 
     /// A project's list takes the place of the user's for a server of the same name.

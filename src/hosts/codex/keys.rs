@@ -80,27 +80,23 @@ pub struct Table {
 
 impl Keys {
     pub fn feature(&self, name: &str) -> Option<&[Type]> {
-        let alias = self
-            .feature_aliases
-            .contains(&name)
-            .then_some([Type::Bool].as_slice());
-        self.features
-            .get(name)
-            .map(|key| key.types.as_slice())
-            .or(alias)
+        match self.features.get(name) {
+            Some(key) => Some(&key.types),
+            None => self
+                .feature_aliases
+                .contains(&name)
+                .then_some(&[Type::Bool]),
+        }
     }
 
     pub fn root_takes(&self, name: &str, kind: Type) -> bool {
-        self.root
-            .get(name)
-            .is_some_and(|key| key.types.contains(&kind))
+        let key = self.root.get(name);
+        key.is_some_and(|key| key.types.contains(&kind))
     }
 
     pub fn hook_events(&self) -> impl Iterator<Item = &'static str> {
-        self.tables
-            .get("hooks")
-            .into_iter()
-            .flat_map(|hooks| hooks.settings.keys().copied())
+        let hooks = self.tables.get("hooks").into_iter();
+        hooks.flat_map(|hooks| hooks.settings.keys().copied())
     }
 
     pub fn setting(&self, table: &[String], name: &str) -> Option<&Key> {
@@ -121,11 +117,9 @@ impl Keys {
     /// The table at `path`. In the data, `*` stands for a name of the user's.
     pub fn table(&self, path: &[String]) -> Option<&Table> {
         let matches = |pattern: &str| {
+            let mut pairs = pattern.split('.').zip(path);
             pattern.split('.').count() == path.len()
-                && pattern
-                    .split('.')
-                    .zip(path)
-                    .all(|(part, name)| part == "*" || part == name)
+                && pairs.all(|(part, name)| part == "*" || part == name)
         };
         let candidates = self.tables.iter().filter(|(pattern, _)| matches(pattern));
         candidates

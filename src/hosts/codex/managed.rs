@@ -2,6 +2,7 @@
 //! are, and moves nothing of the user's between them.
 
 use crate::document::toml::Statement;
+use crate::model::words;
 use crate::text::lines;
 use std::ops::Range;
 
@@ -12,6 +13,10 @@ pub struct Block {
 }
 
 impl Block {
+    pub fn markers(&self) -> [&Range<usize>; 2] {
+        [&self.opener, &self.closer]
+    }
+
     pub fn holds(&self, at: usize) -> bool {
         (self.opener.end..=self.closer.start).contains(&at)
     }
@@ -19,10 +24,7 @@ impl Block {
 
 /// As in `# BEGIN x`, `# x:start` or `# >>> x >>>`.
 fn is_marker(comment: &str, names: &[&str], arrows: &str) -> bool {
-    let words: Vec<&str> = comment
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words: Vec<&str> = words::split(comment).collect();
     let is_name = |word: &&str| names.iter().any(|name| name.eq_ignore_ascii_case(word));
     comment.contains(arrows)
         || words.first().into_iter().chain(words.last()).any(is_name)
@@ -31,19 +33,16 @@ fn is_marker(comment: &str, names: &[&str], arrows: &str) -> bool {
 
 pub fn blocks(text: &str, statements: &[Statement]) -> Vec<Block> {
     let is_between_statements = |at: usize| {
-        statements
-            .get(statements.partition_point(|statement| statement.lines.end <= at))
-            .is_none_or(|next| at < next.lines.start)
+        let next =
+            statements.get(statements.partition_point(|statement| statement.lines.end <= at));
+        next.is_none_or(|next| at < next.lines.start)
     };
     let (mut opener, mut found) = (None, Vec::new());
-    for (line, words) in lines(text).filter(|(line, words)| {
-        words.trim_start().starts_with('#') && is_between_statements(line.start)
-    }) {
+    let comments = lines(text).filter(|(_, words)| words.trim_start().starts_with('#'));
+    for (line, words) in comments.filter(|(line, _)| is_between_statements(line.start)) {
         if is_marker(words, &["END"], "<<<") {
-            found.extend(opener.take().map(|opener| Block {
-                opener,
-                closer: line,
-            }));
+            let closer = line;
+            found.extend(opener.take().map(|opener| Block { opener, closer }));
         } else if is_marker(words, &["BEGIN", "START"], ">>>") {
             opener = Some(line);
         }

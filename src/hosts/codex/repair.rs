@@ -2,13 +2,11 @@
 
 use super::config::{CodexConfig, Fix, Found};
 use super::{duplicates, shapes, spelling, structure, verify};
-use crate::document::json::Json;
+use crate::document::json::{self, Json};
 use crate::document::toml;
 use crate::hosts::{ConfigFile, Mended};
-use crate::model::Problem;
-use crate::model::Root;
-use crate::text::conflict;
-use crate::text::{Encoding, Text, diff, line_at, splice};
+use crate::model::{Problem, Root};
+use crate::text::{Encoding, Text, conflict, diff, line_at, splice};
 use similar::DiffOp;
 
 const MAX_PASSES: usize = 500;
@@ -18,18 +16,12 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     let mut repairs = Vec::new();
     let mut target = original.clone().without_cr_endings();
     if original.encoding != Encoding::Utf8 {
-        repairs.push(Problem::new(
-            1,
-            "the file is UTF-16, and Codex reads only UTF-8",
-            "converted it to UTF-8",
-        ));
+        let fault = "the file is UTF-16, and Codex reads only UTF-8";
+        repairs.push(Problem::new(1, fault, "converted it to UTF-8"));
         target = target.as_plain_utf8();
     } else if target.bytes() != file.bytes {
-        repairs.push(Problem::new(
-            1,
-            "its lines end in a lone carriage return",
-            "ended them in a newline",
-        ));
+        let fault = "its lines end in a lone carriage return";
+        repairs.push(Problem::new(1, fault, "ended them in a newline"));
     }
     if let Some(conflict) =
         conflict::as_cause(&original.lf).filter(|_| toml::statements(&original.lf).is_err())
@@ -47,19 +39,13 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
             break;
         }
         if pass == MAX_PASSES {
-            return Err(Problem::new(
-                1,
-                format!("the file has more than {MAX_PASSES} faults"),
-                "restore it from a backup",
-            ));
+            let cause = format!("the file has more than {MAX_PASSES} faults");
+            return Err(Problem::new(1, cause, "restore it from a backup"));
         }
         let (line_of, mut edits) = (original_lines(&original.lf, &text), Vec::new());
         for fix in fixes {
-            repairs.push(Problem::new(
-                line_of(line_at(&text, fix.at)),
-                fix.fault,
-                fix.remedy,
-            ));
+            let line = line_of(line_at(&text, fix.at));
+            repairs.push(Problem::new(line, fix.fault, fix.remedy));
             edits.extend(fix.edits);
         }
         drop(line_of);
@@ -70,13 +56,11 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
         .map_err(|problem| in_original(&text, problem))?;
     let bytes = target.encode(&text);
     toml::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
+    let remarks = remarks.into_iter().map(|remark| in_original(&text, remark));
     Ok(Mended {
         bytes,
         repairs,
-        remarks: remarks
-            .into_iter()
-            .map(|problem| in_original(&text, problem))
-            .collect(),
+        remarks: remarks.collect(),
     })
 }
 
@@ -105,18 +89,12 @@ fn original_lines<'t>(original: &'t str, text: &'t str) -> impl Fn(usize) -> usi
         let Some(op) = ops.iter().find(|op| op.new_range().contains(&index)) else {
             return line;
         };
-        let moved = || old.iter().rposition(|candidate| *candidate == new[index]);
-        1 + match op {
-            DiffOp::Equal {
-                old_index,
-                new_index,
-                ..
-            } => old_index + index - new_index,
-            _ => moved().unwrap_or(
-                op.old_range().start
-                    + (index - op.new_range().start).min(op.old_range().len().saturating_sub(1)),
-            ),
+        let (before, offset) = (op.old_range(), index - op.new_range().start);
+        if matches!(op, DiffOp::Equal { .. }) {
+            return before.start + offset + 1;
         }
+        let moved = old.iter().rposition(|candidate| *candidate == new[index]);
+        moved.unwrap_or(before.start + offset.min(before.len().saturating_sub(1))) + 1
     }
 }
 
@@ -124,30 +102,17 @@ fn original_lines<'t>(original: &'t str, text: &'t str) -> impl Fn(usize) -> usi
 pub fn check_hooks_file(file: &ConfigFile) -> Result<Mended, Problem> {
     let text = Text::decode(file.bytes)?;
     let json = Json::parse(&text.lf)?;
-    let stray = json
-        .value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| key)
-        .find(|key| *key != "hooks" && *key != "description");
-    let loose = json
-        .comments
-        .first()
-        .map(|comment| comment.start)
-        .or(json.trailing_commas.first().copied());
+    let stray =
+        json::members(&json.value).find(|(key, _)| *key != "hooks" && *key != "description");
+    let comment = json.comments.first().map(|comment| comment.start);
+    let loose = comment.or(json.trailing_commas.first().copied());
     let (line, what) = match (stray, loose) {
         _ if text.bom || text.encoding != Encoding::Utf8 => (1, "a byte order mark".to_owned()),
-        (Some(key), _) => (json.line_of(&[key]), format!("the key \"{key}\"")),
-        (_, Some(at)) => (
-            line_at(&json.text, at),
-            "a comment or trailing comma".to_owned(),
-        ),
+        (Some((key, _)), _) => (json.line_of(&[key]), format!("the key \"{key}\"")),
+        (_, Some(at)) => (json.line_at(at), "a comment or trailing comma".to_owned()),
         _ => return Ok(file.unchanged()),
     };
-    Err(Problem::new(
-        line,
-        format!("{what} makes Codex ignore this whole file"),
-        "remove it; the hooks then run once trusted",
-    ))
+    let cause = format!("{what} makes Codex ignore this whole file");
+    let fix = "remove it; the hooks then run once trusted";
+    Err(Problem::new(line, cause, fix))
 }

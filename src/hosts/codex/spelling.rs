@@ -8,12 +8,8 @@ const DOUBLE_QUOTES: [char; 4] = ['“', '”', '„', '"'];
 const SINGLE_QUOTES: [char; 3] = ['‘', '’', '\''];
 
 fn fix(range: Range<usize>, replacement: String, fault: &str, remedy: &str) -> Option<Fix> {
-    Some(Fix {
-        at: range.start,
-        fault: fault.into(),
-        remedy: remedy.into(),
-        edits: vec![(range, replacement)],
-    })
+    let (at, edits) = (range.start, vec![(range, replacement)]);
+    Some(Fix::new(at, fault, remedy, edits))
 }
 
 /// The first such fault outside comments and proper strings.
@@ -38,66 +34,44 @@ pub fn next_fix(text: &str) -> Option<Fix> {
             }
             '"' | '\'' => {
                 let inner = &line()[1..];
-                let end = if c == '"' {
-                    unescaped(inner, "\"")
-                } else {
-                    inner.find('\'')
+                let end = match c {
+                    '"' => unescaped(inner, "\""),
+                    _ => inner.find('\''),
                 };
                 let is_prose = inner[..end.unwrap_or(inner.len())].contains('\\')
                     && is_prose_key(&text[row.start..at]);
-                match (
-                    end,
-                    (c == '"')
-                        .then(|| backslashes(at, inner, end, is_prose))
-                        .flatten(),
-                ) {
-                    (_, Some(fix)) => return Some(fix),
-                    (Some(end), _) => end + 2,
-                    (None, _) => return smart_quotes(at, line()),
+                if c == '"'
+                    && let Some(fix) = backslashes(at, inner, end, is_prose)
+                {
+                    return Some(fix);
+                }
+                match end {
+                    Some(end) => end + 2,
+                    None => return smart_quotes(at, line()),
                 }
             }
             '“' | '”' | '„' | '‘' | '’' => return smart_quotes(at, line()),
             '\u{feff}' => {
-                return fix(
-                    here,
-                    String::new(),
-                    "a byte order mark stands in the middle of the file",
-                    "removed it",
-                );
+                let fault = "a byte order mark stands in the middle of the file";
+                return fix(here, String::new(), fault, "removed it");
             }
             '\u{a0}' => {
-                return fix(
-                    here,
-                    " ".into(),
-                    "a no-break space stands outside a string",
-                    "made it a plain space",
-                );
+                let fault = "a no-break space stands outside a string";
+                return fix(here, " ".into(), fault, "made it a plain space");
             }
             '\r' => {
-                return fix(
-                    here,
-                    "\n".into(),
-                    "a line ends in a lone carriage return",
-                    "ended it in a newline",
-                );
+                let fault = "a line ends in a lone carriage return";
+                return fix(here, "\n".into(), fault, "ended it in a newline");
             }
             '=' => {
                 let value = line()[1..].trim_start();
-                let word = value
-                    .split(|c: char| !c.is_alphanumeric())
-                    .next()
-                    .unwrap_or_default();
+                let mut words = value.split(|c: char| !c.is_alphanumeric());
+                let word = words.next().unwrap_or_default();
                 if matches!(word, "True" | "False" | "TRUE" | "FALSE") {
                     let start = at + line().len() - value.len();
-                    return fix(
-                        start..start + word.len(),
-                        word.to_lowercase(),
-                        "a boolean has capitals",
-                        &format!(
-                            "wrote it as {}, so the setting now takes effect",
-                            word.to_lowercase()
-                        ),
-                    );
+                    let (range, lower) = (start..start + word.len(), word.to_lowercase());
+                    let remedy = format!("wrote it as {lower}, so the setting now takes effect");
+                    return fix(range, lower, "a boolean has capitals", &remedy);
                 }
                 1
             }
@@ -108,24 +82,19 @@ pub fn next_fix(text: &str) -> Option<Fix> {
 }
 
 fn is_prose_key(before: &str) -> bool {
-    ["instructions", "prompt"]
-        .iter()
-        .any(|key| before.contains(key))
-        && !before.contains("_file")
+    (before.contains("instructions") || before.contains("prompt")) && !before.contains("_file")
 }
 
 /// Whether a word starts like a Windows path with single backslashes, where TOML finds only valid escapes.
 fn holds_a_path(string: &str) -> bool {
-    let words = string
-        .split([' ', '=', ';', '\''])
-        .enumerate()
-        .filter_map(|(place, word)| Some((place, word.split_once('\\')?)));
-    words.into_iter().any(|(place, (start, rest))| {
+    let mut words = string.split([' ', '=', ';', '\'']).enumerate();
+    words.any(|(place, word)| {
+        let Some((start, rest)) = word.split_once('\\') else {
+            return false;
+        };
         // Further on, `git add .\ngit` and `Plan A:\nread` are line breaks.
-        let names_a_file = rest
-            .rsplit('\\')
-            .next()
-            .is_some_and(|name| name.trim_end_matches('.').contains('.'));
+        let name = rest.rsplit('\\').next().unwrap_or(rest);
+        let names_a_file = name.trim_end_matches('.').contains('.');
         let is_sure = place == 0 || names_a_file || !rest.starts_with('n') && rest.contains('\\');
         let is_start = match start.as_bytes() {
             [b'.'] | [b'.', b'.'] => place == 0 || is_sure && !rest.starts_with('n'),
@@ -137,23 +106,16 @@ fn holds_a_path(string: &str) -> bool {
         let goes_on = |rest: &str| {
             rest.starts_with(|c: char| c.is_lowercase() || c.is_numeric() || "\\-_".contains(c))
         };
-        is_start
-            && rest
-                .strip_prefix(['b', 'e', 'f', 'n', 'r', 't'])
-                .is_some_and(goes_on)
+        let after_escape = rest.strip_prefix(['b', 'e', 'f', 'n', 'r', 't']);
+        is_start && after_escape.is_some_and(goes_on)
     })
 }
 
 /// Up to two more quotes may stand before the closing three.
 fn multi_line_length(rest: &str, closer: Option<usize>) -> Option<usize> {
     let end = closer? + 6;
-    Some(
-        end + rest[end..]
-            .bytes()
-            .take(2)
-            .take_while(|byte| *byte == rest.as_bytes()[0])
-            .count(),
-    )
+    let is_quote = |byte: &u8| *byte == rest.as_bytes()[0];
+    Some(end + rest[end..].bytes().take(2).take_while(is_quote).count())
 }
 
 fn unescaped(text: &str, closer: &str) -> Option<usize> {
@@ -184,10 +146,10 @@ fn smart_quotes(at: usize, line: &str) -> Option<Fix> {
     let is_closer = |(end, c): &(usize, char)| {
         family.contains(c) && ends_a_string(&inner[end + c.len_utf8()..])
     };
-    let (end, closer) = inner
-        .char_indices()
-        .find(is_closer)
-        .filter(|(_, closer)| !opener.is_ascii() || !closer.is_ascii())?;
+    let (end, closer) = inner.char_indices().find(is_closer)?;
+    if opener.is_ascii() && closer.is_ascii() {
+        return None;
+    }
     let quote = family.last()?;
     let range = at..at + opener.len_utf8() + end + closer.len_utf8();
     let string = &inner[..end];
@@ -197,12 +159,8 @@ fn smart_quotes(at: usize, line: &str) -> Option<Fix> {
         '\'' if !string.contains('\'') => format!("'{string}'"),
         _ => serde_json::Value::from(string).to_string(),
     };
-    fix(
-        range,
-        spelled,
-        "curly quotes stand around a string",
-        "made them straight",
-    )
+    let fault = "curly quotes stand around a string";
+    fix(range, spelled, fault, "made them straight")
 }
 
 /// `inner` is the rest of the line after an opening `"`, and `end` where TOML takes the string to end.
@@ -210,27 +168,22 @@ fn backslashes(at: usize, inner: &str, end: Option<usize>, is_prose: bool) -> Op
     let is_valid = |inner: &str| format!("\"{inner}\"").parse::<toml_edit::Value>().is_ok();
     let has_drive = |text: &str| matches!(text.as_bytes(), [drive, b':', b'\\', ..] if drive.is_ascii_alphabetic() && !text[3..].starts_with('\\'));
     // A path may end in a backslash, which TOML takes for an escaped quote.
-    let first_quote = inner
-        .find('"')
-        .filter(|quote| ends_a_string(&inner[quote + 1..]));
-    let end = first_quote
-        .filter(|quote| {
-            has_drive(inner) || end.is_none() || !is_valid(&inner[..end.unwrap_or(*quote)])
-        })
-        .or(end)?;
+    let ends_at = |quote: &usize| {
+        ends_a_string(&inner[quote + 1..])
+            && (has_drive(inner) || end.is_none_or(|end| !is_valid(&inner[..end])))
+    };
+    let end = inner.find('"').filter(ends_at).or(end)?;
     let string = &inner[..end];
     if !string.contains('\\') || is_valid(string) && (is_prose || !holds_a_path(string)) {
         return None;
     }
-    let is_path = ["\\\\", ".\\", "..\\", "~\\", "%"]
-        .iter()
-        .any(|start| string.starts_with(start))
+    let starts = ["\\\\", ".\\", "..\\", "~\\", "%"];
+    let is_path = starts.iter().any(|start| string.starts_with(start))
         || string.contains(":\\")
         || holds_a_path(string)
         || !string.contains(' ') && !string.contains(['+', '*', '[', '^', '$']);
-    let could_be_meant = ["\\n", "\\t", "\\r"]
-        .iter()
-        .any(|escape| string.contains(escape));
+    let escapes = ["\\n", "\\t", "\\r"];
+    let could_be_meant = escapes.iter().any(|escape| string.contains(escape));
     if could_be_meant && (is_prose || !is_path) {
         return None;
     }
@@ -240,10 +193,7 @@ fn backslashes(at: usize, inner: &str, end: Option<usize>, is_prose: bool) -> Op
     } else {
         ("", string)
     };
-    let meant = format!(
-        "{start}{}",
-        tail.replace("\\\\", "\\").replace("\\\"", "\"")
-    );
+    let meant = start.to_owned() + &tail.replace("\\\\", "\\").replace("\\\"", "\"");
     let spelled = if meant.contains('\'') {
         serde_json::Value::from(meant).to_string()
     } else {
@@ -256,10 +206,8 @@ fn backslashes(at: usize, inner: &str, end: Option<usize>, is_prose: bool) -> Op
 fn multi_line_backslashes(at: usize, string: &str) -> Option<Fix> {
     let inner = string.get(3..string.len() - 3)?;
     let may_be_meant = |line: &str| {
-        line.contains('\\') && !line.contains(":\\")
-            || [" \\", "\\\\", "\\\"", ".\\n", "'''"]
-                .iter()
-                .any(|sign| line.contains(sign))
+        let signs = [" \\", "\\\\", "\\\"", ".\\n", "'''"];
+        line.contains('\\') && !line.contains(":\\") || signs.iter().any(|sign| line.contains(sign))
     };
     if !inner.contains('\\')
         || string.parse::<toml_edit::Value>().is_ok()
@@ -271,10 +219,6 @@ fn multi_line_backslashes(at: usize, string: &str) -> Option<Fix> {
 }
 
 fn literal_backslashes(range: Range<usize>, spelled: String) -> Option<Fix> {
-    fix(
-        range,
-        spelled,
-        "TOML takes the backslashes in this string for escapes",
-        "quoted it so that they are literal",
-    )
+    let fault = "TOML takes the backslashes in this string for escapes";
+    fix(range, spelled, fault, "quoted it so that they are literal")
 }

@@ -23,18 +23,14 @@ const RUN_PROGRAMS: &[&str] = &["notify", "hooks", "codex_hooks", "mcp_servers"]
 
 /// A repair never changes a permission or turns a hook on without saying so.
 fn consequence(config: &CodexConfig, path: &[String]) -> &'static str {
+    let has_one_of = |names: &[&str]| path.iter().any(|name| names.contains(&name.as_str()));
     if path.first().is_some_and(|name| config.is_ignored(name)) {
         "; Codex takes it only from your own config"
-    } else if config.root == Root::Home
-        && matches!(path, [name] if PERMISSIONS.contains(&name.as_str()))
-    {
+    } else if config.root == Root::Home && path.len() == 1 && has_one_of(PERMISSIONS) {
         "; this permission setting now takes effect, in every project"
-    } else if path.iter().any(|name| PERMISSIONS.contains(&name.as_str())) {
+    } else if has_one_of(PERMISSIONS) {
         "; this permission setting now takes effect"
-    } else if path
-        .iter()
-        .any(|name| RUN_PROGRAMS.contains(&name.as_str()))
-    {
+    } else if has_one_of(RUN_PROGRAMS) {
         "; it now takes effect, and can turn on a hook or program"
     } else {
         ""
@@ -51,14 +47,10 @@ pub fn quoted_boolean(config: &CodexConfig) -> Found {
             return false;
         };
         let own = KEYS.table(table);
-        let is_root_boolean = KEYS
-            .root
-            .get(name.as_str())
-            .is_some_and(|key| key.types == [Type::Bool]);
-        (is_features(table)
-            && KEYS
-                .feature(name)
-                .is_some_and(|types| types.contains(&Type::Bool)))
+        let root_key = KEYS.root.get(name.as_str());
+        let is_root_boolean = root_key.is_some_and(|key| key.types == [Type::Bool]);
+        let feature_types = KEYS.feature(name).unwrap_or_default();
+        is_features(table) && feature_types.contains(&Type::Bool)
             || KEYS.setting(table, name).is_some_and(Key::is_switch)
             || is_root_boolean
                 && (is_features(table) || own.is_some_and(|t| !t.any_name.contains(&Type::String)))
@@ -79,24 +71,19 @@ pub fn quoted_boolean(config: &CodexConfig) -> Found {
                 };
                 let (name, item) = inline["x"].as_inline_table()?.iter().find(is_quoted)?;
                 path.push(name.to_owned());
-                (
-                    span.start + item.span()?.start - 4..span.start + item.span()?.end - 4,
-                    as_boolean(&item.as_str().into())?,
-                )
+                let (start, own) = (span.start, item.span()?);
+                let inner = start + own.start - 4..start + own.end - 4;
+                (inner, as_boolean(&item.as_str().into())?)
             }
             _ => (
                 span.clone(),
                 as_boolean(value).filter(|_| is_boolean(&path))?,
             ),
         };
-        let remedy = format!(
-            "removed the quotes{}",
-            if meant {
-                consequence(config, &path)
-            } else {
-                ""
-            }
-        );
+        let mut remedy = "removed the quotes".to_owned();
+        if meant {
+            remedy += consequence(config, &path);
+        }
         Some(Fix {
             at: inner.start,
             fault: format!("`{}` has a boolean in quotes", spell_key(&path)),
@@ -110,9 +97,8 @@ pub fn quoted_boolean(config: &CodexConfig) -> Found {
 /// Whether someone who wrote this key under `[agents.NAME]` probably meant it for that role.
 pub fn may_be_meant_for_a_role(config: &CodexConfig, statement: &Statement) -> bool {
     let (table, name) = (config.table_of(statement), statement.key[0].as_str());
-    let is_old_shape = statement
-        .under
-        .is_some_and(|header| config.statements[header].form == Form::ArrayTable);
+    let header = statement.under.map(|header| &config.statements[header]);
+    let is_old_shape = header.is_some_and(|header| header.form == Form::ArrayTable);
     let is_role =
         table.first().is_some_and(|first| first == "agents") && (table.len() == 2 || is_old_shape);
     is_role
@@ -128,10 +114,9 @@ fn is_trapped(config: &CodexConfig, statement: &Statement) -> bool {
         return false;
     };
     let (table, name) = (config.table_of(statement), &statement.key[0]);
-    let kind = if statement.key.len() > 1 {
-        Type::Table
-    } else {
-        Type::of(value)
+    let kind = match statement.key.len() {
+        1 => Type::of(value),
+        _ => Type::Table,
     };
     if !KEYS.root_takes(name, kind) {
         return false;
@@ -139,9 +124,8 @@ fn is_trapped(config: &CodexConfig, statement: &Statement) -> bool {
     if is_features(table) {
         let is_a_switch = statement.key.get(1).is_some_and(|key| key == "enabled")
             || value.get("enabled").is_some();
-        return KEYS
-            .feature(name)
-            .is_none_or(|types| !types.contains(&kind) && !is_a_switch);
+        let types = KEYS.feature(name);
+        return types.is_none_or(|types| !types.contains(&kind) && !is_a_switch);
     }
     let names_an_entry = kind == Type::Table
         && matches!(table, [only] if ["mcp_servers", "model_providers", "permissions", "desktop"].contains(&only.as_str()));
@@ -153,20 +137,14 @@ fn is_trapped(config: &CodexConfig, statement: &Statement) -> bool {
 }
 
 pub fn trapped_key(config: &CodexConfig) -> Found {
-    let Some(statement) = config
-        .statements
-        .iter()
-        .find(|statement| is_trapped(config, statement))
-    else {
+    let all = &config.statements;
+    let Some(statement) = all.iter().find(|statement| is_trapped(config, statement)) else {
         return Ok(None);
     };
     let text = config.text;
     let name = spell_key(&statement.key);
     let table = spell_key(config.table_of(statement));
-    let mut root = config
-        .statements
-        .iter()
-        .take_while(|statement| !statement.is_header());
+    let mut root = all.iter().take_while(|statement| !statement.is_header());
     let mut moved = config.lines(statement.with_comments());
     let at = match root.clone().last() {
         Some(last) => last.lines.end,
@@ -197,53 +175,31 @@ pub fn trapped_key(config: &CodexConfig) -> Found {
         let cause = format!(
             "`{name}` is trapped under [{table}], and an earlier line sets it to another value"
         );
-        return Err(config.refuse(
-            statement,
-            cause,
-            "keep the one that you want above the first header, and delete the other",
-        ));
+        let fix = "keep the one that you want above the first header, and delete the other";
+        return Err(config.refuse(statement, cause, fix));
     }
     let fault = format!("the root key `{name}` is trapped under [{table}]");
-    Ok(Some(Fix {
-        at: statement.lines.start,
-        fault,
-        remedy: format!(
-            "moved it above the first header{}",
-            consequence(config, &statement.key)
-        ),
-        edits,
-    }))
+    let effect = consequence(config, &statement.key);
+    let remedy = format!("moved it above the first header{effect}");
+    Ok(Some(Fix::new(statement.lines.start, fault, remedy, edits)))
 }
 
 /// A feature switch at the root, where the same name means a table.
 pub fn misplaced_feature(config: &CodexConfig) -> Found {
-    let is_misplaced = |statement: &&Statement| match (
-        statement.under,
-        statement.value(),
-        statement.key.as_slice(),
-    ) {
-        (None, Some(Value::Bool(_)), [name]) => {
-            KEYS.root_takes(name, Type::Table) && KEYS.feature(name).is_some()
-        }
-        _ => false,
-    };
-    Ok(config
-        .statements
-        .iter()
-        .find(is_misplaced)
-        .map(|statement| Fix {
+    let fix = |statement: &Statement| {
+        let (key, value) = (statement.key.as_slice(), statement.value());
+        let (None, Some(Value::Bool(_)), [name]) = (statement.under, value, key) else {
+            return None;
+        };
+        let at = statement.key_span.start;
+        (KEYS.root_takes(name, Type::Table) && KEYS.feature(name).is_some()).then(|| Fix {
             at: statement.lines.start,
             fault: format!(
-                "the feature `{}` stands at the root, where that name means a table",
-                statement.key[0]
+                "the feature `{name}` stands at the root, where that name means a table"
             ),
-            remedy: format!(
-                "moved it into features{}",
-                consequence(config, &statement.key)
-            ),
-            edits: vec![(
-                statement.key_span.start..statement.key_span.start,
-                "features.".into(),
-            )],
-        }))
+            remedy: format!("moved it into features{}", consequence(config, key)),
+            edits: vec![(at..at, "features.".into())],
+        })
+    };
+    Ok(config.statements.iter().find_map(fix))
 }

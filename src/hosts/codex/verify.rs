@@ -3,9 +3,9 @@
 use super::config::CodexConfig;
 use super::keys::{KEYS, Key, Type, is_features};
 use super::structure::may_be_meant_for_a_role;
-use crate::document::toml::{self, spell_key};
-use crate::model::Root;
-use crate::model::{Problem, words};
+use crate::document::json;
+use crate::document::toml::{self, Statement, spell_key};
+use crate::model::{Problem, Root, words};
 use crate::text::line_at;
 use serde_json::Value;
 
@@ -41,98 +41,62 @@ pub fn verify(
         exists,
         was_mended,
     };
-    if let Some(Defect {
-        path,
-        value,
-        cause,
-        fix,
-    }) = judge.first_fault(&mut Vec::new(), &data)
-    {
-        // The tables of a list share one path, so the value tells them apart.
-        let closeness = |statement: &&toml::Statement| {
-            let shared = config
-                .path_of(statement)
-                .iter()
-                .zip(&path)
-                .take_while(|(a, b)| a == b)
-                .count();
-            (shared, statement.value() == Some(value))
-        };
-        let line = config
-            .statements
-            .iter()
-            .rev()
-            .max_by_key(closeness)
-            .map_or(1, |found| line_at(config.text, found.lines.start));
-        return Err(Problem::new(
-            line,
-            format!("`{}` {cause}", spell_key(&path)),
-            fix,
-        ));
-    }
-    let remark = |statement: &toml::Statement| match (
-        config.table_of(statement),
-        statement.key[0].as_str(),
-    ) {
+    judge.check(&mut Vec::new(), &data)?;
+    let ignored = config
+        .statements
+        .iter()
+        .filter_map(|pair| ignored_key(config, pair));
+    let halves = json::members(&data["mcp_servers"])
+        .filter(|(_, server)| server.get("command").or(server.get("url")).is_none())
+        .filter_map(|(name, _)| half_a_server(config, name));
+    Ok(ignored.chain(halves).collect())
+}
+
+fn ignored_key(config: &CodexConfig, statement: &Statement) -> Option<Problem> {
+    match (config.table_of(statement), statement.key[0].as_str()) {
         ([hooks, event], "command") if hooks == "hooks" => {
+            let cause = format!("a `command` directly under [[hooks.{event}]] never runs");
             let fix = format!("move it under [[hooks.{event}.hooks]] with type = \"command\"");
-            Some(config.refuse(
-                statement,
-                format!("a `command` directly under [[hooks.{event}]] never runs"),
-                fix,
-            ))
+            Some(config.refuse(statement, cause, &fix))
         }
         (table, name)
             if KEYS.root.contains_key(name) && may_be_meant_for_a_role(config, statement) =>
         {
+            let cause = format!("Codex ignores `{name}` under [{}]", spell_key(table));
             let fix = "move it into the role's own file, or above the first header if it is meant for every session";
-            Some(config.refuse(
-                statement,
-                format!("Codex ignores `{name}` under [{}]", spell_key(table)),
-                fix,
-            ))
+            Some(config.refuse(statement, cause, fix))
         }
         _ => None,
+    }
+}
+
+fn half_a_server(config: &CodexConfig, name: &str) -> Option<Problem> {
+    let statement = config.statements.iter().find(|statement| {
+        let path = config.path_of(statement);
+        path.iter().zip(["mcp_servers", name]).all(|(a, b)| a == b)
+            && (!statement.is_header() || statement.key.len() > 1)
+    })?;
+    let cause = format!(
+        "the server \"{name}\" has no `command` or `url`, which stops Codex for anyone whose own config lacks it"
+    );
+    let fix = "add one of the two, or move this table into your own config";
+    Some(config.refuse(statement, cause, fix))
+}
+
+/// The line of the statement that comes closest to setting `path` to `value`.
+fn line_of(config: &CodexConfig, path: &[String], value: &Value) -> usize {
+    // The tables of a list share one path, so the value tells them apart.
+    let closeness = |statement: &&Statement| {
+        let own = config.path_of(statement);
+        let shared = own.iter().zip(path).take_while(|(a, b)| a == b).count();
+        (shared, statement.value() == Some(value))
     };
-    let halves = data["mcp_servers"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, server)| server.get("command").or(server.get("url")).is_none());
-    let half = |(name, _): (&String, _)| {
-        let statement = config.statements.iter().find(|statement| {
-            ["mcp_servers", name]
-                .iter()
-                .zip(config.path_of(statement))
-                .all(|(a, b)| *a == b)
-                && (!statement.is_header() || statement.key.len() > 1)
-        })?;
-        let cause = format!(
-            "the server \"{name}\" has no `command` or `url`, which stops Codex for anyone whose own config lacks it"
-        );
-        Some(config.refuse(
-            statement,
-            cause,
-            "add one of the two, or move this table into your own config",
-        ))
-    };
-    Ok(config
-        .statements
-        .iter()
-        .filter_map(remark)
-        .chain(halves.filter_map(half))
-        .collect())
+    let closest = config.statements.iter().rev().max_by_key(closeness);
+    closest.map_or(1, |found| line_at(config.text, found.lines.start))
 }
 
 /// The cause and the fix.
 type Fault = (String, String);
-
-struct Defect<'a> {
-    path: Vec<String>,
-    value: &'a Value,
-    cause: String,
-    fix: String,
-}
 
 struct Judge<'a> {
     config: &'a CodexConfig<'a>,
@@ -142,31 +106,27 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn first_fault<'a>(&self, path: &mut Vec<String>, table: &'a Value) -> Option<Defect<'a>> {
+    /// Fails at the first fault in `table`, which stands at `path`.
+    fn check(&self, path: &mut Vec<String>, table: &Value) -> Result<(), Problem> {
         if let Some(list) = table.as_array()
             && matches!(path.first().map(String::as_str), Some("hooks" | "skills"))
         {
-            return list.iter().find_map(|entry| self.first_fault(path, entry));
+            return list.iter().try_for_each(|entry| self.check(path, entry));
         }
-        let is_root = path.is_empty();
-        table
-            .as_object()?
-            .iter()
-            .filter(|(name, _)| !(is_root && self.config.is_ignored(name)))
-            .find_map(|(name, value)| {
-                let fault = self.fault(path, name, value);
-                path.push(name.clone());
-                let found = fault
-                    .map(|(cause, fix)| Defect {
-                        path: path.clone(),
-                        value,
-                        cause,
-                        fix,
-                    })
-                    .or_else(|| self.first_fault(path, value));
-                path.pop();
-                found
-            })
+        for (name, value) in json::members(table) {
+            if path.is_empty() && self.config.is_ignored(name) {
+                continue;
+            }
+            let fault = self.fault(path, name, value);
+            path.push(name.clone());
+            if let Some((cause, fix)) = fault {
+                let cause = format!("`{}` {cause}", spell_key(path));
+                return Err(Problem::new(line_of(self.config, path, value), cause, fix));
+            }
+            self.check(path, value)?;
+            path.pop();
+        }
+        Ok(())
     }
 
     fn fault(&self, table: &[String], name: &str, value: &Value) -> Option<Fault> {
@@ -249,10 +209,8 @@ impl Judge<'_> {
         if has("command") != has("url") || may_adjust {
             return None;
         }
-        fault(
-            "needs either `command` or `url`",
-            "keep exactly one of the two",
-        )
+        let cause = "needs either `command` or `url`";
+        fault(cause, "keep exactly one of the two")
     }
 
     /// `below` leads from the server's table to the one that holds the key.
@@ -269,10 +227,8 @@ impl Judge<'_> {
             (["tools", _], "approval_mode") | ([], "default_tools_approval_mode")
                 if !APPROVAL_MODES.contains(&value.as_str().unwrap_or_default()) =>
             {
-                fault(
-                    "has a value that Codex does not take",
-                    &format!("choose among {}", words::list(APPROVAL_MODES)),
-                )
+                let fix = format!("choose among {}", words::list(APPROVAL_MODES));
+                fault("has a value that Codex does not take", &fix)
             }
             ([], "bearer_token") => fault(
                 "stops Codex, which takes no literal token",
@@ -307,10 +263,8 @@ fn is_built_in(provider: &str) -> bool {
 
 fn provider_fault(name: &str, value: &Value) -> Option<Fault> {
     if FIXED_PROVIDERS.contains(&name) {
-        return fault(
-            "is built in, and defining it stops Codex",
-            "give your provider another name, here and in `model_provider`",
-        );
+        let fix = "give your provider another name, here and in `model_provider`";
+        return fault("is built in, and defining it stops Codex", fix);
     }
     if value.is_object() && !is_built_in(name) && value["name"].as_str().is_none_or(str::is_empty) {
         let fix = format!("add name = {name:?} to it");
@@ -320,6 +274,7 @@ fn provider_fault(name: &str, value: &Value) -> Option<Fault> {
 }
 
 fn feature_fault(name: &str, value: &Value) -> Option<Fault> {
+    let version = KEYS.codex_version;
     match KEYS.feature(name) {
         Some(types) => wrong_type(types, value),
         None if value.is_boolean() => None,
@@ -335,8 +290,7 @@ fn feature_fault(name: &str, value: &Value) -> Option<Fault> {
         },
         None => fault(
             &format!(
-                "is neither a feature nor a root key of Codex {}, and is not true or false",
-                KEYS.codex_version
+                "is neither a feature nor a root key of Codex {version}, and is not true or false"
             ),
             "move it to where it belongs, or delete it",
         ),
@@ -345,47 +299,34 @@ fn feature_fault(name: &str, value: &Value) -> Option<Fault> {
 
 /// The cause and the fix, if a setting does not take this value.
 pub fn misfit(key: &Key, value: &Value) -> Option<Fault> {
-    let in_table = value
-        .as_object()
-        .into_iter()
-        .flat_map(|table| table.values());
-    let mut members = value.as_array().into_iter().flatten().chain(in_table);
+    let has_its_type = key.types.contains(&Type::of(value));
+    let in_table = json::members(value).map(|(_, member)| member);
+    let mut members = json::items(value).iter().chain(in_table);
     match value {
         Value::String(text) if key.values.contains(text) => None,
-        _ if !key.values.is_empty()
-            && (value.is_string() || !key.types.contains(&Type::of(value))) =>
-        {
-            Some((
-                format!(
-                    "has a value that Codex {} does not take",
-                    KEYS.codex_version
-                ),
-                format!(
-                    "choose among {}, or delete the line",
-                    words::list(key.values.iter().map(|known| format!("{known:?}")))
-                ),
-            ))
+        _ if !key.values.is_empty() && (value.is_string() || !has_its_type) => {
+            let version = KEYS.codex_version;
+            let known = words::list(key.values.iter().map(|known| format!("{known:?}")));
+            let cause = format!("has a value that Codex {version} does not take");
+            Some((cause, format!("choose among {known}, or delete the line")))
         }
-        _ if key.of_strings
-            && key.types.contains(&Type::of(value))
-            && !members.all(Value::is_string) =>
-        {
-            Some((
-                "holds a value that is not a string".into(),
-                "put each of its values in quotes".into(),
-            ))
-        }
+        _ if key.of_strings && has_its_type && !members.all(Value::is_string) => fault(
+            "holds a value that is not a string",
+            "put each of its values in quotes",
+        ),
         _ => wrong_type(&key.types, value),
     }
 }
 
 fn wrong_type(types: &[Type], value: &Value) -> Option<Fault> {
     let kind = Type::of(value);
+    if types.contains(&kind) {
+        return None;
+    }
     // Codex can read a table from a list, but nobody means that.
-    let wanted = if types == [Type::Array, Type::Table] {
-        &types[1..]
-    } else {
-        types
+    let wanted = match types {
+        [Type::Array, Type::Table] => &types[1..],
+        _ => types,
     };
     let fix = match value.as_str() {
         Some(text) if types.contains(&Type::Integer) && text.parse::<f64>().is_ok() => {
@@ -394,17 +335,7 @@ fn wrong_type(types: &[Type], value: &Value) -> Option<Fault> {
         Some(_) if wanted == [Type::Array] => "write it as [\"one\", \"two\"]",
         _ => "correct or delete it",
     };
-    let wanted = || {
-        wanted
-            .iter()
-            .map(|kind| kind.name())
-            .collect::<Vec<_>>()
-            .join(" or ")
-    };
-    (!types.contains(&kind)).then(|| {
-        (
-            format!("is {}, and Codex wants {}", kind.name(), wanted()),
-            fix.to_owned(),
-        )
-    })
+    let wanted = Vec::from_iter(wanted.iter().map(|kind| kind.name())).join(" or ");
+    let cause = format!("is {}, and Codex wants {wanted}", kind.name());
+    fault(&cause, fix)
 }

@@ -1,13 +1,13 @@
 //! What stops Gemini CLI in its settings, and what makes it drop a subagent or a command.
 
 use super::TOOLS;
-use crate::document::json::Json;
+use crate::document::json::{self, Json};
 use crate::document::toml;
 use crate::hosts::schema::Schemas;
-use crate::hosts::{ConfigFile, Mended};
+use crate::hosts::{ConfigFile, Mended, reading};
 use crate::model::Problem;
 use crate::text::front_matter::Page;
-use crate::text::{Encoding, Text, line_at};
+use crate::text::{Encoding, Text};
 use serde_json::Value;
 use std::sync::LazyLock;
 
@@ -19,18 +19,7 @@ const AGENT: &str = r#"{"Agent": {"required": ["name", "description"], "properti
     "mcp_servers": {"type": "object", "additionalProperties": {"type": "object"}}, "model": {"type": "string"},
     "temperature": {"type": "number"}, "max_turns": {"type": "integer", "minimum": 1},
     "timeout_mins": {"type": "integer", "minimum": 1}}}}"#;
-const AGENT_KEYS: &[&str] = &[
-    "kind",
-    "name",
-    "description",
-    "display_name",
-    "tools",
-    "mcp_servers",
-    "model",
-    "temperature",
-    "max_turns",
-    "timeout_mins",
-];
+
 /// The tools that no ability stands for, and the starts of the names of whole families.
 const OTHER_TOOLS: &[&str] = &[
     "*",
@@ -50,11 +39,8 @@ const TOOL_FAMILIES: &[&str] = &["discovered_tool_", "mcp_", "tracker_"];
 pub fn check_agent(file: &ConfigFile) -> Result<(), Problem> {
     let page = Page::parse(file.bytes);
     let problem = |key: &str, cause: String| {
-        Err(Problem::new(
-            page.line_of(key),
-            cause,
-            "correct or delete that",
-        ))
+        let line = page.line_of(key);
+        Err(Problem::new(line, cause, "correct or delete that"))
     };
     let is_remote = page.string("kind").as_deref() == Some("remote")
         || page.fields.keys().any(|key| key.starts_with("agent_card"));
@@ -63,13 +49,10 @@ pub fn check_agent(file: &ConfigFile) -> Result<(), Problem> {
         return Ok(());
     }
     if let Some((line, cause)) = page.defect() {
-        return Err(Problem::new(
-            line,
-            cause,
-            "start the file with front matter that has `name` and `description`",
-        ));
+        return Err(Problem::new(line, cause, reading::ADD_FRONT_MATTER));
     }
-    if let Some(mismatch) = Schemas::parse(AGENT).check("Agent", &page.fields.clone().into()) {
+    let schemas = Schemas::parse(AGENT);
+    if let Some(mismatch) = schemas.check("Agent", &page.fields.clone().into()) {
         return problem(mismatch.keys().first().unwrap_or(&""), mismatch.describe());
     }
     let is_tool = |name: &String| {
@@ -84,42 +67,33 @@ pub fn check_agent(file: &ConfigFile) -> Result<(), Problem> {
         name.chars()
             .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
     };
-    match (
-        page.fields
-            .keys()
-            .find(|key| !AGENT_KEYS.contains(&key.as_str())),
-        page.list("tools")
-            .unwrap_or_default()
-            .iter()
-            .find(|name| !is_tool(name)),
-    ) {
-        (Some(key), _) => problem(key, format!("`{key}` is no key of a Gemini subagent")),
-        (_, Some(tool)) => problem("tools", format!("\"{tool}\" is no tool of Gemini's")),
-        _ if !page.string("name").is_some_and(is_slug) => problem(
-            "name",
-            "`name` is not lower-case letters, digits, `-` and `_`".into(),
-        ),
-        _ if page.string("description").is_none() => {
-            problem("description", "`description` is empty".into())
-        }
-        _ => Ok(()),
+    if let Some(key) = page.fields.keys().find(|key| !schemas.names("Agent", key)) {
+        return problem(key, format!("`{key}` is no key of a Gemini subagent"));
+    }
+    let tools = page.list("tools").unwrap_or_default();
+    if let Some(tool) = tools.iter().find(|name| !is_tool(name)) {
+        return problem("tools", format!("\"{tool}\" is no tool of Gemini's"));
+    }
+    if !page.string("name").is_some_and(is_slug) {
+        let cause = "`name` is not lower-case letters, digits, `-` and `_`";
+        return problem("name", cause.into());
+    }
+    match page.string("description") {
+        Some(_) => Ok(()),
+        None => problem("description", "`description` is empty".into()),
     }
 }
 
 pub fn check_command(bytes: &[u8]) -> Result<(), Problem> {
     let data = toml::parse(&Text::decode(bytes)?.lf)?;
-    match (
-        data["prompt"].is_string(),
-        data.get("description").is_none_or(Value::is_string),
-    ) {
-        (false, _) => Err(Problem::new(1, "it has no `prompt` string", "add one")),
-        (_, false) => Err(Problem::new(
-            1,
-            "`description` is not a string",
-            "put it in quotes",
-        )),
-        _ => Ok(()),
+    if !data["prompt"].is_string() {
+        return Err(Problem::new(1, "it has no `prompt` string", "add one"));
     }
+    if !data.get("description").is_none_or(Value::is_string) {
+        let cause = "`description` is not a string";
+        return Err(Problem::new(1, cause, "put it in quotes"));
+    }
+    Ok(())
 }
 
 /// Gemini reads a number or a switch from a string, once its variables are filled in.
@@ -132,87 +106,57 @@ fn is_coerced(value: Option<&Value>, cause: &str) -> bool {
 }
 
 /// A setting of the wrong type, which Gemini warns of at each start.
-fn remarks(json: &Json) -> Vec<Problem> {
-    let mismatch = SETTINGS
-        .check("Config", &json.value)
-        .filter(|found| !is_coerced(json.get(&found.keys()), &found.cause));
-    Vec::from_iter(mismatch.map(|found| {
-        Problem::new(
-            json.line_of(&found.keys()),
-            format!("{}, so Gemini CLI cannot use it", found.describe()),
-            "correct or delete it",
-        )
-    }))
+fn remark(json: &Json) -> Option<Problem> {
+    let found = SETTINGS.check("Config", &json.value)?;
+    let (keys, fix) = (found.keys(), "correct or delete it");
+    let cause = format!("{}, so Gemini CLI cannot use it", found.describe());
+    (!is_coerced(json.get(&keys), &found.cause))
+        .then(|| Problem::new(json.line_of(&keys), cause, fix))
 }
 
 pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     let text = Text::decode(file.bytes)?;
     let json = Json::parse(&text.lf)?;
-    if json
-        .get(&["context", "fileName"])
-        .is_some_and(|names| file_names(names).is_none())
-    {
-        let line = json.line_of(&["context", "fileName"]);
-        return Err(Problem::new(
-            line,
-            "`context.fileName` is not a name or a list of names, which stops Gemini CLI",
-            "correct or delete it",
-        ));
-    }
     let is_names = |names: &Value| file_names(names).is_some();
-    if !json
-        .get(&["tools", "exclude"])
-        .is_none_or(|names| names.is_null() || is_names(names))
-    {
-        return Err(Problem::new(
-            json.line_of(&["tools", "exclude"]),
-            "`tools.exclude` is not a list of names, which stops Gemini CLI",
-            "correct or delete it",
-        ));
+    let refuse = |keys: [&str; 2], wanted: &str| {
+        let (line, name) = (json.line_of(&keys), keys.join("."));
+        let cause = format!("`{name}` is not {wanted}, which stops Gemini CLI");
+        Err(Problem::new(line, cause, "correct or delete it"))
+    };
+    if !json.get(&["context", "fileName"]).is_none_or(is_names) {
+        return refuse(["context", "fileName"], "a name or a list of names");
     }
-    let effect = if ["hooks", "tools", "mcpServers"]
-        .iter()
-        .any(|key| json.get(&[key]).is_some())
-    {
+    let excluded = &json.value["tools"]["exclude"];
+    if !excluded.is_null() && !is_names(excluded) {
+        return refuse(["tools", "exclude"], "a list of names");
+    }
+    let has = |key| json.get(&[key]).is_some();
+    let effect = if has("hooks") || has("tools") || has("mcpServers") {
         "; the file's hooks, servers and tool permissions now take effect"
     } else {
         ""
     };
     let repair = |line, fault: &str| {
-        Problem::new(
-            line,
-            format!("{fault} stops Gemini CLI"),
-            format!("removed it{effect}"),
-        )
+        let cause = format!("{fault} stops Gemini CLI");
+        Problem::new(line, cause, format!("removed it{effect}"))
     };
-    let mut repairs: Vec<_> = json
-        .trailing_commas
-        .iter()
-        .map(|at| repair(line_at(&json.text, *at), "a trailing comma"))
-        .collect();
+    let commas = json.trailing_commas.iter();
+    let mut repairs =
+        Vec::from_iter(commas.map(|at| repair(json.line_at(*at), "a trailing comma")));
     if text.bom || text.encoding != Encoding::Utf8 {
         repairs.insert(0, repair(1, "a byte order mark or UTF-16"));
     }
-    if repairs.is_empty() {
-        return Ok(Mended {
-            remarks: remarks(&json),
-            ..file.unchanged()
-        });
+    let mut mended = file.unchanged();
+    if !repairs.is_empty() {
+        let without_commas = json.without_trailing_commas()?;
+        mended.bytes = text.as_plain_utf8().encode(&without_commas.text);
     }
-    Ok(Mended {
-        bytes: text
-            .as_plain_utf8()
-            .encode(&json.without_trailing_commas()?.text),
-        repairs,
-        remarks: remarks(&json),
-    })
+    mended.repairs = repairs;
+    mended.remarks.extend(remark(&json));
+    Ok(mended)
 }
 
 pub fn file_names(setting: &Value) -> Option<Vec<&str>> {
-    setting
-        .as_array()
-        .map_or(std::slice::from_ref(setting), Vec::as_slice)
-        .iter()
-        .map(Value::as_str)
-        .collect()
+    let names = json::one_or_many(setting).iter();
+    names.map(Value::as_str).collect()
 }

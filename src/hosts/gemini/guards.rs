@@ -1,17 +1,18 @@
 //! Gemini CLI's policy files.
 
 use super::{Gemini, SETTINGS, TOOLS};
-use crate::document::json::Json;
+use crate::document::json::{Json, items};
 use crate::document::toml;
 use crate::guards::glob::{self, Token};
 use crate::hosts::guards::{
     self, GuardDialect, Scene, Setting, Speller, Spelling, Stated, strings,
 };
-use crate::hosts::translation::tool_name;
+use crate::hosts::translation::{ability_named, tool_name};
 use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
 use crate::text::LineIndex;
 use serde_json::{Value, json};
+use toml_edit::Item;
 
 const FOLDER: &str = ".gemini/policies";
 const OUR_POLICY: &str = ".gemini/policies/agentlay.toml";
@@ -63,15 +64,13 @@ fn path_regex(paths: &Paths) -> Option<String> {
         Token::Rest => ANY_TEXT.to_owned(),
     };
     let tokens = glob::tokens(glob::stem(&paths.glob).0);
-    let has_a_name = tokens
-        .iter()
-        .any(|token| matches!(token, Token::Literal(c) if *c != '/'));
+    let is_in_a_name = |token: &Token| matches!(token, Token::Literal(c) if *c != '/');
     let absolute = format!("(/|[A-Za-z]:)(|{ANY_TEXT}{SLASH})");
     let upwards = format!(r"{ANY_TEXT}\.\.{SLASH}");
     let start = match paths.base {
         Base::Project if tokens.first() == Some(&Token::Folders) => String::new(),
         Base::Project => format!(r"(|\.{SLASH}|{absolute}|{upwards})"),
-        Base::Home if has_a_name => format!("(~/|{absolute}|{upwards})"),
+        Base::Home if tokens.iter().any(is_in_a_name) => format!("(~/|{absolute}|{upwards})"),
         Base::Home => return None,
         Base::FileSystem => format!("({SLASH}|{upwards})"),
     };
@@ -85,21 +84,16 @@ fn path_regex(paths: &Paths) -> Option<String> {
 fn is_plain_class(class: &str) -> bool {
     let members = class.strip_prefix(['!', '^']).unwrap_or(class).as_bytes();
     let is_in_order = |range: &[u8]| range[1] != b'-' || range[0] <= range[2];
-    !members.is_empty()
-        && members
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))
-        && members.windows(3).all(is_in_order)
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+    !members.is_empty() && members.iter().all(is_plain) && members.windows(3).all(is_in_order)
 }
 
 /// The keys of a rule that say which calls it is for, and what gets past it.
 fn condition(guard: &Guard, scene: &Scene) -> Result<(Value, Option<&'static str>), &'static str> {
     let on_paths = |tools: Vec<&str>, paths| {
         let pattern = path_regex(paths).ok_or("it cannot tell the home folder from the project")?;
-        Ok((
-            json!({ "toolName": tools, "argsPattern": pattern }),
-            Some(guards::ONLY_FILE_TOOLS),
-        ))
+        let keys = json!({ "toolName": tools, "argsPattern": pattern });
+        Ok((keys, Some(guards::ONLY_FILE_TOOLS)))
     };
     match &guard.subject {
         Subject::Whole(Ability::Edit) => Ok((json!({ "toolName": WRITERS }), None)),
@@ -114,10 +108,8 @@ fn condition(guard: &Guard, scene: &Scene) -> Result<(Value, Option<&'static str
                 Some(start) => ("commandRegex", format!(r#"{}("\x00| )"#, regex(start))),
                 None => ("commandRegex", format!(r#"{}"\x00"#, regex(pattern))),
             };
-            Ok((
-                json!({ "toolName": SHELL, key: value }),
-                Some(guards::NOT_AFTER_A_VARIABLE),
-            ))
+            let keys = json!({ "toolName": SHELL, key: value });
+            Ok((keys, Some(guards::NOT_AFTER_A_VARIABLE)))
         }
         Subject::Read(paths) if guard.ruling == Ruling::Ask => on_paths(READERS.into(), paths),
         Subject::Read(paths) => on_paths([READERS, WRITERS].concat(), paths),
@@ -125,24 +117,17 @@ fn condition(guard: &Guard, scene: &Scene) -> Result<(Value, Option<&'static str
         Subject::Domain(domain) => {
             let host = text_regex(domain, "[a-z0-9.-]");
             let pattern = format!(r"(?i)://(|[^/\s]*@){host}(|\.)[^a-z0-9.@-]");
-            Ok((
-                json!({ "toolName": "web_fetch", "argsPattern": pattern }),
-                None,
-            ))
+            let keys = json!({ "toolName": "web_fetch", "argsPattern": pattern });
+            Ok((keys, None))
         }
         Subject::Mcp { server, tool } => {
             let whole = |glob: &str| glob::literal(glob).or((glob == "*").then(|| glob.to_owned()));
-            let names = whole(server)
-                .zip(whole(tool))
-                .filter(|_| server != "*" || tool == "*");
-            let (name, tool) = names.ok_or("it takes only whole names of servers and tools")?;
-            let name = scene
-                .servers
-                .matching(server)
-                .first()
-                .copied()
-                .filter(|_| name != "*")
-                .unwrap_or(&name);
+            let (name, tool) = match (whole(server), whole(tool)) {
+                (Some(name), Some(whole)) if server != "*" || tool == "*" => (name, whole),
+                _ => return Err("it takes only whole names of servers and tools"),
+            };
+            let known = scene.servers.matching(server).first().copied();
+            let name = known.filter(|_| name != "*").unwrap_or(&name);
             Ok((json!({ "mcpName": name, "toolName": tool }), None))
         }
         Subject::Other(reason) => Err(reason),
@@ -150,10 +135,8 @@ fn condition(guard: &Guard, scene: &Scene) -> Result<(Value, Option<&'static str
 }
 
 fn whole_tool(name: &str) -> Subject {
-    match TOOLS.iter().find(|(_, known)| *known == name) {
-        Some((ability, _)) => Subject::Whole(*ability),
-        None => Subject::Other("only Gemini CLI has that tool"),
-    }
+    let other = Subject::Other("only Gemini CLI has that tool");
+    ability_named(TOOLS, name).map_or(other, Subject::Whole)
 }
 
 /// Each thing that one `[[rule]]` is about, with its quote.
@@ -180,19 +163,15 @@ fn subjects(rule: &Value, allowing: &[&Value]) -> Vec<(String, Subject)> {
     let quote = tools.join(", ");
     if let Some(key) = CONDITIONS.iter().find(|key| rule.get(key).is_some()) {
         let quote = format!("{quote} with {key} {}", strings(&rule[key]).join(", "));
-        return vec![(
-            quote,
-            Subject::Other("only Gemini CLI can follow its condition"),
-        )];
+        let reason = "only Gemini CLI can follow its condition";
+        return vec![(quote, Subject::Other(reason))];
     }
     if allowing.iter().copied().any(is_exception) {
         return vec![(quote, Subject::Other(guards::HAS_EXCEPTIONS))];
     }
     let command = |prefix: &&str| {
-        (
-            format!("{SHELL}({prefix})"),
-            Subject::Command(format!("{} *", glob::escape(prefix.trim(), ""))),
-        )
+        let pattern = format!("{} *", glob::escape(prefix.trim(), ""));
+        (format!("{SHELL}({prefix})"), Subject::Command(pattern))
     };
     let tool = |name: &&str| match rule["mcpName"].as_str() {
         Some(server) => {
@@ -210,15 +189,11 @@ fn subjects(rule: &Value, allowing: &[&Value]) -> Vec<(String, Subject)> {
 
 fn read_policy(text: &str) -> Result<Vec<Stated>, Problem> {
     let (document, index) = (toml::parse_document(text)?, LineIndex::of(text));
-    let tables = document
-        .get("rule")
-        .and_then(|rules| rules.as_array_of_tables());
-    let mut lines = tables
-        .into_iter()
-        .flatten()
-        .map(|table| table.span().map_or(1, |span| index.at(span.start)));
+    let tables = document.get("rule").and_then(Item::as_array_of_tables);
+    let spans = tables.into_iter().flatten().map(|table| table.span());
+    let mut lines = spans.map(|span| span.map_or(1, |span| index.at(span.start)));
     let data = toml::data_of(document.as_item());
-    let rules = data["rule"].as_array().map_or(&[][..], Vec::as_slice);
+    let rules = items(&data["rule"]);
     let mut stated = Vec::new();
     let allows = |rule: &&Value| rule["decision"] == "allow";
     let allowing: Vec<&Value> = rules.iter().filter(allows).collect();
@@ -229,19 +204,14 @@ fn read_policy(text: &str) -> Result<Vec<Stated>, Problem> {
             Some("deny") if !subjects.is_empty() => Ruling::Deny,
             Some("ask_user") if !subjects.is_empty() => Ruling::Ask,
             _ => {
-                stated.push(Stated::broken(
-                    line,
-                    "[[rule]]",
-                    "it lacks a `toolName`, or a known `decision`",
-                ));
+                let cause = "it lacks a `toolName`, or a known `decision`";
+                stated.push(Stated::broken(line, "[[rule]]", cause));
                 continue;
             }
         };
-        stated.extend(
-            subjects
-                .into_iter()
-                .map(|(quote, subject)| Stated::new(line, quote, ruling, subject)),
-        );
+        for (quote, subject) in subjects {
+            stated.push(Stated::new(line, quote, ruling, subject));
+        }
     }
     Ok(stated)
 }
@@ -280,17 +250,12 @@ fn spell(guard: &Guard, scene: &Scene) -> Spelling {
             json!({ "decision": "ask_user", "priority": 0, "modes": ["default", "autoEdit", "yolo"] })
         }
     };
-    let statement = format!(
-        "[[rule]]\n{}{}",
-        toml::pairs(&condition),
-        toml::pairs(&decision)
-    );
-    let listed =
-        POLICY_PATHS.map(|path| Setting::item(&scene.settings_path, &["policyPaths"], path));
-    let settings = [Setting::paragraph(OUR_POLICY, guard, &statement)]
-        .into_iter()
-        .chain(listed);
-    Spelling::of(settings.collect(), gap)
+    let (condition, decision) = (toml::pairs(&condition), toml::pairs(&decision));
+    let statement = format!("[[rule]]\n{condition}{decision}");
+    let mut settings = vec![Setting::paragraph(OUR_POLICY, guard, &statement)];
+    let listed = |path| Setting::item(&scene.settings_path, &["policyPaths"], path);
+    settings.extend(POLICY_PATHS.map(listed));
+    Spelling::of(settings, gap)
 }
 
 impl GuardDialect for Gemini {
@@ -299,10 +264,9 @@ impl GuardDialect for Gemini {
     }
 
     fn read_guards(&self, path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
-        if path.as_str() == SETTINGS {
-            read_settings(text)
-        } else {
-            read_policy(text)
+        match path.as_str() {
+            SETTINGS => read_settings(text),
+            _ => read_policy(text),
         }
     }
 
@@ -310,18 +274,9 @@ impl GuardDialect for Gemini {
         Box::new(|guard| spell(guard, scene))
     }
 
-    fn skeleton(&self, path: &RelPath) -> &'static str {
-        if path.as_str() == SETTINGS {
-            ""
-        } else {
-            guards::HEADER
-        }
-    }
-
     fn must_stay(&self, slot: &Slot, data: &Value) -> Option<&'static str> {
-        let has_others = strings(&data["policyPaths"])
-            .iter()
-            .any(|path| !POLICY_PATHS.contains(path));
+        let listed = strings(&data["policyPaths"]);
+        let has_others = listed.iter().any(|path| !POLICY_PATHS.contains(path));
         (*slot == Slot::item(&["policyPaths"], POLICY_PATHS[0]) && has_others)
             .then_some("without it, your `policyPaths` would switch off each person's own policies")
     }

@@ -33,10 +33,8 @@ impl Answer {
 
     /// Takes in one run of a hook.
     pub fn hear(&mut self, moment: Moment, status: Option<i32>, stdout: &str, stderr: &str) {
-        let json = serde_json::from_str::<Value>(stdout.trim_start_matches('\u{feff}'))
-            .ok()
-            .filter(Value::is_object);
-        match (status, json) {
+        let json = serde_json::from_str(stdout.trim_start_matches('\u{feff}')).ok();
+        match (status, json.filter(Value::is_object)) {
             (Some(2), _) if moment != Moment::Start => {
                 self.refuse(words(stderr).unwrap_or(NO_REASON.into()))
             }
@@ -55,20 +53,18 @@ impl Answer {
         let own = &json["hookSpecificOutput"];
         let text = |value: &Value| value.as_str().and_then(words);
         let reason = text(&own["permissionDecisionReason"]).or(text(&json["reason"]));
-        let decision = own["permissionDecision"]
-            .as_str()
-            .filter(|_| moment == Moment::BeforeTool);
+        let decision = own["permissionDecision"].as_str();
+        let decision = decision.filter(|_| moment == Moment::BeforeTool);
         self.context.extend(text(&own["additionalContext"]));
         self.notices.extend(text(&json["systemMessage"]));
         match moment {
             Moment::Start => {}
             // It wants the agent to stop, which at the end of a turn outranks a block.
             Moment::TurnEnd if json["continue"] == false => {}
-            _ if json["continue"] == false => self.refuse(
-                text(&json["stopReason"])
-                    .or(reason)
-                    .unwrap_or(NO_REASON.into()),
-            ),
+            _ if json["continue"] == false => {
+                let reason = text(&json["stopReason"]).or(reason);
+                self.refuse(reason.unwrap_or(NO_REASON.into()))
+            }
             _ if decision == Some("deny") || json["decision"] == "block" => {
                 self.refuse(reason.unwrap_or(NO_REASON.into()))
             }

@@ -1,7 +1,8 @@
 //! The hooks in a settings file of Claude Code's form, and what their matchers mean.
 
-use super::Moment;
-use crate::model::words::shell_word;
+use super::{Moment, NEUTRAL_EVENTS};
+use crate::document::json;
+use crate::model::words::{is_alphanumeric_or, shell_word};
 use regex_lite::Regex;
 use serde_json::Value;
 
@@ -36,20 +37,13 @@ pub enum Matcher {
 
 impl Matcher {
     pub fn parse(text: &str) -> Result<Self, String> {
-        if text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c))
-        {
-            return Ok(Self::Names(
-                text.split(['|', ','])
-                    .map(|name| name.trim().to_owned())
-                    .collect(),
-            ));
+        if is_alphanumeric_or(text, "_-|, ") {
+            let names = text.split(['|', ',']).map(|name| name.trim().to_owned());
+            return Ok(Self::Names(names.collect()));
         }
         let unreadable = |cause| format!("agentlay cannot read its matcher ({cause})");
-        Regex::new(if text == "*" { "" } else { text })
-            .map(Self::Pattern)
-            .map_err(unreadable)
+        let pattern = Regex::new(if text == "*" { "" } else { text });
+        pattern.map(Self::Pattern).map_err(unreadable)
     }
 
     pub fn matches(&self, name: &str) -> bool {
@@ -64,32 +58,23 @@ impl Matcher {
 }
 
 /// A program and its `args` as one command, with the project's folder filled in as Claude Code does.
-fn with_arguments(program: &str, arguments: &[Value]) -> String {
-    const PLACEHOLDER: &str = "${CLAUDE_PROJECT_DIR}";
+fn with_arguments(program: &str, arguments: &Value) -> String {
     let word = |word: &str| {
-        word.split(PLACEHOLDER)
-            .map(shell_word)
-            .collect::<Vec<_>>()
-            .join("\"$CLAUDE_PROJECT_DIR\"")
+        let parts = word.split("${CLAUDE_PROJECT_DIR}").map(shell_word);
+        Vec::from_iter(parts).join("\"$CLAUDE_PROJECT_DIR\"")
     };
-    let words = [program]
-        .into_iter()
-        .chain(arguments.iter().filter_map(Value::as_str));
+    let words = [program].into_iter().chain(json::strings_in(arguments));
     words.map(word).collect::<Vec<_>>().join(" ")
 }
 
 fn read(place: (String, usize, usize), group: &Value, handler: &Value) -> DeclaredHook {
     let text = |value: &Value| {
-        value
-            .as_str()
-            .filter(|text| !["", "*"].contains(&text.trim()))
-            .map(str::to_owned)
+        let text = value.as_str()?;
+        (!["", "*"].contains(&text.trim())).then(|| text.to_owned())
     };
-    let moment = Moment::ALL
-        .into_iter()
-        .find(|moment| moment.event() == place.0);
+    let moment = Moment::named(&place.0, NEUTRAL_EVENTS);
     let command = text(&handler["command"]).unwrap_or_default();
-    let arguments = handler["args"].as_array();
+    let arguments = handler.get("args").filter(|arguments| arguments.is_array());
     let matcher = text(&group["matcher"]).filter(|_| moment != Some(Moment::TurnEnd));
     let condition = text(&handler["if"]);
     let moment = match moment {
@@ -129,11 +114,9 @@ fn read(place: (String, usize, usize), group: &Value, handler: &Value) -> Declar
 
 /// Every handler under `hooks`, in the file's order.
 pub fn declared(settings: &Value) -> Vec<DeclaredHook> {
-    fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
-        list.as_array().into_iter().flatten().enumerate()
-    }
+    let items = |list| json::items(list).iter().enumerate();
     let mut hooks = Vec::new();
-    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+    for (event, groups) in json::members(&settings["hooks"]) {
         for (group_index, group) in items(groups) {
             let hook = |(index, handler)| read((event.clone(), group_index, index), group, handler);
             hooks.extend(items(&group["hooks"]).map(hook));

@@ -11,7 +11,7 @@ pub use patch::calls as patch_calls;
 
 pub use super::claude::guards::tool_names;
 
-use super::guards::ServerNames;
+use super::guards::{ServerNames, in_tool_name};
 use serde_json::{Map, Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -29,6 +29,13 @@ impl Moment {
         Self::Start,
         Self::TurnEnd,
     ];
+
+    /// The moment that has this name among a host's `events`.
+    fn named(name: &str, events: [&str; 4]) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|at| events[*at as usize] == name)
+    }
 
     /// As `hook --on` takes it.
     pub fn name(self) -> &'static str {
@@ -125,64 +132,49 @@ fn renamed(
         return input.clone();
     };
     let rename = |(key, value): (&String, &Value)| {
-        let new = names
-            .clone()
-            .find(|(old, _)| old == key)
-            .map(|(_, new)| new);
-        (new.unwrap_or(key).to_owned(), value.clone())
+        let pair = names.clone().find(|(old, _)| old == key);
+        let name = pair.map_or(key.as_str(), |(_, new)| new);
+        (name.to_owned(), value.clone())
     };
     members.iter().map(rename).collect::<Map<_, _>>().into()
 }
 
 impl dyn HookProtocol + '_ {
     pub fn moment(&self, event: &Value) -> Option<Moment> {
-        let names = self.hook_facts().events;
-        Moment::ALL
-            .into_iter()
-            .find(|moment| event["hook_event_name"] == names[*moment as usize])
+        Moment::named(event["hook_event_name"].as_str()?, self.hook_facts().events)
     }
 
     fn tool_of(&self, event: &Value) -> Option<&ToolName> {
-        self.hook_facts()
-            .tools
-            .iter()
-            .find(|tool| event["tool_name"] == tool.0)
+        let mut tools = self.hook_facts().tools.iter();
+        tools.find(|tool| event["tool_name"] == tool.0)
     }
 
     pub fn patch_in<'e>(&self, event: &'e Value) -> Option<&'e str> {
         let (tool, argument) = self.hook_facts().patch?;
         let input = &event["tool_input"];
-        input
-            .as_str()
-            .or(input[argument].as_str())
-            .filter(|_| event["tool_name"] == tool)
+        let patch = input.as_str().or(input[argument].as_str());
+        patch.filter(|_| event["tool_name"] == tool)
     }
 
     /// The calls that the event stands for: one for each file of a patch. `servers` gives the project's.
     pub fn calls(&self, event: &Value, servers: &dyn Fn() -> Vec<String>) -> Vec<Call> {
-        if let Some(calls) = self
-            .patch_in(event)
-            .map(patch::calls)
-            .filter(|calls| !calls.is_empty())
-        {
+        let calls = self.patch_in(event).map(patch::calls).unwrap_or_default();
+        if !calls.is_empty() {
             return calls;
         }
         let name = event["tool_name"].as_str().unwrap_or_default();
         let input = &event["tool_input"];
-        let mut call = match self.tool_of(event) {
-            Some(ToolName(_, tool, names)) => Call {
-                tool: (*tool).to_owned(),
-                input: renamed(input, names.iter().copied()),
-            },
-            None => Call {
-                tool: self
-                    .mcp_tool(event, servers)
-                    .map_or(name.to_owned(), |[server, tool]| {
-                        format!("mcp__{}__{tool}", super::guards::in_tool_name(&server))
-                    }),
-                input: input.clone(),
-            },
+        let (tool, input) = match self.tool_of(event) {
+            Some(ToolName(_, tool, names)) => {
+                ((*tool).to_owned(), renamed(input, names.iter().copied()))
+            }
+            None if let Some([server, tool]) = self.mcp_tool(event, servers) => (
+                format!("mcp__{}__{tool}", in_tool_name(&server)),
+                input.clone(),
+            ),
+            None => (name.to_owned(), input.clone()),
         };
+        let mut call = Call { tool, input };
         if !call.input.is_object() {
             call.input = json!({});
         }

@@ -17,14 +17,10 @@ pub fn calls(patch: &str) -> Vec<Call> {
     let mut files: Vec<File> = Vec::new();
     for line in patch.lines() {
         // Hosts take an indented header too. A context line that looks like one only adds a call.
-        let header = line
-            .trim()
-            .strip_prefix("*** ")
-            .and_then(|header| header.split_once(':'));
-        match (
-            header.map(|(kind, path)| (kind, path.trim())),
-            files.last_mut(),
-        ) {
+        let header = line.trim().strip_prefix("*** ");
+        let header = header.and_then(|header| header.split_once(':'));
+        let header = header.map(|(kind, path)| (kind, path.trim()));
+        match (header, files.last_mut()) {
             (Some((kind @ ("Add File" | "Update File" | "Delete File"), path)), _) => {
                 files.push(File {
                     path,
@@ -51,10 +47,8 @@ pub fn calls(patch: &str) -> Vec<Call> {
             input,
         };
         let write = |path: &str| {
-            call(
-                "Write",
-                json!({ "file_path": path, "content": file.new.join("\n") + "\n" }),
-            )
+            let content = file.new.join("\n") + "\n";
+            call("Write", json!({ "file_path": path, "content": content }))
         };
         let edit = json!({ "file_path": file.path, "old_string": file.old.join("\n"), "new_string": file.new.join("\n") });
         let first = if file.is_new {

@@ -1,11 +1,11 @@
 //! What stops OpenCode in its config, subagents and commands, and the repairs that have one right answer.
 
-use crate::document::json::Json;
+use crate::document::json::{Json, members};
 use crate::hosts::schema::{Mismatch, Schemas};
 use crate::hosts::{ConfigFile, Mended, Rejection};
 use crate::model::{Kind, Problem};
 use crate::text::front_matter::{Page, Syntax};
-use crate::text::{Encoding, Text, line_at, within};
+use crate::text::{Encoding, Text, within};
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 
@@ -17,31 +17,24 @@ static SCHEMAS: LazyLock<Schemas> = LazyLock::new(|| Schemas::parse(include_str!
 /// OpenCode reads such a file as one more member of its config's `agent` or `command`.
 pub fn rejects_entry(kind: Kind, bytes: &[u8]) -> Option<Rejection> {
     let page = Page::parse(bytes);
-    if let Some((line, cause)) = page
-        .defect()
-        .filter(|_| matches!(page.syntax, Syntax::Broken(..) | Syntax::NotUtf8))
+    if let (Syntax::Broken(..) | Syntax::NotUtf8, Some((line, cause))) =
+        (&page.syntax, page.defect())
     {
-        return Some(Rejection::Dropped(Problem::new(
-            line,
-            cause,
-            "correct the front matter",
-        )));
+        let problem = Problem::new(line, cause, "correct the front matter");
+        return Some(Rejection::Dropped(problem));
     }
     let mut entry = page.fields.clone();
-    let (table, body) = if kind == Kind::Subagent {
-        ("agent", "prompt")
-    } else {
-        ("command", "template")
+    let (table, body) = match kind {
+        Kind::Subagent => ("agent", "prompt"),
+        _ => ("command", "template"),
     };
     entry.insert(body.into(), "".into());
     let mut mismatch = SCHEMAS.check("Config", &json!({ table: { "entry": entry } }))?;
     mismatch.path = mismatch.path.into_iter().skip(2).collect();
     let line = page.line_of(mismatch.keys().first()?);
-    Some(Rejection::Fatal(Problem::new(
-        line,
-        mismatch.describe(),
-        "correct it, or delete the file to get agentlay's translation",
-    )))
+    let fix = "correct it, or delete the file to get agentlay's translation";
+    let problem = Problem::new(line, mismatch.describe(), fix);
+    Some(Rejection::Fatal(problem))
 }
 
 /// What a value of the wrong type can only have meant, with the path to put it at.
@@ -54,37 +47,24 @@ fn meant(json: &Json, mismatch: &Mismatch) -> Option<(Vec<String>, Value)> {
                 && server.contains_key("url") != server.contains_key("command") =>
         {
             // Claude Code's `args` and `env` would be dropped in silence.
-            let kind = if server.contains_key("url") {
-                "remote"
-            } else {
-                "local"
-            };
+            let has_url = server.contains_key("url");
+            let kind = if has_url { "remote" } else { "local" };
             return (!server.contains_key("args") && !server.contains_key("env"))
                 .then(|| ([path, vec!["type".into()]].concat(), kind.into()));
         }
         Value::String(text) if wants("true or false") => text.parse::<bool>().ok()?.into(),
         Value::String(text) if wants("number") => text.parse::<serde_json::Number>().ok()?.into(),
         Value::String(text) if wants("a list") && path.last()? == "command" => {
-            let is_plain = text
-                .chars()
-                .all(|c| c.is_alphanumeric() || " -_./=:@".contains(c));
-            let has_args = json
-                .get(&mismatch.keys()[..path.len() - 1])?
-                .get("args")
-                .is_some();
-            text.split_whitespace()
-                .map(|word| (is_plain && !has_args).then_some(word))
-                .collect::<Option<Vec<_>>>()?
-                .into()
+            let is_plain = |c: char| c.is_alphanumeric() || " -_./=:@".contains(c);
+            let holder = json.get(&mismatch.keys()[..path.len() - 1])?;
+            let can_split = text.chars().all(is_plain) && holder.get("args").is_none();
+            let words = text.split_whitespace();
+            words
+                .map(|word| can_split.then_some(word))
+                .collect::<Option<Value>>()?
         }
         Value::String(text) if wants("a list") && !text.contains(',') => json!([text]),
-        Value::Number(_) | Value::Bool(_)
-            if path
-                .iter()
-                .rev()
-                .nth(1)
-                .is_some_and(|key| key == "environment") =>
-        {
+        Value::Number(_) | Value::Bool(_) if path.iter().nth_back(1)? == "environment" => {
             value.to_string().into()
         }
         _ => return None,
@@ -99,11 +79,8 @@ fn without_agent_paths(json: Json, repairs: &mut Vec<Problem>) -> Result<Json, P
     }
     let remedy =
         "removed it: OpenCode reads agents from .opencode/agents, which the opencode profile fills";
-    repairs.push(Problem::new(
-        json.line_of(&["agent", "paths"]),
-        "`agent.paths` stops OpenCode",
-        remedy,
-    ));
+    let line = json.line_of(&["agent", "paths"]);
+    repairs.push(Problem::new(line, "`agent.paths` stops OpenCode", remedy));
     let without = json.remove(&["agent", "paths"])?;
     let is_empty = without.get(&["agent"]) == Some(&json!({}));
     Ok(Some(without.remove(&["agent"])?)
@@ -118,18 +95,11 @@ fn missing_files(json: &Json, file: &ConfigFile) -> Vec<Problem> {
         (!within(&json.comments, at) && !path.contains('{') && !(file.exists)(path)).then(|| {
             let cause =
                 format!("{{file:{path}}} names a file that does not exist, which stops OpenCode");
-            Problem::new(
-                line_at(&json.text, at),
-                cause,
-                "correct the path, or add the file",
-            )
+            Problem::new(json.line_at(at), cause, "correct the path, or add the file")
         })
     };
-    json.text
-        .match_indices("{file:")
-        .filter_map(missing)
-        .take(MAX_REPAIRS)
-        .collect()
+    let openers = json.text.match_indices("{file:");
+    openers.filter_map(missing).take(MAX_REPAIRS).collect()
 }
 
 /// A faulty server that has `enabled` passes for a mere switch, so OpenCode starts without it.
@@ -139,54 +109,31 @@ fn dropped_servers(json: &Json) -> Vec<Problem> {
             "remote" => "McpRemoteConfig",
             _ => "McpLocalConfig",
         };
-        let cause = format!(
-            "OpenCode drops the server \"{name}\": {}",
-            SCHEMAS.check(schema, server)?.describe()
-        );
-        Some(Problem::new(
-            json.line_of(&["mcp", name]),
-            cause,
-            "correct that",
-        ))
+        let mismatch = SCHEMAS.check(schema, server)?.describe();
+        let cause = format!("OpenCode drops the server \"{name}\": {mismatch}");
+        let line = json.line_of(&["mcp", name]);
+        Some(Problem::new(line, cause, "correct that"))
     };
-    json.value["mcp"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(dropped)
-        .collect()
+    members(&json.value["mcp"]).filter_map(dropped).collect()
 }
 
 pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     let mut text = Text::decode(file.bytes)?;
     let mut repairs = Vec::new();
     if text.encoding != Encoding::Utf8 {
-        repairs.push(Problem::new(
-            1,
-            "the file is UTF-16, which stops OpenCode",
-            "converted it to UTF-8",
-        ));
+        let fault = "the file is UTF-16, which stops OpenCode";
+        repairs.push(Problem::new(1, fault, "converted it to UTF-8"));
         text = text.as_plain_utf8();
     }
     let mut json = without_agent_paths(Json::parse(&text.lf)?, &mut repairs)?;
-    let is_bare = |json: &Json| {
-        json.value
-            .as_object()
-            .is_some_and(|keys| keys.keys().all(|key| key == "$schema"))
-    };
-    while let Some(mismatch) = (!is_bare(&json))
-        .then(|| SCHEMAS.check("Config", &json.value))
-        .flatten()
+    while members(&json.value).any(|(key, _)| key != "$schema")
+        && let Some(mismatch) = SCHEMAS.check("Config", &json.value)
     {
         let keys = mismatch.keys();
         let cause = format!("{}, which stops OpenCode", mismatch.describe());
         // A variable is filled in before the check, and may hold anything.
-        if json
-            .get(&keys)
-            .and_then(Value::as_str)
-            .is_some_and(|text| text.contains("{env:"))
-            && mismatch.cause.contains("one of")
-        {
+        let value = json.get(&keys).and_then(Value::as_str);
+        if value.is_some_and(|text| text.contains("{env:")) && mismatch.cause.contains("one of") {
             break;
         }
         let line = json.line_of(&keys);
@@ -195,11 +142,8 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
             return Err(Problem::new(line, cause, "correct or delete it"));
         };
         json = json.set(&path.iter().map(String::as_str).collect::<Vec<_>>(), &value)?;
-        repairs.push(Problem::new(
-            line,
-            cause,
-            "corrected its type; the file's servers and permissions now take effect",
-        ));
+        let remedy = "corrected its type; the file's servers and permissions now take effect";
+        repairs.push(Problem::new(line, cause, remedy));
     }
     let bytes = if repairs.is_empty() {
         file.bytes.to_vec()

@@ -5,12 +5,12 @@
 //! person's rules, or they would soften a denial: OpenCode puts a key first if `tools` has it.
 
 use super::{CONFIGS, FACTS, OpenCode, PERMISSIONS};
-use crate::document::json::Json;
+use crate::document::json::{Json, members};
 use crate::guards::glob::{self, Token};
 use crate::hosts::guards::{
     self, GuardDialect, Scene, ServerNames, Setting, Speller, Spelling, Stated,
 };
-use crate::hosts::translation::tool_name;
+use crate::hosts::translation::{ability_named, tool_name};
 use crate::model::guard::{Base, Guard, Paths, Ruling, Slot, Subject};
 use crate::model::{Ability, Problem, RelPath};
 use serde_json::Value;
@@ -29,13 +29,8 @@ fn patterns(glob: &str) -> Vec<String> {
             Token::Folders if patterns.len() < MAX_PATTERNS => &["", "*/"],
             _ => &["*"],
         };
-        let longer = |start: &String| {
-            endings
-                .iter()
-                .map(|end| format!("{start}{end}"))
-                .collect::<Vec<_>>()
-        };
-        patterns = patterns.iter().flat_map(longer).collect();
+        let longer = |start: String| endings.iter().map(move |end| format!("{start}{end}"));
+        patterns = patterns.into_iter().flat_map(longer).collect();
     }
     let defuse = |pattern: String| {
         let pattern = pattern
@@ -72,27 +67,22 @@ type Rules = (Vec<String>, Vec<String>, Option<&'static str>);
 
 fn rules(guard: &Guard, scene: &Scene) -> Result<Rules, &'static str> {
     let of = |names: &[&str], patterns, gap| {
-        Ok((
-            names.iter().map(|name| (*name).to_owned()).collect(),
-            patterns,
-            gap,
-        ))
+        let names = names.iter().map(|name| (*name).to_owned()).collect();
+        Ok((names, patterns, gap))
     };
     let (all, on_files) = (vec!["*".to_owned()], Some(guards::ONLY_FILE_TOOLS));
     match &guard.subject {
-        Subject::Whole(ability) => of(
-            &[tool_name(PERMISSIONS, *ability).ok_or(guards::NO_SUCH_RULE)?],
-            all,
-            None,
-        ),
+        Subject::Whole(ability) => {
+            let name = tool_name(PERMISSIONS, *ability).ok_or(guards::NO_SUCH_RULE)?;
+            of(&[name], all, None)
+        }
         Subject::Command(pattern) if crate::guards::shell::split(pattern).len() > 1 => {
             Err("it matches each command of a line by itself")
         }
-        Subject::Command(pattern) => of(
-            &["bash"],
-            patterns(pattern),
-            Some(guards::NOT_AFTER_A_VARIABLE),
-        ),
+        Subject::Command(pattern) => {
+            let gap = Some(guards::NOT_AFTER_A_VARIABLE);
+            of(&["bash"], patterns(pattern), gap)
+        }
         Subject::Read(paths) if guard.ruling == Ruling::Ask => {
             of(&["read"], path_patterns(paths, scene), on_files)
         }
@@ -102,11 +92,8 @@ fn rules(guard: &Guard, scene: &Scene) -> Result<Rules, &'static str> {
             let urls = ["http", "https"]
                 .map(|scheme| ["", "/*", ":*"].map(|end| format!("{scheme}://{domain}{end}")));
             let gap = "an address in capitals, or with a user's name, gets past it";
-            of(
-                &["webfetch"],
-                urls.concat().iter().flat_map(|url| patterns(url)).collect(),
-                Some(gap),
-            )
+            let urls = urls.concat().iter().flat_map(|url| patterns(url)).collect();
+            of(&["webfetch"], urls, Some(gap))
         }
         Subject::Mcp { server, .. } if server.starts_with('*') && scene.servers.all.is_empty() => {
             Err("its names of MCP tools have no common start")
@@ -117,14 +104,9 @@ fn rules(guard: &Guard, scene: &Scene) -> Result<Rules, &'static str> {
                 true => scene.servers.matching(server),
                 false => vec![server.as_str()],
             };
-            let names = servers
-                .iter()
-                .map(|server| guards::mcp_pattern(&format!("{server}_{tool}")));
-            Ok((
-                names.collect(),
-                all,
-                is_open.then_some(guards::PERSONAL_SERVER),
-            ))
+            let name = |server: &&str| guards::mcp_pattern(&format!("{server}_{tool}"));
+            let gap = is_open.then_some(guards::PERSONAL_SERVER);
+            Ok((servers.iter().map(name).collect(), all, gap))
         }
         Subject::Other(reason) => Err(reason),
     }
@@ -140,13 +122,10 @@ fn overlap(one: &str, other: &str) -> bool {
 
 /// A key's patterns with their actions. A bare action is for every pattern.
 fn actions(rule: &Value) -> Vec<(&str, &Value)> {
-    match rule.as_object() {
-        Some(patterns) => patterns
-            .iter()
-            .map(|(pattern, action)| (pattern.as_str(), action))
-            .collect(),
-        None => vec![("*", rule)],
+    if !rule.is_object() {
+        return vec![("*", rule)];
     }
+    Vec::from_iter(members(rule).map(|(pattern, action)| (pattern.as_str(), action)))
 }
 
 /// Every rule of a `permission`, in the order in which OpenCode reads them.
@@ -157,9 +136,8 @@ fn flat(permission: &Value) -> Vec<(&str, &str, &Value)> {
 fn rules_of<'v>(
     (name, rule): (&'v str, &'v Value),
 ) -> impl Iterator<Item = (&'v str, &'v str, &'v Value)> {
-    actions(rule)
-        .into_iter()
-        .map(move |(pattern, action)| (name, pattern, action))
+    let actions = actions(rule).into_iter();
+    actions.map(move |(pattern, action)| (name, pattern, action))
 }
 
 /// The rules that allow, each with its place in some order.
@@ -168,11 +146,8 @@ struct Allowing<'v>(Vec<(usize, &'v str, &'v str)>);
 impl<'v> Allowing<'v> {
     fn among(rules: impl Iterator<Item = (usize, (&'v str, &'v str, &'v Value))>) -> Self {
         let allowing = rules.filter(|(_, (.., action))| *action == "allow");
-        Self(
-            allowing
-                .map(|(place, (name, pattern, _))| (place, name, pattern))
-                .collect(),
-        )
+        let placed = allowing.map(|(place, (name, pattern, _))| (place, name, pattern));
+        Self(placed.collect())
     }
 
     /// Whether one at `place` or later allows a call that `name` and `pattern` match.
@@ -198,56 +173,41 @@ impl<'v> Own<'v> {
     fn of(settings: &'v Value) -> Self {
         let keys = actions(&settings["permission"]);
         let placed = |(place, key)| rules_of(key).map(move |rule| (place, rule));
-        let agents = settings["agent"].as_object().into_iter().flatten();
+        let agents = members(&settings["agent"]);
         let of_agents = agents.flat_map(|(_, agent)| flat(&agent["permission"]));
         let rules = keys.iter().copied().enumerate().flat_map(placed);
-        let tools = settings["tools"].as_object().into_iter().flatten();
-        let is_off = |(key, is_on): &(&String, &Value)| {
-            *is_on == false && settings["permission"][key].is_null()
-        };
+        let switched_off = members(&settings["tools"])
+            .filter(|(key, is_on)| *is_on == false && settings["permission"][key].is_null());
         Self {
-            places: keys
-                .iter()
-                .enumerate()
-                .map(|(place, (key, _))| (*key, place))
-                .collect(),
+            places: keys.iter().map(|(key, _)| *key).zip(0..).collect(),
             allowing: Allowing::among(rules.chain(of_agents.map(|rule| (keys.len(), rule)))),
-            switched_off: tools
-                .filter(is_off)
-                .map(|(key, _)| permission_of(key))
-                .collect(),
+            switched_off: switched_off.map(|(key, _)| permission_of(key)).collect(),
         }
     }
 
     /// Whether they have the last word on one of the patterns under `key`.
     fn outranks(&self, ruling: Ruling, key: &str, name: &str, patterns: &[String]) -> bool {
-        let place = match ruling {
-            Ruling::Deny => self
-                .places
-                .get(key)
-                .map_or(self.places.len(), |place| place + 1),
-            Ruling::Ask => 0,
+        let place = match (ruling, self.places.get(key)) {
+            (Ruling::Deny, Some(place)) => place + 1,
+            (Ruling::Deny, None) => self.places.len(),
+            (Ruling::Ask, _) => 0,
         };
-        patterns
-            .iter()
-            .any(|pattern| self.allowing.covers(place, name, pattern))
+        let is_allowed = |pattern: &String| self.allowing.covers(place, name, pattern);
+        patterns.iter().any(is_allowed)
     }
 }
 
 fn permission_of(tool: &str) -> &str {
-    if ["write", "patch"].contains(&tool) {
-        "edit"
-    } else {
-        tool
+    match tool {
+        "write" | "patch" => "edit",
+        _ => tool,
     }
 }
 
 /// A `*` of OpenCode's matches slashes too.
 fn paths(pattern: &str) -> Result<Paths, &'static str> {
-    let (base, rest) = match pattern
-        .strip_prefix("~/")
-        .or(pattern.strip_prefix("$HOME/"))
-    {
+    let at_home = pattern.strip_prefix("~/");
+    let (base, rest) = match at_home.or(pattern.strip_prefix("$HOME/")) {
         Some(rest) => (Base::Home, rest),
         None if pattern.starts_with('/') => (Base::FileSystem, pattern),
         None => (Base::Project, pattern),
@@ -257,19 +217,13 @@ fn paths(pattern: &str) -> Result<Paths, &'static str> {
         _ if name.starts_with('*') => format!("**/{}", glob::escape(name, "*?")),
         _ => glob::escape(name, "*?"),
     };
-    glob::paths(
-        base,
-        &rest.split('/').map(name).collect::<Vec<_>>().join("/"),
-        true,
-    )
+    let names: Vec<String> = rest.split('/').map(name).collect();
+    glob::paths(base, &names.join("/"), true)
 }
 
 fn subject(name: &str, pattern: &str, servers: &ServerNames) -> Result<Subject, &'static str> {
     let name = permission_of(name.strip_suffix(" *").unwrap_or(name));
-    let ability = PERMISSIONS
-        .iter()
-        .find(|(_, known)| *known == name)
-        .map(|(ability, _)| *ability);
+    let ability = ability_named(PERMISSIONS, name);
     let is_built_in =
         ["external_directory", "doom_loop", "plan_enter", "plan_exit"].contains(&name);
     Ok(match (ability, pattern) {
@@ -325,15 +279,11 @@ impl GuardDialect for OpenCode {
 
     fn read_guards(&self, _path: &RelPath, text: &str) -> Result<Vec<Stated>, Problem> {
         let json = Json::parse(text)?;
-        let servers = json.value["mcp"].as_object().into_iter().flatten();
+        let servers = members(&json.value["mcp"]);
         let servers: ServerNames = servers.map(|(name, _)| name.clone()).collect();
         let (mut stated, denial) = (Vec::new(), Value::from("deny"));
-        let tools = json.value["tools"].as_object().into_iter().flatten();
-        let is_off = |(name, is_on): &(&String, &Value)| {
-            *is_on == false && json.get(&["permission", name]).is_none()
-        };
-        let mut rules: Vec<_> = tools
-            .filter(is_off)
+        let mut rules: Vec<_> = members(&json.value["tools"])
+            .filter(|(name, is_on)| *is_on == false && json.get(&["permission", name]).is_none())
             .map(|(name, _)| (name.as_str(), "*", &denial))
             .collect();
         let switches = rules.len();
@@ -349,10 +299,9 @@ impl GuardDialect for OpenCode {
             } else {
                 &["permission", name, pattern]
             };
-            let quote = if *pattern == "*" {
-                (*name).to_owned()
-            } else {
-                format!("{name}: {pattern}")
+            let quote = match *pattern {
+                "*" => (*name).to_owned(),
+                _ => format!("{name}: {pattern}"),
             };
             let subject = match allowing.covers(index + 1, name, pattern) {
                 true => Ok(Subject::Other(guards::HAS_EXCEPTIONS)),
@@ -380,12 +329,8 @@ impl GuardDialect for OpenCode {
         let is_softened = |(name, is_on): &(&String, &Value)| {
             *is_on == false && scene.settings["tools"][format!("{name}*")] == false
         };
-        let softened = personal["tools"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(is_softened);
-        softened
+        members(&personal["tools"])
+            .filter(is_softened)
             .map(|(name, _)| {
                 format!("your own `tools.{name}`, and asks instead; use `permission` for that")
             })
@@ -393,9 +338,6 @@ impl GuardDialect for OpenCode {
     }
 
     fn skeleton(&self, _path: &RelPath) -> &'static str {
-        FACTS
-            .settings
-            .as_ref()
-            .map_or("", |settings| settings.skeleton)
+        FACTS.settings.map_or("", |settings| settings.skeleton)
     }
 }
