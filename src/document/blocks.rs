@@ -143,12 +143,8 @@ impl Markdown {
         let mut blocks: Vec<Block> = Vec::new();
         let mut open: Option<Block> = None;
         for marker in self.markers() {
-            let Marker {
-                line,
-                is_end,
-                name,
-                attributes,
-            } = marker?;
+            let marker = marker?;
+            let (line, is_end, name) = (marker.line, marker.is_end, marker.name);
             let start = line.start;
             let kinds = [Kind::Mirror, Kind::Guide, Kind::Import, Kind::Unshared];
             let Some(kind) = kinds.into_iter().find(|kind| kind.name() == name) else {
@@ -182,7 +178,7 @@ impl Markdown {
                     return problem(start, &format!("this is a second {name} block"), fix);
                 }
                 None => {
-                    let label = read_label(attributes);
+                    let label = read_label(marker.attributes);
                     if label.is_none() && matches!(kind, Kind::Mirror | Kind::Import) {
                         let fix = "add from=\"FILE\" to it";
                         return problem(start, "this marker names no source", fix);
@@ -211,25 +207,21 @@ impl Markdown {
     }
 
     pub fn block_at(&self, offset: usize) -> Option<&Block> {
-        let block = self.blocks.get(
-            self.blocks
-                .partition_point(|block| block.range.end <= offset),
-        )?;
-        (block.range.start <= offset).then_some(block)
+        let blocks = &self.blocks;
+        let next = blocks.get(blocks.partition_point(|block| block.range.end <= offset));
+        next.filter(|block| block.range.start <= offset)
     }
 
     /// An import block counts, since it stands for a line of the user's.
     pub fn has_text_outside_blocks(&self) -> bool {
-        let starts = std::iter::once(0).chain(self.blocks.iter().map(|block| block.range.end));
-        let ends = self
-            .blocks
-            .iter()
-            .map(|block| block.range.start)
-            .chain([self.text.len()]);
-        starts
-            .zip(ends)
-            .any(|(start, end)| !is_blank(&self.text[start..end]))
-            || self.block(Kind::Import).is_some()
+        let mut done = 0;
+        for block in &self.blocks {
+            if block.kind == Kind::Import || !is_blank(&self.text[done..block.range.start]) {
+                return true;
+            }
+            done = block.range.end;
+        }
+        !is_blank(&self.text[done..])
     }
 
     /// A block's text, without the line that says where a mirror comes from.
@@ -243,12 +235,10 @@ impl Markdown {
         let part = |lines| self.text.slice_ref(within_blank_lines(lines));
         match notice_in(inner).filter(|_| block.kind == Kind::Mirror) {
             Some(notice) if is_blank(&inner[..notice.start]) => part(&inner[notice.end..]),
-            Some(notice) => trim_blank_lines(
-                &[&inner[..notice.start], &inner[notice.end..]]
-                    .map(trim_blank_lines)
-                    .join("\n"),
-            )
-            .into(),
+            Some(notice) => {
+                let around = [&inner[..notice.start], &inner[notice.end..]].map(trim_blank_lines);
+                trim_blank_lines(&around.join("\n")).into()
+            }
             None => part(inner),
         }
     }
@@ -299,25 +289,18 @@ impl Markdown {
 
     /// The text with `replacement` as the user's own text in place of the block.
     pub fn unwrapped(&self, block: &Block, replacement: &str) -> String {
-        match replacement {
-            "" => self.without(block),
-            _ => splice(
-                &self.text,
-                vec![(block.range.clone(), replacement.to_owned())],
-            ),
+        if replacement.is_empty() {
+            return self.without(block);
         }
+        splice(&self.text, vec![(block.range.clone(), replacement.into())])
     }
 }
 
 fn read_label(attributes: &str) -> Option<Label> {
     let (before, rest) = attributes.split_once("from=\"")?;
     let (from, after) = rest.split_once('"')?;
-    let has = |flag: &str| {
-        before
-            .split(' ')
-            .chain(after.split(' '))
-            .any(|word| word.starts_with(flag))
-    };
+    let words = || before.split(' ').chain(after.split(' '));
+    let has = |flag: &str| words().any(|word| word.starts_with(flag));
     Some(Label {
         from: from.to_owned(),
         adopted: has("adopted"),
@@ -327,20 +310,11 @@ fn read_label(attributes: &str) -> Option<Label> {
 }
 
 fn begin_marker(kind: Kind, label: &Label) -> String {
-    let flags = [
-        (label.adopted, " adopted"),
-        (label.whole, " whole"),
-        (label.named, " named"),
-    ];
-    let flags: String = flags
-        .into_iter()
-        .filter_map(|(is_set, word)| is_set.then_some(word))
-        .collect();
-    format!(
-        "{MARKER}begin {} from=\"{}\"{flags} -->",
-        kind.name(),
-        label.from
-    )
+    let flag = |is_set, word| if is_set { word } else { "" };
+    let adopted = flag(label.adopted, " adopted");
+    let (whole, named) = (flag(label.whole, " whole"), flag(label.named, " named"));
+    let (name, from) = (kind.name(), &label.from);
+    format!("{MARKER}begin {name} from=\"{from}\"{adopted}{whole}{named} -->")
 }
 
 fn end_marker(kind: Kind) -> String {
@@ -365,10 +339,8 @@ pub fn import(label: &Label, body: &str) -> String {
 }
 
 pub fn guide(body: &str) -> String {
-    format!(
-        "{MARKER}begin guide -->\n\n{body}\n{}\n",
-        end_marker(Kind::Guide)
-    )
+    let end = end_marker(Kind::Guide);
+    format!("{MARKER}begin guide -->\n\n{body}\n{end}\n")
 }
 
 /// Whether a path can stand in a marker.
@@ -378,18 +350,13 @@ pub fn can_name(path: &str) -> bool {
 
 /// The sentence that says where a mirror comes from, however a formatter has wrapped it.
 pub fn notice_in(text: &str) -> Option<Range<usize>> {
-    let start = text
-        .match_indices("> Generated")
-        .map(|(at, _)| at)
-        .find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
+    let mut starts = text.match_indices("> Generated").map(|(at, _)| at);
+    let start = starts.find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
     let mut ends = text[start..]
         .match_indices("`.")
         .map(|(at, _)| start + at + 2);
-    let end = ends.find(|end| {
-        ["sync`.", "--global`."]
-            .iter()
-            .any(|word| text[..*end].ends_with(word))
-    })?;
+    let end =
+        ends.find(|&end| text[..end].ends_with("sync`.") || text[..end].ends_with("--global`."))?;
     let unwrapped = text[start..end].replace("\n> ", " ");
     let is_notice = !unwrapped.contains('\n')
         && unwrapped.starts_with(NOTICE_START)

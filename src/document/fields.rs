@@ -2,7 +2,7 @@
 
 use crate::document::toml;
 use crate::text::front_matter::{Page, compose, locate, scalar, split_key, yaml_file};
-use crate::text::{is_blank, lines, splice, split, trim_blank_lines};
+use crate::text::{insertion, is_blank, lines, splice, split, trim_blank_lines};
 use serde_json::{Map, Value};
 use std::ops::Range;
 
@@ -33,10 +33,8 @@ impl<'a> Fields<'a> {
 
     fn of_toml(text: &'a str) -> Option<Self> {
         let values = toml::parse(text).ok()?.as_object()?.clone();
-        let pairs = toml::statements(text)
-            .ok()?
-            .into_iter()
-            .take_while(|statement| !statement.is_header());
+        let statements = toml::statements(text).ok()?.into_iter();
+        let pairs = statements.take_while(|statement| !statement.is_header());
         let places: Vec<_> = pairs.map(|pair| (pair.key.join("."), pair.lines)).collect();
         Some(Self {
             text,
@@ -67,10 +65,8 @@ impl<'a> Fields<'a> {
             }
         }
         let body = found.as_ref().map_or(0, |found| found.end)..text.len();
-        values.insert(
-            BODY.to_owned(),
-            trim_blank_lines(&text[body.clone()]).into(),
-        );
+        let words = trim_blank_lines(&text[body.clone()]);
+        values.insert(BODY.to_owned(), words.into());
         places.push((BODY.to_owned(), body));
         Some(Self {
             text,
@@ -98,10 +94,8 @@ impl<'a> Fields<'a> {
     }
 
     fn place(&self, key: &str) -> Option<Range<usize>> {
-        self.places
-            .iter()
-            .find(|(found, _)| found == key)
-            .map(|(_, range)| range.clone())
+        let (_, range) = self.places.iter().find(|(found, _)| found == key)?;
+        Some(range.clone())
     }
 
     /// The comment on a field's last line, with the space before it.
@@ -129,39 +123,27 @@ impl<'a> Fields<'a> {
     pub fn with_items_changed(&self, key: &str, before: &[&str], after: &[&str]) -> Option<String> {
         let (own, place) = (self.list(key)?, self.place(key)?);
         let is_lost = |item: &&str| before.contains(item) && !after.contains(item);
-        if before
-            .iter()
-            .any(|item| is_lost(item) && !own.contains(item))
-        {
+        let is_unknown = |item: &&str| is_lost(item) && !own.contains(item);
+        if before.iter().any(is_unknown) {
             return None;
         }
         let gained = after
             .iter()
             .filter(|item| !before.contains(item) && !own.contains(item));
-        let all: Vec<&str> = own
-            .iter()
-            .filter(|item| !is_lost(item))
-            .chain(gained.clone())
-            .copied()
-            .collect();
+        let kept = own.iter().filter(|item| !is_lost(item));
+        let all: Vec<&str> = kept.chain(gained.clone()).copied().collect();
         let rows = split(&self.text[place.clone()]);
         let is_an_item = |row: &&&str| row.trim_start().starts_with("- ");
-        let spelled = match rows
-            .iter()
-            .find(is_an_item)
-            .and_then(|row| row.split_once('-'))
-        {
+        let first_item = rows.iter().find(is_an_item);
+        let spelled = match first_item.and_then(|row| row.split_once('-')) {
             Some((indent, _))
                 if rows.iter().filter(is_an_item).count() == own.len() && !all.is_empty() =>
             {
                 let mut items = own.iter();
                 let stays = |row: &&&str| !is_an_item(row) || !items.next().is_some_and(is_lost);
                 let added = gained.map(|item| format!("{indent}- {}\n", scalar(item)));
-                rows.iter()
-                    .filter(stays)
-                    .map(|row| (*row).to_owned())
-                    .chain(added)
-                    .collect()
+                let staying = rows.iter().filter(stays).map(|row| (*row).to_owned());
+                staying.chain(added).collect()
             }
             _ => {
                 let items = Vec::from_iter(all.iter().map(|item| Value::from(*item).to_string()));
@@ -175,26 +157,18 @@ impl<'a> Fields<'a> {
     /// This file, with each field that `is_taken` as `other` has it, or gone where `other` lacks it.
     pub fn overlaid(&self, other: &Self, is_taken: impl Fn(&str) -> bool) -> String {
         let new_keys = other.keys().filter(|key| !self.values.contains_key(*key));
-        let changed = self
-            .keys()
-            .chain(new_keys)
-            .filter(|key| is_taken(key) && !self.agrees_with(other, key));
+        let all = self.keys().chain(new_keys);
+        let changed = all.filter(|key| is_taken(key) && !self.agrees_with(other, key));
         let (mut edits, mut added) = (Vec::new(), String::new());
         for key in changed {
-            let mut spelled = other
-                .place(key)
-                .map_or("", |range| &other.text[range])
-                .to_owned();
-            if key == BODY {
-                let gap = self
-                    .place(BODY)
-                    .is_some_and(|body| self.text[body].starts_with('\n'));
-                spelled = format!(
-                    "{}{}",
-                    if gap { "\n" } else { "" },
-                    trim_blank_lines(&spelled)
-                );
-            }
+            let theirs = other.place(key).map_or("", |range| &other.text[range]);
+            let mut spelled = match self.place(key) {
+                _ if key != BODY => theirs.to_owned(),
+                Some(body) if self.text[body.clone()].starts_with('\n') => {
+                    format!("\n{}", trim_blank_lines(theirs))
+                }
+                _ => trim_blank_lines(theirs),
+            };
             if !spelled.is_empty()
                 && let Some(comment) = self.comment_after(key)
             {
@@ -212,18 +186,8 @@ impl<'a> Fields<'a> {
         match self.end {
             _ if added.is_empty() => splice(self.text, edits),
             Some(end) => {
-                let gap = if end > 0 && !self.text[..end].ends_with('\n') {
-                    "\n"
-                } else {
-                    ""
-                };
-                splice(
-                    self.text,
-                    edits
-                        .into_iter()
-                        .chain([(end..end, format!("{gap}{added}"))])
-                        .collect(),
-                )
+                edits.push(insertion(self.text, end, &added));
+                splice(self.text, edits)
             }
             None => compose(&[added.trim_end().to_owned()], &splice(self.text, edits)),
         }

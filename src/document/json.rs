@@ -3,8 +3,8 @@
 mod nested;
 
 use crate::model::Problem;
-use crate::text::{is_blank, line_at, line_end, line_start, splice};
-use jsonc_parser::ast::{Object, Value as Node};
+use crate::text::{delete, is_blank, line_at, line_end, line_start, splice};
+use jsonc_parser::ast::{Object, ObjectProp, Value as Node};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
@@ -66,17 +66,12 @@ fn syntax_tree(text: &str) -> Result<Object<'_>, Problem> {
         comments: CommentCollectionStrategy::Off,
         tokens: false,
     };
-    match jsonc_parser::parse_to_ast(text, &collect, &options)
-        .map_err(|error| invalid(text, &error))?
-        .value
-    {
-        Some(Node::Object(object)) => Ok(object),
-        _ => Err(Problem::new(
-            1,
-            "the file does not hold a JSON object",
-            "make it an object, such as {}",
-        )),
-    }
+    let parsed = jsonc_parser::parse_to_ast(text, &collect, &options);
+    let Some(Node::Object(object)) = parsed.map_err(|error| invalid(text, &error))?.value else {
+        let cause = "the file does not hold a JSON object";
+        return Err(Problem::new(1, cause, "make it an object, such as {}"));
+    };
+    Ok(object)
 }
 
 fn invalid(text: &str, error: &jsonc_parser::errors::ParseError) -> Problem {
@@ -86,32 +81,42 @@ fn invalid(text: &str, error: &jsonc_parser::errors::ParseError) -> Problem {
 }
 
 fn refuse_repeated_keys(text: &str, node: &Node) -> Result<(), Problem> {
-    let mut seen = HashSet::new();
-    match node {
-        Node::Array(array) => array
-            .elements
-            .iter()
-            .try_for_each(|item| refuse_repeated_keys(text, item)),
-        Node::Object(object) => {
-            object
-                .properties
-                .iter()
-                .try_for_each(|member| match member.name.as_str() {
-                    name if seen.insert(name) => refuse_repeated_keys(text, &member.value),
-                    name => Err(Problem::new(
-                        line_at(text, member.start()),
-                        format!("\"{name}\" is set twice"),
-                        "keep one of the two",
-                    )),
-                })
-        }
-        _ => Ok(()),
+    if let Node::Array(array) = node {
+        let mut items = array.elements.iter();
+        return items.try_for_each(|item| refuse_repeated_keys(text, item));
     }
+    let mut seen = HashSet::new();
+    for member in node.as_object().iter().flat_map(|node| &node.properties) {
+        let name = member.name.as_str();
+        if !seen.insert(name) {
+            let (line, cause) = (
+                line_at(text, member.start()),
+                format!("\"{name}\" is set twice"),
+            );
+            return Err(Problem::new(line, cause, "keep one of the two"));
+        }
+        refuse_repeated_keys(text, &member.value)?;
+    }
+    Ok(())
 }
 
 fn object_at<'a, 'b>(root: &'a Object<'b>, path: &[&str]) -> Option<&'a Object<'b>> {
     path.iter()
         .try_fold(root, |object, key| object.get_object(key))
+}
+
+fn member_at<'a, 'b>(root: &'a Object<'b>, path: &[&str]) -> Option<&'a ObjectProp<'b>> {
+    let (key, parents) = path.split_last()?;
+    object_at(root, parents)?.get(key)
+}
+
+fn span(node: &impl Ranged) -> Range<usize> {
+    node.start()..node.end()
+}
+
+fn spans_of_members(object: &Object) -> Vec<Member> {
+    let named = |member: &ObjectProp| (member.name.as_str().to_owned(), span(member));
+    object.properties.iter().map(named).collect()
 }
 
 impl Json {
@@ -131,11 +136,8 @@ impl Json {
                     continue;
                 }
                 Token::OpenBrace | Token::OpenBracket if depth == MAX_DEPTH => {
-                    return Err(Problem::new(
-                        line_at(text, at),
-                        format!("it nests deeper than {MAX_DEPTH} levels"),
-                        "flatten it",
-                    ));
+                    let cause = format!("it nests deeper than {MAX_DEPTH} levels");
+                    return Err(Problem::new(line_at(text, at), cause, "flatten it"));
                 }
                 Token::OpenBrace | Token::OpenBracket => depth += 1,
                 Token::CloseBrace | Token::CloseBracket => {
@@ -182,13 +184,7 @@ impl Json {
     pub fn members(&self, key: &str) -> Option<(Vec<Member>, usize)> {
         let root = syntax_tree(&self.text).ok()?;
         let object = root.get_object(key)?;
-        let members = object.properties.iter().map(|member| {
-            (
-                member.name.as_str().to_owned(),
-                member.start()..member.end(),
-            )
-        });
-        Some((members.collect(), object.end() - 1))
+        Some((spans_of_members(object), object.end() - 1))
     }
 
     fn edited(&self, edits: Vec<(Range<usize>, String)>) -> Result<Self, Problem> {
@@ -196,11 +192,8 @@ impl Json {
     }
 
     fn wrong_type(&self, path: &[&str], wanted: &str) -> Problem {
-        Problem::new(
-            self.line_of(path),
-            format!("\"{}\" is not {wanted}", path.join(".")),
-            format!("make it {wanted}"),
-        )
+        let cause = format!("\"{}\" is not {wanted}", path.join("."));
+        Problem::new(self.line_of(path), cause, format!("make it {wanted}"))
     }
 
     fn indent_at(&self, offset: usize) -> &str {
@@ -209,10 +202,9 @@ impl Json {
     }
 
     pub fn indent_unit(&self) -> &str {
-        let member = self
-            .text
-            .lines()
-            .find(|line| line.starts_with([' ', '\t']) && line.trim_start().starts_with('"'));
+        let is_member =
+            |line: &&str| line.starts_with([' ', '\t']) && line.trim_start().starts_with('"');
+        let member = self.text.lines().find(is_member);
         member.map_or("  ", |line| &line[..line.len() - line.trim_start().len()])
     }
 
@@ -248,10 +240,7 @@ impl Json {
         let Some(object) = object_at(&root, parents) else {
             return match self.get(parents) {
                 Some(_) => Err(self.wrong_type(parents, "an object")),
-                None => self.set(
-                    parents,
-                    &Value::Object([((*key).to_owned(), value.clone())].into_iter().collect()),
-                ),
+                None => self.set(parents, &Value::from_iter([(*key, value.clone())])),
             };
         };
         match object.get(key) {
@@ -271,17 +260,11 @@ impl Json {
     /// Adds an item to an array, making the array if need be.
     pub fn push(&self, path: &[&str], item: &Value) -> Result<Self, Problem> {
         let root = syntax_tree(&self.text)?;
-        match path
-            .split_last()
-            .and_then(|(key, parents)| object_at(&root, parents)?.get(key))
-            .map(|m| &m.value)
-        {
-            Some(Node::Array(array)) => self.append(
-                array.start()..array.end(),
-                array.elements.last().map(Ranged::end),
-                None,
-                item,
-            ),
+        match member_at(&root, path).map(|member| &member.value) {
+            Some(Node::Array(array)) => {
+                let last_end = array.elements.last().map(Ranged::end);
+                self.append(span(array), last_end, None, item)
+            }
             Some(_) => Err(self.wrong_type(path, "an array")),
             None => self.set(path, &Value::Array(vec![item.clone()])),
         }
@@ -299,25 +282,20 @@ impl Json {
         let item_indent = format!("{indent}{}", self.indent_unit());
         let end = self.text[..closer].trim_end().len();
         let spans_lines = self.text[end..closer].contains('\n');
-        let has_trailing_comma = self
-            .trailing_commas
-            .iter()
-            .any(|at| last_end.is_some_and(|end| (end..closer).contains(at)));
+        let is_after_last = |at: &usize| last_end.is_some_and(|end| (end..closer).contains(at));
+        let has_trailing_comma = self.trailing_commas.iter().any(is_after_last);
         let comma = if has_trailing_comma { "," } else { "" };
         let addition = match last_end {
             _ if spans_lines => format!("\n{item_indent}{item}{comma}"),
             None => format!("\n{item_indent}{item}\n{indent}"),
             Some(_) => format!(" {}{comma}", on_one_line(&item)),
         };
-        let separator = last_end
-            .filter(|_| !has_trailing_comma)
-            .map(|end| (end..end, ",".to_owned()));
-        self.edited(
-            separator
-                .into_iter()
-                .chain([(end..end, addition)])
-                .collect(),
-        )
+        let mut edits = Vec::new();
+        if !has_trailing_comma {
+            edits.extend(last_end.map(|end| (end..end, ",".to_owned())));
+        }
+        edits.push((end..end, addition));
+        self.edited(edits)
     }
 
     /// Takes a member out. After `set` added it, this gives the text back.
@@ -330,7 +308,7 @@ impl Json {
         let Some((object, member)) = found else {
             return Ok(self.clone());
         };
-        self.cut(object.start()..object.end(), member.start()..member.end())
+        self.cut(span(object), span(member))
     }
 
     /// Takes a member or an item out of what holds it, with its comma.
@@ -341,18 +319,9 @@ impl Json {
         {
             return self.edited(vec![(holder.start + 1..holder.end - 1, String::new())]);
         }
-        let inside = |at: &&usize| holder.contains(*at);
-        let after = self
-            .commas
-            .iter()
-            .filter(inside)
-            .find(|at| **at >= member.end);
-        let comma = after.or_else(|| {
-            self.commas
-                .iter()
-                .filter(inside)
-                .rfind(|at| **at < member.start)
-        });
+        let commas = || self.commas.iter().filter(|at| holder.contains(at));
+        let after = commas().find(|at| **at >= member.end);
+        let comma = after.or_else(|| commas().rfind(|at| **at < member.start));
         // A comment at the end of the member's line must not slide onto the line above.
         let rest_of_line = text[member.end..line_end(text, member.end)]
             .trim()
@@ -365,16 +334,12 @@ impl Json {
             above => above,
         };
         let removals = std::iter::once(start..member.end).chain(comma.map(|at| *at..at + 1));
-        self.edited(removals.map(|range| (range, String::new())).collect())
+        Self::parse(&delete(text, removals))
     }
 
     pub fn without_trailing_commas(&self) -> Result<Self, Problem> {
-        self.edited(
-            self.trailing_commas
-                .iter()
-                .map(|at| (*at..at + 1, String::new()))
-                .collect(),
-        )
+        let commas = self.trailing_commas.iter().map(|at| *at..at + 1);
+        Self::parse(&delete(&self.text, commas))
     }
 }
 
@@ -386,34 +351,21 @@ fn on_one_line(text: &str) -> String {
 fn pretty(key: Option<&str>, value: &Value, indent: &str, unit: &str) -> String {
     let lead = key.map_or(String::new(), |key| format!("{}: ", Value::from(key)));
     let inner = format!("{indent}{unit}");
-    let (brackets, items): (_, Vec<String>) = match value {
-        Value::Object(map) => (
-            ('{', '}'),
-            map.iter()
-                .map(|(k, v)| pretty(Some(k), v, &inner, unit))
-                .collect(),
-        ),
-        Value::Array(items) => (
-            ('[', ']'),
-            items
-                .iter()
-                .map(|item| pretty(None, item, &inner, unit))
-                .collect(),
-        ),
+    let (open, close) = match value {
+        Value::Object(_) => ('{', '}'),
+        Value::Array(_) => ('[', ']'),
         scalar => return format!("{lead}{scalar}"),
     };
-    let flat = format!("{lead}{}{}{}", brackets.0, items.join(", "), brackets.1);
-    if items.is_empty()
-        || (value.is_array()
-            && !flat.contains('\n')
-            && indent.len() + flat.chars().count() < LINE_WIDTH)
-    {
+    let keyed = members(value).map(|(key, member)| pretty(Some(key), member, &inner, unit));
+    let listed = items(value)
+        .iter()
+        .map(|item| pretty(None, item, &inner, unit));
+    let parts: Vec<String> = keyed.chain(listed).collect();
+    let flat = format!("{lead}{open}{}{close}", parts.join(", "));
+    let fits = !flat.contains('\n') && indent.len() + flat.chars().count() < LINE_WIDTH;
+    if parts.is_empty() || value.is_array() && fits {
         return flat;
     }
-    format!(
-        "{lead}{}\n{inner}{}\n{indent}{}",
-        brackets.0,
-        items.join(&format!(",\n{inner}")),
-        brackets.1
-    )
+    let lines = parts.join(&format!(",\n{inner}"));
+    format!("{lead}{open}\n{inner}{lines}\n{indent}{close}")
 }

@@ -9,18 +9,12 @@ use std::ops::Range;
 /// Where each relative link spells its path, in order, without any `#part` or `?query`.
 pub fn paths(document: &Markdown) -> Vec<Range<usize>> {
     let text = &document.text;
-    if !["](", "]:", "src=\"", "href=\""]
-        .iter()
-        .any(|opener| text.contains(opener))
-    {
+    let openers = ["](", "]:", "src=\"", "href=\""];
+    if !openers.iter().any(|opener| text.contains(opener)) {
         return Vec::new();
     }
     let outline = document.outline();
-    let targets: HashSet<&str> = outline
-        .links
-        .iter()
-        .map(|(_, target)| target.as_str())
-        .collect();
+    let targets: HashSet<&str> = outline.links.iter().map(|(_, url)| url.as_str()).collect();
     let longest = targets.iter().map(|target| target.len()).max().unwrap_or(0);
     let after = |opener: &'static str| {
         text.match_indices(opener)
@@ -29,15 +23,10 @@ pub fn paths(document: &Markdown) -> Vec<Range<usize>> {
     let in_markdown = ["](", "]:"].into_iter().flat_map(after).filter_map(|at| {
         let rest = text[at..].trim_start_matches([' ', '<']);
         let near = &rest[..rest.floor_char_boundary(longest + 1)];
-        let ends = near
-            .match_indices([')', '>', ' ', '\n'])
-            .map(|(end, _)| end)
-            .chain([near.len()]);
-        Some((
-            text.len() - rest.len(),
-            ends.map(|end| &near[..end])
-                .rfind(|target| targets.contains(target))?,
-        ))
+        let ends = near.match_indices([')', '>', ' ', '\n']);
+        let mut starts = ends.map(|(end, _)| &near[..end]).chain([near]);
+        let target = starts.rfind(|target| targets.contains(target))?;
+        Some((text.len() - rest.len(), target))
     });
     let in_html = ["src=\"", "href=\""]
         .into_iter()
@@ -47,17 +36,10 @@ pub fn paths(document: &Markdown) -> Vec<Range<usize>> {
     let is_prose =
         |at: usize| !within(&outline.code_blocks, at) && !within(&outline.code_spans, at);
     let path = |(at, target): (usize, &str)| {
-        let path = target
-            .split(['#', '?'])
-            .next()
-            .filter(|path| !path.is_empty() && !path.contains(':'))?;
-        Some(at..at + path.len())
+        let path = target.split(['#', '?']).next()?;
+        (!path.is_empty() && !path.contains(':') && is_prose(at)).then(|| at..at + path.len())
     };
-    let mut ranges: Vec<_> = in_markdown
-        .chain(in_html)
-        .filter(|(at, _)| is_prose(*at))
-        .filter_map(path)
-        .collect();
+    let mut ranges: Vec<_> = in_markdown.chain(in_html).filter_map(path).collect();
     ranges.sort_unstable_by_key(|range| range.start);
     ranges
 }

@@ -1,6 +1,7 @@
 //! The parts of a file that a person or another tool wrote.
 
 use crate::document::blocks::Markdown;
+use crate::model::words;
 use crate::text::markdown::{Shape, heading_text};
 use crate::text::{is_blank, line_end, lines, outermost, within};
 use std::collections::HashMap;
@@ -55,19 +56,12 @@ pub fn foreign_blocks(document: &Markdown) -> Vec<Foreign> {
         if document.block_at(start).is_some() || within(&document.outline().code_blocks, start) {
             continue;
         }
-        let pair = if let Some(comment) = inner
-            .strip_prefix("!--")
-            .and_then(|inner| inner.strip_suffix("--"))
-        {
+        let comment = inner.strip_prefix("!--");
+        let pair = if let Some(comment) = comment.and_then(|rest| rest.strip_suffix("--")) {
             let (name, ends) = marker_name(comment);
             let opens = |(_, opener): &(_, String)| opener.starts_with(&name);
-            match comments
-                .iter()
-                .rev()
-                .take(50)
-                .position(opens)
-                .filter(|_| ends)
-            {
+            let depth = comments.iter().rev().take(50).position(opens);
+            match depth.filter(|_| ends) {
                 Some(depth) => comments
                     .drain(comments.len() - depth - 1..)
                     .next()
@@ -80,18 +74,14 @@ pub fn foreign_blocks(document: &Markdown) -> Vec<Foreign> {
         } else if let Some(name) = inner.strip_prefix('/') {
             open.remove(name).map(|opener| (opener, is_tool_tag(name)))
         } else {
-            open.insert(
-                inner.split(' ').next().unwrap_or_default().to_owned(),
-                range.clone(),
-            );
+            let name = inner.split(' ').next().unwrap_or_default();
+            open.insert(name.to_owned(), range.clone());
             None
         };
         if let Some((opener, is_marked)) = pair {
             found.truncate(found.partition_point(|inner| inner.opener.start < opener.start));
-            if found
-                .last()
-                .is_none_or(|last| last.closer.end <= opener.start)
-            {
+            let previous = found.last();
+            if previous.is_none_or(|last| last.closer.end <= opener.start) {
                 found.push(Foreign {
                     opener,
                     closer: range,
@@ -106,18 +96,10 @@ pub fn foreign_blocks(document: &Markdown) -> Vec<Foreign> {
 /// A comment's words without "begin" and "end", and whether it ends a block.
 fn marker_name(comment: &str) -> (String, bool) {
     let lower = comment.trim().to_lowercase();
-    let words = || {
-        lower
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-    };
-    let name = words()
-        .filter(|word| !["begin", "start", "end", "stop", "of"].contains(word))
-        .collect();
-    (
-        name,
-        lower.starts_with('/') || words().any(|word| word == "end" || word == "stop"),
-    )
+    let is_an_edge = |word: &&str| ["begin", "start", "end", "stop", "of"].contains(word);
+    let name = words::split(&lower).filter(|word| !is_an_edge(word));
+    let ends = words::split(&lower).any(|word| word == "end" || word == "stop");
+    (name.collect(), ends || lower.starts_with('/'))
 }
 
 fn is_tool_tag(name: &str) -> bool {
@@ -141,9 +123,7 @@ pub fn scaffolding(document: &Markdown, foreign: &[Foreign]) -> Vec<Range<usize>
     let outline = document.outline();
     // An unclosed comment ends at the `-->` of our next marker, and is still the user's text.
     let is_outside = |range: &Range<usize>| {
-        [range.start, range.end - 1]
-            .iter()
-            .all(|at| document.block_at(*at).is_none())
+        document.block_at(range.start).is_none() && document.block_at(range.end - 1).is_none()
     };
     let comments = outline
         .pieces
@@ -187,20 +167,15 @@ pub fn sections<'a>(
             is_open = false;
             continue;
         }
-        let heading =
-            document
-                .outline()
-                .piece_at(range.start)
-                .and_then(|piece| match piece.shape {
-                    Shape::Heading(level) if piece.range.start == range.start => {
-                        Some((level.into(), heading_text(line)))
-                    }
-                    _ => None,
-                });
-        is_open &= heading.is_none()
-            && [breaks, &edges]
-                .iter()
-                .all(|list| list.binary_search(&range.start).is_err());
+        let piece = document.outline().piece_at(range.start);
+        let heading = piece.and_then(|piece| match piece.shape {
+            Shape::Heading(level) if piece.range.start == range.start => {
+                Some((level.into(), heading_text(line)))
+            }
+            _ => None,
+        });
+        let is_among = |starts: &[usize]| starts.binary_search(&range.start).is_ok();
+        is_open &= heading.is_none() && !is_among(breaks) && !is_among(&edges);
         if !is_open && !is_blank(line) {
             let mut parent = None;
             if let Some((level, title)) = heading {

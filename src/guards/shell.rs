@@ -1,5 +1,6 @@
 //! The simple commands in a line of shell, as far as its text shows them. Nothing is expanded.
 
+use crate::model::words::is_alphanumeric_or;
 use std::iter::Peekable;
 use std::str::Chars;
 
@@ -62,9 +63,8 @@ struct Level {
 }
 
 fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    })
+    word.split_once('=')
+        .is_some_and(|(name, _)| !name.is_empty() && is_alphanumeric_or(name, "_"))
 }
 
 impl Level {
@@ -216,10 +216,9 @@ fn unwrap(command: Simple, depth: usize, found: &mut Vec<Simple>) {
     {
         let mut expects_value = false;
         let is_the_wrappers = |word: &&String| {
-            std::mem::replace(
-                &mut expects_value,
-                with_value.split_whitespace().any(|option| option == *word),
-            ) || is_option(word)
+            let takes_value = with_value.split_whitespace().any(|option| option == *word);
+            std::mem::replace(&mut expects_value, takes_value)
+                || is_option(word)
                 || is_assignment(word)
                 || word.starts_with(|c: char| c.is_ascii_digit())
         };

@@ -10,20 +10,12 @@ pub struct Env(BTreeMap<OsString, OsString>);
 
 impl Env {
     pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let fold = |name: OsString| {
-            if cfg!(windows) {
-                name.to_ascii_uppercase()
-            } else {
-                name
-            }
+        let fold = |(name, value): (OsString, OsString)| match cfg!(windows) {
+            true => (name.to_ascii_uppercase(), value),
+            false => (name, value),
         };
-        Self(
-            variables
-                .into_iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(k, v)| (fold(k), v))
-                .collect(),
-        )
+        let set = variables.into_iter().filter(|(_, value)| !value.is_empty());
+        Self(set.map(fold).collect())
     }
 
     /// An empty variable counts as unset.

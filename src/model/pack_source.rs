@@ -2,6 +2,7 @@
 
 use crate::model::RelPath;
 use crate::model::pack::PackChoice;
+use crate::model::words::is_alphanumeric_or;
 
 const SHORTHANDS: [(&str, &str); 3] = [
     ("github:", "https://github.com/"),
@@ -31,13 +32,18 @@ pub enum Location<'a> {
     Url(String),
 }
 
+/// The text before the first `sign`, and what follows if there is one.
+fn cut<'t>(text: &'t str, sign: &str) -> (&'t str, Option<&'t str>) {
+    let parts = text.split_once(sign);
+    parts.map_or((text, None), |(head, tail)| (head, Some(tail)))
+}
+
 fn is_a_folder(source: &str) -> bool {
     let has_a_drive = matches!(source.as_bytes(), [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic());
+    let starts = ["./", "../", "/", ".\\", "..\\"];
     has_a_drive
         || [".", ".."].contains(&source)
-        || ["./", "../", "/", ".\\", "..\\"]
-            .iter()
-            .any(|start| source.starts_with(start))
+        || starts.iter().any(|start| source.starts_with(start))
 }
 
 /// `user@host:path`, as git reads it.
@@ -52,15 +58,9 @@ fn shorthand(source: &str) -> Option<(&'static str, &str)> {
     let (base, rest) = SHORTHANDS
         .iter()
         .find_map(|(start, base)| Some((*base, source.strip_prefix(start)?)))?;
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    (rest.chars().all(is_plain)
-        && rest
-            .split('/')
-            .take(2)
-            .filter(|part| !part.is_empty() && !part.starts_with('-'))
-            .count()
-            == 2)
-        .then_some((base, rest))
+    let is_a_name = |part: &&str| !part.is_empty() && !part.starts_with('-');
+    let names = rest.split('/').take(2).filter(is_a_name).count();
+    (is_alphanumeric_or(rest, "-_./") && names == 2).then_some((base, rest))
 }
 
 /// Only git's own transports are reached, and nothing that it would take for an option.
@@ -127,14 +127,11 @@ fn read_web_address(parsed: &mut ParsedSource) {
     let parameter = |name: &str| {
         query
             .split('&')
-            .find_map(|pair| pair.strip_prefix(name))
-            .map(decoded)
+            .find_map(|pair| pair.strip_prefix(name).map(decoded))
     };
     parsed.path = parameter("path=").unwrap_or_default();
-    parsed.reference = parsed
-        .reference
-        .take()
-        .or(parameter("version=").and_then(|version| Some(version.get(2..)?.to_owned())));
+    let version = parameter("version=").and_then(|version| Some(version.get(2..)?.to_owned()));
+    parsed.reference = parsed.reference.take().or(version);
     let parts: Vec<&str> = address.trim_end_matches('/').split('/').collect();
     let is_a_view =
         |at: &usize| ["tree", "blob"].contains(&parts[*at]) && (*at == 5 || parts[at - 1] == "-");
@@ -147,51 +144,27 @@ fn read_web_address(parsed: &mut ParsedSource) {
 /// No error repeats what was typed, since that may hold a password.
 pub fn parse(typed: &str) -> Result<ParsedSource, String> {
     let (typed, login) = without_login(typed.trim());
-    let (source, fragment) = typed
-        .split_once('#')
-        .map_or((typed.as_str(), None), |(source, rest)| {
-            (source, Some(rest))
-        });
+    let (source, fragment) = cut(&typed, "#");
+    let (reference, entry) = cut(fragment.unwrap_or_default(), "@");
     let mut parsed = ParsedSource {
         source: source.to_owned(),
+        reference: (!reference.is_empty()).then(|| reference.to_owned()),
+        entry: entry.map(str::to_owned),
         login,
         ..ParsedSource::default()
     };
-    let (reference, entry) = fragment.map_or((None, None), |rest| {
-        rest.split_once('@')
-            .map_or((Some(rest), None), |(name, entry)| {
-                (Some(name), Some(entry))
-            })
-    });
-    (parsed.reference, parsed.entry) = (
-        reference.filter(|name| !name.is_empty()).map(str::to_owned),
-        entry.map(str::to_owned),
-    );
-    let (short, named) = source
-        .split_once('@')
-        .map_or((source, None), |(short, name)| (short, Some(name)));
+    let (short, named) = cut(source, "@");
     match shorthand(short).filter(|_| !is_a_folder(source)) {
-        Some((_, rest))
-            if rest
-                .split('/')
-                .next()
-                .is_some_and(|owner| owner.contains('.')) =>
-        {
+        Some((_, rest)) if cut(rest, "/").0.contains('.') => {
             return Err("write the whole URL, with https://".into());
         }
         Some((_, rest)) => {
-            let path = rest
-                .splitn(3, '/')
-                .nth(2)
-                .filter(|_| !short.starts_with("gitlab:"))
-                .unwrap_or_default();
-            parsed.source = short[..short.len() - path.len()]
-                .trim_end_matches('/')
-                .to_owned();
-            (parsed.path, parsed.entry) = (
-                path.to_owned(),
-                parsed.entry.take().or(named.map(str::to_owned)),
-            );
+            let path = rest.splitn(3, '/').nth(2);
+            let path = path.filter(|_| !short.starts_with("gitlab:")).unwrap_or("");
+            let repository = &short[..short.len() - path.len()];
+            parsed.source = repository.trim_end_matches('/').to_owned();
+            parsed.path = path.to_owned();
+            parsed.entry = parsed.entry.or(named.map(str::to_owned));
         }
         None if source.starts_with("http://") || source.starts_with("https://") => {
             read_web_address(&mut parsed)

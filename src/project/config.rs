@@ -1,10 +1,10 @@
 //! Reading and editing `.agents/agentlay.toml`.
 
-use crate::document::toml::{self, Form};
+use crate::document::toml::{self, Form, Statement};
 use crate::model::pack::PackChoice;
 use crate::model::pack_source;
 use crate::model::{Arrangement, Code, Config, Kind, Problem, RelPath, Severity, words};
-use crate::text::{line_at, splice};
+use crate::text::{delete, insertion, line_at, splice};
 use serde_json::Value;
 use toml_edit::Item;
 
@@ -37,10 +37,8 @@ pub fn parse(text: &str, host_ids: &[&str]) -> Result<Config, Problem> {
             "ignore" => config.ignore = setting.list(|name| setting.code(name))?,
             "packs" => {
                 let packs = item.as_table_like();
-                for (name, entry) in packs
-                    .ok_or_else(|| setting.wrong("a table of packs"))?
-                    .iter()
-                {
+                let packs = packs.ok_or_else(|| setting.wrong("a table of packs"))?;
+                for (name, entry) in packs.iter() {
                     let line = entry.span().map_or(line, |span| line_at(text, span.start));
                     let choice = pack_choice(name, entry).map_err(|cause| {
                         let cause = format!("in the pack \"{name}\": {cause}");
@@ -165,35 +163,24 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
             ("phases", config.phases.into()),
         ]
     };
-    let changed = choices(new)
-        .into_iter()
-        .zip(choices(old))
-        .filter(|(new, old)| new != old)
-        .map(|(new, _)| new);
     let mut text = existing.unwrap_or(TEMPLATE).to_owned();
-    for (key, value) in changed {
-        text = set(&text, &[key], &value)?;
+    for ((key, value), (_, before)) in choices(new).into_iter().zip(choices(old)) {
+        if value != before {
+            text = set(&text, &[key], &value)?;
+        }
     }
-    for name in old
-        .packs
-        .keys()
-        .filter(|name| !new.packs.contains_key(*name))
-    {
-        let statements = toml::statements(&text)?;
-        text = match statements
-            .iter()
-            .find(|statement| statement.key == ["packs", name] && !statement.is_header())
-        {
-            Some(line) => splice(&text, vec![(line.lines.clone(), String::new())]),
+    let is_removed = |name: &&String| !new.packs.contains_key(*name);
+    for name in old.packs.keys().filter(is_removed) {
+        let is_its_line = |pair: &Statement| pair.key == ["packs", name] && !pair.is_header();
+        text = match toml::statements(&text)?.into_iter().find(is_its_line) {
+            Some(line) => delete(&text, [line.lines]),
             None => toml::remove_table(&text, &["packs", name])?,
         };
     }
-    for (name, choice) in new
-        .packs
-        .iter()
-        .filter(|(name, choice)| old.packs.get(*name) != Some(choice))
-    {
-        text = set(&text, &["packs", name], &serde_json::json!(choice))?;
+    for (name, choice) in &new.packs {
+        if old.packs.get(name) != Some(choice) {
+            text = set(&text, &["packs", name], &serde_json::json!(choice))?;
+        }
     }
     Ok(text)
 }
@@ -221,8 +208,7 @@ fn set(text: &str, key: &[&str], value: &Value) -> Result<String, Problem> {
             (range, line)
         }
         (_, _, Some(header)) => (header.lead..header.lead, line),
-        _ if text.is_empty() || text.ends_with('\n') => (text.len()..text.len(), line),
-        _ => (text.len()..text.len(), format!("\n{line}")),
+        _ => insertion(text, text.len(), &line),
     };
     let edited = splice(text, vec![edit]);
     toml::parse(&edited).map(|_| edited)

@@ -28,14 +28,9 @@ pub fn is_marker(line: &str) -> bool {
 }
 
 pub fn first_line(text: &str) -> Option<usize> {
-    Some(line_at(
-        text,
-        find(text)
-            .iter()
-            .find(|conflict| conflict.size >= USUAL_SIZE)?
-            .range
-            .start,
-    ))
+    let conflicts = find(text);
+    let first = conflicts.iter().find(|found| found.size >= USUAL_SIZE)?;
+    Some(line_at(text, first.range.start))
 }
 
 /// For a text that does not parse: git's conflict markers, if it has any.

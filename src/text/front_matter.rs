@@ -13,11 +13,8 @@ pub struct Located {
 /// Front matter opens the text and starts with a key. Anything else between two rules is prose.
 pub fn locate(text: &str) -> Option<Located> {
     let mut lines = lines(text);
-    let start = lines
-        .next()
-        .filter(|(_, line)| line.trim_end() == "---")?
-        .0
-        .end;
+    let (opener, _) = lines.next().filter(|(_, line)| line.trim_end() == "---")?;
+    let start = opener.end;
     let (closer, _) = lines.find(|(_, line)| line.trim_end() == "---")?;
     let yaml = &text[start..closer.start];
     let first = yaml
@@ -32,10 +29,8 @@ pub fn locate(text: &str) -> Option<Located> {
 
 pub fn split_key(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once(':')?;
-    let is_key = !key.is_empty()
-        && key
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_$.\"'".contains(c));
+    let is_in_a_key = |c: char| c.is_alphanumeric() || "-_$.\"'".contains(c);
+    let is_key = !key.is_empty() && key.chars().all(is_in_a_key);
     (is_key && (value.is_empty() || value.starts_with([' ', '\t']))).then(|| (key, value.trim()))
 }
 
@@ -63,38 +58,31 @@ pub struct Page {
 
 impl Page {
     pub fn parse(bytes: &[u8]) -> Self {
-        let Some(text) = Text::decode(bytes)
-            .ok()
-            .filter(|text| text.encoding == Encoding::Utf8)
-        else {
-            return Self {
-                syntax: Syntax::NotUtf8,
-                bom: false,
-                fields: Map::new(),
-                text: String::new(),
-                body: 0,
-            };
+        let mut page = Self {
+            syntax: Syntax::NotUtf8,
+            bom: false,
+            fields: Map::new(),
+            text: String::new(),
+            body: 0,
         };
-        let (syntax, fields, body) = match locate(&text.lf) {
+        let text = match Text::decode(bytes) {
+            Ok(text) if text.encoding == Encoding::Utf8 => text,
+            _ => return page,
+        };
+        (page.bom, page.text) = (text.bom, text.lf);
+        match locate(&page.text) {
             Some(found) => {
-                let (syntax, fields) = read_fields(&text.lf[found.yaml]);
-                (syntax, fields, found.end)
+                (page.syntax, page.fields) = read_fields(&page.text[found.yaml]);
+                page.body = found.end;
             }
-            None if text.lf.starts_with("---") => (
-                Syntax::Broken(1, "it is not a list of keys between two `---` lines".into()),
-                Map::new(),
-                0,
-            ),
-            None if follows_something(&text.lf) => (Syntax::NotFirst, Map::new(), 0),
-            None => (Syntax::Absent, Map::new(), 0),
-        };
-        Self {
-            syntax,
-            bom: text.bom,
-            fields,
-            text: text.lf,
-            body,
+            None if page.text.starts_with("---") => {
+                let cause = "it is not a list of keys between two `---` lines";
+                page.syntax = Syntax::Broken(1, cause.into());
+            }
+            None if follows_something(&page.text) => page.syntax = Syntax::NotFirst,
+            None => page.syntax = Syntax::Absent,
         }
+        page
     }
 
     /// Front matter that only looks like YAML, as in Cursor's rules: each value is the rest of its line, or a list.
@@ -107,29 +95,24 @@ impl Page {
         let mut fields = Map::new();
         for line in page.text[found.yaml].lines() {
             // Only in prose does a lone `#` start no comment.
-            let comment = line
-                .split_once(" # ")
-                .filter(|_| !line.starts_with("description"));
-            let line = comment.map_or(line, |(value, _)| value);
-            match (
-                line.trim_start().strip_prefix("- "),
-                line.split_once(':'),
-                fields.values_mut().next_back(),
-            ) {
+            let line = match line.split_once(" # ") {
+                Some((value, _)) if !line.starts_with("description") => value,
+                _ => line,
+            };
+            let item = line.trim_start().strip_prefix("- ");
+            match (item, line.split_once(':'), fields.values_mut().next_back()) {
                 (Some(item), _, Some(Value::Array(items))) => items.push(unquoted(item).into()),
                 (Some(item), _, Some(last @ Value::Null)) => *last = vec![unquoted(item)].into(),
                 (None, Some((key, value)), _) if !key.starts_with([' ', '\t', '#']) => {
                     let value = match value.trim() {
                         "" | "null" => Value::Null,
-                        list if let Some(items) = list
-                            .strip_prefix('[')
-                            .and_then(|rest| rest.strip_suffix(']'))
-                            .filter(|_| key.trim() != "description") =>
+                        list if key.trim() != "description"
+                            && list.starts_with('[')
+                            && list.ends_with(']') =>
                         {
-                            split_outside_brackets(items, |c| c == ',')
-                                .into_iter()
-                                .map(unquoted)
-                                .collect()
+                            let items =
+                                split_outside_brackets(&list[1..list.len() - 1], |c| c == ',');
+                            items.into_iter().map(unquoted).collect()
                         }
                         head if opens_a_block(head)
                             || head.starts_with('"') && page.syntax == Syntax::Strict =>
@@ -172,39 +155,30 @@ impl Page {
             Value::String(text) => split_outside_brackets(text, |c| c == ','),
             _ => return None,
         };
-        Some(
-            items
-                .into_iter()
-                .map(str::trim)
-                .filter(|item| !item.is_empty())
-                .map(str::to_owned)
-                .collect(),
-        )
+        let items = items.into_iter().map(str::trim);
+        let filled = items.filter(|item| !item.is_empty());
+        Some(filled.map(str::to_owned).collect())
     }
 
     pub fn line_of(&self, key: &str) -> usize {
         let is_key = |line: &str| split_key(line).is_some_and(|(found, _)| found == key);
-        self.text[..self.body]
-            .lines()
-            .position(is_key)
-            .map_or(1, |index| index + 1)
+        let index = self.text[..self.body].lines().position(is_key);
+        index.map_or(1, |index| index + 1)
     }
 
     /// Why the front matter cannot be read at all, with the line.
     pub fn defect(&self) -> Option<(usize, String)> {
-        match &self.syntax {
-            Syntax::Strict | Syntax::Loose(_) => None,
-            Syntax::Broken(line, cause) => Some((
-                *line,
-                format!("its front matter is not valid YAML: {cause}"),
-            )),
-            Syntax::NotFirst => Some((
-                1,
-                "something stands before the `---` of its front matter".into(),
-            )),
-            Syntax::Absent => Some((1, "it has no front matter".into())),
-            Syntax::NotUtf8 => Some((1, "it is not saved as UTF-8, and may be UTF-16".into())),
-        }
+        let cause = match &self.syntax {
+            Syntax::Strict | Syntax::Loose(_) => return None,
+            Syntax::Broken(line, cause) => {
+                let cause = format!("its front matter is not valid YAML: {cause}");
+                return Some((*line, cause));
+            }
+            Syntax::NotFirst => "something stands before the `---` of its front matter",
+            Syntax::Absent => "it has no front matter",
+            Syntax::NotUtf8 => "it is not saved as UTF-8, and may be UTF-16",
+        };
+        Some((1, cause.into()))
     }
 }
 
@@ -231,11 +205,11 @@ fn without_quotes(value: &str) -> String {
 pub fn split_outside_brackets(text: &str, separates: impl Fn(char) -> bool) -> Vec<&str> {
     let mut depth = 0_usize;
     let at_separator = move |c: char| {
-        depth = if "({".contains(c) {
-            depth + 1
-        } else {
-            depth.saturating_sub(usize::from(")}".contains(c)))
-        };
+        match c {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
         depth == 0 && separates(c)
     };
     text.split(at_separator)
@@ -288,14 +262,11 @@ fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
         Ok(fields) => return (Syntax::Strict, fields),
         Err(error) => error,
     };
-    let line = error
-        .location()
-        .map_or(1, |place| place.line() as usize + 1);
+    let place = error.location();
+    let line = place.map_or(1, |place| place.line() as usize + 1);
     let goes_on = |value: &str| {
-        value.starts_with(['|', '>'])
-            || ['"', '\'']
-                .iter()
-                .any(|quote| value.starts_with(*quote) && value.matches(*quote).count() % 2 == 1)
+        let is_open = |quote| value.starts_with(quote) && value.matches(quote).count() % 2 == 1;
+        value.starts_with(['|', '>']) || is_open('"') || is_open('\'')
     };
     let quote_if_loose = |line: &str| match split_key(line) {
         Some((key, value)) if !goes_on(value) && parse(line).is_err() => {
@@ -306,32 +277,19 @@ fn read_fields(yaml: &str) -> (Syntax, Map<String, Value>) {
     match parse(&yaml.lines().map(quote_if_loose).collect::<String>()) {
         Ok(fields) => (Syntax::Loose(line), fields),
         Err(_) => {
-            let cause = error.without_snippet().to_string();
-            (
-                Syntax::Broken(
-                    line,
-                    cause
-                        .split(" at line ")
-                        .next()
-                        .unwrap_or_default()
-                        .to_owned(),
-                ),
-                Map::new(),
-            )
+            let message = error.without_snippet().to_string();
+            let cause = message.split(" at line ").next().unwrap_or_default();
+            (Syntax::Broken(line, cause.to_owned()), Map::new())
         }
     }
 }
 
 /// A YAML scalar for any text, quoted as Prettier would.
 pub fn scalar(text: &str) -> String {
+    let needs_escapes = |c: char| c == '\'' || c == '\\' || c.is_control();
     match text {
         _ if is_plain(text) => text.to_owned(),
-        _ if text.contains('"')
-            && !text.contains(['\'', '\\'])
-            && !text.contains(char::is_control) =>
-        {
-            format!("'{text}'")
-        }
+        _ if text.contains('"') && !text.contains(needs_escapes) => format!("'{text}'"),
         _ => Value::from(text).to_string(),
     }
 }

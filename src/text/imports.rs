@@ -1,7 +1,7 @@
 //! `@path` imports, in each syntax that hosts use.
 
 use crate::text::markdown::Outline;
-use crate::text::{splice, within};
+use crate::text::{delete, splice, within};
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,86 +75,70 @@ fn words(text: &str, opens: impl Fn(char) -> bool) -> impl Iterator<Item = (usiz
         let ends = |(index, c): &(usize, char)| {
             c.is_whitespace() && !(*c == ' ' && rest[..*index].ends_with('\\'))
         };
-        let word = &rest[..rest
-            .char_indices()
-            .find(ends)
-            .map_or(rest.len(), |(index, _)| index)];
+        let end = rest.char_indices().find(ends);
+        let word = &rest[..end.map_or(rest.len(), |(index, _)| index)];
         done = at + 1 + word.len();
         Some((at, word))
     })
 }
 
+/// The text up to the first of `ends`.
+fn before<'t>(text: &'t str, ends: &[char]) -> &'t str {
+    text.split(ends).next().unwrap_or_default()
+}
+
 fn import(at: usize, word: &str) -> Option<Import> {
     let word = word.trim_end_matches(['.', ',', ':', ';', '?', '!', ')', '"']);
-    let path = word
-        .split('#')
-        .next()
-        .unwrap_or_default()
-        .replace("\\ ", " ");
+    let path = before(word, &['#']).replace("\\ ", " ");
     (!path.is_empty()).then(|| Import {
         range: at..at + 1 + word.len(),
         path,
     })
 }
 
+fn opens_in_prose(c: char) -> bool {
+    c.is_whitespace() || "*_[|>".contains(c)
+}
+
 fn prose(text: &str, outline: &Outline) -> Vec<Import> {
     let is_prose = |at: usize| {
-        at >= outline.body
-            && [&outline.code_blocks, &outline.code_spans, &outline.html]
-                .iter()
-                .all(|r| !within(r, at))
+        let others = [&outline.code_blocks, &outline.code_spans, &outline.html];
+        at >= outline.body && !others.iter().any(|ranges| within(ranges, at))
     };
-    words(text, |c| c.is_whitespace() || "*_[|>".contains(c))
+    words(text, opens_in_prose)
         .filter(|(at, word)| {
             is_prose(*at)
                 && word.starts_with(|c: char| c.is_ascii_alphanumeric() || "._~/".contains(c))
         })
         .filter_map(|(at, word)| {
-            let word = word
-                .split(['*', ']', '|', '`', '<'])
-                .next()
-                .unwrap_or_default();
-            import(
-                at,
-                if text[..at].ends_with('_') {
-                    word.trim_end_matches(['_', '.', ','])
-                } else {
-                    word
-                },
-            )
+            let mut word = before(word, &['*', ']', '|', '`', '<']);
+            if text[..at].ends_with('_') {
+                word = word.trim_end_matches(['_', '.', ',']);
+            }
+            import(at, word)
         })
         .collect()
 }
 
 fn loose(text: &str, outline: &Outline) -> Vec<Import> {
-    let fences: Vec<_> = outline
-        .fences
-        .iter()
-        .map(|(range, _)| range.clone())
-        .collect();
+    let fences = Vec::from_iter(outline.fences.iter().map(|(range, _)| range.clone()));
     words(text, |c| c.is_whitespace() || "(\"\\".contains(c))
         .filter(|(at, word)| {
             !within(&fences, *at)
                 && !within(&outline.code_spans, *at)
                 && !word.contains(['#', '\\'])
         })
-        .filter_map(|(at, word)| import(at, word.split('\'').next().unwrap_or_default()))
+        .filter_map(|(at, word)| import(at, before(word, &['\''])))
         .filter(|import| import.path.contains('.') && !import.path.starts_with('/'))
         .collect()
 }
 
 fn bare(text: &str) -> Vec<Import> {
     let quoted = backticked(text);
-    let is_space = |c: char| " \t\r\n".contains(c);
-    let starts = memchr::memchr_iter(b'@', text.as_bytes())
-        .filter(|&at| at == 0 || text[..at].ends_with(is_space));
-    starts
-        .map(|at| {
-            (
-                at,
-                text[at + 1..].split(is_space).next().unwrap_or_default(),
-            )
-        })
+    const SPACES: [char; 4] = [' ', '\t', '\r', '\n'];
+    memchr::memchr_iter(b'@', text.as_bytes())
+        .filter(|&at| at == 0 || text[..at].ends_with(SPACES))
+        .map(|at| (at, before(&text[at + 1..], &SPACES)))
         .filter(|(at, word)| word.starts_with(starts_bare_path) && !within(&quoted, *at))
         .map(|(at, word)| Import {
             range: at..at + 1 + word.len(),
@@ -172,15 +156,11 @@ fn backticked(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut done = 0;
     while let Some(start) = text[done..].find('`').map(|at| done + at) {
-        let run = text[start..]
-            .bytes()
-            .take(64)
-            .take_while(|byte| *byte == b'`')
-            .count();
+        let ahead = text[start..].bytes().take(64);
+        let run = ahead.take_while(|byte| *byte == b'`').count();
         let closed_by = |n: usize| {
-            text[start + n..]
-                .find(&text[start..start + n])
-                .map(|at| start + at + 2 * n)
+            let (opener, rest) = text[start..].split_at(n);
+            Some(start + rest.find(opener)? + 2 * n)
         };
         let Some(end) = (1..=run).rev().find_map(closed_by) else {
             break;
@@ -193,13 +173,8 @@ fn backticked(text: &str) -> Vec<Range<usize>> {
 
 /// Puts a backslash before each import. Lines stay where they are, and aligned tables stay aligned.
 pub fn escape(text: &str, imports: &[Import]) -> String {
-    let escaped = splice(
-        text,
-        imports
-            .iter()
-            .map(|import| (import.range.start..import.range.start, "\\".into()))
-            .collect(),
-    );
+    let backslash = |import: &Import| (import.range.start..import.range.start, "\\".into());
+    let escaped = splice(text, imports.iter().map(backslash).collect());
     if imports.is_empty() || !text.contains('|') {
         escaped
     } else {
@@ -210,16 +185,9 @@ pub fn escape(text: &str, imports: &[Import]) -> String {
 /// Takes out the backslashes that `escape` may have put in. `keeps` names the words that the writer escaped.
 pub fn unescape(line: &str, keeps: impl Fn(&str) -> bool) -> String {
     let ours = |at: &usize| {
-        let word = line[*at..]
-            .split(char::is_whitespace)
-            .next()
-            .unwrap_or_default();
-        line[..*at]
-            .chars()
-            .next_back()
-            .is_none_or(|c| c.is_whitespace() || "*_[|>".contains(c))
-            && !keeps(word)
+        let word = line[*at..].split_whitespace().next().unwrap_or_default();
+        (*at == 0 || line[..*at].ends_with(opens_in_prose)) && !keeps(word)
     };
     let found = line.match_indices("\\@").map(|(at, _)| at).filter(ours);
-    splice(line, found.map(|at| (at..at + 1, String::new())).collect())
+    delete(line, found.map(|at| at..at + 1))
 }

@@ -46,14 +46,10 @@ impl Outline {
     pub fn of(text: &str) -> Self {
         // A link's definition holds for the whole text.
         let may_define_links = text.len() > WINDOW_BYTES && text.contains("]:");
-        Self::in_windows(
-            text,
-            if may_define_links {
-                text.len()
-            } else {
-                WINDOW_BYTES
-            },
-        )
+        match may_define_links {
+            true => Self::in_windows(text, text.len()),
+            false => Self::in_windows(text, WINDOW_BYTES),
+        }
     }
 
     /// The parser takes many times the memory of its input. So it gets a window at a time, and the next starts at the
@@ -85,9 +81,8 @@ impl Outline {
 
     fn add_window(&mut self, text: &str, window: Range<usize>) {
         let (mut depth, start) = (0_usize, window.start);
-        for (event, range) in
-            Parser::new_ext(&text[window], Options::ENABLE_TABLES).into_offset_iter()
-        {
+        let parser = Parser::new_ext(&text[window], Options::ENABLE_TABLES);
+        for (event, range) in parser.into_offset_iter() {
             let range = range.start + start..range.end + start;
             match event {
                 Event::Start(tag) => {
@@ -120,9 +115,7 @@ impl Outline {
 
     fn add_piece(&mut self, text: &str, tag: &Tag, range: &Range<usize>) {
         let source = text[range.clone()].trim_end();
-        let last = (range.start + source.len())
-            .saturating_sub(1)
-            .max(range.start);
+        let last = range.start + source.len().saturating_sub(1);
         let lines = line_start(text, range.start)..line_end(text, last);
         let shape = match tag {
             Tag::Heading { level, .. } => Shape::Heading(*level as u8),
@@ -169,19 +162,15 @@ impl Outline {
     }
 
     pub fn piece_at(&self, offset: usize) -> Option<&Piece> {
-        let piece = self.pieces.get(
-            self.pieces
-                .partition_point(|piece| piece.range.end <= offset),
-        )?;
-        (piece.range.start <= offset).then_some(piece)
+        let pieces = &self.pieces;
+        let next = pieces.get(pieces.partition_point(|piece| piece.range.end <= offset));
+        next.filter(|piece| piece.range.start <= offset)
     }
 }
 
 fn is_only_comments(mut html: &str) -> bool {
-    while let Some((_, rest)) = html
-        .trim_start()
-        .strip_prefix("<!--")
-        .and_then(|inner| inner.split_once("-->"))
+    while let Some(inner) = html.trim_start().strip_prefix("<!--")
+        && let Some((_, rest)) = inner.split_once("-->")
     {
         html = rest;
     }
@@ -198,31 +187,24 @@ fn missing_fence(block: &str) -> Option<String> {
             && fence.starts_with(opener)
             && fence.chars().all(|c| c == mark)
     };
-    (!block
-        .rsplit_once('\n')
-        .is_some_and(|(_, last)| closes(last)))
-    .then(|| opener.to_owned())
+    match block.rsplit_once('\n') {
+        Some((_, last)) if closes(last) => None,
+        _ => Some(opener.to_owned()),
+    }
 }
 
 /// A heading's words, without its marks.
 pub fn heading_text(source: &str) -> &str {
-    source
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .trim_matches('#')
-        .trim()
+    let first = source.lines().next().unwrap_or_default();
+    first.trim().trim_matches('#').trim()
 }
 
 /// The fenced blocks of a text that is too plain to need the parser, which is most of the cost of checking a mirror:
 /// every fence is three backticks at column 0 and is closed, and no line starts an HTML block that could hold one.
 pub fn plain_fences(text: &str) -> Option<Vec<Range<usize>>> {
     let line_at = |at: usize| {
-        (
-            line_start(text, at),
-            &text[line_start(text, at)..line_end(text, at)],
-        )
+        let start = line_start(text, at);
+        (start, &text[start..line_end(text, at)])
     };
     let marks: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), "```").collect();
     let is_tame = |at: usize| {

@@ -28,10 +28,8 @@ pub fn or_as_edited(before: &str, after: &str, own: &str) -> String {
 type Settle<'a> = &'a dyn Fn([&str; 3]) -> Option<String>;
 
 fn merged([before, after, own]: [&str; 3], settle: Settle) -> Option<String> {
-    let (merge, lines) = (
-        TextMerge::from_lines(before, own, after),
-        [before, after, own].map(split),
-    );
+    let merge = TextMerge::from_lines(before, own, after);
+    let lines = [before, after, own].map(split);
     let in_region = |region: &similar::MergeRegion| {
         let before = lines[0].get(region.base_range())?.concat();
         let after = lines[1].get(region.theirs_range())?.concat();
@@ -46,19 +44,14 @@ fn merged([before, after, own]: [&str; 3], settle: Settle) -> Option<String> {
 }
 
 fn by_words(texts: [&str; 3]) -> Option<String> {
-    by_pieces(
-        texts,
-        |one, next| one.is_alphanumeric() && next.is_alphanumeric(),
-        &|_| None,
-    )
+    let in_a_word = |one: &char, next: &char| one.is_alphanumeric() && next.is_alphanumeric();
+    by_pieces(texts, in_a_word, &|_| None)
 }
 
 /// Merges with each piece on a line of its own, while a line end stands as NUL.
 fn by_pieces(texts: [&str; 3], joins: fn(&char, &char) -> bool, settle: Settle) -> Option<String> {
-    if texts
-        .iter()
-        .any(|text| text.len() > MAX_BYTES_BY_WORDS || text.contains(['\r', '\0']))
-    {
+    let is_unfit = |text: &&str| text.len() > MAX_BYTES_BY_WORDS || text.contains(['\r', '\0']);
+    if texts.iter().any(is_unfit) {
         return None;
     }
     let [before, after, own] = texts.map(|text| {

@@ -6,10 +6,8 @@ use crate::text::splice;
 /// `after` is `before` with ASCII characters added to some lines.
 pub fn realign(before: &str, after: &str) -> String {
     let tables = |text| {
-        Outline::of(text)
-            .pieces
-            .into_iter()
-            .filter(|piece| piece.shape == Shape::Table)
+        let pieces = Outline::of(text).pieces.into_iter();
+        pieces.filter(|piece| piece.shape == Shape::Table)
     };
     let edits = tables(before).zip(tables(after)).filter_map(|(old, new)| {
         let (old_text, new_text) = (&before[old.range], &after[new.range.clone()]);
@@ -21,16 +19,11 @@ pub fn realign(before: &str, after: &str) -> String {
 }
 
 fn rows(table: &str) -> Option<Vec<Vec<&str>>> {
-    table
+    let inside = table
         .lines()
-        .map(|row| {
-            Some(
-                row.strip_prefix("| ")?
-                    .strip_suffix(" |")?
-                    .split(" | ")
-                    .collect(),
-            )
-        })
+        .map(|row| row.strip_prefix("| ")?.strip_suffix(" |"));
+    inside
+        .map(|row| Some(row?.split(" | ").collect()))
         .collect()
 }
 
@@ -38,13 +31,8 @@ fn rows(table: &str) -> Option<Vec<Vec<&str>>> {
 fn realign_table(before: &str, after: &str) -> Option<String> {
     let (old, new) = (rows(before)?, rows(after)?);
     let rules = old.get(1)?;
-    let is_padded = |row: &Vec<&str>| {
-        row.len() == rules.len()
-            && row
-                .iter()
-                .zip(rules)
-                .all(|(cell, rule)| !cell.is_ascii() || cell.len() == rule.len())
-    };
+    let fits = |(cell, rule): (&&str, &&str)| !cell.is_ascii() || cell.len() == rule.len();
+    let is_padded = |row: &Vec<&str>| row.len() == rules.len() && row.iter().zip(rules).all(fits);
     if !old.iter().all(is_padded)
         || old.len() != new.len()
         || new.iter().any(|row| row.len() != rules.len())
@@ -71,13 +59,8 @@ fn realign_table(before: &str, after: &str) -> Option<String> {
         format!("{}{text}{}", " ".repeat(left), " ".repeat(spare - left))
     };
     let row = |row| {
-        format!(
-            "| {} |\n",
-            (0..rules.len())
-                .map(|column| cell(row, column))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
+        let cells = Vec::from_iter((0..rules.len()).map(|column| cell(row, column)));
+        format!("| {} |\n", cells.join(" | "))
     };
     Some((0..old.len()).map(row).collect())
 }

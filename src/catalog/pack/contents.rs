@@ -49,10 +49,8 @@ impl<'a> Reader<'a> {
         let base = RelPath::parse(path)
             .filter(|base| base.is_root() || snapshot.below(base).next().is_some());
         let base = base.ok_or_else(|| {
-            Error::new(
-                ErrorCode::PackUnavailable,
-                format!("the pack has no folder {path}"),
-            )
+            let message = format!("the pack has no folder {path}");
+            Error::new(ErrorCode::PackUnavailable, message)
         })?;
         Ok(Self {
             snapshot,
@@ -63,58 +61,48 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn host(&self, id: &str) -> Option<&'static dyn Host> {
-        self.hosts
-            .iter()
-            .copied()
-            .find(|host| host.facts().id == id)
+        let mut hosts = self.hosts.iter().copied();
+        hosts.find(|host| host.facts().id == id)
+    }
+
+    fn mode(&self, path: &RelPath) -> Option<Mode> {
+        self.snapshot.files.get(path).map(|blob| blob.mode)
     }
 
     /// Where links lead, within the snapshot. The result need not exist.
     fn resolve(&self, path: &RelPath) -> Result<Option<RelPath>, Error> {
         let mut path = path.clone();
         for _ in 0..MAX_LINK_HOPS {
-            let is_a_link = |outer: &RelPath| {
-                self.snapshot
-                    .files
-                    .get(outer)
-                    .is_some_and(|blob| blob.mode == Mode::Link)
-            };
+            let is_a_link = |outer: &RelPath| self.mode(outer) == Some(Mode::Link);
             let Some(link) = path.ancestors().into_iter().find(is_a_link) else {
                 return Ok(Some(path));
             };
-            let target = link
-                .parent()
-                .join(&String::from_utf8_lossy(&self.snapshot.read(&link)?));
-            let Some(target) = target else { break };
+            let bytes = self.snapshot.read(&link)?;
+            let Some(target) = link.parent().join(&String::from_utf8_lossy(&bytes)) else {
+                break;
+            };
             path = target.child(path.inside(link.as_str()).unwrap_or_default());
         }
         Ok(None)
     }
 
     pub(super) fn file(&self, path: &RelPath) -> Result<Option<Bytes>, Error> {
-        let is_a_file = |real: &RelPath| {
-            self.snapshot
-                .files
-                .get(real)
-                .is_some_and(|blob| blob.mode != Mode::Submodule)
-        };
-        self.resolve(path)?
-            .filter(is_a_file)
-            .map(|real| self.snapshot.read(&real))
-            .transpose()
+        let is_a_file =
+            |real: &RelPath| self.mode(real).is_some_and(|mode| mode != Mode::Submodule);
+        let real = self.resolve(path)?.filter(is_a_file);
+        real.map(|real| self.snapshot.read(&real)).transpose()
     }
 
     /// Null for a file that is missing, or that gets a finding.
     pub(super) fn json(&self, path: &RelPath, findings: &mut Vec<Finding>) -> Result<Value, Error> {
-        let parsed = self
-            .file(path)?
-            .map(|bytes| Text::decode(&bytes).and_then(|text| Json::parse(&text.lf)));
-        let data = parsed.and_then(|parsed| {
-            parsed
-                .map_err(|problem| findings.push(problem.in_file(Code::PackIncomplete, path)))
-                .ok()
-        });
-        Ok(data.map(|json| json.value).unwrap_or_default())
+        let Some(bytes) = self.file(path)? else {
+            return Ok(Value::Null);
+        };
+        match Text::decode(&bytes).and_then(|text| Json::parse(&text.lf)) {
+            Ok(json) => return Ok(json.value),
+            Err(problem) => findings.push(problem.in_file(Code::PackIncomplete, path)),
+        }
+        Ok(Value::Null)
     }
 
     /// A plugin's `.mcp.json` may leave out the key above its servers.
@@ -124,12 +112,8 @@ impl<'a> Reader<'a> {
         findings: &mut Vec<Finding>,
     ) -> Result<Map<String, Value>, Error> {
         let data = self.json(path, findings)?;
-        let mut servers = data
-            .get("mcpServers")
-            .unwrap_or(&data)
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
+        let servers = data.get("mcpServers").unwrap_or(&data);
+        let mut servers = servers.as_object().cloned().unwrap_or_default();
         servers.retain(|_, entry| {
             entry.get("command").is_some()
                 || entry.get("url").is_some() && entry.get("type").is_some_and(|kind| kind != "git")
@@ -152,35 +136,23 @@ impl<'a> Reader<'a> {
     }
 
     fn content(&self, real: &RelPath) -> Result<Content, Error> {
-        let executable = self
-            .snapshot
-            .files
-            .get(real)
-            .is_some_and(|blob| blob.mode == Mode::Executable);
         Ok(Content {
             bytes: self.snapshot.read(real)?,
-            executable,
+            executable: self.mode(real) == Some(Mode::Executable),
         })
     }
 
     /// The licence files of the nearest folder that has any.
     fn licences(&self, folder: &RelPath) -> Result<Vec<(RelPath, Content)>, Error> {
         for outer in folder.ancestors().into_iter().rev() {
-            let own = self
-                .snapshot
-                .below(&outer)
-                .filter(|(name, _)| !name.contains('/') && is_a_licence(name));
             let mut found = Vec::new();
-            for (_, path) in own {
-                found.extend(self.file(path)?.map(|bytes| {
-                    (
-                        path.clone(),
-                        Content {
-                            bytes,
-                            executable: false,
-                        },
-                    )
-                }));
+            for (name, path) in self.snapshot.below(&outer) {
+                if !name.contains('/')
+                    && is_a_licence(name)
+                    && let Some(bytes) = self.file(path)?
+                {
+                    found.push((path.clone(), Content::plain(bytes)));
+                }
             }
             if !found.is_empty() {
                 return Ok(found);
@@ -191,22 +163,14 @@ impl<'a> Reader<'a> {
 
     /// Whether a file in a skill's folder would set up git or a host, or is for the repository's own contributors.
     fn stays_behind(&self, skill: &RelPath, file: &str) -> bool {
-        let (first, name) = (
-            file.split('/').next().unwrap_or(file).to_lowercase(),
-            RelPath::split(file).1.to_lowercase(),
-        );
-        let is_a_hosts = self
-            .hosts
-            .iter()
-            .flat_map(|host| host.facts().own_paths)
-            .any(|own| own.eq_ignore_ascii_case(&first));
+        let first = file.split('/').next().unwrap_or(file).to_lowercase();
+        let name = RelPath::split(file).1.to_lowercase();
+        let mut own_paths = self.hosts.iter().flat_map(|host| host.facts().own_paths);
+        let is_a_hosts = own_paths.any(|own| own.eq_ignore_ascii_case(&first));
+        let is_a_skill = |inner: &RelPath| self.mode(&inner.child(SKILL_FILE)).is_some();
         let is_in_another_skill = || {
-            RelPath::from_trusted(file)
-                .parent()
-                .ancestors()
-                .iter()
-                .skip(1)
-                .any(|inner| self.snapshot.files.contains_key(&inner.child(SKILL_FILE)))
+            let folders = RelPath::from_trusted(file).parent().ancestors();
+            folders.iter().skip(1).any(is_a_skill)
         };
         name.starts_with(".git")
             || [".mcp.json", "hooks.json"].contains(&name.as_str())
@@ -265,17 +229,14 @@ impl<'a> Reader<'a> {
     pub fn contents(&self, pack: &str, entry: &Offered) -> Result<Contents, Error> {
         let (mut contents, folder) = (Contents::default(), entry.path.parent());
         let facts = entry.host.map(|host| host.facts());
-        match (
-            entry.kind,
-            facts.and_then(|facts| facts.entry_folder(entry.kind)),
-            facts.and_then(|facts| facts.settings.as_ref()?.files.first()),
-        ) {
+        let entries = facts.and_then(|facts| facts.entry_folder(entry.kind));
+        let settings = facts.and_then(|facts| facts.settings?.files.first());
+        let files = &mut contents.files;
+        match (entry.kind, entries, settings) {
             (Kind::Skill, ..) => {
                 let target = RelPath::from_trusted(BASELINE_SKILLS).child(&entry.name);
                 for (path, content) in self.licences(&folder)? {
-                    contents
-                        .files
-                        .insert(Target::file(&target.child(path.name())), content);
+                    files.insert(Target::file(&target.child(path.name())), content);
                 }
                 for (name, real) in self.skill_files(&folder, &target, &mut contents.findings)? {
                     let mut content = self.content(&real)?;
@@ -285,9 +246,7 @@ impl<'a> Reader<'a> {
                     {
                         content.bytes = text.as_plain_utf8().bytes().into();
                     }
-                    contents
-                        .files
-                        .insert(Target::file(&target.child(&name)), content);
+                    files.insert(Target::file(&target.child(&name)), content);
                 }
             }
             (Kind::Mcp, _, Some(file)) => {
@@ -295,42 +254,27 @@ impl<'a> Reader<'a> {
                     path: RelPath::from_trusted(file),
                     part: Part::Server(entry.name.clone()),
                 };
-                let server = self
-                    .servers(&entry.path, &mut contents.findings)?
-                    .remove(&entry.name)
-                    .unwrap_or_default();
-                contents
-                    .files
-                    .insert(place, Content::plain(canonical(&server)));
+                let mut servers = self.servers(&entry.path, &mut contents.findings)?;
+                let server = servers.remove(&entry.name).unwrap_or_default();
+                files.insert(place, Content::plain(canonical(&server)));
             }
             (_, Some(entries), _) => {
-                let (path, bytes) = (
-                    RelPath::from_trusted(entries.folder)
-                        .child(&format!("{}.{}", entry.name, entries.extension)),
-                    self.file(&entry.path)?.unwrap_or_default(),
-                );
+                let name = format!("{}.{}", entry.name, entries.extension);
+                let path = RelPath::from_trusted(entries.folder).child(&name);
+                let bytes = self.file(&entry.path)?.unwrap_or_default();
                 self.count(bytes.len() as u64)?;
-                contents
-                    .files
-                    .insert(Target::file(&path), Content::plain(bytes));
-                let kept = |(path, content): (RelPath, Content)| {
-                    (
-                        Target::file(
-                            &RelPath::from_trusted(LICENCES)
-                                .child(pack)
-                                .child(path.as_str()),
-                        ),
-                        content,
-                    )
-                };
-                contents.licences = self.licences(&folder)?.into_iter().map(kept).collect();
+                files.insert(Target::file(&path), Content::plain(bytes));
+                let kept = RelPath::from_trusted(LICENCES).child(pack);
+                for (path, content) in self.licences(&folder)? {
+                    let target = Target::file(&kept.child(path.as_str()));
+                    contents.licences.insert(target, content);
+                }
             }
             _ => contents.defect = Some("there is no place for it here".into()),
         }
-        contents.defect = contents
-            .defect
-            .take()
-            .or_else(|| unportable(contents.files.keys().chain(contents.licences.keys())));
+        if contents.defect.is_none() {
+            contents.defect = unportable(contents.files.keys().chain(contents.licences.keys()));
+        }
         Ok(contents)
     }
 }
@@ -340,10 +284,8 @@ fn unportable<'p>(mut places: impl Iterator<Item = &'p Target>) -> Option<String
     let mut spellings = HashMap::new();
     places.find_map(|Target { path, .. }| {
         let twin = path.ancestors().into_iter().find(|outer| {
-            spellings
-                .entry(outer.as_str().to_lowercase())
-                .or_insert_with(|| outer.clone())
-                != outer
+            let spelling = spellings.entry(outer.as_str().to_lowercase());
+            spelling.or_insert_with(|| outer.clone()) != outer
         });
         let cause = path
             .unportable()

@@ -4,8 +4,8 @@ use super::contents::Reader;
 use super::manifests::{self, Plugin};
 use super::{Offer, Offered};
 use crate::disk::Mode;
-use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
+use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::model::{Code, Definition, Error, Finding, Kind, RelPath, digest};
 use crate::text::front_matter::Page;
 use serde_json::Value;
@@ -17,10 +17,8 @@ const MAX_NAME_BYTES: usize = 64;
 /// A name as the Agent Skills specification wants it.
 fn plain_name(name: &str) -> Option<String> {
     let lower = name.to_lowercase();
-    let words: Vec<&str> = lower
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words = lower.split(|c: char| !c.is_ascii_alphanumeric());
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
     Some(words.join("-")).filter(|name| (1..=MAX_NAME_BYTES).contains(&name.len()))
 }
 
@@ -35,6 +33,18 @@ fn powers_of(page: &Page) -> Vec<&'static str> {
             _ => None,
         };
     page.fields.iter().filter_map(power).collect()
+}
+
+fn offered(kind: Kind, name: String, path: &RelPath, host: Option<&'static dyn Host>) -> Offered {
+    Offered {
+        kind,
+        name,
+        description: None,
+        path: path.clone(),
+        host,
+        powers: Vec::new(),
+        is_internal: false,
+    }
 }
 
 struct Search<'a> {
@@ -58,15 +68,13 @@ pub fn offer(reader: &Reader) -> Result<Offer, Error> {
     }
     for plugin in &plugins {
         for kind in [Kind::Subagent, Kind::Command, Kind::Rule] {
-            plugin
-                .places(kind)
-                .iter()
-                .try_for_each(|place| search.add_files(plugin, kind, place))?;
+            for place in plugin.places(kind) {
+                search.add_files(plugin, kind, &place)?;
+            }
         }
-        plugin
-            .places(Kind::Mcp)
-            .iter()
-            .try_for_each(|file| search.add_servers(file))?;
+        for file in plugin.places(Kind::Mcp) {
+            search.add_servers(&file)?;
+        }
     }
     Ok(Offer {
         entries: search.found.into_values().map(|(entry, _)| entry).collect(),
@@ -77,15 +85,15 @@ pub fn offer(reader: &Reader) -> Result<Offer, Error> {
 impl Search<'_> {
     fn skip(&mut self, path: &RelPath, line: usize, cause: &str) {
         let message = format!("this file of the pack is not offered: {cause}");
-        self.findings.push(
-            Finding::new(
-                Code::EntryBroken,
-                path,
-                message,
-                "tell the pack's maintainers",
-            )
-            .at(line),
-        );
+        let fix = "tell the pack's maintainers";
+        let finding = Finding::new(Code::EntryBroken, path, message, fix);
+        self.findings.push(finding.at(line));
+    }
+
+    /// The first entry of a kind and name stays.
+    fn add(&mut self, entry: Offered, digest: String) {
+        let key = (entry.kind, entry.name.clone());
+        self.found.entry(key).or_insert((entry, digest));
     }
 
     /// Best first.
@@ -100,13 +108,11 @@ impl Search<'_> {
         };
         let is_aside = |folder: &RelPath| {
             let own = names(folder);
+            let is_a_skill =
+                |outer: &RelPath| outer != base && outer != folder && all.contains(outer);
             own.parent().parts().any(|part| ASIDES.contains(&part))
                 || ["template", "templates"].contains(&own.as_str())
-                || folder
-                    .parent()
-                    .ancestors()
-                    .iter()
-                    .any(|outer| outer != base && outer != folder && all.contains(outer))
+                || folder.parent().ancestors().iter().any(is_a_skill)
         };
         let places: HashSet<RelPath> = plugins
             .iter()
@@ -115,15 +121,11 @@ impl Search<'_> {
         let is_published = |folder: &RelPath| {
             let own = names(folder);
             own.parts().count() <= 1 && !own.as_str().starts_with('.')
-                || folder
-                    .ancestors()
-                    .iter()
-                    .any(|outer| places.contains(outer))
+                || folder.ancestors().iter().any(|up| places.contains(up))
                 || plugins.iter().any(|plugin| plugin.folder == *folder)
         };
-        let used = self
-            .reader
-            .json(&base.child("skills-lock.json"), &mut self.findings)?;
+        let lock = base.child("skills-lock.json");
+        let used = self.reader.json(&lock, &mut self.findings)?;
         let rank = |folder: &RelPath| match names(folder) {
             _ if is_published(folder) => Some(0),
             // The repository merely uses these.
@@ -137,16 +139,11 @@ impl Search<'_> {
             .filter_map(|folder| Some((rank(folder)?, folder)))
             .collect();
         let best = ranked.iter().map(|(rank, _)| *rank).min();
-        let mut folders: Vec<RelPath> = ranked
-            .iter()
-            .filter(|(rank, _)| Some(*rank) == best)
-            .map(|(_, folder)| (*folder).clone())
-            .collect();
+        let of_best_rank = ranked.into_iter().filter(|(rank, _)| Some(*rank) == best);
+        let mut folders = Vec::from_iter(of_best_rank.map(|(_, folder)| folder.clone()));
         folders.sort_by_key(|folder| {
-            (
-                names(folder).inside(BASELINE_SKILLS).is_none(),
-                folder.parts().count(),
-            )
+            let is_elsewhere = names(folder).inside(BASELINE_SKILLS).is_none();
+            (is_elsewhere, folder.parts().count())
         });
         Ok(folders)
     }
@@ -157,39 +154,24 @@ impl Search<'_> {
             return Ok(());
         };
         let page = Page::parse(&bytes);
-        let (name, description) = (
-            plain_name(
-                &page
-                    .string("name")
-                    .unwrap_or_else(|| folder.name().to_owned()),
-            ),
-            page.string("description"),
-        );
+        let (name, description) = (page.string("name"), page.string("description"));
+        let name = plain_name(name.as_deref().unwrap_or(folder.name()));
         match (page.defect(), name) {
             (Some((line, cause)), _) => self.skip(&path, line, &cause),
-            (_, None) => self.skip(
-                &path,
-                page.line_of("name"),
-                "its name is not 1 to 64 letters, digits and hyphens",
-            ),
+            (_, None) => {
+                let cause = "its name is not 1 to 64 letters, digits and hyphens";
+                self.skip(&path, page.line_of("name"), cause);
+            }
             _ if description.is_none() => self.skip(&path, 1, "it has no description"),
             (_, Some(name)) => {
-                let is_internal = page
-                    .fields
-                    .get("metadata")
-                    .is_some_and(|metadata| metadata["internal"] == true);
+                let metadata = page.fields.get("metadata");
                 let entry = Offered {
-                    kind: Kind::Skill,
-                    name: name.clone(),
                     description,
-                    path,
-                    host: None,
                     powers: powers_of(&page),
-                    is_internal,
+                    is_internal: metadata.is_some_and(|metadata| metadata["internal"] == true),
+                    ..offered(Kind::Skill, name, &path, None)
                 };
-                self.found
-                    .entry((Kind::Skill, name))
-                    .or_insert((entry, String::new()));
+                self.add(entry, String::new());
             }
         }
         Ok(())
@@ -197,10 +179,8 @@ impl Search<'_> {
 
     fn add_files(&mut self, plugin: &Plugin, kind: Kind, place: &RelPath) -> Result<(), Error> {
         let snapshot = self.reader.snapshot;
-        let alone = snapshot
-            .files
-            .get_key_value(place)
-            .map(|(path, _)| (path.name(), path));
+        let alone = snapshot.files.get_key_value(place);
+        let alone = alone.map(|(path, _)| (path.name(), path));
         for (file, path) in alone.into_iter().chain(snapshot.below(place)) {
             let (stem, id) = match file.rsplit_once('.') {
                 Some((stem, "md")) if kind == Kind::Subagent => {
@@ -240,10 +220,8 @@ impl Search<'_> {
         path: &RelPath,
     ) -> Result<(), Error> {
         let host = self.reader.host(host);
-        let Some((dialect, bytes)) = host
-            .and_then(|host| host.dialect())
-            .zip(self.reader.file(path)?)
-        else {
+        let dialect = host.and_then(|host| host.dialect());
+        let Some((dialect, bytes)) = dialect.zip(self.reader.file(path)?) else {
             return Ok(());
         };
         let (name, description) = match dialect.read(kind, stem, &bytes) {
@@ -276,32 +254,18 @@ impl Search<'_> {
             }
         };
         let entry = Offered {
-            kind,
-            name: name.clone(),
             description,
-            path: path.clone(),
-            host,
             powers: powers_of(&Page::parse(&bytes)),
-            is_internal: false,
+            ..offered(kind, name, path, host)
         };
-        self.found.entry((kind, name)).or_insert((entry, digest));
+        self.add(entry, digest);
         Ok(())
     }
 
     fn add_servers(&mut self, file: &RelPath) -> Result<(), Error> {
-        for name in self.reader.servers(file, &mut self.findings)?.keys() {
-            let entry = Offered {
-                kind: Kind::Mcp,
-                name: name.clone(),
-                description: None,
-                path: file.clone(),
-                host: self.reader.host("claude"),
-                powers: Vec::new(),
-                is_internal: false,
-            };
-            self.found
-                .entry((Kind::Mcp, name.clone()))
-                .or_insert((entry, String::new()));
+        let host = self.reader.host("claude");
+        for (name, _) in self.reader.servers(file, &mut self.findings)? {
+            self.add(offered(Kind::Mcp, name, file, host), String::new());
         }
         Ok(())
     }

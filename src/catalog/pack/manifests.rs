@@ -1,6 +1,7 @@
 //! Where a pack's manifests say that its entries are.
 
 use super::contents::Reader;
+use crate::document::json;
 use crate::model::{Code, Error, Finding, Kind, RelPath};
 use serde_json::Value;
 
@@ -19,14 +20,8 @@ pub struct Plugin {
 impl Plugin {
     fn named(&self, key: &str) -> Vec<RelPath> {
         let values = self.manifests.iter().map(|manifest| &manifest[key]);
-        let paths = values.flat_map(|value| {
-            value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-        });
-        paths
-            .filter_map(|path| self.folder.join(path.as_str()?))
-            .collect()
+        let paths = values.flat_map(json::one_or_many).filter_map(Value::as_str);
+        paths.filter_map(|path| self.folder.join(path)).collect()
     }
 
     /// The files and folders that hold entries of one kind.
@@ -55,29 +50,19 @@ pub fn plugins(
 ) -> Result<Vec<Plugin>, Error> {
     let marketplace = reader.json(&base.child(MARKETPLACE), findings)?;
     let mut found: Vec<(RelPath, Value)> = vec![(base.clone(), Value::Null)];
-    let top = base
-        .join(
-            marketplace["metadata"]["pluginRoot"]
-                .as_str()
-                .unwrap_or_default(),
-        )
-        .unwrap_or_else(|| base.clone());
-    for entry in marketplace["plugins"].as_array().into_iter().flatten() {
-        match entry["source"].as_str().and_then(|source| top.join(source)) {
-            Some(folder) => found.push((folder, entry.clone())),
-            None => {
-                let message = format!(
-                    "the plugin {} is not in this repository, so it is not offered",
-                    entry["name"]
-                );
-                findings.push(Finding::new(
-                    Code::PackIncomplete,
-                    base.child(MARKETPLACE),
-                    message,
-                    "add its own repository as a pack",
-                ));
-            }
+    let root = marketplace["metadata"]["pluginRoot"].as_str();
+    let top = root
+        .and_then(|root| base.join(root))
+        .unwrap_or(base.clone());
+    for entry in json::items(&marketplace["plugins"]) {
+        if let Some(folder) = entry["source"].as_str().and_then(|source| top.join(source)) {
+            found.push((folder, entry.clone()));
+            continue;
         }
+        let name = &entry["name"];
+        let message = format!("the plugin {name} is not in this repository, so it is not offered");
+        let (path, fix) = (base.child(MARKETPLACE), "add its own repository as a pack");
+        findings.push(Finding::new(Code::PackIncomplete, path, message, fix));
     }
     let inner = reader
         .snapshot
@@ -90,20 +75,17 @@ pub fn plugins(
         let at = *places.entry(folder.clone()).or_insert(plugins.len());
         if at == plugins.len() {
             let has = |name: &str| reader.snapshot.files.contains_key(&folder.child(name));
-            let dialect = if has(EXTENSION) && !has(PLUGIN) && marketplace.is_null() {
-                "gemini"
-            } else {
-                "claude"
-            };
+            let is_an_extension = has(EXTENSION) && !has(PLUGIN) && marketplace.is_null();
+            let dialect = if is_an_extension { "gemini" } else { "claude" };
             plugins.push(Plugin {
                 manifests: vec![reader.json(&folder.child(PLUGIN), findings)?],
                 folder,
                 dialect,
             });
         }
-        plugins[at]
-            .manifests
-            .extend(Some(entry).filter(|entry| !entry.is_null()));
+        if !entry.is_null() {
+            plugins[at].manifests.push(entry);
+        }
     }
     Ok(plugins)
 }

@@ -1,6 +1,6 @@
 //! Edits at a place that lies inside arrays.
 
-use super::{Json, Node, syntax_tree};
+use super::{Json, Node, member_at, span, spans_of_members, syntax_tree};
 use crate::model::Problem;
 use crate::text::LineIndex;
 use jsonc_parser::common::Ranged;
@@ -20,7 +20,7 @@ impl Json {
             };
             Some((node, child))
         });
-        Ok(found.map(|(holder, node)| [holder, node].map(|node| node.start()..node.end())))
+        Ok(found.map(|(holder, node)| [holder, node].map(span)))
     }
 
     /// Takes an item out of its array. After `push` added it, this gives the text back.
@@ -40,13 +40,9 @@ impl Json {
 
     /// The line of each item of the array under these keys.
     pub fn item_lines(&self, keys: &[&str]) -> Vec<usize> {
-        let (Ok(root), Some((key, parents))) = (syntax_tree(&self.text), keys.split_last()) else {
-            return Vec::new();
-        };
-        let array = super::object_at(&root, parents).and_then(|object| object.get_array(key));
-        let items = array.into_iter().flat_map(|array| &array.elements);
         let lines = LineIndex::of(&self.text);
-        items.map(|item| lines.at(item.start())).collect()
+        let items = self.elements(keys).into_iter();
+        items.map(|(_, range)| lines.at(range.start)).collect()
     }
 
     /// `line_of` for many paths of keys, with one parse.
@@ -58,12 +54,8 @@ impl Json {
         while let Some((holder, object)) = objects.pop() {
             for member in &object.properties {
                 lines.insert((holder, member.name.as_str().to_owned()), member.start());
-                objects.extend(
-                    member
-                        .value
-                        .as_object()
-                        .map(|inner| (member.start(), inner)),
-                );
+                let inner = member.value.as_object();
+                objects.extend(inner.map(|inner| (member.start(), inner)));
             }
         }
         move |keys| {
@@ -76,32 +68,22 @@ impl Json {
 
     /// The members of the object under these keys by name, or the items of the array by their strings.
     pub fn elements(&self, keys: &[&str]) -> Vec<(String, Range<usize>)> {
-        let (Ok(root), Some((key, parents))) = (syntax_tree(&self.text), keys.split_last()) else {
+        let Ok(root) = syntax_tree(&self.text) else {
             return Vec::new();
         };
         let item = |item: &Node| {
             let text = item.as_string_lit().map(|text| text.value.to_string());
-            (text.unwrap_or_default(), item.start()..item.end())
+            (text.unwrap_or_default(), span(item))
         };
-        match super::object_at(&root, parents).and_then(|object| Some(&object.get(key)?.value)) {
+        match member_at(&root, keys).map(|member| &member.value) {
             Some(Node::Array(array)) => array.elements.iter().map(item).collect(),
-            Some(Node::Object(object)) => {
-                let members = object.properties.iter();
-                members
-                    .map(|member| {
-                        (
-                            member.name.as_str().to_owned(),
-                            member.start()..member.end(),
-                        )
-                    })
-                    .collect()
-            }
+            Some(Node::Object(object)) => spans_of_members(object),
             _ => Vec::new(),
         }
     }
 
     pub fn line_at_path(&self, path: &[&str]) -> usize {
         let found = self.ranges(path).ok().flatten();
-        found.map_or(1, |[_, node]| super::line_at(&self.text, node.start))
+        found.map_or(1, |[_, node]| self.line_at(node.start))
     }
 }

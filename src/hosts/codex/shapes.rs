@@ -7,11 +7,12 @@ use crate::document::toml::{Form, Statement, spell_key};
 const TURNS_ON: &str = "this turns the hook on, once you trust it in Codex";
 
 pub fn old_shape(config: &CodexConfig) -> Found {
-    let mut found = (0..config.statements.len()).map(|index| reshaped(config, index));
+    let headers = (0..config.statements.len()).filter(|at| config.statements[*at].is_header());
+    let mut found = headers.map(|index| reshaped(config, index));
     found.find_map(Result::transpose).transpose()
 }
 
-/// The fix for the statement at `index`, if it is a header in an old shape.
+/// The fix for the header at `index`, if it has an old shape.
 fn reshaped(config: &CodexConfig, index: usize) -> Found {
     let header = &config.statements[index];
     let string = |name: &str| {

@@ -87,12 +87,8 @@ fn secrets_in(text: &str) -> Vec<Range<usize>> {
                 }
             }
             '[' if place.outer.is_empty() && place.key.is_empty() => {
-                length = line
-                    .rfind(']')
-                    .filter(|_| !line.contains('#'))
-                    .or(line.find(']'))
-                    .unwrap_or(line.len())
-                    .max(1);
+                let last = line.rfind(']').filter(|_| !line.contains('#'));
+                length = last.or(line.find(']')).unwrap_or(line.len()).max(1);
                 place.table = line[..length].trim_matches(['[', ']', ' ']);
             }
             '[' | '{' => place.outer.push(place.key),
@@ -115,11 +111,9 @@ fn secrets_in(text: &str) -> Vec<Range<usize>> {
                 {
                     hidden.push(shift(inner));
                 } else {
-                    hidden.extend(
-                        find_in(word, IfUnsure::Hide)
-                            .into_iter()
-                            .map(|found| shift(inner.start + found.start..inner.start + found.end)),
-                    );
+                    for found in find_in(word, IfUnsure::Hide) {
+                        hidden.push(shift(inner.start + found.start..inner.start + found.end));
+                    }
                 }
                 previous = word;
             }
@@ -147,28 +141,20 @@ fn token(text: &str, line: &str) -> (Range<usize>, usize) {
         ("”", "”"),
         ("‘", "’"),
     ];
-    let Some((opener, closer)) = quotes
-        .into_iter()
-        .find(|(opener, _)| text.starts_with(opener))
-    else {
-        let end = line
-            .find(|c: char| c.is_whitespace() || ",=]}".contains(c))
-            .unwrap_or(line.len());
+    let Some(&(opener, closer)) = quotes.iter().find(|(opener, _)| text.starts_with(opener)) else {
+        let end = line.find(|c: char| c.is_whitespace() || ",=]}".contains(c));
+        let end = end.unwrap_or(line.len());
         return (0..end, end);
     };
-    let scope = if opener.chars().count() == 3 {
-        text
-    } else {
-        line
-    };
+    let spans_lines = opener.chars().count() == 3;
+    let scope = if spans_lines { text } else { line };
     let mut closers = scope[opener.len()..]
         .match_indices(closer)
         .map(|(at, _)| at + opener.len());
     let is_escaped =
         |at: &usize| opener == "\"" && (at - scope[..*at].trim_end_matches('\\').len()) % 2 == 1;
-    closers
-        .find(|at| !is_escaped(at))
-        .map_or((opener.len()..scope.len(), scope.len()), |end| {
-            (opener.len()..end, end + closer.len())
-        })
+    match closers.find(|at| !is_escaped(at)) {
+        Some(end) => (opener.len()..end, end + closer.len()),
+        None => (opener.len()..scope.len(), scope.len()),
+    }
 }

@@ -6,6 +6,8 @@ mod prose;
 
 pub use mask::mask;
 pub use prose::find_in_prose;
+
+use crate::model::words;
 use std::ops::Range;
 
 const SECRET_WORDS: &[&str] = &[
@@ -83,47 +85,44 @@ fn words_of(name: &str) -> Vec<String> {
         }
         spaced.push(c);
     }
-    spaced
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
+    words::split(&spaced).map(str::to_lowercase).collect()
+}
+
+fn has_any(words: &[String], among: &[&str]) -> bool {
+    words.iter().any(|word| among.contains(&word.as_str()))
+}
+
+fn ends_in(words: &[String], among: &[&str]) -> bool {
+    has_any(&words[words.len().saturating_sub(1)..], among)
+}
+
+fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
 }
 
 pub fn is_secret_name(name: &str) -> bool {
     let (lower, words) = (name.to_lowercase(), words_of(name));
-    let only_points = words
-        .last()
-        .is_some_and(|last| POINTERS.contains(&last.as_str()));
-    let is_secret = SECRET_WORDS.iter().any(|word| lower.contains(word))
-        || words
-            .iter()
-            .any(|word| SECRET_PARTS.contains(&word.as_str()));
-    is_secret && !only_points && lower != "env_key"
+    let is_secret =
+        SECRET_WORDS.iter().any(|word| lower.contains(word)) || has_any(&words, SECRET_PARTS);
+    is_secret && !ends_in(&words, POINTERS) && lower != "env_key"
 }
 
 /// Whether a value under a secret's name is a plain setting all the same.
 fn is_setting(name: &str, value: &str) -> bool {
     let words = words_of(name);
-    let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
+    let has = |among: &[&str]| has_any(&words, among);
     // A key in base64 can start with a slash too, but has capitals and no dot.
     let is_absolute_path = value.starts_with('/')
         && (value.contains('.') || value[1..].contains('/') && !value.contains(char::is_uppercase));
     let lower = value.to_lowercase();
-    let is_placeholder = ["your-", "your_", "<"]
-        .iter()
-        .any(|start| lower.starts_with(start))
+    let is_placeholder = starts_with_any(&lower, &["your-", "your_", "<"])
         && !value.contains(|c: char| c.is_ascii_digit());
     is_absolute_path
         || is_placeholder
-        || ["~/", "./", "../"]
-            .iter()
-            .any(|start| value.starts_with(start))
+        || starts_with_any(value, &["~/", "./", "../"])
         || CHOICES.contains(&lower.as_str())
         || words.first().is_some_and(|first| first == "no")
-        || words
-            .last()
-            .is_some_and(|last| MANNERS.contains(&last.as_str()))
+        || ends_in(&words, MANNERS)
         || has(&["tokens", "max", "min"]) && value.parse::<f64>().is_ok()
         || has(&["key", "auth", "sig"]) && value.len() < 6
 }
@@ -131,9 +130,7 @@ fn is_setting(name: &str, value: &str) -> bool {
 /// Whether a name such as `SECRET_NAME` or `TOKENIZER` holds no secret itself.
 fn is_only_about_one(name: &str) -> bool {
     let words = words_of(name);
-    words
-        .last()
-        .is_some_and(|last| ["name", "storage", "backend"].contains(&last.as_str()))
+    ends_in(&words, &["name", "storage", "backend"])
         || !is_secret_name(&words.join("_").replace("tokeniz", ""))
 }
 
@@ -159,53 +156,42 @@ fn is_token(word: &str, before: &str, if_unsure: IfUnsure) -> bool {
     // A UUID by itself names a tenant or a project. In a URL's path, it is often all that guards the endpoint.
     let is_secret_uuid =
         is_hex && word.len() == 36 && (if_unsure == IfUnsure::Hide || before.ends_with('/'));
-    (word.len() >= 12 && TOKEN_STARTS.iter().any(|start| word.starts_with(start)))
+    (word.len() >= 12 && starts_with_any(word, TOKEN_STARTS))
         || is_secret_uuid
         || word.split(['-', '_']).any(is_random) && (if_unsure == IfUnsure::Hide || !is_pin)
 }
 
 /// Whether the value is nothing but references to variables, or a scheme and one.
 pub fn is_reference(value: &str) -> bool {
-    let value = value
-        .rsplit_once(' ')
-        .filter(|(scheme, _)| scheme.chars().all(char::is_alphabetic))
-        .map_or(value, |(_, v)| v);
+    let value = match value.rsplit_once(' ') {
+        Some((scheme, rest)) if scheme.chars().all(char::is_alphabetic) => rest,
+        _ => value,
+    };
     let name = ["${", "{env:", "$"]
         .iter()
         .find_map(|start| value.strip_prefix(start))
         .map(|rest| rest.trim_end_matches('}'));
-    name.is_some_and(|name| {
-        name.trim_end_matches(":-")
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_')
-    })
+    name.is_some_and(|name| words::is_alphanumeric_or(name.trim_end_matches(":-"), "_"))
 }
 
 /// The password in a URL, given without its scheme.
 fn url_password(url: &str, if_unsure: IfUnsure) -> Option<&str> {
     let authority = url.split('/').next()?;
-    let login = authority
-        .rsplit_once('@')
-        .map(|(login, _)| login)
-        .or_else(|| {
-            // What follows the colon is no port, so it is a password with a slash in it.
-            let (_, port) = authority.rsplit_once(':')?;
-            let is_port = port.parse::<u16>().is_ok() || port.ends_with(['}', ']']);
-            url.rsplit_once('@')
-                .map(|(login, _)| login)
-                .filter(|_| if_unsure == IfUnsure::Hide || !is_port)
-        })?;
+    let (login, _) = authority.rsplit_once('@').or_else(|| {
+        // What follows the colon is no port, so it is a password with a slash in it.
+        let (_, port) = authority.rsplit_once(':')?;
+        let is_port = port.parse::<u16>().is_ok() || port.ends_with(['}', ']']);
+        url.rsplit_once('@')
+            .filter(|_| if_unsure == IfUnsure::Hide || !is_port)
+    })?;
     Some(login.split_once(':').map_or(login, |(_, word)| word))
         .filter(|word| *word != "git" && !is_reference(word))
 }
 
 /// The last step of a webhook's path, which is all that it takes to post there.
 fn webhook_token(url: &str) -> Option<&str> {
-    let (route, last) = url
-        .split(['?', '#'])
-        .next()?
-        .trim_end_matches('/')
-        .rsplit_once('/')?;
+    let address = url.split(['?', '#']).next()?;
+    let (route, last) = address.trim_end_matches('/').rsplit_once('/')?;
     let is_opaque =
         last.len() >= 16 && last.contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit());
     (route.contains("hook") && is_opaque && !is_reference(last)).then_some(last)
@@ -213,20 +199,19 @@ fn webhook_token(url: &str) -> Option<&str> {
 
 /// The password in `-u bob:pw` or `-ppw`.
 fn flag_password<'a>(previous: &str, field: &'a str, takes_glued: bool) -> Option<&'a str> {
-    let joined = field
-        .split_once('=')
-        .filter(|(flag, _)| USER_FLAGS.contains(flag))
-        .map(|(_, login)| login);
-    let login = joined
-        .or(USER_FLAGS.contains(&previous).then_some(field))
-        .and_then(|login| login.split_once(':'));
-    // Containers take `-u user:group`, and others a URL.
-    let login = login.filter(|(user, word)| {
-        user != word && user.parse::<u32>().is_err() && !word.starts_with("//")
-    });
-    let password = login
-        .map(|(_, word)| word)
-        .or(field.strip_prefix("-p").filter(|_| takes_glued));
+    let login = match field.split_once('=') {
+        Some((flag, login)) if USER_FLAGS.contains(&flag) => Some(login),
+        _ => USER_FLAGS.contains(&previous).then_some(field),
+    };
+    let password = match login.and_then(|login| login.split_once(':')) {
+        // Containers take `-u user:group`, and others a URL.
+        Some((user, word))
+            if user != word && user.parse::<u32>().is_err() && !word.starts_with("//") =>
+        {
+            Some(word)
+        }
+        _ => field.strip_prefix("-p").filter(|_| takes_glued),
+    };
     password.filter(|word| !word.is_empty() && !is_reference(word))
 }
 
@@ -248,13 +233,9 @@ fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
             .any(|program| text.contains(program));
     let (mut found, mut announced, mut previous) = (Vec::new(), "", "");
     let mut has_user = false;
-    for field in text
-        .split([' ', '\t', '?', '&', ';', ',', '"', '\''])
-        .filter(|field| !field.is_empty())
-    {
-        let is_scheme = ["bearer", "basic"]
-            .iter()
-            .any(|scheme| field.eq_ignore_ascii_case(scheme));
+    let fields = text.split([' ', '\t', '?', '&', ';', ',', '"', '\'']);
+    for field in fields.filter(|field| !field.is_empty()) {
+        let is_scheme = field.eq_ignore_ascii_case("bearer") || field.eq_ignore_ascii_case("basic");
         let (name, value) = field
             .split_once(['=', ':'])
             .map_or((field, None), |(name, value)| (name, Some(value)));
@@ -265,12 +246,10 @@ fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
         found.extend(match field.strip_prefix("${") {
             // Of a variable, only the default is spelled out.
             Some(variable) => {
-                variable
-                    .trim_end_matches('}')
-                    .split_once(":-")
-                    .and_then(|(name, default)| {
-                        secret(announced, default).or_else(|| secret(name, default))
-                    })
+                let parts = variable.trim_end_matches('}').split_once(":-");
+                parts.and_then(|(name, default)| {
+                    secret(announced, default).or(secret(name, default))
+                })
             }
             None => secret(announced, field)
                 .filter(|_| !is_scheme && !field.starts_with("--"))

@@ -42,15 +42,10 @@ pub fn find_in_prose(bytes: &[u8]) -> Option<usize> {
         !bytes[..*at].last().is_some_and(is_in_word) && word_at(*at).is_some_and(is_real_token)
     });
     let has_key_below = |at: &usize| {
-        let below = bytes[*at..]
-            .split(|byte| *byte == b'\n')
-            .nth(1)
-            .unwrap_or_default()
-            .trim_ascii();
-        below.len() >= 60
-            && below
-                .iter()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+        let mut lines = bytes[*at..].split(|byte| *byte == b'\n');
+        let below = lines.nth(1).unwrap_or_default().trim_ascii();
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+        below.len() >= 60 && below.iter().all(is_base64)
     };
     tokens
         .chain(memchr::memmem::find_iter(bytes, "PRIVATE KEY-----").filter(has_key_below))
