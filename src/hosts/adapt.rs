@@ -4,7 +4,6 @@ use super::translation::slug;
 use super::{Host, Translation, variables};
 use crate::model::{Command, Kind, Subagent, Tool};
 use crate::text::splice;
-
 use std::collections::BTreeSet;
 
 /// Stands for a `$` that no writer may take for a placeholder. Unicode sets it aside for such use.

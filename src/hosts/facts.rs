@@ -351,6 +351,7 @@ impl Settings {
 }
 
 impl Hook {
+    /// A `Stop` hook as Claude Code and Codex have it.
     pub const BASE: Self = Self {
         id: "",
         files: &[],

@@ -28,7 +28,8 @@ pub trait GuardDialect: Sync {
     /// Gives the settings that say a guard. None of them may override a stricter setting of the user's.
     fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s>;
 
-    /// The text of a file that is created for a guard. The files that `files` names outright are settings, and start empty.
+    /// The text of a file that is created for a guard. A file that `files` names without a wildcard holds settings,
+    /// and starts empty.
     fn skeleton(&self, path: &RelPath) -> &'static str {
         let is_settings = self.files().contains(&path.as_str());
         if is_settings { "" } else { HEADER }
