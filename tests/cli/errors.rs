@@ -50,7 +50,7 @@ fn what_cannot_be_read_is_named_and_its_outputs_stay() {
         ("docs/a.md", "000", 1),
         ("api", "000", 1),
         (".mcp.json", "000", 1),
-        (".claude/settings.json", "000", 0),
+        (".claude/settings.json", "000", 1),
     ] {
         let ran = without_access(&sandbox, path, mode, "sync");
         assert_eq!(ran.status, status, "{path} {mode}: {}", ran.stdout);
