@@ -10,10 +10,9 @@ use crate::inspect::guards::{Surroundings, server_names};
 use crate::model::Error;
 use crate::model::guard::Ruling;
 use crate::project::{Inputs, Project};
-use crate::report::Tone;
 use is_terminal::IsTerminal;
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// How long the host may be silent, and how long it may take in all.
@@ -35,25 +34,17 @@ struct Adapter<'a> {
 /// Once the host is known, the status is 0: hosts disagree on what any other means.
 pub fn run(session: &Session, arguments: &Hook) -> Result<Exit, Error> {
     let host = session.host(&arguments.host)?;
-    let protocol = host.hook_protocol().ok_or_else(|| {
-        let adapted = session
-            .world
-            .hosts
-            .iter()
-            .filter(|host| host.hook_protocol().is_some());
-        let ids: Vec<&str> = adapted.map(|host| host.facts().id).collect();
-        Error::usage(format!(
-            "hooks are not adapted for {} (valid: {})",
-            host.facts().name,
-            ids.join(", ")
-        ))
-    })?;
+    let Some(protocol) = host.hook_protocol() else {
+        let hosts = session.world.hosts.iter();
+        let adapted = hosts.filter(|host| host.hook_protocol().is_some());
+        let ids = Vec::from_iter(adapted.map(|host| host.facts().id)).join(", ");
+        let name = host.facts().name;
+        let message = format!("hooks are not adapted for {name} (valid: {ids})");
+        return Err(Error::usage(message));
+    };
     let (bytes, event) = read_event();
     let skip = |cause: &str| {
-        session.printer.log_line(
-            Tone::Plain,
-            format!("agentlay: the hook was skipped: {cause}"),
-        );
+        session.log(format!("agentlay: the hook was skipped: {cause}"));
         Ok(Exit::Done)
     };
     let mut answer = Answer::default();
@@ -61,20 +52,17 @@ pub fn run(session: &Session, arguments: &Hook) -> Result<Exit, Error> {
         (Some(moment), true) => {
             let answered = Adapter::new(session, arguments, (host, protocol), moment, &event)
                 .and_then(|adapter| adapter.ask(&mut answer));
-            answer.notices.extend(
-                answered
-                    .err()
-                    .map(|error| format!("agentlay: {}", error.message)),
-            );
+            if let Err(error) = answered {
+                answer.notices.push(format!("agentlay: {}", error.message));
+            }
             moment
         }
         // The model writes a call's arguments, and must not get past a guard by making them unreadable.
         (Some(moment @ Moment::BeforeTool), false)
             if bytes.trim_ascii_start().starts_with(b"{") =>
         {
-            answer.refuse(
-                "agentlay cannot read this call, so the project's guards cannot vet it.".into(),
-            );
+            let reason = "agentlay cannot read this call, so the project's guards cannot vet it.";
+            answer.refuse(reason.into());
             moment
         }
         (_, false) => return skip("stdin does not hold a JSON object"),
@@ -104,10 +92,8 @@ fn read_event() -> (Vec<u8>, Value) {
         let is_first = bytes.is_empty();
         bytes.extend(piece);
         bytes.extend(receiver.try_iter().flat_map(|((), piece)| piece));
-        match (is_first || bytes.trim_ascii_end().ends_with(b"}"))
-            .then(|| parse(&bytes))
-            .flatten()
-        {
+        let may_be_whole = is_first || bytes.trim_ascii_end().ends_with(b"}");
+        match may_be_whole.then(|| parse(&bytes)).flatten() {
             Some(Ok(event)) => return (bytes, event),
             Some(Err(cause)) if !cause.is_eof() => return (bytes, Value::Null),
             _ if started.elapsed() > INPUT_LIMIT => break,
@@ -126,14 +112,10 @@ impl<'a> Adapter<'a> {
         moment: Moment,
         event: &'a Value,
     ) -> Result<Self, Error> {
-        let (env, named) = (&session.world.env, |key: &str| {
-            event[key].as_str().map(PathBuf::from)
-        });
-        let variable = host
-            .facts()
-            .hook
-            .as_ref()
-            .and_then(|hook| env.path(hook.project_variable?));
+        let env = &session.world.env;
+        let named = |key: &str| event[key].as_str().map(PathBuf::from);
+        let hook = host.facts().hook.as_ref();
+        let variable = hook.and_then(|hook| env.path(hook.project_variable?));
         // The hook runs wherever the model last went, which may be outside the project.
         let starts = [
             variable,
@@ -141,11 +123,10 @@ impl<'a> Adapter<'a> {
             named("workspace_cwd"),
             named("cwd"),
         ];
-        let mut places = starts
+        let place = starts
             .iter()
             .flatten()
-            .filter_map(|start| Place::around(start, env).ok());
-        let place = places
+            .filter_map(|start| Place::around(start, env).ok())
             .find(|place| place.has_project)
             .map_or_else(|| session.place(), Ok)?;
         Ok(Self {
@@ -169,18 +150,14 @@ impl<'a> Adapter<'a> {
     }
 
     fn calls(&self) -> Vec<Call> {
-        let mut calls = self
-            .protocol
-            .calls(self.event, &|| server_names(self.session.world, &self.root));
-        for call in calls
-            .iter_mut()
-            .filter(|call| !call.tool.starts_with("mcp__"))
-        {
+        let servers = || server_names(self.session.world, &self.root);
+        let mut calls = self.protocol.calls(self.event, &servers);
+        for call in &mut calls {
             for key in ["file_path", "path"] {
-                if let Some(path) = call.input[key]
-                    .as_str()
-                    .map(|path| self.surroundings().absolute(path))
+                if !call.tool.starts_with("mcp__")
+                    && let Some(path) = call.input[key].as_str()
                 {
+                    let path = self.surroundings().absolute(path);
                     call.input[key] = path.to_string_lossy().into();
                 }
             }
@@ -199,44 +176,33 @@ impl<'a> Adapter<'a> {
                 && matches(&text.replace('-', "_"), &name.replace('-', "_"))
         };
         let matchers = &self.arguments.matcher;
-        matchers.is_empty()
-            || matchers
-                .iter()
-                .any(|text| matches(text, name) || loosely(text))
+        let accepts = |text: &String| matches(text, name) || loosely(text);
+        matchers.is_empty() || matchers.iter().any(accepts)
     }
 
     fn ask(&self, answer: &mut Answer) -> Result<(), Error> {
         let Some(command) = &self.arguments.command else {
-            return if self.moment == Moment::BeforeTool {
-                self.enforce(answer)
-            } else {
-                Ok(())
-            };
+            if self.moment == Moment::BeforeTool {
+                self.enforce(answer);
+            }
+            return Ok(());
         };
         match self.moment {
             Moment::Start => {
-                let source = self.event["source"]
-                    .as_str()
-                    .filter(|source| *source != "new")
-                    .unwrap_or("startup");
+                let source = match self.event["source"].as_str() {
+                    None | Some("new") => "startup",
+                    Some(source) => source,
+                };
                 if self.is_for(source) {
                     self.run_once(command, json!({ "source": source }), answer)?;
                 }
             }
             Moment::TurnEnd => self.end_turn(command, answer)?,
             Moment::BeforeTool | Moment::AfterTool => {
-                let meets = |call: &Call, subject| self.surroundings().is_about(subject, call);
-                for call in self
-                    .calls()
-                    .into_iter()
-                    .filter(|call| self.is_for(&call.tool))
-                {
-                    if self
-                        .arguments
-                        .condition
-                        .iter()
-                        .all(|subject| meets(&call, subject))
-                    {
+                let condition = self.arguments.condition.as_ref();
+                for call in self.calls() {
+                    let is_about = |subject| self.surroundings().is_about(subject, &call);
+                    if self.is_for(&call.tool) && condition.is_none_or(is_about) {
                         self.run_once(command, self.fields_of(call), answer)?;
                     }
                 }
@@ -248,10 +214,8 @@ impl<'a> Adapter<'a> {
     fn fields_of(&self, call: Call) -> Value {
         let mut fields = json!({ "tool_name": call.tool });
         if self.moment == Moment::AfterTool {
-            let result = self
-                .event
-                .pointer(self.protocol.hook_facts().result)
-                .unwrap_or(&self.event["tool_response"]);
+            let result = self.event.pointer(self.protocol.hook_facts().result);
+            let result = result.unwrap_or(&self.event["tool_response"]);
             fields["tool_response"] = match (call.tool.as_str(), result) {
                 ("Bash", Value::String(_)) => {
                     json!({ "stdout": result, "stderr": "", "interrupted": false })
@@ -268,13 +232,9 @@ impl<'a> Adapter<'a> {
 
     /// A hook keeps from looping by `stop_hook_active`. Where the host's is not reliable, each block is recorded.
     fn end_turn(&self, command: &str, answer: &mut Answer) -> Result<(), Error> {
-        let loop_breaker = self
-            .host
-            .facts()
-            .hook
-            .as_ref()
-            .map(|hook| hook.loop_breaker);
-        let state = (loop_breaker == Some(LoopBreaker::Alternate))
+        let hook = self.host.facts().hook.as_ref();
+        let state = hook
+            .is_some_and(|hook| hook.loop_breaker == LoopBreaker::Alternate)
             .then(|| State::new(&self.session.world.env, &self.root));
         let turn = format!("{} {command}", self.event["session_id"]);
         let follows_a_block = state.as_ref().is_some_and(|state| state.clear_turn(&turn));
@@ -289,24 +249,16 @@ impl<'a> Adapter<'a> {
 
     fn run_once(&self, command: &str, fields: Value, answer: &mut Answer) -> Result<(), Error> {
         let mut input = json!({ "session_id": "", "transcript_path": "", "cwd": self.folder.to_string_lossy() });
-        let rest = self
-            .event
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| fields.get(key).is_none());
+        let sent = self.event.as_object().into_iter().flatten();
+        let rest = sent.filter(|(key, _)| fields.get(key).is_none());
         for (key, value) in rest.chain(fields.as_object().into_iter().flatten()) {
             input[key] = value.clone();
         }
         input["hook_event_name"] = self.moment.event().into();
         let limit = Duration::from_secs(self.arguments.timeout);
-        let exit = run_hook(
-            command,
-            &self.root,
-            format!("{input}\n").into_bytes(),
-            limit,
-        )
-        .map_err(|cause| Error::io("run the hook with sh", &cause))?;
+        let input = format!("{input}\n").into_bytes();
+        let exit = run_hook(command, &self.root, input, limit)
+            .map_err(|cause| Error::io("run the hook with sh", &cause))?;
         match exit.status {
             None => answer
                 .notices
@@ -316,9 +268,13 @@ impl<'a> Adapter<'a> {
         Ok(())
     }
 
-    fn enforce(&self, answer: &mut Answer) -> Result<(), Error> {
+    fn enforce(&self, answer: &mut Answer) {
         // A broken config must not switch the guards off: the default source still counts.
-        let project = open_or_bare(self.session, &self.root, answer);
+        let world = self.session.world;
+        let project = Project::open(world, &self.root).unwrap_or_else(|error| {
+            answer.notices.push(format!("agentlay: {}", error.message));
+            Project::bare(world, &self.root)
+        });
         let (rules, calls) = (Rules::shared(&Inputs::stored(&project)), self.calls());
         let unknown =
             |path| format!("agentlay: the rules in {path} cannot be read, and are not enforced.");
@@ -335,13 +291,5 @@ impl<'a> Adapter<'a> {
                 Ruling::Ask => answer.question = Some(reason),
             }
         }
-        Ok(())
     }
-}
-
-fn open_or_bare<'a>(session: &Session<'a>, root: &Path, answer: &mut Answer) -> Project<'a> {
-    Project::open(session.world, root).unwrap_or_else(|error| {
-        answer.notices.push(format!("agentlay: {}", error.message));
-        Project::bare(session.world, root)
-    })
 }

@@ -43,31 +43,20 @@ pub fn run(session: &Session, demands: Demands) -> Result<Exit, Error> {
             || demands.finished_work && finding.code == Code::WorkUnfinished
     };
     let passes = !plan.findings.iter().any(|finding| fails(&finding));
-    let annotations = session
-        .world
-        .env
-        .is_on("GITHUB_ACTIONS")
-        .then(|| show::annotations(&plan.findings, &project.tree.prefix()));
+    let on_github = session.world.env.is_on("GITHUB_ACTIONS");
+    let annotations = on_github.then(|| show::annotations(&plan.findings, &project.tree.prefix()));
     if session.options.json {
-        let verdict = Some(if passes { Verdict::Pass } else { Verdict::Fail });
-        session.printer.raw(
-            &Report {
-                verdict,
-                dry_run: true,
-                next: Step::to_settle(plan.findings.iter().filter(fails)),
-                ..session.report(&plan, Detail::Check { work })
-            }
-            .to_bytes(),
-        );
-        annotations
-            .iter()
-            .for_each(|annotations| session.printer.log(annotations));
+        let report = Report {
+            verdict: Some(if passes { Verdict::Pass } else { Verdict::Fail }),
+            dry_run: true,
+            next: Step::to_settle(plan.findings.iter().filter(fails)),
+            ..session.report(&plan, Detail::Check { work })
+        };
+        session.printer.raw(&report.to_bytes());
+        session.printer.log(&annotations.unwrap_or_default());
     } else {
-        let mut screen = session.findings(
-            plan.findings
-                .iter()
-                .filter(|finding| !session.options.quiet || fails(finding)),
-        );
+        let is_shown = |finding: &&Finding| !session.options.quiet || fails(finding);
+        let mut screen = session.findings(plan.findings.iter().filter(is_shown));
         if !session.options.quiet {
             let tally = Some(show::tally(&plan.findings))
                 .filter(|tally| !tally.is_empty())
@@ -79,9 +68,8 @@ pub fn run(session: &Session, demands: Demands) -> Result<Exit, Error> {
             };
             screen.gap().line(tone, format!("Check {verdict}{tally}."));
         }
-        session
-            .printer
-            .result(screen.append(annotations.unwrap_or_default()));
+        screen.append(annotations.unwrap_or_default());
+        session.printer.result(&screen);
     }
     Ok(if passes { Exit::Done } else { Exit::Findings })
 }
@@ -90,10 +78,8 @@ fn packs_of(project: &Project) -> Vec<Pack> {
     let describe = |(name, choice): (&String, &PackChoice)| {
         let pins = &project.ledger().pins;
         let locked = pins.packs.get(name);
-        let entries = pins
-            .of_pack(name)
-            .filter_map(|(_, pin)| pin.entry())
-            .map(str::to_owned);
+        let entries = pins.of_pack(name).filter_map(|(_, pin)| pin.entry());
+        let entries = entries.map(str::to_owned);
         Pack {
             name: name.clone(),
             source: choice.source.clone(),
@@ -111,75 +97,46 @@ pub fn status(session: &Session) -> Result<Exit, Error> {
     let plan = pipeline::make(&project, &Request::new(Goal::Sync, &project));
     let (work, mut gaps) = work::survey(&project);
     gaps.retain(|gap| gap.code != Code::WorkUnfinished);
-    let (tools, source) = (
-        project.config.tools.clone(),
-        Survey::of(&project)
-            .source
-            .map(|path| project.tree.show(&path)),
-    );
-    let payload = project
-        .ledger()
-        .pins
-        .release
-        .as_ref()
-        .map(|release| release.version.clone());
+    let tools = project.config.tools.clone();
+    let source = Survey::of(&project).source;
+    let source = source.map(|path| project.tree.show(&path));
+    let release = project.ledger().pins.release.as_ref();
+    let payload = release.map(|release| release.version.clone());
     let in_sync = plan.is_empty() && Exit::of(&plan.findings) == Exit::Done;
-    let row = |title: &str, value: Option<String>| {
-        vec![
-            (Tone::Strong, title.to_owned()),
-            (Tone::Plain, value.unwrap_or_else(|| "none".into())),
-        ]
+    let files = match (in_sync, session.options.global) {
+        (true, _) => "in sync",
+        (false, true) => "out of step; see `agentlay check --global`",
+        (false, false) => "out of step; see `agentlay check`",
     };
-    let rows = [
+    let items = format!("{} in {}", work.len(), project.config.work_dir);
+    let row = |title: &str, value: Option<String>| {
+        let value = value.unwrap_or_else(|| "none".into());
+        vec![(Tone::Strong, title.to_owned()), (Tone::Plain, value)]
+    };
+    let mut rows = vec![
         row("Profiles", (!tools.is_empty()).then(|| tools.join(", "))),
         row("Source", source.clone()),
         row("Payload", payload.clone()),
-        row(
-            "Files",
-            Some(
-                if in_sync {
-                    "in sync"
-                } else if session.options.global {
-                    "out of step; see `agentlay check --global`"
-                } else {
-                    "out of step; see `agentlay check`"
-                }
-                .into(),
-            ),
-        ),
-        row(
-            "Work items",
-            (!work.is_empty()).then(|| format!("{} in {}", work.len(), project.config.work_dir)),
-        ),
+        row("Files", Some(files.into())),
+        row("Work items", (!work.is_empty()).then_some(items)),
     ];
     let packs = packs_of(&project);
-    let describe = |pack: &Pack| {
-        let (managed, entries) = (
-            if pack.managed { ", managed" } else { "" },
-            words::list(&pack.entries),
-        );
-        row(
-            "Pack",
-            Some(format!(
-                "{} from {}{managed}: {entries}",
-                pack_at(&pack.name, pack.commit.as_deref()),
-                pack.source
-            )),
-        )
-    };
-    let rows: Vec<_> = rows.into_iter().chain(packs.iter().map(describe)).collect();
+    for pack in &packs {
+        let name = pack_at(&pack.name, pack.commit.as_deref());
+        let managed = if pack.managed { ", managed" } else { "" };
+        let entries = words::list(&pack.entries);
+        let summary = format!("{name} from {}{managed}: {entries}", pack.source);
+        rows.push(row("Pack", Some(summary)));
+    }
     let mut screen = Screen::default();
-    screen.table("", &rows).section(show::work(&work));
-    Ok(session.answer(
-        gaps,
-        &screen,
-        Detail::Status {
-            tools,
-            source,
-            payload,
-            in_sync,
-            packs,
-            work,
-        },
-    ))
+    screen.table("", rows).section(show::work(&work));
+    let detail = Detail::Status {
+        tools,
+        source,
+        payload,
+        in_sync,
+        packs,
+        work,
+    };
+    Ok(session.answer(gaps, &screen, detail))
 }

@@ -4,10 +4,10 @@ use super::session::{Exit, Session};
 use crate::disk::{Place, State};
 use crate::hosts::{Host, LoopBreaker};
 use crate::inspect::wire::Wiring;
-use crate::model::{Error, Finding, RelPath};
+use crate::model::{Error, RelPath};
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
-use crate::report::{Tone, plan as show};
+use crate::report::plan as show;
 use is_terminal::IsTerminal;
 use serde_json::Value;
 use std::time::Duration;
@@ -16,11 +16,8 @@ const INPUT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Some hosts take any other exit status for a block, so this one is always 0.
 pub fn run(session: &Session, host: &str) -> Exit {
-    if let Err(error) = session.host(host).and_then(|host| answer(session, host)) {
-        session.printer.log_line(
-            Tone::Plain,
-            format!("agentlay: the check was skipped: {}", error.message),
-        );
+    if let Err(Error { message, .. }) = session.host(host).and_then(|host| answer(session, host)) {
+        session.log(format!("agentlay: the check was skipped: {message}"));
     }
     Exit::Done
 }
@@ -32,55 +29,34 @@ fn read_input() -> Value {
     }
     let (sender, receiver) = std::sync::mpsc::channel();
     let read = move || {
-        _ = sender.send(
-            serde_json::Deserializer::from_reader(std::io::stdin().lock())
-                .into_iter::<Value>()
-                .next(),
-        )
+        let json = serde_json::Deserializer::from_reader(std::io::stdin().lock());
+        _ = sender.send(json.into_iter::<Value>().next());
     };
     _ = std::thread::Builder::new().spawn(read);
-    receiver
-        .recv_timeout(INPUT_PATIENCE)
-        .ok()
-        .flatten()
-        .and_then(Result::ok)
-        .unwrap_or_default()
+    match receiver.recv_timeout(INPUT_PATIENCE) {
+        Ok(Some(Ok(input))) => input,
+        _ => Value::Null,
+    }
 }
 
 fn answer(session: &Session, host: &dyn Host) -> Result<(), Error> {
     let (facts, env) = (host.facts(), &session.world.env);
-    let loop_breaker = facts
-        .hook
-        .as_ref()
-        .ok_or_else(|| Error::usage(format!("agentlay has no hook for {}", facts.name)))?
-        .loop_breaker;
-    let input = if loop_breaker == LoopBreaker::Caller {
-        Value::Null
-    } else {
-        read_input()
+    let unknown = || Error::usage(format!("agentlay has no hook for {}", facts.name));
+    let hook = facts.hook.as_ref().ok_or_else(unknown)?;
+    let input = match hook.loop_breaker {
+        LoopBreaker::Caller => Value::Null,
+        _ => read_input(),
     };
     // Another host may run this hook without sending the flag, as Cursor does, and may run it after an abort.
     let lacks_flag = input.is_object() && !input["stop_hook_active"].is_boolean();
-    let loop_breaker = if lacks_flag {
-        LoopBreaker::Alternate
-    } else {
-        loop_breaker
-    };
-    if input["status"]
-        .as_str()
-        .is_some_and(|status| status != "completed")
-    {
+    let alternates = lacks_flag || hook.loop_breaker == LoopBreaker::Alternate;
+    let status = input["status"].as_str();
+    if status.is_some_and(|status| status != "completed") {
         return Ok(());
     }
     let field = |names: &[&str]| names.iter().find_map(|name| input[name].as_str());
     // The hook runs wherever the model last went, which may be outside the project.
-    let elsewhere = || {
-        facts
-            .hook
-            .iter()
-            .flat_map(|hook| hook.project_variable)
-            .find_map(|name| Place::around(&env.path(name)?, env).ok())
-    };
+    let elsewhere = || Place::around(&env.path(hook.project_variable?)?, env).ok();
     let place = Some(session.place()?)
         .filter(|place| place.has_project)
         .or_else(elsewhere);
@@ -95,32 +71,25 @@ fn answer(session: &Session, host: &dyn Host) -> Result<(), Error> {
         field(&["conversation_id", "session_id", "sessionId"]),
         place.root.display()
     );
-    let follows_a_block = match loop_breaker {
-        LoopBreaker::Alternate => state.clear_turn(&turn) | (input["stop_hook_active"] == true),
-        _ => input["stop_hook_active"] == true,
-    };
-    if follows_a_block {
+    let follows_a_block = alternates && state.clear_turn(&turn);
+    if follows_a_block || input["stop_hook_active"] == true {
         return Ok(());
     }
     let project = session.project(&place.root)?;
     let plan = pipeline::make(&project, &Request::new(Goal::Check, &project));
-    let errors: Vec<&Finding> = plan
-        .findings
-        .iter()
-        .filter(|finding| finding.is_error())
-        .collect();
+    let errors = Vec::from_iter(plan.findings.iter().filter(|finding| finding.is_error()));
     if errors.is_empty() || another_hook_answers(&project, host) {
         return Ok(());
     }
-    let is_first_block = match loop_breaker {
+    let is_first_block = if alternates {
         // With no record of this block, nothing would stop the next one.
-        LoopBreaker::Alternate => state.mark_turn(&turn).unwrap_or(false),
-        _ => turn_id.is_none() || state.mark_turn(&turn).unwrap_or(true),
+        state.mark_turn(&turn).unwrap_or(false)
+    } else {
+        turn_id.is_none() || state.mark_turn(&turn).unwrap_or(true)
     };
     if is_first_block {
-        session
-            .printer
-            .raw(format!("{}\n", host.block_turn(&show::for_a_model(&errors), &input)).as_bytes());
+        let reply = host.block_turn(&show::for_a_model(&errors), &input);
+        session.printer.raw(format!("{reply}\n").as_bytes());
     }
     Ok(())
 }
@@ -133,11 +102,6 @@ fn another_hook_answers(project: &Project, host: &dyn Host) -> bool {
             project.world.env.get(variable).is_some() && ids.contains(&host.facts().id)
         })
     };
-    project
-        .world
-        .hosts
-        .iter()
-        .copied()
-        .filter(is_caller)
-        .any(|other| Wiring::new(project, &RelPath::ROOT).is_hook_installed(other))
+    let mut callers = project.world.hosts.iter().copied().filter(is_caller);
+    callers.any(|other| Wiring::new(project, &RelPath::ROOT).is_hook_installed(other))
 }

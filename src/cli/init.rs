@@ -1,7 +1,7 @@
 //! `init`.
 
 use super::args::{Add, Init, Prefer};
-use super::session::{Exit, Session};
+use super::session::{Exit, Session, check_known};
 use super::setup::{make_plan, minimal, next_steps};
 use super::{packs, terminal, wizard, write};
 use crate::catalog;
@@ -10,9 +10,7 @@ use crate::edit::import::Tool;
 use crate::hosts::{BASELINE_FILE, Facts};
 use crate::model::{Arrangement, Config, Error, RelPath, words};
 use crate::pipeline::{Goal, Request};
-use crate::project::Inputs;
-use crate::project::Project;
-
+use crate::project::{Inputs, Project};
 use crate::report::json::Detail;
 
 /// What the command line asks for, checked before the project is read.
@@ -54,10 +52,8 @@ impl<'a> Asked<'a> {
                 "this is your home or the root folder, not a project; run `agentlay init .` if you mean it",
             ));
         }
-        let source = arguments
-            .source
-            .as_deref()
-            .map(|file| source_path(session, &place, file));
+        let source = arguments.source.as_deref();
+        let source = source.map(|file| source_path(session, &place, file));
         let mut move_source = source.transpose()?;
         let neutral = RelPath::from_trusted(BASELINE_FILE);
         if arguments.layout == Some(Arrangement::Single)
@@ -77,16 +73,14 @@ impl<'a> Asked<'a> {
     }
 
     fn config(&self, session: &Session, project: &Project) -> Config {
-        let Self {
-            arguments, import, ..
-        } = *self;
+        let arguments = self.arguments;
         let stored = &project.config;
-        let moves_away = self
-            .move_source
-            .as_ref()
-            .is_some_and(|file| file.name() != BASELINE_FILE);
+        let layout = match &self.move_source {
+            Some(file) if file.name() != BASELINE_FILE => Arrangement::Mirrors,
+            _ => stored.layout,
+        };
         let keeps_defaults = project.exists || !session.options.global;
-        let tools = match (&arguments.tools, import) {
+        let tools = match (&arguments.tools, self.import) {
             (Some(names), _) => choose_tools(session, names, &stored.tools).unwrap_or_default(),
             (None, Some(tool)) if !project.exists => tool.profiles(project),
             (None, _) => stored.tools.clone(),
@@ -95,18 +89,14 @@ impl<'a> Asked<'a> {
             tools,
             from: match &self.from {
                 Some(from) => from.clone(),
-                None if project.exists || import.is_some() => stored.from.clone(),
+                None if project.exists || self.import.is_some() => stored.from.clone(),
                 None => found_sources(project),
             },
             phases: arguments.phases || stored.phases && keeps_defaults && !arguments.no_phases,
             guards: arguments.guards || stored.guards && !arguments.no_guards,
             guide: arguments.guide || stored.guide && keeps_defaults && !arguments.no_guide,
             local: arguments.local || stored.local && !arguments.no_local,
-            layout: arguments.layout.unwrap_or(if moves_away {
-                Arrangement::Mirrors
-            } else {
-                stored.layout
-            }),
+            layout: arguments.layout.unwrap_or(layout),
             ..stored.clone()
         }
     }
@@ -127,11 +117,10 @@ impl<'a> Asked<'a> {
             };
             packs::take(session, project, &add, &mut request)?;
         }
-        Ok(if self.arguments.minimal {
-            minimal(request)
-        } else {
-            request
-        })
+        if self.arguments.minimal {
+            request = minimal(request);
+        }
+        Ok(request)
     }
 }
 
@@ -142,12 +131,8 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         // The lock is not held while a person thinks; applying confirms that nothing changed meanwhile.
         write::locked(session, root, |_| Ok(()))?;
         let project = Project::open(session.world, root)?;
-        return wizard::run(
-            session,
-            &project,
-            asked.request(session, &project)?,
-            arguments,
-        );
+        let request = asked.request(session, &project)?;
+        return wizard::run(session, &project, request, arguments);
     }
     write::locked(session, root, |writer| {
         write::retried(session, || {
@@ -170,27 +155,8 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
 }
 
 fn typed(names: &[String]) -> Vec<String> {
-    names
-        .iter()
-        .map(|name| name.trim().to_lowercase())
-        .filter(|name| !name.is_empty())
-        .collect()
-}
-
-fn refuse_unknown<'n>(
-    what: &str,
-    mut names: impl Iterator<Item = &'n str>,
-    valid: &[&str],
-) -> Result<(), Error> {
-    names
-        .find(|name| !valid.contains(name))
-        .map_or(Ok(()), |unknown| {
-            let hint = words::suggestion(unknown, valid.iter().copied());
-            Err(Error::usage(format!(
-                "unknown {what} \"{unknown}\"{hint} (valid: {})",
-                valid.join(", ")
-            )))
-        })
+    let names = names.iter().map(|name| name.trim().to_lowercase());
+    names.filter(|name| !name.is_empty()).collect()
 }
 
 /// In the registry's order, so that the stored choice does not depend on how it was typed.
@@ -201,22 +167,13 @@ fn choose_tools(
 ) -> Result<Vec<String>, Error> {
     let (names, signs) = (typed(names), ['+', '-']);
     let valid = [session.world.host_ids(), vec!["all", "none"]].concat();
-    refuse_unknown(
-        "tool",
-        names
-            .iter()
-            .map(|name| name.strip_prefix(signs).unwrap_or(name)),
-        &valid,
-    )?;
-    let has = |sign: &str, word: &str| {
-        names
-            .iter()
-            .any(|name| name.strip_prefix(sign) == Some(word))
-    };
+    for name in &names {
+        check_known("tool", name.strip_prefix(signs).unwrap_or(name), &valid)?;
+    }
+    let has = |sign: &str, word: &str| names.contains(&format!("{sign}{word}"));
     if names.is_empty() || names.iter().any(|name| name.ends_with("none")) && names != ["none"] {
-        return Err(Error::usage(
-            "--tools takes a list of hosts, `all`, or `none` alone",
-        ));
+        let message = "--tools takes a list of hosts, `all`, or `none` alone";
+        return Err(Error::usage(message));
     }
     let keeps_the_rest = names.iter().all(|name| name.starts_with(signs));
     let is_chosen = |facts: &&Facts| {
@@ -224,14 +181,8 @@ fn choose_tools(
         (is_named("") || is_named("+") || keeps_the_rest && stored.iter().any(|id| id == facts.id))
             && !is_named("-")
     };
-    Ok(session
-        .world
-        .hosts
-        .iter()
-        .map(|host| host.facts())
-        .filter(is_chosen)
-        .map(|facts| facts.id.to_owned())
-        .collect())
+    let chosen = session.facts().filter(is_chosen);
+    Ok(chosen.map(|facts| facts.id.to_owned()).collect())
 }
 
 /// The hosts that `--from` names, if any, and the tool to move in from.
@@ -240,24 +191,18 @@ fn choose_sources(
     names: &[String],
 ) -> Result<(Option<Vec<String>>, Option<Tool>), Error> {
     let (names, ids) = (typed(names), session.world.host_ids());
-    refuse_unknown(
-        "source",
-        names.iter().map(String::as_str),
-        &[&ids[..], &Tool::ALL.map(Tool::name)].concat(),
-    )?;
+    let valid = [&ids[..], &Tool::ALL.map(Tool::name)].concat();
+    for name in &names {
+        check_known("source", name, &valid)?;
+    }
     let is_named = |word: &str| names.iter().any(|name| name == word);
     if Tool::ALL.iter().all(|tool| is_named(tool.name())) {
         return Err(Error::usage("move in from one tool at a time"));
     }
-    let from: Vec<String> = ids
-        .into_iter()
-        .filter(|id| is_named(id))
-        .map(str::to_owned)
-        .collect();
-    Ok((
-        Some(from).filter(|from| !from.is_empty()),
-        Tool::ALL.into_iter().find(|tool| is_named(tool.name())),
-    ))
+    let hosts = ids.into_iter().filter(|id| is_named(id));
+    let from: Vec<String> = hosts.map(str::to_owned).collect();
+    let tool = Tool::ALL.into_iter().find(|tool| is_named(tool.name()));
+    Ok(((!from.is_empty()).then_some(from), tool))
 }
 
 /// For a first `init`: the default source, and each host whose own files are here.
@@ -270,35 +215,24 @@ fn found_sources(project: &Project) -> Vec<String> {
 
 fn source_path(session: &Session, place: &Place, file: &str) -> Result<RelPath, Error> {
     if let Some(home) = &session.world.home {
-        let own = || {
-            session
-                .world
-                .hosts
-                .iter()
-                .flat_map(|host| host.facts().instructions.own)
-                .map(|name| RelPath::from_trusted(name))
-        };
-        let is_meant = |path: &RelPath| {
-            [path.to_string(), home.show(path)].contains(&session.world.env.shorten(file.as_ref()))
-        };
-        return own().find(is_meant).ok_or_else(|| {
-            Error::usage(format!(
-                "with --global, --source takes one of {}",
-                words::list(own().map(|path| home.show(&path)))
-            ))
+        let names = session.facts().flat_map(|facts| facts.instructions.own);
+        let own: Vec<RelPath> = names.map(|name| RelPath::from_trusted(name)).collect();
+        let typed = session.world.env.shorten(file.as_ref());
+        let is_meant = |path: &&RelPath| [path.to_string(), home.show(path)].contains(&typed);
+        return own.iter().find(is_meant).cloned().ok_or_else(|| {
+            let valid = words::list(own.iter().map(|path| home.show(path)));
+            Error::usage(format!("with --global, --source takes one of {valid}"))
         });
     }
     let path = RelPath::parse(file).or_else(|| {
-        RelPath::below(
-            &place.root,
-            &crate::disk::real_path(&session.path(file.as_ref())).ok()?,
-        )
+        let real = crate::disk::real_path(&session.path(file.as_ref())).ok()?;
+        RelPath::below(&place.root, &real)
     });
-    let is_markdown = |path: &RelPath| {
-        path.extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+    let is_valid = |path: &RelPath| {
+        let extension = path.extension().unwrap_or_default();
+        extension.eq_ignore_ascii_case("md") && crate::document::blocks::can_name(path.as_str())
     };
-    path.filter(|path| is_markdown(path) && crate::document::blocks::can_name(path.as_str())).ok_or_else(|| {
-        Error::usage(format!("--source takes a Markdown file inside the project, such as AGENTS.md, not \"{file}\""))
-    })
+    let rule = "--source takes a Markdown file inside the project, such as AGENTS.md";
+    path.filter(is_valid)
+        .ok_or_else(|| Error::usage(format!("{rule}, not \"{file}\"")))
 }

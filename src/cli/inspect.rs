@@ -25,40 +25,25 @@ pub fn explain(session: &Session, host: Option<&str>, start: Option<&Path>) -> R
         given => given,
     };
     let host = host.map(|id| session.host(id)).transpose()?;
-    let place = start.map_or_else(
-        || session.place(),
-        |folder| Place::around(&session.path(folder), &session.world.env),
-    )?;
-    let tested = || {
-        session
-            .world
-            .hosts
-            .iter()
-            .copied()
-            .filter(|host| host.facts().is_main)
-            .collect()
+    let place = match start {
+        Some(folder) => Place::around(&session.path(folder), &session.world.env)?,
+        None => session.place()?,
     };
-    let mut explanations = inspect::explain::explain(
-        session.world,
-        &place,
-        &host.map_or_else(tested, |host| vec![host]),
-    );
-    Ok(
-        match host.and_then(|host| Some((host, explanations.pop()?))) {
-            Some((host, one)) => session.answer(
-                Vec::new(),
-                &report::explain::one(host.facts().name, &place.subfolder().to_string(), &one),
-                Detail::Explain(one),
-            ),
-            None => session.answer(
-                Vec::new(),
-                &report::explain::all(&explanations),
-                Detail::ExplainAll {
-                    hosts: explanations,
-                },
-            ),
-        },
-    )
+    let hosts = host.map_or_else(|| main_hosts(session), |host| vec![host]);
+    let mut loads = inspect::explain::explain(session.world, &place, &hosts);
+    if let Some(host) = host
+        && let Some(one) = loads.pop()
+    {
+        let screen = report::explain::one(host.facts().name, &place.subfolder().to_string(), &one);
+        return Ok(session.answer(Vec::new(), &screen, Detail::Explain(one)));
+    }
+    let screen = report::explain::all(&loads);
+    Ok(session.answer(Vec::new(), &screen, Detail::ExplainAll { hosts: loads }))
+}
+
+fn main_hosts(session: &Session) -> Vec<&'static dyn Host> {
+    let hosts = session.world.hosts.iter().copied();
+    hosts.filter(|host| host.facts().is_main).collect()
 }
 
 pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
@@ -71,15 +56,13 @@ pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     let mut examine = |host: &&'static dyn Host| {
         edit::repair::examine_personal(world, *host, false, &mut plan);
         let facts = (*host).facts();
-        let files = facts
+        let configs = facts
             .configs
             .personal
             .iter()
-            .filter_map(|name| facts.personal_path(&world.env, name));
-        let present = files
+            .filter_map(|name| facts.personal_path(&world.env, name))
             .filter(|path| !matches!(read_user_file(path), Ok(None)))
-            .map(|path| world.env.shorten(&path));
-        let configs = present
+            .map(|path| world.env.shorten(&path))
             .map(|path| UserConfig {
                 healthy: plan.findings.iter().all(|finding| finding.path != path),
                 path,
@@ -97,51 +80,33 @@ pub fn doctor(session: &Session, host: Option<&str>) -> Result<Exit, Error> {
     let hosts: Vec<Machine> = world.hosts.iter().map(&mut examine).collect();
     let mut screen = machine::detection(&detection);
     screen.section(machine::hosts(&hosts));
-    let main: Vec<_> = world
-        .hosts
-        .iter()
-        .copied()
-        .filter(|host| host.facts().is_main)
-        .collect();
-    let loads = inspect::explain::explain(world, &session.place()?, &main);
+    let loads = inspect::explain::explain(world, &session.place()?, &main_hosts(session));
     screen
         .section(report::explain::all(&loads))
         .section(report::explain::clashes(&loads));
     if plan.findings.is_empty() {
         screen.gap().line(Tone::Good, "No problems found.");
     }
-    Ok(session.answer(
-        plan.findings,
-        &screen,
-        Detail::Doctor {
-            detection: (&detection).into(),
-            hosts,
-            loads,
-        },
-    ))
+    let detail = Detail::Doctor {
+        detection: (&detection).into(),
+        hosts,
+        loads,
+    };
+    Ok(session.answer(plan.findings, &screen, detail))
 }
 
 pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
     let project = Project::open(session.world, &session.place()?.root)?;
     let word = word.unwrap_or_default().to_lowercase();
     let matches = |entry: &Listed| {
-        [
-            entry.kind.name(),
-            &entry.name,
-            entry.description.as_deref().unwrap_or_default(),
-        ]
-        .iter()
-        .any(|text| text.to_lowercase().contains(&word))
+        let description = entry.description.as_deref().unwrap_or_default();
+        let texts = [entry.kind.name(), &entry.name, description];
+        texts.iter().any(|text| text.to_lowercase().contains(&word))
     };
-    let entries: Vec<Listed> = listing::list(&project)
-        .into_iter()
-        .filter(matches)
-        .collect();
-    Ok(session.answer(
-        Vec::new(),
-        &report::catalog::entries(&entries),
-        Detail::List { entries },
-    ))
+    let mut entries = listing::list(&project);
+    entries.retain(matches);
+    let screen = report::catalog::entries(&entries);
+    Ok(session.answer(Vec::new(), &screen, Detail::List { entries }))
 }
 
 pub fn runtime(session: &Session, have: &[String], forced: Option<&str>) -> Result<Exit, Error> {
@@ -153,19 +118,15 @@ pub fn runtime(session: &Session, have: &[String], forced: Option<&str>) -> Resu
         .collect();
     let mut findings = Vec::new();
     let (runtime, probes) = inspect::runtime::choose(&project, &inventory, forced, &mut findings)?;
-    let mut screen = Screen::default();
-    screen.line(
-        Tone::Plain,
-        format!(
-            "[runtime] {}: {} (tier {}) — {}",
-            runtime.source, runtime.name, runtime.tier, runtime.reason
-        ),
+    let line = format!(
+        "[runtime] {}: {} (tier {}) — {}",
+        runtime.source, runtime.name, runtime.tier, runtime.reason
     );
+    let screen = Screen::of_lines(Tone::Plain, [line]);
     // Agents read the one line on stdout.
     if !session.options.json {
-        session
-            .printer
-            .log(&session.findings(&std::mem::take(&mut findings)));
+        session.printer.log(&session.findings(&findings));
+        findings.clear();
     }
     Ok(session.answer(findings, &screen, Detail::Runtime { runtime, probes }))
 }

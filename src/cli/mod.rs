@@ -22,10 +22,9 @@ use crate::model::{Env, Error, Plan};
 use crate::pipeline::Goal;
 use crate::project::{Payload, World};
 use crate::report::json::{Detail, Failure, Report};
-use crate::report::{Printer, Screen, Tone};
-use args::{Cli, Colour, Command, Options};
+use crate::report::{Screen, Tone};
+use args::{Cli, Command, Options};
 use clap::{CommandFactory, FromArgMatches};
-use is_terminal::IsTerminal;
 use session::{Exit, Session};
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -38,14 +37,11 @@ pub fn run() -> ExitCode {
         home: None,
     };
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let parsed = Cli::command()
-        .try_get_matches_from(&arguments)
-        .and_then(|matches| {
-            Ok((
-                Cli::from_arg_matches(&matches)?,
-                matches.subcommand_name().unwrap_or_default().to_owned(),
-            ))
-        });
+    let matches = Cli::command().try_get_matches_from(&arguments);
+    let parsed = matches.and_then(|matches| {
+        let name = matches.subcommand_name().unwrap_or_default().to_owned();
+        Ok((Cli::from_arg_matches(&matches)?, name))
+    });
     let exit = match parsed {
         Ok((Cli { command, options }, name)) => {
             let entered = if options.global {
@@ -53,12 +49,7 @@ pub fn run() -> ExitCode {
             } else {
                 Ok(())
             };
-            let session = Session {
-                world: &world,
-                printer: printer(&options, &world.env),
-                options,
-                command: name,
-            };
+            let session = Session::new(&world, options, name);
             entered
                 .and_then(|()| dispatch(&session, command))
                 .unwrap_or_else(|error| fail(&session, error))
@@ -78,19 +69,16 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
         | Command::Runtime { .. }
             if session.options.global =>
         {
-            Err(Error::usage(
-                "this is for a project, so it does not take --global",
-            ))
+            let message = "this is for a project, so it does not take --global";
+            Err(Error::usage(message))
         }
         Command::Init(arguments) => init::run(session, &arguments),
         Command::Sync { watch: true, .. } => watch::run(session),
         Command::Sync {
             paths, settling, ..
         } => {
-            let answer = settling
-                .prefer
-                .map(|prefer| write::answer(session, prefer, &paths))
-                .transpose()?;
+            let answer = |prefer| write::answer(session, prefer, &paths);
+            let answer = settling.prefer.map(answer).transpose()?;
             write::converge(session, Goal::Sync, answer)
         }
         Command::Add(arguments) => packs::add(session, &arguments),
@@ -112,13 +100,13 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
             deny_warnings,
             require_work,
             ..
-        } => check::run(
-            session,
-            check::Demands {
+        } => {
+            let demands = check::Demands {
                 no_warnings: strict || deny_warnings,
                 finished_work: strict || require_work,
-            },
-        ),
+            };
+            check::run(session, demands)
+        }
         Command::Hook(arguments) => adapter::run(session, &arguments),
         Command::Status => check::status(session),
         Command::Wire {
@@ -139,27 +127,13 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
     }
 }
 
-fn printer(options: &Options, env: &Env) -> Printer {
-    let wants = |is_terminal: bool| match options.color {
-        Colour::Auto => {
-            is_terminal && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb")
-        }
-        colour => colour == Colour::Always,
-    };
-    Printer {
-        colours_results: wants(std::io::stdout().is_terminal()),
-        colours_logs: wants(std::io::stderr().is_terminal()),
-    }
-}
-
 fn fail(session: &Session, Error { code, message }: Error) -> Exit {
     let mut screen = Screen::default();
     screen.put(Tone::Bad, "error: ");
     // Our own further lines are indented, so a line break in a user's path stays spelled out.
     for (index, line) in message.split("\n  ").enumerate() {
-        screen
-            .put(Tone::Plain, if index == 0 { "" } else { "  " })
-            .line(Tone::Plain, line);
+        let indent = if index == 0 { "" } else { "  " };
+        screen.put(Tone::Plain, indent).line(Tone::Plain, line);
     }
     session.printer.log(&screen);
     if session.options.json {
@@ -187,29 +161,16 @@ fn reject(world: &World, arguments: &[OsString], error: &clap::Error) -> Exit {
         };
     }
     let cli = Cli::command();
-    let command = arguments
-        .iter()
-        .skip(1)
-        .find_map(|word| cli.find_subcommand(word))
-        .map(|command| command.get_name().to_owned());
+    let mut words = arguments.iter().skip(1);
+    let command = words.find_map(|word| cli.find_subcommand(word));
+    let name = command.map_or("", |command| command.get_name());
     let options = Options {
         json: true,
         ..Options::default()
     };
-    let session = Session {
-        world,
-        printer: printer(&options, &world.env),
-        options,
-        command: command.unwrap_or_default(),
-    };
     let text = error.to_string();
-    let cause = text
-        .split("\nUsage:")
-        .next()
-        .unwrap_or_default()
-        .trim_start_matches("error: ");
-    fail(
-        &session,
-        Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" ")),
-    )
+    let cause = text.split("\nUsage:").next().unwrap_or_default();
+    let cause = Vec::from_iter(cause.trim_start_matches("error: ").split_whitespace()).join(" ");
+    let session = Session::new(world, options, name.to_owned());
+    fail(&session, Error::usage(cause))
 }

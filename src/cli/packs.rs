@@ -13,8 +13,8 @@ use crate::model::{Config, Error, Kind, RelPath, words};
 use crate::pipeline::fetch::{Fetcher, Origin};
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
+use crate::report;
 use crate::report::json::Detail;
-use crate::report::{self, Screen};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -36,29 +36,21 @@ fn from_the_root(session: &Session, project: &Project, source: &str) -> Result<S
     let folder = Place::exactly(&session.path(Path::new(typed)))?.root;
     let top = folder.ancestors().last().unwrap_or(&folder);
     let paths = RelPath::below(top, &folder).zip(RelPath::below(top, project.tree.root()));
-    Ok(
-        match paths
-            .filter(|_| Path::new(typed).is_relative() && !session.options.global)
-            .map(|(folder, root)| folder.seen_from(&root))
-        {
-            Some(way) if way.starts_with("..") => way,
-            Some(way) => format!("./{way}"),
-            None => folder.to_string_lossy().into_owned(),
-        },
-    )
+    let may_be_relative = Path::new(typed).is_relative() && !session.options.global;
+    let way = paths.map(|(folder, root)| folder.seen_from(&root));
+    Ok(match way {
+        Some(way) if may_be_relative && way.starts_with("..") => way,
+        Some(way) if may_be_relative => format!("./{way}"),
+        _ => folder.to_string_lossy().into_owned(),
+    })
 }
 
 /// The name that this source has here, or the first of its own names that is free.
 fn name_for(config: &Config, choice: &PackChoice, wanted: Option<&str>) -> Result<String, Error> {
-    let plain = |source: &str| {
-        source
-            .trim_end_matches('/')
-            .trim_end_matches(".git")
-            .to_owned()
-    };
-    let is_same = |other: &PackChoice| {
-        (plain(&other.source), &other.path) == (plain(&choice.source), &choice.path)
-    };
+    fn plain(choice: &PackChoice) -> &str {
+        choice.source.trim_end_matches('/').trim_end_matches(".git")
+    }
+    let is_same = |other: &PackChoice| plain(other) == plain(choice) && other.path == choice.path;
     if let Some(name) = wanted {
         pack_source::check_name(name).map_err(Error::usage)?;
         return match config.packs.get(name).filter(|other| !is_same(other)) {
@@ -69,32 +61,22 @@ fn name_for(config: &Config, choice: &PackChoice, wanted: Option<&str>) -> Resul
             None => Ok(name.to_owned()),
         };
     }
-    let source = plain(&choice.source);
-    let mut parts = source
-        .rsplit(['/', ':', '\\'])
-        .filter(|part| part.contains(char::is_alphanumeric));
-    let (repository, owner) = (
-        parts.next().unwrap_or("pack"),
-        parts.next().unwrap_or_default(),
-    );
+    if let Some((name, _)) = config.packs.iter().find(|(_, other)| is_same(other)) {
+        return Ok(name.clone());
+    }
+    let parts = plain(choice).rsplit(['/', ':', '\\']);
+    let mut parts = parts.filter(|part| part.contains(char::is_alphanumeric));
+    let repository = parts.next().unwrap_or("pack");
+    let owner = parts.next().unwrap_or_default();
     let names = [
         repository.to_owned(),
         format!("{repository}-{}", RelPath::split(&choice.path).1),
         format!("{owner}-{repository}"),
-    ]
-    .map(|name| slug(&name));
-    let known = config
-        .packs
+    ];
+    names
         .iter()
-        .find(|(_, other)| is_same(other))
-        .map(|(name, _)| name.clone());
-    let free = || {
-        names
-            .into_iter()
-            .find(|name| !config.packs.contains_key(name) && pack_source::check_name(name).is_ok())
-    };
-    known
-        .or_else(free)
+        .map(|name| slug(name))
+        .find(|name| !config.packs.contains_key(name) && pack_source::check_name(name).is_ok())
         .ok_or_else(|| Error::usage("another pack has this one's name; give it one with --as NAME"))
 }
 
@@ -108,15 +90,10 @@ struct Opened<'a> {
 
 fn spelling_of(config: &Config, typed: &str) -> Result<ParsedSource, Error> {
     match config.packs.get(typed) {
-        Some(PackChoice {
-            source,
-            reference,
-            path,
-            ..
-        }) => Ok(ParsedSource {
-            source: source.clone(),
-            reference: reference.clone(),
-            path: path.clone(),
+        Some(installed) => Ok(ParsedSource {
+            source: installed.source.clone(),
+            reference: installed.reference.clone(),
+            path: installed.path.clone(),
             ..ParsedSource::default()
         }),
         None => pack_source::parse(typed).map_err(Error::usage),
@@ -145,18 +122,12 @@ fn open<'a>(
     let origin = fetcher.origin(&choice, spelling.login.as_deref())?;
     if let Some(tree) = &spelling.tree {
         let (reference, path) = origin.split_tree(tree)?;
-        (choice.reference, choice.path) =
-            (Some(reference.to_owned()), pack_source::folder_of(path));
+        choice.reference = Some(reference.to_owned());
+        choice.path = pack_source::folder_of(path);
         pack_source::check(&choice).map_err(Error::usage)?;
     }
-    let name = name_for(
-        config,
-        &choice,
-        arguments
-            .name
-            .as_deref()
-            .or(is_installed.then_some(&arguments.source)),
-    )?;
+    let installed_as = is_installed.then_some(arguments.source.as_str());
+    let name = name_for(config, &choice, arguments.name.as_deref().or(installed_as))?;
     if let Some(known) = config.packs.get(&name) {
         choice = PackChoice {
             reference: choice.reference.or(known.reference.clone()),
@@ -174,69 +145,45 @@ fn open<'a>(
 }
 
 fn is_called(id: &str, word: &str) -> bool {
-    id.eq_ignore_ascii_case(word)
-        || id
-            .split_once(':')
-            .is_some_and(|(_, name)| name.eq_ignore_ascii_case(word))
+    let name = id.split_once(':').map_or(id, |(_, name)| name);
+    id.eq_ignore_ascii_case(word) || name.eq_ignore_ascii_case(word)
 }
 
 /// A bare name means each entry of that name, but a server only where nothing else has it.
 fn named<'o>(offer: &'o Offer, word: &str) -> Result<Vec<&'o Offered>, Error> {
-    let mut found: Vec<&Offered> = offer
-        .entries
-        .iter()
-        .filter(|entry| is_called(&entry.id(), word))
-        .collect();
+    let is_meant = |entry: &&Offered| is_called(&entry.id(), word);
+    let mut found: Vec<&Offered> = offer.entries.iter().filter(is_meant).collect();
     if found.len() > 1 {
         found.retain(|entry| entry.kind != Kind::Mcp);
     }
-    let hint = || words::suggestion(word, offer.entries.iter().map(|entry| entry.name.as_str()));
-    Some(found)
-        .filter(|found| !found.is_empty())
-        .ok_or_else(|| {
-            Error::usage(format!(
-                "the pack has no entry \"{word}\"{} (--list shows them)",
-                hint()
-            ))
-        })
+    if found.is_empty() {
+        let hint = words::suggestion(word, offer.entries.iter().map(|entry| entry.name.as_str()));
+        let message = format!("the pack has no entry \"{word}\"{hint} (--list shows them)");
+        return Err(Error::usage(message));
+    }
+    Ok(found)
 }
 
 /// With neither `--only` nor `--all`: the one entry, or what a person picks.
 fn ask<'o>(session: &Session, offer: &'o Offer) -> Result<Vec<&'o Offered>, Error> {
-    let plain: Vec<&Offered> = offer
-        .entries
-        .iter()
-        .filter(|entry| entry.powers.is_empty() && entry.kind != Kind::Mcp && !entry.is_internal)
-        .collect();
+    let public = offer.entries.iter().filter(|entry| !entry.is_internal);
+    let is_plain = |entry: &&Offered| entry.powers.is_empty() && entry.kind != Kind::Mcp;
+    let plain: Vec<&Offered> = public.clone().filter(is_plain).collect();
     if plain.len() == 1 && offer.entries.len() == 1 {
         return Ok(plain);
     }
     if plain.is_empty() || !terminal::may_prompt(session) {
-        let ids: String = offer
-            .entries
-            .iter()
-            .filter(|entry| !entry.is_internal)
-            .map(|entry| format!("\n  {}", entry.id()))
-            .collect();
-        return Err(Error::usage(format!(
-            "choose with --only A,B or --all. The pack offers:{ids}"
-        )));
+        let ids: String = public.map(|entry| format!("\n  {}", entry.id())).collect();
+        let message = format!("choose with --only A,B or --all. The pack offers:{ids}");
+        return Err(Error::usage(message));
     }
-    let items: Vec<String> = plain
-        .iter()
-        .map(|entry| report::catalog::in_brief(entry))
-        .collect();
-    let picked = wizard::pick(
-        session,
-        "Which entries? (Space picks, Enter goes on, Esc quits)",
-        &items,
-    )
-    .filter(|picked| !picked.is_empty());
-    Ok(picked
-        .ok_or_else(|| Error::usage("nothing was picked, so nothing was written"))?
-        .into_iter()
-        .map(|index| plain[index])
-        .collect())
+    let items = Vec::from_iter(plain.iter().copied().map(report::catalog::in_brief));
+    let prompt = "Which entries? (Space picks, Enter goes on, Esc quits)";
+    let picked = wizard::pick(session, prompt, &items).unwrap_or_default();
+    if picked.is_empty() {
+        return Err(Error::usage("nothing was picked, so nothing was written"));
+    }
+    Ok(picked.into_iter().map(|index| plain[index]).collect())
 }
 
 /// Fetches a pack, and adds it and its chosen entries to a request.
@@ -256,26 +203,21 @@ pub fn take(
             offer,
         } = open(session, fetcher, &request.config, arguments, &spelling)?;
         if offer.entries.is_empty() {
-            let causes: String = offer
-                .findings
-                .iter()
-                .map(|finding| format!("\n  {}: {}", finding.place(), finding.message))
-                .collect();
-            return Err(Error::usage(format!(
-                "{} has no skills, subagents, commands or rules{causes}",
+            let mut message = format!(
+                "{} has no skills, subagents, commands or rules",
                 choice.source
-            )));
+            );
+            for finding in &offer.findings {
+                message += &format!("\n  {}: {}", finding.place(), finding.message);
+            }
+            return Err(Error::usage(message));
         }
-        let words = arguments
-            .only
-            .iter()
-            .chain(&spelling.entry)
-            .map(|word| word.trim())
-            .filter(|word| !word.is_empty());
-        let mut entries = words
-            .map(|word| named(&offer, word))
-            .collect::<Result<Vec<_>, _>>()?
-            .concat();
+        let mut entries = Vec::new();
+        for word in arguments.only.iter().chain(&spelling.entry) {
+            if !word.trim().is_empty() {
+                entries.extend(named(&offer, word.trim())?);
+            }
+        }
         // `add NAME` alone installs what this checkout lacks of the pinned commit.
         let is_installed = request.config.packs.contains_key(&name);
         if entries.is_empty()
@@ -285,17 +227,13 @@ pub fn take(
             entries = ask(session, &offer)?;
         }
         let named: BTreeSet<String> = entries.iter().map(|entry| entry.id()).collect();
-        choice
-            .allow
-            .extend(entries.iter().flat_map(|entry| entry.consents()));
+        let consents = entries.iter().flat_map(|entry| entry.consents());
+        choice.allow.extend(consents);
         choice.only.extend(named.iter().cloned());
-        choice
-            .except
-            .retain(|id| !named.contains(id) && !arguments.all);
-        (choice.all, choice.managed) = (
-            choice.all || arguments.all,
-            choice.managed || arguments.managed,
-        );
+        let stays_out = |id: &String| !named.contains(id) && !arguments.all;
+        choice.except.retain(stays_out);
+        choice.all |= arguments.all;
+        choice.managed |= arguments.managed;
         let mut delivery = fetcher.deliver(&origin, &snapshot, offer, &name, &choice)?;
         delivery.named = named;
         request.config.packs.insert(name.clone(), choice);
@@ -312,13 +250,9 @@ fn list(session: &Session, arguments: &Add) -> Result<Exit, Error> {
             .map(|opened| (opened.name, opened.snapshot.commit.clone(), opened.offer))
     })?;
     offer.entries.retain(|entry| !entry.is_internal);
-    let mut screen = Screen::default();
-    screen.append(report::catalog::offered(&offer.entries));
-    let entries = offer
-        .entries
-        .iter()
-        .map(|entry| Listed::offered(entry, &name, commit.as_deref()))
-        .collect();
+    let screen = report::catalog::offered(&offer.entries);
+    let describe = |entry| Listed::offered(entry, &name, commit.as_deref());
+    let entries = offer.entries.iter().map(describe).collect();
     Ok(session.answer(offer.findings, &screen, Detail::List { entries }))
 }
 
@@ -338,10 +272,9 @@ fn unknown_pack(config: &Config, what: &str, name: &str) -> Error {
     let installed = Some(words::list(names()))
         .filter(|list| !list.is_empty())
         .unwrap_or_else(|| "none".into());
-    Error::usage(format!(
-        "there is no {what} \"{name}\"{} (packs: {installed})",
-        words::suggestion(name, names())
-    ))
+    let hint = words::suggestion(name, names());
+    let message = format!("there is no {what} \"{name}\"{hint} (packs: {installed})");
+    Error::usage(message)
 }
 
 pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
@@ -352,10 +285,8 @@ pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
             let pins = project.ledger().pins.files.values();
             let installed = pins.filter_map(|pin| pin.pack().zip(pin.entry()));
             let chosen = project.config.packs.iter().flat_map(|(pack, choice)| {
-                choice
-                    .only
-                    .iter()
-                    .map(move |id| (pack.as_str(), id.as_str()))
+                let ids = choice.only.iter();
+                ids.map(move |id| (pack.as_str(), id.as_str()))
             });
             let found: BTreeSet<(&str, &str)> = installed
                 .chain(chosen)
@@ -363,26 +294,22 @@ pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
                 .collect();
             let (pack, id) = match Vec::from_iter(found)[..] {
                 [] => {
-                    return Err(unknown_pack(
-                        &project.config,
-                        "pack or entry of one named",
-                        word,
-                    ));
+                    let what = "pack or entry of one named";
+                    return Err(unknown_pack(&project.config, what, word));
                 }
                 [one] => one,
                 ref several => {
-                    return Err(Error::usage(format!(
-                        "name one of {}",
-                        words::list(several.iter().map(|(_, id)| id))
-                    )));
+                    let ids = words::list(several.iter().map(|(_, id)| id));
+                    return Err(Error::usage(format!("name one of {ids}")));
                 }
             };
             if let Some(choice) = packs.get_mut(pack) {
                 choice.only.remove(id);
-                choice
-                    .allow
-                    .retain(|consent| !consent.ends_with(&format!(" of {id}")));
-                choice.except.extend(choice.all.then(|| id.to_owned()));
+                let suffix = format!(" of {id}");
+                choice.allow.retain(|consent| !consent.ends_with(&suffix));
+                if choice.all {
+                    choice.except.insert(id.to_owned());
+                }
             }
             packs.retain(|name, choice| name != pack || choice.all || !choice.only.is_empty());
         }
@@ -400,17 +327,12 @@ pub fn update(
         if let Some(name) = pack.filter(|name| !project.config.packs.contains_key(*name)) {
             return Err(unknown_pack(&project.config, "pack", name));
         }
-        let mut request = Request {
-            answer: prefer.map(Prefer::to_all),
-            ..Request::new(
-                if pack.is_some() {
-                    Goal::Sync
-                } else {
-                    Goal::Update
-                },
-                project,
-            )
+        let goal = match pack {
+            Some(_) => Goal::Sync,
+            None => Goal::Update,
         };
+        let mut request = Request::new(goal, project);
+        request.answer = prefer.map(Prefer::to_all);
         if !is_offline {
             request.packs = with_fetcher(session, project, |fetcher| fetcher.newest(pack))?.into();
         }

@@ -1,12 +1,13 @@
 //! One run of one command.
 
-use super::args::Options;
+use super::args::{Colour, Options};
 use crate::disk::Place;
-use crate::hosts::Host;
+use crate::hosts::{Facts, Host};
 use crate::model::{Error, ErrorCode, Finding, Plan, words};
 use crate::project::{Project, World};
 use crate::report::json::{Detail, Report};
-use crate::report::{Printer, Screen};
+use crate::report::{Printer, Screen, Tone};
+use is_terminal::IsTerminal;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,13 +34,53 @@ pub struct Session<'a> {
     pub command: String,
 }
 
+fn unknown(what: &str, name: &str, valid: &[&str]) -> Error {
+    let hint = words::suggestion(name, valid.iter().copied());
+    let valid = valid.join(", ");
+    Error::usage(format!("unknown {what} \"{name}\"{hint} (valid: {valid})"))
+}
+
+pub fn check_known(what: &str, name: &str, valid: &[&str]) -> Result<(), Error> {
+    if !valid.contains(&name) {
+        return Err(unknown(what, name, valid));
+    }
+    Ok(())
+}
+
 impl<'a> Session<'a> {
+    pub fn new(world: &'a World, options: Options, command: String) -> Self {
+        let env = &world.env;
+        let allows_colour = env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb");
+        let wants = |is_terminal: bool| match options.color {
+            Colour::Auto => is_terminal && allows_colour,
+            colour => colour == Colour::Always,
+        };
+        let printer = Printer {
+            colours_results: wants(std::io::stdout().is_terminal()),
+            colours_logs: wants(std::io::stderr().is_terminal()),
+        };
+        Self {
+            world,
+            options,
+            printer,
+            command,
+        }
+    }
+
+    /// The facts of every host, in the registry's order.
+    pub fn facts(&self) -> impl Iterator<Item = &'static Facts> {
+        self.world.hosts.iter().map(|&host| host.facts())
+    }
+
+    /// Prints a plain line on stderr.
+    pub fn log(&self, text: impl AsRef<str>) {
+        self.printer.log_line(Tone::Plain, text);
+    }
+
     /// A path from the command line, taken from `-C`.
     pub fn path(&self, path: &Path) -> PathBuf {
-        self.options
-            .folder
-            .as_ref()
-            .map_or_else(|| path.to_path_buf(), |folder| folder.join(path))
+        let folder = self.options.folder.as_ref();
+        folder.map_or_else(|| path.to_path_buf(), |folder| folder.join(path))
     }
 
     pub fn place(&self) -> Result<Place, Error> {
@@ -50,47 +91,34 @@ impl<'a> Session<'a> {
                 has_project: true,
             });
         }
-        Place::around(
-            self.options.folder.as_deref().unwrap_or(Path::new(".")),
-            &self.world.env,
-        )
+        let folder = self.options.folder.as_deref().unwrap_or(Path::new("."));
+        Place::around(folder, &self.world.env)
     }
 
     /// The project at `root`, which must have been set up.
     pub fn project(&self, root: &Path) -> Result<Project<'a>, Error> {
         let project = Project::open(self.world, root)?;
         if project.exists {
-            Ok(project)
-        } else {
-            Err(Error::new(
-                ErrorCode::NoProject,
-                if self.options.global {
-                    "you have no set-up of your own yet; run `agentlay init --global`"
-                } else {
-                    "there is no agentlay project here; run `agentlay init` to set one up"
-                },
-            ))
+            return Ok(project);
         }
+        let message = if self.options.global {
+            "you have no set-up of your own yet; run `agentlay init --global`"
+        } else {
+            "there is no agentlay project here; run `agentlay init` to set one up"
+        };
+        Err(Error::new(ErrorCode::NoProject, message))
     }
 
     pub fn host(&self, id: &str) -> Result<&'static dyn Host, Error> {
-        let ids = self.world.host_ids();
-        let unknown = || {
-            format!(
-                "unknown host \"{id}\"{} (valid: {})",
-                words::suggestion(id, ids.iter().copied()),
-                ids.join(", ")
-            )
-        };
-        self.world.host(id).ok_or_else(|| Error::usage(unknown()))
+        let host = self.world.host(id);
+        host.ok_or_else(|| unknown("host", id, &self.world.host_ids()))
     }
 
     /// A plan as it is shown. It can no longer be applied.
     pub fn shown(&self, mut plan: Plan) -> Plan {
-        self.world
-            .home
-            .iter()
-            .for_each(|home| crate::report::home::respell_plan(home, &mut plan));
+        if let Some(home) = &self.world.home {
+            crate::report::home::respell_plan(home, &mut plan);
+        }
         plan
     }
 
@@ -125,13 +153,8 @@ impl<'a> Session<'a> {
     /// Prints bytes that are meant for a file.
     pub fn print_file(&self, bytes: &[u8]) -> Exit {
         if self.options.json {
-            return self.answer(
-                Vec::new(),
-                &Screen::default(),
-                Detail::Text {
-                    text: String::from_utf8_lossy(bytes).into_owned(),
-                },
-            );
+            let text = String::from_utf8_lossy(bytes).into_owned();
+            return self.answer(Vec::new(), &Screen::default(), Detail::Text { text });
         }
         self.printer.raw(bytes);
         Exit::Done

@@ -1,36 +1,32 @@
 //! What `init` plans and advises, with or without the wizard.
 
-use crate::hosts::BASELINE_FILE;
+use crate::hosts::{BASELINE_FILE, Facts, Host};
 use crate::model::{Arrangement, Config, Plan, RelPath, words};
 use crate::pipeline::{self, Request};
 use crate::project::Project;
 use crate::project::payload::OWN_SKILL;
 use crate::report::Step;
 
+/// The hosts that `config` chooses, and that the stored config does not.
+fn newly_chosen(project: &Project, config: &Config) -> Vec<&'static Facts> {
+    let chosen = project.hosts_of(config).into_iter().map(Host::facts);
+    let is_new = |facts: &&Facts| !project.config.tools.iter().any(|id| id == facts.id);
+    chosen.filter(is_new).collect()
+}
+
 pub fn make_plan(project: &Project, request: &Request) -> Plan {
     let mut plan = pipeline::make(project, request);
-    let shared = request
-        .config
-        .from
-        .iter()
+    let from = request.config.from.iter();
+    let shared = from
         .filter(|id| !project.config.from.contains(id))
         .filter_map(|id| project.world.host(id));
     let shared = words::list(shared.map(|host| host.facts().name));
     if !shared.is_empty() && !plan.is_refused {
         plan.messages.push(format!("The own files of {shared} are sources too: they stay where they are, and `from` in the config says so."));
     }
-    let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
-    for facts in project
-        .hosts_of(&request.config)
-        .iter()
-        .map(|host| host.facts())
-        .filter(|facts| is_new(facts.id) && !facts.has_files())
-    {
-        let evidence = if facts.tested_with.is_some() {
-            ""
-        } else {
-            " (from docs)"
-        };
+    let chosen = newly_chosen(project, &request.config);
+    for facts in chosen.iter().filter(|facts| !facts.has_files()) {
+        let evidence = facts.tested_with.map_or(" (from docs)", |_| "");
         plan.messages.push(format!(
             "{} needs no files of its own: the neutral core serves it{evidence}.",
             facts.name
@@ -39,12 +35,7 @@ pub fn make_plan(project: &Project, request: &Request) -> Plan {
     plan
 }
 
-pub fn next_steps(
-    project: &Project,
-    config: &Config,
-    detected: Option<&dyn crate::hosts::Host>,
-) -> Vec<Step> {
-    let is_new = |id: &str| !project.config.tools.iter().any(|stored| stored == id);
+pub fn next_steps(project: &Project, config: &Config, detected: Option<&dyn Host>) -> Vec<Step> {
     if project.world.home.is_some() {
         let advice = config.tools.is_empty().then(|| Step::with_command("No host is chosen yet: `agentlay init --global --tools all` serves the five main ones."));
         return advice.into_iter().chain([Step::with_command("After an edit, run `agentlay sync --global`. `agentlay undo --global` takes any run back.")]).collect();
@@ -54,35 +45,23 @@ pub fn next_steps(
     } else {
         "Review the changes and commit them. `agentlay undo` takes them back."
     })];
-    steps.extend(
-        project
-            .hosts_of(config)
-            .iter()
-            .filter(|host| is_new(host.facts().id))
-            .filter_map(|host| host.facts().first_step)
-            .map(Step::advice),
-    );
-    if let Some(facts) = detected
-        .map(|host| host.facts())
-        .filter(|facts| facts.has_files() && !config.tools.iter().any(|id| id == facts.id))
+    let chosen = newly_chosen(project, config);
+    let first_steps = chosen.iter().filter_map(|facts| facts.first_step);
+    steps.extend(first_steps.map(Step::advice));
+    if let Some(facts) = detected.map(Host::facts)
+        && facts.has_files()
+        && !config.tools.iter().any(|id| id == facts.id)
     {
-        let tools = config
-            .tools
-            .iter()
-            .map(String::as_str)
-            .chain([facts.id])
-            .collect::<Vec<_>>()
-            .join(",");
+        let tools = [&config.tools[..], &[facts.id.into()]].concat().join(",");
         steps.push(Step::with_command(format!(
             "{} was detected; `agentlay init --tools {tools}` adds its profile.",
             facts.name
         )));
     }
-    steps.extend((!config.local).then(|| {
-        Step::with_command(
-            "`agentlay wire` prints the commands that make `agentlay check` run by itself.",
-        )
-    }));
+    if !config.local {
+        let wire = "`agentlay wire` prints the commands that make `agentlay check` run by itself.";
+        steps.push(Step::with_command(wire));
+    }
     steps
 }
 

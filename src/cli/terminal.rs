@@ -1,9 +1,11 @@
 //! When a person may be asked, and leaving their terminal as it was.
 
 use super::session::Session;
-use crate::report::{Printer, Tone};
+use crate::report::{Printer, Screen, Tone};
 use dialoguer::console::Term;
 use is_terminal::IsTerminal;
+#[cfg(unix)]
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -32,27 +34,17 @@ pub struct Guard {
 
 impl Guard {
     pub fn start(printer: Printer) -> Self {
-        let (got_a_key, is_asking) = (
-            Arc::new(AtomicBool::new(false)),
-            Arc::new(AtomicBool::new(true)),
-        );
+        let got_a_key = Arc::new(AtomicBool::new(false));
+        let is_asking = Arc::new(AtomicBool::new(true));
         #[cfg(unix)]
-        let modes = rustix::termios::tcgetattr(std::io::stdin()).ok();
+        let modes = tcgetattr(std::io::stdin()).ok();
         let leave = Arc::new(move |message: &str, status| {
             #[cfg(unix)]
-            modes.iter().for_each(|modes| {
-                _ = rustix::termios::tcsetattr(
-                    std::io::stdin(),
-                    rustix::termios::OptionalActions::Now,
-                    modes,
-                )
-            });
+            if let Some(modes) = &modes {
+                _ = tcsetattr(std::io::stdin(), OptionalActions::Now, modes);
+            }
             _ = Term::stderr().show_cursor();
-            printer.log(
-                crate::report::Screen::default()
-                    .end()
-                    .line(Tone::Plain, message),
-            );
+            printer.log(Screen::default().end().line(Tone::Plain, message));
             std::process::exit(status)
         });
         let (on_interrupt, asking, answered) =
@@ -106,10 +98,9 @@ impl Progress {
     }
 
     pub fn show(&self, lines: &str) {
-        if let (Some(terminal), Some(last)) = (
-            &self.0,
-            lines.split(['\r', '\n']).rfind(|line| line.contains('%')),
-        ) {
+        if let Some(terminal) = &self.0
+            && let Some(last) = lines.split(['\r', '\n']).rfind(|line| line.contains('%'))
+        {
             let plain: String = last.chars().filter(|c| !c.is_control()).take(70).collect();
             _ = terminal
                 .clear_line()

@@ -13,26 +13,19 @@ use std::path::Path;
 
 pub fn run(session: &Session) -> Result<Exit, Error> {
     if session.options.json || session.options.dry_run {
-        return Err(Error::usage(
-            "--watch cannot be combined with --json or --dry-run",
-        ));
+        let message = "--watch cannot be combined with --json or --dry-run";
+        return Err(Error::usage(message));
     }
     let root = session.place()?.root;
     let mut watcher = Watcher::new(&root)?;
     watcher.watch(Survey::folders_to_watch(&session.project(&root)?))?;
-    session.printer.log_line(
-        Tone::Plain,
-        format!(
-            "Watching {}. Ctrl-C stops.",
-            session.world.env.shorten(&root)
-        ),
-    );
+    let env = &session.world.env;
+    session.log(format!("Watching {}. Ctrl-C stops.", env.shorten(&root)));
     let mut reported = Vec::new();
     loop {
         let (written, folders) = round(session, &root, &mut reported).unwrap_or_else(|error| {
-            session
-                .printer
-                .log_line(Tone::Bad, format!("error: {}", error.message));
+            let message = format!("error: {}", error.message);
+            session.printer.log_line(Tone::Bad, message);
             Default::default()
         });
         // A file may have been put in a new folder before the watch on that began.
@@ -40,12 +33,9 @@ pub fn run(session: &Session) -> Result<Exit, Error> {
             continue;
         }
         let is_our_write = |path: &RelPath| {
-            written.iter().any(|change| {
-                change.path == *path
-                    && Tree::new(&root, &session.world.env)
-                        .read(path)
-                        .is_ok_and(|now| now == change.after)
-            })
+            let holds = |after| Tree::new(&root, env).read(path).as_ref() == Ok(after);
+            let mut changes = written.iter();
+            changes.any(|change| change.path == *path && holds(&change.after))
         };
         while watcher.wait()?.iter().all(is_our_write) {}
     }
@@ -65,9 +55,7 @@ fn round(
             write::conclude(session, plan.clone(), Detail::None, Vec::new());
         }
         *reported = plan.findings;
-        Ok((
-            plan.project,
-            Survey::folders_to_watch(&session.project(root)?),
-        ))
+        let folders = Survey::folders_to_watch(&session.project(root)?);
+        Ok((plan.project, folders))
     })
 }

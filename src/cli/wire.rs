@@ -12,33 +12,23 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
     host.map(|id| session.host(id)).transpose()?;
     let place = session.place()?;
     let project = Project::open(session.world, &place.root)?;
-    let (detection, wiring) = (
-        project.detect_host(host),
-        Wiring::new(&project, &place.subfolder()),
-    );
+    let detection = project.detect_host(host);
+    let wiring = Wiring::new(&project, &place.subfolder());
     let own = detection.host.and_then(|host| wiring.host_channel(host));
     let mut screen = machine::detection(&detection);
-    let with_hooks = session
-        .world
-        .hosts
-        .iter()
-        .map(|host| host.facts())
-        .filter(|facts| facts.hook.is_some())
-        .map(|facts| facts.id);
-    match (detection.host, &own) {
-        (None, _) => screen.append(machine::prose(
-            Tone::Plain,
-            &format!(
-                "For a host's turn-end hook, add --host with one of: {}.",
-                with_hooks.collect::<Vec<_>>().join(", ")
-            ),
-        )),
-        (Some(host), None) => screen.line(
-            Tone::Plain,
-            format!("agentlay has no turn-end hook for {}.", host.facts().name),
-        ),
-        _ => &mut screen,
-    };
+    match detection.host {
+        None => {
+            let with_hooks = session.facts().filter(|facts| facts.hook.is_some());
+            let ids = Vec::from_iter(with_hooks.map(|facts| facts.id)).join(", ");
+            let advice = format!("For a host's turn-end hook, add --host with one of: {ids}.");
+            screen.append(machine::prose(Tone::Plain, &advice));
+        }
+        Some(host) if own.is_none() => {
+            let note = format!("agentlay has no turn-end hook for {}.", host.facts().name);
+            screen.line(Tone::Plain, note);
+        }
+        Some(_) => {}
+    }
     let shell = shell.unwrap_or(Shell::NATIVE);
     if matches!(shell, Shell::Powershell) {
         screen.line(Tone::Plain, "These commands are for PowerShell. Each hands its script to the sh that comes with git.");
@@ -47,7 +37,8 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
         screen.line(Tone::Plain, "This set-up is local, but git will show what these commands write, apart from git's own hook.");
     }
     // Without --host, the project's hooks are offered to every chosen host too.
-    let (mut guards, mut refusals) = (Vec::new(), Vec::new());
+    let mut channels = Vec::from_iter(own);
+    let mut refusals = Vec::new();
     for other in &session.world.hosts {
         let id = other.facts().id;
         let is_detected = detection.host.is_some_and(|host| host.facts().id == id);
@@ -55,7 +46,7 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
             is_detected || host.is_none() && project.config.tools.iter().any(|tool| tool == id);
         match wiring.guard_channel(*other) {
             Some(Ok(channel)) if is_meant || host.is_none() && channel.installed => {
-                guards.push(channel)
+                channels.push(channel)
             }
             // `wire` only looks, so a file that it cannot read is no error of its own.
             Some(Err(finding)) if is_meant => refusals.push(Finding {
@@ -65,57 +56,44 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
             _ => {}
         }
     }
-    let channels = own
-        .into_iter()
-        .chain(guards)
-        .chain(wiring.neutral_channels());
-    let channels: Vec<_> = channels.map(|channel| channel.for_shell(shell)).collect();
+    channels.extend(wiring.neutral_channels());
+    let channels = Vec::from_iter(channels.into_iter().map(|channel| channel.for_shell(shell)));
     screen.section(machine::channels(&channels));
-    let ask = detection
-        .host
-        .and_then(|host| host.facts().ask_tool)
-        .map_or(String::new(), |tool| format!(" (with {tool})"));
+    let ask_tool = detection.host.and_then(|host| host.facts().ask_tool);
+    let ask = ask_tool.map_or(String::new(), |tool| format!(" (with {tool})"));
     screen.section(machine::prose(
         Tone::Strong,
         &format!("Nothing was written or run. An agent must ask its operator{ask} before it runs one of these."),
     ));
     if !project.exists {
-        screen.line(
-            Tone::Wary,
-            "There is no agentlay project here yet: run `agentlay init` first.",
-        );
+        let warning = "There is no agentlay project here yet: run `agentlay init` first.";
+        screen.line(Tone::Wary, warning);
     }
     if find_program("agentlay", &session.world.env).is_none() {
-        screen.line(
-            Tone::Wary,
-            "agentlay is not on PATH, and these commands and hooks look for it there.",
-        );
+        let warning = "agentlay is not on PATH, and these commands and hooks look for it there.";
+        screen.line(Tone::Wary, warning);
     }
-    Ok(session.answer(
-        refusals,
-        &screen,
-        Detail::Wire {
-            wires: false,
-            detection: (&detection).into(),
-            channels,
-        },
-    ))
+    let detail = Detail::Wire {
+        wires: false,
+        detection: (&detection).into(),
+        channels,
+    };
+    Ok(session.answer(refusals, &screen, detail))
 }
 
 /// Stdout is the file and nothing else, so a refusal goes to stderr.
 pub fn render(session: &Session, id: &str) -> Result<Exit, Error> {
     let place = session.place()?;
     let project = Project::bare(session.world, &place.root);
-    Ok(
-        match Wiring::new(&project, &place.subfolder()).render(id)? {
-            Ok(bytes) => session.print_file(&bytes),
-            Err(refusal) if session.options.json => {
-                session.answer(vec![refusal], &Screen::default(), Detail::None)
-            }
-            Err(refusal) => {
-                session.printer.log(&session.findings([&refusal]));
-                Exit::Findings
-            }
-        },
-    )
+    let rendered = Wiring::new(&project, &place.subfolder()).render(id)?;
+    Ok(match rendered {
+        Ok(bytes) => session.print_file(&bytes),
+        Err(refusal) if session.options.json => {
+            session.answer(vec![refusal], &Screen::default(), Detail::None)
+        }
+        Err(refusal) => {
+            session.printer.log(&session.findings([&refusal]));
+            Exit::Findings
+        }
+    })
 }

@@ -5,6 +5,7 @@ use super::session::{Exit, Session};
 use super::terminal::Guard;
 use super::{setup, write};
 use crate::edit::import::Tool;
+use crate::hosts::Facts;
 use crate::inspect::Survey;
 use crate::model::{Error, Plan, words};
 use crate::pipeline::Request;
@@ -15,19 +16,46 @@ use dialoguer::theme::Theme;
 use dialoguer::{MultiSelect, Select};
 use std::cell::Cell;
 use std::fmt;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 
 const MAX_NAMED_FILES: usize = 4;
 
 /// Plain marks that read the same without colour. A list is drawn again only after a key, which is how the wizard
 /// learns that somebody is there.
-struct Look<'a> {
-    guard: &'a Guard,
+struct Look {
+    guard: Guard,
     in_colour: bool,
     active_items_drawn: Cell<usize>,
 }
 
-impl Look<'_> {
+impl Look {
+    fn start(session: &Session) -> Self {
+        Self {
+            guard: Guard::start(session.printer),
+            in_colour: session.printer.colours_logs,
+            active_items_drawn: Cell::new(0),
+        }
+    }
+
+    /// Asks for one of `items`. `None` if the person leaves.
+    fn select(&self, prompt: &str, items: &[impl fmt::Display]) -> Option<usize> {
+        let question = Select::with_theme(self).with_prompt(prompt).report(false);
+        let answer = question.default(0).items(items).interact_opt();
+        self.guard.answer(answer)
+    }
+
+    /// Asks for any of `items`, each of which says whether it starts ticked.
+    fn tick(
+        &self,
+        prompt: &str,
+        items: impl Iterator<Item = (String, bool)>,
+    ) -> Option<Vec<usize>> {
+        let question = MultiSelect::with_theme(self).with_prompt(prompt);
+        let answer = question.report(false).items_checked(items).interact_opt();
+        self.guard.answer(answer)
+    }
+
     fn write(&self, f: &mut dyn fmt::Write, tone: Tone, text: &str) -> fmt::Result {
         f.write_str(&Screen::default().put(tone, text).render(self.in_colour))
     }
@@ -36,15 +64,13 @@ impl Look<'_> {
         if is_active && self.active_items_drawn.replace(1) > 0 {
             self.guard.got_a_key.store(true, Ordering::SeqCst);
         }
-        self.write(
-            f,
-            if is_active { Tone::Info } else { Tone::Plain },
-            &format!("{} {text}", if is_active { '>' } else { ' ' }),
-        )
+        let tone = if is_active { Tone::Info } else { Tone::Plain };
+        let mark = if is_active { '>' } else { ' ' };
+        self.write(f, tone, &format!("{mark} {text}"))
     }
 }
 
-impl Theme for Look<'_> {
+impl Theme for Look {
     fn format_prompt(&self, f: &mut dyn fmt::Write, prompt: &str) -> fmt::Result {
         self.write(f, Tone::Strong, prompt)
     }
@@ -65,11 +91,8 @@ impl Theme for Look<'_> {
         is_checked: bool,
         is_active: bool,
     ) -> fmt::Result {
-        self.item(
-            f,
-            &format!("[{}] {text}", if is_checked { 'x' } else { ' ' }),
-            is_active,
-        )
+        let mark = if is_checked { 'x' } else { ' ' };
+        self.item(f, &format!("[{mark}] {text}"), is_active)
     }
 }
 
@@ -81,15 +104,12 @@ pub fn run(
 ) -> Result<Exit, Error> {
     let printer = &session.printer;
     let detection = project.detect_host(None);
-    printer.log(&findings_so_far(project, &request));
-    let guard = Guard::start(*printer);
-    let look = Look {
-        guard: &guard,
-        in_colour: printer.colours_logs,
-        active_items_drawn: Cell::new(0),
-    };
+    let home = session.world.home.as_ref();
+    let root = home.map_or(project.tree.root(), |home| &home.folder);
+    printer.log(&findings_so_far(project, root, &request));
+    let look = Look::start(session);
     let cancelled = || {
-        printer.log_line(Tone::Plain, "Cancelled. Nothing was written.");
+        session.log("Cancelled. Nothing was written.");
         Ok(Exit::Findings)
     };
     if arguments.tools.is_none()
@@ -120,108 +140,51 @@ pub fn run(
     if confirm(session, &look, &session.shown(plan.clone())).is_none() {
         return cancelled();
     }
-    drop(guard);
-    let root = session
-        .world
-        .home
-        .as_ref()
-        .map_or(project.tree.root(), |home| &home.folder);
+    drop(look);
     write::locked(session, root, |writer| {
         write::apply(session, writer, project, &plan)
     })?;
-    printer.result(
-        Screen::default()
-            .line(Tone::Strong, write::summary(&plan, false))
-            .section(Step::show(&setup::next_steps(
-                project,
-                &request.config,
-                detection.host,
-            ))),
-    );
+    let steps = setup::next_steps(project, &request.config, detection.host);
+    let mut screen = Screen::of_lines(Tone::Strong, [write::summary(&plan, false)]);
+    printer.result(screen.section(Step::show(&steps)));
     Ok(Exit::of(&plan.findings))
 }
 
 /// Lets a person tick items. `None` if they leave.
 pub fn pick(session: &Session, prompt: &str, items: &[String]) -> Option<Vec<usize>> {
-    let guard = Guard::start(session.printer);
-    let look = Look {
-        guard: &guard,
-        in_colour: session.printer.colours_logs,
-        active_items_drawn: Cell::new(0),
-    };
-    guard.answer(
-        MultiSelect::with_theme(&look)
-            .with_prompt(prompt)
-            .report(false)
-            .items(items)
-            .interact_opt(),
-    )
+    Look::start(session).tick(prompt, items.iter().map(|item| (item.clone(), false)))
 }
 
-fn findings_so_far(project: &Project, request: &Request) -> Screen {
-    let Survey { files, source, .. } = Survey::of(project);
-    let mut names: Vec<String> = files
-        .iter()
-        .take(MAX_NAMED_FILES)
-        .map(ToString::to_string)
-        .collect();
-    names.extend(
-        (files.len() > MAX_NAMED_FILES).then(|| format!("{} more", files.len() - MAX_NAMED_FILES)),
-    );
-    let mut screen = Screen::default();
-    screen.line(
-        Tone::Strong,
-        format!(
-            "agentlay init in {}",
-            project.world.env.shorten(
-                project
-                    .world
-                    .home
-                    .as_ref()
-                    .map_or(project.tree.root(), |home| &home.folder)
-            )
-        ),
-    );
-    screen.line(
-        Tone::Plain,
-        if files.is_empty() {
-            "Found no instruction files.".into()
-        } else {
-            format!("Found {}.", words::list(names))
-        },
-    );
+fn findings_so_far(project: &Project, root: &Path, request: &Request) -> Screen {
+    let Survey { files, source } = Survey::of(project);
+    let mut names = Vec::from_iter(files.iter().take(MAX_NAMED_FILES).map(ToString::to_string));
+    if files.len() > MAX_NAMED_FILES {
+        names.push(format!("{} more", files.len() - MAX_NAMED_FILES));
+    }
+    let title = format!("agentlay init in {}", project.world.env.shorten(root));
+    let mut screen = Screen::of_lines(Tone::Strong, [title]);
+    if files.is_empty() {
+        screen.line(Tone::Plain, "Found no instruction files.");
+    } else {
+        screen.line(Tone::Plain, format!("Found {}.", words::list(names)));
+    }
     let hosts = project.hosts_with_own_files();
     if !hosts.is_empty() {
-        screen.line(
-            Tone::Plain,
-            format!(
-                "Found files of {}.",
-                words::list(hosts.iter().map(|host| host.facts().name))
-            ),
-        );
+        let names = words::list(hosts.iter().map(|host| host.facts().name));
+        screen.line(Tone::Plain, format!("Found files of {names}."));
     }
-    for tool in Tool::ALL
-        .into_iter()
-        .filter(|tool| project.tree.node(&tool.folder()).is_some())
-    {
-        screen.line(
-            Tone::Wary,
-            format!(
-                "Found {0}: quit, and run `agentlay init --from {0}` to move in from it.",
-                tool.name()
-            ),
+    let is_here = |tool: &Tool| project.tree.node(&tool.folder()).is_some();
+    for name in Tool::ALL.into_iter().filter(is_here).map(Tool::name) {
+        let advice = format!(
+            "Found {name}: quit, and run `agentlay init --from {name}` to move in from it."
         );
+        screen.line(Tone::Wary, advice);
     }
-    screen.line(
-        Tone::Plain,
-        match request.move_source.as_ref().or(source.as_ref()) {
-            Some(source) => format!("{source} will be the source; other hosts' files mirror it."),
-            None => {
-                "The source will be a new AGENTS.md, or a profile's own file; the plan names it."
-                    .into()
-            }
-        },
-    );
+    let outlook = match request.move_source.as_ref().or(source.as_ref()) {
+        Some(source) => &format!("{source} will be the source; other hosts' files mirror it."),
+        None => "The source will be a new AGENTS.md, or a profile's own file; the plan names it.",
+    };
+    screen.line(Tone::Plain, outlook);
     screen.end();
     screen
 }
@@ -234,46 +197,25 @@ fn ask_for_profiles(
     request: &mut Request,
 ) -> Option<()> {
     let is_chosen = |id: &str| request.config.tools.iter().any(|chosen| chosen == id);
-    let found: Vec<&str> = project
-        .hosts_with_own_files()
+    let found = project.hosts_with_own_files();
+    let is_offered = |facts: &&Facts| {
+        let is_found = found.iter().any(|host| host.facts().id == facts.id);
+        facts.is_main_profile() || is_chosen(facts.id) || is_found && facts.has_files()
+    };
+    let offered: Vec<&Facts> = session.facts().filter(is_offered).collect();
+    let label = |facts: &Facts| format!("{} ({})", facts.name, facts.id);
+    let items = offered
         .iter()
-        .map(|host| host.facts().id)
-        .collect();
-    let offered: Vec<_> = session
-        .world
-        .hosts
-        .iter()
-        .map(|host| host.facts())
-        .filter(|facts| {
-            facts.is_main_profile()
-                || is_chosen(facts.id)
-                || found.contains(&facts.id) && facts.has_files()
-        })
-        .collect();
-    let items = offered.iter().map(|facts| {
-        (
-            format!("{} ({})", facts.name, facts.id),
-            is_chosen(facts.id),
-        )
-    });
-    let question = MultiSelect::with_theme(look)
-        .with_prompt("Which profiles? (Space picks, Enter goes on, Esc quits)")
-        .report(false);
-    let picked = look
-        .guard
-        .answer(question.items_checked(items).interact_opt())?;
-    request.config.tools = picked
-        .into_iter()
-        .map(|index| offered[index].id.to_owned())
-        .collect();
+        .map(|facts| (label(facts), is_chosen(facts.id)));
+    let prompt = "Which profiles? (Space picks, Enter goes on, Esc quits)";
+    let picked = look.tick(prompt, items)?.into_iter();
+    request.config.tools = picked.map(|index| offered[index].id.to_owned()).collect();
     let chosen = if request.config.tools.is_empty() {
         "none, only the neutral core".into()
     } else {
         request.config.tools.join(", ")
     };
-    session
-        .printer
-        .log_line(Tone::Plain, format!("Profiles: {chosen}"));
+    session.log(format!("Profiles: {chosen}"));
     Some(())
 }
 
@@ -296,23 +238,12 @@ fn ask_for_size(
         ),
     ];
     let describe = |(name, what, request): &(&str, &str, Request)| {
-        let plan = setup::make_plan(project, request);
-        format!(
-            "{name}, {}: {what}",
-            words::count(plan.project.len(), "file")
-        )
+        let files = setup::make_plan(project, request).project.len();
+        format!("{name}, {}: {what}", words::count(files, "file"))
     };
-    let question = Select::with_theme(look)
-        .with_prompt("How much?")
-        .report(false)
-        .default(0);
-    let picked = look
-        .guard
-        .answer(question.items(sizes.iter().map(describe)).interact_opt())?;
+    let picked = look.select("How much?", &sizes.each_ref().map(describe))?;
     let (name, _, request) = sizes.into_iter().nth(picked)?;
-    session
-        .printer
-        .log_line(Tone::Plain, format!("Set-up: {}", name.to_lowercase()));
+    session.log(format!("Set-up: {}", name.to_lowercase()));
     Some(request)
 }
 
@@ -328,16 +259,9 @@ fn confirm(session: &Session, look: &Look, plan: &Plan) -> Option<()> {
             .section(session.findings(&plan.findings))
             .end(),
     );
+    let answers = ["Yes, write them", "Show the diff", "No, quit"];
     loop {
-        let question = Select::with_theme(look)
-            .with_prompt("Write these changes?")
-            .report(false)
-            .default(0);
-        match look.guard.answer(
-            question
-                .items(["Yes, write them", "Show the diff", "No, quit"])
-                .interact_opt(),
-        )? {
+        match look.select("Write these changes?", &answers)? {
             0 => return Some(()),
             1 => printer.log(show::diffs(plan, env, printer.colours_logs).end()),
             _ => return None,

@@ -2,32 +2,35 @@
 
 use super::{Screen, Tone};
 use crate::catalog::pack::Offered;
-use crate::inspect::listing::{Listed, Reason};
+use crate::inspect::listing::{Listed, Reason, Unavailable};
 use crate::model::pack::short_commit;
 use crate::model::{Kind, words};
 use std::collections::BTreeMap;
+use std::iter::once;
 
 const MAX_DESCRIPTION_CHARACTERS: usize = 60;
 
 /// A pack with its commit, if it has one.
 pub fn pack_at(name: &str, commit: Option<&str>) -> String {
-    commit.map_or(name.to_owned(), |commit| {
-        format!("{name}@{}", short_commit(commit))
-    })
+    match commit {
+        Some(commit) => format!("{name}@{}", short_commit(commit)),
+        None => name.to_owned(),
+    }
 }
 
 pub fn entries(entries: &[Listed]) -> Screen {
-    let mut screen = Screen::default();
-    let header = ["kind", "name", "origin", "path", "hosts"]
-        .map(|title| (Tone::Strong, title.to_owned()))
-        .to_vec();
+    if entries.is_empty() {
+        return Screen::of_lines(Tone::Plain, ["No entries."]);
+    }
+    let header = ["kind", "name", "origin", "path", "hosts"];
+    let header = header.map(|title| (Tone::Strong, title.to_owned()));
     let row = |entry: &Listed| {
-        let hosts: Vec<&str> = entry
-            .hosts
-            .iter()
-            .filter(|host| host.available)
-            .map(|host| host.host)
-            .collect();
+        let available = entry.hosts.iter().filter(|host| host.available);
+        let hosts: Vec<&str> = available.map(|host| host.host).collect();
+        let origin = match &entry.pack {
+            Some(pack) => format!("pack {}", pack_at(pack, entry.commit.as_deref())),
+            None => entry.origin.name().into(),
+        };
         let hosts = if hosts.is_empty() {
             (Tone::Wary, "none".to_owned())
         } else {
@@ -36,89 +39,55 @@ pub fn entries(entries: &[Listed]) -> Screen {
         vec![
             (Tone::Plain, entry.kind.name().into()),
             (Tone::Strong, entry.name.clone()),
-            (
-                Tone::Plain,
-                entry
-                    .pack
-                    .as_ref()
-                    .map_or(entry.origin.name().into(), |pack| {
-                        format!("pack {}", pack_at(pack, entry.commit.as_deref()))
-                    }),
-            ),
+            (Tone::Plain, origin),
             (Tone::Faint, entry.path.clone()),
             hosts,
         ]
     };
-    if entries.is_empty() {
-        screen.line(Tone::Plain, "No entries.");
-        return screen;
-    }
-    screen.table(
-        "",
-        &std::iter::once(header)
-            .chain(entries.iter().map(row))
-            .collect::<Vec<_>>(),
-    );
+    let mut screen = Screen::default();
+    screen.table("", once(header.to_vec()).chain(entries.iter().map(row)));
     let mut remarks = Screen::default();
     let mut general: BTreeMap<&str, &str> = BTreeMap::new();
     for entry in entries {
         let mut causes: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for (host, cause) in entry
-            .hosts
-            .iter()
-            .filter_map(|host| Some((host.host, host.unavailable.as_ref()?)))
-        {
-            let reason = serde_json::to_value(cause.reason).unwrap_or_default();
-            match cause.reason {
+        for host in &entry.hosts {
+            let Some(Unavailable { reason, detail }) = &host.unavailable else {
+                continue;
+            };
+            match reason {
                 Reason::OtherHost => {}
+                Reason::Shadowed if entry.shadowed_by.is_some() => {}
                 Reason::KindUnsupported | Reason::ProfileNotChosen => {
-                    _ = general.insert(&cause.detail, host)
+                    general.insert(detail, host.host);
                 }
-                _ => causes
-                    .entry(format!(
-                        "{}: {}",
-                        reason.as_str().unwrap_or_default(),
-                        cause.detail
-                    ))
-                    .or_default()
-                    .push(host),
+                _ => {
+                    let reason = serde_json::to_value(reason).unwrap_or_default();
+                    let cause = format!("{}: {detail}", reason.as_str().unwrap_or_default());
+                    causes.entry(cause).or_default().push(host.host);
+                }
             }
         }
-        let title = format!(
-            "{} {} ({})",
-            entry.kind.name(),
-            entry.name,
-            entry.origin.name()
-        );
-        entry.shadowed_by.iter().for_each(|winner| {
-            _ = remarks
-                .put(Tone::Wary, &title)
-                .line(Tone::Plain, format!(" is shadowed by {winner}"))
-        });
-        for (cause, hosts) in causes
-            .iter()
-            .filter(|(cause, _)| entry.shadowed_by.is_none() || !cause.starts_with("shadowed"))
-        {
-            remarks
-                .put(Tone::Wary, &title)
-                .line(Tone::Plain, format!(" in {}: {cause}", hosts.join(", ")));
+        let (kind, origin) = (entry.kind.name(), entry.origin.name());
+        let title = format!("{kind} {} ({origin})", entry.name);
+        if let Some(winner) = &entry.shadowed_by {
+            let remark = format!(" is shadowed by {winner}");
+            remarks.put(Tone::Wary, &title).line(Tone::Plain, remark);
+        }
+        for (cause, hosts) in causes {
+            let remark = format!(" in {}: {cause}", hosts.join(", "));
+            remarks.put(Tone::Wary, &title).line(Tone::Plain, remark);
         }
     }
-    general
-        .iter()
-        .for_each(|(detail, host)| _ = remarks.line(Tone::Faint, format!("{host}: {detail}")));
+    for (detail, host) in general {
+        remarks.line(Tone::Faint, format!("{host}: {detail}"));
+    }
     screen.section(remarks);
     screen
 }
 
 fn first_words(entry: &Offered) -> String {
-    let words = entry
-        .description
-        .as_deref()
-        .unwrap_or_default()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let description = entry.description.as_deref().unwrap_or_default();
+    let words = Vec::from_iter(description.split_whitespace()).join(" ");
     let cut: String = words.chars().take(MAX_DESCRIPTION_CHARACTERS).collect();
     if cut.len() < words.len() {
         cut + "..."
@@ -147,15 +116,12 @@ pub fn offered(entries: &[Offered]) -> Screen {
             (Tone::Wary, caution),
         ]
     };
+    let advice = match entries {
+        [] => "No entries.",
+        _ => "Install with --only A,B or --all.",
+    };
     let mut screen = Screen::default();
-    screen.table("", &entries.iter().map(row).collect::<Vec<_>>());
-    screen.gap().line(
-        Tone::Plain,
-        if entries.is_empty() {
-            "No entries."
-        } else {
-            "Install with --only A,B or --all."
-        },
-    );
+    screen.table("", entries.iter().map(row));
+    screen.gap().line(Tone::Plain, advice);
     screen
 }

@@ -25,10 +25,9 @@ impl Side {
         let (text, encoding) = decode_characters(content.map_or(&[], |content| &content.bytes))
             .ok()
             .filter(|(text, _)| !text.contains('\0'))?;
-        let shown = if privacy != Privacy::Open {
-            secrets::mask(&text)
-        } else {
-            text.to_string()
+        let shown = match privacy {
+            Privacy::Open => text.to_string(),
+            _ => secrets::mask(&text),
         };
         Some(Self {
             text: text.into_owned(),
@@ -70,18 +69,10 @@ impl Diff {
             }
             _ => {}
         }
-        let name = |side: &Option<Content>, name: String| {
-            if side.is_some() {
-                name
-            } else {
-                "/dev/null".into()
-            }
-        };
-        let (a, b) = (name(&change.before, a), name(&change.after, b));
-        let (Some(old), Some(new)) = (
-            Side::of(change.before.as_ref(), change.privacy),
-            Side::of(change.after.as_ref(), change.privacy),
-        ) else {
+        let a = change.before.as_ref().map_or("/dev/null", |_| &a);
+        let b = change.after.as_ref().map_or("/dev/null", |_| &b);
+        let side = |content: &Option<Content>| Side::of(content.as_ref(), change.privacy);
+        let (Some(old), Some(new)) = (side(&change.before), side(&change.after)) else {
             diff.line(Tone::Plain, &format!("Binary files {a} and {b} differ"));
             return diff;
         };
@@ -97,25 +88,21 @@ impl Diff {
             }]
         };
         let (old_lines, new_lines) = (split(&old.shown), split(&new.shown));
-        let context = if change.privacy == Privacy::Personal {
-            0
-        } else {
-            CONTEXT_LINES
+        let context = match change.privacy {
+            Privacy::Personal => 0,
+            _ => CONTEXT_LINES,
         };
         for (index, hunk) in similar::group_diff_ops(ops, context).iter().enumerate() {
             if index == 0 {
                 let end = |name: &str| if name.contains(' ') { "\t" } else { "" };
-                diff.line(Tone::Strong, &format!("--- {a}{}", end(&a)));
-                diff.line(Tone::Strong, &format!("+++ {b}{}", end(&b)));
+                diff.line(Tone::Strong, &format!("--- {a}{}", end(a)));
+                diff.line(Tone::Strong, &format!("+++ {b}{}", end(b)));
             }
             diff.line(Tone::Info, &UnifiedHunkHeader::new(hunk).to_string());
             for op in hunk {
-                diff.op(
-                    op,
-                    old_lines.get(op.old_range()).unwrap_or_default(),
-                    new_lines.get(op.new_range()).unwrap_or_default(),
-                    highlights,
-                );
+                let old = old_lines.get(op.old_range()).unwrap_or_default();
+                let new = new_lines.get(op.new_range()).unwrap_or_default();
+                diff.op(op, old, new, highlights);
             }
         }
         diff
@@ -128,32 +115,25 @@ impl Diff {
 
     fn op(&mut self, op: &DiffOp, old: &[&str], new: &[&str], highlights: bool) {
         if matches!(op, DiffOp::Equal { .. }) {
-            return old
-                .iter()
-                .for_each(|line| self.content(" ", Tone::Plain, line, None));
+            for line in old {
+                self.content(" ", Tone::Plain, line, None);
+            }
+            return;
         }
-        let twin = |others: &[&'_ str], index: usize| {
-            others
-                .get(index)
-                .filter(|_| highlights)
-                .map(|line| (*line).to_owned())
-        };
-        old.iter()
-            .enumerate()
-            .for_each(|(index, line)| self.content("-", Tone::Bad, line, twin(new, index)));
-        new.iter()
-            .enumerate()
-            .for_each(|(index, line)| self.content("+", Tone::Good, line, twin(old, index)));
+        for (sign, tone, lines, others) in [("-", Tone::Bad, old, new), ("+", Tone::Good, new, old)]
+        {
+            let twins = if highlights { others } else { &[] };
+            for (index, line) in lines.iter().enumerate() {
+                self.content(sign, tone, line, twins.get(index).copied());
+            }
+        }
     }
 
     /// `twin` is the line on the other side, against which the changed words are marked.
-    fn content(&mut self, sign: &str, tone: Tone, line: &str, twin: Option<String>) {
-        let ending = ["\r\n", "\n"]
-            .into_iter()
-            .find(|ending| line.ends_with(ending));
+    fn content(&mut self, sign: &str, tone: Tone, line: &str, twin: Option<&str>) {
+        let ending = ["\r\n", "\n"].into_iter().find(|end| line.ends_with(end));
         let words = &line[..line.len() - ending.map_or(0, str::len)];
         let twin = twin
-            .as_deref()
             .map(|twin| twin.trim_end_matches(['\r', '\n']))
             .filter(|twin| twin.len() + words.len() < MAX_HIGHLIGHTED_BYTES);
         let mut runs: Vec<(Tone, String)> = vec![(tone, sign.to_owned())];
@@ -163,23 +143,18 @@ impl Diff {
             Some(text::diff(&old, &new))
                 .filter(|ops| similar::diff_ratio(ops, old.len(), new.len()) >= 0.5)
         });
-        let marked = if tone == Tone::Good {
-            Tone::GoodWord
-        } else {
-            Tone::BadWord
+        let marked = match tone {
+            Tone::Good => Tone::GoodWord,
+            _ => Tone::BadWord,
         };
         if changes.is_none() {
             runs[0].1.push_str(words);
         }
-        for op in changes
-            .iter()
-            .flatten()
-            .filter(|op| !op.new_range().is_empty())
-        {
-            let tone = if op.tag() == DiffTag::Equal {
-                tone
-            } else {
-                marked
+        for op in changes.iter().flatten() {
+            let tone = match op.tag() {
+                _ if op.new_range().is_empty() => continue,
+                DiffTag::Equal => tone,
+                _ => marked,
             };
             let part = new[op.new_range()].concat();
             match runs.last_mut().filter(|(last, _)| *last == tone) {

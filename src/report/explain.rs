@@ -1,7 +1,8 @@
 //! What hosts load, for people.
 
 use super::{Screen, Tone};
-use crate::inspect::explain::{Explanation, File, Left};
+use crate::inspect::explain::{Explanation, File, Left, Skill};
+use std::collections::{BTreeMap, BTreeSet};
 
 const BAR_CELLS: usize = 10;
 
@@ -15,94 +16,53 @@ fn remarks(file: &File) -> (Tone, String) {
         0 => "cut whole: the budget is used up".to_owned(),
         loaded => format!("cut at line {line}: only {loaded} bytes are loaded"),
     });
-    let problems = [
-        cut,
-        file.doubles
-            .as_ref()
-            .map(|other| format!("doubles {other}")),
-        file.unreadable
-            .then(|| "UTF-16: the model gets garbage".into()),
-    ];
-    let tone = if problems.iter().any(Option::is_some) {
-        Tone::Wary
-    } else {
-        Tone::Faint
-    };
-    let import = file
-        .imported_by
-        .as_ref()
-        .map(|importer| format!("imported by {importer}"));
-    (
-        tone,
-        import
-            .into_iter()
-            .chain(problems.into_iter().flatten())
-            .collect::<Vec<_>>()
-            .join("; "),
-    )
+    let doubles = file.doubles.iter().map(|other| format!("doubles {other}"));
+    let mut remarks: Vec<String> = cut.into_iter().chain(doubles).collect();
+    if file.unreadable {
+        remarks.push("UTF-16: the model gets garbage".into());
+    }
+    let is_sound = remarks.is_empty();
+    if let Some(importer) = &file.imported_by {
+        remarks.insert(0, format!("imported by {importer}"));
+    }
+    let tone = if is_sound { Tone::Faint } else { Tone::Wary };
+    (tone, remarks.join("; "))
 }
 
 fn left_out(screen: &mut Screen, title: &str, items: &[Left]) {
     let row = |Left { path, line, reason }: &Left| {
-        vec![
-            (
-                Tone::Plain,
-                line.map_or(path.clone(), |line| format!("{path}:{line}")),
-            ),
-            (Tone::Wary, reason.clone()),
-        ]
+        let place = line.map_or(path.clone(), |line| format!("{path}:{line}"));
+        vec![(Tone::Plain, place), (Tone::Wary, reason.clone())]
     };
     if !items.is_empty() {
-        screen
-            .gap()
-            .line(Tone::Strong, title)
-            .table("  ", &items.iter().map(row).collect::<Vec<_>>());
+        screen.gap().line(Tone::Strong, title);
+        screen.table("  ", items.iter().map(row));
     }
 }
 
 /// The single layout helps where the doubled file is another host's instruction file.
 fn offer_single_layout<'f>(screen: &mut Screen, mut files: impl Iterator<Item = &'f File>) {
-    let is_a_mirror = |file: &File| {
+    let is_in_project = |path: &str| !path.starts_with(['~', '/']);
+    let is_a_doubled_mirror = |file: &File| {
         file.imported_by.is_none()
-            && !file.path.starts_with(['~', '/'])
-            && file
-                .doubles
-                .as_ref()
-                .is_some_and(|first| !first.starts_with(['~', '/']))
-            && ["CLAUDE.md", "GEMINI.md"]
-                .iter()
-                .any(|name| file.path.ends_with(name))
+            && is_in_project(&file.path)
+            && file.doubles.as_deref().is_some_and(is_in_project)
+            && (file.path.ends_with("CLAUDE.md") || file.path.ends_with("GEMINI.md"))
     };
-    if files.any(|file| file.doubles.is_some() && is_a_mirror(file)) {
-        screen.line(
-            Tone::Info,
-            "`agentlay init --layout single` gives each host the text once.",
-        );
+    if files.any(is_a_doubled_mirror) {
+        let offer = "`agentlay init --layout single` gives each host the text once.";
+        screen.line(Tone::Info, offer);
     }
 }
 
 pub fn one(name: &str, folder: &str, explanation: &Explanation) -> Screen {
-    let Explanation {
-        tested_with,
-        budget,
-        files,
-        hidden,
-        skills,
-        dropped_skills,
-        ..
-    } = explanation;
-    let mut screen = Screen::default();
-    let evidence = tested_with.map_or("(from docs)".to_owned(), str::to_owned);
-    screen.line(
-        Tone::Strong,
-        format!("{name} {evidence}, started in {folder}, loads:"),
-    );
-    let total: usize = files.iter().map(|file| file.loaded_bytes).sum();
-    let digits = files
-        .iter()
-        .map(|file| file.bytes.to_string().len())
-        .max()
-        .unwrap_or(0);
+    let Explanation { budget, files, .. } = explanation;
+    let evidence = explanation.tested_with.unwrap_or("(from docs)");
+    let title = format!("{name} {evidence}, started in {folder}, loads:");
+    let mut screen = Screen::of_lines(Tone::Strong, [title]);
+    let total = loaded_bytes(files);
+    let largest = files.iter().map(|file| file.bytes).max().unwrap_or(0);
+    let digits = largest.to_string().len();
     let row = |file: &File| {
         vec![
             (Tone::Plain, file.path.clone()),
@@ -111,62 +71,40 @@ pub fn one(name: &str, folder: &str, explanation: &Explanation) -> Screen {
             remarks(file),
         ]
     };
-    screen.table("  ", &files.iter().map(row).collect::<Vec<_>>());
-    screen.line(
-        Tone::Faint,
-        match budget {
-            _ if files.is_empty() => "  no instruction file".to_owned(),
-            Some(budget) => {
-                format!("  {total} bytes in all; the project's files may have {budget}")
-            }
-            None => format!(
-                "  {total} bytes in all, with no shared budget; each bar is that file's share"
-            ),
-        },
-    );
+    screen.table("  ", files.iter().map(row));
+    let summary = match budget {
+        _ if files.is_empty() => "  no instruction file".to_owned(),
+        Some(budget) => format!("  {total} bytes in all; the project's files may have {budget}"),
+        None => {
+            format!("  {total} bytes in all, with no shared budget; each bar is that file's share")
+        }
+    };
+    screen.line(Tone::Faint, summary);
     offer_single_layout(&mut screen, files.iter());
-    left_out(&mut screen, "Not loaded:", hidden);
-    screen.gap().line(
-        Tone::Strong,
-        if skills.is_empty() {
-            "Skills: none"
-        } else {
-            "Skills:"
-        },
-    );
-    screen.table(
-        "  ",
-        &skills
-            .iter()
-            .map(|skill| {
-                vec![
-                    (Tone::Plain, skill.name.clone()),
-                    (Tone::Faint, skill.path.clone()),
-                ]
-            })
-            .collect::<Vec<_>>(),
-    );
-    left_out(&mut screen, "Skills not offered:", dropped_skills);
+    left_out(&mut screen, "Not loaded:", &explanation.hidden);
+    let skills = &explanation.skills;
+    let none = if skills.is_empty() { " none" } else { "" };
+    screen.gap().line(Tone::Strong, format!("Skills:{none}"));
+    let row = |Skill { name, path }: &Skill| {
+        vec![(Tone::Plain, name.clone()), (Tone::Faint, path.clone())]
+    };
+    screen.table("  ", skills.iter().map(row));
+    let dropped = &explanation.dropped_skills;
+    left_out(&mut screen, "Skills not offered:", dropped);
     super::guards::standings(&mut screen, &explanation.guards);
     screen
 }
 
+fn loaded_bytes(files: &[File]) -> usize {
+    files.iter().map(|file| file.loaded_bytes).sum()
+}
+
 pub fn all(explanations: &[Explanation]) -> Screen {
-    let loaded = explanations
-        .iter()
-        .flat_map(|explanation| explanation.files.iter().map(|file| &file.path));
-    let paths: std::collections::BTreeSet<&String> = loaded
-        .chain(
-            explanations
-                .iter()
-                .flat_map(|e| e.hidden.iter().map(|left| &left.path)),
-        )
-        .collect();
-    let cell = |explanation: &Explanation, path: &str| match explanation
-        .files
-        .iter()
-        .rfind(|file| file.path == path)
-    {
+    let files = explanations.iter().flat_map(|host| &host.files);
+    let hidden = explanations.iter().flat_map(|host| &host.hidden);
+    let mut paths: BTreeSet<&String> = files.clone().map(|file| &file.path).collect();
+    paths.extend(hidden.map(|left| &left.path));
+    let cell = |files: &[File], path: &str| match files.iter().rfind(|file| file.path == path) {
         Some(file) if file.cut_at_line.is_some() => (Tone::Wary, "cut".to_owned()),
         Some(file) if file.doubles.is_some() => (Tone::Wary, "doubled".to_owned()),
         Some(_) => (Tone::Good, "loaded".to_owned()),
@@ -180,62 +118,34 @@ pub fn all(explanations: &[Explanation]) -> Screen {
     let mut rows: Vec<Vec<_>> = vec![row((Tone::Strong, "file"), &|explanation| {
         (Tone::Strong, explanation.host.to_owned())
     })];
-    rows.extend(
-        paths
-            .iter()
-            .map(|path| row((Tone::Plain, path), &|explanation| cell(explanation, path))),
-    );
-    rows.push(row((Tone::Faint, "bytes"), &|explanation| {
-        (
-            Tone::Plain,
-            explanation
-                .files
-                .iter()
-                .map(|file| file.loaded_bytes)
-                .sum::<usize>()
-                .to_string(),
-        )
-    }));
-    rows.push(row((Tone::Faint, "skills"), &|explanation| {
-        (Tone::Plain, explanation.skills.len().to_string())
-    }));
+    for path in paths {
+        rows.push(row((Tone::Plain, path), &|host| cell(&host.files, path)));
+    }
+    let bytes = |host: &Explanation| (Tone::Plain, loaded_bytes(&host.files).to_string());
+    let skills = |host: &Explanation| (Tone::Plain, host.skills.len().to_string());
+    rows.push(row((Tone::Faint, "bytes"), &bytes));
+    rows.push(row((Tone::Faint, "skills"), &skills));
     let mut screen = Screen::default();
-    screen
-        .table("", &rows)
-        .gap()
-        .line(Tone::Faint, "`agentlay explain HOST` says why.");
-    offer_single_layout(
-        &mut screen,
-        explanations
-            .iter()
-            .flat_map(|explanation| &explanation.files),
-    );
+    screen.table("", rows).gap();
+    screen.line(Tone::Faint, "`agentlay explain HOST` says why.");
+    offer_single_layout(&mut screen, files);
     screen
 }
 
 /// The text that a host gets twice, and the skills that it leaves out.
 pub fn clashes(explanations: &[Explanation]) -> Screen {
-    let mut hosts_of: std::collections::BTreeMap<String, Vec<&str>> = Default::default();
-    for Explanation {
-        host,
-        files,
-        dropped_skills,
-        ..
-    } in explanations
-    {
-        let doubled = files
-            .iter()
-            .filter_map(|file| Some(format!("{} doubles {}", file.path, file.doubles.as_ref()?)));
-        let dropped = dropped_skills
-            .iter()
-            .map(|left| format!("{} is not offered: {}", left.path, left.reason));
-        doubled
-            .chain(dropped)
-            .for_each(|line| hosts_of.entry(line).or_default().push(host));
+    let mut hosts_of: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for explanation in explanations {
+        let mut note = |line| hosts_of.entry(line).or_default().push(explanation.host);
+        for file in &explanation.files {
+            if let Some(first) = &file.doubles {
+                note(format!("{} doubles {first}", file.path));
+            }
+        }
+        for left in &explanation.dropped_skills {
+            note(format!("{} is not offered: {}", left.path, left.reason));
+        }
     }
-    let mut screen = Screen::default();
-    hosts_of.iter().for_each(|(line, hosts)| {
-        _ = screen.line(Tone::Wary, format!("{}: {line}", hosts.join(", ")))
-    });
-    screen
+    let line = |(clash, hosts): (String, Vec<&str>)| format!("{}: {clash}", hosts.join(", "));
+    Screen::of_lines(Tone::Wary, hosts_of.into_iter().map(line))
 }

@@ -10,10 +10,8 @@ pub fn standings(screen: &mut Screen, standings: &[Standing]) {
             Level::Weaker => (Tone::Wary, "weaker"),
             Level::Missing => (Tone::Bad, "missing"),
         };
-        let how = standing
-            .how
-            .as_ref()
-            .map_or(String::new(), |how| format!(": {how}"));
+        let how = standing.how.as_ref();
+        let how = how.map_or(String::new(), |how| format!(": {how}"));
         vec![
             (Tone::Faint, standing.ruling.name().to_owned()),
             (Tone::Plain, standing.rule.clone()),
@@ -21,13 +19,9 @@ pub fn standings(screen: &mut Screen, standings: &[Standing]) {
         ]
     };
     if !standings.is_empty() {
-        screen
-            .gap()
-            .line(Tone::Strong, "Guards:")
-            .table("  ", &standings.iter().map(row).collect::<Vec<_>>())
-            .line(
-                Tone::Faint,
-                "  These are the host's own checks, not a sandbox.",
-            );
+        let caveat = "  These are the host's own checks, not a sandbox.";
+        screen.gap().line(Tone::Strong, "Guards:");
+        screen.table("  ", standings.iter().map(row));
+        screen.line(Tone::Faint, caveat);
     }
 }

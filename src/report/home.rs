@@ -1,7 +1,7 @@
 //! A plan for the user's own set-up, with its paths and commands as a person would type them.
 
 use crate::disk::Home;
-use crate::model::{Finding, Plan, Privacy, RelPath};
+use crate::model::{Plan, Privacy, RelPath};
 
 const GLOBAL_COMMANDS: [&str; 8] = [
     "add", "check", "init", "remove", "repair", "sync", "undo", "update",
@@ -23,47 +23,36 @@ fn respell_line(home: &Home, line: &str) -> String {
     let word = |word: &str| {
         let start = word.len() - word.trim_start_matches(['(', '"', '`']).len();
         let path = word[start..].trim_end_matches(['.', ',', ':', ';', ')', '"', '`']);
-        let shown = Some(path)
-            .filter(|path| home.is_a_path(path))
-            .map(|path| home.show(&RelPath::from_trusted(path)));
-        shown.map_or(word.to_owned(), |shown| word.replacen(path, &shown, 1))
+        if !home.is_a_path(path) {
+            return word.to_owned();
+        }
+        word.replacen(path, &home.show(&RelPath::from_trusted(path)), 1)
     };
-    let line = line.split(' ').map(word).collect::<Vec<_>>().join(" ");
-    let with_flag = |text: String, command: &&str| {
-        text.replace(
-            &format!("agentlay {command}"),
-            &format!("agentlay {command} --global"),
-        )
-    };
-    GLOBAL_COMMANDS
-        .iter()
-        .fold(line, with_flag)
-        .replace("--global --global", "--global")
+    let mut line = line.split(' ').map(word).collect::<Vec<_>>().join(" ");
+    for command in GLOBAL_COMMANDS {
+        let call = format!("agentlay {command}");
+        line = line.replace(&call, &format!("{call} --global"));
+    }
+    line.replace("--global --global", "--global")
 }
 
 pub fn respell_plan(home: &Home, plan: &mut Plan) {
     for change in &mut plan.project {
-        (change.path, change.why) = (
-            RelPath::from_trusted(&home.show(&change.path)),
-            respell(home, &change.why),
-        );
-        change.privacy = if change.privacy == Privacy::Open {
-            Privacy::MayHoldSecrets
-        } else {
-            Privacy::Personal
+        change.path = RelPath::from_trusted(&home.show(&change.path));
+        change.why = respell(home, &change.why);
+        change.privacy = match change.privacy {
+            Privacy::Open => Privacy::MayHoldSecrets,
+            _ => Privacy::Personal,
         };
     }
-    for Finding {
-        path, message, fix, ..
-    } in &mut plan.findings
-    {
-        if !path.starts_with(['~', '/']) {
-            *path = home.show(&RelPath::from_trusted(path));
+    for finding in &mut plan.findings {
+        if !finding.path.starts_with(['~', '/']) {
+            finding.path = home.show(&RelPath::from_trusted(&finding.path));
         }
-        (*message, *fix) = (respell(home, message), respell(home, fix));
+        finding.message = respell(home, &finding.message);
+        finding.fix = respell(home, &finding.fix);
     }
-    plan.messages
-        .iter_mut()
-        .chain(&mut plan.alerts)
-        .for_each(|line| *line = respell(home, line));
+    for line in plan.messages.iter_mut().chain(&mut plan.alerts) {
+        *line = respell(home, line);
+    }
 }

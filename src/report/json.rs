@@ -176,44 +176,30 @@ impl Report {
                 reason: change.why.clone(),
             }
         }
-        let mut changes: Vec<FileChange> = plan
-            .project
-            .iter()
-            .map(|change| describe(change.path.to_string(), change))
-            .collect();
+        let mut changes = Vec::new();
+        for change in &plan.project {
+            changes.push(describe(change.path.to_string(), change));
+        }
         changes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        changes.extend(
-            plan.user
-                .iter()
-                .map(|change| describe(env.shorten(&change.path), change)),
-        );
-        let finding = |found: &model::Finding| {
-            let model::Finding {
-                path,
-                line,
-                code,
-                message,
-                fix,
-            } = found.clone();
-            Finding {
-                code: code.name(),
-                severity: code.severity(),
-                path,
-                line: line.unwrap_or(1),
-                message,
-                fix,
-            }
+        for change in &plan.user {
+            changes.push(describe(env.shorten(&change.path), change));
+        }
+        let finding = |found: &model::Finding| Finding {
+            code: found.code.name(),
+            severity: found.code.severity(),
+            path: found.path.clone(),
+            line: found.line.unwrap_or(1),
+            message: found.message.clone(),
+            fix: found.fix.clone(),
         };
-        let findings = plan.findings.iter().map(finding).collect();
-        let messages = [&plan.messages[..], &plan.alerts].concat();
         Self {
             schema: 1,
             command: command.to_owned(),
             verdict: None,
             dry_run: false,
             changes,
-            findings,
-            messages,
+            findings: plan.findings.iter().map(finding).collect(),
+            messages: [&plan.messages[..], &plan.alerts].concat(),
             next: Step::to_settle(plan.findings.iter().filter(|finding| finding.is_error())),
             detail: Detail::None,
             error: None,

@@ -44,11 +44,7 @@ fn wrapped(text: &str, mut used: usize) -> Vec<String> {
 }
 
 pub fn prose(tone: Tone, text: &str) -> Screen {
-    let mut screen = Screen::default();
-    for line in wrapped(text, 0) {
-        screen.line(tone, line);
-    }
-    screen
+    Screen::of_lines(tone, wrapped(text, 0))
 }
 
 pub fn detection(detection: &Detection) -> Screen {
@@ -65,28 +61,16 @@ pub fn detection(detection: &Detection) -> Screen {
 
 pub fn hosts(hosts: &[Machine]) -> Screen {
     let row = |host: &Machine| {
-        let configs = host.configs.iter().map(|config| {
-            format!(
-                "{} {}",
-                config.path,
-                if config.healthy {
-                    "is healthy"
-                } else {
-                    "has problems"
-                }
-            )
+        let configs = host.configs.iter().map(|config| match config.healthy {
+            true => format!("{} is healthy", config.path),
+            false => format!("{} has problems", config.path),
         });
-        let health = if host.configs.iter().all(|config| config.healthy) {
-            Tone::Good
-        } else {
-            Tone::Bad
+        let is_healthy = host.configs.iter().all(|config| config.healthy);
+        let health = if is_healthy { Tone::Good } else { Tone::Bad };
+        let program = match &host.path {
+            Some(path) => (Tone::Plain, path.clone()),
+            None => (Tone::Faint, "not on PATH".into()),
         };
-        let program = host
-            .path
-            .clone()
-            .map_or((Tone::Faint, "not on PATH".into()), |path| {
-                (Tone::Plain, path)
-            });
         vec![
             (Tone::Strong, host.name.to_owned()),
             program,
@@ -97,62 +81,31 @@ pub fn hosts(hosts: &[Machine]) -> Screen {
         .iter()
         .partition(|host| host.on_path || !host.configs.is_empty());
     let mut screen = Screen::default();
-    screen.table("  ", &present.into_iter().map(row).collect::<Vec<_>>());
+    screen.table("  ", present.into_iter().map(row));
     if !absent.is_empty() {
-        screen.line(
-            Tone::Faint,
-            format!(
-                "  Not on PATH: {}",
-                absent
-                    .iter()
-                    .map(|host| host.name)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-        );
+        let names = Vec::from_iter(absent.iter().map(|host| host.name)).join(", ");
+        screen.line(Tone::Faint, format!("  Not on PATH: {names}"));
     }
     screen
 }
 
 pub fn channels(channels: &[Channel]) -> Screen {
     let mut screen = Screen::default();
-    for Channel {
-        id,
-        title,
-        installed,
-        outdated,
-        effect,
-        command,
-        note,
-        ..
-    } in channels
-    {
-        screen
-            .gap()
-            .put(Tone::Strong, title)
-            .put(Tone::Faint, format!(" [{id}]: "));
-        screen.line(
-            if *installed && !outdated {
-                Tone::Good
-            } else {
-                Tone::Plain
-            },
-            if *outdated {
-                "installed, but out of date"
-            } else if *installed {
-                "installed"
-            } else {
-                "not installed"
-            },
-        );
-        for sentence in [effect].into_iter().chain(note) {
+    for channel in channels {
+        let (tone, state) = match (channel.installed, channel.outdated) {
+            (_, true) => (Tone::Plain, "installed, but out of date"),
+            (true, false) => (Tone::Good, "installed"),
+            (false, false) => (Tone::Plain, "not installed"),
+        };
+        screen.gap().put(Tone::Strong, &channel.title);
+        screen.put(Tone::Faint, format!(" [{}]: ", channel.id));
+        screen.line(tone, state);
+        for sentence in [&channel.effect].into_iter().chain(&channel.note) {
             screen.append(prose(Tone::Plain, sentence));
         }
         screen.end();
         // An indented here-document would not end when it is pasted.
-        for line in command.lines() {
-            screen.line(Tone::Info, line);
-        }
+        screen.append(Screen::of_lines(Tone::Info, channel.command.lines()));
     }
     screen
 }

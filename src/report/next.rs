@@ -27,12 +27,8 @@ impl Step {
     /// A sentence whose first command in backticks is the step's.
     pub fn with_command(message: impl Into<String>) -> Self {
         let message = message.into();
-        let command = message
-            .split('`')
-            .skip(1)
-            .step_by(2)
-            .find(|code| is_a_command(code))
-            .map(str::to_owned);
+        let mut spans = message.split('`').skip(1).step_by(2);
+        let command = spans.find(|code| is_a_command(code)).map(str::to_owned);
         Self { message, command }
     }
 

@@ -31,32 +31,34 @@ impl Tone {
     }
 }
 
+type Row = Vec<(Tone, String)>;
+
 #[derive(Clone, Default)]
 pub struct Screen(Vec<(Tone, String)>);
 
 impl Screen {
+    pub fn of_lines(tone: Tone, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut screen = Self::default();
+        for line in lines {
+            screen.line(tone, line);
+        }
+        screen
+    }
+
     /// Adds to the current line. Control characters, line breaks too, are spelled out.
     pub fn put(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
         let is_unsafe = |c: char| {
             c.is_control() && c != '\t'
                 || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         };
-        let text = text.as_ref();
-        let spelled = |c: char| {
-            if is_unsafe(c) {
-                c.escape_default().collect()
-            } else {
-                String::from(c)
-            }
-        };
-        self.0.push((
-            tone,
-            if text.contains(is_unsafe) {
-                text.chars().map(spelled).collect()
-            } else {
-                text.to_owned()
-            },
-        ));
+        let mut rest = text.as_ref();
+        let mut spelled = String::with_capacity(rest.len());
+        while let Some((at, c)) = rest.char_indices().find(|(_, c)| is_unsafe(*c)) {
+            spelled += &rest[..at];
+            spelled.extend(c.escape_default());
+            rest = &rest[at + c.len_utf8()..];
+        }
+        self.0.push((tone, spelled + rest));
         self
     }
 
@@ -93,23 +95,16 @@ impl Screen {
     }
 
     /// Rows in columns as wide as their widest cell.
-    pub fn table(&mut self, indent: &str, rows: &[Vec<(Tone, String)>]) -> &mut Self {
+    pub fn table(&mut self, indent: &str, rows: impl IntoIterator<Item = Row>) -> &mut Self {
+        let rows = Vec::from_iter(rows);
         let width = |cell: &(Tone, String)| cell.1.chars().count();
-        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..columns)
-            .map(|column| {
-                rows.iter()
-                    .filter_map(|row| row.get(column))
-                    .map(width)
-                    .max()
-                    .unwrap_or(0)
-            })
-            .collect();
+        let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+        for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+            widths[column] = width(cell).max(widths[column]);
+        }
         for row in rows {
-            let used = row
-                .iter()
-                .rposition(|(_, text)| !text.is_empty())
-                .map_or(0, |last| last + 1);
+            let last = row.iter().rposition(|(_, text)| !text.is_empty());
+            let used = last.map_or(0, |last| last + 1);
             self.put(Tone::Plain, indent);
             for (column, cell) in row[..used].iter().enumerate() {
                 let padding = if column + 1 == used {
