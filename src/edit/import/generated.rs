@@ -44,29 +44,18 @@ fn neutral(line: &str) -> String {
 
 impl Lines {
     pub fn of(sources: &Sources, project: &Project) -> Self {
-        let (git, ignored) = (
-            &project.tree.git,
-            project.text(&RelPath::from_trusted(".gitignore")),
-        );
+        let ignored = project.text(&RelPath::from_trusted(".gitignore"));
+        let earlier = project.tree.git.lines_added_in(&sources.own_paths);
         let texts = sources.instructions.values().map(String::as_str);
         let texts = texts.chain(sources.entries.iter().map(|(entry, _)| entry.text()));
         let shared: HashSet<String> = texts.flat_map(str::lines).map(neutral).collect();
-        let personal = sources
-            .personal
-            .iter()
-            .flat_map(|text| text.lines())
-            .map(neutral);
+        let personal = sources.personal.iter().flat_map(|text| text.lines());
+        let is_only_personal = |line: &String| !line.is_empty() && !shared.contains(line);
         Self {
-            personal: personal
-                .filter(|line| !line.is_empty() && !shared.contains(line))
-                .collect(),
+            personal: personal.map(neutral).filter(is_only_personal).collect(),
             shared,
             ignored_before: Patterns::parse(ignored.unwrap_or_default().as_bytes()),
-            earlier: git
-                .lines_added_in(&sources.own_paths)
-                .iter()
-                .map(|line| neutral(line))
-                .collect(),
+            earlier: earlier.iter().map(|line| neutral(line)).collect(),
         }
     }
 
@@ -88,9 +77,8 @@ fn prompt_of(path: &RelPath, bytes: &[u8]) -> Option<String> {
         return Some(Page::parse_by_lines(bytes).body().to_owned());
     }
     let data = toml::parse(&normalized_text(bytes)).ok()?;
-    let prompt = ["prompt", "developer_instructions"]
-        .iter()
-        .find_map(|key| data[key].as_str());
+    let prompt = data["prompt"].as_str();
+    let prompt = prompt.or(data["developer_instructions"].as_str());
     prompt.map(str::to_owned)
 }
 
@@ -134,11 +122,8 @@ impl Import<'_, '_> {
 
     /// Whether nothing would be lost with this file.
     pub(super) fn is_generated(&self, path: &RelPath) -> bool {
-        let content = self
-            .inputs()
-            .draft
-            .get(path)
-            .filter(|_| self.may_be_the_tools(path));
+        let content = self.inputs().draft.get(path);
+        let content = content.filter(|_| self.may_be_the_tools(path));
         let prompt = content.and_then(|content| prompt_of(path, &content.bytes));
         prompt.is_some_and(|prompt| !is_blank(&prompt) && self.has_all(path, &prompt))
     }
@@ -196,17 +181,10 @@ impl Import<'_, '_> {
             .flat_map(|entries| [entries.folder, entries.alias])
             .filter(|name| !name.is_empty());
         let names: BTreeSet<&str> = names.chain(OTHER_FOLDERS.iter().copied()).collect();
-        let places: BTreeSet<RelPath> = self
-            .sources
-            .instructions
-            .keys()
-            .cloned()
-            .chain([RelPath::ROOT])
-            .collect();
-        for folder in places
-            .iter()
-            .flat_map(|place| names.iter().map(|name| place.child(name)))
-        {
+        let mut places: BTreeSet<RelPath> = self.sources.instructions.keys().cloned().collect();
+        places.insert(RelPath::ROOT);
+        let folders_in = |place: RelPath| names.iter().map(move |name| place.child(name));
+        for folder in places.into_iter().flat_map(folders_in) {
             for file in self.inputs().draft.files_below(&folder).unwrap_or_default() {
                 let path = folder.child(&file);
                 if !homes.contains(&path) && self.is_generated(&path) {
@@ -226,16 +204,13 @@ impl Import<'_, '_> {
         let hosts = self.inputs().project.world.hosts.iter();
         let folders = hosts.flat_map(|host| host.facts().skills.folders).copied();
         let folders: BTreeSet<&str> = folders.chain([BASELINE_SKILLS]).collect();
-        for copy in folders
-            .into_iter()
-            .map(|folder| file.place.child(folder).child(&file.name))
-        {
-            let content = self
-                .inputs()
-                .draft
-                .get(&copy)
-                .filter(|_| copy != *home && self.may_be_the_tools(&copy));
-            if content.is_some_and(|content| self.is_skill_copy(&copy, &content.bytes, bytes)) {
+        for folder in folders {
+            let copy = file.place.child(folder).child(&file.name);
+            if let Some(content) = self.inputs().draft.get(&copy)
+                && copy != *home
+                && self.may_be_the_tools(&copy)
+                && self.is_skill_copy(&copy, &content.bytes, bytes)
+            {
                 self.remove(&copy)?;
             }
         }

@@ -11,7 +11,9 @@ mod sources;
 
 use crate::disk::Order;
 use crate::hosts::{BASELINE_SKILLS, rule_skill};
-use crate::model::{CONFIG_PATH, Code, Definition, Finding, LOCK_PATH, RelPath, Trigger, words};
+use crate::model::{
+    CONFIG_PATH, Code, Definition, Finding, LOCK_PATH, RelPath, Rule, Trigger, words,
+};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::entries::translate;
@@ -64,9 +66,8 @@ impl Tool {
         };
         let is_all = names.is_empty() || names.iter().any(|name| name == "*");
         let is_named = |id: &str| {
-            names
-                .iter()
-                .any(|name| name == id || HOST_NAMES.contains(&(name, id)))
+            let means_it = |name: &String| name == id || HOST_NAMES.contains(&(name, id));
+            names.iter().any(means_it)
         };
         let hosts = project.world.hosts.iter().map(|host| host.facts());
         hosts
@@ -90,12 +91,8 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
     let folder = tool.folder();
     if engine.inputs.draft.list(&folder)?.is_empty() {
         let message = format!("there is no {folder} here to move in from");
-        return Err(Finding::new(
-            Code::FileRefused,
-            &folder,
-            message,
-            "run this in the folder that has it",
-        ));
+        let fix = "run this in the folder that has it";
+        return Err(Finding::new(Code::FileRefused, &folder, message, fix));
     }
     let was_empty = engine.inputs.draft.is_empty();
     let hidden = ignores::free_outputs(engine, tool)?;
@@ -115,10 +112,9 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
     import.instructions()?;
     let homes = import.entries()?;
     import.remove_copies(&homes)?;
-    sources
-        .skill_files
-        .iter()
-        .try_for_each(|file| import.skill_file(file))?;
+    for file in &sources.skill_files {
+        import.skill_file(file)?;
+    }
     import.servers()?;
     import.homes.extend(homes);
     import.reveal()?;
@@ -152,12 +148,8 @@ impl Import<'_, '_> {
     }
 
     fn source(&self, path: &RelPath, bytes: impl AsRef<[u8]>) -> Rewrite {
-        Rewrite::new(
-            path,
-            bytes.as_ref(),
-            Order::Source,
-            format!("from {}", self.tool.folder()),
-        )
+        let why = format!("from {}", self.tool.folder());
+        Rewrite::new(path, bytes, Order::Source, why)
     }
 
     /// Whether a file can have this name. If not, its source is named as left behind.
@@ -174,12 +166,10 @@ impl Import<'_, '_> {
     /// A source that git does not show would be lost with the tool's own folder.
     fn reveal(&mut self) -> Result<(), Finding> {
         // Sources that git did not have under the old tool either are one person's own.
-        let is_private = self
-            .inputs()
-            .project
-            .tree
-            .is_ignored_folder(&self.tool.folder());
-        if self.inputs().config.local || is_private {
+        let Inputs {
+            project, config, ..
+        } = self.inputs();
+        if project.tree.is_ignored_folder(&self.tool.folder()) || config.local {
             return Ok(());
         }
         self.homes
@@ -191,10 +181,9 @@ impl Import<'_, '_> {
                 "Git ignored {files}, so `.gitignore` now makes an exception for each: commit them."
             ));
         }
-        let hidden = secret
-            .iter()
-            .map(|file| format!("{file}, which git still ignores because it spells out a secret"));
-        self.left.extend(hidden);
+        let hidden =
+            |file| format!("{file}, which git still ignores because it spells out a secret");
+        self.left.extend(secret.iter().map(hidden));
         Ok(())
     }
 
@@ -217,10 +206,12 @@ impl Import<'_, '_> {
             let old = self.inputs().text(&source)?.unwrap_or_default();
             let typed = self.known.without_scaffolding(&old.lf);
             // A file that somebody wrote or added to keeps all of its text.
-            let new = match () {
-                () if self.has_all(&source, &old.lf) => trim_blank_lines(text),
-                () if survives_in(text, &typed) => typed,
-                () => format!("{typed}\n{}", trim_blank_lines(text)),
+            let new = if self.has_all(&source, &old.lf) {
+                trim_blank_lines(text)
+            } else if survives_in(text, &typed) {
+                typed
+            } else {
+                format!("{typed}\n{}", trim_blank_lines(text))
             };
             self.clear_instruction_files(folder, &source)?;
             self.homes.push(source.clone());
@@ -232,22 +223,16 @@ impl Import<'_, '_> {
 
     /// An entry goes where the first source host keeps its kind. Other hosts' copies are written again from there.
     fn entries(&mut self) -> Result<Vec<RelPath>, Finding> {
-        let (home, mut homes) = (self.inputs().sources().next(), Vec::new());
+        let home = self.inputs().sources().next();
+        let skills = RelPath::from_trusted(BASELINE_SKILLS);
+        let is_called = |rule: &Rule| matches!(rule.trigger, Trigger::Model | Trigger::Manual);
+        let mut homes = Vec::new();
         for (entry, page) in &self.sources.entries {
             let as_skill = match entry {
-                Definition::Rule(rule)
-                    if matches!(rule.trigger, Trigger::Model | Trigger::Manual) =>
-                {
-                    rule_skill::write(rule)
-                }
+                Definition::Rule(rule) if is_called(rule) => rule_skill::write(rule),
                 _ => None,
             };
-            let as_skill = as_skill.map(|skill| {
-                (
-                    RelPath::from_trusted(BASELINE_SKILLS).child(&skill.file),
-                    skill,
-                )
-            });
+            let as_skill = as_skill.map(|skill| (skills.child(&skill.file), skill));
             let Some((path, written)) = as_skill.or_else(|| translate(home?, entry)) else {
                 continue;
             };
@@ -279,11 +264,8 @@ impl Import<'_, '_> {
     fn skill_file(&mut self, file: &SkillFile) -> Result<(), Finding> {
         let source = &file.path;
         let path = RelPath::from_trusted(BASELINE_SKILLS).child(&file.name);
-        let content = self
-            .inputs()
-            .draft
-            .read(source)
-            .map_err(|error| error.finding(source))?;
+        let content = self.inputs().draft.read(source);
+        let content = content.map_err(|error| error.finding(source))?;
         let Some(content) = content.filter(|_| self.can_make(&path)) else {
             return Ok(());
         };

@@ -48,13 +48,10 @@ fn add_config(
     } else if config.get("mcp_servers").is_some() {
         sources.left.push(format!("the servers in {path}"));
     }
-    if config["agents"]
-        .as_object()
-        .is_some_and(|agents| agents.values().any(Value::is_object))
-    {
-        sources
-            .left
-            .push(format!("the settings for single hosts in {path}"));
+    let agents = config["agents"].as_object();
+    if agents.is_some_and(|agents| agents.values().any(Value::is_object)) {
+        let settings = format!("the settings for single hosts in {path}");
+        sources.left.push(settings);
     }
     Ok(())
 }
@@ -62,12 +59,13 @@ fn add_config(
 pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
     let (mut sources, own) = (Sources::default(), Tool::Ruler.folder());
     let is_nested = config(inputs, &RelPath::ROOT)?["nested"] == true;
-    let judge = |_: &RelPath, names: &[(&str, _)]| match names
-        .iter()
-        .any(|(name, _)| *name == own.as_str())
-    {
-        true => Verdict::Keep,
-        false => Verdict::Pass,
+    let judge = |_: &RelPath, names: &[(&str, _)]| {
+        let has_own = names.iter().any(|(name, _)| *name == own.as_str());
+        if has_own {
+            Verdict::Keep
+        } else {
+            Verdict::Pass
+        }
     };
     let enters = |folder: &RelPath| !folder.name().starts_with('.');
     for folder in find_folders(&inputs.project.tree, enters, judge).kept {
@@ -102,13 +100,8 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                 }),
                 (Some(("agents", file)), Some(_)) => {
                     let page = subagent(&Page::parse(text()?.as_bytes()));
-                    sources.add_entry(
-                        inputs,
-                        Kind::Subagent,
-                        &path,
-                        file.trim_end_matches(".md"),
-                        page,
-                    );
+                    let name = file.trim_end_matches(".md");
+                    sources.add_entry(inputs, Kind::Subagent, &path, name, page);
                 }
                 (_, Some(_)) => sources.add_instructions(&folder, &text()?),
                 _ => sources.left.push(path.to_string()),

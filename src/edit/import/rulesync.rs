@@ -20,12 +20,9 @@ pub fn is_preamble(line: &str) -> bool {
 pub fn targets(inputs: &Inputs) -> Vec<String> {
     let text = inputs.text(&RelPath::from_trusted(CONFIG)).ok().flatten();
     let config = text.and_then(|text| Json::parse(&text.lf).ok());
-    match config
-        .map(|config| config.value["targets"].clone())
-        .unwrap_or_default()
-    {
-        Value::Object(features_by_host) => features_by_host.keys().cloned().collect(),
-        list => strings(&list),
+    match config.as_ref().map(|config| &config.value["targets"]) {
+        Some(Value::Object(features_by_host)) => features_by_host.keys().cloned().collect(),
+        list => list.map(strings).unwrap_or_default(),
     }
 }
 
@@ -39,12 +36,10 @@ pub fn without_index(text: &str) -> &str {
         let starts = [" ", "rules[", "<Documents>", "</Documents>"];
         line.trim().is_empty() || is_import || starts.iter().any(|start| line.starts_with(start))
     };
-    &rest[rest
-        .split_inclusive('\n')
-        .enumerate()
-        .take_while(|(number, line)| *number == 0 || is_index(line))
-        .map(|(_, line)| line.len())
-        .sum()..]
+    let mut lines = rest.split_inclusive('\n');
+    let opening = lines.next().map_or(0, str::len);
+    let index: usize = lines.take_while(is_index).map(str::len).sum();
+    &rest[opening + index..]
 }
 
 fn is_for_one_host(key: &str, value: &Value) -> bool {
@@ -53,37 +48,25 @@ fn is_for_one_host(key: &str, value: &Value) -> bool {
 
 /// Names what the page says for single hosts, apart from the blocks that are `used`.
 fn note_hosts(sources: &mut Sources, path: &RelPath, page: &Page, used: &[&str]) {
-    let blocks = page
-        .fields
-        .iter()
-        .filter(|(key, value)| is_for_one_host(key, value) && !used.contains(&key.as_str()));
-    sources
-        .left
-        .extend(blocks.map(|(host, _)| format!("the keys for {host} in {path}")));
-    if page
-        .list("targets")
-        .is_some_and(|hosts| hosts.iter().all(|host| host != "*"))
-    {
+    for (key, value) in &page.fields {
+        if is_for_one_host(key, value) && !used.contains(&key.as_str()) {
+            sources.left.push(format!("the keys for {key} in {path}"));
+        }
+    }
+    let targets = page.list("targets");
+    if targets.is_some_and(|hosts| hosts.iter().all(|host| host != "*")) {
         sources.widened.push(path.to_string());
     }
 }
 
 /// The shared keys, with those for Claude Code lifted to the top.
 fn fields(page: &Page) -> Map<String, Value> {
-    let shared = page
-        .fields
-        .iter()
-        .filter(|(key, value)| *key != "targets" && !is_for_one_host(key, value));
-    let lifted = page
-        .fields
-        .get("claudecode")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten();
-    shared
-        .chain(lifted)
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
+    let mut fields = page.fields.clone();
+    fields.retain(|key, value| key != "targets" && !is_for_one_host(key, value));
+    if let Some(Value::Object(lifted)) = page.fields.get("claudecode") {
+        fields.extend(lifted.clone());
+    }
+    fields
 }
 
 fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, page: &Page) {
@@ -91,16 +74,11 @@ fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, 
         return sources.add_personal(inputs, path);
     }
     note_hosts(sources, path, page, &["agentsmd", "cursor"]);
-    let subproject = page
-        .fields
-        .get("agentsmd")
-        .and_then(|own| RelPath::parse(own["subprojectPath"].as_str()?));
+    let agentsmd = page.fields.get("agentsmd");
+    let subproject = agentsmd.and_then(|own| RelPath::parse(own["subprojectPath"].as_str()?));
     let globs = page.list("globs").unwrap_or_default();
-    let is_called = page
-        .fields
-        .get("cursor")
-        .is_some_and(|own| own["alwaysApply"] == false)
-        && globs.is_empty();
+    let cursor = page.fields.get("cursor");
+    let is_called = cursor.is_some_and(|own| own["alwaysApply"] == false) && globs.is_empty();
     let trigger = match page.string("description") {
         Some(_) if is_called => Trigger::Model,
         None if is_called => Trigger::Manual,
@@ -127,32 +105,27 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
     let (mut sources, home) = (Sources::default(), Tool::Rulesync.folder());
     let has = |name: &str| inputs.draft.is_file(&RelPath::from_trusted(name));
     sources.own_paths.push(home.to_string());
-    sources
-        .own_paths
-        .extend(has(CONFIG).then(|| CONFIG.to_owned()));
-    sources
-        .left
-        .extend(has(".rulesyncignore").then(|| ".rulesyncignore".to_owned()));
+    if has(CONFIG) {
+        sources.own_paths.push(CONFIG.to_owned());
+    }
+    if has(".rulesyncignore") {
+        sources.left.push(".rulesyncignore".to_owned());
+    }
     let names = inputs.draft.files_below(&home)?;
     for name in &names {
         let path = home.child(name);
         let page = || {
-            Ok::<_, Finding>(Page::parse(
-                inputs.text(&path)?.unwrap_or_default().lf.as_bytes(),
-            ))
+            let text = inputs.text(&path)?.unwrap_or_default();
+            Ok::<_, Finding>(Page::parse(text.lf.as_bytes()))
         };
-        match name
-            .split_once('/')
-            .map(|(kind, file)| (kind, file, file.strip_suffix(".md")))
-        {
+        let parts = name.split_once('/');
+        match parts.map(|(kind, file)| (kind, file, file.strip_suffix(".md"))) {
             _ if name.contains(".curated/") => {
-                let fetched = format!(
-                    "{}, which rulesync fetched",
-                    home.child(name.split_inclusive(".curated").next().unwrap_or(name))
-                );
-                sources
-                    .left
-                    .extend((!sources.left.contains(&fetched)).then_some(fetched));
+                let folder = name.split_inclusive(".curated").next().unwrap_or(name);
+                let fetched = format!("{}, which rulesync fetched", home.child(folder));
+                if !sources.left.contains(&fetched) {
+                    sources.left.push(fetched);
+                }
             }
             _ if inputs.project.tree.is_private(&path) => sources.add_personal(inputs, &path),
             Some(("rules" | "subagents" | "commands", _, Some(_)))
@@ -175,20 +148,14 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
             }
             Some(("rules", _, Some(name))) => add_rule(&mut sources, inputs, &path, name, &page()?),
             Some((folder @ ("subagents" | "commands"), _, Some(name))) => {
-                let kind = if folder == "commands" {
-                    Kind::Command
-                } else {
-                    Kind::Subagent
+                let kind = match folder {
+                    "commands" => Kind::Command,
+                    _ => Kind::Subagent,
                 };
                 let page = page()?;
                 note_hosts(&mut sources, &path, &page, &["claudecode"]);
-                sources.add_entry(
-                    inputs,
-                    kind,
-                    &path,
-                    name,
-                    page_with(&fields(&page), page.body()),
-                );
+                let text = page_with(&fields(&page), page.body());
+                sources.add_entry(inputs, kind, &path, name, text);
             }
             None if name == "mcp.jsonc"
                 || name == "mcp.json" && !names.iter().any(|other| other == "mcp.jsonc") =>

@@ -30,16 +30,13 @@ fn is_copy_of(server: &Server, entry: &Value) -> bool {
 
 impl Import<'_, '_> {
     pub(super) fn servers(&mut self) -> Result<(), Finding> {
-        let home = self
-            .inputs()
-            .sources()
-            .find(|host| host.facts().takes(Kind::Mcp));
-        let Some((host, settings)) =
-            home.and_then(|host| Some((host, host.facts().settings.as_ref()?)))
-        else {
+        let takes_servers = |host: &&dyn Host| host.facts().takes(Kind::Mcp);
+        let Some(host) = self.inputs().sources().find(takes_servers) else {
             return Ok(());
         };
-        let (Some(file), Some(key)) = (settings.files.last(), settings.servers_key) else {
+        let settings = host.facts().settings.as_ref();
+        let Some((file, key)) = settings.and_then(|own| own.files.last().zip(own.servers_key))
+        else {
             return Ok(());
         };
         let path = RelPath::from_trusted(file);
@@ -48,27 +45,21 @@ impl Import<'_, '_> {
         let mut file = Document::parse(&path, old.lf.clone()).map_err(refuse)?;
         let present = file.data[key].clone();
         let mut added = Vec::new();
-        for server in self
-            .sources
-            .servers
-            .iter()
-            .filter(|server| present.get(&server.name).is_none())
-        {
-            match convert(host, server) {
-                Ok(converted) => added.push((
-                    Slot::key(&[key, &server.name]),
-                    Splice::SetEntry(converted.entry),
-                )),
-                Err(_) => self.left.push(format!(
-                    "the server \"{}\", which spells out a secret",
-                    server.name
-                )),
+        for server in &self.sources.servers {
+            let name = &server.name;
+            if present.get(name).is_some() {
+                continue;
+            }
+            if let Ok(converted) = convert(host, server) {
+                added.push((Slot::key(&[key, name]), Splice::SetEntry(converted.entry)));
+            } else {
+                let left = format!("the server \"{name}\", which spells out a secret");
+                self.left.push(left);
             }
         }
-        file.apply(&added)
-            .into_iter()
-            .collect::<Result<(), _>>()
-            .map_err(refuse)?;
+        for outcome in file.apply(&added) {
+            outcome.map_err(refuse)?;
+        }
         if !self.sources.servers.is_empty() {
             self.homes.push(path.clone());
         }
@@ -88,18 +79,13 @@ impl Import<'_, '_> {
             let Some(settings) = host.facts().settings.as_ref() else {
                 continue;
             };
-            for path in settings
-                .files
-                .iter()
-                .map(|file| RelPath::from_trusted(file))
-            {
-                let old = self.inputs().text(&path).ok().flatten().filter(|_| {
-                    self.may_be_the_tools(&path) && !self.inputs().has_output_in(&path)
-                });
-                let new = old
-                    .as_ref()
-                    .and_then(|old| self.cleaned(host, &path, &old.lf));
-                if let Some((old, new)) = old.zip(new).filter(|(old, new)| old.lf != *new) {
+            for path in settings.files.iter().copied().map(RelPath::from_trusted) {
+                if let Ok(Some(old)) = self.inputs().text(&path)
+                    && self.may_be_the_tools(&path)
+                    && !self.inputs().has_output_in(&path)
+                    && let Some(new) = self.cleaned(host, &path, &old.lf)
+                    && new != old.lf
+                {
                     let why = format!("without what {} put in it", self.tool.name());
                     let rewrite = Rewrite::new(&path, old.encode(&new), Order::Derived, why);
                     self.engine.write(Rewrite {
@@ -126,22 +112,17 @@ impl Import<'_, '_> {
                     && !self.inputs().project.tree.is_private(&entry.path)
                     && matches!(&entry.body, Body::Server { server, .. } if convert(host, server).is_ok())
             });
-            let is_copy = present
-                .get(&server.name)
-                .is_some_and(|entry| is_copy_of(server, entry));
+            let entry = present.get(&server.name);
+            let is_copy = entry.is_some_and(|entry| is_copy_of(server, entry));
             if is_copy && comes_back && file.annotated(key, &[&server.name]).is_empty() {
-                file.apply(&[(Slot::key(&[key, &server.name]), Splice::RemoveEntry(1))])
-                    .pop()?
-                    .ok()?;
+                let removal = (Slot::key(&[key, &server.name]), Splice::RemoveEntry(1));
+                file.apply(&[removal]).pop()?.ok()?;
             }
         }
         // rulesync lists its rules here. The mirrors have them now.
-        let listed = Json::parse(text)
-            .ok()
-            .filter(|_| settings.format == Format::Json);
-        if let Some(listed) = listed
-            .as_ref()
-            .and_then(|json| json.value["instructions"].as_array())
+        if settings.format == Format::Json
+            && let Ok(json) = Json::parse(text)
+            && let Some(listed) = json.value["instructions"].as_array()
         {
             let is_moved = |path: RelPath| {
                 let is_gone = self.inputs().draft.node(&path).is_none();
@@ -158,9 +139,8 @@ impl Import<'_, '_> {
                 } else {
                     Splice::Fill(kept.into())
                 };
-                file.apply(&[(Slot::key(&["instructions"]), splice)])
-                    .pop()?
-                    .ok()?;
+                let edit = (Slot::key(&["instructions"]), splice);
+                file.apply(&[edit]).pop()?.ok()?;
             }
         }
         Some(file.text)

@@ -65,12 +65,12 @@ impl Sources {
     }
 
     pub fn add_personal(&mut self, inputs: &Inputs, path: &RelPath) {
-        let content = inputs
-            .draft
-            .get(path)
-            .filter(|_| path.extension() == Some("md"));
-        self.personal
-            .extend(content.map(|content| Page::parse(&content.bytes).body().to_owned()));
+        if path.extension() == Some("md")
+            && let Some(content) = inputs.draft.get(path)
+        {
+            let page = Page::parse(&content.bytes);
+            self.personal.push(page.body().to_owned());
+        }
         self.left.push(format!("{path}, which is personal"));
     }
 
@@ -92,35 +92,25 @@ impl Sources {
 
     pub fn add_servers(&mut self, inputs: &Inputs, servers: &Value) {
         for (name, entry) in servers.as_object().into_iter().flatten() {
-            let server = dialect(inputs).and_then(|dialect| dialect.read_server(name, entry).ok());
-            match server {
-                _ if entry["disabled"] == true || entry["enabled"] == false => self
-                    .left
-                    .push(format!("the server \"{name}\", which is switched off")),
-                Some(server) => {
-                    self.left.extend(
-                        server
-                            .other_keys
-                            .iter()
-                            .map(|key| format!("`{key}` of the server \"{name}\"")),
-                    );
-                    self.servers.push(server);
-                }
-                None => self
-                    .left
-                    .push(format!("the server \"{name}\", which cannot be read")),
+            let label = format!("the server \"{name}\"");
+            if entry["disabled"] == true || entry["enabled"] == false {
+                self.left.push(format!("{label}, which is switched off"));
+            } else if let Some(Ok(server)) = dialect(inputs).map(|own| own.read_server(name, entry))
+            {
+                let keys = server.other_keys.iter();
+                self.left
+                    .extend(keys.map(|key| format!("`{key}` of {label}")));
+                self.servers.push(server);
+            } else {
+                self.left.push(format!("{label}, which cannot be read"));
             }
         }
     }
 
     pub fn add_servers_in_json(&mut self, inputs: &Inputs, path: &RelPath) -> Result<(), Finding> {
         let json = Json::parse(&inputs.text(path)?.unwrap_or_default().lf);
-        self.add_servers(
-            inputs,
-            &json
-                .map_err(|problem| problem.in_file(Code::FileRefused, path))?
-                .value["mcpServers"],
-        );
+        let json = json.map_err(|problem| problem.in_file(Code::FileRefused, path))?;
+        self.add_servers(inputs, &json.value["mcpServers"]);
         Ok(())
     }
 }

@@ -30,12 +30,8 @@ pub fn instructions(tree: &Tree) -> String {
         .flat_map(|package| package.stacks.iter().map(|stack| (&package.folder, stack)))
         .collect();
     let commands = commands(&own, &inner);
-    let head = [
-        TITLE,
-        &section("Stack", &languages(&own, &inner)),
-        &section("Commands", &commands),
-    ]
-    .concat();
+    let stack = section("Stack", &languages(&own, &inner));
+    let head = [TITLE, &stack, &section("Commands", &commands)].concat();
     let layout = section("Layout", &layout(&root, &packages));
     // The other sections have limits of their own, and CI's gets the rest, less its heading.
     let room = MAX_LINES.saturating_sub(head.lines().count() + layout.lines().count() + 3);
@@ -69,9 +65,8 @@ fn distinct<T, K: PartialEq>(
 /// One line a language, with the tools of all its packages.
 fn languages(own: &[Stack], inner: &[(&RelPath, &Stack)]) -> Vec<String> {
     let all = || {
-        own.iter()
-            .chain(inner.iter().map(|(_, stack)| *stack))
-            .filter(|stack| !stack.is_runner)
+        let stacks = own.iter().chain(inner.iter().map(|(_, stack)| *stack));
+        stacks.filter(|stack| !stack.is_runner)
     };
     let line = |kind: &str| {
         let of_kind = || all().filter(|stack| stack.kind == kind);
@@ -85,15 +80,11 @@ fn languages(own: &[Stack], inner: &[(&RelPath, &Stack)]) -> Vec<String> {
         let tools = of_kind().flat_map(|stack| &stack.tools).map(String::as_str);
         let tools = distinct(tools, MAX_TOOLS, |tool| tool.split(" `").next()).join(", ");
         let version = version.map_or(String::new(), |version| format!(" {version}"));
-        format!(
-            "{kind}{version}{}{tools}",
-            if tools.is_empty() { "" } else { ": " }
-        )
+        let colon = if tools.is_empty() { "" } else { ": " };
+        format!("{kind}{version}{colon}{tools}")
     };
-    distinct(all().map(|stack| stack.kind), MAX_STACKS, |kind| *kind)
-        .into_iter()
-        .map(line)
-        .collect()
+    let kinds = distinct(all().map(|stack| stack.kind), MAX_STACKS, |kind| *kind);
+    kinds.into_iter().map(line).collect()
 }
 
 /// One line a purpose. A package adds only what the root lacks in its language.
@@ -104,23 +95,17 @@ fn commands(own: &[Stack], inner: &[(&RelPath, &Stack)]) -> Vec<String> {
             own.iter()
                 .any(|own| own.is_like(stack) && own.has(*purpose))
         };
-        let mut lacking: Vec<_> = inner
-            .iter()
-            .copied()
-            .filter(|(_, stack)| stack.has(*purpose) && !is_covered(stack))
-            .collect();
+        let mut lacking = inner.to_vec();
+        lacking.retain(|(_, stack)| stack.has(*purpose) && !is_covered(stack));
         // A few among many would pass for the only ones.
         if lacking.len() > MAX_COMMANDS_A_LINE && own.iter().any(|own| !own.is_runner) {
             lacking.clear();
         }
-        let spans = own
-            .iter()
-            .map(|stack| (&top, stack))
-            .chain(lacking)
-            .flat_map(|(folder, stack)| {
-                let commands = stack.commands.iter().filter(|(known, _)| known == purpose);
-                commands.filter_map(move |(_, command)| code(&within(folder, command)))
-            });
+        let stacks = own.iter().map(|stack| (&top, stack)).chain(lacking);
+        let spans = stacks.flat_map(|(folder, stack)| {
+            let commands = stack.commands.iter().filter(|(known, _)| known == purpose);
+            commands.filter_map(move |(_, command)| code(&within(folder, command)))
+        });
         let spans = distinct(spans, MAX_COMMANDS_A_LINE, String::clone);
         (!spans.is_empty()).then(|| format!("{label}: {}", spans.join("; ")))
     };
@@ -151,12 +136,10 @@ fn folder_span(folder: &RelPath) -> Option<String> {
 fn names_line(mut names: Vec<String>) -> String {
     let more = names.len().saturating_sub(MAX_NAMES_A_LINE);
     names.truncate(MAX_NAMES_A_LINE);
-    names.join(", ")
-        + &if more == 0 {
-            String::new()
-        } else {
-            format!(" and {more} more")
-        }
+    match more {
+        0 => names.join(", "),
+        _ => format!("{} and {more} more", names.join(", ")),
+    }
 }
 
 /// The packages, and then the folders that hold none.
@@ -169,16 +152,10 @@ fn layout(root: &ProjectFolder, packages: &[Package]) -> Vec<String> {
         lines.truncate(MAX_PACKAGE_LINES - 1);
         lines.push(format!("In all: {}", count(packages.len(), "package")));
     }
-    let others: Vec<String> = root
-        .subfolders()
-        .iter()
-        .filter(|top| {
-            packages
-                .iter()
-                .all(|package| package.folder.inside(top.folder.as_str()).is_none())
-        })
-        .filter_map(|top| folder_span(&top.folder))
-        .collect();
+    let holds = |top: &RelPath, package: &Package| package.folder.inside(top.as_str()).is_some();
+    let mut others = root.subfolders();
+    others.retain(|top| !packages.iter().any(|package| holds(&top.folder, package)));
+    let others = Vec::from_iter(others.iter().filter_map(|top| folder_span(&top.folder)));
     if !others.is_empty() {
         let label = if lines.is_empty() {
             "Folders"
@@ -192,18 +169,12 @@ fn layout(root: &ProjectFolder, packages: &[Package]) -> Vec<String> {
 
 fn package_line(package: &Package) -> Option<String> {
     let stack = package.stacks.first()?;
-    let name = stack
-        .name
-        .as_deref()
-        .filter(|name| !name.contains(' ') && *name != package.folder.name());
-    let name = name
-        .and_then(code)
-        .map_or(String::new(), |name| format!(" {name}"));
-    Some(format!(
-        "{}: {} package{name}",
-        folder_span(&package.folder)?,
-        stack.kind
-    ))
+    let mut line = format!("{}: {} package", folder_span(&package.folder)?, stack.kind);
+    let is_telling = |name: &&str| !name.contains(' ') && *name != package.folder.name();
+    if let Some(name) = stack.name.as_deref().filter(is_telling).and_then(code) {
+        line += &format!(" {name}");
+    }
+    Some(line)
 }
 
 /// One line for each top folder, with the project's own packages before its examples and tests.
@@ -211,27 +182,22 @@ fn grouped(packages: &[Package]) -> Vec<String> {
     let mut groups: BTreeMap<(bool, &str), Vec<&Package>> = BTreeMap::new();
     for package in packages {
         let top = package.folder.parts().next().unwrap_or_default();
-        groups
-            .entry((package.is_aside(), top))
-            .or_default()
-            .push(package);
+        let key = (package.is_aside(), top);
+        groups.entry(key).or_default().push(package);
     }
     let has_own = |top| groups.contains_key(&(false, top));
     let line = |(&(is_aside, top), members): (&(bool, _), &Vec<&Package>)| {
         let span = folder_span(&RelPath::from_trusted(top))?;
-        let names = members
-            .iter()
-            .filter_map(|package| code(package.folder.inside(top)?));
+        let name = |package: &&Package| code(package.folder.inside(top)?);
+        let names = || names_line(members.iter().filter_map(name).collect());
         match members[..] {
             _ if is_aside && has_own(top) => None,
             [only] => package_line(only),
             _ if is_aside => Some(format!("{span}: {}", count(members.len(), "package"))),
-            [first, ..] if first.folder.as_str() == top => Some(format!(
-                "{}, with {}",
-                package_line(first)?,
-                names_line(names.collect())
-            )),
-            _ => Some(format!("{span}: packages {}", names_line(names.collect()))),
+            [first, ..] if first.folder.as_str() == top => {
+                Some(format!("{}, with {}", package_line(first)?, names()))
+            }
+            _ => Some(format!("{span}: packages {}", names())),
         }
     };
     groups.iter().filter_map(line).collect()

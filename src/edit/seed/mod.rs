@@ -26,12 +26,10 @@ pub fn plant(
     let is_bare = root.places.iter().all(|file| {
         !file.document.has_text_outside_blocks() && file.mirror_of_text(layout).is_none()
     });
-    let path = wanted
-        .or(inputs.config.source.as_ref())
-        .cloned()
-        .unwrap_or_else(|| RelPath::from_trusted(layout.first_source()));
+    let first = RelPath::from_trusted(layout.first_source());
+    let path = wanted.or(inputs.config.source.as_ref()).unwrap_or(&first);
     let file = root.places.iter().find(|file| file.name == path.as_str());
-    let path = file.map_or(path, |file| file.real.clone());
+    let path = file.map_or(path, |file| &file.real).clone();
     if !is_bare || inputs.is_excluded(&path) || file.is_some_and(|file| !file.is_writable) {
         return Ok(());
     }
@@ -44,20 +42,15 @@ pub fn plant(
         None | Some("") => seed,
         Some(blocks) => format!("{seed}\n{blocks}"),
     };
+    let blank = old.as_ref().filter(|old| old.lf.trim().is_empty());
+    let original = blank.map(|old| Original::new(&old.bytes(), &text));
+    let bytes = old.unwrap_or_default().encode(&text);
     let rewrite = Rewrite {
-        original: old
-            .as_ref()
-            .filter(|old| old.lf.trim().is_empty())
-            .map(|old| Original::new(&old.bytes(), &text)),
+        original,
         message: Some(format!(
             "{path} is started, with what the manifests say if there are any. The text is yours: add to it."
         )),
-        ..Rewrite::new(
-            &path,
-            old.unwrap_or_default().encode(&text),
-            Order::Source,
-            "project facts",
-        )
+        ..Rewrite::new(&path, bytes, Order::Source, "project facts")
     };
     engine.write(rewrite).map(drop)
 }
@@ -68,15 +61,11 @@ pub fn withdraw(engine: &mut Engine, layout: &Layout) -> Result<(), Finding> {
     let is_unedited =
         |text: &str| text.starts_with(facts::TITLE) && text == facts::instructions(tree);
     let root = Folder::read(&engine.inputs, layout, &RelPath::ROOT)?;
-    for file in root
-        .files()
-        .filter(|file| file.is_writable && is_unedited(&file.document.text))
-    {
-        engine.write(retire::rewrite(
-            file,
-            "",
-            "project facts that nobody edited",
-        ))?;
+    for file in root.files() {
+        if file.is_writable && is_unedited(&file.document.text) {
+            let why = "project facts that nobody edited";
+            engine.write(retire::rewrite(file, "", why))?;
+        }
     }
     Ok(())
 }

@@ -33,8 +33,6 @@ const ASIDES: &[&str] = &[
 pub struct Package {
     pub folder: RelPath,
     pub stacks: Vec<Stack>,
-    /// Whether a workspace of the root names it.
-    pub is_member: bool,
 }
 
 impl Package {
@@ -46,10 +44,16 @@ impl Package {
 /// The members of the root's workspaces, and the other packages near the top, in the order of their paths.
 pub fn below(root: &ProjectFolder, own: &[Stack]) -> Vec<Package> {
     let patterns = own.iter().flat_map(|stack| &stack.members);
-    let (left_out, wanted): (Vec<&str>, Vec<&str>) = patterns
-        .map(String::as_str)
-        .partition(|pattern| pattern.starts_with('!'));
-    let (wanted, left_out) = (tidy(&wanted), tidy(&left_out));
+    let is_left_out = |pattern: &&String| pattern.starts_with('!');
+    let left_out: Vec<&str> = patterns
+        .clone()
+        .filter(is_left_out)
+        .map(|p| tidy(p))
+        .collect();
+    let wanted: Vec<&str> = patterns
+        .filter(|p| !is_left_out(p))
+        .map(|p| tidy(p))
+        .collect();
     let (mut found, mut pending) = (Vec::new(), root.subfolders());
     while let Some(inner) = pending.pop() {
         let (path, depth) = (inner.folder.as_str(), inner.folder.parts().count());
@@ -57,38 +61,33 @@ pub fn below(root: &ProjectFolder, own: &[Stack]) -> Vec<Package> {
         let mut package = Package {
             folder: inner.folder.clone(),
             stacks: Vec::new(),
-            is_member: is_named(&wanted) && !is_named(&left_out),
         };
+        let is_member = is_named(&wanted) && !is_named(&left_out);
         let is_near = depth <= UNDECLARED_DEPTH && !package.is_aside() && !is_named(&left_out);
         if inner.tree.holds_a_repository(&inner.folder) {
             continue;
         }
-        if package.is_member || is_near {
+        if is_member || is_near {
             package.stacks = stacks(&inner);
             package.stacks.retain(|stack| !stack.is_runner);
         }
+        let leads_below = |pattern: &&str| may_match_below(pattern, &inner.folder);
         let goes_on = depth < UNDECLARED_DEPTH && package.stacks.is_empty()
-            || depth < MAX_DEPTH
-                && wanted
-                    .iter()
-                    .any(|pattern| may_match_below(pattern, &inner.folder));
+            || depth < MAX_DEPTH && wanted.iter().any(leads_below);
         if goes_on {
             pending.extend(inner.subfolders());
         }
-        found.extend(Some(package).filter(|package| !package.stacks.is_empty()));
+        if !package.stacks.is_empty() {
+            found.push(package);
+        }
     }
     found.sort_by(|a, b| a.folder.cmp(&b.folder));
     found
 }
 
-fn tidy<'a>(patterns: &[&'a str]) -> Vec<&'a str> {
-    let bare = |pattern: &&'a str| {
-        pattern
-            .trim_start_matches('!')
-            .trim_start_matches("./")
-            .trim_end_matches('/')
-    };
-    patterns.iter().map(bare).collect()
+fn tidy(pattern: &str) -> &str {
+    let path = pattern.trim_start_matches('!').trim_start_matches("./");
+    path.trim_end_matches('/')
 }
 
 fn matches(pattern: &str, path: &str) -> bool {

@@ -57,14 +57,11 @@ impl<'a> ProjectFolder<'a> {
     /// The names in this folder that have one of these endings.
     pub fn ending_in(&self, endings: &[&str]) -> Vec<String> {
         let real = self.tree.resolve(&self.folder);
-        let listing = real
-            .and_then(|real| self.tree.list(&real))
-            .unwrap_or_default();
-        listing
-            .iter()
-            .filter(|(name, _)| endings.iter().any(|end| name.ends_with(end)))
-            .map(|(name, _)| name.clone())
-            .collect()
+        let listing = real.and_then(|real| self.tree.list(&real));
+        let listing = listing.unwrap_or_default();
+        let names = listing.iter().map(|(name, _)| name);
+        let matching = names.filter(|name| endings.iter().any(|end| name.ends_with(end)));
+        matching.cloned().collect()
     }
 
     pub fn text(&self, path: &str) -> Option<String> {

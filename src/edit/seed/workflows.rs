@@ -101,11 +101,8 @@ pub fn checks(root: &ProjectFolder) -> Vec<String> {
     };
     workflows.retain(on(event));
     let gitlab = root.yaml(".gitlab-ci.yml").unwrap_or_default();
-    workflows
-        .iter()
-        .flat_map(in_workflow)
-        .chain(in_gitlab(&gitlab))
-        .collect()
+    let on_github = workflows.iter().flat_map(in_workflow);
+    on_github.chain(in_gitlab(&gitlab)).collect()
 }
 
 fn is_started_by(on: &Value, event: &str) -> bool {
@@ -120,11 +117,7 @@ fn is_started_by(on: &Value, event: &str) -> bool {
 
 fn in_workflow(workflow: &Value) -> Vec<String> {
     let mut found = Vec::new();
-    for job in workflow["jobs"]
-        .as_object()
-        .into_iter()
-        .flat_map(|jobs| jobs.values())
-    {
+    for (_, job) in workflow["jobs"].as_object().into_iter().flatten() {
         let steps = job["steps"].as_array().into_iter().flatten();
         let steps = steps.take_while(|step| !checks_out_elsewhere(step));
         for step in steps.filter(|step| !is_switched_off(job) && !is_switched_off(step)) {
@@ -135,11 +128,8 @@ fn in_workflow(workflow: &Value) -> Vec<String> {
             let folder =
                 RelPath::parse(folder.unwrap_or_default()).filter(|it| !it.as_str().contains('$'));
             if let (Some(script), Some(folder)) = (step["run"].as_str(), folder) {
-                found.extend(
-                    in_script(script)
-                        .iter()
-                        .map(|command| within(&folder, command)),
-                );
+                let commands = in_script(script);
+                found.extend(commands.iter().map(|command| within(&folder, command)));
             }
         }
     }
@@ -152,19 +142,14 @@ fn is_switched_off(part: &Value) -> bool {
 
 /// After such a step, the job's folder is not the project's root.
 fn checks_out_elsewhere(step: &Value) -> bool {
-    let is_a_checkout = step["uses"]
-        .as_str()
-        .is_some_and(|action| action.starts_with("actions/checkout"));
+    let action = step["uses"].as_str().unwrap_or_default();
+    let is_a_checkout = action.starts_with("actions/checkout");
     is_a_checkout && step["with"]["repository"].is_null() != step["with"]["path"].is_null()
 }
 
 fn in_gitlab(config: &Value) -> Vec<String> {
     let script = |lines: &Value| match lines {
-        Value::Array(lines) => lines
-            .iter()
-            .filter_map(Value::as_str)
-            .collect::<Vec<_>>()
-            .join("\n"),
+        Value::Array(lines) => Vec::from_iter(lines.iter().filter_map(Value::as_str)).join("\n"),
         script => script.as_str().unwrap_or_default().to_owned(),
     };
     let jobs = config.as_object().into_iter().flatten();
@@ -191,17 +176,13 @@ pub fn within(folder: &RelPath, command: &str) -> String {
 
 fn in_script(script: &str) -> Vec<String> {
     let joined = script.replace("\\\n", " ");
-    let lines = joined
+    let ends_plain_lines = |word: &&str| word.starts_with("<<") || *word == "cd";
+    joined
         .lines()
-        .map(|line| line.split(" #").next().unwrap_or_default());
-    lines
+        .map(|line| line.split(" #").next().unwrap_or_default())
         .map(|line| line.split_whitespace().collect::<Vec<_>>())
-        .take_while(|words| {
-            !words
-                .iter()
-                .any(|word| word.starts_with("<<") || *word == "cd")
-                && words.first().is_none_or(|first| !CONTEXT.contains(first))
-        })
+        .take_while(|words| !words.iter().any(ends_plain_lines))
+        .take_while(|words| words.first().is_none_or(|first| !CONTEXT.contains(first)))
         .filter(|words| is_a_check(words))
         .map(|words| words.join(" "))
         .collect()
@@ -215,10 +196,8 @@ fn is_a_check(words: &[&str]) -> bool {
             && !word.contains("://")
     };
     let is_known = |program: &&str| {
-        PROGRAMS.contains(program)
-            || ["./", "bin/", "script/", "scripts/", "vendor/bin/"]
-                .iter()
-                .any(|start| program.starts_with(start))
+        let folders = ["./", "bin/", "script/", "scripts/", "vendor/bin/"];
+        PROGRAMS.contains(program) || folders.iter().any(|start| program.starts_with(start))
     };
     let has = |names: &[&str]| {
         let operands = words.iter().filter(|word| !word.starts_with('-'));

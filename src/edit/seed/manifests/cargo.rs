@@ -1,7 +1,7 @@
 //! Rust.
 
 use super::Purpose::*;
-use super::{ProjectFolder, Stack, strings, version};
+use super::{ProjectFolder, Stack, members, version};
 use crate::model::words::shell_word;
 use serde_json::Value;
 
@@ -28,13 +28,11 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
         stack.tools.push(format!("edition {edition}"));
     }
     stack.libraries(LIBRARIES, |name| {
-        [&manifest, workspace]
-            .iter()
-            .any(|table| table["dependencies"].get(name).is_some())
+        let has = |table: &Value| table["dependencies"].get(name).is_some();
+        has(&manifest) || has(workspace)
     });
     stack.name = package["name"].as_str().map(str::to_owned);
-    let left_out = strings(&workspace["exclude"]).map(|folder| format!("!{folder}"));
-    stack.members = strings(&workspace["members"]).chain(left_out).collect();
+    stack.members = members(workspace);
 
     let (all, one) = match workspace {
         Value::Null => ("", ""),
@@ -57,10 +55,7 @@ fn run(root: &ProjectFolder, manifest: &Value) -> Option<String> {
     let package = manifest.get("package")?;
     let declared = manifest["bin"].as_array().map_or(&[][..], Vec::as_slice);
     let main = package["name"].as_str().filter(|_| root.has("src/main.rs"));
-    let first = declared
-        .first()
-        .and_then(|bin| bin["name"].as_str())
-        .or(main)?;
+    let first = manifest["bin"][0]["name"].as_str().or(main)?;
     let is_ambiguous = declared.len() > 1 || root.has("src/bin");
     Some(match is_ambiguous && package["default-run"].is_null() {
         true => format!("cargo run --bin {}", shell_word(first)),

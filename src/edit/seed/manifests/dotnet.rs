@@ -13,23 +13,18 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let file = files.first()?;
     let text = markup(&root.text(file)?);
     let mut stack = Stack::new(".NET");
-    let global = root
-        .upwards()
-        .find_map(|root| root.json("global.json"))
-        .unwrap_or_default();
+    let global = root.upwards().find_map(|root| root.json("global.json"));
+    let global = global.unwrap_or_default();
     let sdk = global["sdk"]["version"].as_str().and_then(version);
-    stack.version = sdk.map(|sdk| format!("SDK {sdk}")).or_else(|| {
-        elements(&text, "TargetFramework")
-            .into_iter()
-            .find_map(version)
-    });
+    let frameworks = elements(&text, "TargetFramework");
+    let framework = frameworks.into_iter().find_map(version);
+    stack.version = sdk.map(|sdk| format!("SDK {sdk}")).or(framework);
     let is_a_solution = SOLUTIONS.iter().any(|end| file.ends_with(end));
     if is_a_solution {
-        let paths = text
+        stack.members = text
             .lines()
             .flat_map(quoted)
-            .filter(|path| PROJECTS.iter().any(|end| path.ends_with(end)));
-        stack.members = paths
+            .filter(|path| PROJECTS.iter().any(|end| path.ends_with(end)))
             .map(|path| RelPath::split(&path.replace('\\', "/")).0.to_owned())
             .collect();
     }
@@ -49,12 +44,10 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
     }
     stack.add(Build, format!("dotnet build{target}"));
     // The newer test platform takes other arguments, and its filter depends on the test framework.
-    if global["test"]["runner"]
-        .as_str()
-        .is_some_and(|runner| runner != "VSTest")
-    {
+    let runner = global["test"]["runner"].as_str();
+    if runner.is_some_and(|runner| runner != "VSTest") {
         if target.is_empty() {
-            stack.commands.push((Test, "dotnet test".into()));
+            stack.add(Test, "dotnet test");
         }
     } else if is_a_solution || text.contains("Microsoft.NET.Test.Sdk") {
         stack.add(Test, format!("dotnet test{target}"));

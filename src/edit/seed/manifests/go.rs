@@ -35,10 +35,8 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
         stack.add(Run, "go run ./cmd/NAME");
     } else {
         for program in programs {
-            stack.add(
-                Run,
-                format!("go run ./cmd/{}", shell_word(program.folder.name())),
-            );
+            let name = shell_word(program.folder.name());
+            stack.add(Run, format!("go run ./cmd/{name}"));
         }
     }
     stack.add(Build, "go build ./...");

@@ -16,30 +16,25 @@ pub fn maven(root: &ProjectFolder) -> Option<Stack> {
     let pom = markup(&root.text("pom.xml")?);
     let artifacts = elements(&pom, "artifactId");
     let has = |artifact: &str| artifacts.contains(&artifact);
-    let mut stack = Stack::new(if has("kotlin-maven-plugin") {
-        "Kotlin"
-    } else {
-        "Java"
-    });
+    let is_kotlin = has("kotlin-maven-plugin");
+    let mut stack = Stack::new(if is_kotlin { "Kotlin" } else { "Java" });
     let levels = [
         "maven.compiler.release",
         "java.version",
         "maven.compiler.source",
     ];
-    let level = levels
-        .iter()
-        .flat_map(|key| elements(&pom, key))
-        .find_map(version);
-    stack.version = level.filter(|_| stack.kind == "Java");
+    if !is_kotlin {
+        let mut values = levels.iter().flat_map(|key| elements(&pom, key));
+        stack.version = values.find_map(version);
+    }
     stack.tool("Maven", None);
+    let is_used = |name: &str| artifacts.iter().any(|artifact| artifact.starts_with(name));
     stack.libraries(
         &[("spring-boot", "Spring Boot"), ("quarkus", "Quarkus")],
-        |name| artifacts.iter().any(|artifact| artifact.starts_with(name)),
+        is_used,
     );
-    stack.members = elements(&pom, "module")
-        .into_iter()
-        .map(str::to_owned)
-        .collect();
+    let modules = elements(&pom, "module");
+    stack.members = modules.into_iter().map(str::to_owned).collect();
 
     let maven = program(root, "mvnw", "mvn");
     if has("spring-boot-maven-plugin") && stack.members.is_empty() {
@@ -53,16 +48,9 @@ pub fn maven(root: &ProjectFolder) -> Option<Stack> {
         " -pl MODULE"
     };
     stack.add(OneTest, format!("{maven} test{module} -Dtest=CLASS"));
-    for (purpose, plugin, goal) in [
-        (Format, "spotless-maven-plugin", "spotless:apply"),
-        (
-            Format,
-            "spring-javaformat-maven-plugin",
-            "spring-javaformat:apply",
-        ),
-    ] {
-        if has(plugin) {
-            stack.add(purpose, format!("{maven} {goal}"));
+    for plugin in ["spotless", "spring-javaformat"] {
+        if has(&format!("{plugin}-maven-plugin")) {
+            stack.add(Format, format!("{maven} {plugin}:apply"));
         }
     }
     Some(stack)
@@ -80,28 +68,19 @@ pub fn gradle(root: &ProjectFolder) -> Option<Stack> {
     let mentions = |word: &str| statements(&build).any(|line| line.contains(word));
     let applies = |plugin: &str| {
         let is_a_plugin = |line: &str| {
-            ["id", "alias(", "apply"]
-                .iter()
-                .any(|start| line.starts_with(start))
-                || line == plugin
+            let starts = ["id", "alias(", "apply"];
+            starts.iter().any(|start| line.starts_with(start)) || line == plugin
         };
         statements(&build)
             .any(|line| is_a_plugin(line) && line.contains(plugin) && !line.contains("false"))
     };
-    let is_kotlin = ["kotlin(", "jetbrains.kotlin", "plugins.kotlin"]
-        .into_iter()
-        .any(mentions);
-    let is_android = ["com.android.", "plugins.android"]
-        .into_iter()
-        .any(mentions);
+    let is_kotlin =
+        mentions("kotlin(") || mentions("jetbrains.kotlin") || mentions("plugins.kotlin");
+    let is_android = mentions("com.android.") || mentions("plugins.android");
     let mut stack = Stack::new(if is_kotlin { "Kotlin" } else { "Java" });
     let level = |line: &str| {
-        version(
-            line.split_once("JavaLanguageVersion.of(")?
-                .1
-                .split(')')
-                .next()?,
-        )
+        let (_, rest) = line.split_once("JavaLanguageVersion.of(")?;
+        version(rest.split(')').next()?)
     };
     stack.version = statements(&build).find_map(level).filter(|_| !is_kotlin);
     stack.tool("Gradle", None);

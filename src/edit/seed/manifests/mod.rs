@@ -14,6 +14,7 @@ pub use runners::{JUSTFILES, MAKEFILES, targets};
 
 use super::root::ProjectFolder;
 use super::span::code;
+use serde_json::Value;
 
 /// A task runner comes first, since its commands are the ones that the team chose.
 const READERS: &[fn(&ProjectFolder) -> Option<Stack>] = &[
@@ -153,7 +154,17 @@ fn version(spec: &str) -> Option<String> {
     code(spec).filter(|_| is_a_version)
 }
 
-fn strings(list: &serde_json::Value) -> impl Iterator<Item = String> {
+/// The patterns of a Cargo or uv workspace, as `Stack::members` spells them.
+fn members(workspace: &Value) -> Vec<String> {
+    let left_out = strings(&workspace["exclude"]).map(|folder| format!("!{folder}"));
+    strings(&workspace["members"]).chain(left_out).collect()
+}
+
+fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = String> {
     let items = list.as_array().into_iter().flatten();
     items.filter_map(|item| item.as_str().map(str::to_owned))
 }
@@ -165,14 +176,9 @@ fn quoted(line: &str) -> impl Iterator<Item = &str> {
 
 /// The lines of a build script that are not comments, trimmed.
 fn statements(text: &str) -> impl Iterator<Item = &str> {
-    let is_a_comment = |line: &&str| {
-        ["#", "//", "/*", "*"]
-            .iter()
-            .any(|sign| line.starts_with(sign))
-    };
-    text.lines()
-        .map(str::trim)
-        .filter(move |line| !is_a_comment(line))
+    const COMMENT_SIGNS: [&str; 4] = ["#", "//", "/*", "*"];
+    let lines = text.lines().map(str::trim);
+    lines.filter(|line| !COMMENT_SIGNS.iter().any(|sign| line.starts_with(sign)))
 }
 
 /// XML without its comments.

@@ -1,7 +1,7 @@
 //! JavaScript and TypeScript.
 
 use super::Purpose::{self, *};
-use super::{ProjectFolder, Stack, named, strings, version};
+use super::{ProjectFolder, Stack, entries, named, strings, version};
 use crate::model::words::shell_word;
 use serde_json::Value;
 
@@ -44,23 +44,15 @@ const TEST_RUNNERS: &[(&str, &str, &str)] = &[
 
 pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let package = root.json("package.json")?;
-    let (manager, pinned) = root
-        .upwards()
-        .find_map(|root| manager(&root))
-        .unwrap_or(("npm", None));
-    let mut stack = Stack::new(if manager == "bun" {
-        "JavaScript"
-    } else {
-        "Node.js"
-    });
-    let files = [".nvmrc", ".node-version"]
-        .iter()
-        .filter_map(|file| root.pinned(file));
-    let engine = package["engines"]["node"].as_str().map(str::to_owned);
-    stack.version = files
-        .chain(engine)
-        .find_map(|spec| version(&spec))
-        .filter(|_| manager != "bun");
+    let declared = root.upwards().find_map(|root| manager(&root));
+    let (manager, pinned) = declared.unwrap_or(("npm", None));
+    let is_bun = manager == "bun";
+    let mut stack = Stack::new(if is_bun { "JavaScript" } else { "Node.js" });
+    if !is_bun {
+        let pin = |file| version(&root.pinned(file)?);
+        let engine = package["engines"]["node"].as_str().and_then(version);
+        stack.version = pin(".nvmrc").or_else(|| pin(".node-version")).or(engine);
+    }
     stack.tool(manager, pinned.as_deref());
     stack.libraries(LIBRARIES, |name| depends_on(&package, name));
     stack.name = package["name"].as_str().map(str::to_owned);
@@ -74,26 +66,21 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
 
     // `npm init` writes a test script that only fails.
     let script = |name: &str| {
-        package["scripts"][name]
-            .as_str()
-            .filter(|script| !script.contains("no test specified"))
+        let script = package["scripts"][name].as_str();
+        script.filter(|script| !script.contains("no test specified"))
     };
     let call = |name: &str| match name {
-        "test" if manager != "bun" => format!("{manager} test"),
+        "test" if !is_bun => format!("{manager} test"),
         _ => format!("{manager} run {}", shell_word(name)),
     };
     stack.add(Install, format!("{manager} install"));
     for (purpose, name) in named(|name| script(name).is_some()) {
         stack.add(purpose, call(name));
     }
-    for name in package["scripts"]
-        .as_object()
-        .into_iter()
-        .flat_map(|all| all.keys())
-    {
-        let purpose = script(name).and_then(purpose_of);
-        if let Some(purpose) =
-            purpose.filter(|purpose| !stack.has(*purpose) && !name.starts_with('-'))
+    for (name, _) in entries(&package["scripts"]) {
+        if let Some(purpose) = script(name).and_then(purpose_of)
+            && !stack.has(purpose)
+            && !name.starts_with('-')
         {
             stack.add(purpose, call(name));
         }
@@ -107,18 +94,14 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
 /// The package manager that this folder names, and its version.
 fn manager(root: &ProjectFolder) -> Option<(&'static str, Option<String>)> {
     let package = root.json("package.json").unwrap_or_default();
-    let mut declared = package["packageManager"]
-        .as_str()
-        .unwrap_or_default()
-        .split(['@', '+']);
+    let declared = package["packageManager"].as_str().unwrap_or_default();
+    let mut declared = declared.split(['@', '+']);
     let name = declared.next();
-    match LOCK_FILES.iter().find(|(tool, _)| Some(*tool) == name) {
-        Some((tool, _)) => Some((tool, declared.next().map(str::to_owned))),
-        None => LOCK_FILES
-            .iter()
-            .find(|(_, file)| root.has(file))
-            .map(|(tool, _)| (*tool, None)),
+    if let Some((tool, _)) = LOCK_FILES.iter().find(|(tool, _)| Some(*tool) == name) {
+        return Some((tool, declared.next().map(str::to_owned)));
     }
+    let (tool, _) = LOCK_FILES.iter().find(|(_, file)| root.has(file))?;
+    Some((tool, None))
 }
 
 fn depends_on(package: &Value, name: &str) -> bool {

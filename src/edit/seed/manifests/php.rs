@@ -25,9 +25,7 @@ const TOOLS: &[(Purpose, &str, &str)] = &[
 pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let package = root.json("composer.json")?;
     let has = |name: &str| {
-        ["require", "require-dev"]
-            .iter()
-            .any(|list| package[list].get(name).is_some())
+        package["require"].get(name).is_some() || package["require-dev"].get(name).is_some()
     };
     let mut stack = Stack::new("PHP");
     stack.version = package["require"]["php"].as_str().and_then(version);
@@ -42,9 +40,8 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
     if !stack.has(Run) && root.has("artisan") {
         stack.add(Run, "php artisan serve");
     }
-    let programs = package["config"]["bin-dir"]
-        .as_str()
-        .unwrap_or("vendor/bin");
+    let programs = package["config"]["bin-dir"].as_str();
+    let programs = programs.unwrap_or("vendor/bin");
     for (purpose, name, call) in TOOLS {
         if has(name) && !stack.has(*purpose) && programs == "vendor/bin" {
             stack.add(*purpose, format!("{programs}/{call}"));

@@ -1,7 +1,7 @@
 //! Python.
 
 use super::Purpose::{self, *};
-use super::{ProjectFolder, Stack, statements, strings, version};
+use super::{ProjectFolder, Stack, entries, members, statements, strings, version};
 use crate::model::words::shell_word;
 use serde_json::Value;
 
@@ -65,27 +65,19 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let about = &project.manifest["project"];
     let tool = &project.manifest["tool"];
     let mut stack = Stack::new("Python");
-    let required = about["requires-python"]
-        .as_str()
-        .or(tool["poetry"]["dependencies"]["python"].as_str());
-    stack.version = required
-        .and_then(version)
-        .or_else(|| version(&root.pinned(".python-version")?));
+    let poetry = &tool["poetry"]["dependencies"];
+    let required = about["requires-python"].as_str();
+    let required = required.or(poetry["python"].as_str()).and_then(version);
+    stack.version = required.or_else(|| version(&root.pinned(".python-version")?));
     stack.tools.extend(project.manager.map(str::to_owned));
-    let needed = [&about["dependencies"], &tool["poetry"]["dependencies"]]
-        .map(names)
-        .concat();
-    let needed = [needed, requirements(root, "requirements.txt")].concat();
+    let mut needed = [&about["dependencies"], poetry].map(names).concat();
+    needed.extend(requirements(root, "requirements.txt"));
     stack.libraries(LIBRARIES, |name| needed.iter().any(|found| found == name));
     stack.name = about["name"].as_str().map(str::to_owned);
-    let workspace = &tool["uv"]["workspace"];
-    let left_out = strings(&workspace["exclude"]).map(|folder| format!("!{folder}"));
-    stack.members = strings(&workspace["members"]).chain(left_out).collect();
+    stack.members = members(&tool["uv"]["workspace"]);
 
-    if let Some(install) = manager
-        .map(|(_, install)| install.to_owned())
-        .or_else(|| project.pip_install())
-    {
+    let install = manager.map(|(_, install)| install.to_owned());
+    if let Some(install) = install.or_else(|| project.pip_install()) {
         stack.add(Install, install);
     }
     project.add_commands(&mut stack);
@@ -108,24 +100,14 @@ fn name_in(requirement: &str) -> String {
 
 /// The names in a list of requirements, or in one of Poetry's tables.
 fn names(list: &Value) -> Vec<String> {
-    let keys = list
-        .as_object()
-        .into_iter()
-        .flat_map(|table| table.keys().cloned());
-    strings(list)
-        .chain(keys)
-        .map(|spec| name_in(&spec))
-        .collect()
+    let keys = entries(list).map(|(key, _)| key.clone());
+    let specs = strings(list).chain(keys);
+    specs.map(|spec| name_in(&spec)).collect()
 }
 
 fn requirements(root: &ProjectFolder, file: &str) -> Vec<String> {
-    statements(&root.text(file).unwrap_or_default())
-        .map(name_in)
-        .collect()
-}
-
-fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    table.as_object().into_iter().flatten()
+    let text = root.text(file).unwrap_or_default();
+    statements(&text).map(name_in).collect()
 }
 
 fn dependencies(root: &ProjectFolder, manifest: &Value) -> Vec<String> {
@@ -138,16 +120,13 @@ fn dependencies(root: &ProjectFolder, manifest: &Value) -> Vec<String> {
         &poetry["dev-dependencies"],
         &manifest["tool"]["uv"]["dev-dependencies"],
     ];
+    let in_files = REQUIREMENTS.iter().map(|file| requirements(root, file));
     lists
         .into_iter()
         .chain(groups.map(|(_, list)| list))
         .chain(entries(&poetry["group"]).map(|(_, group)| &group["dependencies"]))
         .flat_map(names)
-        .chain(
-            REQUIREMENTS
-                .iter()
-                .flat_map(|file| requirements(root, file)),
-        )
+        .chain(in_files.flatten())
         .collect()
 }
 
@@ -155,14 +134,12 @@ impl Project<'_> {
     fn uses(&self, tool: &str) -> bool {
         self.manifest["tool"].get(tool).is_some()
             || self.dependencies.iter().any(|name| name == tool)
-            || [
-                format!("{tool}.ini"),
-                format!("{tool}.toml"),
-                format!(".{tool}.toml"),
-                format!(".{tool}"),
-            ]
-            .iter()
-            .any(|file| self.root.has(file))
+            || self
+                .root
+                .has_any(&[&format!("{tool}.ini"), &format!("{tool}.toml")])
+            || self
+                .root
+                .has_any(&[&format!(".{tool}.toml"), &format!(".{tool}")])
     }
 
     fn pip_install(&self) -> Option<String> {
@@ -204,27 +181,19 @@ impl Project<'_> {
         if by_default.into_iter().any(has) {
             return None;
         }
-        [
-            ("--group", groups),
-            ("--extra", &project["optional-dependencies"]),
-        ]
-        .into_iter()
-        .find_map(|(flag, lists)| {
+        let option = |flag: &str, lists: &Value| {
             let (name, _) = entries(lists).find(|(_, list)| has(list))?;
             Some(format!("{flag} {} ", shell_word(name)))
-        })
+        };
+        option("--group", groups).or_else(|| option("--extra", &project["optional-dependencies"]))
     }
 
     fn add_commands(&self, stack: &mut Stack) {
         let (project, tool) = (&self.manifest["project"], &self.manifest["tool"]);
-        let manage = self
-            .root
-            .has("manage.py")
-            .then(|| format!("{} manage.py", self.call("python")));
-        let program = entries(&project["scripts"])
-            .chain(entries(&tool["poetry"]["scripts"]))
-            .next();
-        match (&manage, program) {
+        let is_django = self.root.has("manage.py");
+        let manage = is_django.then(|| format!("{} manage.py", self.call("python")));
+        let mut programs = entries(&project["scripts"]).chain(entries(&tool["poetry"]["scripts"]));
+        match (&manage, programs.next()) {
             (Some(manage), _) => stack.add(Run, format!("{manage} runserver")),
             (_, Some((name, _))) => stack.add(Run, self.call(&shell_word(name))),
             _ => {}
@@ -240,9 +209,8 @@ impl Project<'_> {
             match *name {
                 // A path would replace the files that the config names.
                 "mypy"
-                    if ["files", "packages"]
-                        .iter()
-                        .any(|key| tool["mypy"].get(key).is_some()) =>
+                    if tool["mypy"].get("files").is_some()
+                        || tool["mypy"].get("packages").is_some() =>
                 {
                     stack.add(Types, self.call(name));
                 }
@@ -269,12 +237,10 @@ impl Project<'_> {
 
     /// Many projects lint with Ruff and format with something else, or with nothing.
     fn formats_with_ruff(&self) -> bool {
-        let hooks = self
-            .root
-            .upwards()
-            .find_map(|root| root.text(".pre-commit-config.yaml"));
-        let is_a_hook = hooks
-            .is_some_and(|hooks| hooks.contains("ruff-format") || hooks.contains("ruff format"));
+        let mut above = self.root.upwards();
+        let hooks = above.find_map(|root| root.text(".pre-commit-config.yaml"));
+        let hooks = hooks.unwrap_or_default();
+        let is_a_hook = hooks.contains("ruff-format") || hooks.contains("ruff format");
         self.uses("ruff") && (is_a_hook || self.manifest["tool"]["ruff"].get("format").is_some())
     }
 }

@@ -25,25 +25,18 @@ pub fn read(root: &ProjectFolder) -> Option<Stack> {
     let required = statements(&text)
         .filter(|line| line.starts_with("ruby ") || line.contains("required_ruby_version"))
         .find_map(|line| version(quoted(line).next()?));
-    stack.version = root
-        .pinned(".ruby-version")
-        .and_then(|spec| version(&spec))
-        .or(required);
+    let pinned = root.pinned(".ruby-version");
+    stack.version = pinned.and_then(|spec| version(&spec)).or(required);
     stack.tool("Bundler", None);
     stack.libraries(LIBRARIES, has);
 
     let is_rails = root.has("bin/rails");
     let rakefile = root.text("Rakefile").unwrap_or_default();
     stack.add(Install, "bundle install");
-    if is_rails {
-        stack.add(
-            Run,
-            if root.has("bin/dev") {
-                "bin/dev"
-            } else {
-                "bin/rails server"
-            },
-        );
+    if is_rails && root.has("bin/dev") {
+        stack.add(Run, "bin/dev");
+    } else if is_rails {
+        stack.add(Run, "bin/rails server");
     }
     if has("rspec") && root.has("spec") {
         stack.add(Test, "bundle exec rspec");

@@ -31,20 +31,18 @@ fn read(
 
 /// Every name that a Makefile or justfile may define.
 pub fn targets(text: &str) -> Vec<&str> {
-    let rules = text
-        .lines()
+    fn names_in(line: &str) -> Option<&str> {
+        if let Some(alias) = line.strip_prefix("alias ") {
+            return alias.split(":=").next();
+        }
+        let (names, rest) = line.split_once(':')?;
+        let is_assignment = rest.trim_start_matches(':').starts_with('=')
+            || names.split(' ').any(|w| ["=", "?=", "+="].contains(&w));
+        (!is_assignment).then_some(names)
+    }
+    text.lines()
         .filter(|line| !line.starts_with([' ', '\t', '#', '.', '[']))
-        .filter_map(|line| {
-            let alias = line
-                .strip_prefix("alias ")
-                .and_then(|rest| rest.split(":=").next());
-            let is_rule = |(names, rest): &(&str, &str)| {
-                !rest.trim_start_matches(':').starts_with('=')
-                    && names.split(' ').all(|w| !["=", "?=", "+="].contains(&w))
-            };
-            alias.or_else(|| line.split_once(':').filter(is_rule).map(|(names, _)| names))
-        });
-    rules
+        .filter_map(names_in)
         .flat_map(str::split_whitespace)
         .map(|name| name.trim_start_matches('@'))
         .collect()
@@ -57,15 +55,12 @@ fn make_targets(text: &str) -> Vec<&str> {
     };
     let (mut found, mut depth, mut is_continued) = (Vec::new(), 0_usize, false);
     for line in text.lines() {
-        match line
-            .split_whitespace()
-            .find(|word| !["export", "override"].contains(word))
-        {
+        let before_colon = line.split(':').next().unwrap_or_default();
+        let mut words = line.split_whitespace();
+        match words.find(|word| !["export", "override"].contains(word)) {
             Some("define") => depth += 1,
             Some("endef") => depth = depth.saturating_sub(1),
-            _ if depth > 0
-                || is_continued
-                || is_text(line.split(':').next().unwrap_or_default()) => {}
+            _ if depth > 0 || is_continued || is_text(before_colon) => {}
             _ => found.extend(targets(line)),
         }
         is_continued = line.ends_with('\\');
