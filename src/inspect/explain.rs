@@ -1,7 +1,7 @@
 //! What one host loads when it is started in one folder.
 
 use crate::disk::{Draft, Git, Place, Tree};
-use crate::hosts::context::{Loaded, Start};
+use crate::hosts::context::{Loaded, Skipped, Start, Why};
 use crate::hosts::skills::{self, Fate};
 use crate::hosts::{Context, Duplicates, Host};
 use crate::model::{Env, RelPath};
@@ -78,13 +78,11 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
     };
     let project =
         Project::open(world, &place.root).unwrap_or_else(|_| Project::bare(world, &place.root));
-    hosts
-        .iter()
-        .map(|host| Explanation {
-            guards: super::guards::standings(&project, *host),
-            ..explain_host(world, *host, &start, &namer)
-        })
-        .collect()
+    let explain_one = |host: &&'static dyn Host| Explanation {
+        guards: super::guards::standings(&project, *host),
+        ..explain_host(world, *host, &start, &namer)
+    };
+    hosts.iter().map(explain_one).collect()
 }
 
 struct Namer<'a> {
@@ -106,44 +104,31 @@ impl Namer<'_> {
     }
 }
 
-fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) -> Explanation {
-    let mut context = Context::new(start.clone());
-    host.load(&mut context);
-    let names = world.hosts.iter().flat_map(|other| {
-        other
-            .facts()
-            .reads()
-            .iter()
-            .chain(other.facts().instructions.unread)
-    });
-    for (folder, name) in names.flat_map(|name| {
-        start
-            .repository_parents()
-            .into_iter()
-            .map(move |folder| (folder, name))
-    }) {
-        let listing = start.files.list(&folder).unwrap_or_default();
-        let spelled = listing
-            .iter()
-            .map(|(found, _)| found.as_str())
-            .filter(|found| found.eq_ignore_ascii_case(name) && found != name);
-        for path in spelled.chain([*name]).map(|name| folder.child(name)) {
-            if !context.skipped.iter().any(|skipped| skipped.path == path) {
-                let is_empty = start
-                    .files
-                    .get(&path)
-                    .is_some_and(|content| content.bytes.trim_ascii().is_empty());
-                let reason = || {
-                    if is_empty {
-                        "it is empty".into()
-                    } else {
-                        format!("{} does not read it", host.facts().name)
-                    }
+/// Notes the instruction files of other hosts, in any spelling, that this host passes over.
+fn skip_unread(world: &World, host: &dyn Host, start: &Start, context: &mut Context) {
+    let all = world.hosts.iter().map(|other| other.facts());
+    for name in all.flat_map(|facts| facts.reads().iter().chain(facts.instructions.unread)) {
+        for folder in start.repository_parents() {
+            let listing = start.files.list(&folder).unwrap_or_default();
+            let found = listing.iter().map(|(found, _)| found.as_str());
+            let spelled = found.filter(|found| found.eq_ignore_ascii_case(name) && found != name);
+            for path in spelled.chain([*name]).map(|name| folder.child(name)) {
+                let reason = || match start.files.get(&path) {
+                    Some(content) if content.bytes.trim_ascii().is_empty() => "it is empty".into(),
+                    _ => format!("{} does not read it", host.facts().name),
                 };
-                context.skip(&path, crate::hosts::context::Why::Passed, reason);
+                if !context.skipped.iter().any(|skipped| skipped.path == path) {
+                    context.skip(&path, Why::Passed, reason);
+                }
             }
         }
     }
+}
+
+fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) -> Explanation {
+    let mut context = Context::new(start.clone());
+    host.load(&mut context);
+    skip_unread(world, host, start, &mut context);
     let file = |(loaded, doubles): (&Loaded, Option<usize>)| File {
         path: namer.name(&loaded.path),
         bytes: loaded.bytes.len(),
@@ -153,55 +138,42 @@ fn explain_host(world: &World, host: &dyn Host, start: &Start, namer: &Namer) ->
         doubles: doubles.map(|index| namer.name(&context.files[index].path)),
         unreadable: encoding_of(&loaded.bytes) != Encoding::Utf8,
     };
+    let hidden = |skipped: &Skipped| Left {
+        path: namer.name(&skipped.path),
+        line: skipped.line,
+        reason: skipped.reason.clone(),
+    };
     let (mut skills, mut dropped_skills) = (Vec::new(), Vec::new());
     for found in skills::find(host, start) {
         let bytes = |path| start.files.get(path).map(|content| content.bytes);
+        let path = namer.name(&found.path);
         let (line, reason) = match &found.fate {
             Fate::Offered => {
-                skills.push(Skill {
-                    path: namer.name(&found.path),
-                    name: found.name,
-                });
+                let name = found.name;
+                skills.push(Skill { name, path });
                 continue;
             }
             Fate::ShadowedBy(other) if bytes(other) == bytes(&found.path) => continue,
-            Fate::ShadowedBy(other) if host.facts().skills.duplicates == Duplicates::AnyWins => (
-                None,
-                format!(
-                    "{} has the same name, and the host picks one at random",
-                    namer.name(other)
-                ),
-            ),
-            Fate::ShadowedBy(other) => (None, format!("{} has the same name", namer.name(other))),
+            Fate::ShadowedBy(other) => {
+                let mut reason = format!("{} has the same name", namer.name(other));
+                if host.facts().skills.duplicates == Duplicates::AnyWins {
+                    reason += ", and the host picks one at random";
+                }
+                (None, reason)
+            }
             Fate::Dropped(line, reason) => (Some(*line), reason.clone()),
             Fate::ManualOnly => (None, "only a person can call it".into()),
         };
-        dropped_skills.push(Left {
-            path: namer.name(&found.path),
-            line,
-            reason,
-        });
+        dropped_skills.push(Left { path, line, reason });
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
+    let files = context.files.iter().zip(doubled(&context.files));
     Explanation {
         host: host.facts().id,
         tested_with: host.facts().tested_with,
         budget: context.budget,
-        files: context
-            .files
-            .iter()
-            .zip(doubled(&context.files))
-            .map(file)
-            .collect(),
-        hidden: context
-            .skipped
-            .iter()
-            .map(|s| Left {
-                path: namer.name(&s.path),
-                line: s.line,
-                reason: s.reason.clone(),
-            })
-            .collect(),
+        files: files.map(file).collect(),
+        hidden: context.skipped.iter().map(hidden).collect(),
         skills,
         dropped_skills,
         guards: Vec::new(),
@@ -214,10 +186,9 @@ fn doubled(files: &[Loaded]) -> Vec<Option<usize>> {
     let mut sizes = Vec::new();
     let mut doubles = Vec::new();
     for (index, file) in files.iter().enumerate() {
+        let is_a_mark = |byte: &u8| byte.is_ascii_punctuation() || *byte == b' ';
         let says_something = |line: &&[u8]| {
-            !line
-                .iter()
-                .all(|byte| byte.is_ascii_punctuation() || *byte == b' ')
+            !line.iter().all(is_a_mark)
                 && !line.starts_with(b"#")
                 && !line.starts_with(b"```")
                 && !line.starts_with(b"<!--")
@@ -232,9 +203,8 @@ fn doubled(files: &[Loaded]) -> Vec<Option<usize>> {
             .iter()
             .for_each(|line| shared[*first_in.entry(line).or_insert(index)] += 1);
         sizes.push(lines.len());
-        doubles.push(
-            (0..index).find(|earlier| shared[*earlier] * 2 > sizes[*earlier].min(lines.len())),
-        );
+        let is_doubled = |earlier: &usize| shared[*earlier] * 2 > sizes[*earlier].min(lines.len());
+        doubles.push((0..index).find(is_doubled));
     }
     doubles
 }

@@ -84,10 +84,8 @@ pub enum Reason {
 }
 
 fn because(reason: Reason, detail: impl Into<String>) -> Option<Unavailable> {
-    Some(Unavailable {
-        reason,
-        detail: detail.into(),
-    })
+    let detail = detail.into();
+    Some(Unavailable { reason, detail })
 }
 
 struct Lister<'a> {
@@ -105,10 +103,8 @@ fn by_name(skills: Vec<Found>) -> SkillsByName {
     let mut index = SkillsByName::new();
     for skill in skills.into_iter().map(Rc::new) {
         for name in BTreeSet::from([&skill.name, skill.path.parent().name()]) {
-            index
-                .entry(name.to_owned())
-                .or_default()
-                .push(skill.clone());
+            let namesakes = index.entry(name.to_owned()).or_default();
+            namesakes.push(skill.clone());
         }
     }
     index
@@ -126,18 +122,17 @@ pub fn list(project: &Project) -> Vec<Listed> {
         ceiling: RelPath::ROOT,
         env: Some(&world.env),
     };
-    let shown = world
+    let hosts = world
         .hosts
         .iter()
         .copied()
-        .filter(|host| host.facts().is_main || inputs.is_chosen(*host));
+        .filter(|host| host.facts().is_main || inputs.is_chosen(*host))
+        .map(|host| (host, by_name(skills::find(host, &start))));
     let lister = Lister {
         inputs: &inputs,
         everything: &everything,
         root,
-        hosts: shown
-            .map(|host| (host, by_name(skills::find(host, &start))))
-            .collect(),
+        hosts: hosts.collect(),
     };
     let own = project_entries(&inputs);
     let personal = EntrySearch {
@@ -146,32 +141,18 @@ pub fn list(project: &Project) -> Vec<Listed> {
         origin: Origin::User,
         ledger: &Default::default(),
         is_source: &|host| inputs.is_source(host),
-        locate: &|facts, _, personal| {
-            start
-                .personal(facts, personal)
-                .filter(|_| !personal.is_empty())
-        },
+        locate: &|facts, _, path| start.personal(facts, path).filter(|_| !path.is_empty()),
         is_derived: &|real| real.inside(lister.root.as_str()).is_some(),
     };
-    let mut listed: Vec<Listed> = own
-        .iter()
-        .map(|entry| lister.describe(entry, &[]))
-        .collect();
-    for item in payload::offered(&inputs)
-        .into_iter()
-        .filter(|_| project.exists)
-    {
+    let mut listed = Vec::from_iter(own.iter().map(|entry| lister.describe(entry, &[])));
+    let offered = payload::offered(&inputs).into_iter();
+    for item in offered.filter(|_| project.exists) {
         let paths: Vec<RelPath> = item.files.iter().map(|(path, _)| path.clone()).collect();
-        let Some(path) = paths
-            .iter()
-            .find(|path| path.name() == skills::SKILL_FILE)
-            .or(paths.first())
-            .cloned()
-        else {
+        let page = paths.iter().find(|path| path.name() == skills::SKILL_FILE);
+        let Some(path) = page.or(paths.first()).cloned() else {
             continue;
         };
-        let shadowing = payload::shadowing_entry(&inputs, &item, &own)
-            .map(|shadowing| shadowing.path.to_string());
+        let shadowing = payload::shadowing_entry(&inputs, &item, &own);
         let entry = Entry {
             kind: item.kind,
             name: item.name.into(),
@@ -182,24 +163,20 @@ pub fn list(project: &Project) -> Vec<Listed> {
             body: Body::File,
         };
         let mut described = lister.describe(&entry, &paths);
-        if let Some(shadowing) = &shadowing {
-            described.hosts.iter_mut().for_each(|host| {
-                (host.available, host.unavailable) =
-                    (false, because(Reason::Shadowed, format!("by {shadowing}")))
-            });
+        if let Some(Entry { path, .. }) = shadowing {
+            described.shadowed_by = Some(path.to_string());
+            for host in &mut described.hosts {
+                host.available = false;
+                host.unavailable = because(Reason::Shadowed, format!("by {path}"));
+            }
         }
-        listed.push(Listed {
-            shadowed_by: shadowing,
-            ..described
-        });
+        listed.push(described);
     }
-    listed.extend(
-        personal
-            .entries()
-            .iter()
-            .filter(|entry| !inputs.excludes_entry(entry.kind, &entry.name))
-            .map(|entry| lister.describe(entry, &[])),
-    );
+    for entry in personal.entries() {
+        if !inputs.excludes_entry(entry.kind, &entry.name) {
+            listed.push(lister.describe(&entry, &[]));
+        }
+    }
     listed.sort_by(|a, b| (a.kind, &a.name, a.origin).cmp(&(b.kind, &b.name, b.origin)));
     for namesakes in listed.chunk_by_mut(|a, b| (a.kind, &a.name) == (b.kind, &b.name)) {
         if let [winner, others @ ..] = namesakes {
@@ -217,12 +194,10 @@ impl Lister<'_> {
     }
 
     fn show(&self, path: &RelPath) -> String {
-        path.inside(self.root.as_str())
-            .filter(|_| self.inputs.root == Root::Project)
-            .map_or_else(
-                || self.env().shorten(&path.under(self.everything.tree.root())),
-                str::to_owned,
-            )
+        match path.inside(self.root.as_str()) {
+            Some(inside) if self.inputs.root == Root::Project => inside.to_owned(),
+            _ => self.env().shorten(&path.under(self.everything.tree.root())),
+        }
     }
 
     fn describe(&self, entry: &Entry, payload_files: &[RelPath]) -> Listed {
@@ -247,33 +222,24 @@ impl Lister<'_> {
             }
         };
         let hosts = self.hosts.iter().map(availability).collect();
-        let (kind, name, description) = (entry.kind, entry.name.clone(), entry.description.clone());
-        let part = if kind == Kind::Mcp {
-            Part::Server(name.clone())
-        } else {
-            Part::File
+        let part = match entry.kind {
+            Kind::Mcp => Part::Server(entry.name.clone()),
+            _ => Part::File,
         };
-        let pin = self
-            .inputs
-            .ledger
-            .pins
-            .files
-            .get(&Target::new(&entry.path, part));
-        let packed = pin
-            .filter(|_| entry.origin == Origin::Project)
-            .and_then(|pin| Some((pin.pack()?.to_owned(), pin.commit().cloned())));
+        let pins = &self.inputs.ledger.pins.files;
+        let pin = pins.get(&Target::new(&entry.path, part));
+        let packed = pin.filter(|pin| entry.origin == Origin::Project && pin.pack().is_some());
+        let description = entry.description.clone();
         Listed {
-            kind,
-            name,
-            origin: if packed.is_some() {
-                Origin::Pack
-            } else if entry.origin == Origin::Project && self.inputs.root == Root::Home {
-                Origin::User
-            } else {
-                entry.origin
+            kind: entry.kind,
+            name: entry.name.clone(),
+            origin: match entry.origin {
+                _ if packed.is_some() => Origin::Pack,
+                Origin::Project if self.inputs.root == Root::Home => Origin::User,
+                origin => origin,
             },
-            commit: packed.as_ref().and_then(|(_, commit)| commit.clone()),
-            pack: packed.map(|(name, _)| name),
+            commit: packed.and_then(|pin| pin.commit().cloned()),
+            pack: packed.and_then(|pin| pin.pack()).map(str::to_owned),
             path: self.show(&path),
             description: description.filter(|text| find_in_prose(text.as_bytes()).is_none()),
             shadowed_by: None,
@@ -297,43 +263,36 @@ impl Lister<'_> {
             Some(path) if command.contains('/') => self.inputs.draft.is_file(&path),
             _ => find_program(command, self.env()).is_some(),
         };
+        if let Transport::Stdio { command, .. } = &server.transport
+            && !is_found(command)
+        {
+            let detail = format!("{command} is not on PATH");
+            return because(Reason::CommandNotOnPath, detail);
+        }
         let unset = server
             .strings()
             .into_iter()
             .flat_map(variables)
-            .find(|variable| variable.default.is_none() && self.env().get(variable.name).is_none());
-        match &server.transport {
-            Transport::Stdio { command, .. } if !is_found(command) => because(
-                Reason::CommandNotOnPath,
-                format!("{command} is not on PATH"),
-            ),
-            _ => because(
-                Reason::VariableNotSet,
-                format!("{} is not set", unset?.name),
-            ),
-        }
+            .find(|variable| {
+                variable.default.is_none() && self.env().get(variable.name).is_none()
+            })?;
+        because(Reason::VariableNotSet, format!("{} is not set", unset.name))
     }
 
     fn not_there(&self, host: &dyn Host) -> Option<Unavailable> {
         // A host that needs no files gets them through the profile of the host whose files it reads.
-        let through = host
-            .facts()
-            .also_reads
-            .first()
-            .and_then(|(_, id)| self.inputs.project.world.host(id));
-        let host = through
-            .filter(|_| !host.facts().has_files())
-            .unwrap_or(host);
-        match self.inputs.is_chosen(host) || !host.facts().has_files() {
-            true => because(
-                Reason::NotSynced,
-                "it is not in this host's folders; `agentlay check` says why",
-            ),
-            false => because(
-                Reason::ProfileNotChosen,
-                format!("add {} to `tools`", host.facts().id),
-            ),
+        let host = match host.facts().also_reads.first() {
+            Some((_, id)) if !host.facts().has_files() => {
+                self.inputs.project.world.host(id).unwrap_or(host)
+            }
+            _ => host,
+        };
+        if self.inputs.is_chosen(host) || !host.facts().has_files() {
+            let detail = "it is not in this host's folders; `agentlay check` says why";
+            return because(Reason::NotSynced, detail);
         }
+        let detail = format!("add {} to `tools`", host.facts().id);
+        because(Reason::ProfileNotChosen, detail)
     }
 
     fn skill_in(
@@ -360,10 +319,8 @@ impl Lister<'_> {
         match &skill.fate {
             Fate::Dropped(_, cause) => because(Reason::Broken, cause),
             Fate::ShadowedBy(other) if host.facts().skills.duplicates == Duplicates::AnyWins => {
-                because(
-                    Reason::Shadowed,
-                    format!("in some runs, by {}", self.show(other)),
-                )
+                let detail = format!("in some runs, by {}", self.show(other));
+                because(Reason::Shadowed, detail)
             }
             Fate::ShadowedBy(other) => {
                 because(Reason::Shadowed, format!("by {}", self.show(other)))
@@ -388,52 +345,33 @@ impl Lister<'_> {
                 .is_some_and(|(owner, ..)| facts.reads_from(owner.facts(), kind))
                 && inputs.draft.is_file(path)
         };
+        let is_native = owner.is_some_and(|owner| facts.reads_from(owner.facts(), kind));
+        let is_payload = entry.origin == Origin::Payload;
+        let gets_rules = facts.instructions.own.is_empty() || inputs.is_chosen(host);
+        let name = facts.name;
         match (&entry.body, kind) {
-            _ if owner.is_some_and(|owner| facts.reads_from(owner.facts(), kind))
-                || payload_files.iter().any(is_read) =>
-            {
-                None
+            _ if is_native || payload_files.iter().any(is_read) => None,
+            (_, Kind::Command) if is_payload && !facts.takes_payload_commands => {
+                let detail = format!("{name} starts the skill of that name itself");
+                because(Reason::KindUnsupported, detail)
             }
-            (_, Kind::Command)
-                if entry.origin == Origin::Payload && !facts.takes_payload_commands =>
-            {
-                because(
-                    Reason::KindUnsupported,
-                    format!("{} starts the skill of that name itself", facts.name),
-                )
-            }
-            _ if entry.origin == Origin::Payload => self.not_there(host),
+            _ if is_payload => self.not_there(host),
             _ if source.is_none() => because(Reason::OtherHost, "it is in another host's folder"),
             (Body::Broken(_) | Body::Unreadable(_) | Body::SwitchedOff, _) => {
                 self.unavailable_here(entry)
             }
             _ if source.is_some_and(|source| inputs.already_gets(host, source, kind)) => None,
-            (_, Kind::Rule)
-                if inputs.project.exists
-                    && (facts.instructions.own.is_empty() || inputs.is_chosen(host)) =>
-            {
-                None
-            }
+            (_, Kind::Rule) if inputs.project.exists && gets_rules => None,
             (_, Kind::Rule) => self.not_there(host),
-            _ if !facts.takes(kind) => because(
-                Reason::KindUnsupported,
-                format!(
-                    "{} has no such thing as a project {}",
-                    facts.name,
-                    kind.name()
-                ),
-            ),
+            _ if !facts.takes(kind) => {
+                let detail = format!("{name} has no such thing as a project {}", kind.name());
+                because(Reason::KindUnsupported, detail)
+            }
             (Body::Server { server, .. }, _) => {
-                let mut files = facts
-                    .settings
-                    .iter()
-                    .flat_map(|settings| settings.files)
-                    .map(|file| {
-                        Target::new(
-                            &RelPath::from_trusted(file),
-                            Part::Server(entry.name.clone()),
-                        )
-                    });
+                let files = facts.settings.iter().flat_map(|settings| settings.files);
+                let part = Part::Server(entry.name.clone());
+                let mut files =
+                    files.map(|file| Target::new(&RelPath::from_trusted(file), part.clone()));
                 match convert(host, server) {
                     Err(Skip::Secret) => because(Reason::NotTranslatable, "it spells out a secret"),
                     Err(Skip::Unsupported(cause)) => because(Reason::NotTranslatable, cause),
@@ -441,20 +379,18 @@ impl Lister<'_> {
                     Ok(_) => self.not_there(host),
                 }
             }
-            (Body::Defined(definition), _) => match translate(host, definition) {
-                Some((path, _))
-                    if matches!(
-                        inputs.ledger.of_file(&path),
-                        Some(Provenance::Translation { .. })
-                    ) =>
-                {
-                    None
+            (Body::Defined(definition), _) => {
+                let Some((path, _)) = translate(host, definition) else {
+                    return self.not_there(host);
+                };
+                match inputs.ledger.of_file(&path) {
+                    Some(Provenance::Translation { .. }) => None,
+                    _ if inputs.draft.is_file(&path) => {
+                        because(Reason::Shadowed, format!("by {path}"))
+                    }
+                    _ => self.not_there(host),
                 }
-                Some((path, _)) if inputs.draft.is_file(&path) => {
-                    because(Reason::Shadowed, format!("by {path}"))
-                }
-                _ => self.not_there(host),
-            },
+            }
             (Body::File, _) => because(Reason::OtherHost, "it only adjusts its own host"),
         }
     }

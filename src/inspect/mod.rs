@@ -9,3 +9,25 @@ mod survey;
 pub mod wire;
 
 pub use survey::{Survey, excluded_mirrors};
+
+use crate::hosts::Host;
+use crate::project::Inputs;
+
+/// The chosen hosts apart from the one with this id.
+fn others<'i>(inputs: &'i Inputs, id: &'i str) -> impl Iterator<Item = &'static dyn Host> + 'i {
+    let chosen = inputs.chosen.iter().copied();
+    chosen.filter(move |other| other.facts().id != id)
+}
+
+/// The value of `--from` that makes this host a source too.
+fn sources_with(inputs: &Inputs, id: &str) -> String {
+    [&inputs.config.from[..], &[id.into()]].concat().join(",")
+}
+
+/// What follows the name of the first of `count` things.
+fn and_more(count: usize) -> String {
+    match count {
+        0 | 1 => String::new(),
+        _ => format!(" and {} more", count - 1),
+    }
+}

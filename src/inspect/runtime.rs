@@ -46,32 +46,23 @@ struct Adapter {
 
 impl Adapter {
     fn read(path: RelPath, page: &Page) -> Option<Self> {
-        let names = |value: &Value| match value {
-            Value::String(names) => Some(
-                names
-                    .split(',')
-                    .map(|name| name.trim().to_owned())
-                    .collect(),
-            ),
-            _ => value
-                .as_array()?
-                .iter()
-                .map(|name| name.as_str().map(str::to_owned))
-                .collect::<Option<Vec<_>>>(),
+        let names = |value: &Value| -> Option<Vec<String>> {
+            if let Value::String(names) = value {
+                return Some(names.split(',').map(|name| name.trim().into()).collect());
+            }
+            serde_json::from_value(value.clone()).ok()
         };
-        let needs = match page.fields.get("needs") {
-            None | Some(Value::Null) => Vec::new(),
-            Some(needs) => needs
-                .as_object()?
-                .iter()
-                .map(|(capability, tools)| Some((capability.clone(), names(tools)?)))
-                .collect::<Option<_>>()?,
-        };
+        let mut needs = Vec::new();
+        if let Some(listed) = page.fields.get("needs").filter(|needs| !needs.is_null()) {
+            for (capability, tools) in listed.as_object()? {
+                needs.push((capability.clone(), names(tools)?));
+            }
+        }
         let tier = page.fields.get("tier")?.as_u64()?;
-        let order = page
-            .fields
-            .get("order")
-            .map_or(Some(tier.saturating_mul(100)), Value::as_u64)?;
+        let order = match page.fields.get("order") {
+            Some(order) => order.as_u64()?,
+            None => tier.saturating_mul(100),
+        };
         Some(Self {
             name: page.string("name")?,
             tier,
@@ -85,16 +76,13 @@ impl Adapter {
     fn probe(&self, inventory: &[&str]) -> Probe {
         // A host may put a namespace before a tool's name.
         let find = |name: &String| {
-            inventory
-                .iter()
-                .find(|tool| tool.rsplit(['.', ':']).next() == Some(name) || *tool == name)
-                .map(|tool| (*tool).to_owned())
+            let is_it = |tool: &&str| tool.rsplit(['.', ':']).next() == Some(name) || tool == name;
+            inventory.iter().copied().find(is_it).map(str::to_owned)
         };
-        let needs: BTreeMap<_, _> = self
-            .needs
-            .iter()
-            .map(|(capability, tools)| (capability.clone(), tools.iter().find_map(find)))
-            .collect();
+        let mut needs = BTreeMap::new();
+        for (capability, tools) in &self.needs {
+            needs.insert(capability.clone(), tools.iter().find_map(find));
+        }
         let ruled_out_by: Vec<String> = self.unless.iter().filter_map(find).collect();
         Probe {
             name: self.name.clone(),
@@ -111,16 +99,11 @@ fn adapters(project: &Project, findings: &mut Vec<Finding>) -> Vec<Adapter> {
     let draft = Draft::new(&project.tree);
     let folder = RelPath::from_trusted(BASELINE_SKILLS).child(PAGES);
     let read = |file: String| {
-        draft
-            .get(&folder.child(&file))
-            .map(|content| (file, Page::parse(&content.bytes)))
+        let content = draft.get(&folder.child(&file))?;
+        Some((file, Page::parse(&content.bytes)))
     };
-    let mut pages: Vec<(String, Page)> = draft
-        .files_below(&folder)
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(read)
-        .collect();
+    let files = draft.files_below(&folder).unwrap_or_default();
+    let mut pages: Vec<(String, Page)> = files.into_iter().filter_map(read).collect();
     let embedded = format!("skills/{PAGES}");
     let is_installed = draft.is_file(&folder.child("README.md"));
     for (file, text) in project.world.payload.below(&embedded) {
@@ -128,25 +111,20 @@ fn adapters(project: &Project, findings: &mut Vec<Finding>) -> Vec<Adapter> {
             pages.push((file.to_owned(), Page::parse(text.as_bytes())));
         }
     }
+    pages
+        .retain(|(file, _)| file.ends_with(".md") && !file.starts_with('_') && file != "README.md");
     let mut adapters = Vec::new();
-    for (file, page) in pages
-        .iter()
-        .filter(|(file, _)| file.ends_with(".md") && !file.starts_with('_') && file != "README.md")
-    {
+    for (file, page) in &pages {
         let path = folder.child(file);
-        let (line, cause) = page.defect().unwrap_or((
-            1,
-            "it needs `name`, a whole-number `tier`, and `needs` as lists of tools".into(),
-        ));
-        let broken = Finding::new(
-            Code::EntryBroken,
-            &path,
-            format!("this adapter is left out: {cause}"),
-            "follow _template.md",
-        )
-        .at(line);
-        Adapter::read(path, page)
-            .map_or_else(|| findings.push(broken), |adapter| adapters.push(adapter));
+        if let Some(adapter) = Adapter::read(path.clone(), page) {
+            adapters.push(adapter);
+            continue;
+        }
+        let lacking = "it needs `name`, a whole-number `tier`, and `needs` as lists of tools";
+        let (line, cause) = page.defect().unwrap_or((1, lacking.into()));
+        let message = format!("this adapter is left out: {cause}");
+        let fix = "follow _template.md";
+        findings.push(Finding::new(Code::EntryBroken, &path, message, fix).at(line));
     }
     adapters.sort_by(|a, b| (a.order, &a.name).cmp(&(b.order, &b.name)));
     adapters
@@ -159,39 +137,24 @@ pub fn choose(
     findings: &mut Vec<Finding>,
 ) -> Result<(Choice, Vec<Probe>), Error> {
     let adapters = adapters(project, findings);
-    let probes: Vec<Probe> = adapters
-        .iter()
-        .map(|adapter| adapter.probe(inventory))
-        .collect();
-    let names = || adapters.iter().map(|adapter| adapter.name.as_str());
-    let chosen = probes
-        .iter()
-        .position(|probe| forced.map_or(probe.matched, |name| probe.name == name));
-    let Some((adapter, probe)) = chosen.map(|index| (&adapters[index], &probes[index])) else {
+    let probes = Vec::from_iter(adapters.iter().map(|adapter| adapter.probe(inventory)));
+    let is_chosen = |probe: &Probe| forced.map_or(probe.matched, |name| probe.name == name);
+    let Some(index) = probes.iter().position(is_chosen) else {
+        let names = Vec::from_iter(adapters.iter().map(|adapter| adapter.name.as_str()));
         let problem = forced.map_or("no adapter matches these tools".into(), |name| {
-            format!(
-                "unknown runtime \"{name}\"{}",
-                words::suggestion(name, names())
-            )
+            let hint = words::suggestion(name, names.iter().copied());
+            format!("unknown runtime \"{name}\"{hint}")
         });
-        return Err(Error::usage(format!(
-            "{problem} (valid: {})",
-            names().collect::<Vec<_>>().join(", ")
-        )));
+        let valid = names.join(", ");
+        return Err(Error::usage(format!("{problem} (valid: {valid})")));
     };
+    let (adapter, probe) = (&adapters[index], &probes[index]);
     let tools = adapter.needs.iter().filter_map(|(capability, _)| {
-        Some(format!(
-            "{} ({capability})",
-            probe.needs.get(capability)?.as_ref()?
-        ))
+        let tool = probe.needs.get(capability)?.as_ref()?;
+        Some(format!("{tool} ({capability})"))
     });
-    let lacking = words::list(
-        probe
-            .needs
-            .iter()
-            .filter(|(_, tool)| tool.is_none())
-            .map(|(capability, _)| capability),
-    );
+    let unmet = probe.needs.iter().filter(|(_, tool)| tool.is_none());
+    let lacking = words::list(unmet.map(|(capability, _)| capability));
     let reason = match forced {
         Some(_) if inventory.is_empty() || lacking.is_empty() => "named by --runtime".to_owned(),
         Some(_) => format!("named by --runtime, though no tool provides {lacking}"),
@@ -200,19 +163,12 @@ pub fn choose(
         }
         None => format!("has {}", words::list(tools)),
     };
-    let source = if forced.is_some() {
-        "override"
-    } else {
-        "detected"
+    let choice = Choice {
+        name: adapter.name.clone(),
+        tier: adapter.tier,
+        source: forced.map_or("detected", |_| "override"),
+        reason,
+        page: adapter.page.to_string(),
     };
-    Ok((
-        Choice {
-            name: adapter.name.clone(),
-            tier: adapter.tier,
-            source,
-            reason,
-            page: adapter.page.to_string(),
-        },
-        probes,
-    ))
+    Ok((choice, probes))
 }

@@ -16,12 +16,9 @@ pub struct Survey {
 
 /// The folders that can be read. Planning reports the others.
 fn folders(inputs: &Inputs, layout: &Layout) -> Vec<Folder> {
-    layout
-        .discover(inputs)
-        .kept
-        .iter()
-        .filter_map(|path| Folder::read(inputs, layout, path).ok())
-        .collect()
+    let read = |path| Folder::read(inputs, layout, path).ok();
+    let paths = layout.discover(inputs).kept;
+    paths.iter().filter_map(read).collect()
 }
 
 impl Survey {
@@ -33,10 +30,8 @@ impl Survey {
         let source = root
             .and_then(|root| source::choose(&inputs, &layout, root).file())
             .map(|file| file.path.clone());
-        let files = folders
-            .iter()
-            .flat_map(|folder| &folder.places)
-            .filter(|file| file.exists);
+        let places = folders.iter().flat_map(|folder| &folder.places);
+        let files = places.filter(|file| file.exists);
         Self {
             files: files.map(|file| file.path.clone()).collect(),
             source,
@@ -47,17 +42,12 @@ impl Survey {
     pub fn folders_to_watch(project: &Project) -> BTreeSet<RelPath> {
         let inputs = Inputs::stored(project);
         let layout = Layout::of(&inputs);
-        let hosts = project
-            .world
-            .hosts
-            .iter()
-            .flat_map(|host| host.facts().own_paths);
-        let own: Vec<&str> = hosts.copied().chain([".agents"]).collect();
+        let hosts = project.world.hosts.iter();
+        let paths = hosts.flat_map(|host| host.facts().own_paths);
+        let own: Vec<&str> = paths.copied().chain([".agents"]).collect();
         let enter = |folder: &RelPath| {
-            layout.enters(&inputs, folder)
-                || own
-                    .iter()
-                    .any(|own| folder.inside(own).is_some() || folder.name() == *own)
+            let is_within = |own: &&str| folder.inside(own).is_some() || folder.name() == *own;
+            layout.enters(&inputs, folder) || own.iter().any(is_within)
         };
         let mirrors = Mirrors {
             layout: &layout,
@@ -65,15 +55,9 @@ impl Survey {
             restores_imports: false,
         }
         .produce(&inputs, &[]);
-        let read = mirrors
-            .into_iter()
-            .flat_map(|production| production.read)
-            .map(|file| file.parent());
-        find_folders(&project.tree, enter, |_, _| Verdict::Keep)
-            .kept
-            .into_iter()
-            .chain(read)
-            .collect()
+        let read = mirrors.into_iter().flat_map(|production| production.read);
+        let entered = find_folders(&project.tree, enter, |_, _| Verdict::Keep).kept;
+        read.map(|file| file.parent()).chain(entered).collect()
     }
 }
 
@@ -87,11 +71,10 @@ pub fn excluded_mirrors(inputs: &Inputs, layout: &Layout) -> Vec<Finding> {
         ..Inputs::stored(inputs.project)
     };
     let folders = folders(&everything, layout);
-    let files = folders
+    folders
         .iter()
         .flat_map(Folder::files)
-        .filter(|file| file.mirror().is_some() && inputs.is_excluded(&file.path));
-    files
+        .filter(|file| file.mirror().is_some() && inputs.is_excluded(&file.path))
         .map(|file| Finding::kept(&file.path, "it has a mirror, but `exclude` covers it"))
         .collect()
 }

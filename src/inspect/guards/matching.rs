@@ -10,7 +10,7 @@ use crate::hosts::hooks::{Call, patch_calls, tool_names};
 use crate::model::RelPath;
 use crate::model::guard::{Base, Paths, Ruling, Subject};
 use crate::project::{Project, World};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 /// Programs that may name a file without reading it.
 const BLIND: &[&str] = &[
@@ -59,16 +59,12 @@ fn without_dots(path: &Path) -> PathBuf {
 
 /// The host of each address in `text`.
 fn domains(text: &str) -> impl Iterator<Item = String> {
-    text.split("://").skip(1).map(|rest| {
-        let authority = rest
-            .split(|c: char| "/\\?#".contains(c) || c.is_whitespace())
-            .next()
-            .unwrap_or(rest);
+    let ends_authority = |c: char| "/\\?#".contains(c) || c.is_whitespace();
+    let ends_name = |c: char| !c.is_alphanumeric() && !".-_".contains(c);
+    text.split("://").skip(1).map(move |rest| {
+        let authority = rest.split(ends_authority).next().unwrap_or(rest);
         let host = authority.rsplit('@').next().unwrap_or(authority);
-        let name = host
-            .split(|c: char| !c.is_alphanumeric() && !".-_".contains(c))
-            .next()
-            .unwrap_or(host);
+        let name = host.split(ends_name).next().unwrap_or(host);
         name.trim_end_matches('.').to_lowercase()
     })
 }
@@ -94,12 +90,8 @@ impl Surroundings<'_> {
         };
         let rest = base.and_then(|base| path.strip_prefix(base).ok());
         rest.is_some_and(|rest| {
-            glob::covers(
-                &paths.glob,
-                &rest
-                    .to_string_lossy()
-                    .replace(std::path::MAIN_SEPARATOR, "/"),
-            )
+            let rest = rest.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+            glob::covers(&paths.glob, &rest)
         })
     }
 
@@ -112,10 +104,8 @@ impl Surroundings<'_> {
     ) -> Option<PathBuf> {
         let program = command.program();
         let arguments = command.words.get(1..).unwrap_or(&[]);
-        let by_name = [&[program.to_owned()], arguments].concat();
-        effects
-            .commands
-            .extend([command.words.join(" "), by_name.join(" ")]);
+        let by_name = [&[program.to_owned()], arguments].concat().join(" ");
+        effects.commands.extend([command.words.join(" "), by_name]);
         let operands: Vec<&String> = arguments
             .iter()
             .zip(&command.words)
@@ -128,20 +118,17 @@ impl Surroundings<'_> {
             ("git", Some(action)) => BLIND_IN_GIT.contains(&action.as_str()),
             _ => BLIND.contains(&program),
         };
-        let has_script = SCRIPTED.contains(&program)
-            && !arguments.iter().any(|word| {
-                ["-f", "--files"].contains(&word.as_str())
-                    || ["-e", "--regexp=", "--expression="]
-                        .iter()
-                        .any(|option| word.len() > option.len() && word.starts_with(option))
-            });
+        let replaces_script = |word: &String| {
+            let is_attached = |option: &&str| word.len() > option.len() && word.starts_with(option);
+            ["-f", "--files"].contains(&word.as_str())
+                || ["-e", "--regexp=", "--expression="].iter().any(is_attached)
+        };
+        let has_script = SCRIPTED.contains(&program) && !arguments.iter().any(replaces_script);
         let files = operands.get(usize::from(has_script)..).unwrap_or(&[]);
         let is_in_place = |word: &String| {
             let letters = word.strip_prefix('-').unwrap_or_default();
-            word.starts_with("--in-place")
-                || letters
-                    .trim_start_matches(['E', 'n', 'p', 'r', 's', 'z', '0'])
-                    .starts_with('i')
+            let letters = letters.trim_start_matches(['E', 'n', 'p', 'r', 's', 'z', '0']);
+            word.starts_with("--in-place") || letters.starts_with('i')
         };
         let changed = match program {
             _ if CHANGE_ALL.contains(&program) => files,
@@ -153,13 +140,13 @@ impl Surroundings<'_> {
         // A word is taken for a file only if there is one, or if the shell would look for some.
         let is_a_file =
             |word: &&&String| word.contains(['*', '?']) || path(word).symlink_metadata().is_ok();
-        let read = files.iter().filter(|_| !is_blind).filter(is_a_file);
-        effects
-            .reads
-            .extend(read.copied().chain(&command.reads).map(path));
-        effects
-            .writes
-            .extend(changed.iter().copied().chain(&command.writes).map(path));
+        if !is_blind {
+            let read = files.iter().filter(is_a_file).copied();
+            effects.reads.extend(read.map(path));
+        }
+        effects.reads.extend(command.reads.iter().map(path));
+        let written = changed.iter().copied().chain(&command.writes);
+        effects.writes.extend(written.map(path));
         match (program, &operands[..]) {
             ("cd" | "pushd", [target]) => Some(path(target)),
             _ => None,
@@ -168,21 +155,17 @@ impl Surroundings<'_> {
 
     fn effects(&self, call: &Call) -> Effects {
         let (mut effects, input) = (Effects::default(), &call.input);
-        let named = ["file_path", "path", "paths"]
-            .into_iter()
-            .flat_map(|key| strings(&input[key]));
+        let keys = ["file_path", "path", "paths"].into_iter();
+        let named = keys.flat_map(|key| strings(&input[key]));
         let named = named.map(|path| self.absolute(path));
         match (call.tool.as_str(), input["command"].as_str()) {
             ("Bash", Some(line)) => {
                 let mut folders = vec![self.absolute(input["workdir"].as_str().unwrap_or("."))];
                 // After a subshell or a way back, the folder may be any of the earlier ones.
-                let may_return = ["(", "`", "cd -", "popd", "sh -"]
-                    .iter()
-                    .any(|sign| line.contains(sign));
-                let piped: Vec<&str> = line.split('|').map(str::trim).collect();
-                effects
-                    .commands
-                    .extend([line.trim().to_owned(), piped.join(" | ")]);
+                let signs = ["(", "`", "cd -", "popd", "sh -"];
+                let may_return = signs.iter().any(|sign| line.contains(sign));
+                let piped = Vec::from_iter(line.split('|').map(str::trim)).join(" | ");
+                effects.commands.extend([line.trim().to_owned(), piped]);
                 // Codex also takes a patch as a shell command.
                 if line.contains("apply_patch") {
                     let in_folder = |call: &Call| {
@@ -193,10 +176,8 @@ impl Surroundings<'_> {
                         .extend(patch_calls(line).iter().filter_map(in_folder));
                 }
                 for command in shell::commands(line) {
-                    let moved = folders
-                        .iter()
-                        .filter_map(|folder| self.add_command(&command, folder, &mut effects));
-                    let moved: Vec<PathBuf> = moved.collect();
+                    let add = |folder: &PathBuf| self.add_command(&command, folder, &mut effects);
+                    let moved: Vec<PathBuf> = folders.iter().filter_map(add).collect();
                     if !moved.is_empty() {
                         folders.truncate(if may_return { MAX_FOLDERS } else { 0 });
                         folders.extend(moved.into_iter().rev().take(MAX_FOLDERS).rev());
@@ -208,10 +189,7 @@ impl Surroundings<'_> {
             _ => {}
         }
         for paths in [&mut effects.reads, &mut effects.writes] {
-            let real: Vec<PathBuf> = paths
-                .iter()
-                .filter_map(|path| real_path(path).ok())
-                .collect();
+            let real = Vec::from_iter(paths.iter().filter_map(|path| real_path(path).ok()));
             paths.extend(real);
         }
         effects
@@ -222,27 +200,21 @@ impl Surroundings<'_> {
             |paths, touched: &[PathBuf]| touched.iter().any(|path| self.covers(paths, path));
         match subject {
             Subject::Whole(ability) => tool_names(*ability).any(|name| name == call.tool),
-            Subject::Command(pattern) => effects
-                .commands
-                .iter()
-                .any(|command| glob::matches_command(pattern, command)),
+            Subject::Command(pattern) => {
+                let mut commands = effects.commands.iter();
+                commands.any(|command| glob::matches_command(pattern, command))
+            }
             Subject::Read(paths) => any_of(paths, &effects.reads),
             Subject::Edit(paths) => any_of(paths, &effects.writes),
             Subject::Domain(pattern) => {
-                let texts = ["url", "prompt"]
-                    .into_iter()
-                    .filter_map(|key| call.input[key].as_str());
-                call.tool == "WebFetch"
-                    && texts
-                        .flat_map(domains)
-                        .any(|domain| glob::matches(pattern, &domain))
+                let texts = ["url", "prompt"].map(|key| call.input[key].as_str());
+                let mut named = texts.into_iter().flatten().flat_map(domains);
+                call.tool == "WebFetch" && named.any(|domain| glob::matches(pattern, &domain))
             }
             Subject::Mcp { server, tool } => {
-                {
-                    // A host may have spelled a hyphen as an underscore.
-                    let pattern = mcp_pattern(&format!("mcp__{server}__{tool}"));
-                    glob::matches(&pattern.replace('-', "_"), &call.tool.replace('-', "_"))
-                }
+                // A host may have spelled a hyphen as an underscore.
+                let pattern = mcp_pattern(&format!("mcp__{server}__{tool}"));
+                glob::matches(&pattern.replace('-', "_"), &call.tool.replace('-', "_"))
             }
             Subject::Other(_) => false,
         }
@@ -257,21 +229,14 @@ impl Surroundings<'_> {
         mut rules: impl Iterator<Item = &'r Declared>,
         calls: &[Call],
     ) -> Option<&'r Declared> {
-        let calls: Vec<_> = calls
-            .iter()
-            .map(|call| (call, self.effects(call)))
-            .collect();
-        rules.find(|rule| {
-            let also = match (&rule.guard.subject, rule.guard.ruling) {
-                (Subject::Read(paths), Ruling::Deny) => Some(Subject::Edit(paths.clone())),
-                _ => None,
-            };
-            let mut subjects = also.iter().chain([&rule.guard.subject]);
-            subjects.any(|subject| {
-                calls
-                    .iter()
-                    .any(|(call, effects)| self.matches(subject, call, effects))
-            })
+        let effects: Vec<Effects> = calls.iter().map(|call| self.effects(call)).collect();
+        let is_met = |subject: &Subject| {
+            let mut calls = calls.iter().zip(&effects);
+            calls.any(|(call, effects)| self.matches(subject, call, effects))
+        };
+        rules.find(|rule| match (&rule.guard.subject, rule.guard.ruling) {
+            (Subject::Read(paths), Ruling::Deny) if is_met(&Subject::Edit(paths.clone())) => true,
+            (subject, _) => is_met(subject),
         })
     }
 }
@@ -279,23 +244,16 @@ impl Surroundings<'_> {
 /// The servers in any host's project settings, to tell where a server's name ends in the name of its tool.
 pub fn server_names(world: &World, root: &Path) -> Vec<String> {
     let (project, mut names) = (Project::bare(world, root), Vec::new());
-    for settings in world
-        .hosts
-        .iter()
-        .filter_map(|host| host.facts().settings.as_ref())
-    {
+    let hosts = world.hosts.iter();
+    for settings in hosts.filter_map(|host| host.facts().settings.as_ref()) {
         for path in settings.files.iter().copied().map(RelPath::from_trusted) {
-            let file = project
-                .text(&path)
-                .and_then(|text| Document::parse(&path, text).ok());
-            let servers = file
-                .as_ref()
-                .and_then(|file| file.data[settings.servers_key?].as_object());
-            names.extend(
-                servers
-                    .into_iter()
-                    .flat_map(|servers| servers.keys().cloned()),
-            );
+            if let Some(key) = settings.servers_key
+                && let Some(text) = project.text(&path)
+                && let Ok(file) = Document::parse(&path, text)
+                && let Some(servers) = file.data[key].as_object()
+            {
+                names.extend(servers.keys().cloned());
+            }
         }
     }
     names

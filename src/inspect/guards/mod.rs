@@ -71,18 +71,10 @@ impl<'a> Judge<'a> {
     }
 
     fn holds(&mut self, setting: &Setting) -> bool {
-        let read = || {
-            self.inputs
-                .document(&setting.path)
-                .ok()
-                .flatten()
-                .map(|(_, file)| file)
-        };
+        let read = || Some(self.inputs.document(&setting.path).ok()??.1);
         let file = self.files.entry(setting.path.clone()).or_insert_with(read);
-        file.as_ref()
-            .and_then(|file| file.get(&setting.slot))
-            .as_ref()
-            == Some(&setting.value)
+        let held = file.as_ref().and_then(|file| file.get(&setting.slot));
+        held.as_ref() == Some(&setting.value)
     }
 
     /// Why the host passes over a rule of its own.
@@ -99,20 +91,16 @@ impl<'a> Judge<'a> {
             };
             host.mend(&file).err().map(|problem| problem.cause)
         };
-        let refusal = self
-            .refusals
-            .entry(path.clone())
-            .or_insert_with(refusal)
-            .clone();
+        let known = self.refusals.entry(path.clone());
+        let refusal = known.or_insert_with(refusal).clone();
         refusal.or(host.guards()?.ignores(path, &rule.quote, self.scene))
     }
 
     /// By the host's own config alone.
     fn natively(&mut self, rule: &Declared) -> Strength {
         if rule.is_of(self.host) {
-            return self
-                .ignores(rule)
-                .map_or(Strength::Enforced, Strength::Missing);
+            let reason = self.ignores(rule);
+            return reason.map_or(Strength::Enforced, Strength::Missing);
         }
         let Some(spell) = &self.speller else {
             return Strength::Missing(match (&rule.guard.subject, self.host.hook_protocol()) {
@@ -122,11 +110,8 @@ impl<'a> Judge<'a> {
             });
         };
         let spelling = spell(&rule.guard);
-        match spelling
-            .settings
-            .iter()
-            .find(|setting| !self.holds(setting))
-        {
+        let mut settings = spelling.settings.iter();
+        match settings.find(|setting| !self.holds(setting)) {
             None => spelling.strength,
             Some(_) if !self.inputs.config.guards => Strength::Missing("guards are off".into()),
             Some(_) if !self.inputs.is_chosen(self.host) => {
@@ -139,10 +124,8 @@ impl<'a> Judge<'a> {
     fn why_not(&self, rule: &Declared, Setting { path, slot, .. }: &Setting) -> String {
         let inputs = self.inputs;
         let file = self.files.get(path).and_then(Option::as_ref);
-        let is_ours = inputs
-            .ledger
-            .get(&Target::new(path, Part::Guard(slot.clone())))
-            .is_some();
+        let target = Target::new(path, Part::Guard(slot.clone()));
+        let is_ours = inputs.ledger.get(&target).is_some();
         let is_private = |path| inputs.project.tree.is_private(path);
         if inputs.is_off_limits(path) {
             format!("git tracks {path}, and the set-up is local")
@@ -160,11 +143,8 @@ impl<'a> Judge<'a> {
     /// With whether the host's hook would do better.
     fn strength(&mut self, rule: &Declared) -> (Strength, bool) {
         let native = self.natively(rule);
-        let facts = self
-            .host
-            .hook_protocol()
-            .map(|protocol| protocol.hook_facts());
-        match facts.and_then(|facts| through_hook(facts, &rule.guard)) {
+        let protocol = self.host.hook_protocol();
+        match protocol.and_then(|protocol| through_hook(protocol.hook_facts(), &rule.guard)) {
             _ if native == Strength::Enforced || rule.is_of(self.host) => (native, false),
             Some(hooked) if self.is_hooked => (hooked, false),
             hooked => (native, hooked.is_some()),
@@ -180,26 +160,18 @@ impl<'a> Judge<'a> {
                 Document::parse(&RelPath::from_trusted(name), Text::lf_of(&content.bytes)?).ok()?;
             Some(self.host.guards()?.overrides(&file.data, self.scene))
         };
+        let path = &self.scene.settings_path;
         let warning = |what| {
             let message = format!("in {}, this file takes the place of {what}", facts.name);
-            Finding::new(
-                Code::RestrictionLost,
-                &self.scene.settings_path,
-                message,
-                "deny that in the project too",
-            )
+            let fix = "deny that in the project too";
+            Finding::new(Code::RestrictionLost, path, message, fix)
         };
-        let mut parts = self.inputs.ledger.in_file(&self.scene.settings_path);
-        let is_written = parts.any(|(target, _)| matches!(target.part, Part::Guard(_)));
-        facts
-            .configs
-            .personal
-            .iter()
-            .filter(|_| is_written)
-            .filter_map(read)
-            .flatten()
-            .map(warning)
-            .collect()
+        let mut parts = self.inputs.ledger.in_file(path);
+        if !parts.any(|(target, _)| matches!(target.part, Part::Guard(_))) {
+            return Vec::new();
+        }
+        let overridden = facts.configs.personal.iter().filter_map(read).flatten();
+        overridden.map(warning).collect()
     }
 }
 
@@ -238,19 +210,14 @@ fn tally(name: &str, [enforced, weaker]: [usize; 2], missing: &[&str]) -> String
         (weaker, "weaker"),
         (missing.len(), "missing"),
     ];
-    let counts = counts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, word)| format!("{count} {word}"));
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    let counts = Vec::from_iter(counts.map(|(count, word)| format!("{count} {word}")));
     let quoted = match missing {
         [] => String::new(),
         [first, second, _, ..] => format!(" ({first}, {second}, ...)"),
         _ => format!(" ({})", missing.join(", ")),
     };
-    format!(
-        "Guards in {name}: {}{quoted}.",
-        counts.collect::<Vec<_>>().join(", ")
-    )
+    format!("Guards in {name}: {}{quoted}.", counts.join(", "))
 }
 
 /// Each rule that a chosen host lacks or holds to more weakly, and a tally for each host.
@@ -259,40 +226,37 @@ pub fn losses(inputs: &Inputs) -> (Vec<Finding>, Vec<String>) {
     let (rules, mut findings) = (Rules::shared(inputs), Vec::new());
     for host in inputs.chosen.iter().filter(|_| !rules.declared.is_empty()) {
         let scene = scene(inputs, *host);
-        let (facts, mut judge) = (host.facts(), Judge::new(inputs, *host, &scene));
+        let (id, name) = (host.facts().id, host.facts().name);
+        let mut judge = Judge::new(inputs, *host, &scene);
         let (mut counts, mut missing) = ([0, 0], Vec::new());
         for rule in rules.distinct_for(*host) {
             let (strength, hook_helps) = judge.strength(rule);
-            match strength {
-                Strength::Enforced => counts[0] += 1,
-                Strength::Weaker(_) => counts[1] += 1,
-                Strength::Missing(_) => missing.push(rule.quote.as_str()),
-            }
             let message = match strength {
-                Strength::Enforced => continue,
+                Strength::Enforced => {
+                    counts[0] += 1;
+                    continue;
+                }
                 Strength::Weaker(how) => {
-                    format!("{} is weaker in {}: {how}", rule.name(), facts.name)
+                    counts[1] += 1;
+                    format!("{} is weaker in {name}: {how}", rule.name())
                 }
                 Strength::Missing(why) => {
-                    format!("{} is missing in {}: {why}", rule.name(), facts.name)
+                    missing.push(rule.quote.as_str());
+                    format!("{} is missing in {name}: {why}", rule.name())
                 }
             };
-            let fix = match (hook_helps, rule.is_of(*host)) {
-                (true, _) => format!(
-                    "`agentlay wire --host {}` prints a hook that enforces it too",
-                    facts.id
-                ),
-                (_, true) => "correct that".to_owned(),
-                _ => format!(
-                    "do not rely on it there; `agentlay explain {}` lists every rule",
-                    facts.id
-                ),
+            let fix = if hook_helps {
+                format!("`agentlay wire --host {id}` prints a hook that enforces it too")
+            } else if rule.is_of(*host) {
+                "correct that".to_owned()
+            } else {
+                format!("do not rely on it there; `agentlay explain {id}` lists every rule")
             };
-            findings
-                .push(Finding::new(Code::RestrictionLost, &rule.path, message, fix).at(rule.line));
+            let finding = Finding::new(Code::RestrictionLost, &rule.path, message, fix);
+            findings.push(finding.at(rule.line));
         }
         findings.extend(judge.overridden());
-        tallies.push(tally(facts.name, counts, &missing));
+        tallies.push(tally(name, counts, &missing));
     }
     (findings, tallies)
 }

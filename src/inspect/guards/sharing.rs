@@ -4,6 +4,7 @@ use crate::catalog::guards::{Declared, Rules};
 use crate::hosts::Host;
 use crate::hosts::hooks::{DeclaredHook, Installation, SOURCE_FILE, SOURCE_HOST};
 use crate::inspect::wire::guard::{Adaptation, HookFile};
+use crate::inspect::{and_more, others, sources_with};
 use crate::model::{Code, Finding, Root, words};
 use crate::project::Inputs;
 use std::collections::HashMap;
@@ -12,32 +13,13 @@ pub fn not_shared(inputs: &Inputs) -> Vec<Finding> {
     if inputs.root != Root::Project {
         return Vec::new();
     }
-    let hosts = inputs.project.world.hosts.iter().copied();
-    let of_host = |host| {
-        unshared_rules(inputs, host)
-            .into_iter()
-            .chain(foreign_hooks(inputs, host))
-    };
-    hosts
-        .flat_map(of_host)
-        .chain(unwired_hooks(inputs))
-        .collect()
-}
-
-fn others<'i>(inputs: &'i Inputs, id: &'i str) -> impl Iterator<Item = &'static dyn Host> + 'i {
-    inputs
-        .chosen
-        .iter()
-        .copied()
-        .filter(move |other| other.facts().id != id)
-}
-
-fn and_more(count: usize) -> String {
-    if count > 1 {
-        format!(" and {} more", count - 1)
-    } else {
-        String::new()
+    let mut findings = Vec::new();
+    for host in &inputs.project.world.hosts {
+        findings.extend(unshared_rules(inputs, *host));
+        findings.extend(foreign_hooks(inputs, *host));
     }
+    findings.extend(unwired_hooks(inputs));
+    findings
 }
 
 fn unshared_rules(inputs: &Inputs, host: &'static dyn Host) -> Option<Finding> {
@@ -64,36 +46,16 @@ fn unshared_rules(inputs: &Inputs, host: &'static dyn Host) -> Option<Finding> {
         .filter(|other| !(is_source && Adaptation::enforces_rules(inputs.project, *other)))
         .collect();
     let lacking = |rule| unhooked.iter().filter(move |other| !has(**other, rule));
-    let alone: Vec<&Declared> = own
-        .iter()
-        .filter(|rule| lacking(rule).next().is_some())
-        .collect();
+    let alone = Vec::from_iter(own.iter().filter(|rule| lacking(rule).next().is_some()));
     let first = alone.first()?;
     let names = words::list(lacking(first).map(|other| other.facts().name));
-    let message = format!(
-        "{}{} of {}'s: not in force in {names}",
-        first.name(),
-        and_more(alone.len()),
-        facts.name
-    );
-    let from = match is_source {
-        true => String::new(),
-        false => format!(
-            " --from {}",
-            [&inputs.config.from[..], &[facts.id.to_owned()]]
-                .concat()
-                .join(",")
-        ),
-    };
-    Some(
-        Finding::new(
-            Code::NotShared,
-            &first.path,
-            message,
-            format!("agentlay init --guards{from}"),
-        )
-        .at(first.line),
-    )
+    let rules = first.name() + &and_more(alone.len());
+    let message = format!("{rules} of {}'s: not in force in {names}", facts.name);
+    let mut fix = "agentlay init --guards".to_owned();
+    if !is_source {
+        fix += &format!(" --from {}", sources_with(inputs, facts.id));
+    }
+    Some(Finding::new(Code::NotShared, &first.path, message, fix).at(first.line))
 }
 
 fn name(hook: &DeclaredHook) -> String {
@@ -113,23 +75,15 @@ fn foreign_hooks(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     others(inputs, host.facts().id).next()?;
     let file = HookFile::read(inputs.project, facts.file).ok()?;
     let mut own = file.users_hooks();
-    let shared = own
-        .first()
-        .and_then(|_| HookFile::read(inputs.project, SOURCE_FILE).ok())
-        .map(|source| source.users_hooks());
-    own.retain(|hook| {
-        !shared
-            .iter()
-            .flatten()
-            .any(|twin| twin.command == hook.command)
-    });
+    if !own.is_empty()
+        && let Ok(source) = HookFile::read(inputs.project, SOURCE_FILE)
+    {
+        let shared = source.users_hooks();
+        own.retain(|hook| !shared.iter().any(|twin| twin.command == hook.command));
+    }
     let first = own.first()?;
-    let message = format!(
-        "only {} runs {}{}",
-        host.facts().name,
-        name(first),
-        and_more(own.len())
-    );
+    let hooks = name(first) + &and_more(own.len());
+    let message = format!("only {} runs {hooks}", host.facts().name);
     let fix = format!("write it for {SOURCE_FILE}; `agentlay wire` then adapts it for other hosts");
     Some(Finding::new(Code::NotShared, facts.file, message, fix).at(file.line_of(first)))
 }
@@ -147,13 +101,11 @@ fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
         Finding::new(Code::NotShared, SOURCE_FILE, message, fix).at(source.line_of(hook))
     };
     for hook in &hooks {
-        findings.extend(hook.moment.as_ref().err().map(|cause| {
-            note(
-                hook,
-                format!("{} is not adapted for other hosts: {cause}", name(hook)),
-                "nothing, unless you need it there".to_owned(),
-            )
-        }));
+        if let Err(cause) = &hook.moment {
+            let message = format!("{} is not adapted for other hosts: {cause}", name(hook));
+            let fix = "nothing, unless you need it there";
+            findings.push(note(hook, message, fix.to_owned()));
+        }
     }
     let carried: Vec<&DeclaredHook> = hooks.iter().filter(|hook| hook.moment.is_ok()).collect();
     let (mut lacking, mut commands) = (Vec::new(), Vec::new());
@@ -163,16 +115,9 @@ fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
         let command = format!("agentlay wire --host {}", host.facts().id);
         match Adaptation::of(inputs.project, host) {
             Some(Ok(adapted)) if adapted.is_outdated() => {
-                let message = format!(
-                    "the hooks that were wired for {} are out of date",
-                    host.facts().name
-                );
-                findings.push(Finding::new(
-                    Code::NotShared,
-                    adapted.facts.file,
-                    message,
-                    command,
-                ));
+                let (name, file) = (host.facts().name, adapted.facts.file);
+                let message = format!("the hooks that were wired for {name} are out of date");
+                findings.push(Finding::new(Code::NotShared, file, message, command));
             }
             Some(Ok(adapted)) if adapted.is_installed || !adapted.has_hooks() => {}
             adapted => {
@@ -183,24 +128,17 @@ fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
             }
         }
     }
-    findings.extend(
-        carried
-            .first()
-            .filter(|_| !lacking.is_empty())
-            .map(|first| {
-                let message = format!(
-                    "{}{}: not in force in {}",
-                    name(first),
-                    and_more(carried.len()),
-                    words::list(&lacking)
-                );
-                let fix = match &commands[..] {
-                    [] => "set it up there by hand",
-                    [one] => one,
-                    _ => "agentlay wire",
-                };
-                note(first, message, fix.to_owned())
-            }),
-    );
+    if let Some(first) = carried.first()
+        && !lacking.is_empty()
+    {
+        let hooks = name(first) + &and_more(carried.len());
+        let message = format!("{hooks}: not in force in {}", words::list(&lacking));
+        let fix = match &commands[..] {
+            [] => "set it up there by hand",
+            [one] => one,
+            _ => "agentlay wire",
+        };
+        findings.push(note(first, message, fix.to_owned()));
+    }
     findings
 }

@@ -6,17 +6,16 @@ use crate::hosts::{BASELINE_FILE, Context, Host};
 use crate::model::{Arrangement, Code, Finding, RelPath};
 use crate::project::Inputs;
 
-/// The neutral files that the host leaves out when it starts there, each with the reason.
-fn hidden(host: &dyn Host, start: Start) -> Vec<(RelPath, String)> {
+/// The first neutral file that the host leaves out when it starts there, with the reason.
+fn hidden(host: &dyn Host, start: Start) -> Option<(RelPath, String)> {
     let mut context = Context::new(start);
     host.load(&mut context);
-    let skipped = context
+    let is_left_out = |path: &RelPath| path.name() == BASELINE_FILE && !context.has(path);
+    let first = context
         .skipped
         .iter()
-        .filter(|skipped| skipped.path.name() == BASELINE_FILE && !context.has(&skipped.path));
-    skipped
-        .map(|skipped| (skipped.path.clone(), skipped.reason.clone()))
-        .collect()
+        .find(|file| is_left_out(&file.path))?;
+    Some((first.path.clone(), first.reason.clone()))
 }
 
 /// A file above the project turns the fallback off too. Only this checkout has it.
@@ -32,42 +31,31 @@ fn hidden_from_above(inputs: &Inputs, host: &dyn Host) -> Option<String> {
         env: Some(env),
     });
     host.load(&mut context);
-    let personal = context
-        .start
-        .personal(host.facts(), host.facts().reads().first()?);
+    let facts = host.facts();
+    let personal = context.start.personal(facts, facts.reads().first()?);
     let is_a_hider = |path: &&RelPath| {
         Some(*path) != personal.as_ref()
-            && host.facts().own_paths.contains(&path.name())
+            && facts.own_paths.contains(&path.name())
             && path.extension() == Some("md")
     };
-    let hider = context
-        .files
-        .iter()
-        .filter(|file| file.imported_by.is_none())
-        .map(|file| &file.path)
-        .find(is_a_hider)?;
-    Some(format!(
-        "it is only a fallback, and {} turns that off",
-        hider.seen_from(&folder)
-    ))
+    let files = context.files.iter();
+    let named = files.filter(|file| file.imported_by.is_none());
+    let hider = named.map(|file| &file.path).find(is_a_hider)?;
+    let hider = hider.seen_from(&folder);
+    Some(format!("it is only a fallback, and {hider} turns that off"))
 }
 
 pub fn fallback(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
-    let hosts = inputs
-        .project
-        .world
-        .hosts
-        .iter()
-        .filter(|host| host.facts().instructions.falls_back);
+    if inputs.config.layout != Arrangement::Single {
+        return Vec::new();
+    }
+    let hosts = inputs.project.world.hosts.iter();
     let mut findings = Vec::new();
-    for host in hosts.filter(|_| inputs.config.layout == Arrangement::Single) {
+    for host in hosts.filter(|host| host.facts().instructions.falls_back) {
         let facts = host.facts();
         let has_own = |folder: &&RelPath| {
-            facts
-                .own_paths
-                .iter()
-                .chain(facts.reads())
-                .any(|name| name.ends_with(".md") && inputs.draft.is_file(&folder.child(name)))
+            let mut names = facts.own_paths.iter().chain(facts.reads());
+            names.any(|name| name.ends_with(".md") && inputs.draft.is_file(&folder.child(name)))
         };
         let warning = |path: &RelPath, folder: &RelPath, reason: &str| {
             let place = if folder.is_root() {
@@ -76,31 +64,19 @@ pub fn fallback(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
                 format!(", started in {folder},")
             };
             let message = format!("{}{place} does not load {path}: {reason}", facts.name);
-            Finding::new(
-                Code::FileHidden,
-                path,
-                message,
-                "delete that file once any text of its own is in a rule, or run `agentlay init --layout mirrors`",
-            )
+            let fix = "delete that file once any text of its own is in a rule, or run `agentlay init --layout mirrors`";
+            Finding::new(Code::FileHidden, path, message, fix)
         };
         for folder in folders.iter().filter(has_own) {
             let found = hidden(*host, super::start(inputs, folder, RelPath::ROOT));
-            findings.extend(
-                found
-                    .first()
-                    .map(|(path, reason)| warning(path, folder, reason)),
-            );
+            findings.extend(found.map(|(path, reason)| warning(&path, folder, &reason)));
         }
-        let above = (!has_own(&&RelPath::ROOT))
-            .then(|| hidden_from_above(inputs, *host))
-            .flatten();
-        findings.extend(above.map(|reason| {
-            warning(
-                &RelPath::from_trusted(BASELINE_FILE),
-                &RelPath::ROOT,
-                &reason,
-            )
-        }));
+        if !has_own(&&RelPath::ROOT)
+            && let Some(reason) = hidden_from_above(inputs, *host)
+        {
+            let path = RelPath::from_trusted(BASELINE_FILE);
+            findings.push(warning(&path, &RelPath::ROOT, &reason));
+        }
     }
     findings
 }

@@ -72,49 +72,36 @@ pub fn needs(line: &str, is_run: bool) -> Vec<Need<'_>> {
     let plain = line.find(['"', '\'', '`', '$']).map_or(line, |at| {
         line[..at].trim_end_matches(|c: char| !c.is_whitespace())
     });
-    let commands = plain
-        .split(" #")
-        .next()
-        .unwrap_or_default()
-        .split(['&', ';', '|']);
+    let code = plain.split(" #").next().unwrap_or_default();
     // After a `cd`, the folder that a command runs in is anyone's guess.
-    let commands = commands.map(|command| command.split_whitespace().collect::<Vec<_>>());
-    commands
-        .take_while(|words| {
-            !words
-                .iter()
-                .any(|word| ["cd", "(cd", "pushd"].contains(word))
-        })
+    let changes_folder = |word: &&str| ["cd", "(cd", "pushd"].contains(word);
+    code.split(['&', ';', '|'])
+        .map(|command| command.split_whitespace().collect::<Vec<_>>())
+        .take_while(|words| !words.iter().any(changes_folder))
         .flat_map(|words| of_command(&words, is_run))
         .collect()
 }
 
 fn of_command<'a>(words: &[&'a str], is_run: bool) -> Vec<Need<'a>> {
-    if let Some(rest) = WRAPPERS
-        .iter()
-        .find_map(|wrapper| words.strip_prefix(*wrapper))
-    {
+    let mut wrappers = WRAPPERS.iter();
+    if let Some(rest) = wrappers.find_map(|wrapper| words.strip_prefix(*wrapper)) {
         return of_command(rest, true);
     }
     let words = &words[words.iter().take_while(|word| word.contains('=')).count()..];
     let Some((&program, arguments)) = words.split_first() else {
         return Vec::new();
     };
-    let own = arguments
-        .iter()
-        .copied()
-        .take_while(|word| *word != "--" && !word.contains('>'));
-    if own
-        .clone()
-        .any(|word| ELSEWHERE.iter().any(|flag| word.starts_with(flag)))
-    {
+    let is_own = |word: &&str| *word != "--" && !word.contains('>');
+    let own = arguments.iter().copied().take_while(is_own);
+    let points_elsewhere = |word: &str| ELSEWHERE.iter().any(|flag| word.starts_with(flag));
+    if own.clone().any(points_elsewhere) {
         return Vec::new();
     }
-    let operands: Vec<&str> = own
-        .filter(|word| {
-            !word.starts_with('-') && !word.contains('=') && word.parse::<u32>().is_err()
-        })
-        .collect();
+    let is_operand =
+        |word: &&str| !word.starts_with('-') && !word.contains('=') && word.parse::<u32>().is_err();
+    let operands: Vec<&str> = own.filter(is_operand).collect();
+    let takes_argument = |word: &&str| ["-I", "-o", "-W", "-l"].contains(word);
+    let file = |path| Vec::from_iter(is_path(path).then_some(Need::File(path)));
     let script = |name, or_binary| vec![Need::Script { name, or_binary }];
     match (program, &operands[..]) {
         // These need no script.
@@ -131,35 +118,22 @@ fn of_command<'a>(words: &[&'a str], is_run: bool) -> Vec<Need<'a>> {
             script(name, false)
         }
         // The argument of a flag would pass for a target.
-        ("make", _)
-            if arguments
-                .iter()
-                .any(|word| ["-I", "-o", "-W", "-l"].contains(word)) =>
-        {
-            Vec::new()
+        ("make", _) if arguments.iter().any(takes_argument) => Vec::new(),
+        ("make", names) if names.first() != Some(&"sure") && (is_run || names.len() < 3) => {
+            let targets = names.iter().copied().take_while(|name| is_name(name));
+            targets.map(Need::MakeTarget).collect()
         }
-        ("make", names) if names.first() != Some(&"sure") && (is_run || names.len() < 3) => names
-            .iter()
-            .copied()
-            .take_while(|name| is_name(name))
-            .map(Need::MakeTarget)
-            .collect(),
         ("just", &[name, ..]) if is_name(name) && operands.len() < 3 => vec![Need::Recipe(name)],
-        _ if INTERPRETERS.contains(&program) => arguments
-            .first()
-            .copied()
-            .filter(|file| is_path(file))
-            .map(Need::File)
-            .into_iter()
-            .collect(),
+        _ if INTERPRETERS.contains(&program) => file(arguments.first().unwrap_or(&"")),
         _ => {
             let is_script = SCRIPT_ENDINGS.iter().any(|end| program.ends_with(end));
             let is_called = program.starts_with("./")
                 && (is_script || program.contains("scripts/") || program.contains("bin/"));
-            Some(Need::File(program))
-                .filter(|_| is_path(program) && (is_called || is_run && is_script))
-                .into_iter()
-                .collect()
+            if is_called || is_run && is_script {
+                file(program)
+            } else {
+                Vec::new()
+            }
         }
     }
 }

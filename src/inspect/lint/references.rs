@@ -7,6 +7,7 @@ use crate::document::json::Json;
 use crate::edit::seed::manifests::{JUSTFILES, MAKEFILES, targets};
 use crate::model::{Code, Finding, RelPath};
 use crate::text::{line_end, line_start, lines};
+use percent_encoding::percent_decode_str;
 
 const SHELL_FENCES: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session"];
 /// Words by which a sentence says that the command after them is an example, or is not to be run.
@@ -71,42 +72,31 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> V
     if !document.has_text_outside_blocks() {
         return Vec::new();
     }
-    let (outline, judge) = (
-        document.outline(),
-        Judge {
-            draft,
-            folder: path.parent(),
-        },
-    );
+    let outline = document.outline();
+    let folder = path.parent();
+    let judge = Judge { draft, folder };
     let is_own = |at: usize| {
-        document
-            .block_at(at)
-            .is_none_or(|block| block.kind == Kind::Unshared)
+        let block = document.block_at(at);
+        block.is_none_or(|block| block.kind == Kind::Unshared)
     };
     let mut stale: Vec<(usize, Code, String)> = Vec::new();
-    for (at, target) in outline
-        .links
-        .iter()
-        .filter(|(at, target)| is_own(*at) && judge.is_dead_link(target))
-    {
-        stale.push((
-            *at,
-            Code::LinkStale,
-            format!("the link to {target} leads nowhere"),
-        ));
+    for (at, target) in &outline.links {
+        if is_own(*at) && judge.is_dead_link(target) {
+            let problem = format!("the link to {target} leads nowhere");
+            stale.push((*at, Code::LinkStale, problem));
+        }
     }
     for span in outline.code_spans.iter().filter(|span| is_own(span.start)) {
         let before = &text[line_start(text, span.start)..span.start];
-        let is_run = ["run ", "Run ", "running ", "execute ", "Execute "]
-            .iter()
-            .any(|verb| before.ends_with(verb));
-        let problems = judge.command(text[span.clone()].trim_matches('`').trim(), is_run);
-        let problems = problems.filter(|_| {
-            !is_hedged(text, span.start, span.end) && !has_left_the_folder(text, span.start)
-        });
-        let known = stale.len();
-        stale.extend(problems.map(|problem| (span.start, Code::CommandStale, problem)));
+        let verbs = ["run ", "Run ", "running ", "execute ", "Execute "];
+        let is_run = verbs.iter().any(|verb| before.ends_with(verb));
         let named = text[span.clone()].trim_matches('`');
+        let known = stale.len();
+        for problem in judge.command(named.trim(), is_run) {
+            if !is_hedged(text, span.start, span.end) && !has_left_the_folder(text, span.start) {
+                stale.push((span.start, Code::CommandStale, problem));
+            }
+        }
         if stale.len() == known
             && !text[span.end..].starts_with("](")
             && judge.is_dead_path(named)
@@ -115,9 +105,10 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> V
             stale.push((span.start, Code::PathStale, format!("there is no {named}")));
         }
     }
-    for (fence, language) in outline.fences.iter().filter(|(fence, language)| {
-        is_own(fence.start) && SHELL_FENCES.contains(&language.as_str())
-    }) {
+    for (fence, language) in &outline.fences {
+        if !is_own(fence.start) || !SHELL_FENCES.contains(&language.as_str()) {
+            continue;
+        }
         let mut is_continued = false;
         // After a `cd`, the folder that a command runs in is anyone's guess.
         for (range, line) in lines(&text[fence.clone()])
@@ -127,45 +118,38 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> V
                 continue;
             }
             // A fence with no language may as well hold a list of files.
-            let problems = judge
-                .command(line.trim().trim_start_matches("$ "), !language.is_empty())
-                .filter(|_| !has_left_the_folder(text, fence.start));
-            stale.extend(
-                problems.map(|problem| (fence.start + range.start, Code::CommandStale, problem)),
-            );
+            let is_run = !language.is_empty();
+            for problem in judge.command(line.trim().trim_start_matches("$ "), is_run) {
+                if !has_left_the_folder(text, fence.start) {
+                    stale.push((fence.start + range.start, Code::CommandStale, problem));
+                }
+            }
         }
     }
     stale.sort_unstable();
-    let mut counted = (0, 1);
+    let (mut counted, mut line) = (0, 1);
     let finding = |(at, code, message)| {
-        counted = (
-            at,
-            counted.1 + memchr::memchr_iter(b'\n', &text.as_bytes()[counted.0..at]).count(),
-        );
-        Finding::new(code, path, message, "correct or delete the instruction").at(counted.1)
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
+        counted = at;
+        Finding::new(code, path, message, "correct or delete the instruction").at(line)
     };
     stale.into_iter().map(finding).collect()
 }
 
+fn has_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
 /// Whether the sentence around a code span keeps it from being an order.
 fn is_hedged(text: &str, start: usize, end: usize) -> bool {
-    let before = format!(
-        " {}",
-        text[line_start(text, start)..start]
-            .to_lowercase()
-            .replace("e.g. ", "e.g ")
-    );
+    let before = text[line_start(text, start)..start].to_lowercase();
+    let before = format!(" {}", before.replace("e.g. ", "e.g "));
+    let before = &before[before.rfind(". ").max(before.rfind("; ")).unwrap_or(0)..];
     let after = text[end..line_end(text, end)].to_lowercase();
-    let before = &before[[". ", "; "]
-        .iter()
-        .filter_map(|stop| before.rfind(stop))
-        .max()
-        .unwrap_or(0)..];
     let after = after.split(". ").next().unwrap_or_default();
-    let has = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
-    has(before, HEDGES_BEFORE) && !has(before, DOUBLE_DENIALS)
-        || has(before, HEDGES_ANYWHERE)
-        || has(after, HEDGES_ANYWHERE)
+    has_any(before, HEDGES_BEFORE) && !has_any(before, DOUBLE_DENIALS)
+        || has_any(before, HEDGES_ANYWHERE)
+        || has_any(after, HEDGES_ANYWHERE)
 }
 
 /// Whether the line speaks of a file as an example, as gone, or as one to write.
@@ -176,20 +160,16 @@ fn is_to_be_made(text: &str, start: usize, end: usize) -> bool {
     ];
     let line = text[line_start(text, start)..start].to_lowercase()
         + &text[end..line_end(text, end)].to_lowercase();
-    is_hedged(text, start, end) || WORDS.iter().any(|word| line.contains(word))
+    is_hedged(text, start, end) || has_any(&line, WORDS)
 }
 
 /// Whether the lines shortly before `at`, in its section, go to a folder that is not below the file's.
 fn has_left_the_folder(text: &str, at: usize) -> bool {
-    let mut earlier = text[text.floor_char_boundary(at.saturating_sub(2000))..at]
+    text[text.floor_char_boundary(at.saturating_sub(2000))..at]
         .lines()
         .rev()
-        .take_while(|line| !line.starts_with("##"));
-    earlier.any(|line| {
-        ["cd ../", "cd ~", "cd /"]
-            .iter()
-            .any(|way| line.contains(way))
-    })
+        .take_while(|line| !line.starts_with("##"))
+        .any(|line| has_any(line, &["cd ../", "cd ~", "cd /"]))
 }
 
 struct Judge<'a> {
@@ -208,14 +188,9 @@ impl Judge<'_> {
                 || tree.is_ignored(&path)
                 || tree.is_ignored(&path.child("-"))
         };
-        self.folder.join(relative).is_some()
-            && !self
-                .folder
-                .ancestors()
-                .iter()
-                .rev()
-                .filter_map(|folder| folder.join(relative))
-                .any(is_there)
+        let folders = self.folder.ancestors().into_iter().rev();
+        let mut places = folders.filter_map(|folder| folder.join(relative));
+        self.folder.join(relative).is_some() && !places.any(is_there)
     }
 
     fn is_dead_link(&self, target: &str) -> bool {
@@ -223,17 +198,14 @@ impl Judge<'_> {
         let is_a_file = path.contains(['/', '.'])
             && !path.contains([':', '{', '<', '$', '*', '@', '…'])
             && !path.starts_with(['/', '~']);
-        let is_a_site = path.starts_with("www.")
-            || path.split('/').next().is_some_and(|first| {
-                [".com", ".org", ".io", ".dev", ".net"]
-                    .iter()
-                    .any(|end| first.ends_with(end))
-            });
+        let first = path.split('/').next().unwrap_or_default();
+        let domains = [".com", ".org", ".io", ".dev", ".net"];
+        let is_a_site = path.starts_with("www.") || domains.iter().any(|end| first.ends_with(end));
         is_a_file
             && !is_a_site
             && !path.contains("path/to")
             && self.is_missing(path)
-            && self.is_missing(&percent_decoded(path))
+            && self.is_missing(&percent_decode_str(path).decode_utf8_lossy())
     }
 
     /// A file's path counts only if it starts in a folder that is there. Anything else may be no path at all.
@@ -247,80 +219,45 @@ impl Judge<'_> {
             .rsplit_once('.')
             .is_some_and(|(stem, end)| !stem.is_empty() && end.starts_with(char::is_alphabetic));
         let is_a_stand_in = name.contains(|c: char| c.is_ascii_uppercase())
-            && ["NAME", "XX", "NN", "YYYY"]
-                .iter()
-                .any(|word| path.contains(word));
-        let is_anchored = |first: &str| {
-            self.folder
-                .ancestors()
-                .iter()
-                .any(|up| self.draft.node(&up.child(first)) == Some(Node::Folder))
-        };
+            && has_any(path, &["NAME", "XX", "NN", "YYYY"]);
+        let first = folder.split('/').next().unwrap_or_default();
+        let holds_first = |up: &RelPath| self.draft.node(&up.child(first)) == Some(Node::Folder);
         is_plain
             && is_a_file
             && !is_a_stand_in
-            && folder
-                .split('/')
-                .next()
-                .is_some_and(|first| !first.is_empty() && is_anchored(first))
+            && !first.is_empty()
+            && self.folder.ancestors().iter().any(holds_first)
             && !RelPath::from_trusted(name).is_personal()
             && self.is_missing_script(path)
     }
 
     fn command(&self, line: &str, is_run: bool) -> impl Iterator<Item = String> {
-        invocation::needs(line, is_run)
-            .into_iter()
-            .filter_map(|need| match need {
-                Need::File(file) => self
-                    .is_missing_script(file)
-                    .then(|| format!("the script {file} does not exist")),
-                // Bun also runs a file without its ending.
-                Need::Script {
-                    name,
-                    or_binary: true,
-                } if ["ts", "js", "tsx"].iter().any(|end| {
-                    self.draft
-                        .is_file(&self.folder.child(&format!("{name}.{end}")))
-                }) =>
-                {
-                    None
-                }
-                Need::Script { name, or_binary } => self.script(name, or_binary),
-                Need::MakeTarget(name) => self.target(MAKEFILES, name),
-                Need::Recipe(name) => self.target(JUSTFILES, name),
-            })
+        let needs = invocation::needs(line, is_run).into_iter();
+        needs.filter_map(|need| match need {
+            Need::File(file) => self
+                .is_missing_script(file)
+                .then(|| format!("the script {file} does not exist")),
+            Need::Script { name, or_binary } => self.script(name, or_binary),
+            Need::MakeTarget(name) => self.target(MAKEFILES, name),
+            Need::Recipe(name) => self.target(JUSTFILES, name),
+        })
     }
 
     fn is_missing_script(&self, file: &str) -> bool {
-        !PLACEHOLDERS.iter().any(|part| file.contains(part))
+        let has_it = |folder: RelPath| folder.join(file).is_some_and(|it| self.draft.is_file(&it));
+        !has_any(file, PLACEHOLDERS)
             && !file.split('/').any(|part| BUILT.contains(&part))
             && self.is_missing(file)
-            && !self
-                .folders_below()
-                .filter_map(|folder| folder.join(file))
-                .any(|path| self.draft.is_file(&path))
-    }
-
-    /// Each file of those names from the instruction file's folder up to the root, with its text.
-    fn manifests_above(&self, names: &[&str]) -> Vec<(RelPath, String)> {
-        self.folder
-            .ancestors()
-            .iter()
-            .rev()
-            .flat_map(|folder| self.manifests_in(folder, names))
-            .collect()
+            && !self.folders_below().any(has_it)
     }
 
     fn manifests_in(&self, folder: &RelPath, names: &[&str]) -> Vec<(RelPath, String)> {
-        let read = |path: RelPath| {
-            self.draft
-                .get(&path)
-                .map(|content| (path, String::from_utf8_lossy(&content.bytes).into_owned()))
+        let read = |name: &&str| {
+            let path = folder.child(name);
+            let content = self.draft.get(&path)?;
+            Some((path, String::from_utf8_lossy(&content.bytes).into_owned()))
         };
-        names
-            .iter()
-            .filter_map(|name| read(folder.child(name)))
-            .collect()
+        names.iter().filter_map(read).collect()
     }
 
     /// Instructions often speak of a package below them without saying so.
@@ -330,44 +267,40 @@ impl Judge<'_> {
             let names = listing.iter().filter(|(name, node)| {
                 *node == Node::Folder && !name.starts_with('.') && name != "node_modules"
             });
-            names
-                .map(|(name, _)| folder.child(name))
-                .collect::<Vec<_>>()
+            Vec::from_iter(names.map(|(name, _)| folder.child(name)))
         };
-        let first = subfolders(&self.folder);
-        let second = first
-            .clone()
-            .into_iter()
-            .flat_map(move |folder| subfolders(&folder));
-        first.into_iter().chain(second)
+        let first = subfolders(&self.folder).into_iter();
+        let second = first.clone().flat_map(move |folder| subfolders(&folder));
+        first.chain(second)
     }
 
+    /// The nearest manifest at or above the file's folder, if neither those nor any below may have what is needed.
     fn lacking(&self, names: &[&str], may_have: impl Fn(&str) -> bool) -> Option<RelPath> {
-        let above = self.manifests_above(names);
+        let manifests = |folder: RelPath| self.manifests_in(&folder, names);
+        let folders = self.folder.ancestors().into_iter().rev();
+        let above: Vec<_> = folders.flat_map(manifests).collect();
         let nearest = above.first()?.0.clone();
         let has = |(_, text): (RelPath, String)| may_have(&text);
-        (!above.into_iter().any(has)
-            && !self
-                .folders_below()
-                .flat_map(|folder| self.manifests_in(&folder, names))
-                .any(has))
-        .then_some(nearest)
+        let is_found =
+            above.into_iter().any(has) || self.folders_below().flat_map(manifests).any(has);
+        (!is_found).then_some(nearest)
     }
 
     fn script(&self, name: &str, or_binary: bool) -> Option<String> {
+        // Bun also runs a file without its ending.
+        let files = ["ts", "js", "tsx"].map(|end| self.folder.child(&format!("{name}.{end}")));
+        if or_binary && files.iter().any(|file| self.draft.is_file(file)) {
+            return None;
+        }
+        let package = name.split('-').next().unwrap_or(name);
         let may_have = |text: &str| {
-            Json::parse(text.trim_start_matches('\u{feff}'))
-                .ok()
-                .is_none_or(|json| {
-                    let dependencies =
-                        ["dependencies", "devDependencies"].map(|key| json.value[key].to_string());
-                    json.get(&["scripts", name]).is_some()
-                        || or_binary
-                            && (BINARIES.contains(&name)
-                                || dependencies.iter().any(|list| {
-                                    list.contains(name.split('-').next().unwrap_or(name))
-                                }))
-                })
+            let Ok(json) = Json::parse(text.trim_start_matches('\u{feff}')) else {
+                return true;
+            };
+            let lists = |key: &str| json.value[key].to_string().contains(package);
+            let is_binary =
+                || BINARIES.contains(&name) || lists("dependencies") || lists("devDependencies");
+            json.get(&["scripts", name]).is_some() || or_binary && is_binary()
         };
         self.lacking(&["package.json"], may_have)
             .map(|manifest| format!("{manifest} has no script \"{name}\""))
@@ -375,39 +308,18 @@ impl Judge<'_> {
 
     fn target(&self, names: &[&str], name: &str) -> Option<String> {
         let may_have = |text: &str| {
-            let includes = text.lines().any(|line| {
-                ["include ", "-include ", "sinclude ", "import ", "mod "]
-                    .iter()
-                    .any(|word| line.starts_with(word))
-            });
+            let keywords = ["include ", "-include ", "sinclude ", "import ", "mod "];
+            let includes = |line: &str| keywords.iter().any(|word| line.starts_with(word));
+            let fits = |(start, end): (&str, &str)| name.starts_with(start) && name.ends_with(end);
             let matches = |target: &&str| {
-                *target == name
-                    || target.contains('$')
-                    || target
-                        .split_once('%')
-                        .is_some_and(|(a, b)| name.starts_with(a) && name.ends_with(b))
+                *target == name || target.contains('$') || target.split_once('%').is_some_and(fits)
             };
             let joined = text.replace("\\\n", " ").replace("\\\r\n", " ");
-            includes
+            text.lines().any(includes)
                 || targets(&joined).iter().any(matches)
                 || name.contains(':') && text.contains(&name.replace(':', "\\:"))
         };
         self.lacking(names, may_have)
             .map(|manifest| format!("{manifest} has no target \"{name}\""))
     }
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part
-            .split_at_checked(2)
-            .and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.extend([byte].iter().chain(rest.as_bytes())),
-            None => bytes.extend(format!("%{part}").bytes()),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -37,39 +37,26 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         !inputs.is_excluded(path)
             && !inputs.excludes_entry(crate::model::Kind::Skill, path.parent().name())
     });
-    let made = inputs
-        .ledger
-        .copies()
-        .filter(|(.., receipt)| !receipt.is_adopted());
+    let copies = inputs.ledger.copies();
+    let made = copies.filter(|(.., receipt)| !receipt.is_adopted());
     let copied: BTreeSet<&RelPath> = made.map(|(_, of, _)| of).collect();
+    let hosts = &inputs.project.world.hosts;
     let mut findings = Vec::new();
     for (path, mut reasons) in dropped {
-        let page = Page::parse(
-            &inputs
-                .draft
-                .get(&path)
-                .map(|content| content.bytes)
-                .unwrap_or_default(),
-        );
-        findings.extend(
-            offered
-                .get(&path)
-                .filter(|_| copied.contains(&path))
-                .and_then(|hosts| no_longer_manual(inputs, &path, &page, hosts)),
-        );
-        findings.extend(left_to_its_own_host(inputs, &copied, &path, &page));
+        let bytes = inputs.draft.get(&path).map(|content| content.bytes);
+        let page = Page::parse(&bytes.unwrap_or_default());
+        if copied.contains(&path) {
+            if let Some(offering) = offered.get(&path) {
+                findings.extend(no_longer_manual(inputs, &path, &page, offering));
+            }
+            findings.extend(left_to_its_own_host(inputs, &path, &page));
+        }
         if reasons.is_empty() {
             // Hosts that read the neutral folder get this skill without a profile.
-            for host in inputs
-                .project
-                .world
-                .hosts
-                .iter()
-                .filter(|host| host.facts().is_main)
-            {
-                host.rejects_skill(&page)
-                    .into_iter()
-                    .for_each(|reason| reasons.entry(reason).or_default().push(host.facts().name));
+            for host in hosts.iter().filter(|host| host.facts().is_main) {
+                if let Some(reason) = host.rejects_skill(&page) {
+                    reasons.entry(reason).or_default().push(host.facts().name);
+                }
             }
         }
         let fix = if page.bom {
@@ -79,17 +66,13 @@ pub fn check(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         } else {
             "correct the skill's front matter or place"
         };
-        let drop = |((line, reason), hosts): (&(usize, String), &Vec<&str>)| {
-            Finding::new(
-                Code::SkillDropped,
-                &path,
-                format!("this skill is dropped by {}: {reason}", words::list(hosts)),
-                fix,
-            )
-            .at(*line)
-        };
-        findings.extend(reasons.iter().map(drop));
-        findings.extend(reasons.is_empty().then(|| breach(&path, &page)).flatten());
+        if reasons.is_empty() {
+            findings.extend(breach(&path, &page));
+        }
+        for ((line, reason), hosts) in reasons {
+            let message = format!("this skill is dropped by {}: {reason}", words::list(hosts));
+            findings.push(Finding::new(Code::SkillDropped, &path, message, fix).at(line));
+        }
     }
     findings.extend(misspelt_files(inputs, in_use));
     findings
@@ -102,12 +85,8 @@ fn no_longer_manual(
     page: &Page,
     offering: &[&Facts],
 ) -> Option<Finding> {
-    let mut known = inputs
-        .project
-        .world
-        .hosts
-        .iter()
-        .filter_map(|host| host.facts().skills.manual);
+    let hosts = inputs.project.world.hosts.iter();
+    let mut known = hosts.filter_map(|host| host.facts().skills.manual);
     let set = known.find(|manual| manual.is_set(&inputs.draft, &path.parent(), page))?;
     let mut names: Vec<&str> = offering.iter().map(|facts| facts.name).collect();
     names.dedup();
@@ -116,157 +95,99 @@ fn no_longer_manual(
         set.spelling(),
         words::list(&names)
     );
-    let own_settings = offering
-        .iter()
-        .filter_map(|facts| Some((facts.name, facts.skills.manual?.spelling())));
-    let mut ways: Vec<String> = own_settings
-        .map(|(name, setting)| format!("for {name}, put {setting}"))
-        .collect();
+    let way = |facts: &&Facts| {
+        let setting = facts.skills.manual?.spelling();
+        Some(format!("for {}, put {setting}", facts.name))
+    };
+    let mut ways: Vec<String> = offering.iter().filter_map(way).collect();
     ways.dedup();
     ways.push("add the skill to `exclude`, which stops its copies".to_owned());
-    let line = if let Manual::Key(key) = set {
-        page.line_of(key)
-    } else {
-        1
+    let line = match set {
+        Manual::Key(key) => page.line_of(key),
+        _ => 1,
     };
     Some(Finding::new(Code::RestrictionLost, path, message, ways.join("; or ")).at(line))
 }
 
 fn misspelt_files(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
     let draft = &inputs.draft;
-    let roots = in_use
+    let roots: BTreeSet<RelPath> = in_use
         .iter()
         .flat_map(|host| host.facts().skills.folders)
-        .filter_map(|root| draft.resolve(&RelPath::from_trusted(root)).ok());
-    let folders = |root: RelPath| {
-        draft
-            .list(&root)
-            .unwrap_or_default()
-            .iter()
-            .map(|(name, _)| root.child(name))
-            .collect::<Vec<_>>()
+        .filter_map(|root| draft.resolve(&RelPath::from_trusted(root)).ok())
+        .collect();
+    let folders = |root: &RelPath| {
+        let listing = draft.list(root).unwrap_or_default();
+        Vec::from_iter(listing.iter().map(|(name, _)| root.child(name)))
     };
     let misspelt = |folder: RelPath| {
         let listing = draft.list(&folder).unwrap_or_default();
-        let (name, _) = listing
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(skills::SKILL_FILE))?;
+        let mut names = listing.iter().map(|(name, _)| name);
+        let name = names.find(|name| name.eq_ignore_ascii_case(skills::SKILL_FILE))?;
         let path = folder.child(name);
         (*name != skills::SKILL_FILE && !inputs.is_excluded(&path))
             .then(|| Finding::name_case(&path, skills::SKILL_FILE).at(1))
     };
-    roots
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .flat_map(folders)
-        .filter_map(misspelt)
-        .collect()
+    let folders = roots.iter().flat_map(folders);
+    folders.filter_map(misspelt).collect()
 }
 
 fn breach(path: &RelPath, page: &Page) -> Option<Finding> {
-    let (name, folder) = (page.string("name")?, path.parent());
-    let is_word = |part: &str| {
-        !part.is_empty()
-            && part
-                .chars()
-                .all(|c| c.is_alphanumeric() && !c.is_uppercase())
+    let name = page.string("name")?;
+    let folder = path.parent().name().to_owned();
+    let is_plain = |c: char| c.is_alphanumeric() && !c.is_uppercase();
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(is_plain);
+    let cause = if !name.split('-').all(is_word) {
+        "is not lower-case letters and digits with single hyphens between".to_owned()
+    } else if name != folder {
+        format!("is not its folder's, \"{folder}\", so hosts call it by different names")
+    } else {
+        return None;
     };
-    let cause = match () {
-        () if !name.split('-').all(is_word) => {
-            "is not lower-case letters and digits with single hyphens between".to_owned()
-        }
-        () if name != folder.name() => {
-            format!(
-                "is not its folder's, \"{}\", so hosts call it by different names",
-                folder.name()
-            )
-        }
-        () => return None,
-    };
-    Some(
-        Finding::new(
-            Code::SkillInvalid,
-            path,
-            format!("the skill's name \"{name}\" {cause}"),
-            "rename the skill or its folder",
-        )
-        .at(page.line_of("name")),
-    )
+    let message = format!("the skill's name \"{name}\" {cause}");
+    let fix = "rename the skill or its folder";
+    Some(Finding::new(Code::SkillInvalid, path, message, fix).at(page.line_of("name")))
 }
 
 /// What a copied skill relies on that only its own host does.
-fn left_to_its_own_host(
-    inputs: &Inputs,
-    copied: &BTreeSet<&RelPath>,
-    path: &RelPath,
-    page: &Page,
-) -> Vec<Finding> {
-    if !copied.contains(path) || path.inside(BASELINE_SKILLS).is_some() {
+fn left_to_its_own_host(inputs: &Inputs, path: &RelPath, page: &Page) -> Vec<Finding> {
+    if path.inside(BASELINE_SKILLS).is_some() {
         return Vec::new();
     }
     let (body, folder) = (page.body(), path.parent());
     let mut lost = adapt::host_only_variables(body);
-    let has_shell_call = body.match_indices("!`").any(|(at, _)| {
-        body[..at]
-            .chars()
-            .next_back()
-            .is_none_or(char::is_whitespace)
-    });
-    lost.extend(has_shell_call.then(|| "running its shell calls".to_owned()));
-    lost.extend(
-        body.contains("$ARGUMENTS")
-            .then(|| "`$ARGUMENTS`".to_owned()),
-    );
-    let document = Markdown::plain(if body.contains("../../") {
-        body.to_owned()
-    } else {
-        String::new()
-    });
-    let breaks = |link: &&str| {
-        let leads_from = |folder: &RelPath| {
-            folder
-                .join(link)
-                .is_some_and(|target| inputs.draft.node(&target).is_some())
-        };
-        leads_from(&folder)
-            && !leads_from(&RelPath::from_trusted(BASELINE_SKILLS).child(folder.name()))
-    };
-    lost.extend(
-        links::paths(&document)
-            .into_iter()
-            .map(|range| &document.text[range])
-            .find(breaks)
-            .map(|link| format!("the link to {link}")),
-    );
-    let limits: Vec<String> = ["disallowed-tools", "hooks"]
-        .iter()
-        .filter(|key| page.fields.contains_key(**key))
-        .map(|key| format!("`{key}`"))
-        .collect();
-    let fix =
-        "spell paths from the skill's folder or the project's root, and say the rest in words";
-    let lossy = (!lost.is_empty()).then(|| {
-        Finding::new(
-            Code::TranslationLossy,
-            path,
-            format!(
-                "in other hosts, this skill goes without {}",
-                words::list(lost)
-            ),
-            fix,
-        )
-    });
-    let fix = "if that is not acceptable, add the skill to `exclude`";
-    let loosened = (!limits.is_empty()).then(|| {
-        Finding::new(
-            Code::RestrictionLost,
-            path,
-            format!(
-                "other hosts run this skill without its {}",
-                words::list(limits)
-            ),
-            fix,
-        )
-    });
-    lossy.into_iter().chain(loosened).collect()
+    let starts_a_word = |at: usize| at == 0 || body[..at].ends_with(char::is_whitespace);
+    if body.match_indices("!`").any(|(at, _)| starts_a_word(at)) {
+        lost.push("running its shell calls".to_owned());
+    }
+    if body.contains("$ARGUMENTS") {
+        lost.push("`$ARGUMENTS`".to_owned());
+    }
+    if body.contains("../../") {
+        let document = Markdown::plain(body.to_owned());
+        let copy = RelPath::from_trusted(BASELINE_SKILLS).child(folder.name());
+        let is_there = |target: RelPath| inputs.draft.node(&target).is_some();
+        let leads = |link, from: &RelPath| from.join(link).is_some_and(is_there);
+        let ranges = links::paths(&document).into_iter();
+        let mut links = ranges.map(|range| &document.text[range]);
+        let broken = links.find(|link| leads(*link, &folder) && !leads(*link, &copy));
+        lost.extend(broken.map(|link| format!("the link to {link}")));
+    }
+    let mut findings = Vec::new();
+    if !lost.is_empty() {
+        let lost = words::list(lost);
+        let message = format!("in other hosts, this skill goes without {lost}");
+        let fix =
+            "spell paths from the skill's folder or the project's root, and say the rest in words";
+        findings.push(Finding::new(Code::TranslationLossy, path, message, fix));
+    }
+    let keys = ["disallowed-tools", "hooks"].into_iter();
+    let limits = keys.filter(|key| page.fields.contains_key(*key));
+    let limits = words::list(limits.map(|key| format!("`{key}`")));
+    if !limits.is_empty() {
+        let message = format!("other hosts run this skill without its {limits}");
+        let fix = "if that is not acceptable, add the skill to `exclude`";
+        findings.push(Finding::new(Code::RestrictionLost, path, message, fix));
+    }
+    findings
 }

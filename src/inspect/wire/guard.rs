@@ -7,7 +7,7 @@ mod rules;
 pub use hook_file::HookFile;
 pub use rules::through_hook;
 
-use super::{Channel, Shell, Wiring, script};
+use super::{Channel, Shell, Wiring, encode_for_shell, script, text_of};
 use crate::catalog::guards::Rules;
 use crate::document::json::Json;
 use crate::hosts::Host;
@@ -16,7 +16,7 @@ use crate::hosts::hooks::{
 };
 use crate::model::{Code, Finding, Problem, RelPath, words};
 use crate::project::{Inputs, Project};
-use crate::text::{Encoding, Text};
+use crate::text::Text;
 use invocation::Invocation;
 use rules::has_rules_for_hook;
 use serde_json::{Value, json};
@@ -26,9 +26,8 @@ const GRACE_SECONDS: u64 = 5;
 const PLUGIN_MARK: &str = "AgentlayGuard";
 
 fn read(project: &Project, file: &str) -> Result<Text, Finding> {
-    Ok(Inputs::stored(project)
-        .text(&RelPath::from_trusted(file))?
-        .unwrap_or_default())
+    let text = Inputs::stored(project).text(&RelPath::from_trusted(file))?;
+    Ok(text.unwrap_or_default())
 }
 
 /// One host's channel: its file as it is, and as it should be.
@@ -75,18 +74,12 @@ impl<'a> Adaptation<'a> {
 
     pub fn is_installed(project: &Project, host: &dyn Host) -> bool {
         let id = host.facts().id;
-        let file = host
-            .hook_protocol()
-            .map(|protocol| protocol.hook_facts().file);
-        let text = file
-            .and_then(|file| project.text(&RelPath::from_trusted(file)))
-            .unwrap_or_default();
-        [
-            format!("agentlay hook {id} --on "),
-            format!("\"hook\",\"{id}\","),
-        ]
-        .iter()
-        .any(|call| text.contains(call))
+        let protocol = host.hook_protocol();
+        let text = protocol.map(|protocol| text_of(project, protocol.hook_facts().file));
+        text.is_some_and(|text| {
+            text.contains(&format!("agentlay hook {id} --on "))
+                || text.contains(&format!("\"hook\",\"{id}\","))
+        })
     }
 
     /// Whether the host's file has the hook that enforces the deny rules.
@@ -94,14 +87,11 @@ impl<'a> Adaptation<'a> {
         let Some(facts) = host.hook_protocol().map(|protocol| protocol.hook_facts()) else {
             return false;
         };
-        let text = project
-            .text(&RelPath::from_trusted(facts.file))
-            .unwrap_or_default();
         let spelled = match facts.installation {
             Installation::Plugin(_) => Value::from(Invocation::RULES.arguments(host.facts().id)),
             _ => Value::from(Invocation::RULES.alone(host, facts)),
         };
-        text.contains(&spelled.to_string())
+        text_of(project, facts.file).contains(&spelled.to_string())
     }
 
     pub fn has_hooks(&self) -> bool {
@@ -112,12 +102,8 @@ impl<'a> Adaptation<'a> {
         self.is_installed && self.wanted != self.text.lf
     }
 
-    /// The result passes through a shell variable, which cannot hold UTF-16.
     pub fn render(&self) -> Vec<u8> {
-        match self.text.encoding {
-            Encoding::Utf8 => self.text.encode(&self.wanted),
-            _ => self.text.as_plain_utf8().encode(&self.wanted),
-        }
+        encode_for_shell(&self.text, &self.wanted)
     }
 
     /// A hook that the host's own file has already would run twice.
@@ -136,24 +122,16 @@ impl<'a> Adaptation<'a> {
         let rules = self.has_rules.then_some(Invocation::RULES);
         let all = || rules.clone().into_iter().chain(self.invocations());
         match self.facts.installation {
-            Installation::Plugin(_)
-                if !self.text.lf.is_empty() && !self.text.lf.contains(PLUGIN_MARK) =>
-            {
-                Err(Problem::new(
-                    1,
-                    "this plugin is not agentlay's",
-                    "give it another name",
-                ))
-            }
             Installation::Plugin(template) => {
+                if !self.text.lf.is_empty() && !self.text.lf.contains(PLUGIN_MARK) {
+                    let cause = "this plugin is not agentlay's";
+                    return Err(Problem::new(1, cause, "give it another name"));
+                }
                 let line = |call: Invocation| {
                     format!("  {},\n", Value::from(call.arguments(self.host.facts().id)))
                 };
-                Ok(template.replacen(
-                    "{hooks}",
-                    &format!("[\n{}]", all().map(line).collect::<String>()),
-                    1,
-                ))
+                let calls: String = all().map(line).collect();
+                Ok(template.replacen("{hooks}", &format!("[\n{calls}]"), 1))
             }
             Installation::Groups { ticks } => {
                 let groups = all().map(|call| self.group(&call, None, ticks)).collect();
@@ -167,20 +145,13 @@ impl<'a> Adaptation<'a> {
                 let (mut json, mut groups) = (Json::parse(&self.text.lf)?, Vec::new());
                 groups.extend(rules.as_ref().map(|call| self.group(call, None, 1)));
                 let merged = self.invocations();
-                for (hook, call) in self
-                    .hooks
-                    .iter()
-                    .filter_map(|hook| Some((hook, Invocation::of(hook)?)))
-                {
+                for hook in &self.hooks {
+                    let Some(call) = Invocation::of(hook) else {
+                        continue;
+                    };
                     let (event, group, index) = &hook.place;
-                    let path = [
-                        "hooks",
-                        event,
-                        &group.to_string(),
-                        "hooks",
-                        &index.to_string(),
-                        "command",
-                    ];
+                    let [group, index] = [group, index].map(ToString::to_string);
+                    let path = ["hooks", event, &group, "hooks", &index, "command"];
                     // Twins get one wrapper, or Claude Code would take them for two commands.
                     let twin = merged.iter().find(|twin| twin.is_twin_of(&call));
                     if !hook.has_arguments
@@ -224,13 +195,11 @@ impl<'a> Adaptation<'a> {
     ) -> Result<String, Problem> {
         let start = format!("agentlay hook {} --on ", self.host.facts().id);
         let is_ours = |hook: &DeclaredHook| {
-            let after_test = hook
-                .command
-                .strip_prefix("[ -z ")
-                .and_then(|rest| rest.split_once("] || "));
-            after_test
-                .map_or(hook.command.as_str(), |(_, rest)| rest)
-                .starts_with(&start)
+            let test = hook.command.strip_prefix("[ -z ");
+            match test.and_then(|rest| rest.split_once("] || ")) {
+                Some((_, after_test)) => after_test.starts_with(&start),
+                None => hook.command.starts_with(&start),
+            }
         };
         for hook in declared(&json.value).into_iter().rev().filter(is_ours) {
             let (event, group_index, index) = hook.place;
@@ -240,16 +209,12 @@ impl<'a> Adaptation<'a> {
                     && wanted["matcher"] == group["matcher"]
                     && wanted["hooks"][0] == group["hooks"][index]
             };
+            let handlers = group["hooks"].as_array().map_or(0, Vec::len);
             match groups.iter().position(is_it) {
                 Some(at) => _ = groups.remove(at),
-                None if group["hooks"]
-                    .as_array()
-                    .is_some_and(|handlers| handlers.len() > 1) =>
-                {
-                    json = json.remove_item(
-                        &["hooks", &event, &group_index.to_string(), "hooks"],
-                        index,
-                    )?;
+                None if handlers > 1 => {
+                    let path = ["hooks", &event, &group_index.to_string(), "hooks"];
+                    json = json.remove_item(&path, index)?;
                 }
                 None => json = json.remove_item(&["hooks", &event], group_index)?,
             }
@@ -279,26 +244,23 @@ impl<'a> Adaptation<'a> {
             Installation::Plugin(_) => format!("Writes {file}"),
             _ => format!("Edits {file}, and keeps the rest of it"),
         };
-        format!(
-            "{how}, so that {} {what} through `agentlay hook`.",
-            self.host.facts().name
-        )
+        let name = self.host.facts().name;
+        format!("{how}, so that {name} {what} through `agentlay hook`.")
     }
 }
 
 /// The host's matcher for the calls that a hook is for, but that it would not get under its own matcher.
 fn missed_calls(hook: &DeclaredHook, [mcp, patch]: [&str; 2]) -> Option<String> {
-    let text = hook
-        .matcher
-        .as_deref()
-        .filter(|_| hook.moment != Ok(Moment::Start) && !hook.has_arguments)?;
+    if hook.moment == Ok(Moment::Start) || hook.has_arguments {
+        return None;
+    }
+    let text = hook.matcher.as_deref()?;
     let matcher = Matcher::parse(text).ok()?;
-    let missed = [
-        (text.contains("mcp") && !matcher.matches("server-tool")).then_some(mcp),
-        (matcher.matches("Write") && !matcher.matches(patch)).then_some(patch),
-    ];
-    Some(missed.into_iter().flatten().collect::<Vec<_>>().join("|"))
-        .filter(|missed| !missed.is_empty())
+    let misses_mcp = text.contains("mcp") && !matcher.matches("server-tool");
+    let misses_patch = matcher.matches("Write") && !matcher.matches(patch);
+    let missed = [misses_mcp.then_some(mcp), misses_patch.then_some(patch)];
+    let missed = Vec::from_iter(missed.into_iter().flatten()).join("|");
+    (!missed.is_empty()).then_some(missed)
 }
 
 impl Wiring<'_> {

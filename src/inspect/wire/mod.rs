@@ -7,12 +7,12 @@ mod script;
 
 use crate::document::json::Json;
 use crate::document::toml;
-use crate::hosts::{Hook, Host, Install};
+use crate::hosts::{Host, Install};
 use crate::model::words::shell_path;
 use crate::model::{CONFIG_PATH, Code, Finding, RelPath};
 use crate::project::Project;
+use crate::text::{Encoding, Text};
 use serde::Serialize;
-use std::path::Path;
 
 const PRE_COMMIT_ID: &str = "pre-commit-framework";
 const PRE_COMMIT_CONFIG: &str = ".pre-commit-config.yaml";
@@ -59,16 +59,12 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub fn for_shell(self, shell: Shell) -> Self {
-        let command = match (self.shell, shell) {
-            (Shell::Sh, Shell::Powershell) => script::in_powershell(&self.command),
-            _ => return self,
-        };
-        Self {
-            command,
-            shell,
-            ..self
+    pub fn for_shell(mut self, shell: Shell) -> Self {
+        if let (Shell::Sh, Shell::Powershell) = (self.shell, shell) {
+            self.command = script::in_powershell(&self.command);
+            self.shell = shell;
         }
+        self
     }
 }
 
@@ -83,10 +79,8 @@ pub struct Wiring<'a> {
 
 fn runs_check(text: &str) -> bool {
     let is_a_call = |line: &str| {
-        line.contains("agentlay")
-            && line
-                .split(|c: char| !c.is_alphanumeric())
-                .any(|word| word == "check")
+        let mut words = line.split(|c: char| !c.is_alphanumeric());
+        line.contains("agentlay") && words.any(|word| word == "check")
     };
     text.lines()
         .any(|line| !line.trim_start().starts_with('#') && is_a_call(line))
@@ -124,13 +118,8 @@ impl<'a> Wiring<'a> {
     }
 
     fn top(&self) -> Project<'a> {
-        let top: &Path = self
-            .project
-            .tree
-            .git
-            .top()
-            .unwrap_or(self.project.tree.root());
-        Project::bare(self.project.world, top)
+        let Project { world, tree, .. } = self.project;
+        Project::bare(world, tree.git.top().unwrap_or(tree.root()))
     }
 
     pub fn is_hook_installed(&self, host: &dyn Host) -> bool {
@@ -143,34 +132,21 @@ impl<'a> Wiring<'a> {
             Install::File(_) => calls_us(&text),
             // Under another event, or outside a group, it does not run at the end of a turn.
             Install::Merge { event, .. } => {
-                let data = Json::parse(&text)
-                    .map(|json| json.value)
-                    .or_else(|_| toml::parse(&text))
-                    .unwrap_or_default();
-                data["hooks"][event]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .any(|group| calls_us(&group["hooks"].to_string()))
+                let json = Json::parse(&text).map(|json| json.value);
+                let data = json.or_else(|_| toml::parse(&text)).unwrap_or_default();
+                let mut groups = data["hooks"][event].as_array().into_iter().flatten();
+                groups.any(|group| calls_us(&group["hooks"].to_string()))
             }
         };
-        hook.files
-            .iter()
-            .filter_map(|file| self.project.text(&RelPath::from_trusted(file)))
-            .any(has_hook)
+        let mut files = hook.files.iter();
+        files.any(|file| has_hook(text_of(self.project, file)))
     }
 
     pub fn host_channel(&self, host: &dyn Host) -> Option<Channel> {
         let facts = host.facts();
-        let Hook {
-            id,
-            files,
-            install,
-            caveat,
-            ..
-        } = facts.hook.as_ref()?;
-        let path = *files.first()?;
-        let (effect, write) = match install {
+        let hook = facts.hook.as_ref()?;
+        let (id, path) = (hook.id, *hook.files.first()?);
+        let (effect, write) = match &hook.install {
             Install::Merge { event, .. } => (
                 format!(
                     "Adds one {event} hook to {path}, and keeps the rest of the file; the hook runs `{}`.",
@@ -193,7 +169,7 @@ impl<'a> Wiring<'a> {
             effect,
             command: script::whole(&self.enter_root, &write),
             shell: Shell::Sh,
-            note: caveat.map(str::to_owned),
+            note: hook.caveat.map(str::to_owned),
         })
     }
 
@@ -246,11 +222,9 @@ impl<'a> Wiring<'a> {
     }
 
     fn github_actions(&self, top: &Project) -> Channel {
-        let workflows = top
-            .tree
-            .resolve(&RelPath::from_trusted(WORKFLOW).parent())
-            .map(|folder| top.tree.files_below(&folder).unwrap_or_default())
-            .unwrap_or_default();
+        let folder = top.tree.resolve(&RelPath::from_trusted(WORKFLOW).parent());
+        let workflows = folder.map(|folder| top.tree.files_below(&folder).unwrap_or_default());
+        let checks = |path: &RelPath| runs_check(&text_of(top, path.as_str()));
         let workflow = include_str!("../../../templates/channels/github-workflow.yml")
             .replace("{command}", &self.check_in_ci());
         let write =
@@ -260,9 +234,7 @@ impl<'a> Wiring<'a> {
             host: None,
             title: "GitHub Actions".into(),
             path: WORKFLOW,
-            installed: workflows
-                .iter()
-                .any(|path| runs_check(&text_of(top, path.as_str()))),
+            installed: workflows.iter().flatten().any(checks),
             outdated: false,
             effect: format!(
                 "Creates {WORKFLOW} with the text shown, unless a workflow runs the check already."
@@ -303,37 +275,30 @@ impl<'a> Wiring<'a> {
 }
 
 fn text_of(project: &Project, path: &str) -> String {
-    project
-        .text(&RelPath::from_trusted(path))
-        .unwrap_or_default()
+    let text = project.text(&RelPath::from_trusted(path));
+    text.unwrap_or_default()
+}
+
+/// `text` in a file's format. The result passes through a shell variable, which cannot hold UTF-16.
+fn encode_for_shell(format: &Text, text: &str) -> Vec<u8> {
+    match format.encoding {
+        Encoding::Utf8 => format.encode(text),
+        _ => format.as_plain_utf8().encode(text),
+    }
 }
 
 /// For `uninstall`, which never touches a hook.
 pub fn installed_hooks(project: &Project) -> Vec<Finding> {
     let wiring = Wiring::new(project, &RelPath::ROOT);
-    let channels = project
-        .world
-        .hosts
-        .iter()
-        .filter_map(|host| wiring.host_channel(*host))
-        .chain(
-            project
-                .world
-                .hosts
-                .iter()
-                .filter_map(|host| wiring.guard_channel(*host)?.ok()),
-        )
-        .chain(wiring.neutral_channels());
+    let hosts = project.world.hosts.iter().copied();
+    let mut channels = Vec::from_iter(hosts.clone().filter_map(|host| wiring.host_channel(host)));
+    channels.extend(hosts.filter_map(|host| wiring.guard_channel(host)?.ok()));
+    channels.extend(wiring.neutral_channels());
+    channels.retain(|channel| channel.installed);
     let kept = |Channel { path, id, .. }| {
-        Finding::new(
-            Code::Kept,
-            path,
-            format!("kept the hook {id} in {path}"),
-            "remove its agentlay entry by hand",
-        )
+        let message = format!("kept the hook {id} in {path}");
+        let fix = "remove its agentlay entry by hand";
+        Finding::new(Code::Kept, path, message, fix)
     };
-    channels
-        .filter(|channel| channel.installed)
-        .map(kept)
-        .collect()
+    channels.into_iter().map(kept).collect()
 }

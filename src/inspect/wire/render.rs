@@ -1,29 +1,25 @@
 //! `wire --render`: a settings file with agentlay's entry merged in, for a printed command to redirect.
 
 use super::guard::Adaptation;
-use super::{PRE_COMMIT_CONFIG, PRE_COMMIT_ID, Wiring, runs_check};
+use super::{PRE_COMMIT_CONFIG, PRE_COMMIT_ID, Wiring, encode_for_shell, runs_check};
 use crate::document::json::Json;
-use crate::hosts::{Hook, Install};
+use crate::hosts::Install;
 use crate::model::words::shell_path;
 use crate::model::{Code, Error, Finding, Problem, RelPath};
 use crate::project::Project;
 use crate::text::front_matter::scalar;
-use crate::text::{Encoding, Text, line_end, lines};
+use crate::text::{Text, line_end, lines};
 use serde_json::json;
 
 impl Wiring<'_> {
     /// The text of a channel's file with our entry merged in.
     pub fn render(&self, id: &str) -> Result<Result<Vec<u8>, Finding>, Error> {
         let hooks = self.project.world.hosts.iter().filter_map(|host| {
-            match host.facts().hook.as_ref()? {
-                Hook {
-                    id,
-                    files,
-                    install: Install::Merge { event, timeout },
-                    ..
-                } => Some((*id, *host, *files.first()?, *event, *timeout)),
-                _ => None,
-            }
+            let hook = host.facts().hook.as_ref()?;
+            let Install::Merge { event, timeout } = hook.install else {
+                return None;
+            };
+            Some((hook.id, *host, *hook.files.first()?, event, timeout))
         });
         let mut ids = vec![PRE_COMMIT_ID];
         for (hook_id, host, file, event, timeout) in hooks {
@@ -38,12 +34,10 @@ impl Wiring<'_> {
             ids.push(hook_id);
         }
         for host in &self.project.world.hosts {
-            let Some(guard_id) = host
-                .hook_protocol()
-                .map(|protocol| protocol.hook_facts().id)
-            else {
+            let Some(protocol) = host.hook_protocol() else {
                 continue;
             };
+            let guard_id = protocol.hook_facts().id;
             if guard_id == id {
                 let project = Project::open(self.project.world, self.project.tree.root())?;
                 if let Some(adaptation) = Adaptation::of(&project, *host) {
@@ -83,27 +77,19 @@ impl Wiring<'_> {
         let indent = next
             .filter(|line| line.trim_start().starts_with('-'))
             .map_or("  ", |line| &line[..line.len() - line.trim_start().len()]);
+        let check = self.check(shell_path);
         let repo = include_str!("../../../templates/channels/pre-commit-repo.yml")
-            .replace("{command}", &scalar(&self.check(shell_path)));
-        let edited = format!(
-            "{}{}{}",
-            &text[..at],
-            repo.lines()
-                .map(|line| format!("{indent}{line}\n"))
-                .collect::<String>(),
-            &text[at..]
-        );
-        match serde_saphyr::from_str::<serde_json::Value>(&edited) {
-            Ok(config) if config["repos"][0]["hooks"][0]["id"] == "agentlay" => Ok(edited),
-            _ => Err(Problem::new(
-                1,
-                "`repos` is not a YAML list with one item a line",
-                format!(
-                    "add a local hook that runs `{}` by hand",
-                    self.check(shell_path)
-                ),
-            )),
+            .replace("{command}", &scalar(&check));
+        let indented = |line| format!("{indent}{line}\n");
+        let repo: String = repo.lines().map(indented).collect();
+        text.insert_str(at, &repo);
+        let config: serde_json::Value = serde_saphyr::from_str(&text).unwrap_or_default();
+        if config["repos"][0]["hooks"][0]["id"] == "agentlay" {
+            return Ok(text);
         }
+        let cause = "`repos` is not a YAML list with one item a line";
+        let fix = format!("add a local hook that runs `{check}` by hand");
+        Err(Problem::new(1, cause, fix))
     }
 }
 
@@ -118,16 +104,7 @@ fn merged(
         .and_then(|real| tree.read(&real))
         .map_err(|error| error.finding(file))?;
     let refuse = |problem: Problem| problem.in_file(Code::FileRefused, file);
-    let text = content
-        .map(|content| Text::decode(&content.bytes))
-        .transpose()
-        .map_err(refuse)?
-        .unwrap_or_default();
-    // The result passes through a shell variable, which cannot hold UTF-16.
-    let format = if text.encoding == Encoding::Utf8 {
-        text.clone()
-    } else {
-        text.as_plain_utf8()
-    };
-    Ok(format.encode(&merge(&text.lf).map_err(refuse)?))
+    let text = content.map(|content| Text::decode(&content.bytes));
+    let text = text.transpose().map_err(refuse)?.unwrap_or_default();
+    Ok(encode_for_shell(&text, &merge(&text.lf).map_err(refuse)?))
 }

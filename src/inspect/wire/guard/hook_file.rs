@@ -31,31 +31,22 @@ impl HookFile {
                 .iter()
                 .any(|command| command.program() == "agentlay" && calls(&command.words))
         };
-        declared(&self.0.value)
-            .into_iter()
-            .map(unwrapped)
-            .filter(|hook| !is_ours(hook))
-            .collect()
+        let hooks = declared(&self.0.value).into_iter().map(unwrapped);
+        hooks.filter(|hook| !is_ours(hook)).collect()
     }
 
     pub fn line_of(&self, hook: &DeclaredHook) -> usize {
         let (event, group, index) = &hook.place;
-        self.0.line_at_path(&[
-            "hooks",
-            event,
-            &group.to_string(),
-            "hooks",
-            &index.to_string(),
-        ])
+        let [group, index] = [group, index].map(ToString::to_string);
+        let path = ["hooks", event, &group, "hooks", &index];
+        self.0.line_at_path(&path)
     }
 }
 
 /// The command that stands behind the wrapper of `Adaptation::wrapped`, or the whole if there is none.
 fn unwrap(command: &str) -> &str {
-    let is_wrapped = command.starts_with("[ -n \"$")
-        && command
-            .split_once("\" ] && ")
-            .is_some_and(|(_, rest)| rest.starts_with("agentlay hook "));
+    let after_test = command.split_once("\" ] && ").map_or("", |(_, rest)| rest);
+    let is_wrapped = command.starts_with("[ -n \"$") && after_test.starts_with("agentlay hook ");
     let (mut is_quoted, mut is_escaped) = (false, false);
     let end = command.char_indices().find(|(_, c)| {
         let is_plain = !std::mem::take(&mut is_escaped);

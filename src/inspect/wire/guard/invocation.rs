@@ -39,17 +39,15 @@ impl Invocation {
     pub fn arguments(&self, host: &str) -> Vec<String> {
         let mut arguments = vec!["hook", host, "--on", self.moment.name()];
         let seconds = self.seconds.to_string();
-        arguments.extend(
-            self.matchers
-                .iter()
-                .flat_map(|matcher| ["--matcher", matcher]),
-        );
-        arguments.extend(self.condition.iter().flat_map(|rule| ["--if", rule]));
-        arguments.extend(
-            self.command
-                .iter()
-                .flat_map(|command| ["--timeout", &seconds, "--", command]),
-        );
+        for matcher in &self.matchers {
+            arguments.extend(["--matcher", matcher]);
+        }
+        if let Some(rule) = &self.condition {
+            arguments.extend(["--if", rule]);
+        }
+        if let Some(command) = &self.command {
+            arguments.extend(["--timeout", &seconds, "--", command]);
+        }
         arguments.into_iter().map(str::to_owned).collect()
     }
 
@@ -114,11 +112,8 @@ impl Invocation {
             Installation::InPlace { variable, .. } => format!("[ -z \"${variable}\" ] || "),
             _ => String::new(),
         };
-        let shows_stderr = host
-            .facts()
-            .hook
-            .as_ref()
-            .is_some_and(|hook| hook.shows_stderr);
+        let hook = host.facts().hook.as_ref();
+        let shows_stderr = hook.is_some_and(|hook| hook.shows_stderr);
         let quiet = if shows_stderr { " 2>/dev/null" } else { "" };
         format!("{only_there}{}{quiet}; exit 0", self.spell(host, facts))
     }

@@ -9,10 +9,8 @@ use crate::model::guard::{Guard, Ruling, Strength, Subject};
 /// What `hook HOST` makes of a guard. `None` where it never sees such a call.
 pub fn through_hook(facts: &HookFacts, guard: &Guard) -> Option<Strength> {
     let sees = |ability| {
-        facts
-            .tools
-            .iter()
-            .any(|tool| tool_names(ability).any(|name| name == tool.1))
+        let mut tools = facts.tools.iter();
+        tools.any(|tool| tool_names(ability).any(|name| name == tool.1))
     };
     match &guard.subject {
         _ if guard.ruling == Ruling::Ask && !facts.can_ask => None,
@@ -33,10 +31,7 @@ pub fn through_hook(facts: &HookFacts, guard: &Guard) -> Option<Strength> {
 pub fn has_rules_for_hook(rules: &Rules, host: &dyn Host) -> bool {
     let is_for_it =
         |facts, rule: &Declared| !rule.is_of(host) && through_hook(facts, &rule.guard).is_some();
-    host.hook_protocol().is_some_and(|protocol| {
-        rules
-            .declared
-            .iter()
-            .any(|rule| is_for_it(protocol.hook_facts(), rule))
-    })
+    let mut declared = rules.declared.iter();
+    host.hook_protocol()
+        .is_some_and(|protocol| declared.any(|rule| is_for_it(protocol.hook_facts(), rule)))
 }
