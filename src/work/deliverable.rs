@@ -29,38 +29,31 @@ pub struct Deliverable {
 impl Deliverable {
     pub fn read(path: RelPath, text: Option<&str>, template: &str, required: &[Part]) -> Self {
         let lines = read_lines(text.unwrap_or_default(), required);
-        let given: Vec<String> = read_lines(template, required)
-            .iter()
-            .map(|line| bare_words(&line.text))
-            .collect();
-        let is_written = |line: &&Line| {
+        let given = read_lines(template, required);
+        let given: Vec<String> = given.iter().map(|line| bare_words(&line.text)).collect();
+        let is_written = |line: &Line| {
             let words = bare_words(&line.text);
             !words.is_empty() && !given.contains(&words) && !is_placeholder(line)
         };
-        let empty = required.iter().filter(|part| {
-            !lines
-                .iter()
-                .filter(is_written)
-                .any(|line| line.part == Some(**part))
-        });
-        let empty: Vec<String> = empty
+        let fills = |line: &Line, part: Part| line.part == Some(part) && is_written(line);
+        let empty: Vec<String> = required
+            .iter()
+            .filter(|part| !lines.iter().any(|line| fills(line, **part)))
             .map(|part| format!("\"{}\"", part.headings()[0]))
             .collect();
-        let placeholder = lines
-            .iter()
-            .find(|line| line.part.is_some() && is_placeholder(line));
-        let (progress, lacking) = match placeholder {
-            _ if text.is_none() => (Progress::Missing, String::new()),
-            _ if !lines.iter().any(|line| is_written(&line)) => (Progress::Template, String::new()),
-            _ if !empty.is_empty() => (
-                Progress::Partial,
-                format!(" (nothing under {})", words::list(empty)),
-            ),
-            Some(line) => (
-                Progress::Partial,
-                format!(" (a placeholder on line {})", line.number),
-            ),
-            None => (Progress::Filled, String::new()),
+        let is_open = |line: &&Line| line.part.is_some() && is_placeholder(line);
+        let (progress, lacking) = if text.is_none() {
+            (Progress::Missing, String::new())
+        } else if !lines.iter().any(is_written) {
+            (Progress::Template, String::new())
+        } else if !empty.is_empty() {
+            let parts = words::list(empty);
+            (Progress::Partial, format!(" (nothing under {parts})"))
+        } else if let Some(Line { number, .. }) = lines.iter().find(is_open) {
+            let lacking = format!(" (a placeholder on line {number})");
+            (Progress::Partial, lacking)
+        } else {
+            (Progress::Filled, String::new())
         };
         Self {
             path,
@@ -70,81 +63,60 @@ impl Deliverable {
         }
     }
 
+    fn lines_of(&self, part: Part) -> impl Iterator<Item = &Line> {
+        let lines = self.lines.iter();
+        lines.filter(move |line| line.part == Some(part))
+    }
+
     /// `prefix` is the letters that their ids start with.
     pub fn items(&self, part: Part, prefix: &str) -> Vec<Item> {
-        let own: Vec<&Line> = self
-            .lines
-            .iter()
-            .filter(|line| line.part == Some(part) && !is_placeholder(line))
-            .collect();
+        let own = Vec::from_iter(self.lines_of(part).filter(|line| !is_placeholder(line)));
         item::read(&own, part, prefix)
     }
 
     /// `AC`, unless this brief numbers its criteria in its own way.
     pub fn criterion_prefix(&self) -> String {
-        let mut criteria = self
-            .lines
-            .iter()
-            .filter(|line| line.part == Some(Part::Criteria));
-        let first = criteria
-            .find_map(|line| Start::of(line, CRITERION))
-            .filter(|start| start.id.is_none());
-        first
-            .as_ref()
-            .and_then(|start| ids::own_prefix(&start.rest))
-            .unwrap_or(CRITERION)
-            .to_owned()
+        let mut criteria = self.lines_of(Part::Criteria);
+        let first = criteria.find_map(|line| Start::of(line, CRITERION));
+        let unnamed = first.as_ref().filter(|start| start.id.is_none());
+        let own = unnamed.and_then(|start| ids::own_prefix(&start.rest));
+        own.unwrap_or(CRITERION).to_owned()
     }
 
     pub fn first_line(&self, part: Part) -> usize {
-        self.lines
-            .iter()
-            .find(|line| line.part == Some(part))
-            .map_or(1, |line| line.number)
+        self.lines_of(part).next().map_or(1, |line| line.number)
     }
+}
+
+/// The text with its comments blanked out, so that every offset and line number stays.
+fn without_comments(text: &str, outline: &Outline) -> String {
+    let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
+    let blanked = text
+        .match_indices("<!--")
+        .filter(|(at, _)| !within(&outline.code_blocks, *at) && !within(&outline.code_spans, *at))
+        .filter_map(|(at, _)| Some(at..at + text[at..].find("-->")? + 3))
+        .map(|range| (range.clone(), text[range].bytes().map(blank).collect()));
+    splice(text, blanked.collect())
 }
 
 fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
     let outline = Outline::of(text);
-    let comments = text
-        .match_indices("<!--")
-        .filter(|(at, _)| !within(&outline.code_blocks, *at) && !within(&outline.code_spans, *at));
-    let blanked = comments
-        .filter_map(|(at, _)| Some(at..at + text[at..].find("-->")? + 3))
-        .map(|range| {
-            (
-                range.clone(),
-                text[range]
-                    .bytes()
-                    .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
-                    .collect(),
-            )
-        });
-    let visible = splice(text, blanked.collect());
+    let visible = without_comments(text, &outline);
     let (mut current, mut found) = (None::<(Option<Part>, usize)>, Vec::new());
     let mut headings = vec![String::new()];
-    for (index, (range, line)) in lines(&visible)
-        .enumerate()
-        .filter(|(_, (range, line))| range.start >= outline.body && !line.trim().is_empty())
-    {
-        let is_code = within(&outline.code_blocks, range.start + line.len() - 1)
-            && outline
-                .fences
-                .iter()
-                .any(|(fence, _)| fence.contains(&(range.start + line.len() - 1)));
+    for (index, (range, line)) in lines(&visible).enumerate() {
         let bare = line.trim();
-        let level = match outline.piece_at(range.start) {
+        if range.start < outline.body || bare.is_empty() {
+            continue;
+        }
+        let last = range.start + line.len() - 1;
+        let mut fences = outline.fences.iter();
+        let is_code =
+            within(&outline.code_blocks, last) && fences.any(|(fence, _)| fence.contains(&last));
+        let level = match outline.piece_at(range.start).map(|piece| &piece.shape) {
             _ if is_code => None,
-            Some(piece)
-                if matches!(piece.shape, Shape::Heading(_))
-                    && bare.chars().all(|c| "=-".contains(c)) =>
-            {
-                continue;
-            }
-            Some(&crate::text::markdown::Piece {
-                shape: Shape::Heading(level),
-                ..
-            }) => Some(level.into()),
+            Some(Shape::Heading(_)) if bare.chars().all(|c| "=-".contains(c)) => continue,
+            Some(&Shape::Heading(level)) => Some(level.into()),
             _ if line.starts_with("##") => Some(line.len() - line.trim_start_matches('#').len()),
             // A line that is only a part's name, in bold or with a colon, serves as its heading.
             _ if (line.starts_with("**")
@@ -209,17 +181,14 @@ fn claim_further_tasks(lines: &mut [Line], headings: &[String]) {
         .filter_map(|line| Start::of(line, TASK)?.id)
         .collect();
     for section in lines.chunk_by_mut(|a, b| a.section == b.section) {
-        let is_phase = headings[section[0].section]
-            .split(' ')
-            .any(|word| PHASES.contains(&word));
-        let mut boxes = section
-            .iter()
-            .filter_map(|line| Start::of(line, TASK))
-            .filter(|start| start.checked.is_some());
+        let mut words = headings[section[0].section].split(' ');
+        let is_phase = words.any(|word| PHASES.contains(&word));
+        let starts = section.iter().filter_map(|line| Start::of(line, TASK));
+        let mut boxes = starts.filter(|start| start.checked.is_some());
         if boxes.any(|start| is_phase || start.id.is_some_and(|id| !listed.contains(&id))) {
-            section
-                .iter_mut()
-                .for_each(|line| line.part = Some(Part::Tasks));
+            for line in section {
+                line.part = Some(Part::Tasks);
+            }
         }
     }
 }
@@ -246,10 +215,8 @@ fn part_named(heading: &str, parts: &[Part]) -> Option<Part> {
             rest.is_empty() || rest == "s" || rest.starts_with(' ') && *name != "task"
         })
     };
-    parts
-        .iter()
-        .copied()
-        .find(|part| part.headings().iter().any(names))
+    let is_named = |part: &Part| part.headings().iter().any(names);
+    parts.iter().copied().find(is_named)
 }
 
 /// `TODO` or `TBD` where the content should start.
@@ -259,14 +226,11 @@ fn is_placeholder(line: &Line) -> bool {
         .or_else(|| Start::of(line, TASK));
     let content = start.map_or_else(|| line.text.clone(), |start| start.rest);
     let content = content.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-    let rest = ["TODO", "TBD"]
-        .iter()
-        .find_map(|word| content.strip_prefix(word));
+    let rest = content.strip_prefix("TODO").or(content.strip_prefix("TBD"));
     // "TODO list" and "TODO-list" name a thing.
     let goes_on = |rest: &str| {
-        rest.strip_prefix(['-', '_'])
-            .unwrap_or(rest.trim_start())
-            .starts_with(char::is_alphanumeric)
+        let next = rest.strip_prefix(['-', '_']).unwrap_or(rest.trim_start());
+        next.starts_with(char::is_alphanumeric)
     };
     !line.is_code && rest.is_some_and(|rest| !goes_on(rest))
 }

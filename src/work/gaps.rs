@@ -16,17 +16,12 @@ struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     fn of(deliverable: &'a Deliverable, part: Part, prefix: &str) -> Self {
-        Self {
-            deliverable,
-            items: deliverable.items(part, prefix),
-        }
+        let items = deliverable.items(part, prefix);
+        Self { deliverable, items }
     }
 
     fn is_started(&self) -> bool {
-        matches!(
-            self.deliverable.progress,
-            Progress::Partial | Progress::Filled
-        )
+        [Progress::Partial, Progress::Filled].contains(&self.deliverable.progress)
     }
 
     fn live(&self) -> impl Iterator<Item = &Item> {
@@ -34,9 +29,8 @@ impl<'a> Listing<'a> {
     }
 
     fn has_parts(&self, item: &Item) -> bool {
-        self.items
-            .iter()
-            .any(|other| is_part_of(&other.id, &item.id))
+        let mut others = self.items.iter();
+        others.any(|other| is_part_of(&other.id, &item.id))
     }
 
     /// Those that need a task and evidence of their own.
@@ -61,16 +55,11 @@ impl<'a> Listing<'a> {
 
     fn duplicates(&self) -> Vec<Finding> {
         let repeated = |item: &Item| {
-            let first = self
-                .live()
-                .find(|other| other.id == item.id && other.line < item.line)?;
+            let is_earlier = |other: &&Item| other.id == item.id && other.line < item.line;
+            let first = self.live().find(is_earlier)?;
             let message = format!("{} is already the id on line {}", item.id, first.line);
-            Some(self.finding(
-                Code::ReferenceUnknown,
-                item,
-                message,
-                "give it an id of its own",
-            ))
+            let fix = "give it an id of its own";
+            Some(self.finding(Code::ReferenceUnknown, item, message, fix))
         };
         self.live().filter_map(repeated).collect()
     }
@@ -111,98 +100,61 @@ fn in_criteria(criteria: &Listing) -> Vec<Finding> {
     }
     let message = "the criteria are not a list";
     let fix = "write one a line, as `- AC1: ...`";
-    vec![
-        Finding::new(Code::CriterionWithoutTask, &brief.path, message, fix)
-            .at(brief.first_line(Part::Criteria)),
-    ]
+    let finding = Finding::new(Code::CriterionWithoutTask, &brief.path, message, fix);
+    vec![finding.at(brief.first_line(Part::Criteria))]
 }
 
 fn in_coverage(criteria: &Listing, tasks: &Listing, prefix: &str) -> Vec<Finding> {
-    let covered: Vec<(&Item, String)> = tasks
-        .live()
-        .flat_map(|task| {
-            links::covered(&task.text, prefix)
-                .into_iter()
-                .map(move |name| (task, name))
-        })
-        .collect();
+    let mut covered: Vec<(&Item, String)> = Vec::new();
+    for task in tasks.live() {
+        let names = links::covered(&task.text, prefix);
+        covered.extend(names.into_iter().map(|name| (task, name)));
+    }
     let is_due = tasks.is_started() && !tasks.live().any(|task| links::covers_all(&task.text));
-    let is_uncovered = |criterion: &&Item| {
-        is_due
-            && !covered
-                .iter()
-                .any(|(_, name)| criteria.means(name, criterion))
-    };
-    let uncovered = criteria.leaves().filter(is_uncovered).map(|criterion| {
+    let is_covered = |item: &Item| covered.iter().any(|(_, name)| criteria.means(name, item));
+    let mut gaps = Vec::new();
+    for criterion in criteria.leaves().filter(|item| is_due && !is_covered(item)) {
         let (id, plan) = (&criterion.id, &tasks.deliverable.path);
+        let message = format!("no task covers criterion {id}");
         let fix = if id.starts_with(prefix) {
             format!("name it in a task in {plan}, as `(covers: {id})`")
         } else {
             format!("give it an id like the others, and name that in a task in {plan}")
         };
-        criteria.finding(
-            Code::CriterionWithoutTask,
-            criterion,
-            format!("no task covers criterion {id}"),
-            fix,
-        )
-    });
-    let unknown = covered
-        .iter()
-        .filter(|(_, name)| !criteria.items.is_empty() && !criteria.knows(name));
-    let unknown = unknown.map(|(task, name)| {
-        let message = format!("task {} covers {name}, which is not in the brief", task.id);
-        tasks.finding(
-            Code::ReferenceUnknown,
-            task,
-            message,
-            "correct the name, or add that criterion",
-        )
-    });
-    uncovered.chain(unknown).collect()
+        gaps.push(criteria.finding(Code::CriterionWithoutTask, criterion, message, fix));
+    }
+    for (task, name) in &covered {
+        if !criteria.items.is_empty() && !criteria.knows(name) {
+            let message = format!("task {} covers {name}, which is not in the brief", task.id);
+            let fix = "correct the name, or add that criterion";
+            gaps.push(tasks.finding(Code::ReferenceUnknown, task, message, fix));
+        }
+    }
+    gaps
 }
 
 fn in_dependencies(tasks: &Listing) -> Vec<Finding> {
     let mut gaps = Vec::new();
     let mut graph: HashMap<&str, Vec<&str>> = HashMap::new();
     for task in tasks.live() {
+        let own = &task.id;
         for name in links::dependencies(&task.text) {
             if !tasks.knows(&name) {
-                let message = format!(
-                    "task {} depends on {name}, which is not in the plan",
-                    task.id
-                );
-                gaps.push(tasks.finding(
-                    Code::ReferenceUnknown,
-                    task,
-                    message,
-                    "correct the name, or add that task",
-                ));
+                let message = format!("task {own} depends on {name}, which is not in the plan");
+                let fix = "correct the name, or add that task";
+                gaps.push(tasks.finding(Code::ReferenceUnknown, task, message, fix));
             }
             let is_awaited =
-                |id: &&str| *id == name || is_part_of(id, &name) && !is_part_of(&task.id, &name);
-            graph.entry(&task.id).or_default().extend(
-                tasks
-                    .live()
-                    .map(|other| other.id.as_str())
-                    .filter(is_awaited),
-            );
+                |id: &&str| *id == name || is_part_of(id, &name) && !is_part_of(own, &name);
+            let ids = tasks.live().map(|other| other.id.as_str());
+            graph.entry(own).or_default().extend(ids.filter(is_awaited));
         }
     }
-    gaps.extend(
-        tasks
-            .live()
-            .filter(|task| leads_back(&graph, &task.id))
-            .map(|task| {
-                let message = format!("task {} depends on itself, through a cycle", task.id);
-                tasks.finding(
-                    Code::DependencyCycle,
-                    task,
-                    message,
-                    "remove one of the dependencies",
-                )
-            }),
-    );
+    for task in tasks.live().filter(|task| leads_back(&graph, &task.id)) {
+        let message = format!("task {} depends on itself, through a cycle", task.id);
+        let fix = "remove one of the dependencies";
+        gaps.push(tasks.finding(Code::DependencyCycle, task, message, fix));
+    }
     gaps
 }
 
@@ -210,14 +162,8 @@ fn leads_back(graph: &HashMap<&str, Vec<&str>>, start: &str) -> bool {
     let mut seen = BTreeSet::new();
     let mut pending = vec![start];
     while let Some(task) = pending.pop() {
-        pending.extend(
-            graph
-                .get(task)
-                .into_iter()
-                .flatten()
-                .copied()
-                .filter(|next| seen.insert(*next)),
-        );
+        let awaited = graph.get(task).into_iter().flatten().copied();
+        pending.extend(awaited.filter(|next| seen.insert(*next)));
     }
     seen.contains(start)
 }
@@ -233,17 +179,12 @@ struct Claim<'a> {
 impl<'a> Claim<'a> {
     fn of(item: &'a Item, prefix: &str) -> Self {
         // In a list without ids, the text must not run into the id that its place gives it.
-        let gap = if item.text.starts_with(char::is_alphanumeric) {
-            ": "
-        } else {
-            ""
-        };
+        let runs_in = item.text.starts_with(char::is_alphanumeric);
+        let gap = if runs_in { ": " } else { "" };
         let whole = format!("{}{gap}{}", item.id, item.text);
         let (mut names, said) = ids::list(&whole, prefix, false);
-        names.extend(ids::mentions(
-            said.split([':', '\n']).next().unwrap_or_default(),
-            prefix,
-        ));
+        let label = said.split([':', '\n']).next().unwrap_or_default();
+        names.extend(ids::mentions(label, prefix));
         Self {
             item,
             names,
@@ -256,31 +197,21 @@ impl<'a> Claim<'a> {
 }
 
 fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Finding> {
-    let claims: Vec<Claim> = evidence
-        .live()
-        .map(|item| Claim::of(item, prefix))
-        .collect();
+    let claims = Vec::from_iter(evidence.live().map(|item| Claim::of(item, prefix)));
     let gap = |criterion: &Item| {
         let (id, code) = (&criterion.id, Code::CriterionWithoutEvidence);
-        let mut own = claims.iter().filter(|claim| {
-            claim
-                .names
-                .iter()
-                .any(|name| criteria.means(name, criterion))
-        });
+        let means_it = |name: &String| criteria.means(name, criterion);
+        let mut own = claims
+            .iter()
+            .filter(|claim| claim.names.iter().any(means_it));
         if let Some(failed) = own.clone().find(|claim| claim.has_failed) {
             let message = format!("criterion {id} failed, or was not checked");
-            return Some(evidence.finding(
-                code,
-                failed.item,
-                message,
-                "mend the code, run it again, and rewrite this line",
-            ));
+            let fix = "mend the code, run it again, and rewrite this line";
+            return Some(evidence.finding(code, failed.item, message, fix));
         }
-        let fix = format!(
-            "add `- {id}: what you ran and saw` to {}",
-            evidence.deliverable.path
-        );
+        let path = &evidence.deliverable.path;
+        let message = format!("criterion {id} has no passing evidence");
+        let fix = format!("add `- {id}: what you ran and saw` to {path}");
         let only_repeats = |item: &Item| {
             item.is_heading
                 && item.checked.is_none()
@@ -288,14 +219,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
                 && bare_words(&item.text) == bare_words(&criterion.text)
         };
         own.all(|claim| claim.is_empty || only_repeats(claim.item))
-            .then(|| {
-                criteria.finding(
-                    code,
-                    criterion,
-                    format!("criterion {id} has no passing evidence"),
-                    fix,
-                )
-            })
+            .then(|| criteria.finding(code, criterion, message, fix))
     };
     if !evidence.is_started() {
         return Vec::new();

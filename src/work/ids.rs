@@ -22,29 +22,24 @@ pub fn words_of(text: &str) -> Vec<String> {
 
 /// The text from each word on, with what stands before it.
 pub fn word_starts(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let cuts = text
-        .char_indices()
+    text.char_indices()
         .filter(|(_, c)| c.is_ascii_alphabetic())
-        .map(|(at, _)| text.split_at(at));
-    cuts.filter(|(before, _)| !before.ends_with(char::is_alphanumeric))
+        .map(|(at, _)| text.split_at(at))
+        .filter(|(before, _)| !before.ends_with(char::is_alphanumeric))
 }
 
 /// A leading `2`, `02`, `2.1` or `2a`, and the rest.
 fn number(text: &str) -> Option<(String, &str)> {
-    let digits = text
+    let run = text
         .split(|c: char| !c.is_ascii_digit() && c != '.')
-        .next()?
-        .split("..")
         .next()?;
-    let digits = digits.trim_end_matches('.');
-    let levels = digits
-        .split('.')
-        .map(|level| Some(level.parse::<usize>().ok()?.to_string()));
-    let levels = levels.collect::<Option<Vec<_>>>()?.join(".");
+    let digits = run.split("..").next()?.trim_end_matches('.');
+    let plain = |level: &str| Some(level.parse::<usize>().ok()?.to_string());
+    let levels: Vec<String> = digits.split('.').map(plain).collect::<Option<_>>()?;
+    let levels = levels.join(".");
     let rest = &text[digits.len()..];
-    let (letter, rest) = rest.split_at(usize::from(
-        rest.starts_with(|c: char| c.is_ascii_lowercase()),
-    ));
+    let has_letter = rest.starts_with(|c: char| c.is_ascii_lowercase());
+    let (letter, rest) = rest.split_at(usize::from(has_letter));
     // As in `t3.micro`.
     let is_dotted_name = rest
         .strip_prefix('.')
@@ -61,10 +56,10 @@ pub fn leading<'a>(text: &'a str, prefix: &str) -> Option<(String, &'a str)> {
     };
     spellings.iter().find_map(|word| {
         let rest = strip_word(text, word)?;
-        let spaced = rest
-            .strip_prefix(' ')
-            .filter(|_| word.len() > 1)
-            .unwrap_or(rest);
+        let spaced = match rest.strip_prefix(' ') {
+            Some(after_space) if word.len() > 1 => after_space,
+            _ => rest,
+        };
         let (number, rest) = number(rest.strip_prefix(['-', '_', '#']).unwrap_or(spaced))?;
         Some((format!("{prefix}{number}"), rest))
     })
@@ -101,9 +96,8 @@ pub fn list<'a>(text: &'a str, prefix: &str, may_start_bare: bool) -> (Vec<Strin
     loop {
         let next = rest.trim_start_matches(EMPHASIS);
         let after = |marks: &[&str], may_be_bare| {
-            marks
-                .iter()
-                .find_map(|m| entry(next.strip_prefix(m)?, may_be_bare))
+            let mut rests = marks.iter().filter_map(|mark| next.strip_prefix(mark));
+            rests.find_map(|rest| entry(rest, may_be_bare))
         };
         // In `AC1 - 200`, the dash only sets off the text.
         let range_end = after(&["-", "–", "..", "to ", "through "], !rest.starts_with(' '));
@@ -121,14 +115,11 @@ pub fn list<'a>(text: &'a str, prefix: &str, may_start_bare: bool) -> (Vec<Strin
 fn between(first: &str, last: &str) -> Vec<String> {
     let stem = first.trim_end_matches(|c: char| c.is_ascii_digit());
     let place = |id: &str| id.strip_prefix(stem)?.parse::<usize>().ok();
-    let places = place(first)
-        .zip(place(last))
-        .into_iter()
-        .flat_map(|(first, last)| (first..last).skip(1));
-    places
-        .take(MAX_RANGE)
-        .map(|place| format!("{stem}{place}"))
-        .collect()
+    let (Some(first), Some(last)) = (place(first), place(last)) else {
+        return Vec::new();
+    };
+    let places = (first..last).skip(1).take(MAX_RANGE);
+    places.map(|place| format!("{stem}{place}")).collect()
 }
 
 /// Every id in the text.

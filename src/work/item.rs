@@ -48,12 +48,12 @@ impl Item {
             self.code += &format!("{}\n", line.text);
         } else if !start.as_ref().is_some_and(|start| start.is_struck) {
             self.text = format!("{}\n{}", self.text, line.text);
-            let status = line.text.split_once(':').filter(|(label, _)| {
-                label
+            if let Some((label, value)) = line.text.split_once(':')
+                && label
                     .trim_matches(|c: char| !c.is_alphabetic())
                     .eq_ignore_ascii_case("status")
-            });
-            if status.is_some_and(|(_, value)| is_finished(value)) {
+                && is_finished(value)
+            {
                 self.checked.get_or_insert(true);
             }
             // Any open box keeps it open. A heading has no box, so those under it stand for one.
@@ -121,12 +121,8 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
     let lines = table::with_ids_first(lines, part, prefix);
     let starts: Vec<Option<Start>> = lines.iter().map(|line| Start::of(line, prefix)).collect();
     let has_ids = starts.iter().flatten().any(|start| start.id.is_some());
-    let outermost = starts
-        .iter()
-        .flatten()
-        .filter(|start| start.is_listed)
-        .map(|start| start.indent)
-        .min();
+    let listed = starts.iter().flatten().filter(|start| start.is_listed);
+    let outermost = listed.map(|start| start.indent).min();
     let mut items: Vec<Item> = Vec::new();
     let (mut is_under_heading, mut is_open, mut section) = (false, false, 0);
     let (mut columns, mut group) = (None::<Vec<String>>, Group::Plain);
@@ -147,15 +143,12 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
             group = label;
             is_open &= label != Group::Aside;
         }
-        columns = table::is_row(line).then(|| {
-            columns.take().unwrap_or_else(|| {
-                if has_id {
-                    Vec::new()
-                } else {
-                    cells(&line.text.trim_start()[1..])
-                }
-            })
-        });
+        columns = match columns {
+            _ if !table::is_row(line) => None,
+            None if has_id => Some(Vec::new()),
+            None => Some(cells(&line.text.trim_start()[1..])),
+            known => known,
+        };
         let starts_item = |start: &Start| {
             let is_top = start.is_listed
                 && Some(start.indent) <= outermost.map(|indent| indent + 1)
@@ -167,9 +160,8 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
             }
         };
         let is_a_task_already = |id: &String| {
-            items
-                .iter()
-                .any(|item| item.id == *id && item.checked.is_some())
+            let has_box = |item: &Item| item.id == *id && item.checked.is_some();
+            items.iter().any(has_box)
         };
         match start {
             // A note on a task.
@@ -180,10 +172,10 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 ..
             }) if part == Part::Tasks && is_a_task_already(&id) => is_open = false,
             Some(start) if starts_item(&start) => {
-                let number = start
-                    .number
-                    .filter(|_| !has_ids && part == Part::Evidence)
-                    .unwrap_or(items.len() + 1);
+                let number = match start.number {
+                    Some(number) if !has_ids && part == Part::Evidence => number,
+                    _ => items.len() + 1,
+                };
                 let unnamed = if has_ids {
                     format!("on line {}", line.number)
                 } else {
@@ -192,10 +184,9 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
                 items.push(Item {
                     id: start.id.unwrap_or(unnamed),
                     line: line.number,
-                    checked: if matches!(group, Group::Failed(_)) {
-                        Some(false)
-                    } else {
-                        start.checked
+                    checked: match group {
+                        Group::Failed(_) => Some(false),
+                        _ => start.checked,
                     },
                     is_dropped: start.is_struck,
                     text: columns.as_ref().map_or(start.rest.clone(), |columns| {
@@ -221,12 +212,10 @@ pub fn read(lines: &[&Line], part: Part, prefix: &str) -> Vec<Item> {
 
 /// The rest of a row after its id, with each further cell under its column's name.
 fn labelled(rest: &str, columns: &[String], part: Part) -> String {
+    let column = |index: usize| columns.get(index).map_or("", String::as_str);
     let is_named = |index: usize, names: &[&str]| {
-        columns.get(index).is_some_and(|column| {
-            names
-                .iter()
-                .any(|name| column.to_lowercase().contains(name))
-        })
+        let title = column(index).to_lowercase();
+        names.iter().any(|name| title.contains(name))
     };
     let has_evidence =
         part == Part::Evidence && (0..columns.len()).any(|index| is_named(index, EVIDENCE_COLUMNS));
@@ -234,17 +223,11 @@ fn labelled(rest: &str, columns: &[String], part: Part) -> String {
         !has_evidence || is_named(index, EVIDENCE_COLUMNS) || !is_named(index, RESTATING_COLUMNS)
     };
     let (own, others) = rest.split_once('|').unwrap_or((rest, ""));
-    let filled = (1..).zip(cells(others));
-    filled
-        .filter(|(index, cell)| {
-            !cell.is_empty()
-                && counts(*index)
-                && columns.get(*index).is_none_or(|column| column != "#")
-        })
-        .fold(own.to_owned(), |text, (index, cell)| {
-            format!(
-                "{text}\n{}: {cell}",
-                columns.get(index).map_or("", String::as_str)
-            )
-        })
+    let mut text = own.to_owned();
+    for (index, cell) in (1..).zip(cells(others)) {
+        if !cell.is_empty() && counts(index) && column(index) != "#" {
+            text += &format!("\n{}: {cell}", column(index));
+        }
+    }
+    text
 }

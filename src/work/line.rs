@@ -84,35 +84,26 @@ impl Start {
         let (id, after) = named.map_or((None, rest.to_owned()), |(id, after)| (Some(id), after));
         let is_row = line.text.trim_start().starts_with('|');
         let in_cell = |cell: &str| {
-            strip_box(cell.trim())
-                .1
-                .or(is_finished(cell).then_some(true))
+            let (_, checked) = strip_box(cell.trim());
+            checked.or(is_finished(cell).then_some(true))
         };
         let at_end = || {
-            strip_box(after.split_whitespace().next_back()?)
-                .1
-                .filter(|ticked| *ticked && id.is_some())
+            let (_, checked) = strip_box(after.split_whitespace().next_back()?);
+            checked.filter(|ticked| *ticked && id.is_some())
         };
-        let checked = checked
-            .or_else(|| strip_box(after.trim_start_matches([':', '*', '.', ' '])).1)
-            .or_else(|| {
-                if is_row {
-                    after.split('|').find_map(in_cell)
-                } else {
-                    at_end()
-                }
-            });
+        let content = after.trim_start_matches([':', '*', '.', ' ']);
+        let checked = match checked.or(strip_box(content).1) {
+            None if is_row => after.split('|').find_map(in_cell),
+            None => at_end(),
+            checked => checked,
+        };
         let is_listed = (marker.is_some() || checked.is_some()) && !line.is_subheading && !is_row;
-        let indent = line
-            .text
-            .replace('\t', "    ")
-            .chars()
-            .take_while(|c| *c == ' ')
-            .count();
+        let expanded = line.text.replace('\t', "    ");
+        let indent = expanded.chars().take_while(|c| *c == ' ').count();
         let is_struck_out = |text: &str| text.starts_with("~~") && text.trim_end().ends_with("~~");
         let is_struck = id.is_some() && marked[..marked.len() - rest.len()].contains("~~")
             || is_struck_out(marked)
-            || is_struck_out(after.trim_start_matches([':', '*', '.', ' ']));
+            || is_struck_out(content);
         let is_start = !line.is_code && (is_listed || id.is_some() && (indent == 0 || is_row));
         is_start.then_some(Self {
             indent,
@@ -151,19 +142,16 @@ pub fn strip_marker(line: &str) -> (&str, Option<Option<usize>>) {
 }
 
 fn strip_box(text: &str) -> (&str, Option<bool>) {
-    let boxed = text
-        .strip_prefix('[')
-        .and_then(|rest| rest.split_once(']'))
-        .filter(|(mark, _)| mark.trim().chars().count() <= 1);
-    match (
-        boxed,
-        text.strip_prefix(['✅', '☑', '✔', '✓']),
-        text.strip_prefix(['☐', '⬜', '❌']),
-    ) {
-        (Some((mark, rest)), ..) => (rest.trim_start(), Some(mark.contains(['x', 'X', '✓', '✔']))),
-        (_, Some(rest), _) => (rest.trim_start_matches(['\u{fe0f}', ' ']), Some(true)),
-        (.., Some(rest)) => (rest.trim_start(), Some(false)),
-        _ => (text, None),
+    if let Some((mark, rest)) = text.strip_prefix('[').and_then(|rest| rest.split_once(']'))
+        && mark.trim().chars().count() <= 1
+    {
+        (rest.trim_start(), Some(mark.contains(['x', 'X', '✓', '✔'])))
+    } else if let Some(rest) = text.strip_prefix(['✅', '☑', '✔', '✓']) {
+        (rest.trim_start_matches(['\u{fe0f}', ' ']), Some(true))
+    } else if let Some(rest) = text.strip_prefix(['☐', '⬜', '❌']) {
+        (rest.trim_start(), Some(false))
+    } else {
+        (text, None)
     }
 }
 
@@ -171,8 +159,5 @@ pub fn is_finished(status: &str) -> bool {
     let word = status
         .trim_start_matches(EMPHASIS)
         .trim_end_matches(|c| EMPHASIS.contains(&c) || c == '.');
-    FINISHED
-        .iter()
-        .any(|finished| word.eq_ignore_ascii_case(finished))
-        || word.starts_with('✅')
+    FINISHED.contains(&word.to_ascii_lowercase().as_str()) || word.starts_with('✅')
 }

@@ -27,21 +27,17 @@ struct Clause<'a> {
 }
 
 fn clauses<'a>(text: &'a str, words: &'a [&str]) -> impl Iterator<Item = Clause<'a>> {
-    text.lines()
-        .flat_map(ids::word_starts)
-        .filter_map(|(before, from)| {
-            let mut rests = words.iter().filter_map(|word| ids::strip_word(from, word));
-            let rest = rests
-                .find(|rest| !rest.starts_with(char::is_alphanumeric))?
-                .trim_start_matches(EMPHASIS);
-            let is_labelled =
-                rest.starts_with(':') && !before.trim_end().ends_with(char::is_alphanumeric);
-            let rest = rest.trim_start_matches(':').trim_start_matches(EMPHASIS);
-            Some(Clause {
-                text: &rest[..clause_end(rest)],
-                is_labelled,
-            })
-        })
+    let starts = text.lines().flat_map(ids::word_starts);
+    starts.filter_map(|(before, from)| {
+        let mut rests = words.iter().filter_map(|word| ids::strip_word(from, word));
+        let rest = rests.find(|rest| !rest.starts_with(char::is_alphanumeric))?;
+        let rest = rest.trim_start_matches(EMPHASIS);
+        let is_labelled =
+            rest.starts_with(':') && !before.trim_end().ends_with(char::is_alphanumeric);
+        let rest = rest.trim_start_matches(':').trim_start_matches(EMPHASIS);
+        let text = &rest[..clause_end(rest)];
+        Some(Clause { text, is_labelled })
+    })
 }
 
 /// Where a semicolon, a closing bracket or the next label ends the clause.
@@ -63,19 +59,12 @@ pub fn dependencies(task: &str) -> BTreeSet<String> {
         let text = ["tasks ", "steps ", "step "]
             .iter()
             .find_map(|word| ids::strip_word(clause.text, word));
-        let (mut named, rest) = ids::list(
-            text.unwrap_or(clause.text),
-            TASK,
-            may_be_bare || text.is_some(),
-        );
+        let may_be_bare = may_be_bare || text.is_some();
+        let (mut named, rest) = ids::list(text.unwrap_or(clause.text), TASK, may_be_bare);
         if clause.is_labelled && ids::strip_word(rest, "no").is_none() {
-            named.extend(ids::mentions(
-                rest.to_lowercase()
-                    .split("blocks")
-                    .next()
-                    .unwrap_or_default(),
-                TASK,
-            ));
+            let rest = rest.to_lowercase();
+            let awaited = rest.split("blocks").next().unwrap_or_default();
+            named.extend(ids::mentions(awaited, TASK));
         }
         named
     };

@@ -14,6 +14,7 @@ use crate::model::{Code, Error, Finding, Plan, RelPath};
 use crate::project::Project;
 use crate::text::Text;
 use deliverable::Deliverable;
+use item::Item;
 use line::Part;
 use serde::Serialize;
 
@@ -99,11 +100,10 @@ pub struct WorkItem {
 }
 
 pub fn create(project: &Project, name: &str) -> Result<Plan, Error> {
+    let is_allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     let is_plain = name.len() <= 100
         && name.starts_with(char::is_alphanumeric)
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        && name.chars().all(is_allowed);
     let Some(folder) = project.config.work_dir.join(name).filter(|_| is_plain) else {
         return Err(Error::usage(format!(
             "\"{name}\" cannot name a work item: use letters, digits, `-`, `_` and `.`, as in add-login"
@@ -113,26 +113,17 @@ pub fn create(project: &Project, name: &str) -> Result<Plan, Error> {
     for Form { file, template, .. } in &FORMS {
         let path = folder.child(file);
         if draft.node(&path).is_none() && !draft.is_link(&path) {
-            plan.findings.extend(
-                draft
-                    .write(
-                        &path,
-                        template.replace("{name}", name),
-                        Order::Derived,
-                        "template",
-                    )
-                    .err(),
-            );
+            let text = template.replace("{name}", name);
+            let written = draft.write(&path, text, Order::Derived, "template");
+            plan.findings.extend(written.err());
         }
     }
     if !plan.is_refused {
         plan.project = draft.into_changes();
+        let brief = folder.child(FORMS[0].file);
         plan.messages.push(match plan.project.len() {
             0 => format!("{folder} is there already; `agentlay status` shows its gate."),
-            _ => format!(
-                "Next: fill in {}, with the frame-task skill.",
-                folder.child(FORMS[0].file)
-            ),
+            _ => format!("Next: fill in {brief}, with the frame-task skill."),
         });
     }
     Ok(plan)
@@ -147,17 +138,14 @@ pub fn survey(project: &Project) -> (Vec<WorkItem>, Vec<Finding>) {
         findings.push(finding);
         Default::default()
     });
-    let folders = listing
+    let is_item = |folder: &RelPath| {
+        let has = |form: &Form| draft.is_file(&folder.child(form.file));
+        FORMS.iter().any(has) && !excluded.covers(folder, true)
+    };
+    let items = listing
         .iter()
         .filter(|(_, node)| *node != Node::File)
-        .map(|(name, _)| root.child(name));
-    let is_item = |folder: &RelPath| {
-        FORMS
-            .iter()
-            .any(|form| draft.is_file(&folder.child(form.file)))
-            && !excluded.covers(folder, true)
-    };
-    let items = folders
+        .map(|(name, _)| root.child(name))
         .filter(is_item)
         .map(|folder| assess(&draft, &folder, &mut findings))
         .collect();
@@ -168,92 +156,59 @@ pub fn survey(project: &Project) -> (Vec<WorkItem>, Vec<Finding>) {
 fn assess(draft: &Draft, folder: &RelPath, findings: &mut Vec<Finding>) -> WorkItem {
     let deliverables = FORMS.each_ref().map(|form| {
         let path = folder.child(form.file);
-        let text = draft.get(&path).map(|content| {
-            Text::decode(&content.bytes).map_or_else(
-                |_| String::from_utf8_lossy(&content.bytes).into_owned(),
-                |text| text.lf,
-            )
-        });
+        let lossy = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let bytes = draft.get(&path).map(|content| content.bytes);
+        let text =
+            bytes.map(|bytes| Text::decode(&bytes).map_or_else(|_| lossy(&bytes), |text| text.lf));
         Deliverable::read(path, text.as_deref(), form.template, form.required)
     });
     let gaps = gaps::find(&deliverables);
     let open_task = gaps::open_task(&deliverables[1]);
     let stop_at = |index: usize| {
-        let (Form { gate, skill, .. }, deliverable) = (&FORMS[index], &deliverables[index]);
-        let unfilled = (deliverable.progress != Progress::Filled).then(|| {
-            format!(
-                "Fill in {}{}, with the {skill} skill.",
-                deliverable.path, deliverable.lacking
-            )
-        });
-        let gap = || {
-            gaps.iter()
-                .find(|(at, _)| at == gate)
-                .map(|(_, gap)| format!("At {}, {}: {}.", gap.place(), gap.message, gap.fix))
+        let Form { gate, skill, .. } = &FORMS[index];
+        let Deliverable { path, lacking, .. } = &deliverables[index];
+        let next = if deliverables[index].progress == Progress::Filled {
+            let (_, gap) = gaps.iter().find(|(at, _)| at == gate)?;
+            format!("At {}, {}: {}.", gap.place(), gap.message, gap.fix)
+        } else {
+            format!("Fill in {path}{lacking}, with the {skill} skill.")
         };
-        Some((*gate, unfilled.or_else(gap)?))
+        Some((*gate, next))
     };
     let working = || {
-        open_task.map(|task| {
-            (
-                Gate::Work,
-                format!(
-                    "Do task {} ({}:{}) with the work skill, then tick it.",
-                    task.id, deliverables[1].path, task.line
-                ),
-            )
-        })
+        let Item { id, line, .. } = open_task?;
+        let plan = &deliverables[1].path;
+        let next = format!("Do task {id} ({plan}:{line}) with the work skill, then tick it.");
+        Some((Gate::Work, next))
     };
     let stop = stop_at(0)
         .or_else(|| stop_at(1))
         .or_else(working)
         .or_else(|| stop_at(2))
         .or_else(|| stop_at(3));
-    for (index, deliverable) in deliverables
-        .iter()
-        .enumerate()
-        .filter(|(_, deliverable)| deliverable.progress == Progress::Filled)
-    {
-        if let Some(earlier) = deliverables[..index]
-            .iter()
-            .find(|earlier| earlier.progress != Progress::Filled)
-        {
-            let message = format!(
-                "{} is filled in before {}",
-                deliverable.path.name(),
-                earlier.path.name()
-            );
-            findings.push(
-                Finding::new(
-                    Code::GateSkipped,
-                    &deliverable.path,
-                    message,
-                    format!("fill in {}", earlier.path),
-                )
-                .at(1),
-            );
+    let is_filled = |deliverable: &&Deliverable| deliverable.progress == Progress::Filled;
+    let mut from_first_unfilled = deliverables.iter().skip_while(is_filled);
+    if let Some(Deliverable { path: earlier, .. }) = from_first_unfilled.next() {
+        for Deliverable { path, .. } in from_first_unfilled.filter(is_filled) {
+            let message = format!("{} is filled in before {}", path.name(), earlier.name());
+            let fix = format!("fill in {earlier}");
+            findings.push(Finding::new(Code::GateSkipped, path, message, fix).at(1));
         }
     }
     findings.extend(gaps.iter().map(|(_, gap)| gap.clone()));
     if let Some((gate, next)) = &stop {
-        let message = format!(
-            "the work item {} is at the {} gate",
-            folder.name(),
-            format!("{gate:?}").to_lowercase()
-        );
+        let gate = format!("{gate:?}").to_lowercase();
+        let message = format!("the work item {} is at the {gate} gate", folder.name());
         findings.push(Finding::new(Code::WorkUnfinished, folder, message, next));
     }
-    let deliverables = deliverables
-        .iter()
-        .map(|deliverable| DeliverableState {
-            path: deliverable.path.to_string(),
-            state: deliverable.progress,
-        })
-        .collect();
+    let state = |deliverable: &Deliverable| DeliverableState {
+        path: deliverable.path.to_string(),
+        state: deliverable.progress,
+    };
     WorkItem {
         name: folder.name().to_owned(),
         gate: stop.as_ref().map_or(Gate::Done, |(gate, _)| *gate),
-        deliverables,
+        deliverables: deliverables.iter().map(state).collect(),
         next: stop.map(|(_, next)| next),
     }
 }

@@ -23,50 +23,37 @@ struct Table<'a> {
 
 impl<'a> Table<'a> {
     fn of(lines: &'a mut [Line]) -> Option<Self> {
-        let mut rows = lines
-            .iter()
-            .map(|line| cells(line.text.trim().trim_start_matches('|')));
+        let cells_of = |line: &Line| cells(line.text.trim().trim_start_matches('|'));
+        let mut rows = lines.iter().map(cells_of);
         let (header, rule, body) = (rows.next()?, rows.next()?, rows.collect());
-        rule.concat()
-            .chars()
-            .all(|c| "-: ".contains(c))
-            .then_some(Self {
-                lines,
-                header,
-                body,
-            })
+        let is_a_rule = rule.concat().chars().all(|c| "-: ".contains(c));
+        is_a_rule.then_some(Self {
+            lines,
+            header,
+            body,
+        })
     }
 
     fn column(&self, index: usize) -> impl Iterator<Item = &str> {
-        self.body.iter().map(move |row| {
-            row.get(index)
-                .map_or("", |cell| cell.trim_matches(EMPHASIS))
-        })
+        let cells = self.body.iter().map(move |row| row.get(index));
+        cells.map(|cell| cell.map_or("", |cell| cell.trim_matches(EMPHASIS)))
     }
 
     fn id_column(&self, prefix: &str) -> Option<usize> {
         let refers = |index: usize| {
-            prefix == TASK
-                && REFERRING
-                    .iter()
-                    .any(|word| self.header[index].to_lowercase().contains(word))
+            let title = self.header[index].to_lowercase();
+            prefix == TASK && REFERRING.iter().any(|word| title.contains(word))
         };
         let is_an_id = |cell: &str| {
-            ids::leading(
-                cell.trim_start_matches(|c: char| !c.is_alphanumeric()),
-                prefix,
-            )
-            .is_some()
+            let text = cell.trim_start_matches(|c: char| !c.is_alphanumeric());
+            ids::leading(text, prefix).is_some()
         };
         (0..self.header.len()).find(|index| !refers(*index) && self.column(*index).any(is_an_id))
     }
 
     fn numbers(&self) -> Option<Vec<usize>> {
-        (0..2).find_map(|index| {
-            self.column(index)
-                .map(|cell| cell.trim_end_matches('.').parse().ok())
-                .collect()
-        })
+        let number = |cell: &str| cell.trim_end_matches('.').parse().ok();
+        (0..2).find_map(|index| self.column(index).map(number).collect())
     }
 
     fn move_to_front(&mut self, index: usize) {
@@ -77,32 +64,27 @@ impl<'a> Table<'a> {
 
     fn write_back(self) {
         let rows = [self.header, Vec::new()].into_iter().chain(self.body);
-        self.lines
-            .iter_mut()
-            .zip(rows)
-            .for_each(|(line, row)| line.text = format!("| {}", row.join(" | ")));
+        for (line, row) in self.lines.iter_mut().zip(rows) {
+            line.text = format!("| {}", row.join(" | "));
+        }
     }
 }
 
 /// The lines, with each table's ids in its first column. Where a part has no ids and no list, its rows get ids.
 pub fn with_ids_first(lines: &[&Line], part: Part, prefix: &str) -> Vec<Line> {
     let mut lines: Vec<Line> = lines.iter().copied().cloned().collect();
-    let has_list = lines
-        .iter()
-        .any(|line| !is_row(line) && Start::of(line, prefix).is_some());
+    let starts_item = |line: &Line| !is_row(line) && Start::of(line, prefix).is_some();
+    let has_list = lines.iter().any(starts_item);
     let runs = lines.chunk_by_mut(|a, b| is_row(a) && is_row(b) && a.number + 1 == b.number);
     let tables: Vec<Table> = runs.filter_map(Table::of).collect();
     let needs_ids = !has_list && tables.iter().all(|table| table.id_column(prefix).is_none());
     // A table with other columns is about something else.
-    let main_header = tables
-        .first()
-        .filter(|_| needs_ids)
-        .map(|table| table.header.clone());
+    let main_header = tables.first().map(|table| table.header.clone());
     let mut places = 1..;
     for mut table in tables {
         if let Some(index) = table.id_column(prefix) {
             table.move_to_front(index);
-        } else if Some(&table.header) == main_header.as_ref() {
+        } else if needs_ids && Some(&table.header) == main_header.as_ref() {
             // Evidence must say which criterion it is for.
             let by_place = || {
                 (part != Part::Evidence).then(|| places.by_ref().take(table.body.len()).collect())
@@ -110,11 +92,9 @@ pub fn with_ids_first(lines: &[&Line], part: Part, prefix: &str) -> Vec<Line> {
             let Some(numbers) = table.numbers().or_else(by_place) else {
                 continue;
             };
-            table
-                .body
-                .iter_mut()
-                .zip(numbers)
-                .for_each(|(row, number)| row.insert(0, format!("{prefix}{number}")));
+            for (row, number) in table.body.iter_mut().zip(numbers) {
+                row.insert(0, format!("{prefix}{number}"));
+            }
             table.header.insert(0, String::new());
         }
         table.write_back();

@@ -92,35 +92,19 @@ const DENIED: &[&str] = &[
 pub fn admits_failure(evidence: &str) -> bool {
     evidence.lines().any(|line| {
         // What a command printed is quoted, and is no verdict.
-        let prose = line
-            .split(['`', '"'])
-            .step_by(2)
-            .collect::<Vec<_>>()
-            .join("code");
-        let (label, content) = prose
-            .trim_start_matches([':', '*'])
-            .split_once(':')
-            .unwrap_or_default();
-        let is_a_result = ["status", "result", "verdict", "outcome"]
-            .contains(&first_word(opening(label)).as_str());
-        let is_answered_no = ["pass", "passed", "met", "verified", "ok"]
-            .contains(&first_word(opening(label)).as_str())
+        let prose = Vec::from_iter(line.split(['`', '"']).step_by(2)).join("code");
+        let labelled = prose.trim_start_matches([':', '*']).split_once(':');
+        let (label, content) = labelled.unwrap_or_default();
+        let key = first_word(opening(label));
+        let is_a_result = ["status", "result", "verdict", "outcome"].contains(&key.as_str());
+        let is_answered_no = ["pass", "passed", "met", "verified", "ok"].contains(&key.as_str())
             && opening(content).trim_end().eq_ignore_ascii_case("no");
-        let is_shouted = |clause: &str| {
-            ["FAIL", "NOT "]
-                .iter()
-                .any(|word| opening(clause).starts_with(word))
-        };
+        let is_shouted =
+            |text: &str| opening(text).starts_with("FAIL") || opening(text).starts_with("NOT ");
         let mut clauses = prose.split([':', ';', ',', '.', '(', ')', '|', '-', '–', '—', '→']);
         // As in a table's column "Failed".
-        if is_verdict(label)
-            && NOTHING.contains(
-                &content
-                    .trim_matches([' ', '*', '.'])
-                    .to_lowercase()
-                    .as_str(),
-            )
-        {
+        let value = content.trim_matches([' ', '*', '.']).to_lowercase();
+        if is_verdict(label) && NOTHING.contains(&value.as_str()) {
             return false;
         }
         is_verdict(&prose)
@@ -138,11 +122,8 @@ pub fn admits_failure(evidence: &str) -> bool {
 /// Whether pasted output has a test runner's report of a failure after its last prompt, which `evidence` does not
 /// explain.
 pub fn shows_failure(output: &str, evidence: &str) -> bool {
-    let mut last_run = output
-        .lines()
-        .rev()
-        .map(str::trim)
-        .take_while(|line| !line.starts_with("$ "));
+    let backwards = output.lines().rev().map(str::trim);
+    let mut last_run = backwards.take_while(|line| !line.starts_with("$ "));
     last_run.any(reports_failure) && !tells_history(evidence)
 }
 
@@ -160,14 +141,12 @@ fn reports_failure(line: &str) -> bool {
             pair.iter().any(is_some) && pair.iter().any(|word| FAILURES.contains(&&**word))
         })
     };
+    let starts = ["--- FAIL", "FAIL\t", "test result: FAILED"];
+    let counts_errors = |word: &String| is_number(word) || word.starts_with("error");
     line == "FAIL"
-        || ["--- FAIL", "FAIL\t", "test result: FAILED"]
-            .iter()
-            .any(|start| line.starts_with(start))
+        || starts.iter().any(|start| line.starts_with(start))
         || is_summary
-            && !words
-                .iter()
-                .all(|word| is_number(word) || word.starts_with("error"))
+            && !words.iter().all(counts_errors)
             && line.split([',', ';', '|']).any(counts_some)
 }
 
@@ -231,10 +210,8 @@ fn says_not_yet(prose: &str) -> bool {
             _ => false,
         }
     };
-    !tells_history(prose)
-        && lower
-            .split([':', ';', ',', '.', '(', ')', '|', '—', '–'])
-            .any(admits)
+    let mut clauses = lower.split([':', ';', ',', '.', '(', ')', '|', '—', '–']);
+    !tells_history(prose) && clauses.any(admits)
 }
 
 fn opening(text: &str) -> &str {
@@ -242,11 +219,8 @@ fn opening(text: &str) -> &str {
 }
 
 fn first_word(text: &str) -> String {
-    text.trim_start()
-        .chars()
-        .take_while(|c| c.is_alphanumeric())
-        .collect::<String>()
-        .to_lowercase()
+    let mut words = text.trim_start().split(|c: char| !c.is_alphanumeric());
+    words.next().unwrap_or_default().to_lowercase()
 }
 
 pub fn is_verdict(text: &str) -> bool {
