@@ -86,9 +86,8 @@ pub fn run_hook(
     };
     // A child that it left in the background may hold the pipes open for ever.
     let end = Instant::now() + 4 * PATIENCE;
-    while let Some(Ok((index, bytes))) = end
-        .checked_duration_since(Instant::now())
-        .map(|left| receiver.recv_timeout(left))
+    while let Some(left) = end.checked_duration_since(Instant::now())
+        && let Ok((index, bytes)) = receiver.recv_timeout(left)
     {
         output[index].extend(bytes);
     }

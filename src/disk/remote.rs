@@ -35,10 +35,15 @@ pub struct Remote<'a> {
 
 fn size_of(folder: &Path) -> u64 {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
-    files
-        .filter_map(|file| file.metadata().ok())
-        .map(|found| found.len())
-        .sum()
+    let found = files.filter_map(|file| file.metadata().ok());
+    found.map(|found| found.len()).sum()
+}
+
+/// What git prints, if it succeeds.
+fn ask(folder: Option<&Path>, arguments: &[&str]) -> Option<String> {
+    let output = git_in(folder).args(arguments).output().ok()?;
+    let answer = String::from_utf8_lossy(&output.stdout);
+    output.status.success().then(|| answer.trim().to_owned())
 }
 
 pub fn is_a_full_commit(name: &str) -> bool {
@@ -47,39 +52,25 @@ pub fn is_a_full_commit(name: &str) -> bool {
 
 impl Remote<'_> {
     fn unavailable(&self, reason: &str) -> Error {
-        let secrets = self
-            .login
-            .into_iter()
-            .flat_map(|login| [login].into_iter().chain(login.split(':')));
-        let reason = secrets
-            .filter(|secret| !secret.is_empty())
-            .fold(reason.to_owned(), |text, secret| {
-                text.replace(secret, "***")
-            });
-        Error::new(
-            ErrorCode::PackUnavailable,
-            format!(
-                "cannot fetch {}: {reason}\n  Nothing was changed.",
-                self.url
-            ),
-        )
+        let login = self.login.unwrap_or_default();
+        let secrets = [login].into_iter().chain(login.split(':'));
+        let mut reason = reason.to_owned();
+        for secret in secrets.filter(|secret| !secret.is_empty()) {
+            reason = reason.replace(secret, "***");
+        }
+        let url = &self.url;
+        let message = format!("cannot fetch {url}: {reason}\n  Nothing was changed.");
+        Error::new(ErrorCode::PackUnavailable, message)
     }
 
     /// The user's own way to start ssh, told not to ask.
     fn ssh_command(&self) -> Option<String> {
         let configured = || {
-            let output = git_in(None)
-                .args(["config", "--get", "core.sshCommand"])
-                .output()
-                .ok()?;
-            Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-                .filter(|command| !command.is_empty())
+            let command = ask(None, &["config", "--get", "core.sshCommand"]);
+            command.filter(|command| !command.is_empty())
         };
-        let own = self
-            .env
-            .get("GIT_SSH_COMMAND")
-            .map(str::to_owned)
-            .or_else(configured);
+        let named = self.env.get("GIT_SSH_COMMAND").map(str::to_owned);
+        let own = named.or_else(configured);
         let command = own.or(self.env.get("GIT_SSH").is_none().then(|| "ssh".into()))?;
         Some(format!("{command} -o BatchMode=yes"))
     }
@@ -92,10 +83,8 @@ impl Remote<'_> {
         after: &[&str],
     ) -> Result<String, Error> {
         let mut git = git_in(folder);
-        git.args(before)
-            .arg("--")
-            .arg(with_login(&self.url, self.login))
-            .args(after);
+        let url = with_login(&self.url, self.login);
+        git.args(before).arg("--").arg(url).args(after);
         git.envs([
             ("GIT_TERMINAL_PROMPT", "0"),
             ("GIT_ASKPASS", ""),
@@ -103,10 +92,9 @@ impl Remote<'_> {
             ("GCM_INTERACTIVE", "never"),
             ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file"),
         ]);
-        git.envs(
-            self.ssh_command()
-                .map(|command| ("GIT_SSH_COMMAND", command)),
-        );
+        if let Some(command) = self.ssh_command() {
+            git.env("GIT_SSH_COMMAND", command);
+        }
         let started =
             platform::in_own_group(git.stdout(Stdio::piped()).stderr(Stdio::piped())).spawn();
         let mut child = started
@@ -114,17 +102,13 @@ impl Remote<'_> {
         let heard = self
             .listen(&mut child, folder)
             .inspect_err(|_| platform::kill_group(&mut child));
-        let (status, [out, err]) = (
-            child.wait(),
-            heard.map_err(|reason| self.unavailable(&reason))?,
-        );
+        let status = child.wait();
+        let [out, err] = heard.map_err(|reason| self.unavailable(&reason))?;
         if status.is_ok_and(|status| status.success()) {
             return Ok(out);
         }
-        let lines: Vec<&str> = err
-            .lines()
-            .filter(|line| !line.contains('\r') && !line.trim().is_empty())
-            .collect();
+        let is_a_message = |line: &&str| !line.contains('\r') && !line.trim().is_empty();
+        let lines: Vec<&str> = err.lines().filter(is_a_message).collect();
         Err(self.unavailable(&format!("git says:\n  {}", lines.join("\n  "))))
     }
 
@@ -166,37 +150,25 @@ impl Remote<'_> {
             }
             let size = folder.map_or(0, |folder| size_of(&folder.join("objects/pack")))
                 + heard.iter().map(Vec::len).sum::<usize>() as u64;
-            match () {
-                () if last_heard.elapsed() > MAX_SILENCE => {
-                    return Err(format!(
-                        "there was no answer for {} seconds",
-                        MAX_SILENCE.as_secs()
-                    ));
-                }
-                () if started.elapsed() > MAX_DURATION => {
-                    return Err(format!(
-                        "it takes more than {} minutes",
-                        MAX_DURATION.as_secs() / 60
-                    ));
-                }
-                () if size > MAX_DOWNLOAD_BYTES => {
-                    return Err(format!(
-                        "it is larger than the limit of {} MiB",
-                        MAX_DOWNLOAD_BYTES >> 20
-                    ));
-                }
-                () => {}
+            if last_heard.elapsed() > MAX_SILENCE {
+                let seconds = MAX_SILENCE.as_secs();
+                return Err(format!("there was no answer for {seconds} seconds"));
+            }
+            if started.elapsed() > MAX_DURATION {
+                let minutes = MAX_DURATION.as_secs() / 60;
+                return Err(format!("it takes more than {minutes} minutes"));
+            }
+            if size > MAX_DOWNLOAD_BYTES {
+                let limit = MAX_DOWNLOAD_BYTES >> 20;
+                return Err(format!("it is larger than the limit of {limit} MiB"));
             }
         }
     }
 
     /// An annotated tag stands for its commit.
     pub fn refs(&self) -> Result<Refs, Error> {
-        let listed = self.talk(
-            None,
-            &["ls-remote"],
-            &["HEAD", "refs/heads/*", "refs/tags/*"],
-        )?;
+        let patterns = ["HEAD", "refs/heads/*", "refs/tags/*"];
+        let listed = self.talk(None, &["ls-remote"], &patterns)?;
         let pairs = listed
             .lines()
             .filter_map(|line| line.split_once('\t'))
@@ -207,48 +179,36 @@ impl Remote<'_> {
     }
 
     fn cache(&self) -> Option<PathBuf> {
-        let named = self
-            .env
-            .path("XDG_CACHE_HOME")
+        let named = self.env.path("XDG_CACHE_HOME");
+        let caches = named
             .filter(|path| path.is_absolute())
-            .or_else(|| self.env.path("LOCALAPPDATA"));
-        Some(
-            named
-                .or_else(|| Some(self.env.home()?.join(".cache")))?
-                .join("agentlay")
-                .join("packs"),
-        )
+            .or_else(|| self.env.path("LOCALAPPDATA"))
+            .or_else(|| Some(self.env.home()?.join(".cache")))?;
+        Some(caches.join("agentlay").join("packs"))
     }
 
     fn place_of(&self, commit: &str) -> Option<PathBuf> {
-        Some(
-            self.cache()
-                .filter(|_| is_a_full_commit(commit))?
-                .join(format!("{}-{commit}", digest(self.url.as_bytes()))),
-        )
+        let place = self
+            .cache()?
+            .join(format!("{}-{commit}", digest(self.url.as_bytes())));
+        is_a_full_commit(commit).then_some(place)
     }
 
     /// A commit that an earlier run fetched.
     pub fn cached(&self, commit: &str, path: &str) -> Option<Snapshot> {
-        Snapshot::of_commit(
-            self.place_of(commit).filter(|place| place.is_dir())?,
-            None,
-            commit,
-            path,
-        )
-        .ok()
+        let place = self.place_of(commit).filter(|place| place.is_dir())?;
+        Snapshot::of_commit(place, None, commit, path).ok()
     }
 
     fn new_folder(&self) -> io::Result<(tempfile::TempDir, bool)> {
-        let in_cache = self.cache().filter(|_| self.keeps).and_then(|cache| {
-            platform::create_private_folders(&cache)
-                .and_then(|()| tempfile::tempdir_in(cache))
-                .ok()
-        });
-        in_cache.map_or_else(
-            || tempfile::tempdir().map(|folder| (folder, false)),
-            |folder| Ok((folder, true)),
-        )
+        if self.keeps
+            && let Some(cache) = self.cache()
+            && platform::create_private_folders(&cache).is_ok()
+            && let Ok(folder) = tempfile::tempdir_in(cache)
+        {
+            return Ok((folder, true));
+        }
+        Ok((tempfile::tempdir()?, false))
     }
 
     /// `commit` is hexadecimal, and may be short.
@@ -259,20 +219,12 @@ impl Remote<'_> {
         let (folder, is_kept) = self
             .new_folder()
             .map_err(|cause| Error::io("make a folder for the pack", &cause))?;
-        let ask = |arguments: &[&str]| {
-            let output = git_in(Some(folder.path()))
-                .args(arguments)
-                .output()
-                .ok()
-                .filter(|output| output.status.success());
-            output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        let repository = Some(folder.path());
+        let format = match commit.len() {
+            64 => "--object-format=sha256",
+            _ => "--object-format=sha1",
         };
-        let format = if commit.len() == 64 {
-            "--object-format=sha256"
-        } else {
-            "--object-format=sha1"
-        };
-        ask(&["init", "--bare", "--template=", format])
+        ask(repository, &["init", "--bare", "--template=", format])
             .ok_or_else(|| self.unavailable("git cannot make a repository for it"))?;
         let fetch = [
             "-c",
@@ -288,36 +240,29 @@ impl Remote<'_> {
             "--no-write-fetch-head",
         ];
         let alone = is_a_full_commit(commit).then(|| {
-            self.talk(
-                Some(folder.path()),
-                &[&fetch[..], &["--depth=1"]].concat(),
-                &[&format!("{commit}:refs/pin")],
-            )
+            let shallow = [&fetch[..], &["--depth=1"]].concat();
+            self.talk(repository, &shallow, &[&format!("{commit}:refs/pin")])
         });
         let commit = match alone {
             Some(Ok(_)) => commit.to_owned(),
             Some(Err(error)) if !error.message.contains("git says") => return Err(error),
             // Some servers give out only what their refs lead to.
             _ => {
-                self.talk(
-                    Some(folder.path()),
-                    &fetch,
-                    &["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"],
-                )?;
-                ask(&["rev-parse", "--verify", &format!("{commit}^{{commit}}")])
+                let refs = ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"];
+                self.talk(repository, &fetch, &refs)?;
+                let peeled = format!("{commit}^{{commit}}");
+                ask(repository, &["rev-parse", "--verify", &peeled])
                     .ok_or_else(|| self.unavailable(&format!("it has no commit {commit}")))?
             }
         };
-        let moved = self
-            .place_of(&commit)
-            .filter(|place| is_kept && fs::rename(folder.path(), place).is_ok());
-        moved.iter().for_each(|place| keep_newest(place));
-        Snapshot::of_commit(
-            moved.unwrap_or_else(|| folder.path().to_owned()),
-            Some(folder),
-            &commit,
-            path,
-        )
+        let place = match self.place_of(&commit) {
+            Some(place) if is_kept && fs::rename(folder.path(), &place).is_ok() => {
+                keep_newest(&place);
+                place
+            }
+            _ => folder.path().to_owned(),
+        };
+        Snapshot::of_commit(place, Some(folder), &commit, path)
     }
 }
 
@@ -325,11 +270,8 @@ impl Remote<'_> {
 fn keep_newest(newest: &Path) {
     let (mut folders, mut total) = (newest.parent().map(entries).unwrap_or_default(), 0);
     folders.sort_by_cached_key(|folder| std::cmp::Reverse(modified(folder)));
-    for (age, folder) in folders
-        .iter()
-        .enumerate()
-        .filter(|(_, folder)| *folder != newest)
-    {
+    let by_age = folders.iter().enumerate();
+    for (age, folder) in by_age.filter(|(_, folder)| *folder != newest) {
         total += size_of(folder);
         if age >= KEPT_COMMITS || total > KEPT_BYTES {
             _ = fs::remove_dir_all(folder);

@@ -42,12 +42,8 @@ pub struct Snapshot {
 /// A git that runs no hook, and that sees no repository but `folder`.
 pub(super) fn git_in(folder: Option<&Path>) -> Command {
     let mut git = Command::new("git");
-    git.args([
-        "-c",
-        "core.hooksPath=/dev/null",
-        "-c",
-        "core.fsmonitor=false",
-    ]);
+    git.args(["-c", "core.hooksPath=/dev/null"]);
+    git.args(["-c", "core.fsmonitor=false"]);
     for variable in [
         "GIT_DIR",
         "GIT_WORK_TREE",
@@ -65,10 +61,8 @@ pub(super) fn git_in(folder: Option<&Path>) -> Command {
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
-    Error::new(
-        ErrorCode::PackUnavailable,
-        format!("cannot read the pack: {cause}"),
-    )
+    let message = format!("cannot read the pack: {cause}");
+    Error::new(ErrorCode::PackUnavailable, message)
 }
 
 fn too_many() -> Error {
@@ -109,20 +103,12 @@ impl Snapshot {
             };
             // Git's own tools make no tree with `..` in it, but a server can send one.
             let parsed = RelPath::parse(path).filter(|parsed| parsed.as_str() == path)?;
-            Some((
-                parsed,
-                Blob {
-                    mode,
-                    size: size.parse().unwrap_or(0),
-                    id: id.to_owned(),
-                },
-            ))
+            let size = size.parse().unwrap_or(0);
+            let id = id.to_owned();
+            Some((parsed, Blob { mode, size, id }))
         };
-        let mut files: BTreeMap<RelPath, Blob> = output
-            .stdout
-            .split(|byte| *byte == 0)
-            .filter_map(blob)
-            .collect();
+        let lines = output.stdout.split(|byte| *byte == 0);
+        let mut files: BTreeMap<RelPath, Blob> = lines.filter_map(blob).collect();
         if files.len() > MAX_LISTED_FILES {
             let inner = RelPath::parse(path).unwrap_or_default();
             files.retain(|file, _| {
@@ -153,10 +139,8 @@ impl Snapshot {
             })
         };
         let mut files = BTreeMap::new();
-        for entry in walkdir::WalkDir::new(folder)
-            .into_iter()
-            .filter_entry(is_read)
-        {
+        let entries = walkdir::WalkDir::new(folder).into_iter();
+        for entry in entries.filter_entry(is_read) {
             let entry = entry.map_err(unreadable)?;
             let found = std::fs::symlink_metadata(entry.path()).map_err(unreadable)?;
             let mode = match found.file_type() {
@@ -165,16 +149,11 @@ impl Snapshot {
                 _ if platform::is_executable(platform::mode(&found)) => Mode::Executable,
                 _ => Mode::File,
             };
-            files.extend(RelPath::below(folder, entry.path()).map(|path| {
-                (
-                    path,
-                    Blob {
-                        mode,
-                        size: found.len(),
-                        id: String::new(),
-                    },
-                )
-            }));
+            if let Some(path) = RelPath::below(folder, entry.path()) {
+                let size = found.len();
+                let id = String::new();
+                files.insert(path, Blob { mode, size, id });
+            }
             if files.len() > MAX_LISTED_FILES {
                 return Err(too_many());
             }
@@ -204,27 +183,23 @@ impl Snapshot {
 
     /// A file's bytes, or a link's target.
     pub fn read(&self, path: &RelPath) -> Result<Bytes, Error> {
-        let blob = self
-            .files
-            .get(path)
-            .ok_or_else(|| unreadable(format!("it has no {path}")))?;
+        let missing = || unreadable(format!("it has no {path}"));
+        let blob = self.files.get(path).ok_or_else(missing)?;
         if blob.size > MAX_FILE_BYTES {
-            return Err(unreadable(format!(
-                "{path} is larger than the limit of {} MiB",
-                MAX_FILE_BYTES >> 20
-            )));
+            let limit = MAX_FILE_BYTES >> 20;
+            let cause = format!("{path} is larger than the limit of {limit} MiB");
+            return Err(unreadable(cause));
         }
         let place = path.under(&self.folder);
         match (&self.commit, blob.mode) {
             (Some(_), _) => self.read_blob(blob).map_err(unreadable),
-            (None, Mode::Link) => Ok(std::fs::read_link(place)
-                .map_err(unreadable)?
-                .as_os_str()
-                .as_encoded_bytes()
-                .into()),
-            (None, _) => Ok(read_regular(&place)
-                .map_err(|error| unreadable(format!("{path} {error}")))?
-                .bytes),
+            (None, Mode::Link) => {
+                let target = std::fs::read_link(place).map_err(unreadable)?;
+                Ok(target.as_os_str().as_encoded_bytes().into())
+            }
+            (None, _) => read_regular(&place)
+                .map(|content| content.bytes)
+                .map_err(|error| unreadable(format!("{path} {error}"))),
         }
     }
 
@@ -237,17 +212,12 @@ impl Snapshot {
                 .stdout(Stdio::piped())
                 .stderr(Stdio::null())
                 .spawn()?;
-            *reader = child
-                .stdout
-                .take()
-                .map(|pipe| (child, BufReader::with_capacity(1 << 16, pipe)));
+            let pipe = child.stdout.take();
+            *reader = pipe.map(|pipe| (child, BufReader::with_capacity(1 << 16, pipe)));
         }
         let (child, answers) = reader.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        child
-            .stdin
-            .as_mut()
-            .ok_or(io::ErrorKind::BrokenPipe)?
-            .write_all(format!("{}\n", blob.id).as_bytes())?;
+        let questions = child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        questions.write_all(format!("{}\n", blob.id).as_bytes())?;
         let (mut header, mut bytes) = (String::new(), vec![0; blob.size as usize + 1]);
         answers.read_line(&mut header)?;
         if !header.ends_with(&format!(" blob {}\n", blob.size)) {

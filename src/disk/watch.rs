@@ -37,10 +37,8 @@ impl Watcher {
             if self.watched.contains(&folder) {
                 continue;
             }
-            match self
-                .watcher
-                .watch(&folder.under(&self.root), RecursiveMode::NonRecursive)
-            {
+            let path = folder.under(&self.root);
+            match self.watcher.watch(&path, RecursiveMode::NonRecursive) {
                 Ok(()) => any_new |= self.watched.insert(folder),
                 Err(cause) if matches!(cause.kind, notify::ErrorKind::MaxFilesWatch) => {
                     return Err(failure(cause));
@@ -69,12 +67,12 @@ impl Watcher {
             if changed.is_empty() {
                 first_change = Instant::now();
             }
-            let paths = event
-                .paths
-                .iter()
-                .filter_map(|path| RelPath::below(&self.root, path));
+            let below = |path: &PathBuf| RelPath::below(&self.root, path);
+            let paths = event.paths.iter().filter_map(below);
             changed.extend(paths.filter(|path| !path.is_staged()));
-            changed.extend(event.need_rescan().then_some(RelPath::ROOT));
+            if event.need_rescan() {
+                changed.insert(RelPath::ROOT);
+            }
         }
         // A folder that was removed and made again needs a new watch.
         self.watched.retain(|folder| !changed.contains(folder));
