@@ -1,16 +1,20 @@
 //! `init --source`: moving the text, so that another file is the source.
 
+mod stubs;
+
+pub use stubs::settle_stubs;
+
 use crate::disk::Order;
 use crate::document::blocks::{self, Kind, Label, Markdown};
 use crate::document::links;
 use crate::document::sections::{Section, foreign_blocks, sections};
-use crate::model::{Code, Finding, Part, RelPath, Root, Target};
+use crate::model::{Code, Finding, Part, Problem, RelPath, Root, Target};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::instructions::Layout;
 use crate::produce::instructions::folder::{Folder, InstructionFile, own_imports};
-use crate::produce::instructions::retire::{plain_body, without_guide};
-use crate::produce::instructions::source::{self, Source};
+use crate::produce::instructions::retire::plain_body;
+use crate::produce::instructions::source;
 use crate::project::Inputs;
 use crate::text::imports::{self, Syntax};
 use crate::text::merge::survives_in;
@@ -31,124 +35,35 @@ pub fn move_source(
     } else {
         std::slice::from_ref(&owner)
     };
-    let before: Vec<Folder> = scope
-        .iter()
-        .map(|path| Folder::read(&engine.inputs, layout, path))
-        .collect::<Result<_, _>>()?;
-    let sources: Vec<Option<String>> = before
-        .iter()
-        .map(
-            |folder| match source::choose(&engine.inputs, layout, folder) {
-                Source::File(file) => Some(file.name.clone()),
-                _ => None,
-            },
-        )
-        .collect();
+    let mut before = Vec::new();
+    for path in scope {
+        let folder = Folder::read(&engine.inputs, layout, path)?;
+        let source = source::choose(&engine.inputs, layout, &folder).file();
+        let source = source.map(|file| file.name.clone());
+        before.push((folder, source));
+    }
     if owner.is_root() {
         engine.inputs.config.source = Some(target.clone());
     }
-    for (mut folder, source) in before.into_iter().zip(sources) {
+    for (mut folder, source) in before {
         if folder.file(&name).is_none() {
             folder.add(&engine.inputs, layout, &name, folder.path.child(&name))?;
         }
-        match folder
-            .file(&name)
-            .and_then(|file| folder.main_file(&file.real))
-            .filter(|file| file.is_writable)
-        {
-            Some(new) => move_in(
-                engine,
-                layout,
-                &folder,
-                source.and_then(|name| folder.file(&name)),
-                new,
-            )?,
-            None if folder.path == owner => {
+        let old = source.and_then(|name| folder.file(&name));
+        let new = folder.file(&name);
+        match new.and_then(|file| folder.main_file(&file.real)) {
+            Some(new) if new.is_writable => move_in(engine, layout, &folder, old, new)?,
+            _ if folder.path == owner => {
                 let message = format!(
                     "{target} is excluded, or is a link that agentlay may not write through"
                 );
-                return Err(Finding::new(
-                    Code::FileRefused,
-                    target,
-                    message,
-                    "name another file",
-                ));
+                let fix = "name another file";
+                return Err(Finding::new(Code::FileRefused, target, message, fix));
             }
-            None => {}
+            _ => {}
         }
     }
     Ok(())
-}
-
-/// Under the single layout, a file that only imports AGENTS.md for a host that reads it anyway just doubles the text.
-/// But a personal file such as `CLAUDE.local.md` turns that host's fallback off, and then it needs the import.
-pub fn settle_stubs(
-    engine: &mut Engine,
-    layout: &Layout,
-    folders: &[RelPath],
-) -> Result<(), Finding> {
-    for path in folders {
-        let folder = Folder::read(&engine.inputs, layout, path)?;
-        let Some(single) = folder.single_file() else {
-            continue;
-        };
-        if let Some(stub) = needed_stub(&engine.inputs, layout, &folder) {
-            if !stub.exists {
-                let import = imports::spell(&single.path.seen_from(&stub.path.parent())) + "\n";
-                let why = format!(
-                    "imports {}, since a personal file keeps its host from reading that",
-                    single.name
-                );
-                engine.write(Rewrite::new(
-                    &stub.real,
-                    single.format.sibling().encode(&import),
-                    Order::Source,
-                    why,
-                ))?;
-            }
-            continue;
-        }
-        for file in folder
-            .files()
-            .filter(|file| file.is_writable && !file.is_link)
-        {
-            let text = without_guide(&file.document);
-            let imported = text
-                .trim()
-                .strip_prefix('@')
-                .and_then(|path| file.real.parent().join(path));
-            if imported.as_ref() == Some(&single.path)
-                && layout
-                    .group_of(&file.name)
-                    .is_some_and(|group| group.falls_back)
-                && !engine.inputs.project.tree.is_private(&file.real)
-            {
-                engine.write(Rewrite::removal(
-                    &file.real,
-                    format!("its host reads {}", single.name),
-                ))?;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// The file of a host whose fallback to AGENTS.md a personal file in this folder turns off.
-fn needed_stub<'f>(
-    inputs: &Inputs,
-    layout: &Layout,
-    folder: &'f Folder,
-) -> Option<&'f InstructionFile> {
-    let names = layout
-        .chosen()
-        .filter(|group| group.falls_back)
-        .filter_map(|group| group.names.first());
-    let mut hidden = names.filter(|name| {
-        inputs
-            .draft
-            .is_file(&folder.path.child(&name.replace(".md", ".local.md")))
-    });
-    folder.file(hidden.next()?)
 }
 
 fn move_in(
@@ -158,91 +73,42 @@ fn move_in(
     old: Option<&InstructionFile>,
     new: &InstructionFile,
 ) -> Result<(), Finding> {
-    let start = if engine.inputs.root == Root::Home {
-        blocks::FROM_HOME
-    } else {
-        ""
+    let start = match engine.inputs.root {
+        Root::Home => blocks::FROM_HOME,
+        _ => "",
     };
     let from = format!("{start}{}", new.path.seen_from(&folder.path));
-    let last_copy = std::iter::once(new)
-        .chain(folder.files())
-        .find_map(|file| Some((file, file.mirror_of_text(layout)?)));
-    let moved = match (old, last_copy) {
-        (Some(old), _) if old.real == new.real => {
-            let link = engine
-                .inputs
-                .config
-                .source
-                .as_ref()
-                .and_then(|name| folder.file(name.as_str()))
-                .filter(|file| file.is_link);
-            let note = link.map(|link| {
-                format!(
-                    "{} is a link, so the text stays in {}.",
-                    link.path, new.real
-                )
-            });
-            engine.plan.messages.extend(note);
-            return Ok(());
+    let configured = engine.inputs.config.source.as_ref().map(RelPath::to_string);
+    let moved = match old {
+        Some(old) if old.real == new.real => {
+            let named = configured.as_deref().and_then(|name| folder.file(name));
+            if let Some(InstructionFile { path, .. }) = named.filter(|file| file.is_link) {
+                let note = format!("{path} is a link, so the text stays in {}.", new.real);
+                engine.plan.messages.push(note);
+            }
+            None
         }
-        (Some(old), _) if !old.is_writable || engine.inputs.project.tree.is_private(&old.real) => {
-            return Ok(());
+        Some(old) if !old.is_writable || engine.inputs.project.tree.is_private(&old.real) => None,
+        Some(old) => {
+            let moved = take_text(engine, layout, old, new, &from)?;
+            warn_of_own_text(engine, folder, old, new);
+            Some(moved)
         }
-        (Some(old), _) => take_text(engine, layout, old, new, &from)?,
-        (None, Some((copy, block))) => plain_body(copy, &copy.document.body(block), layout),
-        (None, None) => return Ok(()),
+        None => text_of_last_copy(layout, folder, new),
     };
-    if let Some(old) = old {
-        warn_of_own_text(engine, folder, old, new);
-    }
-    let moved = if old.is_none()
-        && survives_in(
-            &moved,
-            &new.mirror().map_or(new.document.text.to_string(), |block| {
-                new.document.without(block)
-            }),
-        ) {
-        String::new()
-    } else {
-        moved
+    let Some(moved) = moved else { return Ok(()) };
+    let own = without_imports_of_mirrors(&engine.inputs, layout, folder, new, old);
+    let text = in_place_of_mirror(own, &moved)
+        .map_err(|problem| problem.in_file(Code::MarkerInvalid, &new.path))?;
+    let bytes = match old {
+        Some(old) if !new.exists => old.format.sibling().encode(&text),
+        _ => new.format.encode(&text),
     };
-    let document = Markdown::parse(without_imports_of_mirrors(
-        &engine.inputs,
-        layout,
-        folder,
-        new,
-        old,
-    ))
-    .map_err(|problem| problem.in_file(Code::MarkerInvalid, &new.path))?;
-    // The text takes the place of the mirror, or of one that is put in for the purpose.
-    let document = match document.block(Kind::Mirror) {
-        Some(_) => document,
-        None => Markdown::parse(
-            document.with_block(Kind::Mirror, &blocks::mirror(&Label::default(), "")),
-        )
-        .unwrap_or(document),
-    };
-    let text = document.block(Kind::Mirror).map_or_else(
-        || format!("{}\n{moved}", document.text),
-        |block| document.unwrapped(block, &moved),
-    );
-    let fresh = old.filter(|_| !new.exists).map(|old| old.format.sibling());
-    engine.write(Rewrite::new(
-        &new.real,
-        fresh.as_ref().unwrap_or(&new.format).encode(&text),
-        Order::Source,
-        "now the source",
-    ))?;
+    let rewrite = Rewrite::new(&new.real, bytes, Order::Source, "now the source");
+    engine.write(rewrite)?;
     relabel_mirrors(engine, layout, folder, (old, new), &from, &text)?;
     engine.plan.messages.push(match old {
-        _ if !folder.path.is_root()
-            && engine
-                .inputs
-                .config
-                .source
-                .as_ref()
-                .is_some_and(|name| name.as_str() == from) =>
-        {
+        _ if !folder.path.is_root() && configured.as_ref() == Some(&from) => {
             format!("The source moves to {from} in subfolders too.")
         }
         Some(old) => format!(
@@ -252,6 +118,34 @@ fn move_in(
         None => format!("{} is the source now.", new.path),
     });
     Ok(())
+}
+
+/// With the old source gone, a mirror has the text. The result is empty if `new` says all of that already.
+fn text_of_last_copy(layout: &Layout, folder: &Folder, new: &InstructionFile) -> Option<String> {
+    let mut files = std::iter::once(new).chain(folder.files());
+    let (copy, block) = files.find_map(|file| Some((file, file.mirror_of_text(layout)?)))?;
+    let mut text = plain_body(copy, &copy.document.body(block), layout);
+    let own = match new.mirror() {
+        Some(block) => new.document.without(block),
+        None => new.document.text.to_string(),
+    };
+    if survives_in(&text, &own) {
+        text.clear();
+    }
+    Some(text)
+}
+
+/// `moved` takes the place of the mirror in `own`, or of one that is put in for the purpose.
+fn in_place_of_mirror(own: String, moved: &str) -> Result<String, Problem> {
+    let mut document = Markdown::parse(own)?;
+    if document.block(Kind::Mirror).is_none() {
+        let marked = document.with_block(Kind::Mirror, &blocks::mirror(&Label::default(), ""));
+        document = Markdown::parse(marked).unwrap_or(document);
+    }
+    Ok(match document.block(Kind::Mirror) {
+        Some(block) => document.unwrapped(block, moved),
+        None => format!("{}\n{moved}", document.text),
+    })
 }
 
 /// Says what becomes of the text that the new source had before the move.
@@ -288,14 +182,12 @@ fn relabel_mirrors(
         .filter(|file| file.real != new.real && old.is_none_or(|old| old.real != file.real));
     for (file, block) in others.filter_map(|file| Some((file, file.mirror_of_text(layout)?))) {
         let body = file.document.body(block);
+        let plain = plain_body(file, &body, layout);
         // With the old source gone nothing was carried back, so a mirror that says more keeps its text.
-        let text = if old.is_none() && !survives_in(&plain_body(file, &body, layout), text) {
-            engine.report(Finding::kept(
-                &file.path,
-                "its mirror differed from the new source, so only the markers are gone",
-            ));
-            file.document
-                .unwrapped(block, &plain_body(file, &body, layout))
+        let text = if old.is_none() && !survives_in(&plain, text) {
+            let reason = "its mirror differed from the new source, so only the markers are gone";
+            engine.report(Finding::kept(&file.path, reason));
+            file.document.unwrapped(block, &plain)
         } else if share_a_host(layout, file, new)
             || !shared_sections(&file.document, &new.document).is_empty()
         {
@@ -303,30 +195,19 @@ fn relabel_mirrors(
             file.document.without(block)
         } else {
             engine.vouch_for(Target::new(&file.real, Part::Mirror));
-            file.document.with_block(
-                Kind::Mirror,
-                &blocks::mirror(
-                    &Label {
-                        from: from.to_owned(),
-                        ..block.label.clone()
-                    },
-                    &body,
-                ),
-            )
+            let label = Label {
+                from: from.to_owned(),
+                ..block.label.clone()
+            };
+            let mirror = blocks::mirror(&label, &body);
+            file.document.with_block(Kind::Mirror, &mirror)
         };
-        if text.is_empty() {
-            engine.write(Rewrite::removal(
-                &file.real,
-                format!("its host reads {from}"),
-            ))?;
+        engine.write(if text.is_empty() {
+            Rewrite::removal(&file.real, format!("its host reads {from}"))
         } else {
-            engine.write(Rewrite::new(
-                &file.real,
-                file.format.encode(&text),
-                Order::Derived,
-                format!("mirror of {from}"),
-            ))?;
-        }
+            let why = format!("mirror of {from}");
+            Rewrite::new(&file.real, file.format.encode(&text), Order::Derived, why)
+        })?;
     }
     Ok(())
 }
@@ -346,55 +227,37 @@ fn take_text(
         .iter()
         .map(|block| block.range())
         .filter(|range| new.document.text.contains(text[range.clone()].trim_end()));
-    let mut staying: Vec<Range<usize>> = document
-        .blocks
-        .iter()
-        .map(|block| block.range.clone())
-        .chain(in_both)
-        .collect();
-    staying.extend(Some(0..document.outline().body).filter(|range| !range.is_empty()));
+    let ours = document.blocks.iter().map(|block| block.range.clone());
+    let mut staying: Vec<Range<usize>> = ours.chain(in_both).collect();
+    if document.outline().body > 0 {
+        staying.push(0..document.outline().body);
+    }
     staying.sort_by_key(|range| range.start);
     staying.dedup_by(|inner, outer| inner.start < outer.end);
     let mut doubled = shared_sections(document, &new.document);
     doubled.retain(|range| !within(&staying, range.start));
-    let mut edits: Vec<(Range<usize>, String)> = doubled
-        .iter()
-        .map(|range| (range.clone(), String::new()))
-        .collect();
     let with_blank = |range: &Range<usize>| {
         range.start..range.end + usize::from(text[range.end..].starts_with('\n'))
     };
-    edits.extend(
-        staying
-            .iter()
-            .map(|range| (with_blank(range), String::new())),
-    );
-    for import in own_imports(document, Syntax::Prose)
-        .into_iter()
-        .filter(|i| !within(&staying, i.range.start) && !within(&doubled, i.range.start))
-    {
-        if old.real.parent().join(&import.path).as_ref() == Some(&new.path) {
-            edits.push(disarm(text, import.range));
-            continue;
+    let left_out = doubled
+        .iter()
+        .cloned()
+        .chain(staying.iter().map(with_blank));
+    let mut edits: Vec<_> = left_out.map(|range| (range, String::new())).collect();
+    let is_moved = |at: usize| !within(&staying, at) && !within(&doubled, at);
+    let (old_folder, new_folder) = (old.real.parent(), new.real.parent());
+    for import in own_imports(document, Syntax::Prose) {
+        match old_folder.join(&import.path) {
+            _ if !is_moved(import.range.start) => {}
+            Some(path) if path == new.path => edits.push(disarm(text, import.range)),
+            Some(path) if old_folder != new_folder && engine.inputs.draft.is_file(&path) => {
+                edits.push((import.range, imports::spell(&path.seen_from(&new_folder))));
+            }
+            _ => {}
         }
-        let target = old.real.parent().join(&import.path).filter(|path| {
-            old.real.parent() != new.real.parent() && engine.inputs.draft.is_file(path)
-        });
-        edits.extend(target.map(|path| {
-            (
-                import.range,
-                imports::spell(&path.seen_from(&new.real.parent())),
-            )
-        }));
     }
-    let is_moved = |(link, _): &(Range<usize>, String)| {
-        !within(&staying, link.start) && !within(&doubled, link.start)
-    };
-    edits.extend(
-        links::rebased(document, &old.real.parent(), &new.real.parent())
-            .into_iter()
-            .filter(is_moved),
-    );
+    let links = links::rebased(document, &old_folder, &new_folder);
+    edits.extend(links.into_iter().filter(|(link, _)| is_moved(link.start)));
     let moved = trim_blank_lines(&splice(text, edits));
     leave_behind(engine, layout, (old, new), from, &staying)?;
     Ok(moved)
@@ -414,43 +277,30 @@ fn leave_behind(
         .group_of(&old.name)
         .is_some_and(|group| group.is_chosen && !(layout.is_single && group.falls_back))
         && !share_a_host(layout, old, new);
-    let mirror = is_read.then(|| {
-        blocks::mirror(
-            &Label {
-                from: from.to_owned(),
-                adopted: !layout.is_single,
-                ..Label::default()
-            },
-            "",
-        )
-    });
-    engine.vouch_for(Target::new(&old.real, Part::Mirror));
-    let is_ours = |range: &&Range<usize>| document.block_at(range.start).map(|block| block.kind);
-    let part = |range: &Range<usize>| trim_blank_lines(&text[range.clone()]);
-    let kept = staying
-        .iter()
-        .filter(|range| matches!(is_ours(range), None | Some(Kind::Unshared)))
-        .map(part);
-    let guide = staying
-        .iter()
-        .filter(|range| is_ours(range) == Some(Kind::Guide))
-        .map(part);
-    match kept
-        .chain(mirror)
-        .chain(guide)
-        .collect::<Vec<_>>()
-        .join("\n")
-    {
-        left if left.is_empty() => {
-            engine.write(Rewrite::removal(&old.real, format!("text moved to {from}")))?
-        }
-        left => engine.write(Rewrite::new(
-            &old.real,
-            old.format.encode(&left),
-            Order::Removal,
-            format!("text moved to {from}"),
-        ))?,
+    let label = Label {
+        from: from.to_owned(),
+        adopted: !layout.is_single,
+        ..Label::default()
     };
+    let mirror = is_read.then(|| blocks::mirror(&label, ""));
+    engine.vouch_for(Target::new(&old.real, Part::Mirror));
+    let (mut kept, mut guide) = (Vec::new(), Vec::new());
+    for range in staying {
+        let part = trim_blank_lines(&text[range.clone()]);
+        match document.block_at(range.start).map(|block| block.kind) {
+            None | Some(Kind::Unshared) => kept.push(part),
+            Some(Kind::Guide) => guide.push(part),
+            Some(_) => {}
+        }
+    }
+    kept.extend(mirror.into_iter().chain(guide));
+    let left = kept.join("\n");
+    let why = format!("text moved to {from}");
+    engine.write(if left.is_empty() {
+        Rewrite::removal(&old.real, why)
+    } else {
+        Rewrite::new(&old.real, old.format.encode(&left), Order::Removal, why)
+    })?;
     Ok(())
 }
 
@@ -466,11 +316,8 @@ fn shared_sections(one: &Markdown, other: &Markdown) -> Vec<Range<usize>> {
     let is_shared = |section: &Section| {
         section.has_body() && theirs.iter().any(|other| other.words == section.words)
     };
-    sections(one, &foreign_blocks(one), &[])
-        .into_iter()
-        .filter(is_shared)
-        .map(|section| section.range)
-        .collect()
+    let ours = sections(one, &foreign_blocks(one), &[]).into_iter();
+    ours.filter(is_shared).map(|own| own.range).collect()
 }
 
 /// The new source must not import a file that is about to mirror it. The first such import leaves an empty mirror,
@@ -483,39 +330,31 @@ fn without_imports_of_mirrors(
     old: Option<&InstructionFile>,
 ) -> String {
     let text = &new.document.text;
+    let holds_mirror = |file: &InstructionFile| file.mirror_of_text(layout).is_some();
     let is_mirror = |real: &RelPath| {
-        *real != new.real
-            && (old.is_some_and(|old| old.real == *real)
-                || folder
-                    .main_file(real)
-                    .is_some_and(|file| file.mirror_of_text(layout).is_some()))
+        let is_old = old.is_some_and(|old| old.real == *real);
+        *real != new.real && (is_old || folder.main_file(real).is_some_and(holds_mirror))
     };
-    let reaches_one = |path: &str| {
-        let file = new.real.parent().join(path).and_then(|path| {
-            folder
-                .places
-                .iter()
-                .find(|file| file.path == path || file.real == path)
-        });
+    let reaches_one = |path: RelPath| {
+        let mut files = folder.places.iter();
+        let file = files.find(|file| file.path == path || file.real == path);
+        let reach = |file| folder.reach(inputs, file, Syntax::Prose);
         // One that is missing comes back as a mirror once its host is chosen.
-        file.is_some_and(|file| {
-            !file.exists
-                || folder
-                    .reach(inputs, file, Syntax::Prose)
-                    .iter()
-                    .any(is_mirror)
-        })
+        file.is_some_and(|file| !file.exists || reach(file).iter().any(is_mirror))
     };
     let imports = own_imports(&new.document, Syntax::Prose)
         .into_iter()
-        .filter(|import| reaches_one(&import.path));
+        .filter(|import| {
+            new.real
+                .parent()
+                .join(&import.path)
+                .is_some_and(reaches_one)
+        });
     let mut edits: Vec<_> = imports.map(|import| disarm(text, import.range)).collect();
     let is_a_paragraph = |line: &Range<usize>| {
+        let piece = new.document.outline().piece_at(line.start);
         new.document.block_at(line.start).is_none()
-            && new
-                .document
-                .outline()
-                .piece_at(line.start)
+            && piece
                 .is_some_and(|piece| piece.range.start == line.start && piece.range.end <= line.end)
     };
     if let Some((_, place)) = edits

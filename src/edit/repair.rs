@@ -2,13 +2,11 @@
 
 use crate::disk::{Order, read_user_file};
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, ConfigFile, Host, Mended};
-use crate::model::Root;
-use crate::model::{Code, Content, Finding, Plan, Privacy, Problem, RelPath, UserChange};
+use crate::hosts::{BASELINE_SKILLS, ConfigFile, Host};
+use crate::model::{Code, Content, Finding, Plan, Privacy, Problem, RelPath, Root, UserChange};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::{Inputs, World};
-
 use std::path::Path;
 
 pub const REPAIRED: &str = "repaired";
@@ -21,39 +19,22 @@ fn examine(
     mends: bool,
     plan: &mut Plan,
 ) -> Option<Vec<u8>> {
-    let Mended {
-        bytes,
-        repairs,
-        remarks,
-    } = host
-        .mend(file)
-        .map_err(|problem| {
-            plan.findings
-                .push(problem.in_file(Code::HostConfigRefused, shown))
-        })
-        .ok()?;
-    plan.findings.extend(
-        remarks
-            .into_iter()
-            .map(|remark| remark.in_file(Code::HostConfigIgnored, shown)),
-    );
-    for repair in &repairs {
+    let findings = &mut plan.findings;
+    let refuse = |problem: Problem| findings.push(problem.in_file(Code::HostConfigRefused, shown));
+    let mended = host.mend(file).map_err(refuse).ok()?;
+    for remark in mended.remarks {
+        findings.push(remark.in_file(Code::HostConfigIgnored, shown));
+    }
+    for Problem { line, cause, fix } in &mended.repairs {
         if mends {
-            plan.messages.push(format!(
-                "{shown}:{}: {}: {}.",
-                repair.line, repair.cause, repair.fix
-            ));
+            let message = format!("{shown}:{line}: {cause}: {fix}.");
+            plan.messages.push(message);
         } else {
-            plan.findings.push(
-                Problem {
-                    fix: "agentlay repair".into(),
-                    ..repair.clone()
-                }
-                .in_file(Code::HostConfigBroken, shown),
-            );
+            let broken = Finding::new(Code::HostConfigBroken, shown, cause, "agentlay repair");
+            findings.push(broken.at(*line));
         }
     }
-    (mends && !repairs.is_empty()).then_some(bytes)
+    (mends && !mended.repairs.is_empty()).then_some(mended.bytes)
 }
 
 fn exists_from(folder: &Path, world: &World, named: &str) -> bool {
@@ -67,16 +48,12 @@ fn exists_from(folder: &Path, world: &World, named: &str) -> bool {
 /// Looks at one host's config files in the project. Returns the mended ones, if it `mends`.
 fn look_at_project(inputs: &Inputs, host: &dyn Host, mends: bool, plan: &mut Plan) -> Vec<Rewrite> {
     let look = |path: RelPath| {
-        let content = inputs
-            .draft
-            .get(&path)
-            .filter(|_| !(inputs.is_excluded(&path) || mends && inputs.is_off_limits(&path)))?;
-        let folder = inputs
-            .project
-            .tree
-            .place(&path)
-            .parent()
-            .under(inputs.project.tree.root());
+        let content = inputs.draft.get(&path)?;
+        if inputs.is_excluded(&path) || mends && inputs.is_off_limits(&path) {
+            return None;
+        }
+        let tree = &inputs.project.tree;
+        let folder = tree.place(&path).parent().under(tree.root());
         let exists = |named: &str| exists_from(&folder, inputs.project.world, named);
         let file = ConfigFile {
             name: path.name(),
@@ -90,14 +67,8 @@ fn look_at_project(inputs: &Inputs, host: &dyn Host, mends: bool, plan: &mut Pla
             ..Rewrite::new(&path, bytes, Order::Derived, REPAIRED)
         })
     };
-    host.facts()
-        .configs
-        .project
-        .iter()
-        .copied()
-        .map(RelPath::from_trusted)
-        .filter_map(look)
-        .collect()
+    let names = host.facts().configs.project.iter().copied();
+    names.map(RelPath::from_trusted).filter_map(look).collect()
 }
 
 pub fn examine_project(engine: &mut Engine, host: &dyn Host) {
@@ -117,13 +88,9 @@ pub fn mend_project(engine: &mut Engine, host: &dyn Host) -> Result<(), Finding>
 /// Some hosts drop a skill that has a byte order mark, and none reads one in UTF-16.
 pub fn mend_skills(engine: &mut Engine) -> Result<(), Finding> {
     let inputs = &engine.inputs;
-    let roots = inputs
-        .project
-        .world
-        .hosts
-        .iter()
-        .flat_map(|host| host.facts().skills.folders)
-        .chain(&[BASELINE_SKILLS]);
+    let hosts = inputs.project.world.hosts.iter();
+    let roots = hosts.flat_map(|host| host.facts().skills.folders);
+    let roots = roots.chain(&[BASELINE_SKILLS]);
     let folders = roots.flat_map(|root| folders_in(&inputs.draft, &RelPath::from_trusted(root), 1));
     let paths: Vec<RelPath> = folders
         .map(|(folder, _)| folder.child(SKILL_FILE))
@@ -136,12 +103,8 @@ pub fn mend_skills(engine: &mut Engine) -> Result<(), Finding> {
 pub fn save_as_utf8(engine: &mut Engine, paths: &[RelPath], why: &str) -> Result<(), Finding> {
     for path in paths {
         if let Ok(Some(text)) = engine.inputs.text(path) {
-            engine.write(Rewrite::new(
-                path,
-                text.as_plain_utf8().bytes(),
-                Order::Source,
-                why,
-            ))?;
+            let bytes = text.as_plain_utf8().bytes();
+            engine.write(Rewrite::new(path, bytes, Order::Source, why))?;
         }
     }
     Ok(())
@@ -158,49 +121,37 @@ pub fn mend_personal(
 
 pub fn examine_personal(world: &World, host: &dyn Host, mends: bool, plan: &mut Plan) {
     let facts = host.facts();
-    for path in facts
-        .configs
-        .personal
-        .iter()
-        .filter_map(|name| facts.personal_path(&world.env, name))
-    {
+    let names = facts.configs.personal.iter();
+    for path in names.filter_map(|name| facts.personal_path(&world.env, name)) {
         let shown = world.env.shorten(&path);
         let (real, before) = match read_user_file(&path) {
             Ok(Some(found)) => found,
             Ok(None) => continue,
             Err(fault) => {
-                plan.findings.push(Finding::new(
-                    Code::HostConfigRefused,
-                    &shown,
-                    format!("{shown} {fault}"),
-                    "put a readable file there",
-                ));
+                let message = format!("{shown} {fault}");
+                let fix = "put a readable file there";
+                let refusal = Finding::new(Code::HostConfigRefused, &shown, message, fix);
+                plan.findings.push(refusal);
                 continue;
             }
         };
         let exists = |named: &str| exists_from(path.parent().unwrap_or(&path), world, named);
-        let bytes = examine(
-            host,
-            &shown,
-            &ConfigFile {
-                name: &shown,
-                root: Root::Home,
-                bytes: &before.bytes,
-                exists: &exists,
-            },
-            mends,
-            plan,
-        );
+        let file = ConfigFile {
+            name: &shown,
+            root: Root::Home,
+            bytes: &before.bytes,
+            exists: &exists,
+        };
+        let Some(bytes) = examine(host, &shown, &file, mends, plan) else {
+            continue;
+        };
         // A project at home has this file among its own.
-        if let Some(bytes) = bytes.filter(|bytes| {
-            !plan.project.iter().any(|change| {
-                real.ends_with(change.path.as_str())
-                    && change
-                        .after
-                        .as_ref()
-                        .is_some_and(|after| *after.bytes == **bytes)
-            })
-        }) {
+        let is_planned = plan.project.iter().any(|change| {
+            let after = change.after.as_ref();
+            real.ends_with(change.path.as_str())
+                && after.is_some_and(|after| *after.bytes == *bytes)
+        });
+        if !is_planned {
             let after = Some(Content {
                 bytes: bytes.into(),
                 ..before
