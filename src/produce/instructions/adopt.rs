@@ -28,41 +28,29 @@ impl Shared {
     }
 
     fn sections(&self) -> Vec<Section<'_>> {
-        sections(
-            &self.document,
-            &foreign_blocks(&self.document),
-            &self.breaks,
-        )
+        let foreign = foreign_blocks(&self.document);
+        sections(&self.document, &foreign, &self.breaks)
     }
 }
 
 fn own_sections(document: &Markdown) -> (Vec<Section<'_>>, Vec<Range<usize>>) {
     let foreign = foreign_blocks(document);
-    (
-        sections(document, &foreign, &trailing_imports(document)),
-        foreign.iter().map(Foreign::range).collect(),
-    )
+    let own = sections(document, &foreign, &trailing_imports(document));
+    (own, foreign.iter().map(Foreign::range).collect())
 }
 
 /// Where an import stands alone after a section's own text. It is no part of what that section says.
 fn trailing_imports(document: &Markdown) -> Vec<usize> {
+    let text = &document.text;
     let is_trailing = |import: &Range<usize>| {
-        let before = document.text[..import.start].trim_end();
-        document
-            .outline()
-            .piece_at(import.start)
-            .is_some_and(|piece| {
-                document.text[piece.range.clone()].trim() == &document.text[import.clone()]
-            })
-            && before
-                .lines()
-                .next_back()
-                .is_some_and(|line| !line.starts_with(['#', '@']))
+        let piece = document.outline().piece_at(import.start);
+        let previous = text[..import.start].trim_end().lines().next_back();
+        piece.is_some_and(|piece| text[piece.range.clone()].trim() == &text[import.clone()])
+            && previous.is_some_and(|line| !line.starts_with(['#', '@']))
     };
-    let imports = own_imports(document, Syntax::Prose)
+    own_imports(document, Syntax::Prose)
         .into_iter()
-        .filter(Import::looks_like_a_file);
-    imports
+        .filter(Import::looks_like_a_file)
         .map(|import| import.range)
         .filter(is_trailing)
         .map(|import| import.start)
@@ -74,48 +62,33 @@ pub fn without_foreign(rendered: &Rendered, target: &Markdown) -> Option<Rendere
     if !target.has_text_outside_blocks() {
         return None;
     }
-    let (own, foreign) = own_sections(target);
-    let held: HashSet<&[&str]> = own
-        .iter()
-        .filter(|section| within(&foreign, section.range.start))
-        .map(|s| s.words.as_slice())
-        .collect();
+    let (mut own, foreign) = own_sections(target);
+    own.retain(|section| within(&foreign, section.range.start));
+    let held: HashSet<&[&str]> = own.iter().map(|section| section.words.as_slice()).collect();
     let shared = (!held.is_empty()).then(|| Shared::of(rendered))?;
     let all = shared.sections();
     let is_held = |section: &Section| held.contains(section.words.as_slice());
-    let is_doubled = |(index, section): &(usize, &Section)| {
-        is_held(section) && (section.has_body() || all.get(index + 1).is_none_or(is_held))
-    };
-    let mut doubled: Vec<Range<usize>> = all
-        .iter()
-        .enumerate()
-        .filter(is_doubled)
-        .map(|(_, section)| section.range.clone())
-        .collect();
+    let mut doubled: Vec<Range<usize>> = Vec::new();
+    for (index, section) in all.iter().enumerate() {
+        if is_held(section) && (section.has_body() || all.get(index + 1).is_none_or(is_held)) {
+            doubled.push(section.range.clone());
+        }
+    }
     // A block's text may also stand in the middle of a section.
     let words: Vec<(Range<usize>, &str)> = lines(&rendered.text)
         .filter(|(_, line)| !is_blank(line))
         .collect();
-    for block in own
-        .iter()
-        .filter(|section| section.heading.is_none() && within(&foreign, section.range.start))
-    {
+    for block in own.iter().filter(|section| section.heading.is_none()) {
         let is_same = |run: &&[(Range<usize>, &str)]| {
-            run.iter()
-                .map(|(_, line)| line.trim_end())
-                .eq(block.words.iter().copied())
+            let lines = run.iter().map(|(_, line)| line.trim_end());
+            lines.eq(block.words.iter().copied())
         };
         let stands_apart = |run: &&[(Range<usize>, &str)]| {
-            shared
-                .document
-                .outline()
-                .piece_at(run[0].0.start)
-                .is_some_and(|piece| piece.range.start == run[0].0.start)
+            let piece = shared.document.outline().piece_at(run[0].0.start);
+            piece.is_some_and(|piece| piece.range.start == run[0].0.start)
         };
-        let run = words
-            .windows(block.words.len())
-            .filter(is_same)
-            .find(stands_apart);
+        let runs = words.windows(block.words.len());
+        let run = runs.filter(is_same).find(stands_apart);
         doubled.extend(run.into_iter().flatten().map(|(range, _)| range.clone()));
     }
     let doubled = outermost(doubled);
@@ -145,20 +118,15 @@ pub fn adoptable(target: &Markdown, source: &Markdown, shared: &Shared) -> Vec<R
         .collect();
     let mut moved: Vec<Range<usize>> = Vec::new();
     let mut stays = vec![true; own.len()];
-    for (index, section) in own
-        .iter()
-        .enumerate()
-        .rev()
-        .filter(|(_, section)| !within(&foreign, section.range.start))
-    {
-        let (level, range) = (
-            section.heading.map(|(level, _)| level),
-            section.range.clone(),
-        );
-        let body = section
-            .words
-            .get(usize::from(level.is_some()))
-            .map_or(range.end, |line| offset_of(line, &target.text))..range.end;
+    for (index, section) in own.iter().enumerate().rev() {
+        if within(&foreign, section.range.start) {
+            continue;
+        }
+        let level = section.heading.map(|(level, _)| level);
+        let range = section.range.clone();
+        let first_line = section.words.get(usize::from(level.is_some()));
+        let body = first_line.map_or(range.end, |line| offset_of(line, &target.text))..range.end;
+        let opens_alike = |theirs: &Section| is_same_opening(section, theirs);
         let is_below = |next: &&Section| next.heading.is_none_or(|(next, _)| Some(next) > level);
         let keeps_a_subsection = level > Some(1)
             && stays[index + 1..][..own[index + 1..].iter().take_while(is_below).count()]
@@ -171,12 +139,7 @@ pub fn adoptable(target: &Markdown, source: &Markdown, shared: &Shared) -> Vec<R
                 vec![range]
             });
             stays[index] = keeps_a_subsection;
-        } else if level <= Some(1)
-            && section.has_body()
-            && rendered
-                .iter()
-                .any(|theirs| is_same_opening(section, theirs))
-        {
+        } else if level <= Some(1) && section.has_body() && rendered.iter().any(opens_alike) {
             moved.push(body);
         }
     }
@@ -199,10 +162,8 @@ fn offset_of(part: &str, whole: &str) -> usize {
 
 /// Copies often differ in their title alone, and a file without headings is all one section.
 fn is_same_opening(ours: &Section, theirs: &Section) -> bool {
-    let (body, their_body) = (
-        &ours.words[usize::from(ours.heading.is_some())..],
-        &theirs.words[usize::from(theirs.heading.is_some())..],
-    );
+    let body = &ours.words[usize::from(ours.heading.is_some())..];
+    let their_body = &theirs.words[usize::from(theirs.heading.is_some())..];
     theirs.heading.is_none_or(|(level, _)| level == 1)
         && (body == their_body || ours.heading.is_none() && their_body.starts_with(body))
 }
@@ -213,24 +174,14 @@ pub fn replace_sections(text: &str, ranges: &[Range<usize>], block: &str) -> Str
         return text.to_owned();
     };
     let head = &text[..first.start];
-    let rest = splice(
-        text,
-        ranges
-            .iter()
-            .map(|range| (range.clone(), String::new()))
-            .collect(),
-    );
-    let tail = &rest[first.start..];
-    let tail = if ranges.last().is_some_and(|last| last.end == text.len()) {
-        tail.trim_end_matches('\n')
-    } else {
-        tail
-    };
-    let before = if head.is_empty() || head.ends_with("\n\n") {
-        ""
-    } else {
-        "\n"
-    };
+    let removals = ranges.iter().map(|range| (range.clone(), String::new()));
+    let rest = splice(text, removals.collect());
+    let mut tail = &rest[first.start..];
+    if ranges.last().is_some_and(|last| last.end == text.len()) {
+        tail = tail.trim_end_matches('\n');
+    }
+    let is_set_off = head.is_empty() || head.ends_with("\n\n");
+    let before = if is_set_off { "" } else { "\n" };
     match tail {
         "" => format!("{head}{before}{block}"),
         _ if tail.ends_with('\n') || text.ends_with(tail) => {
@@ -249,46 +200,31 @@ pub fn disagreements(
 ) -> Option<Finding> {
     let theirs = shared.sections();
     let title = |section: &Section<'_>| {
-        section
-            .heading
-            .filter(|_| section.has_body())
-            .map(|(_, title)| (section.parent.map(str::to_lowercase), title.to_lowercase()))
+        let (_, title) = section.heading.filter(|_| section.has_body())?;
+        Some((section.parent.map(str::to_lowercase), title.to_lowercase()))
     };
     let mut by_title: HashMap<_, Vec<&[&str]>> = HashMap::new();
-    theirs
-        .iter()
-        .filter_map(|section| Some((title(section)?, section)))
-        .for_each(|(key, s)| by_title.entry(key).or_default().push(&s.words[1..]));
-    let own = own_sections(document).0;
-    let only_imports = |section: &Section| {
-        section
-            .words
-            .iter()
-            .skip(1)
-            .all(|line| line.starts_with('@') && !line.contains(' '))
-    };
-    let differs = |section: &&Section| {
-        !only_imports(section)
-            && title(section)
-                .and_then(|key| by_title.get(&key))
-                .is_some_and(|bodies| !bodies.contains(&&section.words[1..]))
-    };
-    let differing: Vec<&Section> = own.iter().filter(differs).collect();
-    let titles = words::list(
-        differing
-            .iter()
-            .filter_map(|section| section.heading)
-            .map(|(_, title)| format!("\"{title}\"")),
-    );
+    for section in &theirs {
+        if let Some(key) = title(section) {
+            by_title.entry(key).or_default().push(&section.words[1..]);
+        }
+    }
+    let is_an_import = |line: &&str| line.starts_with('@') && !line.contains(' ');
+    let mut differing = own_sections(document).0;
+    differing.retain(|section| {
+        let bodies = title(section).and_then(|key| by_title.get(&key));
+        !section.words.iter().skip(1).all(is_an_import)
+            && bodies.is_some_and(|bodies| !bodies.contains(&&section.words[1..]))
+    });
+    let line = document.line_at(differing.first()?.range.start);
+    let headings = differing.iter().filter_map(|section| section.heading);
+    let titles = words::list(headings.map(|(_, title)| format!("\"{title}\"")));
     let message = format!(
         "{} and {} say different things under {titles}, and hosts that read {0} get both",
         file.path, source.path
     );
     let fix = format!("merge them in {}, and delete them here", source.path);
-    Some(
-        Finding::new(Code::SectionsDisagree, &file.path, message, fix)
-            .at(document.line_at(differing.first()?.range.start)),
-    )
+    Some(Finding::new(Code::SectionsDisagree, &file.path, message, fix).at(line))
 }
 
 /// The first line of the file's own words that the source lacks. Headings and imports of the source say nothing.
@@ -302,11 +238,8 @@ pub fn first_unshared_line(
         |line: &&str| !shared.contains(line.trim()) && !line.contains(source.path.name());
     let own = own_sections(document).0;
     let section = own.iter().find(|section| {
-        section
-            .words
-            .iter()
-            .skip(usize::from(section.heading.is_some()))
-            .any(says_more)
+        let heading = usize::from(section.heading.is_some());
+        section.words.iter().skip(heading).any(says_more)
     })?;
     Some(document.line_at(section.range.start))
 }

@@ -33,17 +33,26 @@ pub struct Edits {
 impl Edits {
     /// Adds text before a line, with a blank line on the sides that `apart` says.
     pub fn add(&mut self, line: usize, text: String, apart: (bool, bool)) {
-        self.added
-            .entry(line)
-            .or_default()
-            .push(Added { text, apart });
+        let added = Added { text, apart };
+        self.added.entry(line).or_default().push(added);
     }
 
     pub fn reword(&mut self, reword: impl Fn(&str) -> String) {
-        self.added
-            .values_mut()
-            .flatten()
-            .for_each(|added| added.text = reword(&added.text));
+        for added in self.added.values_mut().flatten() {
+            added.text = reword(&added.text);
+        }
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let added = self.added.values().flatten();
+        added.map(|added| added.text.as_str())
+    }
+
+    /// Whether the added text imports a file of this name.
+    fn names_file(&self, name: &str) -> bool {
+        self.texts()
+            .flat_map(|text| imports::find_in(text, Syntax::Prose))
+            .any(|found| found.path.rsplit('/').next() == Some(name))
     }
 }
 
@@ -68,7 +77,7 @@ pub fn edits(
     merged: &str,
     is_escaped: bool,
 ) -> BTreeMap<usize, Edits> {
-    let with_moves = moves::fold(rendered, source, expected, merged).and_then(|folded| {
+    if let Some(folded) = moves::fold(rendered, source, expected, merged) {
         let edits = line_edits(
             &folded.rendered,
             &folded.expected,
@@ -76,29 +85,17 @@ pub fn edits(
             is_escaped,
         );
         // In any other file, an import's relative path would name something else.
-        let mut elsewhere = edits
-            .range(1..)
-            .flat_map(|(_, edits)| edits.added.values().flatten());
-        let strays = elsewhere.any(|added| {
-            folded
-                .names
-                .iter()
-                .any(|name| names_file(&added.text, name))
-        });
-        (!strays).then_some(edits)
-    });
-    with_moves.unwrap_or_else(|| line_edits(rendered, expected, merged, is_escaped))
+        let strays = |edits: &Edits| folded.names.iter().any(|name| edits.names_file(name));
+        if !edits.range(1..).any(|(_, edits)| strays(edits)) {
+            return edits;
+        }
+    }
+    line_edits(rendered, expected, merged, is_escaped)
 }
 
 /// The file at the end of a line of the rules' index.
 fn indexed_rule(line: &str) -> Option<&str> {
     Some(line.trim_end().strip_suffix('`')?.rsplit_once(": `")?.1)
-}
-
-fn names_file(text: &str, name: &str) -> bool {
-    imports::find_in(text, Syntax::Prose)
-        .iter()
-        .any(|found| found.path.rsplit('/').next() == Some(name))
 }
 
 fn line_edits(
@@ -140,19 +137,14 @@ impl Carrier<'_> {
     }
 
     fn add(&mut self, spot: Spot, text: String, apart: (bool, bool)) {
-        self.edits
-            .entry(spot.file)
-            .or_default()
-            .add(spot.line, text, apart);
+        let edits = self.edits.entry(spot.file).or_default();
+        edits.add(spot.line, text, apart);
     }
 
     /// Whether these lines stand in one file just as they do in the mirror.
     fn is_unbroken(&self, range: Range<usize>) -> bool {
-        range.clone().all(|index| self.origin(index).is_some())
-            && range
-                .clone()
-                .zip(range.skip(1))
-                .all(|(a, b)| self.origin(a).map(Spot::next) == self.origin(b))
+        let follows = |index| self.origin(index - 1).map(Spot::next) == self.origin(index);
+        range.clone().all(|index| self.origin(index).is_some()) && range.skip(1).all(follows)
     }
 
     /// A reworded line of the rules' index is still agentlay's, and no text for the source.
@@ -228,15 +220,12 @@ impl Carrier<'_> {
     }
 
     fn insert(&mut self, old: Range<usize>, new: Range<usize>) {
-        let previous = (0..old.start)
-            .rev()
-            .find(|index| !is_blank(self.old[*index]));
-        let next = (old.end..self.old.len()).find(|index| !is_blank(self.old[*index]));
-        let exact = previous
-            .zip(next)
-            .filter(|(previous, next)| self.is_unbroken(*previous..next + 1))
-            .and_then(|_| self.origin(old.start));
-        if let Some(spot) = exact {
+        let had_words = |index: &usize| !is_blank(self.old[*index]);
+        let previous = (0..old.start).rfind(had_words);
+        let next = (old.end..self.old.len()).find(had_words);
+        if let (Some(previous), Some(next), Some(spot)) = (previous, next, self.origin(old.start))
+            && self.is_unbroken(previous..next + 1)
+        {
             return self.add(spot, self.new[new].concat(), (false, false));
         }
         let has_words = |index: &usize| self.new.get(*index).is_some_and(|line| !is_blank(line));
@@ -250,12 +239,8 @@ impl Carrier<'_> {
         );
         let after = previous.and_then(|index| Some(self.rendered.lines.get(index)?.after));
         let before = next.and_then(|index| self.origin(index));
-        let depth = |spot: Spot| {
-            self.rendered
-                .files
-                .get(spot.file)
-                .map_or(0, |file| file.depth)
-        };
+        let files = &self.rendered.files;
+        let depth = |spot: Spot| files.get(spot.file).map_or(0, |file| file.depth);
         let starts_section = self.new[first].starts_with(['#', '@']);
         // Text joins the line that it touches. A new paragraph continues an imported file, a new section does not,
         // and neither goes inside another tool's block that happens to end there.
@@ -276,9 +261,10 @@ impl Carrier<'_> {
             }
             (Some(_), Some(before)) => before,
             (None, Some(before)) if depth(before) == 0 => before,
-            (None, Some(before)) => self.rendered.files[before.file]
-                .import
-                .map_or(self.rendered.end, |(spot, _)| spot),
+            (None, Some(before)) => {
+                let import = files[before.file].import;
+                import.map_or(self.rendered.end, |(spot, _)| spot)
+            }
             (_, None) => self.rendered.end,
         };
         self.add(spot, self.new[first..=last].concat(), apart);
@@ -287,16 +273,8 @@ impl Carrier<'_> {
     /// Whether a sentence of the importer still names the file, once the edits are made.
     fn is_still_named(&self, file: usize, import: Spot) -> bool {
         let name = self.rendered.files[file].path.name();
-        let added = |edits: &Edits| {
-            edits
-                .added
-                .values()
-                .flatten()
-                .any(|added| names_file(&added.text, name))
-        };
-        self.edits
-            .get(&import.file)
-            .is_none_or(|edits| !edits.removed.contains(&import.line) || added(edits))
+        let edits = self.edits.get(&import.file);
+        edits.is_none_or(|edits| !edits.removed.contains(&import.line) || edits.names_file(name))
     }
 
     /// Deleting all of an import from a mirror means "do not import this", not "empty that file". Text that stays in
@@ -309,30 +287,20 @@ impl Carrier<'_> {
             .filter_map(|index| self.origin(index))
         {
             had[spot.file] += 1;
-            keeps[spot.file] += usize::from(
-                self.edits
-                    .get(&spot.file)
-                    .is_none_or(|edits| !edits.removed.contains(&spot.line)),
-            );
+            let edits = self.edits.get(&spot.file);
+            if edits.is_none_or(|edits| !edits.removed.contains(&spot.line)) {
+                keeps[spot.file] += 1;
+            }
         }
         let mut dropped = BTreeSet::new();
         for (file, inlined) in files.iter().enumerate().filter(|(file, _)| had[*file] > 0) {
-            let added = self
-                .edits
-                .get(&file)
-                .into_iter()
-                .flat_map(|edits| edits.added.values().flatten());
-            let gets = added
-                .flat_map(|added| added.text.lines())
-                .filter(|line| !is_blank(line))
-                .count();
+            let added = self.edits.get(&file).into_iter().flat_map(Edits::texts);
+            let lines = added.flat_map(str::lines);
+            let gets = lines.filter(|line| !is_blank(line)).count();
             let imports_a_survivor = || {
-                (0..files.len()).any(|other| {
-                    keeps[other] > 0
-                        && files[other]
-                            .import
-                            .is_some_and(|(spot, _)| spot.file == file)
-                })
+                let survivors = files.iter().zip(&keeps).filter(|(_, kept)| **kept > 0);
+                let mut imports = survivors.filter_map(|(other, _)| other.import);
+                imports.any(|(spot, _)| spot.file == file)
             };
             let is_gone = keeps[file] + gets == 0 && !imports_a_survivor();
             match inlined.import {
@@ -347,22 +315,19 @@ impl Carrier<'_> {
                     if !dropped.contains(&import.file) {
                         let importer = self.edits.entry(import.file).or_default();
                         importer.dropped.push(inlined.path.clone());
-                        importer
-                            .removed_imports
-                            .extend(stands_alone.then_some(import.line));
+                        if stands_alone {
+                            importer.removed_imports.insert(import.line);
+                        }
                     }
                     continue;
                 }
                 Some((import, false)) if !self.is_still_named(file, import) => {
-                    let line =
-                        imports::spell(&inlined.path.seen_from(&files[import.file].path.parent()))
-                            + "\n";
+                    let folder = files[import.file].path.parent();
+                    let line = imports::spell(&inlined.path.seen_from(&folder)) + "\n";
                     // After the whole paragraph, list or table, where the text stood.
-                    let earlier = (0..self.old.len())
-                        .map(|index| self.origin(index))
-                        .take_while(|spot| spot.is_none_or(|spot| spot.file != file));
-                    let last = earlier
-                        .flatten()
+                    let last = (0..self.old.len())
+                        .filter_map(|index| self.origin(index))
+                        .take_while(|spot| spot.file != file)
                         .filter(|spot| spot.file == import.file)
                         .max()
                         .unwrap_or(import);
@@ -386,11 +351,8 @@ pub fn apply(text: &str, edits: &Edits) -> String {
         if !edited.is_empty() && !edited.ends_with('\n') {
             edited.push('\n');
         }
-        if (apart.0 || owes_blank)
-            && !is_blank(words)
-            && !edited.is_empty()
-            && !edited.ends_with("\n\n")
-        {
+        let is_set_off = edited.is_empty() || edited.ends_with("\n\n");
+        if (apart.0 || owes_blank) && !is_blank(words) && !is_set_off {
             edited.push('\n');
         }
         edited.push_str(words);

@@ -5,15 +5,23 @@ use crate::disk::{Node, ReadError};
 use crate::document::blocks::{Block, FROM_HOME, Kind, Markdown};
 use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, Problem, RelPath, Root};
-use crate::project::Files;
-use crate::project::Inputs;
-use crate::text::Text;
-use crate::text::conflict;
+use crate::project::{Files, Inputs};
 use crate::text::imports::{self, Import, Syntax};
 use crate::text::markdown::Outline;
+use crate::text::{Text, conflict};
 use std::cell::OnceCell;
 
 const MAX_REACH_HOPS: usize = 4;
+/// In these folders, a file with an instruction file's name in another case is a page of documentation.
+const PAGE_FOLDERS: &[&str] = &[
+    "doc",
+    "docs",
+    "documentation",
+    "content",
+    "pages",
+    "guides",
+    "wiki",
+];
 
 /// A place for an instruction file, filled or not.
 pub struct InstructionFile {
@@ -42,9 +50,8 @@ impl InstructionFile {
     /// A mirror of another instruction file, not of the rules alone.
     pub fn mirror_of_text(&self, layout: &Layout) -> Option<&Block> {
         self.mirror().filter(|block| {
-            !layout
-                .rule_labels
-                .contains(&block.label.from.trim_start_matches(FROM_HOME))
+            let from = block.label.from.trim_start_matches(FROM_HOME);
+            !layout.rule_labels.contains(&from)
         })
     }
 }
@@ -66,33 +73,17 @@ impl Folder {
             is_single: layout.is_single,
         };
         let listing = inputs.draft.list(path)?;
-        let custom = inputs
-            .config
-            .source
-            .iter()
-            .map(RelPath::as_str)
-            .filter(|name| path.is_root() && !layout.names.contains(name));
-        for name in custom.chain(layout.names.iter().copied()) {
+        let configured = inputs.config.source.as_ref().map(RelPath::as_str);
+        let custom = configured.filter(|name| path.is_root() && !layout.names.contains(name));
+        for name in custom.into_iter().chain(layout.names.iter().copied()) {
             let first = name.split('/').next().unwrap_or(name);
-            let spelled = |exact: bool| {
-                listing.iter().map(|(found, _)| found).find(|f| {
-                    if exact {
-                        *f == first
-                    } else {
-                        f.eq_ignore_ascii_case(name)
-                    }
-                })
-            };
-            match (spelled(true), spelled(false)) {
-                _ if inputs.root == Root::Home => {
-                    folder.add(inputs, layout, name, path.child(name))?
-                }
-                (None, Some(other)) => folder.add_misspelt(inputs, layout, name, other)?,
-                (None, None)
-                    if name.contains('/')
-                        && layout.names.contains(&name)
-                        && !inputs.config.local => {}
-                _ => folder.add(inputs, layout, name, path.child(name))?,
+            let mut listed = listing.iter().map(|(found, _)| found);
+            if inputs.root == Root::Home || listed.clone().any(|found| found == first) {
+                folder.add(inputs, layout, name, path.child(name))?;
+            } else if let Some(other) = listed.find(|found| found.eq_ignore_ascii_case(name)) {
+                folder.add_misspelt(inputs, layout, name, other)?;
+            } else if !name.contains('/') || !layout.names.contains(&name) || inputs.config.local {
+                folder.add(inputs, layout, name, path.child(name))?;
             }
         }
         Ok(folder)
@@ -107,18 +98,7 @@ impl Folder {
         spelled: &str,
     ) -> Result<(), Finding> {
         let path = self.path.child(spelled);
-        let is_a_page = self.path.parts().any(|part| {
-            [
-                "doc",
-                "docs",
-                "documentation",
-                "content",
-                "pages",
-                "guides",
-                "wiki",
-            ]
-            .contains(&part)
-        });
+        let is_a_page = self.path.parts().any(|part| PAGE_FOLDERS.contains(&part));
         if !is_a_page && !inputs.is_excluded(&path) {
             self.findings.push(Finding::name_case(&path, name));
         }
@@ -153,50 +133,41 @@ impl Folder {
             Err(ReadError::Outside) if name.contains('/') && !draft.is_link(&path) => return Ok(()),
             Err(fault @ ReadError::Outside) => {
                 let fix = "replace the link with a file if agentlay should keep it in step";
-                self.findings.push(Finding::new(
-                    Code::LinkOutside,
-                    &path,
-                    format!("{path} {fault}, so it is left alone"),
-                    fix,
-                ));
+                let message = format!("{path} {fault}, so it is left alone");
+                let finding = Finding::new(Code::LinkOutside, &path, message, fix);
+                self.findings.push(finding);
                 return Ok(());
             }
             Err(fault) => return Err(fault.finding(&path)),
         };
         let mut file = read_file(inputs.files(), &real)?;
-        if let Some(target) = file
-            .as_ref()
-            .and_then(|(_, document)| link_as_text(inputs, &real, &document.text))
+        if let Some((_, document)) = &file
+            && let Some(target) = link_as_text(inputs, &real, &document.text)
         {
             let message = format!(
                 "{path} is a link to {target} that git checked out as text, so hosts read only that name"
             );
-            self.findings.push(Finding::new(
-                Code::LinkAsText,
-                &path,
-                message,
-                "turn on core.symlinks in git, and check the file out again",
-            ));
+            let fix = "turn on core.symlinks in git, and check the file out again";
+            let finding = Finding::new(Code::LinkAsText, &path, message, fix);
+            self.findings.push(finding);
             file = read_file(inputs.files(), &target)?;
             real = target;
         }
         let is_link = real != draft.tree.place(&path);
-        let is_ours = !is_link
-            || inputs.root == Root::Home
-            || layout
-                .owner_of(&real)
-                .map_or(self.path.is_root() || real.parent() == self.path, |owner| {
-                    owner == self.path
-                });
-        let is_prose = !is_link
-            || real
-                .extension()
-                .is_none_or(|extension| ["md", "mdc", "markdown", "txt"].contains(&extension))
-            || real.name().starts_with('.');
-        let (exists, (format, document)) = (file.is_some(), file.unwrap_or_default());
-        let is_writable = is_ours
-            && is_prose
-            && (!is_link || !inputs.is_excluded(&real) && !draft.tree.is_private(&real));
+        let is_ours = || match layout.owner_of(&real) {
+            _ if inputs.root == Root::Home => true,
+            Some(owner) => owner == self.path,
+            None => self.path.is_root() || real.parent() == self.path,
+        };
+        let is_prose = real.name().starts_with('.')
+            || matches!(
+                real.extension(),
+                None | Some("md" | "mdc" | "markdown" | "txt")
+            );
+        let is_writable = !is_link
+            || is_ours() && is_prose && !inputs.is_excluded(&real) && !draft.tree.is_private(&real);
+        let exists = file.is_some();
+        let (format, document) = file.unwrap_or_default();
         self.places.push(InstructionFile {
             name: name.to_owned(),
             path,
@@ -213,21 +184,16 @@ impl Folder {
 
     pub fn file(&self, name: &str) -> Option<&InstructionFile> {
         let name = name.strip_prefix(FROM_HOME).unwrap_or(name);
-        self.places
-            .iter()
-            .find(|file| file.name.eq_ignore_ascii_case(name))
+        let mut places = self.places.iter();
+        places.find(|file| file.name.eq_ignore_ascii_case(name))
     }
 
     /// Each real file once, under the name that is not a link if there is one.
     pub fn files(&self) -> impl Iterator<Item = &InstructionFile> {
-        let is_main = |file: &&InstructionFile| {
-            self.main_file(&file.real)
-                .is_some_and(|main| std::ptr::eq(main, *file))
-        };
-        self.places
-            .iter()
-            .filter(|file| file.exists)
-            .filter(is_main)
+        self.places.iter().filter(|file| {
+            let is_this = |main: &InstructionFile| std::ptr::eq(main, *file);
+            file.exists && self.main_file(&file.real).is_some_and(is_this)
+        })
     }
 
     /// The neutral file, where the layout is single and the text has moved there.
@@ -240,10 +206,8 @@ impl Folder {
     }
 
     pub fn main_file(&self, real: &RelPath) -> Option<&InstructionFile> {
-        self.places
-            .iter()
-            .filter(|file| file.real == *real)
-            .min_by_key(|file| file.is_link)
+        let names = self.places.iter().filter(|file| file.real == *real);
+        names.min_by_key(|file| file.is_link)
     }
 
     /// The real files that a host with this syntax gets through `file`: the file itself and what it imports.
@@ -281,12 +245,8 @@ impl Folder {
 /// Most `@words` are mentions, and telling prose from code needs a parse.
 fn may_import_a_file(inputs: &Inputs, file: &InstructionFile) -> bool {
     let is_a_file = |import: &Import| {
-        import.looks_like_a_file()
-            || file
-                .real
-                .parent()
-                .join(&import.path)
-                .is_some_and(|path| inputs.draft.is_file(&path))
+        let path = || file.real.parent().join(&import.path);
+        import.looks_like_a_file() || path().is_some_and(|path| inputs.draft.is_file(&path))
     };
     let everything_as_prose = Outline::default();
     *file.may_import.get_or_init(|| {
@@ -313,9 +273,8 @@ pub fn own_imports(document: &Markdown, syntax: Syntax) -> Vec<Import> {
     }
     let mut found = imports::find(&document.text, syntax, || document.outline());
     found.retain(|import| {
-        document
-            .block_at(import.range.start)
-            .is_none_or(|block| block.kind == Kind::Unshared)
+        let block = document.block_at(import.range.start);
+        block.is_none_or(|block| block.kind == Kind::Unshared)
     });
     found
 }
@@ -327,11 +286,9 @@ pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Markdown)
     let (format, text) =
         Text::decode_apart(&bytes).map_err(|problem| problem.in_file(Code::FileRefused, real))?;
     let conflict = conflict::first_line(&text);
-    let refuse = |problem: Problem| {
-        conflict.map_or_else(
-            || problem.in_file(Code::MarkerInvalid, real),
-            |line| Finding::merge_conflict(real, line),
-        )
+    let refuse = |problem: Problem| match conflict {
+        Some(line) => Finding::merge_conflict(real, line),
+        None => problem.in_file(Code::MarkerInvalid, real),
     };
     Ok(Some((format, Markdown::parse(text).map_err(refuse)?)))
 }
@@ -340,9 +297,7 @@ pub fn read_file(files: Files, real: &RelPath) -> Result<Option<(Text, Markdown)
 fn link_as_text(inputs: &Inputs, real: &RelPath, text: &str) -> Option<RelPath> {
     let is_a_path =
         text.len() < 256 && text.contains('.') && !text.contains('\n') && text.trim() == text;
-    let target = inputs
-        .draft
-        .resolve(&real.parent().join(is_a_path.then_some(text)?)?)
-        .ok()?;
+    let named = real.parent().join(is_a_path.then_some(text)?)?;
+    let target = inputs.draft.resolve(&named).ok()?;
     (target != *real && inputs.draft.is_file(&target)).then_some(target)
 }

@@ -2,7 +2,7 @@
 
 use crate::disk::{Folders, Node, Verdict, find_folders};
 use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::{BASELINE_FILE, Facts, Host};
+use crate::hosts::{BASELINE_FILE, Host};
 use crate::model::{Arrangement, CONFIG_PATH, RelPath, Root};
 use crate::project::Inputs;
 use crate::text::imports::Syntax;
@@ -80,40 +80,30 @@ impl Layout {
         let is_neutral = |host: &&&dyn Host| {
             host.facts().instructions.own.is_empty()
                 && (host.facts().is_baseline || inputs.is_chosen(**host))
+                && !host.facts().borrows_text()
         };
+        let readers = hosts.iter().filter(is_neutral);
         let neutral = HostGroup {
             names: &[BASELINE_FILE],
             syntax: Syntax::None,
             loads_rules: false,
             falls_back: false,
-            hosts: hosts
-                .iter()
-                .filter(is_neutral)
-                .filter(|host| !host.facts().borrows_text())
-                .map(|host| host.facts().name)
-                .collect(),
+            hosts: readers.map(|host| host.facts().name).collect(),
             is_chosen: true,
         };
-        let group = |host: &&dyn Host| {
-            let Facts {
-                instructions,
-                rules,
-                name,
-                ..
-            } = host.facts();
-            let (names, syntax) = (instructions.own, instructions.imports);
-            HostGroup {
-                names,
-                syntax,
-                loads_rules: rules.is_some(),
-                falls_back: instructions.falls_back,
-                hosts: vec![name],
-                is_chosen: inputs.is_chosen(*host),
-            }
+        let group = |host: &&dyn Host| HostGroup {
+            names: host.facts().instructions.own,
+            syntax: host.facts().instructions.imports,
+            loads_rules: host.facts().rules.is_some(),
+            falls_back: host.facts().instructions.falls_back,
+            hosts: vec![host.facts().name],
+            is_chosen: inputs.is_chosen(*host),
         };
         // At home no two hosts read one file, so nothing there is neutral.
         let has_neutral = inputs.root == Root::Project;
         let is_single = has_neutral && inputs.config.layout == Arrangement::Single;
+        let mut groups = Vec::from_iter(has_neutral.then_some(neutral));
+        groups.extend(hosts.iter().map(group).filter(|a| !a.names.is_empty()));
         Self {
             is_single,
             names: own(true)
@@ -122,11 +112,7 @@ impl Layout {
                 .chain(unread)
                 .copied()
                 .collect(),
-            groups: has_neutral
-                .then_some(neutral)
-                .into_iter()
-                .chain(hosts.iter().map(group).filter(|a| !a.names.is_empty()))
-                .collect(),
+            groups,
             rules: inputs
                 .sources()
                 .filter_map(|host| Some((RelPath::from_trusted(host.facts().rules?.folder), host)))
@@ -153,18 +139,15 @@ impl Layout {
     /// The source of a project with no text anywhere.
     pub fn first_source(&self) -> &'static str {
         let is_created = |name: &&str| self.chosen().any(|group| group.names.first() == Some(name));
-        self.names
-            .iter()
-            .copied()
-            .filter(|_| !self.is_single)
-            .find(is_created)
-            .unwrap_or(BASELINE_FILE)
+        match self.names.iter().copied().find(is_created) {
+            Some(name) if !self.is_single => name,
+            _ => BASELINE_FILE,
+        }
     }
 
     pub fn is_instruction_name(&self, name: &str) -> bool {
-        self.names
-            .iter()
-            .any(|known| known.eq_ignore_ascii_case(name))
+        let mut names = self.names.iter();
+        names.any(|known| known.eq_ignore_ascii_case(name))
     }
 
     /// The folder whose instruction file `path` is, if it is one.
@@ -183,17 +166,13 @@ impl Layout {
     pub fn enters(&self, inputs: &Inputs, folder: &RelPath) -> bool {
         let name = folder.name();
         let is_data = || {
-            SKIPPED_FOLDERS
-                .iter()
-                .any(|skipped| name.eq_ignore_ascii_case(skipped))
+            let is_named = |skipped: &&str| name.eq_ignore_ascii_case(skipped);
+            SKIPPED_FOLDERS.iter().any(is_named)
                 || SKIPPED_ENDINGS.iter().any(|end| name.ends_with(end))
                 || name.contains("{{")
         };
-        !name.starts_with('.')
-            && !inputs
-                .excluded
-                .verdict(folder.as_str(), true)
-                .unwrap_or_else(is_data)
+        let is_excluded = || inputs.excluded.verdict(folder.as_str(), true);
+        !name.starts_with('.') && !is_excluded().unwrap_or_else(is_data)
     }
 
     /// The root first, then every folder that may have an instruction file.
@@ -205,27 +184,19 @@ impl Layout {
                 unreadable: Vec::new(),
             };
         }
-        let mut signs: Vec<&str> = self
-            .names
-            .iter()
-            .chain(&self.others)
-            .filter_map(|name| name.split('/').next())
-            .collect();
+        let known = self.names.iter().chain(&self.others);
+        let mut signs: Vec<&str> = known.filter_map(|name| name.split('/').next()).collect();
         signs.sort_unstable();
         signs.dedup();
         // Every file's name is looked at, and its first letter rules out nearly all.
         let mut is_initial = [false; 256];
-        for initial in signs
-            .iter()
-            .chain(&[".git", SKILL_FILE])
-            .filter_map(|sign| sign.bytes().next())
-        {
+        let all_signs = signs.iter().chain(&[".git", SKILL_FILE]);
+        for initial in all_signs.filter_map(|sign| sign.bytes().next()) {
             is_initial[usize::from(initial.to_ascii_lowercase())] = true;
         }
         let may_matter = |name: &&str| {
-            name.bytes()
-                .next()
-                .is_some_and(|first| is_initial[usize::from(first.to_ascii_lowercase())])
+            let first = name.bytes().next();
+            first.is_some_and(|first| is_initial[usize::from(first.to_ascii_lowercase())])
         };
         let judge = |folder: &RelPath, entries: &[(&str, Node)]| {
             let is_foreign = |name: &str| {
@@ -237,29 +208,22 @@ impl Layout {
                             .is_ok_and(|config| tree.node(&config).is_some())
             };
             let names = || entries.iter().map(|(name, _)| *name).filter(may_matter);
-            match () {
-                () if folder.is_root() => Verdict::Keep,
-                () if names().any(is_foreign) => Verdict::Prune,
-                () if names()
-                    .any(|name| signs.iter().any(|sign| sign.eq_ignore_ascii_case(name))) =>
-                {
-                    Verdict::Keep
-                }
-                () => Verdict::Pass,
+            let is_a_sign = |name: &str| signs.iter().any(|sign| sign.eq_ignore_ascii_case(name));
+            if !folder.is_root() && names().any(is_foreign) {
+                Verdict::Prune
+            } else if folder.is_root() || names().any(is_a_sign) {
+                Verdict::Keep
+            } else {
+                Verdict::Pass
             }
         };
         let mut found = find_folders(tree, |folder| self.enters(inputs, folder), judge);
         // The walk sees only the disk, and moving in from another tool plans new sources.
-        let planned = inputs
-            .draft
-            .planned()
-            .filter(|path| self.names.contains(&path.name()));
+        let is_source = |path: &&RelPath| self.names.contains(&path.name());
+        let planned = inputs.draft.planned().filter(is_source);
         for folder in planned.map(RelPath::parent) {
-            let is_entered = folder
-                .ancestors()
-                .iter()
-                .skip(1)
-                .all(|folder| self.enters(inputs, folder));
+            let mut on_the_way = folder.ancestors().into_iter().skip(1);
+            let is_entered = on_the_way.all(|folder| self.enters(inputs, &folder));
             if let Err(at) = found.kept.binary_search(&folder)
                 && is_entered
             {

@@ -19,38 +19,31 @@ pub fn fold(rendered: &Rendered, source: &str, expected: &str, merged: &str) -> 
     if rendered.files.len() < 2 {
         return None;
     }
-    let (mut old, mut new, source) = (
-        split(expected),
-        split(merged),
-        source.lines().collect::<Vec<_>>(),
-    );
+    let mut old = split(expected);
+    let mut new = split(merged);
+    let source: Vec<&str> = source.lines().collect();
     let ops = diff(&old, &new);
     let is_in_place = |span: &Range<usize>| {
         let holds = |kept: Range<usize>| kept.start <= span.start && span.end <= kept.end;
         ops.iter()
             .any(|op| op.tag() == DiffTag::Equal && holds(op.old_range()))
     };
-    let moved = rendered
-        .files
-        .iter()
-        .enumerate()
-        .filter(|(_, inlined)| inlined.depth == 1)
-        .filter_map(|(file, inlined)| {
-            let span = span_of(rendered, &old, file).filter(|span| !is_in_place(span))?;
-            let place =
-                only_place(&old, &old[span.clone()]).and(only_place(&new, &old[span.clone()]))?;
-            let import = match inlined.import? {
-                (spot, true) => Some((spot, format!("{}\n", source.get(spot.line)?.trim()))),
-                // A file that a sentence names has no line of its own, and moves only with that sentence.
-                _ if old.get(span.start.checked_sub(2)?)
-                    == new.get(place.start.checked_sub(2)?) =>
-                {
-                    None
-                }
-                _ => return None,
-            };
-            Some((span, import, inlined.path.name()))
-        });
+    let inlined = rendered.files.iter().enumerate();
+    let direct = inlined.filter(|(_, inlined)| inlined.depth == 1);
+    let moved = direct.filter_map(|(file, inlined)| {
+        let span = span_of(rendered, &old, file).filter(|span| !is_in_place(span))?;
+        let body = &old[span.clone()];
+        let place = only_place(&old, body).and(only_place(&new, body))?;
+        let import = match inlined.import? {
+            (spot, true) => Some((spot, format!("{}\n", source.get(spot.line)?.trim()))),
+            // A file that a sentence names has no line of its own, and moves only with that sentence.
+            _ if old.get(span.start.checked_sub(2)?) == new.get(place.start.checked_sub(2)?) => {
+                None
+            }
+            _ => return None,
+        };
+        Some((span, import, inlined.path.name()))
+    });
     let moved: Vec<_> = moved.collect();
     let mut lines: Vec<Line> = rendered.lines.iter().collect();
     for (span, import, _) in moved.iter().rev() {
@@ -88,10 +81,8 @@ fn span_of(rendered: &Rendered, lines: &[&str], file: usize) -> Option<Range<usi
         !is_blank(lines[*index])
             && origin(*index).is_some_and(|spot| (file..=file + nested).contains(&spot.file))
     };
-    let (first, last) = (
-        (0..lines.len()).find(is_inside)?,
-        (0..lines.len()).rfind(is_inside)?,
-    );
+    let first = (0..lines.len()).find(is_inside)?;
+    let last = (0..lines.len()).rfind(is_inside)?;
     // A closing fence that agentlay added goes with it.
     let closers = (last + 1..lines.len())
         .take_while(|index| !is_blank(lines[*index]) && origin(*index).is_none());
@@ -101,15 +92,14 @@ fn span_of(rendered: &Rendered, lines: &[&str], file: usize) -> Option<Range<usi
 /// Where `body` stands as paragraphs of its own, if it does just once.
 fn only_place(lines: &[&str], body: &[&str]) -> Option<Range<usize>> {
     let is_gap = |index: Option<usize>| {
-        index
-            .and_then(|index| lines.get(index))
-            .is_none_or(|line| is_blank(line))
+        let line = index.and_then(|index| lines.get(index));
+        line.is_none_or(|line| is_blank(line))
     };
     let mut starts = (0..lines.len()).filter(|at| {
         lines[*at..].starts_with(body) && is_gap(at.checked_sub(1)) && is_gap(Some(at + body.len()))
     });
-    starts
-        .next()
-        .filter(|_| starts.next().is_none())
-        .map(|start| start..start + body.len())
+    match (starts.next(), starts.next()) {
+        (Some(start), None) => Some(start..start + body.len()),
+        _ => None,
+    }
 }

@@ -3,10 +3,10 @@
 use super::adopt::{self, Shared};
 use super::folder::{Folder, InstructionFile};
 use super::layout::{HostGroup, Layout};
-use super::rendered::Rendered;
+use super::rendered::{Inlined, Rendered};
 use super::source::{self, Source};
 use super::target::{MirrorTarget, reach_of};
-use crate::model::{Arrangement, Code, Finding, words};
+use crate::model::{Arrangement, CONFIG_PATH, Code, Finding, RelPath, words};
 use crate::project::Inputs;
 use crate::text::imports::Syntax;
 
@@ -21,64 +21,36 @@ pub fn on_source(inputs: &Inputs, folder: &Folder, source: &Source) -> Vec<Findi
             && source::has_text(folder, file)
             && inputs.project.tree.is_private(&file.real)
     };
-    let private = folder
-        .files()
-        .filter(|_| folder.path.is_root())
-        .filter(is_passed_over)
-        .map(|file| {
-            let message = format!(
-                "{} is not under version control, so its text stays out of the other files",
-                file.path
-            );
-            Finding::new(
-                Code::PrivateSkipped,
-                &file.path,
-                message,
-                "commit it to share it",
-            )
-        });
-    let configured = inputs
-        .config
-        .source
-        .as_ref()
-        .filter(|_| folder.path.is_root() && chosen.is_some());
-    let unmoved = configured
-        .filter(|name| {
-            folder
-                .file(name.as_str())
-                .is_none_or(|file| Some(&file.real) != chosen)
-        })
-        .map(|name| {
+    let mut findings = Vec::new();
+    if folder.path.is_root() {
+        let private = folder.files().filter(is_passed_over);
+        findings.extend(private.map(|file| stays_private(&file.path, "the other files")));
+        if let (Some(name), Some(chosen)) = (&inputs.config.source, chosen)
+            && folder.file(name.as_str()).map(|file| &file.real) != Some(chosen)
+        {
+            let message = format!("`source` names {name}, but the text is not there");
             let fix = format!(
                 "agentlay init --source {}",
                 words::shell_path(name.as_str())
             );
-            Finding::new(
+            findings.push(Finding::new(
                 Code::SourceNotMoved,
-                crate::model::CONFIG_PATH,
-                format!("`source` names {name}, but the text is not there"),
+                CONFIG_PATH,
+                message,
                 fix,
-            )
-        });
-    let outside = source.file().filter(|source| {
-        inputs.config.layout == Arrangement::Single
-            && folder
-                .single_file()
-                .is_none_or(|single| single.real != source.real)
-    });
-    let doubled = outside.map(|source| {
-        let message = format!(
-            "the layout is single, but this folder's text is in {}, so it is mirrored",
-            source.name
-        );
-        Finding::new(
-            Code::SourceNotMoved,
-            &source.path,
-            message,
-            "agentlay init --layout single",
-        )
-    });
-    private.chain(unmoved).chain(doubled).collect()
+            ));
+        }
+    }
+    if let Some(InstructionFile { name, path, .. }) = source.file()
+        && inputs.config.layout == Arrangement::Single
+        && folder.single_file().map(|single| &single.real) != chosen
+    {
+        let message =
+            format!("the layout is single, but this folder's text is in {name}, so it is mirrored");
+        let fix = "agentlay init --layout single";
+        findings.push(Finding::new(Code::SourceNotMoved, path, message, fix));
+    }
+    findings
 }
 
 /// A file with text for one host must import the rest, and Copilot reads both.
@@ -105,16 +77,12 @@ pub fn on_pointer(
 }
 
 pub fn private_source(source: &InstructionFile, mirror: &InstructionFile) -> Finding {
-    let message = format!(
-        "{} is not under version control, so its text stays out of {}",
-        source.path, mirror.path
-    );
-    Finding::new(
-        Code::PrivateSkipped,
-        &source.path,
-        message,
-        "commit it to share it",
-    )
+    stays_private(&source.path, &mirror.path.to_string())
+}
+
+fn stays_private(path: &RelPath, others: &str) -> Finding {
+    let message = format!("{path} is not under version control, so its text stays out of {others}");
+    Finding::new(Code::PrivateSkipped, path, message, "commit it to share it")
 }
 
 /// Reports the text that other instruction files have of their own.
@@ -155,24 +123,15 @@ fn text_outside(
 ) -> Option<Finding> {
     let is_in_use =
         |group: &&HostGroup| group.is_chosen || group.names.contains(&source.name.as_str());
-    let missing = layout
-        .groups
-        .iter()
-        .filter(is_in_use)
-        .filter(|group| !reach_of(inputs, folder, group).contains(&file.real));
+    let in_use = layout.groups.iter().filter(is_in_use);
+    let missing = in_use.filter(|group| !reach_of(inputs, folder, group).contains(&file.real));
     let hosts = words::list(missing.flat_map(|group| &group.hosts));
     let message = format!(
         "{} has text that the source {} lacks, so it does not reach {hosts}",
         file.path, source.path
     );
-    (!hosts.is_empty()).then(|| {
-        Finding::new(
-            Code::TextOutsideSource,
-            &file.path,
-            message,
-            format!("to share it, move it into {}", source.path),
-        )
-    })
+    let fix = format!("to share it, move it into {}", source.path);
+    (!hosts.is_empty()).then(|| Finding::new(Code::TextOutsideSource, &file.path, message, fix))
 }
 
 /// The source's own imports, where a host that expands none reads the source itself.
@@ -186,24 +145,12 @@ pub fn unexpanded_imports(
     let is_blind = |group: &&HostGroup| {
         group.syntax == Syntax::None && reach_of(inputs, folder, group).contains(&source.real)
     };
-    let direct = text.files.iter().filter_map(|file| {
-        Some((
-            &file.path,
-            file.import.filter(|(spot, _)| spot.file == 0)?.0,
-        ))
-    });
-    let finding = |(path, spot): (_, super::rendered::Spot)| {
+    let finding = |file: &Inlined| {
+        let (spot, _) = file.import.filter(|(spot, _)| spot.file == 0)?;
         let hosts = words::list(&layout.chosen().find(is_blind)?.hosts);
-        let message = format!("this import of {path} is not expanded by {hosts}");
-        Some(
-            Finding::new(
-                Code::ImportUnexpanded,
-                &source.real,
-                message,
-                "put the text here, or tell the agent to read that file",
-            )
-            .at(spot.line + 1),
-        )
+        let message = format!("this import of {} is not expanded by {hosts}", file.path);
+        let fix = "put the text here, or tell the agent to read that file";
+        Some(Finding::new(Code::ImportUnexpanded, &source.real, message, fix).at(spot.line + 1))
     };
-    direct.filter_map(finding).collect()
+    text.files.iter().filter_map(finding).collect()
 }

@@ -9,8 +9,7 @@ use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger};
-use crate::project::Files;
-use crate::project::Inputs;
+use crate::project::{Files, Inputs};
 use crate::text::imports::{Import, Syntax};
 use crate::text::markdown::Shape;
 use crate::text::merge::GrowingTally;
@@ -67,15 +66,12 @@ impl Renderer<'_> {
         let mut out = TextBuilder::default();
         out.text.reserve(document.text.len());
         out.rendered.named.insert(source.clone());
-        self.markdown(
-            &mut out,
-            Inlined {
-                path: source.clone(),
-                depth: 0,
-                import: None,
-            },
-            document,
-        )?;
+        let inlined = Inlined {
+            path: source.clone(),
+            depth: 0,
+            import: None,
+        };
+        self.markdown(&mut out, inlined, document)?;
         if !parts.text || parts.pointer.is_some() {
             let Rendered {
                 files, end, named, ..
@@ -117,15 +113,11 @@ impl Renderer<'_> {
         inlined: Inlined,
         document: &Markdown,
     ) -> Result<(), Finding> {
-        let (text, path, depth, file) = (
-            &document.text,
-            inlined.path.clone(),
-            inlined.depth,
-            out.rendered.files.len(),
-        );
-        if let Some(&start) = self
-            .files
-            .conflict_starts(&path, document)
+        let text = &document.text;
+        let Inlined { path, depth, .. } = inlined.clone();
+        let file = out.rendered.files.len();
+        let conflicts = self.files.conflict_starts(&path, document);
+        if let Some(&start) = conflicts
             .iter()
             .find(|at| document.block_at(**at).is_none())
         {
@@ -133,24 +125,20 @@ impl Renderer<'_> {
         }
         out.rendered.files.push(inlined);
         let skipped = scaffolding(document, &foreign_blocks(document));
-        let mut imports = own_imports(document, Syntax::Prose)
-            .into_iter()
-            .filter(|i| !within(&skipped, i.range.start))
-            .peekable();
+        let mut imports = own_imports(document, Syntax::Prose);
+        imports.retain(|import| !within(&skipped, import.range.start));
+        let mut imports = imports.into_iter().peekable();
         let mut waiting: Vec<(RelPath, Spot)> = Vec::new();
         let relinks = relinks::into_mirror(self.inputs, document, &path.parent(), self.folder);
         let mut relinks = relinks.into_iter().peekable();
-        let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
-        let unclosed = may_be_open
-            .then(|| document.outline().unclosed.as_ref())
-            .flatten();
+        let unclosed = unclosed_in(document);
         for (line, (range, words)) in lines(text).enumerate() {
             let spot = Spot { file, line };
             let links = std::iter::from_fn(|| relinks.next_if(|(link, _)| link.start < range.end));
             let links: Vec<_> = links
                 .map(|(link, path)| (link.start - range.start..link.end - range.start, path))
                 .collect();
-            let is_skipped = within(&skipped, range.start);
+            let piece = || document.outline().piece_at(range.start);
             let block = document.block_at(range.start);
             if file == 0
                 && !is_blank(words)
@@ -158,7 +146,7 @@ impl Renderer<'_> {
             {
                 out.rendered.end = spot.next();
             }
-            if is_skipped {
+            if within(&skipped, range.start) {
                 out.break_paragraph();
                 if let Some(block) = block.filter(|block| block.range.start == range.start) {
                     self.follow_block(out, &path, depth, block, spot)?;
@@ -174,10 +162,7 @@ impl Renderer<'_> {
                 let Some(target) = self.locate(out, &path, &import, line)? else {
                     continue;
                 };
-                let is_paragraph = document
-                    .outline()
-                    .piece_at(range.start)
-                    .is_some_and(|piece| piece.shape == Shape::Paragraph);
+                let is_paragraph = piece().is_some_and(|piece| piece.shape == Shape::Paragraph);
                 // Any other file becomes a code block, which needs the line above it as its name.
                 if is_paragraph && words.trim() == &text[import.range] && is_markdown(&target) {
                     stands_alone = Some(target);
@@ -190,27 +175,16 @@ impl Renderer<'_> {
                 None if links.is_empty() => out.push(words, Some(spot), spot.next()),
                 None => out.push(&splice(words, links), Some(spot), spot.next()),
             }
-            if !waiting.is_empty()
-                && document
-                    .outline()
-                    .piece_at(range.start)
-                    .is_none_or(|piece| piece.range.end <= range.end)
-            {
-                waiting.drain(..).try_for_each(|(target, spot)| {
-                    self.inline(out, target, depth + 1, Some((spot, false)))
-                })?;
+            if !waiting.is_empty() && piece().is_none_or(|piece| piece.range.end <= range.end) {
+                for (target, spot) in waiting.drain(..) {
+                    self.inline(out, target, depth + 1, Some((spot, false)))?;
+                }
             }
         }
         if let Some((start, closer)) = unclosed {
-            let after = out
-                .rendered
-                .lines
-                .last()
-                .map_or(out.rendered.end, |line| line.after);
-            out.push(closer, None, after);
-            out.rendered
-                .findings
-                .push(never_closed(&path).at(document.line_at(*start)));
+            out.push(closer, None, out.after_last_line(out.rendered.end));
+            let finding = never_closed(&path).at(document.line_at(*start));
+            out.rendered.findings.push(finding);
         }
         Ok(())
     }
@@ -286,12 +260,11 @@ impl Renderer<'_> {
                 "correct the path, or put it in backticks",
             ),
         };
-        out.rendered
-            .named
-            .extend(real.ok().filter(|_| code == Code::ImportBroken));
-        out.rendered.findings.push(
-            Finding::new(code, importer, format!("@{} {problem}", import.path), fix).at(line + 1),
-        );
+        if code == Code::ImportBroken {
+            out.rendered.named.extend(real.ok());
+        }
+        let finding = Finding::new(code, importer, format!("@{} {problem}", import.path), fix);
+        out.rendered.findings.push(finding.at(line + 1));
         Ok(None)
     }
 
@@ -312,12 +285,8 @@ impl Renderer<'_> {
             return Ok(());
         }
         let over = |limit: String| {
-            Err(Finding::new(
-                Code::LimitExceeded,
-                &path,
-                limit,
-                "import less, and link to the rest",
-            ))
+            let fix = "import less, and link to the rest";
+            Err(Finding::new(Code::LimitExceeded, &path, limit, fix))
         };
         if depth > MAX_IMPORT_DEPTH {
             return over(format!(
@@ -333,11 +302,11 @@ impl Renderer<'_> {
             if let Some((_, document)) = read_file(self.files, &path)? {
                 self.markdown(out, inlined, &document)?;
             }
-        } else if let Some(text) = self
+        } else if let Some(bytes) = self
             .files
             .read(&path)
             .map_err(|error| error.finding(&path))?
-            .and_then(|b| Text::decode(&b).ok())
+            && let Ok(text) = Text::decode(&bytes)
         {
             if let Some(line) = self.files.conflict_line(&path, text.lf.as_bytes()) {
                 return Err(Finding::merge_conflict(&path, line));
@@ -360,32 +329,25 @@ impl Renderer<'_> {
         for (folder, _) in &self.layout.rules {
             paths.extend(self.files.files_below(folder)?);
         }
-        for path in paths
-            .into_iter()
-            .filter(|path| !self.inputs.is_derived(path))
-        {
+        paths.retain(|path| !self.inputs.is_derived(path) && !self.inputs.is_excluded(path));
+        for path in paths {
             let Some((host, _, name)) = place_of(&self.inputs.project.world.hosts, &path) else {
                 continue;
             };
-            let real = self
-                .files
-                .draft
-                .resolve(&path)
-                .ok()
-                .filter(|real| !self.files.is_private(real));
-            let real = real.filter(|_| {
-                !self.inputs.is_excluded(&path) && !self.inputs.excludes_entry(Kind::Rule, name)
-            });
-            let Some(real) = real else { continue };
+            let Ok(real) = self.files.draft.resolve(&path) else {
+                continue;
+            };
+            if self.files.is_private(&real) || self.inputs.excludes_entry(Kind::Rule, name) {
+                continue;
+            }
             let bytes = match self.files.read(&real) {
                 Ok(Some(bytes)) => bytes,
                 Err(error) if error.may_hide_a_file() => return Err(error.finding(&path)),
                 _ => continue,
             };
             if let Err(problem) = Text::decode(&bytes) {
-                out.rendered
-                    .findings
-                    .push(problem.in_file(Code::EntryBroken, &path));
+                let finding = problem.in_file(Code::EntryBroken, &path);
+                out.rendered.findings.push(finding);
                 continue;
             }
             let Some(Ok(Definition::Rule(rule))) = host
@@ -410,12 +372,8 @@ impl Renderer<'_> {
                 Rules::Inlined if globs.is_empty() => self.inline(out, real, 1, None)?,
                 _ if !blocks::can_name(&path) => {
                     let message = "no mirror can name this rule, as its path has a quote, a backtick or a control character";
-                    out.rendered.findings.push(Finding::new(
-                        Code::EntryBroken,
-                        path,
-                        message,
-                        "rename it",
-                    ));
+                    let finding = Finding::new(Code::EntryBroken, path, message, "rename it");
+                    out.rendered.findings.push(finding);
                 }
                 _ if globs.is_empty() => index.push(format!("- Always: `{path}`")),
                 _ => index.push(format!(
@@ -426,13 +384,19 @@ impl Renderer<'_> {
         }
         if !index.is_empty() {
             out.break_paragraph();
-            RULE_INDEX
-                .lines()
-                .chain(index.iter().map(String::as_str))
-                .for_each(|line| out.push(line, None, out.rendered.end));
+            for line in RULE_INDEX.lines().chain(index.iter().map(String::as_str)) {
+                out.push(line, None, out.rendered.end);
+            }
         }
         Ok(())
     }
+}
+
+/// The start and the closer of a fence or comment that is never closed. Most files need no parse to rule one out.
+fn unclosed_in(document: &Markdown) -> Option<&(usize, String)> {
+    let text = &document.text;
+    let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
+    may_be_open.then(|| document.outline())?.unclosed.as_ref()
 }
 
 fn never_closed(path: &RelPath) -> Finding {
@@ -454,9 +418,8 @@ pub fn without_rule_index(body: &str) -> &str {
 }
 
 pub fn is_markdown(path: &RelPath) -> bool {
-    path.extension().is_some_and(|extension| {
-        MARKDOWN
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known))
-    })
+    let extension = path.extension().unwrap_or_default();
+    MARKDOWN
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
 }

@@ -31,6 +31,14 @@ pub struct Line {
 }
 
 impl Line {
+    fn new(origin: Option<Spot>, after: Spot) -> Self {
+        Self {
+            origin,
+            after,
+            starts_section: false,
+        }
+    }
+
     /// The line that is `count` further down in the same file.
     fn further(self, count: usize) -> Self {
         let down = |spot: Spot| Spot {
@@ -137,14 +145,13 @@ impl TextBuilder {
     }
 
     pub fn push(&mut self, words: &str, origin: Option<Spot>, after: Spot) {
-        self.push_line(
-            words,
-            Line {
-                origin,
-                after,
-                starts_section: false,
-            },
-        );
+        self.push_line(words, Line::new(origin, after));
+    }
+
+    /// Where text that follows the last line belongs, or `otherwise` if there is no line yet.
+    pub fn after_last_line(&self, otherwise: Spot) -> Spot {
+        let last = self.rendered.lines.last();
+        last.map_or(otherwise, |line| line.after)
     }
 
     pub fn push_line(&mut self, words: &str, line: Line) {
@@ -155,31 +162,17 @@ impl TextBuilder {
         // Two numbered lists would become one, which a formatter then renumbers.
         if is_broken && is_numbered(words) && self.ends_in_a_numbered_list() {
             self.text.push_str("\n<!-- -->\n");
-            let after = self
-                .rendered
-                .lines
-                .last()
-                .map_or(line.after, |last| last.after);
-            let added = Line {
-                origin: None,
-                after,
-                starts_section: false,
-            };
+            let added = Line::new(None, self.after_last_line(line.after));
             self.rendered.lines.push(added);
             self.rendered.lines.push(added);
         }
         if is_broken {
-            self.blanks.truncate(1);
-            self.blanks.resize(
-                1,
-                (
-                    String::new(),
-                    Line {
-                        origin: None,
-                        ..line
-                    },
-                ),
-            );
+            // One blank line stands for what was dropped: the first that came, or else a new one.
+            let added = Line {
+                origin: None,
+                ..line
+            };
+            self.blanks.resize(1, (String::new(), added));
         }
         if self.text.is_empty() {
             self.blanks.clear();
@@ -204,33 +197,18 @@ impl TextBuilder {
     }
 
     pub fn code_block(&mut self, inlined: Inlined, text: &str) {
-        let (file, outside) = (
-            self.rendered.files.len(),
-            inlined
-                .import
-                .map_or(self.rendered.end, |(spot, _)| spot.next()),
-        );
+        let file = self.rendered.files.len();
+        let import = inlined.import;
+        let outside = import.map_or(self.rendered.end, |(spot, _)| spot.next());
         self.rendered.files.push(inlined);
-        let fence = "`".repeat(
-            text.split(|c| c != '`')
-                .map(str::len)
-                .max()
-                .unwrap_or(0)
-                .max(2)
-                + 1,
-        );
+        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest_run.max(2) + 1);
         // As `text`, so that no formatter rewrites it.
         self.push(&format!("{fence}text"), None, Spot { file, line: 0 });
-        text.lines().enumerate().for_each(|(line, words)| {
-            self.push(
-                words,
-                Some(Spot { file, line }),
-                Spot {
-                    file,
-                    line: line + 1,
-                },
-            )
-        });
+        for (line, words) in text.lines().enumerate() {
+            let spot = Spot { file, line };
+            self.push(words, Some(spot), spot.next());
+        }
         self.push(&fence, None, outside);
     }
 }

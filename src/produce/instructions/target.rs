@@ -39,10 +39,9 @@ impl<'a> MirrorTarget<'a> {
             0 => Rules::Inlined,
             _ => Rules::Indexed,
         };
-        let is_pointer = file.real != source.real
-            && folder
-                .single_file()
-                .is_some_and(|single| single.real == source.real);
+        let single = folder.single_file();
+        let is_pointer =
+            file.real != source.real && single.is_some_and(|single| single.real == source.real);
         let pointer = is_pointer.then_some(POINTERS[usize::from(file.name.contains('/'))]);
         Self {
             file,
@@ -51,11 +50,10 @@ impl<'a> MirrorTarget<'a> {
                 rules,
                 pointer,
             },
-            syntaxes: readers
-                .iter()
-                .map(|a| a.syntax)
-                .filter(|_| !is_pointer)
-                .collect(),
+            syntaxes: match pointer {
+                Some(_) => Vec::new(),
+                None => readers.iter().map(|group| group.syntax).collect(),
+            },
         }
     }
 
@@ -66,12 +64,10 @@ impl<'a> MirrorTarget<'a> {
             .find(|pointer| copy.map(str::trim_end) == Some(pointer));
         if copy.is_some() && pointer != self.parts.pointer {
             self.parts.pointer = pointer;
-            self.syntaxes = Vec::from_iter(
-                layout
-                    .group_of(&self.file.name)
-                    .filter(|_| pointer.is_none())
-                    .map(|group| group.syntax),
-            );
+            self.syntaxes = match layout.group_of(&self.file.name) {
+                Some(group) if pointer.is_none() => vec![group.syntax],
+                _ => Vec::new(),
+            };
         }
         self
     }
@@ -84,21 +80,15 @@ impl<'a> MirrorTarget<'a> {
         folder: &Folder,
         source: &InstructionFile,
     ) -> String {
-        let start = if inputs.root == Root::Home {
-            FROM_HOME
-        } else {
-            ""
+        let start = match inputs.root {
+            Root::Home => FROM_HOME,
+            _ => "",
         };
-        start.to_owned()
-            + &if self.parts.text {
-                source.path.seen_from(&folder.path)
-            } else {
-                layout
-                    .rules
-                    .last()
-                    .map(|(folder, _)| folder.to_string())
-                    .unwrap_or_default()
-            }
+        match layout.rules.last() {
+            _ if self.parts.text => format!("{start}{}", source.path.seen_from(&folder.path)),
+            Some((rules, _)) => format!("{start}{rules}"),
+            None => start.to_owned(),
+        }
     }
 
     /// The rendered text that this file needs, and that text as its readers must get it.
@@ -110,11 +100,8 @@ impl<'a> MirrorTarget<'a> {
         let rendered =
             adopt::without_foreign(rendered, document).map_or(Cow::Borrowed(rendered), Cow::Owned);
         let is_inlined = |path: &str| {
-            self.file
-                .real
-                .parent()
-                .join(path)
-                .is_some_and(|path| rendered.named.contains(&path))
+            let path = self.file.real.parent().join(path);
+            path.is_some_and(|path| rendered.named.contains(&path))
         };
         let escape = |text: ByteString, syntax: &Syntax| {
             let mut found = imports::find_in(&text, *syntax);
@@ -147,21 +134,15 @@ pub fn reach_of(inputs: &Inputs, folder: &Folder, group: &HostGroup) -> Vec<RelP
 /// Whether a committed file of the group's own, here or above, keeps it from falling back to the neutral file.
 fn has_own_text(inputs: &Inputs, folder: &Folder, group: &HostGroup) -> bool {
     let has_text = |path: RelPath| {
-        let real = inputs
-            .draft
-            .resolve(&path)
-            .ok()
-            .filter(|real| !inputs.project.tree.is_private(real));
+        let real = inputs.draft.resolve(&path).ok();
+        let real = real.filter(|real| !inputs.project.tree.is_private(real));
         let file = real.and_then(|real| read_file(inputs.files(), &real).ok()?);
         file.is_some_and(|(_, document)| {
             document.has_text_outside_blocks() || document.block(Kind::Unshared).is_some()
         })
     };
-    folder
-        .path
-        .ancestors()
-        .iter()
-        .any(|above| group.names.iter().any(|name| has_text(above.child(name))))
+    let mut folders = folder.path.ancestors().into_iter();
+    folders.any(|above| group.names.iter().any(|name| has_text(above.child(name))))
 }
 
 /// Under the single layout: the file that must import the source for a group that would not get it.
@@ -190,16 +171,14 @@ pub fn target_of<'a>(
     group: &HostGroup,
 ) -> Option<&'a InstructionFile> {
     let files = || group.names.iter().filter_map(|name| folder.file(name));
-    let alternative = || files().find(|file| !inputs.is_off_limits(&file.real));
-    let file = files()
+    let mut file = files()
         .find(|file| file.mirror().is_some())
         .or_else(|| files().find(|file| file.exists))
         .or_else(|| folder.file(group.names.first()?))?;
-    let file = inputs
-        .is_off_limits(&file.real)
-        .then(alternative)
-        .flatten()
-        .unwrap_or(file);
+    let is_allowed = |file: &&InstructionFile| !inputs.is_off_limits(&file.real);
+    if !is_allowed(&file) {
+        file = files().find(is_allowed).unwrap_or(file);
+    }
     folder.main_file(&file.real).filter(|file| file.is_writable)
 }
 
@@ -213,31 +192,23 @@ pub fn mirror_targets<'a>(
     let mut files: Vec<&InstructionFile> = Vec::new();
     for group in layout.chosen() {
         let reached = reach_of(inputs, folder, group);
-        let through = files
-            .iter()
-            .copied()
-            .chain([source])
-            .find(|file| reached.contains(&file.real));
+        let mut candidates = files.iter().copied().chain([source]);
+        let through = candidates.find(|file| reached.contains(&file.real));
         let needs_rules = |file: &&InstructionFile| {
             file.real == source.real
                 && folder.path.is_root()
                 && file.is_writable
                 && !group.loads_rules
         };
-        let file = through.map_or_else(
-            || target_of(inputs, folder, group),
-            |file| Some(file).filter(needs_rules),
-        );
+        let file = match through {
+            Some(_) => through.filter(needs_rules),
+            None => target_of(inputs, folder, group),
+        };
         files.extend(file.filter(|file| files.iter().all(|other| other.real != file.real)));
     }
-    files.extend(
-        layout
-            .groups
-            .iter()
-            .filter_map(|group| pointer_for(inputs, folder, group, source)),
-    );
-    files
-        .into_iter()
-        .map(|file| MirrorTarget::new(inputs, layout, folder, file, source))
-        .collect()
+    for group in &layout.groups {
+        files.extend(pointer_for(inputs, folder, group, source));
+    }
+    let target = |file| MirrorTarget::new(inputs, layout, folder, file, source);
+    files.into_iter().map(target).collect()
 }
