@@ -28,7 +28,7 @@ pub struct SkillCopy {
 }
 
 #[derive(Default)]
-pub struct Pairs {
+pub struct SkillPairs {
     pub copies: Vec<SkillCopy>,
     /// The files of former copies that a link has since made the source itself.
     pub linked: Vec<RelPath>,
@@ -93,8 +93,8 @@ fn skills_folders(inputs: &Inputs) -> Vec<SkillsFolder> {
     folders
 }
 
-pub fn find(inputs: &Inputs) -> Result<Pairs, Finding> {
-    let mut pairs = Pairs::default();
+pub fn find(inputs: &Inputs) -> Result<SkillPairs, Finding> {
+    let mut pairs = SkillPairs::default();
     let mut folders = skills_folders(inputs);
     let mut names = BTreeSet::new();
     for SkillsFolder { path, is_wanted } in &mut folders {
@@ -142,7 +142,7 @@ fn copied_into<'a>(
         })
 }
 
-impl Pairs {
+impl SkillPairs {
     fn add_skill(
         &mut self,
         inputs: &Inputs,

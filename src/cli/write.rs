@@ -7,7 +7,7 @@ use crate::edit;
 use crate::model::{Error, ErrorCode, Plan, RelPath, Severity, with_slashes, words};
 use crate::pipeline::fetch::Fetcher;
 use crate::pipeline::{self, Goal, Request};
-use crate::plan::Answer;
+use crate::plan::Preference;
 use crate::project::Project;
 use crate::report::json::Detail;
 use crate::report::{Screen, Step, Tone, plan as show};
@@ -18,8 +18,8 @@ use std::path::{Path, PathBuf};
 const MAX_ATTEMPTS: usize = 5;
 
 impl Prefer {
-    pub fn to_all(self) -> Answer {
-        Answer::to_all(match self {
+    pub fn to_all(self) -> Preference {
+        Preference::to_all(match self {
             Self::Source => Side::Source,
             Self::Copy => Side::Copy,
             Self::Both => Side::Both,
@@ -29,7 +29,7 @@ impl Prefer {
 
 /// The answer to the questions about some paths. A path is taken from where the command was started, or else from the
 /// project's root, since that is how findings spell it.
-pub fn answer(session: &Session, prefer: Prefer, paths: &[PathBuf]) -> Result<Answer, Error> {
+pub fn answer(session: &Session, prefer: Prefer, paths: &[PathBuf]) -> Result<Preference, Error> {
     let mut answer = prefer.to_all();
     if paths.is_empty() {
         return Ok(answer);
@@ -216,7 +216,7 @@ pub fn run(
     Ok(conclude(session, plan, Detail::None, Vec::new()))
 }
 
-pub fn converge(session: &Session, goal: Goal, answer: Option<Answer>) -> Result<Exit, Error> {
+pub fn converge(session: &Session, goal: Goal, answer: Option<Preference>) -> Result<Exit, Error> {
     run(session, &|project| {
         let fetcher = Fetcher {
             project,

@@ -2,7 +2,7 @@
 
 use crate::disk::Order;
 use crate::document::blocks::Markdown;
-use crate::ledger::record::{Details, Entry, Key};
+use crate::ledger::record::{Details, RecordKey, Recorded};
 use crate::model::{Bytes, Code, Finding, RelPath, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
@@ -55,12 +55,12 @@ pub fn remember_move(engine: &mut Engine, layout: &Layout) {
             .unwrap_or_default()
             .into();
         // An entry in which a secret had to be masked cannot give the bytes back.
-        let entry = Some(Entry::of(bytes, Details::default()))
+        let entry = Some(Recorded::of(bytes, Details::default()))
             .filter(|entry| entry.details.unmasked.is_none());
         engine
             .record_changes
             .texts
-            .insert(Key::BeforeMove(folder), entry);
+            .insert(RecordKey::BeforeMove(folder), entry);
     }
 }
 
@@ -70,7 +70,7 @@ pub fn unchanged_since_move(engine: &Engine) -> Vec<Vec<Moved>> {
     let keys = engine
         .record
         .keys()
-        .filter(|key| matches!(key, Key::BeforeMove(_)));
+        .filter(|key| matches!(key, RecordKey::BeforeMove(_)));
     keys.filter_map(|key| serde_json::from_slice::<Vec<Moved>>(&engine.record.get(key)?.bytes).ok())
         .filter(|files| files.iter().all(is_unchanged))
         .collect()

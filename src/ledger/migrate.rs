@@ -3,7 +3,7 @@
 //! Their lock (format 1) had the receipts of every output, also hidden ones. It did not name a server's source, and
 //! 0.1 did not list a server's keys. Their record was one file named `memory` in the state folder, with string keys.
 
-use super::record::{Details, Entry, Key, Local};
+use super::record::{Details, Local, RecordKey, Recorded};
 use super::{Checkout, LOCK_PATH, Lock, lock};
 use crate::disk::State;
 use crate::disk::archive::{Archive, Span};
@@ -94,7 +94,7 @@ struct OldEntry {
 #[derive(Default)]
 pub struct OldRecord {
     pub local: Local,
-    pub texts: BTreeMap<Key, Entry>,
+    pub texts: BTreeMap<RecordKey, Recorded>,
     pub files: Vec<PathBuf>,
 }
 
@@ -131,11 +131,11 @@ pub fn record(
     if let Some((archive, index)) = newest {
         for (name, OldEntry { bytes, details, .. }) in index {
             if let Some(bytes) = archive.get(bytes) {
-                old.take(&name, Entry { bytes, details }, &places, checkout);
+                old.take(&name, Recorded { bytes, details }, &places, checkout);
             }
         }
     }
-    let last_lock = old.texts.remove(&Key::Lock).map(|entry| entry.bytes);
+    let last_lock = old.texts.remove(&RecordKey::Lock).map(|entry| entry.bytes);
     let last_lock = last_lock.and_then(|bytes| lock::parse(&Text::lf_of(&bytes)?, checkout).ok());
     let earlier = match lock.requires {
         Some(_) => last_lock.or_else(|| newest_old_lock(checkout)),
@@ -161,30 +161,31 @@ fn newest_old_lock(checkout: Checkout) -> Option<Lock> {
 }
 
 impl OldRecord {
-    fn take(&mut self, name: &str, mut entry: Entry, places: &OutputPlaces, checkout: Checkout) {
+    fn take(&mut self, name: &str, mut entry: Recorded, places: &OutputPlaces, checkout: Checkout) {
         if name == "\0local" {
             self.local.made = serde_json::from_slice(&entry.bytes).unwrap_or_default();
             self.local.is_local = !self.local.made.is_empty();
             return;
         }
         match key_of(name, places) {
-            Some(Key::Original(path)) => {
+            Some(RecordKey::Original(path)) => {
                 let original = Original {
                     unwrapped: None,
                     bytes: entry.bytes,
                     replaced_by: entry.details.replaced_by.unwrap_or_default(),
                     is_settings: settings_of(checkout.hosts, &path).is_some(),
                 };
-                if let Some(entry) = Entry::original(original) {
-                    self.texts.entry(Key::Original(path)).or_insert(entry);
+                if let Some(entry) = Recorded::original(original) {
+                    self.texts.entry(RecordKey::Original(path)).or_insert(entry);
                 }
             }
             Some(key) => {
-                if matches!(&key, Key::Output(target) if matches!(target.part, Part::Server(_))) {
+                if matches!(&key, RecordKey::Output(target) if matches!(target.part, Part::Server(_)))
+                {
                     spread_over_lines(&mut entry);
                 }
                 self.texts
-                    .insert(key, Entry::of(entry.bytes, entry.details));
+                    .insert(key, Recorded::of(entry.bytes, entry.details));
             }
             None => {}
         }
@@ -194,7 +195,7 @@ impl OldRecord {
     fn take_hidden_receipts(&mut self, lock: &Lock, checkout: Checkout) {
         for (target, receipt) in lock.ledger.iter() {
             let exists = || checkout.read(&target.path).is_some();
-            let is_written = self.texts.contains_key(&Key::Output(target.clone()));
+            let is_written = self.texts.contains_key(&RecordKey::Output(target.clone()));
             let is_unrecorded = self.files.is_empty()
                 || target.part == Part::Skeleton
                 || receipt.provenance.pin().is_some();
@@ -206,7 +207,7 @@ impl OldRecord {
 }
 
 /// A server used to be recorded as one line of JSON.
-fn spread_over_lines(entry: &mut Entry) {
+fn spread_over_lines(entry: &mut Recorded) {
     let spread = |text: &[u8]| Some(keys::canonical(&serde_json::from_slice(text).ok()?));
     if let Some(text) = spread(&entry.bytes) {
         entry.bytes = text.into_bytes().into();
@@ -221,8 +222,9 @@ fn spread_over_lines(entry: &mut Entry) {
     carried.replaced = &replaced - &added;
 }
 
-fn key_of(name: &str, places: &OutputPlaces) -> Option<Key> {
-    let output = |path: &str, part| Some(Key::Output(Target::new(&RelPath::parse(path)?, part)));
+fn key_of(name: &str, places: &OutputPlaces) -> Option<RecordKey> {
+    let output =
+        |path: &str, part| Some(RecordKey::Output(Target::new(&RelPath::parse(path)?, part)));
     let in_file = |name: &str| match name.split_once('#') {
         Some((path, server)) if path.ends_with(['n', 'l', 'c']) && !path.contains("/skills/") => {
             output(path, Part::Server(server.to_owned()))
@@ -235,7 +237,7 @@ fn key_of(name: &str, places: &OutputPlaces) -> Option<Key> {
     };
     let (tag, rest) = tagged.split_once(' ').unwrap_or((tagged, ""));
     match tag {
-        "lock" => Some(Key::Lock),
+        "lock" => Some(RecordKey::Lock),
         "guide" => output("", Part::Guide),
         "payload" => output(rest, Part::File),
         "run" => output(rest.strip_prefix("bit ")?, Part::RunBit),
@@ -249,7 +251,7 @@ fn key_of(name: &str, places: &OutputPlaces) -> Option<Key> {
         }
         "original" => {
             let path = rest.strip_suffix("/guards").unwrap_or(rest);
-            Some(Key::Original(RelPath::parse(path)?))
+            Some(RecordKey::Original(RelPath::parse(path)?))
         }
         _ => None,
     }

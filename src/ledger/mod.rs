@@ -15,7 +15,7 @@ use crate::disk::Tree;
 use crate::hosts::Hosts;
 use crate::model::{Part, Pins, Provenance, Receipt, Receipts, RelPath, Target};
 use crate::text::normalized_text;
-use record::Key;
+use record::RecordKey;
 
 /// What the stores need to know of a checkout.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ impl Ledger {
         ledger.receipts.retain(|target, _| {
             !checkout.hides(&target.path)
                 || !record.local.receipts.contains_key(target)
-                    && record.has(&Key::Output(target.clone()))
+                    && record.has(&RecordKey::Output(target.clone()))
         });
         for (target, receipt) in &record.local.receipts {
             if checkout.hides(&target.path)

@@ -23,7 +23,7 @@ const MAX_HELD_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Key {
+pub enum RecordKey {
     /// What agentlay last wrote there, or saw in step.
     Output(Target),
     /// A file as it was before agentlay changed it.
@@ -41,7 +41,7 @@ pub enum Key {
 }
 
 #[derive(Clone, Default)]
-pub struct Entry {
+pub struct Recorded {
     pub bytes: Bytes,
     pub details: Details,
 }
@@ -76,7 +76,7 @@ fn masked(text: &str) -> String {
     }
 }
 
-impl Entry {
+impl Recorded {
     /// An entry for a text. A secret in it is masked, since the record never holds one.
     pub fn of(bytes: Bytes, mut details: Details) -> Self {
         let Carried { added, replaced } = &mut details.carried;
@@ -177,21 +177,21 @@ impl Local {
 
 #[derive(Serialize, Deserialize)]
 struct Indexed {
-    key: Key,
+    key: RecordKey,
     bytes: Span,
     #[serde(flatten)]
     details: Details,
 }
 
 enum StoredText {
-    Held(Entry),
+    Held(Recorded),
     /// A large text is read each time that it is needed.
     InFile(Span, Details),
 }
 
 #[derive(Default)]
 struct RecordedTexts {
-    entries: BTreeMap<Key, StoredText>,
+    entries: BTreeMap<RecordKey, StoredText>,
     archive: Option<Archive>,
 }
 
@@ -202,7 +202,7 @@ impl RecordedTexts {
         let mut entries = BTreeMap::new();
         for item in index {
             let stored = match item.bytes.length() {
-                ..=MAX_HELD_BYTES => StoredText::Held(Entry {
+                ..=MAX_HELD_BYTES => StoredText::Held(Recorded {
                     bytes: archive.get(item.bytes)?,
                     details: item.details,
                 }),
@@ -221,7 +221,7 @@ impl RecordedTexts {
 #[derive(Default)]
 pub struct Changes {
     pub local: Option<Local>,
-    pub texts: BTreeMap<Key, Option<Entry>>,
+    pub texts: BTreeMap<RecordKey, Option<Recorded>>,
     pub removes_all: bool,
 }
 
@@ -289,27 +289,27 @@ impl Record {
             .get_or_init(|| RecordedTexts::load(&self.folder.join(TEXTS)).unwrap_or_default())
     }
 
-    pub fn has(&self, key: &Key) -> bool {
+    pub fn has(&self, key: &RecordKey) -> bool {
         self.texts().entries.contains_key(key)
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+    pub fn keys(&self) -> impl Iterator<Item = &RecordKey> {
         self.texts().entries.keys()
     }
 
-    pub fn get(&self, key: &Key) -> Option<Entry> {
+    pub fn get(&self, key: &RecordKey) -> Option<Recorded> {
         let texts = self.texts();
         match texts.entries.get(key)? {
             StoredText::Held(entry) => Some(entry.clone()),
-            StoredText::InFile(span, details) => Some(Entry {
+            StoredText::InFile(span, details) => Some(Recorded {
                 bytes: texts.archive.as_ref()?.get(*span)?,
                 details: details.clone(),
             }),
         }
     }
 
-    pub fn last_write(&self, target: &Target) -> Option<Entry> {
-        self.get(&Key::Output(target.clone()))
+    pub fn last_write(&self, target: &Target) -> Option<Recorded> {
+        self.get(&RecordKey::Output(target.clone()))
     }
 
     /// The record's files as they must be after `changes`, in the order in which to write them.
@@ -355,7 +355,7 @@ impl Record {
         files
     }
 
-    fn texts_with(&self, mut entries: BTreeMap<Key, Option<Entry>>) -> Bytes {
+    fn texts_with(&self, mut entries: BTreeMap<RecordKey, Option<Recorded>>) -> Bytes {
         for key in self.keys() {
             if !entries.contains_key(key) {
                 entries.insert(key.clone(), self.get(key));
@@ -364,7 +364,7 @@ impl Record {
         let mut writer = ArchiveWriter::default();
         let mut index = Vec::new();
         for (key, entry) in &entries {
-            if let Some(Entry { bytes, details }) = entry {
+            if let Some(Recorded { bytes, details }) = entry {
                 index.push(Indexed {
                     key: key.clone(),
                     bytes: writer.add(bytes),

@@ -3,7 +3,7 @@
 use crate::disk::{Order, excludes};
 use crate::document::blocks::Markdown;
 use crate::ledger::LOCK_PATH;
-use crate::ledger::record::{Details, Entry, Key};
+use crate::ledger::record::{Details, RecordKey, Recorded};
 use crate::model::{CONFIG_PATH, Change, Code, Content, Finding, Privacy, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
@@ -132,7 +132,7 @@ fn notes_in(engine: &Engine, path: &RelPath) -> Option<String> {
 /// Git overwrites an excluded file when a merge brings its path. Notes that were in it go to a personal file beside
 /// it, whose path is returned.
 fn rescue_notes(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Finding> {
-    let key = Key::Notes(path.clone());
+    let key = RecordKey::Notes(path.clone());
     let Some(notes) = engine
         .record
         .get(&key)
@@ -189,9 +189,9 @@ impl Hidden {
                 .push(Finding::new(Code::TrackedSkipped, path, message, fix));
         }
         for path in self.made.keys() {
-            let key = Key::Notes(path.clone());
+            let key = RecordKey::Notes(path.clone());
             let entry = notes_in(engine, path)
-                .map(|notes| Entry::of(notes.into_bytes().into(), Details::default()));
+                .map(|notes| Recorded::of(notes.into_bytes().into(), Details::default()));
             if entry.as_ref().map(|new| &new.bytes)
                 != engine.record.get(&key).as_ref().map(|old| &old.bytes)
             {

@@ -13,9 +13,10 @@ use crate::catalog;
 use crate::edit::{conflicts, import, minimal, relocate, repair, seed};
 use crate::hosts::BASELINE_FILE;
 use crate::inspect::{self, lint, wire};
-use crate::ledger::{Ledger, Record, record};
+use crate::ledger::record::{self, RecordKey, Recorded};
+use crate::ledger::{Ledger, Record};
 use crate::model::{Code, Config, Finding, Part, Plan, RelPath, Root, SYNC, Target, digest};
-use crate::plan::{Answer, Engine, Mode};
+use crate::plan::{Engine, Mode, Preference};
 use crate::produce::entries::Translations;
 use crate::produce::guards::Guards;
 use crate::produce::instructions::{Guide, Installed, Layout, Mirrors};
@@ -51,7 +52,7 @@ pub struct Request {
     pub is_minimal: bool,
     /// The tool to move in from.
     pub import: Option<import::Tool>,
-    pub answer: Option<Answer>,
+    pub answer: Option<Preference>,
     /// The packs that were fetched for this run.
     pub packs: Arc<Deliveries>,
 }
@@ -128,11 +129,10 @@ pub fn after_undo(project: &Project, undone: &Plan) -> Plan {
                 .read_at(head, &change.path)
                 .is_some_and(|bytes| normalized_text(&bytes) == normalized_text(&before.bytes))
         {
-            let entry =
-                record::Entry::of(digest(&after.bytes).into_bytes().into(), Default::default());
+            let entry = Recorded::of(digest(&after.bytes).into_bytes().into(), Default::default());
             changes
                 .texts
-                .insert(record::Key::Undone(change.path.clone()), Some(entry));
+                .insert(RecordKey::Undone(change.path.clone()), Some(entry));
         }
     }
     let lock = project.lock.as_ref().filter(|_| !changes.texts.is_empty());
@@ -163,7 +163,7 @@ fn draft(
     } else if request.goal != Goal::Check {
         plan.record = engine.record.files_after(engine.record_changes);
     }
-    if engine.answered == 0 && request.answer.as_ref().is_some_and(Answer::is_partial) {
+    if engine.answered == 0 && request.answer.as_ref().is_some_and(Preference::is_partial) {
         plan.alerts
             .push("No question that this answer can settle concerns those paths.".into());
     }
@@ -329,7 +329,7 @@ fn add_source_hosts(engine: &mut Engine, deliveries: &Deliveries) {
 
 /// A run that asks writes nothing, unless it was given paths and has settled a question about them.
 fn hold_open_questions(engine: &mut Engine, request: &Request) {
-    let is_partial = request.answer.as_ref().is_some_and(Answer::is_partial);
+    let is_partial = request.answer.as_ref().is_some_and(Preference::is_partial);
     if engine.open_questions > 0 && !(is_partial && engine.answered > 0) {
         engine.plan.is_refused = true;
     }

@@ -6,7 +6,7 @@ use super::round::{self, Judged, Round};
 use super::{Engine, Mode, Outcome, question, remarks};
 use crate::catalog::skills;
 use crate::disk::Order;
-use crate::ledger::record::Key;
+use crate::ledger::record::RecordKey;
 use crate::model::{Finding, Found, Part, Pin, Provenance, Receipt, Supplier, Target, digest};
 use crate::produce::{Edit, OnEdit, Producer, Rewrite, Wanted};
 use crate::text::merge::{self, Collision};
@@ -189,7 +189,11 @@ impl Engine<'_> {
             self.sources_changed();
         }
         let run_bit = (target.part == Part::File).then(|| Target::new(&target.path, Part::RunBit));
-        for key in [target.clone()].into_iter().chain(run_bit).map(Key::Output) {
+        for key in [target.clone()]
+            .into_iter()
+            .chain(run_bit)
+            .map(RecordKey::Output)
+        {
             if !self.is_checking() && self.record.has(&key) {
                 self.record_changes.texts.insert(key, None);
             }

@@ -5,7 +5,7 @@ use super::case::Case;
 use super::decide::{Base, MergeBases};
 use super::{Engine, damage, observe};
 use crate::disk::{Commit, Git};
-use crate::ledger::record::{Entry, Key};
+use crate::ledger::record::{RecordKey, Recorded};
 use crate::ledger::{LOCK_PATH, Record, lock};
 use crate::model::{Bytes, Content, Part, Provenance, RelPath, Target, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
@@ -206,7 +206,7 @@ impl BaseSearch<'_> {
     }
 
     /// Whether git has brought in an agreed version since the last write.
-    fn gives_way(&self, last: &Entry) -> bool {
+    fn gives_way(&self, last: &Recorded) -> bool {
         let then = last.details.head.as_deref();
         let Some(head) = self.git.head().filter(|head| then != Some(head)) else {
             return false;
@@ -224,7 +224,7 @@ impl BaseSearch<'_> {
     }
 
     /// Finds the carried edits that the source no longer shows, and that no commit has recorded.
-    fn find_undone(&self, last: &Entry, bases: &mut MergeBases) {
+    fn find_undone(&self, last: &Recorded, bases: &mut MergeBases) {
         let carried = &last.details.carried;
         if carried.is_empty() {
             return;
@@ -427,7 +427,7 @@ impl BaseSearch<'_> {
             bases.is_from_old_commit =
                 staged == self.copy && committed != self.copy && agreed.contains(staged);
         }
-        let undone = self.record.get(&Key::Undone(file.clone()));
+        let undone = self.record.get(&RecordKey::Undone(file.clone()));
         bases.is_from_old_commit |= undone.is_some_and(|entry| entry.is(&digest(&on_disk)));
     }
 }

@@ -2,7 +2,6 @@
 //! one draft. Nothing here touches the disk: the result is a `Plan`.
 
 mod act;
-mod answer;
 mod bases;
 mod carry;
 mod case;
@@ -11,6 +10,7 @@ mod decide;
 mod limits;
 mod observe;
 mod originals;
+mod preference;
 mod question;
 mod records;
 mod remarks;
@@ -18,14 +18,14 @@ mod round;
 mod settings;
 mod sweep;
 
-pub use answer::Answer;
 pub use observe::holds_pin;
+pub use preference::Preference;
 
 use crate::catalog::{self, Entry};
 use crate::disk::Order;
 use crate::ledger::{Lock, Record, record};
 use crate::model::{Bytes, Carried, Content, Finding, Plan, Privacy, RelPath, SYNC, Target};
-use crate::produce::{Producer, Rewrite, Role};
+use crate::produce::{Producer, ProducerRole, Rewrite};
 use crate::project::Inputs;
 use crate::safety::carried::CarriedEdit;
 use round::Round;
@@ -55,7 +55,7 @@ pub struct Engine<'a> {
     pub record: Record,
     pub record_changes: record::Changes,
     mode: Mode,
-    answer: Option<Answer>,
+    answer: Option<Preference>,
     /// How many questions the answer has settled, and how many are open.
     pub answered: usize,
     pub open_questions: usize,
@@ -96,7 +96,7 @@ struct Stage<'p> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(inputs: Inputs<'a>, mode: Mode, answer: Option<Answer>) -> Self {
+    pub fn new(inputs: Inputs<'a>, mode: Mode, answer: Option<Preference>) -> Self {
         Self {
             inputs,
             plan: Plan::default(),
@@ -164,18 +164,18 @@ impl<'a> Engine<'a> {
             let mut has_changed = false;
             match stage.producer.role() {
                 // Installing a missing file loses nothing, and doing it now spares the others a round.
-                Role::Supplies => {
+                ProducerRole::Supplies => {
                     self.refresh(stage);
                     has_changed = stage.round.only_installs(&self.inputs) && self.act_once(stage);
                 }
-                Role::Copies => loop {
+                ProducerRole::Copies => loop {
                     self.refresh(stage);
                     if !self.carry(stage.producer, &mut stage.round)? {
                         break;
                     }
                     has_changed = true;
                 },
-                Role::Follows => {}
+                ProducerRole::Follows => {}
             }
             if has_changed {
                 return Ok(true);

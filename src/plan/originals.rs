@@ -1,7 +1,7 @@
 //! Files as they were before agentlay changed them, which come back when its last part leaves.
 
 use super::Engine;
-use crate::ledger::record::{Details, Entry, Key};
+use crate::ledger::record::{Details, RecordKey, Recorded};
 use crate::model::{Bytes, Original, RelPath, digest};
 use crate::produce::Rewrite;
 use crate::text::merge::{lines_missing, survives_in, three_way};
@@ -11,14 +11,17 @@ impl Engine<'_> {
     pub(super) fn keep_original(&mut self, path: &RelPath, mut original: Original) {
         let unwrapped = original.unwrapped.take();
         let unwrapped =
-            unwrapped.map(|text| Entry::of(text.into_bytes().into(), Details::default()));
+            unwrapped.map(|text| Recorded::of(text.into_bytes().into(), Details::default()));
         self.record_changes.texts.extend([
-            (Key::Unwrapped(path.clone()), unwrapped),
-            (Key::Original(path.clone()), Entry::original(original)),
+            (RecordKey::Unwrapped(path.clone()), unwrapped),
+            (
+                RecordKey::Original(path.clone()),
+                Recorded::original(original),
+            ),
         ]);
     }
 
-    fn recorded(&self, key: &Key) -> Option<Entry> {
+    fn recorded(&self, key: &RecordKey) -> Option<Recorded> {
         match self.record_changes.texts.get(key) {
             Some(changed) => changed.clone(),
             None => self.record.get(key),
@@ -27,7 +30,7 @@ impl Engine<'_> {
 
     /// A file as it was before agentlay, if what agentlay made of it is still `current`.
     pub(super) fn original(&self, path: &RelPath, current: &str) -> Option<Bytes> {
-        let entry = self.recorded(&Key::Original(path.clone()))?;
+        let entry = self.recorded(&RecordKey::Original(path.clone()))?;
         (entry.details.replaced_by == Some(digest(current.as_bytes()))).then_some(entry.bytes)
     }
 
@@ -39,8 +42,9 @@ impl Engine<'_> {
             return Some(original);
         }
         let body = rewrite.unwrapped_body.as_ref()?;
-        let base = self.recorded(&Key::Unwrapped(path.clone()))?.bytes;
-        let original = Text::decode(&self.recorded(&Key::Original(path.clone()))?.bytes).ok()?;
+        let base = self.recorded(&RecordKey::Unwrapped(path.clone()))?.bytes;
+        let original =
+            Text::decode(&self.recorded(&RecordKey::Original(path.clone()))?.bytes).ok()?;
         let current = normalized_text(rewrite.bytes.as_ref()?);
         let merged = three_way(&normalized_text(&base), &original.lf, &current, None).ok()?;
         // Only lines of the mirror may go, since its source still has them.

@@ -4,7 +4,7 @@ use super::decide::Decision;
 use super::round::{Judged, Round};
 use super::{Engine, case::Case};
 use crate::disk::{Order, RECORD_FOLDER, Stamp};
-use crate::ledger::record::{Details, Entry, Key};
+use crate::ledger::record::{Details, RecordKey, Recorded};
 use crate::ledger::{LOCK_PATH, Ledger, Lock, Record, lock};
 use crate::model::{CONFIG_PATH, Code, Finding, Part, RelPath};
 use crate::produce::{OnEdit, Rewrite};
@@ -35,7 +35,7 @@ impl Engine<'_> {
         if project.exists && project.lock.is_none() {
             let text = self
                 .record
-                .get(&Key::Lock)
+                .get(&RecordKey::Lock)
                 .and_then(|last| Text::lf_of(&last.bytes));
             self.lock = text
                 .and_then(|text| lock::parse(&text, checkout).ok())
@@ -66,14 +66,14 @@ impl Engine<'_> {
             {
                 self.record_changes
                     .texts
-                    .insert(Key::Output(case.output.target.clone()), Some(entry));
+                    .insert(RecordKey::Output(case.output.target.clone()), Some(entry));
             }
         }
     }
 
     /// The new entry for an output. The same text again is no news unless it was written, since a second run must
     /// change nothing.
-    fn entry_for(&self, case: &Case) -> Option<Entry> {
+    fn entry_for(&self, case: &Case) -> Option<Recorded> {
         let target = &case.output.target;
         let bytes = case.wanted.as_ref()?;
         let text = normalized_text(bytes);
@@ -119,7 +119,7 @@ impl Engine<'_> {
             std::borrow::Cow::Borrowed(_) => bytes.clone(),
             std::borrow::Cow::Owned(text) => text.into_bytes().into(),
         };
-        Some(Entry::of(stored, details))
+        Some(Recorded::of(stored, details))
     }
 
     /// Contents cannot tell a deleted source from one that was moved onto a byte-identical copy, but its stamp can.
@@ -176,12 +176,13 @@ impl Engine<'_> {
             && let Some(file) = self.inputs.draft.get(&path)
             && self
                 .record
-                .get(&Key::Lock)
+                .get(&RecordKey::Lock)
                 .is_none_or(|last| last.bytes != file.bytes)
         {
-            self.record_changes
-                .texts
-                .insert(Key::Lock, Some(Entry::of(file.bytes, Details::default())));
+            self.record_changes.texts.insert(
+                RecordKey::Lock,
+                Some(Recorded::of(file.bytes, Details::default())),
+            );
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::limits::{self, Verdict};
 use super::{Engine, Mode, Outcome, bases, observe, remarks, sweep};
 use crate::disk::map_in_parallel;
 use crate::model::{Code, Finding, Part, Provenance, RelPath, Target};
-use crate::produce::{OnEdit, Output, Producer, Production, Role, Wanted};
+use crate::produce::{OnEdit, Output, Producer, ProducerRole, Production, Wanted};
 use crate::project::Inputs;
 use crate::text::merge::Side;
 use std::collections::{HashMap, HashSet};
@@ -134,7 +134,7 @@ impl Engine<'_> {
                 is_answered,
             });
         }
-        if producer.role() == Role::Supplies {
+        if producer.role() == ProducerRole::Supplies {
             let held = decisions
                 .iter()
                 .filter(|judged| judged.decision == Decision::Unavailable);
@@ -145,7 +145,8 @@ impl Engine<'_> {
         findings.extend(remarks::on_losses(production.losses, &decisions));
         // A pack or the payload is never installed in part.
         let refuses = |finding: &Finding| {
-            finding.code.refuses() || producer.role() == Role::Supplies && finding.is_error()
+            finding.code.refuses()
+                || producer.role() == ProducerRole::Supplies && finding.is_error()
         };
         Round {
             decisions,
@@ -229,7 +230,7 @@ impl Engine<'_> {
             output.wanted,
             Wanted::Released(_) | Wanted::Inactive { .. } | Wanted::Unknown
         );
-        let is_held = producer.role() != Role::Supplies
+        let is_held = producer.role() != ProducerRole::Supplies
             && output
                 .sources
                 .iter()

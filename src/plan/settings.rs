@@ -289,7 +289,7 @@ impl Engine<'_> {
         {
             *is_off = true;
             self.inputs.ledger.put(&case.output.target, receipt);
-            let key = crate::ledger::record::Key::Output(case.output.target.clone());
+            let key = crate::ledger::record::RecordKey::Output(case.output.target.clone());
             self.record_changes.texts.remove(&key);
         }
     }

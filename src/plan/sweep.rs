@@ -5,7 +5,7 @@ use crate::catalog::presence::{Elsewhere, elsewhere};
 use crate::catalog::{place_of, skills};
 use crate::hosts::guard_dialect_of;
 use crate::ledger::Record;
-use crate::ledger::record::Key;
+use crate::ledger::record::RecordKey;
 use crate::model::{Code, Finding, Part, Provenance, Receipt, RelPath, Root, Target};
 use crate::produce::{OnEdit, Output, Producer, Production, Wanted};
 use crate::project::Inputs;
@@ -147,7 +147,7 @@ impl Sweep<'_> {
         let Self { inputs, .. } = self;
         let tree = &inputs.project.tree;
         // An output is recorded only while its source is here, so this checkout has had the source.
-        let was_here = self.record.has(&Key::Output(target.clone()));
+        let was_here = self.record.has(&RecordKey::Output(target.clone()));
         if target.part != Part::File {
             let is_elsewhere = tree.is_ignored(source) && !(was_here && self.is_hidden(target));
             return if is_elsewhere {

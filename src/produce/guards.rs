@@ -1,7 +1,7 @@
 //! The project's deny and ask rules in each chosen host's own config, one slot at a time.
 
 use super::servers::settings_path;
-use super::{IfOccupied, OnEdit, Output, Producer, Production, Role, Wanted};
+use super::{IfOccupied, OnEdit, Output, Producer, ProducerRole, Production, Wanted};
 use crate::catalog::Entry;
 use crate::catalog::guards::Rules;
 use crate::hosts::Host;
@@ -65,8 +65,8 @@ fn output(
 
 impl Producer for Guards {
     /// A rule on a server's tools goes into that server's entry.
-    fn role(&self) -> Role {
-        Role::Follows
+    fn role(&self) -> ProducerRole {
+        ProducerRole::Follows
     }
 
     fn makes(&self, provenance: &Provenance) -> bool {

@@ -11,6 +11,6 @@ pub mod skills;
 mod output;
 
 pub use output::{
-    Block, Carry, Edit, IfOccupied, Loss, OnEdit, Output, Pair, Producer, Production, Rewrite,
-    Role, Wanted,
+    BlockState, Carry, Edit, IfOccupied, Loss, OnEdit, Output, Pair, Producer, ProducerRole,
+    Production, Rewrite, Wanted,
 };

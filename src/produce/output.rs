@@ -64,7 +64,7 @@ pub enum IfOccupied {
 
 /// A block as its producer read it. Mirrors keep their own reading and placing, because that code is about Markdown.
 #[derive(Clone, Debug, Default)]
-pub struct Block {
+pub struct BlockState {
     pub text: Option<Bytes>,
     /// Whether the block must be written again even if its text is right, as when its marker names another source.
     pub is_outdated: bool,
@@ -88,7 +88,7 @@ pub struct Output {
     pub is_adopted: bool,
     /// Whether a namesake in the output's place has been reported already.
     pub is_contested: bool,
-    pub block: Option<Block>,
+    pub block: Option<BlockState>,
     /// The folder of the instructions or the skill that the output is part of.
     pub folder: RelPath,
     /// Earlier versions that the producer knows, such as the installed one of a pack's file.
@@ -261,7 +261,7 @@ pub struct Carry {
 
 /// When a producer's outputs are judged and written, in relation to the others.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum ProducerRole {
     /// Its outputs are sources of the other producers.
     Supplies,
     /// Edits in its outputs are carried back before anything is written.
@@ -271,8 +271,8 @@ pub enum Role {
 }
 
 pub trait Producer: Sync {
-    fn role(&self) -> Role {
-        Role::Copies
+    fn role(&self) -> ProducerRole {
+        ProducerRole::Copies
     }
 
     /// The code under which `check` reports that an output is behind.

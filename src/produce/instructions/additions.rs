@@ -8,7 +8,7 @@ use crate::disk::Order;
 use crate::document::blocks::Markdown;
 use crate::document::sections::{Foreign, foreign_blocks, scaffolding};
 use crate::model::{Finding, Part, Target};
-use crate::produce::{Block, Carry, OnEdit, Output, Rewrite, Wanted};
+use crate::produce::{BlockState, Carry, OnEdit, Output, Rewrite, Wanted};
 
 use crate::text::{is_blank, outermost, split, trim_blank_lines};
 
@@ -68,9 +68,9 @@ pub fn output(folder: &Folder, file: &InstructionFile, source: &InstructionFile)
     );
     Some(Output {
         sources: vec![source.real.clone()],
-        block: Some(Block {
+        block: Some(BlockState {
             text: Some(actual.as_bytes().into()),
-            ..Block::default()
+            ..BlockState::default()
         }),
         folder: folder.path.clone(),
         ..Output::new(target, Wanted::InSource, OnEdit::CarryBack)

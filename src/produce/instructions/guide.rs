@@ -10,7 +10,9 @@ use crate::disk::Order;
 use crate::document::blocks::{self, Kind, Markdown};
 use crate::model::{Bytes, Code, Finding, Original, Part, RelPath, Target, digest};
 use crate::produce::pinned::Pinned;
-use crate::produce::{Block, Edit, OnEdit, Output, Producer, Production, Rewrite, Role, Wanted};
+use crate::produce::{
+    BlockState, Edit, OnEdit, Output, Producer, ProducerRole, Production, Rewrite, Wanted,
+};
 use crate::project::Inputs;
 use crate::text::{normalized_text, splice};
 
@@ -138,12 +140,12 @@ impl<'a> Guide<'a> {
         // A formatter that wraps the lines has not edited the guide.
         let rewrapped =
             wanted.filter(|text| body.as_deref().map(fingerprint) == Some(fingerprint(text)));
-        let block = Block {
+        let block = BlockState {
             text: rewrapped
                 .or(body.as_deref())
                 .map(|body| body.as_bytes().into()),
             is_in_source: file.document.has_text_outside_blocks(),
-            ..Block::default()
+            ..BlockState::default()
         };
         let wanted = wanted.map_or(Wanted::Absent, Wanted::text);
         Output {
@@ -163,8 +165,8 @@ impl Producer for Guide<'_> {
         Code::GuideStale
     }
 
-    fn role(&self) -> Role {
-        Role::Follows
+    fn role(&self) -> ProducerRole {
+        ProducerRole::Follows
     }
 
     fn produce(&self, inputs: &Inputs, _entries: &[Entry]) -> Result<Production, Finding> {

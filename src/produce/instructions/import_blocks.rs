@@ -195,7 +195,7 @@ pub fn produce(
         };
         let text = block.map(|block| document.body(block).as_bytes().into());
         let marker = block.map(|block| document.line_at(block.range.start));
-        let block = crate::produce::Block {
+        let block = crate::produce::BlockState {
             text,
             // A second import of the same file is still to be quoted.
             is_outdated: open.contains(&from),

@@ -13,7 +13,7 @@ use crate::disk::map_in_parallel;
 use crate::document::blocks::Kind;
 use crate::model::{Bytes, Code, Finding, Part, RelPath, Target, words};
 use crate::produce::{
-    Block, Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted,
+    BlockState, Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted,
 };
 use crate::project::{Files, Inputs};
 use crate::text::line_at;
@@ -168,10 +168,10 @@ fn output(folder: &Folder, file: &InstructionFile, wanted: Wanted, on_edit: OnEd
     };
     Output {
         folder: folder.path.clone(),
-        block: Some(Block {
+        block: Some(BlockState {
             text: actual,
             lines,
-            ..Block::default()
+            ..BlockState::default()
         }),
         ..Output::new(Target::new(&file.real, Part::Mirror), wanted, on_edit)
     }

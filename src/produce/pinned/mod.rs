@@ -8,7 +8,7 @@ mod review;
 pub use packs::Deliveries;
 pub use payload::Reach;
 
-use super::{IfOccupied, OnEdit, Output, Producer, Production, Role, Wanted};
+use super::{IfOccupied, OnEdit, Output, Producer, ProducerRole, Production, Wanted};
 use crate::catalog::Entry;
 use crate::model::{Content, Finding, Pin, Pins, Provenance, Target};
 use crate::project::Inputs;
@@ -66,8 +66,8 @@ impl Pinned {
 }
 
 impl Producer for Pinned {
-    fn role(&self) -> Role {
-        Role::Supplies
+    fn role(&self) -> ProducerRole {
+        ProducerRole::Supplies
     }
 
     fn makes(&self, provenance: &Provenance) -> bool {

@@ -5,7 +5,7 @@ use crate::produce::Output;
 use crate::text::merge::Side;
 
 #[derive(Clone)]
-pub struct Answer {
+pub struct Preference {
     pub side: Side,
     /// The files and folders whose questions it answers. With no paths and no servers, it answers every question.
     pub paths: Vec<RelPath>,
@@ -13,7 +13,7 @@ pub struct Answer {
     pub servers: Vec<String>,
 }
 
-impl Answer {
+impl Preference {
     pub fn to_all(side: Side) -> Self {
         Self {
             side,
