@@ -60,6 +60,15 @@ impl Ledger {
     /// The receipts that hold in this checkout, each taken from the store in which its output lives.
     pub fn of_checkout(lock: &Lock, record: &Record, checkout: Checkout) -> Self {
         let mut ledger = lock.ledger.clone();
+        // These folders are listed later anyway, and a listing spares a system call for each file in it.
+        let mut folders: Vec<RelPath> = ledger.receipts.keys().map(|it| it.path.parent()).collect();
+        folders.dedup();
+        for folder in folders.iter().filter(|_| checkout.tree.home.is_none()) {
+            _ = checkout
+                .tree
+                .resolve(folder)
+                .and_then(|real| checkout.tree.list(&real));
+        }
         // The lock cannot know what is in a hidden place, unless this checkout wrote there before the place was hidden.
         ledger.receipts.retain(|target, _| {
             !checkout.hides(&target.path)

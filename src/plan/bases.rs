@@ -190,7 +190,9 @@ impl BaseSearch<'_> {
             .filter(|_| matches!(self.output.wanted, Wanted::Absent));
         bases.is_moved_source =
             stamp.is_some() && stamp == self.inputs.project.tree.stamp(&self.file);
-        if self.gives_way(&last) {
+        // Removing agentlay's own last write loses nothing, whatever git has brought in since.
+        let is_ours_to_remove = matches!(self.output.wanted, Wanted::Absent) && last.is(self.copy);
+        if !is_ours_to_remove && self.gives_way(&last) {
             return;
         }
         // The record has a secret masked, so either real text serves better if it is the same.
