@@ -210,7 +210,8 @@ impl SkillPairs {
                 adopted: copied.iter().any(|(.., receipt)| receipt.is_adopted()),
                 copy: copy.clone(),
                 has_source,
-                is_restored,
+                // An ignored copy that another branch left behind must not become a file that git shows.
+                is_restored: is_restored && leak(inputs, &copy.child(SKILL_FILE), &main).is_none(),
             };
             let is_paired = is_known
                 || has_source

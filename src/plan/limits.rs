@@ -17,7 +17,7 @@ pub enum Verdict {
 
 pub fn verdict(inputs: &Inputs, case: &Case, decision: &Decision) -> Verdict {
     if let Some(finding) =
-        private_source(inputs, case).or_else(|| secret_at_home(inputs, case, decision))
+        private_source(inputs, case, decision).or_else(|| secret_at_home(inputs, case, decision))
     {
         return Verdict::SkipAndReport(finding);
     }
@@ -52,25 +52,32 @@ pub fn verdict(inputs: &Inputs, case: &Case, decision: &Decision) -> Verdict {
     ))
 }
 
-/// A source that is shared already stays so, unless a link leads to it: a hostile lock could claim any link.
-fn private_source(inputs: &Inputs, case: &Case) -> Option<Finding> {
-    let (Provenance::Translation { of }
-    | Provenance::Server { of, .. }
-    | Provenance::Guard { of, .. }) = case
-        .output
+/// No new text goes from a private source to a file that git shows. What is there already stays, unless a link leads
+/// to the source, since a hostile lock could claim any link.
+fn private_source(inputs: &Inputs, case: &Case, decision: &Decision) -> Option<Finding> {
+    let output = &case.output;
+    let provenance = output
         .provenance
         .as_ref()
-        .filter(|_| case.wanted.is_some())?
-    else {
-        return None;
+        .filter(|_| case.wanted.is_some())?;
+    let source = provenance.source()?;
+    // A pinned text is public wherever it lies, and a user who made the pair has chosen to share it.
+    let brings_private_text = *decision == Decision::Write
+        && inputs.ledger.of_file(source).is_none()
+        && !(output.is_adopted || case.is_adopted());
+    let is_shared_already = || {
+        let received = case
+            .receipt
+            .as_ref()
+            .and_then(|old| old.provenance.source());
+        matches!(provenance, Provenance::Copy { .. })
+            || received == Some(source)
+                && inputs.project.tree.resolve(source).as_ref() == Ok(source)
     };
-    let received = case.receipt.as_ref();
-    if received.is_some_and(|old| old.provenance.source() == Some(of))
-        && inputs.project.tree.resolve(of).as_ref() == Ok(of)
-    {
+    if !brings_private_text && is_shared_already() {
         return None;
     }
-    leak(inputs, of, &case.output.target.path)
+    leak(inputs, source, &output.target.path)
 }
 
 fn secret_at_home(inputs: &Inputs, case: &Case, decision: &Decision) -> Option<Finding> {

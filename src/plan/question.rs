@@ -104,7 +104,7 @@ fn question(inputs: &Inputs, case: &Case, doubt: &Doubt, path: &RelPath, source:
         Doubt::Drastic(effect) => ask(
             format!("carrying this edit back would {effect}"),
             "drops the edit",
-            "does that",
+            &format!("lets it {effect}"),
         ),
     }
 }

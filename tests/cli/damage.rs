@@ -94,3 +94,10 @@ fn the_local_record_hides_itself_again() {
     sandbox.run("sync").exits(0);
     assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
 }
+
+#[test]
+fn an_emptied_source_gets_no_guide() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", TEXT)]);
+    sandbox.write("CLAUDE.md", "");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("last copy"));
+}

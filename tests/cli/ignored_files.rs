@@ -92,3 +92,38 @@ fn rescued_notes_stay_hidden_when_the_team_adopts_agentlay() {
     assert_eq!(mine.read("AGENTS.local.md"), "My note.\n");
     assert_eq!(mine.sh("git status --porcelain").stdout, "");
 }
+
+#[test]
+fn a_source_that_became_private_gives_no_new_text_to_files_that_git_shows() {
+    let sources = [
+        (".claude/agents/scout.md", agent("Early.")),
+        (".claude/skills/a/SKILL.md", skill("a", "Early.")),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"db": {"command": "Early."}}}"#.into(),
+        ),
+    ];
+    for (path, text) in sources {
+        let sandbox = Sandbox::set_up(&[TEXT]);
+        sandbox.write(path, text);
+        sandbox.settle("sync");
+        sandbox.write(".git/info/exclude", path.trim_end_matches("SKILL.md"));
+        sandbox.edit(path, "Early.", "only-mine");
+        sandbox.settle("sync").says("private-skipped");
+        sandbox.commit();
+        sandbox.try_sh("git grep only-mine").exits(1);
+    }
+}
+
+#[test]
+fn another_branchs_ignored_copy_does_not_become_a_source() {
+    let sandbox = Sandbox::new(&[TEXT, (".gitignore", ".claude/skills/\n")]);
+    sandbox.commit();
+    sandbox.sh("git branch old");
+    sandbox.write(".agents/skills/a/SKILL.md", skill("a", "Body."));
+    sandbox.settle("init --tools claude");
+    sandbox.commit();
+    sandbox.sh("git checkout -q old");
+    sandbox.settle("init --tools claude");
+    assert!(!sandbox.has(".agents/skills/a") && !sandbox.has(".claude/skills/a"));
+}

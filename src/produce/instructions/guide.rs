@@ -14,6 +14,7 @@ use crate::produce::{
     BlockState, Edit, OnEdit, Output, Producer, ProducerRole, Production, Rewrite, Wanted,
 };
 use crate::project::Inputs;
+use crate::text::is_blank;
 use crate::text::{normalized_text, splice};
 
 pub struct Guide<'a> {
@@ -171,7 +172,7 @@ impl Producer for Guide<'_> {
 
     fn produce(&self, inputs: &Inputs, _entries: &[Entry]) -> Result<Production, Finding> {
         let root = Folder::read(inputs, self.layout, &RelPath::ROOT)?;
-        // A missing source is not brought back as a file with nothing but a guide.
+        // A missing or emptied source does not become a file with nothing but a guide.
         let is_source_lost = std::cell::LazyCell::new(|| {
             matches!(source::choose(inputs, self.layout, &root), Source::Lost(_))
         });
@@ -184,7 +185,8 @@ impl Producer for Guide<'_> {
             let reached = reach_of(inputs, &root, group);
             if !wanted_in.iter().any(|file| reached.contains(&file.real)) {
                 wanted_in.extend(
-                    target_of(inputs, &root, group).filter(|file| file.exists || !*is_source_lost),
+                    target_of(inputs, &root, group)
+                        .filter(|file| !is_blank(&file.document.text) || !*is_source_lost),
                 );
             }
         }

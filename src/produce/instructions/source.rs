@@ -173,7 +173,7 @@ fn lost<'a>(folder: &Folder, target: &InstructionFile, block: &Block, why: &str)
         target.path.as_str()
     };
     let fix = format!(
-        "restore the source, or run `agentlay init --source {}` to make this file the source",
+        "restore the source, delete the mirror if its text is to go too, or run `agentlay init --source {}` to make this file the source",
         shell_path(name)
     );
     Source::Lost(
