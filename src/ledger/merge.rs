@@ -1,11 +1,9 @@
 //! Joining the two sides of a merge conflict in the lock. The merged files say which side is right.
 
-use super::{Checkout, LOCK_PATH, Ledger, Lock, lock};
+use super::{Checkout, Lock};
 use crate::document::Document;
-use crate::model::{
-    Bytes, Part, Pin, Pins, Provenance, Receipt, RelPath, Target, digest, is_newer,
-};
-use crate::text::{Text, normalized_text};
+use crate::model::{Part, Pin, Pins, Provenance, Receipt, Target, digest, is_newer};
+use crate::text::Text;
 use std::collections::btree_map::Entry;
 
 pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
@@ -60,36 +58,6 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
     Lock {
         ledger: joined,
         ..ours
-    }
-}
-
-/// Taking one side of a conflict in the lock drops the receipts for the other side's copies. Without them, a copy could
-/// be taken for the source.
-pub fn recover_receipts(ledger: &mut Ledger, checkout: Checkout) {
-    let git = &checkout.tree.git;
-    if !git.checkout().is_merging {
-        return;
-    }
-    for side in git.head().into_iter().chain(git.merge_head()) {
-        let bytes = git.read_at(side, &RelPath::from_trusted(LOCK_PATH));
-        let lock =
-            bytes.and_then(|bytes| lock::parse_plain(&Text::lf_of(&bytes)?, checkout.hosts).ok());
-        for (target, receipt) in lock.unwrap_or_default().ledger.receipts {
-            let text = |bytes: Option<Bytes>| Some(normalized_text(&bytes?).into_owned());
-            if target.part == Part::File
-                && ledger.get(&target).is_none()
-                && let Some(source) = receipt.provenance.source()
-                && ledger
-                    .of_file(source)
-                    .and_then(Provenance::source)
-                    .is_none()
-                && checkout.read(source).is_some()
-                && let Some(now) = text(checkout.read(&target.path))
-                && text(git.read_at(side, &target.path)) == Some(now)
-            {
-                ledger.put(&target, receipt);
-            }
-        }
     }
 }
 

@@ -7,6 +7,7 @@ pub mod lock;
 mod merge;
 mod migrate;
 pub mod record;
+pub mod recovery;
 
 pub use lock::{LOCK_PATH, Lock};
 pub use record::Record;
@@ -82,7 +83,7 @@ impl Ledger {
                 ledger.put(target, receipt.clone());
             }
         }
-        merge::recover_receipts(&mut ledger, checkout);
+        recovery::after_merge(&mut ledger, checkout);
         ledger
     }
 

@@ -243,6 +243,13 @@ impl BaseSearch<'_> {
         bases.lost = &(&carried.added & &copy) - &source;
         bases.replaced = &(&carried.replaced & &source) - &copy;
         bases.returned = bases.replaced.clone();
+        // A rollback would have brought the old value back, so a third value is a further edit.
+        if self.output.target.part.is_setting()
+            && !carried.replaced.is_empty()
+            && bases.replaced.is_empty()
+        {
+            bases.lost.clear();
+        }
         let Some(head) = self
             .git
             .head()

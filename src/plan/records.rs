@@ -5,7 +5,7 @@ use super::round::{Judged, Round};
 use super::{Engine, case::Case};
 use crate::disk::{Order, RECORD_FOLDER, Stamp};
 use crate::ledger::record::{Details, RecordKey, Recorded};
-use crate::ledger::{LOCK_PATH, Ledger, Lock, Record, lock};
+use crate::ledger::{LOCK_PATH, Ledger, Lock, Record, lock, recovery};
 use crate::model::{CONFIG_PATH, Code, Finding, Part, RelPath};
 use crate::produce::{OnEdit, Rewrite};
 use crate::project::config;
@@ -50,6 +50,10 @@ impl Engine<'_> {
             self.report(Finding::new(Code::TargetTaken, RECORD_FOLDER, message, fix));
         }
         self.inputs.ledger = Ledger::of_checkout(&self.lock, &self.record, checkout);
+        // `check` fails in that state anyway, and need not read the record's texts.
+        if !self.is_checking() && project.exists {
+            recovery::after_reset(&mut self.inputs.ledger, checkout, &self.record);
+        }
         Ok(())
     }
 

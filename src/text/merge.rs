@@ -218,16 +218,21 @@ impl GrowingTally {
 }
 
 /// Whether `text` is the start of `whole`, and ends where a person who deletes the rest would not stop: in the middle
-/// of a line that is not the last, or inside the front matter.
+/// of a line that is not the last, or before the text below the front matter.
 pub fn is_cut_off(text: &str, whole: &str) -> bool {
     let Some(rest) = whole.strip_prefix(text) else {
         return false;
     };
     let is_inside_a_line = !text.ends_with('\n') && !rest.starts_with('\n');
-    let closes_front_matter =
-        |text: &str| text.lines().skip(1).any(|line| line.trim_end() == "---");
+    let has_body = |text: &str| {
+        let mut after_front_matter = text
+            .lines()
+            .skip(1)
+            .skip_while(|line| line.trim_end() != "---");
+        after_front_matter.next().is_some() && !after_front_matter.all(is_blank)
+    };
     is_inside_a_line && rest.trim_end().contains('\n')
-        || whole.starts_with("---\n") && closes_front_matter(whole) && !closes_front_matter(text)
+        || whole.starts_with("---\n") && has_body(whole) && !has_body(text)
 }
 
 /// Whether replacing `text` by `replacement` would lose none of its lines.

@@ -35,6 +35,7 @@ fn a_cut_off_source_or_copy_is_a_question_whose_answer_brings_the_text_back() {
         (SKILL, "Step o", "copy", false),
         (SKILL, "name: a\n", "copy", true),
         (COPY, "Step o", "source", false),
+        (COPY, "\n---\n", "source", true),
         (COPY, "name: a\n", "source", true),
         (".gemini/agents/scout.md", "Look ve", "source", true),
     ];

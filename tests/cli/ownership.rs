@@ -397,3 +397,27 @@ fn a_server_that_a_clean_merge_doubled_is_single_again() {
     sandbox.settle("sync");
     assert_eq!(sandbox.read(path), single);
 }
+
+#[test]
+fn a_copy_stays_a_copy_when_git_takes_the_lock_back() {
+    for between in ["true", "agentlay sync"] {
+        let sandbox = Sandbox::set_up(&[TEXT]);
+        sandbox.write(".claude/skills/new/SKILL.md", skill("new", "Body."));
+        sandbox.settle("sync");
+        sandbox.sh(&format!(
+            "git restore . && {between} && rm -r .claude/skills/new"
+        ));
+        sandbox.settle("sync");
+        assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+    }
+}
+
+#[test]
+fn a_carried_value_can_be_changed_again_in_the_source() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", &server("stock"))]);
+    sandbox.edit(".codex/config.toml", "old", "carried");
+    sandbox.settle("sync");
+    sandbox.edit(".mcp.json", "carried", "third");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(".codex/config.toml", "third"), 1);
+}
