@@ -269,6 +269,21 @@ impl BaseSearch<'_> {
             }
             bases.lost = &bases.lost - &source_at(Revision::Commit(&commit.id));
         }
+        // An ignored copy stays behind when the branch on which its edit was committed is left.
+        let is_ignored_and_unedited = || last.is(self.copy) && self.inputs.is_private(&self.file);
+        if !(bases.lost.is_empty() && bases.returned.is_empty()) && is_ignored_and_unedited() {
+            let paths = paths_of(self.inputs, self.output);
+            let mut commits = paths
+                .iter()
+                .flat_map(|path| self.git.recent_changes_anywhere(path));
+            let gives_the_copy = |id: String| {
+                self.pair_at(Revision::Commit(&id)).expected.as_deref() == Some(self.copy)
+            };
+            if commits.any(gives_the_copy) {
+                bases.lost.clear();
+                bases.returned.clear();
+            }
+        }
     }
 
     /// The source may have changed only in this run.

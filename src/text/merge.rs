@@ -217,8 +217,11 @@ impl GrowingTally {
     }
 }
 
-/// Whether `text` is the start of `whole`, and ends where a person who deletes the rest would not stop: in the middle
-/// of a line that is not the last, or before the text below the front matter.
+/// Losing fewer lines from the end of a text is an ordinary edit.
+const MANY_LINES: usize = 10;
+
+/// Whether `text` is the start of `whole`, and ends where a person who deletes the rest would seldom stop: in the middle
+/// of a line that is not the last, before the text below the front matter, or in the first half of a long text.
 pub fn is_cut_off(text: &str, whole: &str) -> bool {
     let Some(rest) = whole.strip_prefix(text) else {
         return false;
@@ -231,7 +234,10 @@ pub fn is_cut_off(text: &str, whole: &str) -> bool {
             .skip_while(|line| line.trim_end() != "---");
         after_front_matter.next().is_some() && !after_front_matter.all(is_blank)
     };
-    is_inside_a_line && rest.trim_end().contains('\n')
+    let lacks_most = rest.len() > text.len()
+        && rest.lines().filter(|line| !is_blank(line)).count() >= MANY_LINES;
+    lacks_most
+        || is_inside_a_line && rest.trim_end().contains('\n')
         || whole.starts_with("---\n") && has_body(whole) && !has_body(text)
 }
 

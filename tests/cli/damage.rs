@@ -102,3 +102,14 @@ fn an_emptied_source_gets_no_guide() {
     sandbox.write("CLAUDE.md", "");
     sandbox.untouched(|| sandbox.run("sync").exits(1).says("last copy"));
 }
+
+#[test]
+fn a_copy_that_lacks_most_of_a_long_text_is_a_question() {
+    let sandbox = project(false);
+    sandbox.sh("seq 200 > .claude/skills/a/notes.md");
+    sandbox.settle("sync");
+    sandbox.sh("seq 3 > .agents/skills/a/notes.md");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("cut off"));
+    sandbox.settle("sync --prefer copy");
+    assert_eq!(sandbox.read(".claude/skills/a/notes.md"), "1\n2\n3\n");
+}

@@ -127,3 +127,16 @@ fn another_branchs_ignored_copy_does_not_become_a_source() {
     sandbox.settle("init --tools claude");
     assert!(!sandbox.has(".agents/skills/a") && !sandbox.has(".claude/skills/a"));
 }
+
+#[test]
+fn an_ignored_copy_follows_a_change_of_branch_after_its_edit_was_committed() {
+    let sandbox = Sandbox::set_up(&[TEXT, (".gitignore", "GEMINI.md\n")]);
+    sandbox.sh("git checkout -qb feature");
+    sandbox.edit("GEMINI.md", "Use tabs.", "Indent with four spaces.");
+    sandbox.settle("sync");
+    sandbox.commit();
+    sandbox.sh("git checkout -q -");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count("GEMINI.md", "Use tabs."), 1);
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+}
