@@ -102,6 +102,8 @@ fn fault_of(inputs: &Inputs, entry: &Entry) -> Option<Finding> {
         Ok(Some(file)) => {
             if let Err(problem) = Text::decode(&file.bytes) {
                 finding = problem.in_file(Code::FileRefused, &entry.path);
+            } else if let Some(line) = inputs.files().conflict_line(&entry.path, &file.bytes) {
+                finding = Finding::merge_conflict(&entry.path, line);
             }
         }
         Err(ReadError::Unreadable(_)) => finding.code = Code::FileRefused,

@@ -1,9 +1,11 @@
 //! The files beside a host's entries that ban or limit them, such as `.claude/settings.json`.
 
 use crate::disk::{Draft, ReadError, read_user_file};
+use crate::document::json::items;
 use crate::document::{Document, paragraphs};
 use crate::guards::powers::ToolAccess;
 use crate::hosts::ConfigFile;
+use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{Host, limits};
 use crate::ledger::Ledger;
 use crate::model::Root;
@@ -13,6 +15,7 @@ use crate::project::Inputs;
 use crate::text::front_matter::Page;
 use crate::text::{Text, is_blank};
 use serde_json::Value;
+use std::path::Path;
 
 /// A policy file whose rules are not known.
 pub struct Unknown {
@@ -282,7 +285,37 @@ impl<'a> Policy<'a> {
         })
     }
 
+    /// Returns the last item in the user's list of switches that concerns a skill of this project.
+    fn personal_switch(&self, name: &str) -> Option<&Value> {
+        let (tree, pointer) = (self.draft.tree, self.host.facts().skills.personal_switches?);
+        let is_its_file = |path: &Path| {
+            path.starts_with(tree.root()) && path.ends_with(Path::new(name).join(SKILL_FILE))
+        };
+        let personal = self
+            .files
+            .iter()
+            .filter(|(path, _)| path.is_none() || tree.home.is_some());
+        let switches = personal
+            .filter_map(|(_, data)| data.pointer(pointer))
+            .flat_map(items);
+        switches
+            .filter(|item| {
+                item["name"] == name
+                    || item["path"]
+                        .as_str()
+                        .map(Path::new)
+                        .is_some_and(is_its_file)
+            })
+            .last()
+    }
+
     pub fn skill_callers(&self, name: &str) -> Callers {
+        if self
+            .personal_switch(name)
+            .is_some_and(|item| item["enabled"] == false)
+        {
+            return Callers::Nobody;
+        }
         self.host.dialect().map_or(Callers::Anyone, |dialect| {
             dialect.skill_callers(name, &self.data())
         })

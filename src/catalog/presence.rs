@@ -2,7 +2,7 @@
 
 use crate::disk::Node;
 use crate::model::Audience;
-use crate::model::{Code, Finding, RelPath};
+use crate::model::{Code, Finding, RelPath, Root};
 use crate::project::Inputs;
 
 /// Why a checkout may lack a source that nobody deleted.
@@ -14,6 +14,17 @@ pub enum Elsewhere {
     Unlinked,
     /// The source's whole folder is missing, and git never had the source.
     FolderMissing,
+}
+
+/// Whether a personal folder lies in a git repository, perhaps through a link. The folder itself need not exist.
+pub fn is_in_dotfiles(inputs: &Inputs, folder: &RelPath) -> bool {
+    let tree = &inputs.project.tree;
+    let is_versioned = |real: RelPath| {
+        let mut above = real.ancestors().into_iter();
+        tree.node(&real.parent()) == Some(Node::Folder)
+            && above.any(|outer| tree.node(&outer.child(".git")).is_some())
+    };
+    inputs.root == Root::Home && tree.resolve(folder).is_ok_and(is_versioned)
 }
 
 /// Says whether a missing source in `folder` may exist elsewhere, so that its copies may be the only ones here.

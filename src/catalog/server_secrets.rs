@@ -75,9 +75,9 @@ pub fn doubtful_value(root: Root, server: &Server) -> Option<String> {
     }
 }
 
-/// Whether a file is a host's settings, with a value that is a secret by its name or shape. The search for tokens in
+/// Whether a file is a host's settings or a data file, with a value that is a secret by its name or shape. The search for tokens in
 /// prose would miss such a value.
-pub fn is_settings_with_a_secret(hosts: &Hosts, path: &RelPath, bytes: &[u8]) -> bool {
+pub fn has_a_named_secret(hosts: &Hosts, path: &RelPath, bytes: &[u8]) -> bool {
     let names_it = |facts: &Facts| {
         let servers = facts.settings.iter().chain(&facts.fallback_settings);
         let files = servers.flat_map(|settings| settings.files);
@@ -85,8 +85,13 @@ pub fn is_settings_with_a_secret(hosts: &Hosts, path: &RelPath, bytes: &[u8]) ->
             .chain(facts.configs.project)
             .any(|file| RelPath::split(file).1 == path.name())
     };
-    // A flag and its value can stand on different lines.
-    let in_one_line = || String::from_utf8_lossy(bytes).replace(['\r', '\n'], " ");
-    hosts.iter().any(|host| names_it(host.facts()))
-        && !secrets::find_in(&in_one_line(), IfUnsure::Pass).is_empty()
+    !secrets::named_in_file(path.name(), bytes).is_empty()
+        || hosts.iter().any(|host| names_it(host.facts()))
+            && !secrets::find_in(&String::from_utf8_lossy(bytes), IfUnsure::Pass).is_empty()
+}
+
+/// Whether a server for a project has a value that is a secret by its name or shape.
+pub fn spells_out_a_secret(server: &Server) -> bool {
+    doubtful_value(Root::Project, server).is_some()
+        || super::servers::spelled_out_secrets(server).next().is_some()
 }

@@ -288,7 +288,9 @@ pub fn new(session: &Session, arguments: &New) -> Result<Exit, Error> {
         let placed = placed.ok_or_else(|| Error::usage(format!("no host has a place for the {} \"{name}\": either the name is reserved, or every possible file is excluded, is ignored by git or belongs to another account", kind.noun())))?;
         let path = project.tree.show(&placed.path);
         let flags = session.flags();
-        let step = (kind != Kind::Mcp).then(|| {
+        let is_complete =
+            kind == Kind::Mcp || kind == Kind::Rule && arguments.description.is_some();
+        let step = (!is_complete).then(|| {
             Step::with_command(format!(
                 "Write its text in {path}, then run `agentlay sync{flags}`."
             ))
@@ -340,7 +342,12 @@ pub fn remove(session: &Session, word: &str) -> Result<Exit, Error> {
         let entries = catalog::project_entries(&inputs);
         match packs::without(project, word) {
             Ok(request) => Ok(pipeline::make(project, &request)),
-            Err(_) if word.contains(':') => {
+            // Only packs have guards and hooks.
+            Err(_)
+                if word.contains(':')
+                    && !word.starts_with("guard:")
+                    && !word.starts_with("hook:") =>
+            {
                 let (kind, name) = parse(word)?;
                 confirm_own(&inputs, &entries, kind, &name)?;
                 Ok(plan(project, EntryEdit::Remove { kind, name }))

@@ -168,7 +168,10 @@ pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<S
             .iter()
             .filter(|finding| options.verbose || !finding.is_quiet())
             .cloned()
-            .partition(|finding| is_idle && finding.code.is_standing());
+            .partition(|finding| {
+                is_idle && finding.code.is_standing()
+                    || !options.verbose && plan.repeated.contains(finding)
+            });
         if is_a_review {
             screen
                 .section(crate::report::packs::review(&plan.review))

@@ -33,8 +33,6 @@ pub struct Worktree {
     pub excludes: Vec<u8>,
     pub ignores_case: bool,
     pub is_merging: bool,
-    /// The two sides of `HEAD`, if it is a merge commit. A guess leaves them out.
-    pub merged: Option<(String, String)>,
     /// The files that a sparse checkout leaves out.
     pub left_out: Vec<RelPath>,
     pub absent_submodules: Vec<RelPath>,
@@ -191,7 +189,7 @@ impl Git {
         self.is_deferred.store(true, Ordering::Relaxed);
     }
 
-    pub(super) fn is_deferred(&self) -> bool {
+    pub fn is_deferred(&self) -> bool {
         self.is_deferred.load(Ordering::Relaxed)
     }
 
@@ -315,9 +313,6 @@ impl Git {
                 .collect(),
             ignores_case: is_on("core.ignorecase"),
             is_merging: self.root.join(merge_head).exists(),
-            merged: self
-                .commit_named("HEAD^2")
-                .and_then(|theirs| Some((self.commit_named("HEAD^1")?, theirs))),
             left_out: entries("S ").collect(),
             tracks_record: self.root.join(super::RECORD_FOLDER).exists()
                 && !self

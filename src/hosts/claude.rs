@@ -8,6 +8,8 @@ mod permissions;
 mod reader;
 mod settings;
 
+pub use entries::why_unmatched;
+
 use super::context::{Context, Following, Loaded, Start, Why};
 use super::guards::{Setting, mcp_pattern};
 use super::registry::Code;

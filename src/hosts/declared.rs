@@ -2,7 +2,7 @@
 //! implementation of its own.
 
 pub mod commands;
-mod guards;
+pub mod guards;
 mod loading;
 pub mod rules;
 pub mod servers;

@@ -41,7 +41,9 @@ pub mod verdict;
 #[cfg(test)]
 mod contract;
 
+pub use claude::why_unmatched;
 pub use context::Context;
+pub use declared::guards::exception_to;
 pub use declared::servers::setting_with_a_rule;
 pub use detect::{Detection, detect, is_run_by_an_agent};
 pub use facts::*;

@@ -6,6 +6,7 @@ use crate::catalog::servers::convert;
 use crate::catalog::verdicts::rejection;
 use crate::catalog::{Body, Entry, place_of};
 use crate::catalog::{launch, server_secrets::doubtful_value};
+use crate::document::blocks::{self, Markdown};
 use crate::document::json::members;
 use crate::hosts::context::{Context, Start, Why};
 use crate::hosts::{ConfigFile, Host, Rejection, settings_of};
@@ -15,7 +16,7 @@ use crate::model::{
 use crate::produce::entries::model;
 use crate::produce::entries::translate;
 use crate::project::Inputs;
-use crate::text::normalized_text;
+use crate::text::{normalized_text, splice};
 use serde_json::Value;
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -31,6 +32,23 @@ pub struct Reader<'a> {
     translations: OnceCell<HashMap<&'a RelPath, Vec<&'a RelPath>>>,
     /// The instruction text that the host loads at startup, and the files that its settings exclude.
     instructions: OnceCell<(String, Vec<RelPath>)>,
+}
+
+/// Returns a rule's text without its `unshared` blocks, which a mirror leaves out.
+fn shared_text(text: &str) -> String {
+    let Ok(document) = Markdown::parse(text.to_owned()) else {
+        return text.to_owned();
+    };
+    let blocks = document
+        .blocks
+        .iter()
+        .filter(|block| block.kind == blocks::Kind::Unshared);
+    splice(
+        text,
+        blocks
+            .map(|block| (block.range.clone(), String::new()))
+            .collect(),
+    )
 }
 
 impl<'a> Reader<'a> {
@@ -287,14 +305,17 @@ impl<'a> Reader<'a> {
 
     /// Whether the host's instructions contain the rule's text, or refer to its file.
     fn is_told_of(&self, entry: &Entry, rule: &Rule) -> bool {
+        // At home, a host with a folder of rules gets them only there.
+        if self.inputs.root == crate::model::Root::Home && self.host.facts().takes(Kind::Rule) {
+            return false;
+        }
         let (text, _) = self.instructions();
         // A mirror rewrites links and imports and drops comments, so lines with those cannot be compared.
         let is_kept = |line: &&str| {
             !line.contains(['@', '<']) && !line.contains("](") && !line.contains("]:")
         };
         match rule.trigger {
-            Trigger::Always => rule
-                .text
+            Trigger::Always => shared_text(&rule.text)
                 .lines()
                 .filter(is_kept)
                 .max_by_key(|line| line.len())

@@ -2,14 +2,15 @@
 
 use super::availability::Reader;
 use crate::catalog::{Body, Entry};
-use crate::hosts::Host;
 use crate::hosts::context::Start;
 use crate::hosts::custom::line_of;
 use crate::hosts::skills::{self, Fate};
+use crate::hosts::{BASELINE_FILE, Host};
 use crate::model::Callers;
 use crate::model::pack::entry_id;
 use crate::model::{
-    CONFIG_PATH, Code, Definition, EntryChoice, Finding, Kind, RelPath, Root, Trigger, words,
+    CONFIG_PATH, Code, Definition, EntryChoice, Finding, Kind, Receipt, RelPath, Root, Target,
+    Trigger, words,
 };
 use crate::project::Inputs;
 use std::collections::BTreeSet;
@@ -30,7 +31,8 @@ pub fn known_ids(inputs: &Inputs, entries: &[Entry]) -> BTreeSet<String> {
     own.chain(of_payload).chain(of_packs).collect()
 }
 
-/// Returns a finding for each table that names no entry, and whether any of those names looks like a typo.
+/// Returns a finding for each table that names no entry, and whether any of them may be meant for an entry with a
+/// similar name, or for one that was renamed by hand and would now be shared for the first time.
 pub fn unknown(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, bool) {
     // A file that cannot be read may hold any entry.
     let is_unread = |entry: &Entry| {
@@ -70,7 +72,13 @@ pub fn unknown(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, bool) {
         } else {
             Code::EntryUnknown
         };
-        has_a_slip |= !hint.is_empty();
+        let limits_hosts = inputs
+            .project
+            .world
+            .hosts
+            .iter()
+            .any(|host| !inputs.config.gives(kind, name, host.facts().id));
+        has_a_slip |= !hint.is_empty() || limits_hosts && shares_a_new_entry(inputs, entries, kind);
         let message = format!("`entries` has a table for {id}, and there is no such entry{hint}");
         findings.push(
             Finding::new(
@@ -83,6 +91,32 @@ pub fn unknown(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, bool) {
         );
     }
     (findings, has_a_slip)
+}
+
+/// Whether the draft gives a host an entry of this kind which that host did not have.
+fn shares_a_new_entry(inputs: &Inputs, entries: &[Entry], kind: Kind) -> bool {
+    let sources = BTreeSet::from_iter(
+        entries
+            .iter()
+            .filter(|entry| entry.kind == kind)
+            .map(|entry| &entry.path),
+    );
+    let before = inputs.project.ledger();
+    let is_new_output = |(target, receipt): (&Target, &Receipt)| {
+        before.get(target).is_none()
+            && receipt
+                .provenance
+                .source()
+                .is_some_and(|source| sources.contains(source))
+    };
+    // A rule's text in a mirror has no receipt.
+    let changes_a_mirror = || {
+        inputs
+            .draft
+            .changed()
+            .any(|path| path.name() == BASELINE_FILE)
+    };
+    inputs.ledger.iter().any(is_new_output) || kind == Kind::Rule && changes_a_mirror()
 }
 
 /// Returns the file from which a host loads an entry.

@@ -121,6 +121,8 @@ struct StoredPack {
     version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     seal: Option<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    scripts: BTreeSet<RelPath>,
     /// This is written as a table of its own, so that each entry has a line.
     #[serde(skip_serializing)]
     entries: BTreeMap<String, RelPath>,
@@ -229,6 +231,7 @@ fn ledger_of(stored: StoredLock, hosts: &Hosts) -> Result<Ledger, String> {
             choice: pack.choice,
             version: pack.version,
             entries: pack.entries,
+            scripts: pack.scripts,
             seal: pack.seal,
         };
         for (key, entry) in pack.files {
@@ -391,6 +394,7 @@ pub fn render_entries(ledger: &Ledger) -> String {
         pack.choice.clone_from(&pin.choice);
         pack.version.clone_from(&pin.version);
         pack.seal.clone_from(&pin.seal);
+        pack.scripts.clone_from(&pin.scripts);
         pack.entries.clone_from(&pin.entries);
     }
     for (target, pin) in &pins.files {

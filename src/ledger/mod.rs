@@ -73,6 +73,10 @@ impl Checkout<'_> {
         ))
     }
 
+    fn digest_at(&self, commit: &str, target: &Target) -> Option<String> {
+        self.digest_in(target, &self.tree.git.read_at(commit, &target.path)?)
+    }
+
     fn read(&self, path: &RelPath) -> Option<Bytes> {
         let content = self.tree.read(&self.tree.resolve(path).ok()?).ok()??;
         Some(content.bytes)
@@ -116,7 +120,7 @@ impl Ledger {
                 ledger.put(target, receipt.clone());
             }
         }
-        recovery::after_merge(&mut ledger, checkout);
+        recovery::during_merge(&mut ledger, checkout);
         ledger
     }
 

@@ -34,7 +34,7 @@ pub enum RecordKey {
     Notes(RelPath),
     /// The digest of a file as `undo` left it, if the run that it took back was already committed.
     Undone(RelPath),
-    /// The digests of the `not-shared` notes that have already been reported, one on each line.
+    /// The digests of the `not-shared` notes and `restriction-lost` warnings that have already been reported, one on each line.
     Named,
     /// A copy of the lock, in case the lock is lost before it is committed.
     Lock,
@@ -201,6 +201,19 @@ pub struct Changes {
     pub local: Option<Local>,
     pub texts: BTreeMap<RecordKey, Option<Recorded>>,
     pub removes_all: bool,
+}
+
+impl Changes {
+    /// Returns the changes that even a refused run stores. The user may pull before they run it again, and git would
+    /// then overwrite their notes.
+    pub fn only_notes(mut self) -> Self {
+        self.texts
+            .retain(|key, text| matches!(key, RecordKey::Notes(_)) && text.is_some());
+        Self {
+            texts: self.texts,
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Default)]

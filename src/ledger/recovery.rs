@@ -4,90 +4,122 @@ use super::record::RecordKey;
 use super::{Checkout, LOCK_PATH, Ledger, Lock, Record, lock};
 use crate::disk::Commit;
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::{Bytes, Part, Provenance, RelPath, Target};
+use crate::model::{Part, Provenance, RelPath, Target};
 use crate::text::Text;
+use std::cell::LazyCell;
+use std::collections::HashSet;
 
-/// How many of the lock's latest versions are searched for the one that dropped a server's receipt.
-const MAX_LOCKS: usize = 50;
-
-/// Recovers receipts during a merge, and directly after it. The merged lock can lack the receipt for a copy or a server that the merge has
+/// Recovers receipts during a merge. The merged lock can lack the receipt for a copy or a server that the merge has
 /// kept, as when a conflict is resolved by taking one side.
-pub fn after_merge(ledger: &mut Ledger, checkout: Checkout) {
+pub fn during_merge(ledger: &mut Ledger, checkout: Checkout) {
     let git = &checkout.tree.git;
-    let lock = RelPath::from_trusted(LOCK_PATH);
-    let is_as_merged =
-        || git.head().and_then(|head| git.read_at(head, &lock)) == checkout.read(&lock);
-    let sides = match &git.checkout().merged {
-        _ if git.checkout().is_merging => git.head().zip(git.merge_head()),
-        Some((ours, theirs)) if is_as_merged() => Some((ours.as_str(), theirs.as_str())),
-        _ => None,
-    };
-    let Some((ours, theirs)) = sides else {
-        return;
-    };
-    for (side, other) in [(ours, theirs), (theirs, ours)] {
-        from_commit(ledger, checkout, side, &RelPath::ROOT, Some(other));
-    }
-}
-
-/// Recovers the receipts for a skill's copy after such a merge has been committed. The commit that added the copy still
-/// has them in its lock.
-pub fn of_skill(ledger: &mut Ledger, checkout: Checkout, folder: &RelPath) {
-    let main = folder.child(SKILL_FILE);
-    for commit in checkout.tree.git.recent_changes_with_reflog(&main) {
-        if ledger.of_file(&main).is_none() {
-            from_commit(ledger, checkout, &commit, folder, None);
+    if git.checkout().is_merging
+        && let Some((ours, theirs)) = git.head().zip(git.merge_head())
+    {
+        for (side, other) in [(ours, theirs), (theirs, ours)] {
+            recover(
+                ledger,
+                checkout,
+                checkout.lock_at(side),
+                |target, source| {
+                    is_kept_from(checkout, side, target)
+                        && !may_be_the_source(checkout, Some(other), target, source)
+                },
+            );
         }
     }
 }
 
-/// Recovers the receipts for a file's servers after a committed merge in which one side changed a server and the other
-/// removed it. A server that agentlay left to the user differs in that it stayed in the file when its receipt went.
-pub fn of_servers(ledger: &mut Ledger, checkout: Checkout, file: &RelPath) -> Option<()> {
+/// Recovers the receipts that a recent merge commit dropped in the same way, if nobody has changed the output or
+/// synced it since. Returns whether there were any.
+pub fn after_merges(ledger: &mut Ledger, checkout: Checkout) -> bool {
     let git = &checkout.tree.git;
-    let changes =
-        |path: &RelPath| Some(git.commits_touching(git.head()?, std::slice::from_ref(path)));
-    let written = changes(file)?.into_iter().next()?.id;
-    let locks = std::cell::LazyCell::new(|| {
-        let commits = changes(&RelPath::from_trusted(LOCK_PATH)).unwrap_or_default();
-        let with_lock = |commit: Commit| Some((checkout.lock_at(&commit.id)?, commit.id));
-        Vec::from_iter(commits.into_iter().take(MAX_LOCKS).filter_map(with_lock))
-    });
-    recover(ledger, checkout, checkout.lock_at(&written), |target, _| {
-        let digest_at = |commit: &str| checkout.digest_in(target, &git.read_at(commit, file)?);
-        let now = || checkout.digest_in(target, &checkout.read(file)?);
-        let without_receipt = |(lock, _): &&(Lock, String)| lock.ledger.get(target).is_none();
-        target.path == *file
-            && now().is_some_and(|now| digest_at(&written) == Some(now))
-            && (locks.iter().take_while(without_receipt).last())
-                .is_some_and(|(_, removal)| digest_at(removal).is_none())
-    });
-    Some(())
+    let commits = git.recent_commits();
+    let lock = RelPath::from_trusted(LOCK_PATH);
+    let had = ledger.receipts.len();
+    for (at, merge) in commits.iter().enumerate() {
+        let [ours, theirs] = &merge.parents[..] else {
+            continue;
+        };
+        let since = LazyCell::new(|| with_descendants(merge, &commits[..at]));
+        let merged = git.read_at(&merge.id, &lock);
+        for (side, other) in [(ours, theirs), (theirs, ours)] {
+            if git.read_at(side, &lock) == merged {
+                continue;
+            }
+            recover(
+                ledger,
+                checkout,
+                checkout.lock_at(side),
+                |target, source| {
+                    let stays_unclaimed = |commit: &&str| {
+                        is_kept_from(checkout, commit, target)
+                            && checkout
+                                .lock_at(commit)
+                                .is_some_and(|lock| lock.ledger.get(target).is_none())
+                    };
+                    is_kept_from(checkout, side, target)
+                        && !may_be_the_source(checkout, Some(other), target, source)
+                        && since.iter().all(stays_unclaimed)
+                },
+            );
+        }
+    }
+    ledger.receipts.len() > had
 }
 
-/// Recovers the receipts of the copies in a folder that are unchanged since the commit. A copy whose source is gone may
-/// have become the source, so it counts only if the `other` side of a merge removed it too.
-fn from_commit(
-    ledger: &mut Ledger,
+/// Returns the ids of a commit and of its descendants. `later` lists each commit before its parents.
+fn with_descendants<'c>(commit: &'c Commit, later: &'c [Commit]) -> HashSet<&'c str> {
+    let mut ids = HashSet::from([commit.id.as_str()]);
+    for commit in later.iter().rev() {
+        if commit
+            .parents
+            .iter()
+            .any(|parent| ids.contains(parent.as_str()))
+        {
+            ids.insert(&commit.id);
+        }
+    }
+    ids
+}
+
+/// Recovers the receipts for a skill's copy after a rebase or a squash has dropped them. The commit that added the copy
+/// still has them in its lock.
+pub fn of_skill(ledger: &mut Ledger, checkout: Checkout, folder: &RelPath) {
+    let main = folder.child(SKILL_FILE);
+    for commit in checkout.tree.git.recent_changes_with_reflog(&main) {
+        if ledger.of_file(&main).is_none() {
+            recover(
+                ledger,
+                checkout,
+                checkout.lock_at(&commit),
+                |target, source| {
+                    target.path.inside(folder.as_str()).is_some()
+                        && is_kept_from(checkout, &commit, target)
+                        && !may_be_the_source(checkout, None, target, source)
+                },
+            );
+        }
+    }
+}
+
+/// Whether an output exists, and is the same as in this commit.
+fn is_kept_from(checkout: Checkout, commit: &str, target: &Target) -> bool {
+    let now = checkout
+        .read(&target.path)
+        .and_then(|bytes| checkout.digest_in(target, &bytes));
+    now.is_some() && now == checkout.digest_at(commit, target)
+}
+
+/// A copy whose source is gone may have become the source, unless the `other` side of a merge removed the copy too.
+fn may_be_the_source(
     checkout: Checkout,
-    commit: &str,
-    folder: &RelPath,
     other: Option<&str>,
-) {
-    recover(
-        ledger,
-        checkout,
-        checkout.lock_at(commit),
-        |target, source| {
-            let digest = |bytes: Option<Bytes>| checkout.digest_in(target, &bytes?);
-            let path = &target.path;
-            let lacks_it = |other: &str| digest(checkout.tree.git.read_at(other, path)).is_none();
-            path.inside(folder.as_str()).is_some()
-                && (checkout.read(source).is_some() || other.is_some_and(lacks_it))
-                && digest(checkout.read(path))
-                    .is_some_and(|now| digest(checkout.tree.git.read_at(commit, path)) == Some(now))
-        },
-    );
+    target: &Target,
+    source: &RelPath,
+) -> bool {
+    checkout.read(source).is_none()
+        && other.is_none_or(|other| checkout.digest_at(other, target).is_some())
 }
 
 /// Recovers receipts after `git restore` or `git reset`. Both revert the lock, but leave new copies that git

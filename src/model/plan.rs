@@ -155,6 +155,8 @@ pub struct Plan {
     pub project: Vec<Change>,
     pub user: Vec<UserChange>,
     pub findings: Vec<Finding>,
+    /// Those of the findings that an earlier run in this checkout has shown, and that a terminal only counts.
+    pub repeated: BTreeSet<Finding>,
     /// Explanations of the changes, where the list of changed files is not enough.
     pub messages: Vec<String>,
     /// Messages that even a quiet run prints.

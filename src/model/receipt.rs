@@ -23,6 +23,7 @@ impl Pins {
             origin,
             version,
             entries,
+            scripts,
             ..
         } = self.packs.get(pack)?;
         let files = Vec::from_iter(
@@ -33,7 +34,12 @@ impl Pins {
             commit,
             origin,
             version,
-            Vec::from_iter(entries.keys()),
+            Vec::from_iter(
+                entries
+                    .keys()
+                    .map(String::as_str)
+                    .chain(scripts.iter().map(RelPath::as_str)),
+            ),
             files,
         );
         Some(super::digest(&serde_json::to_vec(&all).ok()?))
@@ -81,6 +87,8 @@ pub struct PackPin {
     /// Each entry that the config asks for, with its main file in the pack. An entry that is listed here but has no
     /// pinned files could not be installed.
     pub entries: BTreeMap<String, RelPath>,
+    /// The files of its skills that have the executable bit in the pack.
+    pub scripts: BTreeSet<RelPath>,
     /// See `Pins::seal`. Releases before 0.3 wrote none.
     pub seal: Option<String>,
 }

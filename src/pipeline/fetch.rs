@@ -50,6 +50,8 @@ pub struct Standing {
     pub latest: Revision,
     /// The entries that differ in `latest`.
     pub changes: BTreeSet<String>,
+    /// The installed entries that are broken in `latest`, and that an update would therefore leave as they are.
+    pub broken: BTreeSet<String>,
     /// The command that moves the pack to `latest`.
     pub command: String,
     pub findings: Vec<Finding>,
@@ -249,6 +251,7 @@ impl<'a> Fetcher<'a> {
             broken: self.broken(pack, fetched),
             ..Delivery::default()
         };
+        delivery.hold_defective(self.pins(), pack.name);
         delivery.excuse_unchanged(self.pins(), pack.name);
         Ok(delivery)
     }
@@ -396,12 +399,40 @@ impl<'a> Fetcher<'a> {
             installed,
             latest: latest.clone(),
             changes: BTreeSet::new(),
+            broken: BTreeSet::new(),
             command,
             findings: Vec::new(),
         };
         if !is_installed {
             let delivery = self.deliver(pack, &self.fetch(pack, latest)?)?;
             standing.changes = delivery.changes(self.pins(), name);
+            let is_held_back = |(entry, _): &&(crate::catalog::pack::Offered, _)| {
+                standing.changes.contains(&entry.id())
+                    && entry
+                        .consents()
+                        .any(|consent| !choice.allow.contains(&consent))
+            };
+            let held_back = Vec::from_iter(
+                delivery
+                    .chosen
+                    .iter()
+                    .filter(is_held_back)
+                    .map(|(entry, _)| entry.id()),
+            );
+            // `update` has nothing more to do if only these entries are left, since each needs the user's consent.
+            if !held_back.is_empty()
+                && held_back.len() == standing.changes.len()
+                && standing
+                    .installed
+                    .as_ref()
+                    .is_some_and(|installed| installed.commit == standing.latest.commit)
+            {
+                standing.command = format!(
+                    "agentlay add {name} --only {}",
+                    words::shell_word(&held_back.join(","))
+                );
+            }
+            standing.broken.extend(delivery.broken.keys().cloned());
             standing.findings.extend(delivery.broken.into_values());
         }
         Ok(standing)

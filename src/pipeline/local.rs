@@ -203,7 +203,10 @@ fn notes_in(engine: &Engine, entries: &[Entry], path: &RelPath) -> Option<String
     // A personal file such as `.env` may hold passwords, which the record must not.
     if !path.is_personal() && !engine.inputs.has_output_in(path) && entries.iter().any(is_own_entry)
     {
-        return Some(engine.inputs.text(path).ok()??.lf);
+        return Some(secrets::mask_file(
+            path.name(),
+            &engine.inputs.text(path).ok()??.lf,
+        ));
     }
     let is_own_server = |entry: &Entry| {
         let part = Part::Server(entry.name.clone());

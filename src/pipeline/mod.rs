@@ -18,7 +18,7 @@ use crate::edit::entries::EntryEdit;
 use crate::edit::{apart, conflicts, import, minimal, repair, seed};
 use crate::inspect::{self, lint, wire};
 use crate::ledger::record::{self, RecordKey, Recorded};
-use crate::ledger::{Ledger, Record};
+use crate::ledger::{LOCK_PATH, Ledger, Record, recovery};
 use crate::model::{Code, Config, Finding, Plan, RelPath, Root, SYNC, digest};
 use crate::plan::{Engine, Mode, Preference};
 use crate::produce::Rewrite;
@@ -111,10 +111,27 @@ pub fn make(project: &Project, request: &Request) -> Plan {
     // The guesses do not cover `core.excludesFile`. If it hides an imported file, that text must be removed from the
     // mirrors, even though no file has changed.
     let is_in_doubt = !is_idle || plan.has_imports && git.may_configure("excludesfile");
-    if is_in_doubt && !git.confirm() {
+    if is_in_doubt && git.is_deferred() && (!git.confirm() || misses_receipts(project, &plan)) {
         plan = draft(project, request, run);
     }
     finish(project, request, plan)
+}
+
+/// Whether a plan that was made without git history took a copy for a file of the user's, because a merge commit
+/// dropped its receipt. Such a file is either shared as a new source, which changes the lock, or is reported.
+fn misses_receipts(project: &Project, plan: &Plan) -> bool {
+    let changes_the_lock = plan
+        .project
+        .iter()
+        .any(|change| change.path.as_str() == LOCK_PATH);
+    let Some(lock) = project
+        .lock
+        .as_ref()
+        .filter(|_| changes_the_lock || !plan.findings.is_empty())
+    else {
+        return false;
+    };
+    recovery::after_merges(&mut lock.ledger.clone(), project.checkout(&project.config))
 }
 
 /// Plans `repair` where agentlay is not set up. It repairs the user's personal host configs, and the folder's own if
@@ -229,6 +246,10 @@ fn draft(
     plan.is_refused |= plan.findings.iter().any(|finding| finding.code.refuses());
     if plan.is_refused {
         plan.alerts.clear();
+        let notes = engine.record_changes.only_notes();
+        if !notes.texts.is_empty() && project.exists && request.goal != Goal::Check {
+            plan.record = engine.record.files_after(notes);
+        }
     } else if request.goal != Goal::Check {
         plan.record = engine.record.files_after(engine.record_changes);
         plan.record.extend(
@@ -380,6 +401,7 @@ fn finish(project: &Project, request: &Request, mut plan: Plan) -> Plan {
         plan = Plan {
             findings: plan.findings,
             alerts: plan.alerts,
+            record: plan.record,
             is_refused: true,
             ..Plan::default()
         };

@@ -74,6 +74,11 @@ pub fn produce(
     ])?;
     if request.move_source.is_some() {
         mirrors.messages.clear();
+        // Half a move would leave some hosts without their text.
+        mirrors.is_refused |= mirrors
+            .findings
+            .iter()
+            .any(|finding| finding.code == Code::FileRefused);
     }
     let mut read = std::mem::take(&mut mirrors.read);
     read.sort_unstable();
@@ -177,6 +182,8 @@ pub fn edit_entry(
 ) -> Result<(), Finding> {
     produce(engine, request, mirrors)?;
     crate::safety::carried::confirm(&engine.carried_edits, &engine.inputs.draft)?;
+    // Without this, a withheld output would be written under its old name and then reported as removed.
+    super::review::review_powers(engine);
     if engine.open_questions > 0 {
         let message = "the entry was not changed, because a question about a copy is still open";
         return Err(Finding::new(

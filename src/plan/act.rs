@@ -431,21 +431,6 @@ impl Engine<'_> {
             );
             self.plan.messages.push(message);
         }
-        // The copy may be an older version with an edit, or somebody may have typed a deleted line again.
-        if !judged.is_answered && matches!(judged.decision, Decision::Leave) {
-            let last = self
-                .record
-                .last_write(&output.target)
-                .map(|last| last.bytes);
-            let last = last.as_deref().map_or(copy.clone(), normalized_text);
-            let typed = HashSet::<&str>::from_iter(merge::lines_missing(&copy, &last));
-            let mut dropped = merge::lines_missing(&copy, result).into_iter();
-            if let Some(line) = dropped.find(|line| typed.contains(line)) {
-                self.plan.alerts.push(format!(
-                    "{path} had older text that {source} no longer has, such as \"{line}\", and that text is left out again. To keep it, add it to {source}."
-                ));
-            }
-        }
     }
 
     /// Names the user's own files that are left in a pinned skill which this run removes.

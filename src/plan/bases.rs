@@ -231,7 +231,7 @@ impl BaseSearch<'_> {
         add(&mut bases.known, &text, false);
         self.find_undone(&last, bases);
         bases.carried = last.details.carried.added.clone();
-        if !bases.withdrawn.is_empty() {
+        if text != self.copy {
             bases.last_write = Some(text.into_owned());
         }
     }
@@ -299,8 +299,25 @@ impl BaseSearch<'_> {
                 .map(|line| line.trim().to_owned())
                 .collect::<BTreeSet<_>>()
         };
-        let source_at =
-            |revision: Revision| lines(&self.pair_at(revision).expected.unwrap_or_default());
+        // No dialect produces a copy in a folder that its host has given up, so the source's own lines stand in.
+        let source_at = |revision: Revision| {
+            let own_text = || {
+                let bytes = self
+                    .inputs
+                    .files_at(revision)
+                    .read(self.output.sources.first()?)
+                    .ok()??;
+                (self.output.target.part == Part::File)
+                    .then(|| normalized_text(&bytes).into_owned())
+            };
+            lines(
+                &self
+                    .pair_at(revision)
+                    .expected
+                    .or_else(own_text)
+                    .unwrap_or_default(),
+            )
+        };
         let (copy, source) = (lines(self.copy), source_at(Revision::Draft));
         bases.withdrawn = &(&carried.added & &source) - &copy;
         bases.lost = &(&carried.added & &copy) - &source;

@@ -49,7 +49,7 @@ pub struct MergeBases {
     pub returned: BTreeSet<String>,
     /// Lines that were carried from the copy, that the source still has, and that the copy has lost.
     pub withdrawn: BTreeSet<String>,
-    /// The copy's text when it was last in step. This is set only if there are `withdrawn` lines.
+    /// The copy's text when it was last in step. This is set only if the copy has changed since.
     pub last_write: Option<String>,
     /// Whether one commit changed both the source and the copy, and left them out of step.
     pub is_left_apart: bool,

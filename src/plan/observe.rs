@@ -145,7 +145,7 @@ pub fn left_alone(case: &Case, finding: Finding) -> Finding {
         ),
         _ => (
             Code::ServerSkipped,
-            format!("{path} is left as it is, without the project's servers"),
+            format!("{path} is left as it is, without the shared servers"),
         ),
     };
     let message = format!("{what}: {}", finding.message);

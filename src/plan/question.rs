@@ -8,7 +8,7 @@ use crate::produce::{OnEdit, Output, Producer};
 use crate::project::Inputs;
 use crate::safety::carried::CarriedEdit;
 use crate::text::merge::Collision;
-use crate::text::secrets;
+use crate::text::{is_blank, secrets};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What is in doubt, and what each of the two answers does.
@@ -19,7 +19,13 @@ struct Question {
 }
 
 /// `source` is the first source as the message names it, and `path` lists every source that the answer concerns.
-fn question(inputs: &Inputs, case: &Case, doubt: &Doubt, path: &str, source: &str) -> Question {
+fn question(
+    inputs: &Inputs,
+    case: &Case,
+    (doubt, collision): (&Doubt, &Collision),
+    path: &str,
+    source: &str,
+) -> Question {
     let target = &case.output.target;
     let copy = &target.path;
     let ask = |what: String, for_source: &str, for_copy: &str| Question {
@@ -58,6 +64,18 @@ fn question(inputs: &Inputs, case: &Case, doubt: &Doubt, path: &str, source: &st
             "{target} differs from {source}, and there is no record of which one was edited, because {}",
             why_no_record(inputs, copy)
         )),
+        Doubt::BothEdited
+            if target.part == Part::Mirror
+                && collision.places().all(|place| is_blank(&place.source)) =>
+        {
+            ask(
+                format!(
+                    "{copy} was edited in text that it no longer gets: that text was deleted from {source}, or it came from a rule or an import that is now left out"
+                ),
+                "drops that text (to keep the edit of a rule or an imported file, first make it in that file)",
+                &format!("adds that text to {path}"),
+            )
+        }
         Doubt::BothEdited => either(format!(
             "{source} and {copy} were both edited in the same place"
         )),
@@ -111,7 +129,9 @@ fn question(inputs: &Inputs, case: &Case, doubt: &Doubt, path: &str, source: &st
             "keeps it as yours, so the host keeps the entry",
         ),
         Doubt::Banned => ask(
-            format!("{target} was edited, and the project has switched that server off since"),
+            format!(
+                "{target} was edited, and that server has since been switched off in its source"
+            ),
             "removes the server and the edit",
             "keeps it as yours, switched on",
         ),
@@ -195,7 +215,7 @@ pub fn finding(
         what,
         for_source,
         for_copy,
-    } = question(inputs, case, doubt, &path, &source(0));
+    } = question(inputs, case, (doubt, collision), &path, &source(0));
     let shown_source = |place: usize| match case.provenance() {
         None | Some(Provenance::Copy { .. }) => source(place),
         Some(_) => format!("what {path} gives"),

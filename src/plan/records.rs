@@ -13,7 +13,7 @@ use crate::model::{CONFIG_PATH, Code, Finding, Part, Provenance, RelPath};
 use crate::produce::{OnEdit, Rewrite};
 use crate::project::config;
 use crate::text::{Text, normalized_text};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 const LOCK_REASON: &str = "record of agentlay's files";
 
@@ -26,7 +26,7 @@ impl Engine<'_> {
         if let Some(version) = self.lock.needs_release() {
             let ours = env!("CARGO_PKG_VERSION");
             let message =
-                format!("this project needs agentlay {version} or later, and this is {ours}");
+                format!("this set-up needs agentlay {version} or later, and this is {ours}");
             return Err(Finding::new(
                 Code::Downgrade,
                 LOCK_PATH,
@@ -58,8 +58,8 @@ impl Engine<'_> {
             recovery::after_reset(&mut self.inputs.ledger, checkout, &self.record);
         }
         if project.exists {
+            self.recover_from_merges();
             self.recover_skill_copies();
-            self.recover_servers();
         }
         Ok(())
     }
@@ -87,23 +87,19 @@ impl Engine<'_> {
         }
     }
 
-    /// Looks for lost receipts in git history if several files have a server of the same name.
-    fn recover_servers(&mut self) {
-        let entries = self.entries();
-        let mut files = BTreeMap::<&str, Vec<&RelPath>>::new();
-        for server in entries.iter().filter(|entry| entry.kind == Kind::Mcp) {
-            files.entry(&server.name).or_default().push(&server.path);
-        }
+    /// Looks for receipts that a merge commit dropped. A run that may be idle does so only if two entries have the same
+    /// name, since one of them may then be a copy.
+    fn recover_from_merges(&mut self) {
         let project = self.inputs.project;
-        let in_doubt = files
-            .into_values()
-            .filter(|files| files.len() > 1)
-            .flatten();
-        for file in BTreeSet::from_iter(in_doubt) {
-            let checkout = project.checkout(&project.config);
-            if recovery::of_servers(&mut self.inputs.ledger, checkout, file).is_some() {
-                self.sources_changed();
-            }
+        let entries = self.entries();
+        let mut names = HashSet::new();
+        let has_twins = !entries
+            .iter()
+            .all(|entry| names.insert((entry.kind.name(), &entry.name)));
+        if (has_twins || !project.tree.git.is_deferred())
+            && recovery::after_merges(&mut self.inputs.ledger, project.checkout(&project.config))
+        {
+            self.sources_changed();
         }
     }
 
@@ -200,18 +196,30 @@ impl Engine<'_> {
         (stays && Some(&on_disk.bytes) == case.wanted.as_ref()).then(|| tree.stamp(&source))?
     }
 
-    /// Reports the `not-shared` notes. Unless `all` is set, it skips those that were already reported in this checkout.
+    /// Reports the `not-shared` notes. Unless `all` is set, it skips those that were already reported in this checkout,
+    /// and marks the repeated warnings about a host's lasting limits.
     pub fn name_what_is_not_shared(&mut self, mut notes: Vec<Finding>, all: bool) {
         if !self.is_checking() {
             let id = |note: &Finding| digest(format!("{}\n{}", note.path, note.message).as_bytes());
             let before = self.record.get(&RecordKey::Named).unwrap_or_default().bytes;
             let before = normalized_text(&before);
             let known: BTreeSet<String> = before.lines().map(str::to_owned).collect();
-            let now: BTreeSet<String> = notes.iter().map(id).collect();
+            let mut now: BTreeSet<String> = notes.iter().map(id).collect();
+            let has_a_new_note = !now.is_subset(&known);
+            let lasting = self
+                .plan
+                .findings
+                .iter()
+                .filter(|finding| finding.code == Code::RestrictionLost);
+            now.extend(lasting.clone().map(id));
+            self.plan.repeated = lasting
+                .filter(|finding| !all && known.contains(&id(finding)))
+                .cloned()
+                .collect();
             notes.retain(|note| all || !known.contains(&id(note)));
             // A run with nothing else to do must not write the record only because a note no longer applies.
             let has_other_changes = !self.record_changes.texts.is_empty();
-            if !now.is_subset(&known) || has_other_changes && now != known {
+            if has_a_new_note || has_other_changes && now != known {
                 let ids = Vec::from_iter(now).join("\n");
                 let entry = (!ids.is_empty())
                     .then(|| Recorded::of(ids.into_bytes().into(), Details::default()));

@@ -1,7 +1,7 @@
 //! The sweep: what becomes of an output that has a receipt, and that no producer wants any more.
 
 use super::damage::is_blank;
-use crate::catalog::presence::{Elsewhere, elsewhere};
+use crate::catalog::presence::{Elsewhere, elsewhere, is_in_dotfiles};
 use crate::catalog::{place_of, skills};
 use crate::hosts::guard_dialect_of;
 use crate::hosts::settings_of;
@@ -197,6 +197,8 @@ impl Sweep<'_> {
             {
                 SourceState::Deleted
             }
+            // Git removes a folder of a dotfiles repository together with its last file.
+            Some(_) if was_here && is_in_dotfiles(inputs, &folder) => SourceState::Deleted,
             Some(Elsewhere::FolderMissing | Elsewhere::Unlinked) => {
                 let message = format!(
                     "the folder of {source} is missing, so the files that were made from it stay"

@@ -245,7 +245,7 @@ impl Setting<'_> {
         if !known.contains(&id) {
             let mut problem = self.unknown("host", id, known);
             problem.fix += &format!(
-                "; or declare it in {}/{id}.toml",
+                "; or declare it in {}/{id}.toml; or delete it from this line",
                 crate::hosts::custom::HOST_FILES
             );
             return Err(problem);

@@ -128,7 +128,7 @@ pub struct Outdated {
     pub behind: bool,
     /// The entries that differ, as `KIND:NAME`.
     pub entries: std::collections::BTreeSet<String>,
-    /// The command that updates the pack, if it is behind.
+    /// The command that updates the pack, if it is behind in an entry that is not broken upstream.
     pub command: Option<String>,
 }
 

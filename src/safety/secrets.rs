@@ -9,7 +9,7 @@ use crate::hosts::{settings_of, variables};
 use crate::model::{Code, Finding, Part, RelPath, Root, Server, Target, Transport, digest};
 use crate::produce::{Carry, Output};
 use crate::project::Inputs;
-use crate::text::secrets::tokens_in;
+use crate::text::secrets::{in_file, tokens_in};
 use std::collections::{HashMap, HashSet};
 
 const NAME_A_VARIABLE: &str =
@@ -22,9 +22,18 @@ fn tokens(bytes: &[u8]) -> HashSet<&[u8]> {
         .collect()
 }
 
+/// Like `tokens`, but in a data file a value also counts by its name.
+fn secrets_of<'b>(file: &RelPath, bytes: &'b [u8]) -> HashSet<&'b [u8]> {
+    in_file(file.name(), bytes)
+        .into_iter()
+        .map(|range| &bytes[range])
+        .collect()
+}
+
 fn finding(holder: &RelPath, bytes: &[u8], token: &[u8], consequence: &str) -> Finding {
     let at = memchr::memmem::find(bytes, token).unwrap_or_default();
-    let message = format!("this line holds what looks like a real token or key, so {consequence}");
+    let message =
+        format!("this line holds what looks like a real token, key or password, so {consequence}");
     Finding::new(Code::SecretNotCopied, holder, message, NAME_A_VARIABLE).at(memchr::memchr_iter(
         b'\n',
         &bytes[..at],
@@ -69,7 +78,7 @@ pub fn in_text(inputs: &Inputs, output: &Output, wanted: &[u8]) -> Option<Secret
     if let Some(found) = unshared_block(inputs, output, wanted) {
         return Some(found);
     }
-    let in_output = tokens(wanted);
+    let in_output = secrets_of(&output.target.path, wanted);
     if in_output.is_empty() {
         return None;
     }
@@ -86,7 +95,7 @@ pub fn in_text(inputs: &Inputs, output: &Output, wanted: &[u8]) -> Option<Secret
         else {
             continue;
         };
-        let all = tokens_in(&file.bytes)
+        let all = in_file(source.name(), &file.bytes)
             .into_iter()
             .map(|range| &file.bytes[range]);
         // A private key's line endings can differ between the two files.
@@ -108,8 +117,8 @@ pub fn in_text(inputs: &Inputs, output: &Output, wanted: &[u8]) -> Option<Secret
 pub fn in_carry(inputs: &Inputs, copy: &RelPath, carry: &Carry) -> Option<Finding> {
     let typed = inputs.draft.get(copy)?.bytes;
     let gains_a_secret = |source: &RelPath, before: &[u8], after: &[u8]| {
-        let known = tokens(before);
-        let new = tokens(after).into_iter();
+        let known = secrets_of(source, before);
+        let new = secrets_of(source, after).into_iter();
         let token = new.filter(|token| !known.contains(token)).min()?;
         let consequence = format!("this file is not kept in step with {source}");
         Some(finding(copy, &typed, token, &consequence))
@@ -249,7 +258,7 @@ impl<'e> SecretServers<'e> {
 /// Returns an error if a file that is about to become visible to git holds a secret.
 pub fn in_file_to_show(inputs: &Inputs, path: &RelPath) -> Option<Finding> {
     let bytes = inputs.draft.get(path)?.bytes;
-    let token = tokens(&bytes).into_iter().min()?;
+    let token = secrets_of(path, &bytes).into_iter().min()?;
     Some(Finding {
         code: Code::FileRefused,
         ..finding(

@@ -339,7 +339,8 @@ fn an_edit_after_restoring_a_mirror_deletes_nothing_but_an_edit_of_a_new_line_co
     sandbox.settle("sync");
     sandbox.sh("git restore AGENTS.md");
     sandbox.edit("AGENTS.md", "Three.", "Drei.");
-    sandbox.settle("sync");
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+    sandbox.run("sync --prefer source").exits(0);
     sandbox.edit("AGENTS.md", "New.", "Neu.");
     sandbox.settle("sync");
     assert_eq!(
@@ -611,19 +612,17 @@ fn moving_the_source_names_a_link_or_pointer_that_is_in_the_way() {
 }
 
 #[test]
-fn uncommitted_text_that_a_mirror_lacks_comes_back_with_a_word() {
+fn an_uncommitted_line_that_is_deleted_beside_another_edit_is_a_question() {
     let sandbox = project();
     sandbox.edit("CLAUDE.md", "One.\n", "One.\n\nNew.\n");
     sandbox.settle("sync");
     sandbox.edit("AGENTS.md", "New.\n\n", "");
     sandbox.edit("AGENTS.md", "Three.", "Drei.");
-    sandbox.settle("sync").says("AGENTS.md lacked newer text");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("| New."));
+    sandbox.run("sync --prefer copy").exits(0);
     assert_eq!(
-        (
-            sandbox.count("AGENTS.md", "New."),
-            sandbox.count("CLAUDE.md", "Drei.")
-        ),
-        (1, 1)
+        sandbox.before_guide("CLAUDE.md"),
+        SOURCE.replace("Three.", "Drei.")
     );
 }
 
@@ -1135,20 +1134,42 @@ fn an_import_in_a_sentence_names_the_same_file_in_a_mirror_and_back() {
 }
 
 #[test]
-fn a_deleted_line_that_an_edited_copy_has_again_is_named_when_it_is_left_out() {
-    let sandbox = Sandbox::set_up(&[(
-        "CLAUDE.md",
-        "# Shop\n\nNot on Friday.\n\n## Tests\n\nRun them.\n",
-    )]);
-    sandbox.edit("CLAUDE.md", "Not on Friday.\n\n", "");
-    sandbox.run("sync").exits(0);
-    sandbox.edit(
-        "AGENTS.md",
-        "## Tests\n\nRun them.",
-        "Not on Friday.\n\n## Tests\n\nRun all.",
+fn a_deleted_line_that_an_edited_copy_has_again_is_a_question() {
+    for (side, count) in [("source", 0), ("copy", 1), ("both", 1)] {
+        let sandbox = Sandbox::set_up(&[(
+            "CLAUDE.md",
+            "# Shop\n\nNot on Friday.\n\n## Tests\n\nRun them.\n",
+        )]);
+        sandbox.edit("CLAUDE.md", "Not on Friday.\n\n", "");
+        sandbox.run("sync").exits(0);
+        sandbox.edit(
+            "AGENTS.md",
+            "## Tests\n\nRun them.",
+            "Not on Friday.\n\n## Tests\n\nRun all.",
+        );
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("| Not on Friday."));
+        sandbox.run(&format!("sync --prefer {side}")).exits(0);
+        let counts = ["Not on Friday.", "Run all.", "Run them."]
+            .map(|line| sandbox.count("CLAUDE.md", line));
+        assert_eq!(counts, [count, 1, 0], "{side}");
+    }
+}
+
+#[test]
+fn a_question_about_an_edited_rule_that_the_mirror_loses_says_where_the_edit_belongs() {
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "# Shop\n"),
+        (".claude/rules/r.md", "One.\n\nTwo.\n"),
+    ]);
+    sandbox.edit("AGENTS.md", "Two.", "Zwei.");
+    sandbox.append(
+        ".agents/agentlay.toml",
+        "[entries.\"rule:r\"]\nexcept = [\"codex\"]\n",
     );
-    sandbox
-        .run("sync --quiet")
-        .exits(0)
-        .says("such as \"Not on Friday.\"");
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("first make it in that file")
+    });
 }

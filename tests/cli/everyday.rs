@@ -383,3 +383,65 @@ fn renaming_a_skill_prints_no_value_of_its_private_files() {
     }
     assert_eq!(sandbox.read(".agents/skills/sql/.env"), values);
 }
+
+#[test]
+fn renaming_a_withheld_server_does_not_claim_that_a_host_got_it() {
+    let config = "[mcp_servers.db]\ncommand = \"db\"\ndisabled_tools = [\"drop\"]\n";
+    let sandbox = Sandbox::new(&[(".codex/config.toml", config)]);
+    sandbox
+        .run("init --yes --tools codex,cursor --from codex")
+        .exits(0)
+        .says("withheld");
+    for command in ["rename mcp:db store", "remove mcp:store"] {
+        let said = sandbox.run(command).exits(0).stdout;
+        assert!(
+            !said.contains("is given") && !said.contains("taken out"),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn an_entry_that_is_renamed_by_hand_does_not_escape_its_table() {
+    for (kind, folder, name) in [("subagent", "agents", "scout"), ("rule", "rules", "style")] {
+        let sandbox = project();
+        sandbox.append(
+            CONFIG,
+            &format!("[entries.\"{kind}:{name}\"]\nonly = [\"claude\"]\n"),
+        );
+        sandbox.settle("sync");
+        sandbox.sh(&format!(
+            "cd .claude/{folder} && sed s/{name}/okapi/ {name}.md > okapi.md && rm {name}.md"
+        ));
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("entry-unknown"));
+    }
+}
+
+#[test]
+fn entries_in_the_dotfiles_are_made_there_and_go_with_their_folder() {
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/CLAUDE.md", "Use tabs.\n"),
+        ("~/dotfiles/agents/scout.md", &skill("scout", "Look.")),
+        ("~/.claude/agents", "-> ../dotfiles/agents"),
+        ("~/.claude/skills", "-> ../dotfiles/skills"),
+    ]);
+    sandbox.sh("mkdir ~/dotfiles/skills && git init -q ~/dotfiles && agentlay init --global -y --tools claude,codex");
+    sandbox
+        .run("new --global skill:ship")
+        .exits(0)
+        .says("~/.claude/skills/ship/SKILL.md, then");
+    sandbox.sh("mv ~/dotfiles ~/away; agentlay sync --global; mv ~/away ~/dotfiles");
+    assert!(sandbox.has("~/.codex/agents/scout.toml"));
+    sandbox.sh("rm -r ~/dotfiles/agents && agentlay sync --global");
+    assert!(!sandbox.has("~/.codex/agents/scout.toml"));
+}
+
+#[test]
+fn an_account_with_only_codex_can_make_a_skill() {
+    let sandbox = Sandbox::new(&[("~/.claude/CLAUDE.md", "Use tabs.\n")]);
+    sandbox.sh("agentlay init --global -y --tools claude,codex && mkdir ~/.codex-work && export CODEX_HOME=~/.codex-work && \
+         agentlay init --global -y --account work --tools codex && agentlay new --global skill:ship");
+    assert!(
+        sandbox.has("~/.codex-work/skills/ship/SKILL.md") && !sandbox.has("~/.agents/skills/ship")
+    );
+}

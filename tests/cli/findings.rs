@@ -284,3 +284,104 @@ fn a_skill_that_is_not_copied_for_lack_of_front_matter_is_reported() {
         .run("check")
         .says("dropped by Codex: it has no front matter");
 }
+
+fn hosts_with(sandbox: &Sandbox, flags: &str, name: &str) -> Vec<String> {
+    let listed = sandbox.json(&format!("list {flags}"));
+    let entry = listed["entries"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|entry| entry["name"] == name);
+    let hosts = entry.unwrap()["hosts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|host| host["available"] == true);
+    hosts
+        .map(|host| host["host"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn list_knows_who_gets_a_personal_rule_with_an_unshared_block() {
+    let rule = "Short.\n\n<!-- agentlay:begin unshared -->\nA longer private line.\n<!-- agentlay:end unshared -->\n";
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/CLAUDE.md", "# Me\n"),
+        ("~/.claude/rules/r.md", rule),
+    ]);
+    sandbox
+        .run("init --global --yes --tools claude,codex,copilot")
+        .exits(0);
+    assert_eq!(hosts_with(&sandbox, "--global", "r"), ["claude", "codex"]);
+}
+
+#[test]
+fn codex_switches_a_skill_off_only_in_the_personal_config() {
+    let sandbox = Sandbox::set_up(&[(
+        ".agents/skills/ship/SKILL.md",
+        &crate::sandbox::skill("ship", "Go."),
+    )]);
+    let here = sandbox.path(".agents/skills/ship/SKILL.md");
+    for (config, selector, has_it) in [
+        (".codex/config.toml", "name = \"ship\"".to_owned(), true),
+        ("~/.codex/config.toml", "name = \"ship\"".to_owned(), false),
+        ("~/.codex/config.toml", format!("path = {here:?}"), false),
+        (
+            "~/.codex/config.toml",
+            "path = \"/other/ship/SKILL.md\"".to_owned(),
+            true,
+        ),
+    ] {
+        sandbox.write(
+            config,
+            format!("[[skills.config]]\n{selector}\nenabled = false\n"),
+        );
+        assert_eq!(
+            hosts_with(&sandbox, "", "ship").contains(&"codex".into()),
+            has_it,
+            "{config} {selector}"
+        );
+    }
+}
+
+#[test]
+fn a_lasting_limit_is_shown_once_and_a_ban_that_travels_is_not_called_missing() {
+    let agent =
+        |name: &str| format!("---\nname: {name}\ndescription: Looks.\ntools: Read\n---\n\nLook.\n");
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "# Shop\n"),
+        (".claude/agents/scout.md", &agent("scout")),
+        (".claude/agents/old.md", &agent("old")),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["Agent(old)"]}}"#,
+        ),
+    ]);
+    let first = sandbox
+        .run("init --yes --tools claude,codex")
+        .says("restriction-lost");
+    assert!(!first.stdout.contains("not in force"), "{}", first.stdout);
+    sandbox.append("CLAUDE.md", "More.\n");
+    assert!(
+        sandbox
+            .findings("sync --dry-run")
+            .concat()
+            .contains("restriction-lost")
+    );
+    assert!(
+        !sandbox
+            .run("sync")
+            .says("1 warning")
+            .stdout
+            .contains("restriction-lost")
+    );
+    sandbox.run("check").says("restriction-lost");
+}
+
+#[test]
+fn uninstall_names_a_mirror_that_stays_for_an_added_line() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "# Shop\n")]);
+    sandbox.append("AGENTS.md", "Mine.\n");
+    sandbox.run("uninstall").exits(0).says("AGENTS.md stays");
+    assert_eq!(sandbox.read("AGENTS.md"), "Mine.\n");
+}

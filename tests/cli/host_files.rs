@@ -374,3 +374,23 @@ fn a_server_under_a_former_key_keeps_its_ban_and_is_named() {
     sandbox.settle("sync").says("delete that server");
     assert_eq!(sandbox.count(".acme/mcp.json", "\"drop\""), 2);
 }
+
+#[test]
+fn a_translation_whose_edit_was_carried_back_moves_with_its_folder() {
+    let host = "name = \"Acme\"\n[instructions]\nown = [\"ACME.md\"]\n[rules]\nfolder = \".acme/old\"\n\
+                format = { globs = \"globs\", for_paths = { on = \"glob\" }, always = { on = \"all\" } }\n";
+    let sandbox = Sandbox::new(&[
+        (".agents/hosts/acme.toml", host),
+        (
+            ".claude/rules/r.md",
+            "---\npaths: [\"src/**\"]\n---\nOne.\n",
+        ),
+    ]);
+    sandbox.settle("init --yes --tools claude,acme");
+    sandbox.commit();
+    sandbox.append(".acme/old/r.md", "Two.\n");
+    sandbox.settle("sync");
+    sandbox.edit(".agents/hosts/acme.toml", ".acme/old", ".acme/new");
+    sandbox.settle("sync");
+    assert!(!sandbox.has(".acme/old") && sandbox.count(".acme/new/r.md", "Two.") == 1);
+}

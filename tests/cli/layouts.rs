@@ -425,8 +425,15 @@ fn the_single_layout_keeps_references_to_moved_files_and_names_text_that_no_host
         ("api/CLAUDE.md", "# API\n\nNever break a route.\n"),
         ("git.md", &format!("Rebase.\n\n{unshared}")),
     ]);
-    let ran = sandbox.settle("init --yes --layout single");
-    ran.says("no host gets this `unshared` block");
+    let refused = sandbox.run("init --yes --layout single").exits(1);
+    assert!(!sandbox.has("AGENTS.md"));
+    refused.says("no host would get this `unshared` block");
+    sandbox.edit("git.md", unshared, "");
+    sandbox.settle("init --yes --layout single");
+    sandbox.append("git.md", unshared);
+    sandbox
+        .run("check")
+        .says("no host gets this `unshared` block");
     assert_eq!(sandbox.count("AGENTS.md", "Never break a route."), 1);
     assert_eq!(sandbox.count("AGENTS.md", "[notes](api/AGENTS.md)"), 1);
 }

@@ -303,3 +303,23 @@ fn an_own_skill_is_saved_when_a_pull_brings_one_of_the_same_name() {
     );
     assert_eq!(mine.sh("git status --porcelain").stdout, "");
 }
+
+#[test]
+fn a_sync_that_asks_still_saves_the_notes_and_none_of_their_secrets() {
+    let team = Sandbox::new(&[("CLAUDE.md", "# Team\n\nTabs.\n")]);
+    team.commit();
+    let mine = team.cloned("");
+    mine.sh("agentlay init --local --yes --tools claude,codex && agentlay new skill:mine");
+    mine.write(
+        ".agents/skills/mine/credentials.json",
+        r#"{"password": "walrus"}"#,
+    );
+    mine.edit("AGENTS.md", "Tabs.", "Spaces.");
+    mine.append("AGENTS.md", "\nMy note.\n");
+    mine.run("sync").exits(1);
+    mine.try_sh("grep -rl walrus .agentlay").exits(1);
+    team.write("AGENTS.md", "# Theirs\n");
+    team.commit();
+    mine.sh("git pull -q && agentlay sync");
+    assert_eq!(mine.count("AGENTS.local.md", "My note."), 1);
+}

@@ -265,13 +265,11 @@ fn accepting_a_removal_in_a_merge_removes_the_copies_that_the_other_branch_chang
         sandbox.commit();
         sandbox.try_sh("git merge other").exits(1);
         sandbox.sh(&format!("git rm -q {source}"));
-        if kind == "skill" {
-            let committed =
-                "git commit -qam merge && agentlay sync && ! test -e .agents/skills/scout";
-            sandbox.sh(&format!(
-                "cp -a . ../committed && cd ../committed && {committed}"
-            ));
-        }
+        sandbox.sh(
+            "cp -a . ../later && cd ../later && git commit -qam merge && git commit -qm later --allow-empty && \
+             git clone -q . ../clone && for checkout in ../later ../clone; do \
+             cd $checkout && agentlay sync && git add -A && ! git ls-files | grep scout || exit 1; done",
+        );
         sandbox.settle("sync");
         sandbox.commit();
         assert!(
@@ -279,4 +277,20 @@ fn accepting_a_removal_in_a_merge_removes_the_copies_that_the_other_branch_chang
             "{kind}"
         );
     }
+}
+
+#[test]
+fn a_conflict_in_the_file_of_the_servers_stops_the_sync() {
+    let servers = "{\"mcpServers\": {\n\"db\": {\"command\": \"v1\"}\n}}\n";
+    let sandbox = merging(
+        &[(".mcp.json", servers)],
+        "sed -i s/v1/v2/ .mcp.json",
+        "sed -i s/v1/v3/ .mcp.json",
+    );
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("merge-conflict] .mcp.json:2")
+    });
 }

@@ -236,7 +236,13 @@ fn a_packs_server_is_checked_for_secrets_reviewed_in_full_and_never_required() {
     sandbox
         .try_sh("agentlay check --pack ~/pack")
         .exits(1)
-        .says("secret-in-text");
+        .says("spells out a secret");
+    sandbox.untouched(|| {
+        sandbox
+            .try_sh("agentlay add ~/pack --only mcp:db --dry-run")
+            .exits(1)
+            .says("spells out a secret")
+    });
     sandbox.write("~/pack/.mcp.json", servers(r#"{"READ_ONLY": "false"}"#));
     sandbox.sh("agentlay check --pack ~/pack && agentlay add ~/pack --all --managed");
     sandbox
@@ -249,8 +255,19 @@ fn a_packs_server_is_checked_for_secrets_reviewed_in_full_and_never_required() {
 fn a_packs_check_sees_what_a_fetch_would_deliver_and_what_a_mirror_would_refuse() {
     let token = "TOKEN=ghp_aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dF3hJ5\n";
     for (path, text, code) in [
-        ("skills/ok/.env", token, "secret-in-text"),
-        ("skills/ok/out/log.txt", token, "secret-in-text"),
+        ("skills/ok/.env", token, "a real token"),
+        ("skills/ok/out/log.txt", token, "a real token"),
+        (
+            "skills/ok/SKILL.md",
+            &crate::sandbox::skill("ok", "See [it](out/a.md)."),
+            "links to out/a.md",
+        ),
+        ("skills/ok/prod.env", "DB_PASSWORD=walrus\n", "a real token"),
+        (
+            "rules/a.md",
+            "---\npaths: [\n---\nGood.\n",
+            "matches no file",
+        ),
         (
             "rules/a.md",
             "Good.\n\n<!-- agentlay:begin unshared -->\nMine.\n",
@@ -269,4 +286,87 @@ fn a_packs_check_sees_what_a_fetch_would_deliver_and_what_a_mirror_would_refuse(
         pack.sh("git add -f .");
         pack.run("check --pack").exits(1).says(code);
     }
+}
+
+#[test]
+fn a_required_pack_is_not_slipped_by_a_run_bit_an_exception_or_a_codex_setting() {
+    for (slip, cause) in [
+        (
+            "chmod -x .agents/skills/ship/run.sh && agentlay sync",
+            "no longer executable",
+        ),
+        ("echo '!.env' >> .cursorignore", "`!.env`"),
+        ("echo '!*' >> .cursorignore", "`!*`"),
+        (
+            "mkdir -p .codex && printf '[skills]\\ninclude_instructions = false\\n' > .codex/config.toml",
+            "switched off",
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[
+            (
+                "~/pack/skills/ship/SKILL.md",
+                &crate::sandbox::skill("ship", "Go."),
+            ),
+            ("~/pack/skills/ship/run.sh", "#!/bin/sh\n"),
+            (
+                "~/pack/.claude/settings.json",
+                r#"{"permissions": {"deny": ["Read(./.env)"]}}"#,
+            ),
+            ("~/policy.toml", "[require.pack]\nsource = \"./pack\"\n"),
+        ]);
+        let check = "agentlay check --policy ~/policy.toml";
+        sandbox.sh(
+            "chmod +x ~/pack/skills/ship/run.sh && agentlay init -y --tools claude,codex,cursor",
+        );
+        sandbox.sh(&format!(
+            "agentlay add ~/pack --all --managed && echo '!docs/a.md' >> .cursorignore && {check}"
+        ));
+        sandbox.sh(slip);
+        sandbox
+            .try_sh(check)
+            .exits(1)
+            .says("policy-violated")
+            .says(cause);
+    }
+}
+
+#[test]
+fn an_entry_that_gains_a_secret_upstream_stays_as_installed_and_its_pack_is_behind() {
+    let sandbox = Sandbox::set_up(&[(
+        "~/pack/skills/ship/SKILL.md",
+        &crate::sandbox::skill("ship", "Go."),
+    )]);
+    sandbox.sh("agentlay add ~/pack --all && agentlay outdated");
+    sandbox.write("~/pack/skills/ship/prod.env", "DB_PASSWORD=walrus\n");
+    sandbox
+        .run("outdated")
+        .exits(1)
+        .says("behind in skill:ship")
+        .says("stays as it is installed");
+    let updated = sandbox
+        .run("update pack")
+        .exits(0)
+        .says("stays as it is installed");
+    assert!(!updated.stdout.contains("walrus") && !sandbox.has(".agents/skills/ship/prod.env"));
+    assert!(sandbox.has(".agents/skills/ship/SKILL.md"));
+}
+
+#[test]
+fn a_server_that_its_pack_limits_is_not_installed_at_home_without_the_limit() {
+    let sandbox = Sandbox::new(&[
+        (
+            "~/pack/.mcp.json",
+            r#"{"mcpServers": {"db": {"command": "db"}, "docs": {"command": "docs"}}}"#,
+        ),
+        (
+            "~/pack/.claude/settings.json",
+            r#"{"permissions": {"deny": ["mcp__db__drop"]}}"#,
+        ),
+    ]);
+    sandbox.run("init --global --yes --tools claude").exits(0);
+    let refused = sandbox
+        .try_sh("agentlay add ~/pack --global --only mcp:db")
+        .says("the pack limits it");
+    assert!(refused.status != 0 && !sandbox.has("~/.claude.json"));
+    sandbox.sh("agentlay add ~/pack --global --only mcp:docs");
 }

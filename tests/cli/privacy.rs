@@ -416,11 +416,47 @@ fn an_imported_settings_file_reaches_the_mirrors_only_without_a_secret() {
         assert_eq!(sandbox.count("AGENTS.md", "plain"), 1);
         sandbox.write(".mcp.json", servers(server));
         assert!(!sandbox.run("sync --dry-run").stdout.contains("hunter2"));
-        sandbox
-            .settle("sync")
-            .says("settings file that spells out a secret");
+        sandbox.settle("sync").says("spells out a secret");
         assert_eq!(sandbox.sh("grep -rl hunter2 .").stdout, "./.mcp.json\n");
         sandbox.commit();
         sandbox.cloned("").run("check").exits(0);
     }
+}
+
+#[test]
+fn a_password_in_a_data_file_stays_in_that_file() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "# Shop\n\n@prod.env\n\n@compose.yml\n"),
+        ("prod.env", "DB_PASSWORD=walrus\n"),
+        ("compose.yml", "POSTGRES_PASSWORD: postgres\n"),
+        (
+            ".claude/skills/ship/SKILL.md",
+            &crate::sandbox::skill("ship", "Go."),
+        ),
+        (
+            ".claude/skills/ship/credentials.json",
+            r#"{"client_secret": "walrus"}"#,
+        ),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"db": {"command": "db", "env": {"PGPASS": "walrus"}}}}"#,
+        ),
+    ]);
+    sandbox.commit();
+    assert!(
+        !sandbox
+            .run("init --yes --tools all --dry-run")
+            .stdout
+            .contains("walrus")
+    );
+    sandbox.settle("init --yes --tools all");
+    sandbox.write(".agents/skills/ship/.npmrc", "_authToken=walrus\n");
+    sandbox.run("sync").says("secret");
+    assert_eq!(
+        sandbox
+            .sh("grep -rl walrus . --exclude-dir=.git | LC_ALL=C sort")
+            .stdout,
+        "./.agents/skills/ship/.npmrc\n./.claude/skills/ship/credentials.json\n./.mcp.json\n./prod.env\n"
+    );
+    assert_eq!(sandbox.count("AGENTS.md", "POSTGRES_PASSWORD"), 1);
 }

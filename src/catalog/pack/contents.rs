@@ -4,6 +4,7 @@
 use super::reader::MAX_LINK_HOPS;
 use super::skills::is_a_hub;
 use super::{Form, HOOKS_FILE, Offered, Reader, TELL_MAINTAINERS, hooks};
+use crate::catalog::server_secrets::spells_out_a_secret;
 use crate::disk::Mode;
 use crate::document::keys::canonical;
 use crate::document::toml;
@@ -11,7 +12,7 @@ use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::{GUARDS, HOOKS, LICENCES};
 use crate::model::{Bytes, Code, Content, Error, Finding, Kind, Part, RelPath, Target};
 use crate::text::front_matter::{Page, scalar};
-use crate::text::{Text, splice};
+use crate::text::{Text, secrets, splice};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 
@@ -284,10 +285,29 @@ impl Reader<'_> {
             }
         }
         if contents.defect.is_none() {
-            contents.defect = unportable(contents.files.keys().chain(contents.licences.keys()));
+            contents.defect = unportable(contents.files.keys().chain(contents.licences.keys()))
+                .or_else(|| secret_in(entry, &contents));
         }
         Ok(contents)
     }
+}
+
+/// Says where an entry holds a secret. A pack may have fewer readers than the project, so the secret must stay in it.
+fn secret_in(entry: &Offered, contents: &Contents) -> Option<String> {
+    if let (Kind::Mcp, Form::Data(data)) = (entry.kind, &entry.form)
+        && let Ok(server) = entry.host?.dialect()?.read_server(&entry.name, data)
+        && spells_out_a_secret(&server)
+    {
+        return Some("it spells out a secret, which should be a variable".into());
+    }
+    contents.files.iter().find_map(|(target, content)| {
+        let name = target.path.name();
+        let start = secrets::in_file(name, &content.bytes).first()?.start;
+        let line = memchr::memchr_iter(b'\n', &content.bytes[..start]).count() + 1;
+        Some(format!(
+            "line {line} of its {name} holds what looks like a real token, key or password"
+        ))
+    })
 }
 
 /// Returns why these paths could not be checked out on some file system.

@@ -1,8 +1,8 @@
 //! A pack as it was fetched for one run, and how it differs from what is installed.
 
-use super::{Contents, Offer, Offered};
+use super::{Contents, Offer, Offered, TELL_MAINTAINERS};
 use crate::model::pack::LICENCE_ENTRY;
-use crate::model::{Bytes, Finding, Pins, Target, digest};
+use crate::model::{Bytes, Code, Finding, Pins, Target, digest};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Default)]
@@ -84,6 +84,26 @@ impl Delivery {
         altered.extend(installed.into_keys().map(str::to_owned));
         altered.retain(|id| !self.broken.contains_key(id));
         altered
+    }
+
+    /// Adds to `broken` each installed entry that could not be installed from this commit.
+    pub fn hold_defective(&mut self, pins: &Pins, pack: &str) {
+        let installed = pins.entries_of(pack);
+        for (entry, contents) in &self.chosen {
+            let id = entry.id();
+            if let Some(defect) = contents
+                .defect
+                .as_ref()
+                .filter(|_| installed.contains(id.as_str()))
+            {
+                let message = format!(
+                    "{id} stays as it is installed, because it is broken in the pack {pack}: {defect}"
+                );
+                let finding =
+                    Finding::new(Code::PackIncomplete, &entry.path, message, TELL_MAINTAINERS);
+                self.broken.entry(id).or_insert(finding);
+            }
+        }
     }
 
     /// Removes an entry from `broken` if it is identical to the installed version, which has the same flaws.

@@ -2,10 +2,12 @@
 
 use super::manifests::{self, Plugin};
 use super::naming::{self, Candidate, plain_name};
-use super::{Offer, Offered, Reader, guards, hooks, needs, servers, skills};
+use super::{Form, Offer, Offered, Reader, guards, hooks, needs, servers, skills};
 use crate::document::blocks::Markdown;
-use crate::document::json::members;
+use crate::document::json::{members, strings_in};
 use crate::document::toml;
+use crate::guards::glob;
+use crate::hosts::guards::in_tool_name;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::entry_id;
 use crate::model::{Code, Definition, Error, Finding, Kind, RelPath, Root, digest};
@@ -68,11 +70,23 @@ pub fn permission_modes(path: &RelPath, bytes: &[u8]) -> BTreeMap<String, Value>
         .collect()
 }
 
-fn refuse_at_home(entry: &Offered, offer: &mut Offer) {
-    let message = format!(
-        "{} is not installed, because only a project can have a pack's deny rules and hooks",
-        entry.id()
-    );
+/// Whether an entry has a deny or ask rule on the tools of a server.
+fn limits_server(entry: &Offered, server: &Offered) -> bool {
+    let (Kind::Guard, Form::Data(rules), Kind::Mcp) = (entry.kind, &entry.form, server.kind) else {
+        return false;
+    };
+    let lists = ["deny", "ask"].map(|list| &rules["permissions"][list]);
+    let mut patterns = lists
+        .into_iter()
+        .flat_map(strings_in)
+        .filter_map(|rule| rule.strip_prefix("mcp__")?.split("__").next());
+    patterns.any(|pattern| {
+        glob::matches(pattern, &server.name) || glob::matches(pattern, &in_tool_name(&server.name))
+    })
+}
+
+fn refuse_at_home(entry: &Offered, cause: &str, offer: &mut Offer) {
+    let message = format!("{} is not installed, because {cause}", entry.id());
     let fix = "to use it, add the pack to a project, without --global";
     offer.refuse(
         entry.id(),
@@ -85,7 +99,7 @@ pub fn offer(reader: &Reader, known: &BTreeMap<String, RelPath>) -> Result<Offer
     let mut offer = Offer::default();
     let plugins = manifests::plugins(reader, &mut offer)?;
     let mut candidates = skills::find(reader, &plugins, known, &mut offer)?;
-    let mut seen = HashSet::new();
+    let (mut seen, mut left_out) = (HashSet::new(), Vec::new());
     for plugin in &plugins {
         for kind in [Kind::Subagent, Kind::Command, Kind::Rule] {
             for file in files_of(reader, plugin, kind) {
@@ -102,8 +116,22 @@ pub fn offer(reader: &Reader, known: &BTreeMap<String, RelPath>) -> Result<Offer
         {
             match reader.root {
                 Root::Project => candidates.push(candidate),
-                Root::Home => refuse_at_home(&candidate.0, &mut offer),
+                Root::Home => left_out.push(candidate.0),
             }
+        }
+    }
+    for entry in &left_out {
+        refuse_at_home(
+            entry,
+            "only a project can have a pack's deny rules and hooks",
+            &mut offer,
+        );
+        for (server, _) in candidates.extract_if(.., |(other, _)| limits_server(entry, other)) {
+            let cause = format!(
+                "the pack limits it with {}, which only a project can have",
+                entry.id()
+            );
+            refuse_at_home(&server, &cause, &mut offer);
         }
     }
     // If a pack publishes entries, those in the hosts' own folders are only for developing the pack.

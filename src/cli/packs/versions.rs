@@ -62,15 +62,15 @@ pub fn outdated(session: &Session) -> Result<Exit, Error> {
             name: name.clone(),
             installed: standing.installed.and_then(label),
             latest: label(standing.latest),
-            behind: !standing.changes.is_empty(),
+            behind: !standing.changes.is_empty() || !standing.broken.is_empty(),
             command: (!standing.changes.is_empty()).then(|| standing.command + &flag),
-            entries: standing.changes,
+            entries: &standing.changes | &standing.broken,
         });
     }
     let commands = packs.iter().filter_map(|pack| pack.command.as_ref());
     let steps =
         Vec::from_iter(commands.map(|command| Step::with_command(format!("Run `{command}`."))));
-    let exit = if steps.is_empty() {
+    let exit = if packs.iter().all(|pack| !pack.behind) {
         Exit::Done
     } else {
         Exit::Findings

@@ -95,6 +95,11 @@ impl Git {
             .unwrap_or_else(|| self.walk(tip, paths, MAX_COMMITS))
     }
 
+    /// The latest commits up to `HEAD`, each before its parents.
+    pub fn recent_commits(&self) -> Vec<Commit> {
+        self.walk("HEAD", &[], MAX_COMMITS)
+    }
+
     pub(super) fn walk(&self, tip: &str, paths: &[RelPath], most: usize) -> Vec<Commit> {
         let most = format!("--max-count={most}");
         let mut arguments = vec![

@@ -1,6 +1,7 @@
 //! Creating an entry, in the folder and the dialect in which the user keeps the other entries of its kind.
 
 use super::{edit_text, refusal};
+use crate::catalog::presence::is_in_dotfiles;
 use crate::catalog::servers::spelled_for_source;
 use crate::catalog::skills::folder_of;
 use crate::catalog::{Body, Entry};
@@ -84,19 +85,27 @@ fn is_usable(inputs: &Inputs, path: &RelPath) -> bool {
         && (inputs.root == Root::Home || inputs.config.local || !inputs.is_private(path))
 }
 
-fn skill_folders(inputs: &Inputs, entries: &[Entry]) -> Vec<RelPath> {
+/// Returns the folders that could keep a new skill, each with its host.
+fn skill_folders(inputs: &Inputs, entries: &[Entry]) -> Vec<(RelPath, Option<&'static dyn Host>)> {
     let of_hosts = ranked_hosts(inputs, entries, Kind::Skill)
         .into_iter()
-        .filter(|host| inputs.is_source(*host));
-    let own = of_hosts.flat_map(|host| host.facts().own_skill_folders());
-    let neutral = Some(BASELINE_SKILLS).filter(|_| !inputs.shares_neutral_skills());
-    let mut folders = Vec::from_iter(neutral.into_iter().chain(own).map(RelPath::from_trusted));
-    folders.sort_by_cached_key(|folder| {
-        Reverse(
-            siblings(inputs, entries, Kind::Skill)
-                .filter(|skill| folder_of(&skill.path).parent() == *folder)
-                .count(),
-        )
+        .filter(|host| {
+            inputs.is_source(*host) || inputs.is_chosen(*host) && inputs.shares_neutral_skills()
+        });
+    let own = of_hosts.flat_map(|host| {
+        host.facts()
+            .own_skill_folders()
+            .map(move |folder| (folder, Some(host)))
+    });
+    let neutral = Some((BASELINE_SKILLS, None)).filter(|_| !inputs.shares_neutral_skills());
+    let all = neutral.into_iter().chain(own);
+    let mut folders =
+        Vec::from_iter(all.map(|(folder, host)| (RelPath::from_trusted(folder), host)));
+    folders.sort_by_cached_key(|(folder, _)| {
+        let skills = siblings(inputs, entries, Kind::Skill)
+            .filter(|skill| folder_of(&skill.path).parent() == *folder);
+        // Another machine would take a copy in the dotfiles for the source, so the source itself belongs there.
+        Reverse((is_in_dotfiles(inputs, folder), skills.count()))
     });
     folders
 }
@@ -131,9 +140,9 @@ impl Draft {
                     ],
                     text,
                 );
-                let placed = |folder: RelPath| Placed {
+                let placed = |(folder, host): (RelPath, _)| Placed {
                     path: folder.child(name).child(SKILL_FILE),
-                    host: None,
+                    host,
                     content: Content::File(page.clone()),
                 };
                 skill_folders(inputs, entries)

@@ -227,7 +227,7 @@ fn misspelt_model(page: &Page) -> Option<Remark> {
 }
 
 /// Why a rule's pattern matches no file, and the pattern that was meant.
-fn why_unmatched(pattern: &str) -> Option<(&'static str, Option<String>)> {
+pub fn why_unmatched(pattern: &str) -> Option<(&'static str, Option<String>)> {
     let is_open = |[open, close]: [char; 2]| {
         pattern
             .rfind(open)

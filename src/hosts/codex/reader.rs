@@ -3,8 +3,8 @@
 use super::{Codex, agents};
 use crate::document::{json, toml};
 use crate::hosts::{Dialect, reading};
-use crate::model::ToolRules;
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool, Transport};
+use crate::model::{Callers, ToolRules};
 use crate::text::Text;
 use serde_json::Value;
 
@@ -67,6 +67,18 @@ impl Dialect for Codex {
             }
         }
         Ok(server)
+    }
+
+    /// Without the list of skills in its instructions, the model starts none, but a person still can.
+    fn skill_callers(&self, _name: &str, policy: &[&Value]) -> Callers {
+        let lists_skills = policy
+            .iter()
+            .rev()
+            .find_map(|data| data["skills"]["include_instructions"].as_bool());
+        match lists_skills {
+            Some(false) => Callers::Person,
+            _ => Callers::Anyone,
+        }
     }
 
     /// The Codex app writes servers for its own use, which work in no other host.

@@ -89,6 +89,25 @@ impl GuardFiles {
     }
 }
 
+/// Returns the line with `!` that lifts a statement of an ignore file, wholly or in part.
+pub fn exception_to<'t>(statement: &str, text: &'t str) -> Option<&'t str> {
+    let below = text
+        .lines()
+        .map(str::trim_end)
+        .skip_while(|line| *line != statement);
+    let anywhere = |pattern: &str| match pattern.trim_end_matches('/').contains('/') {
+        true => pattern.trim_matches('/').to_owned(),
+        false => format!("**/{}", pattern.trim_end_matches('/')),
+    };
+    let overlaps = |exception: &str| {
+        let [ours, theirs] = [statement, exception].map(anywhere);
+        glob::covers(&ours, &theirs) || glob::covers(&theirs, &ours)
+    };
+    below
+        .into_iter()
+        .find(|line| line.strip_prefix('!').is_some_and(overlaps))
+}
+
 fn read_ignore_file(text: &str) -> Vec<Stated> {
     let lines = Vec::from_iter(text.lines().map(str::trim_end));
     let paths_of = |line: &str| {

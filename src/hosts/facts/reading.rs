@@ -116,6 +116,10 @@ pub struct Skills {
     /// The JSON pointer of the setting that switches all skills off when it is false.
     #[cfg_attr(test, schemars(skip))]
     pub switch: Option<&'static str>,
+    /// The JSON pointer of a list in the user's personal settings, each of whose items switches one skill on or off by its
+    /// name or its absolute path.
+    #[cfg_attr(test, schemars(skip))]
+    pub personal_switches: Option<&'static str>,
     /// The manifest file that marks a folder among the skills as a plugin. The host then loads the plugin's skills.
     #[cfg_attr(test, schemars(skip))]
     pub plugin_manifest: Option<&'static str>,
@@ -141,6 +145,7 @@ impl Skills {
         follows_file_links: true,
         named_by_folder: false,
         switch: None,
+        personal_switches: None,
         plugin_manifest: None,
         manual: None,
         duplicates: Duplicates::FirstWins,

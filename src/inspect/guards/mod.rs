@@ -17,7 +17,8 @@ use crate::model::{Access, ServerLimits};
 use crate::produce::narrowing::file_with_server;
 
 use crate::document::Document;
-use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting, Speller};
+use crate::hosts::exception_to;
+use crate::hosts::guards::{NO_SUCH_RULE, Scene, Setting, Speller, Spelling};
 use crate::hosts::{ConfigFile, Host};
 use crate::model::guard::{Ruling, Strength, Subject};
 use crate::model::{Code, Finding, Part, RelPath, Root, Target};
@@ -78,6 +79,18 @@ impl<'a> Judge<'a> {
         let file = self.files.entry(setting.path.clone()).or_insert_with(read);
         let held = file.as_ref().and_then(|file| file.get(&setting.slot));
         held.as_ref() == Some(&setting.value)
+    }
+
+    /// Describes a line of the host's ignore file that lifts what agentlay wrote there for a rule.
+    fn exception_to(&self, spelling: &Spelling) -> Option<String> {
+        let file = self.host.facts().guards?.ignore_file?;
+        let mut settings = spelling.settings.iter().chain(&spelling.beside);
+        let setting = settings.find(|setting| setting.path.as_str() == file)?;
+        let text = self.inputs.text(&setting.path).ok()??.lf;
+        let line = exception_to(setting.value.as_str()?, &text)?;
+        Some(format!(
+            "the line `{line}` in {file} makes an exception to it"
+        ))
     }
 
     /// Why the host does not load one of its config files.
@@ -162,6 +175,9 @@ impl<'a> Judge<'a> {
             });
         };
         let spelling = rule.spelling(self.host, spell);
+        if let Some(how) = self.exception_to(&spelling) {
+            return Strength::Weaker(how);
+        }
         let mut settings = spelling.settings.iter();
         match settings.find(|setting| !self.holds(setting)) {
             None => spelling
@@ -213,6 +229,9 @@ impl<'a> Judge<'a> {
             .first()
             .or(possible.settings.first())?
             .path;
+        if let Some(how) = self.exception_to(&spelling) {
+            return Some((how, "delete that line".into()));
+        }
         match self.natively(rule) {
             Strength::Missing(why) => Some((why, "correct that, then run `agentlay sync`".into())),
             Strength::Weaker(how) if spelling.is_overruled => Some((

@@ -1,7 +1,7 @@
 //! The deny rules and hooks that only one host gets.
 
-use crate::catalog::Entry;
 use crate::catalog::guards::{Declared, Rules};
+use crate::catalog::{Body, Entry};
 use crate::hosts::Host;
 use crate::hosts::guards::ServerNames;
 use crate::hosts::hooks::{DeclaredHook, Installation, SOURCE_FILE, SOURCE_HOST};
@@ -64,6 +64,14 @@ fn unshared_rules(inputs: &Inputs, entries: &[Entry], host: &'static dyn Host) -
             .map(|entry| entry.name.clone()),
     );
     own.retain(|rule| !matches!(&rule.guard.subject, Subject::Mcp { server, .. } if !servers.matching(server).is_empty()));
+    // A subagent that a rule bans is left out of the other hosts, so they need no such rule.
+    let banned = entries.iter().filter(|entry| {
+        is_source && entry.kind == Kind::Subagent && matches!(entry.body, Body::SwitchedOff)
+    });
+    let bans = Vec::from_iter(
+        banned.flat_map(|agent| ["Agent", "Task"].map(|tool| format!("{tool}({})", agent.name))),
+    );
+    own.retain(|rule| !bans.contains(&rule.quote));
     own.first()?;
     let all = Rules::of(inputs, &inputs.project.world.hosts).declared;
     let mut twins = HashMap::<_, Vec<&Declared>>::new();

@@ -1,13 +1,14 @@
 //! `check --pack`: whether each entry of a pack would be installed completely.
 
 use crate::catalog::pack::{self, Contents, Offered, Reader};
-use crate::catalog::server_secrets::doubtful_value;
-use crate::catalog::servers::spelled_out_secrets;
 use crate::disk::Snapshot;
-use crate::model::{Code, Error, Finding, Kind, RelPath, Root, Target};
+use crate::document::{blocks::Markdown, links};
+use crate::hosts::why_unmatched;
+use crate::model::words;
+use crate::model::{Code, Definition, Error, Finding, Kind, RelPath, Root, Rule, Target, Trigger};
 use crate::produce::pinned::shortcomings;
 use crate::project::World;
-use crate::text::secrets::find_in_prose;
+use crate::text::Text;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
@@ -28,17 +29,56 @@ fn in_pack(entry: &Offered, installed: &str) -> RelPath {
     }
 }
 
-/// Whether the entry is a server with a value that is a secret by its name or shape.
-fn spells_out_a_secret(entry: &Offered, bytes: &[u8]) -> bool {
-    let server = || {
-        let dialect = entry.host.filter(|_| entry.kind == Kind::Mcp)?.dialect()?;
-        let value = serde_json::from_slice(bytes).ok()?;
-        dialect.read_server(&entry.name, &value).ok()
+/// Says why a rule would not apply to the files that one of its patterns is meant for.
+fn unmatched_pattern(entry: &Offered, contents: &Contents) -> Option<String> {
+    let dialect = entry
+        .host
+        .filter(|host| entry.kind == Kind::Rule && host.facts().id == "claude")?
+        .dialect()?;
+    let read = dialect.read(
+        entry.kind,
+        &entry.name,
+        &contents.files.values().next()?.bytes,
+    );
+    let Ok(Definition::Rule(Rule {
+        trigger: Trigger::Paths(patterns),
+        ..
+    })) = read
+    else {
+        return None;
     };
-    server().is_some_and(|server| {
-        doubtful_value(Root::Project, &server).is_some()
-            || spelled_out_secrets(&server).next().is_some()
+    patterns.iter().find_map(|pattern| {
+        let (cause, _) = why_unmatched(pattern)?;
+        Some(format!(
+            "has the pattern \"{pattern}\", which matches no file: {cause}"
+        ))
     })
+}
+
+/// Returns a link from a skill's main file to a file in its own folder that the pack lacks, as when git ignores it.
+fn dead_link(entry: &Offered, contents: &Contents) -> Option<String> {
+    let mut files = contents.files.iter().filter(|_| entry.kind == Kind::Skill);
+    let (main, content) =
+        files.find(|(target, _)| in_pack(entry, target.path.as_str()) == entry.path)?;
+    let (folder, page) = (
+        main.path.parent(),
+        Markdown::plain(Text::lf_of(&content.bytes)?),
+    );
+    let is_dead = |link: &&str| {
+        folder.join(link).is_some_and(|path| {
+            path.extension().is_some()
+                && path.inside(folder.as_str()).is_some()
+                && !contents.files.contains_key(&Target::file(&path))
+        })
+    };
+    let links = links::paths(&page)
+        .into_iter()
+        .map(|range| &page.text[range]);
+    // A link with other signs is a placeholder, or is encoded.
+    let mut plain = links.filter(|link| words::is_alphanumeric_or(link, "-_./"));
+    plain
+        .find(is_dead)
+        .map(|link| format!("links to {link}, which is not in the pack"))
 }
 
 fn faults(
@@ -61,14 +101,6 @@ fn faults(
                 "store it in git itself",
             ));
         }
-        if find_in_prose(&content.bytes).is_some() || spells_out_a_secret(entry, &content.bytes) {
-            findings.push(Finding::new(
-                Code::SecretInText,
-                path,
-                "this file has what looks like a real token or key",
-                "revoke it, and refer to an environment variable instead",
-            ));
-        }
     }
     for finding in &mut findings {
         finding.path = in_pack(entry, &finding.path).to_string();
@@ -86,6 +118,13 @@ fn faults(
             .defect
             .iter()
             .map(|defect| lacks(format!("cannot be installed: {defect}"), "correct that")),
+    );
+    findings.extend(
+        unmatched_pattern(entry, contents).map(|cause| lacks(cause, "correct the pattern")),
+    );
+    findings.extend(
+        dead_link(entry, contents)
+            .map(|cause| lacks(cause, "commit that file, or correct the link")),
     );
     findings.extend(entry.needs.iter().map(|file| {
         lacks(

@@ -10,6 +10,7 @@ use crate::model::Trigger;
 use crate::model::{CONFIG_PATH, Callers, Code, Finding, Kind, Part, RelPath, Target, words};
 use crate::produce::entries::translate;
 use crate::project::Inputs;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 
 const UNDO_EXCLUDE: &str = "take that out of `exclude`, then run `agentlay sync`";
@@ -62,6 +63,18 @@ fn added_file(inputs: &Inputs, entry: &Entry) -> Option<RelPath> {
     files.map(|name| folder.child(name)).find(|path| {
         !inputs.is_pinned(path) && !inputs.is_derived(path) && !inputs.is_private(path)
     })
+}
+
+/// Returns a script of a pack's skill that is no longer executable.
+fn disabled_script<'t>(inputs: &Inputs, pack: &str, targets: &[&'t Target]) -> Option<&'t RelPath> {
+    let pin = inputs.project.ledger().pins.packs.get(pack)?;
+    let index = LazyCell::new(|| inputs.project.tree.git.run_bits_apart_from_the_disk());
+    let is_executable = |path: &RelPath| match &*index {
+        Some(index) => index.get(path).copied(),
+        None => Some(inputs.draft.get(path)?.executable || cfg!(windows)),
+    };
+    let mut paths = targets.iter().map(|target| &target.path);
+    paths.find(|path| pin.scripts.contains(*path) && is_executable(path) == Some(false))
 }
 
 fn kept_from_a_host(
@@ -230,6 +243,14 @@ pub fn lapses(inputs: &Inputs, entries: &[Entry], pack: &str, code: Code) -> Vec
                 ),
                 None => lapse(CONFIG_PATH, "is not installed", install),
             };
+        }
+        if let Some(script) = disabled_script(inputs, pack, targets) {
+            let path = words::shell_path(script.as_str());
+            return lapse(
+                script,
+                "has this script, which is no longer executable",
+                format!("chmod +x {path} && git add --chmod=+x {path}"),
+            );
         }
         let is_its_own = |entry: &&&Entry| {
             targets

@@ -11,7 +11,8 @@ type Merged = Result<String, (Doubt, Collision)>;
 pub fn merged(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>) -> Merged {
     let merged = merge_edit(wanted, copy, bases, prefer)?;
     let merged = keep_withdrawn(merged, wanted, copy, bases, prefer)?;
-    keep_carried(merged, copy, bases, prefer)
+    let merged = keep_carried(merged, copy, bases, prefer)?;
+    keep_changes_since_last_write(merged, wanted, copy, bases, prefer)
 }
 
 /// Merges against the nearest base. If that would remove text from the source and a git operation may be the cause,
@@ -185,6 +186,56 @@ fn keep_withdrawn(
         (Some(Side::Copy), Some(last)) => merge::three_way(last, wanted, copy, prefer)
             .map_err(|collision| (Doubt::BothEdited, collision)),
         _ => Ok(merged),
+    }
+}
+
+/// Asks before dropping a line that an edited copy gained since the last write, or restoring one that it lost. Such a
+/// copy is nearer to an older version, but the user may have made those changes by hand.
+fn keep_changes_since_last_write(
+    merged: String,
+    wanted: &str,
+    copy: &str,
+    bases: &MergeBases,
+    prefer: Option<Side>,
+) -> Merged {
+    let Some(last) = bases
+        .last_write
+        .as_deref()
+        .filter(|_| !bases.is_stale(copy))
+    else {
+        return Ok(merged);
+    };
+    let common = |one: Vec<&str>, other: Vec<&str>| {
+        let other = HashSet::<&str>::from_iter(other);
+        Vec::from_iter(
+            one.into_iter()
+                .filter(|line| other.contains(line))
+                .map(str::to_owned),
+        )
+    };
+    let typed = common(
+        merge::lines_missing(copy, last),
+        merge::lines_missing(copy, &merged),
+    );
+    let deleted = common(
+        merge::lines_missing(last, copy),
+        merge::lines_missing(&merged, copy),
+    );
+    let disputed = Vec::from_iter(typed.iter().chain(&deleted).map(String::as_str));
+    let by_hand = |prefer| merge::three_way(last, wanted, copy, prefer);
+    if disputed.is_empty() || by_hand(None).is_ok_and(|result| result == merged) {
+        return Ok(merged);
+    }
+    let doubt = if typed.is_empty() {
+        Doubt::PutBack
+    } else {
+        Doubt::Superseded
+    };
+    match prefer {
+        None => Err((doubt, places_with(&merged, copy, &disputed))),
+        Some(Side::Source) => Ok(merged),
+        Some(Side::Copy) => by_hand(prefer).map_err(|collision| (Doubt::BothEdited, collision)),
+        Some(Side::Both) => Ok(merge::union(&merged, copy)),
     }
 }
 

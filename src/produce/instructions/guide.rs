@@ -245,7 +245,7 @@ impl Producer for Guide<'_> {
             return Ok(old.map(|old| {
                 let rest = document.unwrapped(old, own);
                 let why = if rest.is_empty() {
-                    "it held only agentlay's text"
+                    "no text is left in it"
                 } else {
                     "guide block removed"
                 };

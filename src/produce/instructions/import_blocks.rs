@@ -184,13 +184,18 @@ pub fn produce(
         ..
     } in inlays(&renderer, &file.real, document, takes_new)?
     {
+        let block = blocks.get(from.as_str());
         if stay {
             let files = rendered.files.iter();
-            production
-                .findings
-                .extend(files.filter_map(|file| remarks::unshared_in_block(inputs, &file.path)));
+            for finding in files
+                .filter_map(|file| remarks::unshared_in_block(inputs, &file.path, block.is_none()))
+            {
+                if finding.is_error() {
+                    return Err(finding);
+                }
+                production.findings.push(finding);
+            }
         }
-        let block = blocks.get(from.as_str());
         let place = real.clone().or_else(|| file.real.parent().join(&from));
         let (wanted, on_edit) = match place.as_ref().map(|place| inputs.draft.is_file(place)) {
             Some(true) if stay && real.is_some() => (Wanted::text(&body), OnEdit::CarryBack),

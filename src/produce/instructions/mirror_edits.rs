@@ -279,7 +279,9 @@ impl Site<'_> {
             && Markdown::parse(text.clone()).is_ok_and(|left| left.has_text_outside_blocks());
         let outranked =
             source.filter(|source| inputs.wants_core && leaves_text && rank(file) < rank(source));
+        let stays = format!("{} stays, because it has text that you added.", file.path);
         Rewrite {
+            message: (block.label.whole && leaves_text && !keeps_text).then_some(stays),
             pinned_source: outranked.map(|source| RelPath::from_trusted(&source.name)),
             unwrapped_body,
             ..retire::rewrite(file, &text, why)

@@ -173,12 +173,18 @@ pub fn unexpanded_imports(
     text.files.iter().filter_map(finding).collect()
 }
 
-/// Reports an `unshared` block in a file that an import block stands for. No host imports that file any more.
-pub fn unshared_in_block(inputs: &Inputs, path: &RelPath) -> Option<Finding> {
+/// Reports an `unshared` block in a file that an import block stands for, since no host imports that file. If the import
+/// block `is_new`, this is an error, because it would take the text away from the hosts that have it now.
+pub fn unshared_in_block(inputs: &Inputs, path: &RelPath, is_new: bool) -> Option<Finding> {
     let (_, document) = read_file(inputs.files(), path).ok()??;
     let line = document.line_at(document.block(Kind::Unshared)?.range.start);
-    let message =
-        "no host gets this `unshared` block, because the file's other text is in an import block";
-    let fix = "move the block into the instruction file of the host that it is meant for";
-    Some(Finding::new(Code::TextOutsideSource, path, message, fix).at(line))
+    let (code, gets) = match is_new {
+        true => (Code::FileRefused, "would get"),
+        false => (Code::TextOutsideSource, "gets"),
+    };
+    let message = format!(
+        "no host {gets} this `unshared` block, because the single layout replaces the import of this file with its shared text"
+    );
+    let fix = "move the block into the instruction file of the host that it is meant for, and run this again";
+    Some(Finding::new(code, path, message, fix).at(line))
 }

@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::relinks;
 use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
 use crate::catalog::place_of;
-use crate::catalog::server_secrets::is_settings_with_a_secret;
+use crate::catalog::server_secrets::has_a_named_secret;
 use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
@@ -244,15 +244,11 @@ impl Renderer<'_> {
             }
             Ok((real, Ok(Some(bytes))))
                 if privacy.is_none()
-                    && is_settings_with_a_secret(
-                        &self.inputs.project.world.hosts,
-                        real,
-                        &bytes,
-                    ) =>
+                    && has_a_named_secret(&self.inputs.project.world.hosts, real, &bytes) =>
             {
                 (
                     Code::SecretNotCopied,
-                    "is a settings file that spells out a secret, so it stays out of the mirrors",
+                    "spells out a secret, so it stays out of the mirrors",
                     "replace the secret with a variable",
                 )
             }

@@ -101,7 +101,13 @@ fn hook_commands(id: &str, folder: &RelPath, bytes: &[u8]) -> Vec<String> {
         let what = if own.is_empty() {
             "a hook that is not a command".into()
         } else {
-            format!("`{}`", secrets::mask_certain(&own.replace(&place, ".")))
+            format!(
+                "`{}`",
+                secrets::mask_certain(
+                    &own.replace(&format!("{place:?}/"), "./")
+                        .replace(&place, ".")
+                )
+            )
         };
         format!("{id} runs {what} on {}.", hook.place.0)
     };

@@ -422,7 +422,19 @@ fn pin_for(pack: &Pack, delivery: &Delivery, admitted: &[&Chosen]) -> PackPin {
             choice: choice.digest(),
             version: delivery.version.clone(),
             entries,
+            scripts: scripts_of(admitted),
             seal: None,
         },
     }
+}
+
+fn scripts_of(admitted: &[&Chosen]) -> BTreeSet<RelPath> {
+    let skills = admitted
+        .iter()
+        .filter(|(entry, _)| entry.kind == Kind::Skill);
+    let files = skills.flat_map(|(_, contents)| &contents.files);
+    files
+        .filter(|(_, content)| content.executable)
+        .map(|(target, _)| target.path.clone())
+        .collect()
 }

@@ -13,6 +13,17 @@ const KNOWN_WORDS: &[&str] = &[
     "utf-8", "python2", "python3", "sqlite3", "context7", "neo4j", "oauth2", "auth0", "base64",
     "arm64", "amd64",
 ];
+/// Flags of one letter that give a password or a key to some common program.
+const PASSWORD_FLAGS: &[&str] = &["-p", "-P", "-a", "-w", "-k"];
+/// Options that start like a password which is glued to `-p`.
+const WORDS_WITH_P: &[&str] = &[
+    "-port",
+    "-path",
+    "-platform",
+    "-profile",
+    "-project",
+    "-proxy",
+];
 const SHELL_OPERATORS: &[&str] = &["&&", "||", "|", ";"];
 
 /// Whether a run of letters and digits looks generated, or like a password with digits for letters.
@@ -72,7 +83,7 @@ fn is_lower_case_name(text: &str) -> bool {
 }
 
 /// A name with an optional version, tag, port or digest.
-fn is_package(text: &str) -> bool {
+pub(super) fn is_package(text: &str) -> bool {
     let text = text
         .trim_start_matches("npm:")
         .trim_start_matches("jsr:")
@@ -193,7 +204,9 @@ fn is_common_setting(text: &str) -> bool {
 fn is_plain(text: &str) -> bool {
     // A flag of one letter may have a password glued to it.
     if text.starts_with('-') && !text.starts_with("--") {
-        return is_flag(text) || is_number(text);
+        let may_be_glued =
+            text.starts_with("-p") && text.len() > 4 && !WORDS_WITH_P.contains(&text);
+        return is_flag(text) && !may_be_glued || is_number(text);
     }
     let tests = [
         is_number,
@@ -209,13 +222,18 @@ fn is_plain(text: &str) -> bool {
         || tests.iter().any(|test| test(text))
 }
 
+fn is_a_bare_word(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic) && is_alphanumeric_or(text, "-_")
+}
+
 /// Whether a value is clearly not a secret. `name` is the variable or flag that it belongs to.
 pub fn is_value(name: &str, value: &str) -> bool {
     let lower = name.to_lowercase();
     let may_name_a_password = ["pass", "pwd", "creds", "pin"]
         .iter()
         .any(|end| lower.ends_with(end))
-        && !lower.ends_with("bypass");
+        && !lower.ends_with("bypass")
+        || PASSWORD_FLAGS.contains(&name) && is_a_bare_word(value);
     if may_name_a_password
         && value != VARIABLE
         && !value.starts_with("--")
@@ -298,6 +316,9 @@ mod tests {
         ] {
             assert!(is_argument("", argument), "{argument}");
         }
+        assert!(
+            is_argument("-p", "8080:80") && is_argument("-w", "/app") && is_argument("", "-port")
+        );
         assert!(is_argument("--header", "Authorization: Bearer _"));
         assert!(is_argument("-c", "cd ~/tool && exec node index.js"));
     }
@@ -327,6 +348,7 @@ mod tests {
         ] {
             assert!(!is_argument("", argument), "{argument}");
         }
+        assert!(!is_argument("-p", "sunshine") && !is_argument("", "-psunshine"));
         assert!(!is_argument("--header", "X-Session: maple"));
         assert!(!is_argument("-c", "run --user ann -a Wint3rHorse"));
     }

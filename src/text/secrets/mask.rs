@@ -40,6 +40,11 @@ pub fn mask_certain(text: &str) -> String {
     )
 }
 
+/// Masks the secrets that `in_file` recognises in a file with this name.
+pub fn mask_file(name: &str, text: &str) -> String {
+    without(text, super::in_file(name, text.as_bytes()))
+}
+
 /// Masks the new version of a file. A value that the old version lacks is shown, unless it is a recognised token,
 /// because the run would write it and the reader of the diff must see that.
 pub fn mask_known(root: Root, new: &str, old: &str) -> String {

@@ -1,12 +1,13 @@
 //! Telling secrets from settings.
 
+mod files;
 pub mod harmless;
 pub mod lines;
 mod mask;
-
 mod prose;
 
-pub use mask::{mask, mask_certain, mask_for, mask_known};
+pub use files::{in_file, named_in_file};
+pub use mask::{mask, mask_certain, mask_file, mask_for, mask_known};
 pub use prose::{find_in_prose, mask_tokens, tokens_in};
 
 use crate::model::words;
@@ -24,18 +25,31 @@ const SECRET_WORDS: &[&str] = &[
     "apikey",
     "accesskey",
     "privatekey",
+    "licensekey",
+    "masterkey",
+    "authkey",
+    "appkey",
     "authorization",
 ];
 const SECRET_PARTS: &[&str] = &[
     "key",
     "auth",
     "pat",
-    "pass",
-    "pwd",
+    "creds",
     "pw",
     "dsn",
     "sig",
     "signature",
+];
+/// Any other word that ends in `pass` or `pwd` names a password, as `PGPASS` does.
+const NOT_PASSWORDS: &[&str] = &[
+    "bypass",
+    "compass",
+    "multipass",
+    "overpass",
+    "lowpass",
+    "highpass",
+    "oldpwd",
 ];
 const TOKEN_STARTS: &[&str] = &[
     "sk-",
@@ -112,8 +126,12 @@ fn starts_with_any(text: &str, starts: &[&str]) -> bool {
 
 pub fn is_secret_name(name: &str) -> bool {
     let (lower, words) = (name.to_lowercase(), words_of(name));
-    let is_secret =
-        SECRET_WORDS.iter().any(|word| lower.contains(word)) || has_any(&words, SECRET_PARTS);
+    let names_a_password = |word: &String| {
+        (word.ends_with("pass") || word.ends_with("pwd")) && !NOT_PASSWORDS.contains(&word.as_str())
+    };
+    let is_secret = SECRET_WORDS.iter().any(|word| lower.contains(word))
+        || has_any(&words, SECRET_PARTS)
+        || words.iter().any(names_a_password);
     is_secret && !ends_in(&words, POINTERS) && lower != "env_key"
 }
 
@@ -248,7 +266,7 @@ fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
             .any(|program| text.contains(program));
     let (mut found, mut announced, mut previous) = (Vec::new(), "", "");
     let mut has_user = false;
-    let fields = text.split([' ', '\t', '?', '&', ';', ',', '"', '\'']);
+    let fields = text.split([' ', '\t', '\r', '\n', '?', '&', ';', ',', '"', '\'']);
     for field in fields.filter(|field| !field.is_empty()) {
         let is_scheme = field.eq_ignore_ascii_case("bearer") || field.eq_ignore_ascii_case("basic");
         let (name, value) = field
@@ -287,11 +305,17 @@ fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
     found
 }
 
+/// Returns where a slice of `text` lies in it.
+fn range_in(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr() as usize - text.as_ptr() as usize;
+    start..start + part.len()
+}
+
 /// The secrets inside free text: tokens, passwords in URLs, and whatever follows a secret's name.
 pub fn find_in(text: &str, if_unsure: IfUnsure) -> Vec<Range<usize>> {
-    let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
-    let tokens = words.filter(|word| is_token(word, &text[..offset(word)], if_unsure));
+    let tokens =
+        words.filter(|word| is_token(word, &text[..range_in(text, word).start], if_unsure));
     let urls = text
         .match_indices("://")
         .filter_map(|(at, _)| text[at + 3..].split([' ', '"', '\'']).next());
@@ -301,7 +325,7 @@ pub fn find_in(text: &str, if_unsure: IfUnsure) -> Vec<Range<usize>> {
     tokens
         .chain(in_urls)
         .chain(named_values(text, if_unsure))
-        .map(|part| offset(part)..offset(part) + part.len())
+        .map(|part| range_in(text, part))
         .collect()
 }
 
@@ -323,6 +347,8 @@ mod tests {
             "PRIVATEKEY",
             "DB_PW",
             "MYSQL_PASSWORD",
+            "PGPASS",
+            "dbpwd",
             "AWS_SECRET_ACCESS_KEY",
         ] {
             for value in ["hunter2", "/JalrXUtnFEMI/K7MDENG/bPxRfiCY", UUID] {
@@ -333,6 +359,7 @@ mod tests {
         for (name, value) in [
             ("MAX_TOKENS", "100000"),
             ("AUTH_MODE", "browser"),
+            ("PROXY_BYPASS", "intranet"),
             ("TOKEN_URL", "http://localhost:8080/login"),
             ("AZURE_TENANT_ID", UUID),
             ("APP_CREDENTIALS", "/Users/me/key.json"),

@@ -31,9 +31,12 @@ fn is_real_token(word: &str) -> bool {
     word.len() >= MIN_TOKEN_BYTES
         && different.len() >= MIN_DIFFERENT_CHARACTERS
         && has_random_run
-        && !SIGNS_OF_AN_EXAMPLE
-            .iter()
-            .any(|sign| word.to_lowercase().contains(sign))
+        && !looks_like_an_example(word)
+}
+
+pub(super) fn looks_like_an_example(word: &str) -> bool {
+    let lower = word.to_lowercase();
+    SIGNS_OF_AN_EXAMPLE.iter().any(|sign| lower.contains(sign))
 }
 
 fn is_in_word(byte: &u8) -> bool {
