@@ -54,7 +54,7 @@ impl<'a> Policies<'a> {
             let (policy, name) = (self.of(*host)?, host.facts().skills.name_of(folder, page));
             Some(match policy.unknown_for(&name) {
                 Some(_) => Callers::Person,
-                None => policy.skill_callers(&name),
+                None => policy.callers_in(&name, folder),
             })
         });
         let mut switches = hosts

@@ -3,7 +3,7 @@
 
 use super::server_secrets::doubtful_value;
 use crate::hosts::launcher::{PROJECT_VARIABLE, variables_of};
-use crate::hosts::variables;
+use crate::hosts::{Variable, variables};
 use crate::model::{Root, Server, Transport};
 use crate::project::Inputs;
 use std::collections::BTreeMap;
@@ -28,11 +28,28 @@ pub fn account_of(call: &Server) -> &str {
     named.unwrap_or(crate::project::account::FIRST)
 }
 
+/// Returns the variables that are filled in when a server starts.
+pub fn needed_variables(server: &Server) -> Vec<Variable<'_>> {
+    match &server.transport {
+        Transport::Stdio { env, .. } if server.has_literal_variable => {
+            let passed_on = env
+                .iter()
+                .filter(|(name, value)| *value == format!("${{{name}}}"));
+            passed_on.flat_map(|(_, value)| variables(value)).collect()
+        }
+        _ => variables_of(server)
+            .chain(server.cwd.iter().flat_map(|cwd| variables(cwd)))
+            .collect(),
+    }
+}
+
 /// Returns the `launch` call that other hosts get instead of this server, if the server may have a secret and can be
 /// launched.
 pub fn call_for(inputs: &Inputs, server: &Server) -> Option<Server> {
     let account = inputs.project.world.account.as_ref()?;
-    if !server.is_local() || doubtful_value(Root::Home, server).is_none() {
+    if !server.is_local()
+        || doubtful_value(Root::Home, server).is_none() && !server.has_literal_variable
+    {
         return None;
     }
     let mut args = vec![COMMAND.to_owned()];
@@ -49,7 +66,7 @@ pub fn call_for(inputs: &Inputs, server: &Server) -> Option<Server> {
     if !account.has_siblings {
         env.insert(ACCOUNT_VARIABLE.to_owned(), account.name().to_owned());
     }
-    let used = variables_of(server).chain(server.cwd.iter().flat_map(|cwd| variables(cwd)));
+    let used = needed_variables(server).into_iter();
     for variable in used.filter(|variable| ![PROJECT_VARIABLE, "HOME"].contains(&variable.name)) {
         let is_optional = if variable.default.is_some() { ":-" } else { "" };
         env.insert(
@@ -65,6 +82,7 @@ pub fn call_for(inputs: &Inputs, server: &Server) -> Option<Server> {
     Some(Server {
         transport,
         cwd: None,
+        has_literal_variable: false,
         ..server.clone()
     })
 }

@@ -1,7 +1,7 @@
 //! The files beside a host's entries that ban or limit them, such as `.claude/settings.json`.
 
 use crate::disk::{Draft, ReadError, read_user_file};
-use crate::document::json::items;
+use crate::document::json::{items, members};
 use crate::document::{Document, paragraphs};
 use crate::guards::powers::ToolAccess;
 use crate::hosts::ConfigFile;
@@ -15,7 +15,7 @@ use crate::project::Inputs;
 use crate::text::front_matter::Page;
 use crate::text::{Text, is_blank};
 use serde_json::Value;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A policy file whose rules are not known.
 pub struct Unknown {
@@ -67,7 +67,7 @@ fn was_emptied(draft: &Draft, path: &RelPath) -> bool {
 
 /// Removes the rules that agentlay wrote, since they are not the user's. Rules on built-in tools can stay, because they
 /// do not affect entries.
-pub(super) fn without_our_rules(ledger: &Ledger, path: &RelPath, mut data: Value) -> Value {
+pub fn without_our_rules(ledger: &Ledger, path: &RelPath, mut data: Value) -> Value {
     for (target, _) in ledger.in_file(path) {
         match &target.part {
             Part::Guard(Slot::Item(keys, item))
@@ -196,6 +196,42 @@ impl<'a> Policy<'a> {
         self
     }
 
+    /// Returns the policy of each project that the user's personal settings list, since a personal server runs in all of
+    /// them.
+    pub fn of_known_projects(
+        draft: &'a Draft<'a>,
+        host: &'static dyn Host,
+        env: &Env,
+    ) -> Vec<(String, Self)> {
+        let facts = host.facts();
+        let names = facts
+            .configs
+            .personal
+            .iter()
+            .chain(facts.personal_servers().0);
+        let personal = Vec::from_iter(names.filter_map(|name| personal_data(host, env, name)));
+        let of_project = |(root, section): (&String, &Value)| {
+            let files = facts.policy_files.iter().chain(&facts.personal_policy);
+            let own = files.filter_map(|file| data_at(&Path::new(root).join(file), file));
+            let files = own
+                .chain([section.clone()])
+                .map(|data| (None, data))
+                .collect();
+            (
+                root.clone(),
+                Self {
+                    files,
+                    ..Self::empty(draft, host)
+                },
+            )
+        };
+        personal
+            .iter()
+            .flat_map(|data| members(&data["projects"]))
+            .map(of_project)
+            .collect()
+    }
+
     pub fn data(&self) -> Vec<&Value> {
         self.files.iter().map(|(_, data)| data).collect()
     }
@@ -285,11 +321,36 @@ impl<'a> Policy<'a> {
         })
     }
 
-    /// Returns the last item in the user's list of switches that concerns a skill of this project.
-    fn personal_switch(&self, name: &str) -> Option<&Value> {
-        let (tree, pointer) = (self.draft.tree, self.host.facts().skills.personal_switches?);
-        let is_its_file = |path: &Path| {
-            path.starts_with(tree.root()) && path.ends_with(Path::new(name).join(SKILL_FILE))
+    /// Whether the user's list of switches turns off the skill in this folder. A switch gives the skill's name, or a path
+    /// that is absolute or starts at the home folder or at the settings file.
+    pub fn switches_off(&self, name: &str, folder: &RelPath) -> bool {
+        let (tree, file) = (self.draft.tree, folder.child(SKILL_FILE));
+        let Some(pointer) = self.host.facts().skills.personal_switches else {
+            return false;
+        };
+        let is_its_file = |path: &str| {
+            let beside_the_settings = || {
+                let settings = RelPath::from_trusted(self.host.facts().policy_files.first()?);
+                Some(
+                    tree.place(&settings)
+                        .parent()
+                        .join(path)?
+                        .under(tree.root()),
+                )
+            };
+            let end = match path.strip_prefix("~/") {
+                Some(rest) => PathBuf::from(rest),
+                None if Path::new(path).is_absolute() => PathBuf::from(path),
+                None if let Some(file) = beside_the_settings().filter(|_| tree.home.is_some()) => {
+                    file
+                }
+                None => return false,
+            };
+            let places = [Some(tree.place(&file)), tree.resolve(&file).ok()];
+            places
+                .iter()
+                .flatten()
+                .any(|place| place.under(tree.root()).ends_with(&end))
         };
         let personal = self
             .files
@@ -298,24 +359,33 @@ impl<'a> Policy<'a> {
         let switches = personal
             .filter_map(|(_, data)| data.pointer(pointer))
             .flat_map(items);
-        switches
-            .filter(|item| {
-                item["name"] == name
-                    || item["path"]
-                        .as_str()
-                        .map(Path::new)
-                        .is_some_and(is_its_file)
-            })
-            .last()
+        let mut own = switches
+            .filter(|item| item["name"] == name || item["path"].as_str().is_some_and(is_its_file));
+        own.next_back().is_some_and(|item| item["enabled"] == false)
     }
 
-    pub fn skill_callers(&self, name: &str) -> Callers {
-        if self
-            .personal_switch(name)
-            .is_some_and(|item| item["enabled"] == false)
-        {
-            return Callers::Nobody;
+    /// Returns who may start the skill in this folder.
+    pub fn callers_in(&self, name: &str, folder: &RelPath) -> Callers {
+        match self.switches_off(name, folder) {
+            true => Callers::Nobody,
+            false => self.callers_by_name(name),
         }
+    }
+
+    /// Returns who may start a skill of this name, in whichever of the host's folders it is.
+    pub fn skill_callers(&self, name: &str) -> Callers {
+        let skills = &self.host.facts().skills;
+        let folders = skills
+            .folders
+            .iter()
+            .filter(|_| skills.personal_switches.is_some());
+        let folders = folders.map(|folder| RelPath::from_trusted(folder).child(name));
+        let present = folders.filter(|folder| self.draft.is_file(&folder.child(SKILL_FILE)));
+        let callers = present.map(|folder| self.callers_in(name, &folder)).max();
+        callers.unwrap_or_else(|| self.callers_by_name(name))
+    }
+
+    fn callers_by_name(&self, name: &str) -> Callers {
         self.host.dialect().map_or(Callers::Anyone, |dialect| {
             dialect.skill_callers(name, &self.data())
         })
@@ -329,7 +399,11 @@ pub fn is_off(limits: &ServerLimits) -> bool {
 /// Parses one of the user's personal settings files. A broken file gives `None`; the check of the host's config reports
 /// it.
 pub fn personal_data(host: &dyn Host, env: &Env, name: &str) -> Option<Value> {
-    let (_, content) = read_user_file(&host.facts().personal_path(env, name)?).ok()??;
+    data_at(&host.facts().personal_path(env, name)?, name)
+}
+
+fn data_at(path: &Path, name: &str) -> Option<Value> {
+    let (_, content) = read_user_file(path).ok()??;
     let document = Document::parse(&RelPath::from_trusted(name), Text::lf_of(&content.bytes)?);
     Some(document.ok()?.data)
 }

@@ -75,8 +75,8 @@ pub fn doubtful_value(root: Root, server: &Server) -> Option<String> {
     }
 }
 
-/// Whether a file is a host's settings or a data file, with a value that is a secret by its name or shape. The search for tokens in
-/// prose would miss such a value.
+/// Whether a file is a host's settings or a data file, with a value that is a secret by its name or shape. The search
+/// for tokens in prose would miss such a value.
 pub fn has_a_named_secret(hosts: &Hosts, path: &RelPath, bytes: &[u8]) -> bool {
     let names_it = |facts: &Facts| {
         let servers = facts.settings.iter().chain(&facts.fallback_settings);

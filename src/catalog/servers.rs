@@ -62,6 +62,12 @@ pub fn spelled_for_source(
 /// Converts a server for a host. A literal secret in `env` becomes a reference to the variable of that name. The error
 /// says why the host cannot have the server.
 pub fn convert(host: &dyn Host, server: &Server) -> Result<Converted, String> {
+    if server.has_literal_variable {
+        return Err(
+            "its own host takes `${...}` in it as plain text, and this host would fill that in"
+                .into(),
+        );
+    }
     let withheld = Vec::from_iter(spelled_out_secrets(server).map(|(name, _)| name.to_owned()));
     let mut server = server.clone();
     if let Transport::Stdio { env, .. } = &mut server.transport {

@@ -215,6 +215,7 @@ fn draft(arguments: &New, kind: Kind, name: String, root: Root) -> Result<NewEnt
                 limits: Default::default(),
                 cwd: None,
                 client_id: None,
+                has_literal_variable: false,
                 other_keys: Vec::new(),
             };
             let secret = doubtful_value(root, &server).or(spelled_out_secrets(&server)

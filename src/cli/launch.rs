@@ -79,9 +79,17 @@ fn command_for(server: &Server, env: &Env) -> Result<Program, Error> {
             ))
         })
     };
-    let value_of = |(variable, value): &(String, String)| match fill(value) {
-        Err(_) if *value == format!("${{{variable}}}") => Ok((variable.clone(), None)),
-        filled => Ok((variable.clone(), Some(filled?))),
+    let text_of = |text: &String| {
+        if server.has_literal_variable {
+            Ok(text.clone())
+        } else {
+            fill(text)
+        }
+    };
+    let value_of = |(variable, value): &(String, String)| match *value == format!("${{{variable}}}")
+    {
+        true => Ok((variable.clone(), fill(value).ok())),
+        false => Ok((variable.clone(), Some(text_of(value)?))),
     };
     let from_home = |folder: &String| {
         folder
@@ -89,11 +97,8 @@ fn command_for(server: &Server, env: &Env) -> Result<Program, Error> {
             .map_or(folder.clone(), |rest| format!("${{HOME}}/{rest}"))
     };
     Ok(Program {
-        command: fill(command)?,
-        arguments: args
-            .iter()
-            .map(|argument| fill(argument))
-            .collect::<Result<_, _>>()?,
+        command: text_of(command)?,
+        arguments: args.iter().map(text_of).collect::<Result<_, _>>()?,
         variables: variables
             .iter()
             .map(value_of)

@@ -187,6 +187,7 @@ fn a_servers_variable_stays_a_reference() {
     let server = Server {
         cwd: None,
         client_id: None,
+        has_literal_variable: false,
         limits: Default::default(),
         name: "s".into(),
         transport,
@@ -300,7 +301,7 @@ let description = format!("A {description}.");
                 true => Transport::Http { url: "https://localhost".into(), headers: vec![("Authorization".into(), format!("Bearer {token}")), ("X".into(), word.clone())], sse: false },
                 false => Transport::Stdio { command: "run".into(), args: vec![word.clone()], env: vec![("A".into(), word.clone()), ("T".into(), token.into())] },
             };
-            let server = Server { name: "s".into(), transport, limits: Default::default(), cwd: None, client_id: None, other_keys: Vec::new() };
+            let server = Server { name: "s".into(), transport, limits: Default::default(), cwd: None, client_id: None, has_literal_variable: false, other_keys: Vec::new() };
             if !settings.active_words.iter().any(|active| word.contains(active)) {
                 prop_assert_eq!(dialect.read_server("s", &host.write_server(&server).unwrap().0), Ok(server.clone()));
             }

@@ -42,6 +42,11 @@ pub trait GuardDialect: Sync {
         None
     }
 
+    /// Returns the project's files and folders of rules that the host's settings load.
+    fn further_files(&self, _settings: &Value) -> Vec<RelPath> {
+        Vec::new()
+    }
+
     /// Returns why the host ignores a rule in its own file.
     fn ignores(&self, _path: &RelPath, _quote: &str, _scene: &Scene) -> Option<String> {
         None

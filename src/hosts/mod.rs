@@ -51,7 +51,7 @@ pub use guards::GuardDialect;
 pub use hooks::HookProtocol;
 pub use places::{OutputPlaces, guard_dialect_of, settings_of};
 pub use registry::registry;
-pub use translation::{Translation, describe, slug, variables};
+pub use translation::{Translation, Variable, describe, slug, variables};
 pub use verdict::{ConfigFile, Mended, Rejection, Remark};
 
 use crate::document::json;

@@ -316,6 +316,7 @@ pub fn server(
         limits: limits::of_entry(entry),
         cwd,
         client_id: client_id.map(str::to_owned),
+        has_literal_variable: false,
         other_keys: keys.filter(|key| !is_carried(key)).cloned().collect(),
     })
 }

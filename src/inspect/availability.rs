@@ -347,7 +347,13 @@ impl<'a> Reader<'a> {
             .is_some_and(|owner| owner.facts().id == facts.id);
         let elsewhere = || because(Reason::OtherHost, "it is in another host's folder");
         if entry.origin == Origin::User {
-            return elsewhere().filter(|_| !is_its_own);
+            let is_banned =
+                kind == Kind::Mcp && is_off(&self.policy.server_limits(&entry.name, &Value::Null));
+            return if is_its_own {
+                self.switched_off().filter(|_| is_banned)
+            } else {
+                elsewhere()
+            };
         }
         if kind == Kind::Rule && self.instructions().1.contains(&entry.path) {
             return self.switched_off();

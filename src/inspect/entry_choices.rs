@@ -33,7 +33,12 @@ pub fn known_ids(inputs: &Inputs, entries: &[Entry]) -> BTreeSet<String> {
 
 /// Returns a finding for each table that names no entry, and whether any of them may be meant for an entry with a
 /// similar name, or for one that was renamed by hand and would now be shared for the first time.
-pub fn unknown(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, bool) {
+/// `was_here` says whether this machine had a personal entry at the last run.
+pub fn unknown(
+    inputs: &Inputs,
+    entries: &[Entry],
+    was_here: &dyn Fn(&str) -> bool,
+) -> (Vec<Finding>, bool) {
     // A file that cannot be read may hold any entry.
     let is_unread = |entry: &Entry| {
         matches!(entry.body, Body::Unreadable(_))
@@ -66,19 +71,18 @@ pub fn unknown(inputs: &Inputs, entries: &[Entry]) -> (Vec<Finding>, bool) {
             continue;
         }
         let hint = words::near_entries(id, known.iter().map(String::as_str));
+        let mut hosts = inputs.project.world.hosts.iter();
+        let may_be_renamed = hosts.any(|host| !inputs.config.gives(kind, name, host.facts().id))
+            && (inputs.root == Root::Project || was_here(id))
+            && shares_a_new_entry(inputs, entries, kind);
+        let is_a_slip = !hint.is_empty() || may_be_renamed;
         // Another machine may have a personal entry that this one lacks.
-        let code = if inputs.root == Root::Home && hint.is_empty() {
+        let code = if inputs.root == Root::Home && !is_a_slip {
             Code::NotShared
         } else {
             Code::EntryUnknown
         };
-        let limits_hosts = inputs
-            .project
-            .world
-            .hosts
-            .iter()
-            .any(|host| !inputs.config.gives(kind, name, host.facts().id));
-        has_a_slip |= !hint.is_empty() || limits_hosts && shares_a_new_entry(inputs, entries, kind);
+        has_a_slip |= is_a_slip;
         let message = format!("`entries` has a table for {id}, and there is no such entry{hint}");
         findings.push(
             Finding::new(

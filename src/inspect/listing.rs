@@ -5,9 +5,9 @@ use crate::catalog::pack::Offered;
 use crate::catalog::{Body, Entry, EntrySearch, project_entries};
 use crate::disk::{Draft, Tree, find_program};
 use crate::document::json::members;
+use crate::hosts::Duplicates;
 use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
-use crate::hosts::{Duplicates, variables};
 
 use crate::model::{Env, Kind, Origin, Part, RelPath, Root, Target, Transport};
 use crate::produce::pinned::payload;
@@ -354,10 +354,8 @@ impl<'a> Lister<'a> {
             let detail = format!("{command} is not on PATH");
             return because(Reason::CommandNotOnPath, detail);
         }
-        let unset = server
-            .strings()
+        let unset = crate::catalog::launch::needed_variables(server)
             .into_iter()
-            .flat_map(variables)
             .find(|variable| {
                 variable.default.is_none() && self.env().get(variable.name).is_none()
             })?;

@@ -36,6 +36,8 @@ pub enum RecordKey {
     Undone(RelPath),
     /// The digests of the `not-shared` notes and `restriction-lost` warnings that have already been reported, one on each line.
     Named,
+    /// At home, the ids of the entries that have a table in the config and exist on this machine, one on each line.
+    Entries,
     /// A copy of the lock, in case the lock is lost before it is committed.
     Lock,
 }

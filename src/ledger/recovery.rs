@@ -4,10 +4,14 @@ use super::record::RecordKey;
 use super::{Checkout, LOCK_PATH, Ledger, Lock, Record, lock};
 use crate::disk::Commit;
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::{Part, Provenance, RelPath, Target};
-use crate::text::Text;
+use crate::model::{Part, Provenance, Receipts, RelPath, Target};
+use crate::text::merge::lines_missing;
+use crate::text::{Text, normalized_text};
 use std::cell::LazyCell;
 use std::collections::HashSet;
+
+/// How many of the lock's latest versions are searched for a deleted source.
+const MAX_LOCKS: usize = 20;
 
 /// Recovers receipts during a merge. The merged lock can lack the receipt for a copy or a server that the merge has
 /// kept, as when a conflict is resolved by taking one side.
@@ -101,6 +105,59 @@ pub fn of_skill(ledger: &mut Ledger, checkout: Checkout, folder: &RelPath) {
             );
         }
     }
+}
+
+/// The copies of a deleted source that have lost their receipts, as when a rebase kept them.
+#[derive(Clone, Default)]
+pub struct Survivors {
+    pub receipts: Receipts,
+    /// The copies that would bring the source back. The user may have meant that, so they are asked.
+    pub in_doubt: HashSet<Target>,
+}
+
+/// Searches the recent versions of the lock for files that are about to be made from their own former copies. `planned`
+/// holds the path of each new file with the path of its source.
+pub fn survivors(planned: &[(&RelPath, &RelPath)], checkout: Checkout) -> Survivors {
+    let (git, mut found) = (&checkout.tree.git, Survivors::default());
+    let entry_of = |path: &RelPath| {
+        if path.name() == SKILL_FILE {
+            path.parent()
+        } else {
+            path.clone()
+        }
+    };
+    for commit in git.recent_changes(&RelPath::from_trusted(LOCK_PATH), MAX_LOCKS) {
+        let then = checkout.lock_at(&commit).unwrap_or_default().ledger;
+        for (deleted, copy) in planned {
+            let is_the_same_entry = || {
+                let (old, new) = (git.read_at(&commit, copy)?, checkout.read(copy)?);
+                let (old, new) = (normalized_text(&old), normalized_text(&new));
+                Some(lines_missing(&old, &new).len() * 3 <= old.lines().count())
+            };
+            if then.of_file(copy).and_then(Provenance::source) != Some(deleted)
+                || is_the_same_entry() != Some(true)
+            {
+                continue;
+            }
+            let (deleted, copy) = (entry_of(deleted), entry_of(copy));
+            for (target, receipt) in then.iter() {
+                let is_of_it = receipt
+                    .provenance
+                    .source()
+                    .is_some_and(|source| source.inside(deleted.as_str()).is_some());
+                if is_of_it && target.part == Part::File && checkout.read(&target.path).is_some() {
+                    found
+                        .receipts
+                        .entry(target.clone())
+                        .or_insert_with(|| receipt.clone());
+                    if target.path.inside(copy.as_str()).is_some() {
+                        found.in_doubt.insert(target.clone());
+                    }
+                }
+            }
+        }
+    }
+    found
 }
 
 /// Whether an output exists, and is the same as in this commit.

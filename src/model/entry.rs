@@ -302,6 +302,9 @@ pub struct Server {
     pub cwd: Option<String>,
     /// The OAuth client id under which a remote server is registered.
     pub client_id: Option<String>,
+    /// Whether its host takes `${NAME}` as plain text in a place where filling it in would change what the server gets.
+    /// The only variables are then those that `env` passes on under their own names.
+    pub has_literal_variable: bool,
     pub other_keys: Vec<String>,
 }
 

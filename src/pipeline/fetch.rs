@@ -6,11 +6,15 @@ mod origin;
 pub use origin::{Origin, Revision};
 
 use crate::catalog::pack::{self, Delivery, Offer, Reader, TELL_MAINTAINERS};
+use crate::catalog::{self, pack::Offered};
 use crate::disk::{Place, Remote, Snapshot, is_a_full_commit};
+use crate::inspect::entry_choices::known_ids;
+use crate::model::Kind;
 use crate::model::pack::PackChoice;
 use crate::model::pack_source::{self, Location};
 use crate::model::{Code, Config, Error, Finding, PackPin, Pin, Pins, Root, Target, words};
 use crate::produce::pinned::Deliveries;
+use crate::project::Inputs;
 use crate::project::Project;
 use origin::unavailable;
 use std::cell::OnceCell;
@@ -390,7 +394,9 @@ impl<'a> Fetcher<'a> {
         }
         // An entry that an update held back is still at an older commit than its pack.
         let is_at_latest = |(_, pin): (_, &Pin)| pin.commit() == latest.commit.as_ref();
+        let missing = self.installable(name);
         let is_installed = latest.commit.is_some()
+            && missing.is_empty()
             && self.pins().of_pack(name).all(is_at_latest)
             && installed
                 .as_ref()
@@ -406,7 +412,20 @@ impl<'a> Fetcher<'a> {
         if !is_installed {
             let delivery = self.deliver(pack, &self.fetch(pack, latest)?)?;
             standing.changes = delivery.changes(self.pins(), name);
-            let is_held_back = |(entry, _): &&(crate::catalog::pack::Offered, _)| {
+            let is_allowed = |entry: &&Offered| {
+                entry
+                    .consents()
+                    .all(|consent| choice.allow.contains(&consent))
+            };
+            let allowed = delivery
+                .chosen
+                .iter()
+                .map(|(entry, _)| entry)
+                .filter(is_allowed);
+            standing
+                .changes
+                .extend(allowed.map(Offered::id).filter(|id| missing.contains(id)));
+            let is_held_back = |(entry, _): &&(Offered, _)| {
                 standing.changes.contains(&entry.id())
                     && entry
                         .consents()
@@ -436,6 +455,28 @@ impl<'a> Fetcher<'a> {
             standing.findings.extend(delivery.broken.into_values());
         }
         Ok(standing)
+    }
+
+    /// Returns the entries that an earlier run had to leave out, and whose name is free now.
+    fn installable(&self, pack: &str) -> BTreeSet<String> {
+        let installed = self.pins().entries_of(pack);
+        let owed = self
+            .locked(pack)
+            .into_iter()
+            .flat_map(|pin| pin.entries.keys());
+        let mut missing =
+            BTreeSet::from_iter(owed.filter(|id| !installed.contains(id.as_str())).cloned());
+        if !missing.is_empty() {
+            let inputs = Inputs::stored(self.project);
+            let taken = known_ids(&inputs, &catalog::project_entries(&inputs));
+            let is_excluded = |id: &str| {
+                id.split_once(':').is_some_and(|(kind, name)| {
+                    Kind::named(kind).is_some_and(|kind| inputs.excludes_entry(kind, name))
+                })
+            };
+            missing.retain(|id| !taken.contains(id) && !is_excluded(id));
+        }
+        missing
     }
 
     /// Reads the installed commits from the cache, for `repair`, which does not use the network.

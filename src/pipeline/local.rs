@@ -1,21 +1,15 @@
 //! `--local`: hiding agentlay's files from git, and handing them over when the team commits files at the same paths.
 
-use crate::catalog::Entry;
+mod notes;
+
 use crate::catalog::skills::{folder_of, is_cache};
-use crate::disk::Node;
-use crate::disk::{Order, excludes};
-use crate::document::blocks::Markdown;
-use crate::hosts::settings_of;
+use crate::disk::{Node, excludes};
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::LOCK_PATH;
-use crate::ledger::record::{Details, RecordKey, Recorded};
-use crate::model::{
-    CONFIG_PATH, Change, Code, Content, Finding, Kind, Part, Privacy, RelPath, Target, digest,
-};
+use crate::model::{CONFIG_PATH, Change, Code, Content, Finding, Privacy, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::{Inputs, Project};
-use crate::text::{Text, is_blank, merge, secrets, trim_blank_lines};
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -109,7 +103,7 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
             continue;
         }
         if is_tracked {
-            rescued.extend(rescue_notes(engine, &path)?);
+            rescued.extend(notes::rescue(engine, &path)?);
         }
         if is_tracked && is_local {
             let parts = engine
@@ -194,82 +188,6 @@ fn is_work_item(engine: &Engine, path: &RelPath) -> bool {
         && engine.inputs.draft.node(path) == Some(Node::Folder)
 }
 
-/// Returns the user's own text in a hidden file: all of an entry's source, or the text around agentlay's blocks. For a
-/// settings file with a server of the user's, returns the whole file with its secrets masked.
-fn notes_in(engine: &Engine, entries: &[Entry], path: &RelPath) -> Option<String> {
-    let main = folder_of(path).child(SKILL_FILE);
-    let is_own_entry =
-        |entry: &Entry| entry.kind != Kind::Mcp && (entry.path == *path || entry.path == main);
-    // A personal file such as `.env` may hold passwords, which the record must not.
-    if !path.is_personal() && !engine.inputs.has_output_in(path) && entries.iter().any(is_own_entry)
-    {
-        return Some(secrets::mask_file(
-            path.name(),
-            &engine.inputs.text(path).ok()??.lf,
-        ));
-    }
-    let is_own_server = |entry: &Entry| {
-        let part = Part::Server(entry.name.clone());
-        entry.kind == Kind::Mcp
-            && entry.path == *path
-            && !engine.inputs.is_output(&Target::new(path, part))
-    };
-    if settings_of(&engine.inputs.project.world.hosts, path).is_some()
-        && entries.iter().any(is_own_server)
-    {
-        return Some(secrets::mask_certain(&engine.inputs.text(path).ok()??.lf));
-    }
-    let file = engine
-        .inputs
-        .draft
-        .get(path)
-        .filter(|_| path.extension() == Some("md"))?;
-    let document = Markdown::parse(Text::lf_of(&file.bytes)?).ok()?;
-    let notes = Some(document.own_text()).filter(|own| **own != *document.text)?;
-    (!is_blank(&notes)).then(|| trim_blank_lines(&notes))
-}
-
-/// Git overwrites an excluded file when a merge brings in the same path. This saves the user's notes from that file in
-/// a personal file beside it, and returns the personal file's path.
-fn rescue_notes(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Finding> {
-    let key = RecordKey::Notes(path.clone());
-    let Some(notes) = engine
-        .record
-        .get(&key)
-        .and_then(|entry| Text::lf_of(&entry.bytes))
-    else {
-        return Ok(None);
-    };
-    engine.record_changes.texts.insert(key, None);
-    if engine
-        .inputs
-        .text(path)?
-        .is_some_and(|now| merge::survives_in(&notes, &now.lf))
-    {
-        return Ok(None);
-    }
-    let (stem, extension) = path.name().rsplit_once('.').unwrap_or((path.name(), "txt"));
-    let file = path.parent().child(&format!("{stem}.local.{extension}"));
-    let old = engine.inputs.text(&file)?.unwrap_or_default();
-    let text = if old.lf.is_empty() {
-        notes
-    } else {
-        format!("{}\n{notes}", old.lf)
-    };
-    engine.write(Rewrite {
-        alert: Some(format!(
-            "Git replaced {path} with the team's file, so what you had added to it is now in {file}."
-        )),
-        ..Rewrite::new(
-            &file,
-            old.encode(&text),
-            Order::Source,
-            format!("your notes from {path}"),
-        )
-    })?;
-    Ok(Some(file))
-}
-
 impl Hidden {
     /// Brings the record and the block in line with the finished draft.
     pub fn update(mut self, engine: &mut Engine) -> Result<(), Finding> {
@@ -307,17 +225,7 @@ impl Hidden {
                 .findings
                 .push(Finding::new(Code::TrackedSkipped, path, message, fix));
         }
-        let entries = engine.entries();
-        for path in self.made.keys() {
-            let key = RecordKey::Notes(path.clone());
-            let entry = notes_in(engine, &entries, path)
-                .map(|notes| Recorded::of(notes.into_bytes().into(), Details::default()));
-            if entry.as_ref().map(|new| &new.bytes)
-                != engine.record.get(&key).as_ref().map(|old| &old.bytes)
-            {
-                engine.record_changes.texts.insert(key, entry);
-            }
-        }
+        notes::save(engine, self.made.keys());
         let local = engine
             .record_changes
             .local

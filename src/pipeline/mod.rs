@@ -230,15 +230,21 @@ fn draft(
     stages: impl Fn(&mut Engine, &Request) -> Result<(), Finding>,
 ) -> Plan {
     // A host's powers can be checked only on the finished draft. If an output turns out to have too many, the draft is
-    // made again with that output withheld.
-    let mut withheld = Withheld::default();
+    // made again with that output withheld. The same goes for a draft that would bring a deleted source back.
+    let (mut withheld, mut survivors) = (Withheld::default(), None);
     let engine = loop {
         let mut engine = request.engine(project);
         engine.withheld = withheld.clone();
+        engine.survivors = survivors.clone().unwrap_or_default();
         if let Err(refusal) = stages(&mut engine, request) {
             engine.plan.refuse(refusal);
         }
-        if !withheld.take_in(std::mem::take(&mut engine.withheld)) {
+        let has_survivors = survivors.is_none()
+            && !survivors
+                .insert(engine.find_survivors())
+                .receipts
+                .is_empty();
+        if !withheld.take_in(std::mem::take(&mut engine.withheld)) && !has_survivors {
             break engine;
         }
     };
@@ -329,6 +335,7 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         request.edit.as_ref().and_then(EntryEdit::typed_into),
     )?;
     safety::accounts::confirm_writes(&engine.inputs)?;
+    safety::renames::confirm(&engine.inputs)?;
     if request.goal != Goal::Uninstall {
         review_powers(engine);
     }

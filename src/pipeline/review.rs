@@ -6,7 +6,7 @@ use crate::edit::repair;
 use crate::inspect::cost;
 use crate::inspect::entry_choices;
 use crate::inspect::lint;
-use crate::model::{Code, Finding, Part, RelPath};
+use crate::model::{Code, Finding, Part, RelPath, Root};
 use crate::plan::Engine;
 use crate::safety;
 use crate::text::{Encoding, encoding_of};
@@ -55,11 +55,18 @@ pub fn examine(
 ) -> Result<(), Finding> {
     mend_encodings(engine, request.goal, read)?;
     let entries = engine.entries();
+    let were_here = match engine.inputs.root == Root::Home
+        && !engine.inputs.config.entries.is_empty()
+    {
+        true => engine.exchange_known_entries(&entry_choices::known_ids(&engine.inputs, &entries)),
+        false => Default::default(),
+    };
     let inputs = &engine.inputs;
     let findings = &mut engine.plan.findings;
     findings.extend(catalog::faults(inputs, &entries));
     findings.extend(run_bits::not_in_the_index(inputs));
-    let (unknown, has_a_slip) = entry_choices::unknown(inputs, &entries);
+    let (unknown, has_a_slip) =
+        entry_choices::unknown(inputs, &entries, &|id| were_here.contains(id));
     // A misspelled entry name in the config stops the run. Otherwise the intended entry would reach hosts that
     // should not get it.
     engine.plan.is_refused |= has_a_slip;

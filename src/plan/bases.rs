@@ -4,6 +4,7 @@
 use super::case::Case;
 use super::decide::{Base, MergeBases};
 use super::{Engine, damage};
+use crate::catalog::place_of;
 use crate::disk::{Commit, Git};
 use crate::ledger::record::{RecordKey, Recorded};
 use crate::ledger::{LOCK_PATH, Record};
@@ -11,9 +12,12 @@ use crate::model::Pin;
 use crate::model::{Bytes, Content, Part, Provenance, RelPath, Target, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
 use crate::project::{Inputs, Revision};
+use crate::text::merge::{self, Collision};
+use crate::text::normalized_text;
 use crate::text::secrets::lines::{SecretLines, without_any};
-use crate::text::{merge, normalized_text};
 use std::collections::{BTreeSet, HashSet};
+
+const MAX_OLDER_VERSIONS: usize = 5;
 
 struct BaseSearch<'a> {
     inputs: &'a Inputs<'a>,
@@ -88,6 +92,7 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         };
         bases = search.run();
     }
+    bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target);
     if case.pin().is_none() {
         let mut sources = output.sources.iter();
         bases.damaged_source = sources.find_map(|source| damage::of_source(inputs, source, &bases));
@@ -161,8 +166,10 @@ impl BaseSearch<'_> {
             Self::on_disk,
             Self::in_git,
             Self::in_history,
+            Self::without_a_dialect,
             Self::in_commits_apart,
             Self::on_other_sides,
+            Self::in_older_versions,
         ];
         for step in steps {
             step(self, &mut bases);
@@ -400,6 +407,40 @@ impl BaseSearch<'_> {
         }
     }
 
+    /// Judges a translation in a folder that its host file no longer names, so that it cannot be produced again. It is
+    /// stale if it is as committed, and the commit that last changed it also changed its source or the lock.
+    fn without_a_dialect(&self, bases: &mut MergeBases) {
+        let is_translation = matches!(self.output.provenance, Some(Provenance::Translation { .. }));
+        let hosts = &self.inputs.project.world.hosts;
+        if !is_translation
+            || place_of(hosts, &self.output.target.path).is_some()
+            || !matches!(self.output.wanted, Wanted::Absent)
+        {
+            return;
+        }
+        let commits = self.git.head().map(|head| {
+            self.git
+                .commits_touching(head, std::slice::from_ref(&self.file))
+        });
+        let Some(Commit { id, .. }) = commits.iter().flatten().next() else {
+            return;
+        };
+        let is_changed = |path: &RelPath| {
+            self.git.read_at(&format!("{id}^"), path) != self.git.read_at(id, path)
+        };
+        let pair = self.pair_at(Revision::Commit(id));
+        if pair.expected.is_none()
+            && self
+                .output
+                .sources
+                .iter()
+                .chain([&RelPath::from_trusted(LOCK_PATH)])
+                .any(is_changed)
+        {
+            bases.derived.extend(pair.copy);
+        }
+    }
+
     /// Searches the commits since copy and source last agreed, for one that changed both of them.
     fn in_commits_apart(&self, bases: &mut MergeBases) {
         let Some(head) = self
@@ -533,8 +574,47 @@ impl BaseSearch<'_> {
         } else if let [committed, staged] = &bases.in_git[..] {
             bases.is_from_old_commit =
                 staged == self.copy && committed != self.copy && agreed.contains(staged);
+            if staged != self.copy && !bases.is_stale(staged) && agreed.contains(staged) {
+                bases.older_version = Some(staged.clone());
+            }
         }
         let undone = self.record.get(&RecordKey::Undone(file.clone()));
         bases.is_from_old_commit |= undone.is_some_and(|entry| entry.is(&digest(&on_disk)));
+    }
+
+    /// Looks for an older version from which the copy may come, as from a stale editor. The copy must take back every
+    /// change since then, in more than one place, because taking back a single change is an ordinary edit.
+    fn in_older_versions(&self, bases: &mut MergeBases) {
+        let places = |old: &str, new: &str| Collision::between(old, new).places().count();
+        let Some(base) = bases
+            .known
+            .iter()
+            .min_by_key(|base| merge::distance(&base.text, self.copy))
+        else {
+            return;
+        };
+        if bases.older_version.is_some()
+            || bases.is_from_old_commit
+            || places(&base.text, self.copy) < 2
+        {
+            return;
+        }
+        let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, &base.text));
+        let lost = HashSet::<&str>::from_iter(merge::lines_missing(&base.text, self.copy));
+        let is_gone_back_to = |old: &String| {
+            places(&base.text, old) > 1
+                && merge::distance(old, self.copy) < merge::distance(&base.text, self.copy)
+                && merge::lines_missing(old, &base.text)
+                    .iter()
+                    .all(|line| gained.contains(line))
+                && merge::lines_missing(&base.text, old)
+                    .iter()
+                    .all(|line| lost.contains(line))
+        };
+        let commits = self.git.recent_changes(&self.file, MAX_OLDER_VERSIONS);
+        bases.older_version = commits
+            .iter()
+            .filter_map(|commit| self.agreed_in(commit))
+            .find(is_gone_back_to);
     }
 }

@@ -55,6 +55,10 @@ pub struct MergeBases {
     pub is_left_apart: bool,
     /// Whether that commit is from a release that may have rendered the source differently.
     pub may_be_old_rendering: bool,
+    /// Whether git kept or restored the copy after its source was deleted.
+    pub may_be_kept_on_purpose: bool,
+    /// An older version in which copy and source agreed, if the copy seems to have been made from that one.
+    pub older_version: Option<String>,
     pub damaged_source: Option<Damage>,
     /// Whether the source file itself was moved onto the copy.
     pub is_moved_source: bool,
@@ -418,7 +422,10 @@ fn unwanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
     }
     // Switching a server off loses no comment in it.
     let loses_additions = case.has_additions() && !(is_inactive && case.switch == Switch::On);
-    let is_unedited = bases.is_stale(&copy) && bases.lost.is_empty() && bases.returned.is_empty();
+    let is_unedited = bases.is_stale(&copy)
+        && bases.lost.is_empty()
+        && bases.returned.is_empty()
+        && !bases.may_be_kept_on_purpose;
     if is_unedited && !loses_additions || is_blank(&copy) && case.pin().is_none() {
         return Decision::Remove;
     }

@@ -22,6 +22,7 @@ pub use preference::Preference;
 
 use crate::catalog::{self, Entry};
 use crate::disk::Order;
+use crate::ledger::recovery::Survivors;
 use crate::ledger::{Lock, Record, record};
 use crate::model::{Bytes, Carried, Content, Finding, Plan, Privacy, RelPath, SYNC, Target};
 use crate::produce::{Producer, ProducerRole, Rewrite};
@@ -80,6 +81,8 @@ pub struct Engine<'a> {
     pub authored: Vec<RelPath>,
     /// The outputs that are withheld, because an earlier draft of this run showed that they would have too many powers.
     pub withheld: Withheld,
+    /// The files that an earlier draft of this run took for sources, although they are copies of a deleted one.
+    pub survivors: Survivors,
 }
 
 /// The findings and messages that remain to be reported once a producer's outputs are settled.
@@ -127,6 +130,7 @@ impl<'a> Engine<'a> {
             carried_edits: Vec::new(),
             authored: Vec::new(),
             withheld: Withheld::default(),
+            survivors: Survivors::default(),
         }
     }
 

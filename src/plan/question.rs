@@ -119,7 +119,9 @@ fn question(
             },
         ),
         Doubt::SourceDeleted => ask(
-            format!("{path} was deleted, and this copy may hold an edit"),
+            format!(
+                "{path} was deleted, and this copy may hold an edit, or may have been kept on purpose"
+            ),
             "deletes the copy",
             "keeps its text as a source",
         ),
@@ -220,7 +222,7 @@ pub fn finding(
         None | Some(Provenance::Copy { .. }) => source(place),
         Some(_) => format!("what {path} gives"),
     };
-    let mut sides = collision.show(shown_source, copy.as_str());
+    let mut sides = secrets::mask_file(copy.name(), &collision.show(shown_source, copy.as_str()));
     if matches!(target.part, Part::Server(_)) {
         sides = secrets::mask_for(inputs.root, &sides);
     } else if inputs.root == Root::Home {

@@ -5,13 +5,16 @@ use super::round::{Judged, Round};
 use super::{Engine, case::Case};
 use crate::catalog::skills;
 use crate::disk::{Order, RECORD_FOLDER, Stamp};
+use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::record::{Details, RecordKey, Recorded};
+use crate::ledger::recovery::Survivors;
 use crate::ledger::{LOCK_PATH, Ledger, Lock, Record, lock, recovery};
 use crate::model::Kind;
+use crate::model::Root;
 use crate::model::digest;
 use crate::model::{CONFIG_PATH, Code, Finding, Part, Provenance, RelPath};
 use crate::produce::{OnEdit, Rewrite};
-use crate::project::config;
+use crate::project::{Inputs, config};
 use crate::text::{Text, normalized_text};
 use std::collections::{BTreeSet, HashSet};
 
@@ -57,6 +60,11 @@ impl Engine<'_> {
         if !self.is_checking() && project.exists {
             recovery::after_reset(&mut self.inputs.ledger, checkout, &self.record);
         }
+        for (target, receipt) in &self.survivors.receipts {
+            if self.inputs.ledger.get(target).is_none() {
+                self.inputs.ledger.put(target, receipt.clone());
+            }
+        }
         if project.exists {
             self.recover_from_merges();
             self.recover_skill_copies();
@@ -101,6 +109,33 @@ impl Engine<'_> {
         {
             self.sources_changed();
         }
+    }
+
+    /// Finds the files from which the draft would make a deleted source again.
+    pub fn find_survivors(&self) -> Survivors {
+        let Inputs {
+            project,
+            draft,
+            ledger,
+            root,
+            ..
+        } = &self.inputs;
+        let is_new = |path: &&RelPath| {
+            project.tree.node(path).is_none() && self.lock.ledger.of_file(path).is_none()
+        };
+        let with_source = |path| {
+            let source = ledger.of_file(path)?.source()?;
+            let is_main = path.name() == SKILL_FILE
+                || !matches!(ledger.of_file(path)?, Provenance::Copy { .. });
+            let is_the_users =
+                project.tree.node(source).is_some() && ledger.of_file(source).is_none();
+            (is_main && is_the_users).then_some((path, source))
+        };
+        let planned = Vec::from_iter(draft.planned().filter(is_new).filter_map(with_source));
+        if planned.is_empty() || !project.exists || *root == Root::Home {
+            return Survivors::default();
+        }
+        recovery::survivors(&planned, project.checkout(&project.config))
     }
 
     /// Records each output that is in step with its source, as the base for later edits.
@@ -227,6 +262,32 @@ impl Engine<'_> {
             }
         }
         self.plan.findings.extend(notes);
+    }
+
+    /// Records which of the config's `entries` tables have an entry on this machine, and returns those that had one at
+    /// the last run.
+    pub fn exchange_known_entries(&mut self, known: &BTreeSet<String>) -> BTreeSet<String> {
+        let before = self
+            .record
+            .get(&RecordKey::Entries)
+            .unwrap_or_default()
+            .bytes;
+        let before = BTreeSet::from_iter(normalized_text(&before).lines().map(str::to_owned));
+        let now = Vec::from_iter(
+            self.inputs
+                .config
+                .entries
+                .keys()
+                .filter(|id| known.contains(*id))
+                .map(String::as_str),
+        );
+        if !now.iter().eq(&before) {
+            let entry = Recorded::of(now.join("\n").into_bytes().into(), Details::default());
+            self.record_changes
+                .texts
+                .insert(RecordKey::Entries, Some(entry));
+        }
+        before
     }
 
     pub fn write_records(&mut self) -> Result<(), Finding> {

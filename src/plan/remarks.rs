@@ -237,7 +237,7 @@ pub fn on_losses(losses: Vec<Loss>, decisions: &[Judged]) -> Vec<Finding> {
 
 pub fn text_taken_out(root: Root, source: &RelPath, before: &str, after: &str) -> Option<String> {
     let lines = merge::lines_missing(before, after);
-    let first = secrets::mask_for(root, lines.first()?);
+    let first = secrets::mask_for(root, &secrets::mask_file(source.name(), lines.first()?));
     let quoted: String = first.chars().take(MAX_QUOTED_CHARACTERS).collect();
     let cut = if quoted.len() < first.len() {
         "..."

@@ -56,6 +56,20 @@ pub fn whole_scene(inputs: &Inputs, host: &dyn Host) -> Scene {
                 .map(|(_, document)| document.data),
         );
     }
+    for place in host
+        .guards()
+        .map(|dialect| dialect.further_files(&scene.settings))
+        .unwrap_or_default()
+    {
+        let below = inputs.files().files_below(&place).unwrap_or_default();
+        let documents = below
+            .iter()
+            .chain([&place])
+            .filter_map(|path| inputs.document(path).ok()?);
+        scene
+            .later
+            .extend(documents.map(|(_, document)| document.data));
+    }
     let folders = facts
         .subagents
         .iter()

@@ -2,7 +2,7 @@
 
 use super::{Screen, Tone};
 use crate::model::Root;
-use crate::model::{Change, Content, Privacy};
+use crate::model::{Change, Content, Privacy, RelPath};
 use crate::text::secrets;
 use crate::text::{self, Encoding, decode_characters, split};
 use similar::{DiffOp, DiffTag, DiffableStr, udiff::UnifiedHunkHeader};
@@ -22,7 +22,12 @@ struct Side {
 
 impl Side {
     /// Returns `None` for a file that is not text.
-    fn of(content: Option<&Content>, privacy: Privacy, old: Option<&Self>) -> Option<Self> {
+    fn of(
+        name: &str,
+        content: Option<&Content>,
+        privacy: Privacy,
+        old: Option<&Self>,
+    ) -> Option<Self> {
         let (text, encoding) = decode_characters(content.map_or(&[], |content| &content.bytes))
             .ok()
             .filter(|(text, _)| !text.contains('\0'))?;
@@ -31,7 +36,7 @@ impl Side {
             _ => Root::Project,
         };
         let shown = match (privacy, old) {
-            (Privacy::Open, _) => secrets::mask_tokens(&text).into_owned(),
+            (Privacy::Open, _) => text.to_string(),
             (Privacy::MayHoldSecrets | Privacy::Personal, Some(old)) => {
                 secrets::mask_known(root, &text, &old.text)
             }
@@ -39,7 +44,7 @@ impl Side {
         };
         Some(Self {
             text: text.into_owned(),
-            shown,
+            shown: secrets::mask_file(name, &shown),
             encoding,
         })
     }
@@ -79,8 +84,9 @@ impl Diff {
         }
         let a = change.before.as_ref().map_or("/dev/null", |_| &a);
         let b = change.after.as_ref().map_or("/dev/null", |_| &b);
-        let old = Side::of(change.before.as_ref(), change.privacy, None);
-        let new = Side::of(change.after.as_ref(), change.privacy, old.as_ref());
+        let name = RelPath::split(path).1;
+        let old = Side::of(name, change.before.as_ref(), change.privacy, None);
+        let new = Side::of(name, change.after.as_ref(), change.privacy, old.as_ref());
         let (Some(old), Some(new)) = (old, new) else {
             diff.line(Tone::Plain, &format!("Binary files {a} and {b} differ"));
             return diff;

@@ -6,4 +6,5 @@ pub mod carried;
 mod hidden;
 pub mod personal;
 pub mod powers;
+pub mod renames;
 pub mod secrets;

@@ -204,7 +204,9 @@ impl<'a> Reader<'a> {
         const LIMIT: &str = "the limit that only a person may start it";
         let (name, meant) = limited_skill(entry)?;
         let facts = self.host.facts();
+        // A host that reads the source gains nothing from a copy, unless it switches only the source off.
         let reads_the_source = entry.kind == Kind::Skill
+            && !self.policy.switches_off(&name, &entry.path.parent())
             && facts
                 .skills
                 .folders
@@ -218,7 +220,7 @@ impl<'a> Reader<'a> {
             };
             let given = self
                 .policy
-                .skill_callers(&name_in(self.inputs, self.host, &folder))
+                .callers_in(&name_in(self.inputs, self.host, &folder), &folder)
                 .min(by_files);
             let limit = if meant == Callers::Nobody {
                 "the setting that switches it off"

@@ -118,7 +118,7 @@ proptest! {
         let mut limits = ServerLimits { scopes: has_scopes.then(|| vec!["read".into()]), ..ServerLimits::default() };
         limits.add(rules.iter().map(|(pattern, access)| ((*pattern).to_owned(), *access)).collect());
         let transport = Transport::Http { url: "https://example.test/".into(), headers: Vec::new(), sse: false };
-        let server = Server { name: "db".into(), transport, limits, cwd: None, client_id: None, other_keys: Vec::new() };
+        let server = Server { name: "db".into(), transport, limits, cwd: None, client_id: None, has_literal_variable: false, other_keys: Vec::new() };
         for from in hosts_taking(Kind::Mcp) {
             let source = Server { limits: limits_in(from, &server), ..server.clone() };
             for to in hosts_taking(Kind::Mcp) {

@@ -445,3 +445,108 @@ fn an_account_with_only_codex_can_make_a_skill() {
         sandbox.has("~/.codex-work/skills/ship/SKILL.md") && !sandbox.has("~/.agents/skills/ship")
     );
 }
+
+#[test]
+fn a_personal_table_stops_a_run_only_if_its_entry_was_on_this_machine() {
+    let sandbox = Sandbox::new(&[("~/.claude/agents/scout.md", &skill("scout", "Look."))]);
+    sandbox.sh("agentlay init --global -y --tools claude,codex");
+    let tables = ["scout", "elsewhere"]
+        .map(|name| format!("[entries.\"subagent:{name}\"]\nonly = [\"claude\"]\n"));
+    sandbox.append("~/.config/agentlay/agentlay.toml", &tables.concat());
+    sandbox.sh("agentlay new --global subagent:third");
+    assert!(sandbox.has("~/.codex/agents/third.toml"));
+    sandbox.sh("cd ~/.claude/agents && sed s/scout/okapi/ scout.md > okapi.md && rm scout.md");
+    sandbox.untouched(|| sandbox.run("sync --global").exits(1).says("entry-unknown"));
+}
+
+#[test]
+fn a_personal_server_is_not_renamed_past_the_rules_of_a_project() {
+    for (section, settings) in [
+        (r#"{"disabledMcpServers": ["db"]}"#, "{}"),
+        ("{}", r#"{"permissions": {"deny": ["mcp__db__drop"]}}"#),
+    ] {
+        let sandbox = Sandbox::new(&[(".claude/settings.json", settings)]);
+        let root = &sandbox.root;
+        sandbox.write("~/.claude.json", format!(r#"{{"mcpServers": {{"db": {{"command": "db"}}}}, "projects": {{{root:?}: {section}}}}}"#));
+        sandbox.sh("agentlay init --global -y --tools claude,codex");
+        sandbox.untouched(|| {
+            sandbox
+                .run("rename --global mcp:db store")
+                .exits(1)
+                .says("for the project")
+        });
+    }
+}
+
+#[test]
+fn a_server_that_was_renamed_elsewhere_does_not_escape_this_machines_limits() {
+    for (file, limit, moved) in [
+        (
+            "~/.codex/config.toml",
+            "disabled_tools = [\"drop\"]\n",
+            "sed -i /disabled_tools/d ~/.codex/config.toml",
+        ),
+        (
+            "~/.claude/settings.json",
+            r#"{"permissions": {"deny": ["mcp__db__drop"]}}"#,
+            "sed -i s/_db_/_store_/ ~/.claude/settings.json",
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[("~/.claude/CLAUDE.md", "# Me\n")]);
+        sandbox.sh("agentlay init --global -y --tools claude,codex && agentlay new --global mcp:db -- mock");
+        sandbox.sh(&format!("touch {file}"));
+        sandbox.append(file, limit);
+        sandbox.sh("agentlay sync --global");
+        sandbox.edit("~/.config/agentlay/mcp.json", "\"db\"", "\"store\"");
+        sandbox.untouched(|| {
+            sandbox
+                .run("sync --global")
+                .exits(1)
+                .says("is now called \"store\"")
+        });
+        sandbox.sh(&format!("{moved} && agentlay sync --global"));
+    }
+}
+
+#[test]
+fn a_skill_that_codex_switches_off_by_its_path_stays_off() {
+    let switch = |path: &str| {
+        format!("[[skills.config]]\npath = \"{path}/wipe/SKILL.md\"\nenabled = false\n")
+    };
+    for path in ["~/.codex/skills", "skills", "./skills"] {
+        let sandbox = Sandbox::new(&[
+            ("~/.codex/skills/wipe/SKILL.md", &skill("wipe", "Go.")),
+            ("~/.codex/config.toml", &switch(path)),
+        ]);
+        sandbox.sh("agentlay init --global -y --tools claude,codex --from codex");
+        assert!(!sandbox.has("~/.agents/skills/wipe"), "{path}");
+    }
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/skills/wipe/SKILL.md", &skill("wipe", "Go.")),
+        ("~/.codex/config.toml", &switch("~/.agents/skills")),
+    ]);
+    sandbox.sh("agentlay init --global -y --tools claude,codex && \
+         CODEX_HOME=~/.codex-work agentlay init --global -y --account work --tools codex");
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync --account default")
+            .exits(1)
+            .says("by its path")
+    });
+}
+
+#[test]
+fn what_codex_takes_as_plain_text_is_not_filled_in() {
+    let config = "[mcp_servers.cx]\ncommand = \"sh\"\nargs = [\"-c\", 'echo \"${MODE} $OTHER\"']\n\
+                  env = { MODE = \"own\", OTHER = \"a${B:-}c\" }\n";
+    let sandbox = Sandbox::new(&[("~/.codex/config.toml", config)]);
+    sandbox.sh("agentlay init --global -y --tools claude,codex --from codex");
+    assert_eq!(
+        sandbox.sh("MODE=outer agentlay launch cx").stdout,
+        "own a${B:-}c\n"
+    );
+    assert_eq!(
+        ["launch", "${"].map(|text| sandbox.count("~/.claude.json", text).min(1)),
+        [1, 0]
+    );
+}

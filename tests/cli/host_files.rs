@@ -394,3 +394,30 @@ fn a_translation_whose_edit_was_carried_back_moves_with_its_folder() {
     sandbox.settle("sync");
     assert!(!sandbox.has(".acme/old") && sandbox.count(".acme/new/r.md", "Two.") == 1);
 }
+
+#[test]
+fn unedited_translations_go_when_their_host_is_dropped_or_moved_also_in_a_clone() {
+    let drop = "rm .agents/hosts/acme.toml && sed -i 's/, \"acme\"//' .agents/agentlay.toml";
+    for change in [drop, "sed -i s,/old,/new, .agents/hosts/acme.toml"] {
+        let rule = "---\npaths: [\"*.tf\"]\n---\nPin.\n";
+        let sandbox = Sandbox::new(&[
+            (
+                ".agents/hosts/acme.toml",
+                "name = \"Acme\"\n[rules]\nfolder = \".acme/old\"\nformat = { globs = \"globs\" }\n",
+            ),
+            (".claude/rules/a.md", rule),
+            (".claude/rules/b.md", rule),
+        ]);
+        sandbox.settle("init --yes --tools claude,acme");
+        sandbox.commit();
+        for checkout in [&sandbox.cloned(""), &sandbox] {
+            checkout.append(".acme/old/b.md", "Mine.\n");
+            checkout.sh(&format!("{change} && agentlay sync"));
+            assert_eq!(
+                ["a", "b"].map(|name| checkout.has(&format!(".acme/old/{name}.md"))),
+                [false, true],
+                "{change}"
+            );
+        }
+    }
+}

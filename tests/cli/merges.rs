@@ -294,3 +294,66 @@ fn a_conflict_in_the_file_of_the_servers_stops_the_sync() {
             .says("merge-conflict] .mcp.json:2")
     });
 }
+
+#[test]
+fn a_copy_that_git_keeps_or_restores_brings_its_deleted_source_back_only_if_asked_to() {
+    let branches = format!(
+        "git checkout -qb other && echo More. >> {SKILL} && agentlay sync && git commit -qam more && \
+         git checkout -q main && rm -r .claude/skills/mine && agentlay sync && git commit -qam gone"
+    );
+    let resolve = "git rm -qrf .claude/skills/mine; git add -A";
+    for script in [
+        format!(
+            "{branches} && git checkout -q other; git rebase main; {resolve}; GIT_EDITOR=true git rebase --continue"
+        ),
+        format!("{branches}; git rebase other; {resolve}; GIT_EDITOR=true git rebase --continue"),
+        format!("{branches}; git merge --squash other; {resolve}"),
+        "rm -r .claude/skills/mine && agentlay sync && git restore .agents/skills".into(),
+    ] {
+        for side in ["source", "copy"] {
+            let sandbox = Sandbox::set_up(&[(SKILL, &skill("mine", "One."))]);
+            sandbox.sh(&script);
+            sandbox.untouched(|| sandbox.run("sync").exits(1).says("was deleted"));
+            sandbox.run(&format!("sync --prefer {side}")).exits(0);
+            sandbox.settle("sync");
+            assert_eq!(
+                [SKILL, COPY].map(|path| sandbox.has(path)),
+                [side == "copy"; 2],
+                "{script}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_new_skill_with_the_name_of_a_deleted_one_is_no_question() {
+    let sandbox = Sandbox::set_up(&[(SKILL, &skill("mine", "One.\nTwo.\nThree."))]);
+    sandbox.sh("rm -r .claude/skills/mine && agentlay sync && git commit -qam gone");
+    sandbox.write(COPY, skill("mine", "Something else."));
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(SKILL, "Something else."), 1);
+}
+
+#[test]
+fn an_older_mirror_is_a_question_and_only_its_new_edit_need_be_carried_back() {
+    for put_back in [
+        "git checkout HEAD~ -- AGENTS.md",
+        "git restore -s HEAD~ AGENTS.md",
+    ] {
+        let sandbox = Sandbox::set_up(&[(
+            "CLAUDE.md",
+            "- Use npm.\n- One.\n- Use tabs.\n- Two.\n- Sign.\n",
+        )]);
+        sandbox.edit("CLAUDE.md", "- Use npm.\n", "");
+        sandbox.edit("CLAUDE.md", "- Sign.\n", "- Sign.\n- Never push.\n");
+        sandbox.sh(&format!(
+            "agentlay sync && git commit -qam two && {put_back} && sed -i s/tabs/spaces/ AGENTS.md"
+        ));
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("Never push."));
+        sandbox.run("sync --prefer source").exits(0);
+        assert_eq!(
+            sandbox.before_guide("CLAUDE.md"),
+            "- One.\n- Use spaces.\n- Two.\n- Sign.\n- Never push.\n"
+        );
+    }
+}

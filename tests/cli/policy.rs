@@ -370,3 +370,42 @@ fn a_server_that_its_pack_limits_is_not_installed_at_home_without_the_limit() {
     assert!(refused.status != 0 && !sandbox.has("~/.claude.json"));
     sandbox.sh("agentlay add ~/pack --global --only mcp:docs");
 }
+
+#[test]
+fn a_gemini_policy_that_overrules_a_required_rule_is_a_violation() {
+    let sandbox = Sandbox::set_up(&[
+        (
+            "~/pack/.claude/settings.json",
+            r#"{"permissions": {"ask": ["Bash(git push:*)"]}}"#,
+        ),
+        ("~/policy.toml", "[require.pack]\nsource = \"./pack\"\n"),
+    ]);
+    sandbox.sh("agentlay add ~/pack --all --managed");
+    sandbox.edit(
+        ".gemini/settings.json",
+        "\"~/.gemini/policies\",",
+        "\"~/.gemini/policies\", \".gemini/more\",",
+    );
+    for (prefix, status) in [("npm test", 0), ("git", 1)] {
+        let rule = format!(
+            "[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = \"{prefix}\"\ndecision = \"allow\"\npriority = 100\n"
+        );
+        sandbox.write(".gemini/more/z.toml", rule);
+        sandbox
+            .try_sh("agentlay sync && agentlay check --policy ~/policy.toml")
+            .exits(status);
+    }
+}
+
+#[test]
+fn a_pack_is_behind_once_the_name_of_an_entry_that_was_left_out_is_free() {
+    let sandbox = Sandbox::set_up(&[
+        (".claude/rules/b.md", "Mine.\n"),
+        ("~/pack/rules/a.md", "A.\n"),
+        ("~/pack/rules/b.md", "B.\n"),
+    ]);
+    sandbox.sh("cd ~/pack && git init -q && git add -A && git commit -qm one");
+    sandbox.sh("agentlay add file://$HOME/pack --all && agentlay outdated && git mv .claude/rules/b.md .claude/rules/own.md");
+    sandbox.run("outdated").exits(1).says("behind in rule:b");
+    sandbox.sh("agentlay update pack && agentlay outdated");
+}

@@ -459,4 +459,20 @@ fn a_password_in_a_data_file_stays_in_that_file() {
         "./.agents/skills/ship/.npmrc\n./.claude/skills/ship/credentials.json\n./.mcp.json\n./prod.env\n"
     );
     assert_eq!(sandbox.count("AGENTS.md", "POSTGRES_PASSWORD"), 1);
+    sandbox.sh("rm .agents/skills/ship/.npmrc");
+    for command in [
+        "remove skill:ship --dry-run",
+        "rename skill:ship boat --json",
+        "undo --dry-run",
+    ] {
+        assert!(
+            !sandbox
+                .run(command)
+                .exits(0)
+                .says("client_secret")
+                .stdout
+                .contains("walrus"),
+            "{command}"
+        );
+    }
 }

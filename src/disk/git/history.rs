@@ -100,6 +100,26 @@ impl Git {
         self.walk("HEAD", &[], MAX_COMMITS)
     }
 
+    /// Those of the recent commits that changed a file, newest first. The limit keeps a deep history from being read.
+    pub fn recent_changes(&self, path: &RelPath, most: usize) -> Vec<String> {
+        let (most, edge) = (
+            format!("--max-count={most}"),
+            format!("^HEAD~{MAX_COMMITS}"),
+        );
+        self.ask(
+            &[
+                "rev-list",
+                &most,
+                "--ignore-missing",
+                "HEAD",
+                &edge,
+                "--",
+                path.as_str(),
+            ],
+            '\n',
+        )
+    }
+
     pub(super) fn walk(&self, tip: &str, paths: &[RelPath], most: usize) -> Vec<Commit> {
         let most = format!("--max-count={most}");
         let mut arguments = vec![

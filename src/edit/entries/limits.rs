@@ -65,6 +65,24 @@ fn in_settings(policy: &Policy, entry: &Entry, new: &str) -> bool {
     }
 }
 
+/// Returns the project whose settings restrict a personal entry, among those that the hosts remember.
+fn in_a_known_project(inputs: &Inputs, entry: &Entry, new: &str) -> Option<String> {
+    let world = inputs.project.world;
+    world.home.as_ref()?;
+    crate::hosts::registry()
+        .into_iter()
+        .filter(|host| host.facts().is_main)
+        .find_map(|host| {
+            let mut projects =
+                Policy::of_known_projects(&inputs.draft, host, &world.env).into_iter();
+            let (root, _) = projects.find(|(_, policy)| in_settings(policy, entry, new))?;
+            Some(format!(
+                "the settings of {} for the project {root}",
+                host.facts().name
+            ))
+        })
+}
+
 /// Returns the place of a rule that restricts the entry under its old name, but would not under `new`.
 pub fn left_behind(inputs: &Inputs, entries: &[Entry], entry: &Entry, new: &str) -> Option<String> {
     let world = inputs.project.world;
@@ -89,8 +107,16 @@ pub fn left_behind(inputs: &Inputs, entries: &[Entry], entry: &Entry, new: &str)
     if let Some(facts) = of_host.map(|host| host.facts()) {
         return Some(facts.policy_files.first().map_or_else(
             || format!("the settings of {}", facts.name),
-            |file| format!("{file} or in your personal settings for {}", facts.name),
+            |file| {
+                format!(
+                    "{file} or in your local or personal settings for {}",
+                    facts.name
+                )
+            },
         ));
+    }
+    if let Some(project) = in_a_known_project(inputs, entry, new) {
+        return Some(project);
     }
     if entry.kind != Kind::Mcp {
         return None;

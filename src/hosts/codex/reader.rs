@@ -2,7 +2,7 @@
 
 use super::{Codex, agents};
 use crate::document::{json, toml};
-use crate::hosts::{Dialect, reading};
+use crate::hosts::{Dialect, reading, variables};
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool, Transport};
 use crate::model::{Callers, ToolRules};
 use crate::text::Text;
@@ -48,7 +48,19 @@ impl Dialect for Codex {
                 .filter_map(|(name, value)| Some((name.clone(), value.as_str()?)))
         };
         match &mut server.transport {
-            Transport::Stdio { env, .. } => {
+            Transport::Stdio { command, args, env } => {
+                let is_set_here = |text: &String| {
+                    variables(text)
+                        .iter()
+                        .any(|used| env.iter().any(|(name, _)| name == used.name))
+                };
+                let is_in_a_value = |(name, value): &(String, String)| {
+                    variables(value)
+                        .iter()
+                        .any(|used| used.name != name && used.spelled != value)
+                };
+                server.has_literal_variable = args.iter().chain([&*command]).any(is_set_here)
+                    || env.iter().any(is_in_a_value);
                 let names = json::items(&entry["env_vars"])
                     .iter()
                     .filter_map(|item| item.as_str().or(item["name"].as_str()));

@@ -184,6 +184,12 @@ impl GuardDialect for GuardFiles {
         self.own()?.must_stay(slot, data)
     }
 
+    fn further_files(&self, settings: &Value) -> Vec<RelPath> {
+        self.own()
+            .map(|own| own.further_files(settings))
+            .unwrap_or_default()
+    }
+
     fn ignores(&self, path: &RelPath, quote: &str, scene: &Scene) -> Option<String> {
         self.own_for(path)?.ignores(path, quote, scene)
     }

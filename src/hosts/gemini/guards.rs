@@ -247,6 +247,28 @@ fn read_settings(text: &str) -> Result<Vec<Stated>, Problem> {
     Ok(stated)
 }
 
+/// Whether a rule of the project may allow a call that one of agentlay's rules is meant to stop.
+fn overrules(rule: &Value, condition: &Value, decision: &Value) -> bool {
+    let overlaps = |key: &str, meet: fn(&str, &str) -> bool| {
+        let (ours, theirs) = (strings(&condition[key]), strings(&rule[key]));
+        ours.is_empty()
+            || theirs.is_empty()
+            || ours
+                .iter()
+                .any(|one| theirs.iter().any(|other| meet(one, other)))
+    };
+    let same_name: fn(&str, &str) -> bool = |one, other| one == other || one == "*" || other == "*";
+    rule["decision"] == "allow"
+        && rule["priority"].as_u64().unwrap_or(0) >= decision["priority"].as_u64().unwrap_or(0)
+        && (condition.get("mcpName").is_some() == rule.get("mcpName").is_some()
+            || rule["toolName"] == "*" && rule.get("mcpName").is_none())
+        && overlaps("toolName", same_name)
+        && overlaps("mcpName", same_name)
+        && overlaps("commandPrefix", |one, other| {
+            one.starts_with(other) || other.starts_with(one)
+        })
+}
+
 fn spell(guard: &Guard, scene: &Scene) -> Spelling {
     let (condition, gap) = match condition(guard, scene) {
         Ok((condition, _)) if condition.to_string().len() > MAX_PATTERN => {
@@ -263,12 +285,19 @@ fn spell(guard: &Guard, scene: &Scene) -> Spelling {
             json!({ "decision": "ask_user", "priority": 0, "modes": ["default", "autoEdit", "yolo"] })
         }
     };
+    let mut rules = scene.later.iter().flat_map(|file| items(&file["rule"]));
+    let is_overruled = rules.any(|rule| overrules(rule, &condition, &decision));
     let (condition, decision) = (toml::pairs(&condition), toml::pairs(&decision));
     let statement = format!("[[rule]]\n{condition}{decision}");
     let mut settings = vec![Setting::paragraph(OUR_POLICY, guard, &statement)];
     let listed = |path| Setting::item(&scene.settings_path, &["policyPaths"], path);
     settings.extend(POLICY_PATHS.map(listed));
-    Spelling::of(settings, gap)
+    let overruled = is_overruled
+        .then_some("a policy of the project allows it, with at least the same priority");
+    Spelling {
+        is_overruled,
+        ..Spelling::of(settings, overruled.or(gap))
+    }
 }
 
 impl GuardDialect for Gemini {
@@ -285,6 +314,14 @@ impl GuardDialect for Gemini {
 
     fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {
         Box::new(|guard| spell(guard, scene))
+    }
+
+    fn further_files(&self, settings: &Value) -> Vec<RelPath> {
+        strings(&settings["policyPaths"])
+            .into_iter()
+            .filter(|path| !path.starts_with('~'))
+            .filter_map(RelPath::parse)
+            .collect()
     }
 
     fn must_stay(&self, slot: &Slot, data: &Value) -> Option<&'static str> {

@@ -9,10 +9,30 @@ type Merged = Result<String, (Doubt, Collision)>;
 
 /// Returns the text that the source and the copy should both end up with.
 pub fn merged(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>) -> Merged {
+    if let Some(older) = &bases.older_version {
+        return merge_with_older_version(older, wanted, copy, bases, prefer);
+    }
     let merged = merge_edit(wanted, copy, bases, prefer)?;
     let merged = keep_withdrawn(merged, wanted, copy, bases, prefer)?;
     let merged = keep_carried(merged, copy, bases, prefer)?;
     keep_changes_since_last_write(merged, wanted, copy, bases, prefer)
+}
+
+/// Asks whether the copy's return to an older version was meant. If not, only its other changes are carried back.
+fn merge_with_older_version(
+    older: &str,
+    wanted: &str,
+    copy: &str,
+    bases: &MergeBases,
+    prefer: Option<Side>,
+) -> Merged {
+    let other_changes = merge_against([older].into_iter(), wanted, copy, prefer)?;
+    match prefer {
+        None => Err((Doubt::PutBack, Collision::between(&other_changes, copy))),
+        Some(Side::Source) => Ok(other_changes),
+        Some(Side::Copy) => merge_edit(wanted, copy, bases, prefer),
+        Some(Side::Both) => Ok(merge::union(&other_changes, copy)),
+    }
 }
 
 /// Merges against the nearest base. If that would remove text from the source and a git operation may be the cause,

@@ -77,6 +77,10 @@ fn is_our_key(hosts: &Hosts, path: &RelPath, key: &str) -> bool {
     key == BODY
         || match (place_of(hosts, path), former) {
             (Some((host, kind, _)), _) => has_key(host, kind),
+            // The host file is gone, and with it the list of keys, so those of every other host stand in.
+            (None, Some(host)) if host.facts().is_former => hosts
+                .iter()
+                .any(|host| Kind::ALL.into_iter().any(|kind| has_key(*host, kind))),
             (None, Some(host)) => Kind::ALL.into_iter().any(|kind| has_key(*host, kind)),
             (None, None) => rule_skill::KEYS.contains(&key),
         }

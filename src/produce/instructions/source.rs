@@ -166,7 +166,10 @@ fn points_back(
 fn lost<'a>(folder: &Folder, target: &InstructionFile, block: &Block, why: &str) -> Source<'a> {
     let message = format!(
         "its source {} {why}, so this mirror is kept: it may be the last copy of the text",
-        block.label.from
+        folder
+            .path
+            .join(&block.label.from)
+            .map_or_else(|| block.label.from.clone(), |source| source.to_string())
     );
     let name = if folder.path.is_root() {
         &target.name
