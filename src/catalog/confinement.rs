@@ -3,6 +3,7 @@
 use super::policy::{Policy, Unknown};
 use super::{Body, Entry, EntrySearch};
 use crate::hosts::Host;
+use crate::hosts::{BASELINE_SKILLS, skills::SKILL_FILE};
 use crate::model::{Callers, Definition, Origin, Problem, RelPath};
 use crate::text::front_matter::Page;
 use std::cell::OnceCell;
@@ -22,6 +23,10 @@ impl<'a> Policies<'a> {
     }
 
     pub fn of(&self, host: &dyn Host) -> Option<&Policy<'a>> {
+        (self.search.is_source)(host).then(|| self.of_any(host))?
+    }
+
+    fn of_any(&self, host: &dyn Host) -> Option<&Policy<'a>> {
         let search = self.search;
         let at = search
             .hosts
@@ -38,20 +43,35 @@ impl<'a> Policies<'a> {
             }
             _ => Policy::empty(search.files, search.hosts[at]),
         };
-        (search.is_source)(host).then(|| self.by_host[at].get_or_init(read))
+        Some(self.by_host[at].get_or_init(read))
     }
 
     /// Returns who may start a skill. The strictest limit wins, whether it is in the skill's own files or in the
-    /// settings of the host whose folder holds the skill.
+    /// settings of a host whose folder holds the skill. The neutral folder belongs to every main host that reads it.
     pub fn skill_callers(&self, folder: &RelPath, page: &Page) -> Callers {
         let hosts = self.search.hosts.iter();
+        let is_the_users = self
+            .search
+            .ledger
+            .of_file(&folder.child(SKILL_FILE))
+            .is_none();
+        let is_neutral = is_the_users && folder.inside(BASELINE_SKILLS).is_some();
         let owners = hosts.clone().filter(|host| {
-            host.facts()
+            let facts = host.facts();
+            facts
                 .own_skill_folders()
                 .any(|own| folder.inside(own).is_some())
+                || is_neutral && facts.is_main && facts.skills.folders.contains(&BASELINE_SKILLS)
         });
         let by_settings = owners.filter_map(|host| {
-            let (policy, name) = (self.of(*host)?, host.facts().skills.name_of(folder, page));
+            let (policy, name) = (
+                if is_neutral {
+                    self.of_any(*host)
+                } else {
+                    self.of(*host)
+                }?,
+                host.facts().skills.name_of(folder, page),
+            );
             Some(match policy.unknown_for(&name) {
                 Some(_) => Callers::Person,
                 None => policy.callers_in(&name, folder),

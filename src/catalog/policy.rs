@@ -185,6 +185,7 @@ impl<'a> Policy<'a> {
             .configs
             .personal
             .iter()
+            .chain(&facts.personal_settings())
             .chain(facts.personal_servers().0)
         {
             if let Some(data) = personal_data(self.host, env, name) {

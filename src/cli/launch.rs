@@ -3,7 +3,7 @@
 
 use super::session::{Exit, Session};
 use crate::catalog::{self, Body};
-use crate::disk::Program;
+use crate::disk::{Program, find_program};
 use crate::hosts::launcher::filled_in;
 use crate::hosts::personal::account_variables;
 use crate::model::{Env, Error, ErrorCode, Server, Transport, words};
@@ -121,6 +121,19 @@ pub fn run(session: &Session, name: &str) -> Result<Exit, Error> {
         ));
     }
     let program = command_for(&find(&inputs, name)?, &session.world.env)?;
+    let is_on_the_path = || {
+        program.command.contains(['/', '\\'])
+            || program.variables.iter().any(|(name, _)| name == "PATH")
+            || find_program(&program.command, &session.world.env).is_some()
+    };
+    if session.options.dry_run && !is_on_the_path() {
+        return Err(Error::new(
+            ErrorCode::Io,
+            format!(
+                "the server \"{name}\" could not be started, because its command is not on PATH"
+            ),
+        ));
+    }
     if session.options.dry_run {
         let screen = Screen::of_lines(
             Tone::Plain,

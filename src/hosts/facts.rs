@@ -172,6 +172,16 @@ impl Facts {
         self.with_personal_kinds.unwrap_or(self)
     }
 
+    /// Returns the name of the user's own settings file, if `configs.personal` does not list it because agentlay does not
+    /// check it.
+    pub fn personal_settings(&self) -> Option<&'static str> {
+        let shared = self
+            .policy_files
+            .first()
+            .filter(|_| self.personal_policy.is_some() && self.configs.personal.is_empty())?;
+        shared.rsplit('/').next()
+    }
+
     /// Whether this is a custom host and `path` is in its folder `.ID`.
     pub fn has_custom_folder_with(&self, path: &RelPath) -> bool {
         self.is_custom

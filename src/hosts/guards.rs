@@ -42,6 +42,11 @@ pub trait GuardDialect: Sync {
         None
     }
 
+    /// Returns a mistake in one of `files` that makes the host drop the rules of the other files too.
+    fn spoils_the_others(&self, _path: &RelPath, _text: &str) -> Option<&'static str> {
+        None
+    }
+
     /// Returns the project's files and folders of rules that the host's settings load.
     fn further_files(&self, _settings: &Value) -> Vec<RelPath> {
         Vec::new()

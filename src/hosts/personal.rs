@@ -131,6 +131,8 @@ impl HomePathMapper<'_> {
             .filter(|file| file.starts_with("./"));
         let mut policy_files = Vec::new();
         if !facts.policy_files.is_empty() {
+            let own = self.paths(facts.personal_settings().as_slice());
+            policy_files.extend(own);
             let files = settings
                 .filter(|_| configs.is_empty() && facts.personal_policy.is_none())
                 .map_or(configs, |settings| settings.files);

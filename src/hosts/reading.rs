@@ -209,11 +209,22 @@ pub fn without_shell_calls(prompt: &str) -> String {
 
 /// Rewrites each `$NAME` as `${NAME}`.
 pub fn with_braces(text: &str) -> String {
-    rewrite_after(text, "$", |part| {
+    let mut parts = text.split('$');
+    let mut result = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
         let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let (name, rest) = part.split_at(end.unwrap_or(part.len()));
-        (!name.is_empty()).then(|| format!("${{{name}}}{rest}"))
-    })
+        // The host keeps the text if no such variable is set, so a password may hold a `$`.
+        let has_lower_case = name.contains(char::is_lowercase);
+        let is_part_of_a_word = has_lower_case && name.contains(char::is_uppercase)
+            || result.ends_with(char::is_alphanumeric)
+                && (has_lower_case || name.contains(char::is_numeric));
+        result += &match name.is_empty() || is_part_of_a_word {
+            true => format!("${part}"),
+            false => format!("${{{name}}}{rest}"),
+        };
+    }
+    result
 }
 
 /// Calls `replace` on the text between each `open` and the next `close`. A result replaces that text and its

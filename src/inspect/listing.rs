@@ -9,7 +9,7 @@ use crate::hosts::Duplicates;
 use crate::hosts::context::Start;
 use crate::hosts::skills::{self, Fate, Found};
 
-use crate::model::{Env, Kind, Origin, Part, RelPath, Root, Target, Transport};
+use crate::model::{Callers, Env, Kind, Origin, Part, RelPath, Root, Target, Transport};
 use crate::produce::pinned::payload;
 use crate::project::{Inputs, Project};
 use crate::text::secrets::find_in_prose;
@@ -351,7 +351,15 @@ impl<'a> Lister<'a> {
         if let Transport::Stdio { command, .. } = &server.transport
             && !is_found(command)
         {
-            let detail = format!("{command} is not on PATH");
+            // A command with a space may include arguments, which could hold a secret.
+            let detail = format!(
+                "{} is not on PATH",
+                if command.contains([' ', '=']) {
+                    "its command"
+                } else {
+                    command
+                }
+            );
             return because(Reason::CommandNotOnPath, detail);
         }
         let unset = crate::catalog::launch::needed_variables(server)
@@ -381,6 +389,10 @@ impl<'a> Lister<'a> {
                     because(Reason::OtherHost, "it is in another host's personal folder")
                 }
                 Some(other) => because(Reason::Shadowed, format!("by {}", self.show(&other.path))),
+                None if matches!(entry.body, Body::Skill(Callers::Nobody)) => because(
+                    Reason::SwitchedOff,
+                    "the settings of its own host switch it off",
+                ),
                 None => reader.not_there(),
             };
         };

@@ -123,6 +123,8 @@ struct StoredPack {
     seal: Option<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     scripts: BTreeSet<RelPath>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    flawed: BTreeSet<String>,
     /// This is written as a table of its own, so that each entry has a line.
     #[serde(skip_serializing)]
     entries: BTreeMap<String, RelPath>,
@@ -232,6 +234,7 @@ fn ledger_of(stored: StoredLock, hosts: &Hosts) -> Result<Ledger, String> {
             version: pack.version,
             entries: pack.entries,
             scripts: pack.scripts,
+            flawed: pack.flawed,
             seal: pack.seal,
         };
         for (key, entry) in pack.files {
@@ -395,6 +398,7 @@ pub fn render_entries(ledger: &Ledger) -> String {
         pack.version.clone_from(&pin.version);
         pack.seal.clone_from(&pin.seal);
         pack.scripts.clone_from(&pin.scripts);
+        pack.flawed.clone_from(&pin.flawed);
         pack.entries.clone_from(&pin.entries);
     }
     for (target, pin) in &pins.files {

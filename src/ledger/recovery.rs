@@ -189,9 +189,14 @@ pub fn after_reset(ledger: &mut Ledger, checkout: Checkout, record: &Record) {
         let lock =
             Text::lf_of(&last).and_then(|text| lock::parse_plain(&text, checkout.hosts).ok());
         recover(ledger, checkout, lock, |target, _| {
-            target.part == Part::File
-                && !checkout.tree.git.tracks(&target.path)
-                && record.has(&RecordKey::Output(target.clone()))
+            let git = &checkout.tree.git;
+            let is_uncommitted = match target.part {
+                Part::File => !git.tracks(&target.path),
+                _ => git
+                    .head()
+                    .is_some_and(|head| checkout.digest_at(head, target).is_none()),
+            };
+            is_uncommitted && record.has(&RecordKey::Output(target.clone()))
         });
     }
 }

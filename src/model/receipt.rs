@@ -24,6 +24,7 @@ impl Pins {
             version,
             entries,
             scripts,
+            flawed,
             ..
         } = self.packs.get(pack)?;
         let files = Vec::from_iter(
@@ -37,6 +38,7 @@ impl Pins {
             Vec::from_iter(
                 entries
                     .keys()
+                    .chain(flawed)
                     .map(String::as_str)
                     .chain(scripts.iter().map(RelPath::as_str)),
             ),
@@ -89,6 +91,8 @@ pub struct PackPin {
     pub entries: BTreeMap<String, RelPath>,
     /// The files of its skills that have the executable bit in the pack.
     pub scripts: BTreeSet<RelPath>,
+    /// The wanted entries that are broken in the pack, and that are therefore missing or incomplete here.
+    pub flawed: BTreeSet<String>,
     /// See `Pins::seal`. Releases before 0.3 wrote none.
     pub seal: Option<String>,
 }

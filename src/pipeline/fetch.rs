@@ -6,7 +6,10 @@ mod origin;
 pub use origin::{Origin, Revision};
 
 use crate::catalog::pack::{self, Delivery, Offer, Reader, TELL_MAINTAINERS};
-use crate::catalog::{self, pack::Offered};
+use crate::catalog::{
+    self,
+    pack::{Contents, Offered},
+};
 use crate::disk::{Place, Remote, Snapshot, is_a_full_commit};
 use crate::inspect::entry_choices::known_ids;
 use crate::model::Kind;
@@ -425,11 +428,12 @@ impl<'a> Fetcher<'a> {
             standing
                 .changes
                 .extend(allowed.map(Offered::id).filter(|id| missing.contains(id)));
-            let is_held_back = |(entry, _): &&(Offered, _)| {
+            let is_held_back = |(entry, contents): &&(Offered, Contents)| {
+                let lacks_consent = entry
+                    .consents()
+                    .any(|consent| !choice.allow.contains(&consent));
                 standing.changes.contains(&entry.id())
-                    && entry
-                        .consents()
-                        .any(|consent| !choice.allow.contains(&consent))
+                    && (lacks_consent || contents.breaks_wired_hook(entry, self.pins(), name))
             };
             let held_back = Vec::from_iter(
                 delivery

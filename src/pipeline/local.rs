@@ -104,6 +104,9 @@ pub fn give_way(engine: &mut Engine) -> Result<Option<Hidden>, Finding> {
         }
         if is_tracked {
             rescued.extend(notes::rescue(engine, &path)?);
+        } else if is_local && tree.node(&path).is_none() && notes::restore(engine, &path)? {
+            made.insert(path, String::new());
+            continue;
         }
         if is_tracked && is_local {
             let parts = engine

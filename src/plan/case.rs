@@ -1,6 +1,7 @@
 //! One output with everything that the engine has found out about it.
 
-use crate::model::{Bytes, Found, Pin, Provenance, Receipt};
+use crate::hosts::skills::SKILL_FILE;
+use crate::model::{Bytes, Found, Part, Pin, Provenance, Receipt, Target};
 use crate::produce::Output;
 use crate::text::secrets::lines::SecretLines;
 
@@ -136,6 +137,15 @@ impl Case {
 
     pub fn is_adopted(&self) -> bool {
         self.receipt.as_ref().is_some_and(Receipt::is_adopted)
+    }
+
+    /// Whether the output is the main file of a skill's copy that was there before agentlay.
+    pub fn is_an_adopted_skill(&self) -> bool {
+        let Target { path, part } = &self.output.target;
+        self.is_adopted()
+            && *part == Part::File
+            && path.name() == SKILL_FILE
+            && matches!(self.provenance(), Some(Provenance::Copy { .. }))
     }
 
     pub fn is_switched_off(&self) -> bool {

@@ -152,6 +152,8 @@ pub enum Doubt {
     SourceDamaged(RelPath),
     CopyCutOff,
     SourceDeleted,
+    /// The user deleted one of two identical skills that they had, and may take that one for the source.
+    AdoptedDeleted,
     /// The host must no longer get the entry, and the copy holds an edit.
     Banned,
     CannotCarry,
@@ -303,6 +305,11 @@ fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
         let stays_deleted = case.output.may_be_deleted && case.receipt.is_some() && !case.restores;
         return match case.actual {
             Actual::Missing if stays_deleted => Decision::StayDeleted,
+            Actual::Missing
+                if case.is_an_adopted_skill() && !case.restores && prefer != Some(Side::Source) =>
+            {
+                Decision::Ask(Doubt::AdoptedDeleted, Collision::default())
+            }
             Actual::Missing => Decision::Write,
             _ => Decision::Taken,
         };

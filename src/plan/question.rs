@@ -118,7 +118,7 @@ fn question(
                 "keeps it as yours"
             },
         ),
-        Doubt::SourceDeleted => ask(
+        Doubt::SourceDeleted | Doubt::AdoptedDeleted => ask(
             format!(
                 "{path} was deleted, and this copy may hold an edit, or may have been kept on purpose"
             ),
@@ -201,6 +201,22 @@ pub fn finding(
             fix,
             asked_about,
             ..Finding::merge_conflict(copy, *line)
+        };
+    }
+    if *doubt == Doubt::AdoptedDeleted {
+        let (deleted, source) = (
+            copy.parent(),
+            paths.first().map(RelPath::parent).unwrap_or_default(),
+        );
+        let message = format!(
+            "{deleted} was deleted, but agentlay took the identical {source} for its source, and would write it again"
+        );
+        let fix = format!(
+            "to remove the skill, delete {source} too; `agentlay sync --prefer source` writes it again"
+        );
+        return Finding {
+            asked_about,
+            ..Finding::new(Code::CopyConflict, copy, message, fix)
         };
     }
     let source = |place: usize| {

@@ -232,3 +232,16 @@ fn dotfiles_set_up_a_second_machine_and_the_first_sees_no_change() {
         first.untouched(|| first.run("sync --global").exits(0).says("Nothing to do"));
     }
 }
+
+#[test]
+fn a_dollar_sign_in_a_gemini_password_is_no_variable() {
+    let settings = r#"{"mcpServers": {"ge": {"command": "printenv", "args": ["DB_PASSWORD"], "env": {"DB_PASSWORD": "Xy7$kQ9vLm2Zp"}}}}"#;
+    let sandbox = Sandbox::new(&[("~/.gemini/settings.json", settings)]);
+    sandbox.sh("agentlay init --global --yes --tools all && ! grep -r kQ9v ~/.claude.json ~/.codex ~/.config");
+    assert_eq!(sandbox.run("launch ge").stdout, "Xy7$kQ9vLm2Zp\n");
+    sandbox.edit("~/.gemini/settings.json", "printenv", "no-such-program");
+    sandbox
+        .run("launch ge --dry-run")
+        .exits(2)
+        .says("not on PATH");
+}

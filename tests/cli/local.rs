@@ -323,3 +323,23 @@ fn a_sync_that_asks_still_saves_the_notes_and_none_of_their_secrets() {
     mine.sh("git pull -q && agentlay sync");
     assert_eq!(mine.count("AGENTS.local.md", "My note."), 1);
 }
+
+#[test]
+fn notes_survive_a_visit_to_a_branch_that_tracks_their_file() {
+    let source = ".agents/skills/mine/SKILL.md";
+    let sandbox = theirs(&[]);
+    sandbox.sh(&format!("git checkout -qb team && mkdir -p .agents/skills/mine && echo Theirs | tee AGENTS.md {source}"));
+    sandbox.commit();
+    sandbox.sh("git checkout -q main && agentlay init --local --yes --tools claude,codex");
+    sandbox.append("AGENTS.md", "\nMy note.\n");
+    sandbox.sh("agentlay new skill:mine --description Private && git checkout -q team && git checkout -q main");
+    sandbox.settle("sync").says("is restored");
+    assert_eq!(
+        (
+            sandbox.count("AGENTS.md", "My note."),
+            sandbox.count(source, "Private")
+        ),
+        (1, 1)
+    );
+    assert_clean(&sandbox);
+}

@@ -357,3 +357,29 @@ fn an_older_mirror_is_a_question_and_only_its_new_edit_need_be_carried_back() {
         );
     }
 }
+
+#[test]
+fn deleting_one_of_two_identical_skills_is_a_question() {
+    let page = skill("mine", "One.");
+    let sandbox = Sandbox::set_up(&[(SKILL, &page), (COPY, &page)]);
+    sandbox.sh("rm -r .claude/skills/mine");
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("delete .agents/skills/mine too")
+    });
+    sandbox
+        .run("sync --prefer source --dry-run")
+        .exits(0)
+        .says(SKILL);
+    sandbox.sh("rm -r .agents/skills/mine");
+    sandbox.settle("sync");
+}
+
+#[test]
+fn a_new_server_that_git_discards_leaves_the_other_hosts_too() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", r#"{"mcpServers": {"m": {"command": "m"}}}"#)]);
+    sandbox.sh("agentlay new mcp:discarded -- x && git restore .mcp.json .agents && agentlay sync");
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
+}

@@ -409,3 +409,62 @@ fn a_pack_is_behind_once_the_name_of_an_entry_that_was_left_out_is_free() {
     sandbox.run("outdated").exits(1).says("behind in rule:b");
     sandbox.sh("agentlay update pack && agentlay outdated");
 }
+
+#[test]
+fn a_required_pack_whose_rules_are_broken_or_not_loaded_is_a_violation() {
+    let settings = "~/pack/.claude/settings.json";
+    let sandbox = Sandbox::set_up(&[
+        (settings, r#"{"permissions": {"deny": ["Bash(rm:*)"]}"#),
+        ("~/pack/rules/a.md", "A.\n"),
+        ("~/policy.toml", "[require.pack]\nsource = \"./pack\"\n"),
+    ]);
+    let check = "agentlay check --policy ~/policy.toml";
+    sandbox.sh("agentlay add ~/pack --all --managed");
+    sandbox
+        .try_sh(check)
+        .exits(1)
+        .says("lacks all or part of guard:permissions");
+    sandbox.append(settings, "}");
+    sandbox.write(".codex/rules/team.rules", "# It's ours (really.\nprefix_rule(pattern = [\"a\\\")\"], justification = \"\"\"x\n\"\"\")\n");
+    sandbox.sh(&format!("agentlay update pack && {check}"));
+    sandbox.append(
+        ".codex/rules/team.rules",
+        "prefix_rule(pattern = [\"ls\"]\n",
+    );
+    sandbox
+        .try_sh(check)
+        .exits(1)
+        .says("team.rules has a syntax error");
+}
+
+#[test]
+fn an_update_names_a_lifted_switch_and_holds_back_a_hook_whose_script_is_renamed() {
+    let hooks = r#"{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh ${CLAUDE_PLUGIN_ROOT}/hooks/vet.sh"}]}]}}"#;
+    let sandbox = Sandbox::set_up(&[
+        ("~/pack/hooks/hooks.json", hooks),
+        ("~/pack/hooks/vet.sh", "exit 2\n"),
+        (
+            "~/pack/skills/c/SKILL.md",
+            &crate::sandbox::skill("c", "Go."),
+        ),
+        (
+            "~/pack/skills/c/agents/openai.yaml",
+            "policy:\n  allow_implicit_invocation: false\n",
+        ),
+    ]);
+    sandbox.sh("agentlay add ~/pack --only skill:c,hook:hooks");
+    sandbox.sh("cd ~/pack && mv hooks/vet.sh hooks/new.sh && sed -i s/vet/new/ hooks/hooks.json");
+    for lift in ["sed -i s/false/true/", "rm"] {
+        sandbox.sh(&format!("{lift} ~/pack/skills/c/agents/openai.yaml"));
+        sandbox
+            .run("update pack --dry-run")
+            .says("skill:c has a changed limit");
+    }
+    sandbox.run("update pack").exits(0).says("pack-held-back");
+    assert!(sandbox.has(".agents/hooks/pack/hooks/hooks/vet.sh"));
+    sandbox
+        .run("outdated")
+        .exits(1)
+        .says("agentlay add pack --only hook:hooks");
+    sandbox.sh("agentlay add pack --only hook:hooks && agentlay outdated");
+}

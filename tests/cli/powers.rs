@@ -682,3 +682,78 @@ fn a_translation_that_is_saved_without_its_limits_does_not_widen_the_source_unas
     sandbox.settle("sync --prefer source");
     assert_eq!(sandbox.read(".claude/agents/scout.md"), source);
 }
+
+#[test]
+fn a_ban_in_any_of_an_entrys_hosts_keeps_it_from_the_others() {
+    let page = crate::sandbox::skill("x", "Go.");
+    let codex_switch = "[[skills.config]]\nname = \"x\"\nenabled = false\n";
+    for (source, text, settings, ban, copy) in [
+        (
+            "~/.copilot/mcp-config.json",
+            r#"{"mcpServers": {"x": {"command": "x", "args": [], "tools": ["*"]}}}"#,
+            "~/.copilot/settings.json",
+            r#"{"disabledMcpServers": ["x"]}"#,
+            "~/.claude.json",
+        ),
+        (
+            "~/.copilot/skills/x/SKILL.md",
+            &page,
+            "~/.copilot/settings.json",
+            r#"{"disabledSkills": ["x"]}"#,
+            "~/.claude/skills/x",
+        ),
+        (
+            "~/.agents/skills/x/SKILL.md",
+            &page,
+            "~/.codex/config.toml",
+            codex_switch,
+            "~/.claude/skills/x",
+        ),
+        (
+            ".opencode/agents/x.md",
+            &page,
+            "opencode.json",
+            r#"{"permission": {"task": {"x": "deny"}}}"#,
+            ".claude/agents/x.md",
+        ),
+        (
+            ".gemini/agents/x.md",
+            &page,
+            ".gemini/policies/own.toml",
+            "[[rule]]\ntoolName = \"x\"\ndecision = \"deny\"\n",
+            ".claude/agents/x.md",
+        ),
+    ] {
+        let flag = if source.starts_with('~') {
+            "--global"
+        } else {
+            ""
+        };
+        let sandbox = Sandbox::new(&[(source, text)]);
+        sandbox
+            .run(&format!("init {flag} --yes --tools claude,codex"))
+            .exits(0);
+        assert!(sandbox.has(copy), "{source}");
+        sandbox.write(settings, ban);
+        let said = sandbox.run(&format!("sync {flag}")).exits(0).stdout;
+        assert!(
+            !sandbox.has(copy) && !said.contains("not in force"),
+            "{source}: {said}"
+        );
+    }
+}
+
+#[test]
+fn a_prompt_that_copilot_runs_in_another_agent_states_that_limit() {
+    let prompt = |agent: &str| format!("---\ndescription: Asks.\nagent: {agent}\n---\nReview.\n");
+    let sandbox = Sandbox::new(&[
+        (".github/prompts/a.prompt.md", &prompt("ask")),
+        (".github/prompts/b.prompt.md", &prompt("agent")),
+    ]);
+    let mut found = sandbox.findings("init --yes --tools claude");
+    found.retain(|finding| finding.starts_with("restriction-lost"));
+    assert!(
+        found.len() == 1 && found[0].contains("a.prompt.md"),
+        "{found:?}"
+    );
+}

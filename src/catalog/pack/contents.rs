@@ -10,7 +10,9 @@ use crate::document::keys::canonical;
 use crate::document::toml;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::{GUARDS, HOOKS, LICENCES};
-use crate::model::{Bytes, Code, Content, Error, Finding, Kind, Part, RelPath, Target};
+use crate::model::{
+    Bytes, Code, Content, Error, Finding, Kind, Part, Pins, RelPath, Target, digest,
+};
 use crate::text::front_matter::{Page, scalar};
 use crate::text::{Text, secrets, splice};
 use serde_json::Value;
@@ -24,6 +26,30 @@ pub struct Contents {
     pub findings: Vec<Finding>,
     /// Why the entry cannot be installed.
     pub defect: Option<String>,
+}
+
+impl Contents {
+    /// Whether this version of an installed hook changes its commands and drops a file, which a command that is already
+    /// wired may need.
+    pub fn breaks_wired_hook(&self, entry: &Offered, pins: &Pins, pack: &str) -> bool {
+        if entry.kind != Kind::Hook {
+            return false;
+        }
+        let id = entry.id();
+        let mut installed = pins
+            .of_pack(pack)
+            .filter(|(_, pin)| pin.entry() == Some(&id));
+        let mut declarations = self
+            .files
+            .iter()
+            .filter(|(target, _)| target.path.name() == HOOKS_FILE);
+        installed.any(|(target, _)| !self.files.contains_key(target))
+            && declarations.any(|(target, new)| {
+                pins.files
+                    .get(target)
+                    .is_some_and(|pin| pin.digest != digest(&new.bytes))
+            })
+    }
 }
 
 pub fn is_a_licence(name: &str) -> bool {

@@ -71,6 +71,39 @@ fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
     Ok(stated)
 }
 
+/// Finds the commonest mistakes in a Starlark file, which are brackets and quotes that do not match.
+fn syntax_error(text: &str) -> Option<&'static str> {
+    let (mut open, mut rest) = (Vec::new(), text);
+    while let Some(c) = rest.chars().next() {
+        let triple = rest
+            .get(..3)
+            .filter(|start| ["\"\"\"", "'''"].contains(start));
+        let quote = triple.unwrap_or(&rest[..c.len_utf8()]);
+        rest = &rest[quote.len()..];
+        match c {
+            '#' => rest = rest.split_once('\n').unwrap_or_default().1,
+            '"' | '\'' => {
+                let is_escaped =
+                    |at: usize| (at - rest[..at].trim_end_matches('\\').len()) % 2 == 1;
+                match rest.match_indices(quote).find(|(at, _)| !is_escaped(*at)) {
+                    Some((end, _))
+                        if triple.is_some() || !rest[..end].replace("\\\n", "").contains('\n') =>
+                    {
+                        rest = &rest[end + quote.len()..]
+                    }
+                    _ => return Some("a quote is never closed"),
+                }
+            }
+            '(' => open.push(')'),
+            '[' => open.push(']'),
+            '{' => open.push('}'),
+            ')' | ']' | '}' if open.pop() != Some(c) => return Some("its brackets do not match"),
+            _ => {}
+        }
+    }
+    (!open.is_empty()).then_some("a bracket is never closed")
+}
+
 fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
     let (document, lines) = (toml::parse_document(text)?, LineIndex::of(text));
     let data = toml::data_of(document.as_item());
@@ -203,6 +236,10 @@ impl GuardDialect for Codex {
             CONFIG => read_config(text),
             _ => read_rules(text),
         }
+    }
+
+    fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<&'static str> {
+        syntax_error(text).filter(|_| path.extension() == Some("rules"))
     }
 
     fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {

@@ -212,7 +212,14 @@ impl Dialect for Copilot {
             }
         }
         let prompt = reading::with_literal_dollars(&reading::without_shell_calls(page.body()));
-        reading::command(name, &fields, prompt, &["name"], &["tools"])
+        // Every agent but the default one may have fewer tools.
+        let mut limits = vec!["tools"];
+        limits.extend(
+            ["agent", "mode"]
+                .into_iter()
+                .filter(|key| page.string(key).is_some_and(|agent| agent != "agent")),
+        );
+        reading::command(name, &fields, prompt, &["name"], &limits)
     }
 
     fn only_starts_another(&self, kind: Kind, bytes: &[u8]) -> bool {

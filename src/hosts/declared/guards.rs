@@ -184,6 +184,10 @@ impl GuardDialect for GuardFiles {
         self.own()?.must_stay(slot, data)
     }
 
+    fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<&'static str> {
+        self.own_for(path)?.spoils_the_others(path, text)
+    }
+
     fn further_files(&self, settings: &Value) -> Vec<RelPath> {
         self.own()
             .map(|own| own.further_files(settings))

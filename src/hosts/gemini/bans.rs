@@ -27,6 +27,16 @@ fn is_off(name: &str, settings: &Value) -> bool {
         || settings[name.to_lowercase()]["enabled"] == false
 }
 
+/// A subagent is a tool of its own name, so a policy or `tools.exclude` can ban it.
+pub fn denies_subagent(name: &str, file: &Value) -> bool {
+    let denies = |rule: &Value| {
+        rule["decision"] == "deny"
+            && rule.get("mcpName").is_none()
+            && strings(&rule["toolName"]).contains(&name)
+    };
+    items(&file["rule"]).iter().any(denies) || strings(&file["tools"]["exclude"]).contains(&name)
+}
+
 /// The pattern for the server's tools in a full name such as `mcp_SERVER_TOOL`.
 fn tool_in(full_name: &str, server: &str) -> Option<String> {
     let rest = full_name.strip_prefix("mcp_").unwrap_or(full_name);

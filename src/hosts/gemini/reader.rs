@@ -83,7 +83,8 @@ impl Dialect for Gemini {
     fn confine(&self, agent: &mut Subagent, policy: &[&Value]) {
         for settings in policy {
             let own = &settings["agents"]["overrides"][&agent.name];
-            agent.is_switched_off |= own["enabled"] == false;
+            agent.is_switched_off |=
+                own["enabled"] == false || super::bans::denies_subagent(&agent.name, settings);
             agent.max_turns = own["runConfig"]["maxTurns"].as_u64().or(agent.max_turns);
             if own["tools"].is_array() && !strings(&own["tools"]).contains(&"*") {
                 agent.allowed = Some(strings(&own["tools"]).into_iter().map(tool).collect());

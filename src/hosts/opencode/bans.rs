@@ -77,6 +77,18 @@ pub fn is_allowed_by<'v>(name: &str, mut agents: impl Iterator<Item = &'v Value>
     })
 }
 
+/// Whether a subagent is denied by its name, or by a list of allowed ones that lacks it. A single rule on all of them is
+/// a setting for the whole session.
+pub fn denies_subagent(name: &str, policy: &[&Value]) -> bool {
+    let mut rules = rules_in(policy);
+    rules.retain(|(permission, ..)| wildcard(permission, "task"));
+    let last = rules
+        .iter()
+        .rfind(|(_, pattern, _)| wildcard(pattern, name));
+    rules.iter().any(|(_, pattern, _)| *pattern != "*")
+        && last.is_some_and(|(.., access)| *access == Access::Deny)
+}
+
 pub fn denies_skill(name: &str, policy: &[&Value]) -> bool {
     let mut rules = rules_in(policy).into_iter();
     let last = rules

@@ -134,7 +134,8 @@ impl Dialect for OpenCode {
         agent.denied.extend(configured.denied);
         agent.other_limits.extend(configured.other_limits);
         agent.max_turns = agent.max_turns.or(configured.max_turns);
-        agent.is_switched_off |= configured.is_switched_off;
+        agent.is_switched_off |=
+            configured.is_switched_off || super::bans::denies_subagent(&agent.name, policy);
     }
 
     fn skill_callers(&self, name: &str, policy: &[&Value]) -> Callers {

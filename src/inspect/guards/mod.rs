@@ -61,6 +61,21 @@ struct Judge<'a> {
     refusals: BTreeMap<RelPath, Option<String>>,
 }
 
+/// Returns why the host loads none of the rule files in the folder of `path`.
+fn spoilt_by_a_neighbour(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> Option<String> {
+    let (dialect, folder) = (host.guards()?, path.parent());
+    let names = inputs.draft.list(&folder).ok()?;
+    let files = names.iter().map(|(name, _)| folder.child(name));
+    files
+        .filter(|file| dialect.has_file(file))
+        .find_map(|file| {
+            let cause = dialect.spoils_the_others(&file, &inputs.text(&file).ok()??.lf)?;
+            Some(format!(
+                "it loads no rules while {file} has a syntax error: {cause}"
+            ))
+        })
+}
+
 impl<'a> Judge<'a> {
     fn new(inputs: &'a Inputs<'a>, host: &'static dyn Host, scene: &'a Scene) -> Self {
         Self {
@@ -97,6 +112,9 @@ impl<'a> Judge<'a> {
     fn refusal(&mut self, path: &RelPath) -> Option<String> {
         let (host, inputs) = (self.host, self.inputs);
         let refusal = || {
+            if let Some(cause) = spoilt_by_a_neighbour(inputs, host, path) {
+                return Some(cause);
+            }
             let content = inputs
                 .draft
                 .get(path)

@@ -121,6 +121,19 @@ fn of_choice(
                     fix,
                 );
             }
+            if !pin.flawed.is_empty() {
+                let cause = format!(
+                    "lacks all or part of {}, because of a mistake in the pack",
+                    words::list(&pin.flawed)
+                );
+                say(
+                    LOCK_PATH,
+                    cause,
+                    format!(
+                        "ask the pack's maintainers to run `agentlay check --pack` and to publish a new version, then run `{update}`"
+                    ),
+                );
+            }
             let older = pins
                 .of_pack(name)
                 .filter(|(_, file)| file.commit() != pin.commit.as_ref());

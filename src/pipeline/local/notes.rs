@@ -106,3 +106,19 @@ pub fn rescue(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Fi
     })?;
     Ok(Some(file))
 }
+
+/// Puts the notes back into a hidden file that a visit to another branch has removed. Git overwrites the file on the way
+/// there, and deletes it on the way back.
+pub fn restore(engine: &mut Engine, path: &RelPath) -> Result<bool, Finding> {
+    let git = &engine.inputs.project.tree.git;
+    let notes = || Text::lf_of(&engine.record.get(&RecordKey::Notes(path.clone()))?.bytes);
+    let Some(notes) = notes().filter(|_| !git.recent_changes_with_reflog(path).is_empty()) else {
+        return Ok(false);
+    };
+    let alert =
+        format!("Git removed {path}, which another branch tracks, so your text in it is restored.");
+    engine.write(Rewrite {
+        alert: Some(alert),
+        ..Rewrite::new(path, notes, Order::Source, "your notes")
+    })
+}

@@ -259,6 +259,12 @@ impl Owners {
             let fix = format!("review the entry, then run `{by_name}`");
             return refusal(Code::PackHeldBack, cause.into(), fix);
         }
+        if !delivery.named.contains(&id) && contents.breaks_wired_hook(entry, stored, pack) {
+            let cause = "is held back: it drops a file that the commands which you wired may need";
+            let fix =
+                format!("review the entry, run `{by_name}`, and then run `agentlay wire` again");
+            return refusal(Code::PackHeldBack, cause.into(), fix);
+        }
         self.names
             .insert(id.to_lowercase(), Owner::Pack(pack.to_owned()));
         Ok(())

@@ -5,11 +5,12 @@ use crate::catalog::pack::{HOOKS_FILE, Offered, is_a_licence};
 use crate::document::json::{members, strings_in};
 use crate::hosts::hooks::DeclaredHook;
 use crate::hosts::hooks::declared;
+use crate::hosts::skills::SWITCH_FILE;
 use crate::model::Content;
 use crate::model::RelPath;
 use crate::model::{Kind, words};
 use crate::text::front_matter::Page;
-use crate::text::secrets;
+use crate::text::{normalized_text, secrets};
 use serde_json::Value;
 
 const SCRIPTS: [&str; 11] = [
@@ -184,6 +185,21 @@ fn of_main_file(entry: &Offered, file: &Changed) -> Vec<String> {
     alerts
 }
 
+/// Returns an alert if the file with which Codex reserves a skill for people no longer does so.
+pub fn lifted_switch(id: &str, path: &RelPath, old: &[u8], new: &[u8]) -> Option<String> {
+    let is_set = |bytes: &[u8]| {
+        let page = Page::parse(format!("---\n{}\n---\n", normalized_text(bytes)).as_bytes());
+        page.fields
+            .get("policy")
+            .is_some_and(|policy| policy["allow_implicit_invocation"] == false)
+    };
+    (path.as_str().ends_with(SWITCH_FILE) && is_set(old) && !is_set(new)).then(|| {
+        format!(
+            "{id} has a changed limit: {SWITCH_FILE} no longer keeps the model from starting it."
+        )
+    })
+}
+
 /// Returns the alerts for an entry's changed files, one line each.
 pub fn of(entry: &Offered, changed: &[Changed]) -> Vec<String> {
     let (id, mut alerts) = (entry.id(), scripts(entry, changed));
@@ -208,6 +224,9 @@ pub fn of(entry: &Offered, changed: &[Changed]) -> Vec<String> {
                 alerts.extend(hook_commands(&id, &path.parent(), bytes))
             }
             (Kind::Hook, _) => {}
+            (Kind::Skill, Some(before)) if path.as_str().ends_with(SWITCH_FILE) => {
+                alerts.extend(lifted_switch(&id, path, before, bytes))
+            }
             (Kind::Skill, _) if depth != 4 || path.name() != entry.path.name() => {}
             _ => alerts.extend(of_main_file(entry, file)),
         }

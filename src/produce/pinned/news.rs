@@ -53,7 +53,7 @@ impl News<'_> {
                 (Some(from), Some(to)) if old.commit != new.commit => {
                     messages.push(format!("The pack {name} moves from {from} to {to}."))
                 }
-                (Some(own), _) if new.commit != delivery.commit => {
+                (Some(own), _) if new.commit != delivery.commit && delivery.broken.is_empty() => {
                     messages.push(format!("The pack {name} stays at {own}, since its later commits change no entry that is installed here."));
                 }
                 _ => {}

@@ -360,6 +360,9 @@ impl Pinned {
             if let Some(id) = pin.entry().filter(|id| *id != LICENCE_ENTRY) {
                 count(id, &old, &[]);
                 alerts.extend(
+                    alerts::lifted_switch(id, &target.path, &old, &[]).filter(|_| has.contains(id)),
+                );
+                alerts.extend(
                     alerts::lifted_rules(id, &old, &[])
                         .filter(|_| id.starts_with(Kind::Guard.name())),
                 );
@@ -401,8 +404,11 @@ fn pin_for(pack: &Pack, delivery: &Delivery, admitted: &[&Chosen]) -> PackPin {
             known.unwrap_or_else(|| RelPath::from_trusted(&fault.path)),
         );
     }
+    let flawed = flawed(pack, delivery);
     let is_unchanged = |old: &&PackPin| {
         old.origin == choice.origin()
+            && old.flawed.is_subset(&flawed)
+            && (old.flawed == flawed || old.commit != delivery.commit)
             && old.seal.is_some()
             && (delivery.earlier.is_some() || old.commit == delivery.commit)
             && old.entries.keys().eq(entries.keys())
@@ -423,6 +429,7 @@ fn pin_for(pack: &Pack, delivery: &Delivery, admitted: &[&Chosen]) -> PackPin {
             version: delivery.version.clone(),
             entries,
             scripts: scripts_of(admitted),
+            flawed,
             seal: None,
         },
     }
@@ -436,5 +443,31 @@ fn scripts_of(admitted: &[&Chosen]) -> BTreeSet<RelPath> {
     files
         .filter(|(_, content)| content.executable)
         .map(|(target, _)| target.path.clone())
+        .collect()
+}
+
+/// Returns the entries of a managed pack that the project does not get whole. One that broke after it was installed keeps
+/// its whole older version.
+fn flawed(pack: &Pack, delivery: &Delivery) -> BTreeSet<String> {
+    let refused = delivery.offer.refused.iter().map(|(id, _)| id.clone());
+    let defective = delivery
+        .chosen
+        .iter()
+        .filter(|(_, contents)| contents.defect.is_some());
+    let was_flawed = |id: &String| {
+        pack.stored
+            .packs
+            .get(pack.name)
+            .is_some_and(|old| old.flawed.contains(id))
+    };
+    let needs_consent = |id: &String| {
+        id.split(':')
+            .next()
+            .and_then(Kind::named)
+            .is_some_and(Kind::runs_by_itself)
+    };
+    let all = refused.chain(defective.map(|(entry, _)| entry.id()));
+    all.filter(|id| pack.choice.managed && pack.choice.wants(id) && !needs_consent(id))
+        .filter(|id| !delivery.broken.contains_key(id) || was_flawed(id))
         .collect()
 }

@@ -46,7 +46,7 @@ const MIN_TOKEN_BYTES: usize = 16;
 const MIN_PASSWORD_BYTES: usize = 8;
 /// A value that starts with one of these is filled in when the file is read, or is not a single value.
 const COMPUTED_STARTS: &[&str] = &[
-    "${", "$(", "`", "{", "[", "%(", "%{", "<", "op://", "ENC[", "!!",
+    "${", "$(", "`", "{", "[", "%(", "%{", "<", "op://", "#/", "ENC[", "!!",
 ];
 const YAML_TAGS: &[&str] = &[
     "!Ref",

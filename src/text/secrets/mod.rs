@@ -19,6 +19,7 @@ const SECRET_WORDS: &[&str] = &[
     "password",
     "passwd",
     "passphrase",
+    "mnemonic",
     "credential",
     "bearer",
     "cookie",
