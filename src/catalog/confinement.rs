@@ -73,8 +73,8 @@ impl<'a> Policies<'a> {
                 host.facts().skills.name_of(folder, page),
             );
             Some(match policy.unknown_for(&name) {
-                Some(_) => Callers::Person,
-                None => policy.callers_in(&name, folder),
+                Some(_) if (self.search.is_source)(*host) => Callers::Person,
+                _ => policy.callers_in(&name, folder),
             })
         });
         let mut switches = hosts

@@ -65,6 +65,31 @@ fn was_emptied(draft: &Draft, path: &RelPath) -> bool {
             || committed().is_some_and(|bytes| !bytes.trim_ascii().is_empty()))
 }
 
+/// Whether a source's policy file is empty, and held settings of the user's in the last commit. Writing anything into it
+/// would hide that its bans are gone.
+pub fn has_lost_settings(inputs: &Inputs, path: &RelPath) -> bool {
+    fn has_a_value(data: &Value) -> bool {
+        match data {
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(members) => members.values().any(has_a_value),
+            _ => true,
+        }
+    }
+    let git = &inputs.draft.tree.git;
+    let committed = || Document::parse(path, Text::lf_of(&git.read_at(git.head()?, path)?)?).ok();
+    inputs.root == Root::Project
+        && inputs
+            .sources()
+            .any(|host| host.facts().policy_files.contains(&path.as_str()))
+        && inputs
+            .draft
+            .get(path)
+            .is_some_and(|file| file.bytes.trim_ascii().is_empty())
+        && was_emptied(&inputs.draft, path)
+        && committed()
+            .is_some_and(|old| has_a_value(&without_our_rules(&inputs.ledger, path, old.data)))
+}
+
 /// Removes the rules that agentlay wrote, since they are not the user's. Rules on built-in tools can stay, because they
 /// do not affect entries.
 pub fn without_our_rules(ledger: &Ledger, path: &RelPath, mut data: Value) -> Value {
@@ -95,7 +120,13 @@ impl<'a> Policy<'a> {
     pub fn read(draft: &'a Draft<'a>, host: &'static dyn Host, ledger: Option<&Ledger>) -> Self {
         let mut policy = Self::empty(draft, host);
         for path in paths_of(draft, host) {
-            if let Err(unknown) = policy.add(&path, ledger) {
+            if let Err(mut unknown) = policy.add(&path, ledger) {
+                // The last commit shows which entries an empty or unreadable file limits.
+                if unknown.text.is_none() {
+                    let git = &draft.tree.git;
+                    let committed = || Text::lf_of(&git.read_at(git.head()?, &path)?);
+                    unknown.text = committed().filter(|_| draft.tree.home.is_none());
+                }
                 policy.unknown.get_or_insert(unknown);
             }
         }
@@ -237,13 +268,15 @@ impl<'a> Policy<'a> {
         self.files.iter().map(|(_, data)| data).collect()
     }
 
-    /// Returns the policy file that could not be parsed, if its text mentions this entry's name.
+    /// Returns the policy file whose rules are not known, unless its text shows that it does not name this entry.
     pub fn unknown_for(&self, name: &str) -> Option<&Unknown> {
         self.unknown.as_ref().filter(|unknown| {
             unknown
                 .text
                 .as_ref()
-                .is_some_and(|text| text.contains(name))
+                .map_or(unknown.code == Code::EntryBroken, |text| {
+                    text.contains(name)
+                })
         })
     }
 

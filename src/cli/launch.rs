@@ -3,7 +3,7 @@
 
 use super::session::{Exit, Session};
 use crate::catalog::{self, Body};
-use crate::disk::{Program, find_program};
+use crate::disk::Program;
 use crate::hosts::launcher::filled_in;
 use crate::hosts::personal::account_variables;
 use crate::model::{Env, Error, ErrorCode, Server, Transport, words};
@@ -121,18 +121,11 @@ pub fn run(session: &Session, name: &str) -> Result<Exit, Error> {
         ));
     }
     let program = command_for(&find(&inputs, name)?, &session.world.env)?;
-    let is_on_the_path = || {
-        program.command.contains(['/', '\\'])
-            || program.variables.iter().any(|(name, _)| name == "PATH")
-            || find_program(&program.command, &session.world.env).is_some()
-    };
-    if session.options.dry_run && !is_on_the_path() {
-        return Err(Error::new(
-            ErrorCode::Io,
-            format!(
-                "the server \"{name}\" could not be started, because its command is not on PATH"
-            ),
-        ));
+    if session.options.dry_run && !program.exists(&session.world.env) {
+        let message = format!(
+            "the server \"{name}\" could not be started, because its command is not on PATH or is not an executable file"
+        );
+        return Err(Error::new(ErrorCode::Io, message));
     }
     if session.options.dry_run {
         let screen = Screen::of_lines(
@@ -141,17 +134,11 @@ pub fn run(session: &Session, name: &str) -> Result<Exit, Error> {
         );
         return Ok(session.answer(Vec::new(), &screen, Detail::None));
     }
-    // A command with a space or `=` in it may include arguments, which could hold a secret, so it is not shown.
-    let command = if program.command.contains([' ', '=']) {
-        "its command".into()
-    } else {
-        program.command.clone()
-    };
     let cause = program.hand_over(&session.world.env);
     Err(Error::new(
         ErrorCode::Io,
         format!(
-            "the server \"{name}\" could not be started, because {command} failed: {cause} (`agentlay list --global` names the file that defines it)"
+            "the server \"{name}\" could not be started, because its command failed: {cause} (`agentlay list --global` names the file that defines it)"
         ),
     ))
 }

@@ -16,6 +16,19 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether the command names an executable file, as seen from the program's folder and with its `PATH`.
+    pub fn exists(&self, env: &Env) -> bool {
+        let own = self
+            .variables
+            .iter()
+            .find(|(name, _)| name == "PATH")
+            .and_then(|(_, value)| value.as_ref());
+        let path = own
+            .map(std::path::PathBuf::from)
+            .or(env.path("PATH").map(Into::into));
+        which::which_in(&self.command, path, self.folder.as_deref().unwrap_or(".")).is_ok()
+    }
+
     /// Lets the program take this process's place, with its streams, its signals and its exit status. This returns only
     /// if the program could not be started. On Windows, this process waits and then ends with the program's status.
     pub fn hand_over(self, env: &Env) -> std::io::Error {

@@ -12,7 +12,7 @@ use crate::hosts::skills::{self, Fate, Found};
 use crate::model::{Callers, Env, Kind, Origin, Part, RelPath, Root, Target, Transport};
 use crate::produce::pinned::payload;
 use crate::project::{Inputs, Project};
-use crate::text::secrets::find_in_prose;
+use crate::text::secrets::{find_in_prose, harmless};
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -351,10 +351,10 @@ impl<'a> Lister<'a> {
         if let Transport::Stdio { command, .. } = &server.transport
             && !is_found(command)
         {
-            // A command with a space may include arguments, which could hold a secret.
+            // A command may include arguments or a path that hold a secret.
             let detail = format!(
                 "{} is not on PATH",
-                if command.contains([' ', '=']) {
+                if !harmless::is_value("", command) {
                     "its command"
                 } else {
                     command

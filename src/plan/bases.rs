@@ -6,12 +6,14 @@ use super::decide::{Base, MergeBases};
 use super::{Engine, damage};
 use crate::catalog::place_of;
 use crate::disk::{Commit, Git};
+use crate::hosts::notice;
 use crate::ledger::record::{RecordKey, Recorded};
 use crate::ledger::{LOCK_PATH, Record};
 use crate::model::Pin;
 use crate::model::{Bytes, Content, Part, Provenance, RelPath, Target, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
 use crate::project::{Inputs, Revision};
+use crate::text::front_matter::Page;
 use crate::text::merge::{self, Collision};
 use crate::text::normalized_text;
 use crate::text::secrets::lines::{SecretLines, without_any};
@@ -408,36 +410,29 @@ impl BaseSearch<'_> {
     }
 
     /// Judges a translation in a folder that its host file no longer names, so that it cannot be produced again. It is
-    /// stale if it is as committed, and the commit that last changed it also changed its source or the lock.
+    /// stale if it is as committed, and its text has no words that its source lacks.
     fn without_a_dialect(&self, bases: &mut MergeBases) {
-        let is_translation = matches!(self.output.provenance, Some(Provenance::Translation { .. }));
-        let hosts = &self.inputs.project.world.hosts;
-        if !is_translation
-            || place_of(hosts, &self.output.target.path).is_some()
-            || !matches!(self.output.wanted, Wanted::Absent)
-        {
-            return;
-        }
-        let commits = self.git.head().map(|head| {
-            self.git
-                .commits_touching(head, std::slice::from_ref(&self.file))
-        });
-        let Some(Commit { id, .. }) = commits.iter().flatten().next() else {
+        let (hosts, path) = (&self.inputs.project.world.hosts, &self.output.target.path);
+        let Some(Provenance::Translation { of, .. }) = &self.output.provenance else {
             return;
         };
-        let is_changed = |path: &RelPath| {
-            self.git.read_at(&format!("{id}^"), path) != self.git.read_at(id, path)
-        };
-        let pair = self.pair_at(Revision::Commit(id));
-        if pair.expected.is_none()
-            && self
-                .output
-                .sources
+        let is_in_a_former_folder = place_of(hosts, path).is_none()
+            && hosts
                 .iter()
-                .chain([&RelPath::from_trusted(LOCK_PATH)])
-                .any(is_changed)
+                .any(|host| host.facts().has_custom_folder_with(path));
+        let Some(source) = self.inputs.draft.get(of).filter(|_| is_in_a_former_folder) else {
+            return;
+        };
+        let source = normalized_text(&source.bytes);
+        let given = HashSet::<&str>::from_iter(merge::words(&source));
+        let text = notice::removed(Page::parse(self.copy.as_bytes()).body());
+        if bases
+            .in_git
+            .first()
+            .is_some_and(|committed| committed == self.copy)
+            && merge::words(&text).all(|word| given.contains(word))
         {
-            bases.derived.extend(pair.copy);
+            bases.derived.push(self.copy.to_owned());
         }
     }
 

@@ -204,6 +204,9 @@ pub fn drastic(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<String
     carry.drastic.clone().or(foreign).or_else(|| {
         paths
             .find(is_the_teams)
-            .map(|path| format!("change {path}, which git tracks"))
+            .map(|path| match tree.git.tracks(path) {
+                true => format!("change {path}, which git tracks"),
+                false => format!("add {path} to the team's files"),
+            })
     })
 }

@@ -164,6 +164,13 @@ pub fn in_settings(inputs: &Inputs, path: &RelPath, cases: &mut [Case]) -> Resul
         .iter()
         .any(|case| case.output.target.part != Part::Skeleton);
     let mut document = None;
+    if has_parts && inputs.wants_core && crate::catalog::policy::has_lost_settings(inputs, path) {
+        let (message, fix) = (
+            "it is empty, and may have lost its contents",
+            "restore the file, or write {} into it",
+        );
+        return Err(Finding::new(Code::EntryBroken, path, message, fix));
+    }
     if has_parts {
         document = inputs.document(path)?.map(|(_, document)| document);
     } else if cases.iter().any(|case| case.wanted.is_some()) {

@@ -44,7 +44,7 @@ fn question(
         ask(
             what,
             &format!("keeps that text, and writes it to {copy} again"),
-            &format!("takes it out of {path}"),
+            &format!("takes it out of {path}, and carries back whatever replaced it"),
         )
     };
     let cannot_carry = |claim: &str| {
@@ -236,7 +236,7 @@ pub fn finding(
     } = question(inputs, case, (doubt, collision), &path, &source(0));
     let shown_source = |place: usize| match case.provenance() {
         None | Some(Provenance::Copy { .. }) => source(place),
-        Some(_) => format!("what {path} gives"),
+        Some(_) => format!("the translation of {path}"),
     };
     let mut sides = secrets::mask_file(copy.name(), &collision.show(shown_source, copy.as_str()));
     if matches!(target.part, Part::Server(_)) {

@@ -1,6 +1,7 @@
 //! The settings that make a host enforce the limits of the servers and skills that agentlay gives it.
 
 use super::servers::settings_path;
+use crate::catalog::policy::Policy;
 use crate::catalog::{Body, Entry};
 use crate::document::Document;
 use crate::guards::powers::{ToolAccess, lost_server_limit};
@@ -76,6 +77,13 @@ pub fn copies_for(inputs: &Inputs, host: &dyn Host, name: &str) -> Vec<RelPath> 
         .collect()
 }
 
+/// Returns the folder of a skill's source, if the host reads it there.
+pub fn source_for(host: &dyn Host, entry: &Entry) -> Option<RelPath> {
+    let mut folders = host.facts().skills.folders.iter();
+    (entry.kind == Kind::Skill && folders.any(|folder| entry.path.inside(folder).is_some()))
+        .then(|| entry.path.parent())
+}
+
 /// Whether a skill's own files stop this host's model from starting it.
 pub fn is_manual_in(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> bool {
     let page = inputs
@@ -100,10 +108,16 @@ pub fn name_in(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> String {
         .name_of(folder, &Page::parse(&bytes.unwrap_or_default()))
 }
 
-fn of_skill(inputs: &Inputs, host: &dyn Host, entry: &Entry) -> Option<Setting> {
-    let (name, _) = limited_skill(entry)?;
+fn of_skill(inputs: &Inputs, host: &'static dyn Host, entry: &Entry) -> Option<Setting> {
+    let (name, meant) = limited_skill(entry)?;
+    let source = source_for(host, entry).filter(|folder| {
+        !is_manual_in(inputs, host, folder)
+            && Policy::as_written(inputs, host).callers_in(&name_in(inputs, host, folder), folder)
+                > meant.max(Callers::Person)
+    });
     let folder = copies_for(inputs, host, &name)
         .into_iter()
+        .chain(source)
         .find(|folder| !is_manual_in(inputs, host, folder))?;
     if inputs
         .config
@@ -157,7 +171,7 @@ pub fn keeping_out(inputs: &Inputs, host: &dyn Host, entries: &[Entry]) -> Vec<S
 /// Returns the settings that enforce the entries' limits in a host, each with its source file.
 pub fn settings<'e>(
     inputs: &Inputs,
-    host: &dyn Host,
+    host: &'static dyn Host,
     entries: &'e [Entry],
 ) -> Vec<(&'e RelPath, Setting)> {
     let mut all = Vec::new();

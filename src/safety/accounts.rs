@@ -214,7 +214,15 @@ pub fn shared_places(inputs: &Inputs) -> Vec<Finding> {
             "this folder is read by {} under every account",
             words::list(hosts)
         );
-        findings.push(Finding::new(Code::FolderShared, folder, message, "sync each account, which removes the copies; move any skill of your own from there into one host's own folder of skills, or do not use these hosts under both accounts"));
+        let fix = match folder.ends_with("/skills") && !folder.contains(".claude") {
+            true => {
+                "sync each account, which removes the copies; move any skill of your own from there into the folder of skills of a host in `from`, such as ~/.claude/skills"
+            }
+            false => {
+                "everything in it, servers too, reaches the other accounts; to prevent that, use these hosts under one account only"
+            }
+        };
+        findings.push(Finding::new(Code::FolderShared, folder, message, fix));
     }
     findings
 }

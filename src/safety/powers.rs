@@ -13,7 +13,9 @@ use crate::model::{
 use crate::produce::Output;
 use crate::produce::entries::read_copy;
 use crate::produce::narrowing::name_in;
-use crate::produce::narrowing::{copies_for, file_with_server, is_manual_in, limited_skill};
+use crate::produce::narrowing::{
+    copies_for, file_with_server, is_manual_in, limited_skill, source_for,
+};
 use crate::produce::servers::settings_path;
 use crate::project::Inputs;
 use serde_json::Value;
@@ -69,6 +71,18 @@ fn withheld(entry: &Entry, host: &dyn Host, limit: &str) -> Finding {
         crate::model::CONFIG_PATH
     );
     Finding::new(Code::Withheld, &entry.path, message, fix)
+}
+
+fn read_without(entry: &Entry, host: &dyn Host, effect: &str) -> Finding {
+    let (host, kind) = (host.facts().name, entry.kind.noun());
+    let message =
+        format!("{host} reads this {kind} itself, and {effect} although its own host does not");
+    Finding::new(
+        Code::RestrictionLost,
+        &entry.path,
+        message,
+        format!("limit it in the settings of {host}"),
+    )
 }
 
 /// One host, with the files that it reads.
@@ -205,23 +219,37 @@ impl<'a> Reader<'a> {
         let (name, meant) = limited_skill(entry)?;
         let facts = self.host.facts();
         // A host that reads the source gains nothing from a copy, unless it switches only the source off.
-        let reads_the_source = entry.kind == Kind::Skill
-            && !self.policy.switches_off(&name, &entry.path.parent())
-            && facts
-                .skills
-                .folders
-                .iter()
-                .any(|folder| entry.path.inside(folder).is_some());
-        for folder in copies_for(self.inputs, self.host, &name) {
-            let by_files = if is_manual_in(self.inputs, self.host, &folder) {
-                Callers::Person
-            } else {
-                Callers::Anyone
-            };
-            let given = self
+        let source = source_for(self.host, entry);
+        let reads_the_source = source
+            .as_ref()
+            .is_some_and(|folder| !self.policy.switches_off(&name, folder));
+        let callers_in = |folder: &RelPath| {
+            let by_settings = self
                 .policy
-                .callers_in(&name_in(self.inputs, self.host, &folder), &folder)
-                .min(by_files);
+                .callers_in(&name_in(self.inputs, self.host, folder), folder);
+            match is_manual_in(self.inputs, self.host, folder) {
+                true => by_settings.min(Callers::Person),
+                false => by_settings,
+            }
+        };
+        // `check` reports a limit that is in the skill's own files, together with this host's key for it.
+        let is_in_its_files = |folder: &RelPath| {
+            self.inputs
+                .project
+                .world
+                .hosts
+                .iter()
+                .any(|host| is_manual_in(self.inputs, *host, folder))
+        };
+        if source.is_some_and(|folder| {
+            callers_in(&folder) == Callers::Anyone && !is_in_its_files(&folder)
+        }) {
+            review
+                .findings
+                .push(read_without(entry, self.host, "lets its model start it"));
+        }
+        for folder in copies_for(self.inputs, self.host, &name) {
+            let given = callers_in(&folder);
             let limit = if meant == Callers::Nobody {
                 "the setting that switches it off"
             } else {

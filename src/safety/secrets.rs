@@ -158,7 +158,7 @@ pub fn is_a_call(inputs: &Inputs, target: &Target, entry: &str) -> bool {
 }
 
 /// Returns the fix that tells the user how to replace a server's secret with a variable.
-fn variable_to_set(root: Root, server: &Server) -> String {
+fn variable_to_set(root: Root, entry: &Entry, server: &Server) -> String {
     let upper = |text: &str| {
         text.to_uppercase()
             .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
@@ -188,10 +188,29 @@ fn variable_to_set(root: Root, server: &Server) -> String {
             .into_iter()
             .find(|scheme| value.starts_with(scheme))
     });
-    format!(
-        "write {}${{{variable}}} in its place, and set the variable {variable} to the secret",
-        scheme.unwrap_or_default()
-    )
+    let scheme = scheme.unwrap_or_default();
+    let step = match (entry.owner.map(|owner| owner.facts().id), header) {
+        (Some("codex"), Some(_)) if scheme == "Bearer " => {
+            format!("replace that header with `bearer_token_env_var = \"{variable}\"`")
+        }
+        (Some("codex"), Some((name, _))) => format!(
+            "replace that header with `env_http_headers = {{ \"{name}\" = \"{variable}\" }}`"
+        ),
+        (Some("codex"), None) => format!(
+            "pass it in the environment, with `env_vars` or `env_http_headers`, as {variable}"
+        ),
+        (Some("opencode" | "kilo"), _) => format!("write {scheme}{{env:{variable}}} in its place"),
+        _ if entry
+            .path
+            .inside(".vscode")
+            .or(entry.path.inside(".cursor"))
+            .is_some() =>
+        {
+            format!("write {scheme}${{env:{variable}}} in its place")
+        }
+        _ => format!("write {scheme}${{{variable}}} in its place"),
+    };
+    format!("{step}, and set the variable {variable} to the secret")
 }
 
 /// The servers that may not be copied, by file and name.
@@ -233,7 +252,7 @@ impl<'e> SecretServers<'e> {
                 "the server \"{}\" {cause}, so it is not copied for other hosts",
                 entry.name
             );
-            let fix = variable_to_set(root, server);
+            let fix = variable_to_set(root, entry, server);
             Some(Finding::new(
                 Code::SecretNotCopied,
                 &entry.path,

@@ -385,3 +385,11 @@ fn uninstall_names_a_mirror_that_stays_for_an_added_line() {
     sandbox.run("uninstall").exits(0).says("AGENTS.md stays");
     assert_eq!(sandbox.read("AGENTS.md"), "Mine.\n");
 }
+
+#[test]
+fn a_server_that_only_its_own_host_can_start_is_named() {
+    let servers = r#"{"mcp": {"oc": {"type": "local", "command": ["oc"], "environment": {"T": "{file:~/token}"}}}}"#;
+    Sandbox::new(&[("opencode.json", servers)])
+        .run("init --yes --tools claude")
+        .says("only OpenCode gets");
+}

@@ -410,8 +410,10 @@ fn unedited_translations_go_when_their_host_is_dropped_or_moved_also_in_a_clone(
         ]);
         sandbox.settle("init --yes --tools claude,acme");
         sandbox.commit();
+        sandbox.append(".acme/old/b.md", "Mine.\n");
+        sandbox.append(".claude/rules/b.md", "Other.\n");
+        sandbox.commit();
         for checkout in [&sandbox.cloned(""), &sandbox] {
-            checkout.append(".acme/old/b.md", "Mine.\n");
             checkout.sh(&format!("{change} && agentlay sync"));
             assert_eq!(
                 ["a", "b"].map(|name| checkout.has(&format!(".acme/old/{name}.md"))),

@@ -239,7 +239,12 @@ fn a_dollar_sign_in_a_gemini_password_is_no_variable() {
     let sandbox = Sandbox::new(&[("~/.gemini/settings.json", settings)]);
     sandbox.sh("agentlay init --global --yes --tools all && ! grep -r kQ9v ~/.claude.json ~/.codex ~/.config");
     assert_eq!(sandbox.run("launch ge").stdout, "Xy7$kQ9vLm2Zp\n");
-    sandbox.edit("~/.gemini/settings.json", "printenv", "no-such-program");
+    sandbox.edit(
+        "~/.gemini/settings.json",
+        "printenv",
+        "/opt/Zq81kX9f/server",
+    );
+    assert!(!sandbox.run("launch ge").exits(2).stderr.contains("Zq81"));
     sandbox
         .run("launch ge --dry-run")
         .exits(2)

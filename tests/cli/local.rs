@@ -99,7 +99,12 @@ fn an_edit_in_the_copy_of_a_tracked_source_is_a_question() {
         "echo New. > .agents/skills/s/new.md",
     ] {
         sandbox.sh(script);
-        sandbox.untouched(|| sandbox.run("sync").exits(1).says("which git tracks"));
+        sandbox.untouched(|| {
+            sandbox
+                .run("sync")
+                .exits(1)
+                .says("carrying this edit back would")
+        });
         sandbox.settle("sync --prefer source");
         assert_clean(&sandbox);
     }

@@ -383,3 +383,15 @@ fn a_new_server_that_git_discards_leaves_the_other_hosts_too() {
     sandbox.sh("agentlay new mcp:discarded -- x && git restore .mcp.json .agents && agentlay sync");
     assert_eq!(sandbox.sh("git status --porcelain").stdout, "");
 }
+
+#[test]
+fn an_edit_of_a_rules_skill_that_is_committed_with_the_rules_deletion_is_a_question() {
+    let sandbox = Sandbox::set_up(&[(
+        ".cursor/rules/mine.mdc",
+        "---\nalwaysApply: false\n---\nText.\n",
+    )]);
+    sandbox.sh(&format!(
+        "echo Mine >> {COPY} && git rm -q .cursor/rules/mine.mdc && git commit -qam both"
+    ));
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("may hold an edit"));
+}

@@ -262,6 +262,21 @@ fn a_packs_check_sees_what_a_fetch_would_deliver_and_what_a_mirror_would_refuse(
             &crate::sandbox::skill("ok", "See [it](out/a.md)."),
             "links to out/a.md",
         ),
+        (
+            ".claude/settings.json",
+            r#"{"permission": {"deny": ["Bash(rm:*)"]}}"#,
+            "misspelling",
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"deny": ["Bash(rm:*)"]}"#,
+            "misspelling",
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"denied": ["Bash(rm:*)"]}}"#,
+            "misspelling",
+        ),
         ("skills/ok/prod.env", "DB_PASSWORD=walrus\n", "a real token"),
         (
             "rules/a.md",
@@ -297,6 +312,7 @@ fn a_required_pack_is_not_slipped_by_a_run_bit_an_exception_or_a_codex_setting()
         ),
         ("echo '!.env' >> .cursorignore", "`!.env`"),
         ("echo '!*' >> .cursorignore", "`!*`"),
+        ("echo .claude/skills/ > .gitignore", "in a clone"),
         (
             "mkdir -p .codex && printf '[skills]\\ninclude_instructions = false\\n' > .codex/config.toml",
             "switched off",

@@ -757,3 +757,66 @@ fn a_prompt_that_copilot_runs_in_another_agent_states_that_limit() {
         "{found:?}"
     );
 }
+
+#[test]
+fn a_codex_subagents_limits_on_a_server_are_translated() {
+    let agent = "name = \"docs\"\ndescription = \"Reads.\"\ndeveloper_instructions = \"Read.\"\n\
+                 [mcp_servers.db]\ncommand = \"db\"\ndisabled_tools = [\"drop\"]\n[mcp_servers.web]\ncommand = \"web\"\nenabled = false\n";
+    let sandbox = Sandbox::set_up(&[(".codex/agents/docs.toml", agent)]);
+    assert_eq!(
+        sandbox.count(
+            ".claude/agents/docs.md",
+            "disallowedTools: mcp__db__drop, mcp__web"
+        ),
+        1
+    );
+}
+
+#[test]
+fn an_emptied_or_mistyped_settings_file_lifts_no_ban() {
+    let (settings, page) = (".claude/settings.json", crate::sandbox::skill("x", "Go."));
+    for (bans, damaged) in [
+        (r#"{"permissions": {"deny": ["Skill(x)", "Agent(x)"]}}"#, ""),
+        (
+            r#"{"disabledMcpjsonServers": ["db"]}"#,
+            r#"{"disabledMcpjsonServers": "db"}"#,
+        ),
+    ] {
+        let sandbox = Sandbox::set_up(&[
+            (".claude/agents/x.md", &page),
+            (".claude/skills/x/SKILL.md", &page),
+            (".mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#),
+            (settings, bans),
+        ]);
+        sandbox.write(settings, damaged);
+        sandbox.run("sync");
+        assert_eq!(
+            sandbox.sh("git status --porcelain").stdout,
+            format!(" M {settings}\n")
+        );
+    }
+}
+
+#[test]
+fn a_host_that_reads_a_reserved_skill_itself_is_limited_or_named() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".claude/skills/x/SKILL.md",
+            &crate::sandbox::skill("x", "Go."),
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["Skill(x)"]}}"#,
+        ),
+    ]);
+    sandbox
+        .settle("init --yes --tools claude,copilot,opencode")
+        .says("Copilot CLI reads this skill itself");
+    assert_eq!(
+        (
+            sandbox.count("opencode.json", "\"x\""),
+            sandbox.count(".claude/settings.json", "skillOverrides")
+        ),
+        (1, 0)
+    );
+}

@@ -476,3 +476,34 @@ fn a_password_in_a_data_file_stays_in_that_file() {
         );
     }
 }
+
+#[test]
+fn a_random_password_in_a_url_stays_out_of_the_mirrors() {
+    let text =
+        "Use postgres://app:Sek1ritPw77x@db.internal/app\n\nOr postgres://app:Passw0rd123@db/app\n";
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", text)]);
+    assert_eq!(
+        ["Sek1rit", "Passw0rd"].map(|word| sandbox.count("AGENTS.md", word)),
+        [0, 1]
+    );
+}
+
+#[test]
+fn the_fix_for_a_secret_header_uses_the_syntax_of_its_host() {
+    for (path, text, fix) in [
+        (
+            ".codex/config.toml",
+            "[mcp_servers.r]\nurl = \"https://r.test\"\nhttp_headers = { X-Api-Key = \"walrus99\" }\n",
+            r#"env_http_headers = { "X-Api-Key" = "R_API_KEY" }"#,
+        ),
+        (
+            "opencode.json",
+            r#"{"mcp": {"r": {"type": "remote", "url": "https://r.test", "headers": {"X-Api-Key": "walrus99"}}}}"#,
+            "{env:R_API_KEY}",
+        ),
+    ] {
+        Sandbox::new(&[(path, text)])
+            .run("init --yes --tools claude")
+            .says(fix);
+    }
+}

@@ -136,14 +136,20 @@ fn left_out(text: &str) -> Option<String> {
 }
 
 /// Finds a misspelt key such as `Deny`, whose rules no host would read.
-fn misspelt_list(text: &str) -> Option<Problem> {
+fn misspelt_list(text: &str, file: &RuleFile) -> Option<Problem> {
     let json = Json::parse(text).ok()?;
     let is_near = |key: &str, meant: &str| {
-        key != meant && !words::suggestion(&key.to_lowercase(), [meant]).is_empty()
+        key != meant
+            && (!words::suggestion(&key.to_lowercase(), [meant]).is_empty()
+                || meant == "deny" && key == "denied")
     };
-    let top = members(&json.value)
-        .find(|(key, _)| *key != "permission" && is_near(key, "permissions"))
-        .map(|(key, _)| (vec![key.as_str()], "permissions"));
+    let has_lists = ["claude", "cursor", "qwen"].contains(&file.host.facts().id);
+    let top = members(&json.value).find_map(|(key, _)| match key.as_str() {
+        "deny" if has_lists => Some((vec![key.as_str()], "permissions.deny")),
+        "ask" if has_lists => Some((vec![key.as_str()], "permissions.ask")),
+        "permission" if !has_lists => None,
+        key => is_near(key, "permissions").then(|| (vec![key], "permissions")),
+    });
     let inner = || {
         members(&json.value["permissions"]).find_map(|(key, _)| {
             Some((
@@ -214,7 +220,12 @@ pub fn find(
             .clone()
             .and_then(|text| dialect.read_guards(&file.read_as, &paragraphs::users_part(&text)));
         let mut flaws = Vec::from_iter(stated.as_ref().err().cloned());
-        flaws.extend(file.text.as_deref().ok().and_then(misspelt_list));
+        flaws.extend(
+            file.text
+                .as_deref()
+                .ok()
+                .and_then(|text| misspelt_list(text, &file)),
+        );
         for Stated {
             line, quote, guard, ..
         } in stated.unwrap_or_default()

@@ -1,6 +1,6 @@
 //! Every way in which Claude Code's settings keep a server, a tool, a subagent or a skill from running.
 
-use crate::document::json::{items, strings_in};
+use crate::document::json::items;
 use crate::guards::glob;
 use crate::hosts::guards::in_tool_name;
 use crate::hosts::guards::{split_call, strings};
@@ -91,7 +91,7 @@ pub fn tool_rules(name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {
     let is_off = |settings: &&Value| {
         let mut listed = ["disabledMcpjsonServers", "disabledMcpServers"]
             .into_iter()
-            .flat_map(|key| strings_in(&settings[key]));
+            .flat_map(|key| strings(&settings[key]));
         listed.any(|off| off == name) || is_listed_out(name, entry, settings)
     };
     if policy.iter().any(is_off) {

@@ -2,6 +2,7 @@
 
 use super::{Codex, agents};
 use crate::document::{json, toml};
+use crate::hosts::guards::strings;
 use crate::hosts::{Dialect, reading, variables};
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool, Transport};
 use crate::model::{Callers, ToolRules};
@@ -21,6 +22,22 @@ impl Dialect for Codex {
             denied = vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)];
         }
         let limits = ["approval_policy", "default_permissions"];
+        for (name, entry) in json::members(&data["mcp_servers"]) {
+            let tool = |tool: Option<&str>| Tool::Mcp {
+                server: name.clone(),
+                tool: tool.map(str::to_owned),
+            };
+            denied.extend(
+                strings(&entry["disabled_tools"])
+                    .into_iter()
+                    .map(Some)
+                    .map(tool),
+            );
+            // Other hosts cannot allow some tools of one server without listing every other tool, so they get none.
+            if entry["enabled"] == false || entry.get("enabled_tools").is_some() {
+                denied.push(tool(None));
+            }
+        }
         let (other_keys, other_limits) = reading::other_keys(&fields, &carried, &limits);
         Ok(Definition::Subagent(Subagent {
             name: text("name"),

@@ -5,6 +5,7 @@ use crate::catalog::{self, Entry};
 use crate::disk::Node;
 use crate::hosts::Host;
 use crate::hosts::custom::HOST_FILES;
+use crate::hosts::settings_of;
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
 use crate::model::{Code, Finding, Kind, RelPath};
@@ -40,15 +41,31 @@ fn of_other_hosts(inputs: &Inputs, entries: &[Entry]) -> Vec<Finding> {
         let own: Vec<&Entry> = entries.iter().filter(is_unshared).collect();
         if let Some(first) = own.first()
             && others(inputs, id).next().is_some()
-            && readable.contains(&id)
+            && (readable.contains(&id) || own.iter().any(|entry| is_a_whole_server(inputs, entry)))
         {
-            let (kind, more) = (first.kind.name(), and_more(own.len()));
+            let (kind, more) = (first.kind.noun(), and_more(own.len()));
             let message = format!("only {name} gets the {kind} \"{}\"{more}", first.name);
             let fix = format!("agentlay init --from +{id}");
             findings.push(Finding::new(Code::NotShared, &first.path, message, fix));
         }
     }
     findings
+}
+
+/// Whether an entry is a server with a command or an address, and not only some settings for one.
+fn is_a_whole_server(inputs: &Inputs, entry: &Entry) -> bool {
+    let has_a_transport = || {
+        let key = settings_of(&inputs.project.world.hosts, &entry.path)?
+            .1
+            .servers_key?;
+        let (_, document) = inputs.document(&entry.path).ok()??;
+        let server = document.data[key].get(&entry.name)?;
+        Some(
+            server["enabled"] != false
+                && (server.get("url").is_some() || server.get("command").is_some()),
+        )
+    };
+    entry.kind == Kind::Mcp && has_a_transport() == Some(true)
 }
 
 /// Reports the entries that a source host defines in a way that no other host supports.

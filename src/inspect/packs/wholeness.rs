@@ -77,6 +77,19 @@ fn disabled_script<'t>(inputs: &Inputs, pack: &str, targets: &[&'t Target]) -> O
     paths.find(|path| pin.scripts.contains(*path) && is_executable(path) == Some(false))
 }
 
+fn ignored_copy(inputs: &Inputs, entry: &Entry) -> Option<Lapse> {
+    inputs.chosen.iter().find_map(|host| {
+        let path = ways_to(*host, entry)
+            .into_iter()
+            .find(|path| inputs.is_private(path))?;
+        let cause = format!(
+            "does not reach {} in a clone, because git ignores this file",
+            host.facts().name
+        );
+        lapse(path, cause, "take it out of .gitignore, and commit it")
+    })
+}
+
 fn kept_from_a_host(
     inputs: &Inputs,
     policies: &[Policy],
@@ -257,13 +270,10 @@ pub fn lapses(inputs: &Inputs, entries: &[Entry], pack: &str, code: Code) -> Vec
                 .iter()
                 .any(|target| target.path == entry.path && target.part == Part::File)
         };
-        kept_from_a_host(
-            inputs,
-            &policies,
-            &readers,
-            namesakes.iter().find(is_its_own)?,
-            namesakes,
-        )
+        let entry = namesakes.iter().find(is_its_own)?;
+        // A team may ignore generated files, but a policy must hold in a fresh clone too.
+        let in_a_clone = || (code == Code::PolicyViolated).then(|| ignored_copy(inputs, entry))?;
+        kept_from_a_host(inputs, &policies, &readers, entry, namesakes).or_else(in_a_clone)
     };
     let finding = |(id, targets): (&&str, &Vec<&Target>)| {
         let (path, cause, fix) = lapse_of(id, targets)?;

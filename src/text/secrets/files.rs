@@ -16,6 +16,7 @@ const DATA_EXTENSIONS: &[&str] = &[
     "cfg",
     "conf",
     "properties",
+    "sh",
 ];
 const CREDENTIAL_FILES: &[&str] = &[
     "envrc",
@@ -73,7 +74,7 @@ fn purpose(name: &str) -> Option<Purpose> {
     let is_data = DATA_EXTENSIONS.contains(&last);
     let is_for_credentials = starts_with_any(name, &[".env.", ".env-", ".env_"])
         || ["env", "tfvars", "vars", "cnf"].contains(&last) && name.contains('.')
-        || CREDENTIAL_FILES.contains(&first) && (is_data || parts.len() == 1);
+        || CREDENTIAL_FILES.contains(&first) && (is_data && last != "sh" || parts.len() == 1);
     let is_a_template = parts.iter().any(|part| TEMPLATE_WORDS.contains(part));
     if is_for_credentials && !is_a_template {
         return Some(Purpose::Credentials);
@@ -111,6 +112,7 @@ fn looks_like_a_password(value: &str) -> bool {
         && value.contains(|c: char| c.is_ascii_digit())
         && value.contains(char::is_alphabetic)
         && !starts_with_any(value, &["^", "~", ">", "0x"])
+        && !(value.starts_with(char::is_numeric) && value.contains('.'))
         && !value.to_lowercase().contains("test")
 }
 
@@ -312,6 +314,8 @@ mod tests {
                 "a.json",
                 r#"{"password": "パスワードは8文字以上です", "token": "colorBlue500"}"#,
             ),
+            ("package.json", r#"{"generate-password": "1.7.1-beta2"}"#),
+            ("secrets.sh", "TOKEN=\"$1\"\npassword=prompt\n"),
             ("secrets.yml", "password: !Ref Password\n"),
             (".env.example", "DB_PASSWORD=secret\n"),
             (

@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 
 const KEY_LINE_BYTES: usize = 60;
 const MAX_KEY_GAP_BYTES: usize = 160;
+const MAX_AUTHORITY_BYTES: usize = 256;
+const MIN_PASSWORD_BYTES: usize = 10;
 const MIN_TOKEN_BYTES: usize = 20;
 const MIN_DIFFERENT_CHARACTERS: usize = 12;
 const SIGNS_OF_AN_EXAMPLE: &[&str] = &[
@@ -117,6 +119,33 @@ fn key_after(bytes: &[u8], start: usize) -> Option<Range<usize>> {
     key
 }
 
+/// Returns the password in the URL whose `://` ends at `start`, if it looks random and is for another machine.
+fn url_password_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
+    let rest = bytes[start..].iter().take(MAX_AUTHORITY_BYTES);
+    let length = rest
+        .take_while(|byte| byte.is_ascii_graphic() && !b"/\"'`<>".contains(byte))
+        .count();
+    let (login, host) = std::str::from_utf8(&bytes[start..start + length])
+        .ok()?
+        .rsplit_once('@')?;
+    let (user, password) = login.split_once(':')?;
+    let has = |test: fn(char) -> bool| password.contains(test);
+    let lower = password.to_lowercase();
+    let is_real = password.len() >= MIN_PASSWORD_BYTES
+        && has(char::is_uppercase)
+        && has(char::is_lowercase)
+        && has(char::is_numeric)
+        && !password.contains(['$', '{', '['])
+        && !["pass", "p4ss", "p%40ss", "p@ss", "secret", "test"]
+            .iter()
+            .any(|word| lower.contains(word))
+        && !looks_like_an_example(password)
+        && !["localhost", "127.", "example."]
+            .iter()
+            .any(|local| host.contains(local));
+    is_real.then(|| start + user.len() + 1..start + login.len())
+}
+
 /// Each recognised secret, in order.
 pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
     static KEY_HEADER: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN "));
@@ -133,6 +162,9 @@ pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
                 .find_map(end_of)?,
         )
     }));
+    found.extend(
+        memchr::memmem::find_iter(bytes, "://").filter_map(|at| url_password_at(bytes, at + 3)),
+    );
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| next.start < kept.end);
     found
