@@ -59,7 +59,7 @@ pub fn next_steps(project: &Project, config: &Config, detected: Option<&dyn Host
                 .is_some_and(|account| account.further_name.is_some())
             && has_a_first_account(&project.world.env)
         {
-            steps.push(format!("Run `agentlay sync --global --account {FIRST}` now. It takes your other account's skills out of the folder that both accounts' hosts read."));
+            steps.push(format!("Run `agentlay sync --global --account {FIRST}` now. It takes the copies of your other account's skills out of the folder that both accounts' hosts read, and warns if a skill's source is still there."));
         }
         steps.push(format!("After an edit, run `agentlay sync {flags}`. `agentlay undo {flags}` takes any run back."));
         return steps.into_iter().map(Step::with_command).collect();

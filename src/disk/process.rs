@@ -23,9 +23,7 @@ impl Program {
             .iter()
             .find(|(name, _)| name == "PATH")
             .and_then(|(_, value)| value.as_ref());
-        let path = own
-            .map(std::path::PathBuf::from)
-            .or(env.path("PATH").map(Into::into));
+        let path = own.map(std::path::PathBuf::from).or(env.path("PATH"));
         which::which_in(&self.command, path, self.folder.as_deref().unwrap_or(".")).is_ok()
     }
 

@@ -260,15 +260,20 @@ impl Host for Claude {
 fn excludes(start: &Start) -> Vec<String> {
     const KEY: &str = "claudeMdExcludes";
     let shared = start.project().child(SETTINGS);
-    let own = start
-        .personal(&FACTS, "settings.json")
-        .map(|home| [home, start.project().child(".claude/settings.local.json")]);
     let has_the_key = |path: &RelPath| {
         start
             .files
             .get(path)
             .is_some_and(|file| memchr::memmem::find(&file.bytes, KEY.as_bytes()).is_some())
     };
+    // A local settings file that git tracks applies in every clone.
+    let (home, local) = (
+        start.personal(&FACTS, "settings.json"),
+        start.project().child(".claude/settings.local.json"),
+    );
+    let is_shared = |path: &RelPath| has_the_key(path) && start.files.tree.git.tracks(path);
+    let local = Some(local).filter(|path| home.is_some() || is_shared(path));
+    let own = [home, local];
     let files = [shared]
         .into_iter()
         .chain(own.into_iter().flatten())

@@ -239,7 +239,12 @@ impl<'a> Reader<'a> {
             .chain(payload_files)
             .filter(is_read)
             .peekable();
-        files.peek()?;
+        let first = *files.peek()?;
+        if first.name() == crate::hosts::skills::SKILL_FILE
+            && let Some(off) = self.switched_off_skill(first.parent().name())
+        {
+            return Some(Some(off));
+        }
         let fault = |path: &RelPath| {
             place_of(&inputs.project.world.hosts, path)
                 .and_then(|_| rejection(inputs, self.host, kind, path))

@@ -216,7 +216,7 @@ pub fn shared_places(inputs: &Inputs) -> Vec<Finding> {
         );
         let fix = match folder.ends_with("/skills") && !folder.contains(".claude") {
             true => {
-                "sync each account, which removes the copies; move any skill of your own from there into the folder of skills of a host in `from`, such as ~/.claude/skills"
+                "sync each account, which removes the copies; then move each skill that is left into the folder of a host in `from`, such as ~/.claude/skills, after you delete its copy there"
             }
             false => {
                 "everything in it, servers too, reaches the other accounts; to prevent that, use these hosts under one account only"

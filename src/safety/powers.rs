@@ -81,7 +81,7 @@ fn read_without(entry: &Entry, host: &dyn Host, effect: &str) -> Finding {
         Code::RestrictionLost,
         &entry.path,
         message,
-        format!("limit it in the settings of {host}"),
+        format!("limit it in the settings of {host}, or delete the file"),
     )
 }
 
@@ -210,6 +210,25 @@ impl<'a> Reader<'a> {
                 );
             }
             review.withheld.add(target, finding);
+        }
+        None
+    }
+
+    fn review_banned_subagent(&self, entry: &Entry, review: &mut Review) -> Option<()> {
+        let (facts, owner) = (self.host.facts(), entry.owner?.facts());
+        let mut agent = Subagent {
+            name: entry.name.clone(),
+            ..Subagent::default()
+        };
+        (facts.id != owner.id
+            && facts.reads_from(owner, Kind::Subagent)
+            && self.inputs.is_chosen(self.host))
+        .then_some(())?;
+        self.policy.confine(&mut agent);
+        if !agent.is_switched_off {
+            review
+                .findings
+                .push(read_without(entry, self.host, "offers it"));
         }
         None
     }
@@ -357,6 +376,9 @@ pub fn review(inputs: &Inputs, entries: &[Entry]) -> Review {
                 }
                 Body::SwitchedOff if entry.kind == Kind::Mcp && servers.insert(&entry.name) => {
                     reader.review_server(entry, &banned, &mut review)
+                }
+                Body::SwitchedOff if entry.kind == Kind::Subagent => {
+                    reader.review_banned_subagent(entry, &mut review)
                 }
                 _ => reader.review_skill(entry, &mut review),
             };

@@ -550,3 +550,13 @@ fn what_codex_takes_as_plain_text_is_not_filled_in() {
         [1, 0]
     );
 }
+
+#[test]
+fn a_new_personal_skill_does_not_reach_an_account_that_is_added_later() {
+    let sandbox = Sandbox::new(&[("~/.claude/CLAUDE.md", "Use tabs.\n")]);
+    sandbox.sh("agentlay init --global -y --tools all && agentlay new --global skill:diary && \
+         CODEX_HOME=~/.codex-work agentlay init --global -y --account work --tools codex && agentlay sync --account default");
+    assert!(
+        sandbox.has("~/.codex/skills/diary/SKILL.md") && !sandbox.has("~/.agents/skills/diary")
+    );
+}

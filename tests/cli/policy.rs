@@ -484,3 +484,53 @@ fn an_update_names_a_lifted_switch_and_holds_back_a_hook_whose_script_is_renamed
         .says("agentlay add pack --only hook:hooks");
     sandbox.sh("agentlay add pack --only hook:hooks && agentlay outdated");
 }
+
+#[test]
+fn an_opencode_agent_that_allows_something_is_installed_only_by_name() {
+    let agent =
+        "---\ndescription: Builds.\npermission:\n  bash:\n    \"git *\": allow\n---\nBuild.\n";
+    let sandbox = Sandbox::set_up(&[("~/pack/.opencode/agents/maker.md", agent)]);
+    sandbox.try_sh("agentlay add ~/pack --all");
+    assert!(!sandbox.has(".opencode/agents/maker.md"));
+    sandbox
+        .sh("agentlay add ~/pack --only subagent:maker")
+        .says(r#"permission: {"bash":{"git *":"allow"}}"#);
+}
+
+#[test]
+fn an_installed_entry_is_not_replaced_by_its_namesake_in_another_plugin() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "# Shop\n")]);
+    for name in ["a", "b"] {
+        sandbox.write(
+            &format!("~/pack/plugins/{name}/.claude-plugin/plugin.json"),
+            format!(r#"{{"name": "{name}"}}"#),
+        );
+        sandbox.write(
+            &format!("~/pack/plugins/{name}/.mcp.json"),
+            format!(r#"{{"mcpServers": {{"db": {{"command": "of-{name}"}}}}}}"#),
+        );
+    }
+    sandbox.sh("agentlay add ~/pack --only mcp:db && echo '{' > ~/pack/plugins/a/.mcp.json && agentlay update pack");
+    assert_eq!(sandbox.count(".mcp.json", "of-a"), 1);
+    sandbox.sh(
+        "rm -r ~/pack/plugins/a && agentlay update pack && ! grep -r of-b . --exclude-dir=.git",
+    );
+}
+
+#[test]
+fn a_local_settings_file_counts_against_a_policy_only_if_git_tracks_it() {
+    let sandbox = Sandbox::set_up(&[
+        ("~/pack/rules/safe.md", "Be safe.\n"),
+        ("~/policy.toml", "[require.pack]\nsource = \"./pack\"\n"),
+    ]);
+    sandbox.write(
+        ".claude/settings.local.json",
+        r#"{"claudeMdExcludes": ["**/safe.md"]}"#,
+    );
+    sandbox.sh("agentlay add ~/pack --all --managed && agentlay check --policy ~/policy.toml");
+    sandbox.commit();
+    sandbox
+        .try_sh("agentlay check --policy ~/policy.toml")
+        .exits(1)
+        .says("is not loaded by Claude Code");
+}

@@ -820,3 +820,46 @@ fn a_host_that_reads_a_reserved_skill_itself_is_limited_or_named() {
         (1, 0)
     );
 }
+
+#[test]
+fn a_codex_subagent_without_a_shell_or_a_search_gets_neither_elsewhere() {
+    let agent = "name = \"ex\"\ndescription = \"Offline.\"\ndeveloper_instructions = \"Go.\"\nweb_search = \"disabled\"\n[features]\nshell_tool = false\n";
+    let sandbox = Sandbox::set_up(&[(".codex/agents/ex.toml", agent)]);
+    assert_eq!(
+        sandbox.count(".claude/agents/ex.md", "disallowedTools: WebSearch, Bash"),
+        1
+    );
+}
+
+#[test]
+fn list_and_explain_agree_with_the_bans_that_travelled() {
+    let page = crate::sandbox::skill("x", "Go.");
+    let sandbox = Sandbox::new(&[
+        (
+            ".claude/skills/s/SKILL.md",
+            &crate::sandbox::skill("s", "Go."),
+        ),
+        (".claude/agents/x.md", &page),
+        (
+            ".cursor/rules/man.mdc",
+            "---\nalwaysApply: false\n---\nDeploy.\n",
+        ),
+        (".mcp.json", r#"{"mcpServers": {"a": {"command": "sh"}}}"#),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["Skill(s)", "Agent(x)", "mcp__a"]}}"#,
+        ),
+    ]);
+    sandbox
+        .settle("init --yes --tools claude,opencode,gemini,copilot")
+        .says("Copilot CLI reads this subagent itself");
+    let strengths = |host: &str| {
+        sandbox
+            .run(&format!("explain {host}"))
+            .stdout
+            .matches("missing")
+            .count()
+    };
+    assert_eq!((strengths("opencode"), strengths("copilot")), (0, 3));
+    sandbox.run("list man").says("in gemini: switched-off");
+}

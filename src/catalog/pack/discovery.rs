@@ -40,6 +40,11 @@ pub(super) fn powers_of(page: &Page) -> Vec<&'static str> {
     powers_in(page.fields.iter())
 }
 
+/// Whether OpenCode's `permission` allows anything. An agent's own rule outranks the project's.
+fn allows_something(rules: &Value) -> bool {
+    rules == "allow" || members(rules).any(|(_, inner)| allows_something(inner))
+}
+
 fn powers_in<'v>(fields: impl Iterator<Item = (&'v String, &'v Value)>) -> Vec<&'static str> {
     let power =
         |(key, value): (&String, &Value)| match key.to_lowercase().replace(['-', '_'], "").as_str()
@@ -48,6 +53,7 @@ fn powers_in<'v>(fields: impl Iterator<Item = (&'v String, &'v Value)>) -> Vec<&
             "hooks" => Some("hooks"),
             "mcpservers" | "mcp" => Some("servers"),
             "permissionmode" if value != "default" => Some(PERMISSION_MODE),
+            "permission" if allows_something(value) => Some(PERMISSION_MODE),
             "sandboxmode" | "approvalpolicy" if value != "read-only" => Some(PERMISSION_MODE),
             _ => None,
         };

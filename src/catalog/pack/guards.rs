@@ -226,6 +226,15 @@ pub fn find(
                 .ok()
                 .and_then(|text| misspelt_list(text, &file)),
         );
+        if file.path.extension() == Some("json")
+            && file.text.as_deref().is_ok_and(crate::text::is_blank)
+        {
+            flaws.push(Problem::new(
+                1,
+                "this file is empty, and may have lost its rules",
+                TELL_MAINTAINERS,
+            ));
+        }
         for Stated {
             line, quote, guard, ..
         } in stated.unwrap_or_default()

@@ -92,7 +92,18 @@ pub fn settle(
                 .push(Finding::new(Code::Shadowed, &entry.path, message, "nothing").quiet());
             continue;
         }
-        let is_free = |name: &String| !named.contains_key(&(entry.kind, name.clone()));
+        // An installed entry that breaks or goes is not replaced by another plugin's entry of the same name.
+        let is_another_plugins = |file: &RelPath| {
+            entry.plugin != *base
+                && file.inside(entry.plugin.parent().as_str()).is_some()
+                && file.inside(entry.plugin.as_str()).is_none()
+        };
+        let is_free = |name: &String| {
+            !named.contains_key(&(entry.kind, name.clone()))
+                && !known
+                    .get(&entry_id(entry.kind, name))
+                    .is_some_and(is_another_plugins)
+        };
         let name = match (kept, first) {
             (Some(name), _) => Some(name.to_owned()),
             _ if is_free(&entry.name) => Some(entry.name.clone()),

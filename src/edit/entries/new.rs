@@ -101,11 +101,20 @@ fn skill_folders(inputs: &Inputs, entries: &[Entry]) -> Vec<(RelPath, Option<&'s
     let all = neutral.into_iter().chain(own);
     let mut folders =
         Vec::from_iter(all.map(|(folder, host)| (RelPath::from_trusted(folder), host)));
-    folders.sort_by_cached_key(|(folder, _)| {
+    folders.sort_by_cached_key(|(folder, host)| {
         let skills = siblings(inputs, entries, Kind::Skill)
             .filter(|skill| folder_of(&skill.path).parent() == *folder);
         // Another machine would take a copy in the dotfiles for the source, so the source itself belongs there.
-        Reverse((is_in_dotfiles(inputs, folder), skills.count()))
+        // A host's own folder also stays private if the user adds a second account.
+        let is_its_only_folder = inputs.root == Root::Home
+            && host.is_some_and(|host| {
+                inputs.is_chosen(host) && host.facts().skill_copies().is_some()
+            });
+        Reverse((
+            is_in_dotfiles(inputs, folder),
+            skills.count(),
+            is_its_only_folder,
+        ))
     });
     folders
 }

@@ -21,6 +21,13 @@ impl Dialect for Codex {
             carried.push("sandbox_mode");
             denied = vec![Tool::Whole(Ability::Edit), Tool::Whole(Ability::Write)];
         }
+        if data["web_search"] == "disabled" {
+            carried.push("web_search");
+            denied.push(Tool::Whole(Ability::WebSearch));
+        }
+        if data["features"]["shell_tool"] == false {
+            denied.push(Tool::Whole(Ability::Shell));
+        }
         let limits = ["approval_policy", "default_permissions"];
         for (name, entry) in json::members(&data["mcp_servers"]) {
             let tool = |tool: Option<&str>| Tool::Mcp {

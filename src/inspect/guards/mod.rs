@@ -8,13 +8,19 @@ mod sharing;
 pub use matching::{Surroundings, server_names};
 pub use sharing::not_shared;
 
+use super::availability::Reader;
 use super::wire::guard::{Adaptation, through_hook};
 use crate::catalog::guards::{Declared, Rules};
 use crate::catalog::policy::Policy;
+use crate::catalog::{Body, Entry, project_entries};
 use crate::guards::{glob, powers::lost_server_limit};
 use crate::hosts::settings_of;
+use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Access, ServerLimits};
+use crate::model::{Callers, Kind};
 use crate::produce::narrowing::file_with_server;
+use crate::produce::narrowing::is_manual_in;
+use std::cell::OnceCell;
 
 use crate::document::Document;
 use crate::hosts::exception_to;
@@ -56,6 +62,7 @@ struct Judge<'a> {
     scene: &'a Scene,
     speller: Option<Speller<'a>>,
     is_hooked: bool,
+    entries: OnceCell<Vec<Entry>>,
     files: BTreeMap<RelPath, Option<Document>>,
     /// For each file, the reason why the host refuses to load it, if there is one.
     refusals: BTreeMap<RelPath, Option<String>>,
@@ -76,12 +83,33 @@ fn spoilt_by_a_neighbour(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> Op
         })
 }
 
+/// Returns the server, subagent or skill that a rule bans by its name.
+fn banned_by<'e>(rule: &Declared, entries: &'e [Entry]) -> Option<&'e Entry> {
+    let (name, is_a_server) = match &rule.guard.subject {
+        Subject::Other(_) => (
+            rule.quote.trim_end_matches(')').rsplit(['(', ' ']).next()?,
+            false,
+        ),
+        Subject::Mcp { server, .. } => (server.as_str(), true),
+        _ => return None,
+    };
+    let is_banned = |entry: &&Entry| match entry.body {
+        Body::Skill(callers) => callers != Callers::Anyone,
+        _ => matches!(entry.body, Body::SwitchedOff),
+    };
+    entries
+        .iter()
+        .filter(|entry| entry.name == name && (entry.kind == Kind::Mcp) == is_a_server)
+        .find(is_banned)
+}
+
 impl<'a> Judge<'a> {
     fn new(inputs: &'a Inputs<'a>, host: &'static dyn Host, scene: &'a Scene) -> Self {
         Self {
             scene,
             speller: host.guards().map(|dialect| dialect.speller(scene)),
             is_hooked: Adaptation::enforces_rules(inputs.project, host),
+            entries: OnceCell::new(),
             files: BTreeMap::new(),
             refusals: BTreeMap::new(),
             inputs,
@@ -176,6 +204,36 @@ impl<'a> Judge<'a> {
             && holds() == Some(true)
     }
 
+    /// Whether the rule bans an entry that this host does not get, or does not offer to its model.
+    fn bans_what_it_lacks(&self, rule: &Declared) -> bool {
+        if !matches!(rule.guard.subject, Subject::Other(_) | Subject::Mcp { .. }) {
+            return false;
+        }
+        let Some(entry) = banned_by(
+            rule,
+            self.entries.get_or_init(|| project_entries(self.inputs)),
+        ) else {
+            return false;
+        };
+        let reader = Reader::new(self.inputs, self.host);
+        if entry.kind != Kind::Skill {
+            return reader.lacks(entry, &[]).is_some();
+        }
+        let folders = self
+            .host
+            .facts()
+            .skills
+            .folders
+            .iter()
+            .map(|folder| RelPath::from_trusted(folder).child(&entry.name));
+        folders
+            .filter(|folder| self.inputs.draft.is_file(&folder.child(SKILL_FILE)))
+            .all(|folder| {
+                is_manual_in(self.inputs, self.host, &folder)
+                    || reader.policy.callers_in(&entry.name, &folder) != Callers::Anyone
+            })
+    }
+
     /// Returns how well the host's own config enforces the rule, without agentlay's hook.
     fn natively(&mut self, rule: &Declared) -> Strength {
         if rule.is_of(self.host) {
@@ -268,7 +326,12 @@ impl<'a> Judge<'a> {
 
     /// Returns how well the host enforces the rule, and whether installing the hook would improve that.
     fn strength(&mut self, rule: &Declared) -> (Strength, bool) {
-        let native = self.natively(rule);
+        let native = match self.natively(rule) {
+            Strength::Missing(_) if !rule.is_of(self.host) && self.bans_what_it_lacks(rule) => {
+                Strength::Enforced
+            }
+            native => native,
+        };
         let protocol = self.host.hook_protocol();
         match protocol.and_then(|protocol| through_hook(protocol.hook_facts(), &rule.guard)) {
             _ if native == Strength::Enforced || rule.is_of(self.host) => (native, false),

@@ -1,7 +1,7 @@
 //! The deny rules and hooks that only one host gets.
 
+use crate::catalog::Entry;
 use crate::catalog::guards::{Declared, Rules};
-use crate::catalog::{Body, Entry};
 use crate::hosts::Host;
 use crate::hosts::guards::ServerNames;
 use crate::hosts::hooks::{DeclaredHook, Installation, SOURCE_FILE, SOURCE_HOST};
@@ -9,7 +9,7 @@ use crate::hosts::hooks::{Moment, project_script};
 use crate::inspect::wire::guard::{Adaptation, HookFile};
 use crate::inspect::wire::pack_hooks::PackHooks;
 use crate::inspect::{and_more, others};
-use crate::model::{Callers, RelPath};
+use crate::model::RelPath;
 use crate::model::{Code, Finding, Root, words};
 use crate::model::{Kind, guard::Subject};
 use crate::project::Inputs;
@@ -65,22 +65,7 @@ fn unshared_rules(inputs: &Inputs, entries: &[Entry], host: &'static dyn Host) -
     );
     own.retain(|rule| !matches!(&rule.guard.subject, Subject::Mcp { server, .. } if !servers.matching(server).is_empty()));
     // A ban on a subagent or a skill travels with that entry, or the entry is left out of the other hosts.
-    let is_banned = |entry: &&Entry| match entry.body {
-        Body::Skill(callers) => callers != Callers::Anyone,
-        _ => entry.kind == Kind::Subagent && matches!(entry.body, Body::SwitchedOff),
-    };
-    let banned = Vec::from_iter(
-        entries
-            .iter()
-            .filter(is_banned)
-            .map(|entry| entry.name.as_str()),
-    );
-    let names_one = |rule: &Declared| {
-        let last_word = rule.quote.trim_end_matches(')').rsplit(['(', ' ']).next();
-        matches!(rule.guard.subject, Subject::Other(_))
-            && last_word.is_some_and(|word| banned.contains(&word))
-    };
-    own.retain(|rule| !is_source || !names_one(rule));
+    own.retain(|rule| !is_source || super::banned_by(rule, entries).is_none());
     own.first()?;
     let all = Rules::of(inputs, &inputs.project.world.hosts).declared;
     let mut twins = HashMap::<_, Vec<&Declared>>::new();

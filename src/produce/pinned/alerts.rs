@@ -17,9 +17,16 @@ const SCRIPTS: [&str; 11] = [
     "sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "ps1", "bat", "cmd",
 ];
 /// The front matter keys that run something, or that say what an entry may do without asking.
-const POWER_KEYS: [&str; 4] = ["hooks", "mcpServers", "mcp-servers", "permissionMode"];
+const POWER_KEYS: [&str; 5] = [
+    "hooks",
+    "mcpServers",
+    "mcp-servers",
+    "permissionMode",
+    "permission",
+];
 /// The front matter keys that restrict an entry.
-const LIMIT_KEYS: [&str; 5] = [
+const LIMIT_KEYS: [&str; 6] = [
+    "permission",
     "tools",
     "disallowedTools",
     "disallowed-tools",

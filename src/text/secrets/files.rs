@@ -68,7 +68,7 @@ enum Purpose {
     Data,
 }
 
-fn purpose(name: &str) -> Option<Purpose> {
+fn purpose(name: &str, bytes: &[u8]) -> Option<Purpose> {
     let parts = Vec::from_iter(name.split('.').filter(|part| !part.is_empty()));
     let (first, last) = (*parts.first()?, *parts.last()?);
     let is_data = DATA_EXTENSIONS.contains(&last);
@@ -79,7 +79,14 @@ fn purpose(name: &str) -> Option<Purpose> {
     if is_for_credentials && !is_a_template {
         return Some(Purpose::Credentials);
     }
-    (is_data || is_for_credentials).then_some(Purpose::Data)
+    let is_a_shell_script = bytes.starts_with(b"#!")
+        && bytes
+            .split(|byte| *byte == b'\n')
+            .next()?
+            .trim_ascii_end()
+            .split(|byte| b" /".contains(byte))
+            .any(|word| word.ends_with(b"sh"));
+    (is_data || is_for_credentials || is_a_shell_script).then_some(Purpose::Data)
 }
 
 fn ends_in(name: &str, endings: &[&str]) -> bool {
@@ -131,6 +138,14 @@ impl Purpose {
         let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);
         let is_likely = match self {
             Self::Credentials => super::is_secret_name(last_word) || looks_like_a_password(value),
+            Self::Data
+                if ends_in(
+                    name,
+                    &["pagetoken", "page_token", "nexttoken", "next_token"],
+                ) =>
+            {
+                false
+            }
             Self::Data if ends_in(name, PASSWORD_ENDINGS) => looks_like_a_password(value),
             Self::Data if ends_in(name, KEY_ENDINGS) => {
                 looks_like_a_password(value) && !is_package(value)
@@ -225,7 +240,7 @@ fn positional<'t>(name: &str, text: &'t str) -> Vec<&'t str> {
 pub fn named_in_file(name: &str, bytes: &[u8]) -> Vec<Range<usize>> {
     let name = name.to_lowercase();
     let Some((purpose, text)) =
-        purpose(&name).and_then(|it| Some((it, std::str::from_utf8(bytes).ok()?)))
+        purpose(&name, bytes).and_then(|it| Some((it, std::str::from_utf8(bytes).ok()?)))
     else {
         return Vec::new();
     };
@@ -279,6 +294,11 @@ mod tests {
     #[test]
     fn a_password_may_start_with_any_sign_and_stand_in_any_usual_place() {
         for (name, text, password) in [
+            (
+                "deploy",
+                "#!/usr/bin/env bash\r\nexport DB_PASSWORD=Zq7horseA\r\n",
+                "Zq7horseA",
+            ),
             ("prod.env", "DB_PASSWORD=!Zq7horse\n", "!Zq7horse"),
             (".env-prod", "DB_PASSWORD='$ecureP4ss'\n", "$ecureP4ss"),
             (".dev.vars", "AUTH_HEADER=Bearer Zq7horseA\n", "Zq7horseA"),
