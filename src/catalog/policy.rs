@@ -65,8 +65,8 @@ fn was_emptied(draft: &Draft, path: &RelPath) -> bool {
             || committed().is_some_and(|bytes| !bytes.trim_ascii().is_empty()))
 }
 
-/// Whether a source's policy file is empty, and held settings of the user's in the last commit. Writing anything into it
-/// would hide that its bans are gone.
+/// Whether a source's policy file is empty, and held settings of the user's in the last commit. Writing anything into
+/// it would hide that its bans are gone.
 pub fn has_lost_settings(inputs: &Inputs, path: &RelPath) -> bool {
     fn has_a_value(data: &Value) -> bool {
         match data {
@@ -228,8 +228,8 @@ impl<'a> Policy<'a> {
         self
     }
 
-    /// Returns the policy of each project that the user's personal settings list, since a personal server runs in all of
-    /// them.
+    /// Returns the policy of each project that the user's personal settings list, since a personal server runs in all
+    /// of them.
     pub fn of_known_projects(
         draft: &'a Draft<'a>,
         host: &'static dyn Host,
@@ -355,8 +355,8 @@ impl<'a> Policy<'a> {
         })
     }
 
-    /// Whether the user's list of switches turns off the skill in this folder. A switch gives the skill's name, or a path
-    /// that is absolute or starts at the home folder or at the settings file.
+    /// Whether the user's list of switches turns off the skill in this folder. A switch gives the skill's name, or a
+    /// path that is absolute or starts at the home folder or at the settings file.
     pub fn switches_off(&self, name: &str, folder: &RelPath) -> bool {
         let (tree, file) = (self.draft.tree, folder.child(SKILL_FILE));
         let Some(pointer) = self.host.facts().skills.personal_switches else {

@@ -172,8 +172,8 @@ impl Facts {
         self.with_personal_kinds.unwrap_or(self)
     }
 
-    /// Returns the name of the user's own settings file, if `configs.personal` does not list it because agentlay does not
-    /// check it.
+    /// Returns the name of the user's own settings file, if `configs.personal` does not list it because agentlay does
+    /// not check it.
     pub fn personal_settings(&self) -> Option<&'static str> {
         let shared = self
             .policy_files

@@ -34,7 +34,8 @@ pub enum RecordKey {
     Notes(RelPath),
     /// The digest of a file as `undo` left it, if the run that it took back was already committed.
     Undone(RelPath),
-    /// The digests of the `not-shared` notes and `restriction-lost` warnings that have already been reported, one on each line.
+    /// The digests of the `not-shared` notes and `restriction-lost` warnings that have already been reported, one on
+    /// each line.
     Named,
     /// At home, the ids of the entries that have a table in the config and exist on this machine, one on each line.
     Entries,

@@ -3,14 +3,13 @@
 
 use super::case::Case;
 use super::decide::{Base, MergeBases};
-use super::{Engine, damage};
+use super::{Engine, damage, pinned_versions};
 use crate::catalog::place_of;
 use crate::disk::{Commit, Git};
 use crate::hosts::notice;
 use crate::ledger::record::{RecordKey, Recorded};
 use crate::ledger::{LOCK_PATH, Record};
-use crate::model::Pin;
-use crate::model::{Bytes, Content, Part, Provenance, RelPath, Target, digest};
+use crate::model::{Part, Provenance, RelPath, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
 use crate::project::{Inputs, Revision};
 use crate::text::front_matter::Page;
@@ -77,7 +76,7 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         case.provenance(),
         Some(Provenance::Pinned(_) | Provenance::Guard { .. })
     ) {
-        if let Some(version) = received_version(engine, case, &content) {
+        if let Some(version) = pinned_versions::received_version(engine, case, &content) {
             add(&mut bases.known, &normalized_text(&version), true);
         }
     } else if let Ok(file) = inputs.draft.resolve(&output.target.path) {
@@ -100,53 +99,6 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         bases.damaged_source = sources.find_map(|source| damage::of_source(inputs, source, &bases));
     }
     bases
-}
-
-/// Finds the text whose digest is in the output's receipt. The record and git history are searched only if there is a
-/// new version to merge.
-fn received_version(engine: &Engine, case: &Case, content: &Bytes) -> Option<Bytes> {
-    let received = case.received_digest()?;
-    let mut at_hand = std::iter::once(content).chain(&case.output.versions);
-    let found = at_hand.find(|bytes| digest(bytes) == received).cloned();
-    let will_merge = case.wanted.is_some() && case.output.on_edit == OnEdit::KeepAndMerge;
-    found.or_else(|| will_merge.then(|| with_digest(engine, &case.output.target, received))?)
-}
-
-/// The version of a pinned file that has this digest, from the local record or from git history.
-fn with_digest(engine: &Engine, target: &Target, wanted: &str) -> Option<Bytes> {
-    let tree = &engine.inputs.project.tree;
-    let recorded = engine.record.last_write(target).map(|last| last.bytes);
-    recorded
-        .filter(|bytes| digest(bytes) == wanted)
-        .or_else(|| {
-            let real = tree.resolve(&target.path).ok()?;
-            let commits = tree
-                .git
-                .commits_touching(tree.git.head()?, std::slice::from_ref(&real));
-            let mut versions = commits
-                .iter()
-                .filter_map(|commit| tree.git.read_at(&commit.id, &real));
-            versions.find(|bytes| digest(bytes) == wanted)
-        })
-}
-
-/// For `repair`: finds the content of a damaged pinned file that neither this binary nor the cache has.
-pub fn find_pinned_content(engine: &Engine, case: &mut Case) {
-    let target = &case.output.target;
-    // The file also counts as damaged if this run has carried an edit into it.
-    let is_untouched = engine
-        .carried_edits
-        .iter()
-        .all(|edit| edit.source != target.path);
-    let is_intact = |pin: &&Pin| is_untouched && engine.inputs.checkout().holds(target, pin);
-    let Some(pin) = case.pin().filter(|pin| !is_intact(pin)) else {
-        return;
-    };
-    case.wanted = with_digest(engine, target, &pin.digest);
-    case.output.wanted = Wanted::Pinned(case.wanted.clone().map(|bytes| Content {
-        executable: bytes.starts_with(b"#!"),
-        bytes,
-    }));
 }
 
 fn add(known: &mut Vec<Base>, text: &str, is_committed: bool) {
@@ -330,6 +282,18 @@ impl BaseSearch<'_> {
         let (copy, source) = (lines(self.copy), source_at(Revision::Draft));
         bases.withdrawn = &(&carried.added & &source) - &copy;
         bases.lost = &(&carried.added & &copy) - &source;
+        // A mirror can lose a rule whose file still has the edit.
+        if self.output.target.part == Part::Mirror && !bases.lost.is_empty() {
+            let files = self.inputs.files();
+            let rules = self
+                .output
+                .sources
+                .iter()
+                .flat_map(|folder| files.files_below(folder).unwrap_or_default());
+            for rule in rules.filter_map(|path| self.inputs.draft.get(&path)) {
+                bases.lost = &bases.lost - &lines(&normalized_text(&rule.bytes));
+            }
+        }
         bases.replaced = &(&carried.replaced & &source) - &copy;
         bases.returned = bases.replaced.clone();
         // A rollback would have brought the old value back, so a third value is a further edit. A source that is gone

@@ -10,6 +10,7 @@ mod decide;
 mod limits;
 mod observe;
 mod originals;
+mod pinned_versions;
 mod preference;
 mod question;
 mod records;

@@ -291,7 +291,7 @@ impl Engine<'_> {
         }
         if case.restores && case.wanted.is_none() && matches!(case.output.wanted, Wanted::Pinned(_))
         {
-            bases::find_pinned_content(self, &mut case);
+            super::pinned_versions::find_pinned_content(self, &mut case);
         }
         Some(case)
     }

@@ -560,3 +560,28 @@ fn a_new_personal_skill_does_not_reach_an_account_that_is_added_later() {
         sandbox.has("~/.codex/skills/diary/SKILL.md") && !sandbox.has("~/.agents/skills/diary")
     );
 }
+
+#[test]
+fn a_rename_does_not_show_git_an_ignored_env_file() {
+    let sandbox = project();
+    sandbox.sh("echo .claude/skills/ship/.env > .gitignore && echo A=b > .claude/skills/ship/.env");
+    sandbox.untouched(|| {
+        sandbox
+            .run("rename skill:ship boat")
+            .exits(1)
+            .says("would be shown")
+    });
+}
+
+#[test]
+fn a_rule_whose_edit_was_carried_back_can_be_limited_before_a_commit() {
+    let sandbox = project();
+    sandbox.edit("AGENTS.md", "Say alpha.", "Say beta.");
+    sandbox.settle("sync");
+    sandbox.append(CONFIG, "[entries.\"rule:style\"]\nexcept = [\"codex\"]\n");
+    sandbox.settle("sync");
+    assert_eq!(
+        ["AGENTS.md", ".claude/rules/style.md"].map(|path| sandbox.count(path, "beta")),
+        [0, 1]
+    );
+}

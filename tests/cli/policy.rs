@@ -534,3 +534,26 @@ fn a_local_settings_file_counts_against_a_policy_only_if_git_tracks_it() {
         .exits(1)
         .says("is not loaded by Claude Code");
 }
+
+#[test]
+fn what_a_pack_runs_or_cannot_deliver_is_named() {
+    let sandbox = Sandbox::set_up(&[
+        ("~/pack/commands/g.toml", "prompt = \"!{echo gem}\"\n"),
+        (
+            "~/pack/skills/s/SKILL.md",
+            &crate::sandbox::skill("s", "Go."),
+        ),
+        ("~/pack/skills/s/.mcp.json", "{}"),
+        ("~/pack/rules/safe.md", "See [the list](../docs/list.md).\n"),
+        ("~/pack/docs/list.md", "List.\n"),
+        ("~/policy.toml", "[require.pack]\nsource = \"./pack\"\n"),
+    ]);
+    sandbox
+        .sh("agentlay add ~/pack --all --managed")
+        .says("`echo gem`")
+        .says("cannot bring servers or hooks");
+    sandbox
+        .try_sh("agentlay check --policy ~/policy.toml")
+        .exits(1)
+        .says("part of rule:safe");
+}

@@ -863,3 +863,19 @@ fn list_and_explain_agree_with_the_bans_that_travelled() {
     assert_eq!((strengths("opencode"), strengths("copilot")), (0, 3));
     sandbox.run("list man").says("in gemini: switched-off");
 }
+
+#[test]
+fn an_ask_rule_on_a_skill_and_a_hook_on_a_tool_of_any_server_travel() {
+    let settings = r#"{"permissions": {"ask": ["Skill(x)"]},
+        "hooks": {"PreToolUse": [{"matcher": "mcp__.*__write_file", "hooks": [{"type": "command", "command": "exit 2"}]}]}}"#;
+    let sandbox = Sandbox::set_up(&[
+        (
+            ".claude/skills/x/SKILL.md",
+            &crate::sandbox::skill("x", "Go."),
+        ),
+        (".mcp.json", r#"{"mcpServers": {"fs": {"command": "fs"}}}"#),
+        (".claude/settings.json", settings),
+    ]);
+    assert!(sandbox.has(".agents/skills/x/agents/openai.yaml"));
+    assert_eq!(sandbox.count(".codex/config.toml", "write_file"), 1);
+}

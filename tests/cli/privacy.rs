@@ -479,8 +479,8 @@ fn a_password_in_a_data_file_stays_in_that_file() {
 
 #[test]
 fn a_random_password_in_a_url_stays_out_of_the_mirrors() {
-    let text =
-        "Use postgres://app:Sek1ritPw77x@db.internal/app\n\nOr postgres://app:Passw0rd123@db/app\n";
+    let text = "Use postgres://app:Sek1ritPw77x@db.internal/app\n\nOr postgres://app:Passw0rd123@db/app\n\n\
+                Post to https://hooks.slack.com/services/T0/B0/Sek1ritv7Tn2Rk9Wb4Yc6Hd1.\n";
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", text)]);
     assert_eq!(
         ["Sek1rit", "Passw0rd"].map(|word| sandbox.count("AGENTS.md", word)),

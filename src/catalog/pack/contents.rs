@@ -144,6 +144,15 @@ impl Reader<'_> {
             for (name, path) in self.snapshot.below(&folder) {
                 let name = format!("{prefix}{name}");
                 if self.stays_behind(skill, &name) {
+                    if !is_a_hub(skill) && [".mcp.json", "hooks.json"].contains(&path.name()) {
+                        let message = "this is left out, because a pack's skill cannot bring servers or hooks in its folder";
+                        findings.push(Finding::new(
+                            Code::NotShared,
+                            target.child(&name),
+                            message,
+                            "if you need them, install the plugin in its own host",
+                        ));
+                    }
                     continue;
                 }
                 let real = self.resolve(path)?;

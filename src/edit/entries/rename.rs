@@ -56,7 +56,11 @@ fn move_file(
         ));
     }
     // Under `--local`, the new file is hidden by the end of the run.
-    if !inputs.config.local && !inputs.audience(old).includes(&inputs.audience(new)) {
+    let is_ignored = |path: &RelPath| inputs.project.tree.is_ignored(path);
+    let comes_to_light = inputs.is_private(old) && is_ignored(old) && !is_ignored(new);
+    if !inputs.config.local
+        && (comes_to_light || !inputs.audience(old).includes(&inputs.audience(new)))
+    {
         return Err(refusal(
             old,
             format!(

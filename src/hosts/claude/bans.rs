@@ -70,8 +70,19 @@ fn tools_vetted(settings: &Value, start: &str) -> Vec<String> {
         .iter()
         .filter_map(|group| group["matcher"].as_str());
     let pattern_in = |matcher: &str| {
+        // A hook on some tools of any server vets this one too. A hook on everything is a setting of the session.
+        let of_any_server = || {
+            let tool = matcher
+                .trim_start_matches(['^', '('])
+                .strip_prefix("mcp__")?
+                .split_once("__");
+            tool.filter(|(server, tool)| {
+                [".*", ".+"].contains(server) && tool.contains(char::is_alphabetic)
+            })
+        };
         let tool = matcher
-            .split_once(start)?
+            .split_once(start)
+            .or_else(of_any_server)?
             .1
             .trim_end_matches('$')
             .replace(".*", "*");
@@ -115,8 +126,8 @@ pub fn tool_rules(name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {
     rules
 }
 
-/// Whether a rule such as `Agent(NAME)` denies one of these tools for that name.
-pub fn denies(policy: &[&Value], tools: &[&str], name: &str) -> bool {
+/// Whether a rule in this list of `permissions` applies to a call of one of `tools` with this name.
+pub fn lists(policy: &[&Value], list: &str, tools: &[&str], name: &str) -> bool {
     let names_it = |rule: &str| match split_call(rule) {
         Ok((tool, Some(pattern))) => {
             tools.contains(&tool)
@@ -126,6 +137,6 @@ pub fn denies(policy: &[&Value], tools: &[&str], name: &str) -> bool {
     };
     policy
         .iter()
-        .flat_map(|settings| strings(&settings["permissions"]["deny"]))
+        .flat_map(|settings| strings(&settings["permissions"][list]))
         .any(names_it)
 }

@@ -124,7 +124,7 @@ impl Dialect for Claude {
     }
 
     fn confine(&self, agent: &mut Subagent, policy: &[&Value]) {
-        agent.is_switched_off |= bans::denies(policy, &["Agent", "Task"], &agent.name);
+        agent.is_switched_off |= bans::lists(policy, "deny", &["Agent", "Task"], &agent.name);
     }
 
     fn skill_callers(&self, name: &str, policy: &[&Value]) -> Callers {
@@ -135,7 +135,11 @@ impl Dialect for Claude {
         };
         if is_set_to("off") {
             Callers::Nobody
-        } else if is_set_to("user-invocable-only") || bans::denies(policy, &["Skill"], name) {
+        } else if is_set_to("user-invocable-only")
+            || ["deny", "ask"]
+                .iter()
+                .any(|list| bans::lists(policy, list, &["Skill"], name))
+        {
             Callers::Person
         } else {
             Callers::Anyone

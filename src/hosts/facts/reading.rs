@@ -116,8 +116,8 @@ pub struct Skills {
     /// The JSON pointer of the setting that switches all skills off when it is false.
     #[cfg_attr(test, schemars(skip))]
     pub switch: Option<&'static str>,
-    /// The JSON pointer of a list in the user's personal settings, each of whose items switches one skill on or off by its
-    /// name or its absolute path.
+    /// The JSON pointer of a list in the user's personal settings, each of whose items switches one skill on or off by
+    /// its name or its absolute path.
     #[cfg_attr(test, schemars(skip))]
     pub personal_switches: Option<&'static str>,
     /// The manifest file that marks a folder among the skills as a plugin. The host then loads the plugin's skills.

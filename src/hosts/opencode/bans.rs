@@ -77,8 +77,8 @@ pub fn is_allowed_by<'v>(name: &str, mut agents: impl Iterator<Item = &'v Value>
     })
 }
 
-/// Whether a subagent is denied by its name, or by a list of allowed ones that lacks it. A single rule on all of them is
-/// a setting for the whole session.
+/// Whether a subagent is denied by its name, or by a list of allowed ones that lacks it. A single rule on all of them
+/// is a setting for the whole session.
 pub fn denies_subagent(name: &str, policy: &[&Value]) -> bool {
     let mut rules = rules_in(policy);
     rules.retain(|(permission, ..)| wildcard(permission, "task"));

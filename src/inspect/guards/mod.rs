@@ -87,7 +87,10 @@ fn spoilt_by_a_neighbour(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> Op
 fn banned_by<'e>(rule: &Declared, entries: &'e [Entry]) -> Option<&'e Entry> {
     let (name, is_a_server) = match &rule.guard.subject {
         Subject::Other(_) => (
-            rule.quote.trim_end_matches(')').rsplit(['(', ' ']).next()?,
+            rule.quote
+                .trim_end_matches([')', '*', ' ', ':'])
+                .rsplit(['(', ' '])
+                .next()?,
             false,
         ),
         Subject::Mcp { server, .. } => (server.as_str(), true),

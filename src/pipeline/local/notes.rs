@@ -107,8 +107,8 @@ pub fn rescue(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Fi
     Ok(Some(file))
 }
 
-/// Puts the notes back into a hidden file that a visit to another branch has removed. Git overwrites the file on the way
-/// there, and deletes it on the way back.
+/// Puts the notes back into a hidden file that a visit to another branch has removed. Git overwrites the file on the
+/// way there, and deletes it on the way back.
 pub fn restore(engine: &mut Engine, path: &RelPath) -> Result<bool, Finding> {
     let git = &engine.inputs.project.tree.git;
     let notes = || Text::lf_of(&engine.record.get(&RecordKey::Notes(path.clone()))?.bytes);

@@ -173,8 +173,8 @@ pub fn unexpanded_imports(
     text.files.iter().filter_map(finding).collect()
 }
 
-/// Reports an `unshared` block in a file that an import block stands for, since no host imports that file. If the import
-/// block `is_new`, this is an error, because it would take the text away from the hosts that have it now.
+/// Reports an `unshared` block in a file that an import block stands for, since no host imports that file. If the
+/// import block `is_new`, this is an error, because it would take the text away from the hosts that have it now.
 pub fn unshared_in_block(inputs: &Inputs, path: &RelPath, is_new: bool) -> Option<Finding> {
     let (_, document) = read_file(inputs.files(), path).ok()??;
     let line = document.line_at(document.block(Kind::Unshared)?.range.start);

@@ -39,11 +39,13 @@ fn shell_calls(text: &str) -> Vec<String> {
     let calls = [("!`", "`"), ("!{", "}"), ("```!\n", "```")]
         .into_iter()
         .flat_map(|(open, close)| {
-            let starts = text.match_indices(open).filter(|(at, _)| {
-                text[..*at]
-                    .chars()
-                    .next_back()
-                    .is_none_or(char::is_whitespace)
+            // Gemini CLI runs its form wherever it stands.
+            let starts = text.match_indices(open).filter(move |(at, _)| {
+                open == "!{"
+                    || text[..*at]
+                        .chars()
+                        .next_back()
+                        .is_none_or(char::is_whitespace)
             });
             starts.filter_map(move |(at, _)| Some(text[at + open.len()..].split_once(close)?.0))
         });

@@ -446,14 +446,17 @@ fn scripts_of(admitted: &[&Chosen]) -> BTreeSet<RelPath> {
         .collect()
 }
 
-/// Returns the entries of a managed pack that the project does not get whole. One that broke after it was installed keeps
-/// its whole older version.
+/// Returns the entries of a managed pack that the project does not get whole. One that broke after it was installed
+/// keeps its whole older version.
 fn flawed(pack: &Pack, delivery: &Delivery) -> BTreeSet<String> {
     let refused = delivery.offer.refused.iter().map(|(id, _)| id.clone());
-    let defective = delivery
-        .chosen
-        .iter()
-        .filter(|(_, contents)| contents.defect.is_some());
+    let defective = delivery.chosen.iter().filter(|(entry, contents)| {
+        let id = entry.id();
+        contents.defect.is_some()
+            || entry.needs.is_some()
+                && !pack.choice.only.contains(&id)
+                && !pack.stored.entries_of(pack.name).contains(id.as_str())
+    });
     let was_flawed = |id: &String| {
         pack.stored
             .packs

@@ -269,7 +269,11 @@ pub fn is_argument(previous: &str, argument: &str) -> bool {
             && !value.is_empty()
             && is_value(name, value)
     };
-    is_value(flag, argument) || argument.split_once('=').is_some_and(is_an_assignment)
+    let is_a_pin = argument
+        .to_lowercase()
+        .split_once("pin=")
+        .is_some_and(|(_, value)| is_number(value));
+    !is_a_pin && is_value(flag, argument) || argument.split_once('=').is_some_and(is_an_assignment)
 }
 
 #[cfg(test)]
@@ -342,6 +346,7 @@ mod tests {
             "https://example.test/0b9f2c1e-5d7a-4c3b-9e8f-1a2b3c4d5e6f",
             "PGPASS=hunter",
             "--db-pass=hunter",
+            "--pin=482913",
             "/aB3dEf9GhI+kL",
             "c2VjcmV0==",
             "4815162342108",

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 const KEY_LINE_BYTES: usize = 60;
 const MAX_KEY_GAP_BYTES: usize = 160;
-const MAX_AUTHORITY_BYTES: usize = 256;
+const MAX_URL_BYTES: usize = 256;
 const MIN_PASSWORD_BYTES: usize = 10;
 const MIN_TOKEN_BYTES: usize = 20;
 const MIN_DIFFERENT_CHARACTERS: usize = 12;
@@ -121,7 +121,7 @@ fn key_after(bytes: &[u8], start: usize) -> Option<Range<usize>> {
 
 /// Returns the password in the URL whose `://` ends at `start`, if it looks random and is for another machine.
 fn url_password_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
-    let rest = bytes[start..].iter().take(MAX_AUTHORITY_BYTES);
+    let rest = bytes[start..].iter().take(MAX_URL_BYTES);
     let length = rest
         .take_while(|byte| byte.is_ascii_graphic() && !b"/\"'`<>".contains(byte))
         .count();
@@ -146,6 +146,28 @@ fn url_password_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
     is_real.then(|| start + user.len() + 1..start + login.len())
 }
 
+/// Returns the random end of the webhook address whose `://` ends at `start`. Whoever knows it can post there.
+fn webhook_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
+    const SERVICES: [&str; 3] = [
+        "hooks.slack.com/",
+        "discord.com/api/webhooks/",
+        "discordapp.com/api/webhooks/",
+    ];
+    SERVICES
+        .iter()
+        .find(|service| bytes[start..].starts_with(service.as_bytes()))?;
+    let rest = bytes[start..].iter().take(MAX_URL_BYTES);
+    let end = start
+        + rest
+            .take_while(|byte| is_in_word(byte) || b"./".contains(byte))
+            .count();
+    let address = std::str::from_utf8(&bytes[start..end])
+        .ok()?
+        .trim_end_matches(['.', '/']);
+    let (route, token) = address.rsplit_once('/')?;
+    is_real_token(token).then(|| start + route.len() + 1..start + address.len())
+}
+
 /// Each recognised secret, in order.
 pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
     static KEY_HEADER: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN "));
@@ -163,7 +185,8 @@ pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
         )
     }));
     found.extend(
-        memchr::memmem::find_iter(bytes, "://").filter_map(|at| url_password_at(bytes, at + 3)),
+        memchr::memmem::find_iter(bytes, "://")
+            .filter_map(|at| url_password_at(bytes, at + 3).or_else(|| webhook_at(bytes, at + 3))),
     );
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| next.start < kept.end);
