@@ -290,7 +290,9 @@ impl<'a> Lister<'a> {
                         "this host reads the same instruction file as a host in `except`",
                     )
                 }
-                in_host => in_host.or_else(cannot_start),
+                in_host => in_host
+                    .or_else(cannot_start)
+                    .or_else(|| self.cannot_launch(entry, reader.host)),
             };
             let has_a_model = entry.kind == Kind::Subagent
                 && entry.origin != Origin::User
@@ -328,6 +330,19 @@ impl<'a> Lister<'a> {
             unavailable,
             hosts,
         }
+    }
+
+    /// Reports a host that gets a call of `launch` in place of a server, if that call would not find agentlay.
+    fn cannot_launch(&self, entry: &Entry, host: &dyn crate::hosts::Host) -> Option<Unavailable> {
+        let Body::Server { server, .. } = &entry.body else {
+            return None;
+        };
+        crate::catalog::launch::call_for(self.inputs, server)?;
+        let is_its_own = entry
+            .owner
+            .is_some_and(|owner| owner.facts().id == host.facts().id);
+        because(Reason::CommandNotOnPath, "agentlay is not on PATH")
+            .filter(|_| !is_its_own && find_program("agentlay", self.env()).is_none())
     }
 
     fn unavailable_here(&self, entry: &Entry) -> Option<Unavailable> {

@@ -74,3 +74,9 @@ impl PackChoice {
 pub fn short_commit(commit: &str) -> &str {
     commit.get(..10).unwrap_or(commit)
 }
+
+/// Whether an entry's id is that of a server or a hook, which is installed only when a person names it.
+pub fn needs_consent(id: &str) -> bool {
+    let kind = id.split(':').next().and_then(Kind::named);
+    kind.is_some_and(Kind::runs_by_itself)
+}

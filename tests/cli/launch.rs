@@ -239,6 +239,13 @@ fn a_dollar_sign_in_a_gemini_password_is_no_variable() {
     let sandbox = Sandbox::new(&[("~/.gemini/settings.json", settings)]);
     sandbox.sh("agentlay init --global --yes --tools all && ! grep -r kQ9v ~/.claude.json ~/.codex ~/.config");
     assert_eq!(sandbox.run("launch ge").stdout, "Xy7$kQ9vLm2Zp\n");
+    let without_agentlay = format!(
+        "PATH=/usr/bin:/bin {} list --global",
+        crate::sandbox::BINARY
+    );
+    sandbox
+        .sh(&without_agentlay)
+        .says("agentlay is not on PATH");
     sandbox.edit(
         "~/.gemini/settings.json",
         "printenv",

@@ -513,7 +513,7 @@ fn an_installed_entry_is_not_replaced_by_its_namesake_in_another_plugin() {
     sandbox.sh("agentlay add ~/pack --only mcp:db && echo '{' > ~/pack/plugins/a/.mcp.json && agentlay update pack");
     assert_eq!(sandbox.count(".mcp.json", "of-a"), 1);
     sandbox.sh(
-        "rm -r ~/pack/plugins/a && agentlay update pack && ! grep -r of-b . --exclude-dir=.git",
+        "rm -r ~/pack/plugins/a && agentlay update pack && agentlay update pack && ! grep -r of-b . --exclude-dir=.git",
     );
 }
 
@@ -546,11 +546,13 @@ fn what_a_pack_runs_or_cannot_deliver_is_named() {
         ("~/pack/skills/s/.mcp.json", "{}"),
         ("~/pack/rules/safe.md", "See [the list](../docs/list.md).\n"),
         ("~/pack/docs/list.md", "List.\n"),
+        ("~/pack/rules/license.md", "Use only MIT.\n"),
         ("~/policy.toml", "[require.pack]\nsource = \"./pack\"\n"),
     ]);
     sandbox
         .sh("agentlay add ~/pack --all --managed")
         .says("`echo gem`")
+        .says("rule:license")
         .says("cannot bring servers or hooks");
     sandbox
         .try_sh("agentlay check --policy ~/policy.toml")

@@ -36,6 +36,12 @@ const ENDINGS: [(Kind, &str, &str); 6] = [
 
 const PERMISSION_MODE: &str = "permission mode";
 
+/// In lower case, most of these names are ordinary ones, as in a rule called `license.md`.
+fn is_about_the_pack(kind: Kind, path: &RelPath) -> bool {
+    ABOUT_THE_PACK.contains(&path.name())
+        || kind != Kind::Command && path.name().eq_ignore_ascii_case("README.md")
+}
+
 pub(super) fn powers_of(page: &Page) -> Vec<&'static str> {
     powers_in(page.fields.iter())
 }
@@ -210,9 +216,7 @@ fn files_of<'a>(reader: &Reader<'a>, plugin: &Plugin, kind: Kind) -> Vec<EntryFi
                 .find_map(|(_, ending, host)| Some((name.strip_suffix(ending)?, Some(*host))));
             let plain = name.strip_suffix(".md").filter(|_| takes_plain_markdown);
             if let Some((stem, host)) = marked.or(plain.map(|stem| (stem, None)))
-                && !ABOUT_THE_PACK
-                    .iter()
-                    .any(|name| path.name().eq_ignore_ascii_case(name))
+                && !is_about_the_pack(kind, path)
             {
                 files.push(EntryFile {
                     kind,
@@ -242,11 +246,7 @@ fn in_hosts_folders<'a>(reader: &Reader<'a>) -> Vec<EntryFile<'a>> {
                 let stem = name
                     .strip_suffix(entries.extension)
                     .and_then(|rest| rest.strip_suffix('.'));
-                if let Some(stem) = stem.filter(|_| {
-                    !ABOUT_THE_PACK
-                        .iter()
-                        .any(|name| path.name().eq_ignore_ascii_case(name))
-                }) {
+                if let Some(stem) = stem.filter(|_| !is_about_the_pack(kind, path)) {
                     files.push(EntryFile {
                         kind,
                         path,

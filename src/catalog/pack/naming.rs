@@ -22,7 +22,7 @@ pub fn plain_name(name: &str) -> Option<String> {
 /// Returns a prefix that distinguishes an entry from the first one with the same name. It is the plugin's name, or else
 /// the first folder in which their paths differ.
 fn qualifier<'e>(entry: &'e Offered, first: &Offered, base: &RelPath) -> &'e str {
-    if entry.plugin != *base && entry.plugin != first.plugin {
+    if entry.plugin != *base && (entry.plugin != first.plugin || entry.path == first.path) {
         return entry.plugin.name();
     }
     let mut theirs = first.path.parts();

@@ -65,6 +65,8 @@ impl Dialect for Codex {
             "bearer_token_env_var",
             "http_headers",
             "env_http_headers",
+            "tools",
+            "default_tools_approval_mode",
         ];
         let mut server = reading::server(name, entry, &carried, |text| Ok(text.to_owned()))?;
         let pairs = |key: &str| {

@@ -5,9 +5,9 @@ use crate::catalog::project_entries;
 use crate::guards::glob;
 use crate::inspect::guards::kept_from_hosts;
 use crate::model::pack::LICENCE_ENTRY;
-use crate::model::pack::{GUARDS, PackChoice};
+use crate::model::pack::{GUARDS, PackChoice, needs_consent};
 use crate::model::policy::{Address, Policy, Required};
-use crate::model::{CONFIG_PATH, Code, Finding, Kind, LOCK_PATH, RelPath, pack_version, words};
+use crate::model::{CONFIG_PATH, Code, Finding, LOCK_PATH, RelPath, pack_version, words};
 use crate::project::{Inputs, Project};
 use std::collections::BTreeSet;
 
@@ -71,10 +71,6 @@ fn of_choice(
         );
     }
     // A server or a hook needs a person's consent, so no policy can require one.
-    let needs_consent = |id: &str| {
-        let kind = id.split(':').next().and_then(Kind::named);
-        kind.is_some_and(Kind::runs_by_itself)
-    };
     let removed = words::list(choice.except.iter().filter(|id| !needs_consent(id)));
     if !choice.all {
         say(CONFIG_PATH, "is installed only in part".into(), take_whole);

@@ -206,7 +206,9 @@ pub fn lapses(inputs: &Inputs, entries: &[Entry], pack: &str, code: Code) -> Vec
         .iter()
         .flat_map(|pin| pin.entries.keys())
     {
-        files.entry(id).or_default();
+        if !crate::model::pack::needs_consent(id) {
+            files.entry(id).or_default();
+        }
     }
     let mut by_name: HashMap<(&str, String), Vec<&Entry>> = HashMap::new();
     for entry in entries {

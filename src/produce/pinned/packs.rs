@@ -11,7 +11,7 @@ use crate::document::keys::canonical;
 use crate::hosts::settings_of;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::Part;
-use crate::model::pack::{LICENCE_ENTRY, PackChoice};
+use crate::model::pack::{LICENCE_ENTRY, PackChoice, needs_consent};
 use crate::model::{Action, Bytes, Kind, Reviewed};
 use crate::model::{
     CONFIG_PATH, Code, Content, Finding, PackPin, Pin, Pins, RelPath, Supplier, Target, digest,
@@ -404,6 +404,12 @@ fn pin_for(pack: &Pack, delivery: &Delivery, admitted: &[&Chosen]) -> PackPin {
             known.unwrap_or_else(|| RelPath::from_trusted(&fault.path)),
         );
     }
+    // The user's consent to an entry that has gone must not pass to another plugin's entry of that name.
+    for (id, path) in old.iter().flat_map(|old| &old.entries) {
+        if choice.only.contains(id) && needs_consent(id) {
+            entries.entry(id.clone()).or_insert_with(|| path.clone());
+        }
+    }
     let flawed = flawed(pack, delivery);
     let is_unchanged = |old: &&PackPin| {
         old.origin == choice.origin()
@@ -462,12 +468,6 @@ fn flawed(pack: &Pack, delivery: &Delivery) -> BTreeSet<String> {
             .packs
             .get(pack.name)
             .is_some_and(|old| old.flawed.contains(id))
-    };
-    let needs_consent = |id: &String| {
-        id.split(':')
-            .next()
-            .and_then(Kind::named)
-            .is_some_and(Kind::runs_by_itself)
     };
     let all = refused.chain(defective.map(|(entry, _)| entry.id()));
     all.filter(|id| pack.choice.managed && pack.choice.wants(id) && !needs_consent(id))

@@ -204,8 +204,13 @@ fn assigned(text: &str, purpose: Purpose) -> Vec<&str> {
         // In JSON, the value may be on the next line.
         let is_json = before.ends_with('"') && after.trim_start().starts_with('"');
         let value = value_at_start(if is_json { after.trim_start() } else { after });
-        if purpose.may_name_one(name) && purpose.counts(name, value) {
-            found.push(value);
+        // Of a shell variable, only the default value is literal text.
+        let default = value
+            .strip_prefix("${")
+            .and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
+        let literal = default.map_or(value, |(_, default)| default);
+        if purpose.may_name_one(name) && purpose.counts(name, literal) {
+            found.push(literal);
         }
         if ["name", "key"].contains(&name) {
             announced = value;
@@ -297,6 +302,11 @@ mod tests {
             (
                 "deploy",
                 "#!/usr/bin/env bash\r\nexport DB_PASSWORD=Zq7horseA\r\n",
+                "Zq7horseA",
+            ),
+            (
+                "d.sh",
+                "DB_PASSWORD=\"${DB_PASSWORD:-Zq7horseA}\"\n",
                 "Zq7horseA",
             ),
             ("prod.env", "DB_PASSWORD=!Zq7horse\n", "!Zq7horse"),

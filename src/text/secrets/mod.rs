@@ -77,7 +77,7 @@ const TOKEN_STARTS: &[&str] = &[
     "whsec_",
 ];
 /// A name that ends in one of these words only points at a secret, as `TOKEN_FILE` does.
-const POINTERS: &[&str] = &["var", "vars", "file", "path", "store", "limit"];
+const POINTERS: &[&str] = &["var", "vars", "file", "path", "store", "limit", "env"];
 /// A name that ends in one of these words says how a secret is used, as `AUTH_MODE` does.
 const MANNERS: &[&str] = &[
     "mode", "type", "method", "provider", "scheme", "enabled", "ttl", "timeout",
@@ -149,6 +149,10 @@ fn is_setting(name: &str, value: &str) -> bool {
     is_absolute_path
         || is_placeholder
         || starts_with_any(value, &["~/", "./", "../"])
+        || value.starts_with(".env")
+        || has(&["project", "sort", "primary", "partition"])
+            && ends_in(&words, &["key"])
+            && !value.contains(char::is_numeric)
         || CHOICES.contains(&lower.as_str())
         || words.first().is_some_and(|first| first == "no")
         || ends_in(&words, MANNERS)
@@ -215,6 +219,23 @@ fn url_password(url: &str, if_unsure: IfUnsure) -> Option<&str> {
     })?;
     Some(login.split_once(':').map_or(login, |(_, word)| word))
         .filter(|word| *word != "git" && !is_reference(word))
+}
+
+/// Returns the password in a connection string such as `scott/tiger@db:1521/shop`.
+fn oracle_password(word: &str) -> Option<&str> {
+    let (login, address) = word.rsplit_once('@')?;
+    let (user, password) = login.rsplit(':').next()?.split_once('/')?;
+    let port = address
+        .trim_start_matches('/')
+        .split('/')
+        .next()?
+        .split(':')
+        .nth(1)?;
+    let has_a_login = words::is_alphanumeric_or(user, "_")
+        && !user.is_empty()
+        && !password.is_empty()
+        && !password.contains('/');
+    (has_a_login && port.parse::<u16>().is_ok() && !is_reference(password)).then_some(password)
 }
 
 /// Returns the last segment of a webhook's path. It is a secret, since anyone who knows it can post to the webhook.
@@ -325,6 +346,10 @@ pub fn find_in(text: &str, if_unsure: IfUnsure) -> Vec<Range<usize>> {
         .flatten();
     tokens
         .chain(in_urls)
+        .chain(
+            text.split([' ', '"', '\'', '='])
+                .filter_map(oracle_password),
+        )
         .chain(named_values(text, if_unsure))
         .map(|part| range_in(text, part))
         .collect()
@@ -381,6 +406,7 @@ mod tests {
             "x postgres://u:pa/hunter2@h/db",
             "x --token ${TOK:-hunter2}",
             "x --no-auth --token hunter2",
+            "x jdbc:oracle:thin:scott/hunter2@db.test:1521/shop",
             "x https://hooks.example/T0/hunter2abcdefghijkl",
         ] {
             assert!(!find_in(line, IfUnsure::Pass).is_empty(), "{line}");
@@ -394,6 +420,7 @@ mod tests {
             "x --max-tokens 4096",
             "x --no-auth --port 80",
             "x --auth oauth",
+            "x --secrets .env --api-key-env OPENAI_API_KEY --project-key acme_shop",
             "x --tokenizer cl100k_base --secret-name prod-db",
             "docker run -u node -p 80:80 -platform x",
             "x -port 80 --token ${TOK}",
