@@ -7,7 +7,7 @@ use super::schema::Schemas;
 use super::{BASELINE_FILE, Facts, Hosts, registry};
 use crate::document::json::members;
 use crate::document::toml;
-use crate::model::{Problem, words};
+use crate::model::{Problem, RelPath, words};
 use crate::text::line_at;
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,6 +20,11 @@ const SCHEMA: &str = concat!(
     include_str!("../../schemas/host.schema.json"),
     "}"
 );
+
+/// Returns the path of a project's file for this host.
+pub fn file_of(id: &str) -> RelPath {
+    RelPath::from_trusted(HOST_FILES).child(&format!("{id}.toml"))
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Author {

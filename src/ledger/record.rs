@@ -24,6 +24,8 @@ const MAX_EARLIER_WRITES: usize = 16;
 pub enum RecordKey {
     /// The text that agentlay last wrote to an output, or last saw there while the output was in step.
     Output(Target),
+    /// The digest of a translation or a server that this checkout removed. A rebase can bring another version back.
+    Removed(Target),
     /// A file as it was before agentlay changed it.
     Original(RelPath),
     /// See `Original::unwrapped`.
@@ -72,6 +74,9 @@ pub struct Details {
     /// can be detected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_stamp: Option<Stamp>,
+    /// For notes, the newest entry of git's reflog when they were saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_move: Option<String>,
     /// For an original, the digest of the text that replaced it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,

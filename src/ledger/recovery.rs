@@ -4,7 +4,7 @@ use super::record::RecordKey;
 use super::{Checkout, LOCK_PATH, Ledger, Lock, Record, lock};
 use crate::disk::Commit;
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::{Part, Provenance, Receipts, RelPath, Target};
+use crate::model::{Part, Provenance, Receipts, RelPath, Target, digest};
 use crate::text::merge::lines_missing;
 use crate::text::{Text, normalized_text};
 use std::cell::LazyCell;
@@ -90,20 +90,69 @@ fn with_descendants<'c>(commit: &'c Commit, later: &'c [Commit]) -> HashSet<&'c 
 /// Recovers the receipts for a skill's copy after a rebase or a squash has dropped them. The commit that added the copy
 /// still has them in its lock.
 pub fn of_skill(ledger: &mut Ledger, checkout: Checkout, folder: &RelPath) {
-    let main = folder.child(SKILL_FILE);
-    for commit in checkout.tree.git.recent_changes_with_reflog(&main) {
-        if ledger.of_file(&main).is_none() {
-            recover(
-                ledger,
-                checkout,
-                checkout.lock_at(&commit),
-                |target, source| {
-                    target.path.inside(folder.as_str()).is_some()
-                        && is_kept_from(checkout, &commit, target)
-                        && !may_be_the_source(checkout, None, target, source)
-                },
-            );
+    let main = Target::file(&folder.child(SKILL_FILE));
+    in_history_of(&main, ledger, checkout, |target, source| {
+        target.path.inside(folder.as_str()).is_some()
+            && !may_be_the_source(checkout, None, target, source)
+    });
+}
+
+/// Recovers the receipts for the translations and servers that a rebase or a squash has kept, although one side removed
+/// them. The record shows which outputs to look for. Returns those that were found.
+pub fn of_kept_outputs(ledger: &mut Ledger, checkout: Checkout, record: &Record) -> Vec<Target> {
+    let mut found = Vec::new();
+    for key in record.keys() {
+        let (RecordKey::Output(target) | RecordKey::Removed(target)) = key else {
+            continue;
+        };
+        if !matches!(target.part, Part::File | Part::Server(_))
+            || ledger.get(target).is_some()
+            || checkout.hides(&target.path)
+        {
+            continue;
         }
+        let bytes = checkout.read(&target.path);
+        let now = bytes.and_then(|bytes| checkout.digest_in(target, &bytes));
+        let (Some(now), Some(known)) = (now, record.get(key)) else {
+            continue;
+        };
+        // Whoever puts back exactly what was removed means to keep it, and so does whoever has edited it.
+        let may_be_from_git = match key {
+            RecordKey::Removed(_) => !known.is(&now),
+            _ => digest(&known.bytes) == now,
+        };
+        let is_a_source = || {
+            ledger.iter().any(|(other, receipt)| {
+                other.part == target.part && receipt.provenance.source() == Some(&target.path)
+            })
+        };
+        if !may_be_from_git || is_a_source() {
+            continue;
+        }
+        in_history_of(target, ledger, checkout, |other, _| other == target);
+        match ledger.get(target) {
+            Some(receipt) if receipt.is_translated() => found.push(target.clone()),
+            _ => _ = ledger.remove(target),
+        }
+    }
+    found
+}
+
+/// Searches the commits that changed an output, including those that a rebase replaced, until one has its receipt.
+fn in_history_of(
+    main: &Target,
+    ledger: &mut Ledger,
+    checkout: Checkout,
+    is_sought: impl Fn(&Target, &RelPath) -> bool,
+) {
+    for commit in checkout.tree.git.recent_changes_with_reflog(&main.path) {
+        if ledger.get(main).is_some() {
+            break;
+        }
+        let lock = checkout.lock_at(&commit);
+        recover(ledger, checkout, lock, |target, source| {
+            is_sought(target, source) && is_kept_from(checkout, &commit, target)
+        });
     }
 }
 

@@ -169,6 +169,14 @@ pub struct Receipt {
 }
 
 impl Receipt {
+    /// Whether agentlay wrote the output in a host's own format: it is a translation or a server.
+    pub fn is_translated(&self) -> bool {
+        matches!(
+            self.provenance,
+            Provenance::Translation { .. } | Provenance::Server { .. }
+        ) && !self.is_adopted()
+    }
+
     pub fn is_adopted(&self) -> bool {
         self.found == Found::Adopted
     }

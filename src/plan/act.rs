@@ -212,15 +212,10 @@ impl Engine<'_> {
         if self.inputs.ledger.remove(target).is_some() {
             self.sources_changed();
         }
-        let run_bit = (target.part == Part::File).then(|| Target::new(&target.path, Part::RunBit));
-        for key in [target.clone()]
-            .into_iter()
-            .chain(run_bit)
-            .map(RecordKey::Output)
-        {
-            if !self.is_checking() && self.record.has(&key) {
-                self.record_changes.texts.insert(key, None);
-            }
+        self.forget(RecordKey::Output(target.clone()));
+        self.forget(RecordKey::Removed(target.clone()));
+        if target.part == Part::File {
+            self.forget(RecordKey::Output(Target::new(&target.path, Part::RunBit)));
         }
     }
 
@@ -321,6 +316,9 @@ impl Engine<'_> {
                 .extend(case.output.alert.clone().filter(|_| is_written));
         } else {
             self.release(target);
+            if judged.decision == Decision::Remove {
+                self.remember_removal(case);
+            }
         }
     }
 

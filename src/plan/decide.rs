@@ -152,6 +152,8 @@ pub enum Doubt {
     SourceDamaged(RelPath),
     CopyCutOff,
     SourceDeleted,
+    /// One branch removed the copy, and a conflict was resolved with the other branch's version of it.
+    KeptByGit,
     /// The user deleted one of two identical skills that they had, and may take that one for the source.
     AdoptedDeleted,
     /// The host must no longer get the entry, and the copy holds an edit.
@@ -439,6 +441,10 @@ fn unwanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
     match (output.on_edit, prefer) {
         (OnEdit::MoveOut, _) => own_lines(&copy, bases).map_or(Decision::Remove, Decision::MoveOut),
         (OnEdit::Report, _) => Decision::Taken,
+        (OnEdit::Refuse, None) if bases.may_be_kept_on_purpose => {
+            Decision::Ask(Doubt::KeptByGit, Collision::between("", &copy))
+        }
+        (OnEdit::Refuse, Some(Side::Source)) if bases.may_be_kept_on_purpose => Decision::Remove,
         // Leaving the edited copy to the user would leave it in use.
         (_, None) if is_banned && case.switch != Switch::Off => {
             Decision::Ask(Doubt::Banned, Collision::between("", &copy))

@@ -125,6 +125,13 @@ fn question(
             "deletes the copy",
             "keeps its text as a source",
         ),
+        Doubt::KeptByGit => ask(
+            format!(
+                "{target} was made from {path} and was removed on one branch, but git has kept the other branch's version"
+            ),
+            "removes it",
+            "keeps it as yours, so the host keeps the entry",
+        ),
         Doubt::Banned if target.part == Part::File => ask(
             format!("{target} was edited, and its host must no longer get this entry"),
             "removes the file and the edit",

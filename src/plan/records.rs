@@ -12,7 +12,7 @@ use crate::ledger::{LOCK_PATH, Ledger, Lock, Record, lock, recovery};
 use crate::model::Kind;
 use crate::model::Root;
 use crate::model::digest;
-use crate::model::{CONFIG_PATH, Code, Finding, Part, Provenance, RelPath};
+use crate::model::{CONFIG_PATH, Code, Finding, Part, Provenance, Receipt, RelPath};
 use crate::produce::{OnEdit, Rewrite};
 use crate::project::{Inputs, config};
 use crate::text::{Text, normalized_text};
@@ -68,6 +68,13 @@ impl Engine<'_> {
         if project.exists {
             self.recover_from_merges();
             self.recover_skill_copies();
+        }
+        if !self.is_checking() && project.exists {
+            let kept = recovery::of_kept_outputs(&mut self.inputs.ledger, checkout, &self.record);
+            if !kept.is_empty() {
+                self.survivors.in_doubt.extend(kept);
+                self.sources_changed();
+            }
         }
         Ok(())
     }
@@ -158,10 +165,32 @@ impl Engine<'_> {
                         .unstamped
                         .push((case.output.target.clone(), of.clone()));
                 }
+                let target = &case.output.target;
+                self.forget(RecordKey::Removed(target.clone()));
                 self.record_changes
                     .texts
-                    .insert(RecordKey::Output(case.output.target.clone()), Some(entry));
+                    .insert(RecordKey::Output(target.clone()), Some(entry));
             }
+        }
+    }
+
+    /// Records that a translation or a server is removed, so that another version of it is recognised after a rebase.
+    pub(super) fn remember_removal(&mut self, case: &Case) {
+        let target = &case.output.target;
+        if let Some(content) = case.content()
+            && case.receipt.as_ref().is_some_and(Receipt::is_translated)
+            && !self.inputs.checkout().hides(&target.path)
+        {
+            let entry = Recorded::of(digest(content).into_bytes().into(), Details::default());
+            self.record_changes
+                .texts
+                .insert(RecordKey::Removed(target.clone()), Some(entry));
+        }
+    }
+
+    pub(super) fn forget(&mut self, key: RecordKey) {
+        if !self.is_checking() && self.record.has(&key) {
+            self.record_changes.texts.insert(key, None);
         }
     }
 

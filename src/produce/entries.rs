@@ -12,13 +12,17 @@ pub use format::{has_additions, read_copy, translate};
 use super::{Carry, IfOccupied, Loss, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted};
 use crate::catalog::{Body, Entry, place_of};
 use crate::disk::Order;
-use crate::hosts::BASELINE_SKILLS;
+use crate::hosts::{BASELINE_SKILLS, Hosts, custom};
 use crate::model::Trigger;
 use crate::model::{Code, Definition, Finding, Kind, Provenance, RelPath, Target, words};
-use crate::project::{Files, Inputs};
+use crate::project::{Files, Inputs, Revision};
 use crate::text::{Text, normalized_text};
 use places::{Names, Place};
+use std::borrow::Cow;
 use std::collections::HashMap;
+
+/// How many of the latest versions of a host file are searched for a folder that it used to name.
+const MAX_HOST_VERSIONS: usize = 20;
 
 pub struct Translations;
 
@@ -32,7 +36,7 @@ fn output(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<
     {
         return Err(Finding::merge_conflict(source, line));
     }
-    let text = &*links::moved(inputs, source, path, text);
+    let text = &*links::moved(inputs, hosts, source, path, text);
     // Fields that somebody added to the translation are kept, so the wanted text depends on the current file.
     let now = inputs
         .draft
@@ -203,6 +207,23 @@ fn served(inputs: &Inputs) -> impl Iterator<Item = RelPath> {
     of_hosts.chain(neutral).map(RelPath::from_trusted)
 }
 
+/// Returns the hosts under which a translation was written. If a team's host file no longer names the translation's
+/// folder, this is the newest committed version that does.
+fn hosts_that_wrote<'i>(inputs: &'i Inputs, path: &RelPath) -> Cow<'i, Hosts> {
+    let now = &inputs.project.world.hosts;
+    let mut owners = now.iter().map(|host| host.facts());
+    let owner = owners.find(|facts| facts.has_custom_folder_with(path));
+    let Some(owner) = owner.filter(|_| place_of(now, path).is_none()) else {
+        return now.into();
+    };
+    let git = &inputs.project.tree.git;
+    git.recent_changes(&custom::file_of(owner.id), MAX_HOST_VERSIONS)
+        .iter()
+        .map(|commit| inputs.hosts_in(inputs.files_at(Revision::Commit(commit))))
+        .find(|then| place_of(then, path).is_some())
+        .unwrap_or(now.into())
+}
+
 impl Producer for Translations {
     fn stale_code(&self) -> Code {
         Code::CopyStale
@@ -259,7 +280,7 @@ impl Producer for Translations {
     }
 
     fn recall(&self, inputs: &Inputs, files: Files, output: &Output) -> Pair {
-        let hosts = &inputs.project.world.hosts;
+        let hosts = &*inputs.hosts_in(files);
         let path = &output.target.path;
         let copy = files
             .read(path)
@@ -280,7 +301,7 @@ impl Producer for Translations {
                 let written = format::write(hosts, path, definition)?;
                 let text = model::added(
                     path,
-                    &links::moved(inputs, source, path, &written),
+                    &links::moved(inputs, hosts, source, path, &written),
                     model.as_deref(),
                 );
                 Some(format::over(
@@ -330,12 +351,8 @@ impl Producer for Translations {
 
     fn has_additions(&self, inputs: &Inputs, output: &Output, copy: &str) -> bool {
         let path = &output.target.path;
-        format::has_additions(
-            &inputs.project.world.hosts,
-            path,
-            copy,
-            inputs.sets_model(path),
-        )
+        let hosts = hosts_that_wrote(inputs, path);
+        format::has_additions(&hosts, path, copy, inputs.sets_model(path))
     }
 
     fn carry_back(

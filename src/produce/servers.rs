@@ -123,7 +123,7 @@ impl Servers {
         path: &RelPath,
         name: &str,
     ) -> Option<(&'static dyn Host, Value)> {
-        let (host, settings) = settings_of(&inputs.project.world.hosts, path)?;
+        let (host, settings) = settings_of(&inputs.hosts_in(files), path)?;
         let bytes = files.read(path).ok()??;
         let mut known = self.parsed.lock().ok()?;
         let is_same = |(other, _): &(Bytes, _)| std::ptr::eq(&**other, &*bytes);
@@ -207,9 +207,8 @@ impl Producer for Servers {
             return Pair::default();
         };
         let server = self.server_of(inputs, files, output, name);
-        let found = self
-            .entry(inputs, files, &output.target.path, name)
-            .map(|(_, entry)| entry);
+        let (then, found) = self.entry(inputs, files, &output.target.path, name).unzip();
+        let host = then.unwrap_or(host);
         let expected = server.and_then(|server| {
             // A copy that matches its source holds no edit, even if it is about to be replaced by a call of
             // `agentlay launch`.

@@ -1,14 +1,16 @@
 //! Finding the host files of a project and of its user.
 
+use super::Files;
 use crate::disk::RECORD_FOLDER;
 use crate::disk::{Node, ReadError, Tree, names_in_user_folder, read_user_file};
 use crate::hosts::custom::{self, Author, HOST_FILES};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
 use crate::model::LOCK_PATH;
-use crate::model::{Env, Error, ErrorCode, Problem, RelPath};
+use crate::model::{Bytes, Env, Error, ErrorCode, Problem, RelPath};
 use crate::text::Text;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
 
 /// Each host adds to the cost of every run, so a clone must not bring thousands.
 const MAX_HOSTS: usize = 64;
@@ -161,6 +163,31 @@ pub fn add_projects(tree: &Tree, hosts: &mut Vec<&'static dyn Host>) -> Result<(
         hosts.push(with_former_mirrors(tree, facts, hosts));
     }
     Ok(())
+}
+
+/// The versions of the project's host files that were read from git, by their text. A version that is invalid is `None`.
+#[derive(Default)]
+pub struct PastHosts(Mutex<HashMap<(&'static str, Bytes), Option<&'static Facts>>>);
+
+impl PastHosts {
+    /// Returns `hosts` as the project's host files declared them at the revision of `files`.
+    pub fn at(&self, files: Files, hosts: &Hosts) -> Vec<&'static dyn Host> {
+        let mut then = Vec::new();
+        for host in hosts {
+            let id = host.facts().id;
+            let past = || {
+                let bytes = files.read(&custom::file_of(id)).ok()??;
+                let read = || Some(parse(id, &bytes, Author::Project, &then).ok()?.0);
+                let mut known = self.0.lock().ok()?;
+                *known.entry((id, bytes.clone())).or_insert_with(read)
+            };
+            match host.facts().is_custom.then(past).flatten() {
+                Some(facts) => then.push(facts),
+                None => then.push(*host),
+            }
+        }
+        then
+    }
 }
 
 /// Returns the host's facts with the root's mirrors that no host reads added as `unread`. An earlier version of the

@@ -3,13 +3,14 @@
 use super::{Files, Project, Revision};
 use crate::disk::{Draft, Patterns};
 use crate::document::Document;
-use crate::hosts::Host;
+use crate::hosts::{Host, Hosts};
 use crate::ledger::Checkout;
 use crate::ledger::Ledger;
 use crate::model::Audience;
 use crate::model::Target;
 use crate::model::{CONFIG_PATH, Code, Config, Finding, Kind, Provenance, RelPath, Root};
 use crate::text::Text;
+use std::borrow::Cow;
 
 pub struct Inputs<'a> {
     pub root: Root,
@@ -94,6 +95,16 @@ impl<'a> Inputs<'a> {
         let differs = (&config.exclude, &config.entries, &config.models)
             != (&now.exclude, &now.entries, &now.models);
         differs.then(|| Self::new(self.project, &config, Ledger::default()))
+    }
+
+    /// Returns the hosts as they were at the revision of `files`, since a team's host file changes like any source.
+    pub fn hosts_in(&self, files: Files) -> Cow<'_, Hosts> {
+        let hosts = &self.project.world.hosts;
+        let is_in_git = matches!(files.revision, Revision::Index | Revision::Commit(_));
+        if is_in_git && hosts.iter().any(|host| host.facts().is_custom) {
+            return self.project.past_hosts.at(files, hosts).into();
+        }
+        hosts.into()
     }
 
     /// Whether agentlay set the `model` in a translation, as opposed to a person adding it.

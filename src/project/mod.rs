@@ -101,6 +101,7 @@ pub struct Project<'a> {
     pub config: Config,
     pub lock: Option<Lock>,
     ledger: OnceLock<Ledger>,
+    past_hosts: host_files::PastHosts,
 }
 
 impl<'a> Project<'a> {
@@ -119,6 +120,7 @@ impl<'a> Project<'a> {
             config: Config::default(),
             lock: None,
             ledger: OnceLock::new(),
+            past_hosts: host_files::PastHosts::default(),
         }
     }
 

@@ -423,3 +423,30 @@ fn unedited_translations_go_when_their_host_is_dropped_or_moved_also_in_a_clone(
         }
     }
 }
+
+#[test]
+fn a_committed_change_of_the_hosts_file_leaves_only_the_edited_translations() {
+    let host = "name = \"Acme\"\n[rules]\nfolder = \".acme/old\"\nformat = { globs = \"odd\" }\n\
+                [commands]\nfolder = \".acme/old-commands\"\nextension = \"txt\"\n";
+    let drop = "rm .agents/hosts/acme.toml && sed -i 's/, \"acme\"//' .agents/agentlay.toml";
+    for change in [
+        drop,
+        "sed -i 's,/old,/new,; s/odd/other/' .agents/hosts/acme.toml",
+    ] {
+        let rule = "---\npaths: [\"*.tf\"]\n---\nPin.\n\nPlan.\n";
+        let rules = ["a", "b", "c"].map(|name| format!(".claude/rules/{name}.md"));
+        let mut files = vec![(FILE, host), (".claude/commands/go.md", "Go.\n")];
+        files.extend(rules.iter().map(|path| (&**path, rule)));
+        let sandbox = Sandbox::new(&files);
+        sandbox.settle("init --yes --tools claude,acme");
+        sandbox.commit();
+        sandbox.edit(".acme/old/b.md", "*.tf", "*.hcl");
+        sandbox.edit(".acme/old/c.md", "\nPlan.\n", "");
+        sandbox.sh(&format!("{change} && git commit -qam change"));
+        for checkout in [&sandbox.cloned(""), &sandbox] {
+            checkout.run("sync").exits(0);
+            let left = checkout.sh("find .acme/old* -type f | sort").stdout;
+            assert_eq!(left, ".acme/old/b.md\n.acme/old/c.md\n", "{change}");
+        }
+    }
+}

@@ -348,3 +348,19 @@ fn notes_survive_a_visit_to_a_branch_that_tracks_their_file() {
     );
     assert_clean(&sandbox);
 }
+
+#[test]
+fn a_deleted_file_stays_deleted_although_another_branch_tracks_it() {
+    let source = ".claude/skills/mine/SKILL.md";
+    let sandbox = theirs(&[]);
+    sandbox.sh(&format!(
+        "git checkout -qb team && mkdir -p .claude/skills/mine && echo Theirs > {source}"
+    ));
+    sandbox.commit();
+    // The reflog counts in seconds.
+    sandbox
+        .sh("sleep 1 && git checkout -q main && agentlay init --local --yes --tools claude,codex");
+    sandbox.sh("agentlay new skill:mine --description Private && rm -r .claude/skills/mine");
+    sandbox.settle("sync");
+    assert!(!sandbox.has(source));
+}

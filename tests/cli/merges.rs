@@ -395,3 +395,40 @@ fn an_edit_of_a_rules_skill_that_is_committed_with_the_rules_deletion_is_a_quest
     ));
     sandbox.untouched(|| sandbox.run("sync").exits(1).says("may hold an edit"));
 }
+
+#[test]
+fn a_translation_or_a_server_that_a_rebase_keeps_is_a_question() {
+    let agent = "---\nname: scout\ndescription: Looks.\n---\n\nLook at v1.\n";
+    let servers = r#"{"mcpServers": {"scout": {"command": "cat", "args": ["v1"]}}}"#;
+    for (source, text, kind, copy) in [
+        (
+            ".claude/agents/scout.md",
+            agent,
+            "subagent",
+            ".codex/agents/scout.toml",
+        ),
+        (".mcp.json", servers, "mcp", ".codex/config.toml"),
+    ] {
+        let remove = format!("agentlay remove {kind}:scout");
+        let change = format!("sed -i s/v1/v2/ {source} && agentlay sync");
+        for (upstream, mine) in [(&remove, &change), (&change, &remove)] {
+            for side in ["source", "copy"] {
+                let sandbox = Sandbox::new(&[(source, text)]);
+                sandbox.sh("agentlay init --yes --tools claude,codex && git add -A && git commit -qm one && git branch mine");
+                sandbox.sh(&format!(
+                    "{upstream} && git commit -qam upstream && git checkout -q mine"
+                ));
+                sandbox.sh(&format!("{mine} && git commit -qam mine"));
+                let remover = if *mine == remove { "mine" } else { "main" };
+                sandbox.sh(&format!(
+                    "git rebase main; git show {remover}:{source} > {source} || rm {source}; \
+                     git add -A && GIT_EDITOR=true git rebase --continue"
+                ));
+                sandbox.untouched(|| sandbox.run("sync").exits(1).says("git has kept"));
+                sandbox.run(&format!("sync --prefer {side}")).exits(0);
+                sandbox.settle("sync");
+                assert_eq!(sandbox.has(copy), side == "copy", "{kind}: {mine}");
+            }
+        }
+    }
+}

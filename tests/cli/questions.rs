@@ -299,3 +299,24 @@ fn a_question_about_the_end_of_the_source_names_the_source_and_not_the_rule_belo
     sandbox.settle("sync CLAUDE.md --prefer copy");
     assert_eq!(sandbox.count("CLAUDE.md", "Three."), 1);
 }
+
+#[test]
+fn a_repeated_paragraph_does_not_change_files_without_a_question() {
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Intro.\n\nRun the tests.\n\n@a.md\n\n@b.md\n"),
+        ("a.md", "# First\n\nAlpha.\n"),
+        ("b.md", "# Second\n\nRun the tests.\n\nBeta.\n"),
+    ]);
+    let (repeated, section) = ("Run the tests.\n\n", "# First\n\nAlpha.\n\n");
+    sandbox.edit(
+        "AGENTS.md",
+        &format!("{repeated}{section}"),
+        &format!("{section}{repeated}"),
+    );
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("move text of CLAUDE.md into a.md")
+    });
+}

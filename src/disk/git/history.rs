@@ -168,6 +168,35 @@ impl Git {
         )
     }
 
+    /// The newest entries of `HEAD`'s reflog, newest first. Each has a commit's id and the time of the move.
+    pub fn moves_of_head(&self) -> Vec<String> {
+        if self.head().is_none() {
+            return Vec::new();
+        }
+        let most = format!("--max-count={MAX_COMMITS}");
+        let format = ["--no-show-signature", "--format=%H %gd", "--date=unix"];
+        let arguments = [
+            &["log", "--walk-reflogs", &most],
+            &format[..],
+            &["HEAD", "--"],
+        ];
+        self.ask(&arguments.concat(), '\n')
+    }
+
+    /// Whether a commit with this file was checked out after the move `since`. Without a reflog, any commit that had the
+    /// file may have been.
+    pub fn has_checked_out(&self, path: &RelPath, since: Option<&str>) -> bool {
+        let moves = self.moves_of_head();
+        if moves.is_empty() {
+            return !self.recent_changes_anywhere(path).is_empty();
+        }
+        let seen = moves.iter().rposition(|entry| Some(&**entry) == since);
+        moves[..seen.unwrap_or(moves.len())]
+            .iter()
+            .filter_map(|entry| entry.split(' ').next())
+            .any(|commit| self.read_at(commit, path).is_some())
+    }
+
     /// Returns each line that a recent commit added to a file in these folders.
     pub fn lines_added_in(&self, folders: &[String]) -> Vec<String> {
         let most = format!("--max-count={MAX_COMMITS}");

@@ -8,7 +8,8 @@ use crate::ledger::record::{Details, RecordKey, Recorded};
 use crate::model::{Finding, Kind, Part, RelPath, Target};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
-use crate::text::{Text, is_blank, merge, secrets, trim_blank_lines};
+use crate::text::{Text, is_blank, merge, normalized_text, secrets, trim_blank_lines};
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 /// The files in which the user's own entries are defined.
@@ -29,13 +30,20 @@ pub fn save<'p>(engine: &mut Engine, hidden: impl Iterator<Item = &'p RelPath>) 
             own.with_servers.insert(&entry.path);
         }
     }
+    let git = &engine.inputs.project.tree.git;
+    let last_move = LazyCell::new(|| git.moves_of_head().into_iter().next());
     for path in hidden {
         let key = RecordKey::Notes(path.clone());
-        let new = notes_in(engine, &own, path)
+        let mut new = notes_in(engine, &own, path)
             .map(|notes| Recorded::of(notes.into_bytes().into(), Details::default()));
+        let is_restored = engine.inputs.project.tree.node(path).is_none();
         if new.as_ref().map(|new| &new.bytes)
             != engine.record.get(&key).as_ref().map(|old| &old.bytes)
+            || is_restored && new.is_some()
         {
+            if let Some(new) = &mut new {
+                new.details.last_move.clone_from(&last_move);
+            }
             engine.record_changes.texts.insert(key, new);
         }
     }
@@ -88,6 +96,7 @@ pub fn rescue(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Fi
     let (stem, extension) = path.name().rsplit_once('.').unwrap_or((path.name(), "txt"));
     let file = path.parent().child(&format!("{stem}.local.{extension}"));
     let old = engine.inputs.text(&file)?.unwrap_or_default();
+    let hint = on_secrets(&notes);
     let text = if old.lf.is_empty() {
         notes
     } else {
@@ -95,7 +104,7 @@ pub fn rescue(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Fi
     };
     engine.write(Rewrite {
         alert: Some(format!(
-            "Git replaced {path} with the team's file, so what you had added to it is now in {file}."
+            "Git replaced {path} with the team's file, so what you had added to it is now in {file}.{hint}"
         )),
         ..Rewrite::new(
             &file,
@@ -110,15 +119,31 @@ pub fn rescue(engine: &mut Engine, path: &RelPath) -> Result<Option<RelPath>, Fi
 /// Puts the notes back into a hidden file that a visit to another branch has removed. Git overwrites the file on the
 /// way there, and deletes it on the way back.
 pub fn restore(engine: &mut Engine, path: &RelPath) -> Result<bool, Finding> {
-    let git = &engine.inputs.project.tree.git;
-    let notes = || Text::lf_of(&engine.record.get(&RecordKey::Notes(path.clone()))?.bytes);
-    let Some(notes) = notes().filter(|_| !git.recent_changes_with_reflog(path).is_empty()) else {
+    let Some(saved) = engine.record.get(&RecordKey::Notes(path.clone())) else {
         return Ok(false);
     };
-    let alert =
-        format!("Git removed {path}, which another branch tracks, so your text in it is restored.");
+    let git = &engine.inputs.project.tree.git;
+    if !git.has_checked_out(path, saved.details.last_move.as_deref()) {
+        return Ok(false);
+    }
+    let notes = normalized_text(&saved.bytes);
+    let alert = format!(
+        "Git removed {path}, which another branch tracks, so your text in it is restored.{}",
+        on_secrets(&notes)
+    );
     engine.write(Rewrite {
         alert: Some(alert),
-        ..Rewrite::new(path, notes, Order::Source, "your notes")
+        ..Rewrite::new(path, &*notes, Order::Source, "your notes")
     })
+}
+
+/// Returns a sentence to add to an alert, if the saved text has a secret masked.
+fn on_secrets(notes: &str) -> String {
+    match notes.contains(secrets::MASK) {
+        true => format!(
+            " agentlay never stores a secret, so type it again where the file shows {}.",
+            secrets::MASK
+        ),
+        false => String::new(),
+    }
 }

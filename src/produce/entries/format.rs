@@ -70,7 +70,7 @@ fn is_our_key(hosts: &Hosts, path: &RelPath, key: &str) -> bool {
             .entry_folder(kind)
             .is_some_and(|entries| entries.keys.contains(&key))
     };
-    // A team's host file may have named another folder when the translation was written.
+    // A team's host file may have named another folder in a version that was never committed.
     let former = hosts
         .iter()
         .find(|host| path.name() != SKILL_FILE && host.facts().has_custom_folder_with(path));

@@ -2,6 +2,7 @@
 
 use crate::catalog::place_of;
 use crate::document::blocks::Markdown;
+use crate::hosts::Hosts;
 use crate::model::{Kind, RelPath};
 use crate::produce::instructions::relinks;
 use crate::project::Inputs;
@@ -11,11 +12,11 @@ use std::borrow::Cow;
 
 pub fn moved<'t>(
     inputs: &Inputs,
+    hosts: &Hosts,
     source: &RelPath,
     target: &RelPath,
     text: &'t str,
 ) -> Cow<'t, str> {
-    let hosts = &inputs.project.world.hosts;
     let is_a_rule = place_of(hosts, source).is_some_and(|(_, kind, _)| kind == Kind::Rule);
     if !is_a_rule
         || inputs.root != crate::model::Root::Project

@@ -41,7 +41,7 @@ pub fn for_translation(
     source: &RelPath,
     path: &RelPath,
 ) -> Option<String> {
-    let (host, Kind::Subagent, _) = place_of(&inputs.project.world.hosts, path)? else {
+    let (host, Kind::Subagent, _) = place_of(&inputs.hosts_in(files), path)? else {
         return None;
     };
     let then = inputs.as_chosen_in(files);

@@ -59,43 +59,60 @@ pub fn edits(
                     .any(|line| moves::folded_file(line).is_some())
         };
         if !edits.range(1..).any(strays) {
-            note_lines_that_change_files(rendered, expected, &mut edits, |_, _| true);
+            note_lines_that_change_files(rendered, expected, &mut edits, true);
             return edits;
         }
     }
     let mut edits = line_edits(rendered, expected, merged, is_escaped);
-    let is_a_title =
-        |spot: &Spot, text: &str| spot.file > 0 && spot.line == 0 && is_a_heading(text);
-    note_lines_that_change_files(rendered, expected, &mut edits, is_a_title);
+    note_lines_that_change_files(rendered, expected, &mut edits, false);
     edits
 }
 
-/// Marks each file that would get a line which another file loses, among the lines that `counts`. If sections were moved,
-/// or the line is a file's title, the cause is more likely a misjudged section than the user's intention.
+/// Marks each file that would get text which another file loses, if the cause is more likely a misjudged section than
+/// the user's intention. That is so if sections were moved, if the text is a file's title, or if it is a paragraph that
+/// the mirror repeats, since such a paragraph cannot show that a section has moved past it.
 fn note_lines_that_change_files(
     rendered: &Rendered,
     expected: &str,
     edits: &mut BTreeMap<usize, Edits>,
-    counts: fn(&Spot, &str) -> bool,
+    has_moved_sections: bool,
 ) {
-    let mut lost = BTreeMap::<&str, usize>::new();
+    let (mut lost, mut counts) = (
+        BTreeMap::<&str, Spot>::new(),
+        BTreeMap::<&str, usize>::new(),
+    );
     for (text, line) in expected.lines().zip(rendered.lines.iter()) {
         let is_removed = |spot: &Spot| {
             edits
                 .get(&spot.file)
                 .is_some_and(|it| it.removed.contains(&spot.line))
         };
-        lost.extend(
-            line.origin
-                .filter(|spot| !is_blank(text) && counts(spot, text) && is_removed(spot))
-                .map(|spot| (text, spot.file)),
-        );
+        *counts.entry(text).or_default() += 1;
+        if let Some(spot) = line
+            .origin
+            .filter(|spot| !is_blank(text) && is_removed(spot))
+        {
+            lost.insert(text, spot);
+        }
     }
     for (file, edits) in edits {
-        let giver_of = |line: &str| lost.get(line).filter(|giver| *giver != file);
-        let giver = edits.texts().flat_map(str::lines).find_map(giver_of);
+        let giver_of = |line: &str| lost.get(line).filter(|spot| spot.file != *file);
+        let is_repeated = |line: &str| giver_of(line).is_some() && counts.get(line) > Some(&1);
+        let giver_in = |paragraph: &str| {
+            let lines = || paragraph.lines().filter(|line| !is_blank(line));
+            let is_doubtful = has_moved_sections || lines().all(is_repeated);
+            lines().find_map(|line| {
+                let is_a_title =
+                    |spot: &Spot| spot.file > 0 && spot.line == 0 && is_a_heading(line);
+                giver_of(line).filter(|spot| is_doubtful || is_a_title(spot))
+            })
+        };
+        let giver = edits
+            .texts()
+            .flat_map(|text| text.split("\n\n"))
+            .find_map(giver_in);
         if let Some(giver) = giver {
-            edits.takes_text_of = Some(rendered.files[*giver].path.clone());
+            edits.takes_text_of = Some(rendered.files[giver.file].path.clone());
         }
     }
 }

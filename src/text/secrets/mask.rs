@@ -8,7 +8,7 @@ use crate::text::splice;
 use std::collections::HashSet;
 use std::ops::Range;
 
-const MASK: &str = "********";
+pub const MASK: &str = "********";
 /// Tables in which any value may be a secret, whatever its name.
 const PRIVATE_TABLES: &[&str] = &[
     "env",

@@ -1,0 +1,174 @@
+//! Looking in git for signs that a copy's difference is no edit: an older release, a conflict or an editor may have
+//! put it there.
+
+use super::{BaseSearch, paths_of};
+use crate::disk::Commit;
+use crate::ledger::LOCK_PATH;
+use crate::ledger::record::RecordKey;
+use crate::model::{Part, RelPath, digest};
+use crate::plan::decide::MergeBases;
+use crate::produce::Pair;
+use crate::project::Revision;
+use crate::text::merge::{self, Collision};
+use crate::text::normalized_text;
+use std::collections::HashSet;
+
+const MAX_OLDER_VERSIONS: usize = 5;
+
+impl BaseSearch<'_> {
+    /// Searches the commits since copy and source last agreed, for one that changed both of them.
+    pub(super) fn in_commits_apart(&self, bases: &mut MergeBases) {
+        let Some(head) = self
+            .git
+            .head()
+            .filter(|head| self.agreed_in(head).is_none())
+        else {
+            return;
+        };
+        for commit in self
+            .git
+            .commits_touching(head, &paths_of(self.inputs, self.output))
+        {
+            let pair = self.pair_at(Revision::Commit(&commit.id));
+            if pair.agreed().is_some() {
+                break;
+            }
+            let before: Vec<Pair> = commit
+                .parents
+                .iter()
+                .map(|id| self.pair_at(Revision::Commit(id)))
+                .collect();
+            let is_cut_off = before.is_empty() && self.git.is_shallow();
+            let Some(copy) = pair
+                .copy
+                .filter(|copy| before.iter().all(|old| old.copy.as_ref() != Some(copy)))
+            else {
+                continue;
+            };
+            if is_cut_off || bases.is_stale(&copy) {
+                break;
+            }
+            let changed_source = before.iter().all(|old| old.expected != pair.expected);
+            if self.older_release_wrote(&commit, changed_source) {
+                bases.may_be_old_rendering = true;
+                if self.adds_and_deletes_nothing(&copy, &before) {
+                    bases.derived.push(copy);
+                }
+                break;
+            }
+            bases.is_left_apart |= changed_source;
+        }
+    }
+
+    /// Whether a commit that changed the copy looks like the result of a run of an older release.
+    fn older_release_wrote(&self, commit: &Commit, changed_source: bool) -> bool {
+        let path = RelPath::from_trusted(LOCK_PATH);
+        let changed_lock = || {
+            self.git.read_at(&format!("{}^", commit.id), &path)
+                != self.git.read_at(&commit.id, &path)
+        };
+        let lock = self.inputs.checkout().lock_at(&commit.id);
+        lock.is_some_and(|lock| lock.is_from_older_release()) && (changed_source || changed_lock())
+    }
+
+    /// Whether a committed copy contains only words from its source, and lost no line that the source still produces.
+    fn adds_and_deletes_nothing(&self, copy: &str, before: &[Pair]) -> bool {
+        let sources = self
+            .output
+            .sources
+            .iter()
+            .filter_map(|source| self.inputs.draft.get(source));
+        let sources: String = sources
+            .map(|file| normalized_text(&file.bytes).into_owned())
+            .collect();
+        let wanted: HashSet<&str> = merge::words(self.wanted).collect();
+        let given: HashSet<&str> = merge::words(&sources).collect();
+        let mut earlier = before.iter().filter_map(|pair| pair.copy.as_deref());
+        let is_deleted = |old: &str| {
+            let gone: HashSet<&str> = merge::lines_missing(old, copy).into_iter().collect();
+            merge::lines_missing(self.wanted, copy)
+                .iter()
+                .any(|line| gone.contains(line))
+        };
+        merge::words(copy).all(|word| wanted.contains(word) || given.contains(word))
+            && !earlier.any(is_deleted)
+    }
+
+    /// Looks at other branches too, because a merge conflict or `git checkout COMMIT -- FILE` can bring in a version
+    /// from any commit.
+    pub(super) fn on_other_sides(&self, bases: &mut MergeBases) {
+        let (git, file) = (self.git, &self.file);
+        let Some(on_disk) = self.inputs.draft.get(file).map(|content| content.bytes) else {
+            return;
+        };
+        let agreed = std::cell::LazyCell::new(|| {
+            let recent = git.recent_changes_anywhere(file);
+            git.conflict_tips()
+                .iter()
+                .chain(&recent)
+                .filter_map(|commit| self.agreed_in(commit))
+                .collect::<Vec<_>>()
+        });
+        let is_whole_text = matches!(
+            self.output.target.part,
+            Part::File | Part::Mirror | Part::Import(_)
+        );
+        bases.conflict_line = is_whole_text
+            .then(|| self.inputs.files().conflict_line(file, &on_disk))
+            .flatten();
+        let is_on_disk = |bytes: &[u8]| normalized_text(bytes) == normalized_text(&on_disk);
+        let is_staged = || {
+            git.read_at("", file)
+                .is_some_and(|bytes| is_on_disk(&bytes))
+        };
+        let is_a_side = git.conflict_sides(file).iter().any(|side| is_on_disk(side))
+            && (git.is_unmerged(file) || is_staged());
+        if bases.conflict_line.is_some() || is_a_side {
+            bases.derived.extend(agreed.iter().cloned());
+        } else if let [committed, staged] = &bases.in_git[..] {
+            bases.is_from_old_commit =
+                staged == self.copy && committed != self.copy && agreed.contains(staged);
+            if staged != self.copy && !bases.is_stale(staged) && agreed.contains(staged) {
+                bases.older_version = Some(staged.clone());
+            }
+        }
+        let undone = self.record.get(&RecordKey::Undone(file.clone()));
+        bases.is_from_old_commit |= undone.is_some_and(|entry| entry.is(&digest(&on_disk)));
+    }
+
+    /// Looks for an older version from which the copy may come, as from a stale editor. The copy must take back every
+    /// change since then, in more than one place, because taking back a single change is an ordinary edit.
+    pub(super) fn in_older_versions(&self, bases: &mut MergeBases) {
+        let places = |old: &str, new: &str| Collision::between(old, new).places().count();
+        let Some(base) = bases
+            .known
+            .iter()
+            .min_by_key(|base| merge::distance(&base.text, self.copy))
+        else {
+            return;
+        };
+        if bases.older_version.is_some()
+            || bases.is_from_old_commit
+            || places(&base.text, self.copy) < 2
+        {
+            return;
+        }
+        let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, &base.text));
+        let lost = HashSet::<&str>::from_iter(merge::lines_missing(&base.text, self.copy));
+        let is_gone_back_to = |old: &String| {
+            places(&base.text, old) > 1
+                && merge::distance(old, self.copy) < merge::distance(&base.text, self.copy)
+                && merge::lines_missing(old, &base.text)
+                    .iter()
+                    .all(|line| gained.contains(line))
+                && merge::lines_missing(&base.text, old)
+                    .iter()
+                    .all(|line| lost.contains(line))
+        };
+        let commits = self.git.recent_changes(&self.file, MAX_OLDER_VERSIONS);
+        bases.older_version = commits
+            .iter()
+            .filter_map(|commit| self.agreed_in(commit))
+            .find(is_gone_back_to);
+    }
+}
