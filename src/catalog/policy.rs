@@ -6,7 +6,7 @@ use crate::document::{Document, paragraphs};
 use crate::guards::powers::ToolAccess;
 use crate::hosts::ConfigFile;
 use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::{Host, limits};
+use crate::hosts::{Host, MAIN_AGENT_KEY, limits};
 use crate::ledger::Ledger;
 use crate::model::Root;
 use crate::model::guard::Slot;
@@ -130,7 +130,26 @@ impl<'a> Policy<'a> {
                 policy.unknown.get_or_insert(unknown);
             }
         }
+        let main_agent = policy.main_agent_file();
+        policy.files.extend(main_agent);
         policy
+    }
+
+    fn subagent_folders(&self) -> impl Iterator<Item = RelPath> {
+        let entries = self.host.facts().subagents.into_iter();
+        let folders = entries.flat_map(|entries| [entries.folder, entries.alias]);
+        folders
+            .filter(|folder| !folder.is_empty())
+            .map(RelPath::from_trusted)
+    }
+
+    fn main_agent_file(&self) -> Option<(Option<RelPath>, Value)> {
+        let name = format!("{}.md", self.host.dialect()?.main_agent(&self.data())?);
+        self.subagent_folders().find_map(|folder| {
+            let path = folder.join(&name)?;
+            let fields = Page::parse(&self.draft.get(&path)?.bytes).fields;
+            Some((Some(path), serde_json::json!({ MAIN_AGENT_KEY: fields })))
+        })
     }
 
     pub fn as_written(inputs: &'a Inputs<'a>, host: &'static dyn Host) -> Self {
@@ -282,7 +301,8 @@ impl<'a> Policy<'a> {
 
     /// Returns a server's limits, from both its own entry and the policy files.
     pub fn server_limits(&self, name: &str, entry: &Value) -> ServerLimits {
-        let mut limits = limits::of_entry(entry);
+        let keys = self.host.facts().settings.map(|settings| settings.limits);
+        let mut limits = limits::of_entry_under(keys.unwrap_or_default(), entry);
         if let Some(dialect) = self.host.dialect() {
             limits.add(dialect.tool_rules(name, entry, &self.data()));
         }
@@ -301,16 +321,7 @@ impl<'a> Policy<'a> {
     /// Whether a server that is off for the host's main agent is on for one of its subagents.
     pub fn reopens(&self, name: &str) -> bool {
         let agents = || {
-            let folders = self
-                .host
-                .facts()
-                .subagents
-                .into_iter()
-                .flat_map(|entries| [entries.folder, entries.alias]);
-            let folders = folders
-                .filter(|folder| !folder.is_empty())
-                .map(RelPath::from_trusted);
-            let files = folders.flat_map(|folder| {
+            let files = self.subagent_folders().flat_map(|folder| {
                 Vec::from_iter(
                     self.draft
                         .files_below(&folder)
@@ -345,7 +356,20 @@ impl<'a> Policy<'a> {
 
     /// Whether the host's settings disable skills altogether. That setting does not restrict any skill in other hosts.
     pub fn has_skills_off(&self) -> bool {
-        let switch = self.host.facts().skills.switch;
+        self.is_set_to_false(self.host.facts().skills.switch)
+    }
+
+    /// Whether the host's settings disable subagents altogether, which restricts none of them in other hosts.
+    pub fn has_subagents_off(&self) -> bool {
+        self.is_set_to_false(
+            self.host
+                .facts()
+                .subagents
+                .and_then(|entries| entries.format.switch),
+        )
+    }
+
+    fn is_set_to_false(&self, switch: Option<&str>) -> bool {
         switch.is_some_and(|pointer| {
             self.data()
                 .iter()

@@ -20,9 +20,7 @@ pub enum Elsewhere {
 pub fn is_in_dotfiles(inputs: &Inputs, folder: &RelPath) -> bool {
     let tree = &inputs.project.tree;
     let is_versioned = |real: RelPath| {
-        let mut above = real.ancestors().into_iter();
-        tree.node(&real.parent()) == Some(Node::Folder)
-            && above.any(|outer| tree.node(&outer.child(".git")).is_some())
+        tree.node(&real.parent()) == Some(Node::Folder) && tree.repository_of(&real).is_some()
     };
     inputs.root == Root::Home && tree.resolve(folder).is_ok_and(is_versioned)
 }
@@ -60,10 +58,7 @@ pub fn elsewhere(inputs: &Inputs, folder: &RelPath, source: &RelPath) -> Option<
 
 /// Returns a finding if writing `source`'s text to `target` would give it a wider audience.
 pub fn leak(inputs: &Inputs, source: &RelPath, target: &RelPath) -> Option<Finding> {
-    let audience = inputs.audience(source);
-    if audience == Audience::Everyone || audience.includes(&inputs.audience(target)) {
-        return None;
-    }
+    let audience = inputs.keeps_out_of(source, target)?;
     let message = format!(
         "{source} {}, so it is not copied for other hosts",
         audience.reason()
@@ -71,6 +66,9 @@ pub fn leak(inputs: &Inputs, source: &RelPath, target: &RelPath) -> Option<Findi
     let fix = match audience {
         Audience::Filtered(_) => {
             "give the copies the same filter in .gitattributes, or add it to `exclude`"
+        }
+        _ if inputs.root == Root::Home => {
+            "make your dotfiles repository ignore the copies too, or add it to `exclude`"
         }
         _ => "commit it to share it, or add it to `exclude`",
     };

@@ -222,6 +222,7 @@ impl SkillPairs {
             && home.is_wanted
             && provenance.is_none()
             && !draft.is_removed(&main)
+            && !inputs.project.tree.git.tracks(&main)
             // A link into a dotfiles repository leads nowhere once git has removed the folder's last skill.
             && elsewhere(inputs, &home.path, &main).is_some_and(|why| why != Elsewhere::Unlinked || inputs.root == Root::Project);
         let reads_the_source = |facts: &Facts| facts.skills.folders.contains(&home.path.as_str());

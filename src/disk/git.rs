@@ -16,7 +16,7 @@ use super::platform::canonicalize;
 use super::raw::read_regular;
 use crate::disk::excludes;
 use crate::model::{Bytes, Env, RelPath};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -57,6 +57,7 @@ pub struct Git {
     merge_head: OnceLock<Option<String>>,
     conflict_tips: OnceLock<Vec<String>>,
     tracked: OnceLock<HashSet<String>>,
+    marked_unchanged: OnceLock<BTreeSet<RelPath>>,
     conflicts: OnceLock<Vec<String>>,
     objects: OnceLock<Option<Mutex<history::Objects>>>,
     walks: Mutex<walks::Walks>,
@@ -132,6 +133,7 @@ impl Git {
             merge_head: OnceLock::new(),
             conflict_tips: OnceLock::new(),
             tracked: OnceLock::new(),
+            marked_unchanged: OnceLock::new(),
             conflicts: OnceLock::new(),
             objects: OnceLock::new(),
             walks: Mutex::default(),
@@ -412,8 +414,25 @@ impl Git {
     }
 
     pub(super) fn tracked_files(&self) -> &HashSet<String> {
-        self.tracked
-            .get_or_init(|| self.ask(&["ls-files", "-z"], '\0').into_iter().collect())
+        self.tracked.get_or_init(|| {
+            let lines = self.ask(&["ls-files", "-z", "-v"], '\0');
+            let files = lines.iter().filter_map(|line| line.split_once(' '));
+            let marked = files
+                .clone()
+                .filter(|(tag, _)| ["S", "s", "h"].contains(tag));
+            _ = self.marked_unchanged.set(
+                marked
+                    .filter_map(|(_, name)| RelPath::parse(name))
+                    .collect(),
+            );
+            files.map(|(_, name)| name.to_owned()).collect()
+        })
+    }
+
+    /// The tracked files that are marked `skip-worktree` or `assume-unchanged`, whose changes git does not show.
+    pub fn marked_unchanged(&self) -> &BTreeSet<RelPath> {
+        self.tracked_files();
+        self.marked_unchanged.get_or_init(BTreeSet::new)
     }
 
     /// Returns each tracked file's executable bit from the index, if `core.fileMode` is off. Git then ignores the bits

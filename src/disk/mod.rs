@@ -7,6 +7,7 @@
 mod apply;
 pub mod archive;
 mod cache;
+mod dotfiles;
 mod draft;
 mod error;
 pub mod excludes;

@@ -1,6 +1,7 @@
 //! A cached, read-only view of the files below one root. No path or link can lead outside that root.
 
 use super::cache::Cache;
+use super::dotfiles::Dotfiles;
 use super::git::{Index, is_repository};
 use super::ignore::Ignores;
 use super::raw::{self, read_regular, scan};
@@ -28,8 +29,9 @@ pub struct Tree {
     /// The cached ignore rules, and whether they were based on a guess rather than on git's answer.
     ignores: RwLock<Option<(bool, Arc<Ignores>)>>,
     pub git: Git,
-    /// Set for the tree of personal files. Git is not used for them, even if they are inside a repository.
+    /// Set for the tree of personal files. Git's history is not used for them, even if they are inside a repository.
     pub home: Option<Home>,
+    dotfiles: Option<Dotfiles>,
     /// The planned content of each `.gitignore` that this run changes, by folder.
     planned_gitignores: Mutex<HashMap<RelPath, Vec<u8>>>,
     /// The lines that this run adds to `info/exclude`.
@@ -49,6 +51,7 @@ impl Tree {
             ignores: Default::default(),
             git: Git::at(root, env),
             home: None,
+            dotfiles: None,
             planned_gitignores: Mutex::default(),
             planned_excludes: Mutex::default(),
             index: None,
@@ -114,6 +117,7 @@ impl Tree {
         Self {
             git: Git::absent(env),
             home: Some(home.clone()),
+            dotfiles: Some(Dotfiles::new(env)),
             ..Self::new(home.top(), env)
         }
     }
@@ -393,6 +397,43 @@ impl Tree {
                 .filter_of(path)
                 .map_or(Audience::Everyone, Audience::Filtered),
         }
+    }
+
+    /// Returns the audience of `source` if its text must stay out of `target`. Both paths are resolved.
+    pub fn keeps_out_of(&self, source: &RelPath, target: &RelPath) -> Option<Audience> {
+        let own = self.audience(source);
+        if own != Audience::Everyone && !own.includes(&self.audience(target)) {
+            return Some(own);
+        }
+        self.kept_out_by_dotfiles(source, target)
+    }
+
+    /// Returns the audience that a personal file has in its dotfiles repository, if git would show `target` to more
+    /// people. A file in no repository has no such audience, since the user has not asked git to hide it.
+    pub fn kept_out_by_dotfiles(&self, source: &RelPath, target: &RelPath) -> Option<Audience> {
+        let dotfiles = self.dotfiles.as_ref()?;
+        let (theirs, ours) = (self.repository_of(target)?, self.repository_of(source)?);
+        let own = dotfiles.audience(&self.root, &ours, source);
+        let is_wider = || !own.includes(&dotfiles.audience(&self.root, &theirs, target));
+        (own != Audience::Everyone && is_wider()).then_some(own)
+    }
+
+    pub fn is_ignored_by_dotfiles(&self, path: &RelPath) -> bool {
+        let audience = || {
+            let real = self.resolve(path).ok()?;
+            Some(
+                self.dotfiles
+                    .as_ref()?
+                    .audience(&self.root, &self.repository_of(&real)?, &real),
+            )
+        };
+        audience() == Some(Audience::Checkout)
+    }
+
+    /// Returns the top of the innermost git repository that holds a resolved personal path.
+    pub fn repository_of(&self, path: &RelPath) -> Option<RelPath> {
+        let mut above = path.ancestors().into_iter().rev();
+        above.find(|folder| self.node(&folder.child(".git")).is_some())
     }
 
     /// Whether a resolved file is in a submodule or a nested repository.

@@ -5,8 +5,10 @@ mod new;
 mod remove;
 mod rename;
 
+pub use limits::confirm_no_ban_is_escaped;
 pub use new::{Draft as NewEntry, Placed};
 
+use crate::catalog::presence::is_in_dotfiles;
 use crate::catalog::{Body, Entry, place_of};
 use crate::disk::Order;
 use crate::hosts::slug;
@@ -217,4 +219,14 @@ impl EntryEdit {
 fn translations_of(inputs: &Inputs, source: &RelPath) -> Vec<RelPath> {
     let made = inputs.ledger.iter().filter(|(_, receipt)| matches!(&receipt.provenance, Provenance::Translation { of, .. } if of == source));
     made.map(|(target, _)| target.path.clone()).collect()
+}
+
+/// Whether the entry's table in the config may also serve other machines. That is so if the personal config is in a
+/// dotfiles repository and the entry's source is not, since each machine then has an entry of its own.
+fn has_a_table_for_other_machines(inputs: &Inputs, sources: &[&Entry]) -> bool {
+    let is_shared = |path: &RelPath| {
+        is_in_dotfiles(inputs, path) && !inputs.project.tree.is_ignored_by_dotfiles(path)
+    };
+    is_in_dotfiles(inputs, &RelPath::from_trusted(CONFIG_PATH))
+        && !sources.iter().all(|entry| is_shared(&entry.path))
 }

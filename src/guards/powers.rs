@@ -1,7 +1,7 @@
 //! Working out what a server or a subagent may do, and whether a copy may do more than its source.
 
 use super::glob;
-use crate::model::{Ability, Access, ServerLimits, Subagent, Tool, words};
+use crate::model::{Ability, Access, ServerLimits, Subagent, Tool, ToolRules, words};
 use std::collections::{BTreeMap, HashMap};
 
 /// A name that no real tool has. It stands for every tool that no rule names.
@@ -14,6 +14,29 @@ fn sample_of(pattern: &str) -> String {
         _ => ANY_OTHER.to_owned(),
     };
     glob::tokens(pattern).into_iter().map(spell).collect()
+}
+
+/// Returns one list of rules that gives each tool the stricter of its accesses under two lists.
+pub fn stricter_of(one: ToolRules, other: ToolRules) -> ToolRules {
+    if other.is_empty() {
+        return one;
+    }
+    let limits = ServerLimits {
+        layers: vec![one, other],
+        ..ServerLimits::default()
+    };
+    let access = ToolAccess::of(&limits).by_pattern().into_iter();
+    let mut rules =
+        ToolRules::from_iter(access.map(|(pattern, access)| (pattern.to_owned(), access)));
+    // The last matching rule wins, so exact names follow patterns, and strict patterns follow lenient ones.
+    rules.sort_by_key(|(pattern, access)| {
+        (
+            glob::literal(pattern).is_some(),
+            pattern != "*",
+            std::cmp::Reverse(*access),
+        )
+    });
+    rules
 }
 
 /// One layer of rules. Literal names are kept in a map, apart from the patterns, so that checking a long list takes

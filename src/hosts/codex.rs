@@ -181,6 +181,9 @@ impl Host for Codex {
                         None => fixed.insert(name.clone(), value.as_str().into()),
                     };
                 }
+                let inherited = launcher::passed_to_container(command, args)
+                    .filter(|name| !fixed.contains_key(*name));
+                passed.extend(inherited.map(|name| (name.to_owned(), Value::Null)));
                 object([
                     ("command", command.as_str().into()),
                     ("args", args.as_slice().into()),

@@ -3,12 +3,15 @@
 mod guards;
 
 use super::guards::strings;
+use super::hooks::vetting;
 use super::registry::Code;
 use super::translation::{TURN_LIMIT, name_and_description, server_entry};
 use super::*;
+use crate::document::json::Json;
 use crate::guards::glob;
 use crate::model::{Ability, Tool, Trigger};
 use crate::model::{Access, ToolRules};
+use crate::text::{Text, is_blank};
 use std::sync::LazyLock;
 
 pub struct Cursor;
@@ -51,6 +54,17 @@ impl Host for Cursor {
                 _ => "it is loaded once the model or a person calls it",
             };
             context.pass_over(&path, reason);
+        }
+    }
+
+    /// Only a file that no JSON parser takes is reported, since the docs do not say how strict Cursor's is.
+    fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
+        let text = Text::decode(file.bytes)?.lf;
+        match Json::parse(&text) {
+            Err(problem) if !is_blank(&text) && serde_json::from_str::<Value>(&text).is_err() => {
+                Err(problem)
+            }
+            _ => Ok(file.unchanged()),
         }
     }
 
@@ -154,9 +168,15 @@ impl Dialect for Cursor {
         let denied = policy
             .iter()
             .flat_map(|settings| strings(&settings["permissions"]["deny"]));
-        denied
-            .filter_map(|rule| Some((guards::tool_named(rule, name)?, Access::Deny)))
-            .collect()
+        // Cursor's matcher names a tool without its server, so it vets that tool of every server.
+        let mut rules = vetting::rules_by(policy, "preToolUse", |matcher| {
+            let tool = matcher.trim_start_matches('^').strip_prefix("MCP:")?;
+            tool.contains(char::is_alphabetic).then_some(tool)
+        });
+        rules.extend(
+            denied.filter_map(|rule| Some((guards::tool_named(rule, name)?, Access::Deny))),
+        );
+        rules
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {

@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod arguments;
 mod bans;
 mod config;
 mod guards;
@@ -241,8 +242,12 @@ pub(super) fn command_prompt(prompt: &str, lost: &mut Vec<String>) -> String {
     let shell = |(at, _)| {
         let script = shell_call(&prompt, at)?;
         let opens = at == 0 || prompt[..at].ends_with(char::is_whitespace);
-        (opens && script.matches('{').count() == script.matches('}').count())
-            .then(|| (at..at + script.len() + 3, format!("!{{{script}}}")))
+        (opens && script.matches('{').count() == script.matches('}').count()).then(|| {
+            (
+                at..at + script.len() + 3,
+                format!("!{{{}}}", arguments::for_quoting(script, lost)),
+            )
+        })
     };
     let calls = prompt.match_indices("!`").filter_map(shell);
     prompt = splice(&prompt, calls.collect());
@@ -250,7 +255,7 @@ pub(super) fn command_prompt(prompt: &str, lost: &mut Vec<String>) -> String {
         let (script, rest) = part.split_once("\n```\n")?;
         let is_plain =
             script.matches('{').count() == script.matches('}').count() && !has_positionals(script);
-        is_plain.then(|| format!("!{{{script}}}{rest}"))
+        is_plain.then(|| format!("!{{{}}}{rest}", arguments::for_quoting(script, lost)))
     });
     if has_positionals(&prompt) {
         prompt = replace_positionals(&prompt, |index| format!("${index}"));

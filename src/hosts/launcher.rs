@@ -80,6 +80,18 @@ fn is_shell_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit()) && is_alphanumeric_or(name, "_")
 }
 
+/// Returns each variable that a command such as `docker run -e NAME` takes from its own environment.
+pub fn passed_to_container<'a>(command: &str, args: &'a [String]) -> impl Iterator<Item = &'a str> {
+    let program = RelPath::split(command).1.trim_end_matches(".exe");
+    let runs_containers = ["docker", "podman", "nerdctl"].contains(&program);
+    let pairs = args
+        .windows(2)
+        .filter(move |pair| runs_containers && ["-e", "--env"].contains(&pair[0].as_str()));
+    pairs
+        .map(|pair| pair[1].as_str())
+        .filter(|name| is_shell_name(name))
+}
+
 /// Wraps the server in `sh -c`. If `clears_the_environment` is set, the host is told to pass on each variable that the
 /// script uses. Each `$` in the script is hidden from the host's writer, which must call `restore_dollars` last.
 pub fn through_shell(

@@ -70,6 +70,29 @@ fn rules_by_tool(entry: &Value) -> ToolRules {
     rules
 }
 
+/// Returns the usual name of a key in a server's entry, if a host file gives the key as that of a list of tools.
+pub fn usual_key(keys: LimitKeys, key: &str) -> Option<&'static str> {
+    match Some(key) {
+        _ if ONLY.contains(&key) || DENIED.contains(&key) => None,
+        own if own == keys.only => Some(ONLY[0]),
+        own if own == keys.denied => Some(DENIED[0]),
+        _ => None,
+    }
+}
+
+/// Reads the limits in a server's entry, including those under the keys that its host's file names.
+pub fn of_entry_under(keys: LimitKeys, entry: &Value) -> ServerLimits {
+    let mut limits = of_entry(entry);
+    for (key, list) in members(entry) {
+        if let Some(usual) = usual_key(keys, key) {
+            let own = of_entry(&serde_json::json!({ usual: list }));
+            limits.layers.extend(own.layers);
+            limits.unportable = limits.unportable.or(own.unportable);
+        }
+    }
+    limits
+}
+
 pub fn of_entry(entry: &Value) -> ServerLimits {
     let mut limits = ServerLimits::default();
     if entry["enabled"] == false || entry["disabled"] == true {

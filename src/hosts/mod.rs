@@ -28,7 +28,7 @@ pub mod personal;
 mod pi;
 mod places;
 mod qwen;
-mod reading;
+pub mod reading;
 mod registry;
 pub mod rule_skill;
 mod schema;
@@ -244,6 +244,12 @@ pub trait Dialect {
         Vec::new()
     }
 
+    /// The name of the agent that a session starts with, if a file among the subagents can configure it. That file's
+    /// front matter joins the policy under `MAIN_AGENT_KEY`.
+    fn main_agent<'v>(&self, _policy: &[&'v Value]) -> Option<&'v str> {
+        None
+    }
+
     /// Whether one of the host's subagents re-enables a server that the policy files disable. `agents` returns the
     /// front matter of each subagent.
     fn reopens_server(
@@ -262,6 +268,8 @@ pub trait Dialect {
         Callers::Anyone
     }
 }
+
+pub const MAIN_AGENT_KEY: &str = "main agent";
 
 /// Builds a blocking reply that also works in VS Code, which runs Claude Code's and Copilot's hooks. VS Code is
 /// recognised by its string `timestamp`, and expects the reply under `hookSpecificOutput`.

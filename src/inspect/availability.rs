@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
             ..Default::default()
         };
         self.policy.confine(&mut agent);
-        entry.kind == Kind::Subagent && agent.is_switched_off
+        entry.kind == Kind::Subagent && (agent.is_switched_off || self.policy.has_subagents_off())
     }
 
     pub fn not_there(&self) -> Option<Unavailable> {

@@ -9,8 +9,8 @@ use crate::hosts::{BASELINE_FILE, Host};
 use crate::model::Callers;
 use crate::model::pack::entry_id;
 use crate::model::{
-    CONFIG_PATH, Code, Definition, EntryChoice, Finding, Kind, Receipt, RelPath, Root, Target,
-    Trigger, words,
+    CONFIG_PATH, Code, Definition, EntryChoice, Finding, Kind, Part, Receipt, RelPath, Root,
+    Target, Trigger, words,
 };
 use crate::project::Inputs;
 use std::collections::BTreeSet;
@@ -70,7 +70,10 @@ pub fn unknown(
         if inputs.excludes_entry(kind, name) {
             continue;
         }
-        let hint = words::near_entries(id, known.iter().map(String::as_str));
+        let without_a_table = known
+            .iter()
+            .filter(|id| !inputs.config.entries.contains_key(*id));
+        let hint = words::near_entries(id, without_a_table.map(String::as_str));
         let mut hosts = inputs.project.world.hosts.iter();
         let may_be_renamed = hosts.any(|host| !inputs.config.gives(kind, name, host.facts().id))
             && (inputs.root == Root::Project || was_here(id))
@@ -97,17 +100,19 @@ pub fn unknown(
     (findings, has_a_slip)
 }
 
-/// Whether the draft gives a host an entry of this kind which that host did not have.
+/// Whether the draft gives a host an entry of this kind which that host did not have, and which has no table.
 fn shares_a_new_entry(inputs: &Inputs, entries: &[Entry], kind: Kind) -> bool {
+    let has_a_table = |name: &str| inputs.config.entries.contains_key(&entry_id(kind, name));
     let sources = BTreeSet::from_iter(
         entries
             .iter()
-            .filter(|entry| entry.kind == kind)
+            .filter(|entry| entry.kind == kind && !has_a_table(&entry.name))
             .map(|entry| &entry.path),
     );
     let before = inputs.project.ledger();
     let is_new_output = |(target, receipt): (&Target, &Receipt)| {
         before.get(target).is_none()
+            && !matches!(&target.part, Part::Server(name) if has_a_table(name))
             && receipt
                 .provenance
                 .source()

@@ -162,7 +162,7 @@ fn explain_host(world: &World, reader: &Reader, start: &Start, namer: &Namer) ->
         let path = namer.name(&found.path);
         let (line, reason) = match &found.fate {
             Fate::Offered | Fate::ManualOnly
-                if reader.policy.skill_callers(&found.name) == Callers::Nobody =>
+                if reader.switched_off_skill(&found.name).is_some() =>
             {
                 (None, "the host's settings switch it off".into())
             }

@@ -24,6 +24,9 @@ const MAX_EARLIER_WRITES: usize = 16;
 pub enum RecordKey {
     /// The text that agentlay last wrote to an output, or last saw there while the output was in step.
     Output(Target),
+    /// The texts that agentlay last overwrote in an output that git does not track, newest first and separated by NUL
+    /// bytes. An editor that still has one of them open can save it again.
+    Overwritten(Target),
     /// The digest of a translation or a server that this checkout removed. A rebase can bring another version back.
     Removed(Target),
     /// A file as it was before agentlay changed it.
@@ -39,7 +42,7 @@ pub enum RecordKey {
     /// The digests of the `not-shared` notes and `restriction-lost` warnings that have already been reported, one on
     /// each line.
     Named,
-    /// At home, the ids of the entries that have a table in the config and exist on this machine, one on each line.
+    /// At home, the ids of the entries that exist on this machine, one on each line.
     Entries,
     /// A copy of the lock, in case the lock is lost before it is committed.
     Lock,
@@ -317,6 +320,17 @@ impl Record {
 
     pub fn last_write(&self, target: &Target) -> Option<Recorded> {
         self.get(&RecordKey::Output(target.clone()))
+    }
+
+    /// Returns the texts of `RecordKey::Overwritten`, newest first.
+    pub fn overwritten(&self, target: &Target) -> Vec<String> {
+        let entry = self.get(&RecordKey::Overwritten(target.clone()));
+        let texts = entry
+            .iter()
+            .flat_map(|entry| entry.bytes.split(|byte| *byte == 0));
+        texts
+            .map(|text| String::from_utf8_lossy(text).into_owned())
+            .collect()
     }
 
     /// The record's files as they must be after `changes`, in the order in which to write them.

@@ -2,22 +2,16 @@
 //! uses the network.
 
 mod origin;
+mod standing;
 
 pub use origin::{Origin, Revision};
 
 use crate::catalog::pack::{self, Delivery, Offer, Reader, TELL_MAINTAINERS};
-use crate::catalog::{
-    self,
-    pack::{Contents, Offered},
-};
 use crate::disk::{Place, Remote, Snapshot, is_a_full_commit};
-use crate::inspect::entry_choices::known_ids;
-use crate::model::Kind;
 use crate::model::pack::PackChoice;
 use crate::model::pack_source::{self, Location};
 use crate::model::{Code, Config, Error, Finding, PackPin, Pin, Pins, Root, Target, words};
 use crate::produce::pinned::Deliveries;
-use crate::project::Inputs;
 use crate::project::Project;
 use origin::unavailable;
 use std::cell::OnceCell;
@@ -49,19 +43,6 @@ impl Fetched {
     pub fn commit(&self) -> Option<&str> {
         self.snapshot.commit.as_deref()
     }
-}
-
-/// How an installed pack compares with the latest revision at its source.
-pub struct Standing {
-    pub installed: Option<Revision>,
-    pub latest: Revision,
-    /// The entries that differ in `latest`.
-    pub changes: BTreeSet<String>,
-    /// The installed entries that are broken in `latest`, and that an update would therefore leave as they are.
-    pub broken: BTreeSet<String>,
-    /// The command that moves the pack to `latest`.
-    pub command: String,
-    pub findings: Vec<Finding>,
 }
 
 impl<'a> Fetcher<'a> {
@@ -354,133 +335,6 @@ impl<'a> Fetcher<'a> {
             }
         }
         Ok((deliveries, messages))
-    }
-
-    /// Compares a pack with its source, for `outdated`. A pack that is fixed to one version is compared with the newest
-    /// version, and a pack that is fixed to a commit is compared with `HEAD`.
-    pub fn standing(&self, name: &str, choice: &PackChoice) -> Result<Standing, Error> {
-        let pack = Wanted {
-            name,
-            choice,
-            origin: &self.origin(choice, None)?,
-        };
-        let installed = self.locked(name).map(Revision::of);
-        let mut latest = pack.origin.resolve(choice, self.pinned(pack))?;
-        let mut command = format!("agentlay update {name}");
-        if !pack.origin.follows(choice)? {
-            let version = latest
-                .version
-                .as_deref()
-                .or(choice.reference.as_deref())
-                .filter(|tag| crate::model::pack_version::of_tag(tag).is_some());
-            let ahead = match version {
-                Some(version) => pack.origin.release_after(Some(version))?,
-                None => Some(pack.origin.resolve(
-                    &PackChoice {
-                        reference: None,
-                        ..choice.clone()
-                    },
-                    None,
-                )?),
-            };
-            if let Some(ahead) = ahead {
-                command = moving(
-                    name,
-                    ahead
-                        .version
-                        .as_ref()
-                        .or(ahead.commit.as_ref())
-                        .map_or("HEAD", String::as_str),
-                );
-                latest = ahead;
-            }
-        }
-        // An entry that an update held back is still at an older commit than its pack.
-        let is_at_latest = |(_, pin): (_, &Pin)| pin.commit() == latest.commit.as_ref();
-        let missing = self.installable(name);
-        let is_installed = latest.commit.is_some()
-            && missing.is_empty()
-            && self.pins().of_pack(name).all(is_at_latest)
-            && installed
-                .as_ref()
-                .is_some_and(|installed| installed.commit == latest.commit);
-        let mut standing = Standing {
-            installed,
-            latest: latest.clone(),
-            changes: BTreeSet::new(),
-            broken: BTreeSet::new(),
-            command,
-            findings: Vec::new(),
-        };
-        if !is_installed {
-            let delivery = self.deliver(pack, &self.fetch(pack, latest)?)?;
-            standing.changes = delivery.changes(self.pins(), name);
-            let is_allowed = |entry: &&Offered| {
-                entry
-                    .consents()
-                    .all(|consent| choice.allow.contains(&consent))
-            };
-            let allowed = delivery
-                .chosen
-                .iter()
-                .map(|(entry, _)| entry)
-                .filter(is_allowed);
-            standing
-                .changes
-                .extend(allowed.map(Offered::id).filter(|id| missing.contains(id)));
-            let is_held_back = |(entry, contents): &&(Offered, Contents)| {
-                let lacks_consent = entry
-                    .consents()
-                    .any(|consent| !choice.allow.contains(&consent));
-                standing.changes.contains(&entry.id())
-                    && (lacks_consent || contents.breaks_wired_hook(entry, self.pins(), name))
-            };
-            let held_back = Vec::from_iter(
-                delivery
-                    .chosen
-                    .iter()
-                    .filter(is_held_back)
-                    .map(|(entry, _)| entry.id()),
-            );
-            // `update` has nothing more to do if only these entries are left, since each needs the user's consent.
-            if !held_back.is_empty()
-                && held_back.len() == standing.changes.len()
-                && standing
-                    .installed
-                    .as_ref()
-                    .is_some_and(|installed| installed.commit == standing.latest.commit)
-            {
-                standing.command = format!(
-                    "agentlay add {name} --only {}",
-                    words::shell_word(&held_back.join(","))
-                );
-            }
-            standing.broken.extend(delivery.broken.keys().cloned());
-            standing.findings.extend(delivery.broken.into_values());
-        }
-        Ok(standing)
-    }
-
-    /// Returns the entries that an earlier run had to leave out, and whose name is free now.
-    fn installable(&self, pack: &str) -> BTreeSet<String> {
-        let installed = self.pins().entries_of(pack);
-        let owed = self
-            .locked(pack)
-            .into_iter()
-            .flat_map(|pin| pin.entries.keys());
-        let mut missing =
-            BTreeSet::from_iter(owed.filter(|id| !installed.contains(id.as_str())).cloned());
-        if !missing.is_empty() {
-            let inputs = Inputs::stored(self.project);
-            let taken = known_ids(&inputs, &catalog::project_entries(&inputs));
-            let is_excluded = |id: &str| {
-                id.split_once(':').is_some_and(|(kind, name)| {
-                    Kind::named(kind).is_some_and(|kind| inputs.excludes_entry(kind, name))
-                })
-            };
-            missing.retain(|id| !taken.contains(id) && !is_excluded(id));
-        }
-        missing
     }
 
     /// Reads the installed commits from the cache, for `repair`, which does not use the network.

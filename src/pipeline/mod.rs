@@ -258,16 +258,19 @@ fn draft(
         }
     } else if request.goal != Goal::Check {
         plan.record = engine.record.files_after(engine.record_changes);
-        plan.record.extend(
-            project
-                .world
-                .account
-                .as_ref()
-                .and_then(|account| match request.goal {
-                    Goal::Uninstall => Some(account.forgotten()),
-                    _ => account.remembered(),
-                }),
-        );
+        match (&project.world.account, request.goal) {
+            (None, _) => {}
+            (Some(account), Goal::Uninstall) => plan
+                .record
+                .extend([account.forgotten(), account.host_texts.forgotten()]),
+            (Some(account), goal) => {
+                plan.record.extend(account.remembered());
+                // The earlier host files are needed until a run has cleared every place that they named.
+                if goal != Goal::Watch && !plan.findings.iter().any(Finding::is_error) {
+                    plan.record.extend(account.host_texts.remembered());
+                }
+            }
+        }
     }
     if engine.answered == 0 && request.answer.as_ref().is_some_and(Preference::is_partial) {
         plan.alerts.push(

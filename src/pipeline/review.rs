@@ -2,6 +2,7 @@
 
 use super::{Goal, Request, run_bits};
 use crate::catalog;
+use crate::edit::entries::confirm_no_ban_is_escaped;
 use crate::edit::repair;
 use crate::inspect::cost;
 use crate::inspect::entry_choices;
@@ -10,6 +11,7 @@ use crate::model::{Code, Finding, Part, RelPath, Root};
 use crate::plan::Engine;
 use crate::safety;
 use crate::text::{Encoding, encoding_of};
+use std::collections::BTreeSet;
 
 pub fn review_powers(engine: &mut Engine) {
     let entries = engine.entries();
@@ -55,12 +57,14 @@ pub fn examine(
 ) -> Result<(), Finding> {
     mend_encodings(engine, request.goal, read)?;
     let entries = engine.entries();
-    let were_here = match engine.inputs.root == Root::Home
-        && !engine.inputs.config.entries.is_empty()
+    let mut were_here = BTreeSet::new();
+    if engine.inputs.root == Root::Home
+        && (request.goal != Goal::Check || !engine.inputs.config.entries.is_empty())
     {
-        true => engine.exchange_known_entries(&entry_choices::known_ids(&engine.inputs, &entries)),
-        false => Default::default(),
-    };
+        were_here =
+            engine.exchange_known_entries(&entry_choices::known_ids(&engine.inputs, &entries));
+        confirm_no_ban_is_escaped(&engine.inputs, &entries, &were_here)?;
+    }
     let inputs = &engine.inputs;
     let findings = &mut engine.plan.findings;
     findings.extend(catalog::faults(inputs, &entries));

@@ -213,6 +213,7 @@ impl Engine<'_> {
             self.sources_changed();
         }
         self.forget(RecordKey::Output(target.clone()));
+        self.forget(RecordKey::Overwritten(target.clone()));
         self.forget(RecordKey::Removed(target.clone()));
         if target.part == Part::File {
             self.forget(RecordKey::Output(Target::new(&target.path, Part::RunBit)));
@@ -274,6 +275,7 @@ impl Engine<'_> {
         self.answered += usize::from(judged.is_answered);
         if is_written {
             self.written.insert(target.clone());
+            self.remember_overwritten(case);
             if !self.is_checking()
                 && let Some(message) = remarks::deleted_in_copy(case)
                 && self.record.has(&RecordKey::Output(target.clone()))

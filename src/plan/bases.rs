@@ -92,8 +92,13 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
     }
     bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target);
     if case.pin().is_none() {
-        let mut sources = output.sources.iter();
-        bases.damaged_source = sources.find_map(|source| damage::of_source(inputs, source, &bases));
+        let is_unwanted_server =
+            matches!(output.target.part, Part::Server(_)) && case.wanted.is_none();
+        bases.damaged_source = output.sources.iter().find_map(|source| {
+            let damage = damage::of_source(inputs, source, &bases);
+            damage
+                .or_else(|| is_unwanted_server.then(|| damage::of_server_source(inputs, source))?)
+        });
     }
     bases
 }

@@ -1,10 +1,12 @@
 //! Telling a file that is empty or cut off, as after a crash or a full disk, from one that was edited.
 
 use super::decide::{Damage, MergeBases};
-use crate::model::RelPath;
+use crate::document::Document;
+use crate::hosts::settings_of;
+use crate::model::{RelPath, Root};
 use crate::project::{Inputs, Revision};
 use crate::text::merge::is_cut_off;
-use crate::text::normalized_text;
+use crate::text::{Text, normalized_text};
 
 /// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
 pub fn is_blank(bytes: &[u8]) -> bool {
@@ -38,5 +40,29 @@ pub fn of_source(inputs: &Inputs, source: &RelPath, bases: &MergeBases) -> Optio
     is_damaged.then(|| Damage {
         source: source.clone(),
         last_line: text.rsplit('\n').next().unwrap_or_default().to_owned(),
+    })
+}
+
+/// Returns the damage, if the personal settings file that defined a server has been reset. Hosts start such a file
+/// afresh when it is corrupt, whereas removing the last server leaves an empty list of servers in it.
+pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
+    let (_, settings) = settings_of(&inputs.project.world.hosts, source)?;
+    let key = settings.servers_key?;
+    let holds_only_servers = source.name().contains("mcp");
+    if inputs.root != Root::Home || holds_only_servers || inputs.draft.is_removed(source) {
+        return None;
+    }
+    let is_reset = match inputs.files_at(Revision::Disk).read(source).ok()? {
+        None => true,
+        Some(_) if source.extension() == Some("toml") => false,
+        Some(bytes) => Document::parse(source, Text::lf_of(&bytes)?)
+            .ok()?
+            .data
+            .get(key)
+            .is_none(),
+    };
+    is_reset.then(|| Damage {
+        source: source.clone(),
+        last_line: String::new(),
     })
 }

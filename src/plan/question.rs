@@ -107,6 +107,17 @@ fn question(
         Doubt::CopyCutOff => keep_or_delete(format!(
             "{target} ends early, and lacks the rest of what {source} has: it was cut off, or the rest was deleted here"
         )),
+        Doubt::SourceDamaged(damaged)
+            if matches!(target.part, Part::Server(_)) && case.wanted.is_none() =>
+        {
+            ask(
+                format!(
+                    "{damaged} is empty, cut off, missing or without its list of servers, as after a reset, and {copy} may hold the last copy of this server"
+                ),
+                &format!("removes the server from {copy}"),
+                "keeps it as yours",
+            )
+        }
         Doubt::SourceDamaged(damaged) => ask(
             format!(
                 "{damaged} is empty or cut off, perhaps by accident, and {copy} may hold the last copy of its text"

@@ -19,6 +19,7 @@ use crate::text::{Text, normalized_text};
 use std::collections::{BTreeSet, HashSet};
 
 const LOCK_REASON: &str = "record of agentlay's files";
+const MAX_OVERWRITTEN: usize = 3;
 
 impl Engine<'_> {
     /// Finds out which outputs are agentlay's in this checkout.
@@ -188,6 +189,45 @@ impl Engine<'_> {
         }
     }
 
+    /// Records the text that this run replaces in a hidden output, since git history cannot supply it later.
+    pub(super) fn remember_overwritten(&mut self, case: &Case) {
+        let target = &case.output.target;
+        let key = RecordKey::Overwritten(target.clone());
+        let Some(old) = case.content().map(|bytes| normalized_text(bytes)) else {
+            return;
+        };
+        if self.is_checking()
+            || case.output.on_edit != OnEdit::CarryBack
+            || case.wanted.is_none()
+            || target.part == Part::RunBit
+            || old.contains('\0')
+            || self.record_changes.texts.contains_key(&key)
+            || !self.inputs.checkout().hides(&target.path)
+        {
+            return;
+        }
+        let mut texts = vec![old.to_string()];
+        // An edit shows that the user has had the newer text open since.
+        if self
+            .record
+            .last_write(target)
+            .is_some_and(|last| last.is(&old))
+        {
+            texts.extend(self.record.overwritten(target));
+        }
+        let masked = |text: String| {
+            Recorded::of(text.into_bytes().into(), Details::default())
+                .bytes
+                .to_vec()
+        };
+        let texts = Vec::from_iter(texts.into_iter().take(MAX_OVERWRITTEN).map(masked));
+        let entry = Recorded {
+            bytes: texts.join(&0).into(),
+            details: Details::default(),
+        };
+        self.record_changes.texts.insert(key, Some(entry));
+    }
+
     pub(super) fn forget(&mut self, key: RecordKey) {
         if !self.is_checking() && self.record.has(&key) {
             self.record_changes.texts.insert(key, None);
@@ -293,8 +333,7 @@ impl Engine<'_> {
         self.plan.findings.extend(notes);
     }
 
-    /// Records which of the config's `entries` tables have an entry on this machine, and returns those that had one at
-    /// the last run.
+    /// Records which entries this machine has, and returns those that it had at the last run.
     pub fn exchange_known_entries(&mut self, known: &BTreeSet<String>) -> BTreeSet<String> {
         let before = self
             .record
@@ -302,15 +341,8 @@ impl Engine<'_> {
             .unwrap_or_default()
             .bytes;
         let before = BTreeSet::from_iter(normalized_text(&before).lines().map(str::to_owned));
-        let now = Vec::from_iter(
-            self.inputs
-                .config
-                .entries
-                .keys()
-                .filter(|id| known.contains(*id))
-                .map(String::as_str),
-        );
-        if !now.iter().eq(&before) {
+        if *known != before {
+            let now = Vec::from_iter(known.iter().map(String::as_str));
             let entry = Recorded::of(now.join("\n").into_bytes().into(), Details::default());
             self.record_changes
                 .texts

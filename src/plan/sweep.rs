@@ -5,6 +5,7 @@ use crate::catalog::presence::{Elsewhere, elsewhere, is_in_dotfiles};
 use crate::catalog::{place_of, skills};
 use crate::hosts::guard_dialect_of;
 use crate::hosts::settings_of;
+use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::Record;
 use crate::ledger::record::RecordKey;
 use crate::model::guard::Slot;
@@ -36,6 +37,7 @@ struct Sweep<'a> {
 /// Adds an output for each of the producer's receipts that the producer no longer lists.
 pub fn add_leftovers(engine: &super::Engine, producer: &dyn Producer, production: &mut Production) {
     let inputs = &engine.inputs;
+    leave_deleted_sources(engine, production);
     let named: HashSet<&Target> = production
         .outputs
         .iter()
@@ -59,6 +61,21 @@ pub fn add_leftovers(engine: &super::Engine, producer: &dyn Producer, production
     outputs.reverse();
     production.outputs.splice(0..0, outputs);
     production.findings.extend(findings);
+}
+
+/// Drops the outputs that would make a skill again from its copy, if the record shows that this checkout had the skill.
+/// Only an ignored source is still restored, because git deletes those without the user's choosing them.
+fn leave_deleted_sources(engine: &super::Engine, production: &mut Production) {
+    let was_deleted = |output: &Output| {
+        let main = Target::file(&output.folder.child(SKILL_FILE));
+        let Some(Provenance::Copy { of }) = &output.provenance else {
+            return false;
+        };
+        matches!(output.wanted, Wanted::InSource)
+            && engine.record.has(&RecordKey::Output(main))
+            && !engine.inputs.project.tree.is_ignored(of)
+    };
+    production.outputs.retain(|output| !was_deleted(output));
 }
 
 fn is_within(folders: &HashSet<RelPath>, path: &RelPath) -> bool {

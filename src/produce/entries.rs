@@ -130,9 +130,21 @@ struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     fn add_entry(&mut self, entry: &'a Entry, definition: &Definition) {
-        if let Some(first) = self.names.earlier_namesake(entry) {
-            return self.production.findings.extend(places::clash(first, entry));
-        }
+        let renamed;
+        let definition = match self.names.earlier_namesake(entry) {
+            None => definition,
+            Some(first) => {
+                let Some(clash) = places::clash(first, entry) else {
+                    return;
+                };
+                self.production.findings.push(clash);
+                let Some(rule) = places::under_a_second_name(entry) else {
+                    return;
+                };
+                renamed = Definition::Rule(rule);
+                &renamed
+            }
+        };
         for place in places::of(self.inputs, entry, definition) {
             let warning = restriction_lost(self.inputs, entry, &place);
             if !place.is_written {

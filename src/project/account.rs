@@ -2,8 +2,10 @@
 
 mod folders;
 mod further;
+mod host_texts;
 
 pub use further::is_same_place;
+pub use host_texts::Texts;
 
 use crate::disk::{Home, real_path};
 use crate::hosts::personal::{self, Place};
@@ -11,6 +13,7 @@ use crate::hosts::{BASELINE_SKILLS, Host, Hosts};
 use crate::model::{Env, Error, RecordFile, with_slashes, words};
 use folders::{HostFolders, variables_in, with_only};
 use further::Variables;
+use host_texts::HostTexts;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -44,6 +47,7 @@ pub struct Account {
     /// The folders in which the set-up was made on this machine.
     pub own: HostFolders,
     pub current: HostFolders,
+    pub host_texts: HostTexts,
 }
 
 /// The environment, hosts and home as one account sees them.
@@ -121,6 +125,7 @@ fn refuse_a_stranger(
 pub fn enter(
     env: &Env,
     hosts: &Hosts,
+    texts: Texts,
     asked: Option<&str>,
     purpose: Purpose,
 ) -> Result<Entered, Error> {
@@ -143,7 +148,7 @@ pub fn enter(
                 true => with_only(env, &variables_of_first(env)?.unwrap_or_default()),
                 false => env.clone(),
             };
-        return Entered::new(env, hosts, None, !accounts.is_empty());
+        return Entered::new(env, hosts, texts, None, !accounts.is_empty());
     };
     let may_be_gone =
         purpose == Purpose::SetUp || purpose == Purpose::Undo && !variables_in(env).is_empty();
@@ -170,7 +175,7 @@ pub fn enter(
             "the account {name} needs a host folder that no other account uses; set one of {names} to such a folder"
         )));
     }
-    let mut entered = Entered::new(with_only(env, &variables), hosts, Some(name), true)?;
+    let mut entered = Entered::new(with_only(env, &variables), hosts, texts, Some(name), true)?;
     entered.keep_apart_from(&others);
     Ok(entered)
 }
@@ -179,10 +184,14 @@ impl Entered {
     fn new(
         env: Env,
         hosts: &Hosts,
+        texts: Texts,
         further_name: Option<String>,
         has_siblings: bool,
     ) -> Result<Self, Error> {
-        let (hosts, places) = personal::registry(&env, hosts, further_name.is_some());
+        let file = folders::file_of(&env, &Home::new(&env, Vec::new(), further_name.as_deref())?);
+        let host_texts = HostTexts::load(file.with_file_name("hosts.json"), texts);
+        let (hosts, places) =
+            personal::registry(&env, &host_texts.with_former(hosts), further_name.is_some());
         let home = Home::new(
             &env,
             places
@@ -223,7 +232,6 @@ impl Entered {
             .chain(state)
             .filter_map(moved)
             .collect();
-        let file = folders::file_of(&env, &home);
         let shared = if further_name.is_some() {
             places
         } else {
@@ -239,6 +247,7 @@ impl Entered {
             is_stored,
             own,
             current,
+            host_texts,
         };
         Ok(Self {
             env,

@@ -357,6 +357,21 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
     Ok(text)
 }
 
+/// Returns the config's text with a table for one entry.
+pub fn with_entry(text: &str, id: &str, choice: &EntryChoice) -> Result<String, Problem> {
+    let lists = [
+        ("accept_weaker", &choice.accept_weaker),
+        ("except", &choice.except),
+    ];
+    let stated = lists.into_iter().filter(|(_, hosts)| !hosts.is_empty());
+    let table = stated.chain(choice.only.iter().map(|hosts| ("only", hosts)));
+    set(
+        text,
+        &["entries", id],
+        &Value::from_iter(table.map(|(key, hosts)| (key, hosts.clone()))),
+    )
+}
+
 /// Sets a key in the config's text, or removes it if `value` is null. A new key goes on one line above every table, so
 /// that a key which a person appends after it is still a top-level key.
 fn set(text: &str, key: &[&str], value: &Value) -> Result<String, Problem> {

@@ -1,6 +1,7 @@
 //! Finding the host files of a project and of its user.
 
 use super::Files;
+use super::account::Texts;
 use crate::disk::RECORD_FOLDER;
 use crate::disk::{Node, ReadError, Tree, names_in_user_folder, read_user_file};
 use crate::hosts::custom::{self, Author, HOST_FILES};
@@ -57,9 +58,10 @@ fn parse(
 }
 
 /// Adds the hosts declared in the user's config folder. If the project declares the same id, the project's file wins.
-pub fn add_personal(env: &Env, hosts: &mut Vec<&'static dyn Host>) -> Result<(), Error> {
+pub fn add_personal(env: &Env, hosts: &mut Vec<&'static dyn Host>) -> Result<Texts, Error> {
+    let mut texts = Texts::new();
     let Some(folder) = env.config_folder().map(|folder| folder.join("hosts")) else {
-        return Ok(());
+        return Ok(texts);
     };
     for name in
         names_in_user_folder(&folder).map_err(|error| unreadable(&env.shorten(&folder), &error))?
@@ -76,12 +78,13 @@ pub fn add_personal(env: &Env, hosts: &mut Vec<&'static dyn Host>) -> Result<(),
         if let Some((_, content)) =
             read_user_file(&path).map_err(|error| unreadable(&shown, &error))?
         {
-            let (facts, _) = parse(id, &content.bytes, Author::User, hosts)
+            let (facts, text) = parse(id, &content.bytes, Author::User, hosts)
                 .map_err(|problem| refusal(&shown, problem))?;
             hosts.push(facts);
+            texts.insert(id.to_owned(), text);
         }
     }
-    Ok(())
+    Ok(texts)
 }
 
 /// Finds the first link at or below `path` that would lead a write outside the places where the host may write.

@@ -250,6 +250,16 @@ impl<'a> Inputs<'a> {
         real.map_or(Audience::Checkout, |real| self.project.tree.audience(&real))
     }
 
+    /// Returns the audience of `source` if its text must stay out of `target`.
+    pub fn keeps_out_of(&self, source: &RelPath, target: &RelPath) -> Option<Audience> {
+        // A path that leads out of the project is read by nobody who has only the project.
+        let target = self.draft.resolve(target).ok()?;
+        match self.draft.resolve(source) {
+            Ok(source) => self.project.tree.keeps_out_of(&source, &target),
+            Err(_) => (!self.project.tree.is_private(&target)).then_some(Audience::Checkout),
+        }
+    }
+
     /// Whether the file that a path leads to is kept out of version control.
     pub fn is_private(&self, path: &RelPath) -> bool {
         let real = self.draft.resolve(path);

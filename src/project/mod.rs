@@ -39,8 +39,8 @@ pub struct World {
 impl World {
     /// Makes one account's personal set-up the project. `asked` names the account. Without it, the environment decides.
     pub fn go_home(&mut self, asked: Option<&str>, purpose: account::Purpose) -> Result<(), Error> {
-        host_files::add_personal(&self.env, &mut self.hosts)?;
-        let entered = account::enter(&self.env, &self.hosts, asked, purpose)?;
+        let texts = host_files::add_personal(&self.env, &mut self.hosts)?;
+        let entered = account::enter(&self.env, &self.hosts, texts, asked, purpose)?;
         (self.env, self.hosts) = (entered.env, entered.hosts);
         (self.home, self.account) = (Some(entered.home), Some(entered.account));
         Ok(())

@@ -1,9 +1,13 @@
 //! The checks that keep text from reaching a wider audience unless the user agrees.
 
 use crate::catalog::presence::leak;
-use crate::model::{Audience, Finding, Part, Provenance, RelPath};
+use crate::model::{Audience, Code, Finding, Part, Provenance, RelPath, Root, words};
 use crate::produce::{Carry, Output};
 use crate::project::Inputs;
+use crate::text::normalized_text;
+
+const CHANGED_UNSEEN: &str =
+    "has changes that git is told not to see (skip-worktree or assume-unchanged)";
 
 /// Returns a finding if writing an output would give the text of one of its sources a wider audience.
 pub fn of_write(inputs: &Inputs, output: &Output) -> Option<Finding> {
@@ -17,7 +21,53 @@ pub fn of_write(inputs: &Inputs, output: &Output) -> Option<Finding> {
     let mut own = made_from
         .iter()
         .filter(|source| inputs.draft.is_file(source) && !is_pinned(source));
-    own.find_map(|source| leak(inputs, source, &output.target.path))
+    let leaks = own.find_map(|source| leak_into(inputs, source, output));
+    leaks.or_else(|| {
+        made_from
+            .iter()
+            .find_map(|source| unshown_change(inputs, source, &output.target.path))
+    })
+}
+
+/// Personal servers have a stricter test of their own, so ignoring their file in a dotfiles repository changes nothing.
+fn leak_into(inputs: &Inputs, source: &RelPath, output: &Output) -> Option<Finding> {
+    if inputs.root == Root::Home && output.target.part.is_setting() && !inputs.is_private(source) {
+        return None;
+    }
+    leak(inputs, source, &output.target.path)
+}
+
+/// Returns the file at or below `path` that has changes which the user has told git not to see.
+fn file_changed_unseen(inputs: &Inputs, path: &RelPath) -> Option<RelPath> {
+    let tree = &inputs.project.tree;
+    let is_changed = |file: &&RelPath| {
+        let (Ok(Some(on_disk)), Some(staged)) = (tree.read(file), tree.git.read_at("", file))
+        else {
+            return false;
+        };
+        normalized_text(&on_disk.bytes) != normalized_text(&staged)
+    };
+    let real = tree.resolve(path).ok()?;
+    let marked = tree.git.marked_unchanged().range(real.clone()..);
+    marked
+        .take_while(|file| file.as_str().starts_with(real.as_str()))
+        .filter(|file| **file == real || file.inside(real.as_str()).is_some())
+        .find(is_changed)
+        .cloned()
+}
+
+fn stays_here(inputs: &Inputs, path: &RelPath) -> bool {
+    inputs.checkout().hides(path) || inputs.project.tree.git.marked_unchanged().contains(path)
+}
+
+fn unshown_change(inputs: &Inputs, source: &RelPath, target: &RelPath) -> Option<Finding> {
+    let file = file_changed_unseen(inputs, source).filter(|_| !stays_here(inputs, target))?;
+    let message = format!("{file} {CHANGED_UNSEEN}, so its copies for other hosts are not updated");
+    let word = words::shell_word(file.as_str());
+    let fix = format!(
+        "to share the changes, run `git update-index --no-skip-worktree {word}` and `git update-index --no-assume-unchanged {word}`"
+    );
+    Some(Finding::new(Code::PrivateSkipped, file, message, fix))
 }
 
 /// Returns a finding if an output must not even be kept in step with its source. An output that has already received
@@ -31,7 +81,7 @@ pub fn of_pair(inputs: &Inputs, output: &Output, received: Option<&RelPath>) -> 
     if is_shared_already {
         None
     } else {
-        leak(inputs, source, &output.target.path)
+        leak_into(inputs, source, output)
     }
 }
 
@@ -45,6 +95,16 @@ pub enum Exposure {
 
 pub fn of_carry(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<Exposure> {
     let copy = &output.target.path;
+    if file_changed_unseen(inputs, copy).is_some()
+        && let Some(source) = carry.paths().find(|source| !stays_here(inputs, source))
+    {
+        return Some(match output.target.part {
+            Part::Addition => Exposure::Note,
+            _ => Exposure::Question(format!(
+                "put what was typed in {copy}, which {CHANGED_UNSEEN}, into {source}"
+            )),
+        });
+    }
     let audience = inputs.audience(copy);
     let source = carry.paths().find(|source| {
         audience != Audience::Everyone && !audience.includes(&inputs.audience(source))

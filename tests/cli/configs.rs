@@ -47,6 +47,26 @@ fn a_faulty_file_is_named_and_its_healthy_twin_passes() {
             plain(r#"{"username": "{file:./prompt.md}"}"#),
         ),
         (
+            "opencode.json",
+            IGNORED,
+            plain(
+                r#"{"mcp": {"a": {"type": "remote", "url": "http://localhost", "headers": {"K": "${KEY}"}}}}"#,
+            ),
+            plain(
+                r#"{"mcp": {"a": {"type": "remote", "url": "http://localhost", "headers": {"K": "{env:KEY}"}}}}"#,
+            ),
+        ),
+        (
+            ".gemini/settings.json",
+            IGNORED,
+            plain(
+                r#"{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]}}"#,
+            ),
+            plain(
+                r#"{"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "true"}]}]}}"#,
+            ),
+        ),
+        (
             ".codex/config.toml",
             FATAL,
             url("bearer_token = 'x'"),

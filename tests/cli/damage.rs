@@ -113,3 +113,45 @@ fn a_copy_that_lacks_most_of_a_long_text_is_a_question() {
     sandbox.settle("sync --prefer copy");
     assert_eq!(sandbox.read(".claude/skills/a/notes.md"), "1\n2\n3\n");
 }
+
+#[test]
+fn a_personal_settings_file_that_was_reset_deletes_no_server() {
+    for reset in [
+        "echo '{\"numStartups\": 1}' > ~/.claude.json",
+        "rm ~/.claude.json",
+    ] {
+        let sandbox = Sandbox::new(&[
+            ("~/.claude/CLAUDE.md", TEXT),
+            (
+                "~/.claude.json",
+                r#"{"mcpServers": {"clock": {"command": "clock"}}}"#,
+            ),
+        ]);
+        sandbox.settle("init --global --tools claude,codex");
+        sandbox.sh(reset);
+        sandbox.untouched(|| sandbox.run("sync --global").exits(1).says("after a reset"));
+        sandbox.write("~/.claude.json", r#"{"mcpServers": {}}"#);
+        sandbox.settle("sync --global");
+        assert!(!sandbox.has("~/.codex/config.toml"));
+    }
+}
+
+#[test]
+fn a_deleted_folder_of_skills_does_not_come_back() {
+    for is_committed in [true, false] {
+        let sandbox = project(is_committed);
+        sandbox.sh("rm -r .claude/skills");
+        sandbox.settle("sync");
+        assert!(!sandbox.has(SKILL) && !sandbox.has(COPY));
+    }
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/CLAUDE.md", TEXT),
+        (&format!("~/{SKILL}"), &skill("a", "Step one.")),
+    ]);
+    sandbox.settle("init --global --tools claude,codex");
+    sandbox.sh("rm -r ~/.claude/skills");
+    sandbox
+        .run("sync --global")
+        .says("is missing, so the files");
+    assert!(!sandbox.has(&format!("~/{SKILL}")) && sandbox.has(&format!("~/{COPY}")));
+}

@@ -585,3 +585,52 @@ fn a_rule_whose_edit_was_carried_back_can_be_limited_before_a_commit() {
         [0, 1]
     );
 }
+
+#[test]
+fn a_personal_entry_that_arrives_under_a_new_name_does_not_escape_this_machines_ban() {
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/skills/ship/SKILL.md", &skill("ship", "Go.")),
+        (
+            "~/.claude/settings.json",
+            r#"{"permissions": {"deny": ["Skill(ship)"]}}"#,
+        ),
+    ]);
+    sandbox.settle("init --global --tools claude,codex");
+    sandbox.sh("cd ~/.claude/skills && mv ship send && sed -i s/ship/send/ send/SKILL.md");
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync --global")
+            .exits(1)
+            .says("restricts only the old name")
+    });
+    sandbox.edit("~/.claude/settings.json", "ship", "send");
+    sandbox.settle("sync --global");
+    assert!(sandbox.has("~/.agents/skills/send/agents/openai.yaml"));
+}
+
+#[test]
+fn a_shared_config_keeps_the_table_of_a_server_that_each_machine_has_for_itself() {
+    let config = "~/.config/agentlay/agentlay.toml";
+    let sandbox = Sandbox::new(&[(
+        "~/.claude.json",
+        r#"{"mcpServers": {"db": {"command": "db"}}}"#,
+    )]);
+    sandbox.settle("init --global --tools claude,codex,gemini");
+    sandbox.append(config, "\n[entries.\"mcp:db\"]\nexcept = [\"codex\"]\n");
+    sandbox.sh("git init -q ~/.config");
+    sandbox.settle("sync --global");
+    sandbox.run("rename --global mcp:db db2").exits(0);
+    sandbox.settle("sync --global");
+    assert!(
+        !sandbox.has("~/.codex/config.toml")
+            && sandbox.count("~/.gemini/settings.json", "db2") == 1
+    );
+    sandbox.run("remove --global mcp:db2").exits(0);
+    assert_eq!(
+        (
+            sandbox.count(config, "\"mcp:db\""),
+            sandbox.count(config, "\"mcp:db2\"")
+        ),
+        (1, 1)
+    );
+}

@@ -450,3 +450,60 @@ fn a_committed_change_of_the_hosts_file_leaves_only_the_edited_translations() {
         }
     }
 }
+
+#[test]
+fn a_host_file_may_give_any_names_to_the_lists_of_tools() {
+    let host = format!("{ACME}limits = {{ only = \"allowedTools\", denied = \"blockedTools\" }}\n");
+    let sandbox = Sandbox::new(&[
+        (FILE, &host),
+        (
+            ".acme/mcp.json",
+            r#"{"mcpServers": {"a": {"command": "a", "blockedTools": ["drop"]}, "b": {"command": "b", "allowedTools": ["look"]}}}"#,
+        ),
+        (".mcp.json", SERVERS),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["mcp__db__wipe"]}}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools claude,codex,acme --from claude,acme");
+    for limit in ["disabled_tools = [\"drop\"]", "enabled_tools = [\"look\"]"] {
+        assert_eq!(sandbox.count(".codex/config.toml", limit), 1, "{limit}");
+    }
+    assert_eq!(sandbox.count(".acme/mcp.json", "wipe"), 1);
+}
+
+#[test]
+fn a_profile_of_zeds_that_switches_a_tool_off_is_a_limit() {
+    for (is_on, copies) in [(false, 0), (true, 1)] {
+        let settings = serde_json::json!({
+            "context_servers": { "db": { "command": "db", "args": [] } },
+            "agent": { "profiles": { "work": { "context_servers": { "db": { "tools": { "drop": is_on } } } } } },
+        });
+        let sandbox = Sandbox::new(&[(".zed/settings.json", &settings.to_string())]);
+        sandbox.settle("init --tools zed,claude --from zed");
+        assert_eq!(usize::from(sandbox.has(".mcp.json")), copies);
+    }
+}
+
+#[test]
+fn what_a_personal_host_file_no_longer_names_is_cleared() {
+    let file = "~/.config/agentlay/hosts/acme.toml";
+    let host = ACME.replace(
+        "[\"ACME.md\"]",
+        "[\"ACME.md\"]\npersonal = [\"~/.acme/ACME.md\"]",
+    ) + "personal = [\"~/.acme/mcp.json\"]\n";
+    let sandbox = Sandbox::new(&[
+        (file, &host),
+        ("~/.claude/CLAUDE.md", "Be brief.\n"),
+        ("~/.claude.json", SERVERS),
+    ]);
+    sandbox.settle("init --global --tools claude,acme");
+    sandbox.edit(file, "~/.acme/ACME.md", "~/.acme/RULES.md");
+    sandbox.settle("sync --global");
+    assert!(sandbox.has("~/.acme/RULES.md") && !sandbox.has("~/.acme/ACME.md"));
+    sandbox.sh(&format!("rm {file}"));
+    sandbox.edit("~/.config/agentlay/agentlay.toml", "\"acme\"", "\"codex\"");
+    sandbox.settle("sync --global");
+    assert!(!sandbox.has("~/.acme"));
+}

@@ -223,3 +223,57 @@ fn a_rule_in_a_dropped_file_is_not_called_enforced() {
         "missing"
     );
 }
+
+#[test]
+fn a_rule_that_matches_nothing_is_not_called_enforced() {
+    for rule in [
+        "Read($HOME/.ssh/**)",
+        "Edit(${CLAUDE_PROJECT_DIR}/.env)",
+        "Bash(git:* push)",
+    ] {
+        let settings = format!(r#"{{"permissions": {{"deny": ["{rule}"]}}}}"#);
+        let sandbox = Sandbox::set_up(&[(".claude/settings.json", &settings)]);
+        sandbox.run("check").says("does nothing in Claude Code");
+        let guards = sandbox.json("explain claude")["guards"].to_string();
+        assert!(!guards.contains("\"enforced\""), "{guards}");
+    }
+}
+
+#[test]
+fn a_file_of_cursors_that_is_not_json_fails_the_check() {
+    for file in [".cursor/mcp.json", ".cursor/cli.json", ".cursor/hooks.json"] {
+        let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n")]);
+        sandbox.settle("init --tools claude,cursor");
+        sandbox.write(file, "{\n  \"a\": 1\n  \"b\": [\n");
+        sandbox.run("check").exits(1).says(file);
+    }
+}
+
+#[test]
+fn what_gemini_has_switched_off_altogether_is_not_offered() {
+    let sandbox = Sandbox::set_up(&[
+        (
+            ".claude/skills/ship/SKILL.md",
+            &crate::sandbox::skill("ship", "Go."),
+        ),
+        (
+            ".claude/agents/aide.md",
+            "---\nname: aide\ndescription: Helps.\n---\n\nLook.\n",
+        ),
+    ]);
+    sandbox.write(
+        ".gemini/settings.json",
+        r#"{"skills": {"enabled": false}, "experimental": {"enableAgents": false}}"#,
+    );
+    let explained = sandbox.json("explain gemini");
+    assert_eq!(explained["skills"], serde_json::json!([]));
+    assert!(
+        !explained["cost"].to_string().contains("aide"),
+        "{explained}"
+    );
+    assert!(
+        sandbox.json("explain claude")["cost"]
+            .to_string()
+            .contains("aide")
+    );
+}

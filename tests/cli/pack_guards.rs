@@ -201,3 +201,113 @@ fn at_home_the_deny_rules_and_hooks_are_named_as_left_out() {
         .says("hook:hooks is not installed");
     assert!(home.has("~/.claude/skills/tidy/SKILL.md"));
 }
+
+#[test]
+fn a_plugins_references_follow_its_entries_into_the_project() {
+    let server =
+        |command: &str| format!(r#"{{"mcpServers": {{"db": {{"command": "{command}"}}}}}}"#);
+    let skill = |text| crate::sandbox::skill("review", text);
+    let (_pack, url) = pack_of(&[
+        ("plugins/a/.claude-plugin/plugin.json", r#"{"name": "a"}"#),
+        ("plugins/a/.mcp.json", &server("one")),
+        ("plugins/a/skills/review/SKILL.md", &skill("One.")),
+        (
+            "plugins/a/settings.json",
+            r#"{"permissions": {"deny": ["mcp__plugin_a_db__wipe"]}}"#,
+        ),
+        ("plugins/b/.claude-plugin/plugin.json", r#"{"name": "b"}"#),
+        ("plugins/b/.mcp.json", &server("two")),
+        ("plugins/b/skills/review/SKILL.md", &skill("Two.")),
+        (
+            "plugins/b/settings.json",
+            r#"{"permissions": {"deny": ["mcp__db__drop", "mcp__db2__drop"]}}"#,
+        ),
+        (
+            "plugins/b/agents/aide.md",
+            "---\nname: aide\ndescription: Helps.\nskills: [review, other]\ndisallowedTools: mcp__plugin_b_db__write\n---\n\nLook.\n",
+        ),
+    ]);
+    let project = with(&url, "--all");
+    for rule in ["mcp__db__wipe", "mcp__b-db__drop", "mcp__db2__drop"] {
+        assert_eq!(project.count(SETTINGS, rule), 1, "{rule}");
+    }
+    for text in [
+        "skills:\n  - b-review\n  - other\n",
+        "disallowedTools: mcp__b-db__write",
+    ] {
+        assert_eq!(project.count(".claude/agents/aide.md", text), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_hook_that_was_written_for_its_own_repository_still_finds_its_helpers() {
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh $CLAUDE_PROJECT_DIR/.claude/hooks/stop.sh"}]}]}}"#;
+    let (_pack, url) = pack_of(&[
+        (SETTINGS, hooks),
+        (
+            ".claude/hooks/stop.sh",
+            ". \"$CLAUDE_PROJECT_DIR/.claude/hooks/lib.sh\"\ncat \"$CLAUDE_PROJECT_DIR\"/CLAUDE.md >/dev/null\n",
+        ),
+        (".claude/hooks/lib.sh", "echo helped\n"),
+    ]);
+    let project = with(&url, "--only hook:hooks");
+    project
+        .sh("CLAUDE_PROJECT_DIR=$PWD sh -e .agents/hooks/acme/hooks/.claude/hooks/stop.sh")
+        .says("helped");
+}
+
+#[test]
+fn a_deny_rule_that_can_no_longer_be_translated_stays_as_it_is_installed() {
+    let rule = |keys: &str| {
+        format!(
+            "[[rule]]\ntoolName = \"run_shell_command\"\n{keys}\ndecision = \"deny\"\npriority = 100\n"
+        )
+    };
+    let policy = |first: &str| rule(first) + &rule("commandPrefix = \"wipe\"");
+    let (pack, url) = pack_of(&[(
+        ".gemini/policies/a.toml",
+        &policy("commandPrefix = \"terraform\""),
+    )]);
+    let project = with(&url, "--all");
+    pack.write(
+        ".gemini/policies/a.toml",
+        policy("commandRegex = \"terra(form|grunt) +a[p]+\""),
+    );
+    pack.commit();
+    project.run("update").says("left out");
+    assert_eq!(project.count(SETTINGS, "terraform"), 1);
+}
+
+#[test]
+fn what_needs_other_files_of_the_pack_is_named() {
+    let skill = crate::sandbox::skill;
+    let (pack, _) = pack_of(&[
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"a": {"command": "python3", "args": ["-m", "srv"]}, "b": {"command": "npm", "args": ["start"]}, "c": {"command": "python3", "args": ["-m", "http.server"]}}}"#,
+        ),
+        ("srv/__main__.py", "pass\n"),
+        ("package.json", "{}\n"),
+        ("scripts/go.py", "pass\n"),
+        ("lib/util.sh", "true\n"),
+        (
+            "skills/go/SKILL.md",
+            &skill("go", "Run `python scripts/go.py`."),
+        ),
+        (
+            "skills/own/SKILL.md",
+            &skill("own", "Run `scripts/run.sh`."),
+        ),
+        (
+            "skills/own/scripts/run.sh",
+            ". \"$(dirname \"$0\")/../../../lib/util.sh\"\n",
+        ),
+    ]);
+    let run = pack.run("check --pack --verbose");
+    assert!(!run.stdout.contains("\"c\""));
+    run.exits(1)
+        .says("runs srv")
+        .says("runs package.json")
+        .says("scripts/go.py")
+        .says("lib/util.sh");
+}

@@ -173,6 +173,10 @@ fn another_permission_mode_needs_new_consent_and_a_policy_sees_the_old_entry() {
         .exits(0)
         .says("permission mode differs");
     assert_eq!(project.count(".claude/agents/pilot.md", "bypass"), 0);
+    project
+        .run("outdated")
+        .exits(1)
+        .says("add acme --only subagent:pilot");
 
     project.write(
         "~/policy.toml",

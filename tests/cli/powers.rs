@@ -879,3 +879,112 @@ fn an_ask_rule_on_a_skill_and_a_hook_on_a_tool_of_any_server_travel() {
     assert!(sandbox.has(".agents/skills/x/agents/openai.yaml"));
     assert_eq!(sandbox.count(".codex/config.toml", "write_file"), 1);
 }
+
+#[test]
+fn a_ban_for_opencodes_main_agent_travels_with_the_server() {
+    let server = json!({ "db": { "type": "local", "command": ["db"] } });
+    let ban = json!({ "permission": { "db_drop": "deny" } });
+    let cases = [
+        (json!({ "mcp": server, "agent": { "build": ban } }), "", 1),
+        (
+            json!({ "mcp": server, "default_agent": "lead", "agent": { "lead": ban } }),
+            "",
+            1,
+        ),
+        (json!({ "mcp": server }), "tools:\n  db_drop: false\n", 1),
+        (json!({ "mcp": server, "agent": { "plan": ban } }), "", 0),
+    ];
+    for (config, keys, bans) in cases {
+        let sandbox = Sandbox::new(&[
+            ("opencode.json", &config.to_string()),
+            (
+                ".opencode/agents/build.md",
+                &format!("---\ndescription: Builds.\nmode: primary\n{keys}---\n\nBuild.\n"),
+            ),
+        ]);
+        sandbox.settle("init --tools opencode,codex --from opencode");
+        assert_eq!(
+            sandbox.count(".codex/config.toml", "drop"),
+            bans,
+            "{config}"
+        );
+    }
+}
+
+#[test]
+fn a_tool_that_any_hosts_hook_vets_needs_approval_elsewhere() {
+    let hook = |event: &str, matcher: &str| json!({ event: [{ "matcher": matcher, "command": "vet", "hooks": [{ "type": "command", "command": "vet" }] }] });
+    let servers = json!({ "my-db": { "command": "db" } });
+    let cases = [
+        (
+            "gemini",
+            vec![(
+                ".gemini/settings.json",
+                json!({ "mcpServers": servers, "hooks": hook("BeforeTool", "mcp_my-db_drop") })
+                    .to_string(),
+            )],
+        ),
+        (
+            "codex",
+            vec![
+                (
+                    ".codex/config.toml",
+                    "[mcp_servers.my-db]\ncommand = \"db\"\n".to_owned(),
+                ),
+                (
+                    ".codex/hooks.json",
+                    json!({ "hooks": hook("PreToolUse", "^mcp__my_db__drop$") }).to_string(),
+                ),
+            ],
+        ),
+        (
+            "cursor",
+            vec![
+                (
+                    ".cursor/mcp.json",
+                    json!({ "mcpServers": servers }).to_string(),
+                ),
+                (
+                    ".cursor/hooks.json",
+                    json!({ "version": 1, "hooks": hook("preToolUse", "Shell|MCP:drop") })
+                        .to_string(),
+                ),
+            ],
+        ),
+    ];
+    for (host, files) in cases {
+        let sandbox = Sandbox::new(&Vec::from_iter(
+            files.iter().map(|(path, text)| (*path, text.as_str())),
+        ));
+        sandbox.settle(&format!("init --tools {host},claude --from {host}"));
+        assert_eq!(
+            data(&sandbox, SETTINGS)["permissions"]["ask"],
+            json!(["mcp__my-db__drop"]),
+            "{host}"
+        );
+    }
+}
+
+#[test]
+fn a_gemini_policy_on_one_subagent_limits_its_translations() {
+    for (subagent, decision, is_limited) in [
+        ("aide", "deny", true),
+        ("aide", "ask_user", true),
+        ("other", "deny", false),
+    ] {
+        let policy = format!(
+            "[[rule]]\nsubagent = \"{subagent}\"\ntoolName = \"run_shell_command\"\ndecision = \"{decision}\"\npriority = 100\n"
+        );
+        let sandbox = Sandbox::new(&[
+            (".gemini/agents/aide.md", &agent("")),
+            (".gemini/policies/own.toml", &policy),
+        ]);
+        sandbox.settle("init --tools gemini,claude --from gemini");
+        let translation = sandbox.read(".claude/agents/aide.md");
+        assert_eq!(
+            translation.contains("disallowedTools: Bash"),
+            is_limited,
+            "{translation}"
+        );
+    }
+}

@@ -507,3 +507,109 @@ fn the_fix_for_a_secret_header_uses_the_syntax_of_its_host() {
             .says(fix);
     }
 }
+
+#[test]
+fn a_change_that_git_is_told_not_to_see_stays_in_its_file() {
+    let servers = r#"{"mcpServers": {"db": {"command": "db", "args": ["Middle"]}}}"#;
+    for flag in ["skip-worktree", "assume-unchanged"] {
+        for (file, code) in [
+            ("CLAUDE.md", 0),
+            (".mcp.json", 0),
+            (".claude/rules/a.md", 0),
+            ("AGENTS.md", 1),
+        ] {
+            let sandbox = Sandbox::set_up(&[
+                TEXT,
+                (".mcp.json", servers),
+                (".claude/rules/a.md", "A rule.\n"),
+            ]);
+            sandbox.sh(&format!("git update-index --{flag} {file}"));
+            sandbox.write(
+                file,
+                sandbox
+                    .read(file)
+                    .replace("Middle", "swordfish")
+                    .replace("A rule", "swordfish"),
+            );
+            sandbox.run("sync").exits(code).says("told not to see");
+            assert_eq!(
+                holders(&sandbox, "swordfish")
+                    .iter()
+                    .filter(|it| !it.starts_with(".agentlay"))
+                    .collect::<Vec<_>>(),
+                [file]
+            );
+            sandbox.sh(&format!("git update-index --no-{flag} {file}"));
+            sandbox.settle("sync");
+            assert!(holders(&sandbox, "swordfish").len() > 2, "{file}");
+        }
+    }
+}
+
+#[test]
+fn a_credential_in_an_address_or_a_header_stays_out_of_the_mirrors() {
+    let password = "Zq81mKv0Rt55";
+    let signature = "hQ2mVx9LrT4bWc7NzK1pYd8GfJ3sUa6EoB5iXn0CtMw";
+    for (line, secret) in [
+        (
+            format!("jdbc:postgresql://db.corp.test/shop?user=app&password={password}"),
+            password,
+        ),
+        (
+            format!("jdbc:sqlserver://db.corp.test;user=app;Password={password};encrypt=true"),
+            password,
+        ),
+        (
+            format!("`app:{password}@tcp(db.corp.test:3306)/shop`"),
+            password,
+        ),
+        (
+            format!(
+                "Authorization: Bearer {}.eyJzdWIiOiJjaSJ9.{signature}",
+                "eyJhbGciOiJIUzI1NiJ9"
+            ),
+            signature,
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[("CLAUDE.md", &format!("Top.\n\nUse {line} here.\n"))]);
+        let run = sandbox.settle("init --tools all");
+        assert!(!run.stdout.contains(secret));
+        assert_eq!(holders(&sandbox, secret), ["CLAUDE.md"], "{line}");
+    }
+}
+
+#[test]
+fn a_skill_that_the_dotfiles_ignore_gets_no_copy_or_name_that_they_show() {
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/CLAUDE.md", "Top.\n"),
+        (
+            "~/.claude.json",
+            r#"{"mcpServers": {"clock": {"command": "clock"}}}"#,
+        ),
+        (
+            "~/.claude/skills/client/SKILL.md",
+            &skill("client", "swordfish"),
+        ),
+        ("~/.gitignore", "/.claude/skills/client/\n/.claude.json\n"),
+    ]);
+    sandbox.sh("git init -q ~");
+    sandbox
+        .settle("init --global --tools claude,codex")
+        .says("ignore the copies too");
+    sandbox.untouched(|| {
+        sandbox
+            .run("rename --global skill:client job")
+            .exits(1)
+            .says("shown to others")
+    });
+    sandbox
+        .try_sh("cd && git add -A .claude .agents .codex; git grep --cached swordfish")
+        .exits(1);
+    assert_eq!(
+        sandbox.count("~/.codex/config.toml", "mcp_servers.clock"),
+        1
+    );
+    sandbox.write("~/.gitignore", "client/\n");
+    sandbox.settle("sync --global");
+    assert!(sandbox.has("~/.agents/skills/client/SKILL.md"));
+}

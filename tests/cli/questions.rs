@@ -320,3 +320,68 @@ fn a_repeated_paragraph_does_not_change_files_without_a_question() {
             .says("move text of CLAUDE.md into a.md")
     });
 }
+
+#[test]
+fn an_editor_that_saves_an_old_version_of_a_hidden_copy_takes_nothing_back() {
+    let places = [
+        ("CLAUDE.md", "AGENTS.md", "AGENTS.md\n", ""),
+        ("~/.claude/CLAUDE.md", "~/.codex/AGENTS.md", "", " --global"),
+    ];
+    for (source, copy, ignored, flag) in places {
+        let sandbox = Sandbox::new(&[
+            (source, "# Shop\n\nUse tabs.\n\nRun the tests.\n"),
+            (".gitignore", ignored),
+        ]);
+        sandbox.settle(&format!("init --tools claude,codex{flag}"));
+        sandbox.commit();
+        let in_editor = sandbox.read(copy);
+        for line in ["Never push to main.", "Sign each commit."] {
+            sandbox.edit(
+                source,
+                "Run the tests.\n",
+                &format!("Run the tests.\n\n{line}\n"),
+            );
+            sandbox.settle(&format!("sync{flag}"));
+        }
+        sandbox.write(copy, in_editor.replace("Use tabs.", "Use wide tabs."));
+        sandbox.untouched(|| {
+            sandbox
+                .run(&format!("sync{flag}"))
+                .exits(1)
+                .says("Never push")
+        });
+        sandbox.settle(&format!("sync --prefer source{flag}"));
+        for words in ["wide tabs", "Never push", "Sign each"] {
+            assert_eq!(sandbox.count(source, words), 1, "{words}");
+        }
+    }
+}
+
+#[test]
+fn an_editor_that_saves_an_old_translation_gives_no_tool_back() {
+    let (source, copy) = (".claude/agents/scout.md", ".gemini/agents/scout.md");
+    for ignored in ["", ".gemini/\n"] {
+        let agent = "---\nname: scout\ndescription: Looks\ntools: Read, Bash\n---\n\nLook hard.\n";
+        let sandbox = Sandbox::new(&[
+            ("CLAUDE.md", "# Shop\n"),
+            (source, agent),
+            (".gitignore", ignored),
+        ]);
+        sandbox.settle("init --tools claude,gemini");
+        sandbox.commit();
+        let in_editor = sandbox.read(copy);
+        sandbox.edit(source, ", Bash", "");
+        sandbox.settle("sync");
+        sandbox.commit();
+        sandbox.write(copy, in_editor.replace("Look hard.", "Look very hard."));
+        sandbox.untouched(|| sandbox.run("sync").exits(1));
+        sandbox.settle("sync --prefer source");
+        assert_eq!(
+            (
+                sandbox.count(source, "Bash"),
+                sandbox.count(source, "very hard")
+            ),
+            (0, 1)
+        );
+    }
+}

@@ -164,7 +164,12 @@ impl Sandbox {
             ran.stdout.contains("Nothing to do")
         );
         self.untouched(|| self.run(arguments).exits(0));
-        self.untouched(|| self.run("check").exits(0));
+        let check = if arguments.contains("--global") {
+            "check --global"
+        } else {
+            "check"
+        };
+        self.untouched(|| self.run(check).exits(0));
         ran
     }
 

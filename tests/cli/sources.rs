@@ -434,3 +434,90 @@ fn text_stays_text_comments_stay_comments_and_an_unread_rule_is_named() {
     }
     sandbox.run("check").says("C.MDC").says("lower case");
 }
+
+#[test]
+fn two_rules_of_one_name_that_always_apply_both_reach_every_host() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Top.\n"),
+        (".claude/rules/style.md", "Use tabs.\n"),
+        (
+            ".cursor/rules/style.mdc",
+            "---\nalwaysApply: true\n---\n\nWrite tests.\n",
+        ),
+    ]);
+    sandbox.settle("init --tools claude,cursor,codex --from claude,cursor");
+    assert_eq!(
+        sandbox.count(".claude/rules/style-cursor.md", "Write tests."),
+        1
+    );
+    sandbox.edit(".claude/rules/style-cursor.md", "tests", "good tests");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(".cursor/rules/style.mdc", "good tests"), 1);
+    assert_eq!(
+        (
+            sandbox.count("AGENTS.md", "good tests"),
+            sandbox.count("AGENTS.md", "Use tabs")
+        ),
+        (1, 1)
+    );
+    sandbox.sh("rm .claude/rules/style.md");
+    sandbox.settle("sync");
+    assert!(!sandbox.has(".claude/rules/style-cursor.md"));
+    assert_eq!(sandbox.count(".claude/rules/style.md", "good tests"), 1);
+}
+
+#[test]
+fn arguments_in_a_shell_call_stay_one_word() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".claude/commands/find.md",
+            "See !`grep \"$ARGUMENTS\" .` and !`echo 'for $ARGUMENTS now'`.\n",
+        ),
+        (
+            ".gemini/commands/log.toml",
+            "prompt = \"See !{git log --grep {{args}}} for {{args}}.\"\n",
+        ),
+    ]);
+    sandbox.settle("init --tools claude,gemini --from claude,gemini");
+    assert_eq!(
+        sandbox.count(
+            ".gemini/commands/find.toml",
+            "!{grep {{args}} .} and !{echo 'for '{{args}}' now'}"
+        ),
+        1
+    );
+    assert_eq!(
+        sandbox.count(
+            ".claude/commands/log.md",
+            "!`git log --grep \"$ARGUMENTS\"` for $ARGUMENTS."
+        ),
+        1
+    );
+    sandbox.edit(".claude/commands/log.md", "See", "Read");
+    sandbox.edit(".gemini/commands/find.toml", "See", "Read");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.count(
+            ".gemini/commands/log.toml",
+            "Read !{git log --grep {{args}}} for"
+        ),
+        1
+    );
+    assert_eq!(
+        sandbox.count(".claude/commands/find.md", "Read !`grep \"$ARGUMENTS\" .`"),
+        1
+    );
+}
+
+#[test]
+fn codex_passes_on_the_variables_that_a_container_inherits() {
+    let server = r#"{"mcpServers": {"gh": {"command": "docker", "args": ["run", "-e", "GH_HOST", "-e", "A=1", "gh"]}}}"#;
+    let sandbox = Sandbox::set_up(&[(".mcp.json", server)]);
+    assert_eq!(
+        sandbox.count(".codex/config.toml", "env_vars = [\"GH_HOST\"]"),
+        1
+    );
+    sandbox.edit(".codex/config.toml", "A=1", "A=2");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.read(".mcp.json"), server.replace("A=1", "A=2"));
+}

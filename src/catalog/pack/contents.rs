@@ -3,7 +3,7 @@
 
 use super::reader::MAX_LINK_HOPS;
 use super::skills::is_a_hub;
-use super::{Form, HOOKS_FILE, Offered, Reader, TELL_MAINTAINERS, hooks};
+use super::{Form, HOOKS_FILE, Offered, Reader, TELL_MAINTAINERS, hooks, needs};
 use crate::catalog::server_secrets::spells_out_a_secret;
 use crate::disk::Mode;
 use crate::document::keys::canonical;
@@ -199,10 +199,21 @@ impl Reader<'_> {
             if name == SKILL_FILE
                 && let Ok(text) = Text::decode(&content.bytes)
             {
-                content.bytes = text.as_plain_utf8().bytes().into();
+                content.bytes = entry.renames.in_file(text.as_plain_utf8().bytes().into());
             }
             if name == SKILL_FILE && matches!(entry.form, Form::Renamed) {
                 content.bytes = renamed(content.bytes, &entry.name);
+            }
+            if let Some(file) = needs::of_script(self, entry, &real, &content.bytes) {
+                let message = format!(
+                    "this script refers to {file} in the pack, which is not installed with it"
+                );
+                contents.findings.push(Finding::new(
+                    Code::PackIncomplete,
+                    &path,
+                    message,
+                    TELL_MAINTAINERS,
+                ));
             }
             if name != SKILL_FILE && path.name() == SKILL_FILE {
                 let message = format!(
@@ -229,23 +240,26 @@ impl Reader<'_> {
         contents: &mut Contents,
     ) -> Result<(), Error> {
         let is_instructions = |name: &str| ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&name);
-        for path in hooks::needed_files(self, &entry.plugin, data)? {
+        let needed = hooks::needed_files(self, &entry.plugin, data)?;
+        for path in &needed {
             let name = path.inside(entry.plugin.as_str()).unwrap_or_default();
             if path.name().starts_with(".git")
                 || name == HOOKS_FILE
-                || path == entry.path
+                || *path == entry.path
                 || is_instructions(path.name())
             {
                 continue;
             }
             match self
-                .resolve(&path)?
+                .resolve(path)?
                 .filter(|real| self.mode(real).is_some_and(|mode| mode != Mode::Submodule))
             {
                 Some(real) => {
-                    _ = contents
+                    let mut content = self.content(&real)?;
+                    content.bytes = hooks::script_in(folder, content.bytes, &entry.plugin, &needed);
+                    contents
                         .files
-                        .insert(Target::file(&folder.child(name)), self.content(&real)?)
+                        .insert(Target::file(&folder.child(name)), content);
                 }
                 None => {
                     contents.defect =
@@ -297,7 +311,9 @@ impl Reader<'_> {
                         entries.extension
                     }
                 );
-                let mut bytes = self.file(&entry.path)?.unwrap_or_default();
+                let mut bytes = entry
+                    .renames
+                    .in_file(self.file(&entry.path)?.unwrap_or_default());
                 self.count(bytes.len() as u64)?;
                 if matches!(form, Form::Renamed) {
                     bytes = renamed(bytes, &entry.name);

@@ -2,7 +2,7 @@
 
 use super::manifests::{self, Plugin};
 use super::naming::{self, Candidate, plain_name};
-use super::{Form, Offer, Offered, Reader, guards, hooks, needs, servers, skills};
+use super::{Form, Offer, Offered, Reader, guards, hooks, needs, references, servers, skills};
 use crate::document::blocks::Markdown;
 use crate::document::json::{members, strings_in};
 use crate::document::toml;
@@ -93,7 +93,10 @@ fn limits_server(entry: &Offered, server: &Offered) -> bool {
         .flat_map(strings_in)
         .filter_map(|rule| rule.strip_prefix("mcp__")?.split("__").next());
     patterns.any(|pattern| {
-        glob::matches(pattern, &server.name) || glob::matches(pattern, &in_tool_name(&server.name))
+        let name = in_tool_name(&server.name);
+        glob::matches(pattern, &server.name)
+            || glob::matches(pattern, &name)
+            || pattern.starts_with("plugin_") && pattern.ends_with(&format!("_{name}"))
     })
 }
 
@@ -176,7 +179,12 @@ pub fn offer(reader: &Reader, known: &BTreeMap<String, RelPath>) -> Result<Offer
             ));
         }
     }
+    let own_names = candidates
+        .iter()
+        .map(|(entry, _)| (entry.plugin.clone(), entry.kind, entry.name.clone()));
+    let own_names = own_names.collect();
     naming::settle(candidates, &reader.base, known, &mut offer);
+    references::follow(reader, &plugins, own_names, &mut offer);
     // A broken file is read once for each kind of entry that it may hold, so it can be reported several times.
     offer.findings.sort();
     offer.findings.dedup_by(|a, b| {

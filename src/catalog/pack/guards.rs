@@ -247,10 +247,10 @@ pub fn find(
                 Ok((_, Ok(_))) => {}
                 Ok((_, Err(reason))) => {
                     let message = format!("the rule \"{quote}\" is left out: {reason}");
-                    offer.findings.push(
-                        Finding::new(Code::PackIncomplete, &file.path, message, TELL_MAINTAINERS)
-                            .at(line),
-                    );
+                    let finding =
+                        Finding::new(Code::PackIncomplete, &file.path, message, TELL_MAINTAINERS);
+                    offer.refuse(entry_id(Kind::Guard, &name), finding.at(line));
+                    is_flawed = true;
                 }
                 Err(Unread::List(problem)) => flaws.push(problem),
                 Err(Unread::Rule(cause)) => flaws.push(Problem::new(

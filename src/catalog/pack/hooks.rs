@@ -7,8 +7,9 @@ use super::{Form, Offer, Offered, ROOT_VARIABLES, Reader};
 use crate::document::json::{items, members};
 use crate::hosts::ConfigFile;
 use crate::hosts::hooks::{SOURCE_FILE, SOURCE_HOST, is_event};
+use crate::hosts::reading::rewrite_after;
 use crate::model::pack::entry_id;
-use crate::model::{Code, Error, Finding, Kind, RelPath, Root, digest, words};
+use crate::model::{Bytes, Code, Error, Finding, Kind, RelPath, Root, digest, words};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeSet;
 
@@ -272,6 +273,37 @@ pub fn installed_in(folder: &RelPath, hooks: &Value) -> Value {
         false => text.replace(ROOT, &place),
     });
     json!({ "hooks": hooks })
+}
+
+/// Rewrites a script to run from `folder` in a project. A script that was written for its own repository reaches the
+/// `needed` files in `.claude` through the project's folder, and they are not there any more.
+pub fn script_in(
+    folder: &RelPath,
+    bytes: Bytes,
+    plugin: &RelPath,
+    needed: &BTreeSet<RelPath>,
+) -> Bytes {
+    const VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+    let Some(text) = std::str::from_utf8(&bytes)
+        .ok()
+        .filter(|text| text.contains(VARIABLE))
+    else {
+        return bytes;
+    };
+    let moved = rewrite_after(text, VARIABLE, |part| {
+        let (closing, rest) = part.split_once('/')?;
+        let path = paths_in(rest)
+            .next()
+            .filter(|path| rest.starts_with(path) && path.starts_with(".claude/"))?;
+        let path = plugin.join(path)?;
+        let is_installed = needed.range(path.clone()..).next().is_some_and(|file| {
+            *file == path || path.name() == "hooks" && file.inside(path.as_str()).is_some()
+        });
+        let is_settings = path.name().starts_with("settings");
+        (is_installed && !is_settings && closing.chars().all(|c| "}\":-.".contains(c)))
+            .then(|| format!("{VARIABLE}{closing}/{folder}/{rest}"))
+    });
+    moved.into_bytes().into()
 }
 
 /// Returns the plugin's files that the hooks refer to, the other files in the same folders, and every file that those

@@ -10,6 +10,7 @@ mod marketplace;
 mod naming;
 mod needs;
 mod reader;
+mod references;
 mod servers;
 mod skills;
 
@@ -25,6 +26,7 @@ use crate::hosts::Host;
 use crate::model::pack::{PackChoice, entry_id};
 use crate::model::{Code, Finding, Kind, RelPath};
 use serde_json::Value;
+use std::sync::Arc;
 
 pub const TELL_MAINTAINERS: &str = "tell the pack's maintainers";
 
@@ -33,6 +35,9 @@ pub const TELL_MAINTAINERS: &str = "tell the pack's maintainers";
 pub struct Offered {
     pub kind: Kind,
     pub name: String,
+    /// Its name in its plugin, which `name` differs from if another plugin has an entry of that name.
+    own_name: String,
+    renames: Arc<references::Renames>,
     pub description: Option<String>,
     /// Its main file in the pack.
     pub path: RelPath,
@@ -63,9 +68,12 @@ enum Form {
 
 impl Offered {
     fn new(kind: Kind, name: impl Into<String>, path: &RelPath, plugin: &RelPath) -> Self {
+        let name = name.into();
         Self {
             kind,
-            name: name.into(),
+            own_name: name.clone(),
+            name,
+            renames: Arc::default(),
             description: None,
             path: path.clone(),
             plugin: plugin.clone(),

@@ -14,6 +14,8 @@ pub const ROOT_VARIABLES: [&str; 5] = [
     "${extensionPath}",
 ];
 
+const SCRIPTS: &str = "scripts/";
+
 /// The words of a text that may be paths.
 pub fn paths_in(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| c.is_whitespace() || "()[]`\"'<>#=;|&*,".contains(c));
@@ -24,7 +26,37 @@ pub fn paths_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// The first file of the pack that the entry's main text names, and that would not be installed with it.
 pub fn outside(reader: &Reader, entry: &Offered, text: &str) -> Option<RelPath> {
-    if !["../", "PLUGIN_ROOT", "extensionPath"]
+    named_from(reader, entry, &entry.path.parent(), text)
+}
+
+/// The first file of the pack that a skill's script reaches by a relative path, and that is not installed with it.
+pub fn of_script(
+    reader: &Reader,
+    skill: &Offered,
+    script: &RelPath,
+    bytes: &[u8],
+) -> Option<RelPath> {
+    let text = std::str::from_utf8(bytes)
+        .ok()
+        .filter(|_| is_a_script(script.as_str()))?;
+    // A script usually puts its own folder in front, as in `$(dirname "$0")/../lib/util.sh`.
+    let climbs = paths_in(text).filter_map(|word| Some(&word[word.find("../")?..]));
+    named_from(
+        reader,
+        skill,
+        &script.parent(),
+        &Vec::from_iter(climbs).join(" "),
+    )
+}
+
+fn is_a_script(path: &str) -> bool {
+    [".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"]
+        .iter()
+        .any(|ending| path.ends_with(ending))
+}
+
+fn named_from(reader: &Reader, entry: &Offered, start: &RelPath, text: &str) -> Option<RelPath> {
+    if !["../", "PLUGIN_ROOT", "extensionPath", SCRIPTS]
         .iter()
         .any(|sign| text.contains(sign))
     {
@@ -52,7 +84,17 @@ pub fn outside(reader: &Reader, entry: &Offered, text: &str) -> Option<RelPath> 
         .find_map(|root| word.strip_prefix(root)?.strip_prefix('/'))
     {
         Some(rest) => entry.plugin.join(rest),
-        None if entry.kind == Kind::Skill && word.starts_with("../") => folder.join(word),
+        None if entry.kind == Kind::Skill && word.starts_with("../") => start.join(word),
+        // A skill's own scripts are named in the same way, so the pack's count only if the skill lacks them.
+        None if entry.kind == Kind::Skill
+            && word.trim_start_matches("./").starts_with(SCRIPTS)
+            && is_a_script(word) =>
+        {
+            entry
+                .plugin
+                .join(word)
+                .filter(|_| folder.join(word).is_some_and(|own| !reader.has_file(&own)))
+        }
         // The entry folders are siblings in a project too, so paths between them still work.
         None if word.starts_with("../") => folder.join(word).filter(|path| {
             !["skills", "agents", "commands", "rules"]

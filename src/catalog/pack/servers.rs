@@ -18,6 +18,41 @@ const CODEX_KEYS: [&str; 4] = [
     "env_vars",
 ];
 
+/// The programs that run a project from the current folder, with the file that they look for there.
+const RUNNERS: [(&[&str], &str); 5] = [
+    (&["npm", "pnpm", "yarn", "bun"], "package.json"),
+    (&["uv", "poetry", "pdm"], "pyproject.toml"),
+    (&["deno"], "deno.json"),
+    (&["cargo"], "Cargo.toml"),
+    (&["go"], "go.mod"),
+];
+
+/// Returns the plugin's code that a server runs without naming its file, as `python -m server` and `npm start` do.
+fn implied_code(reader: &Reader, plugin: &Plugin, entry: &Value) -> Option<RelPath> {
+    let (command, args) = (
+        entry["command"].as_str()?,
+        Vec::from_iter(strings_in(&entry["args"])),
+    );
+    let modules = args
+        .windows(2)
+        .filter(|pair| pair[0] == "-m")
+        .filter_map(|pair| pair[1].split('.').next());
+    let modules =
+        modules.flat_map(|name| [name.to_owned(), format!("{name}.py"), format!("src/{name}")]);
+    let runs_a_project = args
+        .first()
+        .is_some_and(|verb| ["run", "start", "task"].contains(verb))
+        && !args.iter().any(|arg| {
+            ["--with", "--directory", "--project", "--prefix"].contains(arg) || arg.contains('@')
+        });
+    let manifests = RUNNERS
+        .iter()
+        .filter(|(programs, _)| runs_a_project && programs.contains(&command));
+    let names = modules.chain(manifests.map(|(_, file)| (*file).to_owned()));
+    let mut paths = names.filter_map(|name| plugin.folder.join(&name));
+    paths.find(|path| *path != plugin.folder && (reader.has_file(path) || reader.has_folder(path)))
+}
+
 /// Why a server can start only as a part of its plugin.
 fn tie_to_plugin(reader: &Reader, plugin: &Plugin, entry: &Value) -> Option<String> {
     let text = entry.to_string();
@@ -38,7 +73,10 @@ fn tie_to_plugin(reader: &Reader, plugin: &Plugin, entry: &Value) -> Option<Stri
     let mut paths = words
         .filter(|word| word.contains(['/', '.']))
         .filter_map(|word| plugin.folder.join(word));
-    if let Some(path) = paths.find(|path| reader.has_file(path)) {
+    if let Some(path) = paths
+        .find(|path| reader.has_file(path))
+        .or_else(|| implied_code(reader, plugin, entry))
+    {
         return Some(format!(
             "it runs {path} from the pack, which is not installed"
         ));

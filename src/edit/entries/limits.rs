@@ -8,9 +8,14 @@ use crate::guards::glob;
 use crate::guards::powers::lost_server_limit;
 use crate::hosts::guards::in_tool_name;
 use crate::model::guard::Subject;
-use crate::model::{Definition, Kind, Subagent, Tool};
+use crate::model::pack::entry_id;
+use crate::model::{Code, Definition, Finding, Kind, Subagent, Tool};
 use crate::project::Inputs;
 use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// A rule on one name restricts few others, so the first few new entries show whether one escapes it.
+const MAX_SUCCESSORS: usize = 8;
 
 /// Whether the settings have a `deny` or `ask` rule for this name, or switch off something with this name or path.
 fn bans(data: &Value, name: &str) -> bool {
@@ -38,7 +43,7 @@ fn bans(data: &Value, name: &str) -> bool {
             .any(|inner| bans(inner, name))
 }
 
-fn in_settings(policy: &Policy, entry: &Entry, new: &str) -> bool {
+fn in_settings(policy: &Policy, (kind, old): (Kind, &str), new: &str) -> bool {
     let confined = |name: &str| {
         let mut agent = Subagent {
             name: name.to_owned(),
@@ -51,22 +56,19 @@ fn in_settings(policy: &Policy, entry: &Entry, new: &str) -> bool {
         }
     };
     let is_banned = |name: &str| policy.data().iter().any(|data| bans(data, name));
-    match entry.kind {
-        Kind::Skill | Kind::Subagent if is_banned(&entry.name) && !is_banned(new) => true,
+    match kind {
+        Kind::Skill | Kind::Subagent if is_banned(old) && !is_banned(new) => true,
         Kind::Mcp => {
-            let [old, new] =
-                [&entry.name, new].map(|name| policy.server_limits(name, &Value::Null));
+            let [old, new] = [old, new].map(|name| policy.server_limits(name, &Value::Null));
             lost_server_limit(&new, &old, false).is_some()
         }
-        Kind::Subagent => {
-            confined(&entry.name) != confined(new) && confined(&entry.name) != Subagent::default()
-        }
-        _ => policy.skill_callers(&entry.name) < policy.skill_callers(new),
+        Kind::Subagent => confined(old) != confined(new) && confined(old) != Subagent::default(),
+        _ => policy.skill_callers(old) < policy.skill_callers(new),
     }
 }
 
 /// Returns the project whose settings restrict a personal entry, among those that the hosts remember.
-fn in_a_known_project(inputs: &Inputs, entry: &Entry, new: &str) -> Option<String> {
+fn in_a_known_project(inputs: &Inputs, entry: (Kind, &str), new: &str) -> Option<String> {
     let world = inputs.project.world;
     world.home.as_ref()?;
     crate::hosts::registry()
@@ -84,7 +86,13 @@ fn in_a_known_project(inputs: &Inputs, entry: &Entry, new: &str) -> Option<Strin
 }
 
 /// Returns the place of a rule that restricts the entry under its old name, but would not under `new`.
-pub fn left_behind(inputs: &Inputs, entries: &[Entry], entry: &Entry, new: &str) -> Option<String> {
+pub fn left_behind(
+    inputs: &Inputs,
+    entries: &[Entry],
+    entry: (Kind, &str),
+    new: &str,
+) -> Option<String> {
+    let (kind, old) = entry;
     let world = inputs.project.world;
     let mut in_use = world
         .hosts
@@ -118,14 +126,14 @@ pub fn left_behind(inputs: &Inputs, entries: &[Entry], entry: &Entry, new: &str)
     if let Some(project) = in_a_known_project(inputs, entry, new) {
         return Some(project);
     }
-    if entry.kind != Kind::Mcp {
+    if kind != Kind::Mcp {
         return None;
     }
     let names = |pattern: &str, name: &str| {
         glob::matches(pattern, name) || glob::matches(pattern, &in_tool_name(name))
     };
     let rules = Rules::default().with_packs(inputs).declared;
-    let is_of_the_old = |server: &str| names(server, &entry.name) && !names(server, new);
+    let is_of_the_old = |server: &str| names(server, old) && !names(server, new);
     let of_pack = rules.iter().find(
         |rule| matches!(&rule.guard.subject, Subject::Mcp { server, .. } if is_of_the_old(server)),
     );
@@ -143,4 +151,46 @@ pub fn left_behind(inputs: &Inputs, entries: &[Entry], entry: &Entry, new: &str)
         .map(|rule| &rule.path)
         .or(entries.iter().find(bans_it).map(|agent| &agent.path))
         .map(ToString::to_string)
+}
+
+/// Refuses to share a new personal entry if a restricted one of its kind has just gone. It may have been renamed on
+/// another machine, where this machine's rules are not known. `were_here` has the ids of the last run's entries.
+pub fn confirm_no_ban_is_escaped(
+    inputs: &Inputs,
+    entries: &[Entry],
+    were_here: &BTreeSet<String>,
+) -> Result<(), Finding> {
+    if inputs.draft.changed().next().is_none() {
+        return Ok(());
+    }
+    let ids = BTreeSet::from_iter(
+        entries
+            .iter()
+            .map(|entry| entry_id(entry.kind, &entry.name)),
+    );
+    // `safety::renames` recognises a renamed server by what it runs.
+    let is_new = |entry: &&Entry| {
+        entry.kind != Kind::Mcp && !were_here.contains(&entry_id(entry.kind, &entry.name))
+    };
+    for gone in were_here.difference(&ids) {
+        let Some((kind, old)) = gone.split_once(':') else {
+            continue;
+        };
+        let successors = entries
+            .iter()
+            .filter(|entry| entry.kind.name() == kind)
+            .filter(is_new);
+        for entry in successors.take(MAX_SUCCESSORS) {
+            if let Some(place) = left_behind(inputs, entries, (entry.kind, old), &entry.name) {
+                let new = &entry.name;
+                let message = format!(
+                    "{gone} is gone and \"{new}\" is new, as after a rename, and a rule in {place} restricts only the old name, so nothing is written"
+                );
+                let fix =
+                    format!("change that rule to \"{new}\", or delete it, and then run this again");
+                return Err(Finding::new(Code::FileRefused, &entry.path, message, fix));
+            }
+        }
+    }
+    Ok(())
 }

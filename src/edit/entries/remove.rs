@@ -1,6 +1,6 @@
 //! Removing an entry's source. The sweep then removes each copy.
 
-use super::{edit_text, sources, translations_of};
+use super::{edit_text, has_a_table_for_other_machines, sources, translations_of};
 use crate::catalog::Entry;
 use crate::catalog::skills::is_cache;
 use crate::document::{Document, Splice, rekey};
@@ -121,7 +121,9 @@ fn remove_server(engine: &mut Engine, path: &RelPath, name: &str) -> Result<(), 
 
 pub fn run(engine: &mut Engine, kind: Kind, name: &str) -> Result<(), Finding> {
     let entries = engine.entries();
-    for entry in sources(&engine.inputs, &entries, kind, name)? {
+    let found = sources(&engine.inputs, &entries, kind, name)?;
+    let keeps_its_table = has_a_table_for_other_machines(&engine.inputs, &found);
+    for entry in found {
         confirm_no_edit(engine, entry)?;
         confirm_no_addition(&engine.inputs, entry)?;
         match kind {
@@ -131,7 +133,7 @@ pub fn run(engine: &mut Engine, kind: Kind, name: &str) -> Result<(), Finding> {
         }
     }
     let (id, config) = (entry_id(kind, name), RelPath::from_trusted(CONFIG_PATH));
-    if engine.inputs.config.entries.remove(&id).is_some() {
+    if !keeps_its_table && engine.inputs.config.entries.remove(&id).is_some() {
         edit_text(engine, &config, "your choices", |text| {
             rekey::removed(&config, text, "entries", &id)
         })?;

@@ -1,6 +1,6 @@
 //! Renaming an entry's source. A copy that can hold additions by the user moves with it, and the others are made again.
 
-use super::{edit_text, limits, refusal, sources, translations_of};
+use super::{edit_text, has_a_table_for_other_machines, limits, refusal, sources, translations_of};
 use crate::catalog::policy::Policy;
 use crate::catalog::skills::is_cache;
 use crate::catalog::{Body, Entry, place_of};
@@ -12,7 +12,7 @@ use crate::hosts::settings_of;
 use crate::model::guard::Slot;
 use crate::model::pack::entry_id;
 use crate::model::{
-    CONFIG_PATH, Code, Definition, Finding, Kind, Part, Privacy, RelPath, Target, words,
+    Audience, CONFIG_PATH, Code, Definition, Finding, Kind, Part, Privacy, RelPath, Target, words,
 };
 use crate::plan::Engine;
 use crate::produce::Rewrite;
@@ -58,14 +58,15 @@ fn move_file(
     // Under `--local`, the new file is hidden by the end of the run.
     let is_ignored = |path: &RelPath| inputs.project.tree.is_ignored(path);
     let comes_to_light = inputs.is_private(old) && is_ignored(old) && !is_ignored(new);
-    if !inputs.config.local
-        && (comes_to_light || !inputs.audience(old).includes(&inputs.audience(new)))
-    {
+    let narrower = inputs
+        .keeps_out_of(old, new)
+        .or(comes_to_light.then_some(Audience::Checkout));
+    if let Some(audience) = narrower.filter(|_| !inputs.config.local) {
         return Err(refusal(
             old,
             format!(
                 "this file {}, and {new} would be shown to others",
-                inputs.audience(old).reason()
+                audience.reason()
             ),
             "make git treat the new name as it does the old one, then run this again",
         ));
@@ -242,16 +243,36 @@ fn rename_server(
 
 /// Updates the config for the new name. Renames the entry's table, and repeats each `exclude`
 /// pattern that names one of the entry's files.
-fn follow_in_config(engine: &mut Engine, kind: Kind, old: &str, new: &str) -> Result<(), Finding> {
+fn follow_in_config(
+    engine: &mut Engine,
+    found: &[&Entry],
+    kind: Kind,
+    old: &str,
+    new: &str,
+) -> Result<(), Finding> {
     let (config, [old_id, new_id]) = (
         RelPath::from_trusted(CONFIG_PATH),
         [old, new].map(|name| entry_id(kind, name)),
     );
-    if let Some(choice) = engine.inputs.config.entries.remove(&old_id) {
-        engine.inputs.config.entries.insert(new_id.clone(), choice);
-        edit_text(engine, &config, "your choices", |text| {
-            rekey::renamed(&config, text, "entries", &old_id, &new_id)
-        })?;
+    if let Some(choice) = engine.inputs.config.entries.get(&old_id).cloned() {
+        let keeps_its_table = has_a_table_for_other_machines(&engine.inputs, found);
+        engine
+            .inputs
+            .config
+            .entries
+            .insert(new_id.clone(), choice.clone());
+        if !keeps_its_table {
+            engine.inputs.config.entries.remove(&old_id);
+        }
+        edit_text(
+            engine,
+            &config,
+            "your choices",
+            |text| match keeps_its_table {
+                true => crate::project::config::with_entry(text, &new_id, &choice),
+                false => rekey::renamed(&config, text, "entries", &old_id, &new_id),
+            },
+        )?;
     }
     let hosts = engine
         .inputs
@@ -349,7 +370,7 @@ pub fn run(engine: &mut Engine, kind: Kind, old: &str, new: &str) -> Result<(), 
     if let Some((entry, place)) = found.iter().find_map(|entry| {
         Some((
             entry,
-            limits::left_behind(&engine.inputs, &entries, entry, new)?,
+            limits::left_behind(&engine.inputs, &entries, (kind, &entry.name), new)?,
         ))
     }) {
         let cause = format!(
@@ -364,7 +385,7 @@ pub fn run(engine: &mut Engine, kind: Kind, old: &str, new: &str) -> Result<(), 
             ),
         ));
     }
-    follow_in_config(engine, kind, old, new)?;
+    follow_in_config(engine, &found, kind, old, new)?;
     for entry in found {
         match kind {
             Kind::Skill => rename_skill(engine, &entry.path, new)?,

@@ -4,9 +4,9 @@ use crate::document::json::items;
 use crate::guards::glob;
 use crate::hosts::guards::in_tool_name;
 use crate::hosts::guards::{split_call, strings};
+use crate::hosts::hooks::vetting;
 use crate::hosts::limits;
-use crate::model::{Access, ToolRules, words};
-use crate::text::front_matter::split_outside_brackets;
+use crate::model::{Access, ToolRules};
 use serde_json::Value;
 
 /// In these patterns only `*` is special.
@@ -64,40 +64,6 @@ fn tools_named(rule: &str, start: &str) -> Vec<String> {
     tools
 }
 
-/// Returns the tools of a server that a `PreToolUse` hook checks. Other hosts ask a person before they run those.
-fn tools_vetted(settings: &Value, start: &str) -> Vec<String> {
-    let matchers = items(&settings["hooks"]["PreToolUse"])
-        .iter()
-        .filter_map(|group| group["matcher"].as_str());
-    let pattern_in = |matcher: &str| {
-        // A hook on some tools of any server vets this one too. A hook on everything is a setting of the session.
-        let of_any_server = || {
-            let tool = matcher
-                .trim_start_matches(['^', '('])
-                .strip_prefix("mcp__")?
-                .split_once("__");
-            tool.filter(|(server, tool)| {
-                [".*", ".+"].contains(server) && tool.contains(char::is_alphabetic)
-            })
-        };
-        let tool = matcher
-            .split_once(start)
-            .or_else(of_any_server)?
-            .1
-            .trim_end_matches('$')
-            .replace(".*", "*");
-        Some(if words::is_alphanumeric_or(&tool, "_-*") {
-            tool
-        } else {
-            "*".into()
-        })
-    };
-    matchers
-        .flat_map(|matcher| split_outside_brackets(matcher, |c| c == '|'))
-        .filter_map(pattern_in)
-        .collect()
-}
-
 pub fn tool_rules(name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {
     let is_off = |settings: &&Value| {
         let mut listed = ["disabledMcpjsonServers", "disabledMcpServers"]
@@ -109,10 +75,7 @@ pub fn tool_rules(name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {
         return limits::ban();
     }
     let start = format!("mcp__{}__", in_tool_name(name));
-    let vetted = policy
-        .iter()
-        .flat_map(|settings| tools_vetted(settings, &start));
-    let mut rules = ToolRules::from_iter(vetted.map(|tool| (tool, Access::Ask)));
+    let mut rules = vetting::rules(policy, "PreToolUse", "__", &in_tool_name(name));
     for (key, access) in [("ask", Access::Ask), ("deny", Access::Deny)] {
         let listed = policy
             .iter()

@@ -129,6 +129,16 @@ pub fn parameter<'a>(tool: &str, argument: &'a str) -> Option<&'a str> {
     names.contains(&name.trim()).then_some(name.trim())
 }
 
+/// Returns a path that starts with the variable for the home or project folder, as a rule must spell it.
+fn without_variable(path: &str) -> Option<String> {
+    let (first, rest) = path.split_once('/')?;
+    match first.strip_prefix('$')?.trim_matches(['{', '}']) {
+        "HOME" => Some(format!("~/{rest}")),
+        "CLAUDE_PROJECT_DIR" | "PWD" => Some(format!("/{rest}")),
+        _ => None,
+    }
+}
+
 /// Returns why a rule has no effect, if it has none. `restricts` is true for a deny or an ask rule.
 pub fn why_idle(rule: &str, restricts: bool) -> Option<Idle> {
     let idle = |cause: &str, meant: Option<String>| {
@@ -196,6 +206,21 @@ pub fn why_idle(rule: &str, restricts: bool) -> Option<Idle> {
             idle("`WebSearch` takes no wildcard", None)
         }
         _ if !restricts => None,
+        Some(argument) if is_a_file_tool && let Some(path) = without_variable(argument) => idle(
+            "a rule's path cannot have a variable",
+            Some(format!("{}({path})", path_tool(tool).unwrap_or(tool))),
+        ),
+        Some(argument)
+            if tool == "Bash"
+                && argument
+                    .split_once(' ')
+                    .is_some_and(|(program, _)| program.ends_with(":*")) =>
+        {
+            idle(
+                "`:*` is a wildcard only at the end, so this needs a colon after the program's name",
+                None,
+            )
+        }
         Some(argument)
             if let Some(name @ ("command" | "file_path")) = parameter(tool, argument) =>
         {

@@ -2,7 +2,9 @@
 
 use super::{Codex, agents};
 use crate::document::{json, toml};
+use crate::hosts::guards::in_tool_name;
 use crate::hosts::guards::strings;
+use crate::hosts::hooks::vetting;
 use crate::hosts::{Dialect, reading, variables};
 use crate::model::{Ability, Definition, Kind, Problem, Server, Subagent, Tool, Transport};
 use crate::model::{Callers, ToolRules};
@@ -120,14 +122,19 @@ impl Dialect for Codex {
     }
 
     /// The Codex app writes servers for its own use, which work in no other host.
-    fn tool_rules(&self, name: &str, entry: &Value, _policy: &[&Value]) -> ToolRules {
+    fn tool_rules(&self, name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {
         let command = entry["command"].as_str().unwrap_or_default();
         let is_the_apps =
             command.contains("Codex.app/") || name == "node_repl" && command.contains("node_repl");
         if is_the_apps {
             crate::hosts::limits::ban()
         } else {
-            Vec::new()
+            vetting::rules(
+                policy,
+                "PreToolUse",
+                "__",
+                &in_tool_name(name).replace('-', "_"),
+            )
         }
     }
 }

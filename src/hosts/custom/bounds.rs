@@ -304,6 +304,8 @@ fn check_spellings(facts: &Facts) -> Result<(), Fault> {
         ("servers.key", servers.servers_key),
         ("servers.type_key", Some(servers.type_key)),
         ("servers.url_key", Some(servers.url_key)),
+        ("servers.limits.only", servers.limits.only),
+        ("servers.limits.denied", servers.limits.denied),
     ];
     words.extend(
         rules

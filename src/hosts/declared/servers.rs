@@ -4,7 +4,7 @@ use crate::document::json::{items, members};
 use crate::guards::glob;
 use crate::hosts::launcher::{self, PROJECT_VARIABLE};
 use crate::hosts::translation::{Variable, server_entry};
-use crate::hosts::{Field, Settings, TransportKind, reading, variables};
+use crate::hosts::{Field, Settings, TransportKind, limits, reading, variables};
 use crate::model::{Server, Transport, words};
 use serde_json::{Map, Value, json};
 
@@ -184,7 +184,7 @@ pub fn read(settings: &Settings, name: &str, entry: &Value) -> Result<Server, St
         let key = match key.as_str() {
             key if key == settings.url_key || key == "serverUrl" => "url",
             FOLDER_IN_WARP => "cwd",
-            key => key,
+            key => limits::usual_key(settings.limits, key).unwrap_or(key),
         };
         (key.to_owned(), value.clone())
     };
@@ -222,7 +222,8 @@ pub fn setting_with_a_rule(
             || rule.contains("\"*\"")
             || has("mcp*")
             || words(&rule).replace("  ", " ").contains(" mcp * ");
-        is_about_it && (!has("allow") || has("deny"))
+        let only_switches_on = has("true") && !has("false");
+        is_about_it && (!has("allow") && !only_switches_on || has("deny"))
     };
     // Amp's rules match a server by its command or its address.
     let rejects_it = |rule: &Value| {
@@ -249,7 +250,17 @@ pub fn setting_with_a_rule(
     pointers.find(|pointer| {
         policy
             .iter()
-            .filter_map(|data| data.pointer(pointer))
+            .flat_map(|data| values_at(data, pointer))
             .any(has_a_rule)
     })
+}
+
+/// Follows a JSON pointer, in which `*` stands for every member of an object.
+fn values_at<'v>(data: &'v Value, pointer: &str) -> Vec<&'v Value> {
+    let Some((outer, inner)) = pointer.split_once("/*") else {
+        return Vec::from_iter(data.pointer(pointer));
+    };
+    let all = data.pointer(outer).into_iter().flat_map(members);
+    all.flat_map(|(_, member)| values_at(member, inner))
+        .collect()
 }

@@ -88,6 +88,9 @@ pub struct SubagentFormat {
     pub denied: Option<&'static str>,
     /// The key for the subagent's maximum number of turns.
     pub turns: Option<&'static str>,
+    /// The JSON pointer to a setting that disables all subagents when it is false.
+    #[cfg_attr(test, schemars(skip))]
+    pub switch: Option<&'static str>,
     /// The host's tool name for each ability. A name that appears twice grants both abilities.
     #[serde(deserialize_with = "stored::pairs")]
     #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<Ability, String>"))]

@@ -70,8 +70,8 @@ pub struct Settings {
     pub type_key: &'static str,
     /// The key of a remote server's address. The default is `url`.
     pub url_key: &'static str,
-    /// JSON pointers to other settings in these files that can ban a server's tools. If one of those settings names a
-    /// server, the server is withheld from the other hosts.
+    /// JSON pointers to other settings in these files that can ban a server's tools, with `*` for any key. If one of
+    /// those settings names a server, the server is withheld from the other hosts.
     #[serde(deserialize_with = "stored::list")]
     pub rules_at: Names,
     /// Whether a local server must have `args`, even an empty list.

@@ -2,7 +2,9 @@
 
 use crate::document::json::items;
 use crate::guards::glob;
+use crate::guards::powers::stricter_of;
 use crate::hosts::guards::strings;
+use crate::hosts::hooks::vetting;
 use crate::hosts::limits;
 use crate::model::{Access, ToolRules};
 use serde_json::Value;
@@ -81,6 +83,9 @@ pub fn tool_rules(name: &str, policy: &[&Value]) -> ToolRules {
     let mut stated = Vec::from_iter(policy.iter().flat_map(|file| items(&file["rule"])));
     stated.sort_by_key(|rule| (rule["priority"].as_u64(), rule["decision"] != "allow"));
     let mut rules = ToolRules::from_iter(stated.into_iter().flat_map(|rule| rules_of(rule, name)));
+    // A hook runs whatever a policy allows, and changes nothing for a tool that a policy denies.
+    let vetted = vetting::rules(policy, "BeforeTool", "_", name);
+    rules = stricter_of(rules, vetted);
     let excluded = policy
         .iter()
         .flat_map(|settings| strings(&settings["tools"]["exclude"]));

@@ -3,7 +3,10 @@
 use super::TOOLS;
 use crate::document::json::{self, Json};
 use crate::document::toml;
+use crate::hosts::hooks::{Moment, NEUTRAL_EVENTS};
 use crate::hosts::schema::Schemas;
+use crate::hosts::strict_json::MAX_FINDINGS;
+use crate::hosts::verdict::respelled;
 use crate::hosts::{ConfigFile, Mended, reading};
 use crate::model::Problem;
 use crate::text::front_matter::Page;
@@ -115,6 +118,35 @@ fn remark(json: &Json) -> Option<Problem> {
         .then(|| Problem::new(json.line_of(&keys), cause, fix))
 }
 
+/// Reports each hook event that Gemini CLI does not have, such as one of Claude Code's.
+fn unknown_events(json: &Json) -> Vec<Problem> {
+    let events =
+        &SETTINGS.get("Config").unwrap_or(&Value::Null)["properties"]["hooks"]["properties"];
+    let unknown = |(event, groups): (&String, &Value)| {
+        if events.get(event).is_some() || !json::items(groups).iter().any(Value::is_object) {
+            return None;
+        }
+        let meant = match Moment::named(event, NEUTRAL_EVENTS) {
+            Some(moment) => Some(super::hooks::EVENTS[moment as usize]),
+            None => respelled(
+                event,
+                json::members(events).map(|(known, _)| known.as_str()),
+            ),
+        };
+        Some(Problem::new(
+            json.line_of(&["hooks", event]),
+            format!("Gemini CLI has no hook event \"{event}\", so these hooks never run"),
+            meant.map_or("correct or delete it".into(), |meant| {
+                format!("use \"{meant}\"")
+            }),
+        ))
+    };
+    json::members(&json.value["hooks"])
+        .filter_map(unknown)
+        .take(MAX_FINDINGS)
+        .collect()
+}
+
 pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
     let text = Text::decode(file.bytes)?;
     let json = Json::parse(&text.lf)?;
@@ -153,7 +185,12 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
         mended.bytes = text.as_plain_utf8().encode(&without_commas.text);
     }
     mended.repairs = repairs;
-    mended.remarks.extend(remark(&json).map(Into::into));
+    mended.remarks.extend(
+        remark(&json)
+            .into_iter()
+            .chain(unknown_events(&json))
+            .map(Into::into),
+    );
     Ok(mended)
 }
 

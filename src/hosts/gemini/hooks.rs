@@ -4,13 +4,14 @@ use super::{Gemini, SETTINGS};
 use crate::hosts::hooks::{Call, HookFacts, HookProtocol, Installation, Moment, ToolName};
 use serde_json::Value;
 
+pub const EVENTS: [&str; 4] = ["BeforeTool", "AfterTool", "SessionStart", "AfterAgent"];
 const IN_A_FOLDER: &[(&str, &str)] = &[("dir_path", "path")];
 
 static HOOKS: HookFacts = HookFacts {
     id: "guard-gemini",
     file: SETTINGS,
     installation: Installation::Groups { ticks: 1000 },
-    events: ["BeforeTool", "AfterTool", "SessionStart", "AfterAgent"],
+    events: EVENTS,
     tools: &[
         ToolName("run_shell_command", "Bash", &[("dir_path", "workdir")]),
         ToolName("read_file", "Read", &[]),

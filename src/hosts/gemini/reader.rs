@@ -1,7 +1,7 @@
 //! Reading Gemini CLI's subagents, commands and servers.
 
 use super::{Gemini, NUMBERED_ARGUMENTS, TOOLS};
-use crate::document::toml;
+use crate::document::{json, toml};
 use crate::hosts::Dialect;
 use crate::hosts::guards::strings;
 use crate::hosts::reading::{self, replace_between};
@@ -36,6 +36,45 @@ fn subagent(page: &Page) -> Result<Definition, Problem> {
     }))
 }
 
+/// Applies a policy rule that names this subagent. If the rule has a further condition, other hosts get none of the
+/// tools that it concerns.
+fn apply_policy_rule(agent: &mut Subagent, rule: &Value) {
+    if rule["subagent"] != *agent.name || rule["decision"] == "allow" {
+        return;
+    }
+    let mut names = strings(&rule["toolName"]);
+    let conditions = [
+        "argsPattern",
+        "commandPrefix",
+        "commandRegex",
+        "modes",
+        "interactive",
+    ];
+    if names.is_empty() {
+        let is_on_commands = conditions[1..3].iter().any(|key| rule.get(key).is_some());
+        names.push(if is_on_commands {
+            "run_shell_command"
+        } else {
+            "*"
+        });
+    }
+    let tools = names
+        .into_iter()
+        .flat_map(|name| match rule["mcpName"].as_str() {
+            Some(server) => vec![Tool::mcp(server, name)],
+            None if name == "*" => {
+                let built_in = TOOLS.iter().map(|(ability, _)| Tool::Whole(*ability));
+                built_in.chain([Tool::mcp("*", "*")]).collect()
+            }
+            None => vec![tool(name)],
+        });
+    if rule["decision"] == "deny" && conditions.iter().all(|key| rule.get(key).is_none()) {
+        agent.denied.extend(tools);
+    } else {
+        agent.vetted.extend(tools);
+    }
+}
+
 /// Rewrites each `!{command}` as a shell call in backticks. Braces inside the command are balanced.
 fn with_shell_calls(prompt: &str) -> String {
     reading::rewrite_after(prompt, "!{", |part| {
@@ -44,7 +83,10 @@ fn with_shell_calls(prompt: &str) -> String {
             depth += i32::from(c == '{') - i32::from(c == '}');
             depth == 0
         })?;
-        let (script, rest) = (&part[..end], &part[end + 1..]);
+        let (script, rest) = (
+            super::arguments::for_pasting(&part[..end]),
+            &part[end + 1..],
+        );
         Some(match script.contains(['`', '\n']) {
             true => format!("\n```!\n{script}\n```\n{rest}"),
             false => format!("!`{script}`{rest}"),
@@ -88,6 +130,9 @@ impl Dialect for Gemini {
             agent.max_turns = own["runConfig"]["maxTurns"].as_u64().or(agent.max_turns);
             if own["tools"].is_array() && !strings(&own["tools"]).contains(&"*") {
                 agent.allowed = Some(strings(&own["tools"]).into_iter().map(tool).collect());
+            }
+            for rule in json::items(&settings["rule"]) {
+                apply_policy_rule(agent, rule);
             }
         }
     }

@@ -5,6 +5,7 @@ mod answer;
 mod declared;
 mod patch;
 mod script;
+pub mod vetting;
 
 pub use answer::Answer;
 pub use declared::{DeclaredHook, Matcher, SOURCE_FILE, SOURCE_HOST, declared, read_condition};
@@ -34,7 +35,7 @@ impl Moment {
     ];
 
     /// Returns the moment that has this name in a host's `events`.
-    fn named(name: &str, events: [&str; 4]) -> Option<Self> {
+    pub fn named(name: &str, events: [&str; 4]) -> Option<Self> {
         Self::ALL
             .into_iter()
             .find(|at| events[*at as usize] == name)

@@ -4,6 +4,7 @@ use super::guards::{flat, wildcard};
 use crate::document::json::members;
 use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
+use crate::hosts::MAIN_AGENT_KEY;
 use crate::hosts::guards::{Setting, in_tool_name, mcp_pattern};
 use crate::model::{Access, RelPath, ToolRules};
 use serde_json::Value;
@@ -41,7 +42,37 @@ fn rules_in<'v>(files: &[&'v Value]) -> Vec<(&'v str, &'v str, Access)> {
     rules
 }
 
+/// The agent that a session starts with.
+pub fn main_agent<'v>(policy: &[&'v Value]) -> &'v str {
+    let mut named = policy
+        .iter()
+        .filter_map(|file| file["default_agent"].as_str());
+    named.next_back().unwrap_or("build")
+}
+
+/// Returns the project's rules on a server's tools, followed by those of the main agent if it restricts any.
 pub fn tool_rules(name: &str, policy: &[&Value]) -> ToolRules {
+    let agent = main_agent(policy);
+    let settings = policy
+        .iter()
+        .flat_map(|file| [&file["agent"][agent], &file[MAIN_AGENT_KEY]]);
+    let (mut rules, own) = (
+        stated_rules(name, policy),
+        stated_rules(name, &Vec::from_iter(settings)),
+    );
+    if own.iter().any(|(_, access)| *access != Access::Allow) {
+        rules.extend(own);
+    }
+    if policy
+        .iter()
+        .any(|file| file["mcp"][name]["enabled"] == false)
+    {
+        rules.extend(crate::hosts::limits::ban());
+    }
+    rules
+}
+
+fn stated_rules(name: &str, policy: &[&Value]) -> ToolRules {
     let start = format!("{}_", in_tool_name(name));
     let of_server = |(permission, pattern, access): (&str, &str, Access)| {
         let permission = permission.strip_suffix(" *").unwrap_or(permission);
@@ -58,20 +89,13 @@ pub fn tool_rules(name: &str, policy: &[&Value]) -> ToolRules {
         };
         tools.into_iter().map(move |tool| (tool, access))
     };
-    let mut rules = ToolRules::from_iter(rules_in(policy).into_iter().flat_map(of_server));
-    if policy
-        .iter()
-        .any(|file| file["mcp"][name]["enabled"] == false)
-    {
-        rules.extend(crate::hosts::limits::ban());
-    }
-    rules
+    rules_in(policy).into_iter().flat_map(of_server).collect()
 }
 
 /// Whether one of these agents allows a tool of the server.
 pub fn is_allowed_by<'v>(name: &str, mut agents: impl Iterator<Item = &'v Value>) -> bool {
     agents.any(|agent| {
-        tool_rules(name, &[agent])
+        stated_rules(name, &[agent])
             .iter()
             .any(|(_, access)| *access != Access::Deny)
     })

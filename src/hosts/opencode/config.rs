@@ -2,7 +2,7 @@
 
 use crate::document::json::{Json, members};
 use crate::hosts::schema::{Mismatch, Schemas};
-use crate::hosts::{ConfigFile, Mended, Rejection};
+use crate::hosts::{ConfigFile, Mended, Rejection, variables};
 use crate::model::{Kind, Problem};
 use crate::text::front_matter::{Page, Syntax};
 use crate::text::{Encoding, Text, within};
@@ -103,6 +103,34 @@ fn missing_files(json: &Json, file: &ConfigFile) -> Vec<Problem> {
     openers.filter_map(missing).take(MAX_REPAIRS).collect()
 }
 
+/// Reports each `${NAME}` in a server's address, headers or environment, where OpenCode leaves it as plain text.
+fn unfilled_variables(json: &Json) -> Vec<Problem> {
+    let unfilled = |(name, server): (&String, &Value)| {
+        let values = members(&server["headers"]).chain(members(&server["environment"]));
+        let mut texts = values
+            .map(|(_, value)| value)
+            .chain([&server["url"]])
+            .filter_map(Value::as_str);
+        let variable = texts.find_map(|text| {
+            variables(text)
+                .into_iter()
+                .find(|it| !it.spelled.starts_with("${env:"))
+        })?;
+        Some(Problem::new(
+            json.line_of(&["mcp", name]),
+            format!(
+                "OpenCode does not fill in ${{{}}}, and passes it to the server \"{name}\" as plain text",
+                variable.name
+            ),
+            format!("write it as {{env:{}}}", variable.name),
+        ))
+    };
+    members(&json.value["mcp"])
+        .filter_map(unfilled)
+        .take(MAX_REPAIRS)
+        .collect()
+}
+
 /// OpenCode takes a faulty server that has `enabled` for a plain on/off switch, and starts without that server.
 fn dropped_servers(json: &Json) -> Vec<Problem> {
     let dropped = |(name, server): (&String, &Value)| {
@@ -157,6 +185,7 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
         remarks: missing_files(&json, file)
             .into_iter()
             .chain(dropped_servers(&json))
+            .chain(unfilled_variables(&json))
             .map(Into::into)
             .collect(),
     })

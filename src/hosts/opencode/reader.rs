@@ -105,6 +105,10 @@ impl Dialect for OpenCode {
         bans::tool_rules(name, policy)
     }
 
+    fn main_agent<'v>(&self, policy: &[&'v Value]) -> Option<&'v str> {
+        Some(bans::main_agent(policy))
+    }
+
     fn reopens_server(
         &self,
         name: &str,

@@ -2,6 +2,7 @@
 
 use super::list::Item;
 use crate::catalog::place_of;
+use crate::catalog::policy::Policy;
 use crate::catalog::verdicts::rejection;
 use crate::disk::ReadError;
 use crate::hosts::Host;
@@ -118,7 +119,10 @@ fn item(inputs: &Inputs, host: &dyn Host, kind: Kind, path: RelPath) -> Option<I
     })
 }
 
-pub fn listed(inputs: &Inputs, host: &dyn Host, kind: Kind) -> Vec<Item> {
+pub fn listed(inputs: &Inputs, host: &'static dyn Host, kind: Kind) -> Vec<Item> {
+    if kind == Kind::Subagent && Policy::read(&inputs.draft, host, None).has_subagents_off() {
+        return Vec::new();
+    }
     let mut seen = HashSet::new();
     let items = files(inputs, host, kind)
         .into_iter()

@@ -5,7 +5,7 @@ use super::{BaseSearch, paths_of};
 use crate::disk::Commit;
 use crate::ledger::LOCK_PATH;
 use crate::ledger::record::RecordKey;
-use crate::model::{Part, RelPath, digest};
+use crate::model::{Part, Provenance, RelPath, digest};
 use crate::plan::decide::MergeBases;
 use crate::produce::Pair;
 use crate::project::Revision;
@@ -137,38 +137,51 @@ impl BaseSearch<'_> {
     }
 
     /// Looks for an older version from which the copy may come, as from a stale editor. The copy must take back every
-    /// change since then, in more than one place, because taking back a single change is an ordinary edit.
+    /// change since that version, and be edited as well.
     pub(super) fn in_older_versions(&self, bases: &mut MergeBases) {
         let places = |old: &str, new: &str| Collision::between(old, new).places().count();
-        let Some(base) = bases
+        let nearest = bases
             .known
             .iter()
-            .min_by_key(|base| merge::distance(&base.text, self.copy))
-        else {
+            .min_by_key(|base| merge::distance(&base.text, self.copy));
+        let Some(base) = nearest.map(|base| base.text.as_str()) else {
             return;
         };
-        if bases.older_version.is_some()
-            || bases.is_from_old_commit
-            || places(&base.text, self.copy) < 2
-        {
+        if bases.older_version.is_some() || bases.is_from_old_commit {
             return;
         }
-        let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, &base.text));
-        let lost = HashSet::<&str>::from_iter(merge::lines_missing(&base.text, self.copy));
+        let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, base));
+        let lost = HashSet::<&str>::from_iter(merge::lines_missing(base, self.copy));
         let is_gone_back_to = |old: &String| {
-            places(&base.text, old) > 1
-                && merge::distance(old, self.copy) < merge::distance(&base.text, self.copy)
-                && merge::lines_missing(old, &base.text)
+            merge::distance(old, self.copy) < merge::distance(base, self.copy)
+                && merge::lines_missing(old, base)
                     .iter()
                     .all(|line| gained.contains(line))
-                && merge::lines_missing(&base.text, old)
+                && merge::lines_missing(base, old)
                     .iter()
                     .all(|line| lost.contains(line))
         };
-        let commits = self.git.recent_changes(&self.file, MAX_OLDER_VERSIONS);
-        bases.older_version = commits
-            .iter()
-            .filter_map(|commit| self.agreed_in(commit))
-            .find(is_gone_back_to);
+        let mut older = self.record.overwritten(&self.output.target);
+        let is_committed =
+            |head| self.pair_at(Revision::Commit(head)).expected.as_deref() == Some(base);
+        if !older.is_empty() && !self.git.head().is_some_and(is_committed) {
+            older.retain(|old| old != self.copy && is_gone_back_to(old));
+        } else if places(base, self.copy) < 2 {
+            return;
+        } else {
+            let commits = self.git.recent_changes(&self.file, MAX_OLDER_VERSIONS);
+            older.extend(commits.iter().filter_map(|commit| self.agreed_in(commit)));
+            // Taking back a single committed change is an ordinary edit, unless that change may have been a limit.
+            let holds_powers = matches!(
+                self.output.provenance,
+                Some(Provenance::Translation { .. } | Provenance::Server { .. })
+            );
+            older.retain(|old| {
+                is_gone_back_to(old) && (holds_powers && old != self.copy || places(base, old) > 1)
+            });
+        }
+        bases.older_version = older
+            .into_iter()
+            .min_by_key(|old| merge::distance(old, self.copy));
     }
 }

@@ -53,6 +53,10 @@ pub fn read_copy(
 /// Returns the translation that belongs at `path`, without any fields that the user added.
 pub fn write(hosts: &Hosts, path: &RelPath, definition: &Definition) -> Option<String> {
     match (place_of(hosts, path), definition) {
+        // Such a rule may be translated under a second name, which its text does not show.
+        (Some((host, ..)), Definition::Rule(rule)) if rule.trigger == Trigger::Always => {
+            Some(translate(host, definition)?.1.text)
+        }
         (Some((host, ..)), _) => translate(host, definition)
             .filter(|(target, _)| target == path)
             .map(|(_, written)| written.text),

@@ -183,6 +183,19 @@ pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place>
     places
 }
 
+/// Returns a rule that always applies under a name with its host's id, since every host must get its text even if
+/// another rule has its name.
+pub fn under_a_second_name(entry: &Entry) -> Option<Rule> {
+    let Body::Defined(Definition::Rule(rule)) = &entry.body else {
+        return None;
+    };
+    let name = format!("{}-{}", rule.name, entry.owner?.facts().id);
+    (rule.trigger == Trigger::Always).then(|| Rule {
+        name,
+        ..rule.clone()
+    })
+}
+
 /// Returns the warning for a second entry of the same name, unless it is another host's copy of the first.
 pub fn clash(first: &Entry, entry: &Entry) -> Option<Finding> {
     let words = |entry: &Entry| match &entry.body {
@@ -192,8 +205,12 @@ pub fn clash(first: &Entry, entry: &Entry) -> Option<Finding> {
     let is_a_copy = first.owner.map(|owner| owner.facts().id)
         != entry.owner.map(|owner| owner.facts().id)
         && words(first) == words(entry);
+    let outcome = match under_a_second_name(entry) {
+        Some(rule) => format!("other hosts get both, and this one as \"{}\"", rule.name),
+        None => "this one is not translated".to_owned(),
+    };
     let message = format!(
-        "another {} has the name \"{}\", so this one is not translated: {}",
+        "another {} has the name \"{}\", so {outcome}: {}",
         entry.kind.name(),
         entry.name,
         first.path
@@ -286,7 +303,8 @@ impl<'a> Names<'a> {
                 "rename one of them",
             ));
         }
-        let name = if stem.ends_with("-custom") {
+        let has_a_second_name = entry.kind == Kind::Rule && self.earlier_namesake(entry).is_some();
+        let name = if stem.ends_with("-custom") || has_a_second_name {
             stem
         } else {
             &entry.name

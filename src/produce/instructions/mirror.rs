@@ -12,7 +12,6 @@ use super::{additions, import_blocks, import_edits, remarks};
 use crate::catalog::Entry;
 use crate::disk::map_in_parallel;
 use crate::document::blocks::Kind;
-use crate::model::Audience;
 use crate::model::{Bytes, Code, Finding, Part, RelPath, Target, words};
 use crate::produce::{
     BlockState, Carry, Edit, OnEdit, Output, Pair, Producer, Production, Rewrite, Wanted,
@@ -295,7 +294,6 @@ impl Mirrors<'_> {
         let (layout, tree, production) = (self.layout, &inputs.project.tree, &mut found.production);
         let renderer = self.renderer(inputs, inputs.files(), &folder.path);
         let text = renderer.render(&source.real, &source.document, Parts::TEXT)?;
-        let audience = tree.audience(&source.real);
         let is_there =
             |rules| inputs.draft.read(rules) != Ok(None) || inputs.draft.node(rules).is_some();
         let rules = layout
@@ -304,7 +302,7 @@ impl Mirrors<'_> {
             .find(|(rules, _)| folder.path.is_root() && is_there(rules));
         for target in targets {
             let file = target.file;
-            if audience != Audience::Everyone && !audience.includes(&tree.audience(&file.real)) {
+            if let Some(audience) = tree.keeps_out_of(&source.real, &file.real) {
                 production
                     .findings
                     .push(remarks::private_source(source, &audience, file));

@@ -66,6 +66,35 @@ fn has_another_mode(
             .any(|file| differs(file) == Some(true))
 }
 
+/// What the user must agree to, by naming an entry, before it is installed or updated.
+pub enum Consent {
+    Powers,
+    OtherMode,
+    HookFiles,
+}
+
+pub fn consent_needed(
+    inputs: &Inputs,
+    (pack, choice, stored): (&str, &PackChoice, &Pins),
+    delivery: &Delivery,
+    (entry, contents): &(Offered, Contents),
+) -> Option<Consent> {
+    if entry
+        .consents()
+        .any(|consent| !choice.allow.contains(&consent))
+    {
+        Some(Consent::Powers)
+    } else if delivery.named.contains(&entry.id()) {
+        None
+    } else if has_another_mode(inputs, (stored, delivery), entry, contents) {
+        Some(Consent::OtherMode)
+    } else if contents.breaks_wired_hook(entry, stored, pack) {
+        Some(Consent::HookFiles)
+    } else {
+        None
+    }
+}
+
 impl Owners {
     pub fn of(inputs: &Inputs, entries: &[Entry], pins: &Pins) -> Result<Self, Finding> {
         // An ignored entry blocks a pack's entry only if it has the very same path, which `holder` checks.
@@ -162,7 +191,7 @@ impl Owners {
         inputs: &Inputs,
         (pack, choice, stored): (&str, &PackChoice, &Pins),
         delivery: &Delivery,
-        (entry, contents): &(Offered, Contents),
+        chosen @ (entry, contents): &(Offered, Contents),
     ) -> Result<(), Finding> {
         let (id, path) = (
             entry.id(),
@@ -238,32 +267,25 @@ impl Owners {
                 format!("{TELL_MAINTAINERS}, or install it anyway with `{by_name}`"),
             );
         }
-        if entry
-            .consents()
-            .any(|consent| !choice.allow.contains(&consent))
-        {
-            let fix = format!("review the entry, then run `{by_name}`");
-            return refusal(
-                Code::PackHeldBack,
-                format!(
-                    "is held back: it brings its own {}",
-                    words::list(&entry.powers)
+        if let Some(need) = consent_needed(inputs, (pack, choice, stored), delivery, chosen) {
+            let review = format!("review the entry, then run `{by_name}`");
+            let (cause, fix) = match need {
+                Consent::Powers => (
+                    format!("it brings its own {}", words::list(&entry.powers)),
+                    review,
                 ),
-                fix,
-            );
-        }
-        if !delivery.named.contains(&id)
-            && has_another_mode(inputs, (stored, delivery), entry, contents)
-        {
-            let cause = "is held back: its permission mode differs from the one that you allowed";
-            let fix = format!("review the entry, then run `{by_name}`");
-            return refusal(Code::PackHeldBack, cause.into(), fix);
-        }
-        if !delivery.named.contains(&id) && contents.breaks_wired_hook(entry, stored, pack) {
-            let cause = "is held back: it drops a file that the commands which you wired may need";
-            let fix =
-                format!("review the entry, run `{by_name}`, and then run `agentlay wire` again");
-            return refusal(Code::PackHeldBack, cause.into(), fix);
+                Consent::OtherMode => (
+                    "its permission mode differs from the one that you allowed".into(),
+                    review,
+                ),
+                Consent::HookFiles => (
+                    "it drops a file that the commands which you wired may need".into(),
+                    format!(
+                        "review the entry, run `{by_name}`, and then run `agentlay wire` again"
+                    ),
+                ),
+            };
+            return refusal(Code::PackHeldBack, format!("is held back: {cause}"), fix);
         }
         self.names
             .insert(id.to_lowercase(), Owner::Pack(pack.to_owned()));

@@ -7,6 +7,7 @@ mod packs;
 pub mod payload;
 mod review;
 
+pub use admission::consent_needed;
 pub use alerts::is_a_script;
 pub use packs::Deliveries;
 pub use payload::Reach;

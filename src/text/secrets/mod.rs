@@ -238,6 +238,24 @@ fn oracle_password(word: &str) -> Option<&str> {
     (has_a_login && port.parse::<u16>().is_ok() && !is_reference(password)).then_some(password)
 }
 
+/// Returns the password in an address without a scheme, such as `app:pw@tcp(db)/shop` or `app:pw@db:5432/shop`.
+fn bare_login_password(word: &str) -> Option<&str> {
+    let (login, address) = word.rsplit_once('@')?;
+    let (user, password) = login.split_once(':')?;
+    let port = address
+        .split('/')
+        .next()?
+        .rsplit_once(':')
+        .map(|(_, port)| port);
+    let is_an_address = starts_with_any(address, &["tcp(", "unix(", "(", "/"])
+        || port.is_some_and(|port| port.parse::<u16>().is_ok());
+    let has_a_login = !user.is_empty()
+        && words::is_alphanumeric_or(user, "_-.")
+        && !password.is_empty()
+        && !password.contains(['/', ':']);
+    (is_an_address && has_a_login && !is_reference(password)).then_some(password)
+}
+
 /// Returns the last segment of a webhook's path. It is a secret, since anyone who knows it can post to the webhook.
 fn webhook_token(url: &str) -> Option<&str> {
     let address = url.split(['?', '#']).next()?;
@@ -348,7 +366,7 @@ pub fn find_in(text: &str, if_unsure: IfUnsure) -> Vec<Range<usize>> {
         .chain(in_urls)
         .chain(
             text.split([' ', '"', '\'', '='])
-                .filter_map(oracle_password),
+                .filter_map(|word| oracle_password(word).or_else(|| bare_login_password(word))),
         )
         .chain(named_values(text, if_unsure))
         .map(|part| range_in(text, part))
@@ -407,6 +425,8 @@ mod tests {
             "x --token ${TOK:-hunter2}",
             "x --no-auth --token hunter2",
             "x jdbc:oracle:thin:scott/hunter2@db.test:1521/shop",
+            "x app:hunter2@tcp(db.test:3306)/shop",
+            "x --db=app:hunter2@db.test:5432/shop",
             "x https://hooks.example/T0/hunter2abcdefghijkl",
         ] {
             assert!(!find_in(line, IfUnsure::Pass).is_empty(), "{line}");
@@ -425,6 +445,7 @@ mod tests {
             "docker run -u node -p 80:80 -platform x",
             "x -port 80 --token ${TOK}",
             "docker run -u 1000:100",
+            "x app:${DB_PASSWORD}@tcp(db)/shop npm:server@1.2 node:20@sha256:abc",
             "x http://localhost:80/@scope/a",
             "uvx git+https://example.com/a/b@0123456789abcdef0123456789abcdef01234567",
         ] {

@@ -129,9 +129,13 @@ fn url_password_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
         .ok()?
         .rsplit_once('@')?;
     let (user, password) = login.split_once(':')?;
+    is_real_password(password, host).then(|| start + user.len() + 1..start + login.len())
+}
+
+fn is_real_password(password: &str, host: &str) -> bool {
     let has = |test: fn(char) -> bool| password.contains(test);
     let lower = password.to_lowercase();
-    let is_real = password.len() >= MIN_PASSWORD_BYTES
+    password.len() >= MIN_PASSWORD_BYTES
         && has(char::is_uppercase)
         && has(char::is_lowercase)
         && has(char::is_numeric)
@@ -142,8 +146,79 @@ fn url_password_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
         && !looks_like_an_example(password)
         && !["localhost", "127.", "example."]
             .iter()
-            .any(|local| host.contains(local));
-    is_real.then(|| start + user.len() + 1..start + login.len())
+            .any(|local| host.contains(local))
+}
+
+fn is_in_address(byte: &&u8) -> bool {
+    byte.is_ascii_graphic() && !b"\"'`<>".contains(byte)
+}
+
+/// Returns a parameter such as `password=…` of the URL whose `://` ends at `start`, as in a JDBC address.
+fn url_parameter_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
+    let length = bytes[start..]
+        .iter()
+        .take(MAX_URL_BYTES)
+        .take_while(is_in_address)
+        .count();
+    let url = std::str::from_utf8(&bytes[start..start + length]).ok()?;
+    let mut parts = url.split(['?', '&', ';', '#', ')']);
+    let host = parts.next()?;
+    let is_secret = |(name, value): &(&str, &str)| {
+        let name = name.to_lowercase().replace(['_', '-'], "");
+        let names = [
+            "password",
+            "pwd",
+            "secret",
+            "apikey",
+            "accesstoken",
+            "authtoken",
+        ];
+        names.iter().any(|known| name.ends_with(known)) && is_real_password(value, host)
+    };
+    let (_, value) = parts
+        .filter_map(|part| part.split_once('='))
+        .find(is_secret)?;
+    let range = super::range_in(url, value);
+    Some(start + range.start..start + range.end)
+}
+
+/// Returns the password in an address such as `user:password@tcp(host)/db`, whose `@` is at `at`.
+fn driver_password_at(bytes: &[u8], at: usize) -> Option<Range<usize>> {
+    let before = bytes[..at]
+        .iter()
+        .rev()
+        .take(MAX_URL_BYTES)
+        .take_while(is_in_address)
+        .count();
+    let after = bytes[at..]
+        .iter()
+        .take(MAX_URL_BYTES)
+        .take_while(is_in_address)
+        .count();
+    let (_, password) = std::str::from_utf8(&bytes[at - before..at])
+        .ok()?
+        .rsplit_once(':')?;
+    let host = std::str::from_utf8(&bytes[at..at + after]).ok()?;
+    is_real_password(password, host).then(|| at - password.len()..at)
+}
+
+/// Returns the signed JSON web token that starts at `start`, unless it is the one that tutorials show.
+fn web_token_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
+    const TUTORIAL_SUBJECT: &str = "eyJzdWIiOiIxMjM0NTY3ODkw";
+    let length = bytes[start..]
+        .iter()
+        .take_while(|byte| is_in_word(byte) || **byte == b'.')
+        .count();
+    let token = std::str::from_utf8(&bytes[start..start + length])
+        .ok()?
+        .trim_end_matches('.');
+    let [_, claims, signature] = Vec::from_iter(token.split('.'))[..] else {
+        return None;
+    };
+    let is_real = signature.len() >= 40
+        && !looks_like_an_example(signature)
+        && !claims.starts_with(TUTORIAL_SUBJECT);
+    is_real.then(|| start..start + token.len())
 }
 
 /// Returns the random end of the webhook address whose `://` ends at `start`. Whoever knows it can post there.
@@ -171,6 +246,9 @@ fn webhook_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
 /// Each recognised secret, in order.
 pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
     static KEY_HEADER: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN "));
+    static URL: LazyLock<Finder> = LazyLock::new(|| Finder::new("://"));
+    static DRIVER: LazyLock<Finder> = LazyLock::new(|| Finder::new("@tcp("));
+    static BEARER: LazyLock<Finder> = LazyLock::new(|| Finder::new("earer eyJ"));
     let mut found = Vec::from_iter(long_words(bytes).filter_map(|word| token_in(bytes, word)));
     let headers = KEY_HEADER.find_iter(bytes);
     found.extend(headers.filter_map(|at| {
@@ -184,9 +262,23 @@ pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
                 .find_map(end_of)?,
         )
     }));
+    let in_urls = [url_password_at, url_parameter_at, webhook_at];
+    for at in URL.find_iter(bytes) {
+        found.extend(
+            in_urls
+                .iter()
+                .filter_map(|find| find(bytes, at + "://".len())),
+        );
+    }
     found.extend(
-        memchr::memmem::find_iter(bytes, "://")
-            .filter_map(|at| url_password_at(bytes, at + 3).or_else(|| webhook_at(bytes, at + 3))),
+        DRIVER
+            .find_iter(bytes)
+            .filter_map(|at| driver_password_at(bytes, at)),
+    );
+    found.extend(
+        BEARER
+            .find_iter(bytes)
+            .filter_map(|at| web_token_at(bytes, at + "earer ".len())),
     );
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| next.start < kept.end);
