@@ -87,7 +87,7 @@ pub fn convert(host: &dyn Host, server: &Server) -> Result<Converted, String> {
     lost.extend(more);
     if let Some(settings) = &settings {
         lost.extend(add_place_and_client(settings, &server, &mut entry));
-        crate::hosts::limits::write(settings.limits, &server.limits, &mut entry);
+        crate::hosts::limits::write(settings.limits, &server.limits, &mut entry, &mut lost);
     }
     lost.extend(server.other_keys.iter().map(|key| format!("`{key}`")));
     Ok(Converted {

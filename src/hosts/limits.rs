@@ -149,9 +149,18 @@ pub(super) fn ignored_list(keys: LimitKeys, entry: &Value) -> Option<&'static st
 
 /// Adds the list of allowed tools and the scopes to a server's entry. Denied tools are written as separate settings, so
 /// that they can share a list with those that the user denied.
-pub fn write(keys: LimitKeys, limits: &ServerLimits, entry: &mut Value) {
+pub fn write(keys: LimitKeys, limits: &ServerLimits, entry: &mut Value, lost: &mut Vec<String>) {
     if let (Some(key), Some(tools)) = (keys.only, ToolAccess::of(limits).only()) {
-        entry[key] = tools.into_iter().filter_map(glob::literal).collect();
+        let (names, patterns): (Vec<_>, Vec<_>) = tools
+            .into_iter()
+            .partition(|tool| glob::literal(tool).is_some());
+        // Some hosts take an empty list for no limit. Without the list, the server is withheld.
+        if !names.is_empty() {
+            entry[key] = names.into_iter().filter_map(glob::literal).collect();
+            lost.extend(patterns.iter().map(|pattern| {
+                format!("its tools `{pattern}` (the host lists tools only by name)")
+            }));
+        }
     }
     if let (Some(place), Some(scopes)) = (keys.scopes, &limits.scopes) {
         let (path, value) = match place {

@@ -7,9 +7,10 @@ use super::guards::Setting;
 use super::*;
 use crate::guards::powers::ToolAccess;
 use crate::model::Ability;
-use crate::model::pack::SKILLS_APART;
+use crate::model::pack::{RULES_APART, SKILLS_APART};
 use crate::model::{Env, RelPath, SERVERS_PATH};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 /// One personal file or folder of a host.
 #[derive(Clone)]
@@ -206,6 +207,30 @@ fn own_sources(claude: &Personal, is_a_further_account: bool) -> Personal {
         host: claude.host,
         facts,
     }
+}
+
+/// Returns the pseudo-host for the rules that packs install outside Claude Code's folder, in that host's dialect.
+pub fn rules_apart() -> &'static dyn Host {
+    static HOST: LazyLock<Personal> = LazyLock::new(|| {
+        let host: &dyn Host = &claude::Claude;
+        let rules = host.facts().rules.map(|rules| EntryFolder {
+            folder: RULES_APART,
+            alias: "",
+            personal: "",
+            ..rules
+        });
+        let facts = Facts {
+            id: "agentlay",
+            name: "agentlay",
+            code: host.facts().code,
+            is_internal: true,
+            only_read: &[Kind::Rule],
+            rules,
+            ..Facts::default()
+        };
+        Personal { host, facts }
+    });
+    &*HOST
 }
 
 /// Returns the personal version of each host, and all their places. The hosts are leaked, so that they are `'static`

@@ -11,7 +11,7 @@ use crate::document::json::members;
 use crate::hosts::context::{Context, Start, Why};
 use crate::hosts::{ConfigFile, Host, Rejection, settings_of};
 use crate::model::{
-    Callers, Definition, Kind, Origin, Part, Provenance, RelPath, Rule, Target, Trigger,
+    Callers, Definition, Kind, Origin, Part, Problem, Provenance, RelPath, Rule, Target, Trigger,
 };
 use crate::produce::entries::model;
 use crate::produce::entries::translate;
@@ -32,6 +32,7 @@ pub struct Reader<'a> {
     translations: OnceCell<HashMap<&'a RelPath, Vec<&'a RelPath>>>,
     /// The instruction text that the host loads at startup, and the files that its settings exclude.
     instructions: OnceCell<(String, Vec<RelPath>)>,
+    stopped_by: OnceCell<Option<(RelPath, Problem)>>,
 }
 
 /// Returns a rule's text without its `unshared` blocks, which a mirror leaves out.
@@ -63,7 +64,33 @@ impl<'a> Reader<'a> {
             server_files: OnceCell::new(),
             translations: OnceCell::new(),
             instructions: OnceCell::new(),
+            stopped_by: OnceCell::new(),
         }
+    }
+
+    /// Returns the project's config file that keeps the host from starting, with its fault.
+    pub fn stopped_by(&self) -> Option<&(RelPath, Problem)> {
+        let find = || {
+            let configs = self.host.facts().configs;
+            // A host skips a faulty file of hooks.
+            let fatal = configs
+                .project
+                .iter()
+                .filter(|name| !configs.runs_without_them && !name.ends_with("hooks.json"));
+            fatal
+                .map(|name| RelPath::from_trusted(name))
+                .find_map(|path| {
+                    let bytes = self.inputs.draft.get(&path)?.bytes;
+                    let problem = ConfigFile::alone(path.as_str(), self.inputs.root, &bytes)
+                        .refusal(self.host)?;
+                    Some((path, problem))
+                })
+        };
+        self.stopped_by.get_or_init(find).as_ref()
+    }
+
+    pub fn show(&self, path: &RelPath) -> String {
+        self.inputs.project.tree.show(path)
     }
 
     fn switched_off(&self) -> Option<Unavailable> {

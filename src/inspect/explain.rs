@@ -19,6 +19,8 @@ pub struct Explanation {
     pub host: &'static str,
     /// The host version that this behaviour was tested with, or null if it is known only from the host's docs.
     pub tested_with: Option<&'static str>,
+    /// The config file that keeps the host from starting. The other fields then say what it loads once that is mended.
+    pub stopped_by: Option<Left>,
     /// The host's limit on the combined size of the project's instruction files, in bytes.
     pub budget: Option<usize>,
     /// The loaded files, in the order in which the model gets them.
@@ -192,6 +194,11 @@ fn explain_host(world: &World, reader: &Reader, start: &Start, namer: &Namer) ->
     Explanation {
         host: host.facts().id,
         tested_with: host.facts().tested_with,
+        stopped_by: reader.stopped_by().map(|(path, problem)| Left {
+            path: reader.show(path),
+            line: Some(problem.line),
+            reason: problem.cause.clone(),
+        }),
         budget: context.budget,
         files: files.map(file).collect(),
         hidden: context.skipped.iter().map(hidden).collect(),

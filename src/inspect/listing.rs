@@ -264,6 +264,13 @@ impl<'a> Lister<'a> {
                 Kind::Skill => self.skill_in(reader, found, entry, &path),
                 _ => reader.lacks(entry, payload_files),
             };
+            let in_host = in_host.or_else(|| {
+                let (file, _) = reader.stopped_by()?;
+                because(
+                    Reason::Broken,
+                    format!("{} keeps this host from starting", reader.show(file)),
+                )
+            });
             let cannot_start = || {
                 on_this_machine.clone().filter(|why| {
                     matches!(

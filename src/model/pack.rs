@@ -80,3 +80,6 @@ pub fn needs_consent(id: &str) -> bool {
     let kind = id.split(':').next().and_then(Kind::named);
     kind.is_some_and(Kind::runs_by_itself)
 }
+
+/// Where a pack's rules are installed if git ignores Claude Code's folder. Mirrors can hold only what every clone has.
+pub const RULES_APART: &str = ".agents/pack-rules";

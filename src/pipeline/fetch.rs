@@ -10,7 +10,7 @@ use crate::catalog::pack::{self, Delivery, Offer, Reader, TELL_MAINTAINERS};
 use crate::disk::{Place, Remote, Snapshot, is_a_full_commit};
 use crate::model::pack::PackChoice;
 use crate::model::pack_source::{self, Location};
-use crate::model::{Code, Config, Error, Finding, PackPin, Pin, Pins, Root, Target, words};
+use crate::model::{Code, Config, Error, Finding, Kind, PackPin, Pin, Pins, Root, Target, words};
 use crate::produce::pinned::Deliveries;
 use crate::project::Project;
 use origin::unavailable;
@@ -108,6 +108,7 @@ impl<'a> Fetcher<'a> {
         };
         let mut reader = Reader::new(snapshot, &self.project.world.hosts, root, &choice.path)?;
         reader.skills = self.project.pack_skills();
+        reader.keeps_rules_apart = self.project.keeps_pack_rules_apart();
         Ok(reader)
     }
 
@@ -287,7 +288,15 @@ impl<'a> Fetcher<'a> {
         // git-ignored file, which may never have reached this checkout.
         let is_in_place = |(target, pin): (&Target, &Pin)| {
             let must_match = pack.choice.managed || checkout.hides(&target.path);
-            pin.commit() == revision.commit.as_ref() && (!must_match || checkout.holds(target, pin))
+            let must_move = || {
+                let place = crate::catalog::place_of(&self.project.world.hosts, &target.path);
+                place.is_some_and(|(host, kind, _)| {
+                    kind == Kind::Rule && host.facts().id == "claude"
+                }) && self.project.keeps_pack_rules_apart()
+            };
+            pin.commit() == revision.commit.as_ref()
+                && (!must_match || checkout.holds(target, pin))
+                && !must_move()
         };
         let is_current = |locked: &PackPin| {
             revision.commit.is_some()

@@ -217,7 +217,7 @@ impl BaseSearch<'_> {
                 .details
                 .superseded
                 .contains(&digest(self.copy.as_bytes()))
-            && self.git.head().is_some_and(|head| !was_committed(head))
+            && self.git.head().is_none_or(|head| !was_committed(head))
     }
 
     /// Whether git has brought in another version in which copy and source agreed, since the last write. The last write

@@ -48,13 +48,13 @@ pub fn of_source(inputs: &Inputs, source: &RelPath, bases: &MergeBases) -> Optio
 pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
     let (_, settings) = settings_of(&inputs.project.world.hosts, source)?;
     let key = settings.servers_key?;
-    let holds_only_servers = source.name().contains("mcp");
-    if inputs.root != Root::Home || holds_only_servers || inputs.draft.is_removed(source) {
+    // No host resets a file that holds only servers, and a TOML file has no key left once its last server is removed.
+    let may_be_reset = !source.name().contains("mcp") && source.extension() != Some("toml");
+    if inputs.root != Root::Home || !may_be_reset || inputs.draft.is_removed(source) {
         return None;
     }
     let is_reset = match inputs.files_at(Revision::Disk).read(source).ok()? {
         None => true,
-        Some(_) if source.extension() == Some("toml") => false,
         Some(bytes) => Document::parse(source, Text::lf_of(&bytes)?)
             .ok()?
             .data

@@ -4,10 +4,11 @@ use super::servers::settings_path;
 use super::{IfOccupied, OnEdit, Output, Producer, ProducerRole, Production, Wanted};
 use crate::catalog::Entry;
 use crate::catalog::guards::Rules;
+use crate::catalog::presence::is_in_dotfiles;
 use crate::hosts::Host;
 use crate::hosts::guards::{Scene, Setting};
 use crate::model::guard::Slot;
-use crate::model::{Finding, Part, Provenance, RelPath, Target, digest};
+use crate::model::{Finding, Part, Provenance, RelPath, Root, Target, digest};
 use crate::project::Inputs;
 use crate::text::front_matter::Page;
 use serde_json::Value;
@@ -170,7 +171,15 @@ impl Producer for Guards {
                 .chain(settings_for(inputs, *host, &rules))
                 .chain(narrowing)
             {
-                let output = output(source, setting);
+                let mut output = output(source, setting);
+                // Receipts stay on one machine, so a setting that the personal config asks for can arrive without one.
+                let may_have_arrived = || {
+                    inputs.project.ledger().iter().next().is_none()
+                        || is_in_dotfiles(inputs, &output.target.path)
+                };
+                if inputs.root == Root::Home && *source == config && may_have_arrived() {
+                    output.if_occupied = IfOccupied::Claim;
+                }
                 if !inputs.is_excluded(&output.target.path) && seen.insert(output.target.clone()) {
                     production.outputs.push(output);
                 }

@@ -4,6 +4,7 @@ use super::Files;
 use super::account::Texts;
 use crate::disk::RECORD_FOLDER;
 use crate::disk::{Node, ReadError, Tree, names_in_user_folder, read_user_file};
+use crate::document::blocks::{Kind, Markdown};
 use crate::hosts::custom::{self, Author, HOST_FILES};
 use crate::hosts::{BASELINE_SKILLS, Facts, Host, Hosts};
 use crate::model::LOCK_PATH;
@@ -214,7 +215,12 @@ fn with_former_mirrors(tree: &Tree, facts: &'static Facts, others: &Hosts) -> &'
             .ok()
             .flatten()
             .and_then(|file| Text::lf_of(&file.bytes));
-        text.is_some_and(|text| text.starts_with("<!-- agentlay:begin mirror "))
+        let has_the_block = |text| {
+            Markdown::parse(text)
+                .is_ok_and(|page| page.blocks.iter().any(|block| block.kind == Kind::Mirror))
+        };
+        text.filter(|text| text.contains("agentlay:begin mirror "))
+            .is_some_and(has_the_block)
     };
     let listing = tree.list(&RelPath::ROOT).unwrap_or_default();
     let pages = listing

@@ -17,6 +17,7 @@ use crate::document::blocks::Markdown;
 use crate::hosts::{self, Detection, Host};
 use crate::ledger::{Checkout, Ledger, Lock, Record, lock};
 
+use crate::model::pack::RULES_APART;
 use crate::model::pack::SKILLS_APART;
 use crate::model::{
     CONFIG_PATH, Config, Env, Error, ErrorCode, LOCK_PATH, Part, Problem, Receipt, RelPath, Target,
@@ -46,14 +47,14 @@ impl World {
         Ok(())
     }
 
-    /// Returns this world with the hosts that the project and the user declare. If there are any,
-    /// the new world is leaked.
+    /// Returns this world with the hosts that the project and the user declare. A new world is leaked.
     fn with_hosts_of(&self, tree: &Tree) -> Result<&Self, Error> {
         let mut hosts = self.hosts.clone();
-        if self.home.is_none() && !hosts.iter().any(|host| host.facts().is_custom) {
+        if self.home.is_none() && !hosts.iter().any(|host| host.facts().is_internal) {
             host_files::add_projects(tree, &mut hosts)?;
             host_files::add_personal(&self.env, &mut hosts)?;
             host_files::add_former(tree, &mut hosts);
+            hosts.push(crate::hosts::personal::rules_apart());
         }
         if hosts.len() == self.hosts.len() {
             return Ok(self);
@@ -292,5 +293,28 @@ impl<'a> Project<'a> {
                     .any(is_users_file)
             }),
         }
+    }
+}
+
+impl Project<'_> {
+    /// Whether packs' rules go into `RULES_APART`. Once one is there, they stay there.
+    pub fn keeps_pack_rules_apart(&self) -> bool {
+        let Some(usual) = self
+            .world
+            .host("claude")
+            .and_then(|host| host.facts().rules)
+        else {
+            return false;
+        };
+        let usual = &RelPath::from_trusted(usual.folder);
+        let (tree, apart) = (&self.tree, RelPath::from_trusted(RULES_APART));
+        let pinned = || self.ledger().pins.files.keys().map(|target| &target.path);
+        let hides = |folder: &RelPath| tree.is_private(&folder.child("-.md"));
+        pinned().any(|path| path.inside(RULES_APART).is_some())
+            || !self.config.local
+                && hides(usual)
+                && !hides(&apart)
+                && !pinned()
+                    .any(|path| path.inside(usual.as_str()).is_some() && tree.git.tracks(path))
     }
 }

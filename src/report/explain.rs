@@ -56,11 +56,27 @@ fn offer_single_layout<'f>(screen: &mut Screen, mut files: impl Iterator<Item = 
     }
 }
 
+fn does_not_start(name: &str, explanation: &Explanation) -> Option<String> {
+    let Left { path, line, reason } = explanation.stopped_by.as_ref()?;
+    Some(format!(
+        "{name} does not start until {path}:{} is corrected: {reason}",
+        line.unwrap_or(1)
+    ))
+}
+
 pub fn one(name: &str, folder: &str, explanation: &Explanation) -> Screen {
     let Explanation { budget, files, .. } = explanation;
     let evidence = explanation.tested_with.unwrap_or("(from docs)");
-    let title = format!("{name} {evidence}, started in {folder}, loads:");
-    let mut screen = Screen::of_lines(Tone::Strong, [title]);
+    let mut screen = Screen::of_lines(Tone::Wary, does_not_start(name, explanation));
+    let verb = if explanation.stopped_by.is_some() {
+        "would load"
+    } else {
+        "loads"
+    };
+    screen.line(
+        Tone::Strong,
+        format!("{name} {evidence}, started in {folder}, {verb}:"),
+    );
     let total = loaded_bytes(files);
     let largest = files.iter().map(|file| file.bytes).max().unwrap_or(0);
     let digits = largest.to_string().len();
@@ -194,6 +210,9 @@ pub fn clashes(explanations: &[Explanation]) -> Screen {
     let mut hosts_of: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for explanation in explanations {
         let mut note = |line| hosts_of.entry(line).or_default().push(explanation.host);
+        if let Some(line) = does_not_start("it", explanation) {
+            note(line);
+        }
         for file in &explanation.files {
             if let Some(first) = &file.doubles {
                 note(format!("{} doubles {first}", file.path));

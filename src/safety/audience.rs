@@ -11,16 +11,15 @@ const CHANGED_UNSEEN: &str =
 
 /// Returns a finding if writing an output would give the text of one of its sources a wider audience.
 pub fn of_write(inputs: &Inputs, output: &Output) -> Option<Finding> {
-    // Text from a pack or the payload is public, wherever it is stored.
-    let is_pinned = |source: &RelPath| inputs.ledger.of_file(source).is_some();
     let made_from = match output.provenance {
         Some(_) => &output.sources[..output.sources.len().min(1)],
         None if output.block.is_some() => &output.sources[..],
         None => &[],
     };
+    // Text from a pack or the payload is public, wherever it is stored.
     let mut own = made_from
         .iter()
-        .filter(|source| inputs.draft.is_file(source) && !is_pinned(source));
+        .filter(|source| inputs.draft.is_file(source) && inputs.ledger.of_file(source).is_none());
     let leaks = own.find_map(|source| leak_into(inputs, source, output));
     leaks.or_else(|| {
         made_from
@@ -78,7 +77,7 @@ pub fn of_pair(inputs: &Inputs, output: &Output, received: Option<&RelPath>) -> 
     let source = provenance.source()?;
     let is_shared_already = matches!(provenance, Provenance::Copy { .. })
         || received == Some(source) && inputs.project.tree.resolve(source).as_ref() == Ok(source);
-    if is_shared_already {
+    if is_shared_already || inputs.is_pinned(source) {
         None
     } else {
         leak_into(inputs, source, output)

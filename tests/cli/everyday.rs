@@ -634,3 +634,33 @@ fn a_shared_config_keeps_the_table_of_a_server_that_each_machine_has_for_itself(
         (1, 1)
     );
 }
+
+#[test]
+fn a_setting_that_keeps_a_skill_from_one_host_is_no_ban_on_the_next_machine() {
+    let (config, settings) = (
+        "~/.config/agentlay/agentlay.toml",
+        "~/.claude/settings.json",
+    );
+    let source = ("~/.claude/skills/ship/SKILL.md", &*skill("ship", "Go."));
+    let first = Sandbox::new(&[source]);
+    first.settle("init --global --tools claude,codex");
+    let without_table = first.read(config);
+    first.append(
+        config,
+        "\n[entries.\"skill:ship\"]\nexcept = [\"claude\"]\n",
+    );
+    first.settle("sync --global");
+    for is_in_git in [false, true] {
+        let second = Sandbox::new(&[source, (config, &without_table)]);
+        if is_in_git {
+            second.sh("git init -q ~/.claude && agentlay sync --global");
+        }
+        second.write(config, first.read(config));
+        second.write(settings, first.read(settings));
+        second.settle("sync --global");
+        assert!(second.has("~/.agents/skills/ship/SKILL.md"));
+        second.write(config, &without_table);
+        second.settle("sync --global");
+        assert_eq!(second.count(settings, "off"), 0);
+    }
+}

@@ -507,3 +507,22 @@ fn what_a_personal_host_file_no_longer_names_is_cleared() {
     sandbox.settle("sync --global");
     assert!(!sandbox.has("~/.acme"));
 }
+
+#[test]
+fn a_dropped_hosts_blocks_leave_a_file_that_has_text_of_its_own() {
+    let sandbox = Sandbox::new(&[
+        (FILE, ACME),
+        ("CLAUDE.md", "Use tabs.\n"),
+        ("ACME.md", "Only for Acme.\n"),
+    ]);
+    sandbox.settle("init --tools claude,acme --source CLAUDE.md");
+    sandbox.commit();
+    sandbox.edit(
+        ".agents/agentlay.toml",
+        "tools = [\"claude\", \"acme\"]",
+        "tools = [\"claude\"]",
+    );
+    sandbox.sh(&format!("rm {FILE}"));
+    sandbox.settle("sync");
+    assert_eq!(sandbox.read("ACME.md"), "Only for Acme.\n");
+}

@@ -279,3 +279,37 @@ fn a_server_that_only_claude_code_can_run_is_no_fault() {
     sandbox.settle("init --tools claude,codex");
     assert_eq!(sandbox.findings("check"), ["not-shared .mcp.json:1"]);
 }
+
+#[test]
+fn entries_in_a_chosen_hosts_config_and_neutral_skills_in_a_subfolder_are_named() {
+    let sandbox = Sandbox::set_up(&[
+        (
+            "opencode.json",
+            r#"{"command": {"run-tests": {"template": "Run them."}}}"#,
+        ),
+        (
+            "api/.agents/skills/migrate/SKILL.md",
+            &crate::sandbox::skill("migrate", "Go."),
+        ),
+    ]);
+    sandbox
+        .run("check")
+        .says("the command \"run-tests\"")
+        .says("skills in a subfolder's .agents/skills");
+}
+
+#[test]
+fn a_host_that_cannot_start_is_not_shown_as_working() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    assert!(sandbox.json("explain opencode")["stopped_by"].is_null());
+    sandbox.write("opencode.json", r#"{"model": 5}"#);
+    sandbox
+        .run("explain opencode")
+        .says("OpenCode does not start until opencode.json:1");
+    assert!(
+        sandbox
+            .json("list")
+            .to_string()
+            .contains("keeps this host from starting")
+    );
+}

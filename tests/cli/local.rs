@@ -364,3 +364,20 @@ fn a_deleted_file_stays_deleted_although_another_branch_tracks_it() {
     sandbox.settle("sync");
     assert!(!sandbox.has(source));
 }
+
+#[test]
+fn an_edit_of_an_installed_skill_is_saved_when_the_team_takes_up_agentlay() {
+    let team = Sandbox::new(&[("CLAUDE.md", "Top.\n")]);
+    team.commit();
+    let mine = team.cloned("");
+    mine.settle("init --local --tools all");
+    mine.append(".agents/skills/work/SKILL.md", "My tweak.\n");
+    mine.settle("sync");
+    team.settle("init --tools codex");
+    team.commit();
+    mine.sh("git pull -q && agentlay sync");
+    assert_eq!(
+        mine.count(".agents/skills/work/SKILL.local.md", "My tweak."),
+        1
+    );
+}

@@ -583,3 +583,66 @@ fn a_skill_that_one_branchs_update_dropped_stays_out_of_the_merged_lock() {
         );
     }
 }
+
+#[test]
+fn a_packs_entries_reach_every_host_although_git_ignores_claudes_folder() {
+    let (pack, url) = pack_of(&[
+        ("rules/security.md", "Never log tokens.\n"),
+        (
+            "agents/audit.md",
+            "---\nname: audit\ndescription: Audits.\n---\n\nAudit it.\n",
+        ),
+    ]);
+    let project = Sandbox::set_up(&[("CLAUDE.md", "Top.\n"), (".gitignore", ".claude/\n")]);
+    project.settle(&format!("add {url} --as acme --all"));
+    assert_eq!(project.count(".codex/agents/audit.toml", "Audit it."), 1);
+    project.commit();
+    let clone = project.cloned("");
+    clone.settle("sync");
+    assert_eq!(clone.sh("git status --porcelain").stdout, "");
+    pack.edit("rules/security.md", "tokens", "keys");
+    pack.commit();
+    project.settle("update");
+    for file in ["AGENTS.md", "GEMINI.md", ".claude/rules/security.md"] {
+        assert_eq!(
+            (
+                clone.count(file, "log tokens"),
+                project.count(file, "log keys")
+            ),
+            (1, 1),
+            "{file}"
+        );
+    }
+    project.run("remove acme").exits(0);
+    assert!(!project.has(".agents/pack-rules") && !project.has(".claude/rules"));
+}
+
+#[test]
+fn a_packs_rule_moves_out_of_a_folder_that_git_has_come_to_ignore() {
+    let (_pack, url) = pack_of(&[("rules/security.md", "Never log tokens.\n")]);
+    let project = with(&url, "--all");
+    project.sh("echo .claude/ >> .gitignore && git rm -rq --cached --ignore-unmatch .claude");
+    project.run("sync").says("git ignores this rule of a pack");
+    project.settle("update");
+    assert_eq!(
+        (
+            project.count("AGENTS.md", "log tokens"),
+            project.count(".claude/rules/security.md", "log tokens")
+        ),
+        (1, 1)
+    );
+}
+
+#[test]
+fn a_rule_that_was_emptied_upstream_stays_as_it_is_installed() {
+    let (pack, url) = pack_of(&[
+        ("rules/security.md", "Never log tokens.\n"),
+        ("rules/other.md", "Other.\n"),
+    ]);
+    let project = with(&url, "--all");
+    pack.write("rules/security.md", "");
+    pack.commit();
+    pack.run("check --pack").exits(1).says("it is empty");
+    project.run("update").says("it is empty");
+    assert_eq!(project.count("AGENTS.md", "log tokens"), 1);
+}

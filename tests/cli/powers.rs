@@ -988,3 +988,26 @@ fn a_gemini_policy_on_one_subagent_limits_its_translations() {
         );
     }
 }
+
+#[test]
+fn a_list_of_allowed_patterns_never_becomes_an_empty_list() {
+    let config = |tools: Value| {
+        json!({ "mcp": { "db": { "type": "local", "command": ["db"] } }, "tools": tools })
+            .to_string()
+    };
+    let sandbox = Sandbox::new(&[(
+        "opencode.json",
+        &config(json!({ "db_*": false, "db_get_*": true })),
+    )]);
+    sandbox.settle("init --from opencode --tools opencode,crush,codex");
+    assert_eq!(withheld(&sandbox), ["codex", "crush"]);
+    sandbox.write(
+        "opencode.json",
+        config(json!({ "db_*": false, "db_get_*": true, "db_ls": true })),
+    );
+    sandbox.settle("sync --verbose").says("its tools `get_*`");
+    assert_eq!(
+        data(&sandbox, ".crush.json")["mcp"]["db"]["enabled_tools"],
+        json!(["ls"])
+    );
+}

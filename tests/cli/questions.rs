@@ -385,3 +385,20 @@ fn an_editor_that_saves_an_old_translation_gives_no_tool_back() {
         );
     }
 }
+
+#[test]
+fn an_old_personal_mirror_does_not_bring_a_deleted_line_back() {
+    let (source, copy) = ("~/.claude/CLAUDE.md", "~/.codex/AGENTS.md");
+    let sandbox = Sandbox::new(&[(source, "Be brief.\n\nUse tabs.\n")]);
+    sandbox.settle("init --global --tools claude,codex");
+    let old = sandbox.read(copy);
+    sandbox.write(source, "Be brief.\n");
+    sandbox.settle("sync --global");
+    sandbox.write(copy, old);
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync --global")
+            .exits(1)
+            .says("has text that was removed")
+    });
+}

@@ -9,7 +9,7 @@ use crate::disk::Mode;
 use crate::document::keys::canonical;
 use crate::document::toml;
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::pack::{GUARDS, HOOKS, LICENCES};
+use crate::model::pack::{GUARDS, HOOKS, LICENCES, RULES_APART};
 use crate::model::{
     Bytes, Code, Content, Error, Finding, Kind, Part, Pins, RelPath, Target, digest,
 };
@@ -318,8 +318,16 @@ impl Reader<'_> {
                 if matches!(form, Form::Renamed) {
                     bytes = renamed(bytes, &entry.name);
                 }
+                let is_apart = self.keeps_rules_apart
+                    && entry.kind == Kind::Rule
+                    && facts.is_some_and(|facts| facts.id == "claude");
+                let folder = if is_apart {
+                    RULES_APART
+                } else {
+                    entries.folder
+                };
                 contents.files.insert(
-                    Target::file(&RelPath::from_trusted(entries.folder).child(&name)),
+                    Target::file(&RelPath::from_trusted(folder).child(&name)),
                     Content::plain(bytes),
                 );
             }

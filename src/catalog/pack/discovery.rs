@@ -2,7 +2,10 @@
 
 use super::manifests::{self, Plugin};
 use super::naming::{self, Candidate, plain_name};
-use super::{Form, Offer, Offered, Reader, guards, hooks, needs, references, servers, skills};
+use super::{
+    Form, Offer, Offered, Reader, TELL_MAINTAINERS, guards, hooks, needs, references, servers,
+    skills,
+};
 use crate::document::blocks::Markdown;
 use crate::document::json::{members, strings_in};
 use crate::document::toml;
@@ -10,7 +13,7 @@ use crate::guards::glob;
 use crate::hosts::guards::in_tool_name;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::entry_id;
-use crate::model::{Code, Definition, Error, Finding, Kind, RelPath, Root, digest};
+use crate::model::{Code, Definition, Error, Finding, Kind, Problem, RelPath, Root, digest};
 use crate::text::front_matter::Page;
 use crate::text::normalized_text;
 use serde_json::Value;
@@ -309,6 +312,9 @@ impl EntryFile<'_> {
         };
         // A rule goes into the mirrors, so its markers must be valid too.
         let read = dialect.read(kind, stem, &bytes).and_then(|definition| {
+            if bytes.trim_ascii().is_empty() {
+                return Err(Problem::new(1, "it is empty", TELL_MAINTAINERS));
+            }
             if kind == Kind::Rule {
                 Markdown::parse(normalized_text(&bytes).into_owned())?;
             }

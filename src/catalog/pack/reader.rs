@@ -21,6 +21,8 @@ pub struct Reader<'a> {
     pub(super) root: Root,
     /// The folder in which the skills are to be installed.
     pub skills: RelPath,
+    /// Whether rules in Claude Code's dialect are to be installed in `RULES_APART`.
+    pub keeps_rules_apart: bool,
     /// How many files and bytes the entries so far would install.
     taken: Cell<(usize, u64)>,
 }
@@ -44,6 +46,7 @@ impl<'a> Reader<'a> {
             hosts,
             root,
             skills: RelPath::from_trusted(BASELINE_SKILLS),
+            keeps_rules_apart: false,
             taken: Cell::default(),
         })
     }

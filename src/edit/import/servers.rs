@@ -7,6 +7,7 @@ use crate::catalog::{self, Body};
 use crate::disk::Order;
 use crate::document::json::Json;
 use crate::document::{Document, Splice};
+use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
 use crate::hosts::{BASELINE_FILE, Format, Host};
 use crate::hosts::{LimitKeys, guards::Setting, limits};
@@ -65,14 +66,12 @@ impl Import<'_, '_> {
             // `enabledTools` in any file.
             let mut kept = json!({});
             let keys = settings.map_or(LimitKeys::default(), |own| own.limits);
-            limits::write(
-                LimitKeys {
-                    only: keys.only.or(Some("enabledTools")),
-                    ..keys
-                },
-                &server.limits,
-                &mut kept,
-            );
+            limits::write(keys, &server.limits, &mut kept, &mut Vec::new());
+            if let Some(tools) = access.only() {
+                let as_listed = |tool: &str| glob::literal(tool).unwrap_or_else(|| tool.to_owned());
+                kept[keys.only.unwrap_or("enabledTools")] =
+                    tools.into_iter().map(as_listed).collect();
+            }
             let patch = (
                 Slot::key(&[key, name]),
                 Splice::PatchEntry {

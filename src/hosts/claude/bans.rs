@@ -58,8 +58,11 @@ fn tools_named(rule: &str, start: &str) -> Vec<String> {
     if start.strip_suffix("__") == Some(rule) {
         return vec!["*".into()];
     }
-    let mut tools = glob::after(rule, "*", start);
     // In `mcp__*__drop`, the star matches only the server's name, never a part of the tool's name.
+    if let Some(tool) = rule.strip_prefix("mcp__*__") {
+        return vec![glob::escape(tool, "*")];
+    }
+    let mut tools = glob::after(rule, "*", start);
     tools.retain(|tool| !tool.starts_with("*__"));
     tools
 }

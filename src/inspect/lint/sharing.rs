@@ -3,9 +3,9 @@
 use crate::catalog::Body;
 use crate::catalog::{self, Entry};
 use crate::disk::Node;
-use crate::hosts::Host;
 use crate::hosts::custom::HOST_FILES;
 use crate::hosts::settings_of;
+use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
 use crate::model::{Code, Finding, Kind, RelPath};
@@ -79,10 +79,14 @@ fn kept_to_their_host(inputs: &Inputs, entries: &[Entry]) -> Vec<Finding> {
         )
     });
     let note = |entry: &Entry| {
-        let owner = entry
-            .owner
-            .filter(|owner| matches!(entry.body, Body::File) && inputs.is_source(*owner))?
-            .facts();
+        let owner = entry.owner.filter(|_| matches!(entry.body, Body::File))?;
+        // The files of a host that is not a source have a note of their own, which its config's entries would not get.
+        let is_in_its_config =
+            entry.kind != Kind::Mcp && owner.facts().configs.project.contains(&entry.path.as_str());
+        if !(inputs.is_source(owner) || is_in_its_config && inputs.is_chosen(owner)) {
+            return None;
+        }
+        let owner = owner.facts();
         others(inputs, owner.id).next()?;
         if entry.kind == Kind::Mcp {
             let message = format!(
@@ -348,6 +352,41 @@ fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<F
         .collect()
 }
 
+/// Reports the neutral skills in subfolders, if a chosen host has skills only through copies of the root's.
+fn neutral_skills_in_subfolders(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
+    let mut chosen = inputs.chosen.iter().map(|host| host.facts());
+    let Some(lacking) = chosen.find(|facts| facts.skill_copies().is_some()) else {
+        return Vec::new();
+    };
+    let note = |folder: &RelPath| {
+        let listing = inputs.draft.list(folder).ok()?;
+        listing
+            .iter()
+            .find(|(name, _)| BASELINE_SKILLS.split('/').next() == Some(name))?;
+        let path = folder.child(BASELINE_SKILLS);
+        let is_own = |file: &RelPath| !inputs.is_excluded(file) && !inputs.is_private(file);
+        let has_one = !inputs.draft.is_link(&path)
+            && inputs.files().files_below(&path).ok()?.iter().any(is_own);
+        let message = format!(
+            "{} does not get the skills in a subfolder's {BASELINE_SKILLS}",
+            lacking.name
+        );
+        has_one.then(|| {
+            Finding::new(
+                Code::NotShared,
+                &path,
+                message,
+                format!("move them to the root's {BASELINE_SKILLS}"),
+            )
+        })
+    };
+    folders
+        .iter()
+        .filter(|folder| !folder.is_root())
+        .filter_map(note)
+        .collect()
+}
+
 /// Reports a custom host that only this machine defines. Teammates could not load a config that names it.
 fn only_on_this_machine(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     let facts = host.facts();
@@ -439,6 +478,7 @@ pub fn not_shared(inputs: &Inputs, entries: &[Entry], folders: &[RelPath]) -> Ve
                 .iter()
                 .flat_map(|host| in_subfolders(inputs, *host, folders)),
         );
+        findings.extend(neutral_skills_in_subfolders(inputs, folders));
         findings.extend(inputs.sources().flat_map(|host| plugins(inputs, host)));
         let in_use = inputs.project.world.hosts.iter().filter(|host| {
             !host.facts().is_main && (inputs.is_chosen(**host) || inputs.is_source(**host))

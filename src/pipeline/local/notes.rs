@@ -5,7 +5,7 @@ use crate::disk::Order;
 use crate::document::blocks::Markdown;
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::record::{Details, RecordKey, Recorded};
-use crate::model::{Finding, Kind, Part, RelPath, Target};
+use crate::model::{Finding, Kind, Part, Provenance, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::text::{Text, is_blank, merge, normalized_text, secrets, trim_blank_lines};
@@ -49,13 +49,20 @@ pub fn save<'p>(engine: &mut Engine, hidden: impl Iterator<Item = &'p RelPath>) 
     }
 }
 
-/// Returns the user's own text in a hidden file: all of an entry's source, or the text around agentlay's blocks. For a
+/// Returns the user's own text in a hidden file: all of an entry's source or of an edited installed file, or the text around agentlay's blocks. For a
 /// settings file with a server of the user's, returns the whole file with its secrets masked.
 fn notes_in(engine: &Engine, own: &OwnFiles, path: &RelPath) -> Option<String> {
     let main = folder_of(path).child(SKILL_FILE);
     let is_of_an_entry = own.of_entries.contains(path) || own.of_entries.contains(&main);
     // A personal file such as `.env` may hold passwords, which the record must not.
-    if is_of_an_entry && !path.is_personal() && !engine.inputs.has_output_in(path) {
+    let is_an_edited_pin = || {
+        let pin = engine.inputs.ledger.of_file(path).and_then(Provenance::pin);
+        pin.zip(engine.inputs.draft.get(path))
+            .is_some_and(|(pin, file)| pin.digest != digest(&file.bytes))
+    };
+    if is_of_an_entry && !path.is_personal() && !engine.inputs.has_output_in(path)
+        || is_an_edited_pin()
+    {
         return Some(secrets::mask_file(
             path.name(),
             &engine.inputs.text(path).ok()??.lf,

@@ -28,6 +28,9 @@ fn merge_with_older_version(
 ) -> Merged {
     let other_changes = merge_against([older].into_iter(), wanted, copy, prefer)?;
     match prefer {
+        None if merge::lines_missing(&other_changes, copy).is_empty() => {
+            Err((Doubt::Superseded, Collision::between(&other_changes, copy)))
+        }
         None => Err((Doubt::PutBack, Collision::between(&other_changes, copy))),
         Some(Side::Source) => Ok(other_changes),
         Some(Side::Copy) => merge_edit(wanted, copy, bases, prefer),

@@ -215,7 +215,11 @@ impl Layout {
                 unreadable: Vec::new(),
             };
         }
-        let known = self.names.iter().chain(&self.others);
+        let known = self
+            .names
+            .iter()
+            .chain(&self.others)
+            .chain(&[crate::hosts::BASELINE_SKILLS]);
         let mut signs: Vec<&str> = known.filter_map(|name| name.split('/').next()).collect();
         signs.sort_unstable();
         signs.dedup();

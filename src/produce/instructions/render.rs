@@ -10,7 +10,8 @@ use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::Audience;
-use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger};
+use crate::model::pack::RULES_APART;
+use crate::model::{Code, Definition, Finding, Kind, RelPath, Target, Trigger, words};
 use crate::project::{Files, Inputs};
 use crate::text::imports::{Import, Syntax};
 use crate::text::markdown::Shape;
@@ -374,13 +375,27 @@ impl Renderer<'_> {
                 continue;
             };
             let source = out.rendered.files.first().map_or(&real, |file| &file.path);
-            if self.files.privacy(&real, source).is_some()
-                || chosen.excludes_entry(Kind::Rule, name)
+            let is_private = self.files.privacy(&real, source).is_some();
+            if chosen.excludes_entry(Kind::Rule, name)
                 || chosen
                     .config
                     .choice_for(Kind::Rule, name)
                     .is_some_and(|choice| !choice.gives_through_one_file(readers))
             {
+                continue;
+            }
+            if is_private {
+                let pin = self.inputs.ledger.pins.files.get(&Target::file(&path));
+                if let Some(pack) = pin
+                    .and_then(|pin| pin.pack())
+                    .filter(|_| self.inputs.is_private(&path))
+                {
+                    out.rendered.findings.push(ignored_rule_of_a_pack(
+                        &path,
+                        host.facts().id,
+                        pack,
+                    ));
+                }
                 continue;
             }
             let bytes = match self.files.read(&real) {
@@ -443,6 +458,22 @@ fn unclosed_in(document: &Markdown) -> Option<&(usize, String)> {
     let text = &document.text;
     let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
     may_be_open.then(|| document.outline())?.unclosed.as_ref()
+}
+
+/// A committed mirror cannot hold such a rule, because a clone that lacks the file would take the rule out again.
+fn ignored_rule_of_a_pack(path: &RelPath, host: &str, pack: &str) -> Finding {
+    let message = "git ignores this rule of a pack, so clones lack it, and it is left out of the mirrors for other hosts";
+    let force = format!(
+        "`git add -f {}` and `agentlay sync`",
+        words::shell_word(path.as_str())
+    );
+    let fix = match host {
+        "claude" => {
+            format!("run `agentlay add {pack}` to move it to {RULES_APART}, or run {force}")
+        }
+        _ => format!("run {force}"),
+    };
+    Finding::new(Code::PrivateSkipped, path, message, fix)
 }
 
 fn never_closed(path: &RelPath) -> Finding {

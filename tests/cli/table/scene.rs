@@ -215,6 +215,10 @@ impl Scene {
 
     fn remove_their_source(&self, spot: Spot) {
         let source = self.theirs.path(&self.at(spot));
+        if source.ends_with(".claude.json") {
+            // This file holds other settings too, so its absence would be damage.
+            return fs::write(source, r#"{"mcpServers": {}}"#).unwrap();
+        }
         fs::remove_file(&source).unwrap();
         if source.ends_with("SKILL.md") {
             fs::remove_dir(source.parent().unwrap()).unwrap();
