@@ -212,6 +212,27 @@ impl<'a> Policy<'a> {
         Ok(())
     }
 
+    /// Returns the policy as a fresh clone has it, with the first file that a clone lacks. Returns `None` if a clone has
+    /// every file.
+    pub fn in_a_clone(&self, inputs: &Inputs) -> Option<(Self, RelPath)> {
+        let is_ignored = |path: &&RelPath| {
+            inputs.root == Root::Project && !inputs.config.local && inputs.is_private(path)
+        };
+        let ignored = self
+            .files
+            .iter()
+            .find_map(|(path, _)| path.as_ref().filter(is_ignored))?;
+        let shown = self
+            .files
+            .iter()
+            .filter(|(path, _)| path.as_ref().filter(is_ignored).is_none());
+        let policy = Self {
+            files: shown.cloned().collect(),
+            ..Self::empty(self.draft, self.host)
+        };
+        Some((policy, ignored.clone()))
+    }
+
     /// Adds the user's personal settings file in the project, such as `.claude/settings.local.json`.
     pub fn with_personal_file(mut self) -> Self {
         let Some(path) = self.host.facts().personal_policy else {

@@ -10,6 +10,7 @@ use crate::hosts::guards::{Scene, Setting};
 use crate::model::guard::Slot;
 use crate::model::{Finding, Part, Provenance, RelPath, Root, Target, digest};
 use crate::project::Inputs;
+use crate::project::account::Account;
 use crate::text::front_matter::Page;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -174,7 +175,12 @@ impl Producer for Guards {
                 let mut output = output(source, setting);
                 // Receipts stay on one machine, so a setting that the personal config asks for can arrive without one.
                 let may_have_arrived = || {
-                    inputs.project.ledger().iter().next().is_none()
+                    inputs
+                        .project
+                        .world
+                        .account
+                        .as_ref()
+                        .is_some_and(Account::is_new_here)
                         || is_in_dotfiles(inputs, &output.target.path)
                 };
                 if inputs.root == Root::Home && *source == config && may_have_arrived() {

@@ -306,6 +306,11 @@ impl Account {
         self.further_name.as_deref().unwrap_or(FIRST)
     }
 
+    /// Whether this machine has not run the account's set-up yet.
+    pub fn is_new_here(&self) -> bool {
+        !self.is_stored
+    }
+
     /// Returns the value for the config's `folders`. Paths below home start with `~`, so that they suit any machine.
     pub fn folders_to_store(&self, env: &Env) -> BTreeMap<String, String> {
         let variables = self

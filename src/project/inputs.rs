@@ -143,6 +143,11 @@ impl<'a> Inputs<'a> {
         self.ledger.pins.files.contains_key(&Target::file(path))
     }
 
+    /// The pack that installed a file.
+    pub fn pack_of(&self, path: &RelPath) -> Option<&str> {
+        self.ledger.pins.files.get(&Target::file(path))?.pack()
+    }
+
     /// Whether agentlay has put anything into a settings file.
     pub fn has_output_in(&self, path: &RelPath) -> bool {
         self.ledger.in_file(path).next().is_some()

@@ -19,7 +19,7 @@ use crate::produce::narrowing::{
 use crate::produce::servers::settings_path;
 use crate::project::Inputs;
 use serde_json::Value;
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::{HashMap, HashSet};
 
 /// The outputs that must not be written, each with the reasons. A whole skill is keyed by its folder.
@@ -90,6 +90,8 @@ struct Reader<'a> {
     inputs: &'a Inputs<'a>,
     host: &'static dyn Host,
     policy: LazyCell<Policy<'a>, Box<dyn Fn() -> Policy<'a> + 'a>>,
+    /// See `Policy::in_a_clone`.
+    in_a_clone: OnceCell<Option<(Policy<'a>, RelPath)>>,
     settings: HashMap<RelPath, Value>,
 }
 
@@ -99,6 +101,7 @@ impl<'a> Reader<'a> {
             inputs,
             host,
             policy: LazyCell::new(Box::new(move || Policy::read(&inputs.draft, host, None))),
+            in_a_clone: OnceCell::new(),
             settings: HashMap::new(),
         }
     }
@@ -106,6 +109,33 @@ impl<'a> Reader<'a> {
     fn is_the_users(&self, target: &Target) -> bool {
         let receipt = self.inputs.ledger.get(target);
         receipt.is_none_or(|receipt| receipt.is_adopted() || receipt.provenance.is_switched_off())
+    }
+
+    /// Withholds an output that every clone gets if its limit is in a file that git ignores. `lost_under` names the limit
+    /// that the output lacks under a policy.
+    fn review_in_a_clone(
+        &self,
+        entry: &Entry,
+        (target, file): (Target, &RelPath),
+        lost_under: impl Fn(&Policy) -> Option<String>,
+        review: &mut Review,
+    ) -> Option<()> {
+        let (policy, ignored) = self
+            .in_a_clone
+            .get_or_init(|| self.policy.in_a_clone(self.inputs))
+            .as_ref()?;
+        let lost = lost_under(policy).filter(|_| !self.inputs.is_private(file))?;
+        let mut finding = withheld(
+            entry,
+            self.host,
+            &format!("{lost} in a fresh clone, because git ignores {ignored}"),
+        );
+        finding.fix = format!(
+            "make git show {ignored}, or ignore {} too; or, {}",
+            target.path, finding.fix
+        );
+        review.withheld.add(target, finding);
+        None
     }
 
     fn server_entry(&mut self, path: &RelPath, name: &str) -> Option<Value> {
@@ -171,7 +201,13 @@ impl<'a> Reader<'a> {
             ));
             return None;
         }
-        let lost = lost_server_limit(&limits, meant, asks_first)?;
+        let Some(lost) = lost_server_limit(&limits, meant, asks_first) else {
+            given.filter(|_| !self.is_the_users(&target))?;
+            let lost_under = |policy: &Policy| {
+                lost_server_limit(&policy.server_limits(name, &written), meant, asks_first)
+            };
+            return self.review_in_a_clone(entry, (target, &path), lost_under, review);
+        };
         if given.is_none() || self.is_the_users(&target) {
             let message = format!(
                 "{} reads this file itself, and runs the server \"{name}\" without {lost}",
@@ -242,15 +278,14 @@ impl<'a> Reader<'a> {
         let reads_the_source = source
             .as_ref()
             .is_some_and(|folder| !self.policy.switches_off(&name, folder));
-        let callers_in = |folder: &RelPath| {
-            let by_settings = self
-                .policy
-                .callers_in(&name_in(self.inputs, self.host, folder), folder);
+        let callers_under = |policy: &Policy, folder: &RelPath| {
+            let by_settings = policy.callers_in(&name_in(self.inputs, self.host, folder), folder);
             match is_manual_in(self.inputs, self.host, folder) {
                 true => by_settings.min(Callers::Person),
                 false => by_settings,
             }
         };
+        let callers_in = |folder: &RelPath| callers_under(&self.policy, folder);
         // `check` reports a limit that is in the skill's own files, together with this host's key for it.
         let is_in_its_files = |folder: &RelPath| {
             self.inputs
@@ -274,10 +309,15 @@ impl<'a> Reader<'a> {
             } else {
                 LIMIT
             };
-            if given > meant
-                && !reads_the_source
-                && !self.is_the_users(&Target::file(&folder.child(SKILL_FILE)))
-            {
+            let main = folder.child(SKILL_FILE);
+            let is_ours_alone = !reads_the_source && !self.is_the_users(&Target::file(&main));
+            if given <= meant && is_ours_alone {
+                let lost_under = |policy: &Policy| {
+                    (callers_under(policy, &folder) > meant).then(|| limit.to_owned())
+                };
+                self.review_in_a_clone(entry, (Target::file(&folder), &main), lost_under, review);
+            }
+            if given > meant && is_ours_alone {
                 review
                     .withheld
                     .add(Target::file(&folder), withheld(entry, self.host, limit));

@@ -1011,3 +1011,34 @@ fn a_list_of_allowed_patterns_never_becomes_an_empty_list() {
         json!(["ls"])
     );
 }
+
+#[test]
+fn no_clone_gets_a_copy_whose_limit_git_ignores() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".gemini/settings.json",
+            r#"{"mcpServers": {"db": {"command": "db", "excludeTools": ["drop"]}}}"#,
+        ),
+        (".gitignore", ".claude/\n"),
+    ]);
+    sandbox
+        .settle("init --tools claude,gemini --from gemini")
+        .says("in a fresh clone");
+    assert!(!sandbox.has(".mcp.json"));
+    sandbox.append(".gitignore", ".mcp.json\n");
+    sandbox.settle("sync");
+    assert_eq!(
+        (
+            sandbox.count(".mcp.json", "command"),
+            sandbox.count(SETTINGS, "drop")
+        ),
+        (1, 1)
+    );
+
+    let sandbox = Sandbox::new(&[
+        (".claude/skills/ship/SKILL.md", MANUAL),
+        (".gitignore", ".gemini/\n"),
+    ]);
+    sandbox.settle("init --tools claude,gemini");
+    assert!(!sandbox.has(".agents/skills/ship"));
+}

@@ -385,9 +385,9 @@ impl Renderer<'_> {
                 continue;
             }
             if is_private {
-                let pin = self.inputs.ledger.pins.files.get(&Target::file(&path));
-                if let Some(pack) = pin
-                    .and_then(|pin| pin.pack())
+                if let Some(pack) = self
+                    .inputs
+                    .pack_of(&path)
                     .filter(|_| self.inputs.is_private(&path))
                 {
                     out.rendered.findings.push(ignored_rule_of_a_pack(
