@@ -11,7 +11,7 @@ use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::Audience;
 use crate::model::pack::RULES_APART;
-use crate::model::{Code, Definition, Finding, Kind, RelPath, Target, Trigger, words};
+use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger, words};
 use crate::project::{Files, Inputs};
 use crate::text::imports::{Import, Syntax};
 use crate::text::markdown::Shape;
