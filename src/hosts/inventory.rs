@@ -59,7 +59,6 @@ pub static NEUTRAL: Inventory = Inventory {
         (".agents/guards", Use::Own),
         (".agents/hooks", Use::Own),
         (crate::model::pack::LICENCES, Use::Own),
-        (crate::model::pack::RULES_APART, Use::Own),
         (".agents/plugins", Use::Own),
         (super::custom::HOST_FILES, Use::Own),
         (".agents/mcp.json", Use::Unread(".mcp.json")),

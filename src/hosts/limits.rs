@@ -10,7 +10,14 @@ use serde_json::Value;
 
 const ONLY: [&str; 4] = ["enabled_tools", "includeTools", "enabledTools", "tools"];
 const DENIED: [&str; 3] = ["disabled_tools", "excludeTools", "disabledTools"];
-const SCOPES: [&str; 4] = ["/scopes", "/oauth/scopes", "/oauth/scope", "/auth/scopes"];
+const SCOPES: [&str; 6] = [
+    "/scopes",
+    "/oauth/scopes",
+    "/oauth/scope",
+    "/auth/scopes",
+    "/oauthScopes",
+    "/oauth/oauthScopes",
+];
 
 /// The rules that switch a whole server off.
 pub fn ban() -> ToolRules {
@@ -19,10 +26,10 @@ pub fn ban() -> ToolRules {
 
 /// Whether a key of a server's entry holds nothing but limits.
 pub(super) fn is_limit(key: &str, value: &Value) -> bool {
-    let is_scopes = |(key, _): (&String, &Value)| key.starts_with("scope");
+    let is_scopes = |(key, _): (&String, &Value)| key.starts_with("scope") || key == "oauthScopes";
     ONLY.contains(&key) && !value.is_object()
         || DENIED.contains(&key)
-        || key == "scopes"
+        || ["scopes", "oauthScopes"].contains(&key)
         || ["oauth", "auth"].contains(&key) && value.is_object() && members(value).all(is_scopes)
 }
 

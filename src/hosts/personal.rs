@@ -7,7 +7,7 @@ use super::guards::Setting;
 use super::*;
 use crate::guards::powers::ToolAccess;
 use crate::model::Ability;
-use crate::model::pack::{RULES_APART, SKILLS_APART};
+use crate::model::pack::{SKILLS_APART, folder_apart};
 use crate::model::{Env, RelPath, SERVERS_PATH};
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -209,23 +209,30 @@ fn own_sources(claude: &Personal, is_a_further_account: bool) -> Personal {
     }
 }
 
-/// Returns the pseudo-host for the rules that packs install outside Claude Code's folder, in that host's dialect.
-pub fn rules_apart() -> &'static dyn Host {
-    static HOST: LazyLock<Personal> = LazyLock::new(|| {
-        let host: &dyn Host = &claude::Claude;
-        let rules = host.facts().rules.map(|rules| EntryFolder {
-            folder: RULES_APART,
+/// Returns the pseudo-host for the entries in `folder_apart`, which are in Claude Code's dialect and under its rules.
+pub fn packs_apart() -> &'static dyn Host {
+    fn apart<F>(entries: Option<EntryFolder<F>>, kind: Kind) -> Option<EntryFolder<F>> {
+        Some(EntryFolder {
+            folder: folder_apart(kind)?,
             alias: "",
             personal: "",
-            ..rules
-        });
+            config_keys: &[],
+            ..entries?
+        })
+    }
+    static HOST: LazyLock<Personal> = LazyLock::new(|| {
+        let host: &dyn Host = &claude::Claude;
+        let own = host.facts();
         let facts = Facts {
             id: "agentlay",
-            name: "agentlay",
-            code: host.facts().code,
+            name: own.name,
+            code: own.code,
             is_internal: true,
-            only_read: &[Kind::Rule],
-            rules,
+            only_read: &[Kind::Subagent, Kind::Command, Kind::Rule],
+            policy_files: own.policy_files,
+            subagents: apart(own.subagents, Kind::Subagent),
+            commands: apart(own.commands, Kind::Command),
+            rules: apart(own.rules, Kind::Rule),
             ..Facts::default()
         };
         Personal { host, facts }

@@ -306,7 +306,7 @@ pub fn server(
         .filter(|cwd| !["", "."].contains(&cwd.as_str()));
     // The client id is carried only for a public client. Without its secret, any other would make the login fail.
     let is_public = |(key, _): (&String, &Value)| {
-        ["clientId", "scope", "scopes", "enabled"].contains(&key.as_str())
+        ["clientId", "scope", "scopes", "oauthScopes", "enabled"].contains(&key.as_str())
     };
     let client_id = entry["oauth"]["clientId"].as_str().filter(|id| {
         !is_local && json::members(&entry["oauth"]).all(is_public) && !id.contains(['$', '{'])

@@ -81,5 +81,13 @@ pub fn needs_consent(id: &str) -> bool {
     kind.is_some_and(Kind::runs_by_itself)
 }
 
-/// Where a pack's rules are installed if git ignores Claude Code's folder. Mirrors can hold only what every clone has.
-pub const RULES_APART: &str = ".agents/pack-rules";
+/// Returns the folder for a pack's entries of one kind, if git ignores Claude Code's own. The other hosts' copies are
+/// committed, so they must be made from files that every clone has.
+pub const fn folder_apart(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Subagent => Some(".agents/pack-agents"),
+        Kind::Command => Some(".agents/pack-commands"),
+        Kind::Rule => Some(".agents/pack-rules"),
+        _ => None,
+    }
+}

@@ -108,7 +108,8 @@ impl<'a> Fetcher<'a> {
         };
         let mut reader = Reader::new(snapshot, &self.project.world.hosts, root, &choice.path)?;
         reader.skills = self.project.pack_skills();
-        reader.keeps_rules_apart = self.project.keeps_pack_rules_apart();
+        let apart = |kind| Some((kind, self.project.pack_folder_apart(kind)?));
+        reader.apart = Kind::ALL.into_iter().filter_map(apart).collect();
         Ok(reader)
     }
 
@@ -291,8 +292,8 @@ impl<'a> Fetcher<'a> {
             let must_move = || {
                 let place = crate::catalog::place_of(&self.project.world.hosts, &target.path);
                 place.is_some_and(|(host, kind, _)| {
-                    kind == Kind::Rule && host.facts().id == "claude"
-                }) && self.project.keeps_pack_rules_apart()
+                    host.facts().id == "claude" && self.project.pack_folder_apart(kind).is_some()
+                })
             };
             pin.commit() == revision.commit.as_ref()
                 && (!must_match || checkout.holds(target, pin))

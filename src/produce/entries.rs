@@ -6,6 +6,7 @@ mod format;
 mod links;
 pub mod model;
 mod places;
+pub mod verbatim;
 
 pub use format::{has_additions, read_copy, translate};
 
@@ -35,6 +36,21 @@ fn output(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<
         && inputs.project.tree.git.is_unmerged(source)
     {
         return Err(Finding::merge_conflict(source, line));
+    }
+    if verbatim::is_copy(hosts, source, path) {
+        let provenance = Provenance::Translation {
+            of: source.clone(),
+            sets_model: false,
+        };
+        return Ok(Output {
+            if_occupied: IfOccupied::Claim,
+            ..Output::made_from(
+                provenance,
+                Target::file(path),
+                Wanted::text(text),
+                OnEdit::CarryBack,
+            )
+        });
     }
     let text = &*links::moved(inputs, hosts, source, path, text);
     // Fields that somebody added to the translation are kept, so the wanted text depends on the current file.
@@ -80,6 +96,11 @@ fn output(inputs: &Inputs, entry: &Entry, path: &RelPath, text: &str) -> Result<
             OnEdit::CarryBack,
         )
     })
+}
+
+fn is_verbatim(inputs: &Inputs, output: &Output) -> bool {
+    let (hosts, source) = (&inputs.project.world.hosts, output.sources.first());
+    source.is_some_and(|source| verbatim::is_copy(hosts, source, &output.target.path))
 }
 
 fn has_the_same_model(path: &RelPath, one: &str, other: &str) -> bool {
@@ -300,6 +321,9 @@ impl Producer for Translations {
             .flatten()
             .and_then(|bytes| Text::lf_of(&bytes));
         let expected = output.sources.iter().rev().find_map(|source| {
+            if verbatim::is_copy(hosts, source, path) {
+                return Text::lf_of(&files.read(source).ok()??);
+            }
             let alone = format::read(hosts, source, &files.read(source).ok()??)?;
             let is_ours = |_: &String| {
                 inputs.sets_model(path)
@@ -339,7 +363,8 @@ impl Producer for Translations {
     fn reads_back(&self, inputs: &Inputs, output: &Output, copy: &str) -> bool {
         let hosts = &inputs.project.world.hosts;
         let path = &output.target.path;
-        let Some((read, _)) = format::read_copy(hosts, path, copy.as_bytes()) else {
+        let read = format::read_copy(hosts, path, copy.as_bytes());
+        let Some((read, _)) = read.filter(|_| !is_verbatim(inputs, output)) else {
             return false;
         };
         let wanted = match &output.wanted {
@@ -364,7 +389,8 @@ impl Producer for Translations {
     fn has_additions(&self, inputs: &Inputs, output: &Output, copy: &str) -> bool {
         let path = &output.target.path;
         let hosts = hosts_that_wrote(inputs, path);
-        format::has_additions(&hosts, path, copy, inputs.sets_model(path))
+        !is_verbatim(inputs, output)
+            && format::has_additions(&hosts, path, copy, inputs.sets_model(path))
     }
 
     fn carry_back(
@@ -379,17 +405,21 @@ impl Producer for Translations {
             return Ok(None);
         };
         // A translation's model comes from the config, so an edit of it cannot be carried back to the source.
-        if !has_the_same_model(path, &normalized_text(wanted), merged) {
+        let is_verbatim = is_verbatim(inputs, output);
+        if !is_verbatim && !has_the_same_model(path, &normalized_text(wanted), merged) {
             return Ok(None);
         }
         let old = inputs.text(source)?.unwrap_or_default();
-        let new = carry::source_with_edit(
-            inputs,
-            (source, &old.lf),
-            path,
-            &normalized_text(wanted),
-            merged,
-        );
+        let new = match is_verbatim {
+            true => Some(merged.to_owned()),
+            false => carry::source_with_edit(
+                inputs,
+                (source, &old.lf),
+                path,
+                &normalized_text(wanted),
+                merged,
+            ),
+        };
         let Some(new) = new.filter(|new| *new != old.lf) else {
             return Ok(None);
         };

@@ -17,8 +17,9 @@ use crate::document::blocks::Markdown;
 use crate::hosts::{self, Detection, Host};
 use crate::ledger::{Checkout, Ledger, Lock, Record, lock};
 
-use crate::model::pack::RULES_APART;
+use crate::model::Kind;
 use crate::model::pack::SKILLS_APART;
+use crate::model::pack::folder_apart;
 use crate::model::{
     CONFIG_PATH, Config, Env, Error, ErrorCode, LOCK_PATH, Part, Problem, Receipt, RelPath, Target,
 };
@@ -54,7 +55,7 @@ impl World {
             host_files::add_projects(tree, &mut hosts)?;
             host_files::add_personal(&self.env, &mut hosts)?;
             host_files::add_former(tree, &mut hosts);
-            hosts.push(crate::hosts::personal::rules_apart());
+            hosts.push(crate::hosts::personal::packs_apart());
         }
         if hosts.len() == self.hosts.len() {
             return Ok(self);
@@ -297,24 +298,29 @@ impl<'a> Project<'a> {
 }
 
 impl Project<'_> {
-    /// Whether packs' rules go into `RULES_APART`. Once one is there, they stay there.
-    pub fn keeps_pack_rules_apart(&self) -> bool {
-        let Some(usual) = self
+    /// Returns `folder_apart` if packs' entries of this kind go there. Once one is there, they stay there.
+    pub fn pack_folder_apart(&self, kind: Kind) -> Option<&'static str> {
+        let (tree, apart) = (
+            &self.tree,
+            folder_apart(kind).filter(|_| self.world.home.is_none())?,
+        );
+        let usual = self
             .world
-            .host("claude")
-            .and_then(|host| host.facts().rules)
-        else {
-            return false;
+            .host("claude")?
+            .facts()
+            .entry_folder(kind)?
+            .folder;
+        let pinned_in = |folder| {
+            let paths = self.ledger().pins.files.keys().map(|target| &target.path);
+            paths.filter(move |path| path.inside(folder).is_some())
         };
-        let usual = &RelPath::from_trusted(usual.folder);
-        let (tree, apart) = (&self.tree, RelPath::from_trusted(RULES_APART));
-        let pinned = || self.ledger().pins.files.keys().map(|target| &target.path);
-        let hides = |folder: &RelPath| tree.is_private(&folder.child("-.md"));
-        pinned().any(|path| path.inside(RULES_APART).is_some())
-            || !self.config.local
+        let hides = |folder| tree.is_private(&RelPath::from_trusted(folder).child("-.md"));
+        let is_needed = || {
+            !self.config.local
                 && hides(usual)
-                && !hides(&apart)
-                && !pinned()
-                    .any(|path| path.inside(usual.as_str()).is_some() && tree.git.tracks(path))
+                && !hides(apart)
+                && !pinned_in(usual).any(|path| tree.git.tracks(path))
+        };
+        (pinned_in(apart).next().is_some() || is_needed()).then_some(apart)
     }
 }

@@ -77,7 +77,7 @@ pub fn of_pair(inputs: &Inputs, output: &Output, received: Option<&RelPath>) -> 
     let source = provenance.source()?;
     let is_shared_already = matches!(provenance, Provenance::Copy { .. })
         || received == Some(source) && inputs.project.tree.resolve(source).as_ref() == Ok(source);
-    if is_shared_already || inputs.is_pinned(source) {
+    if is_shared_already {
         None
     } else {
         leak_into(inputs, source, output)

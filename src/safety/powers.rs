@@ -11,7 +11,7 @@ use crate::model::{
     Callers, Code, Definition, Finding, Kind, Part, Provenance, RelPath, Subagent, Target,
 };
 use crate::produce::Output;
-use crate::produce::entries::read_copy;
+use crate::produce::entries::{read_copy, verbatim};
 use crate::produce::narrowing::name_in;
 use crate::produce::narrowing::{
     copies_for, file_with_server, is_manual_in, limited_skill, source_for,
@@ -178,7 +178,10 @@ impl<'a> Reader<'a> {
         let target = Target::new(&path, Part::Server(name.clone()));
         let written = self.server_entry(&path, name)?;
         let asks_first = facts.settings?.limits.asks_first;
-        let mut limits = self.policy.server_limits(name, &written);
+        let mut limits = match facts.settings?.limits.policy_is_partial {
+            true => crate::hosts::limits::of_entry(&written),
+            false => self.policy.server_limits(name, &written),
+        };
         if !facts.settings?.files.contains(&path.as_str())
             && self.host.shut_out_server(name).is_some()
         {
@@ -375,6 +378,7 @@ fn review_subagents(inputs: &Inputs, entries: &[Entry], review: &mut Review) {
     {
         if let Provenance::Translation { of, .. } = &receipt.provenance
             && let Some((entry, agent)) = limited.get(of)
+            && !verbatim::is_copy(&inputs.project.world.hosts, of, &target.path)
             && let Some(limit) = lost_subagent_limit(inputs, agent, &target.path)
             && let Some((host, ..)) =
                 crate::catalog::place_of(&inputs.project.world.hosts, &target.path)

@@ -590,7 +590,7 @@ fn a_packs_entries_reach_every_host_although_git_ignores_claudes_folder() {
         ("rules/security.md", "Never log tokens.\n"),
         (
             "agents/audit.md",
-            "---\nname: audit\ndescription: Audits.\n---\n\nAudit it.\n",
+            "---\nname: audit\ndescription: Audits.\nmodel: opus\ncolor: red\n---\n\nAudit it.\n",
         ),
     ]);
     let project = Sandbox::set_up(&[("CLAUDE.md", "Top.\n"), (".gitignore", ".claude/\n")]);
@@ -600,7 +600,12 @@ fn a_packs_entries_reach_every_host_although_git_ignores_claudes_folder() {
     let clone = project.cloned("");
     clone.settle("sync");
     assert_eq!(clone.sh("git status --porcelain").stdout, "");
+    let own = ".claude/agents/audit.md";
+    assert_eq!(clone.read(own), pack.read("agents/audit.md"));
+    project.edit(own, "color: red", "color: blue");
+    project.settle("sync");
     pack.edit("rules/security.md", "tokens", "keys");
+    pack.edit("agents/audit.md", "Audit it.", "Audit all.");
     pack.commit();
     project.settle("update");
     for file in ["AGENTS.md", "GEMINI.md", ".claude/rules/security.md"] {
@@ -613,8 +618,22 @@ fn a_packs_entries_reach_every_host_although_git_ignores_claudes_folder() {
             "{file}"
         );
     }
-    project.run("remove acme").exits(0);
-    assert!(!project.has(".agents/pack-rules") && !project.has(".claude/rules"));
+    assert_eq!(
+        (project.count(own, "blue"), project.count(own, "Audit all.")),
+        (1, 1)
+    );
+    clone.sh("git clean -qxfd");
+    clone.settle("update");
+    assert_eq!(clone.count(".codex/agents/audit.toml", "Audit all."), 1);
+    clone.run("remove acme").exits(0);
+    for gone in [
+        ".agents/pack-rules",
+        ".claude/rules",
+        own,
+        ".codex/agents/audit.toml",
+    ] {
+        assert!(!clone.has(gone), "{gone}");
+    }
 }
 
 #[test]

@@ -1042,3 +1042,30 @@ fn no_clone_gets_a_copy_whose_limit_git_ignores() {
     sandbox.settle("init --tools claude,gemini");
     assert!(!sandbox.has(".agents/skills/ship"));
 }
+
+#[test]
+fn a_rule_that_only_cursors_cli_reads_does_not_earn_it_the_server() {
+    let sandbox = Sandbox::new(&[DB, (SETTINGS, &denying("mcp__db__drop"))]);
+    sandbox.settle("init --tools claude,cursor --guards");
+    assert!(!sandbox.has(".cursor/mcp.json"));
+}
+
+#[test]
+fn kiros_scopes_travel_with_its_server() {
+    let scopes = json!({ "oauthScopes": ["files:read"] });
+    for mut server in [json!({ "oauth": scopes }), scopes] {
+        server["url"] = "https://example.com/mcp".into();
+        let sandbox = Sandbox::new(&[(
+            ".kiro/settings/mcp.json",
+            &json!({ "mcpServers": { "files": server } }).to_string(),
+        )]);
+        sandbox.settle("init --tools claude,codex --from kiro");
+        assert_eq!(
+            (
+                sandbox.count(".mcp.json", "files:read"),
+                sandbox.count(".codex/config.toml", "files:read")
+            ),
+            (1, 1)
+        );
+    }
+}

@@ -9,7 +9,7 @@ use crate::disk::Mode;
 use crate::document::keys::canonical;
 use crate::document::toml;
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::pack::{GUARDS, HOOKS, LICENCES, RULES_APART};
+use crate::model::pack::{GUARDS, HOOKS, LICENCES};
 use crate::model::{
     Bytes, Code, Content, Error, Finding, Kind, Part, Pins, RelPath, Target, digest,
 };
@@ -318,14 +318,12 @@ impl Reader<'_> {
                 if matches!(form, Form::Renamed) {
                     bytes = renamed(bytes, &entry.name);
                 }
-                let is_apart = self.keeps_rules_apart
-                    && entry.kind == Kind::Rule
-                    && facts.is_some_and(|facts| facts.id == "claude");
-                let folder = if is_apart {
-                    RULES_APART
-                } else {
-                    entries.folder
-                };
+                let is_claudes = facts.is_some_and(|facts| facts.id == "claude");
+                let apart = self
+                    .apart
+                    .iter()
+                    .find(|(kind, _)| is_claudes && *kind == entry.kind);
+                let folder = apart.map_or(entries.folder, |(_, folder)| folder);
                 contents.files.insert(
                     Target::file(&RelPath::from_trusted(folder).child(&name)),
                     Content::plain(bytes),

@@ -157,6 +157,9 @@ pub struct LimitKeys {
     pub scopes: Option<Scopes>,
     /// Whether the host asks the user before any tool of a server runs.
     pub asks_first: bool,
+    /// Whether only one of the host's programs reads the policy files, so that a rule there does not limit a copy.
+    #[cfg_attr(test, schemars(skip))]
+    pub policy_is_partial: bool,
 }
 
 /// The path of keys to a server's OAuth scopes, and the form of the value there.

@@ -1,7 +1,7 @@
 //! Deciding which hosts need a translation of an entry, and finding the name clashes that prevent one.
 
 use super::format::translate;
-use super::model;
+use super::{model, verbatim};
 use crate::catalog::skill_folders;
 use crate::catalog::{Body, Entry};
 use crate::hosts::ConfigFile;
@@ -149,7 +149,8 @@ pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place>
             (_, true) => return None,
             (_, false) => true,
         };
-        let (path, mut translation) = translate(*host, definition)?;
+        let (path, mut translation) =
+            verbatim::copy_for(inputs, *host, entry).or_else(|| translate(*host, definition))?;
         let is_withdrawn = !inputs.config.gives(entry.kind, &entry.name, facts.id);
         if is_withdrawn && !inputs.is_derived(&path) {
             return None;

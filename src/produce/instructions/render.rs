@@ -10,7 +10,6 @@ use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::Audience;
-use crate::model::pack::RULES_APART;
 use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger, words};
 use crate::project::{Files, Inputs};
 use crate::text::imports::{Import, Syntax};
@@ -469,7 +468,9 @@ fn ignored_rule_of_a_pack(path: &RelPath, host: &str, pack: &str) -> Finding {
     );
     let fix = match host {
         "claude" => {
-            format!("run `agentlay add {pack}` to move it to {RULES_APART}, or run {force}")
+            format!(
+                "run `agentlay add {pack}` to move it to a folder that git shows, or run {force}"
+            )
         }
         _ => format!("run {force}"),
     };
