@@ -43,7 +43,10 @@ impl<'a> Policies<'a> {
             }
             _ => Policy::empty(search.files, search.hosts[at]),
         };
-        Some(self.by_host[at].get_or_init(read))
+        Some(
+            self.by_host[at]
+                .get_or_init(|| read().with_pack_rules(search.hosts, &search.pack_rules)),
+        )
     }
 
     /// Returns who may start a skill. The strictest limit wins, whether it is in the skill's own files or in the
@@ -64,12 +67,9 @@ impl<'a> Policies<'a> {
                 || is_neutral && facts.is_main && facts.skills.folders.contains(&BASELINE_SKILLS)
         });
         let by_settings = owners.filter_map(|host| {
+            // A skill's copies outlast a change of `from`, so its limits must too.
             let (policy, name) = (
-                if is_neutral {
-                    self.of_any(*host)
-                } else {
-                    self.of(*host)
-                }?,
+                self.of_any(*host)?,
                 host.facts().skills.name_of(folder, page),
             );
             Some(match policy.unknown_for(&name) {

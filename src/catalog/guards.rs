@@ -85,22 +85,12 @@ impl Rules {
     }
 
     pub fn with_packs(mut self, inputs: &Inputs) -> Self {
-        let folder = RelPath::from_trusted(GUARDS);
-        let files = inputs
-            .ledger
-            .pins
-            .files
-            .range(Target::file(&folder)..)
-            .take_while(|(target, _)| target.path.as_str().starts_with(GUARDS));
         let own = self.declared.len();
-        for (Target { path, .. }, pin) in files {
-            let name = pin.entry().and_then(|id| id.strip_prefix("guard:"));
-            if name.is_some_and(|name| {
-                !inputs.excludes_entry(Kind::Guard, name) && !inputs.is_excluded(path)
-            }) && let Some(host) = inputs.project.world.host(GUARD_HOST)
+        for path in pack_rule_files(inputs) {
+            if let Some(host) = inputs.project.world.host(GUARD_HOST)
                 && let Some(dialect) = host.guards()
             {
-                self.read(inputs, host, dialect, path.clone());
+                self.read(inputs, host, dialect, path);
             }
         }
         self.declared[own..]
@@ -318,4 +308,21 @@ impl Rules {
             }
         }
     }
+}
+
+/// Returns the installed files that hold packs' deny and ask rules.
+pub fn pack_rule_files(inputs: &Inputs) -> Vec<RelPath> {
+    let after = inputs
+        .ledger
+        .pins
+        .files
+        .range(Target::file(&RelPath::from_trusted(GUARDS))..);
+    let files = after.take_while(|(target, _)| target.path.as_str().starts_with(GUARDS));
+    let in_use = files.filter(|(Target { path, .. }, pin)| {
+        let name = pin.entry().and_then(|id| id.strip_prefix("guard:"));
+        name.is_some_and(|name| {
+            !inputs.excludes_entry(Kind::Guard, name) && !inputs.is_excluded(path)
+        })
+    });
+    in_use.map(|(target, _)| target.path.clone()).collect()
 }

@@ -184,6 +184,7 @@ fn search_in<'a>(
         },
         is_derived,
         ledger: &inputs.ledger,
+        pack_rules: guards::pack_rule_files(inputs),
         personal_bans: inputs.config.local.then_some(&inputs.project.world.env),
     }
 }
@@ -273,6 +274,7 @@ fn payload_subagent(inputs: &Inputs, search: &EntrySearch) -> Option<Entry> {
     let search = EntrySearch {
         origin: Origin::Payload,
         is_source: &|_| true,
+        pack_rules: search.pack_rules.clone(),
         ..*search
     };
     let entry = search.file_entry(host, Kind::Subagent, name, path.clone());

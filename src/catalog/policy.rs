@@ -6,10 +6,11 @@ use crate::document::{Document, paragraphs};
 use crate::guards::powers::ToolAccess;
 use crate::hosts::ConfigFile;
 use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::{Host, MAIN_AGENT_KEY, limits};
+use crate::hosts::{Host, Hosts, MAIN_AGENT_KEY, limits};
 use crate::ledger::Ledger;
 use crate::model::Root;
 use crate::model::guard::Slot;
+use crate::model::pack::GUARD_HOST;
 use crate::model::{Callers, Code, Env, Part, RelPath, ServerLimits, Subagent};
 use crate::project::Inputs;
 use crate::text::front_matter::Page;
@@ -31,6 +32,8 @@ pub struct Policy<'a> {
     host: &'static dyn Host,
     /// The path and contents of each policy file. A personal file has no path here.
     files: Vec<(Option<RelPath>, Value)>,
+    /// Packs' rules and the dialect that reads them, if it is not the host's. They then count only for servers.
+    of_packs: Option<(&'static dyn Host, Vec<Value>)>,
     pub unknown: Option<Unknown>,
 }
 
@@ -97,7 +100,9 @@ pub fn without_our_rules(ledger: &Ledger, path: &RelPath, mut data: Value) -> Va
         match &target.part {
             Part::Guard(Slot::Item(keys, item))
                 if keys.first().is_some_and(|key| key == "permissions")
-                    && !item.to_lowercase().starts_with("mcp") => {}
+                    && !["mcp", "agent(", "task(", "skill("]
+                        .iter()
+                        .any(|start| item.to_lowercase().starts_with(start)) => {}
             Part::Guard(slot) => slot.remove_from(&mut data),
             _ => {}
         }
@@ -111,6 +116,7 @@ impl<'a> Policy<'a> {
             draft,
             host,
             files: Vec::new(),
+            of_packs: None,
             unknown: None,
         }
     }
@@ -210,6 +216,27 @@ impl<'a> Policy<'a> {
         };
         self.files.push((Some(path.clone()), data));
         Ok(())
+    }
+
+    /// Adds the deny and ask rules in packs' `files`, which limit an entry as the project's own rules do. The producer of
+    /// guards reports a broken file.
+    pub fn with_pack_rules(mut self, hosts: &Hosts, files: &[RelPath]) -> Self {
+        let Some(reader) = hosts.iter().find(|host| host.facts().id == GUARD_HOST) else {
+            return self;
+        };
+        let mut packs = Self::empty(self.draft, *reader);
+        for path in files {
+            _ = packs.add(path, None);
+        }
+        if reader.facts().code == self.host.facts().code {
+            self.files.extend(packs.files);
+        } else {
+            self.of_packs = Some((
+                *reader,
+                packs.files.into_iter().map(|(_, data)| data).collect(),
+            ));
+        }
+        self
     }
 
     /// Returns the policy as a fresh clone has it, with the first file that a clone lacks. Returns `None` if a clone has
@@ -326,6 +353,11 @@ impl<'a> Policy<'a> {
         let mut limits = limits::of_entry_under(keys.unwrap_or_default(), entry);
         if let Some(dialect) = self.host.dialect() {
             limits.add(dialect.tool_rules(name, entry, &self.data()));
+        }
+        if let Some((reader, rules)) = &self.of_packs
+            && let Some(dialect) = reader.dialect()
+        {
+            limits.add(dialect.tool_rules(name, entry, &Vec::from_iter(rules)));
         }
         if let Some(settings) = &self.host.facts().settings
             && let Some(pointer) =

@@ -30,6 +30,8 @@ pub struct EntrySearch<'a> {
     pub is_derived: &'a dyn Fn(&RelPath) -> bool,
     /// Identifies the guards that agentlay wrote, so that they are not mistaken for the user's bans.
     pub ledger: &'a Ledger,
+    /// The files with packs' deny and ask rules.
+    pub pack_rules: Vec<RelPath>,
     /// The environment in which to find the user's personal bans. It is set only under `--local`, where no file is
     /// shared and so those bans count too.
     pub personal_bans: Option<&'a Env>,

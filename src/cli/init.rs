@@ -5,7 +5,7 @@ use super::session::{Exit, Session, check_known};
 use super::setup::{make_plan, minimal, next_steps};
 use super::{packs, terminal, wizard, write};
 use crate::catalog;
-use crate::disk::Place;
+use crate::disk::{Place, real_path};
 use crate::edit::import::Tool;
 use crate::hosts::{BASELINE_FILE, Facts};
 use crate::model::{Arrangement, Config, Error, RelPath, words};
@@ -13,6 +13,7 @@ use crate::pipeline;
 use crate::pipeline::{Goal, Request};
 use crate::project::{Inputs, Project};
 use crate::report::json::Detail;
+use std::path::{Path, PathBuf};
 
 /// What the command line asks for, checked before the project is read.
 struct Asked<'a> {
@@ -145,7 +146,15 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         })?,
         None => session.place()?,
     };
-    let session = &session.at(&place.root)?;
+    let is_elsewhere = |path: &PathBuf| real_path(path).ok() != real_path(Path::new(".")).ok();
+    let session = &Session {
+        named_folder: arguments
+            .path
+            .as_ref()
+            .map(|path| session.path(path))
+            .filter(is_elsewhere),
+        ..session.at(&place.root)?
+    };
     let asked = Asked::check(session, arguments, place)?;
     let root = &asked.place.root;
     if terminal::may_prompt(session) && asked.import.is_none() {

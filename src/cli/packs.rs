@@ -303,6 +303,13 @@ pub fn take(
         {
             entries = ask(session, offer)?;
         }
+        let is_needed = |guard: &&Offered| {
+            !choice.except.contains(&guard.id()) && entries.iter().any(|entry| guard.limits(entry))
+        };
+        let guards = Vec::from_iter(offer.entries.iter().filter(is_needed).map(Offered::id));
+        choice
+            .only
+            .extend(guards.into_iter().filter(|_| !choice.all && !arguments.all));
         let named: BTreeSet<String> = entries.iter().map(|entry| entry.id()).collect();
         let consents = entries.iter().flat_map(|entry| entry.consents());
         choice.allow.extend(consents);

@@ -32,6 +32,8 @@ pub struct Session<'a> {
     pub options: Options,
     pub printer: Printer,
     pub command: String,
+    /// The folder that `init PATH` sets up, as a path from the user's current folder.
+    pub named_folder: Option<PathBuf>,
 }
 
 /// Makes each answer repeat the `init` command. A refused `init` has stored none of its choices, so `sync` could not
@@ -111,6 +113,7 @@ impl<'a> Session<'a> {
             options,
             printer,
             command,
+            named_folder: None,
         }
     }
 
@@ -180,6 +183,9 @@ impl<'a> Session<'a> {
             "init" => answer_with_init(&mut plan.findings),
             _ => self.narrow_answers(&mut plan.findings),
         }
+        for text in plan.messages.iter_mut().chain(&mut plan.alerts) {
+            *text = self.as_typed_here(text);
+        }
         if let Some(home) = &self.world.home {
             crate::report::home::respell_plan(home, &mut plan);
         }
@@ -236,19 +242,42 @@ impl<'a> Session<'a> {
             .map_or(String::new(), |home| format!(" {}", home.flags))
     }
 
-    /// Adds this run's `-C` flag to the commands in `text`, so that they work from the user's current folder.
+    /// Adds `-C` to the commands in `text`, so that they work on this run's project from the user's current folder.
     fn as_typed_here(&self, text: &str) -> String {
-        match self
-            .options
-            .folder
-            .as_ref()
-            .filter(|_| !self.options.global)
-        {
-            Some(folder) => {
-                crate::report::with_folder(text, &words::shell_path(&folder.to_string_lossy()))
-            }
-            None => text.to_owned(),
+        if self.options.global {
+            return text.to_owned();
         }
+        // An answer repeats `init` with its path.
+        let named = self
+            .named_folder
+            .as_ref()
+            .filter(|_| !text.contains(" --prefer "));
+        let folder = named
+            .or(self.options.folder.as_ref())
+            .cloned()
+            .unwrap_or_default();
+        // The paths in a git command start at the project's root.
+        let root = || match self.place().map(|place| place.subfolder()) {
+            Ok(below) if named.is_none() && !below.is_root() => {
+                folder.join(RelPath::ROOT.seen_from(&below))
+            }
+            _ => folder.clone(),
+        };
+        crate::report::with_folder(text, |program| {
+            let folder = if program == "git" {
+                root()
+            } else {
+                folder.clone()
+            };
+            (folder != Path::new("")).then(|| words::shell_path(&folder.to_string_lossy()))
+        })
+    }
+
+    pub fn steps(&self, steps: &[Step]) -> Screen {
+        let runnable = steps
+            .iter()
+            .map(|step| Step::advice(self.as_typed_here(&step.message)));
+        Step::show(&Vec::from_iter(runnable))
     }
 
     pub fn print_report(&self, mut report: Report) {

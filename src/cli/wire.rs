@@ -15,7 +15,10 @@ pub fn run(session: &Session, host: Option<&str>, shell: Option<Shell>) -> Resul
     host.map(|id| session.host(id)).transpose()?;
     let project = Project::open(session.world, &place.root)?;
     let detection = project.detect_host(host);
-    let wiring = Wiring::new(&project, &place.subfolder());
+    let mut wiring = Wiring::new(&project, &place.subfolder());
+    if let Some(folder) = &session.options.folder {
+        wiring.start_in(&crate::model::with_slashes(folder));
+    }
     let own = detection.host.and_then(|host| wiring.host_channel(host));
     let mut screen = machine::detection(&detection);
     match detection.host {

@@ -11,7 +11,7 @@ use crate::model::{Error, Plan, words};
 use crate::pipeline::Request;
 use crate::project::Project;
 use crate::report::json::Detail;
-use crate::report::{Screen, Step, Tone, plan as show};
+use crate::report::{Screen, Tone, plan as show};
 use dialoguer::theme::Theme;
 use dialoguer::{MultiSelect, Select};
 use std::cell::Cell;
@@ -150,7 +150,7 @@ pub fn run(
     })?;
     let steps = setup::next_steps(project, &request.config, detection.host);
     let mut screen = Screen::of_lines(Tone::Strong, [write::summary(&plan, false)]);
-    printer.result(screen.section(Step::show(&steps)));
+    printer.result(screen.section(session.steps(&steps)));
     Ok(Exit::of(&plan.findings))
 }
 

@@ -199,7 +199,7 @@ pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<S
                 ),
             );
         }
-        screen.section(Step::show(&next_steps));
+        screen.section(session.steps(&next_steps));
     }
     if options.dry_run {
         super::terminal::page(session, &screen)

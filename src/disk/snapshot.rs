@@ -130,8 +130,18 @@ impl Snapshot {
         })
     }
 
-    pub fn of_folder(folder: &Path) -> Result<Self, Error> {
-        Self::of_folder_with(folder, &HashSet::new())
+    /// Reads a plain folder. If it lies in a repository, the files that git ignores or may encrypt there are left out,
+    /// unless git ignores the whole folder.
+    pub fn of_folder(folder: &Path, env: &Env) -> Result<Self, Error> {
+        let mut snapshot = Self::of_folder_with(folder, &HashSet::new())?;
+        let tree = super::Tree::new(folder, env);
+        if tree.git.top().is_some() {
+            let is_all_ignored = snapshot.files.keys().all(|path| tree.is_private(path));
+            snapshot.files.retain(|path, _| {
+                (is_all_ignored || !tree.is_private(path)) && tree.git.filter_of(path).is_none()
+            });
+        }
+        Ok(snapshot)
     }
 
     /// Reads a folder. The files and folders in `tracked` are read whatever their names or the ignore rules say.

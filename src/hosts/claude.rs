@@ -1,6 +1,6 @@
 //! Claude Code. Its catalog is the one that is translated for the other hosts.
 
-mod bans;
+pub mod bans;
 mod entries;
 pub(super) mod guards;
 pub mod hooks;

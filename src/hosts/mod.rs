@@ -41,6 +41,7 @@ pub mod verdict;
 #[cfg(test)]
 mod contract;
 
+pub use claude::bans::lists as has_a_rule_on;
 pub use claude::why_unmatched;
 pub use context::Context;
 pub use declared::guards::exception_to;

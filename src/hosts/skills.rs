@@ -14,6 +14,17 @@ pub const SKILL_FILE: &str = "SKILL.md";
 /// text that says so.
 pub const SWITCH_FILE: &str = "agents/openai.yaml";
 pub const SWITCH: &str = "policy:\n  allow_implicit_invocation: false\n";
+
+/// Appends `SWITCH` to the text of `SWITCH_FILE`. Returns `None` if the author has already set a policy there.
+pub fn with_switch(own: &str) -> Option<String> {
+    let gap = if own.is_empty() || own.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
+    (!own.lines().any(|line| line.starts_with("policy"))).then(|| format!("{own}{gap}{SWITCH}"))
+}
+
 const MAX_DEPTH: usize = 6;
 
 pub struct Found {

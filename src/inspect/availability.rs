@@ -68,9 +68,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Returns the project's config file that keeps the host from starting, with its fault.
+    /// Returns the project's file that keeps the host from starting, with its fault.
     pub fn stopped_by(&self) -> Option<&(RelPath, Problem)> {
-        let find = || {
+        let in_configs = || {
             let configs = self.host.facts().configs;
             // A host skips a faulty file of hooks.
             let fatal = configs
@@ -85,6 +85,34 @@ impl<'a> Reader<'a> {
                         .refusal(self.host)?;
                     Some((path, problem))
                 })
+        };
+        let in_entries = |kind| {
+            let entries = self.host.facts().entry_folder(kind)?;
+            let folders = [entries.folder, entries.alias]
+                .into_iter()
+                .filter(|folder| !folder.is_empty());
+            let files = folders.filter_map(|folder| {
+                self.inputs
+                    .files()
+                    .files_below(&RelPath::from_trusted(folder))
+                    .ok()
+            });
+            let mut own = files
+                .flatten()
+                .filter(|path| path.extension() == Some(entries.extension));
+            own.find_map(
+                |path| match rejection(self.inputs, self.host, kind, &path)? {
+                    Rejection::Fatal(problem) => Some((path, problem)),
+                    Rejection::Dropped(_) => None,
+                },
+            )
+        };
+        let find = || {
+            in_configs().or_else(|| {
+                [Kind::Subagent, Kind::Command]
+                    .into_iter()
+                    .find_map(in_entries)
+            })
         };
         self.stopped_by.get_or_init(find).as_ref()
     }

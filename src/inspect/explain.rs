@@ -19,7 +19,7 @@ pub struct Explanation {
     pub host: &'static str,
     /// The host version that this behaviour was tested with, or null if it is known only from the host's docs.
     pub tested_with: Option<&'static str>,
-    /// The config file that keeps the host from starting. The other fields then say what it loads once that is mended.
+    /// The file that keeps the host from starting. The other fields then say what it loads once that is mended.
     pub stopped_by: Option<Left>,
     /// The host's limit on the combined size of the project's instruction files, in bytes.
     pub budget: Option<usize>,

@@ -179,6 +179,7 @@ pub fn list(project: &Project) -> Vec<Listed> {
         hosts: &world.hosts,
         origin: Origin::User,
         ledger: &Default::default(),
+        pack_rules: Vec::new(),
         personal_bans: None,
         is_source: &|host| inputs.is_source(host),
         locate: &|facts, _, path| start.personal(facts, path).filter(|_| !path.is_empty()),

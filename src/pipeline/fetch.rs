@@ -134,8 +134,11 @@ impl<'a> Fetcher<'a> {
     fn fetch(&self, pack: Wanted, revision: Revision) -> Result<Fetched, Error> {
         self.examine(
             pack,
-            pack.origin
-                .snapshot(revision.commit.as_deref(), &pack.choice.path)?,
+            pack.origin.snapshot(
+                revision.commit.as_deref(),
+                &pack.choice.path,
+                &self.project.world.env,
+            )?,
             revision.version,
         )
     }
@@ -359,7 +362,9 @@ impl<'a> Fetcher<'a> {
                 Origin::Repository(remote, _) => {
                     remote.cached(&self.pinned(pack)?.commit?, &choice.path)?
                 }
-                folder => folder.snapshot(None, &choice.path).ok()?,
+                folder => folder
+                    .snapshot(None, &choice.path, &self.project.world.env)
+                    .ok()?,
             };
             Some((
                 name.clone(),

@@ -6,10 +6,12 @@ mod suspicions;
 use super::case::Case;
 use super::decide::{Base, MergeBases};
 use super::{Engine, damage, pinned_versions};
+use crate::catalog::skills::folder_of;
 use crate::disk::Git;
+use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::Record;
 use crate::ledger::record::Recorded;
-use crate::model::{Part, Provenance, RelPath, digest};
+use crate::model::{Part, Provenance, RelPath, Root, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
 use crate::project::{Inputs, Revision};
 use crate::text::merge;
@@ -90,7 +92,8 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         };
         bases = search.run();
     }
-    bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target);
+    bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target)
+        || may_be_the_source_elsewhere(inputs, case);
     if case.pin().is_none() {
         let is_unwanted_server =
             matches!(output.target.part, Part::Server(_)) && case.wanted.is_none();
@@ -101,6 +104,24 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         });
     }
     bases
+}
+
+/// Whether a personal skill's copy has lost its source, and was found beside it. Another machine may take this folder
+/// for the source, and have removed the other as its copy.
+fn may_be_the_source_elsewhere(inputs: &Inputs, case: &Case) -> bool {
+    let Some(Provenance::Copy { of }) = case.provenance() else {
+        return false;
+    };
+    let main = folder_of(of).child(SKILL_FILE);
+    inputs.root == Root::Home
+        && case.is_adopted()
+        && case.wanted.is_none()
+        && inputs
+            .project
+            .tree
+            .resolve(&main)
+            .is_ok_and(|real| inputs.project.tree.node(&real).is_none())
+        && !inputs.is_pinned(&main)
 }
 
 fn add(known: &mut Vec<Base>, text: &str, is_committed: bool) {

@@ -454,6 +454,9 @@ fn unwanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
             in_conflict(None, &copy, bases, prefer)
         }
         (OnEdit::CarryBack, Some(Side::Source)) => Decision::Remove,
+        (OnEdit::CarryBack, Some(_)) if bases.may_be_kept_on_purpose && case.is_adopted() => {
+            Decision::Disown
+        }
         (OnEdit::CarryBack, Some(_)) => Decision::CarryBack(copy.into()),
         (OnEdit::CarryBack, None) => {
             Decision::Ask(Doubt::SourceDeleted, Collision::between("", &copy))

@@ -7,7 +7,7 @@ use crate::catalog::skill_folders::takes_the_switch;
 use crate::catalog::skills::{self, SkillCopy, is_cache};
 use crate::disk::{Node, Order, ReadError};
 use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::skills::{SWITCH, SWITCH_FILE};
+use crate::hosts::skills::{SWITCH, SWITCH_FILE, with_switch};
 use crate::model::Callers;
 use crate::model::{Bytes, Code, Content, Finding, Part, Provenance, RelPath, Target, words};
 use crate::project::{Files, Inputs};
@@ -68,16 +68,6 @@ struct CopiedFile<'a> {
 /// Whether a copy of this skill needs `SWITCH`, the setting that stops the baseline host's model from starting it.
 fn needs_switch(inputs: &Inputs, skill: &SkillCopy, person_only: &HashSet<RelPath>) -> bool {
     !skill.adopted && person_only.contains(&skill.source) && takes_the_switch(inputs, &skill.copy)
-}
-
-/// Appends `SWITCH` to the text of `SWITCH_FILE`. Returns `None` if the author has already set a policy there.
-fn with_switch(own: &str) -> Option<String> {
-    let gap = if own.is_empty() || own.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
-    (!own.lines().any(|line| line.starts_with("policy"))).then(|| format!("{own}{gap}{SWITCH}"))
 }
 
 impl CopiedFile<'_> {

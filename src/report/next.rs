@@ -56,10 +56,16 @@ fn is_a_command(text: &str) -> bool {
                 .is_some_and(starts_with_a_command))
 }
 
-/// Adds `-C FOLDER` to `text` if it is a command, and to each command that it quotes in backticks.
-pub fn with_folder(text: &str, folder: &str) -> String {
+/// Adds `-C FOLDER` to `text` if it is a command, and to each command that it quotes in backticks. `folder_for` gives
+/// the folder for a program, if it needs one.
+pub fn with_folder(text: &str, folder_for: impl Fn(&str) -> Option<String>) -> String {
     let piece = |piece: &str| match piece.split_once(' ') {
-        Some((program, rest)) if is_a_command(piece) => format!("{program} -C {folder} {rest}"),
+        Some((program, rest))
+            if is_a_command(piece)
+                && let Some(folder) = folder_for(program) =>
+        {
+            format!("{program} -C {folder} {rest}")
+        }
         _ => piece.to_owned(),
     };
     Vec::from_iter(text.split('`').map(piece)).join("`")

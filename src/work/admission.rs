@@ -12,7 +12,7 @@ const CHECKS: &str = "run ran execute executed test tested verify verified check
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
 /// Phrases that give a belief or a promise instead of a result.
-const SUBSTITUTES: [&str; 27] = [
+const SUBSTITUTES: [&str; 29] = [
     "blocked by missing",
     "i ran no",
     "we ran no",
@@ -36,6 +36,8 @@ const SUBSTITUTES: [&str; 27] = [
     "to be verified",
     "to be tested",
     "yet to be",
+    "will pass",
+    "only read the code",
     "will test",
     "will verify",
     "without running",

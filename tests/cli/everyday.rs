@@ -664,3 +664,29 @@ fn a_setting_that_keeps_a_skill_from_one_host_is_no_ban_on_the_next_machine() {
         assert_eq!(second.count(settings, "off"), 0);
     }
 }
+
+#[test]
+fn a_machine_that_found_two_identical_skills_asks_before_it_removes_the_last() {
+    let (own, neutral, text) = (
+        "~/.claude/skills/diary",
+        "~/.agents/skills/diary",
+        skill("diary", "Write."),
+    );
+    let sandbox = Sandbox::new(&[
+        (&format!("{own}/SKILL.md"), &text),
+        (&format!("{neutral}/SKILL.md"), &text),
+        ("~/.agents/skills/other/SKILL.md", &skill("other", "Go.")),
+    ]);
+    sandbox.settle("init --global --tools claude");
+    sandbox.sh(&format!("rm -r {neutral}"));
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync --global")
+            .exits(1)
+            .says("kept on purpose")
+    });
+    sandbox.settle("sync --global --prefer copy");
+    assert_eq!(sandbox.read(&format!("{own}/SKILL.md")), text);
+    sandbox.run("remove --global skill:diary").exits(0);
+    assert!(!sandbox.has(own) && !sandbox.has(neutral));
+}

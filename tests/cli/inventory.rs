@@ -302,6 +302,13 @@ fn entries_in_a_chosen_hosts_config_and_neutral_skills_in_a_subfolder_are_named(
 fn a_host_that_cannot_start_is_not_shown_as_working() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
     assert!(sandbox.json("explain opencode")["stopped_by"].is_null());
+    sandbox.write(
+        ".opencode/agents/z.md",
+        "---\ndescription: Z.\ncolor: red\n---\n\nGo.\n",
+    );
+    sandbox
+        .run("explain opencode")
+        .says("does not start until .opencode/agents/z.md:3");
     sandbox.write("opencode.json", r#"{"model": 5}"#);
     sandbox
         .run("explain opencode")

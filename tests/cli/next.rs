@@ -189,3 +189,45 @@ fn a_question_from_init_is_answered_by_the_same_init() {
     sandbox.sh(command);
     assert!(sandbox.has("pkg/.agents/agentlay.toml") && sandbox.has("pkg/GEMINI.md"));
 }
+
+#[test]
+fn a_suggested_command_works_on_the_project_that_the_run_was_about() {
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Top.\n"),
+        ("api/CLAUDE.md", "Api.\n"),
+        ("web/claude.md", "Web.\n"),
+    ]);
+    sandbox
+        .run("init api --yes")
+        .says("agentlay -C api init --tools claude");
+    let report: serde_json::Value =
+        serde_json::from_str(&sandbox.try_sh("cd web && agentlay check --json").stdout).unwrap();
+    let commands = report["next"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|step| step["command"].as_str());
+    let rename = commands
+        .into_iter()
+        .find(|command| command.contains(" mv "))
+        .unwrap();
+    sandbox.sh(&format!("cd web && {rename}"));
+    assert!(sandbox.has("web/CLAUDE.md"));
+
+    sandbox.sh("git init -q ~/other");
+    let wired = sandbox.sh(&format!(
+        "cd ~/other && agentlay -C {} wire --json",
+        sandbox.path("").display()
+    ));
+    let wired: serde_json::Value = serde_json::from_str(&wired.stdout).unwrap();
+    let channel = wired["channels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|channel| channel["id"] == "git-pre-commit");
+    sandbox.sh(&format!(
+        "cd ~/other && {}",
+        channel.unwrap()["command"].as_str().unwrap()
+    ));
+    assert!(sandbox.has(".git/hooks/pre-commit") && !sandbox.has("~/other/.git/hooks/pre-commit"));
+}

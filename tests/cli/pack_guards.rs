@@ -311,3 +311,71 @@ fn what_needs_other_files_of_the_pack_is_named() {
         .says("scripts/go.py")
         .says("lib/util.sh");
 }
+
+#[test]
+fn a_packs_bans_limit_entries_as_the_projects_own_do() {
+    let (_pack, url) = pack_of(&[
+        (".mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#),
+        (
+            SETTINGS,
+            r#"{"permissions": {"deny": ["mcp__db__drop_*", "mcp__own__drop_*", "Agent(deployer)", "Skill(ship)"]}}"#,
+        ),
+    ]);
+    let project = Sandbox::new(&[
+        (
+            ".claude/agents/deployer.md",
+            "---\nname: deployer\ndescription: Deploys.\n---\n\nGo.\n",
+        ),
+        (
+            ".claude/skills/ship/SKILL.md",
+            &crate::sandbox::skill("ship", "Go."),
+        ),
+        (
+            ".gemini/settings.json",
+            r#"{"mcpServers": {"own": {"command": "own"}}}"#,
+        ),
+    ]);
+    project.settle("init --tools all --from claude,gemini");
+    project
+        .settle(&format!("add {url} --as acme --only mcp:db"))
+        .says("withheld from Codex");
+    assert_eq!(project.count(SETTINGS, "mcp__db__drop_*"), 1);
+    assert!(!project.has(".codex/config.toml") && !project.has(".codex/agents/deployer.toml"));
+    assert!(project.has(".agents/skills/ship/agents/openai.yaml"));
+    project.run("remove acme").exits(0);
+    project.untouched(|| project.run("sync").exits(0));
+    assert!(
+        project.has(".codex/agents/deployer.toml")
+            && project.count(".codex/config.toml", "mcp_servers.own") == 1
+    );
+}
+
+#[test]
+fn a_packs_skill_for_people_is_not_offered_to_codexs_model() {
+    let skill =
+        "---\nname: ship\ndescription: Ships.\ndisable-model-invocation: true\n---\n\nGo.\n";
+    let (_pack, url) = pack_of(&[("skills/ship/SKILL.md", skill)]);
+    let project = with(&url, "--all");
+    assert!(
+        !project.json("explain codex")["skills"]
+            .to_string()
+            .contains("ship")
+    );
+}
+
+#[test]
+fn a_folder_of_a_repository_gives_no_file_that_the_repository_keeps_private() {
+    let (pack, _) = pack_of(&[
+        (
+            "skills/report/SKILL.md",
+            &crate::sandbox::skill("report", "Go."),
+        ),
+        ("skills/report/notes.md", "swordfish\n"),
+        ("skills/report/customers.md", "swordfish\n"),
+        (".gitignore", "notes.md\n"),
+        (".gitattributes", "customers.md filter=crypt\n"),
+    ]);
+    let project = with(&pack.path("skills/report").display().to_string(), "--all");
+    assert!(project.has(".agents/skills/report/SKILL.md"));
+    assert_eq!(holders(&project, "swordfish"), "");
+}

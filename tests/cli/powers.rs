@@ -1069,3 +1069,16 @@ fn kiros_scopes_travel_with_its_server() {
         );
     }
 }
+
+#[test]
+fn a_skill_keeps_its_limit_when_its_host_stops_being_a_source() {
+    let sandbox = Sandbox::set_up(&[
+        (".claude/skills/ship/SKILL.md", &skill("ship", "Go.")),
+        (
+            SETTINGS,
+            r#"{"skillOverrides": {"ship": "user-invocable-only"}}"#,
+        ),
+    ]);
+    sandbox.settle("init --from +codex,-claude");
+    assert!(sandbox.has(".agents/skills/ship/agents/openai.yaml"));
+}

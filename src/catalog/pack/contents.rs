@@ -8,7 +8,8 @@ use crate::catalog::server_secrets::spells_out_a_secret;
 use crate::disk::Mode;
 use crate::document::keys::canonical;
 use crate::document::toml;
-use crate::hosts::skills::SKILL_FILE;
+use crate::hosts::Manual;
+use crate::hosts::skills::{SKILL_FILE, SWITCH_FILE, with_switch};
 use crate::model::pack::{GUARDS, HOOKS, LICENCES};
 use crate::model::{
     Bytes, Code, Content, Error, Finding, Kind, Part, Pins, RelPath, Target, digest,
@@ -229,7 +230,33 @@ impl Reader<'_> {
             }
             contents.files.insert(Target::file(&path), content);
         }
+        self.reserve_for_people(&target, contents);
         Ok(())
+    }
+
+    /// Adds the baseline host's switch to a skill whose front matter lets only a person start it. That host reads the
+    /// installed skill itself, and ignores the front matter.
+    fn reserve_for_people(&self, folder: &RelPath, contents: &mut Contents) -> Option<()> {
+        let page = Page::parse(
+            &contents
+                .files
+                .get(&Target::file(&folder.child(SKILL_FILE)))?
+                .bytes,
+        );
+        let mut switches = self
+            .hosts
+            .iter()
+            .filter_map(|host| host.facts().skills.manual.filter(|_| host.facts().is_main));
+        switches.find(|manual| matches!(manual, Manual::Key(key) if page.is_on(key)))?;
+        let file = Target::file(&folder.child(SWITCH_FILE));
+        let own = contents
+            .files
+            .get(&file)
+            .map_or(Some(String::new()), |own| Text::lf_of(&own.bytes))?;
+        contents
+            .files
+            .insert(file, Content::plain(with_switch(&own)?));
+        None
     }
 
     fn add_hooks(

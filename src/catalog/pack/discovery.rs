@@ -11,6 +11,7 @@ use crate::document::json::{members, strings_in};
 use crate::document::toml;
 use crate::guards::glob;
 use crate::hosts::guards::in_tool_name;
+use crate::hosts::has_a_rule_on;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::pack::entry_id;
 use crate::model::{Code, Definition, Error, Finding, Kind, Problem, RelPath, Root, digest};
@@ -103,6 +104,23 @@ fn limits_server(entry: &Offered, server: &Offered) -> bool {
     })
 }
 
+impl Offered {
+    /// Whether this is a guard with a deny or ask rule on `other`, which must then not be installed without it.
+    pub fn limits(&self, other: &Self) -> bool {
+        let (Kind::Guard, Form::Data(rules)) = (self.kind, &self.form) else {
+            return false;
+        };
+        let tools: &[&str] = match other.kind {
+            Kind::Skill | Kind::Command => &["Skill"],
+            Kind::Subagent => &["Agent", "Task"],
+            _ => return limits_server(self, other),
+        };
+        ["deny", "ask"]
+            .iter()
+            .any(|list| has_a_rule_on(&[rules], list, tools, &other.name))
+    }
+}
+
 fn refuse_at_home(entry: &Offered, cause: &str, offer: &mut Offer) {
     let message = format!("{} is not installed, because {cause}", entry.id());
     let fix = "to use it, add the pack to a project, without --global";
@@ -144,7 +162,7 @@ pub fn offer(reader: &Reader, known: &BTreeMap<String, RelPath>) -> Result<Offer
             "only a project can have a pack's deny rules and hooks",
             &mut offer,
         );
-        for (server, _) in candidates.extract_if(.., |(other, _)| limits_server(entry, other)) {
+        for (server, _) in candidates.extract_if(.., |(other, _)| entry.limits(other)) {
             let cause = format!(
                 "the pack limits it with {}, which only a project can have",
                 entry.id()

@@ -84,7 +84,7 @@ pub fn outdated(session: &Session) -> Result<Exit, Error> {
         session.printer.result(
             screen
                 .section(session.findings(&plan.findings))
-                .section(Step::show(&steps)),
+                .section(session.steps(&steps)),
         );
     }
     Ok(exit)

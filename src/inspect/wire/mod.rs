@@ -109,6 +109,13 @@ impl<'a> Wiring<'a> {
         }
     }
 
+    /// Makes each command change to `folder` first, for a user whose shell is in another folder.
+    pub fn start_in(&mut self, folder: &str) {
+        for lines in [&mut self.enter_top, &mut self.enter_root] {
+            lines.insert_str(0, &script::enter(folder));
+        }
+    }
+
     /// Returns an agentlay command to run from the top of the repository. `quote` quotes the project's folder.
     fn call(&self, command: &str, quote: fn(&str) -> String) -> String {
         if self.prefix.is_root() {

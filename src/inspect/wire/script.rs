@@ -37,6 +37,9 @@ pub fn in_powershell(command: &str) -> String {
 pub fn enter(folder: &str) -> String {
     match folder {
         "" => String::new(),
+        _ if std::path::Path::new(folder).is_absolute() => {
+            format!("cd {} || exit\n", quote::shell(folder))
+        }
         // Without a leading dot, `cd` looks in CDPATH first.
         _ => format!("cd {} || exit\n", quote::shell(&format!("./{folder}"))),
     }

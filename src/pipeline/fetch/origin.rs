@@ -2,7 +2,7 @@
 
 use crate::disk::{Refs, Remote, Snapshot, is_a_full_commit};
 use crate::model::pack::PackChoice;
-use crate::model::{Error, ErrorCode, PackPin, pack_version, words};
+use crate::model::{Env, Error, ErrorCode, PackPin, pack_version, words};
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
@@ -170,9 +170,14 @@ impl Origin<'_> {
         Ok(tagged(refs, name).is_none() && (is_a_branch || pack_version::range(name).is_some()))
     }
 
-    pub(super) fn snapshot(&self, commit: Option<&str>, path: &str) -> Result<Snapshot, Error> {
+    pub(super) fn snapshot(
+        &self,
+        commit: Option<&str>,
+        path: &str,
+        env: &Env,
+    ) -> Result<Snapshot, Error> {
         match (self, commit.unwrap_or_default()) {
-            (Self::Folder(folder), _) => Snapshot::of_folder(folder),
+            (Self::Folder(folder), _) => Snapshot::of_folder(folder, env),
             (Self::Repository(remote, _), commit) if is_a_full_commit(commit) => {
                 remote.fetch(commit, commit.len(), path)
             }
