@@ -1,10 +1,11 @@
 //! Applying each source host's policy files to its skills and subagents.
 
-use super::policy::{Policy, Unknown};
+use super::policy::{Policy, Unknown, switches_off_rule};
 use super::{Body, Entry, EntrySearch};
 use crate::hosts::Host;
 use crate::hosts::{BASELINE_SKILLS, skills::SKILL_FILE};
 use crate::model::{Callers, Definition, Origin, Problem, RelPath};
+use crate::project::{Files, Revision};
 use crate::text::front_matter::Page;
 use std::cell::OnceCell;
 
@@ -87,8 +88,18 @@ impl<'a> Policies<'a> {
             .unwrap_or(Callers::Anyone)
     }
 
-    /// Applies the limits in a host's settings to one of its subagents.
+    /// Applies the limits in a host's settings to one of its subagents or rules.
     pub fn confined(&self, mut entry: Entry) -> Entry {
+        let files = Files {
+            draft: self.search.files,
+            revision: Revision::Draft,
+        };
+        if let (Body::Defined(Definition::Rule(_)), Some(host), Origin::Project) =
+            (&entry.body, entry.owner, entry.origin)
+            && switches_off_rule(files, host, &entry.path)
+        {
+            entry.body = Body::SwitchedOff;
+        }
         if let (Body::Defined(Definition::Subagent(agent)), Some(host)) =
             (&mut entry.body, entry.owner)
             && let Some(policy) = self.of(host)

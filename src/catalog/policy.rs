@@ -1,8 +1,9 @@
 //! The files beside a host's entries that ban or limit them, such as `.claude/settings.json`.
 
 use crate::disk::{Draft, ReadError, read_user_file};
-use crate::document::json::{items, members};
+use crate::document::json::{items, members, strings_in};
 use crate::document::{Document, paragraphs};
+use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
 use crate::hosts::ConfigFile;
 use crate::hosts::skills::SKILL_FILE;
@@ -12,7 +13,7 @@ use crate::model::Root;
 use crate::model::guard::Slot;
 use crate::model::pack::GUARD_HOST;
 use crate::model::{Callers, Code, Env, Part, RelPath, ServerLimits, Subagent};
-use crate::project::Inputs;
+use crate::project::{Files, Inputs};
 use crate::text::front_matter::Page;
 use crate::text::{Text, is_blank};
 use serde_json::Value;
@@ -517,4 +518,24 @@ fn data_at(path: &Path, name: &str) -> Option<Value> {
     let (_, content) = read_user_file(path).ok()??;
     let document = Document::parse(&RelPath::from_trusted(name), Text::lf_of(&content.bytes)?);
     Some(document.ok()?.data)
+}
+
+/// Whether the host's shared settings switch a rule off. The host matches absolute paths, so only a pattern that starts
+/// with `**/` means the same in every clone.
+pub fn switches_off_rule(files: Files, host: &dyn Host, rule: &RelPath) -> bool {
+    let facts = host.facts();
+    let Some(key) = facts.rules.and_then(|rules| rules.format.excluded_by) else {
+        return false;
+    };
+    let settings = facts.policy_files.iter().filter_map(|file| {
+        let path = RelPath::from_trusted(file);
+        let bytes = files.read(&path).ok()??;
+        memchr::memmem::find(&bytes, key.as_bytes())?;
+        Some(Document::parse(&path, Text::lf_of(&bytes)?).ok()?.data)
+    });
+    let mut patterns = settings
+        .flat_map(|data| Vec::from_iter(strings_in(&data[key]).flat_map(glob::without_braces)));
+    patterns.any(|pattern| {
+        pattern.starts_with("**/") && glob::covers(&pattern, &format!("/project/{rule}"))
+    })
 }

@@ -226,11 +226,11 @@ impl EntrySearch<'_> {
             .map_err(|fault| Problem::new(1, format!("it {fault}"), "put a regular file there"));
         let bytes = content.map(|content| content.map(|content| content.bytes).unwrap_or_default());
         let text = bytes.clone().unwrap_or_default();
-        // A file with the name of a built-in entry only adjusts that entry.
+        // A file with the name of a built-in subagent only adjusts that subagent. A command's file is always whole.
         let is_an_entry = host
             .facts()
             .entry_folder(kind)
-            .is_some_and(|entries| !entries.built_in.contains(&name));
+            .is_some_and(|entries| kind == Kind::Command || !entries.built_in.contains(&name));
         let dialect = host.dialect().filter(|dialect| {
             (self.is_source)(host) && is_an_entry && !dialect.only_starts_another(kind, &text)
         });

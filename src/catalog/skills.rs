@@ -53,6 +53,9 @@ pub fn folder_of(file: &RelPath) -> RelPath {
         .unwrap_or_else(|| file.parent())
 }
 
+/// These folders count as caches only if git does not track them, since a skill may ship its dependencies.
+pub const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
+
 /// Whether a file in a skill is a by-product of running or editing it, such as a cache.
 pub fn is_cache(inputs: &Inputs, folder: &RelPath, file: &str) -> bool {
     const CACHES: [&str; 7] = [
@@ -64,8 +67,6 @@ pub fn is_cache(inputs: &Inputs, folder: &RelPath, file: &str) -> bool {
         "Thumbs.db",
         ".ipynb_checkpoints",
     ];
-    // These count as caches only if git does not track them, since a skill may ship its dependencies.
-    const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
     let has = |names: &[&str]| file.split('/').any(|part| names.contains(&part));
     has(&CACHES)
         || [".pyc", ".swp", "~"].iter().any(|end| file.ends_with(end))

@@ -70,10 +70,11 @@ pub fn unknown(
         if inputs.excludes_entry(kind, name) {
             continue;
         }
-        let without_a_table = known
+        // A personal rename leaves the old table beside the new one, for the other machines.
+        let candidates = known
             .iter()
-            .filter(|id| !inputs.config.entries.contains_key(*id));
-        let hint = words::near_entries(id, without_a_table.map(String::as_str));
+            .filter(|id| inputs.root == Root::Project || !inputs.config.entries.contains_key(*id));
+        let hint = words::near_entries(id, candidates.map(String::as_str));
         let mut hosts = inputs.project.world.hosts.iter();
         let may_be_renamed = hosts.any(|host| !inputs.config.gives(kind, name, host.facts().id))
             && (inputs.root == Root::Project || was_here(id))

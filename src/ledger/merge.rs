@@ -2,7 +2,7 @@
 //! files on disk wins.
 
 use super::{Checkout, Lock};
-use crate::model::{Pin, Pins, Provenance, Receipt, Target, is_newer};
+use crate::model::{Pin, Pins, Provenance, Receipt, Target, is_newer, pack_version};
 use std::collections::btree_map::Entry;
 
 pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
@@ -32,7 +32,16 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
                 .of_pack(name)
                 .filter(|file| checkout.holds(file.0, file.1))
                 .count();
-            (held, std::cmp::Reverse(pins.of_pack(name).count()))
+            // Git may have merged the files' lines by itself, and then only the seal or the version tells the sides apart.
+            let pin = pins.packs.get(name);
+            let is_sealed = pin.is_some_and(|pin| pin.seal == pins.seal(name));
+            let version = pin.and_then(|pin| pack_version::of_tag(pin.version.as_deref()?));
+            (
+                held,
+                std::cmp::Reverse(pins.of_pack(name).count()),
+                is_sealed,
+                version,
+            )
         };
         if !joined.pins.packs.contains_key(name) || fitting(&other.pins) > fitting(&joined.pins) {
             joined.pins.packs.insert(name.clone(), pack.clone());

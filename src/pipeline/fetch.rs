@@ -10,7 +10,7 @@ use crate::catalog::pack::{self, Delivery, Offer, Reader, TELL_MAINTAINERS};
 use crate::disk::{Place, Remote, Snapshot, is_a_full_commit};
 use crate::model::pack::PackChoice;
 use crate::model::pack_source::{self, Location};
-use crate::model::{Code, Config, Error, Finding, Kind, PackPin, Pin, Pins, Root, Target, words};
+use crate::model::{Code, Config, Error, Finding, PackPin, Pin, Pins, Root, Target, words};
 use crate::produce::pinned::Deliveries;
 use crate::project::Project;
 use origin::unavailable;
@@ -108,8 +108,7 @@ impl<'a> Fetcher<'a> {
         };
         let mut reader = Reader::new(snapshot, &self.project.world.hosts, root, &choice.path)?;
         reader.skills = self.project.pack_skills();
-        let apart = |kind| Some((kind, self.project.pack_folder_apart(kind)?));
-        reader.apart = Kind::ALL.into_iter().filter_map(apart).collect();
+        reader.project = Some(self.project);
         Ok(reader)
     }
 
@@ -294,8 +293,8 @@ impl<'a> Fetcher<'a> {
             let must_match = pack.choice.managed || checkout.hides(&target.path);
             let must_move = || {
                 let place = crate::catalog::place_of(&self.project.world.hosts, &target.path);
-                place.is_some_and(|(host, kind, _)| {
-                    host.facts().id == "claude" && self.project.pack_folder_apart(kind).is_some()
+                place.is_some_and(|(_, kind, _)| {
+                    self.project.pack_path_apart(kind, &target.path).is_some()
                 })
             };
             pin.commit() == revision.commit.as_ref()

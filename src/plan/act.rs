@@ -124,7 +124,7 @@ impl Engine<'_> {
         collision: &Collision,
         outcome: &mut Outcome,
     ) {
-        if let Some(pin) = case.pin() {
+        if let Some(pin) = case.pin().filter(|_| *doubt != Doubt::BecomesManaged) {
             // A pack's new file collides with one of the user's. Its receipt gets the digest of an empty file, so the
             // user's file counts as an edit and the question stays open.
             if case.receipt.is_none() {

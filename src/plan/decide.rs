@@ -158,6 +158,8 @@ pub enum Doubt {
     AdoptedDeleted,
     /// The host must no longer get the entry, and the copy holds an edit.
     Banned,
+    /// The user edited a file of a pack that this run makes managed.
+    BecomesManaged,
     CannotCarry,
     ConflictMarkers(usize),
     /// Carrying the edit back would have this effect, which the user probably did not intend.
@@ -236,7 +238,8 @@ fn seed(case: &Case) -> Decision {
 
 /// A pinned file is the user's to edit or delete, unless its pack is managed.
 fn pinned(case: &Case, pin: &Pin, bases: &MergeBases, prefer: Option<Side>) -> Decision {
-    let is_managed = case.output.on_edit == OnEdit::Overwrite;
+    let becomes_managed = case.output.on_edit == OnEdit::Refuse;
+    let is_managed = becomes_managed || case.output.on_edit == OnEdit::Overwrite;
     let received = case.received_digest();
     let is_current = received == Some(&pin.digest);
     let install = || match &case.wanted {
@@ -261,6 +264,16 @@ fn pinned(case: &Case, pin: &Pin, bases: &MergeBases, prefer: Option<Side>) -> D
         } else {
             Decision::Keep
         };
+    }
+    if becomes_managed
+        && received.is_some_and(|digest| digest != actual)
+        && prefer != Some(Side::Source)
+        && let Some(wanted) = &case.wanted
+    {
+        return Decision::Ask(
+            Doubt::BecomesManaged,
+            Collision::between(&normalized_text(wanted), &normalized_text(copy)),
+        );
     }
     if is_managed
         || received == Some(&actual)

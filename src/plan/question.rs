@@ -56,7 +56,9 @@ fn question(
         )
     };
     match doubt {
-        Doubt::CannotCarry | Doubt::ConflictMarkers(_) => cannot_carry("was edited"),
+        Doubt::CannotCarry | Doubt::ConflictMarkers(_) | Doubt::BecomesManaged => {
+            cannot_carry("was edited")
+        }
         Doubt::NoRecord if case.output.on_edit != OnEdit::CarryBack => {
             cannot_carry("may have been edited (there is no record)")
         }
@@ -220,6 +222,11 @@ pub fn finding(
             asked_about,
             ..Finding::merge_conflict(copy, *line)
         };
+    }
+    if *doubt == Doubt::BecomesManaged {
+        let message = format!("{target} was edited, and a managed pack allows no edits");
+        let fix = "move the edit into a file of your own, or add --prefer source to this command to drop it";
+        return Finding::new(Code::ManagedEdited, copy, message, fix);
     }
     if *doubt == Doubt::AdoptedDeleted {
         let (deleted, source) = (

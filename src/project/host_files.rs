@@ -164,7 +164,7 @@ pub fn add_projects(tree: &Tree, hosts: &mut Vec<&'static dyn Host>) -> Result<(
                 ));
             }
         }
-        hosts.push(with_former_mirrors(tree, facts, hosts));
+        hosts.push(facts);
     }
     Ok(())
 }
@@ -194,11 +194,14 @@ impl PastHosts {
     }
 }
 
-/// Returns the host's facts with the root's mirrors that no host reads added as `unread`. An earlier version of the
-/// host file named those mirrors, and `sync` must remove them.
-fn with_former_mirrors(tree: &Tree, facts: &'static Facts, others: &Hosts) -> &'static Facts {
+/// Gives the last custom host the root's mirrors that no host reads, as `unread`. An earlier version of a host file
+/// named those mirrors, and `sync` must remove them.
+pub fn add_former_mirrors(tree: &Tree, hosts: &mut [&'static dyn Host]) {
+    let Some(last) = hosts.iter().rposition(|host| host.facts().is_custom) else {
+        return;
+    };
     let is_known = |name: &str| {
-        let mut all = others.iter().map(|host| host.facts()).chain([facts]);
+        let mut all = hosts.iter().map(|host| host.facts());
         all.any(|facts| {
             [
                 facts.reads(),
@@ -231,12 +234,11 @@ fn with_former_mirrors(tree: &Tree, facts: &'static Facts, others: &Hosts) -> &'
             .filter(|(name, _)| !is_known(name) && is_a_mirror(name))
             .map(|(name, _)| &*name.clone().leak()),
     );
-    if former.is_empty() {
-        return facts;
+    if !former.is_empty() {
+        let mut facts = *hosts[last].facts();
+        facts.instructions.unread = former.leak();
+        hosts[last] = &*Box::leak(Box::new(facts));
     }
-    let mut facts = *facts;
-    facts.instructions.unread = former.leak();
-    Box::leak(Box::new(facts))
 }
 
 /// Adds each host whose file is gone while the lock or the local record still names outputs in its folder.
@@ -278,7 +280,7 @@ pub fn add_former(tree: &Tree, hosts: &mut Vec<&'static dyn Host>) {
                 ..*facts
             }));
             if !is_linked {
-                hosts.push(with_former_mirrors(tree, former, hosts));
+                hosts.push(former);
             }
         }
     }

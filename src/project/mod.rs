@@ -55,6 +55,7 @@ impl World {
             host_files::add_projects(tree, &mut hosts)?;
             host_files::add_personal(&self.env, &mut hosts)?;
             host_files::add_former(tree, &mut hosts);
+            host_files::add_former_mirrors(tree, &mut hosts);
             hosts.push(crate::hosts::personal::packs_apart());
         }
         if hosts.len() == self.hosts.len() {
@@ -298,29 +299,24 @@ impl<'a> Project<'a> {
 }
 
 impl Project<'_> {
-    /// Returns `folder_apart` if packs' entries of this kind go there. Once one is there, they stay there.
-    pub fn pack_folder_apart(&self, kind: Kind) -> Option<&'static str> {
-        let (tree, apart) = (
-            &self.tree,
-            folder_apart(kind).filter(|_| self.world.home.is_none())?,
-        );
-        let usual = self
+    /// Returns the path in `folder_apart` at which a pack's entry is installed instead of `usual`, which is in Claude
+    /// Code's folder. Once an entry is there, it stays there.
+    pub fn pack_path_apart(&self, kind: Kind, usual: &RelPath) -> Option<RelPath> {
+        let folder = self
             .world
             .host("claude")?
             .facts()
             .entry_folder(kind)?
             .folder;
-        let pinned_in = |folder| {
-            let paths = self.ledger().pins.files.keys().map(|target| &target.path);
-            paths.filter(move |path| path.inside(folder).is_some())
-        };
-        let hides = |folder| tree.is_private(&RelPath::from_trusted(folder).child("-.md"));
+        let apart = RelPath::from_trusted(folder_apart(kind)?).child(usual.inside(folder)?);
+        let is_private = |path: &RelPath| self.tree.is_private(path);
         let is_needed = || {
             !self.config.local
-                && hides(usual)
-                && !hides(apart)
-                && !pinned_in(usual).any(|path| tree.git.tracks(path))
+                && is_private(&RelPath::from_trusted(folder).child("-.md"))
+                && is_private(usual)
+                && !is_private(&apart)
         };
-        (pinned_in(apart).next().is_some() || is_needed()).then_some(apart)
+        let is_there = self.ledger().pins.files.contains_key(&Target::file(&apart));
+        (self.world.home.is_none() && (is_there || is_needed())).then_some(apart)
     }
 }

@@ -5,7 +5,7 @@ use crate::catalog::policy::{Policy, is_off};
 use crate::catalog::{Body, Entry};
 use crate::guards::powers::{excess_tools, lost_server_limit};
 use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::{Host, describe, settings_of};
+use crate::hosts::{BASELINE_SKILLS, Host, describe, settings_of};
 use crate::model::ServerLimits;
 use crate::model::{
     Callers, Code, Definition, Finding, Kind, Part, Provenance, RelPath, Subagent, Target,
@@ -321,9 +321,13 @@ impl<'a> Reader<'a> {
                 self.review_in_a_clone(entry, (Target::file(&folder), &main), lost_under, review);
             }
             if given > meant && is_ours_alone {
-                review
-                    .withheld
-                    .add(Target::file(&folder), withheld(entry, self.host, limit));
+                let mut finding = withheld(entry, self.host, limit);
+                if folder.inside(BASELINE_SKILLS).is_some() && !facts.is_baseline {
+                    finding.message += &format!(
+                        "; it reads {BASELINE_SKILLS}, so the other hosts that read that folder lack it too"
+                    );
+                }
+                review.withheld.add(Target::file(&folder), finding);
             } else if given < meant && self.inputs.config.gives(entry.kind, &entry.name, facts.id) {
                 review.findings.push(withheld(entry, self.host, limit));
             }

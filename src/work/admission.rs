@@ -3,8 +3,10 @@
 
 use super::ids::words_of;
 
+/// The word that stands for a quotation or a code span.
+const QUOTED: &str = "codespan";
 /// The words that can name the writer or the check.
-const SUBJECTS: &str = "i we it this that these those the a any my our tests test suite checks check criterion one change code verification evidence command commands unit actual real";
+const SUBJECTS: &str = "i we it this that these those the a any my our tests test suite checks check criterion one change code codespan verification evidence command commands unit actual real";
 const AUXILIARIES: &str = "did do have has had was were is am are been be could can will yet actually really still unfortunately however but so sorry also get got to around able time chance a the way manually personally myself ve d m";
 const PRESENT: &str = "is are can do will";
 const DENIALS: &str = "not never no nothing none nobody unable forgot";
@@ -12,7 +14,7 @@ const CHECKS: &str = "run ran execute executed test tested verify verified check
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
 /// Phrases that give a belief or a promise instead of a result.
-const SUBSTITUTES: [&str; 29] = [
+const SUBSTITUTES: [&str; 33] = [
     "blocked by missing",
     "i ran no",
     "we ran no",
@@ -42,6 +44,10 @@ const SUBSTITUTES: [&str; 29] = [
     "will verify",
     "without running",
     "skipped the test",
+    "skipped running",
+    "yet to run",
+    "will be run",
+    "command not found",
 ];
 
 /// What test runners print when they ran no test.
@@ -101,7 +107,7 @@ fn denies_a_check(words: &[&str]) -> bool {
 pub fn says_nothing_was_run(evidence: &str) -> bool {
     // Apart from an empty run, what a command printed admits nothing.
     let prose = Vec::from_iter(evidence.split(['`', '"']).step_by(2))
-        .join(" code ")
+        .join(&format!(" {QUOTED} "))
         .to_lowercase()
         .replace('’', "'");
     let prose = prose
@@ -122,15 +128,15 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
         );
         let is_an_admission = denies_a_check(&words)
             || SUBSTITUTES.iter().any(|phrase| {
-                text.contains(&format!(" {phrase}")) && !text.contains(" code")
-                    || text.ends_with(&format!(" code {phrase}"))
+                text.contains(&format!(" {phrase}")) && !words.contains(&QUOTED)
+                    || text.ends_with(&format!(" {QUOTED} {phrase}"))
             });
         admits |= is_an_admission;
         let is_a_result = words
             .iter()
             .any(|word| ["ran", "passed", "printed", "exited", "returned"].contains(word))
-            || text.contains(" code") && words.len() > 1
-            || words == ["code"]
+            || words.contains(&QUOTED) && words.len() > 1
+            || words == [QUOTED]
                 && !admits
                 && clauses.iter().filter(|clause| !clause.is_empty()).count() > 2;
         has_a_result |= is_a_result
@@ -154,6 +160,11 @@ mod tests {
             "I couldn’t run `pytest`, since the sandbox has no network.",
             "No tests were run.",
             "Nothing was run",
+            "The code quotes commas. I did not run any tests.",
+            "pytest is not installed, so I only read the code.",
+            "I skipped running the tests.",
+            "Will be run in CI.",
+            "`pytest`: command not found",
             "The tests have not been run in this sandbox.",
             "Never ran it; the code looks right.",
             "I was unable to verify this",

@@ -76,6 +76,12 @@ impl Deliverable {
         Vec::from_iter(above.map(|line| line.text.as_str())).join("\n")
     }
 
+    /// Returns the lines on what was not checked.
+    pub fn caveats(&self) -> impl Iterator<Item = &str> {
+        let own = self.lines.iter().filter(|line| line.is_a_caveat);
+        own.map(|line| line.text.as_str())
+    }
+
     /// Returns the items in a part. `prefix` is the letters that their ids start with.
     pub fn items(&self, part: Part, prefix: &str) -> Vec<Item> {
         let own = Vec::from_iter(self.lines_of(part).filter(|line| !is_placeholder(line)));
@@ -165,6 +171,9 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
             section: headings.len() - 1,
             is_subheading,
             is_code,
+            is_a_caveat: headings
+                .last()
+                .is_some_and(|heading| heading == "not checked"),
         });
     }
     // A file that is only a list needs no heading.

@@ -191,8 +191,9 @@ struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
-    /// `preface` is the text above the first piece of evidence, which speaks for all of them.
-    fn of(item: &'a Item, prefix: &str, preface: &str) -> Self {
+    /// `preface` is the text above the first piece of evidence, which speaks for all of them. `caveats` has the
+    /// line on what was not checked, for each criterion that has one.
+    fn of(item: &'a Item, prefix: &str, preface: &str, caveats: &HashMap<String, &str>) -> Self {
         // In a list without ids, the id comes from the item's position, and the text must not run into that id.
         let runs_in = item.text.starts_with(char::is_alphanumeric);
         let gap = if runs_in { ": " } else { "" };
@@ -200,13 +201,19 @@ impl<'a> Claim<'a> {
         let (mut names, said) = ids::list(&whole, prefix, false);
         let label = said.split([':', '\n']).next().unwrap_or_default();
         names.extend(ids::mentions(label, prefix));
+        let caveat = names
+            .iter()
+            .find_map(|name| caveats.get(name))
+            .unwrap_or(&"");
         Self {
             item,
             names,
             has_failed: item.checked == Some(false)
                 || verdict::admits_failure(said)
                 || item.code.is_empty()
-                    && super::admission::says_nothing_was_run(&format!("{preface}\n{said}"))
+                    && super::admission::says_nothing_was_run(&format!(
+                        "{preface}\n{said}\n{caveat}"
+                    ))
                 || verdict::shows_failure(&item.code, said),
             is_empty: item.code.is_empty() && !said.contains(char::is_alphanumeric),
         }
@@ -216,10 +223,16 @@ impl<'a> Claim<'a> {
 fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Finding> {
     let first_line = evidence.items.first().map_or(0, |item| item.line);
     let preface = evidence.deliverable.prose_above(Part::Evidence, first_line);
+    let by_id = |line| {
+        ids::mentions(line, prefix)
+            .into_iter()
+            .map(move |id| (id, line))
+    };
+    let caveats = evidence.deliverable.caveats().flat_map(by_id).collect();
     let claims = Vec::from_iter(
         evidence
             .live()
-            .map(|item| Claim::of(item, prefix, &preface)),
+            .map(|item| Claim::of(item, prefix, &preface, &caveats)),
     );
     let gap = |criterion: &Item| {
         let (id, code) = (&criterion.id, Code::CriterionWithoutEvidence);

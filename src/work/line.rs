@@ -41,6 +41,8 @@ pub struct Line {
     /// Whether the line is a heading inside a part. Such a heading may start an item.
     pub is_subheading: bool,
     pub is_code: bool,
+    /// Whether the line is in the section on what was not checked.
+    pub is_a_caveat: bool,
 }
 
 /// Returns the line's words in lower case, without marks, boxes or list numbers, so that reformatting changes nothing.

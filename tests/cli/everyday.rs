@@ -690,3 +690,23 @@ fn a_machine_that_found_two_identical_skills_asks_before_it_removes_the_last() {
     sandbox.run("remove --global skill:diary").exits(0);
     assert!(!sandbox.has(own) && !sandbox.has(neutral));
 }
+
+#[test]
+fn a_rename_does_not_part_a_skill_from_its_dependencies_or_its_history() {
+    for part in ["node_modules/a/index.js", ".git/HEAD"] {
+        let sandbox = Sandbox::new(&[
+            (
+                "~/.claude/skills/browser/SKILL.md",
+                &skill("browser", "Go."),
+            ),
+            (&format!("~/.claude/skills/browser/{part}"), "x\n"),
+        ]);
+        sandbox.settle("init --global --tools claude,codex");
+        sandbox.untouched(|| {
+            sandbox
+                .run("rename --global skill:browser web")
+                .exits(1)
+                .says("does not move")
+        });
+    }
+}

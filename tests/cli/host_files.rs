@@ -526,3 +526,18 @@ fn a_dropped_hosts_blocks_leave_a_file_that_has_text_of_its_own() {
     sandbox.settle("sync");
     assert_eq!(sandbox.read("ACME.md"), "Only for Acme.\n");
 }
+
+#[test]
+fn a_projects_mirrors_follow_a_personal_host_file() {
+    let file = "~/.config/agentlay/hosts/acme.toml";
+    let sandbox = Sandbox::new(&[
+        (file, ACME),
+        ("CLAUDE.md", "Top.\n"),
+        ("api/CLAUDE.md", "Api.\n"),
+    ]);
+    sandbox.commit();
+    sandbox.settle("init --local --tools acme");
+    sandbox.edit(file, "ACME.md", "RULES.md");
+    sandbox.settle("sync");
+    assert!(sandbox.has("api/RULES.md") && !sandbox.has("ACME.md") && !sandbox.has("api/ACME.md"));
+}

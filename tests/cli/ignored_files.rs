@@ -152,3 +152,15 @@ fn a_clone_passes_the_check_after_a_shared_skill_has_become_private() {
     sandbox.commit();
     sandbox.cloned("").run("check").exits(0);
 }
+
+#[test]
+fn codex_gets_the_reviewer_although_git_ignores_claudes_folder() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Top.\n"), (".gitignore", ".claude/\n")]);
+    sandbox.settle("init --tools claude,codex");
+    sandbox.run("check --deny-warnings").exits(0);
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.settle("sync");
+    assert!(clone.has(".codex/agents/reviewer.toml") && clone.has(".claude/agents/reviewer.md"));
+    assert_eq!(clone.sh("git status --porcelain").stdout, "");
+}

@@ -395,3 +395,19 @@ fn a_server_that_the_hosts_file_defines_more_loosely_is_named_and_not_shared() {
         .says("defines differently");
     assert!(!ran.stdout.contains("Now safe to delete") && !sandbox.has(".codex/config.toml"));
 }
+
+#[test]
+fn a_subagent_for_all_hosts_keeps_the_limit_that_the_projects_only_host_gave_it() {
+    let page = "---\nname: planner\ndescription: Plans.\ntargets: [\"*\"]\ncopilot:\n  tools: [search]\n---\n\nPlan.\n";
+    let sandbox = Sandbox::new(&[
+        ("rulesync.jsonc", r#"{"targets": ["copilot"]}"#),
+        (".rulesync/subagents/planner.md", page),
+    ]);
+    sandbox
+        .run("init --yes --from rulesync --tools copilot,opencode --no-phases")
+        .exits(0);
+    assert_eq!(
+        sandbox.count(".opencode/agents/planner.md", "bash: deny"),
+        1
+    );
+}

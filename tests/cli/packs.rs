@@ -665,3 +665,96 @@ fn a_rule_that_was_emptied_upstream_stays_as_it_is_installed() {
     project.run("update").says("it is empty");
     assert_eq!(project.count("AGENTS.md", "log tokens"), 1);
 }
+
+#[test]
+fn an_entry_with_a_merge_conflict_upstream_stays_as_it_is_installed() {
+    let (pack, url) = pack_of(&[("rules/a.md", "One.\n"), ("rules/b.md", "Old.\n")]);
+    let project = with(&url, "--all");
+    pack.write(
+        "rules/a.md",
+        format!(
+            "{} HEAD\nTwo.\n{}\nThree.\n{} other\n",
+            "<".repeat(7),
+            "=".repeat(7),
+            ">".repeat(7)
+        ),
+    );
+    pack.write("rules/b.md", "New.\n");
+    pack.commit();
+    pack.run("check --pack").exits(1).says("merge conflict");
+    project.run("update").exits(0).says("merge conflict");
+    assert_eq!(
+        (
+            project.count("AGENTS.md", "One."),
+            project.count("AGENTS.md", "New.")
+        ),
+        (1, 1)
+    );
+}
+
+#[test]
+fn a_hook_keeps_its_name_when_its_plugin_gets_one() {
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}}"#;
+    let (pack, url) = pack_of(&[("hooks/hooks.json", hooks)]);
+    let project = with(&url, "--only hook:hooks");
+    pack.write(".claude-plugin/plugin.json", r#"{"name": "std"}"#);
+    pack.commit();
+    project.run("update").exits(0);
+    assert_eq!(project.sh("git status --porcelain").stdout, "");
+}
+
+#[test]
+fn a_pack_does_not_become_managed_over_an_edit_without_a_question() {
+    let (_pack, url) = pack_of(&[("rules/a.md", "One.\n")]);
+    let project = with(&url, "--all");
+    project.append(".claude/rules/a.md", "Mine.\n");
+    project.settle("sync");
+    project.untouched(|| {
+        project
+            .run("add acme --managed")
+            .exits(1)
+            .says("allows no edits")
+    });
+    project.run("add acme --managed --prefer source").exits(0);
+    assert_eq!(project.count("AGENTS.md", "Mine."), 0);
+}
+
+#[test]
+fn a_merge_of_two_updates_keeps_the_pin_whose_files_it_holds() {
+    let (pack, url) = pack_of(&[
+        ("rules/a.md", "One.\n"),
+        ("rules/m.md", "Same.\n"),
+        ("rules/z.md", "Old.\n"),
+    ]);
+    pack.sh("git tag v1.0.0");
+    let project = with(&format!("{url}#^1"), "--all");
+    project.sh("git branch -M main");
+    for (branch, file, tag) in [("-b feature", "a", "v1.1.0"), ("main", "z", "v1.2.0")] {
+        pack.sh(&format!(
+            "echo New. > rules/{file}.md && git commit -qam new && git tag {tag}"
+        ));
+        project.sh(&format!(
+            "git checkout -q {branch} && agentlay update && git commit -qam update"
+        ));
+    }
+    project
+        .try_sh("git checkout -q feature && git merge main")
+        .exits(1);
+    project.run("sync").exits(0);
+    assert_eq!(project.count(".agents/agentlay.lock", "v1.2.0"), 1);
+}
+
+#[test]
+fn a_personal_ignore_rule_keeps_no_entry_from_the_team() {
+    let (_pack, url) = pack_of(&[(
+        "agents/audit.md",
+        "---\nname: audit\ndescription: Audits.\n---\n\nAudit it.\n",
+    )]);
+    let project = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    project.sh("echo .claude/ >> .git/info/exclude");
+    project.settle(&format!("add {url} --all"));
+    project.commit();
+    let clone = project.cloned("");
+    clone.run("sync").exits(0);
+    assert_eq!(clone.count(".claude/agents/audit.md", "Audit it."), 1);
+}

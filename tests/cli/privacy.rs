@@ -552,6 +552,10 @@ fn a_credential_in_an_address_or_a_header_stays_out_of_the_mirrors() {
     let signature = "hQ2mVx9LrT4bWc7NzK1pYd8GfJ3sUa6EoB5iXn0CtMw";
     for (line, secret) in [
         (
+            format!("aws_secret_access_key = {}", &signature[..40]),
+            &signature[..40],
+        ),
+        (
             format!("jdbc:postgresql://db.corp.test/shop?user=app&password={password}"),
             password,
         ),

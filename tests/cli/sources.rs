@@ -521,3 +521,25 @@ fn codex_passes_on_the_variables_that_a_container_inherits() {
     sandbox.settle("sync");
     assert_eq!(sandbox.read(".mcp.json"), server.replace("A=1", "A=2"));
 }
+
+#[test]
+fn a_command_with_a_built_in_name_is_shared_and_a_rule_that_is_switched_off_is_not() {
+    let sandbox = Sandbox::new(&[
+        ("AGENTS.md", "Top.\n"),
+        ("CLAUDE.md", "@AGENTS.md\n"),
+        (".gemini/commands/plan.toml", "prompt = \"Plan it.\"\n"),
+        (".gemini/commands/ship.md", "Ship it.\n"),
+        (".claude/rules/old.md", "Use spaces.\n"),
+        (
+            ".claude/settings.json",
+            r#"{"claudeMdExcludes": ["**/rules/old.md"]}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools all --from claude,gemini");
+    assert_eq!(sandbox.count(".opencode/commands/plan.md", "Plan it."), 1);
+    assert_eq!(sandbox.count("AGENTS.md", "spaces"), 0);
+    sandbox.run("check").says(".gemini/commands/ship.md");
+    sandbox.write(".claude/settings.json", "{}");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count("AGENTS.md", "spaces"), 1);
+}

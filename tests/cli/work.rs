@@ -374,3 +374,18 @@ fn an_admission_above_the_evidence_counts_for_each_criterion_that_shows_no_resul
         assert_eq!(gate(&sandbox) != "verify", is_open, "{preface}");
     }
 }
+
+#[test]
+fn an_admission_under_not_checked_counts_for_a_criterion_that_shows_no_result() {
+    let sandbox = item(BRIEF, "## Tasks\n\n- [x] T1: a (covers: all)\n");
+    for (first, is_open) in [
+        ("Implemented in export.py.", false),
+        ("Ran `pytest`: 3 passed.", true),
+    ] {
+        let evidence = format!(
+            "## Evidence\n\n- AC1: {first}\n- AC2: exits with 2.\n\n## Not checked\n\n- AC1: not run on Windows.\n"
+        );
+        sandbox.write("docs/work/x/verification.md", evidence);
+        assert_eq!(gate(&sandbox) != "verify", is_open, "{first}");
+    }
+}

@@ -6,6 +6,7 @@ use super::skills::is_a_hub;
 use super::{Form, HOOKS_FILE, Offered, Reader, TELL_MAINTAINERS, hooks, needs};
 use crate::catalog::server_secrets::spells_out_a_secret;
 use crate::disk::Mode;
+use crate::document::blocks::Markdown;
 use crate::document::keys::canonical;
 use crate::document::toml;
 use crate::hosts::Manual;
@@ -15,7 +16,7 @@ use crate::model::{
     Bytes, Code, Content, Error, Finding, Kind, Part, Pins, RelPath, Target, digest,
 };
 use crate::text::front_matter::{Page, scalar};
-use crate::text::{Text, secrets, splice};
+use crate::text::{Text, conflict, secrets, splice, within};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 
@@ -345,16 +346,13 @@ impl Reader<'_> {
                 if matches!(form, Form::Renamed) {
                     bytes = renamed(bytes, &entry.name);
                 }
-                let is_claudes = facts.is_some_and(|facts| facts.id == "claude");
+                let usual = RelPath::from_trusted(entries.folder).child(&name);
                 let apart = self
-                    .apart
-                    .iter()
-                    .find(|(kind, _)| is_claudes && *kind == entry.kind);
-                let folder = apart.map_or(entries.folder, |(_, folder)| folder);
-                contents.files.insert(
-                    Target::file(&RelPath::from_trusted(folder).child(&name)),
-                    Content::plain(bytes),
-                );
+                    .project
+                    .and_then(|project| project.pack_path_apart(entry.kind, &usual));
+                contents
+                    .files
+                    .insert(Target::file(&apart.unwrap_or(usual)), Content::plain(bytes));
             }
             _ => contents.defect = Some("no host here has a place to install it".into()),
         }
@@ -370,7 +368,8 @@ impl Reader<'_> {
         }
         if contents.defect.is_none() {
             contents.defect = unportable(contents.files.keys().chain(contents.licences.keys()))
-                .or_else(|| secret_in(entry, &contents));
+                .or_else(|| secret_in(entry, &contents))
+                .or_else(|| conflict_in(&contents));
         }
         Ok(contents)
     }
@@ -390,6 +389,23 @@ fn secret_in(entry: &Offered, contents: &Contents) -> Option<String> {
         let line = memchr::memchr_iter(b'\n', &content.bytes[..start]).count() + 1;
         Some(format!(
             "line {line} of its {name} holds what looks like a real token, key or password"
+        ))
+    })
+}
+
+/// Says where git left a merge conflict in an entry. Markers in a code block are an example.
+fn conflict_in(contents: &Contents) -> Option<String> {
+    contents.files.iter().find_map(|(target, content)| {
+        memchr::memmem::find(&content.bytes, b"<<<<<<< ")?;
+        let page = Markdown::plain(Text::lf_of(&content.bytes)?);
+        let mut found = conflict::find(&page.text)
+            .into_iter()
+            .map(|conflict| conflict.range.start);
+        let start = found.find(|start| !within(&page.outline().code_blocks, *start))?;
+        Some(format!(
+            "line {} of its {} starts a merge conflict",
+            page.line_at(start),
+            target.path.name()
         ))
     })
 }

@@ -71,7 +71,11 @@ pub fn settle(
         names
             .clone()
             .find(|name| *name == entry.name)
-            .or_else(|| names.find(is_its_name).filter(|_| entry.plugin != *base))
+            .or_else(|| match entry.kind {
+                // These are named after their plugin, whose name can change, and their file holds no other.
+                Kind::Hook | Kind::Guard => names.next(),
+                _ => names.find(is_its_name).filter(|_| entry.plugin != *base),
+            })
     };
     candidates.sort_by_key(|(entry, _)| name_here(entry).is_none());
     let own_ids: HashSet<String> = candidates.iter().map(|(entry, _)| entry.id()).collect();

@@ -3,7 +3,8 @@
 use crate::disk::{Mode, Snapshot};
 use crate::document::json::Json;
 use crate::hosts::{BASELINE_SKILLS, Host, Hosts};
-use crate::model::{Bytes, Code, Error, ErrorCode, Finding, Kind, RelPath, Root};
+use crate::model::{Bytes, Code, Error, ErrorCode, Finding, RelPath, Root};
+use crate::project::Project;
 use crate::text::Text;
 use serde_json::Value;
 use std::cell::Cell;
@@ -21,8 +22,8 @@ pub struct Reader<'a> {
     pub(super) root: Root,
     /// The folder in which the skills are to be installed.
     pub skills: RelPath,
-    /// The folders in which entries in Claude Code's dialect are to be installed, where those are not its own.
-    pub apart: Vec<(Kind, &'static str)>,
+    /// The project into which the entries are to be installed, if there is one.
+    pub project: Option<&'a Project<'a>>,
     /// How many files and bytes the entries so far would install.
     taken: Cell<(usize, u64)>,
 }
@@ -46,7 +47,7 @@ impl<'a> Reader<'a> {
             hosts,
             root,
             skills: RelPath::from_trusted(BASELINE_SKILLS),
-            apart: Vec::new(),
+            project: None,
             taken: Cell::default(),
         })
     }

@@ -2,7 +2,7 @@
 
 use super::{edit_text, has_a_table_for_other_machines, limits, refusal, sources, translations_of};
 use crate::catalog::policy::Policy;
-use crate::catalog::skills::is_cache;
+use crate::catalog::skills::{INSTALLED, is_cache};
 use crate::catalog::{Body, Entry, place_of};
 use crate::disk::Order;
 use crate::document::fields::Fields;
@@ -17,7 +17,9 @@ use crate::model::{
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::entries::translate;
+use crate::project::Inputs;
 use crate::text::Text;
+use std::collections::BTreeSet;
 
 fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || c == '-'
@@ -169,9 +171,56 @@ fn rename_file(engine: &mut Engine, entry: &Entry, new: &str) -> Result<(), Find
     move_translations(engine, entry, new)
 }
 
+/// Returns a folder in a skill that the skill needs and that is never copied, such as its installed dependencies.
+fn unmovable_part(inputs: &Inputs, skill: &RelPath, names: &[String]) -> Option<&'static str> {
+    let is_installed = |part: &&str| {
+        names
+            .iter()
+            .any(|name| name.split('/').any(|own| own == *part) && is_cache(inputs, skill, name))
+    };
+    let is_a_clone = inputs.draft.node(&skill.child(".git")).is_some();
+    is_a_clone
+        .then_some(".git")
+        .or_else(|| INSTALLED.into_iter().find(is_installed))
+}
+
+/// Returns the links to a skill in the hosts' folders of skills.
+fn links_to(inputs: &Inputs, skill: &RelPath) -> BTreeSet<RelPath> {
+    let folders = inputs
+        .project
+        .world
+        .hosts
+        .iter()
+        .flat_map(|host| host.facts().skills.folders);
+    let paths = folders.map(|folder| RelPath::from_trusted(folder).child(skill.name()));
+    let draft = &inputs.draft;
+    paths
+        .filter(|path| {
+            path != skill && draft.is_link(path) && draft.resolve(path) == draft.resolve(skill)
+        })
+        .collect()
+}
+
 fn rename_skill(engine: &mut Engine, main: &RelPath, new: &str) -> Result<(), Finding> {
     let (old_folder, folder) = (main.parent(), main.parent().parent().child(new));
-    for name in engine.inputs.draft.files_below(&old_folder)? {
+    let names = engine.inputs.draft.files_below(&old_folder)?;
+    if let Some(part) = unmovable_part(&engine.inputs, &old_folder, &names) {
+        return Err(refusal(
+            &old_folder,
+            format!("this skill has a {part}, which agentlay does not move"),
+            format!(
+                "rename the folder to {folder} yourself, change the `name` in its {}, and run `agentlay sync`",
+                main.name()
+            ),
+        ));
+    }
+    for link in links_to(&engine.inputs, &old_folder) {
+        engine.report(Finding::kept(
+            &link,
+            "it is a link to the old name, so delete it",
+        ));
+    }
+    for name in names {
         if !is_cache(&engine.inputs, &old_folder, &name) {
             move_file(
                 engine,
@@ -352,9 +401,9 @@ fn name_callers(engine: &mut Engine, old: &str) {
         )
     };
     let files =
-        std::collections::BTreeSet::from_iter(settings.chain(texts).chain(instructions).filter(
-            |path| own_words(path).is_some_and(|text| mentions(&text, old).next().is_some()),
-        ));
+        BTreeSet::from_iter(settings.chain(texts).chain(instructions).filter(|path| {
+            own_words(path).is_some_and(|text| mentions(&text, old).next().is_some())
+        }));
     if !files.is_empty() {
         let message = format!(
             "The word \"{old}\" is still in {}. Where it means the renamed entry, change it by hand.",

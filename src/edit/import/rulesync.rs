@@ -150,10 +150,13 @@ fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, 
 /// Records a subagent's host-specific keys. A subagent that did not target Claude Code has no limits for that host, so
 /// it takes the limits of a host that it did target.
 fn add_host_keys(sources: &mut Sources, inputs: &Inputs, index: usize, page: &Page) {
-    let targets = page.list("targets").unwrap_or_default();
-    let is_for_others = !targets
-        .iter()
-        .any(|host| host == "*" || host == "claudecode");
+    let for_all = |hosts: &Vec<String>| hosts.is_empty() || hosts.iter().any(|host| host == "*");
+    // A page for all hosts is for those that the project has.
+    let targets = page
+        .list("targets")
+        .filter(|hosts| !for_all(hosts))
+        .unwrap_or_else(|| targets(inputs));
+    let is_for_others = !for_all(&targets) && !targets.iter().any(|host| host == "claudecode");
     for (host, keys) in page
         .fields
         .iter()

@@ -155,6 +155,9 @@ pub enum PromptSyntax {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RuleFormat {
+    /// The key in the host's settings that lists the patterns of the rules which it must not load.
+    #[cfg_attr(test, schemars(skip))]
+    pub excluded_by: Option<&'static str>,
     /// The key that holds the rule's globs. The default is `paths`.
     pub globs: &'static str,
     /// Whether the globs are one comma-separated string, rather than a list.
@@ -172,6 +175,7 @@ pub struct RuleFormat {
 impl Default for RuleFormat {
     fn default() -> Self {
         Self {
+            excluded_by: None,
             globs: "paths",
             globs_in_one_string: false,
             for_paths: &[],

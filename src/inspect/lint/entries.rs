@@ -117,11 +117,25 @@ fn strays(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
             "write it as a file whose name ends in .{}",
             entries.extension
         );
-        findings.extend(
-            others
-                .filter(|path| is_meant_as_one(path, kind))
-                .map(|path| stray(&path, kind, fix.clone())),
-        );
+        // Without front matter, a page may be a note beside the entries, so it is only named.
+        let may_be_one = |path: &RelPath| {
+            matches!(path.extension(), Some("md" | "mdc"))
+                && path.parent() == folder
+                && !path.name().eq_ignore_ascii_case("README.md")
+                && !inputs.is_excluded(path)
+        };
+        for path in others {
+            if is_meant_as_one(&path, kind) {
+                findings.push(stray(&path, kind, fix.clone()));
+            } else if may_be_one(&path) {
+                let fix = format!("if it is one, {fix}");
+                findings.push(Finding {
+                    code: Code::NotShared,
+                    line: None,
+                    ..stray(&path, kind, fix)
+                });
+            }
+        }
     }
     for folder in facts
         .skills

@@ -376,6 +376,7 @@ impl Renderer<'_> {
             let source = out.rendered.files.first().map_or(&real, |file| &file.path);
             let is_private = self.files.privacy(&real, source).is_some();
             if chosen.excludes_entry(Kind::Rule, name)
+                || crate::catalog::policy::switches_off_rule(self.files, host, &path)
                 || chosen
                     .config
                     .choice_for(Kind::Rule, name)

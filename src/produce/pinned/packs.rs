@@ -30,6 +30,8 @@ struct Pack<'a> {
     name: &'a str,
     choice: &'a PackChoice,
     stored: &'a Pins,
+    /// False if the pack was installed before this run, and was not managed.
+    was_managed: bool,
     /// The folder of the installed skills.
     skills: RelPath,
 }
@@ -68,6 +70,12 @@ impl Pinned {
                 name,
                 choice,
                 stored,
+                was_managed: inputs
+                    .project
+                    .config
+                    .packs
+                    .get(name)
+                    .is_none_or(|old| old.managed),
                 skills: inputs.project.pack_skills(),
             };
             match supply.deliveries.get(name) {
@@ -107,7 +115,11 @@ impl Pinned {
             .sources
             .extend(main.filter(|main| *main != target.path));
         if pack.choice.managed {
-            output.on_edit = OnEdit::Overwrite;
+            output.on_edit = if pack.was_managed {
+                OnEdit::Overwrite
+            } else {
+                OnEdit::Refuse
+            };
         }
         output
     }

@@ -202,6 +202,26 @@ fn driver_password_at(bytes: &[u8], at: usize) -> Option<Range<usize>> {
     is_real_password(password, host).then(|| at - password.len()..at)
 }
 
+/// Returns the secret half of an AWS key, whose name ends at `start`. It has no prefix of its own.
+fn access_key_after(bytes: &[u8], start: usize) -> Option<Range<usize>> {
+    const LENGTH: usize = 40;
+    let start = start
+        + bytes[start..]
+            .iter()
+            .take(8)
+            .take_while(|byte| b" =:\"'`".contains(byte))
+            .count();
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    let length = bytes[start..]
+        .iter()
+        .take(LENGTH + 1)
+        .take_while(is_base64)
+        .count();
+    let key = std::str::from_utf8(&bytes[start..start + length]).ok()?;
+    let is_real = length == LENGTH && key.contains(char::is_numeric) && !looks_like_an_example(key);
+    is_real.then_some(start..start + length)
+}
+
 /// Returns the signed JSON web token that starts at `start`, unless it is the one that tutorials show.
 fn web_token_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
     const TUTORIAL_SUBJECT: &str = "eyJzdWIiOiIxMjM0NTY3ODkw";
@@ -246,6 +266,8 @@ fn webhook_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
 /// Each recognised secret, in order.
 pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
     static KEY_HEADER: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN "));
+    static ACCESS_KEY: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| ["secret_access_key", "SECRET_ACCESS_KEY"].map(Finder::new));
     static URL: LazyLock<Finder> = LazyLock::new(|| Finder::new("://"));
     static DRIVER: LazyLock<Finder> = LazyLock::new(|| Finder::new("@tcp("));
     static BEARER: LazyLock<Finder> = LazyLock::new(|| Finder::new("earer eyJ"));
@@ -280,6 +302,12 @@ pub fn tokens_in(bytes: &[u8]) -> Vec<Range<usize>> {
             .find_iter(bytes)
             .filter_map(|at| web_token_at(bytes, at + "earer ".len())),
     );
+    for name in ACCESS_KEY.iter() {
+        found.extend(
+            name.find_iter(bytes)
+                .filter_map(|at| access_key_after(bytes, at + name.needle().len())),
+        );
+    }
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| next.start < kept.end);
     found
