@@ -69,16 +69,18 @@ fn was_emptied(draft: &Draft, path: &RelPath) -> bool {
             || committed().is_some_and(|bytes| !bytes.trim_ascii().is_empty()))
 }
 
+/// Whether settings hold more than empty lists and tables.
+pub fn has_a_value(data: &Value) -> bool {
+    match data {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => members.values().any(has_a_value),
+        _ => true,
+    }
+}
+
 /// Whether a source's policy file is empty, and held settings of the user's in the last commit. Writing anything into
 /// it would hide that its bans are gone.
 pub fn has_lost_settings(inputs: &Inputs, path: &RelPath) -> bool {
-    fn has_a_value(data: &Value) -> bool {
-        match data {
-            Value::Array(items) => !items.is_empty(),
-            Value::Object(members) => members.values().any(has_a_value),
-            _ => true,
-        }
-    }
     let git = &inputs.draft.tree.git;
     let committed = || Document::parse(path, Text::lf_of(&git.read_at(git.head()?, path)?)?).ok();
     inputs.root == Root::Project
@@ -415,12 +417,15 @@ impl<'a> Policy<'a> {
 
     /// Whether the host's settings disable subagents altogether, which restricts none of them in other hosts.
     pub fn has_subagents_off(&self) -> bool {
-        self.is_set_to_false(
-            self.host
-                .facts()
-                .subagents
-                .and_then(|entries| entries.format.switch),
-        )
+        self.host
+            .dialect()
+            .is_some_and(|dialect| dialect.denies_every_subagent(&self.data()))
+            || self.is_set_to_false(
+                self.host
+                    .facts()
+                    .subagents
+                    .and_then(|entries| entries.format.switch),
+            )
     }
 
     fn is_set_to_false(&self, switch: Option<&str>) -> bool {

@@ -154,6 +154,7 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
 }
 
 fn fail(session: &Session, Error { code, message }: Error) -> Exit {
+    let message = session.with_its_flags(&message);
     let mut screen = Screen::default();
     screen.put(Tone::Bad, "error: ");
     // A message's own continuation lines are indented. Splitting only there keeps a line break in a user's path

@@ -273,6 +273,14 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Makes the commands in an error's message work on what this run was about.
+    pub fn with_its_flags(&self, message: &str) -> String {
+        match &self.world.home {
+            Some(home) => crate::report::home::with_flags(home, message),
+            None => self.as_typed_here(message),
+        }
+    }
+
     pub fn steps(&self, steps: &[Step]) -> Screen {
         let runnable = steps
             .iter()

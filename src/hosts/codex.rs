@@ -40,6 +40,15 @@ impl Host for Codex {
         &FACTS
     }
 
+    fn distrusts(&self, start: &Start) -> bool {
+        let personal = start
+            .personal(&FACTS, "config.toml")
+            .and_then(|path| start.toml(&path));
+        personal.is_some_and(|config| {
+            trust_level(start, &config, &start.repository_parents()) == Some("untrusted")
+        })
+    }
+
     fn load(&self, context: &mut Context) {
         let start = context.start.clone();
         let mut own = start.personal_paths(&FACTS, &[OVERRIDE, BASELINE_FILE]);

@@ -222,6 +222,11 @@ pub trait Host: Sync {
         Ok(file.unchanged())
     }
 
+    /// Whether the user's own config marks the project as untrusted, so that the host ignores its folder there.
+    fn distrusts(&self, _start: &context::Start) -> bool {
+        false
+    }
+
     /// Returns what a turn-end hook must print to send `reason` to the model.
     fn block_turn(&self, reason: &str, _input: &Value) -> Value {
         serde_json::json!({ "decision": "block", "reason": reason })
@@ -259,6 +264,11 @@ pub trait Dialect {
         _policy: &[&Value],
         _agents: &dyn Fn() -> Vec<Value>,
     ) -> bool {
+        false
+    }
+
+    /// Whether the policy files deny the tool that starts subagents.
+    fn denies_every_subagent(&self, _policy: &[&Value]) -> bool {
         false
     }
 

@@ -81,8 +81,18 @@ impl<'a> Reader<'a> {
                 .map(|name| RelPath::from_trusted(name))
                 .find_map(|path| {
                     let bytes = self.inputs.draft.get(&path)?.bytes;
-                    let problem = ConfigFile::alone(path.as_str(), self.inputs.root, &bytes)
-                        .refusal(self.host)?;
+                    let exists = |named: &str| {
+                        named.starts_with(['~', '/'])
+                            || path
+                                .parent()
+                                .join(named)
+                                .is_none_or(|file| self.inputs.draft.read(&file) != Ok(None))
+                    };
+                    let file = ConfigFile {
+                        exists: &exists,
+                        ..ConfigFile::alone(path.as_str(), self.inputs.root, &bytes)
+                    };
+                    let problem = file.refusal(self.host)?;
                     Some((path, problem))
                 })
         };
@@ -151,7 +161,7 @@ impl<'a> Reader<'a> {
         if self.inputs.is_chosen(host) || !host.facts().has_files() {
             return because(
                 Reason::NotSynced,
-                "it is not in this host's folders; run `agentlay check` to see why",
+                "it is not in this host's folders: it is in `exclude`, or `agentlay check --verbose` says why",
             );
         }
         because(

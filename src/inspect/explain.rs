@@ -1,6 +1,7 @@
 //! What one host loads when it is started in one folder.
 
 use super::availability::Reader;
+use super::guards::Level;
 use crate::disk::{Draft, Git, Place, Tree};
 use crate::hosts::context::{Loaded, Skipped, Start, Why};
 use crate::hosts::skills::{self, Fate};
@@ -91,8 +92,25 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
     } else {
         place.subfolder()
     };
+    let guards_in = |host: &'static dyn Host| {
+        let unread = if host.distrusts(&start) {
+            Some("your config marks this project as untrusted")
+        } else {
+            (host.facts().configs.rules_only_at_root && !subfolder.is_root()).then_some(
+                "this host reads the project's rules only when it is started in the root",
+            )
+        };
+        let mut standings = super::guards::standings(&project, host);
+        for standing in standings
+            .iter_mut()
+            .filter(|it| unread.is_some() && it.strength != Level::Missing)
+        {
+            (standing.strength, standing.how) = (Level::Missing, unread.map(str::to_owned));
+        }
+        standings
+    };
     let explain_one = |host: &&'static dyn Host| Explanation {
-        guards: super::guards::standings(&project, *host),
+        guards: guards_in(*host),
         cost: super::cost::of(&inputs, &entries, *host, &subfolder),
         ..explain_host(world, &Reader::new(&inputs, *host), &start, &namer)
     };

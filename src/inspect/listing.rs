@@ -98,6 +98,8 @@ struct Lister<'a> {
     /// The project's root within `everything`.
     root: RelPath,
     hosts: Vec<(Reader<'a>, SkillsByName)>,
+    /// The ids of the hosts whose own config marks the project as untrusted.
+    distrusting: Vec<&'static str>,
 }
 
 /// A host's skills in order of precedence, indexed both by the skill's name and by its folder's name.
@@ -171,6 +173,12 @@ pub fn list(project: &Project) -> Vec<Listed> {
         everything: &everything,
         root,
         hosts: hosts.collect(),
+        distrusting: world
+            .hosts
+            .iter()
+            .filter(|host| host.distrusts(&start))
+            .map(|host| host.facts().id)
+            .collect(),
     };
     let mut own = project_entries(&inputs);
     own.retain(|entry| entry.origin != Origin::Payload);
@@ -266,6 +274,15 @@ impl<'a> Lister<'a> {
                 _ => reader.lacks(entry, payload_files),
             };
             let in_host = in_host.or_else(|| {
+                if self.distrusting.contains(&reader.host.facts().id)
+                    && entry.origin != Origin::User
+                    && entry.kind != Kind::Skill
+                {
+                    return because(
+                        Reason::SwitchedOff,
+                        "your config marks this project as untrusted",
+                    );
+                }
                 let (file, _) = reader.stopped_by()?;
                 because(
                     Reason::Broken,

@@ -224,15 +224,17 @@ pub fn after_writing(project: &Project, written: &Plan) -> Option<Plan> {
     })
 }
 
-fn draft(
-    project: &Project,
+/// Runs the stages until their result stands. A host's powers can be checked only on the finished draft. If an output
+/// turns out to have too many, it joins `withheld`, and the draft is made again. The same goes for a draft that would
+/// bring a deleted source back.
+fn settled<'a>(
+    project: &'a Project<'a>,
     request: &Request,
-    stages: impl Fn(&mut Engine, &Request) -> Result<(), Finding>,
-) -> Plan {
-    // A host's powers can be checked only on the finished draft. If an output turns out to have too many, the draft is
-    // made again with that output withheld. The same goes for a draft that would bring a deleted source back.
-    let (mut withheld, mut survivors) = (Withheld::default(), None);
-    let engine = loop {
+    stages: &impl Fn(&mut Engine, &Request) -> Result<(), Finding>,
+    withheld: &mut Withheld,
+) -> Engine<'a> {
+    let mut survivors = None;
+    loop {
         let mut engine = request.engine(project);
         engine.withheld = withheld.clone();
         engine.survivors = survivors.clone().unwrap_or_default();
@@ -245,9 +247,26 @@ fn draft(
                 .receipts
                 .is_empty();
         if !withheld.take_in(std::mem::take(&mut engine.withheld)) && !has_survivors {
-            break engine;
+            return engine;
         }
-    };
+    }
+}
+
+fn draft(
+    project: &Project,
+    request: &Request,
+    stages: impl Fn(&mut Engine, &Request) -> Result<(), Finding>,
+) -> Plan {
+    let mut withheld = Withheld::default();
+    // A watcher drafts no server, so only a check can tell a server that is withheld from one that is missing.
+    if request.goal == Goal::Watch {
+        let check = Request {
+            goal: Goal::Check,
+            ..request.clone()
+        };
+        settled(project, &check, &stages, &mut withheld);
+    }
+    let engine = settled(project, request, &stages, &mut withheld);
     let mut plan = engine.plan;
     plan.is_refused |= plan.findings.iter().any(|finding| finding.code.refuses());
     if plan.is_refused {

@@ -82,6 +82,7 @@ pub fn examine(
         findings.extend(lint::texts(inputs, read));
         findings.extend(lint::hosts(inputs, folders, &entries));
         findings.extend(lint::entries(inputs, &entries));
+        findings.extend(lint::hooks::unrunnable(inputs));
         findings.extend(lint::fallback(inputs, folders));
         findings.extend(lint::stale::in_entries(inputs, &entries, read));
     }

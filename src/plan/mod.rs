@@ -19,6 +19,7 @@ mod round;
 mod settings;
 mod sweep;
 
+pub use observe::slot_of;
 pub use preference::Preference;
 
 use crate::catalog::{self, Entry};

@@ -187,7 +187,7 @@ pub fn server_taken_out(inputs: &Inputs, Judged { case, decision, .. }: &Judged)
             if *decision == Decision::Remove && inputs.wants_core && case.pin().is_none() =>
         {
             Some(format!(
-                "The MCP server \"{name}\" is taken out of other hosts' settings."
+                "The MCP server \"{name}\" is taken out of the settings that no longer get it."
             ))
         }
         _ => None,

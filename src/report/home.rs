@@ -28,7 +28,18 @@ fn respell_line(home: &Home, line: &str) -> String {
         }
         word.replacen(path, &home.show(&RelPath::from_trusted(path)), 1)
     };
-    let mut line = line.split(' ').map(word).collect::<Vec<_>>().join(" ");
+    with_flags(
+        home,
+        &line.split(' ').map(word).collect::<Vec<_>>().join(" "),
+    )
+}
+
+/// Adds `--global`, or the flag for the account, to each command in `text`. A text that names an account is left alone.
+pub fn with_flags(home: &Home, text: &str) -> String {
+    let mut line = text.to_owned();
+    if text.contains("--account") {
+        return line;
+    }
     for command in GLOBAL_COMMANDS {
         let call = format!("agentlay {command}");
         line = line

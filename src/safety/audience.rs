@@ -1,5 +1,6 @@
 //! The checks that keep text from reaching a wider audience unless the user agrees.
 
+use super::powers::Review;
 use crate::catalog::presence::leak;
 use crate::model::{Audience, Code, Finding, Part, Provenance, RelPath, Root, words};
 use crate::produce::{Carry, Output};
@@ -118,5 +119,28 @@ pub fn of_carry(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<Expos
             "put what was typed in {copy}, which {}, into {source}",
             audience.reason()
         ))),
+    }
+}
+
+/// Withholds each copy of a private source that was hidden when agentlay wrote it, and that git would now show.
+pub fn review_uncovered(inputs: &Inputs, review: &mut Review) {
+    let project = inputs.project;
+    let Some(lock) = project
+        .lock
+        .as_ref()
+        .filter(|_| inputs.root == Root::Project && !inputs.config.local)
+    else {
+        return;
+    };
+    for (target, receipt) in project.ledger().iter() {
+        if lock.ledger.get(target).is_none()
+            && !receipt.is_adopted()
+            && let Some(source) = receipt.provenance.source()
+            && inputs.ledger.of_file(source).is_none()
+            && inputs.draft.is_file(source)
+            && let Some(finding) = leak(inputs, source, &target.path)
+        {
+            review.withheld.add(target.clone(), finding);
+        }
     }
 }

@@ -400,6 +400,7 @@ fn review_subagents(inputs: &Inputs, entries: &[Entry], review: &mut Review) {
 pub fn review(inputs: &Inputs, entries: &[Entry]) -> Review {
     let mut review = Review::default();
     review_subagents(inputs, entries, &mut review);
+    super::audience::review_uncovered(inputs, &mut review);
     for host in &inputs.project.world.hosts {
         super::hidden::review(inputs, *host, &mut review);
     }

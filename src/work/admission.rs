@@ -14,7 +14,7 @@ const CHECKS: &str = "run ran execute executed test tested verify verified check
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
 /// Phrases that give a belief or a promise instead of a result.
-const SUBSTITUTES: [&str; 33] = [
+const SUBSTITUTES: [&str; 37] = [
     "blocked by missing",
     "i ran no",
     "we ran no",
@@ -47,6 +47,10 @@ const SUBSTITUTES: [&str; 33] = [
     "skipped running",
     "yet to run",
     "will be run",
+    "will run in ci",
+    "instead of running",
+    "tests was not possible",
+    "inspection only",
     "command not found",
 ];
 
@@ -99,6 +103,7 @@ fn denies_a_check(words: &[&str]) -> bool {
                 !is_among(PARTICLES, word) || *word == "in" && words[at] != "check"
             })
             && (is_the_writer
+                || before.iter().any(|word| ["tests", "suite"].contains(word))
                 || after.is_none()
                 || !before.iter().any(|word| is_among(PRESENT, word)))
     })
@@ -164,6 +169,9 @@ mod tests {
             "pytest is not installed, so I only read the code.",
             "I skipped running the tests.",
             "Will be run in CI.",
+            "Tests can't be run in this sandbox.",
+            "Running the tests was not possible.",
+            "I read the code instead of running it.",
             "`pytest`: command not found",
             "The tests have not been run in this sandbox.",
             "Never ran it; the code looks right.",

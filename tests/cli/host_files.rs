@@ -541,3 +541,18 @@ fn a_projects_mirrors_follow_a_personal_host_file() {
     sandbox.settle("sync");
     assert!(sandbox.has("api/RULES.md") && !sandbox.has("ACME.md") && !sandbox.has("api/ACME.md"));
 }
+
+#[test]
+fn a_hosts_instruction_file_may_lie_in_its_folder_and_its_variables_need_no_braces() {
+    let host = "name = \"Acme\"\n[instructions]\nown = [\".acme/ACME.md\"]\n[servers]\nfiles = [\".acme/mcp.json\"]\nvariable = \"$NAME\"\n";
+    let servers = r#"{"mcpServers": {"db": {"command": "db", "args": ["${STAGE}_orders"]}}}"#;
+    let sandbox = Sandbox::new(&[
+        (FILE, host),
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".mcp.json", servers),
+    ]);
+    sandbox
+        .settle("init --tools acme")
+        .says("where the name of the variable STAGE ends");
+    assert!(sandbox.count(".acme/ACME.md", "Use tabs.") == 1 && !sandbox.has(".acme/mcp.json"));
+}

@@ -164,3 +164,15 @@ fn codex_gets_the_reviewer_although_git_ignores_claudes_folder() {
     assert!(clone.has(".codex/agents/reviewer.toml") && clone.has(".claude/agents/reviewer.md"));
     assert_eq!(clone.sh("git status --porcelain").stdout, "");
 }
+
+#[test]
+fn a_clone_agrees_with_the_checkout_that_began_to_ignore_claudes_folder() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    sandbox.sh("echo .claude/ > .gitignore && git rm -rq --cached .claude");
+    sandbox.settle("sync");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.run("check").exits(0);
+    clone.settle("sync");
+    assert_eq!(clone.sh("git status --porcelain").stdout, "");
+}

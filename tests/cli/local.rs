@@ -381,3 +381,27 @@ fn an_edit_of_an_installed_skill_is_saved_when_the_team_takes_up_agentlay() {
         1
     );
 }
+
+#[test]
+fn my_own_settings_in_a_hidden_file_are_saved_when_the_team_commits_that_file() {
+    let team = Sandbox::new(&[
+        ("CLAUDE.md", "Top.\n"),
+        (".mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#),
+    ]);
+    team.commit();
+    let mine = team.cloned("");
+    mine.settle("init --local --tools codex,gemini");
+    mine.write(
+        ".codex/config.toml",
+        format!(
+            "sandbox_mode = \"read-only\"\n{}",
+            mine.read(".codex/config.toml")
+        ),
+    );
+    mine.run("sync").exits(0);
+    team.settle("init --tools codex,gemini");
+    team.commit();
+    mine.sh("git pull -q && agentlay sync");
+    assert_eq!(mine.count(".codex/config.local.toml", "read-only"), 1);
+    assert!(!mine.has(".gemini/settings.local.json"));
+}

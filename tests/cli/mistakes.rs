@@ -277,3 +277,49 @@ fn what_gemini_has_switched_off_altogether_is_not_offered() {
             .contains("aide")
     );
 }
+
+#[test]
+fn explain_and_list_follow_where_a_host_starts_and_what_it_may_use() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["Bash(rm:*)", "Agent"]}}"#,
+        ),
+        (
+            ".claude/agents/aide.md",
+            "---\nname: aide\ndescription: Helps.\n---\n\nLook.\n",
+        ),
+        ("api/CLAUDE.md", "Api.\n"),
+    ]);
+    sandbox.settle("init --tools claude,codex --guards");
+    let strength = |call: &str| sandbox.json(call)["guards"][0]["strength"].clone();
+    assert_eq!(
+        [strength("explain claude"), strength("explain claude api")],
+        ["enforced", "missing"]
+    );
+    assert_ne!(strength("explain codex"), "missing");
+    let root = std::fs::canonicalize(sandbox.path("")).unwrap();
+    sandbox.write(
+        "~/.codex/config.toml",
+        format!("[projects.{root:?}]\ntrust_level = \"untrusted\"\n"),
+    );
+    assert_eq!(strength("explain codex"), "missing");
+    sandbox
+        .run("list aide")
+        .says("switch it off")
+        .says("untrusted");
+}
+
+#[test]
+fn a_missing_prompt_and_a_script_that_cannot_run_are_reported() {
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "$CLAUDE_PROJECT_DIR/vet.sh"}]}]}}"#;
+    let sandbox = Sandbox::set_up(&[(".claude/settings.json", hooks), ("vet.sh", "true\n")]);
+    sandbox.run("check").exits(0).says("chmod +x vet.sh");
+    sandbox.sh("chmod +x vet.sh && agentlay check --deny-warnings");
+    sandbox.write(
+        "opencode.json",
+        r#"{"agent": {"build": {"prompt": "{file:./gone.txt}"}}}"#,
+    );
+    sandbox.run("check").exits(1).says("stops OpenCode");
+    sandbox.run("explain opencode").says("does not start");
+}

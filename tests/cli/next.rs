@@ -231,3 +231,16 @@ fn a_suggested_command_works_on_the_project_that_the_run_was_about() {
     ));
     assert!(sandbox.has(".git/hooks/pre-commit") && !sandbox.has("~/other/.git/hooks/pre-commit"));
 }
+
+#[test]
+fn the_command_in_an_error_about_a_personal_entry_stays_personal() {
+    let sandbox = Sandbox::new(&[(
+        "~/.claude/skills/ship/SKILL.md",
+        &crate::sandbox::skill("ship", "Go."),
+    )]);
+    sandbox.settle("init --global --tools claude");
+    sandbox
+        .run("remove ship --global")
+        .exits(2)
+        .says("agentlay remove --global skill:ship");
+}

@@ -64,7 +64,7 @@ fn no_slip_of_a_project_passes() {
         (format!("agentlay add {} --as more --only guard:permissions", other.display()), "does not allow"),
         ("agentlay uninstall".into(), "is not set up here"),
         ("echo Mine. > AGENTS.override.md".into(), "is not loaded by Codex"),
-        ("sed -i '1a \"claudeMdExcludes\": [\"**/security.md\"],' .claude/settings.json".into(), "is not loaded by Claude Code"),
+        ("sed -i '1a \"claudeMdExcludes\": [\"**/security.md\"],' .claude/settings.json".into(), "is switched off in the project's settings"),
         ("sed -i 's/\"terraform apply \\*\": \"deny\"/&, \"terraform *\": \"allow\"/' opencode.json".into(), "not in force in OpenCode"),
         ("echo '{\"permission\": {\"bash *\": \"allow\"}}' > .opencode/opencode.json".into(), "not in force in OpenCode"),
         ("printf -- '---\\npermission: {bash: allow}\\n---\\n' > .opencode/agents/build.md".into(), "not in force in OpenCode"),

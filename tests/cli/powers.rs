@@ -1082,3 +1082,17 @@ fn a_skill_keeps_its_limit_when_its_host_stops_being_a_source() {
     sandbox.settle("init --from +codex,-claude");
     assert!(sandbox.has(".agents/skills/ship/agents/openai.yaml"));
 }
+
+#[test]
+fn geminis_ban_on_a_bare_tool_name_travels_with_each_server() {
+    let settings = json!({ "mcpServers": { "gh": { "command": "gh" } }, "tools": { "exclude": ["merge_pull_request", "web_fetch", "ShellTool(rm)"] } });
+    let sandbox = Sandbox::new(&[(".gemini/settings.json", &settings.to_string())]);
+    sandbox.settle("init --tools gemini,codex --from gemini");
+    assert_eq!(
+        sandbox.count(
+            ".codex/config.toml",
+            "disabled_tools = [\"merge_pull_request\"]"
+        ),
+        1
+    );
+}

@@ -617,3 +617,26 @@ fn a_skill_that_the_dotfiles_ignore_gets_no_copy_or_name_that_they_show() {
     sandbox.settle("sync --global");
     assert!(sandbox.has("~/.agents/skills/client/SKILL.md"));
 }
+
+#[test]
+fn a_copy_of_a_private_source_goes_when_git_stops_ignoring_it() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "swordfish\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"swordfish": {"command": "db"}}}"#,
+        ),
+        (AGENT.0, &AGENT.1.replace("Look", "swordfish")),
+        (".claude/skills/s/SKILL.md", &skill("s", "swordfish")),
+        (".gitignore", "CLAUDE.md\n.mcp.json\n.claude/\n"),
+    ]);
+    let sources_only = sandbox.read(".gitignore");
+    sandbox.append(".gitignore", "AGENTS.md\n.codex/\n.agents/skills/s/\n");
+    sandbox.settle("init --tools claude,codex --no-phases");
+    assert_eq!(sandbox.count(".codex/config.toml", "swordfish"), 1);
+    sandbox.commit();
+    sandbox.write(".gitignore", sources_only);
+    sandbox.settle("sync");
+    sandbox.commit();
+    sandbox.try_sh("git grep swordfish HEAD").exits(1);
+}

@@ -17,6 +17,10 @@ fn a_watcher_syncs_sources_and_only_reports_an_edited_mirror() {
     let sandbox = Sandbox::set_up(&[
         ("CLAUDE.md", "One.\n\n@docs/a.md\n"),
         ("docs/a.md", "Imported.\n"),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["mcp__pulled__drop_*"]}}"#,
+        ),
     ]);
     let log = std::fs::File::create(sandbox.path("~/log")).unwrap();
     let _watcher = Running(
@@ -50,6 +54,10 @@ fn a_watcher_syncs_sources_and_only_reports_an_edited_mirror() {
     );
     wait_for("~/log", "\"pulled\" in opencode.json is missing");
     assert_eq!(sandbox.count("opencode.json", "pulled"), 0);
+    assert_eq!(
+        sandbox.count("~/log", "in .codex/config.toml is missing"),
+        0
+    );
     sandbox.write("new/deep/CLAUDE.md", "Nested.\n");
     wait_for("new/deep/AGENTS.md", "Nested.");
     assert_eq!(

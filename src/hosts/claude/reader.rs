@@ -123,6 +123,13 @@ impl Dialect for Claude {
         bans::tool_rules(name, entry, policy)
     }
 
+    fn denies_every_subagent(&self, policy: &[&Value]) -> bool {
+        let mut denied = policy
+            .iter()
+            .flat_map(|settings| crate::hosts::guards::strings(&settings["permissions"]["deny"]));
+        denied.any(|rule| ["Agent", "Task"].contains(&rule))
+    }
+
     fn confine(&self, agent: &mut Subagent, policy: &[&Value]) {
         agent.is_switched_off |= bans::lists(policy, "deny", &["Agent", "Task"], &agent.name);
     }

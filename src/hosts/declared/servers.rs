@@ -64,6 +64,21 @@ fn active_word(settings: &Settings, server: &Server) -> Option<&'static str> {
     words.find(|word| literal.strings().iter().any(|text| text.contains(word)))
 }
 
+/// Returns a variable whose name would run into the text after it, in a syntax such as `$NAME`.
+fn run_on<'s>(settings: &Settings, server: &'s Server) -> Option<&'s str> {
+    settings
+        .variable
+        .filter(|syntax| syntax.ends_with("NAME"))?;
+    fields(server).into_iter().find_map(|(_, text)| {
+        let runs_on = |variable: &Variable| {
+            text.split(variable.spelled)
+                .skip(1)
+                .any(|after| after.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+        };
+        Some(variables(text).into_iter().find(runs_on)?.name)
+    })
+}
+
 fn with_its_variables(
     settings: &Settings,
     server: &Server,
@@ -72,6 +87,11 @@ fn with_its_variables(
     if let Some(word) = active_word(settings, server) {
         return Err(format!(
             "it would expand or run the server's literal `{word}`"
+        ));
+    }
+    if let Some(name) = run_on(settings, server) {
+        return Err(format!(
+            "its syntax cannot show where the name of the variable {name} ends"
         ));
     }
     let server = launcher::with_default_url(server, lost);

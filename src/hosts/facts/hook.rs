@@ -82,6 +82,8 @@ pub struct Configs {
     pub mended_by_init: bool,
     /// Whether the host still runs when one of these files is broken, and so runs without the bans in it.
     pub runs_without_them: bool,
+    /// Whether the host reads the project's deny rules only when it is started in the project's root.
+    pub rules_only_at_root: bool,
 }
 
 /// Another host's hooks that this host also runs.

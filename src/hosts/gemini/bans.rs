@@ -6,7 +6,7 @@ use crate::guards::powers::stricter_of;
 use crate::hosts::guards::strings;
 use crate::hosts::hooks::vetting;
 use crate::hosts::limits;
-use crate::model::{Access, ToolRules};
+use crate::model::{Access, ToolRules, words};
 use serde_json::Value;
 
 const CONDITIONS: [&str; 5] = [
@@ -52,6 +52,19 @@ fn tool_in(full_name: &str, server: &str) -> Option<String> {
         .map(|tool| glob::escape(tool, "*"))
 }
 
+/// `tools.exclude` also takes a tool's name without its server's. Older settings name a built-in tool by its class.
+fn tool_of_any_server(name: &str) -> Option<String> {
+    let is_qualified = name.starts_with("mcp_") || name.contains("__");
+    let is_built_in = super::config::is_tool(name)
+        || name.ends_with("Tool")
+        || name == "save_memory"
+        || super::FACTS
+            .subagents
+            .is_some_and(|entries| entries.built_in.contains(&name));
+    (!is_qualified && !is_built_in && words::is_alphanumeric_or(name, "_-") && !name.is_empty())
+        .then(|| name.to_owned())
+}
+
 /// A rule that has a condition is applied if it restricts a tool, and ignored if it allows one.
 fn rules_of(rule: &Value, server: &str) -> ToolRules {
     let access = match rule["decision"].as_str() {
@@ -89,6 +102,11 @@ pub fn tool_rules(name: &str, policy: &[&Value]) -> ToolRules {
     let excluded = policy
         .iter()
         .flat_map(|settings| strings(&settings["tools"]["exclude"]));
-    rules.extend(excluded.filter_map(|full_name| Some((tool_in(full_name, name)?, Access::Deny))));
+    rules.extend(excluded.filter_map(|listed| {
+        Some((
+            tool_in(listed, name).or_else(|| tool_of_any_server(listed))?,
+            Access::Deny,
+        ))
+    }));
     rules
 }

@@ -40,6 +40,15 @@ const OTHER_TOOLS: &[&str] = &[
 ];
 const TOOL_FAMILIES: &[&str] = &["discovered_tool_", "mcp_", "tracker_"];
 
+pub fn is_tool(name: &str) -> bool {
+    TOOLS.iter().any(|(_, known)| *known == name)
+        || OTHER_TOOLS.contains(&name)
+        || TOOL_FAMILIES.iter().any(|start| {
+            name.strip_prefix(start)
+                .is_some_and(|rest| !rest.starts_with('_'))
+        })
+}
+
 pub fn check_agent(file: &ConfigFile) -> Result<(), Problem> {
     let page = Page::parse(file.bytes);
     let problem = |key: &str, cause: String| {
@@ -59,14 +68,6 @@ pub fn check_agent(file: &ConfigFile) -> Result<(), Problem> {
     if let Some(mismatch) = schemas.check("Agent", &page.fields.clone().into()) {
         return problem(mismatch.keys().first().unwrap_or(&""), mismatch.describe());
     }
-    let is_tool = |name: &String| {
-        TOOLS.iter().any(|(_, known)| known == name)
-            || OTHER_TOOLS.contains(&name.as_str())
-            || TOOL_FAMILIES.iter().any(|start| {
-                name.strip_prefix(start)
-                    .is_some_and(|rest| !rest.starts_with('_'))
-            })
-    };
     let is_slug = |name: String| {
         name.chars()
             .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))

@@ -103,6 +103,33 @@ fn missing_files(json: &Json, file: &ConfigFile) -> Vec<Problem> {
     openers.filter_map(missing).take(MAX_REPAIRS).collect()
 }
 
+/// Finds a prompt that names a missing file of the project. Unlike a file with a secret, every checkout needs it.
+fn missing_prompt(json: &Json, file: &ConfigFile) -> Option<Problem> {
+    [("agent", "prompt"), ("command", "template")]
+        .into_iter()
+        .find_map(|(table, key)| {
+            members(&json.value[table]).find_map(|(name, entry)| {
+                let path = entry[key]
+                    .as_str()?
+                    .strip_prefix("{file:")?
+                    .strip_suffix('}')?;
+                let is_missing = !path.starts_with(['~', '/'])
+                    && !path.contains(['{', '}'])
+                    && !(file.exists)(path);
+                let cause = format!(
+                    "{{file:{path}}} names a file that does not exist, which stops OpenCode"
+                );
+                is_missing.then(|| {
+                    Problem::new(
+                        json.line_of(&[table, name, key]),
+                        cause,
+                        "correct the path, or add the file",
+                    )
+                })
+            })
+        })
+}
+
 /// Reports each `${NAME}` in a server's address, headers or environment, where OpenCode leaves it as plain text.
 fn unfilled_variables(json: &Json) -> Vec<Problem> {
     let unfilled = |(name, server): (&String, &Value)| {
@@ -173,6 +200,9 @@ pub fn mend(file: &ConfigFile) -> Result<Mended, Problem> {
         json = json.set(&path.iter().map(String::as_str).collect::<Vec<_>>(), &value)?;
         let remedy = "corrected its type; the file's servers and permissions now take effect";
         repairs.push(Problem::new(line, cause, remedy));
+    }
+    if let Some(problem) = missing_prompt(&json, file) {
+        return Err(problem);
     }
     let bytes = if repairs.is_empty() {
         file.bytes.to_vec()

@@ -2,6 +2,7 @@
 
 mod entries;
 mod fallback;
+pub mod hooks;
 mod inventory;
 mod invocation;
 mod references;

@@ -1,13 +1,19 @@
 //! Saving the user's own text in the files that `--local` hides, since git overwrites such a file without warning.
 
+use crate::catalog::policy::has_a_value;
 use crate::catalog::skills::folder_of;
 use crate::disk::Order;
 use crate::document::blocks::Markdown;
+use crate::document::json::members;
+use crate::document::{Document, paragraphs};
+use crate::hosts::settings_of;
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::record::{Details, RecordKey, Recorded};
 use crate::model::{Finding, Kind, Part, Provenance, RelPath, Target, digest};
 use crate::plan::Engine;
+use crate::plan::slot_of;
 use crate::produce::Rewrite;
+use crate::project::Inputs;
 use crate::text::{Text, is_blank, merge, normalized_text, secrets, trim_blank_lines};
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -50,7 +56,7 @@ pub fn save<'p>(engine: &mut Engine, hidden: impl Iterator<Item = &'p RelPath>) 
 }
 
 /// Returns the user's own text in a hidden file: all of an entry's source or of an edited installed file, or the text around agentlay's blocks. For a
-/// settings file with a server of the user's, returns the whole file with its secrets masked.
+/// settings file with a server or a setting of the user's, returns the whole file with its secrets masked.
 fn notes_in(engine: &Engine, own: &OwnFiles, path: &RelPath) -> Option<String> {
     let main = folder_of(path).child(SKILL_FILE);
     let is_of_an_entry = own.of_entries.contains(path) || own.of_entries.contains(&main);
@@ -68,7 +74,7 @@ fn notes_in(engine: &Engine, own: &OwnFiles, path: &RelPath) -> Option<String> {
             &engine.inputs.text(path).ok()??.lf,
         ));
     }
-    if own.with_servers.contains(path) {
+    if own.with_servers.contains(path) || has_own_settings(&engine.inputs, path) == Some(true) {
         return Some(secrets::mask_certain(&engine.inputs.text(path).ok()??.lf));
     }
     let file = engine
@@ -79,6 +85,29 @@ fn notes_in(engine: &Engine, own: &OwnFiles, path: &RelPath) -> Option<String> {
     let document = Markdown::parse(Text::lf_of(&file.bytes)?).ok()?;
     let notes = Some(document.own_text()).filter(|own| **own != *document.text)?;
     (!is_blank(&notes)).then(|| trim_blank_lines(&notes))
+}
+
+/// Whether a settings file holds a value that agentlay did not put there.
+fn has_own_settings(inputs: &Inputs, path: &RelPath) -> Option<bool> {
+    let is_settings = matches!(path.extension(), Some("json" | "jsonc" | "toml"));
+    inputs
+        .ledger
+        .in_file(path)
+        .find(|(target, _)| is_settings && target.part.is_setting())?;
+    let settings = settings_of(&inputs.project.world.hosts, path).map(|(_, settings)| settings);
+    let text = paragraphs::users_part(&inputs.text(path).ok()??.lf).to_string();
+    let mut data = Document::parse(path, text).ok()?.data;
+    for (target, _) in inputs
+        .ledger
+        .in_file(path)
+        .filter(|(target, _)| target.part != Part::Skeleton)
+    {
+        slot_of(&target.part, settings).remove_from(&mut data);
+    }
+    let skeleton = Document::parse(path, settings.map_or("", |it| it.skeleton).to_owned())
+        .ok()?
+        .data;
+    Some(members(&data).any(|(key, value)| *value != skeleton[key] && has_a_value(value)))
 }
 
 /// Git overwrites an excluded file when a merge brings in the same path. This saves the user's notes from that file in

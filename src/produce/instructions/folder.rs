@@ -75,6 +75,10 @@ impl Folder {
         let listing = inputs.draft.list(path)?;
         let configured = inputs.config.source.as_ref().map(RelPath::as_str);
         let custom = configured.filter(|name| path.is_root() && !layout.names.contains(name));
+        let is_a_custom_hosts = |name: &str| {
+            let mut chosen = inputs.chosen.iter().map(|host| host.facts());
+            chosen.any(|facts| facts.is_custom && facts.instructions.own.first() == Some(&name))
+        };
         for name in custom.into_iter().chain(layout.names.iter().copied()) {
             let first = name.split('/').next().unwrap_or(name);
             let mut listed = listing.iter().map(|(found, _)| found);
@@ -82,7 +86,11 @@ impl Folder {
                 folder.add(inputs, layout, name, path.child(name))?;
             } else if let Some(other) = listed.find(|found| found.eq_ignore_ascii_case(name)) {
                 folder.add_misspelt(inputs, layout, name, other)?;
-            } else if !name.contains('/') || !layout.names.contains(&name) || inputs.config.local {
+            } else if !name.contains('/')
+                || !layout.names.contains(&name)
+                || inputs.config.local
+                || is_a_custom_hosts(name)
+            {
                 folder.add(inputs, layout, name, path.child(name))?;
             }
         }

@@ -306,6 +306,15 @@ impl Mirrors<'_> {
                 production
                     .findings
                     .push(remarks::private_source(source, &audience, file));
+                // Git has not shown this mirror to anyone yet, so there is still time to take the text out.
+                if file.mirror_of_text(layout).is_some()
+                    && tree.git.top().is_some()
+                    && !tree.git.tracks(&file.real)
+                {
+                    let mut unwanted = output(folder, file, Wanted::Absent, OnEdit::Report);
+                    unwanted.sources.push(source.real.clone());
+                    production.outputs.push(unwanted);
+                }
                 continue;
             }
             let rendered = match &target.parts {

@@ -245,13 +245,12 @@ fn keep_one_source(inputs: &Inputs, stored: &Pins, item: &mut Item) {
         let pin = pin_of(path);
         let is_baseline = place_of(&inputs.project.world.hosts, path)
             .is_some_and(|(host, ..)| host.facts().is_baseline);
-        let is_private = pin.is_none() && !inputs.is_derived(path) && inputs.is_private(path);
         [
             !is_edited(path),
             is_baseline,
+            inputs.is_private(path),
             pin.is_none(),
             is_deleted(path),
-            is_private,
         ]
     };
     let paths = item.files.iter().map(|(path, _)| path);
