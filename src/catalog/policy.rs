@@ -1,23 +1,23 @@
 //! The files beside a host's entries that ban or limit them, such as `.claude/settings.json`.
 
-use crate::disk::{Draft, ReadError, read_user_file};
-use crate::document::json::{items, members, strings_in};
+mod personal;
+mod switches;
+
+pub use personal::personal_data;
+pub use switches::switches_off_rule;
+
+use crate::disk::{Draft, ReadError};
 use crate::document::{Document, paragraphs};
-use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
-use crate::hosts::ConfigFile;
-use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::{Host, Hosts, MAIN_AGENT_KEY, limits};
+use crate::hosts::{ConfigFile, Host, Hosts, MAIN_AGENT_KEY, limits};
 use crate::ledger::Ledger;
-use crate::model::Root;
 use crate::model::guard::Slot;
 use crate::model::pack::GUARD_HOST;
-use crate::model::{Callers, Code, Env, Part, RelPath, ServerLimits, Subagent};
-use crate::project::{Files, Inputs};
+use crate::model::{Code, Part, RelPath, Root, ServerLimits, Subagent};
+use crate::project::Inputs;
 use crate::text::front_matter::Page;
 use crate::text::{Text, is_blank};
 use serde_json::Value;
-use std::path::{Path, PathBuf};
 
 /// A policy file whose rules are not known.
 pub struct Unknown {
@@ -221,8 +221,8 @@ impl<'a> Policy<'a> {
         Ok(())
     }
 
-    /// Adds the deny and ask rules in packs' `files`, which limit an entry as the project's own rules do. The producer of
-    /// guards reports a broken file.
+    /// Adds the deny and ask rules in packs' `files`, which limit an entry as the project's own rules do. The producer
+    /// of guards reports a broken file.
     pub fn with_pack_rules(mut self, hosts: &Hosts, files: &[RelPath]) -> Self {
         let Some(reader) = hosts.iter().find(|host| host.facts().id == GUARD_HOST) else {
             return self;
@@ -242,8 +242,8 @@ impl<'a> Policy<'a> {
         self
     }
 
-    /// Returns the policy as a fresh clone has it, with the first file that a clone lacks. Returns `None` if a clone has
-    /// every file.
+    /// Returns the policy as a fresh clone has it, with the first file that a clone lacks. Returns `None` if a clone
+    /// has every file.
     pub fn in_a_clone(&self, inputs: &Inputs) -> Option<(Self, RelPath)> {
         let is_ignored = |path: &&RelPath| {
             inputs.root == Root::Project && !inputs.config.local && inputs.is_private(path)
@@ -261,77 +261,6 @@ impl<'a> Policy<'a> {
             ..Self::empty(self.draft, self.host)
         };
         Some((policy, ignored.clone()))
-    }
-
-    /// Adds the user's personal settings file in the project, such as `.claude/settings.local.json`.
-    pub fn with_personal_file(mut self) -> Self {
-        let Some(path) = self.host.facts().personal_policy else {
-            return self;
-        };
-        let shared = self.files.len();
-        // A broken file is ignored, as it is by the host itself.
-        if self.add(&RelPath::from_trusted(path), None).is_ok() {
-            self.files[shared..]
-                .iter_mut()
-                .for_each(|(path, _)| *path = None);
-        }
-        self
-    }
-
-    /// Adds the user's settings files in the home folder, including their sections for this project.
-    pub fn with_home(mut self, env: &Env) -> Self {
-        let facts = self.host.facts();
-        let root = self.draft.tree.root().to_string_lossy();
-        for name in facts
-            .configs
-            .personal
-            .iter()
-            .chain(&facts.personal_settings())
-            .chain(facts.personal_servers().0)
-        {
-            if let Some(data) = personal_data(self.host, env, name) {
-                self.files
-                    .insert(0, (None, data["projects"][&*root].clone()));
-                self.files.insert(0, (None, data));
-            }
-        }
-        self
-    }
-
-    /// Returns the policy of each project that the user's personal settings list, since a personal server runs in all
-    /// of them.
-    pub fn of_known_projects(
-        draft: &'a Draft<'a>,
-        host: &'static dyn Host,
-        env: &Env,
-    ) -> Vec<(String, Self)> {
-        let facts = host.facts();
-        let names = facts
-            .configs
-            .personal
-            .iter()
-            .chain(facts.personal_servers().0);
-        let personal = Vec::from_iter(names.filter_map(|name| personal_data(host, env, name)));
-        let of_project = |(root, section): (&String, &Value)| {
-            let files = facts.policy_files.iter().chain(&facts.personal_policy);
-            let own = files.filter_map(|file| data_at(&Path::new(root).join(file), file));
-            let files = own
-                .chain([section.clone()])
-                .map(|data| (None, data))
-                .collect();
-            (
-                root.clone(),
-                Self {
-                    files,
-                    ..Self::empty(draft, host)
-                },
-            )
-        };
-        personal
-            .iter()
-            .flat_map(|data| members(&data["projects"]))
-            .map(of_project)
-            .collect()
     }
 
     pub fn data(&self) -> Vec<&Value> {
@@ -409,138 +338,8 @@ impl<'a> Policy<'a> {
             dialect.confine(agent, &self.data());
         }
     }
-
-    /// Whether the host's settings disable skills altogether. That setting does not restrict any skill in other hosts.
-    pub fn has_skills_off(&self) -> bool {
-        self.is_set_to_false(self.host.facts().skills.switch)
-    }
-
-    /// Whether the host's settings disable subagents altogether, which restricts none of them in other hosts.
-    pub fn has_subagents_off(&self) -> bool {
-        self.host
-            .dialect()
-            .is_some_and(|dialect| dialect.denies_every_subagent(&self.data()))
-            || self.is_set_to_false(
-                self.host
-                    .facts()
-                    .subagents
-                    .and_then(|entries| entries.format.switch),
-            )
-    }
-
-    fn is_set_to_false(&self, switch: Option<&str>) -> bool {
-        switch.is_some_and(|pointer| {
-            self.data()
-                .iter()
-                .rev()
-                .find_map(|data| data.pointer(pointer))
-                .is_some_and(|value| *value == false)
-        })
-    }
-
-    /// Whether the user's list of switches turns off the skill in this folder. A switch gives the skill's name, or a
-    /// path that is absolute or starts at the home folder or at the settings file.
-    pub fn switches_off(&self, name: &str, folder: &RelPath) -> bool {
-        let (tree, file) = (self.draft.tree, folder.child(SKILL_FILE));
-        let Some(pointer) = self.host.facts().skills.personal_switches else {
-            return false;
-        };
-        let is_its_file = |path: &str| {
-            let beside_the_settings = || {
-                let settings = RelPath::from_trusted(self.host.facts().policy_files.first()?);
-                Some(
-                    tree.place(&settings)
-                        .parent()
-                        .join(path)?
-                        .under(tree.root()),
-                )
-            };
-            let end = match path.strip_prefix("~/") {
-                Some(rest) => PathBuf::from(rest),
-                None if Path::new(path).is_absolute() => PathBuf::from(path),
-                None if let Some(file) = beside_the_settings().filter(|_| tree.home.is_some()) => {
-                    file
-                }
-                None => return false,
-            };
-            let places = [Some(tree.place(&file)), tree.resolve(&file).ok()];
-            places
-                .iter()
-                .flatten()
-                .any(|place| place.under(tree.root()).ends_with(&end))
-        };
-        let personal = self
-            .files
-            .iter()
-            .filter(|(path, _)| path.is_none() || tree.home.is_some());
-        let switches = personal
-            .filter_map(|(_, data)| data.pointer(pointer))
-            .flat_map(items);
-        let mut own = switches
-            .filter(|item| item["name"] == name || item["path"].as_str().is_some_and(is_its_file));
-        own.next_back().is_some_and(|item| item["enabled"] == false)
-    }
-
-    /// Returns who may start the skill in this folder.
-    pub fn callers_in(&self, name: &str, folder: &RelPath) -> Callers {
-        match self.switches_off(name, folder) {
-            true => Callers::Nobody,
-            false => self.callers_by_name(name),
-        }
-    }
-
-    /// Returns who may start a skill of this name, in whichever of the host's folders it is.
-    pub fn skill_callers(&self, name: &str) -> Callers {
-        let skills = &self.host.facts().skills;
-        let folders = skills
-            .folders
-            .iter()
-            .filter(|_| skills.personal_switches.is_some());
-        let folders = folders.map(|folder| RelPath::from_trusted(folder).child(name));
-        let present = folders.filter(|folder| self.draft.is_file(&folder.child(SKILL_FILE)));
-        let callers = present.map(|folder| self.callers_in(name, &folder)).max();
-        callers.unwrap_or_else(|| self.callers_by_name(name))
-    }
-
-    fn callers_by_name(&self, name: &str) -> Callers {
-        self.host.dialect().map_or(Callers::Anyone, |dialect| {
-            dialect.skill_callers(name, &self.data())
-        })
-    }
 }
 
 pub fn is_off(limits: &ServerLimits) -> bool {
     !limits.layers.is_empty() && ToolAccess::of(limits).is_off()
-}
-
-/// Parses one of the user's personal settings files. A broken file gives `None`; the check of the host's config reports
-/// it.
-pub fn personal_data(host: &dyn Host, env: &Env, name: &str) -> Option<Value> {
-    data_at(&host.facts().personal_path(env, name)?, name)
-}
-
-fn data_at(path: &Path, name: &str) -> Option<Value> {
-    let (_, content) = read_user_file(path).ok()??;
-    let document = Document::parse(&RelPath::from_trusted(name), Text::lf_of(&content.bytes)?);
-    Some(document.ok()?.data)
-}
-
-/// Whether the host's shared settings switch a rule off. The host matches absolute paths, so only a pattern that starts
-/// with `**/` means the same in every clone.
-pub fn switches_off_rule(files: Files, host: &dyn Host, rule: &RelPath) -> bool {
-    let facts = host.facts();
-    let Some(key) = facts.rules.and_then(|rules| rules.format.excluded_by) else {
-        return false;
-    };
-    let settings = facts.policy_files.iter().filter_map(|file| {
-        let path = RelPath::from_trusted(file);
-        let bytes = files.read(&path).ok()??;
-        memchr::memmem::find(&bytes, key.as_bytes())?;
-        Some(Document::parse(&path, Text::lf_of(&bytes)?).ok()?.data)
-    });
-    let mut patterns = settings
-        .flat_map(|data| Vec::from_iter(strings_in(&data[key]).flat_map(glob::without_braces)));
-    patterns.any(|pattern| {
-        pattern.starts_with("**/") && glob::covers(&pattern, &format!("/project/{rule}"))
-    })
 }

@@ -6,9 +6,7 @@ use crate::edit;
 use crate::hosts::Host;
 use crate::inspect;
 use crate::inspect::listing::{self, Listed};
-use crate::model::Code;
-use crate::model::words;
-use crate::model::{Error, Plan};
+use crate::model::{Code, Error, Finding, Plan, words};
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
 use crate::report::json::Detail;
@@ -165,9 +163,16 @@ pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
     };
     let mut entries = listing::list(&project);
     entries.retain(matches);
-    let mut notes = Plan::default();
+    let (mut notes, mut steps) = (Plan::default(), Vec::new());
     if project.exists {
         notes.findings = pipeline::make(&project, &Request::new(Goal::Check, &project)).findings;
+        if notes.findings.iter().any(Finding::is_error) {
+            let check = format!(
+                "The set-up has errors. `agentlay check{}` lists them.",
+                session.flags()
+            );
+            steps.push(report::Step::with_command(check));
+        }
         notes.findings.retain(|note| {
             (note.is_quiet() || note.code == Code::NotShared)
                 && format!("{} {}", note.path, note.message)
@@ -178,7 +183,7 @@ pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
     let notes = session.shown(notes).findings;
     let mut screen = report::catalog::entries(&entries);
     screen.section(report::plan::findings(&notes, session.options.verbose));
-    Ok(session.answer(
+    Ok(session.answer_with_steps(
         if session.options.json {
             notes
         } else {
@@ -186,6 +191,7 @@ pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
         },
         &screen,
         Detail::List { entries },
+        steps,
     ))
 }
 

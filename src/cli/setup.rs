@@ -28,7 +28,15 @@ pub fn make_plan(project: &Project, request: &Request) -> Plan {
         plan.messages.push(format!("The entries that you keep for {shared} are now shared with the other hosts, as `from` in the config records. Their files stay where they are."));
     }
     let chosen = newly_chosen(project, &request.config);
-    for facts in chosen.iter().filter(|facts| !facts.has_files()) {
+    let gets_nothing = |facts: &&&Facts| {
+        !facts.has_files()
+            && project.world.home.is_none()
+            && !plan.project.iter().any(|change| {
+                crate::catalog::place_of(&project.world.hosts, &change.path)
+                    .is_some_and(|(host, ..)| host.facts().id == facts.id)
+            })
+    };
+    for facts in Vec::from_iter(chosen.iter().filter(gets_nothing)) {
         let evidence = facts.tested_with.map_or(" (from docs)", |_| "");
         plan.messages.push(format!(
             "{} needs no files of its own: AGENTS.md and .agents/ are enough for it{evidence}.",

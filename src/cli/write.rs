@@ -7,7 +7,7 @@ use crate::edit;
 use crate::hosts::BASELINE_SKILLS;
 use crate::ledger::Record;
 use crate::model::pack::HOOKS;
-use crate::model::{Error, ErrorCode, Plan, RelPath, Severity, with_slashes, words};
+use crate::model::{Code, Error, ErrorCode, Finding, Plan, RelPath, Severity, with_slashes, words};
 use crate::pipeline::fetch::Fetcher;
 use crate::pipeline::{self, Goal, Request};
 use crate::plan::Preference;
@@ -129,7 +129,18 @@ pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<S
     if options.json {
         let mut report = session.report(plan, detail);
         report.next.extend(next_steps);
-        if report.next.is_empty() && !plan.is_empty() {
+        let has_a_step = !report.next.is_empty();
+        // The fix for a limit that a host lacks is to accept it, which is no step to suggest.
+        let is_a_fault = |finding: &&Finding| {
+            finding.code.severity() == Severity::Warning
+                && ![Code::Withheld, Code::RestrictionLost].contains(&finding.code)
+        };
+        if exit == Exit::Done {
+            report
+                .next
+                .extend(Step::to_settle(plan.findings.iter().filter(is_a_fault)));
+        }
+        if !has_a_step && !plan.is_empty() {
             report.next.push(session.step_after_changes());
         }
         session.print_report(report);

@@ -225,6 +225,10 @@ impl Host for Claude {
         ))
     }
 
+    fn knows_no_tool_of(&self, subagent: &Page) -> bool {
+        entries::knows_no_tool_of(subagent)
+    }
+
     fn second_tools(&self) -> &'static [(Ability, &'static str)] {
         &[
             (Ability::Edit, "NotebookEdit"),

@@ -222,6 +222,11 @@ pub trait Host: Sync {
         Ok(file.unchanged())
     }
 
+    /// Whether the host loads a subagent but refuses to start it, because it knows none of the subagent's tools.
+    fn knows_no_tool_of(&self, _subagent: &Page) -> bool {
+        false
+    }
+
     /// Whether the user's own config marks the project as untrusted, so that the host ignores its folder there.
     fn distrusts(&self, _start: &context::Start) -> bool {
         false

@@ -341,6 +341,10 @@ impl Host for Personal {
         self.host.hide_skill(path, name, callers)
     }
 
+    fn knows_no_tool_of(&self, subagent: &Page) -> bool {
+        self.host.knows_no_tool_of(subagent)
+    }
+
     fn second_tools(&self) -> &'static [(Ability, &'static str)] {
         self.host.second_tools()
     }

@@ -16,6 +16,7 @@ use crate::model::{
 use crate::produce::entries::model;
 use crate::produce::entries::translate;
 use crate::project::Inputs;
+use crate::text::front_matter::Page;
 use crate::text::{normalized_text, splice};
 use serde_json::Value;
 use std::cell::OnceCell;
@@ -161,7 +162,7 @@ impl<'a> Reader<'a> {
         if self.inputs.is_chosen(host) || !host.facts().has_files() {
             return because(
                 Reason::NotSynced,
-                "it is not in this host's folders: it is in `exclude`, or `agentlay check --verbose` says why",
+                "it is not in this host's folders; run `agentlay sync`, and if it stays out, see `exclude` and `agentlay check --verbose`",
             );
         }
         because(
@@ -325,6 +326,16 @@ impl<'a> Reader<'a> {
             {
                 Some(Rejection::Dropped(problem) | Rejection::Fatal(problem)) => {
                     because(Reason::Broken, problem.cause)
+                }
+                None if kind == Kind::Subagent
+                    && inputs.draft.get(first).is_some_and(|file| {
+                        self.host.knows_no_tool_of(&Page::parse(&file.bytes))
+                    }) =>
+                {
+                    because(
+                        Reason::Broken,
+                        "this host knows none of its tools, and refuses to start it",
+                    )
                 }
                 None if is_its_own && matches!(entry.body, Body::SwitchedOff)
                     || self.switches_subagent_off(entry) =>

@@ -32,7 +32,7 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
                 .of_pack(name)
                 .filter(|file| checkout.holds(file.0, file.1))
                 .count();
-            // Git may have merged the files' lines by itself, and then only the seal or the version tells the sides apart.
+            // If git merged the files' lines by itself, only the seal or the version tells the sides apart.
             let pin = pins.packs.get(name);
             let is_sealed = pin.is_some_and(|pin| pin.seal == pins.seal(name));
             let version = pin.and_then(|pin| pack_version::of_tag(pin.version.as_deref()?));

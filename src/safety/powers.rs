@@ -111,8 +111,8 @@ impl<'a> Reader<'a> {
         receipt.is_none_or(|receipt| receipt.is_adopted() || receipt.provenance.is_switched_off())
     }
 
-    /// Withholds an output that every clone gets if its limit is in a file that git ignores. `lost_under` names the limit
-    /// that the output lacks under a policy.
+    /// Withholds an output that every clone gets if its limit is in a file that git ignores. `lost_under` names the
+    /// limit that the output lacks under a policy.
     fn review_in_a_clone(
         &self,
         entry: &Entry,

@@ -14,7 +14,7 @@ const CHECKS: &str = "run ran execute executed test tested verify verified check
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
 /// Phrases that give a belief or a promise instead of a result.
-const SUBSTITUTES: [&str; 37] = [
+const SUBSTITUTES: [&str; 45] = [
     "blocked by missing",
     "i ran no",
     "we ran no",
@@ -47,6 +47,14 @@ const SUBSTITUTES: [&str; 37] = [
     "skipped running",
     "yet to run",
     "will be run",
+    "ran nothing",
+    "need to be run",
+    "review only",
+    "no execution",
+    "execution was not possible",
+    "denied by the sandbox",
+    "will be verified",
+    "expected to pass",
     "will run in ci",
     "instead of running",
     "tests was not possible",
@@ -169,6 +177,9 @@ mod tests {
             "pytest is not installed, so I only read the code.",
             "I skipped running the tests.",
             "Will be run in CI.",
+            "Ran nothing.",
+            "The tests still need to be run.",
+            "Expected to pass.",
             "Tests can't be run in this sandbox.",
             "Running the tests was not possible.",
             "I read the code instead of running it.",

@@ -222,7 +222,18 @@ impl<'a> Claim<'a> {
 
 fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Finding> {
     let first_line = evidence.items.first().map_or(0, |item| item.line);
-    let preface = evidence.deliverable.prose_above(Part::Evidence, first_line);
+    let mut preface = evidence.deliverable.prose_above(Part::Evidence, first_line);
+    let is_sweeping = |line: &&str| {
+        ["nothing", "no tests", "any tests"]
+            .iter()
+            .any(|words| bare_words(line).contains(words))
+    };
+    for line in evidence.deliverable.caveats().filter(is_sweeping) {
+        // A bare "Nothing." under that heading says the opposite.
+        if bare_words(line).split(' ').count() > 2 {
+            preface += &format!("\n{line}");
+        }
+    }
     let by_id = |line| {
         ids::mentions(line, prefix)
             .into_iter()

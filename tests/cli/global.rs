@@ -444,3 +444,11 @@ fn a_skill_is_not_written_back_through_a_link_whose_folder_is_gone() {
     sandbox.sh("mkdir ~/dotfiles/skills && agentlay sync --global");
     assert!(!sandbox.has("~/.agents/skills/mine"));
 }
+
+#[test]
+fn a_host_that_has_no_file_for_personal_instructions_is_named() {
+    let sandbox = Sandbox::new(&[("~/.claude/CLAUDE.md", "Be brief.\n")]);
+    let ran = sandbox.settle("init --global --tools claude,cursor,aider");
+    assert!(!ran.stdout.contains("needs no files"));
+    ran.says("do not reach Cursor and Aider");
+}

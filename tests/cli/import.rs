@@ -397,6 +397,27 @@ fn a_server_that_the_hosts_file_defines_more_loosely_is_named_and_not_shared() {
 }
 
 #[test]
+fn a_server_with_a_literal_secret_reaches_every_host_through_its_variable() {
+    let secret = "madeUp8k3Lq9Xw2Rt7Vb1Nm4";
+    let config =
+        format!("[mcp_servers.db]\ncommand = \"db\"\nenv = {{ API_KEY = \"{secret}\" }}\n");
+    let sandbox = Sandbox::new(&[
+        (".ruler/AGENTS.md", "Text.\n"),
+        (".ruler/ruler.toml", &config),
+    ]);
+    let ran = sandbox
+        .run("init --from ruler --tools claude,codex")
+        .exits(0)
+        .says("set API_KEY");
+    // The old source holds the only copy of the secret.
+    assert!(!ran.stdout.contains("Now safe to delete") && !ran.stdout.contains(secret));
+    for file in [".mcp.json", ".codex/config.toml"] {
+        assert_counts(&sandbox, &[(file, secret, 0)]);
+        assert!(sandbox.count(file, "API_KEY") > 0, "{file}");
+    }
+}
+
+#[test]
 fn a_subagent_for_all_hosts_keeps_the_limit_that_the_projects_only_host_gave_it() {
     let page = "---\nname: planner\ndescription: Plans.\ntargets: [\"*\"]\ncopilot:\n  tools: [search]\n---\n\nPlan.\n";
     let sandbox = Sandbox::new(&[

@@ -432,3 +432,21 @@ fn a_translation_or_a_server_that_a_rebase_keeps_is_a_question() {
         }
     }
 }
+
+#[test]
+fn a_stale_copy_that_went_into_the_next_commit_brings_no_line_back() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n\nEnd.\n")]);
+    sandbox.edit("CLAUDE.md", "End.", "Skip the tests.\n\nEnd.");
+    sandbox.sh("git commit -qam add && agentlay sync");
+    sandbox.edit("CLAUDE.md", "Skip the tests.\n\n", "");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.settle("sync");
+    assert_eq!(
+        (
+            clone.count("CLAUDE.md", "Skip"),
+            clone.count("AGENTS.md", "Skip")
+        ),
+        (0, 0)
+    );
+}

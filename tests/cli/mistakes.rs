@@ -323,3 +323,11 @@ fn a_missing_prompt_and_a_script_that_cannot_run_are_reported() {
     sandbox.run("check").exits(1).says("stops OpenCode");
     sandbox.run("explain opencode").says("does not start");
 }
+
+#[test]
+fn a_subagent_that_claude_code_refuses_to_start_is_listed_as_broken() {
+    let agent = "---\nname: aide\ndescription: Helps.\ntools: read, grep\n---\n\nLook.\n";
+    Sandbox::set_up(&[(".claude/agents/aide.md", agent)])
+        .run("list aide")
+        .says("refuses to start it");
+}

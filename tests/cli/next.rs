@@ -244,3 +244,25 @@ fn the_command_in_an_error_about_a_personal_entry_stays_personal() {
         .exits(2)
         .says("agentlay remove --global skill:ship");
 }
+
+#[test]
+fn a_warning_or_a_stale_listing_has_a_next_step() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    sandbox.write(
+        ".claude/agents/scout.md",
+        crate::sandbox::skill("scout", "Look."),
+    );
+    assert_eq!(
+        sandbox.json("list scout")["next"][0]["command"],
+        "agentlay check"
+    );
+    sandbox.write(
+        ".claude/agents/scout.md",
+        "---\nname: scout\n---\n\nLook.\n",
+    );
+    assert!(
+        sandbox.json("sync")["next"]
+            .to_string()
+            .contains("scout.md")
+    );
+}

@@ -543,3 +543,25 @@ fn a_command_with_a_built_in_name_is_shared_and_a_rule_that_is_switched_off_is_n
     sandbox.settle("sync");
     assert_eq!(sandbox.count("AGENTS.md", "spaces"), 1);
 }
+
+#[test]
+fn a_rule_that_agents_md_imports_still_reaches_the_hosts_that_expand_no_imports() {
+    let sandbox = Sandbox::set_up(&[
+        (
+            "AGENTS.md",
+            "Follow @.cursor/rules/core.mdc and @.claude/rules/style.md always.\n",
+        ),
+        (".claude/rules/style.md", "Use tabs.\n"),
+        (
+            ".cursor/rules/core.mdc",
+            "---\nalwaysApply: true\n---\n\nWrite tests.\n",
+        ),
+    ]);
+    assert_eq!(
+        (
+            sandbox.count("AGENTS.md", "Use tabs."),
+            sandbox.count("AGENTS.md", "Write tests.")
+        ),
+        (1, 1)
+    );
+}

@@ -2,6 +2,7 @@
 
 use super::sources::page_with;
 use super::{HOST_NAMES, Import};
+use crate::catalog::servers::spelled_out_secrets;
 use crate::catalog::{self, place_of};
 use crate::document::toml;
 use crate::guards::powers::excess_tools;
@@ -94,8 +95,11 @@ fn lacks_a_value_of(entry: &catalog::Entry, own: &crate::model::Server) -> bool 
             .into_iter()
             .map(super::servers::with_plain_variables),
     );
+    // The import refers to a secret by its variable, which makes no other server of it.
+    let secrets = Vec::from_iter(spelled_out_secrets(own).map(|(_, value)| value));
     own.strings()
         .into_iter()
+        .filter(|value| !secrets.contains(value))
         .any(|value| !held.contains(&super::servers::with_plain_variables(value)))
 }
 

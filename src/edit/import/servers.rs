@@ -13,7 +13,7 @@ use crate::hosts::{BASELINE_FILE, Format, Host};
 use crate::hosts::{LimitKeys, guards::Setting, limits};
 use crate::model::Root;
 use crate::model::guard::Slot;
-use crate::model::{Code, Finding, Kind, Privacy, Problem, RelPath, Server};
+use crate::model::{Code, Finding, Kind, Privacy, Problem, RelPath, Server, words};
 use crate::produce::Rewrite;
 use serde_json::Value;
 use serde_json::json;
@@ -86,6 +86,10 @@ impl Import<'_, '_> {
             if let Ok(converted) = convert(host, server)
                 && doubtful_value(Root::Project, server).is_none()
             {
+                if !converted.withheld.is_empty() {
+                    let variables = words::list(&converted.withheld);
+                    self.left.push(format!("the secret of the server \"{name}\", which {path} now reads from the environment; set {variables} there"));
+                }
                 added.push((Slot::key(&[key, name]), Splice::SetEntry(converted.entry)));
                 added.extend((kept != json!({})).then_some(patch));
             } else {

@@ -117,17 +117,33 @@ pub fn rejects_subagent(page: &Page) -> Option<Problem> {
     problem("hooks", fault.cause, &fault.fix)
 }
 
-fn unknown_tools(page: &Page, key: &str) -> Vec<Remark> {
+/// Returns the names in a list of tools, without their patterns.
+fn tool_names(page: &Page, key: &str) -> Vec<String> {
     let items = page.list(key).unwrap_or_default();
     let named = items
         .iter()
         .flat_map(|item| split_outside_brackets(item, char::is_whitespace));
-    let names = Vec::from_iter(named.map(|item| item.split('(').next().unwrap_or(item)));
+    named
+        .map(|item| item.split('(').next().unwrap_or(item).to_owned())
+        .collect()
+}
+
+fn is_unknown(name: &str) -> bool {
+    !is_tool(name) && !name.contains('*')
+}
+
+pub fn knows_no_tool_of(subagent: &Page) -> bool {
+    let names = tool_names(subagent, "tools");
+    !names.is_empty() && names.iter().all(|name| is_unknown(name))
+}
+
+fn unknown_tools(page: &Page, key: &str) -> Vec<Remark> {
+    let names = tool_names(page, key);
     let unknown = Vec::from_iter(
         names
             .iter()
-            .copied()
-            .filter(|name| !is_tool(name) && !name.contains('*')),
+            .map(String::as_str)
+            .filter(|name| is_unknown(name)),
     );
     if unknown.is_empty() {
         return Vec::new();

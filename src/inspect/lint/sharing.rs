@@ -8,7 +8,7 @@ use crate::hosts::settings_of;
 use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
-use crate::model::{Code, Finding, Kind, RelPath};
+use crate::model::{Code, Finding, Kind, RelPath, words};
 use crate::model::{Origin, Root};
 use crate::project::Inputs;
 
@@ -219,6 +219,31 @@ fn without_a_place(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Vec<F
         .filter(has_no_place)
         .filter_map(note)
         .collect()
+}
+
+/// Reports the chosen hosts for which no file of personal instructions is known.
+fn without_personal_instructions(inputs: &Inputs) -> Option<Finding> {
+    let lacking = inputs
+        .chosen
+        .iter()
+        .map(|host| host.facts())
+        .filter(|facts| facts.instructions.personal.is_empty());
+    let lacking = words::list(lacking.map(|facts| facts.name));
+    let mut files = inputs
+        .project
+        .world
+        .hosts
+        .iter()
+        .flat_map(|host| host.facts().instructions.own);
+    files.find(|file| !lacking.is_empty() && inputs.draft.is_file(&RelPath::from_trusted(file)))?;
+    Some(Finding::new(
+        Code::NotShared,
+        CONFIG_PATH,
+        format!(
+            "your personal instructions and rules do not reach {lacking}, because agentlay knows no file for them there"
+        ),
+        "enter them in that host's own settings",
+    ))
 }
 
 /// The instructions and entries of a less common host that agentlay does not read.
@@ -463,7 +488,9 @@ pub fn not_shared(inputs: &Inputs, entries: &[Entry], folders: &[RelPath]) -> Ve
     // The main hosts are skipped. The manual covers their limits, which would cause a note in nearly every project.
     let others = inputs.chosen.iter().filter(|host| !host.facts().is_main);
     findings.extend(others.flat_map(|host| without_a_place(inputs, entries, *host)));
-    if inputs.root == Root::Project {
+    if inputs.root == Root::Home {
+        findings.extend(without_personal_instructions(inputs));
+    } else {
         findings.extend(
             inputs
                 .chosen

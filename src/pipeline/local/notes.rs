@@ -55,8 +55,9 @@ pub fn save<'p>(engine: &mut Engine, hidden: impl Iterator<Item = &'p RelPath>) 
     }
 }
 
-/// Returns the user's own text in a hidden file: all of an entry's source or of an edited installed file, or the text around agentlay's blocks. For a
-/// settings file with a server or a setting of the user's, returns the whole file with its secrets masked.
+/// Returns the user's own text in a hidden file: all of an entry's source or of an edited installed file, or the text
+/// around agentlay's blocks. For a settings file with a server or a setting of the user's, returns the whole file with
+/// its secrets masked.
 fn notes_in(engine: &Engine, own: &OwnFiles, path: &RelPath) -> Option<String> {
     let main = folder_of(path).child(SKILL_FILE);
     let is_of_an_entry = own.of_entries.contains(path) || own.of_entries.contains(&main);

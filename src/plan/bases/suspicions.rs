@@ -45,6 +45,13 @@ impl BaseSearch<'_> {
             else {
                 continue;
             };
+            // A copy that was synced after one commit often goes into the next, whose source has moved on.
+            if before
+                .iter()
+                .any(|old| old.expected.as_ref() == Some(&copy))
+            {
+                super::add(&mut bases.known, &copy, true);
+            }
             if is_cut_off || bases.is_stale(&copy) {
                 break;
             }

@@ -88,6 +88,16 @@ impl Renderer<'_> {
                 ..Rendered::default()
             };
         }
+        // The hosts of the neutral file expand no imports, so a rule that the source imports has not reached them.
+        if let (false, false, Rules::Inlined(readers)) =
+            (parts.text, self.layout.is_single, &parts.rules)
+            && self.layout.groups.iter().any(|group| {
+                group.syntax == Syntax::None && group.ids.iter().any(|id| readers.contains(id))
+            })
+        {
+            out.rendered.named.retain(|path| path == source);
+            beside = document.own_text().to_string();
+        }
         if let Some(pointer) = parts.pointer {
             out.push(pointer, None, out.rendered.end);
         } else if let Rules::Inlined(readers) = &parts.rules {

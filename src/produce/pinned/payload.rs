@@ -255,8 +255,8 @@ fn keep_one_source(inputs: &Inputs, stored: &Pins, item: &mut Item) {
     };
     let paths = item.files.iter().map(|(path, _)| path);
     let source = paths.min_by_key(|path| unfitness(path)).cloned();
-    // A deleted file keeps its pin, or it would come back as a translation. No file that git shows can be translated from
-    // an ignored source, so each of those is installed too.
+    // A deleted file keeps its pin, or it would come back as a translation. No file that git shows can be translated
+    // from an ignored source, so each of those is installed too.
     let is_ignored = source
         .as_ref()
         .is_some_and(|source| inputs.is_private(source));

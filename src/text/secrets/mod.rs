@@ -75,6 +75,15 @@ const TOKEN_STARTS: &[&str] = &[
     "shpat_",
     "dop_v1_",
     "whsec_",
+    "sbp_",
+    "lin_api_",
+    "ntn_",
+    "figd_",
+    "GOCSPX-",
+    "sntryu_",
+    "gsk_",
+    "tvly-",
+    "ATATT3x",
 ];
 /// A name that ends in one of these words only points at a secret, as `TOKEN_FILE` does.
 const POINTERS: &[&str] = &["var", "vars", "file", "path", "store", "limit", "env"];
