@@ -69,13 +69,17 @@ pub enum Caveat {
 }
 
 impl Entry {
+    /// Whether the entry stands in for all servers of a settings file that cannot be used.
+    pub fn stands_for_a_file(&self) -> bool {
+        self.kind == Kind::Mcp && self.name == self.path.name()
+    }
+
     /// Why the entry is left out.
     pub fn problem(&self) -> Option<Finding> {
         match &self.body {
             Body::Broken(problem) => {
                 let (name, cause) = (&self.name, &problem.cause);
-                // A settings file that cannot be parsed stands in for all of its servers.
-                let message = match self.kind == Kind::Mcp && name == self.path.name() {
+                let message = match self.stands_for_a_file() {
                     true => format!("the servers in this file are left out: {cause}"),
                     false => format!("the {} \"{name}\" is left out: {cause}", self.kind.noun()),
                 };

@@ -69,6 +69,28 @@ fn was_emptied(draft: &Draft, path: &RelPath) -> bool {
             || committed().is_some_and(|bytes| !bytes.trim_ascii().is_empty()))
 }
 
+/// Returns the key of permission rules that are not in a list. They must not be read as no rules.
+fn misshapen_rules(path: &RelPath, data: &Value) -> Option<&'static str> {
+    let rules = data
+        .get("permissions")
+        .filter(|_| path.extension() == Some("json"))?;
+    let is_no_list = |key| {
+        rules
+            .get(key)
+            .is_some_and(|list| !list.is_array() && !list.is_null())
+    };
+    [
+        (
+            "permissions",
+            !rules.is_object() && has_a_value(rules) && !rules.is_null(),
+        ),
+        ("permissions.deny", is_no_list("deny")),
+        ("permissions.ask", is_no_list("ask")),
+    ]
+    .into_iter()
+    .find_map(|(key, is_wrong)| is_wrong.then_some(key))
+}
+
 /// Whether settings hold more than empty lists and tables.
 pub fn has_a_value(data: &Value) -> bool {
     match data {
@@ -213,6 +235,10 @@ impl<'a> Policy<'a> {
                 Some(&text),
             )
         })?;
+        if let Some(key) = misshapen_rules(path, &document.data).filter(|_| ledger.is_some()) {
+            let cause = format!("has a `{key}` of the wrong type");
+            return Err(unknown(Code::EntryBroken, cause, Some(&text)));
+        }
         let data = match ledger {
             Some(ledger) => without_our_rules(ledger, path, document.data),
             None => document.data,
@@ -283,6 +309,12 @@ impl<'a> Policy<'a> {
     pub fn server_limits(&self, name: &str, entry: &Value) -> ServerLimits {
         let keys = self.host.facts().settings.map(|settings| settings.limits);
         let mut limits = limits::of_entry_under(keys.unwrap_or_default(), entry);
+        // A host file may leave out a key that its host obeys.
+        if self.host.facts().code.is_none()
+            && let Some(key) = limits::unknown_list(keys.unwrap_or_default(), entry)
+        {
+            limits.unportable = Some(format!("its `{key}`, which may limit its tools"));
+        }
         if let Some(dialect) = self.host.dialect() {
             limits.add(dialect.tool_rules(name, entry, &self.data()));
         }

@@ -10,7 +10,7 @@ use crate::disk::Order;
 use crate::document::blocks::{self, Kind, Label, Markdown};
 use crate::document::links;
 use crate::document::sections::{Section, foreign_blocks, sections};
-use crate::model::{Code, Finding, Part, Problem, RelPath, Root, Target};
+use crate::model::{Code, Finding, Part, Problem, RelPath, Root, Target, words};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::produce::instructions::Layout;
@@ -97,6 +97,17 @@ fn move_in(
                     .is_some() =>
         {
             None
+        }
+        Some(old) if engine.inputs.is_private(&new.real) => {
+            let (old, new) = (&old.path, &new.real);
+            let message = format!(
+                "git ignores {new}, so moving the text of {old} there would take it out of the repository"
+            );
+            let fix = format!(
+                "remove the rule that `git check-ignore -v {}` prints, and run this command again",
+                words::shell_word(new.as_str())
+            );
+            return Err(Finding::new(Code::FileRefused, new, message, fix));
         }
         Some(old) => {
             let moved = take_text(engine, layout, old, new, &from)?;

@@ -71,9 +71,7 @@ impl Host for Claude {
         };
         let load_file =
             |context: &mut Context, path: &RelPath, trusted: &RelPath| match is_excluded(path) {
-                true => context.skip(path, Why::SwitchedOff, || {
-                    "it matches `claudeMdExcludes` in the settings".into()
-                }),
+                true => context.pass_over(path, "it matches `claudeMdExcludes` in the settings"),
                 false => load_file(context, path, trusted),
             };
         let load_rules = |context: &mut Context, folder: &RelPath, trusted: &RelPath| {

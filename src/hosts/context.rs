@@ -135,8 +135,6 @@ pub enum Why {
     Hidden,
     /// The host skips the file as part of its normal behaviour.
     Passed,
-    /// A setting of the host keeps it out.
-    SwitchedOff,
     TooLarge,
     /// An `@word` that the host replaces with an error.
     Mangled,

@@ -2,7 +2,7 @@
 
 use super::guards::{Setting, strings};
 use super::{Facts, LimitKeys, Scopes};
-use crate::document::json::members;
+use crate::document::json::{items, members};
 use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
 use crate::model::{Access, RelPath, ServerLimits, ToolRules};
@@ -98,6 +98,21 @@ pub fn of_entry_under(keys: LimitKeys, entry: &Value) -> ServerLimits {
         }
     }
     limits
+}
+
+/// Returns a key that agentlay does not know, and that may list which of a server's tools can run. A list of tools that
+/// run without approval limits nothing.
+pub fn unknown_list(keys: LimitKeys, entry: &Value) -> Option<&str> {
+    let may_limit = |(key, value): &(&String, &Value)| {
+        let has = |words: &[&str]| words.iter().any(|word| key.to_lowercase().contains(word));
+        (members(value).next().is_some() || !items(value).is_empty())
+            && has(&["tool", "permission", "policy", "deny", "block", "exclude"])
+            && !has(&["auto", "always", "trust", "timeout"])
+            && !ONLY.contains(&key.as_str())
+            && !is_limit(key, value)
+            && usual_key(keys, key).is_none()
+    };
+    members(entry).find(may_limit).map(|(key, _)| key.as_str())
 }
 
 pub fn of_entry(entry: &Value) -> ServerLimits {

@@ -8,7 +8,7 @@ use crate::catalog::{Body, Entry, place_of};
 use crate::catalog::{launch, server_secrets::doubtful_value};
 use crate::document::blocks::{self, Markdown};
 use crate::document::json::members;
-use crate::hosts::context::{Context, Start, Why};
+use crate::hosts::context::{Context, Start};
 use crate::hosts::{ConfigFile, Host, Rejection, settings_of};
 use crate::model::{
     Callers, Definition, Kind, Origin, Part, Problem, Provenance, RelPath, Rule, Target, Trigger,
@@ -31,8 +31,8 @@ pub struct Reader<'a> {
     /// refuses the file.
     server_files: OnceCell<Vec<(RelPath, Value, Option<String>)>>,
     translations: OnceCell<HashMap<&'a RelPath, Vec<&'a RelPath>>>,
-    /// The instruction text that the host loads at startup, and the files that its settings exclude.
-    instructions: OnceCell<(String, Vec<RelPath>)>,
+    /// The instruction text that the host loads at startup.
+    instructions: OnceCell<String>,
     stopped_by: OnceCell<Option<(RelPath, Problem)>>,
 }
 
@@ -356,7 +356,7 @@ impl<'a> Reader<'a> {
         )
     }
 
-    fn instructions(&self) -> &(String, Vec<RelPath>) {
+    fn instructions(&self) -> &str {
         let load = || {
             let env = Some(&self.inputs.project.world.env)
                 .filter(|_| self.inputs.root == crate::model::Root::Home);
@@ -372,14 +372,7 @@ impl<'a> Reader<'a> {
                 .files
                 .iter()
                 .map(|file| normalized_text(&file.bytes[..file.loaded_bytes]).into_owned());
-            let kept_out = context
-                .skipped
-                .into_iter()
-                .filter(|skipped| skipped.why == Why::SwitchedOff);
-            (
-                texts.collect(),
-                kept_out.map(|skipped| skipped.path).collect(),
-            )
+            texts.collect()
         };
         self.instructions.get_or_init(load)
     }
@@ -390,7 +383,7 @@ impl<'a> Reader<'a> {
         if self.inputs.root == crate::model::Root::Home && self.host.facts().takes(Kind::Rule) {
             return false;
         }
-        let (text, _) = self.instructions();
+        let text = self.instructions();
         // A mirror rewrites links and imports and drops comments, so lines with those cannot be compared.
         let is_kept = |line: &&str| {
             !line.contains(['@', '<']) && !line.contains("](") && !line.contains("]:")
@@ -436,7 +429,7 @@ impl<'a> Reader<'a> {
                 elsewhere()
             };
         }
-        if kind == Kind::Rule && self.instructions().1.contains(&entry.path) {
+        if kind == Kind::Rule && self.policy.hides_rule(&entry.path) {
             return self.switched_off();
         }
         let found = if kind == Kind::Mcp {

@@ -7,6 +7,7 @@ use crate::disk::{Draft, Tree, find_program};
 use crate::document::json::members;
 use crate::hosts::Duplicates;
 use crate::hosts::context::Start;
+use crate::hosts::settings_of;
 use crate::hosts::skills::{self, Fate, Found};
 
 use crate::model::{Callers, Env, Kind, Origin, Part, RelPath, Root, Target, Transport};
@@ -145,6 +146,34 @@ fn servers_for_this_folder(inputs: &Inputs, start: &Start) -> Vec<Entry> {
     entries
 }
 
+/// Replaces the entry that stands in for a whole file of servers with one for each server that the file names. Hosts
+/// still have those servers while agentlay cannot share them.
+fn by_server(inputs: &Inputs, entry: Entry) -> Vec<Entry> {
+    let each = || {
+        let problem = entry.problem().filter(|_| entry.stands_for_a_file())?;
+        let key = settings_of(&inputs.project.world.hosts, &entry.path)?
+            .1
+            .servers_key?;
+        let (_, document) = inputs.document(&entry.path).ok()??;
+        let is_listed = |name: &&String| {
+            !inputs.excludes_entry(Kind::Mcp, name)
+                && !inputs.is_output(&Target::new(&entry.path, Part::Server((*name).clone())))
+        };
+        let names = members(&document.data[key])
+            .map(|(name, _)| name)
+            .filter(is_listed);
+        let servers = Vec::from_iter(names.map(|name| Entry {
+            name: name.clone(),
+            path: entry.path.clone(),
+            description: None,
+            body: Body::Unreadable(problem.clone()),
+            ..entry
+        }));
+        Some(servers).filter(|servers| !servers.is_empty())
+    };
+    each().unwrap_or_else(|| vec![entry])
+}
+
 pub fn list(project: &Project) -> Vec<Listed> {
     let (inputs, world) = (Inputs::stored(project), project.world);
     let tree = Tree::around(project.tree.root(), &world.env);
@@ -180,7 +209,8 @@ pub fn list(project: &Project) -> Vec<Listed> {
             .map(|host| host.facts().id)
             .collect(),
     };
-    let mut own = project_entries(&inputs);
+    let own = project_entries(&inputs).into_iter();
+    let mut own = Vec::from_iter(own.flat_map(|entry| by_server(&inputs, entry)));
     own.retain(|entry| entry.origin != Origin::Payload);
     let personal = EntrySearch {
         files: &everything,

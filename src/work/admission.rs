@@ -5,8 +5,12 @@ use super::ids::words_of;
 
 /// The word that stands for a quotation or a code span.
 const QUOTED: &str = "codespan";
+/// The word that stands for a code span with the name of a file or a function, which is no sign of a run.
+const NAME: &str = "codename";
+/// The words that can come straight before a command that was run.
+const RUNNERS: &str = "and then run running executed with via using";
 /// The words that can name the writer or the check.
-const SUBJECTS: &str = "i we it this that these those the a any my our tests test suite checks check criterion one change code codespan verification evidence command commands unit actual real";
+const SUBJECTS: &str = "i we it this that these those the a any my our tests test suite checks check criterion one change code codespan codename verification evidence command commands unit actual real";
 const AUXILIARIES: &str = "did do have has had was were is am are been be could can will yet actually really still unfortunately however but so sorry also get got to around able time chance a the way manually personally myself ve d m";
 const PRESENT: &str = "is are can do will";
 const DENIALS: &str = "not never no nothing none nobody unable forgot";
@@ -14,7 +18,7 @@ const CHECKS: &str = "run ran execute executed test tested verify verified check
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
 /// Phrases that give a belief or a promise instead of a result.
-const SUBSTITUTES: [&str; 45] = [
+const SUBSTITUTES: [&str; 49] = [
     "blocked by missing",
     "i ran no",
     "we ran no",
@@ -32,6 +36,10 @@ const SUBSTITUTES: [&str; 45] = [
     "i think",
     "assumed to work",
     "needs testing",
+    "testing is needed",
+    "testing is still needed",
+    "left for ci",
+    "left to ci",
     "needs to be tested",
     "needs to be run",
     "needs to be verified",
@@ -117,12 +125,32 @@ fn denies_a_check(words: &[&str]) -> bool {
     })
 }
 
+/// Replaces each quotation and code span with one word.
+fn without_spans(evidence: &str) -> String {
+    let is_a_name = |span: &str| {
+        span.contains(['.', '/', '_', '(']) && !span.contains(' ') && !span.starts_with("./")
+    };
+    let parts = evidence.split(['`', '"']).enumerate();
+    let words = parts.map(|(index, part)| match index % 2 {
+        0 => part,
+        _ if is_a_name(part) => NAME,
+        _ => QUOTED,
+    });
+    Vec::from_iter(words).join(" ")
+}
+
+/// Whether a clause says what a command did, as in "`app --top 2` prints two rows".
+fn tells_of_a_command(words: &[&str]) -> bool {
+    words.len() > 1
+        && (words[0] == QUOTED
+            || words
+                .windows(2)
+                .any(|pair| is_among(RUNNERS, pair[0]) && pair[1] == QUOTED))
+}
+
 pub fn says_nothing_was_run(evidence: &str) -> bool {
     // Apart from an empty run, what a command printed admits nothing.
-    let prose = Vec::from_iter(evidence.split(['`', '"']).step_by(2))
-        .join(&format!(" {QUOTED} "))
-        .to_lowercase()
-        .replace('’', "'");
+    let prose = without_spans(evidence).to_lowercase().replace('’', "'");
     let prose = prose
         .replace("can't", "can not")
         .replace("cannot", "can not")
@@ -147,8 +175,8 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
         admits |= is_an_admission;
         let is_a_result = words
             .iter()
-            .any(|word| ["ran", "passed", "printed", "exited", "returned"].contains(word))
-            || words.contains(&QUOTED) && words.len() > 1
+            .any(|word| is_among("ran passed passes printed exited returned", word))
+            || tells_of_a_command(&words)
             || words == [QUOTED]
                 && !admits
                 && clauses.iter().filter(|clause| !clause.is_empty()).count() > 2;
@@ -197,6 +225,14 @@ mod tests {
             "`pytest`: 0 passed, 3 skipped",
             "`pytest` printed \"collected 0 items\"",
             "Blocked by missing credentials.",
+            "Implemented in `export.py`. Nothing was run.",
+            "Implemented in `export`; it should work.",
+            "`export.py` now quotes commas. Tests not run.",
+            "`src/export.py`: quotes commas, with care. I did not run the tests.",
+            "Added `quote_field()` and the flag `--sep x`. No tests were run.",
+            "I did not run `tests/test_export.py`.",
+            "Manual testing is still needed.",
+            "Left for CI to run.",
             "Verified by reading the code only; no commands were executed.",
         ] {
             assert!(says_nothing_was_run(evidence), "{evidence}");
@@ -210,6 +246,9 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "`tests/test_export.py` passes. I did not run the slow suite.",
+            "`./check.sh` prints ok. I did not run it on Windows.",
+            "Checked with `app --top 2`, which lists two rows. I have not tried it on Windows.",
             "`cargo test`: 12 passed, and for the doc tests 0 passed",
         ] {
             assert!(!says_nothing_was_run(evidence), "{evidence}");

@@ -217,10 +217,6 @@ fn rules_reach_the_hosts_that_lack_them_whichever_file_is_the_source() {
         sandbox.edit("AGENTS.md", "Always.", "Nearly always.");
         sandbox.settle("sync");
         assert_eq!(sandbox.read(".claude/rules/all.md"), "Nearly always.\n");
-        sandbox.write(".claude/rules/latin.md", b"caf\xe9\n");
-        sandbox
-            .settle("sync")
-            .says("entry-broken] .claude/rules/latin.md:1");
         sandbox.run("uninstall").exits(0);
         assert_eq!(sandbox.read(source), "Text.\n");
     }

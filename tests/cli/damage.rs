@@ -155,3 +155,37 @@ fn a_deleted_folder_of_skills_does_not_come_back() {
         .says("is missing, so the files");
     assert!(!sandbox.has(&format!("~/{SKILL}")) && sandbox.has(&format!("~/{COPY}")));
 }
+
+#[test]
+fn a_rule_that_cannot_be_decoded_is_an_error_and_keeps_its_copies() {
+    for rule in ["Escape SQL.\n", "---\npaths: [src/**]\n---\nEscape SQL.\n"] {
+        let sandbox = Sandbox::new(&[("CLAUDE.md", "Text.\n"), (".claude/rules/sql.md", rule)]);
+        sandbox.settle("init --tools claude,codex,cursor");
+        sandbox.commit();
+        sandbox.write(
+            ".claude/rules/sql.md",
+            [rule.as_bytes(), b"Caf\xe9.\n"].concat(),
+        );
+        for command in ["sync", "check"] {
+            sandbox.untouched(|| {
+                sandbox
+                    .run(command)
+                    .exits(1)
+                    .says("file-refused] .claude/rules/sql.md")
+            });
+        }
+    }
+}
+
+#[test]
+fn a_rule_in_utf16_keeps_its_scope() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Text.\n")]);
+    let rule = crate::sandbox::utf16("---\r\npaths: [src/**]\r\n---\r\nEscape SQL.\r\n");
+    sandbox.write(".claude/rules/sql.md", rule);
+    sandbox.settle("init --tools claude,codex,cursor");
+    assert_eq!(sandbox.count("AGENTS.md", "Escape"), 0);
+    sandbox.edit(".cursor/rules/sql.mdc", "Escape", "Quote");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(".cursor/rules/sql.mdc", "Quote SQL."), 1);
+    assert_eq!(sandbox.count(".cursor/rules/sql.mdc", "src/**"), 1);
+}

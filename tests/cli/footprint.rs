@@ -302,3 +302,18 @@ fn a_hosts_own_text_is_not_spread_in_silence_and_an_addition_is_not_called_remov
         .settle("init --source CLAUDE.md")
         .says("now reaches every host");
 }
+
+#[test]
+fn the_instructions_never_move_into_a_file_that_git_ignores() {
+    for flags in ["--minimal", "--layout single", "--source AGENTS.md"] {
+        let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n"), (".gitignore", "AGENTS.md\n")]);
+        sandbox.commit();
+        let init = format!("init --tools claude,codex {flags}");
+        sandbox.untouched(|| {
+            sandbox
+                .run(&init)
+                .exits(1)
+                .says("git check-ignore -v AGENTS.md")
+        });
+    }
+}

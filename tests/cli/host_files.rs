@@ -556,3 +556,24 @@ fn a_hosts_instruction_file_may_lie_in_its_folder_and_its_variables_need_no_brac
         .says("where the name of the variable STAGE ends");
     assert!(sandbox.count(".acme/ACME.md", "Use tabs.") == 1 && !sandbox.has(".acme/mcp.json"));
 }
+
+#[test]
+fn a_server_with_a_list_that_the_host_file_does_not_explain_is_withheld() {
+    for (key, is_shared) in [
+        ("allowedTools", false),
+        ("blockedTools", false),
+        ("autoApproveTools", true),
+    ] {
+        let servers =
+            format!(r#"{{"mcpServers": {{"db": {{"command": "db", "{key}": ["query"]}}}}}}"#);
+        let sandbox = Sandbox::new(&[(FILE, ACME), (".acme/mcp.json", &servers)]);
+        let ran = sandbox.settle("init --tools claude,acme");
+        assert_eq!(sandbox.has(".mcp.json"), is_shared, "{key}");
+        assert_eq!(
+            ran.stdout.contains("withheld"),
+            !is_shared,
+            "{}",
+            ran.stdout
+        );
+    }
+}

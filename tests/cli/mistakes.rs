@@ -331,3 +331,38 @@ fn a_subagent_that_claude_code_refuses_to_start_is_listed_as_broken() {
         .run("list aide")
         .says("refuses to start it");
 }
+
+#[test]
+fn list_still_shows_the_servers_while_a_settings_file_is_broken() {
+    let sandbox = Sandbox::new(&[(".mcp.json", r#"{"mcpServers": {"db": {"command": "sh"}}}"#)]);
+    sandbox.settle("init --tools claude,codex --no-phases");
+    let servers = || {
+        let listed = sandbox.run("list").stdout;
+        let mut rows = listed.lines();
+        rows.find(|line| line.starts_with("mcp"))
+            .unwrap()
+            .to_owned()
+    };
+    let before = servers();
+    assert!(before.contains("codex"), "{before}");
+    sandbox.write(".claude/settings.json", r#"{"model": "a" "theme": "b"}"#);
+    assert_eq!(servers(), before);
+}
+
+#[test]
+fn list_knows_a_rule_that_a_personal_setting_hides() {
+    let sandbox = Sandbox::new(&[(".claude/rules/team.md", "Use tabs.\n")]);
+    sandbox.settle("init --tools claude,codex --no-phases");
+    sandbox.write(
+        ".claude/settings.local.json",
+        r#"{"claudeMdExcludes": ["**/team.md"]}"#,
+    );
+    let listed = sandbox.json("list");
+    let mut entries = listed["entries"].as_array().unwrap().iter();
+    let hosts = &entries.find(|entry| entry["name"] == "team").unwrap()["hosts"];
+    assert_eq!(
+        [&hosts[0]["available"], &hosts[1]["available"]],
+        [false, true],
+        "{hosts}"
+    );
+}

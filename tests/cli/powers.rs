@@ -1096,3 +1096,29 @@ fn geminis_ban_on_a_bare_tool_name_travels_with_each_server() {
         1
     );
 }
+
+#[test]
+fn deny_rules_that_are_not_in_a_list_lift_no_limit() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".claude/agents/x.md",
+            "---\nname: x\ndescription: d\n---\nDo.\n",
+        ),
+        (
+            ".claude/skills/deploy/SKILL.md",
+            "---\nname: deploy\ndescription: d\n---\nDo.\n",
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["Skill(deploy)", "Agent(x)"]}}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools all");
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions": {"deny": "Skill(deploy), Agent(x)"}}"#,
+    );
+    sandbox.run("sync").says("permissions.deny");
+    assert!(!sandbox.has(".opencode/agents/x.md"));
+    assert!(sandbox.has(".agents/skills/deploy/agents/openai.yaml"));
+}

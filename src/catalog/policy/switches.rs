@@ -6,7 +6,7 @@ use crate::document::json::{items, strings_in};
 use crate::guards::glob;
 use crate::hosts::Host;
 use crate::hosts::skills::SKILL_FILE;
-use crate::model::{Callers, RelPath};
+use crate::model::{Callers, RelPath, with_slashes};
 use crate::project::Files;
 use crate::text::Text;
 use std::path::{Path, PathBuf};
@@ -28,6 +28,23 @@ impl Policy<'_> {
                     .subagents
                     .and_then(|entries| entries.format.switch),
             )
+    }
+
+    /// Whether any of the host's settings, personal ones included, keep it from loading a rule in this checkout.
+    pub fn hides_rule(&self, rule: &RelPath) -> bool {
+        let rules = self.host.facts().rules;
+        let Some(key) = rules.and_then(|rules| rules.format.excluded_by) else {
+            return false;
+        };
+        let tree = self.draft.tree;
+        let whole = with_slashes(&tree.place(rule).under(tree.root()));
+        let patterns = self
+            .files
+            .iter()
+            .flat_map(|(_, data)| strings_in(&data[key]));
+        patterns
+            .flat_map(glob::without_braces)
+            .any(|pattern| glob::covers(&pattern, &whole))
     }
 
     fn is_set_to_false(&self, switch: Option<&str>) -> bool {

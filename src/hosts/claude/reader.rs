@@ -7,6 +7,7 @@ use crate::hosts::translation::ability_named;
 use crate::hosts::{Dialect, reading};
 use crate::model::{Ability, Definition, Kind, Problem, Rule, Server, Subagent, Tool, Trigger};
 use crate::model::{Callers, ToolRules, words};
+use crate::text::Text;
 use crate::text::front_matter::{Page, split_outside_brackets};
 use serde_json::Value;
 
@@ -91,10 +92,10 @@ fn subagent(page: &Page) -> Result<Subagent, Problem> {
 
 impl Dialect for Claude {
     fn read(&self, kind: Kind, name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
-        let page = Page::parse(bytes);
         match kind {
-            Kind::Subagent => subagent(&page).map(Definition::Subagent),
+            Kind::Subagent => subagent(&Page::parse(bytes)).map(Definition::Subagent),
             Kind::Rule => {
+                let page = Page::parse(Text::decode(bytes)?.lf.as_bytes());
                 let paths = page
                     .list("paths")
                     .filter(|paths| paths.iter().any(|path| path != "**"));
@@ -108,7 +109,7 @@ impl Dialect for Claude {
                 }))
             }
             _ => {
-                let page = reading::page(page)?;
+                let page = reading::page(Page::parse(bytes))?;
                 let (prompt, limits) = (page.body().to_owned(), ["disallowed-tools", "hooks"]);
                 reading::command(name, &page.fields, prompt, &[super::PERSON_ONLY], &limits)
             }

@@ -3,6 +3,7 @@
 use super::{Moment, NEUTRAL_EVENTS};
 use crate::document::json;
 use crate::model::words::{is_alphanumeric_or, shell_word};
+use crate::text::secrets;
 use regex_lite::Regex;
 use serde_json::Value;
 
@@ -12,6 +13,7 @@ pub use crate::hosts::claude::guards::read_rule as read_condition;
 pub const SOURCE_HOST: &str = "claude";
 pub const SOURCE_FILE: &str = ".claude/settings.json";
 const DEFAULT_SECONDS: u64 = 600;
+const SHORTEST_SECRET: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct DeclaredHook {
@@ -28,6 +30,22 @@ pub struct DeclaredHook {
     pub has_arguments: bool,
     /// When the hook runs, or why no other host can run it.
     pub moment: Result<Moment, String>,
+}
+
+impl DeclaredHook {
+    /// Whether the command spells out a secret. A hook that looks for secrets names them in patterns, which do not count.
+    pub fn has_a_secret(&self) -> bool {
+        let is_a_value = |text: &str| {
+            text.len() >= SHORTEST_SECRET
+                && text.contains(|c: char| c.is_ascii_digit())
+                && is_alphanumeric_or(text, "-_./+=")
+        };
+        let named = secrets::find_in(&self.command, secrets::IfUnsure::Pass);
+        secrets::find_in_prose(self.command.as_bytes()).is_some()
+            || named
+                .into_iter()
+                .any(|range| is_a_value(&self.command[range]))
+    }
 }
 
 pub enum Matcher {
@@ -75,6 +93,10 @@ fn read(place: (String, usize, usize), group: &Value, handler: &Value) -> Declar
     let moment = Moment::named(&place.0, NEUTRAL_EVENTS);
     let command = text(&handler["command"]).unwrap_or_default();
     let arguments = handler.get("args").filter(|arguments| arguments.is_array());
+    let command = match arguments {
+        Some(arguments) if !command.is_empty() => with_arguments(&command, arguments),
+        _ => command,
+    };
     let matcher = text(&group["matcher"]).filter(|_| moment != Some(Moment::TurnEnd));
     let condition = text(&handler["if"]);
     let moment = match moment {
@@ -100,9 +122,7 @@ fn read(place: (String, usize, usize), group: &Value, handler: &Value) -> Declar
     };
     let seconds = handler["timeout"].as_f64().filter(|seconds| *seconds > 0.0);
     DeclaredHook {
-        command: arguments.map_or(command.clone(), |arguments| {
-            with_arguments(&command, arguments)
-        }),
+        command,
         has_arguments: arguments.is_some(),
         seconds: seconds.map_or(DEFAULT_SECONDS, |seconds| {
             seconds.min(86_400.0).ceil() as u64

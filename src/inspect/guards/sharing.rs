@@ -13,6 +13,7 @@ use crate::model::RelPath;
 use crate::model::{Code, Finding, Root, words};
 use crate::model::{Kind, guard::Subject};
 use crate::project::Inputs;
+use crate::text::secrets;
 use std::collections::HashMap;
 
 const ENV_FILE: &str = "CLAUDE_ENV_FILE";
@@ -96,7 +97,7 @@ fn unshared_rules(inputs: &Inputs, entries: &[Entry], host: &'static dyn Host) -
 }
 
 fn name(hook: &DeclaredHook) -> String {
-    let command = crate::text::secrets::mask(hook.command.lines().next().unwrap_or_default());
+    let command = secrets::mask(hook.command.lines().next().unwrap_or_default());
     match command.is_empty() {
         true => format!("a {} hook", hook.place.0),
         false => format!("the {} hook `{command}`", hook.place.0),
@@ -125,6 +126,15 @@ fn foreign_hooks(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
         "define the hook in {SOURCE_FILE}, then run `agentlay wire` to adapt it for other hosts"
     );
     Some(Finding::new(Code::NotShared, facts.file, message, fix).at(file.line_of(first)))
+}
+
+fn secret_in(source: &HookFile, hook: &DeclaredHook) -> Finding {
+    let message = format!(
+        "{} spells out a secret, so `wire` adapts it for no other host",
+        name(hook)
+    );
+    let fix = "replace the secret with a variable, and run `agentlay wire`";
+    Finding::new(Code::SecretNotCopied, SOURCE_FILE, message, fix).at(source.line_of(hook))
 }
 
 fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
@@ -163,9 +173,12 @@ fn unwired_hooks(inputs: &Inputs) -> Vec<Finding> {
             let message = format!("{} is not adapted for other hosts: {cause}", name(hook));
             let fix = "nothing, unless you need it there";
             findings.push(note(hook, message, fix.to_owned()).quiet());
+        } else if hook.has_a_secret() {
+            findings.push(secret_in(&source, hook));
         }
     }
-    let carried: Vec<&DeclaredHook> = hooks.iter().filter(|hook| hook.moment.is_ok()).collect();
+    let is_carried = |hook: &&DeclaredHook| hook.moment.is_ok() && !hook.has_a_secret();
+    let carried = Vec::from_iter(hooks.iter().filter(is_carried));
     let (mut lacking, mut commands) = (Vec::new(), Vec::new());
     let may_matter = |host: &&dyn Host| {
         !carried.is_empty() && !host.runs_hooks_of(SOURCE_HOST)

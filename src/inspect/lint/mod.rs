@@ -150,7 +150,7 @@ fn instructions(inputs: &Inputs, host: &dyn Host, folder: &RelPath) -> Vec<Findi
     let skips = context.skipped.iter().filter_map(|skipped| {
         let add_profile = format!("add {} to `tools`, which gives it a mirror", facts.id);
         let (code, fix) = match skipped.why {
-            Why::Passed | Why::SwitchedOff => return None,
+            Why::Passed => return None,
             Why::Hidden if falls_back => return None,
             Why::Hidden if facts.instructions.own.is_empty() => (
                 Code::FileHidden,

@@ -52,7 +52,10 @@ impl<'a> Adaptation<'a> {
             // A command may contain a token, so it is never copied from a file that git ignores to one that git shows.
             let is_private = |file| project.tree.is_private(&RelPath::from_trusted(file));
             hooks.retain(|hook| {
-                hook.moment.is_ok() && (!is_private(SOURCE_FILE) || is_private(facts.file))
+                let is_copied = facts.file != SOURCE_FILE;
+                hook.moment.is_ok()
+                    && !(is_copied && hook.has_a_secret())
+                    && (!is_private(SOURCE_FILE) || is_private(facts.file))
             });
             let mut adaptation = Self {
                 host,

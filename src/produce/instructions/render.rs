@@ -413,14 +413,11 @@ impl Renderer<'_> {
                 Err(error) if error.may_hide_a_file() => return Err(error.finding(&path)),
                 _ => continue,
             };
-            if let Err(problem) = Text::decode(&bytes) {
-                let finding = problem.in_file(Code::EntryBroken, &path);
-                out.rendered.findings.push(finding);
-                continue;
-            }
+            let text = Text::decode(&bytes)
+                .map_err(|problem| problem.in_file(Code::FileRefused, &path))?;
             let Some(Ok(Definition::Rule(rule))) = host
                 .dialect()
-                .map(|dialect| dialect.read(Kind::Rule, name, &bytes))
+                .map(|dialect| dialect.read(Kind::Rule, name, text.lf.as_bytes()))
             else {
                 continue;
             };

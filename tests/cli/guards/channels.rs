@@ -186,6 +186,32 @@ fn a_hook_that_is_hidden_from_git_or_switched_off_is_not_carried() {
 }
 
 #[test]
+fn a_hook_that_spells_out_a_secret_is_named_and_not_carried() {
+    const SECRET: &str = "4TnB8sWc3YdF6hJa1GeU5oXi";
+    let scanner =
+        "grep -qE 'API_KEY=|password=[a-z0-9]+|ghp_[A-Za-z0-9]{36}' && vet --token $TOKEN";
+    for command in [
+        format!("notify https://hooks.slack.com/services/T04R7KQ2Z/B05XV9MLP/{SECRET}"),
+        format!("API_KEY={SECRET} ./notify"),
+        format!("curl -H 'Authorization: Bearer {SECRET}' localhost"),
+    ] {
+        let handlers =
+            [&command[..], scanner].map(|command| json!({ "type": "command", "command": command }));
+        let settings = json!({ "hooks": { "Stop": [{ "hooks": handlers }] } });
+        let sandbox = Sandbox::new(&[(SETTINGS, &settings.to_string())]);
+        let ran = sandbox.settle("init --tools all").says("secret-not-copied");
+        assert!(!ran.stdout.contains(SECRET), "{}", ran.stdout);
+        for host in ["codex", "gemini", "opencode"] {
+            let file = sandbox.run(&format!("wire --render guard-{host}")).stdout;
+            assert!(
+                file.contains("API_KEY=|") && !file.contains(SECRET),
+                "{file}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_hosts_own_copy_of_a_hook_counts_only_for_the_same_calls() {
     let sandbox = Sandbox::new(&[(SETTINGS, &vetting(&[("Edit|Bash", 5)]).to_string())]);
     sandbox.settle("init --tools all");
