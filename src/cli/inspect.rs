@@ -6,7 +6,7 @@ use crate::edit;
 use crate::hosts::Host;
 use crate::inspect;
 use crate::inspect::listing::{self, Listed};
-use crate::model::{Code, Error, Finding, Plan, words};
+use crate::model::{Code, Error, Finding, Plan, Severity, words};
 use crate::pipeline::{self, Goal, Request};
 use crate::project::Project;
 use crate::report::json::Detail;
@@ -27,7 +27,10 @@ pub fn explain(session: &Session, host: Option<&str>, start: Option<&Path>) -> R
         match Code::ALL.iter().copied().find(|code| code.name() == word) {
             Some(code) => Some((code.name(), code.severity(), report::codes::section(code))),
             None => report::codes::error(&word)
-                .map(|(code, text)| (code, crate::model::Severity::Error, text)),
+                .map(|(code, text)| (code, Severity::Error, text))
+                .or_else(|| {
+                    report::codes::reason(&word).map(|(code, text)| (code, Severity::Note, text))
+                }),
         }
     };
     let word = host

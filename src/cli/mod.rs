@@ -154,7 +154,14 @@ fn dispatch(session: &Session, command: Command) -> Result<Exit, Error> {
 }
 
 fn fail(session: &Session, Error { code, message }: Error) -> Exit {
-    let message = session.with_its_flags(&message);
+    let (plain, message) = (message.clone(), session.with_its_flags(&message));
+    // In a project, the report adds `-C` to a step by itself.
+    let advice = if session.world.home.is_some() {
+        &message
+    } else {
+        &plain
+    };
+    let step = crate::report::Step::after_failure(code, advice, &session.command);
     let mut screen = Screen::default();
     screen.put(Tone::Bad, "error: ");
     // A message's own continuation lines are indented. Splitting only there keeps a line break in a user's path
@@ -166,11 +173,7 @@ fn fail(session: &Session, Error { code, message }: Error) -> Exit {
     session.printer.log(&screen);
     if session.options.json {
         let report = Report {
-            next: vec![crate::report::Step::after_failure(
-                code,
-                &message,
-                &session.command,
-            )],
+            next: vec![step],
             error: Some(Failure { code, message }),
             ..session.report(&Plan::default(), Detail::None)
         };

@@ -222,6 +222,7 @@ fn ask_for_profiles(
         request.config.tools.join(", ")
     };
     session.log(format!("Hosts: {chosen}"));
+    session.log("`agentlay init --tools +ID` adds another host, such as cursor or copilot.");
     Some(())
 }
 

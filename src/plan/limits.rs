@@ -147,6 +147,11 @@ pub fn verdict(inputs: &Inputs, case: &Case, decision: &Decision) -> Verdict {
         return Verdict::SkipAndReport(finding);
     }
     let target = &case.output.target;
+    if let (Decision::Write, Some(wanted), Some(_)) = (decision, &case.wanted, case.content())
+        && let Some(finding) = secrets::sent_elsewhere(inputs, target, wanted)
+    {
+        return Verdict::SkipAndReport(finding);
+    }
     let is_harmless = matches!(decision, Decision::Leave | Decision::Keep | Decision::Taken);
     if is_harmless
         && (case.receipt.is_some()

@@ -186,7 +186,12 @@ impl Producer for Guards {
                 if inputs.root == Root::Home && *source == config && may_have_arrived() {
                     output.if_occupied = IfOccupied::Claim;
                 }
-                if !inputs.is_excluded(&output.target.path) && seen.insert(output.target.clone()) {
+                // Through a link, a line for a host's ignore file would change what git ignores.
+                let real = inputs.draft.resolve(&output.target.path);
+                if !real.is_ok_and(|real| real.name() == ".gitignore")
+                    && !inputs.is_excluded(&output.target.path)
+                    && seen.insert(output.target.clone())
+                {
                     production.outputs.push(output);
                 }
             }

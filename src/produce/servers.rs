@@ -174,9 +174,8 @@ impl Producer for Servers {
         for host in &inputs.chosen {
             produce_file(inputs, entries, *host, &mut production);
         }
-        let is_broken_file = |entry: &&Entry| {
-            entry.kind == Kind::Mcp && entry.name == entry.path.name() && entry.problem().is_some()
-        };
+        let is_broken_file =
+            |entry: &&Entry| entry.stands_for_a_file() && entry.problem().is_some();
         let broken = entries.iter().filter(is_broken_file);
         production
             .unknown

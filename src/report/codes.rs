@@ -20,9 +20,16 @@ pub fn section(code: Code) -> &'static str {
 
 /// Returns the code and the meaning of an error that ends a run, from the manual's table of such errors.
 pub fn error(word: &str) -> Option<(&'static str, &'static str)> {
-    let table = JSON_PAGE
-        .split("\n## ")
-        .find(|section| section.starts_with("Errors"))?;
+    row_under("\n## Errors", word)
+}
+
+/// Returns the code and the meaning of a reason that `list` gives for an unavailable entry.
+pub fn reason(word: &str) -> Option<(&'static str, &'static str)> {
+    row_under("\n### Why an entry is unavailable", word)
+}
+
+fn row_under(heading: &str, word: &str) -> Option<(&'static str, &'static str)> {
+    let table = JSON_PAGE.split_once(heading)?.1.split("\n## ").next()?;
     let mut rows = table.lines().filter_map(|row| {
         row.strip_prefix("| `")?
             .strip_suffix(" |")?

@@ -3,6 +3,7 @@
 
 use crate::catalog::policy::{Policy, is_off};
 use crate::catalog::{Body, Entry};
+use crate::document::json::members;
 use crate::guards::powers::{excess_tools, lost_server_limit};
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{BASELINE_SKILLS, Host, describe, settings_of};
@@ -176,7 +177,17 @@ impl<'a> Reader<'a> {
                 })
         })?;
         let target = Target::new(&path, Part::Server(name.clone()));
-        let written = self.server_entry(&path, name)?;
+        // What is left of a removed server, such as a timeout that the user added, starts nothing.
+        let can_start = |entry: &Value| {
+            members(entry).any(|(key, _)| {
+                ["command", "url"]
+                    .iter()
+                    .any(|word| key.to_lowercase().contains(word))
+            })
+        };
+        let written = self
+            .server_entry(&path, name)
+            .filter(|entry| given.is_some() || can_start(entry))?;
         let asks_first = facts.settings?.limits.asks_first;
         let mut limits = match facts.settings?.limits.policy_is_partial {
             true => crate::hosts::limits::of_entry(&written),

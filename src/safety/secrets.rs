@@ -9,7 +9,8 @@ use crate::hosts::{settings_of, variables};
 use crate::model::{Code, Finding, Part, RelPath, Root, Server, Target, Transport, digest};
 use crate::produce::{Carry, Output};
 use crate::project::Inputs;
-use crate::text::secrets::{in_file, tokens_in};
+use crate::text::normalized_text;
+use crate::text::secrets::{IfUnsure, holds_secret, in_file, tokens_in};
 use std::collections::{HashMap, HashSet};
 
 const NAME_A_VARIABLE: &str =
@@ -149,6 +150,43 @@ pub fn is_in_entry(inputs: &Inputs, target: &Target, entry: &str) -> bool {
     read_entry(inputs, target, entry).is_some_and(|server| {
         !launch::is_a_call(&server) && doubtful_value(inputs.root, &server).is_some()
     })
+}
+
+/// Returns a finding if writing `wanted` would send a secret header that the user typed into the copy to another site.
+pub fn sent_elsewhere(inputs: &Inputs, target: &Target, wanted: &[u8]) -> Option<Finding> {
+    let Part::Server(name) = &target.part else {
+        return None;
+    };
+    let remote = |entry: &str| match read_entry(inputs, target, entry)?.transport {
+        Transport::Http { url, headers, .. } => {
+            let site = Vec::from_iter(url.split(['/', '?', '#']).take(3)).join("/");
+            Some((site.to_lowercase(), headers))
+        }
+        Transport::Stdio { .. } => None,
+    };
+    let (new_site, shared) = remote(&normalized_text(wanted))?;
+    let key = settings_of(&inputs.project.world.hosts, &target.path)?
+        .1
+        .servers_key?;
+    let (_, document) = inputs.document(&target.path).ok()??;
+    let (site, headers) = remote(&document.data[key].get(name)?.to_string())?;
+    let is_typed_secret = |header: &&(String, String)| {
+        !shared.contains(header) && holds_secret(&header.0, &header.1, IfUnsure::Pass)
+    };
+    let (header, _) = headers
+        .iter()
+        .find(is_typed_secret)
+        .filter(|_| site != new_site)?;
+    let message = format!(
+        "the server \"{name}\" is left as it is here, because its source now names another site, which would get your {header} header"
+    );
+    let fix = "if that site may have the secret, type its address here too; otherwise delete the header and run `agentlay sync`";
+    Some(Finding::new(
+        Code::SecretNotCopied,
+        &target.path,
+        message,
+        fix,
+    ))
 }
 
 /// Whether a server's entry in a host's file only calls `agentlay launch`.

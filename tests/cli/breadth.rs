@@ -454,3 +454,19 @@ fn what_agentlay_adds_for_one_host_reaches_no_source_and_no_warning() {
     );
     assert_eq!(sandbox.findings("check"), [""; 0]);
 }
+
+#[test]
+fn a_linked_ignore_file_never_changes_what_git_ignores() {
+    let sandbox = Sandbox::new(&[
+        (".gitignore", "target\n"),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"deny": ["Read(./secrets/**)"]}}"#,
+        ),
+    ]);
+    sandbox.sh("ln -s .gitignore .aiignore");
+    sandbox
+        .settle("init --tools claude,junie --guards")
+        .says("restriction-lost");
+    assert_eq!(sandbox.read(".gitignore"), "target\n");
+}

@@ -266,3 +266,22 @@ fn a_warning_or_a_stale_listing_has_a_next_step() {
             .contains("scout.md")
     );
 }
+
+#[test]
+fn explain_knows_the_reasons_that_list_gives() {
+    Sandbox::new(&[])
+        .run("explain variable-not-set")
+        .exits(0)
+        .says("environment variable");
+}
+
+#[test]
+fn the_step_after_an_error_keeps_the_folder_that_was_named() {
+    let sandbox = Sandbox::new(&[("app/README.md", "Text.\n")]);
+    let ran = sandbox.run("-C app check --compact").exits(2);
+    assert!(
+        ran.stdout.contains(r#""command":"agentlay -C app init""#),
+        "{}",
+        ran.stdout
+    );
+}

@@ -640,3 +640,42 @@ fn a_copy_of_a_private_source_goes_when_git_stops_ignoring_it() {
     sandbox.commit();
     sandbox.try_sh("git grep swordfish HEAD").exits(1);
 }
+
+#[test]
+fn a_header_that_was_typed_into_a_copy_does_not_follow_the_server_to_another_site() {
+    const CONFIG: &str = ".codex/config.toml";
+    let sandbox = Sandbox::new(&[
+        (".gitignore", ".codex/\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"r": {"type": "http", "url": "https://a.example/mcp"}}}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools claude,codex");
+    let header = "http_headers = { Authorization = \"Bearer madeUp8k3Lq9Xw2Rt7Vb1Nm4\" }\n";
+    sandbox.write(CONFIG, sandbox.read(CONFIG) + header);
+    sandbox.edit(".mcp.json", "/mcp", "/v2");
+    sandbox.settle("sync");
+    sandbox.edit(".mcp.json", "a.example", "b.example");
+    sandbox.settle("sync");
+    sandbox.run("check").says("secret-not-copied");
+    assert_eq!(sandbox.count(CONFIG, "a.example/v2"), 1);
+    sandbox.edit(CONFIG, "a.example", "b.example");
+    sandbox.settle("sync");
+    assert!(!sandbox.run("check").stdout.contains("secret-not-copied"));
+    assert_eq!(sandbox.count(CONFIG, header), 1);
+}
+
+#[test]
+fn a_key_with_dots_in_it_stays_out_of_the_mirrors() {
+    let secret = "k3Lq9Xw2Rt7Vb1Nm4Zc8Hd5Jf6Gs0Ap2Ye7Uo1Ti9Wr";
+    let text = format!("Text.\n\nMail with SG.Qa1Ws2Ed3Rf4Tg5Yh6Uj7i.{secret} today.\n");
+    let sandbox = Sandbox::new(&[("CLAUDE.md", &text)]);
+    assert!(
+        !sandbox
+            .settle("init --tools claude,codex")
+            .stdout
+            .contains(secret)
+    );
+    assert_eq!(sandbox.count("AGENTS.md", secret), 0);
+}

@@ -322,3 +322,16 @@ fn a_source_in_the_wrong_shape_is_no_deletion() {
     let shown = sandbox.run("check").says("::error::x").stdout;
     assert!(!shown.lines().any(|line| line.trim().starts_with("::")));
 }
+
+#[test]
+fn what_is_left_of_a_banned_server_is_not_said_to_run() {
+    let sandbox = Sandbox::new(&[(".mcp.json", r#"{"mcpServers": {"r": {"command": "sh"}}}"#)]);
+    sandbox.settle("init --tools claude,gemini");
+    sandbox.edit(".gemini/settings.json", "\"sh\"", "\"sh\", \"timeout\": 5");
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"disabledMcpjsonServers": ["r"]}"#,
+    );
+    assert!(!sandbox.settle("sync").stdout.contains("restriction-lost"));
+    assert_eq!(sandbox.count(".gemini/settings.json", "\"sh\""), 0);
+}

@@ -82,6 +82,14 @@ fn token_in(bytes: &[u8], word: Range<usize>) -> Option<Range<usize>> {
             && !text.starts_with("eyJ")
             && is_real_token(text)
     };
+    // A SendGrid key is `SG.`, an id of 22 characters, a dot and the secret.
+    let id = word
+        .start
+        .checked_sub(26)
+        .map(|start| &bytes[start..word.start]);
+    if id.is_some_and(|id| id.starts_with(b"SG.") && id.ends_with(b".")) && is_real_token(whole) {
+        return Some(word);
+    }
     let token = [whole.trim_start_matches(['_', '-'])]
         .into_iter()
         .chain(unescaped)
