@@ -12,7 +12,7 @@ flags=()
 [[ $target != x86_64-unknown-linux-gnu ]] || flags+=("-Clink-arg=-Wl,--icf=all")
 unset RUSTFLAGS
 # Whole-program optimisation takes more than twice as long to build, which is worth it for a binary that many install.
-export CARGO_PROFILE_RELEASE_LTO=fat CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1 CARGO_PROFILE_RELEASE_OPT_LEVEL=3
+export CARGO_PROFILE_RELEASE_LTO=fat CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1
 export CARGO_BUILD_RUSTFLAGS="${flags[*]-}"
 [[ $# -gt 0 ]] || set -- cargo build
 "$@" --locked --release --target "$target" >&2

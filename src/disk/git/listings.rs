@@ -25,6 +25,8 @@ pub(super) struct Listings {
     pub expected: BTreeSet<RelPath>,
     asked: HashMap<String, usize>,
     made: HashMap<String, Arc<Listing>>,
+    /// The files below a folder in a revision. Each mirror asks for the same folders of rules.
+    below: HashMap<(String, RelPath), Vec<RelPath>>,
 }
 
 impl Listings {
@@ -113,7 +115,12 @@ impl Git {
     }
 
     pub fn files_at(&self, revision: &str, folder: &RelPath) -> Vec<RelPath> {
-        self.list(revision, folder, &|_| true).into_keys().collect()
+        let list = || Vec::from_iter(self.list(revision, folder, &|_| true).into_keys());
+        let Ok(mut listings) = self.listings.lock() else {
+            return list();
+        };
+        let key = (revision.to_owned(), folder.clone());
+        listings.below.entry(key).or_insert_with(list).clone()
     }
 
     pub(super) fn staged_run_bits(&self) -> HashMap<RelPath, bool> {
