@@ -238,6 +238,31 @@ fn unwrap(command: Simple, depth: usize, found: &mut Vec<Simple>) {
     }
 }
 
+/// Replaces each `word` in a script. `spell` is given the quote that is open there.
+pub fn replace_by_quote(
+    script: &str,
+    word: &str,
+    mut spell: impl FnMut(Option<char>) -> String,
+) -> String {
+    let (mut quote, mut result) = (None, String::new());
+    for (index, piece) in script.split(word).enumerate() {
+        if index > 0 {
+            result += &spell(quote);
+        }
+        let mut characters = piece.chars();
+        while let Some(c) = characters.next() {
+            match (c, quote) {
+                ('\\', None | Some('"')) => _ = characters.next(),
+                ('"' | '\'', None) => quote = Some(c),
+                _ if quote == Some(c) => quote = None,
+                _ => {}
+            }
+        }
+        result += piece;
+    }
+    result
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,23 +1,20 @@
 //! Deciding whether an entry is available in a host, judged by the files that the host would read now.
 
+mod rules;
+mod servers;
+
 use super::listing::{Reason, Unavailable, because};
 use crate::catalog::policy::{Policy, is_off};
 use crate::catalog::servers::convert;
 use crate::catalog::verdicts::rejection;
 use crate::catalog::{Body, Entry, place_of};
 use crate::catalog::{launch, server_secrets::doubtful_value};
-use crate::document::blocks::{self, Markdown};
-use crate::document::json::members;
-use crate::hosts::context::{Context, Start};
-use crate::hosts::{ConfigFile, Host, Rejection, settings_of};
-use crate::model::{
-    Callers, Definition, Kind, Origin, Part, Problem, Provenance, RelPath, Rule, Target, Trigger,
-};
+use crate::hosts::{ConfigFile, Host, Rejection};
+use crate::model::{Callers, Definition, Kind, Origin, Problem, Provenance, RelPath};
 use crate::produce::entries::model;
 use crate::produce::entries::translate;
 use crate::project::Inputs;
 use crate::text::front_matter::Page;
-use crate::text::{normalized_text, splice};
 use serde_json::Value;
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -34,23 +31,6 @@ pub struct Reader<'a> {
     /// The instruction text that the host loads at startup.
     instructions: OnceCell<String>,
     stopped_by: OnceCell<Option<(RelPath, Problem)>>,
-}
-
-/// Returns a rule's text without its `unshared` blocks, which a mirror leaves out.
-fn shared_text(text: &str) -> String {
-    let Ok(document) = Markdown::parse(text.to_owned()) else {
-        return text.to_owned();
-    };
-    let blocks = document
-        .blocks
-        .iter()
-        .filter(|block| block.kind == blocks::Kind::Unshared);
-    splice(
-        text,
-        blocks
-            .map(|block| (block.range.clone(), String::new()))
-            .collect(),
-    )
 }
 
 impl<'a> Reader<'a> {
@@ -171,97 +151,6 @@ impl<'a> Reader<'a> {
         )
     }
 
-    fn read_server_files(&self) -> Vec<(RelPath, Value, Option<String>)> {
-        let (inputs, facts) = (self.inputs, self.host.facts());
-        let hosts = &inputs.project.world.hosts;
-        let lenders = hosts.iter().filter(|other| {
-            other.facts().id != facts.id && facts.reads_from(other.facts(), Kind::Mcp)
-        });
-        let all = facts
-            .settings
-            .iter()
-            .chain(lenders.filter_map(|other| other.facts().settings.as_ref()));
-        let read = |file: &&str| {
-            let path = Some(RelPath::from_trusted(file))
-                .filter(|path| self.host.overlooks(path).is_none())?;
-            let content = inputs.draft.get(&path)?;
-            let data = inputs
-                .document(&path)
-                .ok()
-                .flatten()
-                .map_or(Value::Null, |(_, document)| document.data);
-            let file = facts
-                .configs
-                .project
-                .contains(file)
-                .then(|| ConfigFile::alone(path.as_str(), inputs.root, &content.bytes));
-            let refusal = file.and_then(|file| Some(file.refusal(self.host)?.cause));
-            let is_borrowed = facts
-                .settings
-                .is_none_or(|own| !own.files.contains(&path.as_str()));
-            let skipped = self
-                .host
-                .skips_settings(&normalized_text(&content.bytes))
-                .filter(|_| is_borrowed)
-                .map(str::to_owned);
-            Some((
-                path.clone(),
-                data[settings_of(hosts, &path)?.1.servers_key?].clone(),
-                refusal.or(skipped),
-            ))
-        };
-        let files = Vec::from_iter(all.flat_map(|settings| settings.files).filter_map(read));
-        if files.is_empty() {
-            facts
-                .fallback_settings
-                .iter()
-                .flat_map(|settings| settings.files)
-                .filter_map(read)
-                .collect()
-        } else {
-            files
-        }
-    }
-
-    /// Returns whether the server is unavailable, and why. The outer `None` means that no file which the host reads has
-    /// a server of that name.
-    fn server(&self, entry: &Entry) -> Option<Option<Unavailable>> {
-        let (name, facts) = (&entry.name, self.host.facts());
-        let files = self.server_files.get_or_init(|| self.read_server_files());
-        let (path, servers, refusal) = files
-            .iter()
-            .find(|(_, servers, _)| servers.get(name).is_some())?;
-        let written = &servers[name];
-        let is_this_one = *path == entry.path
-            || self
-                .inputs
-                .is_output(&Target::new(path, Part::Server(name.clone())));
-        // Tests with the main hosts show that those without an on/off key ignore `enabled` and `disabled`.
-        let has_a_switch = facts
-            .settings
-            .is_some_and(|settings| settings.server_switch.is_some())
-            || !facts.is_main;
-        let as_read: Value = members(written)
-            .filter(|(key, _)| has_a_switch || !["enabled", "disabled"].contains(&key.as_str()))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
-        Some(
-            match refusal
-                .clone()
-                .or_else(|| self.host.rejects_server(name, written))
-            {
-                Some(cause) => because(Reason::Broken, cause),
-                None if is_off(&self.policy.server_limits(name, &as_read))
-                    && !self.policy.reopens(name) =>
-                {
-                    self.switched_off()
-                }
-                None if !is_this_one => because(Reason::Shadowed, format!("by {path}")),
-                None => None,
-            },
-        )
-    }
-
     fn translations_of(&self, source: &RelPath) -> &[&'a RelPath] {
         let index = || {
             let mut index = HashMap::<_, Vec<_>>::new();
@@ -354,48 +243,6 @@ impl<'a> Reader<'a> {
                 None => None,
             },
         )
-    }
-
-    fn instructions(&self) -> &str {
-        let load = || {
-            let env = Some(&self.inputs.project.world.env)
-                .filter(|_| self.inputs.root == crate::model::Root::Home);
-            let mut context = Context::new(Start {
-                files: &self.inputs.draft,
-                folder: RelPath::ROOT,
-                repository: Some(RelPath::ROOT),
-                ceiling: RelPath::ROOT,
-                env,
-            });
-            self.host.load(&mut context);
-            let texts = context
-                .files
-                .iter()
-                .map(|file| normalized_text(&file.bytes[..file.loaded_bytes]).into_owned());
-            texts.collect()
-        };
-        self.instructions.get_or_init(load)
-    }
-
-    /// Whether the host's instructions contain the rule's text, or refer to its file.
-    fn is_told_of(&self, entry: &Entry, rule: &Rule) -> bool {
-        // At home, a host with a folder of rules gets them only there.
-        if self.inputs.root == crate::model::Root::Home && self.host.facts().takes(Kind::Rule) {
-            return false;
-        }
-        let text = self.instructions();
-        // A mirror rewrites links and imports and drops comments, so lines with those cannot be compared.
-        let is_kept = |line: &&str| {
-            !line.contains(['@', '<']) && !line.contains("](") && !line.contains("]:")
-        };
-        match rule.trigger {
-            Trigger::Always => shared_text(&rule.text)
-                .lines()
-                .filter(is_kept)
-                .max_by_key(|line| line.len())
-                .is_none_or(|line| text.contains(line.trim())),
-            _ => text.contains(&self.inputs.project.tree.show(&entry.path)),
-        }
     }
 
     /// Returns the subagent's model, as stated in the file that this host reads.

@@ -240,26 +240,11 @@ pub fn find(
 
 /// Replaces the plugin's root variable with `place` in double quotes, since a project's path may have spaces.
 fn with_quoted_root(command: &str, place: &str) -> String {
-    let (mut quote, mut result) = (None, String::new());
-    for (index, piece) in command.split(ROOT).enumerate() {
-        match quote {
-            _ if index == 0 => {}
-            Some('"') => result += place,
-            Some(_) => result += &format!("'\"{place}\"'"),
-            None => result += &format!("\"{place}\""),
-        }
-        let mut characters = piece.chars();
-        while let Some(c) = characters.next() {
-            match (c, quote) {
-                ('\\', None | Some('"')) => _ = characters.next(),
-                ('"' | '\'', None) => quote = Some(c),
-                _ if quote == Some(c) => quote = None,
-                _ => {}
-            }
-        }
-        result += piece;
-    }
-    result
+    crate::guards::shell::replace_by_quote(command, ROOT, |quote| match quote {
+        Some('"') => place.to_owned(),
+        Some(_) => format!("'\"{place}\"'"),
+        None => format!("\"{place}\""),
+    })
 }
 
 /// Rewrites the hooks to run from `folder` in a project. Once that folder is removed, they do nothing.

@@ -9,6 +9,7 @@ mod references;
 mod sharing;
 mod skills;
 pub mod stale;
+mod unread;
 
 pub use entries::entries;
 pub use fallback::fallback;

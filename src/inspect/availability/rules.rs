@@ -1,0 +1,69 @@
+//! Whether a rule reaches a host through the instructions that it loads at startup.
+
+use super::Reader;
+use crate::catalog::Entry;
+use crate::document::blocks::{self, Markdown};
+use crate::hosts::context::{Context, Start};
+use crate::model::{Kind, RelPath, Rule, Trigger};
+use crate::text::{normalized_text, splice};
+
+/// Returns a rule's text without its `unshared` blocks, which a mirror leaves out.
+fn shared_text(text: &str) -> String {
+    let Ok(document) = Markdown::parse(text.to_owned()) else {
+        return text.to_owned();
+    };
+    let blocks = document
+        .blocks
+        .iter()
+        .filter(|block| block.kind == blocks::Kind::Unshared);
+    splice(
+        text,
+        blocks
+            .map(|block| (block.range.clone(), String::new()))
+            .collect(),
+    )
+}
+
+impl Reader<'_> {
+    fn instructions(&self) -> &str {
+        let load = || {
+            let env = Some(&self.inputs.project.world.env)
+                .filter(|_| self.inputs.root == crate::model::Root::Home);
+            let mut context = Context::new(Start {
+                files: &self.inputs.draft,
+                folder: RelPath::ROOT,
+                repository: Some(RelPath::ROOT),
+                ceiling: RelPath::ROOT,
+                env,
+            });
+            self.host.load(&mut context);
+            let texts = context
+                .files
+                .iter()
+                .map(|file| normalized_text(&file.bytes[..file.loaded_bytes]).into_owned());
+            texts.collect()
+        };
+        self.instructions.get_or_init(load)
+    }
+
+    /// Whether the host's instructions contain the rule's text, or refer to its file.
+    pub(super) fn is_told_of(&self, entry: &Entry, rule: &Rule) -> bool {
+        // At home, a host with a folder of rules gets them only there.
+        if self.inputs.root == crate::model::Root::Home && self.host.facts().takes(Kind::Rule) {
+            return false;
+        }
+        let text = self.instructions();
+        // A mirror rewrites links and imports and drops comments, so lines with those cannot be compared.
+        let is_kept = |line: &&str| {
+            !line.contains(['@', '<']) && !line.contains("](") && !line.contains("]:")
+        };
+        match rule.trigger {
+            Trigger::Always => shared_text(&rule.text)
+                .lines()
+                .filter(is_kept)
+                .max_by_key(|line| line.len())
+                .is_none_or(|line| text.contains(line.trim())),
+            _ => text.contains(&self.inputs.project.tree.show(&entry.path)),
+        }
+    }
+}

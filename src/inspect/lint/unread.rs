@@ -1,0 +1,265 @@
+//! Files that a host loads from places where agentlay does not look for entries, such as subfolders and plugins.
+
+use crate::catalog::{self};
+use crate::disk::Node;
+use crate::hosts::custom::HOST_FILES;
+use crate::hosts::{BASELINE_SKILLS, Host};
+use crate::inspect::{and_more, others};
+use crate::model::CONFIG_PATH;
+use crate::model::{Code, Finding, Kind, RelPath};
+use crate::project::Inputs;
+
+/// The instructions and entries of a less common host that agentlay does not read.
+fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
+    let facts = host.facts();
+    if others(inputs, facts.id).next().is_none() {
+        return Vec::new();
+    }
+    let files_at = |name: &str| {
+        let path = RelPath::from_trusted(name);
+        let mut files = match inputs.draft.node(&path) {
+            Some(Node::File) => vec![path],
+            Some(Node::Folder) => inputs.files().files_below(&path).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        files.retain(|file| {
+            !inputs.is_excluded(file) && !inputs.is_private(file) && !inputs.is_derived(file)
+        });
+        files
+    };
+    let note = |files: Vec<RelPath>, what: &str, fix: String| {
+        let message = format!(
+            "only {} gets the {what} in {}{}",
+            facts.name,
+            files.first()?,
+            and_more(files.len())
+        );
+        Some(Finding::new(Code::NotShared, files.first()?, message, fix))
+    };
+    let mut texts = Vec::from_iter(
+        facts
+            .instructions
+            .unshared
+            .iter()
+            .flat_map(|name| files_at(name)),
+    );
+    texts.retain(|file| {
+        catalog::place_of(&inputs.project.world.hosts, file).is_none()
+            && facts
+                .skills
+                .folders
+                .iter()
+                .all(|folder| file.inside(folder).is_none())
+    });
+    let mut notes = Vec::from_iter(note(
+        texts,
+        "text",
+        "move it into the instructions, or into a rule".into(),
+    ));
+    if let Some(entries) = facts.subagents.filter(|_| facts.code.is_none()) {
+        let mut files = files_at(entries.folder);
+        files.retain(|file| matches!(file.extension(), Some("json" | "toml" | "yaml" | "yml")));
+        notes.extend(note(
+            files,
+            "subagent",
+            format!("write it as a .{} file", entries.extension),
+        ));
+    }
+    notes
+}
+
+/// Reports entries in subfolders, since only those at the root are shared. `folders` lists the folders that have any
+/// host's files.
+fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<Finding> {
+    let facts = host.facts();
+    if !(inputs.is_source(host) || inputs.is_chosen(host))
+        || others(inputs, facts.id).next().is_none()
+    {
+        return Vec::new();
+    }
+    let mut homes = Vec::from_iter(
+        Kind::ALL
+            .into_iter()
+            .filter_map(|kind| Some((kind, facts.entry_folder(kind)?.folder))),
+    );
+    homes.extend(
+        facts
+            .own_skill_folders()
+            .map(|folder| (Kind::Skill, folder)),
+    );
+    homes.extend(
+        facts
+            .settings
+            .iter()
+            .flat_map(|settings| settings.files)
+            .filter(|file| file.contains("mcp"))
+            .map(|file| (Kind::Mcp, *file)),
+    );
+    let note = |place: &RelPath, (kind, home): (Kind, &str)| {
+        let path = place.child(home);
+        let is_own = |file: &RelPath| !inputs.is_excluded(file) && !inputs.is_private(file);
+        // A link to the root's own folder, or to the neutral one, brings nothing new.
+        let has_one = !inputs.draft.is_link(&path)
+            && (inputs.draft.is_file(&path) && is_own(&path)
+                || inputs.files().files_below(&path).ok()?.iter().any(is_own));
+        let (what, fix) = match kind {
+            Kind::Rule => (
+                "rules".into(),
+                format!("move them to the root's {home}, each for the paths `{place}/**`"),
+            ),
+            Kind::Mcp => ("servers".into(), format!("move them to the root's {home}")),
+            _ => (
+                format!("{}s", kind.name()),
+                format!("move them to the root's {home}"),
+            ),
+        };
+        let message = format!(
+            "only {} gets the {what} in a subfolder's {home}",
+            facts.name
+        );
+        has_one.then(|| Finding::new(Code::NotShared, &path, message, fix))
+    };
+    let in_folder = |place: &RelPath| {
+        let listing = inputs.draft.list(place).unwrap_or_default();
+        let is_there = |(_, home): &&(Kind, &str)| {
+            listing
+                .iter()
+                .any(|(name, _)| name.starts_with('.') && home.split('/').next() == Some(name))
+        };
+        Vec::from_iter(
+            homes
+                .iter()
+                .filter(is_there)
+                .filter_map(|home| note(place, *home)),
+        )
+    };
+    folders
+        .iter()
+        .filter(|folder| !folder.is_root())
+        .flat_map(in_folder)
+        .collect()
+}
+
+/// Reports the neutral skills in subfolders, if a chosen host has skills only through copies of the root's.
+fn neutral_skills_in_subfolders(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
+    let mut chosen = inputs.chosen.iter().map(|host| host.facts());
+    let Some(lacking) = chosen.find(|facts| facts.skill_copies().is_some()) else {
+        return Vec::new();
+    };
+    let note = |folder: &RelPath| {
+        let listing = inputs.draft.list(folder).ok()?;
+        listing
+            .iter()
+            .find(|(name, _)| BASELINE_SKILLS.split('/').next() == Some(name))?;
+        let path = folder.child(BASELINE_SKILLS);
+        let is_own = |file: &RelPath| !inputs.is_excluded(file) && !inputs.is_private(file);
+        let has_one = !inputs.draft.is_link(&path)
+            && inputs.files().files_below(&path).ok()?.iter().any(is_own);
+        let message = format!(
+            "{} does not get the skills in a subfolder's {BASELINE_SKILLS}",
+            lacking.name
+        );
+        has_one.then(|| {
+            Finding::new(
+                Code::NotShared,
+                &path,
+                message,
+                format!("move them to the root's {BASELINE_SKILLS}"),
+            )
+        })
+    };
+    folders
+        .iter()
+        .filter(|folder| !folder.is_root())
+        .filter_map(note)
+        .collect()
+}
+
+/// Reports a custom host that only this machine defines. Teammates could not load a config that names it.
+fn only_on_this_machine(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
+    let facts = host.facts();
+    let file = RelPath::from_trusted(HOST_FILES).child(&format!("{}.toml", facts.id));
+    if !facts.is_custom
+        || inputs.config.local
+        || inputs.draft.is_file(&file) && !inputs.is_private(&file)
+    {
+        return None;
+    }
+    let message = format!(
+        "only this machine has the host file of {}, so agentlay will stop for your teammates and in CI",
+        facts.name
+    );
+    Some(Finding::new(
+        Code::NotShared,
+        CONFIG_PATH,
+        message,
+        format!("commit that file as {file}, or use `agentlay init --local`"),
+    ))
+}
+
+/// Reports the plugins in a host's skill folders.
+fn plugins(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
+    let facts = host.facts();
+    let Some(manifest) = facts
+        .skills
+        .plugin_manifest
+        .filter(|_| others(inputs, facts.id).next().is_some())
+    else {
+        return Vec::new();
+    };
+    let roots = facts.own_skill_folders().map(RelPath::from_trusted);
+    let folders = roots.flat_map(|root| {
+        Vec::from_iter(
+            inputs
+                .draft
+                .list(&root)
+                .unwrap_or_default()
+                .iter()
+                .map(|(name, _)| root.child(name)),
+        )
+    });
+    let has_manifest = |folder: &RelPath| {
+        let listing = inputs.draft.list(folder).unwrap_or_default();
+        listing
+            .iter()
+            .any(|(name, _)| manifest.split('/').next() == Some(name))
+            && !inputs.is_excluded(folder)
+    };
+    let note = |folder: RelPath| {
+        let message = format!(
+            "only {} gets all of the plugin \"{}\"",
+            facts.name,
+            folder.name()
+        );
+        Finding::new(
+            Code::NotShared,
+            &folder,
+            message,
+            "move the skills that other hosts need into folders of their own",
+        )
+    };
+    folders.filter(has_manifest).map(note).collect()
+}
+
+/// Reports each such file in a project. `folders` lists the folders that have any host's files.
+pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    findings.extend(
+        inputs
+            .project
+            .world
+            .hosts
+            .iter()
+            .flat_map(|host| in_subfolders(inputs, *host, folders)),
+    );
+    findings.extend(neutral_skills_in_subfolders(inputs, folders));
+    findings.extend(inputs.sources().flat_map(|host| plugins(inputs, host)));
+    let in_use = inputs.project.world.hosts.iter().filter(|host| {
+        !host.facts().is_main && (inputs.is_chosen(**host) || inputs.is_source(**host))
+    });
+    for host in in_use {
+        findings.extend(not_read(inputs, *host));
+        findings.extend(only_on_this_machine(inputs, *host));
+    }
+    findings
+}
