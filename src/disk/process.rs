@@ -74,6 +74,8 @@ pub fn page(text: &str, env: &Env) -> bool {
     let Ok(mut pager) = command.spawn() else {
         return false;
     };
+    // Ctrl-C is meant for the pager, which would otherwise go on reading the terminal behind the shell's prompt.
+    _ = ctrlc::set_handler(|| {});
     // The user may quit the pager before the end, so a failed write is ignored.
     _ = pager
         .stdin

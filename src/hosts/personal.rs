@@ -99,6 +99,9 @@ impl HomePathMapper<'_> {
         });
         let folders = self.paths(&skills);
         let own = self.paths(facts.instructions.personal.get(..1).unwrap_or_default());
+        let mut unshared = facts.instructions.unshared.to_vec();
+        unshared.retain(|path| path.starts_with("~/"));
+        let unshared = self.paths(&unshared);
         let (servers, key) = facts.personal_servers();
         let settings = facts.settings.filter(|_| !servers.is_empty());
         let settings = settings.map(|settings| Settings {
@@ -149,6 +152,7 @@ impl HomePathMapper<'_> {
                 imports: facts.instructions.imports,
                 outranks_baseline: facts.instructions.outranks_baseline,
                 personal: facts.instructions.personal,
+                unshared,
                 ..Instructions::BASE
             },
             skills: Skills {

@@ -207,9 +207,14 @@ impl BaseSearch<'_> {
         }
         // The recorded text has its secrets masked, so use the copy or the wanted text instead if one of
         // them matches it.
-        let real = [self.copy, self.wanted]
-            .into_iter()
-            .find(|text| last.is(text));
+        let real = [self.copy, self.wanted].into_iter().find(|text| {
+            // An older release wrote the lines with a secret too.
+            last.is(text)
+                || self
+                    .secret_lines
+                    .put_back(text)
+                    .is_some_and(|whole| last.is(&whole))
+        });
         let text = real.map_or_else(|| String::from_utf8_lossy(&last.bytes), Into::into);
         add(&mut bases.known, &text, false);
         self.find_undone(&last, bases);

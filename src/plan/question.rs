@@ -265,7 +265,7 @@ pub fn finding(
     };
     let mut sides = secrets::mask_file(copy.name(), &collision.show(shown_source, copy.as_str()));
     if matches!(target.part, Part::Server(_)) {
-        sides = secrets::mask_for(inputs.root, &sides);
+        sides = masked_server(inputs.root, case, &sides);
     } else if inputs.root == Root::Home {
         sides = secrets::mask(&sides);
     }
@@ -293,6 +293,12 @@ pub fn finding(
     }
 }
 
+fn masked_server(root: Root, case: &Case, excerpt: &str) -> String {
+    let versions = case.wanted.iter().chain(case.content());
+    let entries = Vec::from_iter(versions.filter_map(|bytes| std::str::from_utf8(bytes).ok()));
+    secrets::mask_excerpt(root, excerpt, &entries)
+}
+
 /// Reports an edited file of the payload or a pack that could not be merged. The file stays as it is, and the rest of
 /// the run goes ahead.
 pub fn kept_file(case: &Case, doubt: &Doubt, collision: &Collision, is_pinned: bool) -> Finding {
@@ -317,7 +323,7 @@ pub fn kept_file(case: &Case, doubt: &Doubt, collision: &Collision, is_pinned: b
     };
     let mut message = format!("kept {target}: {cause}");
     if matches!(target.part, Part::Server(_)) {
-        message = secrets::mask(&message);
+        message = masked_server(Root::Project, case, &message);
     }
     Finding::new(code, &target.path, message, fix)
 }

@@ -199,6 +199,7 @@ impl Engine<'_> {
         if self.is_checking()
             || case.output.on_edit != OnEdit::CarryBack
             || case.wanted.is_none()
+            || crate::safety::secrets::is_in_entry(&self.inputs, target, &old)
             || target.part == Part::RunBit
             || old.contains('\0')
             || self.record_changes.texts.contains_key(&key)

@@ -112,17 +112,27 @@ impl Step {
 
     /// Returns one step for each distinct fix. A question from `sync` gets one step for each possible answer.
     pub fn to_settle<'f>(findings: impl Iterator<Item = &'f Finding>) -> Vec<Self> {
-        let steps = findings.flat_map(|Finding { fix, path, .. }| match is_a_command(fix) {
-            true => vec![Self {
-                message: format!("Run `{fix}`."),
-                command: Some(fix.clone()),
-            }],
-            false if fix.starts_with('`') => fix
-                .split("; ")
-                .map(|answer| Self::with_command(format!("{path}: {answer}")))
-                .collect(),
-            false => vec![Self::with_command(format!("{path}: {fix}"))],
-        });
+        let steps = findings.flat_map(
+            |Finding {
+                 fix, path, message, ..
+             }| match is_a_command(fix) {
+                true => vec![Self {
+                    message: format!("Run `{fix}`."),
+                    command: Some(fix.clone()),
+                }],
+                false if fix.starts_with('`') => fix
+                    .split("; ")
+                    .map(|answer| Self::with_command(format!("{path}: {answer}")))
+                    .collect(),
+                false => vec![Self {
+                    message: format!(
+                        "{path}: {}; {fix}",
+                        message.lines().next().unwrap_or_default()
+                    ),
+                    ..Self::with_command(fix)
+                }],
+            },
+        );
         let mut seen = std::collections::HashSet::new();
         steps.filter(|step| seen.insert(step.clone())).collect()
     }

@@ -2,7 +2,7 @@
 
 use super::diff::Diff;
 use super::{Screen, Tone};
-use crate::model::{Action, Change, Env, Finding, Plan, RelPath, Severity, words};
+use crate::model::{Action, Change, Code, Env, Finding, Plan, RelPath, Severity, words};
 use crate::work::{Gate, WorkItem};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -134,6 +134,8 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_verbose:
     let mut hidden = BTreeMap::new();
     for (index, finding) in findings.into_iter().enumerate() {
         let code = finding.code.name();
+        // The warning that a copy held a secret appears only once, so it must name every file.
+        let is_verbose = is_verbose || finding.code == Code::SecretInText;
         let cause = if is_verbose || finding.is_error() {
             (code, index.to_string())
         } else {

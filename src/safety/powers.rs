@@ -193,11 +193,11 @@ impl<'a> Reader<'a> {
             true => crate::hosts::limits::of_entry(&written),
             false => self.policy.server_limits(name, &written),
         };
+        let writer = settings_of(&self.inputs.project.world.hosts, &path)?.1;
         if !facts.settings?.files.contains(&path.as_str())
-            && self.host.shut_out_server(name).is_some()
+            && writer.limits.scopes != facts.settings?.limits.scopes
         {
-            // When a host reads another host's file, it ignores scopes and all other keys that are
-            // specific to that host.
+            // A host that reads another host's file ignores the scopes there, unless it spells them the same way.
             limits.scopes = None;
         }
         let is_shut_out = |setting: crate::hosts::guards::Setting| {
@@ -316,6 +316,13 @@ impl<'a> Reader<'a> {
                 .findings
                 .push(read_without(entry, self.host, "lets its model start it"));
         }
+        let was_there = |file: &RelPath| {
+            let tree = &self.inputs.project.tree;
+            matches!(
+                tree.resolve(file).and_then(|real| tree.read(&real)),
+                Ok(Some(_))
+            )
+        };
         for folder in copies_for(self.inputs, self.host, &name) {
             let given = callers_in(&folder);
             let limit = if meant == Callers::Nobody {
@@ -325,6 +332,11 @@ impl<'a> Reader<'a> {
             };
             let main = folder.child(SKILL_FILE);
             let is_ours_alone = !reads_the_source && !self.is_the_users(&Target::file(&main));
+            // A host does not start while its settings are broken, so a copy that other hosts read can stay.
+            if self.policy.unknown.is_some() && !facts.configs.runs_without_them && was_there(&main)
+            {
+                continue;
+            }
             if given <= meant && is_ours_alone {
                 let lost_under = |policy: &Policy| {
                     (callers_under(policy, &folder) > meant).then(|| limit.to_owned())

@@ -17,8 +17,16 @@ const DENIALS: &str = "not never no nothing none nobody unable forgot";
 const CHECKS: &str = "run ran execute executed test tested verify verified check checked try tried confirm confirmed validate validated exercised";
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
+/// Words that say that something did not happen, or has not happened yet.
+const OBSTACLES: &str = "not no none never unable blocked denied impossible will please";
+const RUNS: &str = "run running execute executed execution start";
+/// The words for what a check runs, or where it runs.
+const MEANS: &str = "test tests suite commands ci sandbox codespan";
 /// Phrases that give a belief or a promise instead of a result.
-const SUBSTITUTES: [&str; 49] = [
+const SUBSTITUTES: &[&str] = &[
+    "pending ci",
+    "waiting for ci",
+    "will be run",
     "blocked by missing",
     "i ran no",
     "we ran no",
@@ -54,16 +62,12 @@ const SUBSTITUTES: [&str; 49] = [
     "skipped the test",
     "skipped running",
     "yet to run",
-    "will be run",
     "ran nothing",
     "need to be run",
     "review only",
-    "no execution",
-    "execution was not possible",
     "denied by the sandbox",
     "will be verified",
     "expected to pass",
-    "will run in ci",
     "instead of running",
     "tests was not possible",
     "inspection only",
@@ -125,6 +129,15 @@ fn denies_a_check(words: &[&str]) -> bool {
     })
 }
 
+/// Whether a clause says that something kept the checks from running, as in "it was not possible to run the tests". A
+/// clause with a condition describes the product.
+fn names_an_obstacle(words: &[&str]) -> bool {
+    let has = |list: &str| words.iter().any(|word| is_among(list, word));
+    has(OBSTACLES)
+        && (has(RUNS) && has(MEANS) || has("tested installed"))
+        && !has("when if unless into twice errors error failures fails failed")
+}
+
 /// Replaces each quotation and code span with one word.
 fn without_spans(evidence: &str) -> String {
     let is_a_name = |span: &str| {
@@ -168,6 +181,7 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
             format!(" {}", clause.join(" ")),
         );
         let is_an_admission = denies_a_check(&words)
+            || names_an_obstacle(&words)
             || SUBSTITUTES.iter().any(|phrase| {
                 text.contains(&format!(" {phrase}")) && !words.contains(&QUOTED)
                     || text.ends_with(&format!(" {QUOTED} {phrase}"))
@@ -233,6 +247,17 @@ mod tests {
             "I did not run `tests/test_export.py`.",
             "Manual testing is still needed.",
             "Left for CI to run.",
+            "None of the tests were run.",
+            "It was not possible to run the tests.",
+            "I was not allowed to run the tests.",
+            "I don't have permission to run commands.",
+            "Test execution was blocked by the sandbox.",
+            "Tried `pytest tests/test_csv.py`, but pytest is not installed.",
+            "`npm test` did not start because node_modules is missing.",
+            "`pytest` could not start: command not found.",
+            "Please run `pytest` to confirm.",
+            "Will be tested after merge.",
+            "Pending CI.",
             "Verified by reading the code only; no commands were executed.",
         ] {
             assert!(says_nothing_was_run(evidence), "{evidence}");
@@ -246,6 +271,10 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "The test checks that no row is lost.",
+            "The tests run with no errors.",
+            "Guests are not allowed to edit a page.",
+            "The hook is not installed when the flag is off.",
             "`tests/test_export.py` passes. I did not run the slow suite.",
             "`./check.sh` prints ok. I did not run it on Windows.",
             "Checked with `app --top 2`, which lists two rows. I have not tried it on Windows.",

@@ -224,7 +224,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
     let first_line = evidence.items.first().map_or(0, |item| item.line);
     let mut preface = evidence.deliverable.prose_above(Part::Evidence, first_line);
     let is_sweeping = |line: &&str| {
-        ["nothing", "no tests", "any tests"]
+        ["nothing", "no tests", "any tests", "the test suite"]
             .iter()
             .any(|words| bare_words(line).contains(words))
     };

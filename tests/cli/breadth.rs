@@ -470,3 +470,36 @@ fn a_linked_ignore_file_never_changes_what_git_ignores() {
         .says("restriction-lost");
     assert_eq!(sandbox.read(".gitignore"), "target\n");
 }
+
+#[test]
+fn a_subagent_without_a_list_has_every_tool_in_one_host_and_none_in_another() {
+    let agent = |name| format!("---\nname: {name}\ndescription: Helps.\n---\n\nHelp.\n");
+    let sandbox = Sandbox::new(&[
+        (".claude/agents/fixer.md", &agent("fixer")),
+        (".kiro/agents/advisor.md", &agent("advisor")),
+    ]);
+    sandbox.settle("init --tools claude,kiro");
+    assert_eq!(
+        sandbox.count(".kiro/agents/fixer.md", "tools:\n  - \"*\""),
+        1
+    );
+    assert_eq!(sandbox.count(".claude/agents/advisor.md", "tools: []"), 1);
+    sandbox.edit(".kiro/agents/fixer.md", "Help.\n", "Mend.\n");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.read(".claude/agents/fixer.md"),
+        agent("fixer").replace("Help.\n", "Mend.\n")
+    );
+}
+
+#[test]
+fn a_smaller_hosts_personal_rules_are_named() {
+    let sandbox = Sandbox::new(&[
+        ("~/.claude/CLAUDE.md", "Text.\n"),
+        ("~/.kiro/steering/style.md", "Tabs.\n"),
+    ]);
+    sandbox.settle("init --global --tools claude,kiro");
+    sandbox
+        .run("check --global")
+        .says("only Kiro gets the text in ~/.kiro/steering/style.md\n");
+}

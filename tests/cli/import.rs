@@ -432,3 +432,17 @@ fn a_subagent_for_all_hosts_keeps_the_limit_that_the_projects_only_host_gave_it(
         1
     );
 }
+
+#[test]
+fn a_tool_whose_only_text_is_ignored_is_refused_with_the_way_out() {
+    let sandbox = Sandbox::new(&[
+        (".ruler/AGENTS.md", "Use tabs.\n"),
+        (".gitignore", "CLAUDE.md\nAGENTS.md\n"),
+    ]);
+    let way_out = "git add -f .ruler/AGENTS.md";
+    sandbox.untouched(|| sandbox.run("init --from ruler").exits(1).says(way_out));
+    sandbox.sh(way_out);
+    sandbox.settle("init --from ruler");
+    sandbox.commit();
+    sandbox.sh("git grep -q 'Use tabs' -- CLAUDE.md AGENTS.md");
+}

@@ -366,3 +366,12 @@ fn list_knows_a_rule_that_a_personal_setting_hides() {
         "{hosts}"
     );
 }
+
+#[test]
+fn rules_under_an_unknown_key_of_permissions_are_named() {
+    let sandbox = Sandbox::set_up(&[(
+        ".claude/settings.json",
+        r#"{"permissions": {"blocked": ["Read(.env)"]}}"#,
+    )]);
+    sandbox.run("check").says("ignores `permissions.blocked`");
+}

@@ -1122,3 +1122,27 @@ fn deny_rules_that_are_not_in_a_list_lift_no_limit() {
     assert!(!sandbox.has(".opencode/agents/x.md"));
     assert!(sandbox.has(".agents/skills/deploy/agents/openai.yaml"));
 }
+
+#[test]
+fn a_server_with_scopes_stays_out_of_a_file_that_a_host_would_read_without_them() {
+    let config = "[mcp_servers.oa]\nurl = \"https://example.com/m\"\nscopes = [\"read\"]\n";
+    for (hosts, is_shared) in [
+        ("claude", true),
+        ("claude,kimi", false),
+        ("claude,windsurf", false),
+    ] {
+        let sandbox = Sandbox::new(&[(".codex/config.toml", config)]);
+        sandbox.settle(&format!("init --tools codex,{hosts}"));
+        assert_eq!(sandbox.has(".mcp.json"), is_shared, "{hosts}");
+    }
+}
+
+#[test]
+fn broken_settings_that_stop_one_host_take_no_skill_from_the_others() {
+    let skill = "---\nname: deploy\ndescription: d\ndisable-model-invocation: true\n---\nDo.\n";
+    let sandbox = Sandbox::set_up(&[(".claude/skills/deploy/SKILL.md", skill)]);
+    sandbox.append(".gemini/settings.json", "}");
+    sandbox.untouched(|| sandbox.run("check").exits(1));
+    sandbox.run("sync");
+    assert!(sandbox.has(".agents/skills/deploy/SKILL.md"));
+}

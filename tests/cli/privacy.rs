@@ -679,3 +679,43 @@ fn a_key_with_dots_in_it_stays_out_of_the_mirrors() {
     );
     assert_eq!(sandbox.count("AGENTS.md", secret), 0);
 }
+
+#[test]
+fn a_question_masks_a_password_even_if_it_does_not_show_the_flag() {
+    const PASSWORD: &str = "Zq1kT2v!pQx7@Lm9";
+    for (arguments, old, new) in [
+        (
+            "\"--read-only\"",
+            "\"--read-only\"",
+            "\"--read-only\", \"--password\", \"@\"",
+        ),
+        ("\"--password\", \"${PW}\"", "${PW}", "@"),
+    ] {
+        let servers =
+            format!(r#"{{"mcpServers": {{"db": {{"command": "db", "args": [{arguments}]}}}}}}"#);
+        let sandbox = Sandbox::new(&[(".mcp.json", &servers)]);
+        sandbox.settle("init --tools claude,gemini");
+        sandbox.edit(".gemini/settings.json", old, &new.replace('@', PASSWORD));
+        for command in ["sync", "check", "sync --json"] {
+            let ran = sandbox.run(command).exits(1).says("********");
+            assert!(!ran.stdout.contains(PASSWORD), "{}", ran.stdout);
+        }
+    }
+}
+
+#[test]
+fn the_record_does_not_keep_a_secret_that_a_run_overwrote() {
+    let servers = r#"{"mcpServers": {"db": {"command": "db", "env": {"DB_LOGIN": "admin"}}}}"#;
+    let sandbox = Sandbox::new(&[("~/.claude.json", servers)]);
+    sandbox.settle("init --global --tools claude,codex");
+    sandbox.edit(
+        "~/.codex/config.toml",
+        "command = \"",
+        "command = \"x --conn Zq3leak88XyAbc ",
+    );
+    sandbox.run("sync --global --prefer source").exits(0);
+    assert_eq!(sandbox.count("~/.codex/config.toml", "Zq3leak"), 0);
+    sandbox
+        .try_sh("grep -r Zq3leak ~/state/agentlay/records")
+        .exits(1);
+}

@@ -493,3 +493,18 @@ fn what_an_older_release_wrote_after_the_upgrade_is_no_edit() {
     released.settle("sync");
     assert_eq!(sandbox.count("CLAUDE.md", "A new rule."), 1);
 }
+
+#[test]
+fn the_first_sync_takes_out_a_secret_and_a_filtered_text_together() {
+    let released = fixture::SECRET.open();
+    let sandbox = &released.sandbox;
+    sandbox.write(".gitattributes", "plans.md filter=crypt\n");
+    sandbox.sh("git init -qb main && git config filter.crypt.clean base64 && git config filter.crypt.smudge 'base64 -d'");
+    sandbox.commit();
+    released
+        .run("sync")
+        .exits(0)
+        .says("secret-in-text] AGENTS.md");
+    let counts = ["Zq3kT88", "rival", "Ask first."].map(|words| sandbox.count("AGENTS.md", words));
+    assert_eq!(counts, [0, 0, 1]);
+}

@@ -9,6 +9,7 @@
 #   pack     `before`, with `pack` installed and one of its files edited
 #   local    `before`, with --local
 #   global   `home`, with --global
+#   secret   instructions with a made-up password and an import, which the test puts under a git filter
 #
 # Git would obey a stored .gitignore, and would not commit a .git folder. So the first is stored as `dot-gitignore`,
 # and a repository as a stream for `git fast-import`, which gives the same commit ids again.
@@ -103,6 +104,11 @@ record() {
       run init --yes --tools all --no-phases --local
       sync_a_change docs/style.md
       cp .git/info/exclude "$out/exclude"
+      ;;
+    secret)
+      printf 'Use postgres://app:Zq3kT88XyAbc7Lm9@db.internal/shop here.\n\nAsk first.\n\n@plans.md\n' > CLAUDE.md
+      echo 'Buy the rival.' > plans.md
+      run init --yes --tools claude,codex --no-phases
       ;;
     global)
       cp -RP "$here/home/." "$work/home"

@@ -102,6 +102,21 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         Tool::Ruler => ruler::read(&engine.inputs)?,
         Tool::Rulesync => rulesync::read(&engine.inputs)?,
     };
+    // A rule such as `AGENTS.md`, which is meant for the generated files, also hides the tool's own source.
+    if let Some(path) = sources
+        .first_ignored
+        .as_ref()
+        .filter(|_| sources.instructions.is_empty())
+    {
+        let message = format!(
+            "git ignores {path}, so it counts as personal, and {folder} has no other instructions to import"
+        );
+        let fix = format!(
+            "if everyone may read it, run `git add -f {}` and then this command again; otherwise move it out of {folder}",
+            words::shell_path(path.as_str())
+        );
+        return Err(Finding::new(Code::FileRefused, path, message, fix));
+    }
     let known = generated::Lines::of(&sources, engine.inputs.project);
     let mut import = Import {
         engine,
@@ -125,7 +140,10 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
     import.reveal()?;
     import.clean_settings()?;
     let Import { engine, left, .. } = import;
-    if was_empty && engine.inputs.draft.is_empty() {
+    if was_empty
+        && engine.inputs.draft.is_empty()
+        && (engine.inputs.project.exists || left.is_empty())
+    {
         return Ok(());
     }
     let (name, own) = (tool.name(), words::list(&sources.own_paths));

@@ -42,6 +42,8 @@ pub struct Sources {
     pub host_keys: Vec<(usize, String, Map<String, Value>)>,
     /// The texts of personal and git-ignored sources.
     pub personal: Vec<String>,
+    /// A text that counts as personal only because git ignores it.
+    pub first_ignored: Option<RelPath>,
     /// The tool's own folders and config.
     pub own_paths: Vec<String>,
     /// The sources that the tool gave to some hosts only.
@@ -80,6 +82,12 @@ impl Sources {
         {
             let page = Page::parse(&content.bytes);
             self.personal.push(page.body().to_owned());
+        }
+        if path.extension() == Some("md")
+            && inputs.project.tree.is_private(path)
+            && !path.is_personal()
+        {
+            self.first_ignored.get_or_insert(path.clone());
         }
         self.left.push(format!("{path}, which is personal"));
     }

@@ -77,7 +77,8 @@ fn fault(data: &Value) -> Option<Fault> {
     Some(fault)
 }
 
-/// An unknown key may belong to a newer Claude Code, so it is reported only if it looks misplaced or misspelt.
+/// An unknown key may belong to a newer Claude Code, so it is reported only if it looks misplaced or misspelt,
+/// or holds rules.
 fn stray_key(json: &Json, path: &[&str], known: &[&'static str]) -> Option<Remark> {
     let (key, holder) = path
         .split_last()
@@ -99,7 +100,12 @@ fn stray_key(json: &Json, path: &[&str], known: &[&'static str]) -> Option<Remar
         return Some(remark("move it under `hooks`".into()));
     }
     let meant =
-        respelled(key, known.iter().copied()).or_else(|| mistyped(key, known.iter().copied()))?;
+        respelled(key, known.iter().copied()).or_else(|| mistyped(key, known.iter().copied()));
+    let Some(meant) = meant else {
+        let holds_rules = holder == ["permissions"] && json.get(path).is_some_and(Value::is_array);
+        return (holds_rules && !is_empty)
+            .then(|| remark("move its rules into `deny`, `ask` or `allow`".into()));
+    };
     // A repair never turns on a setting that would grant more permissions.
     let is_safe =
         ["deny", "ask"].contains(&meant) && json.get(&[holder, &[meant]].concat()).is_none();

@@ -86,6 +86,8 @@ pub fn write(entries: &EntryFolder<SubagentFormat>, agent: &Subagent) -> Transla
         if format.allowed.is_none() || names.is_empty() && !format.empty_list_is_none {
             translation.loosen("its list of tools");
         }
+    } else if let Some((key, every)) = format.allowed.zip(format.every_tool) {
+        yaml.push(list_field(key, &[every.to_owned()]));
     }
     let denied = denied(format, agent);
     if let Some(key) = format.denied.filter(|_| !denied.is_empty()) {
@@ -154,8 +156,17 @@ pub fn read(format: &SubagentFormat, name: &str, bytes: &[u8]) -> Result<Definit
             names.iter().flat_map(|name| tools_named(format, name)),
         ))
     };
+    let listed = format
+        .allowed
+        .and_then(|key| page.list(key))
+        .unwrap_or_default();
+    let allowed = match format.every_tool {
+        Some(every) if listed.iter().any(|name| name == every) => None,
+        Some(_) => Some(tools(format.allowed).unwrap_or_default()),
+        None => tools(format.allowed),
+    };
     let mut agent = Subagent {
-        allowed: tools(format.allowed),
+        allowed,
         denied: tools(format.denied).unwrap_or_default(),
         max_turns: format.turns.and_then(|key| page.fields.get(key)?.as_u64()),
         ..reading::subagent(

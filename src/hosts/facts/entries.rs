@@ -112,6 +112,8 @@ pub struct SubagentFormat {
     pub mcp_server: Option<&'static str>,
     /// Whether an empty list of allowed tools grants no tools. In most hosts it grants all of them.
     pub empty_list_is_none: bool,
+    /// The item that allows every tool, for a host in which a subagent without a list gets none.
+    pub every_tool: Option<&'static str>,
     /// Whether a name may have only letters, digits and hyphens.
     pub hyphens_only: bool,
     /// The host's other keys that can restrict a subagent.

@@ -20,7 +20,8 @@ pub struct Instructions {
     /// The host's legacy or alternative instruction files. They can be a source, but never get a mirror.
     #[serde(deserialize_with = "stored::list")]
     pub sources: Names,
-    /// The host's other instruction files and folders, which agentlay reports but does not share.
+    /// The host's other instruction files and folders, which agentlay reports but does not share. A path that starts
+    /// with `~/` is a personal one.
     #[serde(deserialize_with = "stored::list")]
     #[cfg_attr(test, schemars(skip))]
     pub unshared: Names,

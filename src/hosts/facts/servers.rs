@@ -163,7 +163,7 @@ pub struct LimitKeys {
 }
 
 /// The path of keys to a server's OAuth scopes, and the form of the value there.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[serde(bound(deserialize = "'de: 'static"))]
 pub enum Scopes {

@@ -253,9 +253,14 @@ pub fn not_shared(inputs: &Inputs, entries: &[Entry], folders: &[RelPath]) -> Ve
     .concat();
     // The main hosts are skipped. The manual covers their limits, which would cause a note in nearly every project.
     let others = inputs.chosen.iter().filter(|host| !host.facts().is_main);
-    findings.extend(others.flat_map(|host| without_a_place(inputs, entries, *host)));
+    findings.extend(
+        others
+            .clone()
+            .flat_map(|host| without_a_place(inputs, entries, *host)),
+    );
     if inputs.root == Root::Home {
         findings.extend(without_personal_instructions(inputs));
+        findings.extend(others.flat_map(|host| super::unread::not_read(inputs, *host)));
     } else {
         findings.extend(
             inputs

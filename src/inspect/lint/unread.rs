@@ -10,7 +10,7 @@ use crate::model::{Code, Finding, Kind, RelPath};
 use crate::project::Inputs;
 
 /// The instructions and entries of a less common host that agentlay does not read.
-fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
+pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
     let facts = host.facts();
     if others(inputs, facts.id).next().is_none() {
         return Vec::new();
@@ -41,10 +41,12 @@ fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
             .instructions
             .unshared
             .iter()
+            .filter(|name| !name.starts_with("~/"))
             .flat_map(|name| files_at(name)),
     );
     texts.retain(|file| {
         catalog::place_of(&inputs.project.world.hosts, file).is_none()
+            && !facts.instructions.own.contains(&file.as_str())
             && facts
                 .skills
                 .folders

@@ -32,6 +32,20 @@ pub fn mask_for(root: Root, text: &str) -> String {
     )
 }
 
+/// Masks an excerpt of a server's entry. A value can be a secret because of a flag or a table that the excerpt leaves
+/// out, so the whole `entries` decide too.
+pub fn mask_excerpt(root: Root, excerpt: &str, entries: &[&str]) -> String {
+    let mut hidden = [secrets_in(excerpt, root), tokens_in(excerpt.as_bytes())].concat();
+    for entry in entries {
+        for range in secrets_in(entry, root) {
+            let quoted = format!("\"{}\"", &entry[range]);
+            let found = excerpt.match_indices(&quoted);
+            hidden.extend(found.map(|(at, _)| at + 1..at + quoted.len() - 1));
+        }
+    }
+    without(excerpt, hidden)
+}
+
 /// Masks only the values that are secrets by their name or shape, so that a reviewer sees every ordinary setting.
 pub fn mask_certain(text: &str) -> String {
     without(
@@ -136,7 +150,7 @@ fn secrets_in(text: &str, root: Root) -> Vec<Range<usize>> {
             '[' | '{' => place.outer.push(place.key),
             ']' | '}' => place.key = place.outer.pop().unwrap_or_default(),
             '\n' if place.outer.is_empty() => place.key = "",
-            _ if c.is_whitespace() || ",=:\u{feff}".contains(c) => {}
+            _ if c.is_whitespace() || ",=:|\u{feff}".contains(c) => {}
             _ => {
                 let (inner, whole) = token(rest, line);
                 length = whole;

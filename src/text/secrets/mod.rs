@@ -7,7 +7,7 @@ mod mask;
 mod prose;
 
 pub use files::{in_file, named_in_file};
-pub use mask::{MASK, mask, mask_certain, mask_file, mask_for, mask_known};
+pub use mask::{MASK, mask, mask_certain, mask_excerpt, mask_file, mask_for, mask_known};
 pub use prose::{find_in_prose, mask_tokens, tokens_in};
 
 use crate::model::words;

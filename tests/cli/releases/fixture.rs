@@ -45,6 +45,12 @@ pub const LOCAL: Fixture = Fixture {
     without: &["AGENTS.md", ".codex", ".gemini"],
     runs: &["sync", "init"],
 };
+pub const SECRET: Fixture = Fixture {
+    folder: "0.2.0/secret",
+    before: &[],
+    without: &[],
+    runs: &["init"],
+};
 pub const GLOBAL: Fixture = Fixture {
     folder: "0.2.0/global",
     before: &["home"],
