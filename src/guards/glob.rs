@@ -173,6 +173,22 @@ pub fn covers(glob: &str, path: &str) -> bool {
         .any(|glob| gix_glob::wildmatch((*glob).into(), path.into(), mode))
 }
 
+/// Rewrites a rule's globs in the form that all hosts read alike. Braces are expanded, a path starts at the project's
+/// root without a mark, a folder ends in `/**`, and a pattern such as `*.ts` gets a leading `**/`.
+pub fn plain(globs: &[String]) -> impl Iterator<Item = String> {
+    globs
+        .iter()
+        .flat_map(|glob| without_braces(glob))
+        .map(|glob| {
+            let start = if glob.starts_with("*.") { "**/" } else { "" };
+            let end = if glob.ends_with('/') { "**" } else { "" };
+            format!(
+                "{start}{}{end}",
+                glob.trim_start_matches("./").trim_start_matches('/')
+            )
+        })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -98,17 +98,7 @@ impl Host for Cursor {
         let one_line = |text: &str| text.replace(char::is_control, " ").replace("---", "-");
         let (negated, globs): (Vec<String>, Vec<String>) = match &rule.trigger {
             // Cursor splits the list at each comma, and matches a pattern without a folder only in the root.
-            Trigger::Paths(globs) => globs
-                .iter()
-                .flat_map(|glob| glob::without_braces(glob))
-                .map(|glob| {
-                    if glob.starts_with("*.") {
-                        format!("**/{glob}")
-                    } else {
-                        glob
-                    }
-                })
-                .partition(|glob| glob.starts_with('!')),
+            Trigger::Paths(globs) => glob::plain(globs).partition(|glob| glob.starts_with('!')),
             _ => Default::default(),
         };
         let description = rule.description_for_model().unwrap_or_default();

@@ -503,3 +503,23 @@ fn a_smaller_hosts_personal_rules_are_named() {
         .run("check --global")
         .says("only Kiro gets the text in ~/.kiro/steering/style.md\n");
 }
+
+#[test]
+fn a_folder_and_a_rooted_path_become_globs_that_every_host_matches() {
+    let rule = "---\npaths: [\"src/api/\", \"/Makefile\"]\n---\n\nSay gamma.\n";
+    let sandbox = Sandbox::new(&[(".claude/rules/r.md", rule)]);
+    sandbox.settle("init --tools claude,cursor,trae,copilot-cloud");
+    for copy in [
+        ".cursor/rules/r.mdc",
+        ".trae/rules/r.md",
+        ".github/instructions/r.instructions.md",
+    ] {
+        assert_eq!(sandbox.count(copy, "src/api/**,Makefile"), 1, "{copy}");
+    }
+    sandbox.edit(".cursor/rules/r.mdc", "gamma", "delta");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.read(".claude/rules/r.md"),
+        rule.replace("gamma", "delta")
+    );
+}

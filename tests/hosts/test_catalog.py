@@ -125,6 +125,13 @@ def test_read_only_subagent_has_only_its_tools(box, host, delegation, tools):
     assert {frozenset(prompt.tools) for prompt in prompts if AGENT_PROMPT in prompt.text} == {frozenset(tools)}
 
 
+def test_list_knows_that_codex_offers_no_subagent_when_the_feature_is_off(box):
+    box.write({"~/.codex/config.toml": "[features]\nmulti_agent = false\n"})
+    assert AGENT_DESCRIPTION not in converse(box, "codex").prompts[0].text
+    auditor = next(entry for entry in box.agentlay("list")["entries"] if entry["name"] == "auditor")
+    assert [host["available"] for host in auditor["hosts"] if host["host"] == "codex"] == [False]
+
+
 def test_codex_lets_a_read_only_subagent_write_and_init_says_so(box, report):
     """https://github.com/openai/codex/issues/45482. When Codex honours `sandbox_mode` again, drop the finding."""
     child = in_order(shell("codex", "touch by-child"))

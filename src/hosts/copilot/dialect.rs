@@ -1,6 +1,7 @@
 //! Copilot's agents, instructions, prompt files and VS Code's servers.
 
 use super::Copilot;
+use crate::guards::glob;
 use crate::hosts::translation::{
     EDIT_OR_WRITE, TURN_LIMIT, describe, field, granted, name_and_description, slug, tool_name,
 };
@@ -126,7 +127,10 @@ pub fn write_rule(rule: &Rule) -> Translation {
     );
     yaml.extend(match &rule.trigger {
         Trigger::Always => Some("applyTo: \"**\"".to_owned()),
-        Trigger::Paths(globs) => Some(format!("applyTo: {}", quoted(&globs.join(",")))),
+        Trigger::Paths(globs) => Some(format!(
+            "applyTo: {}",
+            quoted(&Vec::from_iter(glob::plain(globs)).join(","))
+        )),
         Trigger::Model | Trigger::Manual | Trigger::Review => None,
     });
     Translation::of_rule(rule, format!("{}.instructions.md", rule.name), &yaml)

@@ -7,21 +7,6 @@ use crate::model::{Problem, Rule, Trigger};
 use crate::text::front_matter::{Page, scalar};
 use crate::text::quoted;
 
-/// Rewrites globs in the plain form that all hosts read alike: braces are expanded, and a pattern such as `*.ts` gets a
-/// leading `**/`.
-fn plain(globs: &[String]) -> impl Iterator<Item = String> {
-    let each = globs
-        .iter()
-        .flat_map(|glob| glob::without_braces(glob.trim_start_matches("./")));
-    each.map(|glob| {
-        if glob.starts_with("*.") {
-            format!("**/{glob}")
-        } else {
-            glob
-        }
-    })
-}
-
 pub fn write(entries: &EntryFolder<RuleFormat>, rule: &Rule) -> Option<Translation> {
     let format = &entries.format;
     let (marks, globs) = match &rule.trigger {
@@ -34,7 +19,8 @@ pub fn write(entries: &EntryFolder<RuleFormat>, rule: &Rule) -> Option<Translati
         _ => format!("{key}: {}", scalar(value)),
     };
     let mut yaml = Vec::from_iter(marks.iter().map(mark));
-    let (negated, globs): (Vec<_>, Vec<_>) = plain(globs).partition(|glob| glob.starts_with('!'));
+    let (negated, globs): (Vec<_>, Vec<_>) =
+        glob::plain(globs).partition(|glob| glob.starts_with('!'));
     if !globs.is_empty() {
         let value = match format.globs_in_one_string {
             true => format!(" {}", quoted(&globs.join(","))),
