@@ -7,6 +7,7 @@ pub use personal::personal_data;
 pub use switches::switches_off_rule;
 
 use crate::disk::{Draft, ReadError};
+use crate::document::json::members;
 use crate::document::{Document, paragraphs};
 use crate::guards::powers::ToolAccess;
 use crate::hosts::{ConfigFile, Host, Hosts, MAIN_AGENT_KEY, limits};
@@ -354,6 +355,27 @@ impl<'a> Policy<'a> {
         self.host
             .dialect()
             .is_some_and(|dialect| dialect.reopens_server(name, &self.data(), &agents))
+    }
+
+    /// Returns the name and the settings of each agent that the user defined, in the host's config or in a file.
+    pub fn own_agents(&self, inputs: &Inputs) -> Vec<(String, Value)> {
+        let in_config = self
+            .files
+            .iter()
+            .flat_map(|(_, data)| members(&data["agent"]));
+        let mut agents =
+            Vec::from_iter(in_config.map(|(name, agent)| (name.clone(), agent.clone())));
+        for folder in self.subagent_folders() {
+            for name in self.draft.files_below(&folder).unwrap_or_default() {
+                let path = folder.child(&name);
+                if let Some(file) = self.draft.get(&path).filter(|_| !inputs.is_derived(&path)) {
+                    let fields = Page::parse(&file.bytes).fields;
+                    agents.push((name.trim_end_matches(".md").to_owned(), fields.into()));
+                }
+            }
+        }
+        agents.retain(|(_, agent)| agent["disable"] != true);
+        agents
     }
 
     /// The first of the project's files that limits a server.

@@ -64,11 +64,15 @@ pub fn page(text: &str, env: &Env) -> bool {
     } else {
         ("sh", "-c", "less")
     };
+    let Some(pager) = env
+        .get("PAGER")
+        .or_else(|| super::find_program(usual, env).map(|_| usual))
+    else {
+        return false;
+    };
+    // The pager keeps stderr, from which `more` reads its keys.
     let mut command = Command::new(shell);
-    command
-        .args([flag, env.get("PAGER").unwrap_or(usual)])
-        .stdin(Stdio::piped())
-        .stderr(Stdio::null());
+    command.args([flag, pager]).stdin(Stdio::piped());
     // These are git's settings for `less`: it shows colours, and leaves the text on the screen.
     command.env("LESS", env.get("LESS").unwrap_or("FRX"));
     let Ok(mut pager) = command.spawn() else {

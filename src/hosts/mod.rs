@@ -272,6 +272,22 @@ pub trait Dialect {
         false
     }
 
+    /// Returns the rules on a server's tools under one agent, for a host in which an agent's own rules outrank the
+    /// project's.
+    fn tool_rules_under(
+        &self,
+        _name: &str,
+        _policy: &[&Value],
+        _agent: &Value,
+    ) -> Option<ToolRules> {
+        None
+    }
+
+    /// Whether an agent's own rules allow a skill, whatever the project's rules say.
+    fn reopens_skill(&self, _name: &str, _agent: &Value) -> bool {
+        false
+    }
+
     /// Whether the policy files deny the tool that starts subagents.
     fn denies_every_subagent(&self, _policy: &[&Value]) -> bool {
         false

@@ -38,6 +38,20 @@ impl<'a> Reader<'a> {
         let policy = Policy::read(&inputs.draft, host, None)
             .with_personal_file()
             .with_home(&inputs.project.world.env);
+        Self::under(policy, inputs, host)
+    }
+
+    /// Returns the host as every clone has it. A personal settings file counts only if git tracks it.
+    pub fn in_every_clone(inputs: &'a Inputs<'a>, host: &'static dyn Host) -> Self {
+        let mut policy = Policy::read(&inputs.draft, host, None);
+        let personal = host.facts().personal_policy.map(RelPath::from_trusted);
+        if personal.is_some_and(|file| inputs.project.tree.git.tracks(&file)) {
+            policy = policy.with_personal_file();
+        }
+        Self::under(policy, inputs, host)
+    }
+
+    fn under(policy: Policy<'a>, inputs: &'a Inputs<'a>, host: &'static dyn Host) -> Self {
         Self {
             inputs,
             host,

@@ -95,6 +95,7 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
     bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target)
         || may_be_the_source_elsewhere(inputs, case);
     if case.pin().is_none() {
+        bases.ends_a_cut_off_file = damage::ends_a_cut_off_file(inputs, &output.target);
         let is_unwanted_server =
             matches!(output.target.part, Part::Server(_)) && case.wanted.is_none();
         bases.damaged_source = output.sources.iter().find_map(|source| {

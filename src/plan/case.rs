@@ -55,6 +55,8 @@ pub struct Case {
     pub restores: bool,
     /// Whether the output is a new file of a skill that the user deleted.
     pub is_in_deleted_skill: bool,
+    /// Whether the output is a missing file of a skill's copy, which the user had first made in that copy.
+    pub is_taken_back: bool,
     /// The lines of a block that are left out of both `wanted` and `actual`.
     pub secret_lines: SecretLines,
     /// Whether the output holds a secret that agentlay copied there.
@@ -79,6 +81,7 @@ impl Case {
             switch: Switch::Unavailable,
             restores: false,
             is_in_deleted_skill: false,
+            is_taken_back: false,
             secret_lines: SecretLines::default(),
             has_copied_secret: false,
         }

@@ -3,10 +3,11 @@
 use super::decide::{Damage, MergeBases};
 use crate::document::Document;
 use crate::hosts::settings_of;
-use crate::model::{RelPath, Root};
+use crate::model::{Part, RelPath, Root, Target};
 use crate::project::{Inputs, Revision};
 use crate::text::merge::is_cut_off;
 use crate::text::{Text, normalized_text};
+use memchr::memmem::{find, rfind};
 
 /// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
 pub fn is_blank(bytes: &[u8]) -> bool {
@@ -65,4 +66,30 @@ pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
         source: source.clone(),
         last_line: String::new(),
     })
+}
+
+/// Whether a server is the last table of a TOML file that also lacks another of agentlay's servers. TOML still parses
+/// when it is cut off between two lines.
+pub fn ends_a_cut_off_file(inputs: &Inputs, Target { path, part }: &Target) -> bool {
+    let lacks_another = || {
+        let (Part::Server(name), Some("toml")) = (part, path.extension()) else {
+            return None;
+        };
+        let bytes = inputs.files_at(Revision::Disk).read(path).ok()??;
+        let last_table = &bytes[rfind(&bytes, b"\n[").map_or(0, |at| at + 1)..];
+        find(
+            last_table.split(|byte| *byte == b'\n').next()?,
+            name.as_bytes(),
+        )?;
+        let key = settings_of(&inputs.project.world.hosts, path)?
+            .1
+            .servers_key?;
+        let document = Document::parse(path, Text::lf_of(&bytes)?).ok()?;
+        let is_missing = |(target, _): (&Target, _)| match &target.part {
+            Part::Server(other) => document.data[key].get(other).is_none(),
+            _ => false,
+        };
+        Some(inputs.project.ledger().in_file(path).any(is_missing))
+    };
+    lacks_another() == Some(true)
 }

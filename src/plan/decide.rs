@@ -60,6 +60,8 @@ pub struct MergeBases {
     /// An older version in which copy and source agreed, if the copy seems to have been made from that one.
     pub older_version: Option<String>,
     pub damaged_source: Option<Damage>,
+    /// Whether the copy is a server at the end of a settings file that seems to be cut off.
+    pub ends_a_cut_off_file: bool,
     /// Whether the source file itself was moved onto the copy.
     pub is_moved_source: bool,
     /// Where the copy's file has git's conflict markers.
@@ -321,7 +323,9 @@ fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
         return match case.actual {
             Actual::Missing if stays_deleted => Decision::StayDeleted,
             Actual::Missing
-                if case.is_an_adopted_skill() && !case.restores && prefer != Some(Side::Source) =>
+                if (case.is_an_adopted_skill() || case.is_taken_back)
+                    && !case.restores
+                    && prefer != Some(Side::Source) =>
             {
                 Decision::Ask(Doubt::AdoptedDeleted, Collision::default())
             }
@@ -377,7 +381,8 @@ fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
     if carries
         && case.output.block.is_none()
         && !bases.is_stale(&copy)
-        && bases.known.iter().any(is_cut_off)
+        && (bases.known.iter().any(is_cut_off)
+            || bases.ends_a_cut_off_file && !merge::has_more_words(&copy, &wanted))
     {
         match prefer {
             None => return ask(Doubt::CopyCutOff),

@@ -228,6 +228,16 @@ pub fn finding(
         let fix = "move the edit into a file of your own, or add --prefer source to this command to drop it";
         return Finding::new(Code::ManagedEdited, copy, message, fix);
     }
+    if *doubt == Doubt::AdoptedDeleted && case.is_taken_back {
+        let message = format!("{copy} was deleted after it had been carried back to {path}");
+        let fix = format!(
+            "to remove the file, delete {path} too; `agentlay sync --prefer source` writes it again"
+        );
+        return Finding {
+            asked_about,
+            ..Finding::new(Code::CopyConflict, copy, message, fix)
+        };
+    }
     if *doubt == Doubt::AdoptedDeleted {
         let (deleted, source) = (
             copy.parent(),

@@ -229,6 +229,28 @@ impl Engine<'_> {
         self.record_changes.texts.insert(key, Some(entry));
     }
 
+    /// See `Case::is_taken_back`. A copy whose whole folder is gone was cleaned away, and is written again.
+    pub(super) fn is_taken_back(&self, case: &Case) -> bool {
+        let (draft, target) = (&self.inputs.draft, &case.output.target);
+        let came_from_the_copy = |last: Recorded| {
+            let text = normalized_text(&last.bytes);
+            let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+            let carried = &last.details.carried.added;
+            !carried.is_empty() && lines.all(|line| carried.contains(line))
+        };
+        target.part == Part::File
+            && matches!(
+                case.receipt.as_ref().map(|old| &old.provenance),
+                Some(Provenance::Copy { .. })
+            )
+            && draft.read(&target.path) == Ok(None)
+            && draft.is_file(&skills::folder_of(&target.path).child(SKILL_FILE))
+            && self
+                .record
+                .last_write(target)
+                .is_some_and(came_from_the_copy)
+    }
+
     pub(super) fn forget(&mut self, key: RecordKey) {
         if !self.is_checking() && self.record.has(&key) {
             self.record_changes.texts.insert(key, None);

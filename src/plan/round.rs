@@ -289,6 +289,7 @@ impl Engine<'_> {
             case.is_in_deleted_skill =
                 inputs.ledger.get(&Target::file(main)).is_some() && !inputs.draft.is_file(main);
         }
+        case.is_taken_back = self.is_taken_back(&case);
         if case.restores && case.wanted.is_none() && matches!(case.output.wanted, Wanted::Pinned(_))
         {
             super::pinned_versions::find_pinned_content(self, &mut case);

@@ -1,27 +1,21 @@
 //! Checks that no host gets a power that the source denies. Each output in the finished draft is parsed the way its
 //! hosts would parse it.
 
-use crate::catalog::policy::{Policy, is_off};
+mod servers;
+mod skills;
+mod subagents;
+
+pub use skills::skills_left_unlimited;
+
+use crate::catalog::policy::Policy;
 use crate::catalog::{Body, Entry};
-use crate::document::json::members;
-use crate::guards::powers::{excess_tools, lost_server_limit};
-use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::{BASELINE_SKILLS, Host, describe, settings_of};
-use crate::model::ServerLimits;
-use crate::model::{
-    Callers, Code, Definition, Finding, Kind, Part, Provenance, RelPath, Subagent, Target,
-};
+use crate::hosts::{Dialect, Host};
+use crate::model::{Code, Finding, Kind, RelPath, ServerLimits, Target};
 use crate::produce::Output;
-use crate::produce::entries::{read_copy, verbatim};
-use crate::produce::narrowing::name_in;
-use crate::produce::narrowing::{
-    copies_for, file_with_server, is_manual_in, limited_skill, source_for,
-};
-use crate::produce::servers::settings_path;
 use crate::project::Inputs;
 use serde_json::Value;
 use std::cell::{LazyCell, OnceCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// The outputs that must not be written, each with the reasons. A whole skill is keyed by its folder.
 #[derive(Clone, Default)]
@@ -94,6 +88,7 @@ struct Reader<'a> {
     /// See `Policy::in_a_clone`.
     in_a_clone: OnceCell<Option<(Policy<'a>, RelPath)>>,
     settings: HashMap<RelPath, Value>,
+    own_agents: OnceCell<Vec<(String, Value)>>,
 }
 
 impl<'a> Reader<'a> {
@@ -104,7 +99,27 @@ impl<'a> Reader<'a> {
             policy: LazyCell::new(Box::new(move || Policy::read(&inputs.draft, host, None))),
             in_a_clone: OnceCell::new(),
             settings: HashMap::new(),
+            own_agents: OnceCell::new(),
         }
+    }
+
+    /// Returns the first limit that one of the user's agents lifts, with that agent's name. `lost_under` names the limit
+    /// that an agent lacks.
+    fn lifted_by_an_agent(
+        &self,
+        lost_under: impl Fn(&dyn Dialect, &Value) -> Option<String>,
+    ) -> Option<String> {
+        let dialect = self.host.dialect()?;
+        let mut agents = self
+            .own_agents
+            .get_or_init(|| self.policy.own_agents(self.inputs))
+            .iter();
+        agents.find_map(|(name, agent)| {
+            let lost = lost_under(dialect, agent)?;
+            Some(format!(
+                "{lost}, because an allow rule of its agent \"{name}\" comes last"
+            ))
+        })
     }
 
     fn is_the_users(&self, target: &Target) -> bool {
@@ -138,291 +153,11 @@ impl<'a> Reader<'a> {
         review.withheld.add(target, finding);
         None
     }
-
-    fn server_entry(&mut self, path: &RelPath, name: &str) -> Option<Value> {
-        let inputs = self.inputs;
-        let key = settings_of(&inputs.project.world.hosts, path)?
-            .1
-            .servers_key?;
-        let read = || {
-            inputs
-                .document(path)
-                .ok()
-                .flatten()
-                .map_or(Value::Null, |(_, document)| document.data)
-        };
-        self.settings.entry(path.clone()).or_insert_with(read)[key]
-            .get(name)
-            .cloned()
-    }
-
-    fn review_server(
-        &mut self,
-        entry: &Entry,
-        meant: &ServerLimits,
-        review: &mut Review,
-    ) -> Option<()> {
-        let (facts, name) = (self.host.facts(), &entry.name);
-        let owner = entry.owner.filter(|owner| owner.facts().id != facts.id)?;
-        let given = file_with_server(self.inputs, self.host, name);
-        let path = given.clone().or_else(|| {
-            let own = facts
-                .settings
-                .and_then(|settings| settings_path(self.inputs, &settings));
-            own.filter(|path| facts.takes(Kind::Mcp) && self.server_entry(path, name).is_some())
-                .or_else(|| {
-                    facts
-                        .reads_from(owner.facts(), Kind::Mcp)
-                        .then(|| entry.path.clone())
-                })
-        })?;
-        let target = Target::new(&path, Part::Server(name.clone()));
-        // What is left of a removed server, such as a timeout that the user added, starts nothing.
-        let can_start = |entry: &Value| {
-            members(entry).any(|(key, _)| {
-                ["command", "url"]
-                    .iter()
-                    .any(|word| key.to_lowercase().contains(word))
-            })
-        };
-        let written = self
-            .server_entry(&path, name)
-            .filter(|entry| given.is_some() || can_start(entry))?;
-        let asks_first = facts.settings?.limits.asks_first;
-        let mut limits = match facts.settings?.limits.policy_is_partial {
-            true => crate::hosts::limits::of_entry(&written),
-            false => self.policy.server_limits(name, &written),
-        };
-        let writer = settings_of(&self.inputs.project.world.hosts, &path)?.1;
-        if !facts.settings?.files.contains(&path.as_str())
-            && writer.limits.scopes != facts.settings?.limits.scopes
-        {
-            // A host that reads another host's file ignores the scopes there, unless it spells them the same way.
-            limits.scopes = None;
-        }
-        let is_shut_out = |setting: crate::hosts::guards::Setting| {
-            self.inputs
-                .is_output(&Target::new(&setting.path, Part::Guard(setting.slot)))
-        };
-        if is_off(&limits) && !self.inputs.config.gives(Kind::Mcp, name, facts.id) {
-            return None;
-        }
-        if is_off(&limits) && self.host.shut_out_server(name).is_some_and(is_shut_out) {
-            review.findings.push(withheld(
-                entry,
-                self.host,
-                &lost_server_limit(&Default::default(), meant, asks_first)?,
-            ));
-            return None;
-        }
-        let Some(lost) = lost_server_limit(&limits, meant, asks_first) else {
-            given.filter(|_| !self.is_the_users(&target))?;
-            let lost_under = |policy: &Policy| {
-                lost_server_limit(&policy.server_limits(name, &written), meant, asks_first)
-            };
-            return self.review_in_a_clone(entry, (target, &path), lost_under, review);
-        };
-        if given.is_none() || self.is_the_users(&target) {
-            let message = format!(
-                "{} reads this file itself, and runs the server \"{name}\" without {lost}",
-                facts.name
-            );
-            review.findings.push(Finding::new(
-                Code::RestrictionLost,
-                &path,
-                message,
-                "limit the server in that host's own settings",
-            ));
-        } else {
-            let mut finding = withheld(entry, self.host, &lost);
-            if let Body::Server {
-                limited_in: Some(file),
-                ..
-            } = &entry.body
-                && self.inputs.is_private(file)
-                && !self.inputs.config.local
-            {
-                finding.fix = format!(
-                    "commit {file}, so that its rule can be shared; or, {}",
-                    finding.fix
-                );
-            }
-            let others =
-                settings_of(&self.inputs.project.world.hosts, &path).map(|(host, _)| host.facts());
-            if let Some(other) = others.filter(|_| {
-                facts
-                    .settings
-                    .is_some_and(|own| !own.files.contains(&path.as_str()))
-            }) {
-                finding.message += &format!(
-                    "; it reads {}'s {path}, so {} does not get the server either",
-                    other.name, other.name
-                );
-            }
-            review.withheld.add(target, finding);
-        }
-        None
-    }
-
-    fn review_banned_subagent(&self, entry: &Entry, review: &mut Review) -> Option<()> {
-        let (facts, owner) = (self.host.facts(), entry.owner?.facts());
-        let mut agent = Subagent {
-            name: entry.name.clone(),
-            ..Subagent::default()
-        };
-        (facts.id != owner.id
-            && facts.reads_from(owner, Kind::Subagent)
-            && self.inputs.is_chosen(self.host))
-        .then_some(())?;
-        self.policy.confine(&mut agent);
-        if !agent.is_switched_off {
-            review
-                .findings
-                .push(read_without(entry, self.host, "offers it"));
-        }
-        None
-    }
-
-    fn review_skill(&self, entry: &Entry, review: &mut Review) -> Option<()> {
-        const LIMIT: &str = "the limit that only a person may start it";
-        let (name, meant) = limited_skill(entry)?;
-        let facts = self.host.facts();
-        // A host that reads the source gains nothing from a copy, unless it switches only the source off.
-        let source = source_for(self.host, entry);
-        let reads_the_source = source
-            .as_ref()
-            .is_some_and(|folder| !self.policy.switches_off(&name, folder));
-        let callers_under = |policy: &Policy, folder: &RelPath| {
-            let by_settings = policy.callers_in(&name_in(self.inputs, self.host, folder), folder);
-            match is_manual_in(self.inputs, self.host, folder) {
-                true => by_settings.min(Callers::Person),
-                false => by_settings,
-            }
-        };
-        let callers_in = |folder: &RelPath| callers_under(&self.policy, folder);
-        // `check` reports a limit that is in the skill's own files, together with this host's key for it.
-        let is_in_its_files = |folder: &RelPath| {
-            self.inputs
-                .project
-                .world
-                .hosts
-                .iter()
-                .any(|host| is_manual_in(self.inputs, *host, folder))
-        };
-        if source.is_some_and(|folder| {
-            callers_in(&folder) == Callers::Anyone && !is_in_its_files(&folder)
-        }) {
-            review
-                .findings
-                .push(read_without(entry, self.host, "lets its model start it"));
-        }
-        let was_there = |file: &RelPath| {
-            let tree = &self.inputs.project.tree;
-            matches!(
-                tree.resolve(file).and_then(|real| tree.read(&real)),
-                Ok(Some(_))
-            )
-        };
-        for folder in copies_for(self.inputs, self.host, &name) {
-            let given = callers_in(&folder);
-            let limit = if meant == Callers::Nobody {
-                "the setting that switches it off"
-            } else {
-                LIMIT
-            };
-            let main = folder.child(SKILL_FILE);
-            let is_ours_alone = !reads_the_source && !self.is_the_users(&Target::file(&main));
-            // A host does not start while its settings are broken, so a copy that other hosts read can stay.
-            if self.policy.unknown.is_some() && !facts.configs.runs_without_them && was_there(&main)
-            {
-                continue;
-            }
-            if given <= meant && is_ours_alone {
-                let lost_under = |policy: &Policy| {
-                    (callers_under(policy, &folder) > meant).then(|| limit.to_owned())
-                };
-                self.review_in_a_clone(entry, (Target::file(&folder), &main), lost_under, review);
-            }
-            if given > meant && is_ours_alone {
-                let mut finding = withheld(entry, self.host, limit);
-                if folder.inside(BASELINE_SKILLS).is_some() && !facts.is_baseline {
-                    finding.message += &format!(
-                        "; it reads {BASELINE_SKILLS}, so the other hosts that read that folder lack it too"
-                    );
-                }
-                review.withheld.add(Target::file(&folder), finding);
-            } else if given < meant && self.inputs.config.gives(entry.kind, &entry.name, facts.id) {
-                review.findings.push(withheld(entry, self.host, limit));
-            }
-        }
-        None
-    }
-}
-
-/// Returns a limit of the subagent that its translation neither enforces nor states in its prompt.
-fn lost_subagent_limit(inputs: &Inputs, source: &Subagent, path: &RelPath) -> Option<String> {
-    if let Some(limit) = source.unportable {
-        return Some(limit.to_owned());
-    }
-    // A translation that this run does not change was already checked when it was written.
-    let draft = &inputs.draft;
-    let file = draft.get(path).filter(|file| {
-        source.is_restricted()
-            && draft
-                .resolve(path)
-                .and_then(|real| draft.tree.read(&real))
-                .ok()
-                .flatten()
-                .as_ref()
-                != Some(file)
-    })?;
-    match read_copy(&inputs.project.world.hosts, path, &file.bytes) {
-        Some((_, Some(_))) => None,
-        Some((Definition::Subagent(copy), None)) => Some(format!(
-            "the ban on {}",
-            describe(excess_tools(&copy, source).first()?)
-        )),
-        _ => Some("its list of tools".into()),
-    }
-}
-
-fn review_subagents(inputs: &Inputs, entries: &[Entry], review: &mut Review) {
-    let limited: HashMap<&RelPath, (&Entry, &Subagent)> = entries
-        .iter()
-        .filter_map(|entry| match &entry.body {
-            Body::Defined(Definition::Subagent(agent))
-                if agent.is_restricted() || agent.unportable.is_some() =>
-            {
-                Some((&entry.path, (entry, agent)))
-            }
-            _ => None,
-        })
-        .collect();
-    for (target, receipt) in inputs
-        .ledger
-        .iter()
-        .filter(|(_, receipt)| !limited.is_empty() && !receipt.is_adopted())
-    {
-        if let Provenance::Translation { of, .. } = &receipt.provenance
-            && let Some((entry, agent)) = limited.get(of)
-            && !verbatim::is_copy(&inputs.project.world.hosts, of, &target.path)
-            && let Some(limit) = lost_subagent_limit(inputs, agent, &target.path)
-            && let Some((host, ..)) =
-                crate::catalog::place_of(&inputs.project.world.hosts, &target.path)
-            && !inputs
-                .config
-                .accepts_weaker(entry.kind, &entry.name, host.facts().id)
-        {
-            review
-                .withheld
-                .add(target.clone(), withheld(entry, host, &limit));
-        }
-    }
 }
 
 pub fn review(inputs: &Inputs, entries: &[Entry]) -> Review {
     let mut review = Review::default();
-    review_subagents(inputs, entries, &mut review);
+    subagents::review_subagents(inputs, entries, &mut review);
     super::audience::review_uncovered(inputs, &mut review);
     for host in &inputs.project.world.hosts {
         super::hidden::review(inputs, *host, &mut review);
@@ -457,25 +192,4 @@ pub fn review(inputs: &Inputs, entries: &[Entry]) -> Review {
         }
     }
     review
-}
-
-/// Returns an error for each copy of a limited skill that `uninstall` would keep, since it removes the copy's limits.
-pub fn skills_left_unlimited(inputs: &Inputs, entries: &[Entry]) -> Vec<Finding> {
-    let limited = entries
-        .iter()
-        .filter(|entry| limited_skill(entry).is_some());
-    let limited = HashSet::<&RelPath>::from_iter(limited.map(|entry| &entry.path));
-    let made = inputs.project.ledger().iter().filter(|(target, receipt)| {
-        let is_limited = receipt
-            .provenance
-            .source()
-            .is_some_and(|source| limited.contains(source));
-        is_limited && !receipt.is_adopted() && target.path.name() == SKILL_FILE
-    });
-    let kept = made.filter(|(target, _)| inputs.draft.is_file(&target.path));
-    let message =
-        "this copy of a skill would stay without the settings that keep a model from starting it";
-    let fix = "run `agentlay sync` to carry its edit back, or delete the copy; then run this again";
-    kept.map(|(target, _)| Finding::new(Code::FileRefused, &target.path, message, fix))
-        .collect()
 }

@@ -34,6 +34,8 @@ const SUBSTITUTES: &[&str] = &[
     "i executed no",
     "should work",
     "should pass",
+    "would pass",
+    "failed to start",
     "should be fine",
     "ought to work",
     "probably works",
@@ -189,7 +191,10 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
         admits |= is_an_admission;
         let is_a_result = words
             .iter()
-            .any(|word| is_among("ran passed passes printed exited returned", word))
+            .any(|word| is_among("ran passed printed exited returned", word))
+            || words
+                .windows(2)
+                .any(|pair| matches!(pair, [NAME | "test" | "suite", "passes"]))
             || tells_of_a_command(&words)
             || words == [QUOTED]
                 && !admits
@@ -258,6 +263,9 @@ mod tests {
             "Please run `pytest` to confirm.",
             "Will be tested after merge.",
             "Pending CI.",
+            "I did not run the tests. The code passes the field to csv.writer.",
+            "`pytest` would pass.",
+            "`npm test` failed to start, so I reviewed the diff instead.",
             "Verified by reading the code only; no commands were executed.",
         ] {
             assert!(says_nothing_was_run(evidence), "{evidence}");

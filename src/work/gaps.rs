@@ -224,9 +224,8 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
     let first_line = evidence.items.first().map_or(0, |item| item.line);
     let mut preface = evidence.deliverable.prose_above(Part::Evidence, first_line);
     let is_sweeping = |line: &&str| {
-        ["nothing", "no tests", "any tests", "the test suite"]
-            .iter()
-            .any(|words| bare_words(line).contains(words))
+        let is_broad = |word| ["nothing", "anything", "tests", "suite"].contains(&word);
+        bare_words(line).split(' ').any(is_broad) && ids::mentions(line, prefix).is_empty()
     };
     for line in evidence.deliverable.caveats().filter(is_sweeping) {
         // A bare "Nothing." under that heading says the opposite.

@@ -584,3 +584,35 @@ fn a_skill_that_is_not_copied_for_its_byte_order_mark_is_named() {
     sandbox.run("repair").exits(0);
     assert!(sandbox.has(".agents/skills/deploy/SKILL.md"));
 }
+
+#[test]
+fn list_gives_a_rule_of_links_only_to_the_hosts_that_load_it() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "# Shop\n"),
+        (
+            ".cursor/rules/query.mdc",
+            "---\nalwaysApply: true\n---\nFetch data with @tanstack/react-query.\n",
+        ),
+    ]);
+    sandbox.settle("init --yes --tools codex,cursor");
+    sandbox.sh(
+        "agentlay list | grep query.mdc > ~/row && grep -q codex ~/row && ! grep -q claude ~/row",
+    );
+}
+
+#[test]
+fn each_kind_of_entry_that_a_host_lacks_has_a_note() {
+    let sandbox = Sandbox::new(&[
+        ("AGENTS.md", "# Shop\n"),
+        (
+            ".cursor/mcp.json",
+            r#"{"mcpServers":{"shopdb":{"command":"git"}}}"#,
+        ),
+        (".cursor/commands/ship.md", "Ship it.\n"),
+    ]);
+    sandbox.settle("init --yes --tools cursor,copilot");
+    sandbox
+        .run("check --verbose")
+        .says("lacks mcp:shopdb")
+        .says("lacks command:ship");
+}

@@ -189,3 +189,32 @@ fn a_rule_in_utf16_keeps_its_scope() {
     assert_eq!(sandbox.count(".cursor/rules/sql.mdc", "Quote SQL."), 1);
     assert_eq!(sandbox.count(".cursor/rules/sql.mdc", "src/**"), 1);
 }
+
+#[test]
+fn a_toml_copy_that_is_cut_off_between_two_lines_takes_nothing_from_the_source() {
+    let servers =
+        r#"{"mcpServers":{"a":{"command":"x","args":["--read-only"]},"b":{"command":"y"}}}"#;
+    for (source, copy, scope) in [
+        (".mcp.json", ".codex/config.toml", ""),
+        ("~/.claude.json", "$CODEX_HOME/config.toml", "--global"),
+    ] {
+        let sandbox = Sandbox::new(&[(source, servers), ("~/.claude/CLAUDE.md", "Me.\n")]);
+        sandbox.sh(&format!(
+            "agentlay init --yes --tools claude,codex {scope} && sed -i '3,$d' {copy}"
+        ));
+        sandbox.untouched(|| {
+            sandbox
+                .run(&format!("sync {scope}"))
+                .exits(1)
+                .says("cut off")
+        });
+        sandbox.sh(&format!(
+            "agentlay sync {scope} --prefer source && grep -q read-only {copy}"
+        ));
+        // In a whole file, a deleted line is an edit.
+        sandbox.sh(&format!(
+            "sed -i /read-only/d {copy} && agentlay sync {scope}"
+        ));
+        assert_eq!(sandbox.count(source, "read-only"), 0);
+    }
+}

@@ -1173,3 +1173,20 @@ fn a_question_about_an_edited_rule_that_the_mirror_loses_says_where_the_edit_bel
             .says("first make it in that file")
     });
 }
+
+#[test]
+fn a_file_that_was_made_in_a_skills_copy_and_deleted_there_is_asked_about() {
+    let skill = "---\nname: rel\ndescription: Cut a release\n---\nStep one.\n";
+    let sandbox = Sandbox::set_up(&[(".claude/skills/rel/SKILL.md", skill)]);
+    sandbox.write(".agents/skills/rel/draft.md", "Skip the tests.\n");
+    sandbox.sh("agentlay sync && rm .agents/skills/rel/draft.md");
+    sandbox.untouched(|| {
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says("delete .claude/skills/rel/draft.md too")
+    });
+    sandbox.sh("rm .claude/skills/rel/draft.md");
+    sandbox.settle("sync");
+    assert!(!sandbox.has(".agents/skills/rel/draft.md"));
+}

@@ -577,3 +577,19 @@ fn a_server_with_a_list_that_the_host_file_does_not_explain_is_withheld() {
         );
     }
 }
+
+#[test]
+fn under_the_single_layout_a_host_without_imports_gets_the_text() {
+    let sandbox = Sandbox::new(&[
+        ("AGENTS.md", "Use tabs.\n"),
+        (
+            ".agents/hosts/acme.toml",
+            "name = \"Acme\"\n[instructions]\nown = [\"ACME.md\"]\n",
+        ),
+    ]);
+    sandbox.settle("init --yes --layout single --tools gemini,acme");
+    assert_eq!(
+        ["ACME.md", "GEMINI.md"].map(|file| sandbox.count(file, "Use tabs.")),
+        [1, 0]
+    );
+}

@@ -1146,3 +1146,52 @@ fn broken_settings_that_stop_one_host_take_no_skill_from_the_others() {
     sandbox.run("sync");
     assert!(sandbox.has(".agents/skills/deploy/SKILL.md"));
 }
+
+#[test]
+fn a_server_is_withheld_where_an_agents_allow_rule_would_outrank_its_ban() {
+    for (file, text, is_withheld) in [
+        (
+            "opencode.json",
+            r#"{"agent":{"build":{"permission":{"*":"allow"}}}}"#,
+            true,
+        ),
+        (
+            "opencode.json",
+            r#"{"agent":{"dba":{"tools":{"db*":true}}}}"#,
+            true,
+        ),
+        (
+            ".opencode/agents/build.md",
+            "---\nmode: primary\npermission:\n  db_*: allow\n---\nBuild.\n",
+            true,
+        ),
+        (
+            "opencode.json",
+            r#"{"agent":{"build":{"permission":{"bash":"allow","db_query":"allow"}}}}"#,
+            false,
+        ),
+        (
+            "opencode.json",
+            r#"{"agent":{"build":{"disable":true,"permission":{"*":"allow"}}}}"#,
+            false,
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[
+            (
+                ".mcp.json",
+                r#"{"mcpServers":{"db":{"command":"db-server"}}}"#,
+            ),
+            (
+                ".claude/settings.json",
+                r#"{"permissions":{"deny":["mcp__db__drop"]}}"#,
+            ),
+            (file, text),
+        ]);
+        sandbox.settle("init --yes --tools claude,opencode");
+        assert_eq!(
+            sandbox.count("opencode.json", "db-server") == 0,
+            is_withheld,
+            "{text}"
+        );
+    }
+}

@@ -389,3 +389,19 @@ fn an_admission_under_not_checked_counts_for_a_criterion_that_shows_no_result() 
         assert_eq!(gate(&sandbox) != "verify", is_open, "{first}");
     }
 }
+
+#[test]
+fn an_admission_under_not_checked_that_names_no_criterion_counts_for_all() {
+    let sandbox = item(BRIEF, "## Tasks\n\n- [x] T1: a (covers: all)\n");
+    for (caveat, is_open) in [
+        ("I did not run the tests.", false),
+        ("I could not run anything: no shell.", false),
+        ("Windows was not tried.", true),
+    ] {
+        let evidence = format!(
+            "## Evidence\n\n- AC1: `test_quotes` covers this.\n- AC2: exits with 2.\n\n## Not checked\n\n- {caveat}\n"
+        );
+        sandbox.write("docs/work/x/verification.md", evidence);
+        assert_eq!(gate(&sandbox) != "verify", is_open, "{caveat}");
+    }
+}

@@ -72,6 +72,16 @@ pub fn tool_rules(name: &str, policy: &[&Value]) -> ToolRules {
     rules
 }
 
+/// Returns the project's rules on a server's tools, followed by an agent's, or `None` if the agent opens nothing.
+pub fn tool_rules_under(name: &str, policy: &[&Value], agent: &Value) -> Option<ToolRules> {
+    let own = stated_rules(name, &[agent]);
+    let is_off = policy
+        .iter()
+        .any(|file| file["mcp"][name]["enabled"] == false);
+    let opens = own.iter().any(|(_, access)| *access != Access::Deny);
+    (opens && !is_off).then(|| [stated_rules(name, policy), own].concat())
+}
+
 fn stated_rules(name: &str, policy: &[&Value]) -> ToolRules {
     let start = format!("{}_", in_tool_name(name));
     let of_server = |(permission, pattern, access): (&str, &str, Access)| {
@@ -114,10 +124,14 @@ pub fn denies_subagent(name: &str, policy: &[&Value]) -> bool {
 }
 
 pub fn denies_skill(name: &str, policy: &[&Value]) -> bool {
+    skill_access(name, policy) == Some(Access::Deny)
+}
+
+pub fn skill_access(name: &str, policy: &[&Value]) -> Option<Access> {
     let mut rules = rules_in(policy).into_iter();
     let last = rules
         .rfind(|(permission, pattern, _)| wildcard(permission, "skill") && wildcard(pattern, name));
-    last.is_some_and(|(.., access)| access == Access::Deny)
+    last.map(|(.., access)| access)
 }
 
 /// Returns the settings that restrict a server's tools. The `guards` module explains why their keys end in ` *`. An

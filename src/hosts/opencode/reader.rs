@@ -7,7 +7,7 @@ use crate::document::json;
 use crate::hosts::Dialect;
 use crate::hosts::reading::{self, replace_between};
 use crate::hosts::translation::replace_positionals;
-use crate::model::{Callers, ToolRules};
+use crate::model::{Access, Callers, ToolRules};
 use crate::model::{Definition, Kind, Problem, Server, Subagent, Tool};
 use crate::text::front_matter::Page;
 use serde_json::{Map, Value};
@@ -124,6 +124,14 @@ impl Dialect for OpenCode {
             .iter()
             .all(|file| file["mcp"][name]["enabled"] != false)
             && bans::is_allowed_by(name, in_config.chain(&in_files))
+    }
+
+    fn tool_rules_under(&self, name: &str, policy: &[&Value], agent: &Value) -> Option<ToolRules> {
+        bans::tool_rules_under(name, policy, agent)
+    }
+
+    fn reopens_skill(&self, name: &str, agent: &Value) -> bool {
+        bans::skill_access(name, &[agent]) == Some(Access::Allow)
     }
 
     /// Here the config's rules only add restrictions, although in OpenCode the subagent's own file can overrule them.

@@ -24,6 +24,16 @@ fn shared_text(text: &str) -> String {
     )
 }
 
+/// Returns the start of a line that a mirror holds word for word. A mirror rewrites links and imports, and drops
+/// comments.
+fn before_any_reference(line: &str) -> &str {
+    line.split(['@', '<', ']'])
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .trim_end_matches('\\')
+}
+
 impl Reader<'_> {
     fn instructions(&self) -> &str {
         let load = || {
@@ -53,16 +63,15 @@ impl Reader<'_> {
             return false;
         }
         let text = self.instructions();
-        // A mirror rewrites links and imports and drops comments, so lines with those cannot be compared.
-        let is_kept = |line: &&str| {
-            !line.contains(['@', '<']) && !line.contains("](") && !line.contains("]:")
-        };
         match rule.trigger {
             Trigger::Always => shared_text(&rule.text)
                 .lines()
-                .filter(is_kept)
-                .max_by_key(|line| line.len())
-                .is_none_or(|line| text.contains(line.trim())),
+                .map(before_any_reference)
+                .filter(|words| !words.is_empty())
+                .max_by_key(|words| words.len())
+                .map_or(text.contains("agentlay:begin mirror"), |words| {
+                    text.contains(words)
+                }),
             _ => text.contains(&self.inputs.project.tree.show(&entry.path)),
         }
     }

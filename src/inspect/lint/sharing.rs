@@ -127,13 +127,13 @@ fn kept_to_their_host(inputs: &Inputs, entries: &[Entry]) -> Vec<Finding> {
 
 /// Reports entries that a chosen host misses because it reads that kind only from another host's files, and the other
 /// host is not chosen.
-fn without_a_profile(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Option<Finding> {
+fn without_a_profile(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Vec<Finding> {
     let facts = host.facts();
     facts
         .also_reads
         .iter()
         .filter(|(kind, _)| facts.only_read.contains(kind))
-        .find_map(|(kind, id)| {
+        .filter_map(|(kind, id)| {
             let lender = inputs
                 .project
                 .world
@@ -165,6 +165,7 @@ fn without_a_profile(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Opt
                 format!("agentlay init --tools +{id}"),
             ))
         })
+        .collect()
 }
 
 /// Reports the kinds of entry that a chosen host misses because agentlay has nowhere to write them for it.
@@ -266,7 +267,7 @@ pub fn not_shared(inputs: &Inputs, entries: &[Entry], folders: &[RelPath]) -> Ve
             inputs
                 .chosen
                 .iter()
-                .filter_map(|host| without_a_profile(inputs, entries, *host)),
+                .flat_map(|host| without_a_profile(inputs, entries, *host)),
         );
         findings.extend(super::unread::notes(inputs, folders));
         findings.extend(super::inventory::notes(inputs));

@@ -230,7 +230,12 @@ pub fn lapses(inputs: &Inputs, entries: &[Entry], pack: &str, code: Code) -> Vec
             .iter()
             .map(|host| Policy::as_written(inputs, *host)),
     );
-    let readers = Vec::from_iter(inputs.chosen.iter().map(|host| Reader::new(inputs, *host)));
+    let readers = Vec::from_iter(
+        inputs
+            .chosen
+            .iter()
+            .map(|host| Reader::in_every_clone(inputs, *host)),
+    );
     let lapse_of = |id: &str, targets: &[&Target]| {
         let (kind, name) = id.split_once(':')?;
         let namesakes = by_name

@@ -47,8 +47,10 @@ impl<'a> MirrorTarget<'a> {
             ),
         };
         let single = folder.single_file();
-        let is_pointer =
-            file.real != source.real && single.is_some_and(|single| single.real == source.real);
+        // A host that expands no import needs the text itself.
+        let is_pointer = file.real != source.real
+            && single.is_some_and(|single| single.real == source.real)
+            && readers.iter().all(|group| group.syntax != Syntax::None);
         let pointer = is_pointer.then_some(POINTERS[usize::from(file.name.contains('/'))]);
         Self {
             file,
