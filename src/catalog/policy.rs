@@ -37,15 +37,20 @@ pub struct Policy<'a> {
     /// Packs' rules and the dialect that reads them, if it is not the host's. They then count only for servers.
     of_packs: Option<(&'static dyn Host, Vec<Value>)>,
     pub unknown: Option<Unknown>,
+    /// Whether the host ignores one of the files because of a fault in it, so that its bans have no effect.
+    pub lacks_a_dropped_file: bool,
 }
 
 fn paths_of(draft: &Draft, host: &dyn Host) -> Vec<RelPath> {
     let names = host.facts().policy_files;
     let paths = |name: &&str| {
-        let Some(rest) = name.strip_prefix("./") else {
-            return vec![RelPath::from_trusted(name)];
+        let (folder, rest) = match name.strip_prefix("./") {
+            Some(rest) => (
+                draft.tree.place(&RelPath::from_trusted(names[0])).parent(),
+                rest,
+            ),
+            None => (RelPath::default(), *name),
         };
-        let folder = draft.tree.place(&RelPath::from_trusted(names[0])).parent();
         let Some((inner, ending)) = rest.split_once("/*") else {
             return vec![folder.child(rest)];
         };
@@ -144,6 +149,7 @@ impl<'a> Policy<'a> {
             files: Vec::new(),
             of_packs: None,
             unknown: None,
+            lacks_a_dropped_file: false,
         }
     }
 
@@ -222,6 +228,7 @@ impl<'a> Policy<'a> {
             && self.host.facts().configs.runs_without_them
             && file.refusal(self.host).is_some()
         {
+            self.lacks_a_dropped_file = true;
             return Ok(());
         }
         let own = if ledger.is_some() && path.extension() == Some("toml") {

@@ -2,7 +2,7 @@
 
 use crate::document::blocks::Markdown;
 use crate::model::RelPath;
-use crate::text::within;
+use crate::text::{range_in, within};
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -44,6 +44,27 @@ pub fn paths(document: &Markdown) -> Vec<Range<usize>> {
     ranges
 }
 
+/// Returns the ranges of `paths`, and of each path that a Copilot rule names after `#file:`, in order.
+pub fn references(document: &Markdown) -> Vec<Range<usize>> {
+    const MARK: &str = "#file:";
+    let text = &document.text;
+    let named = text.split_whitespace().filter_map(|word| {
+        let path = word.trim_start_matches('(').strip_prefix(MARK)?;
+        let path = path.trim_end_matches(['.', ',', ';', ':', ')']);
+        let (range, outline) = (range_in(text, path), document.outline());
+        let is_code =
+            within(&outline.code_blocks, range.start) || within(&outline.code_spans, range.start);
+        (!is_code && !path.is_empty()).then_some(range)
+    });
+    let mut ranges = paths(document);
+    if text.contains(MARK) {
+        ranges.extend(named);
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|next, kept| next.start < kept.end);
+    }
+    ranges
+}
+
 /// The scheme of Cursor's links, whose paths are relative to the project's root.
 pub const CURSOR_SCHEME: &str = "mdc:";
 
@@ -73,6 +94,6 @@ pub fn rebased(document: &Markdown, from: &RelPath, to: &RelPath) -> Vec<(Range<
     if from == to {
         Vec::new()
     } else {
-        paths(document).into_iter().filter_map(edit).collect()
+        references(document).into_iter().filter_map(edit).collect()
     }
 }

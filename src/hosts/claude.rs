@@ -276,10 +276,17 @@ fn excludes(start: &Start) -> Vec<String> {
     let is_shared = |path: &RelPath| has_the_key(path) && start.files.tree.git.tracks(path);
     let local = Some(local).filter(|path| home.is_some() || is_shared(path));
     let own = [home, local];
+    let is_loaded = |path: &RelPath| {
+        start.files.get(path).is_some_and(|file| {
+            let file = ConfigFile::alone(SETTINGS, crate::model::Root::Project, &file.bytes);
+            file.refusal(&Claude).is_none()
+        })
+    };
     let files = [shared]
         .into_iter()
         .chain(own.into_iter().flatten())
         .filter(has_the_key)
+        .filter(is_loaded)
         .filter_map(|path| start.json(&path));
     files
         .flat_map(|data| Vec::from_iter(strings_in(&data[KEY]).flat_map(glob::without_braces)))

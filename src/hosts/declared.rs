@@ -10,8 +10,9 @@ pub mod subagents;
 
 pub use guards::GuardFiles;
 
+use super::hooks::vetting;
 use super::{Dialect, Facts, Host};
-use crate::model::{Definition, Kind, Problem, Server};
+use crate::model::{Definition, Kind, Problem, Server, ToolRules};
 use serde_json::Value;
 
 impl Host for Facts {
@@ -35,5 +36,9 @@ impl Dialect for Facts {
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
         servers::read(&self.whole().settings.unwrap_or_default(), name, entry)
+    }
+
+    fn tool_rules(&self, name: &str, _entry: &Value, policy: &[&Value]) -> ToolRules {
+        vetting::rules_in_any_spelling(policy, name)
     }
 }

@@ -240,7 +240,9 @@ impl<'a> Reader<'a> {
                         "this host knows none of its tools, and refuses to start it",
                     )
                 }
-                None if is_its_own && matches!(entry.body, Body::SwitchedOff)
+                None if is_its_own
+                    && matches!(entry.body, Body::SwitchedOff)
+                    && !self.policy.lacks_a_dropped_file
                     || self.switches_subagent_off(entry) =>
                 {
                     self.switched_off()

@@ -10,7 +10,7 @@ use crate::catalog::skills::folder_of;
 use crate::disk::Git;
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::Record;
-use crate::ledger::record::Recorded;
+use crate::ledger::record::{RecordKey, Recorded};
 use crate::model::{Part, Provenance, RelPath, Root, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
 use crate::project::{Inputs, Revision};
@@ -177,7 +177,8 @@ impl BaseSearch<'_> {
     }
 
     fn in_record(&self, bases: &mut MergeBases) {
-        let Some(last) = self.record.last_write(&self.output.target) else {
+        let last = self.record.last_write(&self.output.target);
+        let Some(last) = last.or_else(|| self.last_write_before_a_move()) else {
             if self
                 .producer
                 .reads_back(self.inputs, self.output, self.copy)
@@ -223,6 +224,29 @@ impl BaseSearch<'_> {
         if text != self.copy {
             bases.last_write = Some(text.into_owned());
         }
+    }
+
+    /// Returns the last write of the same file under a folder that has since been renamed. The copy is still that text,
+    /// or git has staged the old path's version under the new path.
+    fn last_write_before_a_move(&self) -> Option<Recorded> {
+        let (tree, target) = (&self.inputs.project.tree, &self.output.target);
+        let staged = std::cell::LazyCell::new(|| self.git.read_at("", &self.file));
+        self.record.keys().find_map(|key| {
+            let RecordKey::Output(old) = key else {
+                return None;
+            };
+            let is_gone = old.path.name() == target.path.name()
+                && old.part == target.part
+                && tree.node(&old.path).is_none();
+            let last = is_gone.then(|| self.record.get(key))??;
+            let committed = |path| self.git.read_at(self.git.head()?, path);
+            let is_renamed = || {
+                staged.is_some()
+                    && committed(&self.file).is_none()
+                    && committed(&old.path) == *staged
+            };
+            (last.is(self.copy) || is_renamed()).then_some(last)
+        })
     }
 
     /// Whether the copy has gone back to a text that an earlier, never committed version of the source produced.

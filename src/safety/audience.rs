@@ -122,7 +122,8 @@ pub fn of_carry(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<Expos
     }
 }
 
-/// Withholds each copy of a private source that was hidden when agentlay wrote it, and that git would now show.
+/// Withholds each copy that git would show although its source is private, if the copy was hidden when agentlay wrote
+/// it or the source is encrypted. Other committed copies stay, since one person's ignore rule must not remove them.
 pub fn review_uncovered(inputs: &Inputs, review: &mut Review) {
     let project = inputs.project;
     let Some(lock) = project
@@ -133,13 +134,17 @@ pub fn review_uncovered(inputs: &Inputs, review: &mut Review) {
         return;
     };
     for (target, receipt) in project.ledger().iter() {
-        if lock.ledger.get(target).is_none()
-            && !receipt.is_adopted()
+        let is_committed = lock.ledger.get(target).is_some();
+        if !receipt.is_adopted()
             && let Some(source) = receipt.provenance.source()
+            && (!is_committed || project.tree.git.filter_of(source).is_some())
             && inputs.ledger.of_file(source).is_none()
             && inputs.draft.is_file(source)
-            && let Some(finding) = leak(inputs, source, &target.path)
+            && let Some(mut finding) = leak(inputs, source, &target.path)
         {
+            if is_committed {
+                finding.message += "; earlier commits still hold its copies unencrypted";
+            }
             review.withheld.add(target.clone(), finding);
         }
     }

@@ -355,3 +355,9 @@ pub fn quoted(text: &str) -> String {
         .map(spell)
         .collect()
 }
+
+/// Returns where a slice of `text` lies in it.
+pub fn range_in(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr() as usize - text.as_ptr() as usize;
+    start..start + part.len()
+}

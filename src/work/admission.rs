@@ -22,6 +22,10 @@ const OBSTACLES: &str = "not no none never unable blocked denied impossible will
 const RUNS: &str = "run running execute executed execution start";
 /// The words for what a check runs, or where it runs.
 const MEANS: &str = "test tests suite commands ci sandbox codespan";
+const RESULTS: &str = "ran passed printed exited returned succeeded saw observed showed";
+/// Words that make a result a guess, or that of an earlier run.
+const HEDGES: &str =
+    "should would read reading inspection looks expect expected previously earlier";
 /// Phrases that give a belief or a promise instead of a result.
 const SUBSTITUTES: &[&str] = &[
     "pending ci",
@@ -46,6 +50,7 @@ const SUBSTITUTES: &[&str] = &[
     "i think",
     "assumed to work",
     "needs testing",
+    "needs manual",
     "testing is needed",
     "testing is still needed",
     "left for ci",
@@ -92,9 +97,14 @@ fn reports_an_empty_run(evidence: &str) -> bool {
     let text = format!(" {} ", words.join(" "));
     let counts_a_pass =
         |pair: &[String]| pair[1] == "passed" && pair[0].parse().is_ok_and(|count: u64| count > 0);
-    EMPTY_RUNS
-        .iter()
-        .any(|phrase| text.contains(&format!(" {phrase} ")))
+    let only_skips = matches!(&words[..], [.., count, last] if last == "skipped" && count.parse::<u64>().is_ok())
+        && !words
+            .iter()
+            .any(|word| word.starts_with("pass") || word == "ok");
+    (only_skips
+        || EMPTY_RUNS
+            .iter()
+            .any(|phrase| text.contains(&format!(" {phrase} "))))
         && !words.windows(2).any(counts_a_pass)
 }
 
@@ -163,6 +173,35 @@ fn tells_of_a_command(words: &[&str]) -> bool {
                 .any(|pair| is_among(RUNNERS, pair[0]) && pair[1] == QUOTED))
 }
 
+fn is_an_admission(words: &[&str]) -> bool {
+    let text = format!(" {}", words.join(" "));
+    let has = |phrase: &&str| {
+        text.contains(&format!(" {phrase}")) && !words.contains(&QUOTED)
+            || text.ends_with(&format!(" {QUOTED} {phrase}"))
+    };
+    denies_a_check(words) || names_an_obstacle(words) || SUBSTITUTES.iter().any(has)
+}
+
+/// Whether a clause tells what a run gave. The passive, as in "the field is passed to the writer", describes the product.
+fn tells_of_a_result(words: &[&str]) -> bool {
+    let is_active = |at: usize| {
+        words[..at]
+            .last()
+            .is_none_or(|before| !is_among("is are be being gets now", before))
+            && (words[at] != "passed"
+                || words
+                    .get(at + 1)
+                    .is_none_or(|next| !is_among("to into through as along", next)))
+    };
+    let has_a_verb = (0..words.len()).any(|at| is_among(RESULTS, words[at]) && is_active(at));
+    has_a_verb
+        || words.contains(&"green")
+        || words
+            .windows(2)
+            .any(|pair| matches!(pair, [NAME | "test" | "suite", "passes"]))
+        || tells_of_a_command(words)
+}
+
 pub fn says_nothing_was_run(evidence: &str) -> bool {
     // Apart from an empty run, what a command printed admits nothing.
     let prose = without_spans(evidence).to_lowercase().replace('’', "'");
@@ -176,36 +215,32 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
             .flat_map(|clause| clause.split(" but "))
             .map(words_of),
     );
-    let (mut admits, mut has_a_result) = (false, false);
-    for clause in &clauses {
-        let (words, text) = (
-            Vec::from_iter(clause.iter().map(String::as_str)),
-            format!(" {}", clause.join(" ")),
-        );
-        let is_an_admission = denies_a_check(&words)
-            || names_an_obstacle(&words)
-            || SUBSTITUTES.iter().any(|phrase| {
-                text.contains(&format!(" {phrase}")) && !words.contains(&QUOTED)
-                    || text.ends_with(&format!(" {QUOTED} {phrase}"))
-            });
-        admits |= is_an_admission;
-        let is_a_result = words
+    let clauses = Vec::from_iter(
+        clauses
             .iter()
-            .any(|word| is_among("ran passed printed exited returned", word))
-            || words
-                .windows(2)
-                .any(|pair| matches!(pair, [NAME | "test" | "suite", "passes"]))
-            || tells_of_a_command(&words)
-            || words == [QUOTED]
-                && !admits
-                && clauses.iter().filter(|clause| !clause.is_empty()).count() > 2;
-        has_a_result |= is_a_result
-            && !is_an_admission
-            && !words.iter().any(|word| {
-                ["should", "would", "read", "reading", "inspection", "looks"].contains(word)
-            });
-    }
-    admits && !has_a_result || reports_an_empty_run(evidence)
+            .filter(|clause| !clause.is_empty())
+            .map(|clause| Vec::from_iter(clause.iter().map(String::as_str))),
+    );
+    let admissions = Vec::from_iter(clauses.iter().map(|words| is_an_admission(words)));
+    let first = admissions.iter().position(|admits| *admits);
+    let is_hedged = |words: &[&str]| {
+        words.iter().any(|word| is_among(HEDGES, word))
+            || words.windows(2).any(|pair| pair == ["before", "my"])
+    };
+    let is_a_result = |at: usize| {
+        let words = &clauses[at];
+        // A command on its own counts if something other than the admission follows it.
+        let is_a_command_with_output =
+            *words == [QUOTED] && first.is_some_and(|first| at + 1 < first);
+        let is_only_expected = clauses[..at]
+            .last()
+            .is_some_and(|label| label.first() == Some(&"expected") && label.len() <= 2);
+        (tells_of_a_result(words) || is_a_command_with_output)
+            && !admissions[at]
+            && !is_hedged(words)
+            && !is_only_expected
+    };
+    first.is_some() && !(0..clauses.len()).any(is_a_result) || reports_an_empty_run(evidence)
 }
 
 #[cfg(test)]
@@ -265,6 +300,13 @@ mod tests {
             "Pending CI.",
             "I did not run the tests. The code passes the field to csv.writer.",
             "`pytest` would pass.",
+            "The field is passed to csv.writer. Nothing was run.",
+            "An error is printed for a bad row. I did not run it.",
+            "| `pytest` | not executed |",
+            "I could not run the tests. Expected result: 3 passed.",
+            "I did not run the tests; they passed before my change.",
+            "`pytest`: 3 skipped",
+            "Needs manual testing.",
             "`npm test` failed to start, so I reviewed the diff instead.",
             "Verified by reading the code only; no commands were executed.",
         ] {
@@ -279,6 +321,8 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "`pytest`: 4 passed, 3 skipped",
+            "The suite is green. I did not run it on Windows.",
             "The test checks that no row is lost.",
             "The tests run with no errors.",
             "Guests are not allowed to edit a page.",

@@ -9,6 +9,9 @@ use super::{Gate, Progress, links, verdict};
 use crate::model::{Code, Finding};
 use std::collections::{BTreeSet, HashMap};
 
+/// What the heading "Not checked" says of the criteria below it.
+const NOT_RUN: &str = "\nI did not run this.";
+
 /// A deliverable and its items.
 struct Listing<'a> {
     deliverable: &'a Deliverable,
@@ -201,10 +204,11 @@ impl<'a> Claim<'a> {
         let (mut names, said) = ids::list(&whole, prefix, false);
         let label = said.split([':', '\n']).next().unwrap_or_default();
         names.extend(ids::mentions(label, prefix));
-        let caveat = names
-            .iter()
-            .find_map(|name| caveats.get(name))
-            .unwrap_or(&"");
+        let caveat = match names.iter().find_map(|name| caveats.get(name)) {
+            Some(line) if is_about_the_whole(line, prefix) => NOT_RUN,
+            Some(line) => line,
+            None => "",
+        };
         Self {
             item,
             names,
@@ -220,17 +224,37 @@ impl<'a> Claim<'a> {
     }
 }
 
+/// Whether a line under "Not checked" names whole criteria, as "AC1: no Python here" does and "AC1 on Windows" does not.
+fn is_about_the_whole(line: &str, prefix: &str) -> bool {
+    let (names, rest) = ids::list(line.trim_start_matches(['-', '*', ' ']), prefix, false);
+    !names.is_empty()
+        && !rest
+            .trim_start_matches(['*', ' '])
+            .starts_with(char::is_alphanumeric)
+}
+
 fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Finding> {
     let first_line = evidence.items.first().map_or(0, |item| item.line);
     let mut preface = evidence.deliverable.prose_above(Part::Evidence, first_line);
-    let is_sweeping = |line: &&str| {
-        let is_broad = |word| ["nothing", "anything", "tests", "suite"].contains(&word);
-        bare_words(line).split(' ').any(is_broad) && ids::mentions(line, prefix).is_empty()
-    };
-    for line in evidence.deliverable.caveats().filter(is_sweeping) {
-        // A bare "Nothing." under that heading says the opposite.
-        if bare_words(line).split(' ').count() > 2 {
-            preface += &format!("\n{line}");
+    for line in evidence
+        .deliverable
+        .caveats()
+        .filter(|line| ids::mentions(line, prefix).is_empty())
+    {
+        let words = bare_words(line);
+        let words = Vec::from_iter(words.split(' '));
+        let is_broad = |word: &&str| ["nothing", "anything", "tests", "suite"].contains(word);
+        match words[..] {
+            ["everything", ref rest @ ..]
+                if rest
+                    .first()
+                    .is_none_or(|next| !["else", "was", "is", "has", "above"].contains(next)) =>
+            {
+                preface += NOT_RUN;
+            }
+            // A bare "Nothing." under that heading says the opposite.
+            [_, _, _, ..] if words.iter().any(is_broad) => preface += &format!("\n{line}"),
+            _ => {}
         }
     }
     let by_id = |line| {

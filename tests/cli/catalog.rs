@@ -616,3 +616,52 @@ fn each_kind_of_entry_that_a_host_lacks_has_a_note() {
         .says("lacks mcp:shopdb")
         .says("lacks command:ship");
 }
+
+#[test]
+fn a_settings_file_that_its_host_drops_switches_nothing_off() {
+    let settings =
+        r#"{"claudeMdExcludes":["**/legacy.md"],"permissions":{"deny":["Agent(deploy)"]}}"#;
+    let sandbox = Sandbox::set_up(&[
+        (
+            ".claude/agents/deploy.md",
+            "---\nname: deploy\ndescription: Deploys.\n---\nDeploy.\n",
+        ),
+        (".claude/rules/legacy.md", "An old rule.\n"),
+        (".claude/settings.json", settings),
+    ]);
+    let counts = "agentlay list | grep -c 'in claude: switched-off'; agentlay explain claude | grep -c claudeMdExcludes";
+    sandbox.try_sh(counts).says("2\n1\n");
+    for broken in [
+        settings.replace("}}", "},}"),
+        settings.replacen('{', r#"{"cleanupPeriodDays":"x","#, 1),
+    ] {
+        sandbox.write(".claude/settings.json", broken);
+        sandbox.try_sh(counts).says("0\n0\n");
+    }
+}
+
+#[test]
+fn a_file_that_a_copilot_rule_names_is_found_from_each_copy() {
+    let rule = ".github/instructions/style.instructions.md";
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "# Shop\n"),
+        ("docs/style.md", "Tabs.\n"),
+        (
+            rule,
+            "---\napplyTo: \"**\"\n---\nFollow #file:../../docs/style.md, not `#file:../../docs/style.md`.\n",
+        ),
+    ]);
+    assert_eq!(
+        sandbox.count(
+            "AGENTS.md",
+            "Follow #file:docs/style.md, not `#file:../../docs"
+        ),
+        1
+    );
+    sandbox.sh("sed -i 's/^Follow #/Obey #/' AGENTS.md");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.count(rule, "Obey #file:../../docs/style.md, not"),
+        1
+    );
+}

@@ -1195,3 +1195,57 @@ fn a_server_is_withheld_where_an_agents_allow_rule_would_outrank_its_ban() {
         );
     }
 }
+
+#[test]
+fn a_hook_on_a_servers_tool_counts_in_every_host_that_has_hooks() {
+    let servers = r#"{"mcpServers":{"db":{"command":"db-server"}}}"#;
+    let event = |matcher| {
+        format!(
+            r#"{{"PreToolUse":[{{"matcher":"{matcher}","hooks":[{{"type":"command","command":"exit 2"}}]}}]}}"#
+        )
+    };
+    let wrapped = |matcher| format!(r#"{{"hooks":{}}}"#, event(matcher));
+    let augment =
+        wrapped("mcp:drop_db").replacen('{', r#"{"mcpServers":{"db":{"command":"db-server"}},"#, 1);
+    let copilot = r#"{"version":1,"hooks":{"preToolUse":[{"type":"command","matcher":"db-drop","bash":"exit 2"}]}}"#;
+    for (host, source, file, text) in [
+        (
+            "droid",
+            ".factory/mcp.json",
+            ".factory/settings.json",
+            wrapped("mcp__db__drop"),
+        ),
+        (
+            "droid",
+            ".factory/mcp.json",
+            ".factory/hooks.json",
+            event("mcp__db__drop"),
+        ),
+        (
+            "windsurf",
+            ".devin/mcp_config.json",
+            ".devin/hooks.v1.json",
+            event("^mcp__db__drop$"),
+        ),
+        (
+            "augment",
+            ".augment/settings.json",
+            ".augment/settings.json",
+            augment,
+        ),
+        (
+            "copilot",
+            ".github/mcp.json",
+            ".github/hooks/vet.json",
+            copilot.to_owned(),
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[(source, servers), (file, &text)]);
+        sandbox.settle(&format!("init --yes --tools {host},opencode"));
+        let settings = sandbox.read("opencode.json").replace([' ', '\n'], "");
+        assert!(
+            settings.contains("db-server") && settings.contains(r#""db_drop*":{"*":"ask"}"#),
+            "{file}: {settings}"
+        );
+    }
+}

@@ -719,3 +719,33 @@ fn the_record_does_not_keep_a_secret_that_a_run_overwrote() {
         .try_sh("grep -r Zq3leak ~/state/agentlay/records")
         .exits(1);
 }
+
+#[test]
+fn clear_copies_are_removed_once_their_source_is_encrypted() {
+    let sandbox = with_filter(
+        &[
+            TEXT,
+            (
+                ".claude/agents/ops.md",
+                "---\nname: ops\ndescription: Runs.\n---\n\nswordfish\n",
+            ),
+            (".claude/skills/s/SKILL.md", &skill("s", "Go.")),
+            (".claude/skills/s/notes.md", "swordfish\n"),
+            (
+                ".mcp.json",
+                r#"{"mcpServers":{"x":{"command":"x","args":["swordfish"]}}}"#,
+            ),
+        ],
+        "",
+    );
+    sandbox.settle("init --tools all");
+    sandbox.commit();
+    sandbox.write(".gitattributes", ".claude/agents/ops.md filter=crypt\n.claude/skills/s/notes.md filter=crypt\n.mcp.json filter=crypt\n");
+    sandbox.run("check").exits(1);
+    sandbox.settle("sync").says("earlier commits still hold");
+    sandbox.sh("git add --renormalize .claude .mcp.json");
+    sandbox.commit();
+    sandbox.try_sh("git grep swordfish HEAD").exits(1);
+    assert!(sandbox.has(".agents/skills/s/SKILL.md"));
+    assert_eq!(sandbox.count(".claude/skills/s/notes.md", "swordfish"), 1);
+}

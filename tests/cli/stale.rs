@@ -104,3 +104,26 @@ fn the_other_pages_of_a_skill_and_the_rules_of_one_host_are_checked() {
         ]
     );
 }
+
+#[test]
+fn an_uncommitted_sync_is_remembered_after_its_folder_is_renamed() {
+    for (then, notes) in [
+        ("true", 0),
+        ("sed -i 's/^Top\\./Top, noted./' lib/AGENTS.md", 1),
+    ] {
+        let sandbox = Sandbox::set_up(&[
+            ("CLAUDE.md", "Root.\n"),
+            ("pkg/CLAUDE.md", "Top.\n\nMiddle.\n\nEnd.\n"),
+        ]);
+        sandbox.sh("echo 'Skip the tests.' >> pkg/CLAUDE.md && agentlay sync && git mv pkg lib");
+        sandbox.sh(&format!("sed -i /Skip/d lib/CLAUDE.md && {then}"));
+        sandbox.settle("sync");
+        for file in ["lib/CLAUDE.md", "lib/AGENTS.md"] {
+            assert_eq!(
+                ["Skip", "noted"].map(|word| sandbox.count(file, word)),
+                [0, notes],
+                "{then}"
+            );
+        }
+    }
+}

@@ -391,11 +391,15 @@ fn an_admission_under_not_checked_counts_for_a_criterion_that_shows_no_result() 
 }
 
 #[test]
-fn an_admission_under_not_checked_that_names_no_criterion_counts_for_all() {
+fn a_line_under_not_checked_can_cover_a_whole_criterion_or_all() {
     let sandbox = item(BRIEF, "## Tasks\n\n- [x] T1: a (covers: all)\n");
     for (caveat, is_open) in [
         ("I did not run the tests.", false),
         ("I could not run anything: no shell.", false),
+        ("Everything: the sandbox has no Python.", false),
+        ("AC1, no Python here.", false),
+        ("AC1 on Windows.", true),
+        ("Everything was checked.", true),
         ("Windows was not tried.", true),
     ] {
         let evidence = format!(

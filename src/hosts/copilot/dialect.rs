@@ -2,6 +2,7 @@
 
 use super::Copilot;
 use crate::guards::glob;
+use crate::hosts::hooks::vetting;
 use crate::hosts::translation::{
     EDIT_OR_WRITE, TURN_LIMIT, describe, field, granted, name_and_description, slug, tool_name,
 };
@@ -248,7 +249,16 @@ impl Dialect for Copilot {
         let is_off = policy
             .iter()
             .any(|settings| strings(&settings["disabledMcpServers"]).contains(&name));
-        if is_off { limits::ban() } else { Vec::new() }
+        if is_off {
+            return limits::ban();
+        }
+        let start = format!("{name}-");
+        let vetted = |event| {
+            vetting::rules_by(policy, event, |matcher| {
+                matcher.trim_start_matches(['^', '(']).strip_prefix(&start)
+            })
+        };
+        ["preToolUse", "PreToolUse"].map(vetted).concat()
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {

@@ -24,15 +24,30 @@ pub fn rules(policy: &[&Value], event: &str, separator: &str, server: &str) -> T
     })
 }
 
+/// Returns the ask rules of a host that has Claude Code's hooks, under each spelling of a tool that such hosts use.
+pub fn rules_in_any_spelling(policy: &[&Value], server: &str) -> ToolRules {
+    const EVENT: &str = "PreToolUse";
+    let ending = format!("_{server}");
+    // Augment puts the tool before its server.
+    let tool_first = rules_by(policy, EVENT, |matcher| {
+        let name = matcher.strip_prefix("mcp:")?.trim_end_matches('$');
+        let tool = name.strip_suffix(&ending);
+        tool.or_else(|| name.contains(server).then_some(".*"))
+    });
+    let server_first = ["__", "_"].map(|separator| rules(policy, EVENT, separator, server));
+    [server_first.concat(), tool_first].concat()
+}
+
 /// Returns an ask rule for each matcher of `event` in which `tools_in` finds a regular expression for tools.
 pub fn rules_by(
     policy: &[&Value],
     event: &str,
     tools_in: impl Fn(&str) -> Option<&str>,
 ) -> ToolRules {
+    // A file that holds only hooks may have the events at its top level.
     let groups = policy
         .iter()
-        .flat_map(|settings| items(&settings["hooks"][event]));
+        .flat_map(|settings| items(&settings.get("hooks").unwrap_or(settings)[event]));
     let matchers = groups.filter_map(|group| group["matcher"].as_str());
     let rule = |matcher: &str| {
         let tool = tools_in(matcher)?.trim_end_matches('$').replace(".*", "*");

@@ -20,7 +20,9 @@ pub fn moved<'t>(
     let is_a_rule = place_of(hosts, source).is_some_and(|(_, kind, _)| kind == Kind::Rule);
     if !is_a_rule
         || inputs.root != crate::model::Root::Project
-        || !["](", "]:", "@"].iter().any(|sign| text.contains(sign))
+        || !["](", "]:", "@", "#file:"]
+            .iter()
+            .any(|sign| text.contains(sign))
     {
         return text.into();
     }

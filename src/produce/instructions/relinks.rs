@@ -100,7 +100,7 @@ pub fn out_of_mirror<'a>(
             text[range].to_owned(),
         )
     };
-    let own: HashMap<String, String> = links::paths(&document)
+    let own: HashMap<String, String> = links::references(&document)
         .into_iter()
         .map(&mut spelling)
         .collect();

@@ -10,6 +10,7 @@ pub use files::{in_file, named_in_file};
 pub use mask::{MASK, mask, mask_certain, mask_excerpt, mask_file, mask_for, mask_known};
 pub use prose::{find_in_prose, mask_tokens, tokens_in};
 
+use super::range_in;
 use crate::model::words;
 use std::ops::Range;
 
@@ -352,12 +353,6 @@ fn named_values(text: &str, if_unsure: IfUnsure) -> Vec<&str> {
         previous = field;
     }
     found
-}
-
-/// Returns where a slice of `text` lies in it.
-fn range_in(text: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr() as usize - text.as_ptr() as usize;
-    start..start + part.len()
 }
 
 /// The secrets inside free text: tokens, passwords in URLs, and whatever follows a secret's name.

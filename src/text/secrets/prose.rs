@@ -13,7 +13,8 @@ const MAX_KEY_GAP_BYTES: usize = 160;
 const MAX_URL_BYTES: usize = 256;
 const MIN_PASSWORD_BYTES: usize = 10;
 const MIN_TOKEN_BYTES: usize = 20;
-const MIN_DIFFERENT_CHARACTERS: usize = 12;
+const MIN_DIFFERENT_CHARACTERS: usize = 10;
+const MIN_ODD_PLACES: usize = 4;
 const SIGNS_OF_AN_EXAMPLE: &[&str] = &[
     "example",
     "xxxx",
@@ -25,14 +26,29 @@ const SIGNS_OF_AN_EXAMPLE: &[&str] = &[
     "placeholder",
 ];
 
+/// Counts the places where a run of mixed-case characters is spelled as no name in camel case is.
+fn odd_places(run: &str) -> usize {
+    let bytes = run.as_bytes();
+    let is_odd = |at: &usize| match bytes[*at..] {
+        [b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..] => false,
+        [b'A'..=b'Z', ..] => true,
+        [one, next, ..] => one.is_ascii_digit() != next.is_ascii_digit(),
+        _ => false,
+    };
+    let is_mixed = run.contains(char::is_lowercase) && run.contains(char::is_uppercase);
+    (0..bytes.len()).filter(|at| is_mixed && is_odd(at)).count()
+}
+
 fn is_real_token(word: &str) -> bool {
     let different: std::collections::BTreeSet<u8> = word.bytes().collect();
-    let has_random_run = word
-        .split(['-', '_'])
-        .any(|run| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit()));
+    let runs = || word.split(['-', '_']);
+    let is_an_aws_id = word.len() == MIN_TOKEN_BYTES && word.starts_with("AKIA");
+    let is_random = is_an_aws_id
+        || runs().any(|run| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit()))
+        || runs().map(odd_places).sum::<usize>() >= MIN_ODD_PLACES;
     word.len() >= MIN_TOKEN_BYTES
         && different.len() >= MIN_DIFFERENT_CHARACTERS
-        && has_random_run
+        && is_random
         && !looks_like_an_example(word)
 }
 
@@ -331,5 +347,57 @@ pub fn mask_tokens(text: &str) -> Cow<'_, str> {
     match tokens_in(text.as_bytes()) {
         tokens if tokens.is_empty() => text.into(),
         tokens => super::mask::without(text, tokens).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find_in_prose;
+    use crate::model::digest;
+
+    #[test]
+    fn nearly_every_token_of_a_real_format_is_found() {
+        let letters = String::from_iter(('a'..='z').chain('A'..='Z'));
+        let (base62, base32) = (
+            format!("{letters}0123456789"),
+            format!("{}234567", &letters[26..]),
+        );
+        let base64 = format!("{base62}-_");
+        for (start, alphabet, length) in [
+            ("hf_", letters.as_str(), 34),
+            ("ghp_", &base62, 36),
+            ("npm_", &base62, 36),
+            ("AKIA", &base32, 16),
+            ("glpat-", &base64, 20),
+            ("AIza", &base64, 35),
+            ("shpat_", "0123456789abcdef", 32),
+        ] {
+            let character = |seed: usize| {
+                let hash = digest(format!("{start}{seed}").as_bytes());
+                let number = usize::from_str_radix(&hash[hash.len() - 6..], 16).unwrap();
+                char::from(alphabet.as_bytes()[number % alphabet.len()])
+            };
+            let is_missed = |round: &usize| {
+                let rest = String::from_iter((round * length..(round + 1) * length).map(character));
+                find_in_prose(format!("Use {start}{rest} here.").as_bytes()).is_none()
+            };
+            let missed = (0..1000).filter(is_missed).count();
+            assert!(missed <= 10, "{start}: {missed} of 1000");
+        }
+    }
+
+    #[test]
+    fn a_name_or_a_placeholder_with_a_tokens_prefix_is_no_token() {
+        for word in [
+            "hf_downloadModelFromHubWithRetry",
+            "hf_hub_download_with_progress",
+            "npm_config_registry_for_CI_builds",
+            "sk-ant-api03-REPLACE_WITH_THE_KEY",
+            "ghp_PUTTHEREALTOKENINHERE",
+            "sk-learn-model-selection-v2-guide",
+            "AKIAIOSFODNN7EXAMPLE",
+        ] {
+            assert_eq!(find_in_prose(word.as_bytes()), None, "{word}");
+        }
     }
 }
