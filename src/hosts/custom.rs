@@ -117,8 +117,9 @@ fn facts_of(id: &str, data: Value, author: Author, others: &Hosts) -> Result<Fac
         });
     }
     let data: &'static Value = Box::leak(Box::new(data));
-    let mut facts = Facts::deserialize(data)
-        .map_err(|cause| Fault::new("", cause.to_string(), "correct that"))?;
+    let mut facts = Facts::deserialize(data).map_err(|cause| {
+        Fault::new("", cause.to_string(), "correct that value in the host file")
+    })?;
     (facts.id, facts.is_custom) = (id.to_owned().leak(), true);
     // A host that reads AGENTS.md needs no mirror.
     if facts.instructions.own.contains(&BASELINE_FILE) {

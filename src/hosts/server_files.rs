@@ -26,7 +26,7 @@ fn remarks(host: &dyn Host, json: &Json) -> Vec<Remark> {
         let (cause, fix) = match host.rejects_server(name, entry) {
             Some(cause) => (
                 format!("{host_name} does not start the server \"{name}\": {cause}"),
-                "correct that",
+                "correct that key in the server's entry, or remove the server",
             ),
             None if entry["disabled"] == true || entry["enabled"] == false => {
                 let cause = format!(

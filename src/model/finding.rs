@@ -183,11 +183,17 @@ impl Finding {
         )
     }
 
-    pub fn name_case(path: &RelPath, right_name: &str) -> Self {
+    pub fn name_case(path: &RelPath, right_name: &str, is_tracked: bool) -> Self {
         let [from, to] =
             [path, &path.parent().child(right_name)].map(|path| words::shell_path(path.as_str()));
         let message = format!("most hosts read only {right_name}, not {}", path.name());
-        Self::new(Code::NameCase, path, message, format!("git mv {from} {to}"))
+        let command = if is_tracked { "git mv" } else { "mv" };
+        Self::new(
+            Code::NameCase,
+            path,
+            message,
+            format!("{command} {from} {to}"),
+        )
     }
 
     /// An error for a file that a sparse checkout leaves out, which would otherwise look deleted.

@@ -393,3 +393,18 @@ fn a_server_that_only_its_own_host_can_start_is_named() {
         .run("init --yes --tools claude")
         .says("only OpenCode gets");
 }
+
+#[test]
+fn the_fix_for_a_name_in_the_wrong_case_runs_whether_or_not_git_tracks_the_file() {
+    for step in ["true", "git add -A"] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Text.\n")]);
+        sandbox.write(
+            ".agents/skills/s/skill.md",
+            "---\nname: s\ndescription: Goes.\n---\nGo.\n",
+        );
+        sandbox.sh(step);
+        let report = sandbox.json("check");
+        sandbox.sh(report["findings"][0]["fix"].as_str().unwrap());
+        assert!(sandbox.has(".agents/skills/s/SKILL.md"), "{step}");
+    }
+}

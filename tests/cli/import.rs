@@ -446,3 +446,24 @@ fn a_tool_whose_only_text_is_ignored_is_refused_with_the_way_out() {
     sandbox.commit();
     sandbox.sh("git grep -q 'Use tabs' -- CLAUDE.md AGENTS.md");
 }
+
+#[test]
+fn a_list_of_allowed_tools_is_not_lost_by_giving_the_server_to_claude_code() {
+    let servers = r#"{"mcpServers":{"db":{"command":"db-server","enabledTools":["query"]}}}"#;
+    for (config, had_it) in [
+        ("{}", false),
+        (r#"{"targets":["codexcli"]}"#, false),
+        (r#"{"targets":["claudecode"]}"#, true),
+    ] {
+        let sandbox = Sandbox::new(&[
+            (
+                ".rulesync/rules/main.md",
+                "---\nroot: true\n---\nUse tabs.\n",
+            ),
+            (".rulesync/mcp.json", servers),
+            ("rulesync.jsonc", config),
+        ]);
+        sandbox.run("init --yes --from rulesync").exits(0);
+        assert_eq!(sandbox.has(".mcp.json"), had_it, "{config}");
+    }
+}

@@ -290,12 +290,18 @@ fn limit_servers(sources: &mut Sources, inputs: &Inputs) -> Result<(), Finding> 
         );
     }
     let targets = targets(inputs);
-    let is_new_to_claude = !targets.is_empty()
-        && !targets
+    let written = inputs.document(&RelPath::from_trusted(".mcp.json"))?;
+    let written = written
+        .map(|(_, document)| document.data)
+        .unwrap_or_default();
+    let is_in_claude = |name: &str| {
+        targets
             .iter()
-            .any(|host| host == "*" || host == "claudecode");
+            .any(|host| host == "*" || host == "claudecode")
+            || written["mcpServers"].get(name).is_some()
+    };
     for server in sources.servers.extract_if(.., |server| {
-        is_new_to_claude && ToolAccess::of(&server.limits).only().is_some()
+        !is_in_claude(&server.name) && ToolAccess::of(&server.limits).only().is_some()
     }) {
         sources.left.push(format!(
             "the server \"{}\", whose list of allowed tools Claude Code would not enforce",

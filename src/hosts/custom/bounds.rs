@@ -194,7 +194,7 @@ fn check_project_paths(facts: &Facts, author: Author, others: &Hosts) -> Result<
         let (cause, fix) = match owner_of(first_name(path), others) {
             _ if !is_plain_path(path) => (
                 "is not a plain path inside the project".into(),
-                "write it from the project's root, with `/` between its names".into(),
+                "write it from the project's root, with `/` between its names and none at either end".into(),
             ),
             Some(owner) if is_written => (
                 format!("belongs to {owner}"),

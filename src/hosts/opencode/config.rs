@@ -168,7 +168,11 @@ fn dropped_servers(json: &Json) -> Vec<Problem> {
         let mismatch = SCHEMAS.check(schema, server)?.describe();
         let cause = format!("OpenCode drops the server \"{name}\": {mismatch}");
         let line = json.line_of(&["mcp", name]);
-        Some(Problem::new(line, cause, "correct that"))
+        Some(Problem::new(
+            line,
+            cause,
+            "correct that key in the server's entry, or remove the server",
+        ))
     };
     members(&json.value["mcp"]).filter_map(dropped).collect()
 }

@@ -419,7 +419,7 @@ pub fn losses(inputs: &Inputs) -> (Vec<Finding>, Vec<String>) {
             let fix = if hook_helps {
                 format!("`agentlay wire --host {id}` prints a hook that enforces it too")
             } else if rule.is_of(*host) {
-                "correct that".to_owned()
+                format!("rewrite the rule in a form that {name} enforces")
             } else {
                 format!("do not rely on it there; `agentlay explain {id}` lists every rule")
             };

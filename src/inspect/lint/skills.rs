@@ -162,8 +162,14 @@ fn misspelt_files(inputs: &Inputs, in_use: &[&dyn Host]) -> Vec<Finding> {
         let mut names = listing.iter().map(|(name, _)| name);
         let name = names.find(|name| name.eq_ignore_ascii_case(skills::SKILL_FILE))?;
         let path = folder.child(name);
-        (*name != skills::SKILL_FILE && !inputs.is_excluded(&path))
-            .then(|| Finding::name_case(&path, skills::SKILL_FILE).at(1))
+        (*name != skills::SKILL_FILE && !inputs.is_excluded(&path)).then(|| {
+            Finding::name_case(
+                &path,
+                skills::SKILL_FILE,
+                inputs.project.tree.git.tracks(&path),
+            )
+            .at(1)
+        })
     };
     let folders = roots.iter().flat_map(folders);
     folders.filter_map(misspelt).collect()

@@ -12,6 +12,8 @@ use crate::text::Text;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+const MEND_IT: &str = "correct the file in the pack, and run `agentlay check --pack` again";
+
 const INSIDE: &str = "put the file into the entry's own folder, and refer to it by a relative path";
 
 pub struct Verdict {
@@ -117,7 +119,7 @@ fn faults(
         contents
             .defect
             .iter()
-            .map(|defect| lacks(format!("cannot be installed: {defect}"), "correct that")),
+            .map(|defect| lacks(format!("cannot be installed: {defect}"), MEND_IT)),
     );
     findings.extend(
         unmatched_pattern(entry, contents).map(|cause| lacks(cause, "correct the pattern")),
@@ -166,7 +168,7 @@ pub fn judge(world: &World, folder: &Path) -> Result<Verdict, Error> {
         .iter_mut()
         .filter(|finding| finding.fix.contains(pack::TELL_MAINTAINERS))
     {
-        finding.fix = "correct that".into();
+        finding.fix = MEND_IT.into();
     }
     // A marketplace may list the plugins of other repositories.
     findings.extend(offer.external.iter().map(|plugin| Finding {

@@ -109,7 +109,11 @@ impl Folder {
         let path = self.path.child(spelled);
         let is_a_page = self.path.parts().any(|part| PAGE_FOLDERS.contains(&part));
         if !is_a_page && !inputs.is_excluded(&path) {
-            self.findings.push(Finding::name_case(&path, name));
+            self.findings.push(Finding::name_case(
+                &path,
+                name,
+                inputs.project.tree.git.tracks(&path),
+            ));
         }
         // Below the root, `agents.md` is more often a page about agents.
         if self.path.is_root() || !is_a_page && spelled.starts_with(char::is_uppercase) {
