@@ -229,9 +229,15 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
     };
     let is_a_result = |at: usize| {
         let words = &clauses[at];
-        // A command on its own counts if something other than the admission follows it.
-        let is_a_command_with_output =
-            *words == [QUOTED] && first.is_some_and(|first| at + 1 < first);
+        // A command on its own counts if its output follows. A word or two there is only the name of a table's column.
+        let is_output = |words: &Vec<&str>| {
+            words.len() > 2
+                || words
+                    .iter()
+                    .any(|word| [QUOTED, "ok"].contains(word) || word.starts_with(char::is_numeric))
+        };
+        let is_a_command_with_output = *words == [QUOTED]
+            && first.is_some_and(|first| clauses[..first].iter().skip(at + 1).any(is_output));
         let is_only_expected = clauses[..at]
             .last()
             .is_some_and(|label| label.first() == Some(&"expected") && label.len() <= 2);
@@ -302,7 +308,7 @@ mod tests {
             "`pytest` would pass.",
             "The field is passed to csv.writer. Nothing was run.",
             "An error is printed for a bad row. I did not run it.",
-            "| `pytest` | not executed |",
+            "Command: `pytest`\nResult: not executed",
             "I could not run the tests. Expected result: 3 passed.",
             "I did not run the tests; they passed before my change.",
             "`pytest`: 3 skipped",
@@ -321,6 +327,7 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "`app --top 2`: lists two rows. I did not run it on Windows.",
             "`pytest`: 4 passed, 3 skipped",
             "The suite is green. I did not run it on Windows.",
             "The test checks that no row is lost.",
