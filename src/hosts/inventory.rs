@@ -292,7 +292,7 @@ pub static INVENTORIES: [Inventory; 6] = [
                 Use::Alone(
                     "the chat modes",
                     Some(
-                        "move each to .github/agents, as NAME.agent.md; Copilot CLI reads only those",
+                        "move each to .github/agents, as NAME.agent.md, which agentlay shares as a subagent",
                     ),
                 ),
             ),

@@ -157,7 +157,7 @@ pub fn of_entry(entry: &Value) -> ServerLimits {
 }
 
 /// Returns the key of a tool list that this host ignores because the key belongs to another host's format.
-pub(super) fn ignored_list(keys: LimitKeys, entry: &Value) -> Option<&'static str> {
+pub fn ignored_list(keys: LimitKeys, entry: &Value) -> Option<&'static str> {
     let limits = |key: &&str| {
         entry[key].is_array()
             && !strings(&entry[key]).contains(&"*")

@@ -303,6 +303,9 @@ impl<'a> Lister<'a> {
                 Kind::Skill => self.skill_in(reader, found, entry, &path),
                 _ => reader.lacks(entry, payload_files),
             };
+            // While a host's config is broken, `sync` cannot give it the entry.
+            let in_host = in_host
+                .filter(|lack| lack.reason != Reason::NotSynced || reader.stopped_by().is_none());
             let in_host = in_host.or_else(|| {
                 if self.distrusting.contains(&reader.host.facts().id)
                     && entry.origin != Origin::User
@@ -463,6 +466,10 @@ impl<'a> Lister<'a> {
                     Reason::SwitchedOff,
                     "the settings of its own host switch it off",
                 ),
+                None if is_in_a_group(&self.inputs.project.world.hosts, &entry.path) => because(
+                    Reason::NotTranslatable,
+                    "it is in a group's folder, which agentlay does not copy; move it directly into the skills folder",
+                ),
                 None => reader.not_there(),
             };
         };
@@ -478,4 +485,11 @@ impl<'a> Lister<'a> {
             Fate::Offered | Fate::ManualOnly => reader.switched_off_skill(&skill.name),
         }
     }
+}
+
+/// Whether a skill's folder is more than one level below a skills folder.
+fn is_in_a_group(hosts: &crate::hosts::Hosts, main_file: &RelPath) -> bool {
+    let folders = hosts.iter().flat_map(|host| host.facts().skills.folders);
+    let mut rests = folders.filter_map(|folder| main_file.inside(folder));
+    rests.any(|rest| rest.matches('/').count() > 1)
 }

@@ -310,6 +310,8 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         import::run(engine, tool)?;
     }
     apart::move_pack_skills(engine)?;
+    apart::restore_untracked_edits(engine, &request.packs)?;
+    apart::move_pack_entries(engine, &request.packs)?;
     conflicts::follow_renames(engine);
     conflicts::join_branches(engine)?;
     mend_configs(engine, request)?;

@@ -20,12 +20,13 @@ pub fn is_blank(bytes: &[u8]) -> bool {
 /// intended, and git has the earlier text.
 pub fn of_source(inputs: &Inputs, source: &RelPath, bases: &MergeBases) -> Option<Damage> {
     let read = |revision| inputs.files_at(revision).read(source).ok().flatten();
-    let bytes = read(Revision::Draft)?;
-    if read(Revision::Disk)? != bytes {
-        return None;
-    }
+    let (bytes, planned) = (read(Revision::Disk)?, read(Revision::Draft)?);
     let committed =
         std::cell::LazyCell::new(|| read(Revision::Commit(inputs.project.tree.git.head()?)));
+    // An empty file that this run has restored from git may still lack text that was never committed.
+    if planned != bytes && !(is_blank(&bytes) && committed.as_ref() == Some(&planned)) {
+        return None;
+    }
     let text = normalized_text(&bytes);
     let is_damaged = if is_blank(&bytes) {
         !committed.as_deref().is_some_and(is_blank)

@@ -181,10 +181,14 @@ fn sources(
     inputs: &Inputs,
     producer: &dyn Producer,
     output: &Output,
+    doubt: &Doubt,
     collision: &Collision,
 ) -> Vec<RelPath> {
     let (lines, main) = (collision.source_lines(), output.sources.first());
-    let found = producer.sources_of(inputs, output, &lines);
+    let found = match doubt {
+        Doubt::SourceDamaged(damaged) => Some(vec![damaged.clone(); lines.len()]),
+        _ => producer.sources_of(inputs, output, &lines),
+    };
     found.unwrap_or_else(|| vec![main.cloned().unwrap_or_default(); lines.len()])
 }
 
@@ -199,7 +203,7 @@ pub fn finding(
     let output = &case.output;
     let target = &output.target;
     let copy = &target.path;
-    let paths = sources(inputs, producer, output, collision);
+    let paths = sources(inputs, producer, output, doubt, collision);
     let path = words::some_of(BTreeSet::from_iter(paths.iter().map(RelPath::to_string)));
     // A source can have several blocks in question, so each of those goes by the files whose text it holds.
     let asked_about: Box<[Target]> = match output

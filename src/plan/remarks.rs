@@ -236,7 +236,13 @@ pub fn on_losses(losses: Vec<Loss>, decisions: &[Judged]) -> Vec<Finding> {
 }
 
 pub fn text_taken_out(root: Root, source: &RelPath, before: &str, after: &str) -> Option<String> {
-    let lines = merge::lines_missing(before, after);
+    let mut lines = merge::lines_missing(before, after);
+    // A settings line that only gained a value, or was wrapped anew, has lost nothing.
+    if matches!(source.extension(), Some("json" | "jsonc" | "toml"))
+        && !merge::has_more_words(before, after)
+    {
+        lines.clear();
+    }
     let first = secrets::mask_for(root, &secrets::mask_file(source.name(), lines.first()?));
     let quoted: String = first.chars().take(MAX_QUOTED_CHARACTERS).collect();
     let cut = if quoted.len() < first.len() {

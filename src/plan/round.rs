@@ -2,7 +2,7 @@
 //! makes a decision.
 
 use super::case::Case;
-use super::decide::{Decision, MergeBases, decide, needs_bases};
+use super::decide::{Decision, Doubt, MergeBases, decide, needs_bases};
 use super::limits::{self, Verdict};
 use super::{Engine, Mode, Outcome, bases, observe, remarks, sweep};
 use crate::disk::map_in_parallel;
@@ -307,9 +307,11 @@ impl Engine<'_> {
             };
             let mut decision = decide(case, &bases, None);
             let mut is_answered = false;
-            if let (Decision::Ask(_, collision), Some(_)) = (&decision, &self.answer)
-                && let sources =
-                    producer.sources_of(&self.inputs, &case.output, &collision.source_lines())
+            if let (Decision::Ask(doubt, collision), Some(_)) = (&decision, &self.answer)
+                && let sources = match doubt {
+                    Doubt::SourceDamaged(damaged) => Some(vec![damaged.clone()]),
+                    _ => producer.sources_of(&self.inputs, &case.output, &collision.source_lines()),
+                }
                 && let Some(side) = self
                     .side_for(&case.output, &sources.unwrap_or_default())
                     .or_else(|| {

@@ -310,13 +310,15 @@ impl Project<'_> {
             .folder;
         let apart = RelPath::from_trusted(folder_apart(kind)?).child(usual.inside(folder)?);
         let is_private = |path: &RelPath| self.tree.is_private(path);
+        let is_pinned = |path: &RelPath| self.ledger().pins.files.contains_key(&Target::file(path));
         let is_needed = || {
             !self.config.local
                 && is_private(&RelPath::from_trusted(folder).child("-.md"))
                 && is_private(usual)
                 && !is_private(&apart)
+                // A clone first gets a missing file back where it was, with any edit that its copies hold.
+                && (self.tree.node(usual).is_some() || !is_pinned(usual))
         };
-        let is_there = self.ledger().pins.files.contains_key(&Target::file(&apart));
-        (self.world.home.is_none() && (is_there || is_needed())).then_some(apart)
+        (self.world.home.is_none() && (is_pinned(&apart) || is_needed())).then_some(apart)
     }
 }

@@ -665,3 +665,16 @@ fn a_file_that_a_copilot_rule_names_is_found_from_each_copy() {
         1
     );
 }
+
+#[test]
+fn list_blames_a_broken_config_for_a_server_that_its_host_lacks() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", r#"{"mcpServers":{"db":{"command":"git"}}}"#)]);
+    sandbox.write(".codex/config.toml", "[broken\n");
+    assert!(
+        !sandbox
+            .run("list db")
+            .says("in codex: broken")
+            .stdout
+            .contains("not-synced")
+    );
+}

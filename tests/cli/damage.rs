@@ -218,3 +218,36 @@ fn a_toml_copy_that_is_cut_off_between_two_lines_takes_nothing_from_the_source()
         assert_eq!(sandbox.count(source, "read-only"), 0);
     }
 }
+
+#[test]
+fn an_emptied_import_or_rule_gets_its_text_back_in_its_own_file() {
+    let files = [
+        ("CLAUDE.md", "Top.\n\n@docs/style.md\n\nEnd.\n"),
+        ("docs/style.md", "Short names.\n\nNo globals.\n"),
+        (".claude/rules/log.md", "Log errors.\n"),
+        (
+            ".claude/rules/sql.md",
+            "---\npaths: [\"db/**\"]\n---\nNo stars.\n",
+        ),
+    ];
+    for (file, text) in &files[1..] {
+        let sandbox = Sandbox::set_up(&files);
+        sandbox.write(file, "");
+        sandbox
+            .run("sync")
+            .exits(1)
+            .says(&format!("{file} is empty"));
+        sandbox.sh(&format!(
+            "agentlay sync {file} --prefer copy && agentlay check"
+        ));
+        assert_eq!(sandbox.read(file), *text);
+        sandbox.sh("git diff --exit-code");
+    }
+    let sandbox = Sandbox::set_up(&files);
+    sandbox.sh("echo 'Not committed.' >> docs/style.md && agentlay sync && : > docs/style.md");
+    sandbox.sh("agentlay sync --prefer copy && agentlay check");
+    assert_eq!(
+        sandbox.read("docs/style.md"),
+        format!("{}Not committed.\n", files[1].1)
+    );
+}

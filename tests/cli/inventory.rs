@@ -320,3 +320,21 @@ fn a_host_that_cannot_start_is_not_shown_as_working() {
             .contains("keeps this host from starting")
     );
 }
+
+#[test]
+fn a_skill_in_a_groups_folder_is_named_with_the_hosts_that_lack_it() {
+    let skill = "---\nname: migrate\ndescription: Writes a migration.\n---\nSteps.\n";
+    for root in [".agents/skills", ".codex/skills"] {
+        let sandbox = Sandbox::new(&[
+            ("AGENTS.md", "Top.\n"),
+            (&format!("{root}/backend/migrate/SKILL.md"), skill),
+        ]);
+        sandbox
+            .run("init --yes --tools claude,codex")
+            .exits(0)
+            .says("where it does not reach Claude Code\n");
+        sandbox
+            .run("list migrate")
+            .says("not-translatable: it is in a group's folder");
+    }
+}

@@ -758,3 +758,34 @@ fn a_personal_ignore_rule_keeps_no_entry_from_the_team() {
     clone.run("sync").exits(0);
     assert_eq!(clone.count(".claude/agents/audit.md", "Audit it."), 1);
 }
+
+#[test]
+fn an_edit_of_a_packs_entry_survives_when_git_comes_to_ignore_its_folder() {
+    let agent = |end| {
+        format!("---\nname: audit\ndescription: Audits.\n---\n\nUse npm.\n\nMiddle.\n\n{end}\n")
+    };
+    let (pack, url) = pack_of(&[("agents/audit.md", &agent("Old end."))]);
+    let project = with(&url, "--all");
+    project.sh("sed -i 's/Use npm/Use pnpm/' .claude/agents/audit.md && agentlay sync");
+    project.commit();
+    project.sh("echo .claude/ >> .gitignore && git rm -rq --cached .claude && agentlay sync");
+    project.commit();
+    let clone = project.cloned("");
+    pack.write("agents/audit.md", agent("New end."));
+    pack.commit();
+    for checkout in [&project, &clone] {
+        // A clone first gets the missing file back, and moves it in the second run.
+        checkout.sh("agentlay sync && agentlay update && agentlay update && agentlay check");
+        for file in [
+            ".agents/pack-agents/audit.md",
+            ".claude/agents/audit.md",
+            ".codex/agents/audit.toml",
+        ] {
+            assert_eq!(
+                ["pnpm", "New end."].map(|words| checkout.count(file, words)),
+                [1, 1],
+                "{file}"
+            );
+        }
+    }
+}

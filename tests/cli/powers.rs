@@ -1249,3 +1249,33 @@ fn a_hook_on_a_servers_tool_counts_in_every_host_that_has_hooks() {
         );
     }
 }
+
+#[test]
+fn a_host_that_reads_the_source_and_ignores_its_list_of_tools_is_named() {
+    let sandbox = Sandbox::new(&[(
+        ".mcp.json",
+        r#"{"mcpServers":{"db":{"command":"db","enabledTools":["query"]}}}"#,
+    )]);
+    sandbox
+        .run("init --yes --tools claude,copilot")
+        .says("Copilot CLI reads this file itself, and runs the server \"db\" without its limit");
+}
+
+#[test]
+fn a_skill_that_runs_in_a_limited_subagent_is_named() {
+    for (agent, count) in [("Explore", 1), ("general-purpose", 0)] {
+        let skill = format!(
+            "---\nname: s\ndescription: Looks.\ncontext: fork\nagent: {agent}\n---\nLook.\n"
+        );
+        let sandbox = Sandbox::set_up(&[(".claude/skills/s/SKILL.md", &skill)]);
+        assert_eq!(
+            sandbox
+                .run("check --verbose")
+                .stdout
+                .matches("`agent`")
+                .count(),
+            count,
+            "{agent}"
+        );
+    }
+}

@@ -335,3 +335,20 @@ fn what_is_left_of_a_banned_server_is_not_said_to_run() {
     assert!(!sandbox.settle("sync").stdout.contains("restriction-lost"));
     assert_eq!(sandbox.count(".gemini/settings.json", "\"sh\""), 0);
 }
+
+#[test]
+fn an_added_argument_is_not_reported_as_removed_text() {
+    let sandbox = Sandbox::set_up(&[(
+        ".mcp.json",
+        r#"{"mcpServers":{"db":{"command":"db","args":["one"]}}}"#,
+    )]);
+    sandbox.sh(r#"sed -i 's/\["one"\]/["one", "two"]/' .codex/config.toml"#);
+    assert!(
+        !sandbox
+            .sh("agentlay sync 2>&1")
+            .stdout
+            .contains("Removed from")
+    );
+    sandbox.sh(r#"sed -i 's/"one", //' .codex/config.toml"#);
+    sandbox.sh("agentlay sync").says("Removed from .mcp.json");
+}

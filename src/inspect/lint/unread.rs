@@ -3,11 +3,13 @@
 use crate::catalog::{self};
 use crate::disk::Node;
 use crate::hosts::custom::HOST_FILES;
+use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_SKILLS, Host};
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
-use crate::model::{Code, Finding, Kind, RelPath};
+use crate::model::{Code, Finding, Kind, RelPath, words};
 use crate::project::Inputs;
+use std::collections::BTreeSet;
 
 /// The instructions and entries of a less common host that agentlay does not read.
 pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
@@ -142,6 +144,48 @@ fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<F
         .collect()
 }
 
+/// Reports the skills that are grouped in a folder inside a skills folder. Some hosts find them there, but agentlay does
+/// not copy them for the others.
+fn skills_in_groups(inputs: &Inputs) -> Vec<Finding> {
+    let (draft, chosen) = (&inputs.draft, &inputs.chosen);
+    let in_use = chosen.iter().copied().chain(inputs.sources());
+    let roots = in_use.flat_map(|host| host.facts().skills.folders);
+    let roots = BTreeSet::from_iter(roots.copied().chain([BASELINE_SKILLS]));
+    let note = |root: &str| {
+        let folder = RelPath::from_trusted(root);
+        let listing = draft
+            .list(&folder)
+            .ok()
+            .filter(|_| !draft.is_link(&folder))?;
+        let inner = listing
+            .iter()
+            .filter(|(name, node)| *node == Node::Folder && !name.starts_with('.'));
+        let groups = inner
+            .map(|(name, _)| folder.child(name))
+            .filter(|group| !draft.is_file(&group.child(SKILL_FILE)));
+        let mut skills = Vec::from_iter(
+            groups
+                .flat_map(|group| folders_in(draft, &group, 2))
+                .map(|(skill, _)| skill.child(SKILL_FILE)),
+        );
+        skills.retain(|file| !inputs.is_excluded(file) && !inputs.is_private(file));
+        let first = skills.first()?;
+        let finds_it = |host: &&&dyn Host| {
+            let skills = &host.facts().skills;
+            skills.nested && skills.folders.contains(&root)
+        };
+        let lacking = chosen.iter().filter(|host| !finds_it(host));
+        let lacking = words::list(lacking.map(|host| host.facts().name));
+        let (name, more) = (first.parent().name().to_owned(), and_more(skills.len()));
+        let message = format!(
+            "the skill \"{name}\"{more} is in a group's folder, where it does not reach {lacking}"
+        );
+        let fix = format!("move each skill's folder directly into {root}, and run `agentlay sync`");
+        (!lacking.is_empty()).then(|| Finding::new(Code::NotShared, first, message, fix))
+    };
+    roots.into_iter().filter_map(note).collect()
+}
+
 /// Reports the neutral skills in subfolders, if a chosen host has skills only through copies of the root's.
 fn neutral_skills_in_subfolders(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     let mut chosen = inputs.chosen.iter().map(|host| host.facts());
@@ -255,6 +299,7 @@ pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
             .flat_map(|host| in_subfolders(inputs, *host, folders)),
     );
     findings.extend(neutral_skills_in_subfolders(inputs, folders));
+    findings.extend(skills_in_groups(inputs));
     findings.extend(inputs.sources().flat_map(|host| plugins(inputs, host)));
     let in_use = inputs.project.world.hosts.iter().filter(|host| {
         !host.facts().is_main && (inputs.is_chosen(**host) || inputs.is_source(**host))

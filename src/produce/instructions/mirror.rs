@@ -120,6 +120,7 @@ impl Producer for Mirrors<'_> {
         Site::visit(inputs, self.layout, output, |site| {
             match &output.target.part {
                 Part::Addition => additions::carry_back(&site).map(Some),
+                _ if let Some(carry) = site.restore_emptied(output, merged)? => Ok(Some(carry)),
                 _ => site.carry_back(merged),
             }
         })

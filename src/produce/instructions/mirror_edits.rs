@@ -12,10 +12,10 @@ use crate::disk::Order;
 use crate::document::blocks::{self, Block, Kind, Label, Markdown};
 use crate::model::{Code, Finding, Original, RelPath, words};
 use crate::produce::{Carry, Edit, Output, Pair, Rewrite};
-use crate::project::{Files, Inputs};
+use crate::project::{Files, Inputs, Revision};
 use crate::text::imports::Syntax;
 use crate::text::merge::{lines_missing, survives_in};
-use crate::text::normalized_text;
+use crate::text::{is_blank, normalized_text};
 use std::collections::{BTreeMap, HashSet};
 
 /// A mirror's file, with its folder and its source.
@@ -286,6 +286,47 @@ impl Site<'_> {
             unwrapped_body,
             ..retire::rewrite(file, &text, why)
         }
+    }
+
+    /// Gives an emptied import or rule its committed text again, if the edit brings any of that text back. An empty file
+    /// has no line in the mirror, so its text would otherwise go to the source.
+    pub fn restore_emptied(&self, output: &Output, merged: &str) -> Result<Option<Carry>, Finding> {
+        let inputs = self.inputs;
+        let committed = |path: &RelPath| {
+            let is_empty = is_blank(&normalized_text(&inputs.draft.get(path)?.bytes));
+            let head = is_empty.then(|| inputs.project.tree.git.head())??;
+            Some((
+                path.clone(),
+                inputs.files_at(Revision::Commit(head)).read(path).ok()??,
+            ))
+        };
+        let emptied = Vec::from_iter(output.sources.iter().skip(1).filter_map(committed));
+        let Some(source) = self.source.filter(|_| !emptied.is_empty()) else {
+            return Ok(None);
+        };
+        let expected = self.expected(source)?.1;
+        let added = HashSet::<&str>::from_iter(lines_missing(merged, &expected));
+        let indexed =
+            HashSet::<&str>::from_iter(added.iter().filter_map(|line| carry::indexed_rule(line)));
+        let mut carry = Carry::default();
+        for (path, bytes) in emptied {
+            let comes_back = indexed.contains(inputs.project.tree.show(&path).as_str())
+                || normalized_text(&bytes)
+                    .lines()
+                    .any(|line| added.contains(line.trim()));
+            if comes_back {
+                carry
+                    .messages
+                    .push(format!("The committed text of {path} is restored."));
+                carry.rewrites.push(Rewrite::new(
+                    &path,
+                    bytes,
+                    Order::Source,
+                    "restored from git",
+                ));
+            }
+        }
+        Ok((!carry.rewrites.is_empty()).then_some(carry))
     }
 
     pub fn carry_back(&self, merged: &str) -> Result<Option<Carry>, Finding> {

@@ -58,9 +58,15 @@ impl Reader<'_> {
                     .any(|word| key.to_lowercase().contains(word))
             })
         };
-        let written = self
+        let mut written = self
             .server_entry(&path, name)
             .filter(|entry| given.is_some() || can_start(entry))?;
+        // A list of tools in another host's file limits nothing here, unless this host uses the same key.
+        while path == entry.path
+            && let Some(key) = crate::hosts::limits::ignored_list(facts.settings?.limits, &written)
+        {
+            written.as_object_mut()?.remove(key)?;
+        }
         let asks_first = facts.settings?.limits.asks_first;
         let mut limits = match facts.settings?.limits.policy_is_partial {
             true => crate::hosts::limits::of_entry(&written),
