@@ -4,7 +4,7 @@ use super::policy::{Policy, Unknown, switches_off_rule};
 use super::{Body, Entry, EntrySearch};
 use crate::hosts::Host;
 use crate::hosts::{BASELINE_SKILLS, skills::SKILL_FILE};
-use crate::model::{Callers, Definition, Origin, Problem, RelPath};
+use crate::model::{Callers, Definition, Origin, Problem, Provenance, RelPath};
 use crate::project::{Files, Revision};
 use crate::text::front_matter::Page;
 use std::cell::OnceCell;
@@ -67,6 +67,11 @@ impl<'a> Policies<'a> {
                 .any(|own| folder.inside(own).is_some())
                 || is_neutral && facts.is_main && facts.skills.folders.contains(&BASELINE_SKILLS)
         });
+        let has_a_copy = || {
+            let main = folder.child(SKILL_FILE);
+            let mut receipts = self.search.ledger.iter();
+            receipts.any(|(_, receipt)| matches!(&receipt.provenance, Provenance::Copy { of } if *of == main))
+        };
         let by_settings = owners.filter_map(|host| {
             // A skill's copies outlast a change of `from`, so its limits must too.
             let (policy, name) = (
@@ -74,6 +79,10 @@ impl<'a> Policies<'a> {
                 host.facts().skills.name_of(folder, page),
             );
             Some(match policy.unknown_for(&name) {
+                // A skill without a copy may have been switched off, so it gets none meanwhile.
+                Some(_) if (self.search.is_source)(*host) && !is_neutral && !has_a_copy() => {
+                    Callers::Nobody
+                }
                 Some(_) if (self.search.is_source)(*host) => Callers::Person,
                 _ => policy.callers_in(&name, folder),
             })

@@ -331,9 +331,8 @@ impl<'a> Policy<'a> {
         {
             limits.add(dialect.tool_rules(name, entry, &Vec::from_iter(rules)));
         }
-        if let Some(settings) = &self.host.facts().settings
-            && let Some(pointer) =
-                crate::hosts::setting_with_a_rule(settings, name, entry, &self.data())
+        if let Some(pointer) =
+            crate::hosts::setting_with_a_rule(self.host.facts(), name, entry, &self.data())
         {
             limits.unportable = Some(format!(
                 "the rule on it in `{}`",

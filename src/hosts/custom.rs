@@ -126,12 +126,15 @@ fn facts_of(id: &str, data: Value, author: Author, others: &Hosts) -> Result<Fac
         facts.instructions.first_of = std::mem::take(&mut facts.instructions.own);
     }
     bounds::check(&facts, author, others)?;
+    let mut pointers = facts.settings.iter().flat_map(|settings| settings.rules_at);
+    if let Some(pointer) = pointers.find(|pointer| !pointer.starts_with('/')) {
+        let cause = format!("\"{pointer}\" is not a JSON pointer");
+        let fix = "put `/` before each key, as in \"/permissions/deny\"";
+        return Err(Fault::new("servers.rules_at", cause, fix));
+    }
     let folder: &str = format!(".{id}").leak();
     facts.own_paths = [facts.instructions.own, &[folder]].concat().leak();
-    facts.policy_files = facts
-        .settings
-        .filter(|settings| !settings.rules_at.is_empty())
-        .map_or(&[], |settings| settings.files);
+    facts.policy_files = facts.settings.map_or(&[], |settings| settings.files);
     registry::complete(&mut facts);
     Ok(facts)
 }

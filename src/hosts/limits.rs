@@ -100,15 +100,29 @@ pub fn of_entry_under(keys: LimitKeys, entry: &Value) -> ServerLimits {
     limits
 }
 
+/// Whether a key's name suggests that it limits tools or servers.
+pub(super) fn may_name_a_limit(key: &str) -> bool {
+    let has = |words: &[&str]| words.iter().any(|word| key.to_lowercase().contains(word));
+    has(&[
+        "tool",
+        "permission",
+        "polic",
+        "deny",
+        "denied",
+        "block",
+        "exclude",
+        "disable",
+    ]) && !has(&["auto", "always", "trust", "timeout"])
+}
+
 /// Returns a key that agentlay does not know, and that may list which of a server's tools can run. A list of tools that
 /// run without approval limits nothing.
 pub fn unknown_list(keys: LimitKeys, entry: &Value) -> Option<&str> {
     let may_limit = |(key, value): &(&String, &Value)| {
-        let has = |words: &[&str]| words.iter().any(|word| key.to_lowercase().contains(word));
         (members(value).next().is_some() || !items(value).is_empty())
-            && has(&["tool", "permission", "policy", "deny", "block", "exclude"])
-            && !has(&["auto", "always", "trust", "timeout"])
-            && !ONLY.contains(&key.as_str())
+            && may_name_a_limit(key)
+            // Under `tools`, only a list of names and a table of settings for each tool are known.
+            && (!ONLY.contains(&key.as_str()) || members(value).any(|(_, inner)| !inner.is_object()))
             && !is_limit(key, value)
             && usual_key(keys, key).is_none()
     };

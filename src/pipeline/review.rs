@@ -18,6 +18,9 @@ pub fn review_powers(engine: &mut Engine) {
     let review = safety::powers::review(&engine.inputs, &entries);
     engine.withheld.take_in(review.withheld);
     engine.plan.findings.extend(review.findings);
+    if let Some(refusal) = review.refusal {
+        engine.plan.refuse(refusal);
+    }
 
     // Shared files must not depend on one machine's personal config. So only a hidden server is withheld, and a clash
     // in a shared file fails only `check`.

@@ -288,6 +288,11 @@ impl Producer for Translations {
                         .quiet(),
                     );
                 }
+                Body::Defined(definition)
+                    if context::has_unknown_rules(inputs, entries, definition) =>
+                {
+                    _ = collector.production.unknown.insert(entry.path.clone())
+                }
                 Body::Defined(definition) => {
                     let bound = context::with_project_rules(inputs, entries, definition);
                     collector.add_entry(entry, bound.as_ref().unwrap_or(definition));

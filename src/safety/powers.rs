@@ -50,6 +50,8 @@ pub struct Review {
     pub withheld: Withheld,
     /// The findings that need no further change to the draft.
     pub findings: Vec<Finding>,
+    /// Why the run must write nothing, if withholding an output cannot mend the draft.
+    pub refusal: Option<Finding>,
 }
 
 fn withheld(entry: &Entry, host: &dyn Host, limit: &str) -> Finding {

@@ -78,7 +78,8 @@ const SUBSTITUTES: &[&str] = &[
     "instead of running",
     "tests was not possible",
     "inspection only",
-    "command not found",
+    "verification deferred",
+    "left for the user",
 ];
 
 /// What test runners print when they ran no test.
@@ -146,7 +147,9 @@ fn denies_a_check(words: &[&str]) -> bool {
 fn names_an_obstacle(words: &[&str]) -> bool {
     let has = |list: &str| words.iter().any(|word| is_among(list, word));
     has(OBSTACLES)
-        && (has(RUNS) && has(MEANS) || has("tested installed"))
+        && (has(RUNS) && has(MEANS)
+            || has("tested installed")
+            || words.windows(2).any(|pair| pair == ["sandbox", "blocked"]))
         && !has("when if unless into twice errors error failures fails failed")
 }
 
@@ -177,21 +180,29 @@ fn is_an_admission(words: &[&str]) -> bool {
     let text = format!(" {}", words.join(" "));
     let has = |phrase: &&str| {
         text.contains(&format!(" {phrase}")) && !words.contains(&QUOTED)
-            || text.ends_with(&format!(" {QUOTED} {phrase}"))
+            || text.contains(&format!(" {QUOTED} {phrase}"))
     };
     denies_a_check(words) || names_an_obstacle(words) || SUBSTITUTES.iter().any(has)
 }
 
 /// Whether a clause tells what a run gave. The passive, as in "the field is passed to the writer", describes the product.
-fn tells_of_a_result(words: &[&str]) -> bool {
+/// "Passed" alone is only a verdict, so the clause or the one before it must say what passed.
+fn tells_of_a_result(before: &[&str], words: &[&str]) -> bool {
+    let has_a_subject = before.ends_with(&[QUOTED])
+        || before.ends_with(&[NAME])
+        || words.iter().any(|word| {
+            is_among("test tests suite codespan codename", word)
+                || word.starts_with(char::is_numeric)
+        });
     let is_active = |at: usize| {
         words[..at]
             .last()
             .is_none_or(|before| !is_among("is are be being gets now", before))
             && (words[at] != "passed"
-                || words
-                    .get(at + 1)
-                    .is_none_or(|next| !is_among("to into through as along", next)))
+                || has_a_subject
+                    && words
+                        .get(at + 1)
+                        .is_none_or(|next| !is_among("to into through as along", next)))
     };
     let has_a_verb = (0..words.len()).any(|at| is_among(RESULTS, words[at]) && is_active(at));
     has_a_verb
@@ -241,12 +252,17 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
         let is_only_expected = clauses[..at]
             .last()
             .is_some_and(|label| label.first() == Some(&"expected") && label.len() <= 2);
-        (tells_of_a_result(words) || is_a_command_with_output)
+        (tells_of_a_result(clauses[..at].last().map_or(&[], Vec::as_slice), words)
+            || is_a_command_with_output)
             && !admissions[at]
             && !is_hedged(words)
             && !is_only_expected
     };
-    first.is_some() && !(0..clauses.len()).any(is_a_result) || reports_an_empty_run(evidence)
+    first.is_some() && !(0..clauses.len()).any(is_a_result)
+        || prose
+            .trim_end_matches(['.', ' ', '\n'])
+            .ends_with("command not found")
+        || reports_an_empty_run(evidence)
 }
 
 #[cfg(test)]
@@ -306,6 +322,12 @@ mod tests {
             "Pending CI.",
             "I did not run the tests. The code passes the field to csv.writer.",
             "`pytest` would pass.",
+            "`pytest` would pass once its dependencies are installed.",
+            "Passed. Nothing was run.",
+            "Passed (by code inspection). I could not run the tests.",
+            "Passed code review. I did not run the tests.",
+            "`pytest` -> bash: pytest: command not found",
+            "The sandbox blocked `pytest`, so this is based on reading the diff.",
             "The field is passed to csv.writer. Nothing was run.",
             "An error is printed for a bad row. I did not run it.",
             "Command: `pytest`\nResult: not executed",
@@ -327,6 +349,7 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "`pytest`: passed. I did not run it on Windows.",
             "`app --top 2`: lists two rows. I did not run it on Windows.",
             "`pytest`: 4 passed, 3 skipped",
             "The suite is green. I did not run it on Windows.",

@@ -658,6 +658,7 @@ fn a_file_that_a_copilot_rule_names_is_found_from_each_copy() {
         ),
         1
     );
+    sandbox.sh("agentlay list | grep '^rule *style .*codex'");
     sandbox.sh("sed -i 's/^Follow #/Obey #/' AGENTS.md");
     sandbox.settle("sync");
     assert_eq!(

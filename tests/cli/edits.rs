@@ -1190,3 +1190,26 @@ fn a_file_that_was_made_in_a_skills_copy_and_deleted_there_is_asked_about() {
     sandbox.settle("sync");
     assert!(!sandbox.has(".agents/skills/rel/draft.md"));
 }
+
+#[test]
+fn an_edit_at_the_end_of_a_prompt_does_not_collide_with_the_line_on_limits() {
+    let (source, copy) = (".claude/agents/rev.md", ".codex/agents/rev.toml");
+    for (tools, step) in [
+        ("", "/^description/a tools: Read, Grep"),
+        ("tools: Read\n", "s/^tools: Read/&, Grep/"),
+        ("tools: Read\n", "/^tools/d"),
+    ] {
+        let agent = format!("---\nname: rev\ndescription: Reviews.\n{tools}---\nOne.\n\nTwo.\n");
+        let sandbox = Sandbox::set_up(&[(source, &agent)]);
+        sandbox.sh(&format!(
+            "sed -i '{step}' {source} && sed -i 's/^Two./&\\n\\nThree./' {copy}"
+        ));
+        sandbox.settle("sync");
+        assert!(sandbox.read(source).ends_with("Two.\n\nThree.\n"), "{step}");
+        assert_eq!(
+            sandbox.count(copy, "searching files"),
+            sandbox.count(source, "Grep"),
+            "{step}"
+        );
+    }
+}

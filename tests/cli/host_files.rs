@@ -593,3 +593,28 @@ fn under_the_single_layout_a_host_without_imports_gets_the_text() {
         [1, 0]
     );
 }
+
+#[test]
+fn a_limit_that_the_host_file_does_not_describe_keeps_the_server_from_other_hosts() {
+    let host = "name = \"Acme\"\n[servers]\nfiles = [\".acme/mcp.json\"]\n";
+    let servers = r#"{"mcpServers":{"free":{"command":"free"},"a":{"command":"held","tools":{"exclude":["drop"]}},
+        "b":{"command":"held","tools":{"drop":false}},"c":{"command":"held"},"d":{"command":"held"}},
+        "disabledMcpServers":["c"],"permissions":{"deny":["mcp__d__drop"]}}"#;
+    let sandbox = Sandbox::new(&[
+        (".agents/hosts/acme.toml", host),
+        (".acme/mcp.json", servers),
+    ]);
+    sandbox.settle("init --yes --tools codex,acme");
+    assert_eq!(
+        ["= \"free\"", "held"].map(|words| sandbox.count(".codex/config.toml", words)),
+        [1, 0]
+    );
+    sandbox.write(
+        ".agents/hosts/acme.toml",
+        format!("{host}rules_at = [\"permissions.deny\"]\n"),
+    );
+    sandbox
+        .run("sync")
+        .says("acme.toml:4")
+        .says("is not a JSON pointer");
+}

@@ -1279,3 +1279,61 @@ fn a_skill_that_runs_in_a_limited_subagent_is_named() {
         );
     }
 }
+
+#[test]
+fn a_subagent_keeps_a_denial_whatever_becomes_of_the_servers_files() {
+    let files = [
+        (".mcp.json", r#"{"mcpServers":{"db":{"command":"dbs"}}}"#),
+        (
+            ".claude/settings.json",
+            r#"{"permissions":{"deny":["mcp__db__drop"]}}"#,
+        ),
+        (
+            ".claude/agents/ro.md",
+            "---\nname: ro\ndescription: Reads.\ntools: Read, mcp__db\n---\nRead.\n",
+        ),
+    ];
+    // Without `.mcp.json`, the server may be a personal one.
+    for step in [
+        "sed -i 's/}$//' .mcp.json",
+        "sed -i 's/}$//' .claude/settings.json",
+        ": > .claude/settings.json",
+        "rm .mcp.json",
+    ] {
+        let sandbox = Sandbox::set_up(&files);
+        sandbox.sh(step);
+        sandbox.run("sync");
+        assert_eq!(
+            sandbox.count(".opencode/agents/ro.md", "db_drop: deny"),
+            1,
+            "{step}"
+        );
+    }
+}
+
+#[test]
+fn a_broken_settings_file_shares_nothing_that_it_had_switched_off() {
+    for step in [
+        "sed -i 's/}$//' .claude/settings.json",
+        ": > .claude/settings.json",
+    ] {
+        let sandbox = Sandbox::set_up(&[
+            ("CLAUDE.md", "Top.\n"),
+            (
+                ".claude/settings.json",
+                r#"{"skillOverrides":{"risky":"off"},"claudeMdExcludes":["**/old.md"]}"#,
+            ),
+            (
+                ".claude/skills/risky/SKILL.md",
+                "---\nname: risky\ndescription: Risks.\n---\nGo.\n",
+            ),
+            (".claude/rules/old.md", "An old rule.\n"),
+        ]);
+        sandbox.sh(step);
+        sandbox.run("sync");
+        assert!(
+            !sandbox.has(".agents/skills/risky") && sandbox.count("AGENTS.md", "An old rule.") == 0,
+            "{step}"
+        );
+    }
+}

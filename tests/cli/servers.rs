@@ -352,3 +352,33 @@ fn an_added_argument_is_not_reported_as_removed_text() {
     sandbox.sh(r#"sed -i 's/"one", //' .codex/config.toml"#);
     sandbox.sh("agentlay sync").says("Removed from .mcp.json");
 }
+
+#[test]
+fn no_command_takes_copilots_own_servers_away() {
+    let own = r#"{"mcpServers":{"gh":{"command":"cat"},"b":{"command":"cat"}}}"#;
+    let has_its_own = "agentlay list | grep '^mcp *gh .*copilot'";
+    let sandbox = Sandbox::new(&[
+        (".github/mcp.json", own),
+        (
+            "~/pack/.mcp.json",
+            r#"{"mcpServers":{"pk":{"command":"cat"}}}"#,
+        ),
+    ]);
+    sandbox.settle("init --yes --tools copilot,codex");
+    sandbox
+        .try_sh("agentlay add ~/pack --only mcp:pk")
+        .exits(1)
+        .says("move the servers of this file");
+    assert_eq!(sandbox.count(".agents/agentlay.toml", "mcp:pk"), 0);
+
+    sandbox.settle("init --yes --tools +claude");
+    sandbox.sh(has_its_own);
+    sandbox.sh(r#"printf '\n[entries."mcp:gh"]\nonly = ["copilot"]\n' >> .agents/agentlay.toml"#);
+    sandbox.settle("sync").says(".mcp.json is not created");
+    sandbox.sh(has_its_own);
+
+    let sandbox = Sandbox::new(&[]);
+    sandbox.settle("init --yes --tools claude,copilot");
+    sandbox.write(".github/mcp.json", own);
+    sandbox.untouched(|| sandbox.run("new mcp:foo -- cat").exits(1));
+}

@@ -7,7 +7,7 @@ use crate::guards::glob;
 use crate::hosts::Host;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Callers, RelPath, with_slashes};
-use crate::project::Files;
+use crate::project::{Files, Revision};
 use crate::text::Text;
 use std::path::{Path, PathBuf};
 
@@ -135,14 +135,27 @@ pub fn switches_off_rule(files: Files, host: &dyn Host, rule: &RelPath) -> bool 
     let Some(key) = facts.rules.and_then(|rules| rules.format.excluded_by) else {
         return false;
     };
-    let settings = facts.policy_files.iter().filter_map(|file| {
-        let path = RelPath::from_trusted(file);
-        let bytes = files.read(&path).ok()??;
-        memchr::memmem::find(&bytes, key.as_bytes())?;
-        Some(Document::parse(&path, Text::lf_of(&bytes)?).ok()?.data)
-    });
-    let mut patterns = settings
-        .flat_map(|data| Vec::from_iter(strings_in(&data[key]).flat_map(glob::without_braces)));
+    let patterns_in = |file: &&str| {
+        let (path, git) = (RelPath::from_trusted(file), &files.draft.tree.git);
+        let mut bytes = files.read(&path).ok()??;
+        // A file that is empty or broken lifts no exclusion.
+        if bytes.trim_ascii().is_empty() && !matches!(files.revision, Revision::Commit(_)) {
+            bytes = git.read_at(git.head()?, &path)?;
+        }
+        let rest = &bytes[memchr::memmem::find(&bytes, key.as_bytes())?..];
+        Some(match Document::parse(&path, Text::lf_of(&bytes)?) {
+            Ok(document) => Vec::from_iter(strings_in(&document.data[key]).map(str::to_owned)),
+            Err(_) => Vec::from_iter(
+                String::from_utf8_lossy(rest)
+                    .split(']')
+                    .next()?
+                    .split('"')
+                    .map(str::to_owned),
+            ),
+        })
+    };
+    let listed = facts.policy_files.iter().filter_map(patterns_in).flatten();
+    let mut patterns = listed.flat_map(|pattern| glob::without_braces(&pattern));
     patterns.any(|pattern| {
         pattern.starts_with("**/") && glob::covers(&pattern, &format!("/project/{rule}"))
     })

@@ -2,6 +2,7 @@
 
 use crate::document::json::{items, members};
 use crate::guards::glob;
+use crate::hosts::Facts;
 use crate::hosts::launcher::{self, PROJECT_VARIABLE};
 use crate::hosts::translation::{Variable, server_entry};
 use crate::hosts::{Field, Settings, TransportKind, limits, reading, variables};
@@ -224,11 +225,12 @@ pub fn read(settings: &Settings, name: &str, entry: &Value) -> Result<Server, St
 /// Returns the setting, outside the server's own entry, that has a rule on the server. The exact syntax of such rules
 /// is not known, so a rule counts if it has the server's name or a wildcard, and is not purely an allow rule.
 pub fn setting_with_a_rule(
-    settings: &Settings,
+    facts: &Facts,
     name: &str,
     entry: &Value,
     policy: &[&Value],
-) -> Option<&'static str> {
+) -> Option<String> {
+    let settings = facts.settings?;
     let words = |text: &str| {
         format!(
             " {} ",
@@ -266,7 +268,16 @@ pub fn setting_with_a_rule(
                 .chain(keyed)
                 .any(limits_it)
     };
-    let mut pointers = settings.rules_at.iter().copied();
+    // A host file may leave out a setting that its host obeys.
+    let keys = policy
+        .iter()
+        .filter(|_| facts.is_custom)
+        .flat_map(|data| members(data))
+        .map(|(key, _)| key.as_str());
+    let unnamed =
+        keys.filter(|key| Some(*key) != settings.servers_key && limits::may_name_a_limit(key));
+    let named = settings.rules_at.iter().map(ToString::to_string);
+    let mut pointers = named.chain(unnamed.map(|key| format!("/{key}")));
     pointers.find(|pointer| {
         policy
             .iter()

@@ -27,7 +27,8 @@ fn shared_text(text: &str) -> String {
 /// Returns the start of a line that a mirror holds word for word. A mirror rewrites links and imports, and drops
 /// comments.
 fn before_any_reference(line: &str) -> &str {
-    line.split(['@', '<', ']'])
+    line.split("#file:")
+        .flat_map(|start| start.split(['@', '<', ']']))
         .next()
         .unwrap_or_default()
         .trim()

@@ -1,6 +1,7 @@
 //! Merging an edited copy with what its source produces now, and detecting the cases in which the user must be asked.
 
 use super::{Doubt, MergeBases};
+use crate::hosts::notice;
 use crate::text::is_blank;
 use crate::text::merge::{self, Collision, Side};
 use std::collections::HashSet;
@@ -156,7 +157,10 @@ fn merge_against<'b>(
     prefer: Option<Side>,
 ) -> Merged {
     let results: Vec<_> = bases
-        .map(|base| merge::three_way(base, wanted, copy, prefer))
+        .map(|base| {
+            around_the_notice(base, wanted, copy, prefer)
+                .map_or_else(|| merge::three_way(base, wanted, copy, prefer), Ok)
+        })
         .collect();
     let doubt = if results.iter().any(Result::is_ok) {
         Doubt::TwoBases
@@ -300,4 +304,19 @@ fn places_with(wanted: &str, copy: &str, lines: &[&str]) -> Collision {
             .chain(copy)
             .any(|line| lines.contains(line.trim()))
     })
+}
+
+/// Merges an edit without the line on limits that agentlay adds to a prompt, if only the source has changed that line. An
+/// edit at the end of the prompt would otherwise collide with it.
+fn around_the_notice(base: &str, wanted: &str, copy: &str, prefer: Option<Side>) -> Option<String> {
+    let [old, new, typed] = [base, wanted, copy].map(notice::line_in);
+    (old != new && old == typed).then_some(())?;
+    let [base, bare, copy] = [base, wanted, copy].map(notice::removed);
+    let mut merged = merge::three_way(&base, &bare, &copy, prefer).ok()?;
+    if let Some(line) = new {
+        let after = wanted.rsplit_once(line)?.1.strip_prefix('\n')?;
+        let at = merged.strip_suffix(after)?.len();
+        merged.insert_str(at, &format!("{line}\n"));
+    }
+    Some(merged)
 }

@@ -6,8 +6,10 @@ use crate::catalog::{self, Body, Entry, place_of};
 use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
 use crate::model::guard::{Ruling, Subject};
-use crate::model::{Ability, Access, Definition, RelPath, Subagent, Tool};
+use crate::model::{Ability, Access, Definition, Kind, RelPath, ServerLimits, Subagent, Tool};
 use crate::project::Inputs;
+use serde_json::Value;
+use std::collections::BTreeSet;
 
 /// Whether a translation may have to allow a command or an MCP tool by name. Such a permission can override one of the
 /// project's rules.
@@ -71,13 +73,72 @@ fn command_rules(inputs: &Inputs, agent: &Subagent) -> Vec<(Tool, Access)> {
     rules
 }
 
-fn server_rules(agent: &Subagent, entries: &[Entry]) -> Vec<(Tool, Access)> {
+/// Returns the limits of the project's servers, and the project's rules on other servers that the subagent names, such
+/// as a personal one.
+fn server_limits(
+    inputs: &Inputs,
+    agent: &Subagent,
+    entries: &[Entry],
+) -> Vec<(String, ServerLimits)> {
+    let mut limits = Vec::from_iter(entries.iter().filter_map(|entry| match &entry.body {
+        Body::Server { server, .. } => Some((server.name.clone(), server.limits.clone())),
+        _ => None,
+    }));
+    let mut others = BTreeSet::from_iter(servers_of(agent).map(str::to_owned));
+    if others.iter().any(|name| name.contains('*')) {
+        let declared = Rules::of(inputs, &Vec::from_iter(inputs.sources())).declared;
+        others.extend(
+            declared
+                .into_iter()
+                .filter_map(|rule| match rule.guard.subject {
+                    Subject::Mcp { server, .. } => Some(server),
+                    _ => None,
+                }),
+        );
+    }
+    others.retain(|name| !name.contains('*') && limits.iter().all(|(known, _)| known != name));
+    for host in inputs.sources().filter(|_| !others.is_empty()) {
+        let policy = Policy::as_written(inputs, host);
+        let policy = policy
+            .in_a_clone(inputs)
+            .map_or(policy, |(shared, _)| shared);
+        limits.extend(
+            others
+                .iter()
+                .map(|name| (name.clone(), policy.server_limits(name, &Value::Null))),
+        );
+    }
+    limits
+}
+
+fn servers_of(agent: &Subagent) -> impl Iterator<Item = &str> {
+    agent.listed_tools().filter_map(|tool| match tool {
+        Tool::Mcp { server, .. } => Some(server.as_str()),
+        _ => None,
+    })
+}
+
+/// Whether a file that may hold a rule for this entry's translations cannot be read. They then stay as they are.
+pub fn has_unknown_rules(inputs: &Inputs, entries: &[Entry], definition: &Definition) -> bool {
+    let Definition::Subagent(agent) = definition else {
+        return false;
+    };
+    let may_limit_it = |entry: &Entry| {
+        // A whole file that is broken is an entry under the file's name.
+        let is_named =
+            |pattern| entry.name == entry.path.name() || glob::matches(pattern, &entry.name);
+        entry.kind == Kind::Mcp
+            && matches!(entry.body, Body::Broken(_) | Body::Unreadable(_))
+            && servers_of(agent).any(is_named)
+    };
+    let is_unknown = |host| Policy::as_written(inputs, host).unknown.is_some();
+    allows_by_name(agent) && (entries.iter().any(may_limit_it) || inputs.sources().any(is_unknown))
+}
+
+fn server_rules(inputs: &Inputs, agent: &Subagent, entries: &[Entry]) -> Vec<(Tool, Access)> {
     let mut rules = Vec::new();
-    for entry in entries {
-        let Body::Server { server, .. } = &entry.body else {
-            continue;
-        };
-        let access = ToolAccess::of(&server.limits);
+    for (name, limits) in server_limits(inputs, agent, entries) {
+        let access = ToolAccess::of(&limits);
         for listed in agent.listed_tools() {
             let Tool::Mcp {
                 server: pattern,
@@ -86,10 +147,10 @@ fn server_rules(agent: &Subagent, entries: &[Entry]) -> Vec<(Tool, Access)> {
             else {
                 continue;
             };
-            if !glob::matches(pattern, &server.name) {
+            if !glob::matches(pattern, &name) {
                 continue;
             }
-            let rule = |tool: &str, access| (Tool::mcp(&server.name, tool), access);
+            let rule = |tool: &str, access| (Tool::mcp(&name, tool), access);
             match (tool.as_deref().and_then(glob::literal), access.only()) {
                 (Some(tool), _) => rules.push(rule(&tool, access.to(&tool))),
                 (None, only) => {
@@ -130,7 +191,11 @@ pub fn with_project_rules(
         return None;
     };
     allows_by_name(agent).then(|| {
-        let project_rules = [command_rules(inputs, agent), server_rules(agent, entries)].concat();
+        let project_rules = [
+            command_rules(inputs, agent),
+            server_rules(inputs, agent, entries),
+        ]
+        .concat();
         Definition::Subagent(Subagent {
             project_rules,
             ..agent.clone()

@@ -39,7 +39,9 @@ impl Reader<'_> {
                 .any(|host| is_manual_in(self.inputs, *host, folder))
         };
         if source.is_some_and(|folder| {
-            callers_in(&folder) == Callers::Anyone && !is_in_its_files(&folder)
+            callers_in(&folder) == Callers::Anyone
+                && !is_in_its_files(&folder)
+                && !self.policy.lacks_a_dropped_file
         }) {
             review
                 .findings
