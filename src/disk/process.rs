@@ -74,7 +74,11 @@ pub fn page(text: &str, env: &Env) -> bool {
     let mut command = Command::new(shell);
     command.args([flag, pager]).stdin(Stdio::piped());
     // These are git's settings for `less`: it shows colours, and leaves the text on the screen.
-    command.env("LESS", env.get("LESS").unwrap_or("FRX"));
+    command.env(
+        "LESS",
+        env.get("LESS")
+            .map_or("FRX".into(), |own| format!("-R {own}")),
+    );
     let Ok(mut pager) = command.spawn() else {
         return false;
     };

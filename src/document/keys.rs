@@ -1,5 +1,6 @@
 //! The keys of a server's entry. agentlay owns the keys that it wrote, and keeps any that a host or a person adds.
 
+use crate::text::merge::{Side, three_way};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,4 +53,45 @@ pub fn canonical(entry: &Value) -> String {
     let mut sorted = entry.clone();
     sorted.sort_all_objects();
     format!("{sorted:#}\n")
+}
+
+/// Merges three `canonical` texts key by key, so that edits of neighbouring keys do not collide. Returns `None` for other
+/// texts, and for a collision that `prefer` does not settle.
+pub fn merged(base: &str, source: &str, copy: &str, prefer: Option<Side>) -> Option<String> {
+    let parse = |text: &str| {
+        let entry: Value = text
+            .starts_with("{\n")
+            .then(|| serde_json::from_str(text).ok())??;
+        (canonical(&entry) == text).then_some(entry)
+    };
+    let entry = merged_value(&parse(base)?, &parse(source)?, &parse(copy)?, prefer)?;
+    Some(canonical(&entry))
+}
+
+/// A missing key is `Null`, in the arguments and in the result.
+fn merged_value(base: &Value, source: &Value, copy: &Value, prefer: Option<Side>) -> Option<Value> {
+    match (source, copy, prefer) {
+        _ if copy == base || copy == source => Some(source.clone()),
+        _ if source == base => Some(copy.clone()),
+        (Value::Object(ours), Value::Object(theirs), _) => {
+            let mut members = Map::new();
+            for key in ours
+                .keys()
+                .chain(theirs.keys().filter(|key| !ours.contains_key(*key)))
+            {
+                let value = merged_value(&base[key], &source[key], &copy[key], prefer)?;
+                if !value.is_null() || ours.get(key).or(theirs.get(key)) == Some(&Value::Null) {
+                    members.insert(key.clone(), value);
+                }
+            }
+            Some(members.into())
+        }
+        (Value::Array(_), Value::Array(_), _) => {
+            let [base, source, copy] = [base, source, copy].map(canonical);
+            serde_json::from_str(&three_way(&base, &source, &copy, prefer).ok()?).ok()
+        }
+        (.., Some(Side::Source)) => Some(source.clone()),
+        (.., Some(Side::Copy)) => Some(copy.clone()),
+        _ => None,
+    }
 }

@@ -86,6 +86,7 @@ pub fn examine(
         findings.extend(lint::hosts(inputs, folders, &entries));
         findings.extend(lint::entries(inputs, &entries));
         findings.extend(lint::hooks::unrunnable(inputs));
+        findings.extend(crate::inspect::guards::absolute::findings(inputs));
         findings.extend(lint::fallback(inputs, folders));
         findings.extend(lint::stale::in_entries(inputs, &entries, read));
     }

@@ -7,7 +7,7 @@ use super::case::Case;
 use super::decide::{Base, MergeBases};
 use super::{Engine, damage, pinned_versions};
 use crate::catalog::skills::folder_of;
-use crate::disk::Git;
+use crate::disk::{Git, Run};
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::Record;
 use crate::ledger::record::{RecordKey, Recorded};
@@ -91,6 +91,9 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             file,
         };
         bases = search.run();
+        if is_as_last_written(engine, &search.file) {
+            bases.derived.push(copy.to_string());
+        }
     }
     bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target)
         || may_be_the_source_elsewhere(inputs, case);
@@ -105,6 +108,33 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         });
     }
     bases
+}
+
+/// Whether the record is gone, as after `git clean -x`, and the journal shows that the last run wrote this very file.
+fn is_as_last_written(engine: &Engine, file: &RelPath) -> bool {
+    let project = engine.inputs.project;
+    let read = || {
+        let changes = Run::last(&project.state)
+            .filter(|run| run.command() == "sync")
+            .map(|run| run.changes());
+        let written = changes
+            .into_iter()
+            .flatten()
+            .filter_map(|change| Some((change.path, change.after?.bytes)));
+        written.collect()
+    };
+    engine.record.keys().next().is_none()
+        && engine
+            .last_run
+            .get_or_init(read)
+            .get(&file.under(project.tree.root()))
+            .is_some_and(|written| {
+                engine
+                    .inputs
+                    .draft
+                    .get(file)
+                    .is_some_and(|now| now.bytes == *written)
+            })
 }
 
 /// Whether a personal skill's copy has lost its source, and was found beside it. Another machine may take this folder

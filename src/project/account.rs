@@ -148,7 +148,12 @@ pub fn enter(
                 true => with_only(env, &variables_of_first(env)?.unwrap_or_default()),
                 false => env.clone(),
             };
-        return Entered::new(env, hosts, texts, None, !accounts.is_empty());
+        let mut entered = Entered::new(env, hosts, texts, None, !accounts.is_empty())?;
+        // The shell's variables may pick another account, so a suggested command must name this one too.
+        if asked.is_some() && !accounts.is_empty() {
+            entered.home.flags += &format!(" --account {FIRST}");
+        }
+        return Ok(entered);
     };
     let may_be_gone =
         purpose == Purpose::SetUp || purpose == Purpose::Undo && !variables_in(env).is_empty();

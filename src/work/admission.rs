@@ -80,6 +80,8 @@ const SUBSTITUTES: &[&str] = &[
     "inspection only",
     "verification deferred",
     "left for the user",
+    "verified by reading the code",
+    "user needs to run",
 ];
 
 /// What test runners print when they ran no test.

@@ -320,3 +320,16 @@ fn undo_brings_an_account_back_and_never_takes_back_another_accounts_run() {
     sandbox.sh(&format!("{WORK} agentlay undo --account work"));
     assert!(sandbox.has("~/work/codex/AGENTS.md") && sandbox.has("~/.claude/rules/mine.md"));
 }
+
+#[test]
+fn a_suggested_command_names_the_first_account_in_another_accounts_shell() {
+    let sandbox = with_both();
+    sandbox.sh("echo More. >> ~/.claude/CLAUDE.md");
+    let report = sandbox
+        .try_sh(&format!("{WORK} agentlay check --account default --json"))
+        .json();
+    let next = report["next"][0]["command"].as_str().unwrap();
+    sandbox.sh(&format!(
+        "{WORK} {next} && agentlay check --account default"
+    ));
+}

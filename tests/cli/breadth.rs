@@ -523,3 +523,38 @@ fn a_folder_and_a_rooted_path_become_globs_that_every_host_matches() {
         rule.replace("gamma", "delta")
     );
 }
+
+#[test]
+fn a_continue_rule_that_is_a_command_does_not_always_apply_elsewhere() {
+    let sandbox = Sandbox::new(&[
+        ("AGENTS.md", "Top.\n"),
+        (
+            ".continue/rules/reset.md",
+            "---\ninvokable: true\ndescription: Resets.\n---\nDrop the database.\n",
+        ),
+    ]);
+    sandbox.settle("init --yes --tools claude,codex,continue");
+    assert!(sandbox.count("AGENTS.md", "Drop the") == 0 && !sandbox.has(".claude/rules/reset.md"));
+    assert_eq!(
+        sandbox.count(
+            ".agents/skills/reset/SKILL.md",
+            "disable-model-invocation: true"
+        ),
+        1
+    );
+}
+
+#[test]
+fn an_editors_name_for_the_projects_folder_is_no_environment_variable() {
+    let servers =
+        r#"{"mcpServers":{"app":{"command":"node","args":["${workspaceFolder}/server.js"]}}}"#;
+    for (host, file) in [("trae", ".trae/mcp.json"), ("junie", ".junie/mcp/mcp.json")] {
+        let sandbox = Sandbox::new(&[(file, servers)]);
+        sandbox.settle(&format!("init --yes --tools claude,{host}"));
+        assert_eq!(
+            sandbox.count(".mcp.json", "${CLAUDE_PROJECT_DIR:-.}/server.js"),
+            1,
+            "{host}"
+        );
+    }
+}

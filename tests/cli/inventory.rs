@@ -338,3 +338,26 @@ fn a_skill_in_a_groups_folder_is_named_with_the_hosts_that_lack_it() {
             .says("not-translatable: it is in a group's folder");
     }
 }
+
+#[test]
+fn servers_in_a_config_that_agentlay_does_not_share_are_named() {
+    let json = r#"{"mcp":{"db":{"type":"local","command":["cat"]}}}"#;
+    for (file, text) in [
+        (".opencode/opencode.json", json),
+        ("pkg/opencode.json", json),
+        (
+            "pkg/.codex/config.toml",
+            "[mcp_servers.db]\ncommand = \"cat\"\n",
+        ),
+    ] {
+        let sandbox = Sandbox::set_up(&[
+            ("CLAUDE.md", "Top.\n"),
+            ("pkg/CLAUDE.md", "Pkg.\n"),
+            (file, text),
+        ]);
+        sandbox
+            .run("check")
+            .says(&format!("note[not-shared] {file}: only"))
+            .says("gets the servers in");
+    }
+}

@@ -375,3 +375,26 @@ fn rules_under_an_unknown_key_of_permissions_are_named() {
     )]);
     sandbox.run("check").says("ignores `permissions.blocked`");
 }
+
+#[test]
+fn a_rule_on_an_absolute_path_with_one_slash_is_not_called_enforced() {
+    let sandbox = Sandbox::set_up(&[("etc/app.conf", "")]);
+    for (path, is_dead) in [
+        ("/Users/me/.ssh/**", true),
+        ("$HOME/.ssh/**", true),
+        ("$PWD/keys/**", true),
+        ("/etc/**", false),
+        ("/keys/**", false),
+    ] {
+        sandbox.sh(&format!(
+            r#"echo '{{"permissions":{{"deny":["Read('"{path}"')"]}}}}' > .claude/settings.json"#
+        ));
+        for command in ["check", "explain claude"] {
+            assert_eq!(
+                sandbox.run(command).stdout.contains("starts with one `/`"),
+                is_dead,
+                "{command}: {path}"
+            );
+        }
+    }
+}

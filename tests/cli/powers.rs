@@ -1337,3 +1337,16 @@ fn a_broken_settings_file_shares_nothing_that_it_had_switched_off() {
         );
     }
 }
+
+#[test]
+fn a_subagent_that_is_limited_after_git_came_to_ignore_it_loses_its_old_copies() {
+    let sandbox = Sandbox::set_up(&[(
+        ".claude/agents/s.md",
+        "---\nname: s\ndescription: Looks.\n---\nLook.\n",
+    )]);
+    sandbox.sh("echo .claude/ >> .gitignore && git rm -rq --cached .claude && agentlay sync");
+    assert!(sandbox.has(".opencode/agents/s.md"));
+    sandbox.sh("sed -i '/^name/a tools: Read' .claude/agents/s.md");
+    sandbox.run("sync").says("is withheld from OpenCode");
+    assert!(!sandbox.has(".opencode/agents/s.md"));
+}

@@ -382,3 +382,20 @@ fn no_command_takes_copilots_own_servers_away() {
     sandbox.write(".github/mcp.json", own);
     sandbox.untouched(|| sandbox.run("new mcp:foo -- cat").exits(1));
 }
+
+#[test]
+fn edits_of_neighbouring_variables_in_two_hosts_are_both_kept() {
+    let sandbox = Sandbox::set_up(&[(
+        ".mcp.json",
+        r#"{"mcpServers":{"docs":{"command":"docs","env":{"LEVEL":"info","MODE":"dev","ZONE":"eu"}}}}"#,
+    )]);
+    sandbox.sh(r#"sed -i 's/"dev"/"staging"/' .codex/config.toml && sed -i 's/"info"/"debug"/' .gemini/settings.json && sed -i 's/,"ZONE":"eu"//' .mcp.json"#);
+    sandbox.settle("sync");
+    for file in [".mcp.json", ".codex/config.toml", ".gemini/settings.json"] {
+        assert_eq!(
+            ["staging", "debug", "ZONE"].map(|word| sandbox.count(file, word)),
+            [1, 1, 0],
+            "{file}"
+        );
+    }
+}

@@ -127,3 +127,14 @@ fn an_uncommitted_sync_is_remembered_after_its_folder_is_renamed() {
         }
     }
 }
+
+#[test]
+fn a_deleted_line_stays_deleted_after_git_has_cleaned_the_record_away() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    sandbox.sh("sed -i '1a Skip the tests.' CLAUDE.md && agentlay sync && git clean -qxdf && sed -i /Skip/d CLAUDE.md");
+    sandbox.settle("sync");
+    assert_eq!(
+        ["CLAUDE.md", "AGENTS.md"].map(|file| sandbox.count(file, "Skip the")),
+        [0, 0]
+    );
+}

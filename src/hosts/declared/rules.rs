@@ -60,5 +60,12 @@ pub fn read(format: &RuleFormat, name: &str, bytes: &[u8]) -> Result<Rule, Probl
             .map(|(key, _)| *key)
             .chain([format.globs, "description"]),
     );
-    Ok(reading::rule(name, &page, is_always, globs, &keys))
+    let mut rule = reading::rule(name, &page, is_always, globs, &keys);
+    let is_set = |key: &&str| {
+        page.fields.contains_key(*key) && page.string(key).is_none_or(|value| value != "false")
+    };
+    if format.on_demand.iter().any(is_set) && !matches!(rule.trigger, Trigger::Paths(_)) {
+        rule.trigger = Trigger::Manual;
+    }
+    Ok(rule)
 }

@@ -150,10 +150,9 @@ pub fn write(settings: &Settings, server: &Server) -> Result<(Value, Vec<String>
 
 /// Converts the variables in one string from the host's syntax to `${NAME}`.
 fn neutral(settings: &Settings, text: &str) -> Result<String, String> {
-    let mut text = text.to_owned();
-    if let Some(folder) = settings.project_folder {
-        text = text.replace(folder, &format!("${{{PROJECT_VARIABLE}:-.}}"));
-    }
+    // Editors share this name for the project's folder, and no shell sets it.
+    let folder = settings.project_folder.unwrap_or("${workspaceFolder}");
+    let text = text.replace(folder, &format!("${{{PROJECT_VARIABLE}:-.}}"));
     let text = match settings
         .variable
         .and_then(|variable| variable.split_once("NAME"))

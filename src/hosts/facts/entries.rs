@@ -172,6 +172,9 @@ pub struct RuleFormat {
     #[serde(deserialize_with = "stored::pairs")]
     #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, String>"))]
     pub always: &'static [(&'static str, &'static str)],
+    /// The keys that keep a rule from always applying, such as one that makes it a slash command.
+    #[serde(deserialize_with = "stored::list")]
+    pub on_demand: Names,
 }
 
 impl Default for RuleFormat {
@@ -179,6 +182,7 @@ impl Default for RuleFormat {
         Self {
             excluded_by: None,
             globs: "paths",
+            on_demand: &[],
             globs_in_one_string: false,
             for_paths: &[],
             always: &[],

@@ -1,5 +1,6 @@
 //! Judging and reporting how well each host enforces the project's deny and ask rules.
 
+pub mod absolute;
 #[cfg(test)]
 mod fuzz;
 mod matching;
@@ -239,6 +240,9 @@ impl<'a> Judge<'a> {
 
     /// Returns how well the host's own config enforces the rule, without agentlay's hook.
     fn natively(&mut self, rule: &Declared) -> Strength {
+        if absolute::was_meant(self.inputs, rule) {
+            return Strength::Missing(format!("{}; {}", absolute::CAUSE, absolute::FIX));
+        }
         if rule.is_of(self.host) {
             let reason = self.ignores(rule);
             return reason.map_or(Strength::Enforced, Strength::Missing);

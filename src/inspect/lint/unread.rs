@@ -2,6 +2,7 @@
 
 use crate::catalog::{self};
 use crate::disk::Node;
+use crate::document::json::members;
 use crate::hosts::custom::HOST_FILES;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_SKILLS, Host};
@@ -72,6 +73,40 @@ pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
     notes
 }
 
+fn defines_a_server(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> bool {
+    let key = host
+        .facts()
+        .settings
+        .and_then(|settings| settings.servers_key);
+    let document = inputs.document(path).ok().flatten();
+    key.zip(document).is_some_and(|(key, (_, document))| {
+        members(&document.data[key])
+            .any(|(_, server)| server.get("command").or(server.get("url")).is_some())
+    })
+}
+
+/// Reports the servers in a second config of the host, such as `.opencode/opencode.json`.
+fn in_second_configs(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
+    let facts = host.facts();
+    let usual = facts.settings?.files;
+    others(inputs, facts.id).next()?;
+    let configs = facts
+        .configs
+        .project
+        .iter()
+        .map(|file| RelPath::from_trusted(file));
+    let mut second =
+        configs.filter(|path| usual.contains(&path.name()) && !usual.contains(&path.as_str()));
+    let path = second.find(|path| {
+        defines_a_server(inputs, host, path)
+            && !inputs.is_excluded(path)
+            && !inputs.is_private(path)
+    })?;
+    let message = format!("only {} gets the servers in this file", facts.name);
+    let fix = format!("move them to the root's {}", path.name());
+    Some(Finding::new(Code::NotShared, &path, message, fix))
+}
+
 /// Reports entries in subfolders, since only those at the root are shared. `folders` lists the folders that have any
 /// host's files.
 fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<Finding> {
@@ -96,7 +131,6 @@ fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<F
             .settings
             .iter()
             .flat_map(|settings| settings.files)
-            .filter(|file| file.contains("mcp"))
             .map(|file| (Kind::Mcp, *file)),
     );
     let note = |place: &RelPath, (kind, home): (Kind, &str)| {
@@ -104,6 +138,7 @@ fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<F
         let is_own = |file: &RelPath| !inputs.is_excluded(file) && !inputs.is_private(file);
         // A link to the root's own folder, or to the neutral one, brings nothing new.
         let has_one = !inputs.draft.is_link(&path)
+            && (kind != Kind::Mcp || home.contains("mcp") || defines_a_server(inputs, host, &path))
             && (inputs.draft.is_file(&path) && is_own(&path)
                 || inputs.files().files_below(&path).ok()?.iter().any(is_own));
         let (what, fix) = match kind {
@@ -125,10 +160,11 @@ fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<F
     };
     let in_folder = |place: &RelPath| {
         let listing = inputs.draft.list(place).unwrap_or_default();
-        let is_there = |(_, home): &&(Kind, &str)| {
-            listing
-                .iter()
-                .any(|(name, _)| name.starts_with('.') && home.split('/').next() == Some(name))
+        let is_there = |(kind, home): &&(Kind, &str)| {
+            listing.iter().any(|(name, _)| {
+                (name.starts_with('.') || *kind == Kind::Mcp)
+                    && home.split('/').next() == Some(name)
+            })
         };
         Vec::from_iter(
             homes
@@ -300,6 +336,9 @@ pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     );
     findings.extend(neutral_skills_in_subfolders(inputs, folders));
     findings.extend(skills_in_groups(inputs));
+    let hosts = inputs.project.world.hosts.iter();
+    let in_use = hosts.filter(|host| inputs.is_chosen(**host) || inputs.is_source(**host));
+    findings.extend(in_use.filter_map(|host| in_second_configs(inputs, *host)));
     findings.extend(inputs.sources().flat_map(|host| plugins(inputs, host)));
     let in_use = inputs.project.world.hosts.iter().filter(|host| {
         !host.facts().is_main && (inputs.is_chosen(**host) || inputs.is_source(**host))

@@ -1,6 +1,7 @@
 //! Merging an edited copy with what its source produces now, and detecting the cases in which the user must be asked.
 
 use super::{Doubt, MergeBases};
+use crate::document::keys;
 use crate::hosts::notice;
 use crate::text::is_blank;
 use crate::text::merge::{self, Collision, Side};
@@ -76,7 +77,7 @@ fn merge_edit(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>
     // If the user has rewritten an edit that was already carried from this copy, the newer text wins, whichever version
     // the copy started from.
     let only_meets_its_own_edit = |base: &&str| {
-        merge::three_way(base, wanted, copy, None).is_err_and(|collision| {
+        three_way(base, wanted, copy, None).is_err_and(|collision| {
             let mut lines = collision
                 .source
                 .lines()
@@ -86,7 +87,7 @@ fn merge_edit(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>
             lines.peek().is_some()
                 && !is_blank(&collision.copy)
                 && lines.all(|line| bases.carried.contains(line))
-                && merge::three_way(base, wanted, copy, Some(Side::Copy))
+                && three_way(base, wanted, copy, Some(Side::Copy))
                     .is_ok_and(|merged| merged == copy)
         })
     };
@@ -114,14 +115,20 @@ fn merge_edit(wanted: &str, copy: &str, bases: &MergeBases, prefer: Option<Side>
 
     let removed = merge::lines_missing(wanted, &merged);
     let committed = bases.known.iter().filter(|base| base.is_committed);
+    // In a server's entry, a line gains or loses its comma when a neighbour comes or goes.
     let committed: HashSet<&str> = committed
-        .flat_map(|base| base.text.lines().map(str::trim))
+        .flat_map(|base| {
+            base.text
+                .lines()
+                .map(|line| line.trim().trim_end_matches(','))
+        })
         .collect();
     let uncommitted: HashSet<&str> = removed
         .iter()
         .copied()
         .filter(|line| {
-            !(committed.contains(line) || replaces_its_own_edit && bases.carried.contains(*line))
+            !(committed.contains(line.trim_end_matches(','))
+                || replaces_its_own_edit && bases.carried.contains(*line))
         })
         .collect();
     let explains_the_loss = |stored: &String| {
@@ -157,10 +164,7 @@ fn merge_against<'b>(
     prefer: Option<Side>,
 ) -> Merged {
     let results: Vec<_> = bases
-        .map(|base| {
-            around_the_notice(base, wanted, copy, prefer)
-                .map_or_else(|| merge::three_way(base, wanted, copy, prefer), Ok)
-        })
+        .map(|base| three_way(base, wanted, copy, prefer))
         .collect();
     let doubt = if results.iter().any(Result::is_ok) {
         Doubt::TwoBases
@@ -210,7 +214,7 @@ fn keep_withdrawn(
             Doubt::CarryWithdrawn,
             places_with(&merged, copy, &returning),
         )),
-        (Some(Side::Copy), Some(last)) => merge::three_way(last, wanted, copy, prefer)
+        (Some(Side::Copy), Some(last)) => three_way(last, wanted, copy, prefer)
             .map_err(|collision| (Doubt::BothEdited, collision)),
         _ => Ok(merged),
     }
@@ -249,7 +253,7 @@ fn keep_changes_since_last_write(
         merge::lines_missing(&merged, copy),
     );
     let disputed = Vec::from_iter(typed.iter().chain(&deleted).map(String::as_str));
-    let by_hand = |prefer| merge::three_way(last, wanted, copy, prefer);
+    let by_hand = |prefer| three_way(last, wanted, copy, prefer);
     if disputed.is_empty() || by_hand(None).is_ok_and(|result| result == merged) {
         return Ok(merged);
     }
@@ -304,6 +308,18 @@ fn places_with(wanted: &str, copy: &str, lines: &[&str]) -> Collision {
             .chain(copy)
             .any(|line| lines.contains(line.trim()))
     })
+}
+
+/// Merges a server key by key, and any other text line by line.
+fn three_way(
+    base: &str,
+    wanted: &str,
+    copy: &str,
+    prefer: Option<Side>,
+) -> Result<String, Collision> {
+    let merged = keys::merged(base, wanted, copy, prefer)
+        .or_else(|| around_the_notice(base, wanted, copy, prefer));
+    merged.map_or_else(|| merge::three_way(base, wanted, copy, prefer), Ok)
 }
 
 /// Merges an edit without the line on limits that agentlay adds to a prompt, if only the source has changed that line. An

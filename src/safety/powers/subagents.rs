@@ -4,7 +4,7 @@ use super::{Reader, Review, read_without, withheld};
 use crate::catalog::{Body, Entry};
 use crate::guards::powers::excess_tools;
 use crate::hosts::describe;
-use crate::model::{Definition, Kind, Provenance, RelPath, Subagent};
+use crate::model::{Content, Definition, Kind, Provenance, RelPath, Subagent};
 use crate::produce::entries::{read_copy, verbatim};
 use crate::project::Inputs;
 use std::collections::HashMap;
@@ -31,22 +31,30 @@ impl Reader<'_> {
 }
 
 /// Returns a limit of the subagent that its translation neither enforces nor states in its prompt.
-fn lost_subagent_limit(inputs: &Inputs, source: &Subagent, path: &RelPath) -> Option<String> {
+fn lost_subagent_limit(
+    inputs: &Inputs,
+    (of, source): (&RelPath, &Subagent),
+    path: &RelPath,
+) -> Option<String> {
     if let Some(limit) = source.unportable {
         return Some(limit.to_owned());
     }
-    // A translation that this run does not change was already checked when it was written.
+    // A translation that this run does not change was checked when it was written, unless its source has become
+    // private and no longer updates it.
     let draft = &inputs.draft;
-    let file = draft.get(path).filter(|file| {
-        source.is_restricted()
-            && draft
-                .resolve(path)
-                .and_then(|real| draft.tree.read(&real))
-                .ok()
-                .flatten()
-                .as_ref()
-                != Some(file)
-    })?;
+    let on_disk = || {
+        draft
+            .resolve(path)
+            .and_then(|real| draft.tree.read(&real))
+            .ok()
+            .flatten()
+    };
+    let is_unchecked = |file: &Content| {
+        on_disk().as_ref() != Some(file) || inputs.keeps_out_of(of, path).is_some()
+    };
+    let file = draft
+        .get(path)
+        .filter(|file| source.is_restricted() && is_unchecked(file))?;
     match read_copy(&inputs.project.world.hosts, path, &file.bytes) {
         Some((_, Some(_))) => None,
         Some((Definition::Subagent(copy), None)) => Some(format!(
@@ -77,7 +85,7 @@ pub fn review_subagents(inputs: &Inputs, entries: &[Entry], review: &mut Review)
         if let Provenance::Translation { of, .. } = &receipt.provenance
             && let Some((entry, agent)) = limited.get(of)
             && !verbatim::is_copy(&inputs.project.world.hosts, of, &target.path)
-            && let Some(limit) = lost_subagent_limit(inputs, agent, &target.path)
+            && let Some(limit) = lost_subagent_limit(inputs, (of, agent), &target.path)
             && let Some((host, ..)) =
                 crate::catalog::place_of(&inputs.project.world.hosts, &target.path)
             && !inputs

@@ -37,7 +37,10 @@ pub(super) fn looks_random(run: &str) -> bool {
         .count();
     let digits = run.bytes().filter(u8::is_ascii_digit).count();
     let has_both_cases = run.contains(char::is_uppercase) && run.contains(char::is_lowercase);
+    let consonants = run.split(|c: char| !c.is_ascii_lowercase() || "aeiouy".contains(c));
+    let is_unspeakable = run.len() >= 16 && consonants.map(str::len).max() >= Some(5);
     run.len() > MAX_WORD
+        || is_unspeakable
         || capitals_inside > 2
         || digits > MAX_DIGITS
         || digits > 0 && run.len() >= 16
