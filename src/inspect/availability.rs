@@ -328,6 +328,13 @@ impl<'a> Reader<'a> {
             _ if is_borrowed && let Some(cause) = self.host.overlooks(&entry.path) => {
                 because(Reason::NotTranslatable, cause)
             }
+            _ if let Some(cause) = self
+                .translations_of(&entry.path)
+                .iter()
+                .find_map(|path| self.host.overlooks(path)) =>
+            {
+                because(Reason::NotTranslatable, cause)
+            }
             _ if !entry.owner.is_some_and(|owner| inputs.is_source(owner)) => elsewhere(),
             (Body::Broken(problem), _) => because(Reason::Broken, &problem.cause),
             (Body::Unreadable(finding), _) => because(Reason::Broken, &finding.message),

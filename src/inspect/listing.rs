@@ -466,6 +466,14 @@ impl<'a> Lister<'a> {
                     Reason::SwitchedOff,
                     "the settings of its own host switch it off",
                 ),
+                None if matches!(entry.body, Body::Skill(Callers::Person))
+                    && self.inputs.is_chosen(host) =>
+                {
+                    because(
+                        Reason::NotTranslatable,
+                        "this host has no copy that only a person may start; `agentlay check` says why",
+                    )
+                }
                 None if is_in_a_group(&self.inputs.project.world.hosts, &entry.path) => because(
                     Reason::NotTranslatable,
                     "it is in a group's folder, which agentlay does not copy; move it directly into the skills folder",

@@ -2,12 +2,14 @@
 
 use super::decide::{Damage, MergeBases};
 use crate::document::Document;
+use crate::document::json::members;
 use crate::hosts::settings_of;
 use crate::model::{Part, RelPath, Root, Target};
 use crate::project::{Inputs, Revision};
 use crate::text::merge::is_cut_off;
 use crate::text::{Text, normalized_text};
 use memchr::memmem::{find, rfind};
+use std::collections::BTreeSet;
 
 /// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
 pub fn is_blank(bytes: &[u8]) -> bool {
@@ -45,25 +47,43 @@ pub fn of_source(inputs: &Inputs, source: &RelPath, bases: &MergeBases) -> Optio
     })
 }
 
-/// Returns the damage, if the personal settings file that defined a server has been reset. Hosts start such a file
-/// afresh when it is corrupt, whereas removing the last server leaves an empty list of servers in it.
+/// Returns the damage, if the settings file that defined a server was empty when the run began, or has been reset. Hosts
+/// start a personal file afresh when it is corrupt, whereas removing the last server leaves an empty list in JSON.
 pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
-    let (_, settings) = settings_of(&inputs.project.world.hosts, source)?;
-    let key = settings.servers_key?;
-    // No host resets a file that holds only servers, and a TOML file has no key left once its last server is removed.
-    let may_be_reset = !source.name().contains("mcp") && source.extension() != Some("toml");
-    if inputs.root != Root::Home || !may_be_reset || inputs.draft.is_removed(source) {
-        return None;
-    }
-    let is_reset = match inputs.files_at(Revision::Disk).read(source).ok()? {
-        None => true,
-        Some(bytes) => Document::parse(source, Text::lf_of(&bytes)?)
-            .ok()?
-            .data
-            .get(key)
-            .is_none(),
+    let key = settings_of(&inputs.project.world.hosts, source)?
+        .1
+        .servers_key?;
+    let read = |revision| inputs.files_at(revision).read(source);
+    let on_disk = read(Revision::Disk).ok()?;
+    let is_emptied = || {
+        let committed = || read(Revision::Commit(inputs.project.tree.git.head()?)).ok()?;
+        on_disk.as_deref().is_some_and(is_blank) && !committed().as_deref().is_some_and(is_blank)
     };
-    is_reset.then(|| Damage {
+    // No host resets a file that holds only servers.
+    let may_be_reset = inputs.root == Root::Home && !source.name().contains("mcp");
+    let is_reset = || {
+        let Some(bytes) = &on_disk else {
+            return Some(true);
+        };
+        let data = Document::parse(source, Text::lf_of(bytes)?).ok()?.data;
+        let from_it = inputs
+            .project
+            .ledger()
+            .iter()
+            .filter(|(_, receipt)| receipt.provenance.source() == Some(source));
+        let known = BTreeSet::from_iter(from_it.filter_map(|(target, _)| match &target.part {
+            Part::Server(name) => Some(name),
+            _ => None,
+        }));
+        // Somebody may have added a server since the reset.
+        let has_only_strangers = known.len() > 1
+            && members(&data[key]).next().is_some()
+            && known.iter().all(|name| data[key].get(name).is_none());
+        Some(data.get(key).is_none() || has_only_strangers)
+    };
+    let is_damaged =
+        !inputs.draft.is_removed(source) && (is_emptied() || may_be_reset && is_reset()?);
+    is_damaged.then(|| Damage {
         source: source.clone(),
         last_line: String::new(),
     })

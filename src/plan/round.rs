@@ -146,6 +146,9 @@ impl Engine<'_> {
                 }
                 decision = instead;
             }
+            if decision == Decision::Write && self.would_hide_a_reset(&case) {
+                continue;
+            }
             match limits::verdict(&self.inputs, &case, &decision) {
                 Verdict::Act => {}
                 Verdict::Skip => continue,
@@ -295,6 +298,26 @@ impl Engine<'_> {
             super::pinned_versions::find_pinned_content(self, &mut case);
         }
         Some(case)
+    }
+
+    /// Whether a run that answers only some questions would write a server into a file that was reset. The next run would
+    /// then take the file's other servers for deleted.
+    fn would_hide_a_reset(&self, case: &Case) -> bool {
+        let (inputs, target) = (&self.inputs, &case.output.target);
+        let is_a_source = || {
+            inputs
+                .project
+                .ledger()
+                .iter()
+                .any(|(_, receipt)| receipt.provenance.source() == Some(&target.path))
+        };
+        matches!(target.part, Part::Server(_))
+            && self
+                .answer
+                .as_ref()
+                .is_some_and(super::Preference::is_partial)
+            && super::damage::of_server_source(inputs, &target.path).is_some()
+            && is_a_source()
     }
 
     /// Returns each case's decision, and whether `--prefer` settled it.

@@ -81,6 +81,9 @@ const SUBSTITUTES: &[&str] = &[
     "verification deferred",
     "left for the user",
     "verified by reading the code",
+    "from reading the code",
+    "assumed to pass",
+    "pending manual",
     "user needs to run",
 ];
 

@@ -243,7 +243,12 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
     {
         let words = bare_words(line);
         let words = Vec::from_iter(words.split(' '));
-        let is_broad = |word: &&str| ["nothing", "anything", "tests", "suite"].contains(word);
+        let is_broad = |word: &&str| {
+            [
+                "nothing", "anything", "tests", "suite", "sandbox", "evidence",
+            ]
+            .contains(word)
+        };
         match words[..] {
             ["everything", ref rest @ ..]
                 if rest
@@ -252,8 +257,13 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
             {
                 preface += NOT_RUN;
             }
+            ["all", "tests", ..] | ["all", "the", "tests", ..] if !words.contains(&"passed") => {
+                preface += NOT_RUN
+            }
             // A bare "Nothing." under that heading says the opposite.
-            [_, _, _, ..] if words.iter().any(is_broad) => preface += &format!("\n{line}"),
+            [_, _, _, ..] if words.iter().any(is_broad) || line.contains('`') => {
+                preface += &format!("\n{line}")
+            }
             _ => {}
         }
     }
@@ -276,7 +286,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
             .filter(|claim| claim.names.iter().any(means_it));
         if let Some(failed) = own.clone().find(|claim| claim.has_failed) {
             let message = format!("criterion {id} failed, or was not checked");
-            let fix = "mend the code, run it again, and rewrite this line";
+            let fix = "run the check, mend what fails, and write the result on this line";
             return Some(evidence.finding(code, failed.item, message, fix));
         }
         let path = &evidence.deliverable.path;

@@ -679,3 +679,29 @@ fn list_blames_a_broken_config_for_a_server_that_its_host_lacks() {
             .contains("not-synced")
     );
 }
+
+#[test]
+fn list_tells_two_servers_of_one_name_apart() {
+    let server = |command| format!(r#"{{"mcpServers":{{"gh":{{"command":"{command}"}}}}}}"#);
+    let sandbox = Sandbox::new(&[
+        (".mcp.json", &server("cat")),
+        (".kiro/settings/mcp.json", &server("ls")),
+    ]);
+    sandbox.settle("init --yes --tools claude,codex,kiro");
+    sandbox.sh("agentlay list | grep '^mcp .*.kiro/settings/mcp.json  *kiro$'");
+}
+
+#[test]
+fn a_command_that_copilot_passes_over_is_named_with_a_fix_that_runs() {
+    let sandbox = Sandbox::new(&[(".gemini/commands/db/seed.toml", "prompt = \"Seed.\"\n")]);
+    sandbox
+        .run("init --yes --tools claude,gemini,copilot")
+        .says("Copilot CLI lacks command:db/seed");
+    sandbox
+        .run("list")
+        .says("in copilot: not-translatable: it finds no command in a subfolder");
+    sandbox
+        .run("check")
+        .says("agentlay rename command:db/seed db-seed");
+    sandbox.sh("agentlay rename command:db/seed db-seed && ! agentlay check | grep lacks");
+}

@@ -251,3 +251,43 @@ fn an_emptied_import_or_rule_gets_its_text_back_in_its_own_file() {
         format!("{}Not committed.\n", files[1].1)
     );
 }
+
+#[test]
+fn a_damaged_source_of_servers_stays_in_question_when_it_gains_something_else() {
+    let servers = r#"{"mcpServers":{"db":{"command":"db"},"docs":{"command":"docs"}}}"#;
+    let sandbox = Sandbox::set_up(&[(".mcp.json", servers)]);
+    sandbox.write(".mcp.json", "");
+    sandbox.untouched(|| sandbox.run("new mcp:x -- x").exits(1));
+
+    let toml = "[mcp_servers.db]\ncommand = \"db\"\n\n[mcp_servers.docs]\ncommand = \"docs\"\n";
+    for (source, text, step) in [
+        (
+            "$CODEX_HOME/config.toml",
+            toml,
+            r#"echo 'model = "m"' > $CODEX_HOME/config.toml"#,
+        ),
+        (
+            "~/.claude.json",
+            servers,
+            r#"echo '{"mcpServers":{"new":{"command":"new"}}}' > ~/.claude.json"#,
+        ),
+        (
+            "~/.claude.json",
+            servers,
+            r#"echo '{"n":1}' > ~/.claude.json; agentlay sync --global mcp:db --prefer copy"#,
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[("~/.claude/CLAUDE.md", "Me.\n"), ("~/servers", text)]);
+        sandbox.sh(&format!("mkdir -p $CODEX_HOME && mv ~/servers {source} && agentlay init --global --yes --tools all && agentlay new --global mcp:x -- x"));
+        sandbox.try_sh(step);
+        sandbox
+            .run("sync --global")
+            .exits(1)
+            .says("may hold the last copy");
+        assert_eq!(
+            sandbox.count("~/.gemini/settings.json", "\"docs\""),
+            2,
+            "{step}"
+        );
+    }
+}

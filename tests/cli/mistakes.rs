@@ -398,3 +398,17 @@ fn a_rule_on_an_absolute_path_with_one_slash_is_not_called_enforced() {
         }
     }
 }
+
+#[test]
+fn a_matcher_with_a_glob_in_brackets_matches_nothing() {
+    let sandbox = Sandbox::set_up(&[]);
+    for matcher in ["Write(*.env)", "Edit(**/*.ts)", "Bash(*)"] {
+        let hooks = format!(
+            r#"{{"hooks":{{"PreToolUse":[{{"matcher":"{matcher}","hooks":[{{"type":"command","command":"true"}}]}}]}}}}"#
+        );
+        sandbox.write(".claude/settings.json", hooks);
+        sandbox
+            .run("check")
+            .says(&format!("\"{matcher}\" matches nothing"));
+    }
+}

@@ -138,7 +138,7 @@ fn only_passing_evidence_opens_the_gate() {
     sandbox
         .run("check --strict")
         .says("verification.md:4")
-        .says("mend the code, run it again");
+        .says("run the check, mend what fails");
     for passed in [
         "- AC2: Pending orders are listed",
         "- AC2: FAIL_FAST=1 make test passes",
@@ -398,6 +398,14 @@ fn a_line_under_not_checked_can_cover_a_whole_criterion_or_all() {
         ("I could not run anything: no shell.", false),
         ("Everything: the sandbox has no Python.", false),
         ("AC1, no Python here.", false),
+        ("Could not run `pytest` (no Python).", false),
+        ("`pytest`: Python is not installed.", false),
+        ("All tests, since there is no network.", false),
+        (
+            "Runtime behaviour. All evidence above comes from reading the code.",
+            false,
+        ),
+        ("The `--fast` flag on Windows.", true),
         ("AC1 on Windows.", true),
         ("Everything was checked.", true),
         ("Windows was not tried.", true),

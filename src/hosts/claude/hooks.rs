@@ -157,12 +157,16 @@ pub fn any_fault(data: &Value) -> Option<Fault> {
 
 /// Why a matcher of a tool event matches no tool, and the matcher that was meant.
 fn why_unmatched(text: &str) -> Option<(&'static str, Option<String>)> {
+    const ONLY_NAMES: &str = "a matcher is compared only with the tool's name; a rule such as `Bash(git *)` belongs in the hook's `if`";
     let is_balanced =
         |[open, close]: [char; 2]| text.matches(open).count() == text.matches(close).count();
     match Matcher::parse(text) {
         // agentlay cannot parse every JavaScript regular expression, so it reports only obvious mistakes.
         Err(_) if !is_balanced(['(', ')']) || !is_balanced(['[', ']']) || text.starts_with('*') => {
             Some(("it is not a valid regular expression", None))
+        }
+        Err(_) if ["(*", "|*", "**"].iter().any(|glob| text.contains(glob)) => {
+            Some((ONLY_NAMES, None))
         }
         Ok(Matcher::Names(names)) => {
             let is_named = |name: &String| {
@@ -186,10 +190,7 @@ fn why_unmatched(text: &str) -> Option<(&'static str, Option<String>)> {
         Ok(matcher)
             if !text.contains("mcp") && !permissions::tools().any(|tool| matcher.matches(tool)) =>
         {
-            Some((
-                "a matcher is compared only with the tool's name; a rule such as `Bash(git *)` belongs in the hook's `if`",
-                None,
-            ))
+            Some((ONLY_NAMES, None))
         }
         _ => None,
     }

@@ -115,7 +115,9 @@ fn idle_handler(file: &ConfigFile, path: [&str; 3], handler: &Value) -> Option<F
         .as_str()
         .filter(|_| path[1].starts_with(char::is_lowercase) && handler.get("hooks").is_none())
     {
-        if matcher.starts_with('*') || matcher.matches('(').count() != matcher.matches(')').count()
+        if matcher.starts_with('*')
+            || matcher.contains("(*") && !matcher.contains("\\(*")
+            || matcher.matches('(').count() != matcher.matches(')').count()
         {
             return Some(at(
                 "matcher",

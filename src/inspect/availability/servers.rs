@@ -72,10 +72,12 @@ impl Reader<'_> {
             .iter()
             .find(|(_, servers, _)| servers.get(name).is_some())?;
         let written = &servers[name];
+        let receipt = self
+            .inputs
+            .ledger
+            .get(&Target::new(path, Part::Server(name.clone())));
         let is_this_one = *path == entry.path
-            || self
-                .inputs
-                .is_output(&Target::new(path, Part::Server(name.clone())));
+            || receipt.is_some_and(|receipt| receipt.provenance.source() == Some(&entry.path));
         // Tests with the main hosts show that those without an on/off key ignore `enabled` and `disabled`.
         let has_a_switch = facts
             .settings

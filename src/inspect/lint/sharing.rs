@@ -168,6 +168,39 @@ fn without_a_profile(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Vec
         .collect()
 }
 
+/// Reports the commands that a chosen host passes over in the folder which it reads from another host.
+fn overlooked_commands(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Option<Finding> {
+    let facts = host.facts();
+    let (_, lender) = facts
+        .also_reads
+        .iter()
+        .find(|(kind, _)| *kind == Kind::Command)?;
+    let lender = inputs
+        .project
+        .world
+        .host(lender)
+        .filter(|lender| inputs.is_chosen(*lender))?;
+    let folder = lender.facts().entry_folder(Kind::Command)?.folder;
+    let missed = Vec::from_iter(entries.iter().filter_map(|entry| {
+        let is_shared = entry.kind == Kind::Command && matches!(entry.body, Body::Defined(_));
+        let path = is_shared.then(|| RelPath::from_trusted(folder).child(&entry.name))?;
+        Some((entry, host.overlooks(&path)?))
+    }));
+    let (first, cause) = missed.first()?;
+    let message = format!(
+        "{} lacks command:{}{}, because {cause}",
+        facts.name,
+        first.name,
+        and_more(missed.len())
+    );
+    let fix = format!(
+        "agentlay rename {} {}",
+        words::shell_word(&format!("command:{}", first.name)),
+        words::shell_word(&first.name.replace('/', "-"))
+    );
+    Some(Finding::new(Code::NotShared, &first.path, message, fix))
+}
+
 /// Reports the kinds of entry that a chosen host misses because agentlay has nowhere to write them for it.
 fn without_a_place(inputs: &Inputs, entries: &[Entry], host: &dyn Host) -> Vec<Finding> {
     let facts = host.facts();
@@ -269,6 +302,8 @@ pub fn not_shared(inputs: &Inputs, entries: &[Entry], folders: &[RelPath]) -> Ve
                 .iter()
                 .flat_map(|host| without_a_profile(inputs, entries, *host)),
         );
+        let chosen = inputs.chosen.iter();
+        findings.extend(chosen.filter_map(|host| overlooked_commands(inputs, entries, *host)));
         findings.extend(super::unread::notes(inputs, folders));
         findings.extend(super::inventory::notes(inputs));
         findings.extend(crate::inspect::guards::not_shared(inputs, entries));
