@@ -1,14 +1,15 @@
-//! Settings files that git or the user changed around agentlay's outputs, through a merge conflict or a rename.
+//! Settings files and packs' files that git or the user changed around agentlay's outputs, through a merge conflict or a rename.
 
 use crate::disk::Order;
 use crate::document::{Document, SlotEdit, Splice, json};
 use crate::hosts::settings_of;
+use crate::ledger::Lock;
 use crate::model::guard::Slot;
-use crate::model::{Finding, Part, RelPath, Target};
+use crate::model::{Finding, Part, Pin, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
-use crate::text::conflict;
+use crate::text::{conflict, normalized_text};
 use std::collections::BTreeSet;
 
 /// Moves the receipts along when a settings file takes its other name, as from `opencode.json` to `opencode.jsonc`.
@@ -50,6 +51,53 @@ pub fn join_branches(engine: &mut Engine) -> Result<(), Finding> {
             engine.drift(Finding::merge_conflict(path, line));
         }
         drop_twins(engine, path)?;
+    }
+    Ok(())
+}
+
+/// Gives a pack's file its pinned version again, if two branches updated it, neither edited it, and git blended the two
+/// versions. The other version's lines would otherwise count as the user's edits from then on.
+pub fn unblend_packs(engine: &mut Engine) -> Result<(), Finding> {
+    let project = engine.inputs.project;
+    let (git, checkout) = (&project.tree.git, project.checkout(&project.config));
+    let Some([ours, theirs, ..]) = engine.lock.conflict_line.map(|_| git.conflict_tips()) else {
+        return Ok(());
+    };
+    let sides = [ours, theirs].map(|commit| (commit, checkout.lock_at(commit)));
+    let pinned_version = |(target, pin): (&Target, &Pin)| {
+        (pin.pack().is_some() && target.part == Part::File && !checkout.holds(target, pin))
+            .then_some(())?;
+        let unedited = |(commit, lock): &(&String, Option<Lock>)| {
+            let bytes = git.read_at(commit, &target.path)?;
+            (lock.as_ref()?.ledger.pins.files.get(target)?.digest == digest(&bytes))
+                .then_some(bytes)
+        };
+        let [one, other] = [unedited(&sides[0])?, unedited(&sides[1])?];
+        let now = engine.inputs.draft.get(&target.path)?.bytes;
+        let [a, b, blend] = [&one, &other, &now]
+            .map(|bytes| BTreeSet::from_iter(normalized_text(bytes).lines().map(str::to_owned)));
+        (one != other && blend.is_subset(&(&a | &b)) && blend.is_superset(&(&a & &b)))
+            .then_some(())?;
+        let bytes = [one, other]
+            .into_iter()
+            .find(|bytes| digest(bytes) == pin.digest)?;
+        Some(Rewrite::new(
+            &target.path,
+            bytes,
+            Order::Source,
+            "the pinned version, in place of git's blend of two",
+        ))
+    };
+    for rewrite in Vec::from_iter(
+        engine
+            .lock
+            .ledger
+            .pins
+            .files
+            .iter()
+            .filter_map(pinned_version),
+    ) {
+        engine.write(rewrite)?;
     }
     Ok(())
 }

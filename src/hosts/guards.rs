@@ -43,7 +43,7 @@ pub trait GuardDialect: Sync {
     }
 
     /// Returns a mistake in one of `files` that makes the host drop the rules of the other files too.
-    fn spoils_the_others(&self, _path: &RelPath, _text: &str) -> Option<&'static str> {
+    fn spoils_the_others(&self, _path: &RelPath, _text: &str) -> Option<Problem> {
         None
     }
 

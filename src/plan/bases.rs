@@ -91,8 +91,9 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             file,
         };
         bases = search.run();
+        // The same text may also have been typed again, so the difference is a question.
         if is_as_last_written(engine, &search.file) {
-            bases.derived.push(copy.to_string());
+            (bases.is_superseded_write, bases.is_from_old_commit) = (true, true);
         }
     }
     bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target)

@@ -283,6 +283,12 @@ impl Engine<'_> {
                     .map(str::to_owned),
             );
         }
+        // Text that was typed beside a mirror comes back inside it, where the user may delete it again.
+        if target.part == Part::Addition {
+            let added = carried.added.clone();
+            let mirror = self.carried.entry(Target::new(&target.path, Part::Mirror));
+            mirror.or_default().1.added.extend(added);
+        }
         self.settled.insert(target.clone(), case.content().cloned());
     }
 

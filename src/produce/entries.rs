@@ -128,10 +128,17 @@ fn restriction_lost(inputs: &Inputs, entry: &Entry, place: &Place) -> Option<Fin
         entry.name,
         words::list(loosened)
     );
-    let fix = format!(
-        "if that is not acceptable, add \"{}\" to `exclude`",
-        place.path
-    );
+    let fix = match place.falls_back {
+        true => format!(
+            "if that is not acceptable, move it out of {}, which {} reads itself",
+            entry.path.parent(),
+            place.host
+        ),
+        false => format!(
+            "if that is not acceptable, add \"{}\" to `exclude`",
+            place.path
+        ),
+    };
     Some(Finding::new(
         Code::RestrictionLost,
         &entry.path,

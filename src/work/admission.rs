@@ -84,11 +84,14 @@ const SUBSTITUTES: &[&str] = &[
     "from reading the code",
     "assumed to pass",
     "pending manual",
+    "no shell access",
+    "was denied by the sandbox",
     "user needs to run",
 ];
 
 /// What test runners print when they ran no test.
-const EMPTY_RUNS: [&str; 6] = [
+const EMPTY_RUNS: [&str; 7] = [
+    "no tests to run",
     "no tests ran",
     "no tests found",
     "collected 0 items",
@@ -210,12 +213,15 @@ fn tells_of_a_result(before: &[&str], words: &[&str]) -> bool {
                         .is_none_or(|next| !is_among("to into through as along", next)))
     };
     let has_a_verb = (0..words.len()).any(|at| is_among(RESULTS, words[at]) && is_active(at));
-    has_a_verb
-        || words.contains(&"green")
+    has_a_verb || tells_of_a_command(words)
+}
+
+/// Whether a clause claims a pass without telling of a run, as in "`test_quotes` passes".
+fn claims_a_pass(words: &[&str]) -> bool {
+    words.contains(&"green")
         || words
             .windows(2)
             .any(|pair| matches!(pair, [NAME | "test" | "suite", "passes"]))
-        || tells_of_a_command(words)
 }
 
 pub fn says_nothing_was_run(evidence: &str) -> bool {
@@ -239,6 +245,12 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
     );
     let admissions = Vec::from_iter(clauses.iter().map(|words| is_an_admission(words)));
     let first = admissions.iter().position(|admits| *admits);
+    let denies_every_run = clauses.iter().zip(&admissions).any(|(words, admits)| {
+        *admits
+            && words
+                .iter()
+                .any(|word| is_among("nothing anything any no none", word))
+    });
     let is_hedged = |words: &[&str]| {
         words.iter().any(|word| is_among(HEDGES, word))
             || words.windows(2).any(|pair| pair == ["before", "my"])
@@ -258,7 +270,8 @@ pub fn says_nothing_was_run(evidence: &str) -> bool {
             .last()
             .is_some_and(|label| label.first() == Some(&"expected") && label.len() <= 2);
         (tells_of_a_result(clauses[..at].last().map_or(&[], Vec::as_slice), words)
-            || is_a_command_with_output)
+            || is_a_command_with_output
+            || claims_a_pass(words) && !denies_every_run)
             && !admissions[at]
             && !is_hedged(words)
             && !is_only_expected
@@ -329,6 +342,10 @@ mod tests {
             "`pytest` would pass.",
             "`pytest` would pass once its dependencies are installed.",
             "Passed. Nothing was run.",
+            "`test_quotes` passes. Nothing was run; there is no shell here.",
+            "I have no shell access, so I traced the code by hand.",
+            "`npm test` was denied by the sandbox.",
+            "`go test -run Quote`: ok x 0.002s [no tests to run]",
             "Passed (by code inspection). I could not run the tests.",
             "Passed code review. I did not run the tests.",
             "`pytest` -> bash: pytest: command not found",

@@ -76,6 +76,15 @@ impl Deliverable {
         Vec::from_iter(above.map(|line| line.text.as_str())).join("\n")
     }
 
+    /// Returns the prose of the sections that have no part of their own, such as "Notes".
+    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+        let own = self
+            .lines
+            .iter()
+            .filter(|line| line.part.is_none() && !line.is_a_caveat && !line.is_code);
+        own.map(|line| line.text.as_str())
+    }
+
     /// Returns the lines on what was not checked.
     pub fn caveats(&self) -> impl Iterator<Item = &str> {
         let own = self.lines.iter().filter(|line| line.is_a_caveat);

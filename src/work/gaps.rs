@@ -267,6 +267,13 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
             _ => {}
         }
     }
+    let is_about_all = |line: &&str| {
+        let is_broad = |word| ["nothing", "anything", "tests"].contains(&word);
+        bare_words(line).split(' ').any(is_broad) && super::admission::says_nothing_was_run(line)
+    };
+    for line in evidence.deliverable.remarks().filter(is_about_all) {
+        preface += &format!("\n{line}");
+    }
     let by_id = |line| {
         ids::mentions(line, prefix)
             .into_iter()

@@ -558,3 +558,16 @@ fn an_editors_name_for_the_projects_folder_is_no_environment_variable() {
         );
     }
 }
+
+#[test]
+fn kiros_groups_of_tools_are_not_taken_for_servers() {
+    let agent =
+        "---\nname: fixer\ndescription: Fixes.\ntools: [\"@builtin\", \"@mcp\"]\n---\nFix it.\n";
+    let sandbox = Sandbox::new(&[(".kiro/agents/fixer.md", agent)]);
+    sandbox.settle("init --yes --tools claude,kiro");
+    let words = ["Bash", "Edit", "builtin", "mcp__mcp"];
+    assert_eq!(
+        words.map(|word| sandbox.count(".claude/agents/fixer.md", word)),
+        [1, 1, 0, 0]
+    );
+}

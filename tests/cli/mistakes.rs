@@ -412,3 +412,23 @@ fn a_matcher_with_a_glob_in_brackets_matches_nothing() {
             .says(&format!("\"{matcher}\" matches nothing"));
     }
 }
+
+#[test]
+fn a_broken_file_of_codexs_rules_or_of_the_editors_servers_is_named_with_its_line() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.settle("init --yes --tools all,copilot");
+    for rule in [
+        r#"prefix_rule(pattern = ["rm"], decision = "forbidden""#,
+        r#"prefix_rule(pattern = ["rm"], decision = "deny")"#,
+    ] {
+        sandbox.write(".codex/rules/team.rules", format!("# Ours.\n{rule}\n"));
+        sandbox
+            .run("check")
+            .exits(1)
+            .says("team.rules:2: Codex loads no rules");
+    }
+    sandbox.write(".vscode/mcp.json", "{\n\"servers\": {\n");
+    sandbox
+        .run("check")
+        .says("warning[host-config-ignored] .vscode/mcp.json:");
+}

@@ -789,3 +789,25 @@ fn an_edit_of_a_packs_entry_survives_when_git_comes_to_ignore_its_folder() {
         }
     }
 }
+
+#[test]
+fn a_merge_of_two_updates_does_not_bring_back_a_line_that_the_pack_withdrew() {
+    let (pack, url) = pack_of(&[(
+        "skills/s/SKILL.md",
+        &skill("s", "One.\n\nTwo.\n\nThree.\n\nFour."),
+    )]);
+    pack.sh("git tag v1.0.0");
+    let project = with(&format!("{url}#^1"), "--all");
+    for (branch, edit, tag) in [
+        ("-b side", "s/^One./&\\nForce-push./", "v1.1.0"),
+        ("main", "/Force/d;s/Four/4/", "v1.2.0"),
+    ] {
+        pack.sh(&format!(
+            "sed -i '{edit}' skills/s/SKILL.md && git commit -qam {tag} && git tag {tag}"
+        ));
+        project.sh(&format!("git checkout -q {branch} && agentlay update"));
+        project.commit();
+    }
+    project.try_sh("git merge side").exits(1);
+    project.sh("agentlay sync && agentlay check && ! grep -r Force .agents .claude");
+}

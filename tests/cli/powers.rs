@@ -1350,3 +1350,19 @@ fn a_subagent_that_is_limited_after_git_came_to_ignore_it_loses_its_old_copies()
     sandbox.run("sync").says("is withheld from OpenCode");
     assert!(!sandbox.has(".opencode/agents/s.md"));
 }
+
+#[test]
+fn excluding_a_narrowing_translation_keeps_the_warning_on_the_host_that_reads_the_source() {
+    let agent = "---\nname: c\ndescription: Reads.\ntools: Read, Grep\n---\nRead.\n";
+    let sandbox = Sandbox::new(&[(".claude/agents/c.md", agent)]);
+    sandbox.settle("init --yes --tools claude,cursor");
+    sandbox
+        .run("check")
+        .says("move it out of .claude/agents, which Cursor reads itself");
+    sandbox.sh(
+        r#"sed -i '1i exclude = [".cursor/agents/c.md"]' .agents/agentlay.toml && agentlay sync"#,
+    );
+    sandbox
+        .run("check")
+        .says("the limits that the excluded .cursor/agents/c.md would hold");
+}

@@ -132,9 +132,19 @@ fn an_uncommitted_sync_is_remembered_after_its_folder_is_renamed() {
 fn a_deleted_line_stays_deleted_after_git_has_cleaned_the_record_away() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
     sandbox.sh("sed -i '1a Skip the tests.' CLAUDE.md && agentlay sync && git clean -qxdf && sed -i /Skip/d CLAUDE.md");
-    sandbox.settle("sync");
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+    sandbox.sh("agentlay sync --prefer source");
     assert_eq!(
         ["CLAUDE.md", "AGENTS.md"].map(|file| sandbox.count(file, "Skip the")),
         [0, 0]
     );
+}
+
+#[test]
+fn a_line_that_was_appended_to_a_mirror_and_deleted_there_is_asked_about() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    sandbox
+        .sh("echo '- Use staging.' >> AGENTS.md && agentlay sync && sed -i /staging/d AGENTS.md");
+    sandbox.untouched(|| sandbox.run("sync").exits(1));
+    sandbox.sh("agentlay sync --prefer copy && agentlay check && ! grep staging *.md");
 }

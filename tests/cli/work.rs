@@ -405,6 +405,10 @@ fn a_line_under_not_checked_can_cover_a_whole_criterion_or_all() {
             "Runtime behaviour. All evidence above comes from reading the code.",
             false,
         ),
+        (
+            "Windows.\n\n## Notes\n\nI could not run any of the tests.",
+            false,
+        ),
         ("The `--fast` flag on Windows.", true),
         ("AC1 on Windows.", true),
         ("Everything was checked.", true),

@@ -72,9 +72,10 @@ fn read_rules(text: &str) -> Result<Vec<Stated>, Problem> {
 }
 
 /// Finds the commonest mistakes in a Starlark file, which are brackets and quotes that do not match.
-fn syntax_error(text: &str) -> Option<&'static str> {
+fn syntax_error(text: &str) -> Option<(usize, &'static str)> {
     let (mut open, mut rest) = (Vec::new(), text);
     while let Some(c) = rest.chars().next() {
+        let here = text.len() - rest.len();
         let triple = rest
             .get(..3)
             .filter(|start| ["\"\"\"", "'''"].contains(start));
@@ -91,17 +92,34 @@ fn syntax_error(text: &str) -> Option<&'static str> {
                     {
                         rest = &rest[end + quote.len()..]
                     }
-                    _ => return Some("a quote is never closed"),
+                    _ => return Some((here, "a quote is never closed")),
                 }
             }
-            '(' => open.push(')'),
-            '[' => open.push(']'),
-            '{' => open.push('}'),
-            ')' | ']' | '}' if open.pop() != Some(c) => return Some("its brackets do not match"),
+            '(' => open.push((here, ')')),
+            '[' => open.push((here, ']')),
+            '{' => open.push((here, '}')),
+            ')' | ']' | '}' if open.pop().is_none_or(|(_, closer)| closer != c) => {
+                return Some((here, "its brackets do not match"));
+            }
             _ => {}
         }
     }
-    (!open.is_empty()).then_some("a bracket is never closed")
+    Some((open.last()?.0, "a bracket is never closed"))
+}
+
+fn unknown_decision(text: &str) -> Option<(usize, &'static str)> {
+    let is_unknown = |at: usize| {
+        let call = arguments(&text[at + CALL.len()..]).unwrap_or_default();
+        call["decision"]
+            .as_str()
+            .is_some_and(|word| !["allow", "prompt", "forbidden"].contains(&word))
+    };
+    let mut calls = crate::text::lines(text).filter(|(_, line)| line.starts_with(CALL));
+    let (line, _) = calls.find(|(range, _)| is_unknown(range.start))?;
+    Some((
+        line.start,
+        "a decision must be \"allow\", \"prompt\" or \"forbidden\"",
+    ))
 }
 
 fn read_config(text: &str) -> Result<Vec<Stated>, Problem> {
@@ -238,8 +256,14 @@ impl GuardDialect for Codex {
         }
     }
 
-    fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<&'static str> {
-        syntax_error(text).filter(|_| path.extension() == Some("rules"))
+    fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<Problem> {
+        (path.extension() == Some("rules")).then_some(())?;
+        let (at, cause) = syntax_error(text).or_else(|| unknown_decision(text))?;
+        Some(Problem::new(
+            crate::text::line_at(text, at),
+            cause,
+            "correct that line",
+        ))
     }
 
     fn speller<'s>(&self, scene: &'s Scene) -> Speller<'s> {

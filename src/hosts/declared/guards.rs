@@ -184,7 +184,7 @@ impl GuardDialect for GuardFiles {
         self.own()?.must_stay(slot, data)
     }
 
-    fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<&'static str> {
+    fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<Problem> {
         self.own_for(path)?.spoils_the_others(path, text)
     }
 

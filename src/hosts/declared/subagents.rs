@@ -123,6 +123,9 @@ fn mcp_tool(format: &SubagentFormat, name: &str) -> Option<Tool> {
 }
 
 fn tools_named(format: &SubagentFormat, name: &str) -> Vec<Tool> {
+    if format.every_server == Some(name) {
+        return vec![Tool::mcp("*", "*")];
+    }
     let all = format.tools.iter().copied().chain(
         format
             .groups

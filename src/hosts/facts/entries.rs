@@ -114,6 +114,8 @@ pub struct SubagentFormat {
     pub empty_list_is_none: bool,
     /// The item that allows every tool, for a host in which a subagent without a list gets none.
     pub every_tool: Option<&'static str>,
+    /// The name that stands for the tools of every MCP server in a list of tools.
+    pub every_server: Option<&'static str>,
     /// Whether a name may have only letters, digits and hyphens.
     pub hyphens_only: bool,
     /// The host's other keys that can restrict a subagent.

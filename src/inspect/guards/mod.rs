@@ -77,11 +77,44 @@ fn spoilt_by_a_neighbour(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> Op
     files
         .filter(|file| dialect.has_file(file))
         .find_map(|file| {
-            let cause = dialect.spoils_the_others(&file, &inputs.text(&file).ok()??.lf)?;
+            let cause = dialect
+                .spoils_the_others(&file, &inputs.text(&file).ok()??.lf)?
+                .cause;
             Some(format!(
                 "it loads no rules while {file} has a syntax error: {cause}"
             ))
         })
+}
+
+/// Reports each file of rules that keeps a chosen host from loading any rule.
+pub fn spoiling_files(inputs: &Inputs) -> Vec<Finding> {
+    let of_host = |host: &&'static dyn Host| {
+        let dialect = host.guards()?;
+        let mut files = dialect.files().into_iter().map(RelPath::from_trusted);
+        let folder = files
+            .find(|file| file.extension() == Some("rules"))?
+            .parent();
+        let finding = |file: RelPath| {
+            let text = inputs
+                .text(&file)
+                .ok()
+                .filter(|_| dialect.has_file(&file) && !inputs.is_excluded(&file))??;
+            let mut problem = dialect.spoils_the_others(&file, &text.lf)?;
+            problem.cause = format!(
+                "{} loads no rules while this file has a fault: {}",
+                host.facts().name,
+                problem.cause
+            );
+            Some(problem.in_file(Code::HostConfigRefused, &file))
+        };
+        let names = inputs.draft.list(&folder).ok()?;
+        Some(Vec::from_iter(
+            names
+                .iter()
+                .filter_map(|(name, _)| finding(folder.child(name))),
+        ))
+    };
+    inputs.chosen.iter().filter_map(of_host).flatten().collect()
 }
 
 /// Returns the server, subagent or skill that a rule bans by its name.

@@ -85,11 +85,45 @@ pub fn hosts(inputs: &Inputs, folders: &[RelPath], entries: &[Entry]) -> Vec<Fin
         }
     }
     findings.extend(skills::check(inputs, &in_use, entries));
+    findings.extend(
+        inputs
+            .chosen
+            .iter()
+            .flat_map(|host| broken_server_files(inputs, *host)),
+    );
 
     // A truncated file is found again from every folder below it, so report it only once.
     findings.sort_unstable();
     findings.dedup_by(|a, b| a.code == Code::BudgetCut && (a.code, &a.path) == (b.code, &b.path));
     findings
+}
+
+/// Reports a chosen host's file of servers that does not parse, if agentlay neither shares nor writes that file.
+fn broken_server_files(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
+    let facts = host.facts();
+    let unused = facts
+        .settings
+        .filter(|_| facts.only_read.contains(&crate::model::Kind::Mcp) && !inputs.is_source(host));
+    let paths = unused
+        .iter()
+        .flat_map(|settings| settings.files)
+        .map(|file| RelPath::from_trusted(file));
+    let broken = |path: RelPath| {
+        let finding = inputs
+            .document(&path)
+            .err()
+            .filter(|_| !inputs.is_excluded(&path))?;
+        Some(
+            Finding::new(
+                Code::HostConfigIgnored,
+                &path,
+                format!("no host gets the servers in this file: {}", finding.message),
+                finding.fix,
+            )
+            .at(finding.line.unwrap_or(1)),
+        )
+    };
+    paths.filter_map(broken).collect()
 }
 
 /// Whether the folder needs a full check. A host without a size budget loads an ordinary nested file unchanged, so

@@ -24,6 +24,8 @@ pub struct Place {
     pub is_written: bool,
     /// Whether the host has this translation, but `only` or `except` now leaves the host out.
     pub is_withdrawn: bool,
+    /// Whether the host reads the entry's source if it gets no translation.
+    pub falls_back: bool,
     /// Whether a skill of the same name would be the same slash command in this host.
     pub collides_with_skills: bool,
 }
@@ -58,6 +60,7 @@ fn as_skills(inputs: &Inputs, entry: &Entry, rule: &Rule) -> Vec<Place> {
         translation,
         is_written: true,
         is_withdrawn: false,
+        falls_back: false,
         collides_with_skills: false,
     };
     let is_its_own = |facts: &Facts| {
@@ -168,6 +171,7 @@ pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place>
             translation,
             is_written,
             is_withdrawn,
+            falls_back: facts.reads_from(owner.facts(), entry.kind),
             collides_with_skills: entry.kind == Kind::Command && facts.skills.are_commands,
         })
     };
@@ -180,7 +184,20 @@ pub fn of(inputs: &Inputs, entry: &Entry, definition: &Definition) -> Vec<Place>
     };
     // Until `update`, a project from an older release has the payload's own file for each host.
     let is_installed = |path: &RelPath| entry.origin == Origin::Payload && inputs.is_pinned(path);
-    places.retain(|place| !inputs.is_excluded(&place.path) && !is_installed(&place.path));
+    let is_restricted = matches!(definition, Definition::Subagent(agent) if agent.is_restricted());
+    places.retain_mut(|place| {
+        // Without the translation that narrows it, such a host runs the source itself.
+        if is_restricted && place.falls_back && place.is_written && inputs.is_excluded(&place.path)
+        {
+            place.is_written = false;
+            place.translation.loosened = vec![format!(
+                "the limits that the excluded {} would hold",
+                place.path
+            )];
+            return true;
+        }
+        (!inputs.is_excluded(&place.path) || !place.is_written) && !is_installed(&place.path)
+    });
     places
 }
 
