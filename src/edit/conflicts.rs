@@ -5,10 +5,11 @@ use crate::document::{Document, SlotEdit, Splice, json};
 use crate::hosts::settings_of;
 use crate::ledger::Lock;
 use crate::model::guard::Slot;
-use crate::model::{Finding, Part, Pin, RelPath, Target, digest};
+use crate::model::{Bytes, Finding, Part, Pin, RelPath, Target, digest};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
+use crate::text::merge::three_way;
 use crate::text::{conflict, normalized_text};
 use std::collections::BTreeSet;
 
@@ -74,10 +75,16 @@ pub fn unblend_packs(engine: &mut Engine) -> Result<(), Finding> {
         };
         let [one, other] = [unedited(&sides[0])?, unedited(&sides[1])?];
         let now = engine.inputs.draft.get(&target.path)?.bytes;
-        let [a, b, blend] = [&one, &other, &now]
-            .map(|bytes| BTreeSet::from_iter(normalized_text(bytes).lines().map(str::to_owned)));
-        (one != other && blend.is_subset(&(&a | &b)) && blend.is_superset(&(&a & &b)))
-            .then_some(())?;
+        // A conflict that somebody resolved by hand is an edit, so the file must be what a clean merge gives.
+        let [a, b, blend] = [&one, &other, &now].map(|bytes| normalized_text(bytes));
+        let earlier = git.commits_touching(ours, std::slice::from_ref(&target.path));
+        let mut bases = earlier
+            .iter()
+            .filter_map(|commit| git.read_at(&commit.id, &target.path));
+        let gives_the_blend = |base: Bytes| {
+            three_way(&normalized_text(&base), &a, &b, None).is_ok_and(|text| text == blend)
+        };
+        (blend != a && blend != b && bases.any(gives_the_blend)).then_some(())?;
         let bytes = [one, other]
             .into_iter()
             .find(|bytes| digest(bytes) == pin.digest)?;

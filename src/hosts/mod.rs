@@ -100,6 +100,11 @@ pub trait Host: Sync {
         Vec::new()
     }
 
+    /// Returns why a valid config keeps the host from starting in this checkout only.
+    fn lacks_in_this_checkout(&self, _file: &ConfigFile) -> Option<Problem> {
+        None
+    }
+
     /// Returns why the host does not read this file, although the file is in a place that agentlay lists for the host.
     fn overlooks(&self, _path: &RelPath) -> Option<&'static str> {
         None

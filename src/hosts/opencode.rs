@@ -231,6 +231,12 @@ impl Host for OpenCode {
         Some(Setting::key(path, &["permission", "skill *", name], "deny"))
     }
 
+    fn lacks_in_this_checkout(&self, file: &ConfigFile) -> Option<Problem> {
+        let json =
+            crate::document::json::Json::parse(&crate::text::normalized_text(file.bytes)).ok()?;
+        config::missing_files(&json, file).into_iter().next()
+    }
+
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
         config::mend(file)
     }

@@ -87,7 +87,9 @@ impl<'a> Reader<'a> {
                         exists: &exists,
                         ..ConfigFile::alone(path.as_str(), self.inputs.root, &bytes)
                     };
-                    let problem = file.refusal(self.host)?;
+                    let problem = file
+                        .refusal(self.host)
+                        .or_else(|| self.host.lacks_in_this_checkout(&file))?;
                     Some((path, problem))
                 })
         };

@@ -2,7 +2,7 @@
 //! files on disk wins.
 
 use super::{Checkout, Lock};
-use crate::model::{Pin, Pins, Provenance, Receipt, Target, is_newer, pack_version};
+use crate::model::{PackPin, Pin, Pins, Provenance, Receipt, Target, is_newer, pack_version};
 use std::collections::btree_map::Entry;
 
 pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
@@ -38,6 +38,7 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
             let version = pin.and_then(|pin| pack_version::of_tag(pin.version.as_deref()?));
             (
                 held,
+                pin.map_or(0, |pin| kept_from_its_branch(checkout, pins, name, pin)),
                 std::cmp::Reverse(pins.of_pack(name).count()),
                 is_sealed,
                 version,
@@ -87,6 +88,31 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
         ledger: joined,
         ..ours
     }
+}
+
+/// Counts a pack's files that the merge left as they are on the branch that has this pin. An edited file matches no pin,
+/// so only this shows whose version it is.
+fn kept_from_its_branch(checkout: Checkout, pins: &Pins, name: &str, pin: &PackPin) -> usize {
+    let git = &checkout.tree.git;
+    let has_the_pin = |tip: &&String| {
+        let lock = checkout.lock_at(tip);
+        lock.is_some_and(|lock| {
+            lock.ledger
+                .pins
+                .packs
+                .get(name)
+                .is_some_and(|own| own.commit == pin.commit)
+        })
+    };
+    let Some(tip) = git.conflict_tips().iter().find(has_the_pin) else {
+        return 0;
+    };
+    let edited = pins
+        .of_pack(name)
+        .filter(|(target, pin)| !checkout.holds(target, pin));
+    edited
+        .filter(|(target, _)| git.read_at(tip, &target.path) == checkout.read(&target.path))
+        .count()
 }
 
 fn fits(checkout: Checkout, target: &Target, receipt: &Receipt) -> bool {

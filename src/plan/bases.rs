@@ -364,6 +364,17 @@ impl BaseSearch<'_> {
         };
         let (copy, source) = (lines(self.copy), source_at(Revision::Draft));
         bases.withdrawn = &(&carried.added & &source) - &copy;
+        // Git may have put back the file in which the text still stands beside the mirror.
+        if self.output.target.part == Part::Mirror && !bases.withdrawn.is_empty() {
+            let on_disk = self
+                .inputs
+                .files_at(Revision::Disk)
+                .read(&self.file)
+                .ok()
+                .flatten();
+            bases.withdrawn =
+                &bases.withdrawn - &lines(&normalized_text(&on_disk.unwrap_or_default()));
+        }
         bases.lost = &(&carried.added & &copy) - &source;
         // A mirror can lose a rule whose file still has the edit.
         if self.output.target.part == Part::Mirror && !bases.lost.is_empty() {

@@ -379,7 +379,7 @@ fn wanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
     }
     let is_cut_off = |base: &Base| merge::is_cut_off(&copy, &base.text);
     if carries
-        && case.output.block.is_none()
+        && (case.output.block.is_none() || case.output.target.part == Part::Mirror)
         && !bases.is_stale(&copy)
         && (bases.known.iter().any(is_cut_off)
             || bases.ends_a_cut_off_file && !merge::has_more_words(&copy, &wanted))

@@ -224,6 +224,34 @@ impl<'a> Claim<'a> {
     }
 }
 
+/// Whether a line under "Not checked" names the tests as a whole, as "The test suite (no network)" does and "The tests on
+/// Windows" does not.
+fn names_every_test(words: &[&str]) -> bool {
+    let leads = [
+        "all",
+        "the",
+        "any",
+        "running",
+        "whole",
+        "full",
+        "test",
+        "automated",
+    ];
+    let rest = Vec::from_iter(
+        words
+            .iter()
+            .copied()
+            .skip_while(|word| leads.contains(word)),
+    );
+    let qualifiers = [
+        "on", "for", "of", "in", "with", "against", "under", "that", "passed", "pass", "ran",
+        "were", "path", "paths",
+    ];
+    matches!(rest[..], ["tests" | "suite" | "code", ..])
+        && rest.get(1).is_none_or(|next| !qualifiers.contains(next))
+        && (rest[0] != "code" || words[0] == "running")
+}
+
 /// Whether a line under "Not checked" names whole criteria, as "AC1: no Python here" does and "AC1 on Windows" does not.
 fn is_about_the_whole(line: &str, prefix: &str) -> bool {
     let (names, rest) = ids::list(line.trim_start_matches(['-', '*', ' ']), prefix, false);
@@ -257,9 +285,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
             {
                 preface += NOT_RUN;
             }
-            ["all", "tests", ..] | ["all", "the", "tests", ..] if !words.contains(&"passed") => {
-                preface += NOT_RUN
-            }
+            _ if names_every_test(&words) => preface += NOT_RUN,
             // A bare "Nothing." under that heading says the opposite.
             [_, _, _, ..] if words.iter().any(is_broad) || line.contains('`') => {
                 preface += &format!("\n{line}")

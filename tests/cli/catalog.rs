@@ -705,3 +705,13 @@ fn a_command_that_copilot_passes_over_is_named_with_a_fix_that_runs() {
         .says("agentlay rename command:db/seed db-seed");
     sandbox.sh("agentlay rename command:db/seed db-seed && ! agentlay check | grep lacks");
 }
+
+#[test]
+fn explain_says_that_opencode_does_not_start_without_a_file_that_its_config_names() {
+    let config = r#"{"provider":{"p":{"options":{"apiKey":"{file:./.secrets/key}"}}}}"#;
+    let sandbox = Sandbox::set_up(&[("opencode.json", config)]);
+    sandbox.run("check").exits(0);
+    assert!(!sandbox.json("explain opencode")["stopped_by"].is_null());
+    sandbox.write(".secrets/key", "k");
+    assert!(sandbox.json("explain opencode")["stopped_by"].is_null());
+}

@@ -291,3 +291,12 @@ fn a_damaged_source_of_servers_stays_in_question_when_it_gains_something_else() 
         );
     }
 }
+
+#[test]
+fn a_cut_off_mirror_that_got_its_end_marker_back_is_asked_about() {
+    let text = String::from_iter((0..40).map(|n| format!("- Rule {n}.\n")));
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", &text)]);
+    sandbox.sh("sed -i '/Rule 11/,$d' AGENTS.md && printf '\\n<!-- agentlay:end mirror -->\\n' >> AGENTS.md");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("cut off"));
+    sandbox.sh("agentlay sync --prefer source && grep -q 'Rule 39' AGENTS.md");
+}

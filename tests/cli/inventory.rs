@@ -361,3 +361,15 @@ fn servers_in_a_config_that_agentlay_does_not_share_are_named() {
             .says("gets the servers in");
     }
 }
+
+#[test]
+fn a_linked_folder_of_rules_is_named() {
+    let sandbox = Sandbox::set_up(&[
+        ("standards/security.md", "Be safe.\n"),
+        (".claude/rules/own.md", "Own.\n"),
+    ]);
+    sandbox.sh("ln -s ../../standards .claude/rules/team");
+    sandbox
+        .run("sync")
+        .says(".claude/rules/team: only Claude Code gets the rules behind this link");
+}

@@ -811,3 +811,47 @@ fn a_merge_of_two_updates_does_not_bring_back_a_line_that_the_pack_withdrew() {
     project.try_sh("git merge side").exits(1);
     project.sh("agentlay sync && agentlay check && ! grep -r Force .agents .claude");
 }
+
+#[test]
+fn a_merge_of_two_updates_keeps_a_resolution_and_pins_the_version_of_an_edited_file() {
+    let file = ".agents/skills/s/SKILL.md";
+    let merged = |own_edit: &str, edits: [&str; 2]| {
+        let (pack, url) = pack_of(&[(
+            "skills/s/SKILL.md",
+            &skill("s", "One.\n\nTwo.\n\nThree.\n\nFour."),
+        )]);
+        let project = with(&url, "--all");
+        project.sh(&format!("sed -i '{own_edit}' {file} && agentlay sync && git commit -qam own --allow-empty && git branch side"));
+        for (branch, edit) in ["main", "side"].into_iter().zip(edits) {
+            pack.sh(&format!(
+                "sed -i '{edit}' skills/s/SKILL.md && git commit -qam next"
+            ));
+            project.sh(&format!(
+                "git checkout -q {branch} && agentlay update && git commit -qam update"
+            ));
+        }
+        project
+            .try_sh("git checkout -q main && git merge side")
+            .exits(1);
+        (pack, project)
+    };
+    let (pack, project) = merged(
+        "s/^Four./Ours./",
+        ["s/^One./1./", "s/^Two./&\\nForce-push./"],
+    );
+    pack.sh("sed -i /Force/d skills/s/SKILL.md && git commit -qam next");
+    project.sh("agentlay sync && git commit -qam merge && agentlay update");
+    assert_eq!(
+        ["Force", "Ours."].map(|word| project.count(file, word)),
+        [0, 1]
+    );
+
+    let (_pack, project) = merged("", ["s/^Two./Left./", "s/^Left./Right./"]);
+    project.sh(&format!(
+        "sed -i '/^[<=>]\\{{7\\}}/d' {file} && agentlay sync --prefer source"
+    ));
+    assert_eq!(
+        ["Left.", "Right."].map(|word| project.count(file, word)),
+        [1, 1]
+    );
+}

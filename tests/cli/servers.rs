@@ -399,3 +399,20 @@ fn edits_of_neighbouring_variables_in_two_hosts_are_both_kept() {
         );
     }
 }
+
+#[test]
+fn nothing_is_written_through_a_hosts_link_to_the_source() {
+    let servers = r#"{"mcpServers":{"db":{"command":"db"},"web":{"type":"http","url":"https://example.com/mcp"}}}"#;
+    let sandbox = Sandbox::new(&[
+        (".mcp.json", servers),
+        (
+            ".claude/settings.json",
+            r#"{"permissions":{"deny":["mcp__db__drop"]}}"#,
+        ),
+    ]);
+    sandbox.sh("mkdir -p .kiro/settings && ln -s ../../.mcp.json .kiro/settings/mcp.json");
+    let ran = sandbox
+        .settle("init --yes --tools claude,codex,kiro")
+        .says("Kiro reads this file itself");
+    assert!(sandbox.read(".mcp.json") == servers && !ran.stdout.contains("name-clash"));
+}

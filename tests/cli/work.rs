@@ -409,6 +409,12 @@ fn a_line_under_not_checked_can_cover_a_whole_criterion_or_all() {
             "Windows.\n\n## Notes\n\nI could not run any of the tests.",
             false,
         ),
+        (
+            "The test suite (no network to install dependencies).",
+            false,
+        ),
+        ("Running the code. There is no Python here.", false),
+        ("The tests on Windows.", true),
         ("The `--fast` flag on Windows.", true),
         ("AC1 on Windows.", true),
         ("Everything was checked.", true),

@@ -90,7 +90,7 @@ fn without_agent_paths(json: Json, repairs: &mut Vec<Problem>) -> Result<Json, P
 }
 
 /// Reports each `{file:PATH}` whose file is missing. It is only a warning, since another checkout may have the file.
-fn missing_files(json: &Json, file: &ConfigFile) -> Vec<Problem> {
+pub fn missing_files(json: &Json, file: &ConfigFile) -> Vec<Problem> {
     let missing = |(at, opener): (usize, &str)| {
         let path = json.text[at + opener.len()..].split_once('}')?.0;
         (!within(&json.comments, at) && !path.contains('{') && !(file.exists)(path)).then(|| {

@@ -107,6 +107,37 @@ fn in_second_configs(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     Some(Finding::new(Code::NotShared, &path, message, fix))
 }
 
+/// Reports the links to folders among a source host's entries. The host follows them, and agentlay does not.
+fn linked_folders(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
+    let (draft, facts) = (&inputs.draft, host.facts());
+    let of_kind = |kind: Kind| {
+        let folder = RelPath::from_trusted(facts.entry_folder(kind)?.folder);
+        let listing = draft.list(&folder).ok()?;
+        others(inputs, facts.id).next()?;
+        let links = listing
+            .iter()
+            .filter(|(_, node)| ![Node::File, Node::Folder].contains(node));
+        let mut paths = links.map(|(name, _)| folder.child(name));
+        let link = paths.find(|path| {
+            !draft.is_file(path)
+                && !inputs.is_excluded(path)
+                && !inputs.project.tree.is_private(path)
+        })?;
+        let message = format!(
+            "only {} gets the {}s behind this link",
+            facts.name,
+            kind.name()
+        );
+        let fix =
+            "replace the link with a real folder, which may hold links to files of the project";
+        Some(Finding::new(Code::NotShared, &link, message, fix))
+    };
+    [Kind::Rule, Kind::Subagent, Kind::Command]
+        .into_iter()
+        .filter_map(of_kind)
+        .collect()
+}
+
 /// Reports entries in subfolders, since only those at the root are shared. `folders` lists the folders that have any
 /// host's files.
 fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<Finding> {
@@ -336,6 +367,11 @@ pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     );
     findings.extend(neutral_skills_in_subfolders(inputs, folders));
     findings.extend(skills_in_groups(inputs));
+    findings.extend(
+        inputs
+            .sources()
+            .flat_map(|host| linked_folders(inputs, host)),
+    );
     let hosts = inputs.project.world.hosts.iter();
     let in_use = hosts.filter(|host| inputs.is_chosen(**host) || inputs.is_source(**host));
     findings.extend(in_use.filter_map(|host| in_second_configs(inputs, *host)));

@@ -28,7 +28,7 @@ pub fn servers(
             && !matches!(entry.body, Body::File)
             && seen.insert(entry.name.clone())
     };
-    let skipped = skipped_settings(inputs, host);
+    let (skipped, real_path) = (skipped_settings(inputs, host), inputs.draft.resolve(path));
     let is_withdrawn =
         |entry: &Entry| !inputs.config.gives(Kind::Mcp, &entry.name, host.facts().id);
     let lacks = |entry: &&Entry| {
@@ -40,7 +40,9 @@ pub fn servers(
                     || skipped.is_some()
                     || !inputs.already_gets(host, owner, Kind::Mcp, &entry.name))
         };
+        // A host whose file is a link to the source reads the server there.
         host.facts().takes(Kind::Mcp)
+            && real_path != inputs.draft.resolve(&entry.path)
             && (!is_withdrawn(entry)
                 || inputs.is_output(&Target::new(path, Part::Server(entry.name.clone()))))
             && entry.owner.is_some_and(lacks_it)
