@@ -42,6 +42,11 @@ pub trait GuardDialect: Sync {
         None
     }
 
+    /// Returns a mistake that makes the host drop one of its files of rules.
+    fn fault_in(&self, path: &RelPath, text: &str) -> Option<Problem> {
+        self.spoils_the_others(path, text)
+    }
+
     /// Returns a mistake in one of `files` that makes the host drop the rules of the other files too.
     fn spoils_the_others(&self, _path: &RelPath, _text: &str) -> Option<Problem> {
         None

@@ -293,6 +293,11 @@ pub trait Dialect {
         false
     }
 
+    /// Whether the policy files deny the tool that starts skills.
+    fn denies_every_skill(&self, _policy: &[&Value]) -> bool {
+        false
+    }
+
     /// Whether the policy files deny the tool that starts subagents.
     fn denies_every_subagent(&self, _policy: &[&Value]) -> bool {
         false

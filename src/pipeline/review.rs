@@ -92,7 +92,7 @@ pub fn examine(
     }
     if request.goal == Goal::Check {
         findings.extend(cost::findings::over_budget(inputs, &entries));
-        findings.extend(crate::inspect::guards::spoiling_files(inputs));
+        findings.extend(crate::inspect::guards::unloadable_files(inputs));
         findings.extend(crate::inspect::packs::findings(inputs, &entries));
     }
     if !request.packs.is_empty()

@@ -401,7 +401,10 @@ impl SettingsFile<'_> {
                 && guards
                     .iter()
                     .any(|guard| guard.holders().get(2).is_some_and(|holder| holder == first));
-            is_emptied || keys_of(&ours).contains(key)
+            // Such a key alone would make an entry that its host refuses, and would approve a later server of that name.
+            let goes_with_it = self.switch().is_none()
+                && ["alwaysAllow", "autoApprove", "disabled", "enabled"].contains(&first);
+            is_emptied || goes_with_it || keys_of(&ours).contains(key)
         };
         let is_all_ours = !case.has_additions() && keys_of(entry).iter().all(is_ours);
         let (is_inactive, is_banned) = match case.output.wanted {

@@ -11,9 +11,9 @@ const NAME: &str = "codename";
 const RUNNERS: &str = "and then run running executed with via using";
 /// The words that can name the writer or the check.
 const SUBJECTS: &str = "i we it this that these those the a any my our tests test suite checks check criterion one change code codespan codename verification evidence command commands unit actual real";
-const AUXILIARIES: &str = "did do have has had was were is am are been be could can will yet actually really still unfortunately however but so sorry also get got to around able time chance a the way manually personally myself ve d m";
+const AUXILIARIES: &str = "of did do have has had was were is am are been be could can will yet actually really still unfortunately however but so sorry also get got to around able time chance a the way manually personally myself ve d m";
 const PRESENT: &str = "is are can do will";
-const DENIALS: &str = "not never no nothing none nobody unable forgot";
+const DENIALS: &str = "neither not never no nothing none nobody unable forgot";
 const CHECKS: &str = "run ran execute executed test tested verify verified check checked try tried confirm confirmed validate validated exercised";
 /// After `run` or `check`, these words make a different verb, as in "run into".
 const PARTICLES: &str = "into in out twice again when if unless";
@@ -342,6 +342,8 @@ mod tests {
             "`pytest` would pass.",
             "`pytest` would pass once its dependencies are installed.",
             "Passed. Nothing was run.",
+            "None of this was run.",
+            "Neither test was run.",
             "`test_quotes` passes. Nothing was run; there is no shell here.",
             "I have no shell access, so I traced the code by hand.",
             "`npm test` was denied by the sandbox.",

@@ -273,7 +273,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
         let words = Vec::from_iter(words.split(' '));
         let is_broad = |word: &&str| {
             [
-                "nothing", "anything", "tests", "suite", "sandbox", "evidence",
+                "nothing", "anything", "tests", "suite", "sandbox", "evidence", "these",
             ]
             .contains(word)
         };
@@ -285,6 +285,7 @@ fn in_evidence(criteria: &Listing, evidence: &Listing, prefix: &str) -> Vec<Find
             {
                 preface += NOT_RUN;
             }
+            ["all", "of", "it" | "this" | "them", ..] => preface += NOT_RUN,
             _ if names_every_test(&words) => preface += NOT_RUN,
             // A bare "Nothing." under that heading says the opposite.
             [_, _, _, ..] if words.iter().any(is_broad) || line.contains('`') => {

@@ -571,3 +571,30 @@ fn kiros_groups_of_tools_are_not_taken_for_servers() {
         [1, 1, 0, 0]
     );
 }
+
+#[test]
+fn a_server_that_was_added_in_a_file_of_two_hosts_is_named() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.settle("init --yes --tools claude,roo");
+    sandbox.write(
+        ".roo/mcp.json",
+        r#"{"mcpServers":{"search":{"command":"search"}}}"#,
+    );
+    sandbox.run("check").says("agentlay init --from +roo");
+}
+
+#[test]
+fn a_removed_server_takes_its_approvals_with_it() {
+    let sandbox = Sandbox::new(&[(
+        ".mcp.json",
+        r#"{"mcpServers":{"fs":{"command":"files"},"db":{"command":"db"}}}"#,
+    )]);
+    sandbox.settle("init --yes --tools claude,roo");
+    sandbox.sh(r#"sed -i 's/"command": "files"/&, "alwaysAllow": ["read"]/' .roo/mcp.json && grep -q alwaysAllow .roo/mcp.json"#);
+    sandbox.settle("sync");
+    sandbox.run("remove mcp:fs --yes").exits(0);
+    assert_eq!(
+        ["\"fs\"", "\"db\":"].map(|words| sandbox.count(".roo/mcp.json", words)),
+        [0, 1]
+    );
+}

@@ -715,3 +715,12 @@ fn explain_says_that_opencode_does_not_start_without_a_file_that_its_config_name
     sandbox.write(".secrets/key", "k");
     assert!(sandbox.json("explain opencode")["stopped_by"].is_null());
 }
+
+#[test]
+fn no_skill_is_offered_while_the_tool_that_starts_skills_is_denied() {
+    let sandbox = Sandbox::set_up(&[(
+        ".claude/settings.json",
+        r#"{"permissions":{"deny":["Skill"]}}"#,
+    )]);
+    sandbox.run("explain claude").says("Skills not offered");
+}

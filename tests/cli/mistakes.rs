@@ -425,8 +425,12 @@ fn a_broken_file_of_codexs_rules_or_of_the_editors_servers_is_named_with_its_lin
         sandbox
             .run("check")
             .exits(1)
-            .says("team.rules:2: Codex loads no rules");
+            .says("team.rules:2: Codex cannot load this file");
     }
+    sandbox.write(".gemini/policies/team.toml", "[[rule]]\ndecision = deny\n");
+    sandbox
+        .run("check")
+        .says("team.toml:2: Gemini CLI cannot load this file");
     sandbox.write(".vscode/mcp.json", "{\n\"servers\": {\n");
     sandbox
         .run("check")

@@ -148,3 +148,18 @@ fn a_line_that_was_appended_to_a_mirror_and_deleted_there_is_asked_about() {
     sandbox.untouched(|| sandbox.run("sync").exits(1));
     sandbox.sh("agentlay sync --prefer copy && agentlay check && ! grep staging *.md");
 }
+
+#[test]
+fn a_clone_asks_before_a_committed_copy_gives_a_removed_tool_back() {
+    let source = ".claude/agents/look.md";
+    let sandbox = Sandbox::set_up(&[(
+        source,
+        "---\nname: look\ndescription: Looks.\ntools: Read\n---\nLook.\n",
+    )]);
+    sandbox.sh(&format!("sed -i 's/^tools: Read/&, Bash/; s/^Look./Look closely./' {source} && agentlay sync && sed -i 's/, Bash//' {source}"));
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.untouched(|| clone.run("sync").exits(1));
+    clone.sh("agentlay sync --prefer source && agentlay check");
+    assert_eq!(clone.count(source, "Bash"), 0);
+}

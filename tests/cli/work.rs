@@ -414,6 +414,8 @@ fn a_line_under_not_checked_can_cover_a_whole_criterion_or_all() {
             false,
         ),
         ("Running the code. There is no Python here.", false),
+        ("I couldn't run any of these.", false),
+        ("All of it; I had no shell.", false),
         ("The tests on Windows.", true),
         ("The `--fast` flag on Windows.", true),
         ("AC1 on Windows.", true),

@@ -15,6 +15,10 @@ impl Policy<'_> {
     /// Whether the host's settings disable skills altogether. That setting does not restrict any skill in other hosts.
     pub fn has_skills_off(&self) -> bool {
         self.is_set_to_false(self.host.facts().skills.switch)
+            || self
+                .host
+                .dialect()
+                .is_some_and(|dialect| dialect.denies_every_skill(&self.data()))
     }
 
     /// Whether the host's settings disable subagents altogether, which restricts none of them in other hosts.

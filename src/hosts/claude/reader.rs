@@ -124,6 +124,15 @@ impl Dialect for Claude {
         bans::tool_rules(name, entry, policy)
     }
 
+    fn denies_every_skill(&self, policy: &[&Value]) -> bool {
+        let lists = policy
+            .iter()
+            .map(|settings| &settings["permissions"]["deny"]);
+        lists
+            .flat_map(crate::hosts::guards::strings)
+            .any(|rule| rule == "Skill")
+    }
+
     fn denies_every_subagent(&self, policy: &[&Value]) -> bool {
         let mut denied = policy
             .iter()

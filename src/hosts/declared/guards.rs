@@ -184,6 +184,10 @@ impl GuardDialect for GuardFiles {
         self.own()?.must_stay(slot, data)
     }
 
+    fn fault_in(&self, path: &RelPath, text: &str) -> Option<Problem> {
+        self.own_for(path)?.fault_in(path, text)
+    }
+
     fn spoils_the_others(&self, path: &RelPath, text: &str) -> Option<Problem> {
         self.own_for(path)?.spoils_the_others(path, text)
     }

@@ -301,6 +301,10 @@ fn spell(guard: &Guard, scene: &Scene) -> Spelling {
 }
 
 impl GuardDialect for Gemini {
+    fn fault_in(&self, path: &RelPath, text: &str) -> Option<Problem> {
+        (path.extension() == Some("toml")).then(|| self.read_guards(path, text).err())?
+    }
+
     fn files(&self) -> Vec<&'static str> {
         vec![".gemini/policies/*.toml", SETTINGS]
     }

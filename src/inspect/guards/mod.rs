@@ -86,22 +86,20 @@ fn spoilt_by_a_neighbour(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> Op
         })
 }
 
-/// Reports each file of rules that keeps a chosen host from loading any rule.
-pub fn spoiling_files(inputs: &Inputs) -> Vec<Finding> {
+/// Reports each file in a chosen host's folder of rules that the host cannot load.
+pub fn unloadable_files(inputs: &Inputs) -> Vec<Finding> {
     let of_host = |host: &&'static dyn Host| {
         let dialect = host.guards()?;
         let mut files = dialect.files().into_iter().map(RelPath::from_trusted);
-        let folder = files
-            .find(|file| file.extension() == Some("rules"))?
-            .parent();
+        let folder = files.find(|file| file.name().starts_with('*'))?.parent();
         let finding = |file: RelPath| {
             let text = inputs
                 .text(&file)
                 .ok()
                 .filter(|_| dialect.has_file(&file) && !inputs.is_excluded(&file))??;
-            let mut problem = dialect.spoils_the_others(&file, &text.lf)?;
+            let mut problem = dialect.fault_in(&file, &text.lf)?;
             problem.cause = format!(
-                "{} loads no rules while this file has a fault: {}",
+                "{} cannot load this file of rules: {}",
                 host.facts().name,
                 problem.cause
             );

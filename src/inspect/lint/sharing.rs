@@ -22,8 +22,11 @@ fn of_other_hosts(inputs: &Inputs, entries: &[Entry]) -> Vec<Finding> {
     };
     let counts = std::cell::LazyCell::new(|| {
         let mut counts = std::collections::HashMap::<_, usize>::new();
+        // Two hosts may read one file, whose entries then come twice.
+        let mut seen = std::collections::HashSet::new();
         entries
             .iter()
+            .filter(|entry| seen.insert((&entry.path, &entry.name)))
             .for_each(|entry| *counts.entry((entry.kind.name(), &entry.name)).or_default() += 1);
         counts
     });

@@ -41,6 +41,7 @@ impl BaseSearch<'_> {
             let is_cut_off = before.is_empty() && self.git.is_shallow();
             let Some(copy) = pair
                 .copy
+                .clone()
                 .filter(|copy| before.iter().all(|old| old.copy.as_ref() != Some(copy)))
             else {
                 continue;
@@ -64,7 +65,33 @@ impl BaseSearch<'_> {
                 break;
             }
             bases.is_left_apart |= changed_source;
+            // A copy that got the same commit's change of its source was synced. Whatever else it has, the source may
+            // have had then and lost since, and that may be a power.
+            let was_synced = |old: &Pair| {
+                let (before, after) = (old.expected.as_deref()?, pair.expected.as_deref()?);
+                let gained =
+                    HashSet::<&str>::from_iter(merge::lines_missing(&copy, old.copy.as_deref()?));
+                Some(
+                    merge::lines_missing(after, before)
+                        .iter()
+                        .any(|line| gained.contains(line)),
+                )
+            };
+            bases.is_superseded_write |= self.holds_powers()
+                && self
+                    .record
+                    .last_write(&self.output.target)
+                    .is_none_or(|last| !last.is(&copy))
+                && copy == self.copy
+                && before.iter().any(|old| was_synced(old) == Some(true));
         }
+    }
+
+    fn holds_powers(&self) -> bool {
+        matches!(
+            self.output.provenance,
+            Some(Provenance::Translation { .. } | Provenance::Server { .. })
+        )
     }
 
     /// Whether a commit that changed the copy looks like the result of a run of an older release.
@@ -179,10 +206,7 @@ impl BaseSearch<'_> {
             let commits = self.git.recent_changes(&self.file, MAX_OLDER_VERSIONS);
             older.extend(commits.iter().filter_map(|commit| self.agreed_in(commit)));
             // Taking back a single committed change is an ordinary edit, unless that change may have been a limit.
-            let holds_powers = matches!(
-                self.output.provenance,
-                Some(Provenance::Translation { .. } | Provenance::Server { .. })
-            );
+            let holds_powers = self.holds_powers();
             older.retain(|old| {
                 is_gone_back_to(old) && (holds_powers && old != self.copy || places(base, old) > 1)
             });
