@@ -62,10 +62,10 @@ pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
     // No host resets a file that holds only servers.
     let may_be_reset = inputs.root == Root::Home && !source.name().contains("mcp");
     let is_reset = || {
-        let Some(bytes) = &on_disk else {
-            return Some(true);
+        let data = match &on_disk {
+            Some(bytes) => Document::parse(source, Text::lf_of(bytes)?).ok()?.data,
+            None => serde_json::Value::Null,
         };
-        let data = Document::parse(source, Text::lf_of(bytes)?).ok()?.data;
         let from_it = inputs
             .project
             .ledger()
@@ -79,7 +79,10 @@ pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
         let has_only_strangers = known.len() > 1
             && members(&data[key]).next().is_some()
             && known.iter().all(|name| data[key].get(name).is_none());
-        Some(data.get(key).is_none() || has_only_strangers)
+        // A TOML file has no key left once its only server is removed.
+        let lacks_its_list =
+            data.get(key).is_none() && (source.extension() != Some("toml") || known.len() > 1);
+        Some(lacks_its_list || has_only_strangers)
     };
     let is_damaged =
         !inputs.draft.is_removed(source) && (is_emptied() || may_be_reset && is_reset()?);
