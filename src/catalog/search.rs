@@ -133,10 +133,25 @@ impl EntrySearch<'_> {
     }
 
     fn all_servers<'s>(&'s self, policies: &'s confinement::Policies<'s>) -> Vec<Entry> {
-        self.hosts
+        let of_hosts = self
+            .hosts
             .iter()
-            .flat_map(|host| self.servers(*host, policies))
-            .collect()
+            .flat_map(|host| self.servers(*host, policies));
+        let mut all = Vec::from_iter(of_hosts);
+        // Two hosts may share one file. Each server in it is then one entry, which belongs to a source if either is one.
+        let is_of_a_source = |entry: &Entry| entry.owner.is_some_and(self.is_source);
+        let place = |entry: &Entry| (entry.path.clone(), entry.name.clone());
+        let of_sources: HashSet<_> = all
+            .iter()
+            .filter(|entry| is_of_a_source(entry))
+            .map(place)
+            .collect();
+        let mut seen = HashSet::new();
+        all.retain(|entry| {
+            (is_of_a_source(entry) || !of_sources.contains(&place(entry)))
+                && seen.insert(place(entry))
+        });
+        all
     }
 
     /// Returns only the servers, without reading any folder of entries.

@@ -92,7 +92,9 @@ impl<'a> Asked<'a> {
                         found_sources(project)
                     }
                 };
-                choose_sources(session, &self.from, found)
+                let mut from = choose_sources(session, &self.from, found);
+                from.retain(|id| !session.world.leaving.contains(&id.as_str()));
+                from
             },
             phases: arguments.phases || stored.phases && keeps_defaults && !arguments.no_phases,
             guards: arguments.guards || stored.guards && !arguments.no_guards,
@@ -147,13 +149,19 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
         None => session.place()?,
     };
     let is_elsewhere = |path: &PathBuf| real_path(path).ok() != real_path(Path::new(".")).ok();
+    let is_dropped = |id: &str| {
+        let tools = typed(arguments.tools.as_deref().unwrap_or_default());
+        let replaces_them = tools.iter().any(|name| !name.starts_with(['+', '-']));
+        tools.contains(&format!("-{id}"))
+            || replaces_them && !tools.iter().any(|name| name.trim_start_matches('+') == id)
+    };
     let session = &Session {
         named_folder: arguments
             .path
             .as_ref()
             .map(|path| session.path(path))
             .filter(is_elsewhere),
-        ..session.at(&place.root)?
+        ..session.dropping(&place.root, is_dropped)?
     };
     let asked = Asked::check(session, arguments, place)?;
     let root = &asked.place.root;

@@ -39,6 +39,7 @@ pub fn run() -> ExitCode {
         payload: Payload::embedded(),
         home: None,
         account: None,
+        leaving: Vec::new(),
     };
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let matches = Cli::command().try_get_matches_from(&arguments);
@@ -167,8 +168,10 @@ fn fail(session: &Session, Error { code, message }: Error) -> Exit {
     // A message's own continuation lines are indented. Splitting only there keeps a line break in a user's path
     // escaped.
     for (index, line) in message.split("\n  ").enumerate() {
-        let indent = if index == 0 { "" } else { "  " };
-        screen.put(Tone::Plain, indent).line(Tone::Plain, line);
+        match index {
+            0 => screen.prose(Tone::Plain, line),
+            _ => screen.line(Tone::Plain, format!("  {line}")),
+        };
     }
     session.printer.log(&screen);
     if session.options.json {

@@ -6,7 +6,8 @@ use crate::hosts::{Facts, Host};
 use crate::model::{Error, ErrorCode, Finding, Part, Plan, RelPath, Target, words};
 use crate::project::{Project, World};
 use crate::report::json::{Detail, Report};
-use crate::report::{Printer, Screen, Step, Tone};
+use crate::report::{Printer, Screen, Step, Style, Tone};
+use dialoguer::console::Term;
 use is_terminal::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -100,13 +101,19 @@ impl<'a> Session<'a> {
     pub fn new(world: &'a World, options: Options, command: String) -> Self {
         let env = &world.env;
         let allows_colour = env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb");
-        let wants = |is_terminal: bool| match options.color {
-            Colour::Auto => is_terminal && allows_colour,
-            colour => colour == Colour::Always,
+        let style = |is_terminal: bool, terminal: fn() -> Term| Style {
+            in_colour: match options.color {
+                Colour::Auto => is_terminal && allows_colour,
+                colour => colour == Colour::Always,
+            },
+            // An agent may read from a terminal too, and expects each message on one line.
+            columns: (is_terminal && !crate::hosts::is_run_by_an_agent(&world.hosts, env))
+                .then(|| Some(terminal().size_checked()?.1.into()))
+                .flatten(),
         };
         let printer = Printer {
-            colours_results: wants(std::io::stdout().is_terminal()),
-            colours_logs: wants(std::io::stderr().is_terminal()),
+            results: style(std::io::stdout().is_terminal(), Term::stdout),
+            logs: style(std::io::stderr().is_terminal(), Term::stderr),
         };
         Self {
             world,
@@ -170,6 +177,12 @@ impl<'a> Session<'a> {
             self.options.clone(),
             self.command.clone(),
         ))
+    }
+
+    /// Like `at`, for a run that removes the hosts that it `drops`.
+    pub fn dropping(&self, root: &Path, drops: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let world = self.world.dropping(root, drops)?;
+        Ok(Self::new(world, self.options.clone(), self.command.clone()))
     }
 
     pub fn host(&self, id: &str) -> Result<&'static dyn Host, Error> {

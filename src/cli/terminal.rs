@@ -115,10 +115,7 @@ pub fn page(session: &Session, screen: &Screen) {
     };
     if is_attended(session) && std::io::stdout().is_terminal() && screen.lines() >= rows() {
         progress::pause();
-        if crate::disk::page(
-            &screen.render(session.printer.colours_results),
-            &session.world.env,
-        ) {
+        if crate::disk::page(&screen.render(session.printer.results), &session.world.env) {
             return;
         }
     }

@@ -11,7 +11,7 @@ use crate::model::{Error, Plan, words};
 use crate::pipeline::Request;
 use crate::project::Project;
 use crate::report::json::Detail;
-use crate::report::{Screen, Tone, plan as show};
+use crate::report::{Screen, Style, Tone, plan as show};
 use dialoguer::theme::Theme;
 use dialoguer::{MultiSelect, Select};
 use std::cell::Cell;
@@ -33,7 +33,7 @@ impl Look {
     fn start(session: &Session) -> Self {
         Self {
             guard: Guard::start(session.printer),
-            in_colour: session.printer.colours_logs,
+            in_colour: session.printer.logs.in_colour,
             active_items_drawn: Cell::new(0),
         }
     }
@@ -61,7 +61,10 @@ impl Look {
     }
 
     fn write(&self, f: &mut dyn fmt::Write, tone: Tone, text: &str) -> fmt::Result {
-        f.write_str(&Screen::default().put(tone, text).render(self.in_colour))
+        f.write_str(&Screen::default().put(tone, text).render(Style {
+            in_colour: self.in_colour,
+            columns: None,
+        }))
     }
 
     fn item(&self, f: &mut dyn fmt::Write, text: &str, is_active: bool) -> fmt::Result {
@@ -275,7 +278,7 @@ fn confirm(session: &Session, look: &Look, plan: &Plan) -> Option<()> {
             0 => return Some(()),
             1 => look.guard.page(
                 session,
-                show::diffs(plan, env, printer.colours_results).end(),
+                show::diffs(plan, env, printer.results.in_colour).end(),
             ),
             _ => return None,
         }

@@ -150,7 +150,7 @@ pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<S
     // A pack's diff can have thousands of lines, so its summary comes first.
     let is_a_review = options.dry_run && !plan.review.is_empty() && !options.quiet;
     if options.dry_run && !is_a_review {
-        screen.append(show::diffs(plan, env, session.printer.colours_results));
+        screen.append(show::diffs(plan, env, session.printer.results.in_colour));
     }
     if options.quiet {
         // A repair can put a permission or a hook into effect, so it is reported even with `--quiet`.
@@ -223,7 +223,7 @@ pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<S
 /// Returns the diff to show when a pack is reviewed. If the whole diff is too long, only the hooks are shown, plus the
 /// skills' scripts if those are short enough.
 fn diff_of_review(session: &Session, plan: &Plan) -> Screen {
-    let highlights = session.printer.colours_results;
+    let highlights = session.printer.results.in_colour;
     let is_short = || show::short_diffs_of(plan, false, MAX_REVIEWED_LINES, |_| true).is_some();
     if session.options.verbose || is_short() {
         return show::diffs(plan, &session.world.env, highlights);
@@ -328,6 +328,7 @@ pub fn converge(session: &Session, goal: Goal, answer: Option<Preference>) -> Re
 /// cannot remove the files that git ignores in this checkout.
 pub fn uninstall(session: &Session) -> Result<Exit, Error> {
     let place = session.place()?;
+    let session = &session.dropping(&place.root, |_| true)?;
     if place.has_project || !Record::is_in(&place.root) {
         return converge(session, Goal::Uninstall, None);
     }

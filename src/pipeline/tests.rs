@@ -73,6 +73,7 @@ impl Scene {
         let world = World {
             home: None,
             account: None,
+            leaving: Vec::new(),
             env,
             hosts: vec![&*STUB],
             payload: payload(version),

@@ -79,9 +79,12 @@ pub fn of_server_source(inputs: &Inputs, source: &RelPath) -> Option<Damage> {
         let has_only_strangers = known.len() > 1
             && members(&data[key]).next().is_some()
             && known.iter().all(|name| data[key].get(name).is_none());
-        // A TOML file has no key left once its only server is removed.
-        let lacks_its_list =
-            data.get(key).is_none() && (source.extension() != Some("toml") || known.len() > 1);
+        // A TOML file has no key left once its only server is removed, but it keeps the user's plain settings. A host
+        // writes only tables into a fresh file, such as its trusted projects.
+        let may_be_meant = source.extension() == Some("toml")
+            && known.len() < 2
+            && members(&data).any(|(_, value)| !value.is_object());
+        let lacks_its_list = data.get(key).is_none() && !may_be_meant;
         Some(lacks_its_list || has_only_strangers)
     };
     let is_damaged =

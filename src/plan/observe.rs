@@ -257,7 +257,7 @@ fn server(case: &mut Case, entry: Option<&Value>, settings: Option<&Settings>, h
     let switch = settings.and_then(|settings| settings.server_switch);
     case.switch = match (switch, entry) {
         (None, _) => Switch::Unavailable,
-        (Some(key), Some(entry)) if entry[key] == false => Switch::Off,
+        (Some(switch), Some(entry)) if entry[switch.key()] == switch.off() => Switch::Off,
         _ => Switch::On,
     };
     let Some(entry) = entry else {
@@ -278,7 +278,7 @@ fn server(case: &mut Case, entry: Option<&Value>, settings: Option<&Settings>, h
     }
     let is_off_by_us = case.is_switched_off() && case.switch == Switch::Off;
     let ours = only(entry, |key| {
-        keys.contains(key) && !(is_off_by_us && Some(key) == switch)
+        keys.contains(key) && !(is_off_by_us && switch.is_some_and(|switch| switch.key() == key))
     });
     if ours != json!({}) {
         case.actual = Actual::Present {

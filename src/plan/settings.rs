@@ -8,7 +8,7 @@ use super::{Engine, Outcome, remarks};
 use crate::disk::Order;
 use crate::document::keys::keys_of;
 use crate::document::{Document, SlotEdit, Splice, value_of};
-use crate::hosts::{Settings, guard_dialect_of, settings_of};
+use crate::hosts::{ServerSwitch, Settings, guard_dialect_of, settings_of};
 use crate::model::guard::Slot;
 use crate::model::{
     Bytes, Code, Finding, Found, Original, Part, Problem, Provenance, Receipt, RelPath,
@@ -376,17 +376,17 @@ impl SettingsFile<'_> {
         }
         let mut old = json_of(case.content());
         if let Some(switch) = self.switch().filter(|_| case.is_outdated()) {
-            old[switch] = false.into();
+            old[switch.key()] = switch.off().into();
         }
         Splice::PatchEntry { old, new }
     }
 
-    fn switch(&self) -> Option<&'static str> {
+    fn switch(&self) -> Option<ServerSwitch> {
         self.settings?.server_switch
     }
 
-    /// Plans the removal of a server. Keys that the user added must stay. Codex and OpenCode refuse a server that has
-    /// no command, so there the entry is switched off instead.
+    /// Plans the removal of a server. Keys that the user added must stay. Most hosts refuse a server that has
+    /// no command, so where a host has a switch, the entry is switched off instead.
     fn take_server(&self, case: &Case, name: &str, slot: Slot, guards: &[Slot]) -> Planned {
         let ours = json_of(case.content());
         let mut entry =
@@ -402,7 +402,7 @@ impl SettingsFile<'_> {
                     .iter()
                     .any(|guard| guard.holders().get(2).is_some_and(|holder| holder == first));
             // Such a key alone would make an entry that its host refuses, and would approve a later server of that name.
-            let goes_with_it = self.switch().is_none()
+            let goes_with_it = self.switch() != Some(ServerSwitch::Enabled)
                 && ["alwaysAllow", "autoApprove", "disabled", "enabled"].contains(&first);
             is_emptied || goes_with_it || keys_of(&ours).contains(key)
         };
@@ -424,7 +424,7 @@ impl SettingsFile<'_> {
                     true => (ours.clone(), without_values(&ours)),
                     false => (Value::Null, json!({})),
                 };
-                new[switch] = false.into();
+                new[switch.key()] = switch.off().into();
                 let off = Splice::PatchEntry { old, new };
                 (off, Some("it is switched off there"))
             }

@@ -354,6 +354,11 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
             text = set(&text, &["packs", name], &serde_json::json!(choice))?;
         }
     }
+    for (id, choice) in &new.entries {
+        if old.entries.get(id) != Some(choice) {
+            text = with_entry(&text, id, choice)?;
+        }
+    }
     Ok(text)
 }
 

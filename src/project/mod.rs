@@ -14,6 +14,7 @@ pub use payload::Payload;
 
 use crate::disk::{Home, State, Tree};
 use crate::document::blocks::Markdown;
+use crate::document::json::strings_in;
 use crate::hosts::{self, Detection, Host};
 use crate::ledger::{Checkout, Ledger, Lock, Record, lock};
 
@@ -36,6 +37,8 @@ pub struct World {
     /// Set under `--global`, where the user's own set-up is the project and `hosts` have their personal paths.
     pub home: Option<Home>,
     pub account: Option<account::Account>,
+    /// The ids in the config whose host files are gone, and that this run takes out of the config.
+    pub leaving: Vec<&'static str>,
 }
 
 impl World {
@@ -91,7 +94,30 @@ impl World {
         let all = self.hosts.iter().map(|host| host.facts());
         all.filter(|facts| !facts.is_former && !facts.is_internal)
             .map(|facts| facts.id)
+            .chain(self.leaving.iter().copied())
             .collect()
+    }
+
+    /// Like `at`, and accepts each unknown host in the config that the run `drops`, so that deleting a host file does
+    /// not block the command that removes the host.
+    pub fn dropping(&self, root: &Path, drops: impl Fn(&str) -> bool) -> Result<&Self, Error> {
+        let world = self.at(root)?;
+        let text = Project::bare(world, root).text(&RelPath::from_trusted(CONFIG_PATH));
+        // Opening the project reports a config that does not parse.
+        let stored = crate::document::toml::parse(&text.unwrap_or_default()).unwrap_or_default();
+        let known = world.host_ids();
+        let named = ["tools", "from"]
+            .into_iter()
+            .flat_map(|key| strings_in(&stored[key]));
+        let gone = named.filter(|id| !known.contains(id) && drops(id));
+        let leaving = Vec::from_iter(gone.map(|id| &*id.to_owned().leak()));
+        if leaving.is_empty() {
+            return Ok(world);
+        }
+        Ok(Box::leak(Box::new(Self {
+            leaving,
+            ..world.clone()
+        })))
     }
 }
 

@@ -13,7 +13,7 @@ pub mod plan;
 pub mod progress;
 mod screen;
 
-pub use screen::{Printer, Screen, Tone};
+pub use screen::{Printer, Screen, Style, Tone};
 mod next;
 pub use next::{Step, with_folder};
 pub mod home;

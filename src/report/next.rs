@@ -144,7 +144,7 @@ impl Step {
         }
         steps
             .iter()
-            .for_each(|step| _ = screen.line(Tone::Plain, format!("  - {}", step.message)));
+            .for_each(|step| _ = screen.prose(Tone::Plain, format!("  - {}", step.message)));
         screen
     }
 }

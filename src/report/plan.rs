@@ -106,14 +106,22 @@ pub fn changes(plan: &Plan, env: &Env, is_verbose: bool) -> Screen {
     screen
 }
 
+fn paragraphs(tone: Tone, texts: &[String]) -> Screen {
+    let mut screen = Screen::default();
+    for text in texts {
+        screen.prose(tone, text);
+    }
+    screen
+}
+
 pub fn messages(plan: &Plan) -> Screen {
-    let mut screen = Screen::of_lines(Tone::Plain, &plan.messages);
+    let mut screen = paragraphs(Tone::Plain, &plan.messages);
     screen.append(alerts(plan));
     screen
 }
 
 pub fn alerts(plan: &Plan) -> Screen {
-    Screen::of_lines(Tone::Wary, &plan.alerts)
+    paragraphs(Tone::Wary, &plan.alerts)
 }
 
 /// Returns a finding's message without its names, paths and numbers, so that findings with one cause can be grouped.
@@ -172,7 +180,7 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_verbose:
             screen.put(Tone::Strong, format!(" and {alike} more"));
         }
         let first = lines.next().unwrap_or_default();
-        screen.line(Tone::Plain, format!(": {first}"));
+        screen.prose(Tone::Plain, format!(": {first}"));
         for line in lines {
             // A file name can contain a line break, and GitHub's runner executes a line that starts with `::` as a
             // workflow command.
@@ -180,7 +188,13 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, is_verbose:
             let guard = if is_a_command { "| " } else { "" };
             screen.line(Tone::Plain, format!("  {guard}{line}"));
         }
-        screen.line(Tone::Faint, format!("  fix: {}", finding.fix));
+        let fix = format!("  fix: {}", finding.fix);
+        // A command outside a code span must stay on one line.
+        let mut outside_code = finding.fix.split('`').step_by(2);
+        match outside_code.any(|text| text.contains("agentlay ") || text.contains("git ")) {
+            true => screen.line(Tone::Faint, fix),
+            false => screen.prose(Tone::Faint, fix),
+        };
     }
     if !hidden.is_empty() {
         let more = |(code, count)| format!("{count} more of {code}");
@@ -252,7 +266,7 @@ pub fn for_a_model(errors: &[&Finding]) -> String {
             format!("To fix: {fix}.")
         });
     }
-    Screen::of_lines(Tone::Plain, lines).render(false)
+    Screen::of_lines(Tone::Plain, lines).render(Default::default())
 }
 
 pub fn work(items: &[WorkItem]) -> Screen {

@@ -2,7 +2,10 @@
 //! masks secrets.
 
 use crate::text::secrets::mask_tokens;
+use dialoguer::console::measure_text_width;
 use std::io::Write;
+
+const INDENT: &str = "    ";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -35,8 +38,49 @@ impl Tone {
 
 type Row = Vec<(Tone, String)>;
 
+#[derive(Clone)]
+enum Piece {
+    Text(Tone, String),
+    /// The end of a line that must stay as it is, such as a command or a line of a diff.
+    End(&'static str),
+    /// The end of a line that may be wrapped.
+    EndOfProse,
+}
+
 #[derive(Clone, Default)]
-pub struct Screen(Vec<(Tone, String)>);
+pub struct Screen(Vec<Piece>);
+
+/// How text is shown on one output stream.
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub in_colour: bool,
+    /// The terminal's width, if a person reads the output there.
+    pub columns: Option<usize>,
+}
+
+/// Breaks a line between words. A code span stays whole, so that a command in it can be copied.
+fn wrapped(line: &str, columns: usize) -> String {
+    let mut is_in_code = false;
+    let words = line.split(|c| {
+        is_in_code ^= c == '`';
+        c == ' ' && !is_in_code
+    });
+    let (mut text, mut used) = (String::new(), None);
+    for word in words {
+        let width = measure_text_width(word);
+        let (gap, start) = match used {
+            None => ("", 0),
+            Some(used) if used > INDENT.len() && used + 1 + width > columns => {
+                text.push('\n');
+                (INDENT, INDENT.len())
+            }
+            Some(used) => (" ", used + 1),
+        };
+        text.extend([gap, word]);
+        used = Some(start + width);
+    }
+    text
+}
 
 impl Screen {
     pub fn of_lines(tone: Tone, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
@@ -61,7 +105,7 @@ impl Screen {
             spelled.extend(c.escape_default());
             rest = &rest[at + c.len_utf8()..];
         }
-        self.0.push((tone, spelled + rest));
+        self.0.push(Piece::Text(tone, spelled + rest));
         self
     }
 
@@ -70,12 +114,18 @@ impl Screen {
     }
 
     pub(super) fn end_with(&mut self, ending: &'static str) -> &mut Self {
-        self.0.push((Tone::Plain, ending.into()));
+        self.0.push(Piece::End(ending));
         self
     }
 
     pub fn line(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
         self.put(tone, text).end()
+    }
+
+    /// Like `line`, for sentences that may be wrapped to fit a terminal.
+    pub fn prose(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
+        self.put(tone, text).0.push(Piece::EndOfProse);
+        self
     }
 
     /// Starts a new paragraph, unless this is the first.
@@ -124,31 +174,41 @@ impl Screen {
     }
 
     pub fn lines(&self) -> usize {
-        self.0
-            .iter()
-            .filter(|(_, text)| text.ends_with('\n'))
-            .count()
+        let is_an_end = |piece: &&Piece| !matches!(piece, Piece::Text(..));
+        self.0.iter().filter(is_an_end).count()
     }
 
-    pub fn render(&self, in_colour: bool) -> String {
-        let paint = |(tone, text): &(Tone, String)| match tone {
-            _ if !in_colour || *tone == Tone::Plain || text.is_empty() => text.clone(),
-            _ => format!("\x1b[{}m{text}\x1b[0m", tone.code()),
-        };
-        self.0.iter().map(paint).collect()
+    pub fn render(&self, style: Style) -> String {
+        let (mut all, mut line) = (String::new(), String::new());
+        for piece in &self.0 {
+            match (piece, style.columns) {
+                (Piece::Text(tone, text), _) => {
+                    match style.in_colour && *tone != Tone::Plain && !text.is_empty() {
+                        true => line.extend(["\x1b[", tone.code(), "m", text, "\x1b[0m"]),
+                        false => line += text,
+                    }
+                    continue;
+                }
+                (Piece::End(ending), _) => all.extend([&*line, *ending]),
+                (Piece::EndOfProse, Some(columns)) => all.extend([&*wrapped(&line, columns), "\n"]),
+                (Piece::EndOfProse, None) => all.extend([&*line, "\n"]),
+            }
+            line.clear();
+        }
+        all + &line
     }
 }
 
 /// All output to stdout and stderr goes through this type. A closed pipe is not an error.
 #[derive(Clone, Copy)]
 pub struct Printer {
-    pub colours_results: bool,
-    pub colours_logs: bool,
+    pub results: Style,
+    pub logs: Style,
 }
 
 impl Printer {
     pub fn result(&self, screen: &Screen) {
-        self.raw(screen.render(self.colours_results).as_bytes());
+        self.raw(screen.render(self.results).as_bytes());
     }
 
     pub fn raw(&self, bytes: &[u8]) {
@@ -159,7 +219,7 @@ impl Printer {
 
     pub fn log(&self, screen: &Screen) {
         super::progress::without_it(|| {
-            _ = std::io::stderr().write_all(screen.render(self.colours_logs).as_bytes())
+            _ = std::io::stderr().write_all(screen.render(self.logs).as_bytes())
         });
     }
 

@@ -1,6 +1,7 @@
 //! Reading a deliverable, in the many forms in which people and models write one.
 
 use super::Progress;
+use super::admission::says_nothing_was_run;
 use super::ids::{self, CRITERION, TASK};
 use super::item::{self, Item};
 use super::line::{Line, Part, Start, bare_words};
@@ -169,7 +170,14 @@ fn read_lines(text: &str, parts: &[Part]) -> Vec<Line> {
             (None, Some(level)) if !is_subheading => {
                 current = Some((part_named(line, parts), level));
                 headings.push(bare_words(line));
-                continue;
+                // A remark in the heading, as in "Evidence (not run)", speaks for the whole section.
+                let remark = line
+                    .split_once(['(', ':', '—', '–', ','])
+                    .or(line.split_once(" - "));
+                match remark.filter(|_| part_named(line, parts) == Some(Part::Evidence)) {
+                    Some((_, remark)) if says_nothing_was_run(remark) => remark,
+                    _ => continue,
+                }
             }
             _ => line,
         };

@@ -300,3 +300,23 @@ fn a_cut_off_mirror_that_got_its_end_marker_back_is_asked_about() {
     sandbox.untouched(|| sandbox.run("sync").exits(1).says("cut off"));
     sandbox.sh("agentlay sync --prefer source && grep -q 'Rule 39' AGENTS.md");
 }
+
+#[test]
+fn a_reset_codex_config_does_not_delete_its_only_server() {
+    for (left, asks) in [
+        ("[projects.'/p']\ntrust_level = 'trusted'\n", true),
+        ("model = 'm'\n", false),
+    ] {
+        let sandbox = Sandbox::new(&[
+            ("~/.claude/CLAUDE.md", TEXT),
+            (
+                "~/.codex/config.toml",
+                "model = 'm'\n[mcp_servers.clock]\ncommand = 'clock'\n",
+            ),
+        ]);
+        sandbox.settle("init --global --tools codex,gemini");
+        sandbox.write("~/.codex/config.toml", left);
+        sandbox.run("sync --global").exits(asks.into());
+        assert_eq!(sandbox.has("~/.gemini/settings.json"), asks, "{left}");
+    }
+}

@@ -618,3 +618,56 @@ fn a_limit_that_the_host_file_does_not_describe_keeps_the_server_from_other_host
         .says("acme.toml:4")
         .says("is not a JSON pointer");
 }
+
+#[test]
+fn a_host_can_be_dropped_after_its_file_is_deleted() {
+    for command in ["init --tools -acme", "init --tools claude", "uninstall"] {
+        let sandbox = project(ACME);
+        sandbox.settle("init --tools claude,acme --from claude,acme");
+        sandbox.commit();
+        sandbox.sh(&format!("rm {FILE}"));
+        sandbox.run("init --yes --tools -acne").exits(2);
+        sandbox.run(&format!("{command} --yes")).exits(0);
+        assert!(!sandbox.has(".acme"), "{command}");
+        if command != "uninstall" {
+            sandbox.run("check").exits(0);
+        }
+    }
+}
+
+#[test]
+fn a_removed_server_with_a_setting_of_the_users_is_switched_off_and_keeps_its_command() {
+    let sandbox = project(ACME);
+    let entry = || {
+        serde_json::from_str::<serde_json::Value>(&sandbox.read(".roo/mcp.json")).unwrap()["mcpServers"]["db"].clone()
+    };
+    sandbox.settle("init --tools claude,roo");
+    sandbox.edit(
+        ".roo/mcp.json",
+        "\"command\"",
+        "\"timeout\": 9, \"command\"",
+    );
+    sandbox.write(".mcp.json", r#"{"mcpServers": {}}"#);
+    sandbox.settle("sync");
+    assert!(
+        entry()["disabled"] == true && entry()["command"] == "db" && entry()["timeout"] == 9,
+        "{}",
+        entry()
+    );
+    sandbox.run("check").exits(0);
+}
+
+#[test]
+fn a_server_in_a_file_of_two_hosts_is_one_entry() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (
+            ".roo/mcp.json",
+            r#"{"mcpServers": {"db": {"command": "sh"}}}"#,
+        ),
+    ]);
+    sandbox.settle("init --tools roo,zoo,codex");
+    assert_eq!(sandbox.count(".codex/config.toml", "[mcp_servers.db]"), 1);
+    let listed = sandbox.run("list").stdout;
+    assert_eq!(listed.matches(".roo/mcp.json").count(), 1, "{listed}");
+}

@@ -450,11 +450,7 @@ fn a_tool_whose_only_text_is_ignored_is_refused_with_the_way_out() {
 #[test]
 fn a_list_of_allowed_tools_is_not_lost_by_giving_the_server_to_claude_code() {
     let servers = r#"{"mcpServers":{"db":{"command":"db-server","enabledTools":["query"]}}}"#;
-    for (config, had_it) in [
-        ("{}", false),
-        (r#"{"targets":["codexcli"]}"#, false),
-        (r#"{"targets":["claudecode"]}"#, true),
-    ] {
+    for config in ["{}", r#"{"targets":["claudecode","codexcli"]}"#] {
         let sandbox = Sandbox::new(&[
             (
                 ".rulesync/rules/main.md",
@@ -464,6 +460,39 @@ fn a_list_of_allowed_tools_is_not_lost_by_giving_the_server_to_claude_code() {
             ("rulesync.jsonc", config),
         ]);
         sandbox.run("init --yes --from rulesync").exits(0);
-        assert_eq!(sandbox.has(".mcp.json"), had_it, "{config}");
+        assert!(!sandbox.has(".mcp.json"), "{config}");
+        let codex = sandbox.read(".codex/config.toml");
+        assert!(codex.contains("enabled_tools = [\"query\"]"), "{codex}");
+        sandbox.run("check").exits(0);
     }
+}
+
+#[test]
+fn copilot_does_not_find_an_imported_server_without_its_limits() {
+    let servers = r#"{"mcpServers":{"db":{"command":"db-server","enabledTools":["query"]},
+        "files":{"command":"files","disabledTools":["rm"]},"free":{"command":"free"}}}"#;
+    let sandbox = Sandbox::new(&[
+        (
+            ".rulesync/rules/main.md",
+            "---\nroot: true\n---\nUse tabs.\n",
+        ),
+        (".rulesync/mcp.json", servers),
+        (
+            ".mcp.json",
+            r#"{"mcpServers":{"db":{"command":"db-server"}}}"#,
+        ),
+    ]);
+    sandbox
+        .run("init --yes --from rulesync --tools claude,copilot")
+        .exits(0);
+    let data = |path| serde_json::from_str::<serde_json::Value>(&sandbox.read(path)).unwrap();
+    assert_eq!(
+        data(".mcp.json")["mcpServers"]["db"]["tools"],
+        serde_json::json!(["query"])
+    );
+    assert_eq!(
+        data(".github/copilot/settings.json")["disabledMcpServers"],
+        serde_json::json!(["files"])
+    );
+    sandbox.run("check").exits(0);
 }

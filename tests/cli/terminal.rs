@@ -174,3 +174,10 @@ fn a_run_that_takes_over_a_second_says_so_until_it_ends() {
             .contains("is working")
     );
 }
+
+#[test]
+fn a_long_message_breaks_between_words_and_a_command_stays_whole() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n")]);
+    let terminal = Terminal::start(&sandbox, "stty cols 55; agentlay check");
+    terminal.shows(&["here; run\n    `agentlay init` to set one up", "exit 2"]);
+}

@@ -429,3 +429,17 @@ fn a_line_under_not_checked_can_cover_a_whole_criterion_or_all() {
         assert_eq!(gate(&sandbox) != "verify", is_open, "{caveat}");
     }
 }
+
+#[test]
+fn an_admission_in_the_heading_counts_for_the_whole_section() {
+    let sandbox = item(BRIEF, "## Tasks\n\n- [x] T1: a (covers: all)\n");
+    for (heading, is_open) in [
+        ("Evidence (from today)", true),
+        ("Evidence (not run)", false),
+        ("Evidence: nothing was run", false),
+    ] {
+        let evidence = format!("## {heading}\n\n- AC1: quotes commas.\n- AC2: exits with 2.\n");
+        sandbox.write("docs/work/x/verification.md", evidence);
+        assert_eq!(gate(&sandbox) != "verify", is_open, "{heading}");
+    }
+}

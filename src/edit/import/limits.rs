@@ -156,6 +156,12 @@ impl Import<'_, '_> {
         Ok(())
     }
 
+    pub(super) fn gave_no_servers_to(&self, host: &dyn Host) -> bool {
+        let names = self.sources.hosts_without_servers.iter();
+        let mut hosts = names.filter_map(|name| host_named(self.inputs(), name));
+        hosts.any(|without| without.facts().id == host.facts().id)
+    }
+
     /// Adds to `exclude`, so that no host gains a server that the tool did not give it.
     pub(super) fn keep_servers_where_they_are(&mut self) {
         if self.inputs().project.exists {
@@ -195,19 +201,14 @@ impl Import<'_, '_> {
                 excluded.push(pattern);
             }
         }
-        for host in self
-            .sources
-            .hosts_without_servers
-            .iter()
-            .filter_map(|name| host_named(self.inputs(), name))
-            .collect::<Vec<_>>()
-        {
+        for host in self.inputs().chosen.clone() {
             let path = host
                 .facts()
                 .settings
                 .and_then(|settings| settings_path(self.inputs(), &settings));
             if let Some(path) = path.filter(|_| {
-                self.inputs().serves(host, Kind::Mcp)
+                self.gave_no_servers_to(host)
+                    && self.inputs().serves(host, Kind::Mcp)
                     && !self.inputs().is_source(host)
                     && !self.sources.servers.is_empty()
             }) {

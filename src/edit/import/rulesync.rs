@@ -9,7 +9,7 @@ use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::skills::{SWITCH, SWITCH_FILE};
 use crate::model::Code;
-use crate::model::{Definition, Finding, Kind, RelPath, Rule, Trigger};
+use crate::model::{Definition, Finding, Kind, RelPath, Rule, Server, Trigger};
 use crate::project::Inputs;
 use crate::text::front_matter::Page;
 use serde_json::{Map, Value};
@@ -265,7 +265,7 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
 }
 
 /// Gives each server the rules that rulesync has on its tools. Claude Code cannot enforce a list of allowed tools, so a
-/// server with such a list is imported only if Claude Code already had that server.
+/// server with such a list goes into its file only if it is there already.
 fn limit_servers(sources: &mut Sources, inputs: &Inputs) -> Result<(), Finding> {
     let mut rules = serde_json::json!({ "permissions": { "deny": [], "ask": [] } });
     for name in ["permissions.json", "permissions.jsonc"] {
@@ -289,25 +289,21 @@ fn limit_servers(sources: &mut Sources, inputs: &Inputs) -> Result<(), Finding> 
                 .unwrap_or_default(),
         );
     }
-    let targets = targets(inputs);
     let written = inputs.document(&RelPath::from_trusted(".mcp.json"))?;
     let written = written
         .map(|(_, document)| document.data)
         .unwrap_or_default();
-    let is_in_claude = |name: &str| {
-        targets
-            .iter()
-            .any(|host| host == "*" || host == "claudecode")
-            || written["mcpServers"].get(name).is_some()
+    let is_new_with_a_list = |server: &mut Server| {
+        written["mcpServers"].get(&server.name).is_none()
+            && ToolAccess::of(&server.limits).only().is_some()
     };
-    for server in sources.servers.extract_if(.., |server| {
-        !is_in_claude(&server.name) && ToolAccess::of(&server.limits).only().is_some()
-    }) {
+    for server in sources.servers.extract_if(.., is_new_with_a_list) {
         sources.left.push(format!(
-            "the server \"{}\", whose list of allowed tools Claude Code would not enforce",
+            "the server \"{}\", which only goes to hosts that have a key for its list of allowed tools",
             server.name
         ));
-        sources.idle_servers.push(server.name);
+        sources.idle_servers.push(server.name.clone());
+        sources.servers_with_a_list.push(server);
     }
     Ok(())
 }

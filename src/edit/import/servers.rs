@@ -8,13 +8,15 @@ use crate::disk::Order;
 use crate::document::json::Json;
 use crate::document::{Document, Splice};
 use crate::guards::glob;
-use crate::guards::powers::ToolAccess;
-use crate::hosts::{BASELINE_FILE, Format, Host};
+use crate::guards::powers::{ToolAccess, lost_server_limit};
+use crate::hosts::{BASELINE_FILE, Facts, Format, Host, Settings};
 use crate::hosts::{LimitKeys, guards::Setting, limits};
 use crate::model::Root;
 use crate::model::guard::Slot;
+use crate::model::pack::entry_id;
 use crate::model::{Code, Finding, Kind, Privacy, Problem, RelPath, Server, words};
 use crate::produce::Rewrite;
+use crate::produce::servers::settings_path;
 use serde_json::Value;
 use serde_json::json;
 
@@ -42,35 +44,72 @@ fn is_copy_of(server: &Server, entry: &Value) -> bool {
 
 impl Import<'_, '_> {
     pub(super) fn servers(&mut self) -> Result<(), Finding> {
+        let sources = self.sources;
         let takes_servers = |host: &&dyn Host| host.facts().takes(Kind::Mcp);
-        let Some(host) = self.inputs().sources().find(takes_servers) else {
-            return Ok(());
+        let source = self.inputs().sources().find(takes_servers);
+        if let Some(host) = source {
+            self.add_servers(host, &sources.servers)?;
+        }
+        for host in self.inputs().chosen.clone() {
+            let has_a_key = |settings: Settings| settings.limits.only.is_some();
+            if self.inputs().serves(host, Kind::Mcp)
+                && host.facts().settings.is_some_and(has_a_key)
+                && !self.gave_no_servers_to(host)
+            {
+                self.add_servers(host, &sources.servers_with_a_list)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps a server that the import adds to `owner`'s file from each host that reads the file without its limits.
+    fn keep_from_readers(&mut self, owner: &dyn Host, server: &Server) {
+        let would_lose_a_limit = |facts: &&Facts| {
+            let asks_first = facts.settings.is_some_and(|own| own.limits.asks_first);
+            facts.id != owner.facts().id
+                && facts.reads_from(owner.facts(), Kind::Mcp)
+                && lost_server_limit(&Default::default(), &server.limits, asks_first).is_some()
         };
+        let inputs = &mut self.engine.inputs;
+        let readers = inputs.chosen.iter().map(|host| host.facts());
+        for facts in readers.filter(would_lose_a_limit) {
+            let id = entry_id(Kind::Mcp, &server.name);
+            self.engine.plan.alerts.push(format!(
+                "{} cannot enforce the limits of the server \"{}\", so it is in `except` for {id}.",
+                facts.name, server.name
+            ));
+            let choice = inputs.config.entries.entry(id).or_default();
+            if choice.only.is_none() && choice.gives(facts.id) {
+                choice.except.push(facts.id.to_owned());
+            }
+        }
+    }
+
+    /// Adds servers, with their limits, to a host's settings as the user's own entries.
+    fn add_servers(&mut self, host: &dyn Host, servers: &[Server]) -> Result<(), Finding> {
         let settings = host.facts().settings.as_ref();
-        let Some((file, key)) = settings.and_then(|own| own.files.last().zip(own.servers_key))
-        else {
+        let place = |own: &Settings| settings_path(self.inputs(), own).zip(own.servers_key);
+        let Some((path, key)) = settings.and_then(place).filter(|_| !servers.is_empty()) else {
             return Ok(());
         };
-        let path = RelPath::from_trusted(file);
         let old = self.inputs().text(&path)?.unwrap_or_default();
         let refuse = |problem: Problem| problem.in_file(Code::FileRefused, &path);
         let mut file = Document::parse(&path, old.lf.clone()).map_err(refuse)?;
         let present = file.data[key].clone();
         let mut added = Vec::new();
         let mut rules = Vec::new();
-        for server in &self.sources.servers {
+        for server in servers {
             let name = &server.name;
             let access = ToolAccess::of(&server.limits);
             rules.extend(host.narrow_server(&path, name, &access));
-            // The source host may have no key for a list of allowed tools, but agentlay reads
-            // `enabledTools` in any file.
+            // The source host may have no key for a list of allowed tools. agentlay reads `tools` in any file, and
+            // Copilot CLI obeys it in Claude Code's.
             let mut kept = json!({});
             let keys = settings.map_or(LimitKeys::default(), |own| own.limits);
             limits::write(keys, &server.limits, &mut kept, &mut Vec::new());
             if let Some(tools) = access.only() {
                 let as_listed = |tool: &str| glob::literal(tool).unwrap_or_else(|| tool.to_owned());
-                kept[keys.only.unwrap_or("enabledTools")] =
-                    tools.into_iter().map(as_listed).collect();
+                kept[keys.only.unwrap_or("tools")] = tools.into_iter().map(as_listed).collect();
             }
             let patch = (
                 Slot::key(&[key, name]),
@@ -90,6 +129,7 @@ impl Import<'_, '_> {
                     let variables = words::list(&converted.withheld);
                     self.left.push(format!("the secret of the server \"{name}\", which {path} now reads from the environment; set {variables} there"));
                 }
+                self.keep_from_readers(host, server);
                 added.push((Slot::key(&[key, name]), Splice::SetEntry(converted.entry)));
                 added.extend((kept != json!({})).then_some(patch));
             } else {
@@ -100,9 +140,7 @@ impl Import<'_, '_> {
         for outcome in file.apply(&added) {
             outcome.map_err(refuse)?;
         }
-        if !self.sources.servers.is_empty() {
-            self.homes.push(path.clone());
-        }
+        self.homes.push(path.clone());
         if file.text != old.lf {
             self.engine.write(Rewrite {
                 privacy: Privacy::MayHoldSecrets,

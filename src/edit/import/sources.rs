@@ -32,6 +32,8 @@ pub struct Sources {
     pub entries: Vec<(Definition, Option<String>)>,
     pub skill_files: Vec<SkillFile>,
     pub servers: Vec<Server>,
+    /// The servers with a list of allowed tools, which cannot go into the source host's file.
+    pub servers_with_a_list: Vec<Server>,
     /// The names of the servers that the tool has, and gave to no host or only to some.
     pub idle_servers: Vec<String>,
     /// Whether the tool wrote the hosts' servers.

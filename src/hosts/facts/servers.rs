@@ -35,9 +35,9 @@ pub struct Settings {
     #[serde(deserialize_with = "stored::list")]
     #[cfg_attr(test, schemars(skip))]
     pub server_keys: Names,
-    /// The key that disables a server. Set for a host that refuses to start when a server's entry is incomplete.
-    #[cfg_attr(test, schemars(skip))]
-    pub server_switch: Option<&'static str>,
+    /// The key that disables a server. If it is set, a removed server that has settings of the user's is switched off,
+    /// and keeps its command.
+    pub server_switch: Option<ServerSwitch>,
     pub limits: LimitKeys,
     /// Whether the host merges a project's server, key by key, with a personal server of the same name.
     pub merges_servers: bool,
@@ -142,6 +142,28 @@ pub enum TransportKind {
     Stdio,
     Http,
     Sse,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ServerSwitch {
+    Enabled,
+    Disabled,
+}
+
+impl ServerSwitch {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Enabled => "enabled",
+            Self::Disabled => "disabled",
+        }
+    }
+
+    /// Returns the value that switches a server off.
+    pub fn off(self) -> bool {
+        self == Self::Disabled
+    }
 }
 
 /// The keys in a server's own entry that restrict the server.

@@ -199,7 +199,7 @@ impl Released {
         let sandbox = if self.fixture.is_home() {
             let machine = Sandbox::without_git(&[]);
             machine.sh(&format!(
-                "mkdir ~/.config && cd '{}' && cp -RP .claude .claude.json ~ && cp -RP .config/agentlay ~/.config",
+                "mkdir ~/.config ~/.codex && cd '{}' && cp -RP .claude .claude.json ~ && cp .codex/config.toml ~/.codex && cp -RP .config/agentlay ~/.config",
                 self.base().display()
             ));
             machine
