@@ -37,6 +37,22 @@ pub struct EntrySearch<'a> {
     pub personal_bans: Option<&'a Env>,
 }
 
+/// Rejects a subagent whose front matter follows other text. Read as part of the prompt, its limits would be lost.
+fn require_front_matter_first(bytes: &[u8]) -> Result<(), Problem> {
+    let page = (!bytes.starts_with(b"---")).then(|| Page::parse(bytes));
+    match page
+        .filter(|page| page.syntax == Syntax::NotFirst)
+        .and_then(|page| page.defect())
+    {
+        Some((line, cause)) => Err(Problem::new(
+            line,
+            cause,
+            "make the `---` the first line of the file",
+        )),
+        None => Ok(()),
+    }
+}
+
 impl EntrySearch<'_> {
     /// Returns the entries, ordered by kind, host and path. Two paths to the same real file give one entry.
     pub fn entries(&self) -> Vec<Entry> {
@@ -55,10 +71,9 @@ impl EntrySearch<'_> {
             .map(|(folder, _)| folder)
         {
             let path = folder.child(SKILL_FILE);
-            let Some(content) = is_new(&path).then(|| self.files.get(&path)).flatten() else {
+            let Some(page) = is_new(&path).then(|| self.files.page(&path)).flatten() else {
                 continue;
             };
-            let page = Page::parse(&content.bytes);
             entries.push(Entry {
                 kind: Kind::Skill,
                 name: folder.name().to_owned(),
@@ -251,6 +266,9 @@ impl EntrySearch<'_> {
         });
         let body = bytes.and_then(|bytes| {
             dialect.map_or(Ok(Body::File), |dialect| {
+                if kind == Kind::Subagent && path.extension() != Some("toml") {
+                    require_front_matter_first(&bytes)?;
+                }
                 dialect.read(kind, name, &bytes).map(Body::Defined)
             })
         });

@@ -107,6 +107,28 @@ fn skills_folders(inputs: &Inputs) -> Vec<SkillsFolder> {
             }
         }
     }
+    // A host file may stop naming the folder of a skill that is shared, or may be deleted.
+    let pages = inputs
+        .ledger
+        .copies()
+        .filter(|(_, source, _)| source.name() == SKILL_FILE);
+    for (_, source, _) in pages {
+        let path = source.parent().parent();
+        if folders.iter().all(|folder| folder.path != path)
+            && inputs
+                .project
+                .world
+                .hosts
+                .iter()
+                .any(|host| host.facts().has_custom_folder_with(source))
+        {
+            folders.push(SkillsFolder {
+                path,
+                is_wanted: false,
+                is_a_source: false,
+            });
+        }
+    }
     folders
 }
 

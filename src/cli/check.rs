@@ -54,7 +54,7 @@ fn staged<'a>(session: &Session<'a>, root: &Path) -> Result<Project<'a>, Error> 
         return Ok(on_disk);
     }
     let message = format!(
-        "the next commit has no agentlay project, since {CONFIG_PATH} is not staged; run `git add` on agentlay's files"
+        "the next commit has no agentlay project, since {CONFIG_PATH} is not staged; run `git add .agents`, and stage the other files that agentlay wrote"
     );
     Err(Error::new(ErrorCode::NoProject, message))
 }

@@ -152,7 +152,11 @@ pub fn run(session: &Session, arguments: &Init) -> Result<Exit, Error> {
     let is_dropped = |id: &str| {
         let tools = typed(arguments.tools.as_deref().unwrap_or_default());
         let replaces_them = tools.iter().any(|name| !name.starts_with(['+', '-']));
-        tools.contains(&format!("-{id}"))
+        let from = typed(arguments.from.as_deref().unwrap_or_default());
+        tools
+            .iter()
+            .chain(&from)
+            .any(|name| name.strip_prefix('-') == Some(id))
             || replaces_them && !tools.iter().any(|name| name.trim_start_matches('+') == id)
     };
     let session = &Session {

@@ -4,8 +4,10 @@
 use super::names::Spellings;
 use super::{Listing, Node, ReadError, Tree};
 use crate::model::{Change, Code, Content, Finding, Privacy, RelPath};
+use crate::text::front_matter::Page;
 use std::collections::BTreeMap;
 use std::ops::Bound;
+use std::sync::Arc;
 
 /// The order in which files are written. Text is written to its new place before it is removed from the old one, so a
 /// crash cannot lose it.
@@ -122,6 +124,17 @@ impl<'a> Draft<'a> {
     /// Reads a file as a host would, so an unreadable file counts as missing. Never base a write on this result.
     pub fn get(&self, path: &RelPath) -> Option<Content> {
         self.read(path).ok().flatten()
+    }
+
+    /// Like `get`, and parses the file's front matter. A file on disk is parsed only once.
+    pub fn page(&self, path: &RelPath) -> Option<Arc<Page>> {
+        let real = self.resolve(path).ok()?;
+        let parsed = |content: &Content| Arc::new(Page::parse(&content.bytes));
+        if let Some(write) = self.writes.get(&real) {
+            return write.after.as_ref().map(parsed);
+        }
+        let content = self.tree.read(&real).ok()??;
+        Some(self.tree.pages.get_or(&real, || parsed(&content)))
     }
 
     fn written_below(&self, folder: &RelPath) -> impl Iterator<Item = &str> {

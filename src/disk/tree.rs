@@ -9,6 +9,7 @@ use super::{Git, Home, Node, ReadError};
 use crate::model::Audience;
 use crate::model::Error;
 use crate::model::{Content, Env, Finding, RelPath};
+use crate::text::front_matter::Page;
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,11 +22,25 @@ const MAX_LINK_HOPS: usize = 40;
 /// A folder's entries, sorted by name.
 pub type Listing = Arc<Vec<(String, Node)>>;
 
+/// What lies on the way from the root to a folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    /// Every component is a plain folder.
+    Open,
+    /// Plain folders lead to a component that does not exist.
+    Missing,
+    /// A component is a link, or is not a folder.
+    Indirect,
+}
+
 pub struct Tree {
     root: PathBuf,
     pub(super) listings: Cache<Listing>,
     nodes: Cache<Option<Node>>,
+    ways: Cache<Way>,
     files: Cache<Result<Content, ReadError>>,
+    /// The parsed form of the Markdown files that several hosts read, such as skills.
+    pub(super) pages: Cache<Arc<Page>>,
     /// The cached ignore rules, and whether they were based on a guess rather than on git's answer.
     ignores: RwLock<Option<(bool, Arc<Ignores>)>>,
     pub git: Git,
@@ -47,7 +62,9 @@ impl Tree {
             root: root.to_path_buf(),
             listings: Cache::default(),
             nodes: Cache::default(),
+            ways: Cache::default(),
             files: Cache::default(),
+            pages: Cache::default(),
             ignores: Default::default(),
             git: Git::at(root, env),
             home: None,
@@ -209,13 +226,23 @@ impl Tree {
         let (folder, name) = RelPath::split(path);
         match self.listings.peek(folder, |entries| entry(entries, name)) {
             Some(node) => node != Some(Node::Link),
-            None => {
-                (folder.is_empty() || self.is_plain(folder))
-                    && self.node_at(folder).is_none_or(|outer| {
-                        outer == Node::Folder && self.node_at(path) != Some(Node::Link)
-                    })
-            }
+            None => match self.way_to(folder) {
+                Way::Open => self.node_at(path) != Some(Node::Link),
+                way => way == Way::Missing,
+            },
         }
+    }
+
+    fn way_to(&self, folder: &str) -> Way {
+        self.ways.peek(folder, |way| *way).unwrap_or_else(|| {
+            let is_plain = folder.is_empty() || self.is_plain(folder);
+            let way = match is_plain.then(|| self.node_at(folder)) {
+                Some(Some(Node::Folder)) => Way::Open,
+                Some(None) => Way::Missing,
+                _ => Way::Indirect,
+            };
+            self.ways.get_or(&RelPath::from_trusted(folder), || way)
+        })
     }
 
     fn link_target(&self, link: &RelPath) -> Result<(RelPath, String), ReadError> {

@@ -11,7 +11,7 @@ use std::thread;
 
 const MAX_FOLDER_DEPTH: usize = 100;
 /// Below this many items, starting a thread costs more than it saves.
-const WORTH_A_THREAD: usize = 48;
+const WORTH_A_THREAD: usize = 96;
 const CHUNK: usize = 8;
 
 pub enum Verdict {

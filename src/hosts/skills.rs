@@ -185,13 +185,12 @@ pub fn find(host: &dyn Host, start: &Start) -> Vec<Found> {
         let is_a_skill = |up: &RelPath| files.is_file(&up.child(SKILL_FILE));
         let is_part_of_a_skill =
             depth > 1 && !rules.inside_skills && folder.parent().ancestors().iter().any(is_a_skill);
-        let Some(content) = files.get(&path) else {
+        let Some(page) = files.page(&path) else {
             continue;
         };
         if is_part_of_a_skill || !seen.insert(files.resolve(&folder).ok()) {
             continue;
         }
-        let page = Page::parse(&content.bytes);
         let name = rules.name_of(&folder, &page);
         let plugin = rules
             .plugin_manifest

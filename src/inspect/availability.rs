@@ -352,7 +352,7 @@ impl<'a> Reader<'a> {
                 Reason::NotTranslatable,
                 "git ignores its file, so it is not shared",
             ),
-            (_, Kind::Rule) => self.not_there(),
+            (Body::Defined(Definition::Rule(rule)), _) => self.lacks_rule(entry, rule),
             _ if !facts.takes(kind)
                 && !facts
                     .also_reads

@@ -1,7 +1,7 @@
 //! The environment variables of a run.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 /// The process environment, read once so that the layers below `cli` stay testable.
@@ -20,13 +20,13 @@ impl Env {
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(&OsString::from(name))?.to_str()
+        self.0.get(OsStr::new(name))?.to_str()
     }
 
     pub fn without<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Self {
         let mut rest = self.clone();
         for name in names {
-            rest.0.remove(&OsString::from(name));
+            rest.0.remove(OsStr::new(name));
         }
         rest
     }
@@ -59,13 +59,13 @@ impl Env {
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.0.get(&OsString::from(name)).map(PathBuf::from)
+        self.0.get(OsStr::new(name)).map(PathBuf::from)
     }
 
     /// Returns the home folder as hosts see it. On Windows they ignore `HOME`, which a shell may have set.
     pub fn home(&self) -> Option<PathBuf> {
         let profile = || self.path("USERPROFILE");
-        let on_windows = profile().filter(|_| cfg!(windows));
+        let on_windows = cfg!(windows).then(profile).flatten();
         on_windows.or_else(|| self.path("HOME")).or_else(profile)
     }
 

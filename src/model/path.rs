@@ -77,8 +77,7 @@ impl RelPath {
 
     /// Splits a path string into its folder and its file name.
     pub fn split(path: &str) -> (&str, &str) {
-        path.bytes()
-            .rposition(|byte| byte == b'/')
+        memchr::memrchr(b'/', path.as_bytes())
             .map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
     }
 

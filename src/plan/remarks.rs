@@ -57,6 +57,7 @@ pub fn drift(producer: &dyn Producer, case: &Case) -> Finding {
     let source = output.sources.first().filter(|_| case.pin().is_none());
     let what = match (&case.wanted, source) {
         (Some(_), _) if case.actual == Actual::Missing => "is missing".into(),
+        (Some(_), Some(source)) if *source == output.target.path => "is out of date".into(),
         (Some(_), Some(source)) => format!("differs from {source}"),
         (Some(_), None) => "was changed".into(),
         (None, Some(source)) if output.on_edit == OnEdit::CarryBack => {

@@ -256,7 +256,8 @@ pub fn add_former(tree: &Tree, hosts: &mut Vec<&'static dyn Host>) {
         .filter_map(|file| std::str::from_utf8(&file.bytes).ok())
         .flat_map(str::lines);
     let ids: BTreeSet<&str> = lines
-        .filter_map(|line| Some(line.strip_prefix("\".")?.split_once('/')?.0))
+        .flat_map(|line| line.split("\".").skip(1))
+        .filter_map(|path| Some(path.split_once('/')?.0))
         .collect();
     for id in ids.into_iter().take(MAX_HOSTS) {
         let is_known = id == "agents" || hosts.iter().any(|host| host.facts().id == id);

@@ -194,7 +194,10 @@ impl<'a> Project<'a> {
     pub fn pack_skills(&self) -> RelPath {
         let account = self.world.account.as_ref();
         let is_first = account.filter(|account| account.further_name.is_none());
-        let mut pinned = self.ledger().pins.files.keys();
+        let mut pinned = self
+            .lock
+            .iter()
+            .flat_map(|lock| lock.ledger.pins.files.keys());
         let is_apart = is_first.is_some_and(|account| {
             account.has_siblings || pinned.any(|file| file.path.inside(SKILLS_APART).is_some())
         });

@@ -4,6 +4,9 @@ use crate::text::{Encoding, Text, lines};
 use serde_json::{Map, Value};
 use std::ops::Range;
 
+/// How far down misplaced front matter is looked for. This leaves room for a licence header.
+const MAX_LINES_ABOVE: usize = 40;
+
 pub struct Located {
     pub yaml: Range<usize>,
     /// Where the line after the closing `---` starts.
@@ -255,7 +258,7 @@ pub fn split_outside_brackets(text: &str, separates: impl Fn(char) -> bool) -> V
 }
 
 fn follows_something(text: &str) -> bool {
-    lines(text).take(20).any(|(range, line)| {
+    lines(text).take(MAX_LINES_ABOVE).any(|(range, line)| {
         line.trim_end() == "---"
             && locate(&text[range.start..]).is_some_and(|found| !found.yaml.is_empty())
     })

@@ -22,6 +22,20 @@ const OBSTACLES: &str = "not no none never unable blocked denied impossible will
 const RUNS: &str = "run running execute executed execution start";
 /// The words for what a check runs, or where it runs.
 const MEANS: &str = "test tests suite commands ci sandbox codespan";
+/// Nouns that can only mean checking the work.
+const CHECKING: &str = "testing execution verification";
+/// Words that say that the tests were left out.
+const OMISSIONS: &str = "skipped skipping omitted prevented deferred pending postponed";
+/// Ways to judge code without running it.
+const READINGS: [&str; 7] = [
+    "by inspection",
+    "code inspection",
+    "static analysis",
+    "code review",
+    "reviewed the code",
+    "reading the code",
+    "read the code",
+];
 const RESULTS: &str = "ran passed printed exited returned succeeded saw observed showed";
 /// Words that make a result a guess, or that of an earlier run.
 const HEDGES: &str =
@@ -49,28 +63,23 @@ const SUBSTITUTES: &[&str] = &[
     "i believe",
     "i think",
     "assumed to work",
+    "was denied by the sandbox",
     "needs testing",
     "needs manual",
     "testing is needed",
     "testing is still needed",
     "left for ci",
     "left to ci",
-    "needs to be tested",
-    "needs to be run",
-    "needs to be verified",
     "to be verified",
     "to be tested",
     "yet to be",
     "will pass",
-    "only read the code",
     "will test",
     "will verify",
     "without running",
-    "skipped the test",
-    "skipped running",
     "yet to run",
     "ran nothing",
-    "need to be run",
+    "to be run",
     "review only",
     "denied by the sandbox",
     "will be verified",
@@ -78,14 +87,9 @@ const SUBSTITUTES: &[&str] = &[
     "instead of running",
     "tests was not possible",
     "inspection only",
-    "verification deferred",
     "left for the user",
-    "verified by reading the code",
-    "from reading the code",
     "assumed to pass",
     "pending manual",
-    "no shell access",
-    "was denied by the sandbox",
     "user needs to run",
 ];
 
@@ -106,7 +110,16 @@ fn reports_an_empty_run(evidence: &str) -> bool {
     let text = format!(" {} ", words.join(" "));
     let counts_a_pass =
         |pair: &[String]| pair[1] == "passed" && pair[0].parse().is_ok_and(|count: u64| count > 0);
-    let only_skips = matches!(&words[..], [.., count, last] if last == "skipped" && count.parse::<u64>().is_ok())
+    let counts_skips = |pair: &[String]| pair[1] == "skipped" && pair[0].parse::<u64>().is_ok();
+    // A runner may end its report with the time that it took.
+    let end = words.iter().rposition(|word| word == "in").filter(|at| {
+        words[at + 1..]
+            .iter()
+            .all(|word| word.starts_with(char::is_numeric))
+    });
+    let only_skips = words[..end.unwrap_or(words.len())]
+        .last_chunk::<2>()
+        .is_some_and(|pair| counts_skips(pair))
         && !words
             .iter()
             .any(|word| word.starts_with("pass") || word == "ok");
@@ -154,10 +167,13 @@ fn denies_a_check(words: &[&str]) -> bool {
 /// clause with a condition describes the product.
 fn names_an_obstacle(words: &[&str]) -> bool {
     let has = |list: &str| words.iter().any(|word| is_among(list, word));
-    has(OBSTACLES)
-        && (has(RUNS) && has(MEANS)
-            || has("tested installed")
-            || words.windows(2).any(|pair| pair == ["sandbox", "blocked"]))
+    let is_prevented = has(RUNS) && has(MEANS)
+        || has(CHECKING)
+        || has("tested installed")
+        || has("shell terminal") && has("access have available")
+        || words.windows(2).any(|pair| pair == ["sandbox", "blocked"]);
+    let is_left_out = has(OMISSIONS) && (has("test tests suite running ci") || has(CHECKING));
+    (has(OBSTACLES) && is_prevented || is_left_out)
         && !has("when if unless into twice errors error failures fails failed")
 }
 
@@ -190,7 +206,9 @@ fn is_an_admission(words: &[&str]) -> bool {
         text.contains(&format!(" {phrase}")) && !words.contains(&QUOTED)
             || text.contains(&format!(" {QUOTED} {phrase}"))
     };
-    denies_a_check(words) || names_an_obstacle(words) || SUBSTITUTES.iter().any(has)
+    denies_a_check(words)
+        || names_an_obstacle(words)
+        || SUBSTITUTES.iter().chain(&READINGS).any(has)
 }
 
 /// Whether a clause tells what a run gave. The passive, as in "the field is passed to the writer", describes the product.
@@ -300,6 +318,15 @@ mod tests {
             "I skipped running the tests.",
             "Will be run in CI.",
             "Ran nothing.",
+            "Tests were skipped.",
+            "Tests skipped (no network).",
+            "No testing was done.",
+            "The sandbox prevented me from running the tests.",
+            "Static analysis only; no execution.",
+            "To be run in CI.",
+            "I don't have access to a shell, so I reviewed the code.",
+            "Verified by code inspection.",
+            "`pytest` ran: 3 skipped in 0.01s",
             "The tests still need to be run.",
             "Expected to pass.",
             "Tests can't be run in this sandbox.",
@@ -373,6 +400,9 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "`pytest`: 4 passed. Two slow tests were skipped.",
+            "Blank lines are skipped.",
+            "Ran `app`, and saw two rows. I also read the code.",
             "`pytest`: passed. I did not run it on Windows.",
             "`app --top 2`: lists two rows. I did not run it on Windows.",
             "`pytest`: 4 passed, 3 skipped",

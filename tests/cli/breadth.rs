@@ -276,14 +276,14 @@ fn a_denied_path_goes_into_each_ignore_file_beside_the_users_lines() {
 fn cursors_ignore_file_is_a_source_of_rules() {
     let sandbox = Sandbox::new(&[(
         ".cursorignore",
-        "# Ours.\nvault/\n/top.key\n.env*\n!.env.example\n",
+        "# Ours.\nvault/\n/top.key\n.env*\n!.env.example\ndata/*\n!data/open/\n",
     )]);
     sandbox
         .settle("init --guards --tools claude,cursor")
         .says("exceptions");
     assert_eq!(
         json_in(&sandbox, ".claude/settings.json")["permissions"]["deny"],
-        json!(["Read(**/vault/**)", "Read(/top.key)"])
+        json!(["Read(**/vault/**)", "Read(/top.key)", "Read(**/.env*)"])
     );
     sandbox.edit(".cursorignore", "vault/\n", "");
     sandbox.settle("sync");

@@ -1213,3 +1213,32 @@ fn an_edit_at_the_end_of_a_prompt_does_not_collide_with_the_line_on_limits() {
         );
     }
 }
+
+#[test]
+fn an_edit_of_a_translation_that_lacks_the_line_on_its_limits_is_carried() {
+    let agent = "---\nname: scout\ndescription: Looks.\ntools: Read\n---\n\nStep one.\n";
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".claude/agents/scout.md", agent),
+    ]);
+    let (copy, text) = (
+        ".codex/agents/scout.toml",
+        sandbox.read(".codex/agents/scout.toml"),
+    );
+    let start = text.find("developer_instructions").unwrap();
+    let end = text.rfind("\"\"\"").or(text.rfind("'''")).unwrap() + 3;
+    sandbox.write(
+        copy,
+        format!(
+            "{}developer_instructions = 'Step uno.'{}",
+            &text[..start],
+            &text[end..]
+        ),
+    );
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.read(".claude/agents/scout.md"),
+        agent.replace("one", "uno")
+    );
+    assert_eq!(sandbox.read(copy), text.replace("Step one", "Step uno"));
+}

@@ -180,15 +180,15 @@ fn a_mistake_is_refused_with_its_line_and_nothing_is_written() {
         ("ACME.md", "build.sh", 4, "Markdown"),
         ("ACME.md", "claude.md", 4, "Claude Code"),
         ("ACME.md", "README.md", 4, "not an instruction file"),
-        ("ACME.md", "docs/ACME.md", 4, "outside .acme/"),
+        ("ACME.md", "docs/ACME.md", 4, "not inside .acme/"),
         (".acme/skills", "../skills", 7, "plain path"),
         (".acme/skills", "/tmp/skills", 7, "plain path"),
         (".acme/skills", ".acme/../.git/hooks", 7, "plain path"),
         (".acme/skills", ".acme\\\\..\\\\x", 7, "plain path"),
         (".acme/skills", ".github/workflows", 7, "belongs to"),
         (".acme/skills", ".claude/skills", 7, "Claude Code"),
-        (".acme/skills", ".acmex/skills", 7, "outside .acme/"),
-        (".acme/mcp.json", "package.json", 10, "outside .acme/"),
+        (".acme/skills", ".acmex/skills", 7, "not inside .acme/"),
+        (".acme/mcp.json", "package.json", 10, "not inside .acme/"),
         (".acme/mcp.json", ".acme/skills/mcp.json", 10, "overlaps"),
         (".acme/mcp.json", ".acme/mcp.yaml", 10, "JSON"),
         (
@@ -670,4 +670,20 @@ fn a_server_in_a_file_of_two_hosts_is_one_entry() {
     assert_eq!(sandbox.count(".codex/config.toml", "[mcp_servers.db]"), 1);
     let listed = sandbox.run("list").stdout;
     assert_eq!(listed.matches(".roo/mcp.json").count(), 1, "{listed}");
+}
+
+#[test]
+fn a_skill_that_was_written_in_a_hosts_folder_stays_shared_when_the_host_is_gone() {
+    let sandbox = project(ACME);
+    sandbox.settle("init --tools claude,acme");
+    sandbox.write(".acme/skills/deploy/SKILL.md", skill("deploy", "Deploy."));
+    sandbox.settle("sync");
+    sandbox.settle("init --tools -acme --from -acme");
+    sandbox.sh(&format!("rm {FILE}"));
+    sandbox.commit();
+    sandbox.edit(".acme/skills/deploy/SKILL.md", "Deploy.", "Ship.");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(".claude/skills/deploy/SKILL.md", "Ship."), 1);
+    sandbox.run("uninstall --yes").exits(0);
+    assert!(sandbox.has(".acme/skills/deploy/SKILL.md") && !sandbox.has(".agents/skills"));
 }

@@ -496,3 +496,71 @@ fn copilot_does_not_find_an_imported_server_without_its_limits() {
     );
     sandbox.run("check").exits(0);
 }
+
+const RULESYNC_ROOT: (&str, &str) = (
+    ".rulesync/rules/main.md",
+    "---\nroot: true\n---\nUse tabs.\n",
+);
+
+#[test]
+fn a_server_that_differs_for_one_host_reaches_each_host_as_it_did() {
+    let servers = r#"{"mcpServers":{"docs":{"command":"docs"},"db":{"command":"db"}},
+        "codexcli":{"mcpServers":{"db":null}},
+        "cursor":{"mcpServers":{"db":{"command":"db","args":["--read-only"]},"extra":{"command":"extra"}}}}"#;
+    let sandbox = Sandbox::new(&[RULESYNC_ROOT, (".rulesync/mcp.json", servers)]);
+    sandbox.settle("init --from rulesync --tools claude,codex,cursor");
+    let has = |path, words: [&str; 4]| words.map(|word| sandbox.read(path).contains(word));
+    let words = ["docs", "\"db\"", "--read-only", "extra"];
+    assert_eq!(has(".mcp.json", words), [true, true, false, false]);
+    assert_eq!(
+        has(".codex/config.toml", words),
+        [true, false, false, false]
+    );
+    assert_eq!(has(".cursor/mcp.json", words), [true; 4]);
+}
+
+#[test]
+fn a_host_that_got_no_servers_gets_none() {
+    for (table, spared) in [
+        ("agents.claude.mcp", ".mcp.json"),
+        ("agents.claude", ".mcp.json"),
+        ("agents.cursor", ".cursor"),
+    ] {
+        let config = format!(
+            "default_agents = ['claude', 'codex', 'cursor']\n[{table}]\nenabled = false\n[mcp_servers.db]\ncommand = 'db'\n"
+        );
+        let sandbox = Sandbox::new(&[
+            (".ruler/AGENTS.md", "Use tabs.\n"),
+            (".ruler/ruler.toml", &config),
+        ]);
+        sandbox.settle("init --from ruler");
+        assert!(!sandbox.has(spared), "{table}");
+        assert_eq!(
+            sandbox.count(".codex/config.toml", "[mcp_servers.db]"),
+            1,
+            "{table}"
+        );
+    }
+}
+
+#[test]
+fn ignored_skills_and_servers_that_no_shared_source_has_stay_hidden() {
+    let (skill, servers) = (
+        "---\nname: me\ndescription: Mine.\n---\nPRIVATE\n",
+        r#"{"mcpServers":{"mine":{"command":"PRIVATE"}}}"#,
+    );
+    let ignored = ".ruler/skills/me/\n.ruler/mcp.json\n# START Ruler Generated Files\n/.claude/skills\n/.mcp.json\n# END Ruler Generated Files\n";
+    let sandbox = Sandbox::new(&[
+        (".gitignore", ignored),
+        (".ruler/AGENTS.md", "Use tabs.\n"),
+        (".ruler/skills/me/SKILL.md", skill),
+        (".claude/skills/me/SKILL.md", skill),
+        (".ruler/mcp.json", servers),
+        (".mcp.json", servers),
+    ]);
+    sandbox.commit();
+    sandbox.settle("init --from ruler --tools claude,opencode");
+    sandbox.commit();
+    assert_eq!(sandbox.try_sh("git grep -l PRIVATE").stdout, "");
+    assert_eq!(sandbox.read(".claude/skills/me/SKILL.md"), skill);
+}

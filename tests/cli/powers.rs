@@ -1366,3 +1366,21 @@ fn excluding_a_narrowing_translation_keeps_the_warning_on_the_host_that_reads_th
         .run("check")
         .says("the limits that the excluded .cursor/agents/c.md would hold");
 }
+
+#[test]
+fn a_subagent_whose_front_matter_is_not_first_is_not_translated_without_its_limits() {
+    for (path, limit) in [
+        (".github/agents/a.agent.md", "tools: [read]"),
+        (".cursor/agents/a.md", "readonly: true"),
+        (".opencode/agents/a.md", "permission:\n  edit: deny"),
+    ] {
+        for above in ["\n", "<!-- Copyright -->\n", "```chatagent\n"] {
+            let page = format!("{above}---\nname: a\ndescription: Looks.\n{limit}\n---\n\nLook.\n");
+            let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n"), (path, &page)]);
+            sandbox
+                .run("init --yes --tools gemini --from copilot,cursor,opencode")
+                .says("first line");
+            assert!(!sandbox.has(".gemini/agents/a.md"), "{page}");
+        }
+    }
+}

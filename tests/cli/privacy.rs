@@ -749,3 +749,14 @@ fn clear_copies_are_removed_once_their_source_is_encrypted() {
     assert!(sandbox.has(".agents/skills/s/SKILL.md"));
     assert_eq!(sandbox.count(".claude/skills/s/notes.md", "swordfish"), 1);
 }
+
+#[test]
+fn a_warning_about_an_allow_rule_does_not_print_its_command() {
+    let rules = r#"{"permissions":{"allow":["Bash(PGPASSWORD=hunter2 psql -h x","Bash(mysql -phunter2 x"]}}"#;
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".claude/settings.json", rules),
+    ]);
+    let printed = sandbox.run("check --verbose").says("does nothing").stdout;
+    assert!(!printed.contains("hunter2"), "{printed}");
+}

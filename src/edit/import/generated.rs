@@ -103,11 +103,15 @@ impl Import<'_, '_> {
     /// Whether the tool marked the file as its own, or hid it from git. Such a file may be older than the sources,
     /// since a pull does not regenerate it.
     pub(super) fn may_be_stale(&self, path: &RelPath, text: &str) -> bool {
+        text.lines().any(ruler::is_marker) || self.was_hidden(path)
+    }
+
+    /// Whether only the tool's block in `.gitignore` kept a file from git.
+    pub(super) fn was_hidden(&self, path: &RelPath) -> bool {
         let tree = &self.inputs().project.tree;
-        text.lines().any(ruler::is_marker)
-            || self.known.ignored_before.covers(path, false)
-                && !tree.is_ignored(path)
-                && !tree.git.tracks(path)
+        self.known.ignored_before.covers(path, false)
+            && !tree.is_ignored(path)
+            && !tree.git.tracks(path)
     }
 
     /// Whether every line of the text is in the sources. For a file that may be stale, their

@@ -10,6 +10,8 @@ use crate::text::secrets::{self, IfUnsure};
 use crate::text::{is_blank, normalized_text, trim_blank_lines};
 
 const HEADING: &str = "# These are sources for agentlay, so they must be committed.\n";
+const PERSONAL_HEADING: &str =
+    "# These personal files were hidden by the ignore rules of another tool.\n";
 const WHY: &str = "lets git see the new sources";
 
 /// Returns how the first and the last line of the tool's `.gitignore` block start, in lower case.
@@ -104,11 +106,22 @@ pub fn free_outputs(engine: &mut Engine, tool: Tool) -> Result<Vec<String>, Find
 
 /// Adds an exception for each new source that another rule still ignores, whether in a `.gitignore`, in `info/exclude`
 /// or in the user's git config. Returns the sources that it revealed, and those that stay ignored because of a secret.
-pub fn reveal(engine: &mut Engine, sources: &[RelPath]) -> Result<[Vec<RelPath>; 2], Finding> {
+/// The `private` paths stay hidden, on this machine only.
+pub fn reveal(
+    engine: &mut Engine,
+    sources: &[RelPath],
+    private: &[RelPath],
+) -> Result<[Vec<RelPath>; 2], Finding> {
     let tree = &engine.inputs.project.tree;
     let mut revealed = Vec::new();
     let mut secret = Vec::new();
-    let mut personal = String::new();
+    let is_shown = |path: &&RelPath| !tree.is_ignored(path) && !tree.is_ignored_folder(path);
+    let in_excludes = |path: &RelPath| excludes::pattern(&tree.prefix().child(path.as_str()));
+    let mut personal = String::from_iter(private.iter().filter(is_shown).map(in_excludes));
+    if !personal.is_empty() {
+        personal.insert_str(0, PERSONAL_HEADING);
+        tree.assume_excludes(&personal);
+    }
     let hidden: Vec<&RelPath> = sources
         .iter()
         .filter(|path| !path.is_personal() && tree.is_private(path))
@@ -138,6 +151,9 @@ pub fn reveal(engine: &mut Engine, sources: &[RelPath]) -> Result<[Vec<RelPath>;
             };
             if is_ignored && tree.is_hidden_by_personal_rule(step, is_folder) {
                 let from_top = tree.prefix().child(step.as_str());
+                if !personal.contains(HEADING) {
+                    personal += HEADING;
+                }
                 personal += &exception(&engine.inputs, step, &from_top, sources);
                 tree.assume_excludes(&personal);
             } else if is_ignored {
@@ -175,13 +191,13 @@ fn add_to_excludes(engine: &mut Engine, lines: &str) -> Result<(), Finding> {
     let (path, before) = excludes::read(&file)?;
     let mut after = before.clone().unwrap_or_else(|| Content::plain(""));
     let mut bytes = after.bytes.to_vec();
-    excludes::append(&mut bytes, &format!("{HEADING}{lines}"));
+    excludes::append(&mut bytes, lines);
     after.bytes = bytes.into();
     engine.plan.user.push(Change {
         path,
         before,
         after: Some(after),
-        why: WHY.into(),
+        why: "your own ignore rules".into(),
         privacy: Privacy::Open,
     });
     Ok(())

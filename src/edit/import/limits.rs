@@ -1,7 +1,7 @@
 //! Keeping each restriction that held under the other tool.
 
 use super::sources::page_with;
-use super::{HOST_NAMES, Import};
+use super::{Import, host_named};
 use crate::catalog::servers::spelled_out_secrets;
 use crate::catalog::{self, place_of};
 use crate::document::toml;
@@ -38,14 +38,6 @@ fn is_stricter(own: &Definition, source: &Definition) -> bool {
         }
         _ => false,
     }
-}
-
-fn host_named(inputs: &Inputs, name: &str) -> Option<&'static dyn Host> {
-    let id = HOST_NAMES
-        .iter()
-        .find(|(own, _)| *own == name)
-        .map_or(name, |(_, id)| id);
-    inputs.project.world.host(id.trim_end_matches("-cloud"))
 }
 
 /// Renders the file that the tool would generate from a subagent and its keys for one host.
@@ -156,12 +148,6 @@ impl Import<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn gave_no_servers_to(&self, host: &dyn Host) -> bool {
-        let names = self.sources.hosts_without_servers.iter();
-        let mut hosts = names.filter_map(|name| host_named(self.inputs(), name));
-        hosts.any(|without| without.facts().id == host.facts().id)
-    }
-
     /// Adds to `exclude`, so that no host gains a server that the tool did not give it.
     pub(super) fn keep_servers_where_they_are(&mut self) {
         if self.inputs().project.exists {
@@ -207,7 +193,7 @@ impl Import<'_, '_> {
                 .settings
                 .and_then(|settings| settings_path(self.inputs(), &settings));
             if let Some(path) = path.filter(|_| {
-                self.gave_no_servers_to(host)
+                self.sources.gave_no_servers_to(self.inputs(), host)
                     && self.inputs().serves(host, Kind::Mcp)
                     && !self.inputs().is_source(host)
                     && !self.sources.servers.is_empty()

@@ -5,13 +5,14 @@
 mod generated;
 mod ignores;
 mod limits;
+mod private;
 mod ruler;
 mod rulesync;
 mod servers;
 mod sources;
 
 use crate::disk::Order;
-use crate::hosts::{BASELINE_SKILLS, rule_skill};
+use crate::hosts::{BASELINE_SKILLS, Host, rule_skill};
 use crate::model::{
     CONFIG_PATH, Code, Definition, Finding, LOCK_PATH, RelPath, Rule, Trigger, words,
 };
@@ -45,6 +46,14 @@ const HOST_NAMES: &[(&str, &str)] = &[
     ("qwencode", "qwen"),
 ];
 
+fn host_named(inputs: &Inputs, name: &str) -> Option<&'static dyn Host> {
+    let id = HOST_NAMES
+        .iter()
+        .find(|(own, _)| *own == name)
+        .map_or(name, |(_, id)| id);
+    inputs.project.world.host(id.trim_end_matches("-cloud"))
+}
+
 impl Tool {
     pub const ALL: [Self; 2] = [Self::Ruler, Self::Rulesync];
 
@@ -67,13 +76,19 @@ impl Tool {
             Self::Rulesync => rulesync::targets(&inputs),
         };
         let is_all = names.is_empty() || names.iter().any(|name| name == "*");
-        let is_named = |id: &str| {
+        let [switched_on, switched_off] = [true, false].map(|is_on| match self {
+            Self::Ruler => ruler::switched(&inputs, is_on),
+            Self::Rulesync => Vec::new(),
+        });
+        let is_in = |names: &[String], id: &str| {
             let means_it = |name: &String| name == id || HOST_NAMES.contains(&(name, id));
             names.iter().any(means_it)
         };
+        let is_named = |id: &str| is_in(&names, id) || is_in(&switched_on, id);
         let hosts = project.world.hosts.iter().map(|host| host.facts());
         hosts
             .filter(|facts| is_named(facts.id) || is_all && facts.is_main_profile())
+            .filter(|facts| !is_in(&switched_off, facts.id))
             .map(|facts| facts.id.to_owned())
             .collect()
     }
@@ -97,11 +112,13 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         return Err(Finding::new(Code::FileRefused, &folder, message, fix));
     }
     let was_empty = engine.inputs.draft.is_empty();
+    let was_private = private::files(&engine.inputs);
     let hidden = ignores::free_outputs(engine, tool)?;
-    let sources = match tool {
+    let mut sources = match tool {
         Tool::Ruler => ruler::read(&engine.inputs)?,
         Tool::Rulesync => rulesync::read(&engine.inputs)?,
     };
+    sources.set_uneven_servers_apart(&engine.inputs);
     // A rule such as `AGENTS.md`, which is meant for the generated files, also hides the tool's own source.
     if let Some(path) = sources
         .first_ignored
@@ -137,7 +154,7 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
     import.servers()?;
     import.keep_servers_where_they_are();
     import.homes.extend(homes);
-    import.reveal()?;
+    import.reveal(&was_private)?;
     import.clean_settings()?;
     let Import { engine, left, .. } = import;
     if was_empty
@@ -192,17 +209,19 @@ impl Import<'_, '_> {
     }
 
     /// Makes sure that git shows the new sources. An ignored source would be lost once the tool's folder is deleted.
-    fn reveal(&mut self) -> Result<(), Finding> {
+    fn reveal(&mut self, was_private: &[RelPath]) -> Result<(), Finding> {
+        let personal = self.personal_among(was_private);
+        self.homes
+            .extend([CONFIG_PATH, LOCK_PATH].map(RelPath::from_trusted));
+        self.homes.retain(|home| !personal.contains(home));
         // Sources that git ignored under the old tool too are personal, and stay ignored.
         let Inputs {
             project, config, ..
         } = self.inputs();
         if project.tree.is_ignored_folder(&self.tool.folder()) || config.local {
-            return Ok(());
+            self.homes.clear();
         }
-        self.homes
-            .extend([CONFIG_PATH, LOCK_PATH].map(RelPath::from_trusted));
-        let [revealed, secret] = ignores::reveal(self.engine, &self.homes)?;
+        let [revealed, secret] = ignores::reveal(self.engine, &self.homes, &personal)?;
         if !revealed.is_empty() {
             let files = words::some_of(revealed.iter().map(RelPath::to_string));
             self.engine.plan.alerts.push(format!(
@@ -243,6 +262,11 @@ impl Import<'_, '_> {
             } else {
                 format!("{typed}\n{}", trim_blank_lines(text))
             };
+            if self.was_hidden(&source) && !self.has_all(&source, &new) {
+                self.engine.plan.alerts.push(format!(
+                    "{source} was ignored by git, and has lines that no source has. Move any that are private before you commit it."
+                ));
+            }
             self.clear_instruction_files(folder, &source)?;
             self.homes.push(source.clone());
             self.engine

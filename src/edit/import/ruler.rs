@@ -3,6 +3,7 @@
 use super::Tool;
 use super::sources::{SkillFile, Sources, page_with, strings};
 use crate::disk::{Verdict, find_folders};
+use crate::document::json::members;
 use crate::document::toml;
 use crate::hosts::BASELINE_FILE;
 use crate::model::{Code, Finding, Kind, RelPath};
@@ -27,6 +28,13 @@ pub fn targets(inputs: &Inputs) -> Vec<String> {
     strings(&config(inputs, &RelPath::ROOT).unwrap_or_default()["default_agents"])
 }
 
+/// Returns the hosts whose own table sets `enabled` to this value, which overrides `default_agents`.
+pub fn switched(inputs: &Inputs, is_on: bool) -> Vec<String> {
+    let config = config(inputs, &RelPath::ROOT).unwrap_or_default();
+    let hosts = members(&config["agents"]).filter(|(_, own)| own["enabled"] == is_on);
+    hosts.map(|(name, _)| name.clone()).collect()
+}
+
 /// Renders a ruler subagent in Claude Code's dialect, which has no `readonly` and denies the editing tools instead.
 fn subagent(page: &Page) -> String {
     let mut fields = page.fields.clone();
@@ -44,16 +52,14 @@ fn add_config(
 ) -> Result<(), Finding> {
     let config = config(inputs, folder)?;
     if folder.is_root() {
-        sources.add_servers(
-            inputs,
-            &config["mcp_servers"],
-            config["mcp"]["enabled"] != false,
-        );
-        let hosts = crate::document::json::members(&config["agents"])
-            .filter(|(_, own)| own["mcp"]["enabled"] == false);
-        sources
-            .hosts_without_servers
-            .extend(hosts.map(|(name, _)| name.clone()));
+        let are_on = config["mcp"]["enabled"] != false;
+        sources.add_servers(inputs, &config["mcp_servers"], are_on);
+        for (host, own) in members(&config["agents"]) {
+            sources.add_overrides(inputs, host, &own["mcp_servers"], are_on);
+            if own["enabled"] == false || own["mcp"]["enabled"] == false {
+                sources.hosts_without_servers.push(host.clone());
+            }
+        }
     } else if config.get("mcp_servers").is_some() {
         sources.left.push(format!("the servers in {path}"));
     }

@@ -282,7 +282,11 @@ fn limit_servers(sources: &mut Sources, inputs: &Inputs) -> Result<(), Finding> 
         }
     }
     let dialect = super::sources::dialect(inputs);
-    for server in &mut sources.servers {
+    let of_one_host = sources
+        .overrides
+        .iter_mut()
+        .filter_map(|own| own.server.as_mut());
+    for server in sources.servers.iter_mut().chain(of_one_host) {
         server.limits.add(
             dialect
                 .map(|dialect| dialect.tool_rules(&server.name, &Value::Null, &[&rules]))
@@ -293,17 +297,11 @@ fn limit_servers(sources: &mut Sources, inputs: &Inputs) -> Result<(), Finding> 
     let written = written
         .map(|(_, document)| document.data)
         .unwrap_or_default();
-    let is_new_with_a_list = |server: &mut Server| {
+    let is_new_with_a_list = |server: &Server| {
         written["mcpServers"].get(&server.name).is_none()
             && ToolAccess::of(&server.limits).only().is_some()
     };
-    for server in sources.servers.extract_if(.., is_new_with_a_list) {
-        sources.left.push(format!(
-            "the server \"{}\", which only goes to hosts that have a key for its list of allowed tools",
-            server.name
-        ));
-        sources.idle_servers.push(server.name.clone());
-        sources.servers_with_a_list.push(server);
-    }
+    let why = "which goes only to hosts that have a key for its list of allowed tools";
+    sources.set_apart(why, is_new_with_a_list);
     Ok(())
 }

@@ -14,7 +14,9 @@ use crate::hosts::{LimitKeys, guards::Setting, limits};
 use crate::model::Root;
 use crate::model::guard::Slot;
 use crate::model::pack::entry_id;
-use crate::model::{Code, Finding, Kind, Privacy, Problem, RelPath, Server, words};
+use crate::model::{
+    Access, Code, Finding, Kind, Privacy, Problem, RelPath, Server, ServerLimits, words,
+};
 use crate::produce::Rewrite;
 use crate::produce::servers::settings_path;
 use serde_json::Value;
@@ -42,6 +44,21 @@ fn is_copy_of(server: &Server, entry: &Value) -> bool {
     }
 }
 
+/// Whether a host has keys in a server's entry for all of these limits.
+fn has_keys_for(keys: LimitKeys, limits: &ServerLimits) -> bool {
+    let access = ToolAccess::of(limits);
+    let is_by_name = |(pattern, rule): &(&str, Access)| {
+        *rule == Access::Deny && glob::literal(pattern).is_some()
+    };
+    limits.unportable.is_none()
+        && (limits.scopes.is_none() || keys.scopes.is_some())
+        && access.exceptions().iter().all(is_by_name)
+        && match access.only() {
+            Some(_) => keys.only.is_some(),
+            None => keys.denied.is_some(),
+        }
+}
+
 impl Import<'_, '_> {
     pub(super) fn servers(&mut self) -> Result<(), Finding> {
         let sources = self.sources;
@@ -51,13 +68,20 @@ impl Import<'_, '_> {
             self.add_servers(host, &sources.servers)?;
         }
         for host in self.inputs().chosen.clone() {
-            let has_a_key = |settings: Settings| settings.limits.only.is_some();
-            if self.inputs().serves(host, Kind::Mcp)
-                && host.facts().settings.is_some_and(has_a_key)
-                && !self.gave_no_servers_to(host)
-            {
-                self.add_servers(host, &sources.servers_with_a_list)?;
-            }
+            let (inputs, facts) = (self.inputs(), host.facts());
+            // Only a first `init` adds to `exclude`, so later on a source's server would spread.
+            let takes_own = match inputs.is_source(host) {
+                true => facts.takes(Kind::Mcp) && !inputs.project.exists,
+                false => inputs.serves(host, Kind::Mcp),
+            };
+            let keys = facts
+                .settings
+                .map_or(LimitKeys::default(), |own| own.limits);
+            let mut own = sources.own_servers_of(inputs, host);
+            own.retain(|server| {
+                takes_own && (server.limits.is_empty() || has_keys_for(keys, &server.limits))
+            });
+            self.add_servers(host, &own)?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Another tool's sources, in a form that is the same for ruler and rulesync.
 
 use crate::catalog::policy::is_off;
-use crate::document::json::Json;
-use crate::hosts::Dialect;
+use crate::document::json::{Json, members};
 use crate::hosts::limits;
+use crate::hosts::{Dialect, Host};
 use crate::model::{Code, Definition, Finding, Kind, RelPath, Server};
 use crate::project::Inputs;
 use crate::text::front_matter::{Page, compose, scalar};
@@ -24,6 +24,15 @@ pub struct SkillFile {
     pub text: Option<String>,
 }
 
+/// What the tool gave one host in place of a shared server.
+pub struct Override {
+    /// The tool's name for the host.
+    pub host: String,
+    pub name: String,
+    /// This is `None` if the host did not get the server.
+    pub server: Option<Server>,
+}
+
 #[derive(Default)]
 pub struct Sources {
     /// The instructions, by the folder that they apply to.
@@ -32,8 +41,9 @@ pub struct Sources {
     pub entries: Vec<(Definition, Option<String>)>,
     pub skill_files: Vec<SkillFile>,
     pub servers: Vec<Server>,
-    /// The servers with a list of allowed tools, which cannot go into the source host's file.
-    pub servers_with_a_list: Vec<Server>,
+    /// The servers that cannot be shared from the source host's file. Each host that had one keeps it as its own.
+    pub servers_apart: Vec<Server>,
+    pub overrides: Vec<Override>,
     /// The names of the servers that the tool has, and gave to no host or only to some.
     pub idle_servers: Vec<String>,
     /// Whether the tool wrote the hosts' servers.
@@ -65,6 +75,10 @@ pub fn page_with(fields: &Map<String, Value>, body: &str) -> String {
 
 pub fn dialect<'a>(inputs: &'a Inputs) -> Option<&'a dyn Dialect> {
     inputs.project.world.host(DIALECT)?.dialect()
+}
+
+fn is_name_of(inputs: &Inputs, name: &str, host: &dyn Host) -> bool {
+    super::host_named(inputs, name).is_some_and(|named| named.facts().id == host.facts().id)
 }
 
 pub fn strings(list: &Value) -> Vec<String> {
@@ -134,6 +148,74 @@ impl Sources {
         }
     }
 
+    /// Adds the servers that the tool defines or removes for one host.
+    pub fn add_overrides(&mut self, inputs: &Inputs, host: &str, servers: &Value, are_on: bool) {
+        for (name, entry) in members(servers) {
+            let server = dialect(inputs).and_then(|own| own.read_server(name, entry).ok());
+            self.idle_servers.push(name.clone());
+            self.left.push(format!(
+                "the server \"{name}\", which has a setting for {host} alone and is not shared"
+            ));
+            self.overrides.push(Override {
+                host: host.to_owned(),
+                name: name.clone(),
+                server: server.filter(|_| are_on && !is_off(&limits::of_entry(entry))),
+            });
+        }
+    }
+
+    /// Stops sharing the servers that `picks`. `why` follows a server's name in the report.
+    pub fn set_apart(&mut self, why: &str, picks: impl Fn(&Server) -> bool) {
+        for server in self.servers.extract_if(.., |server| picks(server)) {
+            self.left
+                .push(format!("the server \"{}\", {why}", server.name));
+            self.idle_servers.push(server.name.clone());
+            self.servers_apart.push(server);
+        }
+    }
+
+    /// Stops sharing each server that the hosts did not all get alike.
+    pub fn set_uneven_servers_apart(&mut self, inputs: &Inputs) {
+        let is_overridden =
+            |server: &mut Server| self.overrides.iter().any(|own| own.name == server.name);
+        self.servers_apart
+            .extend(self.servers.extract_if(.., is_overridden));
+        let source = inputs.sources().find(|host| host.facts().takes(Kind::Mcp));
+        if let Some(host) = source.filter(|host| self.gave_no_servers_to(inputs, *host)) {
+            let why = format!(
+                "which is not shared because {} did not get it",
+                host.facts().name
+            );
+            self.set_apart(&why, |_| true);
+        }
+    }
+
+    pub fn gave_no_servers_to(&self, inputs: &Inputs, host: &dyn Host) -> bool {
+        self.hosts_without_servers
+            .iter()
+            .any(|name| is_name_of(inputs, name, host))
+    }
+
+    /// Returns the servers that are not shared, as the tool gave them to this host.
+    pub fn own_servers_of(&self, inputs: &Inputs, host: &dyn Host) -> Vec<Server> {
+        if self.gave_no_servers_to(inputs, host) {
+            return Vec::new();
+        }
+        let overrides = Vec::from_iter(
+            self.overrides
+                .iter()
+                .filter(|own| is_name_of(inputs, &own.host, host)),
+        );
+        let usual = self
+            .servers_apart
+            .iter()
+            .filter(|server| overrides.iter().all(|own| own.name != server.name));
+        usual
+            .chain(overrides.iter().filter_map(|own| own.server.as_ref()))
+            .cloned()
+            .collect()
+    }
+
     pub fn add_servers_in_json(
         &mut self,
         inputs: &Inputs,
@@ -143,6 +225,9 @@ impl Sources {
         let json = Json::parse(&inputs.text(path)?.unwrap_or_default().lf);
         let json = json.map_err(|problem| problem.in_file(Code::FileRefused, path))?;
         self.add_servers(inputs, &json.value["mcpServers"], are_on);
+        for (host, own) in members(&json.value).filter(|(key, _)| *key != "mcpServers") {
+            self.add_overrides(inputs, host, &own["mcpServers"], are_on);
+        }
         Ok(())
     }
 }

@@ -253,6 +253,19 @@ pub fn why_idle(rule: &str, restricts: bool) -> Option<Idle> {
     }
 }
 
+/// Shortens a rule for a message. Claude Code saves whole commands as allow rules, and those may hold passwords.
+fn shown(rule: &str, restricts: bool) -> String {
+    let words = rule
+        .split(' ')
+        .take_while(|word| !word.contains(['=', '@']) && !word.starts_with(['-', '"', '\'']));
+    let start = Vec::from_iter(words).join(" ");
+    match restricts || start == rule {
+        true => rule.to_owned(),
+        false if start.is_empty() => format!("{}(...)", rule.split('(').next().unwrap_or_default()),
+        false => format!("{start} ...)"),
+    }
+}
+
 pub fn remarks(json: &Json) -> Vec<Remark> {
     let lists = &json.value["permissions"];
     let mut remarks = Vec::new();
@@ -287,12 +300,15 @@ pub fn remarks(json: &Json) -> Vec<Remark> {
             let fix = meant
                 .as_ref()
                 .map_or("correct or delete it".into(), |meant| {
-                    format!("write it as \"{meant}\"")
+                    format!("write it as \"{}\"", shown(meant, restricts))
                 });
             let (lines, elements) = &*places;
             let remark = Remark::new(
                 lines.get(index).copied().unwrap_or(1),
-                format!("the {list} rule \"{rule}\" does nothing in Claude Code: {cause}"),
+                format!(
+                    "the {list} rule \"{}\" does nothing in Claude Code: {cause}",
+                    shown(rule, restricts)
+                ),
                 fix,
             );
             // A repair never turns on an allow rule. It also skips a rule that lacks its `)`, since more may be

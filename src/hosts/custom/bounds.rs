@@ -221,7 +221,7 @@ fn check_project_paths(facts: &Facts, author: Author, others: &Hosts) -> Result<
                 continue;
             }
             _ => (
-                format!("is outside {folder}"),
+                format!("is not inside {folder}"),
                 format!(
                     "a project's host file may name only Markdown files at the root, and what is inside {folder}"
                 ),

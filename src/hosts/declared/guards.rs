@@ -123,8 +123,13 @@ fn read_ignore_file(text: &str) -> Vec<Stated> {
     let is_a_rule = |(_, line): &(usize, &&str)| !line.is_empty() && !line.starts_with(['#', '!']);
     let rule = |(index, line): (usize, &&str)| {
         let subject = paths_of(line).map(|paths| {
-            let is_lifted =
-                |(at, name): &(usize, &str)| *at > index && glob::covers(&paths.glob, name);
+            // `.env*` is worth sharing although that also denies `.env.example`. `*` or `src/` is not.
+            let is_by_name = !line.ends_with('/')
+                && RelPath::split(line).1.contains(|c| !"*?".contains(c))
+                && line.contains('*');
+            let is_lifted = |(at, name): &(usize, &str)| {
+                *at > index && glob::covers(&paths.glob, name) && !is_by_name
+            };
             match exceptions.iter().any(is_lifted) {
                 true => Subject::Other(guards::HAS_EXCEPTIONS),
                 false => Subject::Read(paths),

@@ -3,7 +3,9 @@
 use super::Reader;
 use crate::catalog::Entry;
 use crate::document::blocks::{self, Markdown};
+use crate::hosts::BASELINE_FILE;
 use crate::hosts::context::{Context, Start};
+use crate::inspect::listing::{Reason, Unavailable, because};
 use crate::model::{Kind, RelPath, Rule, Trigger};
 use crate::text::{normalized_text, splice};
 
@@ -63,7 +65,34 @@ impl Reader<'_> {
         if self.inputs.root == crate::model::Root::Home && self.host.facts().takes(Kind::Rule) {
             return false;
         }
-        let text = self.instructions();
+        self.is_in(self.instructions(), entry, rule)
+    }
+
+    /// Returns why a host lacks a rule that its instructions do not hold.
+    pub(super) fn lacks_rule(&self, entry: &Entry, rule: &Rule) -> Option<Unavailable> {
+        let (facts, path) = (self.host.facts(), RelPath::from_trusted(BASELINE_FILE));
+        let mirror = self
+            .inputs
+            .draft
+            .get(&path)
+            .filter(|_| facts.is_baseline && self.inputs.is_chosen(self.host));
+        match mirror {
+            Some(file) if self.is_in(&normalized_text(&file.bytes), entry, rule) => because(
+                Reason::Shadowed,
+                format!(
+                    "{path} has it, but this host does not load that text; `agentlay explain {}` says why",
+                    facts.id
+                ),
+            ),
+            Some(_) if self.inputs.is_off_limits(&path) => because(
+                Reason::NotTranslatable,
+                format!("git tracks {path}, so a local set-up cannot add it there"),
+            ),
+            _ => self.not_there(),
+        }
+    }
+
+    fn is_in(&self, text: &str, entry: &Entry, rule: &Rule) -> bool {
         match rule.trigger {
             Trigger::Always => shared_text(&rule.text)
                 .lines()

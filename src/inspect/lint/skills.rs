@@ -50,8 +50,9 @@ pub fn check(inputs: &Inputs, in_use: &[&'static dyn Host], entries: &[Entry]) -
     let copied: BTreeSet<&RelPath> = made.map(|(_, of, _)| of).collect();
     let hosts = &inputs.project.world.hosts;
     for (path, mut reasons) in dropped {
-        let bytes = inputs.draft.get(&path).map(|content| content.bytes);
-        let page = Page::parse(&bytes.unwrap_or_default());
+        let Some(page) = inputs.draft.page(&path) else {
+            continue;
+        };
         if !inputs.is_derived(&path) {
             let remarks = crate::catalog::verdicts::remarks_on(inputs, Kind::Skill, &path, &page);
             let is_new = |remark: &crate::hosts::Remark| {

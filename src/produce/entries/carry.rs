@@ -136,8 +136,9 @@ pub fn source_with_edit(
     let read_copy = |text: &str| format::read_copy(hosts, copy, text.as_bytes());
     let old = read(source, text)?;
     let ((before, stated), (after, restated)) = (read_copy(before)?, read_copy(after)?);
-    // The line that states the limits is generated, so an edit of it has no place in the source.
-    if stated != restated {
+    // The line that states the limits is generated, so an edit of it has no place in the source. A copy without that
+    // line may still hold other edits.
+    if stated != restated && (restated.is_some() || before == after) {
         return None;
     }
     let (host, new) = (place_of(hosts, source)?.0, edited(&old, &before, &after)?);

@@ -106,7 +106,7 @@ impl<'a> MirrorTarget<'a> {
             .rules
             .iter()
             .rfind(has_a_source)
-            .or(layout.rules.last())
+            .or(layout.rules.first())
         {
             Some((rules, _)) => format!("{start}{rules}"),
             None => start.to_owned(),
