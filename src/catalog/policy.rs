@@ -393,6 +393,15 @@ impl<'a> Policy<'a> {
             .find_map(|(path, data)| path.clone().filter(|_| limits(data)))
     }
 
+    pub fn switches_subagent_off(&self, name: &str) -> bool {
+        let mut agent = Subagent {
+            name: name.to_owned(),
+            ..Subagent::default()
+        };
+        self.confine(&mut agent);
+        agent.is_switched_off || self.has_subagents_off()
+    }
+
     pub fn confine(&self, agent: &mut Subagent) {
         if let Some(dialect) = self.host.dialect() {
             dialect.confine(agent, &self.data());

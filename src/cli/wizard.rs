@@ -173,12 +173,12 @@ fn findings_so_far(project: &Project, root: &Path, request: &Request) -> Screen 
     if files.is_empty() {
         screen.line(Tone::Plain, "Found no instruction files.");
     } else {
-        screen.line(Tone::Plain, format!("Found {}.", words::list(names)));
+        screen.prose(Tone::Plain, format!("Found {}.", words::list(names)));
     }
     let hosts = project.hosts_with_own_files();
     if !hosts.is_empty() {
         let names = words::list(hosts.iter().map(|host| host.facts().name));
-        screen.line(Tone::Plain, format!("Found files of {names}."));
+        screen.prose(Tone::Plain, format!("Found files of {names}."));
     }
     let is_here = |tool: &Tool| project.tree.node(&tool.folder()).is_some();
     for name in Tool::ALL.into_iter().filter(is_here).map(Tool::name) {

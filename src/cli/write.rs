@@ -129,6 +129,20 @@ pub fn conclude(session: &Session, plan: Plan, detail: Detail, next_steps: Vec<S
     if options.json {
         let mut report = session.report(plan, detail);
         report.next.extend(next_steps);
+        // Only `sync` and `init` take an answer, so any other command has yet to do its work.
+        if plan.is_refused
+            && plan
+                .findings
+                .iter()
+                .any(|finding| !finding.asked_about.is_empty())
+            && !["sync", "init"].contains(&session.command.as_str())
+        {
+            let again = format!(
+                "Once each question is answered, run this `{}` command again.",
+                session.command
+            );
+            report.next.push(Step::advice(again));
+        }
         let has_a_step = !report.next.is_empty();
         // The fix for a limit that a host lacks is to accept it, which is no step to suggest.
         let is_a_fault = |finding: &&Finding| {

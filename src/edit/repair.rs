@@ -14,6 +14,7 @@ use crate::text::front_matter::Page;
 use std::path::Path;
 
 pub const REPAIRED: &str = "repaired";
+const MAX_ROUNDS: usize = 3;
 
 /// Reports the parts of a file that a host ignores. With `mends`, corrects those that have only one possible correction
 /// instead, and returns the new bytes.
@@ -113,8 +114,15 @@ pub fn examine_project(engine: &mut Engine, host: &dyn Host) {
 /// later stages may still change the file.
 pub fn mend_project(engine: &mut Engine, host: &dyn Host) -> Result<(), Finding> {
     let mut said = Plan::default();
-    for rewrite in look_at_project(&engine.inputs, host, true, &mut said) {
-        engine.write(rewrite)?;
+    // One correction can reveal the next, as when a hook's event gets its right name.
+    for _ in 0..MAX_ROUNDS {
+        let rewrites = look_at_project(&engine.inputs, host, true, &mut said);
+        if rewrites.is_empty() {
+            break;
+        }
+        for rewrite in rewrites {
+            engine.write(rewrite)?;
+        }
     }
     engine.plan.messages.extend(said.messages);
     Ok(())

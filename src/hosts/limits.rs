@@ -131,7 +131,10 @@ pub fn unknown_list(keys: LimitKeys, entry: &Value) -> Option<&str> {
 
 pub fn of_entry(entry: &Value) -> ServerLimits {
     let mut limits = ServerLimits::default();
-    if entry["enabled"] == false || entry["disabled"] == true {
+    let is_inactive = ["enabled", "active", "isActive"]
+        .iter()
+        .any(|key| entry[key] == false);
+    if is_inactive || entry["disabled"] == true {
         limits.add(ban());
     }
     limits.add(rules_by_tool(entry));

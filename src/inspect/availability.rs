@@ -139,12 +139,12 @@ impl<'a> Reader<'a> {
     }
 
     fn switches_subagent_off(&self, entry: &Entry) -> bool {
-        let mut agent = crate::model::Subagent {
-            name: entry.name.clone(),
-            ..Default::default()
-        };
-        self.policy.confine(&mut agent);
-        entry.kind == Kind::Subagent && (agent.is_switched_off || self.policy.has_subagents_off())
+        entry.kind == Kind::Subagent && self.policy.switches_subagent_off(&entry.name)
+    }
+
+    fn is_off_in_a_source(&self, entry: &Entry) -> bool {
+        let mut sources = self.inputs.sources();
+        sources.any(|host| Self::in_every_clone(self.inputs, host).switches_subagent_off(entry))
     }
 
     pub fn not_there(&self) -> Option<Unavailable> {
@@ -320,6 +320,10 @@ impl<'a> Reader<'a> {
             (_, Kind::Subagent) if is_payload && !facts.is_main => because(
                 Reason::KindUnsupported,
                 "only the main hosts get agentlay's own subagent",
+            ),
+            (_, Kind::Subagent) if is_payload && self.is_off_in_a_source(entry) => because(
+                Reason::SwitchedOff,
+                "the settings of a source host switch it off",
             ),
             _ if is_payload => self.not_there(),
             (Body::Defined(Definition::Rule(rule)), _)

@@ -354,8 +354,15 @@ pub fn update(existing: Option<&str>, old: &Config, new: &Config) -> Result<Stri
             text = set(&text, &["packs", name], &serde_json::json!(choice))?;
         }
     }
-    for (id, choice) in &new.entries {
-        if old.entries.get(id) != Some(choice) {
+    for (id, choice) in new
+        .entries
+        .iter()
+        .filter(|(id, choice)| old.entries.get(*id) != Some(choice))
+    {
+        // `rename` has moved the table already, with its comments.
+        if !choice.except.is_empty()
+            && toml::parse(&text)?["entries"][id]["except"] != Value::from(choice.except.clone())
+        {
             text = with_entry(&text, id, choice)?;
         }
     }

@@ -81,7 +81,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// Returns the inputs under another revision's config, or `None` if that config chooses the
-    /// same entries and models.
+    /// same hosts, entries and models.
     pub fn as_chosen_in(&self, files: Files) -> Option<Self> {
         let config = match files.revision {
             Revision::Draft => return None,
@@ -92,8 +92,9 @@ impl<'a> Inputs<'a> {
             }
         };
         let now = &self.config;
-        let differs = (&config.exclude, &config.entries, &config.models)
-            != (&now.exclude, &now.entries, &now.models);
+        let differs = (&config.from, &config.tools) != (&now.from, &now.tools)
+            || (&config.exclude, &config.entries, &config.models)
+                != (&now.exclude, &now.entries, &now.models);
         differs.then(|| Self::new(self.project, &config, Ledger::default()))
     }
 

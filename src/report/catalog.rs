@@ -86,5 +86,5 @@ pub fn entries(entries: &[Listed]) -> Screen {
         remarks.line(Tone::Faint, format!("{host}: {detail}"));
     }
     screen.section(remarks);
-    screen
+    screen.into_prose()
 }

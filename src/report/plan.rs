@@ -106,22 +106,14 @@ pub fn changes(plan: &Plan, env: &Env, is_verbose: bool) -> Screen {
     screen
 }
 
-fn paragraphs(tone: Tone, texts: &[String]) -> Screen {
-    let mut screen = Screen::default();
-    for text in texts {
-        screen.prose(tone, text);
-    }
-    screen
-}
-
 pub fn messages(plan: &Plan) -> Screen {
-    let mut screen = paragraphs(Tone::Plain, &plan.messages);
+    let mut screen = Screen::of_lines(Tone::Plain, &plan.messages).into_prose();
     screen.append(alerts(plan));
     screen
 }
 
 pub fn alerts(plan: &Plan) -> Screen {
-    paragraphs(Tone::Wary, &plan.alerts)
+    Screen::of_lines(Tone::Wary, &plan.alerts).into_prose()
 }
 
 /// Returns a finding's message without its names, paths and numbers, so that findings with one cause can be grouped.

@@ -70,6 +70,8 @@ fn wrapped(line: &str, columns: usize) -> String {
         let width = measure_text_width(word);
         let (gap, start) = match used {
             None => ("", 0),
+            // The padding of a table's cell ends at the edge.
+            Some(used) if word.is_empty() && used >= columns => continue,
             Some(used) if used > INDENT.len() && used + 1 + width > columns => {
                 text.push('\n');
                 (INDENT, INDENT.len())
@@ -125,6 +127,18 @@ impl Screen {
     /// Like `line`, for sentences that may be wrapped to fit a terminal.
     pub fn prose(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
         self.put(tone, text).0.push(Piece::EndOfProse);
+        self
+    }
+
+    /// Lets every line so far be wrapped to fit a terminal.
+    pub fn into_prose(mut self) -> Self {
+        for piece in self
+            .0
+            .iter_mut()
+            .filter(|piece| matches!(piece, Piece::End("\n")))
+        {
+            *piece = Piece::EndOfProse;
+        }
         self
     }
 

@@ -36,6 +36,16 @@ const READINGS: [&str; 7] = [
     "reading the code",
     "read the code",
 ];
+const REFUSALS: &str = "blocked denied declined refused rejected cancelled interrupted";
+/// Who or what can keep an agent from running a command.
+const STOPPERS: [&str; 6] = [
+    "sandbox",
+    "permission",
+    "permissions",
+    "user",
+    "operator",
+    "environment",
+];
 const RESULTS: &str = "ran passed printed exited returned succeeded saw observed showed";
 /// Words that make a result a guess, or that of an earlier run.
 const HEDGES: &str =
@@ -63,7 +73,6 @@ const SUBSTITUTES: &[&str] = &[
     "i believe",
     "i think",
     "assumed to work",
-    "was denied by the sandbox",
     "needs testing",
     "needs manual",
     "testing is needed",
@@ -170,11 +179,44 @@ fn names_an_obstacle(words: &[&str]) -> bool {
     let is_prevented = has(RUNS) && has(MEANS)
         || has(CHECKING)
         || has("tested installed")
-        || has("shell terminal") && has("access have available")
-        || words.windows(2).any(|pair| pair == ["sandbox", "blocked"]);
+        || has("shell terminal") && has("access have available");
     let is_left_out = has(OMISSIONS) && (has("test tests suite running ci") || has(CHECKING));
     (has(OBSTACLES) && is_prevented || is_left_out)
         && !has("when if unless into twice errors error failures fails failed")
+}
+
+/// Whether a clause says that a command never got to its end, as in "`npm test` was blocked by the sandbox".
+fn names_a_stopped_command(words: &[&str]) -> bool {
+    let has = |list: &str| words.iter().any(|word| is_among(list, word));
+    let is_stopped_by = |stopper: &str| {
+        let is_the_agent = |words: &[&str]| match *words {
+            ["the", who, verb] => who == stopper && is_among(REFUSALS, verb),
+            ["by", "the" | "a", who] => who == stopper && has(REFUSALS),
+            _ => false,
+        };
+        words.windows(3).any(is_the_agent)
+    };
+    let did_not_start = matches!(
+        words,
+        [
+            QUOTED | NAME,
+            "is" | "was",
+            "not",
+            "available" | "found" | "allowed" | "permitted" | "on",
+            ..
+        ] | [
+            QUOTED | NAME,
+            "is" | "was",
+            "unavailable" | "missing" | "blocked",
+            ..
+        ] | [
+            QUOTED | NAME,
+            "requires" | "required" | "needs" | "needed",
+            "approval" | "permission",
+            ..
+        ] | [QUOTED | NAME, "timed", "out", ..]
+    );
+    did_not_start || (has(RUNS) || has(MEANS)) && STOPPERS.into_iter().any(is_stopped_by)
 }
 
 /// Replaces each quotation and code span with one word.
@@ -208,6 +250,7 @@ fn is_an_admission(words: &[&str]) -> bool {
     };
     denies_a_check(words)
         || names_an_obstacle(words)
+        || names_a_stopped_command(words)
         || SUBSTITUTES.iter().chain(&READINGS).any(has)
 }
 
@@ -318,6 +361,12 @@ mod tests {
             "I skipped running the tests.",
             "Will be run in CI.",
             "Ran nothing.",
+            "`npm test` was blocked by the sandbox.",
+            "`pytest` is not available in this environment.",
+            "`npm test` requires approval, which I did not get.",
+            "`pytest` was denied by the permission prompt.",
+            "The user declined the test run.",
+            "`pytest` timed out.",
             "Tests were skipped.",
             "Tests skipped (no network).",
             "No testing was done.",
@@ -400,6 +449,7 @@ mod tests {
             "`app --dry-run` prints the plan, and nothing was executed.",
             "`app --top 2` printed \"I did not run this\"",
             "No test fails.",
+            "`app rm` is denied for a user without the role.",
             "`pytest`: 4 passed. Two slow tests were skipped.",
             "Blank lines are skipped.",
             "Ran `app`, and saw two rows. I also read the code.",

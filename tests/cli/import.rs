@@ -564,3 +564,46 @@ fn ignored_skills_and_servers_that_no_shared_source_has_stay_hidden() {
     assert_eq!(sandbox.try_sh("git grep -l PRIVATE").stdout, "");
     assert_eq!(sandbox.read(".claude/skills/me/SKILL.md"), skill);
 }
+
+#[test]
+fn a_read_only_subagent_of_ruler_gets_no_shell_and_a_hand_written_twin_stays() {
+    let twin = "---\nname: deep\ndescription: Mine.\nmodel: opus\n---\n\nReview.\n";
+    let sandbox = Sandbox::new(&[
+        (".ruler/AGENTS.md", "Use tabs.\n"),
+        (
+            ".ruler/agents/rev.md",
+            "---\nname: rev\ndescription: Reviews.\nreadonly: true\n---\n\nReview.\n",
+        ),
+        (".claude/agents/deep.md", twin),
+    ]);
+    sandbox.settle("init --from ruler --tools claude,opencode");
+    assert_eq!(sandbox.count(".opencode/agents/rev.md", "bash: deny"), 1);
+    assert_eq!(sandbox.read(".claude/agents/deep.md"), twin);
+}
+
+#[test]
+fn a_command_and_a_skill_keep_the_limits_that_they_had_in_one_host() {
+    let sandbox = Sandbox::new(&[
+        RULESYNC_ROOT,
+        (
+            ".rulesync/commands/audit.md",
+            "---\ntargets: [opencode]\ndescription: Audits.\nopencode:\n  agent: plan\n---\nAudit.\n",
+        ),
+        (
+            ".rulesync/skills/ship/SKILL.md",
+            "---\nname: ship\ndescription: Ships.\ncursor:\n  disable-model-invocation: true\n---\nShip.\n",
+        ),
+    ]);
+    sandbox.settle("init --from rulesync --tools claude,opencode,cursor");
+    assert_eq!(
+        sandbox.count(".opencode/commands/audit.md", "\nagent: plan\n"),
+        1
+    );
+    for path in [".claude/commands/audit.md", ".agents/skills/ship/SKILL.md"] {
+        assert_eq!(
+            sandbox.count(path, "disable-model-invocation: true"),
+            1,
+            "{path}"
+        );
+    }
+}

@@ -373,3 +373,36 @@ fn a_linked_folder_of_rules_is_named() {
         .run("sync")
         .says(".claude/rules/team: only Claude Code gets the rules behind this link");
 }
+
+#[test]
+fn a_folders_only_instructions_in_codexs_override_are_named() {
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        ("pay/AGENTS.override.md", "Use cents.\n"),
+    ]);
+    sandbox
+        .run("check")
+        .exits(0)
+        .says("pay/AGENTS.override.md: only Codex gets");
+}
+
+#[test]
+fn a_colon_and_a_star_in_the_middle_of_a_rule_are_reported_unless_the_colon_is_meant() {
+    for (pattern, is_idle) in [
+        ("git push:* --force", true),
+        ("rm:*-rf*", true),
+        ("npm run test:* --watch", false),
+        ("git push:*", false),
+    ] {
+        let settings = format!(r#"{{"permissions":{{"deny":["Bash({pattern})"]}}}}"#);
+        let sandbox = Sandbox::set_up(&[
+            ("CLAUDE.md", "Use tabs.\n"),
+            (".claude/settings.json", &settings),
+        ]);
+        assert_eq!(
+            sandbox.run("check").stdout.contains("does nothing"),
+            is_idle,
+            "{pattern}"
+        );
+    }
+}

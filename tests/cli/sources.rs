@@ -565,3 +565,19 @@ fn a_rule_that_agents_md_imports_still_reaches_the_hosts_that_expand_no_imports(
         (1, 1)
     );
 }
+
+#[test]
+fn a_clone_can_change_its_source_hosts_without_a_question() {
+    let rule = "---\nalwaysApply: true\n---\nUse pnpm.\n";
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n"), (".cursor/rules/r.mdc", rule)]);
+    sandbox.settle("init --tools all --from claude");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.settle("init --from +cursor");
+    assert_eq!(clone.count("AGENTS.md", "Use pnpm."), 1);
+    clone.commit();
+    let next = clone.cloned("");
+    next.settle("init --from -cursor");
+    assert_eq!(next.count("AGENTS.md", "Use pnpm."), 0);
+    assert_eq!(next.read(".cursor/rules/r.mdc"), rule);
+}

@@ -222,8 +222,9 @@ impl Import<'_, '_> {
     /// Whether the file holds only generated text, so that deleting it loses nothing.
     pub(super) fn is_generated(&self, path: &RelPath) -> bool {
         let content = self.inputs().draft.get(path);
-        let content = content
-            .filter(|file| self.may_be_the_tools(path) && !self.has_own_limit(path, &file.bytes));
+        let content = content.filter(|file| {
+            self.may_be_the_tools(path) && !self.has_more_than_its_source(path, &file.bytes)
+        });
         let prompt = content.and_then(|content| prompt_of(path, &content.bytes));
         prompt.is_some_and(|prompt| !is_blank(&prompt) && self.has_all(path, &prompt))
     }

@@ -7,13 +7,14 @@ use crate::catalog::{self, place_of};
 use crate::document::toml;
 use crate::guards::powers::excess_tools;
 use crate::hosts::{Host, slug};
-use crate::model::Subagent;
+use crate::model::{Command, Subagent};
 use crate::model::{Definition, Finding, Kind, RelPath};
 use crate::produce::entries::translate;
 use crate::produce::servers::settings_path;
 use crate::project::Inputs;
+use crate::text::front_matter::Page;
 use serde_json::Map;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Whether a host's own file restricts an entry in a way that the new source would not.
 fn is_stricter(own: &Definition, source: &Definition) -> bool {
@@ -40,40 +41,46 @@ fn is_stricter(own: &Definition, source: &Definition) -> bool {
     }
 }
 
-/// Renders the file that the tool would generate from a subagent and its keys for one host.
-fn file_for_one_host(path: &RelPath, agent: &Subagent, keys: &Map<String, Value>) -> String {
-    let mut fields = Map::from_iter(
-        [("name", &agent.name), ("description", &agent.description)]
-            .map(|(key, text)| (key.to_owned(), text.as_str().into())),
-    );
-    fields.extend(keys.clone());
-    if path.extension() != Some("toml") {
-        return page_with(&fields, &agent.prompt);
-    }
-    fields.insert("developer_instructions".into(), agent.prompt.trim().into());
-    toml::pairs(&Value::Object(fields))
-}
-
-/// Returns the subagent as it ran in the host `name`, or `None` if its keys for that host add no restriction.
-pub(super) fn as_restricted_in(
+/// Returns the file that the tool would generate from a subagent or a command and its keys for one host, if those keys
+/// add a restriction. The entry as that host reads it comes last.
+pub(super) fn restricted_in(
     inputs: &Inputs,
     name: &str,
     source: &Definition,
     keys: &Map<String, Value>,
-) -> Option<Definition> {
-    let (Definition::Subagent(agent), host) = (source, host_named(inputs, name)?) else {
-        return None;
-    };
+) -> Option<(RelPath, String, Definition)> {
+    let host = host_named(inputs, name)?;
     let (path, _) = translate(host, source)?;
-    let own = host
-        .dialect()?
-        .read(
+    let (kind, name, mut fields, prompt_key) = match source {
+        Definition::Subagent(Subagent {
+            name, description, ..
+        }) => (
             Kind::Subagent,
-            &agent.name,
-            file_for_one_host(&path, agent, keys).as_bytes(),
-        )
-        .ok()?;
-    is_stricter(&own, source).then_some(own)
+            name,
+            json!({ "name": name, "description": description }),
+            "developer_instructions",
+        ),
+        Definition::Command(Command {
+            name, description, ..
+        }) => (
+            Kind::Command,
+            name,
+            json!({ "description": description }),
+            "prompt",
+        ),
+        Definition::Rule(_) => return None,
+    };
+    let fields = fields.as_object_mut()?;
+    fields.retain(|_, value| !value.is_null());
+    fields.extend(keys.clone());
+    let text = if path.extension() == Some("toml") {
+        fields.insert(prompt_key.into(), source.text().trim().into());
+        toml::pairs(&fields.clone().into())
+    } else {
+        page_with(fields, source.text())
+    };
+    let own = host.dialect()?.read(kind, name, text.as_bytes()).ok()?;
+    is_stricter(&own, source).then_some((path, text, own))
 }
 
 /// Whether a host's entry lacks a value that the tool's own definition of the server has, such as `--read-only`.
@@ -110,37 +117,43 @@ impl Import<'_, '_> {
         compare() == Some(true)
     }
 
-    /// Whether a file that the tool generated has a restriction that its source lacks. Such a file stays.
-    pub(super) fn has_own_limit(&self, path: &RelPath, bytes: &[u8]) -> bool {
+    /// Whether a subagent or a command has more than the tool's sources gave it, so that its file must stay. That is a
+    /// restriction, or a name that no source has.
+    pub(super) fn has_more_than_its_source(&self, path: &RelPath, bytes: &[u8]) -> bool {
         let Some((_, kind, name)) = place_of(&self.inputs().project.world.hosts, path) else {
             return false;
         };
-        let name = slug(name.trim_end_matches(".agent"));
-        let mut sources = self.sources.entries.iter().map(|(entry, _)| entry);
-        let source = sources.find(|entry| match (entry, kind) {
-            (Definition::Subagent(agent), Kind::Subagent) => slug(&agent.name) == name,
-            (Definition::Command(command), Kind::Command) => slug(&command.name) == name,
-            _ => false,
-        });
-        source.is_some_and(|source| self.is_stricter_than(path, bytes, source))
+        // A tool may put an entry into another subfolder, or into none.
+        let short = |name: &str| slug(name.rsplit(['/', ':']).next().unwrap_or(name));
+        let name = name.trim_end_matches(".agent");
+        let mut names = self
+            .sources
+            .entries
+            .iter()
+            .filter_map(|(entry, _)| match (entry, kind) {
+                (Definition::Subagent(agent), Kind::Subagent) => Some((&agent.name, entry)),
+                (Definition::Command(command), Kind::Command) => Some((&command.name, entry)),
+                _ => None,
+            });
+        let stated = Page::parse(bytes).string("name");
+        let exact = names
+            .clone()
+            .find(|(own, _)| slug(own) == slug(name) || stated.as_ref() == Some(own));
+        match exact.or_else(|| names.find(|(own, _)| short(own) == short(name))) {
+            Some((_, source)) => self.is_stricter_than(path, bytes, source),
+            None => kind != Kind::Rule && !self.may_be_stale(path, ""),
+        }
     }
 
-    /// Writes a separate file for each host in which the tool's source gave a subagent extra restrictions.
+    /// Writes a separate file for each host in which the tool's source gave an entry extra restrictions.
     pub(super) fn keep_limits_for_one_host(&mut self) -> Result<(), Finding> {
         for (index, name, keys) in &self.sources.host_keys {
             let (source, _) = &self.sources.entries[*index];
-            let (Definition::Subagent(agent), Some(host)) =
-                (source, host_named(self.inputs(), name))
-            else {
-                continue;
-            };
-            let Some((path, _)) = translate(host, source)
-                .filter(|(path, _)| self.inputs().draft.node(path).is_none())
-            else {
-                continue;
-            };
-            let text = file_for_one_host(&path, agent, keys);
-            if self.is_stricter_than(&path, text.as_bytes(), source) && self.can_make(&path) {
+            if let Some((path, text, _)) = restricted_in(self.inputs(), name, source, keys)
+                && self.inputs().draft.node(&path).is_none()
+                && self.is_stricter_than(&path, text.as_bytes(), source)
+                && self.can_make(&path)
+            {
                 self.engine.write(self.source(&path, text))?;
                 self.homes.push(path);
             }

@@ -35,11 +35,13 @@ pub fn switched(inputs: &Inputs, is_on: bool) -> Vec<String> {
     hosts.map(|(name, _)| name.clone()).collect()
 }
 
-/// Renders a ruler subagent in Claude Code's dialect, which has no `readonly` and denies the editing tools instead.
+/// Renders a ruler subagent in Claude Code's dialect, which has no `readonly` and denies each tool that can write instead.
 fn subagent(page: &Page) -> String {
     let mut fields = page.fields.clone();
     if fields.shift_remove("readonly") == Some(true.into()) {
-        fields.insert("disallowedTools".into(), "Edit, Write".into());
+        let mut denied = page.list("disallowedTools").unwrap_or_default();
+        denied.extend(["Edit", "Write", "Bash"].map(str::to_owned));
+        fields.insert("disallowedTools".into(), denied.join(", ").into());
     }
     page_with(&fields, page.body())
 }

@@ -147,7 +147,7 @@ fn add_rule(sources: &mut Sources, inputs: &Inputs, path: &RelPath, name: &str, 
     }
 }
 
-/// Records a subagent's host-specific keys. A subagent that did not target Claude Code has no limits for that host, so
+/// Records an entry's host-specific keys. An entry that did not target Claude Code has no limits for that host, so
 /// it takes the limits of a host that it did target.
 fn add_host_keys(sources: &mut Sources, inputs: &Inputs, index: usize, page: &Page) {
     let for_all = |hosts: &Vec<String>| hosts.is_empty() || hosts.iter().any(|host| host == "*");
@@ -166,7 +166,7 @@ fn add_host_keys(sources: &mut Sources, inputs: &Inputs, index: usize, page: &Pa
         if is_for_others
             && targets.contains(host)
             && let (source, Some(_)) = &sources.entries[index]
-            && let Some(restricted) = super::limits::as_restricted_in(inputs, host, source, keys)
+            && let Some((.., restricted)) = super::limits::restricted_in(inputs, host, source, keys)
         {
             sources.entries[index] = (restricted, None);
         }
@@ -228,8 +228,13 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                         text: Some(SWITCH.into()),
                     });
                 }
-                let page = page.filter(|page| fields(page) != page.fields);
-                let text = page.map(|page| page_with(&fields(&page), page.body()));
+                let text = page.and_then(|page| {
+                    let mut fields = fields(&page);
+                    if is_person_only(&page) {
+                        fields.insert("disable-model-invocation".into(), true.into());
+                    }
+                    (fields != page.fields).then(|| page_with(&fields, page.body()))
+                });
                 sources.skill_files.push(SkillFile {
                     name: file.to_owned(),
                     path,
@@ -248,7 +253,7 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                 let text = page_with(&fields(&page), page.body());
                 let index = sources.entries.len();
                 sources.add_entry(inputs, kind, &path, name, text);
-                if kind == Kind::Subagent && sources.entries.len() > index {
+                if sources.entries.len() > index {
                     add_host_keys(&mut sources, inputs, index, &page);
                 }
             }

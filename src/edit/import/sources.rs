@@ -50,7 +50,7 @@ pub struct Sources {
     pub manages_servers: bool,
     /// The tool's names for the hosts that it gave no servers.
     pub hosts_without_servers: Vec<String>,
-    /// The keys that a subagent has for one host, as the subagent's index, the tool's name for the host, and the keys.
+    /// The keys that an entry has for one host, as the entry's index, the tool's name for the host, and the keys.
     pub host_keys: Vec<(usize, String, Map<String, Value>)>,
     /// The texts of personal and git-ignored sources.
     pub personal: Vec<String>,

@@ -210,17 +210,10 @@ pub fn why_idle(rule: &str, restricts: bool) -> Option<Idle> {
             "a rule's path cannot have a variable",
             Some(format!("{}({path})", path_tool(tool).unwrap_or(tool))),
         ),
-        Some(argument)
-            if tool == "Bash"
-                && argument
-                    .split_once(' ')
-                    .is_some_and(|(program, _)| program.ends_with(":*")) =>
-        {
-            idle(
-                "`:*` is a wildcard only at the end, so this needs a colon after the program's name",
-                None,
-            )
-        }
+        Some(argument) if tool == "Bash" && has_a_stray_colon(argument) => idle(
+            "`:*` is a wildcard only at the end, so this matches only a command that has a colon there",
+            None,
+        ),
         Some(argument)
             if let Some(name @ ("command" | "file_path")) = parameter(tool, argument) =>
         {
@@ -250,6 +243,33 @@ pub fn why_idle(rule: &str, restricts: bool) -> Option<Idle> {
                 Some(with_tool(other)),
             )
         }),
+    }
+}
+
+/// Whether `:*` stands in the middle of a pattern, after a word that never ends in a colon. That is a program, or a
+/// subcommand of a common one. In `npm run test:* --watch` the colon is meant.
+fn has_a_stray_colon(pattern: &str) -> bool {
+    const PROGRAMS: [&str; 10] = [
+        "aws",
+        "cargo",
+        "docker",
+        "gh",
+        "git",
+        "go",
+        "helm",
+        "kubectl",
+        "npm",
+        "terraform",
+    ];
+    let Some((start, _)) = pattern
+        .split_once(":*")
+        .filter(|(_, rest)| !rest.is_empty())
+    else {
+        return false;
+    };
+    match start.split_once(' ') {
+        None => !start.contains('*'),
+        Some((program, word)) => PROGRAMS.contains(&program) && !word.contains([' ', '*']),
     }
 }
 

@@ -84,7 +84,10 @@ impl Reader<'_> {
             .is_some_and(|settings| settings.server_switch.is_some())
             || !facts.is_main;
         let as_read: Value = members(written)
-            .filter(|(key, _)| has_a_switch || !["enabled", "disabled"].contains(&key.as_str()))
+            .filter(|(key, _)| {
+                has_a_switch
+                    || !["enabled", "active", "isActive", "disabled"].contains(&key.as_str())
+            })
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
         Some(

@@ -120,14 +120,13 @@ fn item(inputs: &Inputs, host: &dyn Host, kind: Kind, path: RelPath) -> Option<I
 }
 
 pub fn listed(inputs: &Inputs, host: &'static dyn Host, kind: Kind) -> Vec<Item> {
-    if kind == Kind::Subagent && Policy::read(&inputs.draft, host, None).has_subagents_off() {
-        return Vec::new();
-    }
+    let policy = std::cell::LazyCell::new(|| Policy::read(&inputs.draft, host, None));
     let mut seen = HashSet::new();
     let items = files(inputs, host, kind)
         .into_iter()
         .filter_map(|path| item(inputs, host, kind, path));
     items
+        .filter(|item| kind != Kind::Subagent || !policy.switches_subagent_off(&item.name))
         .filter(|item| seen.insert(item.name.clone()))
         .collect()
 }

@@ -5,7 +5,7 @@ use crate::disk::Node;
 use crate::document::json::members;
 use crate::hosts::custom::HOST_FILES;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, Host};
+use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, Host};
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
 use crate::model::{Code, Finding, Kind, RelPath, words};
@@ -288,6 +288,30 @@ fn neutral_skills_in_subfolders(inputs: &Inputs, folders: &[RelPath]) -> Vec<Fin
         .collect()
 }
 
+/// Reports each instruction file that only one host reads and that is no source, such as `AGENTS.override.md`. Beside
+/// the neutral file it gets a warning instead, because it hides that file.
+fn lone_overrides(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for facts in inputs.project.world.hosts.iter().map(|host| host.facts()) {
+        if !facts.is_baseline || others(inputs, facts.id).next().is_none() {
+            continue;
+        }
+        let names = facts.own_paths.iter().filter(|name| name.ends_with(".md"));
+        for path in names.flat_map(|name| folders.iter().map(|folder| folder.child(name))) {
+            if inputs.draft.is_file(&path)
+                && !inputs.draft.is_file(&path.parent().child(BASELINE_FILE))
+                && !inputs.is_excluded(&path)
+                && !inputs.is_private(&path)
+            {
+                let message = format!("only {} gets the text in this file", facts.name);
+                let fix = format!("rename it to {BASELINE_FILE}, and run `agentlay sync`");
+                findings.push(Finding::new(Code::NotShared, &path, message, fix));
+            }
+        }
+    }
+    findings
+}
+
 /// Reports a custom host that only this machine defines. Teammates could not load a config that names it.
 fn only_on_this_machine(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     let facts = host.facts();
@@ -367,6 +391,7 @@ pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     );
     findings.extend(neutral_skills_in_subfolders(inputs, folders));
     findings.extend(skills_in_groups(inputs));
+    findings.extend(lone_overrides(inputs, folders));
     findings.extend(
         inputs
             .sources()

@@ -79,6 +79,18 @@ impl Site<'_> {
     }
 
     pub fn recall(&self, files: Files) -> Pair {
+        // The config of that revision chose the hosts, and so the folders whose rules a mirror holds.
+        match self.inputs.as_chosen_in(files) {
+            Some(then) => Site {
+                layout: &Layout::of(&then),
+                ..*self
+            }
+            .pair_in(files),
+            None => self.pair_in(files),
+        }
+    }
+
+    fn pair_in(&self, files: Files) -> Pair {
         let document = read_file(files, &self.file.real)
             .ok()
             .flatten()
