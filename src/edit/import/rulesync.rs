@@ -10,6 +10,7 @@ use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::skills::{SWITCH, SWITCH_FILE};
 use crate::model::Code;
 use crate::model::{Definition, Finding, Kind, RelPath, Rule, Server, Trigger};
+use crate::produce::entries::translate;
 use crate::project::Inputs;
 use crate::text::front_matter::Page;
 use serde_json::{Map, Value};
@@ -168,7 +169,15 @@ fn add_host_keys(sources: &mut Sources, inputs: &Inputs, index: usize, page: &Pa
             && let (source, Some(_)) = &sources.entries[index]
             && let Some((.., restricted)) = super::limits::restricted_in(inputs, host, source, keys)
         {
-            sources.entries[index] = (restricted, None);
+            sources.entries[index] = match restricted {
+                // Other hosts can only state a command's limits, so its own host also keeps a file that enforces them.
+                Definition::Command(_) => {
+                    let owner = inputs.project.world.host(super::sources::DIALECT);
+                    let page = owner.and_then(|owner| translate(owner, &restricted));
+                    (source.clone(), page.map(|(_, page)| page.text))
+                }
+                _ => (restricted, None),
+            };
         }
     }
 }
