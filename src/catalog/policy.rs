@@ -97,6 +97,17 @@ fn misshapen_rules(path: &RelPath, data: &Value) -> Option<&'static str> {
     .find_map(|(key, is_wrong)| is_wrong.then_some(key))
 }
 
+/// Whether broken settings may hold a rule on the entry `name`. A word in a command, or a part of a word, is no such rule.
+fn may_name(text: &str, name: &str) -> bool {
+    text.match_indices(name).any(|(at, _)| {
+        let (before, after) = (text[..at].trim_end_matches(' '), &text[at + name.len()..]);
+        let is_bare_key = before.is_empty() || before.ends_with('\n');
+        (is_bare_key || before.ends_with(['"', '\'', '(', '/', '.', '{', ',']))
+            && !before.ends_with("Bash(")
+            && !after.starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c))
+    })
+}
+
 /// Whether settings hold more than empty lists and tables.
 pub fn has_a_value(data: &Value) -> bool {
     match data {
@@ -308,7 +319,7 @@ impl<'a> Policy<'a> {
                 .text
                 .as_ref()
                 .map_or(unknown.code == Code::EntryBroken, |text| {
-                    text.contains(name)
+                    may_name(text, name)
                 })
         })
     }

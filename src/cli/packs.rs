@@ -232,7 +232,9 @@ fn ask<'o>(session: &Session, offer: &'o Offer) -> Result<Vec<&'o Offered>, Erro
     }
     if plain.is_empty() || !terminal::may_prompt(session) {
         let ids: String = public.map(|entry| format!("\n  {}", entry.id())).collect();
-        let message = format!("choose with --only A,B or --all. The pack offers:{ids}");
+        let message = format!(
+            "agentlay cannot ask which entries to install, so run this again with `--only A,B` or `--all`. The pack offers:{ids}"
+        );
         return Err(Error::usage(message));
     }
     let listed = plain

@@ -170,7 +170,9 @@ impl Dialect for Cursor {
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
-        reading::server(name, entry, &[], reading::editor_variables)
+        reading::server(name, entry, &[], |text| {
+            reading::editor_variables(name, text)
+        })
     }
 }
 

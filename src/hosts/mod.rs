@@ -51,6 +51,7 @@ pub use facts::*;
 pub use guards::GuardDialect;
 pub use hooks::HookProtocol;
 pub use places::{OutputPlaces, guard_dialect_of, settings_of};
+pub use reading::input_variable;
 pub use registry::registry;
 pub use translation::{Translation, Variable, describe, slug, variables};
 pub use verdict::{ConfigFile, Mended, Rejection, Remark};

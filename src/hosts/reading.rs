@@ -337,17 +337,33 @@ pub fn bearer_header(variable: &str) -> (String, String) {
     ("Authorization".into(), format!("Bearer ${{{variable}}}"))
 }
 
+/// Returns the environment variable that stands for an input of VS Code. A general id gets the server's name in front,
+/// since `PATH` or `API_KEY` may already hold a value that is meant for something else.
+pub fn input_variable(server: &str, id: &str) -> String {
+    const GENERAL: &str = "ACCESS API AUTH DIR FILE HOME HOST ID KEY LANG NAME PASS PASSWORD PAT PATH PORT PWD SECRET SHELL TOKEN URL USER USERNAME";
+    let spelled = |text: &str| {
+        text.to_uppercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+    };
+    let own = spelled(id);
+    let is_general =
+        |word: &str| word == "APIKEY" || GENERAL.split(' ').any(|general| general == word);
+    match own.split('_').all(is_general) {
+        true if server.starts_with(|c: char| c.is_ascii_alphabetic()) => {
+            format!("{}_{own}", spelled(server))
+        }
+        true => format!("MCP_{}_{own}", spelled(server)),
+        false => own,
+    }
+}
+
 /// Converts the variables of Cursor and VS Code. `${input:ID}` becomes an environment variable that the user must set.
-pub fn editor_variables(text: &str) -> Result<String, String> {
+pub fn editor_variables(server: &str, text: &str) -> Result<String, String> {
     let mut unknown = None;
     let neutral = replace_between(text, "${", '}', |inside| {
         match inside.split_once(':').unwrap_or((inside, "")) {
             ("env", name) => Some(format!("${{{name}}}")),
-            ("input", id) => Some(format!(
-                "${{{}}}",
-                id.to_uppercase()
-                    .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-            )),
+            ("input", id) => Some(format!("${{{}}}", input_variable(server, id))),
             ("workspaceFolder" | "workspaceRoot", "") => {
                 Some(format!("${{{}:-.}}", super::launcher::PROJECT_VARIABLE))
             }

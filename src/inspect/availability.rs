@@ -386,6 +386,7 @@ impl<'a> Reader<'a> {
                     format!("it may have a secret in {value}"),
                 ),
                 (_, Err(cause)) => because(Reason::NotTranslatable, cause),
+                _ if let Some(why) = self.takes_no_server() => Some(why),
                 _ if !server.limits.is_empty() && inputs.is_chosen(self.host) => because(
                     Reason::NotTranslatable,
                     "this host has no copy that keeps the server's limits; `agentlay check` says why",
@@ -393,6 +394,9 @@ impl<'a> Reader<'a> {
                 _ => self.not_there(),
             },
             (Body::Defined(definition), _) => match translate(self.host, definition) {
+                Some((path, _)) if inputs.is_excluded(&path) => {
+                    because(Reason::KeptFromHost, format!("{path} is in `exclude`"))
+                }
                 Some((path, _)) if inputs.draft.is_file(&path) && facts.takes(kind) => {
                     because(Reason::Shadowed, format!("by {path}"))
                 }

@@ -307,7 +307,11 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     checkout::refuse_if_partial(&engine.inputs)?;
     let hidden = local::give_way(engine)?;
     if let Some(tool) = request.import {
-        import::run(engine, tool)?;
+        import::run(
+            engine,
+            tool,
+            request.answer.as_ref().map(|answer| answer.side),
+        )?;
     }
     apart::move_pack_skills(engine)?;
     apart::restore_untracked_edits(engine, &request.packs)?;

@@ -103,7 +103,7 @@ pub fn changes(plan: &Plan, env: &Env, is_verbose: bool) -> Screen {
     }
     let mut screen = Screen::default();
     screen.table("  ", rows);
-    screen
+    screen.into_prose()
 }
 
 pub fn messages(plan: &Plan) -> Screen {

@@ -27,7 +27,9 @@ const CHECKING: &str = "testing execution verification";
 /// Words that say that the tests were left out.
 const OMISSIONS: &str = "skipped skipping omitted prevented deferred pending postponed";
 /// Ways to judge code without running it.
-const READINGS: [&str; 7] = [
+const READINGS: [&str; 9] = [
+    "traced the logic",
+    "traced the code",
     "by inspection",
     "code inspection",
     "static analysis",
@@ -103,7 +105,9 @@ const SUBSTITUTES: &[&str] = &[
 ];
 
 /// What test runners print when they ran no test.
-const EMPTY_RUNS: [&str; 7] = [
+const EMPTY_RUNS: [&str; 9] = [
+    "no test files",
+    "no module named pytest",
     "no tests to run",
     "no tests ran",
     "no tests found",

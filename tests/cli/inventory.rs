@@ -406,3 +406,58 @@ fn a_colon_and_a_star_in_the_middle_of_a_rule_are_reported_unless_the_colon_is_m
         );
     }
 }
+
+#[test]
+fn an_input_of_vs_code_becomes_a_variable_of_its_own_and_is_named() {
+    let servers = r#"{"servers":{"db":{"command":"db","args":["${input:path}"],"env":{"A":"${input:acme-key}"}}}}"#;
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Use tabs.\n"), (".vscode/mcp.json", servers)]);
+    let copy = sandbox.read(".mcp.json");
+    assert!(
+        copy.contains("${DB_PATH}") && copy.contains("${ACME_KEY}"),
+        "{copy}"
+    );
+    sandbox
+        .run("check")
+        .exits(0)
+        .says("set ACME_KEY and DB_PATH");
+}
+
+#[test]
+fn broken_settings_limit_no_skill_that_they_do_not_name() {
+    let page = |name| format!("---\nname: {name}\ndescription: Does it.\n---\n\nDo it.\n");
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".claude/skills/sk/SKILL.md", &page("sk")),
+        (".claude/skills/push/SKILL.md", &page("push")),
+    ]);
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions":{"ask":"Bash(git push:*)"}}"#,
+    );
+    sandbox.untouched(|| sandbox.run("sync"));
+}
+
+#[test]
+fn list_advises_no_sync_where_that_cannot_help() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        ("AGENTS.override.md", "Other.\n"),
+        (".claude/rules/all.md", "Sign commits.\n"),
+        (
+            ".claude/agents/scout.md",
+            "---\nname: scout\ndescription: Looks.\n---\n\nLook.\n",
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"permissions":{"deny":["Agent(reviewer)"]}}"#,
+        ),
+        (".mcp.json", r#"{"mcpServers":{"db":{"command":"sh"}}}"#),
+        (
+            ".agents/agentlay.toml",
+            "tools = ['claude', 'codex']\nexclude = ['.codex/agents/scout.toml', '.codex/config.toml']\n",
+        ),
+    ]);
+    sandbox.settle("sync");
+    let listed = sandbox.run("list").says("does not load that text").stdout;
+    assert!(!listed.contains("not-synced"), "{listed}");
+}

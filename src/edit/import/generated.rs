@@ -7,7 +7,7 @@ use crate::document::toml;
 use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS};
 use crate::model::{Finding, Kind, RelPath};
 use crate::produce::Rewrite;
-use crate::project::Project;
+use crate::project::{Inputs, Project};
 use crate::text::front_matter::Page;
 use crate::text::{is_blank, normalized_text, trim_blank_lines};
 use std::collections::{BTreeSet, HashSet};
@@ -22,6 +22,18 @@ const OTHER_FOLDERS: &[&str] = &[
     ".opencode/memories",
     ".qwen/memories",
 ];
+
+/// Returns the folders into which a tool may have generated rules, subagents and commands.
+pub fn entry_folders(inputs: &Inputs) -> BTreeSet<&'static str> {
+    let hosts = inputs.project.world.hosts.iter();
+    let entries = hosts
+        .flat_map(|host| Kind::ALL.map(|kind| host.facts().entry_folder(kind)))
+        .flatten();
+    let names = entries
+        .flat_map(|entries| [entries.folder, entries.alias])
+        .filter(|name| !name.is_empty());
+    names.chain(OTHER_FOLDERS.iter().copied()).collect()
+}
 
 /// Every line of the tool's sources.
 pub struct Lines {
@@ -165,58 +177,11 @@ impl Import<'_, '_> {
             || (path.extension() == Some("md") && own == current || is_older()) && !has_own_limit()
     }
 
-    /// Refuses to expose a generated file to git if it may hold an older version of a personal source's text. Such
-    /// lines cannot be told from notes that a person typed into the file.
-    pub(super) fn refuse_stale_personal_text(&self) -> Result<(), Finding> {
-        let inputs = self.inputs();
-        let hosts = inputs.project.world.hosts.iter().map(|host| host.facts());
-        let folders = hosts
-            .clone()
-            .filter_map(|facts| Some(facts.rules?.folder))
-            .chain(OTHER_FOLDERS.iter().copied());
-        let rules = folders.flat_map(|folder| {
-            inputs
-                .files()
-                .files_below(&RelPath::from_trusted(folder))
-                .unwrap_or_default()
-        });
-        let names = hosts.flat_map(|facts| facts.reads());
-        let instructions = names.flat_map(|name| {
-            self.sources
-                .instructions
-                .keys()
-                .map(move |folder| folder.child(name))
-        });
-        let is_stale = |path: &RelPath| {
-            let prompt = inputs
-                .draft
-                .get(path)
-                .and_then(|file| prompt_of(path, &file.bytes));
-            self.known.ignored_before.covers(path, false)
-                && !inputs.is_private(path)
-                && !inputs.project.tree.git.tracks(path)
-                && prompt.is_some_and(|prompt| !self.has_all(path, &prompt))
-        };
-        let Some(path) = instructions
-            .chain(rules)
-            .filter(|_| !self.sources.personal.is_empty())
-            .find(is_stale)
-        else {
-            return Ok(());
-        };
-        let message = format!(
-            "{path} was ignored by git, and has lines that no source has, which may be from an older version of a personal rule"
-        );
-        let fix = format!(
-            "move any notes of yours out of that file, let {} generate its files again, and run this again",
-            self.tool.name()
-        );
-        Err(Finding::new(
-            crate::model::Code::FileRefused,
-            path,
-            message,
-            fix,
-        ))
+    /// Whether the file has lines that no source has or had.
+    pub(super) fn has_own_lines(&self, path: &RelPath) -> bool {
+        let file = self.inputs().draft.get(path);
+        let prompt = file.and_then(|file| prompt_of(path, &file.bytes));
+        prompt.is_some_and(|prompt| !self.has_all(path, &prompt))
     }
 
     /// Whether the file holds only generated text, so that deleting it loses nothing.
@@ -274,14 +239,7 @@ impl Import<'_, '_> {
 
     /// Removes the generated rules, subagents and commands, whatever the tool called them.
     pub(super) fn remove_copies(&mut self, homes: &[RelPath]) -> Result<(), Finding> {
-        let hosts = self.inputs().project.world.hosts.iter();
-        let entries = hosts
-            .flat_map(|host| Kind::ALL.map(|kind| host.facts().entry_folder(kind)))
-            .flatten();
-        let names = entries
-            .flat_map(|entries| [entries.folder, entries.alias])
-            .filter(|name| !name.is_empty());
-        let names: BTreeSet<&str> = names.chain(OTHER_FOLDERS.iter().copied()).collect();
+        let names = entry_folders(self.inputs());
         let mut places: BTreeSet<RelPath> = self.sources.instructions.keys().cloned().collect();
         places.insert(RelPath::ROOT);
         let folders_in = |place: RelPath| names.iter().map(move |name| place.child(name));

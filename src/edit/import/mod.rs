@@ -21,8 +21,7 @@ use crate::produce::Rewrite;
 use crate::produce::entries::translate;
 use crate::produce::instructions::Layout;
 use crate::project::{Inputs, Project};
-use crate::text::merge::survives_in;
-use crate::text::merge::union;
+use crate::text::merge::{Side, survives_in, union};
 use crate::text::{normalized_text, trim_blank_lines};
 use sources::{SkillFile, Sources};
 
@@ -104,7 +103,7 @@ struct Import<'e, 'a> {
     homes: Vec<RelPath>,
 }
 
-pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
+pub fn run(engine: &mut Engine, tool: Tool, answer: Option<Side>) -> Result<(), Finding> {
     let folder = tool.folder();
     if engine.inputs.draft.list(&folder)?.is_empty() {
         let message = format!("there is no {folder} here to import from");
@@ -143,7 +142,9 @@ pub fn run(engine: &mut Engine, tool: Tool) -> Result<(), Finding> {
         left: [sources.left.clone(), hidden].concat(),
         homes: Vec::new(),
     };
-    import.refuse_stale_personal_text()?;
+    if answer.is_none_or(|side| side == Side::Source) {
+        import.refuse_private_instructions()?;
+    }
     import.instructions()?;
     let homes = import.entries()?;
     import.remove_copies(&homes)?;
@@ -262,11 +263,6 @@ impl Import<'_, '_> {
             } else {
                 format!("{typed}\n{}", trim_blank_lines(text))
             };
-            if self.was_hidden(&source) && !self.has_all(&source, &new) {
-                self.engine.plan.alerts.push(format!(
-                    "{source} was ignored by git, and has lines that no source has. Move any that are private before you commit it."
-                ));
-            }
             self.clear_instruction_files(folder, &source)?;
             self.homes.push(source.clone());
             self.engine

@@ -1,14 +1,15 @@
-//! Finding the personal skills and servers among the files that git ignored under the other tool.
+//! Finding what is personal among the files that git ignored under the other tool.
 
 use super::Import;
+use super::generated::entry_folders;
 use crate::document::json::members;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_SKILLS, settings_of};
-use crate::model::{RelPath, words};
+use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, settings_of};
+use crate::model::{Code, Finding, RelPath, words};
 use crate::project::Inputs;
 use std::collections::BTreeSet;
 
-/// Returns the hosts' settings files and the skills' pages that git ignores.
+/// Returns the hosts' settings files and the files of entries that git ignores.
 pub fn files(inputs: &Inputs) -> Vec<RelPath> {
     let hosts = inputs.project.world.hosts.iter().map(|host| host.facts());
     let settings = hosts
@@ -22,6 +23,9 @@ pub fn files(inputs: &Inputs) -> Vec<RelPath> {
     let all = settings
         .map(|file| RelPath::from_trusted(file))
         .chain(skills.map(|(folder, _)| folder.child(SKILL_FILE)));
+    let folders = entry_folders(inputs).into_iter().map(RelPath::from_trusted);
+    let all = all
+        .chain(folders.flat_map(|folder| inputs.files().files_below(&folder).unwrap_or_default()));
     let is_private = |path: &RelPath| {
         inputs.draft.is_file(path)
             && !inputs.is_derived(path)
@@ -34,6 +38,31 @@ pub fn files(inputs: &Inputs) -> Vec<RelPath> {
 }
 
 impl Import<'_, '_> {
+    /// Refuses to show git an instruction file that it ignored, if the file has lines that no source has. They may be
+    /// private notes, or come from an older version of a personal rule.
+    pub(super) fn refuse_private_instructions(&self) -> Result<(), Finding> {
+        let hosts = self
+            .inputs()
+            .project
+            .world
+            .hosts
+            .iter()
+            .map(|host| host.facts());
+        let names = hosts.flat_map(|facts| [facts.reads(), facts.instructions.sources].concat());
+        let names = BTreeSet::from_iter(names.chain([BASELINE_FILE]));
+        let folders = self.sources.instructions.keys();
+        let mut paths = folders.flat_map(|folder| names.iter().map(|name| folder.child(name)));
+        let Some(path) = paths.find(|path| self.was_hidden(path) && self.has_own_lines(path))
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "{path} was ignored by git, and has lines that no source has, which may be private"
+        );
+        let fix = "if everyone may read them, run this again with `--prefer copy`; otherwise move them to a personal file, such as CLAUDE.local.md";
+        Err(Finding::new(Code::FileRefused, path, message, fix))
+    }
+
     /// Returns the names of the servers in a settings file that the tool's shared sources never defined.
     fn strangers_in(&self, path: &RelPath) -> Option<Vec<String>> {
         let key = settings_of(&self.inputs().project.world.hosts, path)?
@@ -52,11 +81,12 @@ impl Import<'_, '_> {
         Some(names.filter(|name| !is_known(name)).collect())
     }
 
-    /// Returns the settings files and the skills' folders that must stay hidden from git, because they hold what no
+    /// Returns the files and the skills' folders that must stay hidden from git, because they hold what no
     /// shared source has. `was_private` is the result of `files` before the import.
     pub(super) fn personal_among(&mut self, was_private: &[RelPath]) -> Vec<RelPath> {
         let skills = self.sources.skill_files.iter();
         let shared = BTreeSet::from_iter(skills.filter_map(|file| file.name.split('/').next()));
+        let rewritten = BTreeSet::from_iter(self.inputs().draft.planned().cloned());
         let mut personal = Vec::new();
         for path in was_private {
             let folder = path.parent();
@@ -70,9 +100,16 @@ impl Import<'_, '_> {
                     ));
                     personal.push(folder);
                 }
-            } else if let Some(names) = self.strangers_in(path).filter(|names| !names.is_empty()) {
-                let names = words::list(names.iter().map(|name| format!("\"{name}\"")));
-                self.left.push(format!("{path}, which git still ignores because no shared source has its server {names}"));
+            } else if let Some(names) = self.strangers_in(path) {
+                if !names.is_empty() {
+                    let names = words::list(names.iter().map(|name| format!("\"{name}\"")));
+                    self.left.push(format!("{path}, which git still ignores because no shared source has its server {names}"));
+                    personal.push(path.clone());
+                }
+            } else if !rewritten.contains(path) && self.has_own_lines(path) {
+                self.left.push(format!(
+                    "{path}, which git still ignores because no shared source has its text"
+                ));
                 personal.push(path.clone());
             }
         }

@@ -262,11 +262,8 @@ impl Dialect for Copilot {
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
-        let mut server = reading::server(name, entry, &["cwd"], reading::editor_variables)?;
-        if entry.to_string().contains("${input:") {
-            let inputs = "inputs: set each as a variable, in capitals";
-            server.other_keys.push(inputs.to_owned());
-        }
-        Ok(server)
+        reading::server(name, entry, &["cwd"], |text| {
+            reading::editor_variables(name, text)
+        })
     }
 }

@@ -75,7 +75,7 @@ impl Reader<'_> {
             .inputs
             .draft
             .get(&path)
-            .filter(|_| facts.is_baseline && self.inputs.is_chosen(self.host));
+            .filter(|_| facts.instructions.own.is_empty() && self.inputs.is_chosen(self.host));
         match mirror {
             Some(file) if self.is_in(&normalized_text(&file.bytes), entry, rule) => because(
                 Reason::Shadowed,

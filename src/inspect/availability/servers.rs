@@ -7,10 +7,24 @@ use crate::document::json::members;
 use crate::hosts::{ConfigFile, settings_of};
 use crate::inspect::listing::{Reason, Unavailable, because};
 use crate::model::{Kind, Part, RelPath, Target};
+use crate::produce::servers::settings_path;
 use crate::text::normalized_text;
 use serde_json::Value;
 
 impl Reader<'_> {
+    /// Returns why `sync` cannot write a server into this host's settings.
+    pub(super) fn takes_no_server(&self) -> Option<Unavailable> {
+        let path = settings_path(self.inputs, self.host.facts().settings.as_ref()?)?;
+        if self.inputs.is_excluded(&path) {
+            return because(Reason::KeptFromHost, format!("{path} is in `exclude`"));
+        }
+        let finding = self.inputs.document(&path).err()?;
+        because(
+            Reason::Broken,
+            format!("{path} cannot be read: {}", finding.message),
+        )
+    }
+
     fn read_server_files(&self) -> Vec<(RelPath, Value, Option<String>)> {
         let (inputs, facts) = (self.inputs, self.host.facts());
         let hosts = &inputs.project.world.hosts;

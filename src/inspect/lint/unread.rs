@@ -5,12 +5,15 @@ use crate::disk::Node;
 use crate::document::json::members;
 use crate::hosts::custom::HOST_FILES;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, Host};
+use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, Host, input_variable};
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
 use crate::model::{Code, Finding, Kind, RelPath, words};
+use crate::produce::servers::settings_path;
 use crate::project::Inputs;
 use std::collections::BTreeSet;
+
+const INPUT: &str = "${input:";
 
 /// The instructions and entries of a less common host that agentlay does not read.
 pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
@@ -312,6 +315,31 @@ fn lone_overrides(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     findings
 }
 
+/// Reports the inputs of a shared server. Only the editor asks for them, so the other hosts read variables instead.
+fn inputs_of_servers(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
+    let settings = host.facts().settings?;
+    others(inputs, host.facts().id).next()?;
+    let path = settings_path(inputs, &settings)?;
+    memchr::memmem::find(&inputs.draft.get(&path)?.bytes, INPUT.as_bytes())?;
+    let (_, document) = inputs.document(&path).ok()??;
+    let mut variables = BTreeSet::new();
+    for (name, entry) in members(&document.data[settings.servers_key?]) {
+        let text = entry.to_string();
+        let ids = text
+            .split(INPUT)
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0));
+        if !inputs.excludes_entry(Kind::Mcp, name) {
+            variables.extend(ids.map(|id| input_variable(name, id)));
+        }
+    }
+    variables.retain(|name| inputs.project.world.env.get(name).is_none());
+    variables.first()?;
+    let message = "only VS Code asks for the inputs of these servers, so the other hosts read environment variables";
+    let fix = format!("set {} in your environment", words::list(variables));
+    Some(Finding::new(Code::NotShared, &path, message, fix))
+}
+
 /// Reports a custom host that only this machine defines. Teammates could not load a config that names it.
 fn only_on_this_machine(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     let facts = host.facts();
@@ -391,6 +419,11 @@ pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     );
     findings.extend(neutral_skills_in_subfolders(inputs, folders));
     findings.extend(skills_in_groups(inputs));
+    findings.extend(
+        inputs
+            .sources()
+            .filter_map(|host| inputs_of_servers(inputs, host)),
+    );
     findings.extend(lone_overrides(inputs, folders));
     findings.extend(
         inputs
