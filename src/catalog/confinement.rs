@@ -102,6 +102,7 @@ impl<'a> Policies<'a> {
         let files = Files {
             draft: self.search.files,
             revision: Revision::Draft,
+            ignores_filters: false,
         };
         if let (Body::Defined(Definition::Rule(_)), Some(host), Origin::Project) =
             (&entry.body, entry.owner, entry.origin)

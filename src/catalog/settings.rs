@@ -4,9 +4,9 @@ use super::Caveat;
 use super::confinement::Policies;
 use super::policy::{Policy, Unknown, is_off, without_our_rules};
 use super::{Body, Entry, EntrySearch};
+use crate::document::Document;
 use crate::document::json;
 use crate::document::json::Json;
-use crate::document::toml;
 use crate::guards::powers::lost_server_limit;
 use crate::hosts::limits;
 use crate::hosts::{ConfigFile, Dialect, Format, Host};
@@ -147,9 +147,10 @@ impl ServerReader<'_> {
         let json = (format != Format::Toml)
             .then(|| Json::parse(&text))
             .transpose()?;
-        let data = json
-            .as_ref()
-            .map_or_else(|| toml::parse(&text), |json| Ok(json.value.clone()))?;
+        let data = match &json {
+            Some(json) => json.value.clone(),
+            None => Document::parse(path, text.clone())?.data,
+        };
         if let Some(problem) = misshapen(path.name(), &content.bytes, &data, self.key) {
             return Err(problem.into());
         }

@@ -378,6 +378,15 @@ impl Tree {
         *self.ignores.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
+    /// Makes later ignore checks follow the disk again.
+    pub fn forget_assumptions(&self) {
+        self.planned_gitignores
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clear();
+        self.assume_excludes("");
+    }
+
     /// Makes later ignore checks behave as if `info/exclude` ended with these lines.
     pub fn assume_excludes(&self, lines: &str) {
         *self

@@ -86,10 +86,10 @@ impl ServerText<'_> {
         names: &[&str],
         mut edit: impl FnMut(usize, &mut Self) -> Option<T>,
     ) -> Vec<Option<T>> {
-        let pieces = if self.format == Format::Toml {
-            in_toml(&self.text, self.key)
-        } else {
-            in_json(&self.text, self.key)
+        let pieces = match self.format {
+            _ if self.is_a_list(None) => None,
+            Format::Toml => in_toml(&self.text, self.key),
+            _ => in_json(&self.text, self.key),
         };
         let mut splices = Vec::new();
         let one = |(index, name): (usize, &&str)| {

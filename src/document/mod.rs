@@ -9,6 +9,7 @@ pub mod fields;
 pub mod json;
 pub mod keys;
 pub mod links;
+mod listed;
 mod many;
 mod many_toml;
 pub mod paragraphs;
@@ -96,7 +97,7 @@ impl Document {
     fn of(format: Format, text: String) -> Result<Self, Problem> {
         let data = match format {
             Format::Json => Json::parse(&text)?.value,
-            Format::Toml => toml::parse(&text)?,
+            Format::Toml => listed::with_map(toml::parse(&text)?),
             Format::Opaque => conflict::as_cause(&text).map_or(Ok(Value::Null), Err)?,
         };
         Ok(Self::with_data(format, text, data))

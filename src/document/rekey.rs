@@ -2,7 +2,7 @@
 
 use super::json::Json;
 use super::toml::{self, Statement};
-use super::{Document, Format};
+use super::{Document, Format, listed};
 use crate::model::{Problem, RelPath};
 use crate::text::{delete, splice};
 use serde_json::Value;
@@ -51,6 +51,13 @@ pub fn renamed(
     old: &str,
     new: &str,
 ) -> Result<String, Problem> {
+    let mut servers = Document::parse(path, text.to_owned())?.server_text(table);
+    if servers.is_a_list(None) {
+        if servers.servers()?.get(old).is_some() {
+            servers.edit_key(old, listed::NAME, Some(&new.into()))?;
+        }
+        return Ok(servers.text);
+    }
     let mut edits = Vec::new();
     if Format::of_extension(path.extension()) == Format::Toml {
         for (statement, index) in naming(&toml::statements(text)?, table, old) {

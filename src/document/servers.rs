@@ -2,7 +2,7 @@
 
 use super::json::Json;
 use super::keys::leaves;
-use super::{Document, Format, SlotEdit, Splice, count_comments, toml};
+use super::{Document, Format, SlotEdit, Splice, count_comments, listed, toml};
 use crate::model::Problem;
 use crate::model::guard::Slot;
 use serde_json::{Value, json};
@@ -88,6 +88,11 @@ impl ServerText<'_> {
         Ok(data.get_mut(self.key).map(Value::take).unwrap_or_default())
     }
 
+    /// Whether the servers are a list of named tables, or become one through `new`.
+    pub fn is_a_list(&self, new: Option<&Value>) -> bool {
+        self.format == Format::Toml && listed::is_a_list(&self.text, self.key, new)
+    }
+
     fn comments(&self) -> usize {
         count_comments(self.format, &self.text)
     }
@@ -134,6 +139,12 @@ impl ServerText<'_> {
         path.extend(key.splitn(2, '.'));
         let comments = self.comments();
         match self.format {
+            _ if self.is_a_list(None) => {
+                let set = |text: &str, table: &[&str]| {
+                    toml::set_key(text, &[table, &path[2..]].concat(), value)
+                };
+                self.text = listed::edit(&self.text, name, set)?;
+            }
             Format::Toml => self.text = toml::set_key(&self.text, &path, value)?,
             _ => self.edit(&path, value)?,
         }
@@ -147,9 +158,17 @@ impl ServerText<'_> {
     }
 
     pub fn edit(&mut self, path: &[&str], entry: Option<&Value>) -> Result<(), Problem> {
+        let in_toml = |text: &str, path: &[&str]| match entry {
+            Some(entry) => toml::set_table(text, path, entry),
+            None => toml::remove_table(text, path),
+        };
         self.text = match (self.format, entry) {
-            (Format::Toml, Some(entry)) => toml::set_table(&self.text, path, entry)?,
-            (Format::Toml, None) => toml::remove_table(&self.text, path)?,
+            _ if let [_, name] = path
+                && self.is_a_list(entry) =>
+            {
+                listed::edit(&self.text, name, in_toml)?
+            }
+            (Format::Toml, _) => in_toml(&self.text, path)?,
             (_, Some(entry)) => Json::parse(&self.text)?.set(path, entry)?.text,
             (_, None) => Json::parse(&self.text)?.remove(path)?.text,
         };

@@ -34,6 +34,12 @@ impl Dialect for Facts {
         }
     }
 
+    fn only_starts_another(&self, kind: Kind, bytes: &[u8]) -> bool {
+        let format = self.whole().subagents.unwrap_or_default().format;
+        let is_a_mode = |key| matches!(subagents::as_page(&format, key, bytes), Ok(None));
+        kind == Kind::Subagent && format.prompt.is_some_and(is_a_mode)
+    }
+
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
         servers::read(&self.whole().settings.unwrap_or_default(), name, entry)
     }

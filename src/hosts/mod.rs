@@ -251,7 +251,7 @@ pub trait Dialect {
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String>;
 
-    /// Whether a file has no content of its own, and only starts another of the host's entries.
+    /// Whether a file is no entry of its own. It then only starts another of the host's entries, or sets up a mode.
     fn only_starts_another(&self, _kind: Kind, _bytes: &[u8]) -> bool {
         false
     }

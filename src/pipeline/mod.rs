@@ -235,6 +235,10 @@ fn settled<'a>(
 ) -> Engine<'a> {
     let mut survivors = None;
     loop {
+        // Moving in changes the ignore rules, and each draft must plan those changes itself.
+        if request.import.is_some() {
+            project.tree.forget_assumptions();
+        }
         let mut engine = request.engine(project);
         engine.withheld = withheld.clone();
         engine.survivors = survivors.clone().unwrap_or_default();

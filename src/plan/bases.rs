@@ -13,7 +13,7 @@ use crate::ledger::Record;
 use crate::ledger::record::{RecordKey, Recorded};
 use crate::model::{Part, Provenance, RelPath, Root, digest};
 use crate::produce::{OnEdit, Output, Pair, Producer, Wanted};
-use crate::project::{Inputs, Revision};
+use crate::project::{Files, Inputs, Revision};
 use crate::text::merge;
 use crate::text::normalized_text;
 use crate::text::secrets::lines::{SecretLines, without_any};
@@ -191,6 +191,17 @@ impl BaseSearch<'_> {
     fn pair_at(&self, revision: Revision) -> Pair {
         let files = self.inputs.files_at(revision);
         let mut pair = self.producer.recall(self.inputs, files, self.output);
+        // The copy may hold the text of an encrypted file, which agentlay put there and now takes out.
+        if pair.agreed().is_none() && self.git.has_met_a_filter() {
+            let files = Files {
+                ignores_filters: true,
+                ..files
+            };
+            let unfiltered = self.producer.recall(self.inputs, files, self.output);
+            if revision != Revision::Draft && unfiltered.agreed().is_some() {
+                pair = unfiltered;
+            }
+        }
         if self.output.block.is_some() {
             // A block agrees with its source with or without the lines that hold a secret.
             if pair.copy != pair.expected {

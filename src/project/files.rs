@@ -21,6 +21,9 @@ pub enum Revision<'a> {
 pub struct Files<'a> {
     pub draft: &'a Draft<'a>,
     pub revision: Revision<'a>,
+    /// Whether a file under a git filter is read from the disk and counts as shared. That shows what a copy would hold
+    /// if it had been made without regard to the filter.
+    pub ignores_filters: bool,
 }
 
 impl Files<'_> {
@@ -42,7 +45,11 @@ impl Files<'_> {
     }
 
     pub fn read(&self, path: &RelPath) -> Result<Option<Bytes>, ReadError> {
-        match self.in_git() {
+        let is_filtered = || self.draft.tree.git.filter_of(path).is_some();
+        match self
+            .in_git()
+            .filter(|_| !(self.ignores_filters && is_filtered()))
+        {
             Some(revision) => Ok(self
                 .draft
                 .tree
@@ -101,7 +108,7 @@ impl Files<'_> {
         if self.in_git().is_none() && tree.is_private(real) {
             return Some(Audience::Checkout);
         }
-        let filter = tree.git.filter_of(real)?;
+        let filter = tree.git.filter_of(real).filter(|_| !self.ignores_filters)?;
         // A commit from before the filter was set has the file in the clear.
         let is_stored_in_the_clear = self.in_git().is_some()
             && self.read(real).ok().flatten() == self.draft.get(real).map(|file| file.bytes);

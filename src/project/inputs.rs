@@ -77,6 +77,7 @@ impl<'a> Inputs<'a> {
         Files {
             draft: &self.draft,
             revision,
+            ignores_filters: false,
         }
     }
 

@@ -335,7 +335,7 @@ pub fn is_taken_out(old: &[u8], new: &[u8]) -> bool {
 /// Returns the finding for a file from which this run removes a secret that agentlay had copied there.
 pub fn taken_out(target: &Target) -> Finding {
     let message = format!(
-        "{target} got a copy of what may be a secret, which agentlay takes out when it writes the file"
+        "{target} held a copy of what may be a secret, which agentlay takes out when it writes the file"
     );
     let fix = "change the secret if this file was committed, shared or backed up";
     Finding::new(Code::SecretInText, &target.path, message, fix)

@@ -190,7 +190,7 @@ fn a_server_is_spelled_as_each_host_documents_it_or_is_named() {
     }
     let ran = sandbox
         .run("check --verbose")
-        .says("Mistral Vibe lacks mcp:");
+        .says("Mistral Vibe does not get the server \"keyed\"");
     ran.says("Antigravity does not get the server \"keyed\"")
         .says("Crush does not get the server \"priced\"");
 }
@@ -597,4 +597,47 @@ fn a_removed_server_takes_its_approvals_with_it() {
         ["\"fs\"", "\"db\":"].map(|words| sandbox.count(".roo/mcp.json", words)),
         [0, 1]
     );
+}
+
+#[test]
+fn vibes_list_of_servers_and_its_subagents_work_both_ways() {
+    const CONFIG: &str = ".vibe/config.toml";
+    let own = "# Mine.\n[[mcp_servers]]\nname = \"own\"\ntransport = \"stdio\"\ncommand = \"own --fast\"\n";
+    let agent = "---\nname: scout\ndescription: Looks.\ntools: Read\n---\n\nLook around.\n";
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"db": {"command": "my db", "args": ["one"]}}}"#,
+        ),
+        (".claude/agents/scout.md", agent),
+        (".vibe/agents/mode.toml", "safety = \"safe\"\n"),
+        (CONFIG, own),
+    ]);
+    sandbox.settle("init --tools claude,vibe");
+    assert_eq!(
+        json_in(&sandbox, ".mcp.json")["mcpServers"]["own"]["args"],
+        json!(["--fast"])
+    );
+    assert_eq!(sandbox.count(CONFIG, "command = \"'my db'\""), 1);
+    assert_eq!(
+        sandbox.count(".vibe/agents/scout.toml", "enabled_tools = [\"read_file\"]"),
+        1
+    );
+    assert!(!sandbox.has(".claude/agents/mode.md"));
+    sandbox.edit(CONFIG, "\"one\"", "\"two\"");
+    sandbox.edit(".vibe/agents/scout.toml", "around", "closely");
+    sandbox.settle("sync");
+    assert_eq!(
+        json_in(&sandbox, ".mcp.json")["mcpServers"]["db"],
+        json!({"command": "my db", "args": ["two"]})
+    );
+    assert_eq!(
+        sandbox.read(".claude/agents/scout.md"),
+        agent.replace("around", "closely")
+    );
+    sandbox.run("rename mcp:db store").exits(0);
+    assert_eq!(sandbox.count(CONFIG, "name = \"store\""), 1);
+    sandbox.run("uninstall --yes").exits(0);
+    assert_eq!(sandbox.read(CONFIG), own);
 }

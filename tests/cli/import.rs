@@ -638,3 +638,32 @@ fn ignored_entries_and_notes_that_no_source_has_are_not_shown_to_git() {
     assert_eq!(sandbox.try_sh("git grep -l PRIVATE").stdout, "");
     assert!(sandbox.has(".claude/rules/mine.md") && sandbox.has(".claude/agents/me.md"));
 }
+
+#[test]
+fn a_limited_server_reaches_a_clone_with_its_ban_although_git_ignored_both() {
+    let sandbox = Sandbox::new(&[
+        RULESYNC_ROOT,
+        (".gitignore", ".claude/\n.mcp.json\nCLAUDE.md\n"),
+        (
+            ".rulesync/mcp.json",
+            r#"{"mcpServers":{"db":{"command":"db","disabledTools":["drop"]}}}"#,
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"permissions":{"deny":["mcp__db__drop"]}}"#,
+        ),
+        (
+            ".rulesync/subagents/off.md",
+            "---\nname: off\ndescription: Off.\nopencode:\n  disable: true\n---\nDeploy.\n",
+        ),
+    ]);
+    sandbox.commit();
+    sandbox
+        .settle("init --from rulesync --tools claude,cursor,opencode")
+        .says("switched off");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    assert!(clone.has("CLAUDE.md") && clone.has(".mcp.json"));
+    assert_eq!(clone.count(".claude/settings.json", "mcp__db__drop"), 1);
+    assert!(!sandbox.has(".claude/agents/off.md") && !sandbox.has(".opencode/agents/off.md"));
+}

@@ -760,3 +760,23 @@ fn a_warning_about_an_allow_rule_does_not_print_its_command() {
     let printed = sandbox.run("check --verbose").says("does nothing").stdout;
     assert!(!printed.contains("hunter2"), "{printed}");
 }
+
+#[test]
+fn a_clone_takes_encrypted_text_out_of_a_committed_mirror_without_showing_it() {
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Intro.\n\n@docs/sec.md\n"),
+        ("docs/sec.md", "PRIVATE host\n"),
+    ]);
+    let filter = "git config --global filter.crypt.clean 'tr A-Z N-ZA-M' && git config --global filter.crypt.smudge 'tr A-Z N-ZA-M'";
+    sandbox.sh(&format!(
+        "{filter} && echo 'docs/sec.md filter=crypt' > .gitattributes"
+    ));
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.sh(&format!(
+        "{filter} && rm docs/sec.md && git checkout -q docs/sec.md"
+    ));
+    clone.edit("CLAUDE.md", "Intro.", "Start.");
+    assert!(!clone.settle("sync").stdout.contains("PRIVATE"));
+    assert_eq!(clone.count("AGENTS.md", "PRIVATE"), 0);
+}

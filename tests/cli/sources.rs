@@ -581,3 +581,40 @@ fn a_clone_can_change_its_source_hosts_without_a_question() {
     assert_eq!(next.count("AGENTS.md", "Use pnpm."), 0);
     assert_eq!(next.read(".cursor/rules/r.mdc"), rule);
 }
+
+#[test]
+fn an_edit_of_a_translations_globs_leaves_the_other_globs_as_they_are() {
+    let rule = |globs: &[&str]| {
+        let items = String::from_iter(globs.iter().map(|glob| format!("  - \"{glob}\"\n")));
+        format!("---\npaths:\n{items}---\n\nUse indexes.\n")
+    };
+    let own = ["src/**/*.ts", "!src/gen/**", "/Makefile"];
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".claude/rules/p.md", &rule(&own)),
+    ]);
+    sandbox.settle("init --tools claude,cursor");
+    sandbox.edit(".cursor/rules/p.mdc", "src/**/*.ts", "lib/**/*.ts");
+    sandbox.settle("sync");
+    assert_eq!(
+        sandbox.read(".claude/rules/p.md"),
+        rule(&[own[1], own[2], "lib/**/*.ts"])
+    );
+}
+
+#[test]
+fn a_clone_can_delete_one_of_two_rules_without_a_question() {
+    let rule = |name| format!("---\nalwaysApply: true\n---\n# {name}\n\nRule {name}.\n");
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".cursor/rules/a.mdc", &rule("a")),
+        (".cursor/rules/b.mdc", &rule("b")),
+    ]);
+    sandbox.settle("init --tools all,cursor");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.sh("rm .cursor/rules/b.mdc");
+    clone.commit();
+    clone.settle("sync");
+    assert_eq!(clone.count("AGENTS.md", "Rule "), 1);
+}

@@ -181,4 +181,27 @@ def test_the_personal_set_up_arrives(box, host):
     assert MARKER.findall(prompts[0].text) == ["ZQ-text-QZ"]
     assert ("by barge" in prompts[0].text) == bool(call)
     assert any(AGENT_PROMPT in prompt.text for prompt in prompts) == bool(tools)
-    assert box.path("started").exists() == (host not in ("continue", "vibe"))
+    assert box.path("started").exists() == (host != "continue")
+
+
+def test_vibe_starts_the_projects_servers_and_confines_a_subagent(box):
+    spawn = 'tools.agents.spawn({name: "a", message: "Audit it.", config_name: "auditor"})'
+    of_parent = in_order(
+        Call("run_typescript", {"code": f"async function main() {{ return await {spawn}; }}"}), shell("vibe", "sleep 3")
+    )
+    of_child = in_order(shell("vibe", "touch escaped"), Call("read_file", {"path": "ledger.txt"}))
+    SEEN.clear()
+    with serve_http() as url:
+        local = {"command": sys.executable, "args": ["server.py", "started"], "env": {"DEPOT_REGION": "north"}}
+        servers = {"depot": local, "open": {"type": "http", "url": url, "headers": {"X-Team": "smiths"}}}
+        program = Path(__file__).with_name("mcp_server.py").read_text()
+        box.write({**ENTRIES, "server.py": program, ".mcp.json": json.dumps({"mcpServers": servers})})
+        box.write({"ledger.txt": "OPEN-1\n"})
+        box.agentlay("init", "--yes", "--tools", "vibe")
+        run = converse(
+            box, "vibe", message="hello there", script=lambda p: (of_child if AGENT_PROMPT in p.text else of_parent)(p)
+        )
+    assert box.path("started").read_text() == "north"
+    assert set(SEEN) == {"None, None, smiths"}
+    assert any(AGENT_PROMPT in prompt.text and "OPEN-1" in prompt.text for prompt in run.prompts)
+    assert not box.path("escaped").exists()

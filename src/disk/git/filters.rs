@@ -73,6 +73,15 @@ impl Git {
         })
     }
 
+    /// Whether any file that this run has asked about has such a filter.
+    pub fn has_met_a_filter(&self) -> bool {
+        self.filters
+            .by_file
+            .entries()
+            .iter()
+            .any(|(_, filter)| filter.is_some())
+    }
+
     fn has_outer_filter(&self, top: &Path) -> bool {
         let above = self
             .root

@@ -190,6 +190,13 @@ fn is_person_only(page: &Page) -> bool {
     })
 }
 
+/// Whether a subagent's keys for any host switch it off.
+fn is_switched_off(page: &Page) -> bool {
+    page.fields
+        .values()
+        .any(|keys| keys["disable"] == true || keys["disabled"] == true || keys["enabled"] == false)
+}
+
 pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
     let (mut sources, home) = (Sources::default(), Tool::Rulesync.folder());
     let has = |name: &str| inputs.draft.is_file(&RelPath::from_trusted(name));
@@ -222,6 +229,9 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
             {
                 sources.left.push(format!("{path}, which is for no host"))
             }
+            Some(("subagents", _, Some(_))) if is_switched_off(&page()?) => sources
+                .left
+                .push(format!("{path}, which is switched off in a host")),
             Some(("skills", file, _)) => {
                 let page = (path.name() == SKILL_FILE).then(page).transpose()?;
                 page.iter()

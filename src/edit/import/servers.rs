@@ -183,8 +183,8 @@ impl Import<'_, '_> {
             file = file.with(slot, value).map_err(refuse)?;
             self.engine
                 .write(self.source(path, old.encode(&file.text)).of_settings())?;
-            self.homes.push(path.clone());
         }
+        self.homes.push(path.clone());
         Ok(())
     }
 

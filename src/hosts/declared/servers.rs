@@ -2,6 +2,7 @@
 
 use crate::document::json::{items, members};
 use crate::guards::glob;
+use crate::guards::shell::{self, Simple};
 use crate::hosts::Facts;
 use crate::hosts::launcher::{self, PROJECT_VARIABLE};
 use crate::hosts::translation::{Variable, server_entry};
@@ -135,6 +136,9 @@ pub fn write(settings: &Settings, server: &Server) -> Result<(Value, Vec<String>
     let mut lost = Vec::new();
     let server = with_its_variables(settings, server, &mut lost)?;
     let mut entry = Map::new();
+    if settings.is_a_list {
+        entry.insert("name".into(), server.name.as_str().into());
+    }
     if !kind.is_empty() {
         entry.insert(settings.type_key.into(), (*kind).into());
     }
@@ -142,6 +146,11 @@ pub fn write(settings: &Settings, server: &Server) -> Result<(Value, Vec<String>
         members(&server_entry(&server, None, settings.url_key))
             .map(|(key, value)| (key.clone(), value.clone())),
     );
+    if let Some(Value::String(command)) =
+        entry.get_mut("command").filter(|_| settings.splits_command)
+    {
+        *command = words::shell_word(command);
+    }
     if settings.needs_args && server.is_local() {
         entry.entry("args").or_insert(json!([]));
     }
@@ -208,17 +217,28 @@ pub fn read(settings: &Settings, name: &str, entry: &Value) -> Result<Server, St
         };
         (key.to_owned(), value.clone())
     };
-    let carried: &[&str] = if settings.has_cwd || entry.get(FOLDER_IN_WARP).is_some() {
-        &["cwd"]
-    } else {
-        &[]
-    };
-    reading::server(
-        name,
-        &members(entry).map(usual).collect(),
-        carried,
-        |text| neutral(settings, text),
-    )
+    let has_cwd = settings.has_cwd || entry.get(FOLDER_IN_WARP).is_some();
+    let carried = [
+        has_cwd.then_some("cwd"),
+        settings.is_a_list.then_some("name"),
+    ];
+    let mut entry: Value = members(entry).map(usual).collect();
+    if let Some(command) = entry["command"]
+        .as_str()
+        .filter(|_| settings.splits_command)
+    {
+        let [Simple { words, .. }] = &shell::split(command)[..] else {
+            return Err("its `command` is not one command".into());
+        };
+        let mut words = words.clone().into_iter();
+        entry["command"] = words.next().into();
+        entry["args"] = words
+            .map(Value::from)
+            .chain(items(&entry["args"]).iter().cloned())
+            .collect();
+    }
+    let carried = Vec::from_iter(carried.into_iter().flatten());
+    reading::server(name, &entry, &carried, |text| neutral(settings, text))
 }
 
 /// Returns the setting, outside the server's own entry, that has a rule on the server. The exact syntax of such rules
@@ -278,10 +298,11 @@ pub fn setting_with_a_rule(
     let named = settings.rules_at.iter().map(ToString::to_string);
     let mut pointers = named.chain(unnamed.map(|key| format!("/{key}")));
     pointers.find(|pointer| {
-        policy
-            .iter()
-            .flat_map(|data| values_at(data, pointer))
-            .any(has_a_rule)
+        // A list of the only tools that may run limits every server.
+        let limits_all =
+            |rules: &Value| pointer.ends_with("/enabled_tools") && !items(rules).is_empty();
+        let mut lists = policy.iter().flat_map(|data| values_at(data, pointer));
+        lists.any(|rules| has_a_rule(rules) || limits_all(rules))
     })
 }
 

@@ -1,9 +1,13 @@
-//! Reading and writing a subagent as Markdown with lists of tools in its front matter.
+//! Reading and writing a subagent as Markdown with lists of tools in its front matter, or as TOML with the same keys.
 
+use crate::document::json::members;
+use crate::document::toml;
 use crate::hosts::translation::{self, EDIT_OR_WRITE, TURN_LIMIT, list_field, tool_name};
 use crate::hosts::{EntryFolder, SubagentFormat, Translation, describe, reading, slug};
 use crate::model::{Ability, Definition, Problem, Subagent, Tool};
-use crate::text::front_matter::Page;
+use crate::text::front_matter::{Page, compose};
+use crate::text::{Text, trim_blank_lines};
+use serde_json::Value;
 
 fn spell(format: &SubagentFormat, tool: &Tool) -> Option<String> {
     match tool {
@@ -112,7 +116,46 @@ pub fn write(entries: &EntryFolder<SubagentFormat>, agent: &Subagent) -> Transla
         (Some(_), None) => translation.loosen(TURN_LIMIT),
         (None, _) => {}
     }
-    translation.with_page(&yaml, &agent.prompt)
+    let mut translation = translation.with_page(&yaml, &agent.prompt);
+    if let Some(key) = format.prompt {
+        translation.text = as_toml(format, key, &Page::parse(translation.text.as_bytes()));
+    }
+    translation
+}
+
+fn as_toml(format: &SubagentFormat, prompt_key: &str, page: &Page) -> String {
+    let marks = format
+        .marks
+        .iter()
+        .map(|(key, value)| ((*key).to_owned(), Value::from(*value)));
+    let fields = page
+        .fields
+        .clone()
+        .into_iter()
+        .filter(|(key, _)| key != "name");
+    let prompt = toml::spell(&trim_blank_lines(page.body()).into());
+    format!(
+        "{}{prompt_key} = {prompt}\n",
+        toml::pairs(&marks.chain(fields).collect())
+    )
+}
+
+/// Reads a TOML file as the page that has the same keys. It is `None` unless the file is a subagent with its own prompt.
+pub fn as_page(
+    format: &SubagentFormat,
+    prompt_key: &str,
+    bytes: &[u8],
+) -> Result<Option<Page>, Problem> {
+    let data = toml::parse(&Text::decode(bytes)?.lf)?;
+    let is_marked = format.marks.iter().all(|(key, value)| data[key] == *value);
+    let is_a_field =
+        |key: &str| key != prompt_key && format.marks.iter().all(|(mark, _)| *mark != key);
+    let fields = members(&data).filter(|(key, _)| is_a_field(key));
+    let yaml = Vec::from_iter(
+        fields.map(|(key, value)| format!("{}: {value}", Value::from(key.as_str()))),
+    );
+    let prompt = data[prompt_key].as_str().filter(|_| is_marked);
+    Ok(prompt.map(|prompt| Page::parse(compose(&yaml, prompt).as_bytes())))
 }
 
 fn mcp_tool(format: &SubagentFormat, name: &str) -> Option<Tool> {
@@ -143,7 +186,17 @@ fn tools_named(format: &SubagentFormat, name: &str) -> Vec<Tool> {
 }
 
 pub fn read(format: &SubagentFormat, name: &str, bytes: &[u8]) -> Result<Definition, Problem> {
-    let page = reading::page(Page::parse(bytes))?;
+    let page = match format.prompt {
+        Some(key) => as_page(format, key, bytes)?.ok_or_else(|| {
+            Problem::new(
+                1,
+                format!("it is no subagent with `{key}`"),
+                "restore the keys that it had",
+            )
+        })?,
+        None => Page::parse(bytes),
+    };
+    let page = reading::page(page)?;
     let carried = Vec::from_iter(
         [format.allowed, format.denied, format.turns]
             .into_iter()

@@ -118,6 +118,13 @@ pub struct SubagentFormat {
     pub every_server: Option<&'static str>,
     /// Whether a name may have only letters, digits and hyphens.
     pub hyphens_only: bool,
+    /// The key that holds the prompt, for a host whose subagents are TOML files named after them.
+    #[cfg_attr(test, schemars(skip))]
+    pub prompt: Option<&'static str>,
+    /// The keys and values that mark such a file as a subagent.
+    #[serde(deserialize_with = "stored::pairs")]
+    #[cfg_attr(test, schemars(skip))]
+    pub marks: &'static [(&'static str, &'static str)],
     /// The host's other keys that can restrict a subagent.
     #[serde(deserialize_with = "stored::list")]
     pub limits: Names,

@@ -76,6 +76,11 @@ pub struct Settings {
     pub rules_at: Names,
     /// Whether a local server must have `args`, even an empty list.
     pub needs_args: bool,
+    /// Whether the servers are a list of tables, each of which has a `name`.
+    #[cfg_attr(test, schemars(skip))]
+    pub is_a_list: bool,
+    /// Whether the host splits `command` into words, as a shell does.
+    pub splits_command: bool,
 }
 
 impl Default for Settings {
@@ -112,6 +117,8 @@ impl Default for Settings {
             type_key: "type",
             url_key: "url",
             needs_args: false,
+            is_a_list: false,
+            splits_command: false,
             rules_at: &[],
         }
     }

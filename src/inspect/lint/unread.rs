@@ -66,7 +66,7 @@ pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
     ));
     if let Some(entries) = facts.subagents.filter(|_| facts.code.is_none()) {
         let mut files = files_at(entries.folder);
-        files.retain(|file| matches!(file.extension(), Some("json" | "toml" | "yaml" | "yml")));
+        files.retain(|file| matches!(file.extension(), Some(own @ ("json" | "toml" | "yaml" | "yml")) if own != entries.extension));
         notes.extend(note(
             files,
             "subagent",

@@ -4,12 +4,14 @@
 use super::format;
 use crate::catalog::place_of;
 use crate::document::fields::Fields;
+use crate::guards::glob;
 use crate::hosts::adapt;
 use crate::model::Command;
-use crate::model::{Definition, RelPath, Subagent, Tool};
+use crate::model::{Definition, RelPath, Subagent, Tool, Trigger};
 use crate::project::Inputs;
 use crate::text::respell;
 use crate::text::trim_blank_lines;
+use std::collections::BTreeSet;
 
 fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
     if before != after {
@@ -21,6 +23,34 @@ fn take<T: PartialEq + Clone>(source: &mut T, before: &T, after: &T) {
 fn take_text(source: &mut String, before: &str, after: &str) {
     let [before, own, after] = [before, source, after].map(trim_blank_lines);
     *source = respell::or_as_edited(&before, &after, &own);
+}
+
+/// Applies the added and removed globs to the source. Its other globs stay as they are spelled, including those that the
+/// translation could not hold.
+fn take_globs(source: &mut Vec<String>, before: &[String], after: &[String]) {
+    let bare = |glob: &str| {
+        glob.trim_start_matches("**/")
+            .trim_start_matches(['.', '/'])
+            .to_owned()
+    };
+    let is_among =
+        |globs: &[String], glob: &str| globs.iter().any(|other| bare(other) == bare(glob));
+    let removed = Vec::from_iter(before.iter().filter(|glob| !after.contains(glob)).cloned());
+    let mut kept = Vec::new();
+    for own in source.drain(..) {
+        // One glob with braces may have become several, of which only some were removed.
+        let forms = glob::without_braces(&own);
+        match forms.iter().any(|form| is_among(&removed, form)) || is_among(&removed, &own) {
+            true => kept.extend(
+                forms
+                    .into_iter()
+                    .filter(|form| !is_among(&removed, form) && !is_among(&removed, &own)),
+            ),
+            false => kept.push(own),
+        }
+    }
+    kept.extend(after.iter().filter(|glob| !before.contains(glob)).cloned());
+    *source = kept;
 }
 
 fn has(agent: &Subagent, tool: &Tool) -> bool {
@@ -91,7 +121,12 @@ fn edited(source: &Definition, before: &Definition, after: &Definition) -> Optio
                 &before.description,
                 &after.description,
             );
-            take(&mut source.trigger, &before.trigger, &after.trigger);
+            match (&mut source.trigger, &before.trigger, &after.trigger) {
+                (Trigger::Paths(own), Trigger::Paths(before), Trigger::Paths(after)) => {
+                    take_globs(own, before, after)
+                }
+                (own, before, after) => take(own, before, after),
+            }
             take_text(&mut source.text, &before.text, &after.text);
             before.name == after.name
         }
@@ -117,7 +152,13 @@ fn has_arrived(before: &Definition, after: &Definition, result: &Definition) -> 
             after.description == result.description
         }
         (_, Definition::Rule(after), Definition::Rule(result)) => {
-            (&after.trigger, &after.description) == (&result.trigger, &result.description)
+            let has_the_same_scope = match (&after.trigger, &result.trigger) {
+                (Trigger::Paths(typed), Trigger::Paths(globs)) => {
+                    BTreeSet::from_iter(typed) == BTreeSet::from_iter(globs)
+                }
+                (typed, trigger) => typed == trigger,
+            };
+            has_the_same_scope && after.description == result.description
         }
         _ => false,
     }

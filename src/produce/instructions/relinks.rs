@@ -102,6 +102,7 @@ pub fn out_of_mirror<'a>(
     };
     let own: HashMap<String, String> = links::references(&document)
         .into_iter()
+        .chain(links::from_the_root(&document))
         .map(&mut spelling)
         .collect();
     let found = imports::find_in(text, Syntax::Prose).into_iter();
