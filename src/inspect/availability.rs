@@ -366,9 +366,9 @@ impl<'a> Reader<'a> {
                 because(
                     Reason::KindUnsupported,
                     format!(
-                        "{} does not support a project-level {}",
-                        facts.name,
-                        kind.name()
+                        "agentlay has no place for a project's {} entries in {}",
+                        kind.name(),
+                        facts.name
                     ),
                 )
             }

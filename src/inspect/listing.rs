@@ -263,7 +263,11 @@ pub fn list(project: &Project) -> Vec<Listed> {
     listed.sort_by(|a, b| (a.kind, &a.name, a.origin).cmp(&(b.kind, &b.name, b.origin)));
     for namesakes in listed.chunk_by_mut(|a, b| (a.kind, &a.name) == (b.kind, &b.name)) {
         if let [winner, others @ ..] = namesakes {
-            for other in others {
+            // A rule that always applies reaches every host, whatever its name.
+            let is_loaded = |other: &Listed| {
+                other.kind == Kind::Rule && other.hosts.iter().all(|host| host.available)
+            };
+            for other in others.iter_mut().filter(|other| !is_loaded(other)) {
                 other.shadowed_by.get_or_insert_with(|| winner.path.clone());
             }
         }

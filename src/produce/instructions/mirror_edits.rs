@@ -165,13 +165,16 @@ impl Site<'_> {
                 block.label.whole
             }),
             named: false,
-            shown: self
-                .inputs
-                .project
-                .tree
-                .home
-                .as_ref()
-                .map(|home| home.show(&origin)),
+            shown: match &self.inputs.project.tree.home {
+                Some(home) => Some(home.show(&origin)),
+                None if target.parts.text => None,
+                // The marker names one folder, and the notice names all in which the reader may have to edit.
+                None => {
+                    let folders = super::target::folders_with_rules(self.inputs, self.layout);
+                    (folders.len() > 1)
+                        .then(|| words::list(folders.iter().map(|folder| folder.as_str())))
+                }
+            },
         };
         let text = match old {
             Some(block) if body.is_empty() => document.without(block),

@@ -25,6 +25,22 @@ pub struct MirrorTarget<'a> {
     pub syntaxes: Vec<Syntax>,
 }
 
+/// Returns the folders of rules that hold a shared source.
+pub fn folders_with_rules<'l>(inputs: &Inputs, layout: &'l Layout) -> Vec<&'l RelPath> {
+    let has_a_source = |rules: &&RelPath| {
+        let files = inputs.files().files_below(rules).unwrap_or_default();
+        files
+            .iter()
+            .any(|path| !inputs.is_derived(path) && !inputs.is_private(path))
+    };
+    layout
+        .rules
+        .iter()
+        .map(|(rules, _)| rules)
+        .filter(has_a_source)
+        .collect()
+}
+
 impl<'a> MirrorTarget<'a> {
     pub fn new(
         inputs: &Inputs,
@@ -96,19 +112,9 @@ impl<'a> MirrorTarget<'a> {
         if self.parts.text {
             return format!("{start}{}", source.path.seen_from(&folder.path));
         }
-        let has_a_source = |(rules, _): &&(RelPath, _)| {
-            let files = inputs.files().files_below(rules).unwrap_or_default();
-            files
-                .iter()
-                .any(|path| !inputs.is_derived(path) && !inputs.is_private(path))
-        };
-        match layout
-            .rules
-            .iter()
-            .rfind(has_a_source)
-            .or(layout.rules.first())
-        {
-            Some((rules, _)) => format!("{start}{rules}"),
+        let first = layout.rules.first().map(|(rules, _)| rules);
+        match folders_with_rules(inputs, layout).pop().or(first) {
+            Some(rules) => format!("{start}{rules}"),
             None => start.to_owned(),
         }
     }
