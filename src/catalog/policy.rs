@@ -179,6 +179,12 @@ impl<'a> Policy<'a> {
                 policy.unknown.get_or_insert(unknown);
             }
         }
+        if let (None, Some(dialect)) = (ledger, host.dialect()) {
+            policy
+                .files
+                .iter_mut()
+                .for_each(|(_, data)| dialect.drop_skipped_rules(data));
+        }
         let main_agent = policy.main_agent_file();
         policy.files.extend(main_agent);
         policy

@@ -11,9 +11,28 @@ pub mod subagents;
 pub use guards::GuardFiles;
 
 use super::hooks::vetting;
-use super::{Dialect, Facts, Host};
-use crate::model::{Definition, Kind, Problem, Server, ToolRules};
+use super::{Dialect, Facts, Host, NameLists};
+use crate::document::json::{items, strings_in};
+use crate::guards::glob;
+use crate::model::{Callers, Definition, Kind, Problem, Server, Subagent, ToolRules};
+use regex_lite::Regex;
 use serde_json::Value;
+
+/// Whether the lists in a host's settings switch the entry of this name off. A pattern that does not parse grants nothing.
+fn is_listed_out(lists: NameLists, name: &str, policy: &[&Value]) -> bool {
+    let name = name.to_lowercase();
+    let names_it = |pattern: &str| match pattern.to_lowercase().strip_prefix("re:") {
+        Some(_) => Regex::new(&format!("(?i)^(?:{})$", &pattern[3..]))
+            .ok()
+            .map(|pattern| pattern.is_match(&name)),
+        None => Some(glob::matches(&pattern.to_lowercase(), &name)),
+    };
+    let leaves_it_out = |settings: &&Value| match items(&settings[lists.only]) {
+        [] => strings_in(&settings[lists.off]).any(|pattern| names_it(pattern) != Some(false)),
+        _ => !strings_in(&settings[lists.only]).any(|pattern| names_it(pattern) == Some(true)),
+    };
+    !lists.off.is_empty() && policy.iter().any(leaves_it_out)
+}
 
 impl Host for Facts {
     fn facts(&self) -> &Facts {
@@ -42,6 +61,17 @@ impl Dialect for Facts {
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
         servers::read(&self.whole().settings.unwrap_or_default(), name, entry)
+    }
+
+    fn confine(&self, agent: &mut Subagent, policy: &[&Value]) {
+        agent.is_switched_off |= is_listed_out(self.subagent_lists, &agent.name, policy);
+    }
+
+    fn skill_callers(&self, name: &str, policy: &[&Value]) -> Callers {
+        match is_listed_out(self.skill_lists, name, policy) {
+            true => Callers::Nobody,
+            false => Callers::Anyone,
+        }
     }
 
     fn tool_rules(&self, name: &str, _entry: &Value, policy: &[&Value]) -> ToolRules {

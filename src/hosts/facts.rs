@@ -124,6 +124,12 @@ pub struct Facts {
     /// Whether the host comes from a team's or a user's host file, rather than being built in.
     #[serde(skip)]
     pub is_custom: bool,
+    /// The lists in the host's settings that switch subagents off.
+    #[cfg_attr(test, schemars(skip))]
+    pub subagent_lists: NameLists,
+    /// The lists in the host's settings that switch skills off.
+    #[cfg_attr(test, schemars(skip))]
+    pub skill_lists: NameLists,
     /// Whether the host's file has been deleted. Such a host is kept only so that its outputs can be removed.
     #[serde(skip)]
     pub is_former: bool,

@@ -310,6 +310,9 @@ pub trait Dialect {
     fn skill_callers(&self, _name: &str, _policy: &[&Value]) -> Callers {
         Callers::Anyone
     }
+
+    /// Removes the rules that the host skips. agentlay still keeps to what such a rule means in a source.
+    fn drop_skipped_rules(&self, _settings: &mut Value) {}
 }
 
 pub const MAIN_AGENT_KEY: &str = "main agent";

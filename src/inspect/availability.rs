@@ -356,7 +356,14 @@ impl<'a> Reader<'a> {
                 Reason::NotTranslatable,
                 "git ignores its file, so it is not shared",
             ),
-            (Body::Defined(Definition::Rule(rule)), _) => self.lacks_rule(entry, rule),
+            (Body::Defined(definition @ Definition::Rule(rule)), _) => {
+                match translate(self.host, definition) {
+                    Some((path, _)) if inputs.draft.is_file(&path) => {
+                        because(Reason::Shadowed, format!("by {path}"))
+                    }
+                    _ => self.lacks_rule(entry, rule),
+                }
+            }
             _ if !facts.takes(kind)
                 && !facts
                     .also_reads

@@ -129,6 +129,13 @@ impl<'a> Inputs<'a> {
             .is_some_and(|account| account.has_siblings)
     }
 
+    /// Like `is_derived`, and for an earlier revision also counts the outputs that this run has removed.
+    pub fn is_derived_in(&self, files: Files, path: &RelPath) -> bool {
+        let before = || self.project.ledger().of_file(path);
+        self.is_derived(path)
+            || files.revision != Revision::Draft && before().is_some_and(Provenance::is_derived)
+    }
+
     /// Whether a whole file is an output, and therefore no source.
     pub fn is_derived(&self, path: &RelPath) -> bool {
         self.ledger

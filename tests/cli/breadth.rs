@@ -641,3 +641,43 @@ fn vibes_list_of_servers_and_its_subagents_work_both_ways() {
     sandbox.run("uninstall --yes").exits(0);
     assert_eq!(sandbox.read(CONFIG), own);
 }
+
+#[test]
+fn what_vibes_settings_switch_off_or_limit_reaches_no_other_host() {
+    let server = "[[mcp_servers]]\nname = 'db'\ntransport = 'stdio'\ncommand = 'db'\n";
+    let hook = "[[hooks]]\ntype = 'pre_tool'\nmatch = 'mcp_db.drop'\ncommand = 'vet'\n";
+    for (settings, hooks, shared) in [
+        ("", "", [true; 3]),
+        (
+            "disabled_agents = ['dep*']\ndisabled_skills = ['re:r.l']\ndisabled_tools = ['*_delete*']\n",
+            "",
+            [false; 3],
+        ),
+        (
+            "enabled_agents = ['ask']\nenabled_skills = ['rel']\n",
+            hook,
+            [false, true, false],
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[
+            ("CLAUDE.md", "Use tabs.\n"),
+            (".vibe/config.toml", &format!("{settings}{server}")),
+            (".vibe/hooks.toml", hooks),
+            (
+                ".vibe/agents/deployer.toml",
+                "agent_type = 'subagent'\ndescription = 'Deploys.'\ninstructions = 'Deploy.'\n",
+            ),
+            (
+                ".vibe/skills/rel/SKILL.md",
+                "---\nname: rel\ndescription: Releases.\n---\n\nRelease.\n",
+            ),
+        ]);
+        sandbox.settle("init --tools claude,vibe");
+        let copies = [
+            ".claude/agents/deployer.md",
+            ".claude/skills/rel",
+            ".mcp.json",
+        ];
+        assert_eq!(copies.map(|path| sandbox.has(path)), shared, "{settings}");
+    }
+}

@@ -308,8 +308,8 @@ fn list_gives_typed_reasons() {
 fn hosts_from_docs_get_only_what_they_lack() {
     let sandbox = Sandbox::new(&[]);
     sandbox
-        .settle("init --tools vibe,kiro,aider")
-        .says("Mistral Vibe needs no files of its own");
+        .settle("init --tools copilot,kiro,aider")
+        .says("Copilot CLI needs no files of its own");
     assert!(sandbox.has(".kiro/skills/work/SKILL.md") && sandbox.has(".aider.conf.yml"));
     sandbox.run("uninstall").exits(0);
     assert!(sandbox.snapshot().is_empty());

@@ -667,3 +667,72 @@ fn a_limited_server_reaches_a_clone_with_its_ban_although_git_ignored_both() {
     assert_eq!(clone.count(".claude/settings.json", "mcp__db__drop"), 1);
     assert!(!sandbox.has(".claude/agents/off.md") && !sandbox.has(".opencode/agents/off.md"));
 }
+
+#[test]
+fn entries_that_the_tool_switched_off_are_not_moved_in() {
+    let page = |keys| format!("---\nname: ship\ndescription: Ships.\n{keys}---\nShip.\n");
+    for (tool, config, text, keys, agents) in [
+        (
+            "ruler",
+            ".ruler/ruler.toml",
+            "[skills]\nenabled = false\n[agents]\nenabled = false\n",
+            "",
+            "agents",
+        ),
+        (
+            "rulesync",
+            "rulesync.jsonc",
+            r#"{"features": ["rules"]}"#,
+            "",
+            "subagents",
+        ),
+        (
+            "rulesync",
+            "rulesync.jsonc",
+            "{}",
+            "targets: []\n",
+            "subagents",
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[
+            RULESYNC_ROOT,
+            (".ruler/AGENTS.md", "Use tabs.\n"),
+            (config, text),
+            (&format!(".{tool}/skills/ship/SKILL.md"), &page(keys)),
+            (&format!(".{tool}/{agents}/ship.md"), &page(keys)),
+        ]);
+        sandbox
+            .settle(&format!("init --from {tool}"))
+            .says("switched off");
+        assert!(
+            !sandbox.has(".agents/skills/ship") && !sandbox.has(".claude/agents/ship.md"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_stranger_beside_the_shared_servers_is_a_question() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".gitignore",
+            "# START Ruler Generated Files\n/.mcp.json\n# END Ruler Generated Files\n",
+        ),
+        (".ruler/AGENTS.md", "Use tabs.\n"),
+        (".ruler/ruler.toml", "[mcp_servers.db]\ncommand = 'db'\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers":{"db":{"command":"db"},"old":{"command":"old"}}}"#,
+        ),
+    ]);
+    sandbox.untouched(|| {
+        sandbox
+            .run("init --yes --from ruler")
+            .exits(1)
+            .says("\"old\"")
+    });
+    sandbox.settle("init --from ruler --prefer copy");
+    sandbox.commit();
+    assert!(sandbox.cloned("").has(".mcp.json"));
+    assert_eq!(sandbox.count(".codex/config.toml", "[mcp_servers."), 1);
+}

@@ -461,3 +461,40 @@ fn list_advises_no_sync_where_that_cannot_help() {
     let listed = sandbox.run("list").says("does not load that text").stdout;
     assert!(!listed.contains("not-synced"), "{listed}");
 }
+
+#[test]
+fn a_rule_that_claude_code_skips_switches_no_server_off_there() {
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".mcp.json", r#"{"mcpServers":{"db":{"command":"sh"}}}"#),
+        (
+            ".claude/settings.json",
+            r#"{"permissions":{"deny":["mcp__db(*)"]}}"#,
+        ),
+    ]);
+    assert_eq!(
+        sandbox.json("list db")["entries"][0]["hosts"][0]["available"],
+        true
+    );
+    assert!(!sandbox.has(".codex/config.toml"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_links_of_a_linked_rule_count_from_where_it_is() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        ("docs/ai/guide.md", "Guide.\n"),
+        (
+            "docs/ai/rules/ts.md",
+            "---\npaths: [\"*.ts\"]\n---\n\nSee [it](../guide.md).\n",
+        ),
+    ]);
+    sandbox.sh("mkdir .claude && ln -s ../docs/ai/rules .claude/rules");
+    sandbox.settle("init --tools claude,cursor");
+    sandbox.run("check --deny-warnings").exits(0);
+    assert_eq!(
+        sandbox.count(".cursor/rules/ts.mdc", "(../../docs/ai/guide.md)"),
+        1
+    );
+}

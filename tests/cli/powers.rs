@@ -620,8 +620,11 @@ fn rulesyncs_limits_for_one_host_are_kept() {
     );
     assert!(sandbox.has(".agents/skills/ship/agents/openai.yaml"));
     assert_eq!(
-        data(&sandbox, SETTINGS)["skillOverrides"]["ship"],
-        "user-invocable-only"
+        sandbox.count(
+            ".claude/skills/ship/SKILL.md",
+            "disable-model-invocation: true"
+        ),
+        1
     );
 }
 

@@ -769,7 +769,7 @@ fn a_clone_takes_encrypted_text_out_of_a_committed_mirror_without_showing_it() {
     ]);
     let filter = "git config --global filter.crypt.clean 'tr A-Z N-ZA-M' && git config --global filter.crypt.smudge 'tr A-Z N-ZA-M'";
     sandbox.sh(&format!(
-        "{filter} && echo 'docs/sec.md filter=crypt' > .gitattributes"
+        "{filter} && echo 'docs/sec.md filter=crypt' > .gitattributes && git add --renormalize ."
     ));
     sandbox.commit();
     let clone = sandbox.cloned("");

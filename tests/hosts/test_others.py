@@ -193,7 +193,7 @@ def test_vibe_starts_the_projects_servers_and_confines_a_subagent(box):
     SEEN.clear()
     with serve_http() as url:
         local = {"command": sys.executable, "args": ["server.py", "started"], "env": {"DEPOT_REGION": "north"}}
-        servers = {"depot": local, "open": {"type": "http", "url": url, "headers": {"X-Team": "smiths"}}}
+        servers = {"depot": local, "open": {"type": "http", "url": url}}
         program = Path(__file__).with_name("mcp_server.py").read_text()
         box.write({**ENTRIES, "server.py": program, ".mcp.json": json.dumps({"mcpServers": servers})})
         box.write({"ledger.txt": "OPEN-1\n"})
@@ -202,6 +202,6 @@ def test_vibe_starts_the_projects_servers_and_confines_a_subagent(box):
             box, "vibe", message="hello there", script=lambda p: (of_child if AGENT_PROMPT in p.text else of_parent)(p)
         )
     assert box.path("started").read_text() == "north"
-    assert set(SEEN) == {"None, None, smiths"}
+    assert set(SEEN) == {"None, None, None"}
     assert any(AGENT_PROMPT in prompt.text and "OPEN-1" in prompt.text for prompt in run.prompts)
     assert not box.path("escaped").exists()

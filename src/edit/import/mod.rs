@@ -101,6 +101,8 @@ struct Import<'e, 'a> {
     left: Vec<String>,
     /// The files that hold the imported sources, whether or not they had to be written.
     homes: Vec<RelPath>,
+    /// Whether the user agreed to commit what only an ignored file holds.
+    shares_doubtful_text: bool,
 }
 
 pub fn run(engine: &mut Engine, tool: Tool, answer: Option<Side>) -> Result<(), Finding> {
@@ -141,8 +143,9 @@ pub fn run(engine: &mut Engine, tool: Tool, answer: Option<Side>) -> Result<(), 
         known,
         left: [sources.left.clone(), hidden].concat(),
         homes: Vec::new(),
+        shares_doubtful_text: answer.is_some_and(|side| side != Side::Source),
     };
-    if answer.is_none_or(|side| side == Side::Source) {
+    if !import.shares_doubtful_text {
         import.refuse_private_instructions()?;
     }
     import.instructions()?;
@@ -211,7 +214,7 @@ impl Import<'_, '_> {
 
     /// Makes sure that git shows the new sources. An ignored source would be lost once the tool's folder is deleted.
     fn reveal(&mut self, was_private: &[RelPath]) -> Result<(), Finding> {
-        let personal = self.personal_among(was_private);
+        let personal = self.personal_among(was_private)?;
         self.homes
             .extend([CONFIG_PATH, LOCK_PATH].map(RelPath::from_trusted));
         self.homes.retain(|home| !personal.contains(home));
@@ -297,7 +300,8 @@ impl Import<'_, '_> {
                 .filter(|_| home.is_some_and(|home| home.facts().id == sources::DIALECT));
             if page.is_none() {
                 let lost = written.lost.iter().chain(&written.loosened);
-                self.left.extend(lost.map(|key| format!("{key} of {path}")));
+                self.left
+                    .extend(lost.map(|key| format!("in {path}, {key}")));
             }
             if self.inputs().draft.node(&path).is_none()
                 || self.is_generated(&path) && !self.inputs().project.exists

@@ -83,7 +83,10 @@ impl Import<'_, '_> {
 
     /// Returns the files and the skills' folders that must stay hidden from git, because they hold what no
     /// shared source has. `was_private` is the result of `files` before the import.
-    pub(super) fn personal_among(&mut self, was_private: &[RelPath]) -> Vec<RelPath> {
+    pub(super) fn personal_among(
+        &mut self,
+        was_private: &[RelPath],
+    ) -> Result<Vec<RelPath>, Finding> {
         let skills = self.sources.skill_files.iter();
         let shared = BTreeSet::from_iter(skills.filter_map(|file| file.name.split('/').next()));
         let rewritten = BTreeSet::from_iter(self.inputs().draft.planned().cloned());
@@ -101,8 +104,16 @@ impl Import<'_, '_> {
                     personal.push(folder);
                 }
             } else if let Some(names) = self.strangers_in(path) {
-                if !names.is_empty() {
+                let is_a_home = self.homes.contains(path);
+                if !(names.is_empty() || is_a_home && self.shares_doubtful_text) {
                     let names = words::list(names.iter().map(|name| format!("\"{name}\"")));
+                    if is_a_home {
+                        let message = format!(
+                            "{path} must be committed to share the servers, but git ignored it, and no shared source has its server {names}"
+                        );
+                        let fix = "if everyone may read that server, run this again with `--prefer copy`; otherwise delete it there, or move it to your personal settings";
+                        return Err(Finding::new(Code::FileRefused, path, message, fix));
+                    }
                     self.left.push(format!("{path}, which git still ignores because no shared source has its server {names}"));
                     personal.push(path.clone());
                 }
@@ -113,6 +124,6 @@ impl Import<'_, '_> {
                 personal.push(path.clone());
             }
         }
-        personal
+        Ok(personal)
     }
 }

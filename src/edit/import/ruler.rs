@@ -75,7 +75,8 @@ fn add_config(
 
 pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
     let (mut sources, own) = (Sources::default(), Tool::Ruler.folder());
-    let is_nested = config(inputs, &RelPath::ROOT)?["nested"] == true;
+    let root_config = config(inputs, &RelPath::ROOT)?;
+    let is_nested = root_config["nested"] == true;
     let judge = |_: &RelPath, names: &[(&str, _)]| {
         let has_own = names.iter().any(|(name, _)| *name == own.as_str());
         if has_own {
@@ -111,6 +112,11 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                     &path,
                     config(inputs, &folder)?["mcp"]["enabled"] != false,
                 )?,
+                (Some((kind @ ("skills" | "agents"), _)), _)
+                    if root_config[kind]["enabled"] == false =>
+                {
+                    sources.left.push(format!("{path}, which is switched off"))
+                }
                 (Some(("skills", file)), _) => sources.skill_files.push(SkillFile {
                     name: file.to_owned(),
                     path,

@@ -40,36 +40,45 @@ pub fn targets(inputs: &Inputs) -> Vec<String> {
     }
 }
 
-/// Whether a list or a table of features turns on the MCP servers.
-fn has_servers(features: &Value) -> bool {
+/// Whether a list or a table of features turns this one on.
+fn has_feature(features: &Value, feature: &str) -> bool {
     let is_on = |name: &str| {
         strings(features).iter().any(|listed| listed == name)
             || features.get(name).is_some_and(|own| own != false)
     };
-    is_on("mcp") || is_on("*")
+    is_on(feature) || is_on("*")
+}
+
+/// Returns the table that gives each host its own features, if the config has one.
+fn features_by_host<'c>(config: &'c Value, feature: &str) -> Option<&'c Value> {
+    let is_by_host = |table: &&Value| {
+        table.is_object()
+            && !has_feature(table, feature)
+            && members(table).all(|(_, own)| !own.is_boolean())
+    };
+    [&config["targets"], &config["features"]]
+        .into_iter()
+        .find(is_by_host)
+}
+
+/// Whether any host gets this feature, such as `skills`.
+fn is_on(config: &Value, feature: &str) -> bool {
+    match features_by_host(config, feature) {
+        Some(by_host) => members(by_host).any(|(_, features)| has_feature(features, feature)),
+        None => config["features"].is_null() || has_feature(&config["features"], feature),
+    }
 }
 
 fn add_servers(sources: &mut Sources, inputs: &Inputs, path: &RelPath) -> Result<(), Finding> {
     let config = config(inputs)?;
-    let is_by_host = |table: &&Value| {
-        table.is_object() && !has_servers(table) && members(table).all(|(_, own)| !own.is_boolean())
-    };
-    let Some(by_host) = [&config["targets"], &config["features"]]
+    let by_host = features_by_host(&config, "mcp")
         .into_iter()
-        .find(is_by_host)
-    else {
-        let are_on = config["features"].is_null() || has_servers(&config["features"]);
-        return sources.add_servers_in_json(inputs, path, are_on);
-    };
-    let without = members(by_host).filter(|(_, features)| !has_servers(features));
+        .flat_map(members);
+    let without = by_host.filter(|(_, features)| !has_feature(features, "mcp"));
     sources
         .hosts_without_servers
         .extend(without.map(|(name, _)| name.clone()));
-    sources.add_servers_in_json(
-        inputs,
-        path,
-        members(by_host).any(|(_, features)| has_servers(features)),
-    )
+    sources.add_servers_in_json(inputs, path, is_on(&config, "mcp"))
 }
 
 /// Returns a generated root file without the list of further rules that it may start with.
@@ -208,6 +217,15 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
         sources.left.push(".rulesyncignore".to_owned());
     }
     let names = inputs.draft.files_below(&home)?;
+    let config = config(inputs)?;
+    // The other files of a skill follow its page.
+    let is_for_no_host = |file: &str| {
+        let skill = file.split('/').next().unwrap_or(file);
+        let page = inputs
+            .draft
+            .page(&home.child(&format!("skills/{skill}/{SKILL_FILE}")));
+        page.is_some_and(|page| page.list("targets") == Some(Vec::new()))
+    };
     for name in &names {
         let path = home.child(name);
         let page = || {
@@ -228,6 +246,11 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                 if page()?.list("targets") == Some(Vec::new()) =>
             {
                 sources.left.push(format!("{path}, which is for no host"))
+            }
+            Some((kind @ ("skills" | "subagents" | "commands"), file, _))
+                if !is_on(&config, kind) || kind == "skills" && is_for_no_host(file) =>
+            {
+                sources.left.push(format!("{path}, which is switched off"))
             }
             Some(("subagents", _, Some(_))) if is_switched_off(&page()?) => sources
                 .left

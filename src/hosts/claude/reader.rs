@@ -144,6 +144,21 @@ impl Dialect for Claude {
         agent.is_switched_off |= bans::lists(policy, "deny", &["Agent", "Task"], &agent.name);
     }
 
+    fn drop_skipped_rules(&self, settings: &mut Value) {
+        let has_a_pattern = |rule: &Value| {
+            rule.as_str().is_some_and(|rule| {
+                rule.starts_with("mcp__")
+                    && super::permissions::why_idle(rule, true).is_some()
+                    && rule.contains('(')
+            })
+        };
+        for list in ["/permissions/deny", "/permissions/ask"] {
+            if let Some(Value::Array(rules)) = settings.pointer_mut(list) {
+                rules.retain(|rule| !has_a_pattern(rule));
+            }
+        }
+    }
+
     fn skill_callers(&self, name: &str, policy: &[&Value]) -> Callers {
         let is_set_to = |word: &str| {
             policy

@@ -1,6 +1,6 @@
 //! Reading and writing a server as a map with `command`, `args` and `env`, or with a URL and `headers`.
 
-use crate::document::json::{items, members};
+use crate::document::json::{items, members, strings_in};
 use crate::guards::glob;
 use crate::guards::shell::{self, Simple};
 use crate::hosts::Facts;
@@ -133,6 +133,13 @@ pub fn write(settings: &Settings, server: &Server) -> Result<(Value, Vec<String>
     let Some((_, kind)) = settings.transports.iter().find(|(known, _)| *known == kind) else {
         return Err(format!("it is not known to take {name} servers"));
     };
+    if settings.takes_no_headers
+        && matches!(&server.transport, Transport::Http { headers, .. } if !headers.is_empty())
+    {
+        return Err(
+            "it refuses headers beside its own `auth` settings, so agentlay writes none".into(),
+        );
+    }
     let mut lost = Vec::new();
     let server = with_its_variables(settings, server, &mut lost)?;
     let mut entry = Map::new();
@@ -298,9 +305,23 @@ pub fn setting_with_a_rule(
     let named = settings.rules_at.iter().map(ToString::to_string);
     let mut pointers = named.chain(unnamed.map(|key| format!("/{key}")));
     pointers.find(|pointer| {
-        // A list of the only tools that may run limits every server.
-        let limits_all =
-            |rules: &Value| pointer.ends_with("/enabled_tools") && !items(rules).is_empty();
+        // A switch, a list of the only tools that may run, and a pattern in a list of tools may each limit any server.
+        let is_a_pattern = |name: &str| {
+            name.starts_with("re:")
+                || name.starts_with(['*', '?', '['])
+                || name.starts_with("mcp") && name.contains('*')
+        };
+        let limits_all = |rules: &Value| {
+            *rules == false
+                || pointer.ends_with("/enabled_tools") && !items(rules).is_empty()
+                || pointer.ends_with("/disabled_tools")
+                    && strings_in(rules).any(|tool| {
+                        is_a_pattern(tool)
+                            || tool
+                                .split_once('*')
+                                .is_some_and(|(start, _)| name.starts_with(start))
+                    })
+        };
         let mut lists = policy.iter().flat_map(|data| values_at(data, pointer));
         lists.any(|rules| has_a_rule(rules) || limits_all(rules))
     })

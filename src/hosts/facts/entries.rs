@@ -198,3 +198,12 @@ impl Default for RuleFormat {
         }
     }
 }
+
+/// The keys of two top-level lists in a host's settings. Each item is a glob, or `re:` and a regular expression.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NameLists {
+    /// If this list is not empty, only the entries that it names are on.
+    pub only: &'static str,
+    pub off: &'static str,
+}

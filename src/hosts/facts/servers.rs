@@ -81,6 +81,9 @@ pub struct Settings {
     pub is_a_list: bool,
     /// Whether the host splits `command` into words, as a shell does.
     pub splits_command: bool,
+    /// Whether a remote server with headers is skipped, since the host keeps them among its settings for logging in.
+    #[cfg_attr(test, schemars(skip))]
+    pub takes_no_headers: bool,
 }
 
 impl Default for Settings {
@@ -119,6 +122,7 @@ impl Default for Settings {
             needs_args: false,
             is_a_list: false,
             splits_command: false,
+            takes_no_headers: false,
             rules_at: &[],
         }
     }

@@ -102,6 +102,15 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> V
         folder,
         scope,
     };
+    // The links in a linked file may count from where it really is.
+    let behind_a_link = Judge {
+        folder: draft
+            .resolve(path)
+            .map_or(judge.folder.clone(), |real| real.parent()),
+        scope: judge.scope.clone(),
+        draft,
+    };
+    let is_dead = |target| judge.is_dead_link(target) && behind_a_link.is_dead_link(target);
     let samples = leaked_samples(text, &outline.fences);
     let is_own = |at: usize| {
         let block = document.block_at(at);
@@ -111,7 +120,7 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> V
     };
     let mut stale: Vec<(usize, Code, String)> = Vec::new();
     for (at, target) in &outline.links {
-        if is_own(*at) && judge.is_dead_link(target) && !is_among_examples(text, *at) {
+        if is_own(*at) && is_dead(target) && !is_among_examples(text, *at) {
             let problem = format!("the link to {target} leads nowhere");
             stale.push((*at, Code::LinkStale, problem));
         }

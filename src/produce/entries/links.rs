@@ -26,6 +26,11 @@ pub fn moved<'t>(
     {
         return text.into();
     }
+    // The paths in a linked file count from where it really is, as they do for a mirror.
+    let source = &inputs
+        .draft
+        .resolve(source)
+        .unwrap_or_else(|_| source.clone());
     let folder = target.parent();
     let mut edits = relinks::into_mirror(
         inputs,

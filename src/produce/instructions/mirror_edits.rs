@@ -171,8 +171,9 @@ impl Site<'_> {
                 // The marker names one folder, and the notice names all in which the reader may have to edit.
                 None => {
                     let folders = super::target::folders_with_rules(self.inputs, self.layout);
-                    (folders.len() > 1)
-                        .then(|| words::list(folders.iter().map(|folder| folder.as_str())))
+                    (folders.len() > 1).then(|| {
+                        Vec::from_iter(folders.iter().map(|folder| folder.as_str())).join(", ")
+                    })
                 }
             },
         };

@@ -10,8 +10,8 @@ use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::Audience;
-use crate::model::{Code, Definition, Finding, Kind, Provenance, RelPath, Trigger, words};
-use crate::project::{Files, Inputs, Revision};
+use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger, words};
+use crate::project::{Files, Inputs};
 use crate::text::imports::{Import, Syntax};
 use crate::text::markdown::Shape;
 use crate::text::merge::GrowingTally;
@@ -375,18 +375,8 @@ impl Renderer<'_> {
             .first()
             .and_then(|_| self.inputs.as_chosen_in(self.files));
         let chosen = then.as_ref().unwrap_or(self.inputs);
-        // An earlier revision still has the translations that this run has removed.
-        let was_derived = |path: &RelPath| {
-            !matches!(self.files.revision, Revision::Draft)
-                && self
-                    .inputs
-                    .project
-                    .ledger()
-                    .of_file(path)
-                    .is_some_and(Provenance::is_derived)
-        };
         paths.retain(|path| {
-            !self.inputs.is_derived(path) && !was_derived(path) && !chosen.is_excluded(path)
+            !self.inputs.is_derived_in(self.files, path) && !chosen.is_excluded(path)
         });
         for path in paths {
             let Some((host, _, name)) = place_of(&self.inputs.project.world.hosts, &path) else {
