@@ -51,21 +51,15 @@ pub enum Body {
         server: Server,
         /// Another file that limits the server, if there is one.
         limited_in: Option<RelPath>,
-        /// A limit that applies in the server's own host but not in its copies. It does not change any output.
-        caveat: Option<Caveat>,
+        /// Whether a personal settings file limits the server. Copies ignore that, or each clone would generate
+        /// different files.
+        has_a_personal_ban: bool,
     },
     /// A server or subagent that the project defines but has disabled.
     SwitchedOff,
     Broken(Problem),
     /// A folder of entries that cannot be listed, or servers whose bans cannot be read.
     Unreadable(Finding),
-}
-
-pub enum Caveat {
-    /// A personal settings file limits the server. Copies ignore that, or each clone would generate different files.
-    PersonalBan,
-    /// Only some subagents of the server's own host may call it.
-    ForSomeAgents,
 }
 
 impl Entry {

@@ -1,6 +1,5 @@
 //! The MCP servers that a host's settings file defines.
 
-use super::Caveat;
 use super::confinement::Policies;
 use super::policy::{Policy, Unknown, is_off, without_our_rules};
 use super::{Body, Entry, EntrySearch};
@@ -165,14 +164,13 @@ impl ServerReader<'_> {
                 return Body::File;
             };
             let mut limits = policy.server_limits(name, value);
-            let mut caveat = None;
             if is_off(&limits) && policy.reopens(name) {
-                (limits, caveat) = (limits::of_entry(value), Some(Caveat::ForSomeAgents));
-            } else if lost_server_limit(&limits, &personal.server_limits(name, value), false)
-                .is_some()
-            {
-                caveat = Some(Caveat::PersonalBan);
+                limits = limits::of_entry(value);
+                limits.unportable =
+                    Some("the rule that only some of its agents may call it".into());
             }
+            let has_a_personal_ban =
+                lost_server_limit(&limits, &personal.server_limits(name, value), false).is_some();
             match dialect.read_server(name, value) {
                 // A `launch` call here is a leftover output. As a source, it would only start itself.
                 Ok(server)
@@ -185,7 +183,7 @@ impl ServerReader<'_> {
                 Ok(server) => Body::Server {
                     server: Server { limits, ..server },
                     limited_in: policy.file_limiting(name, value),
-                    caveat,
+                    has_a_personal_ban,
                 },
                 // The entry may be valid in its own host: it is a WebSocket server, or the host is described only by a
                 // host file and agentlay does not know what it rejects.

@@ -75,6 +75,12 @@ impl Dialect for Facts {
     }
 
     fn tool_rules(&self, name: &str, _entry: &Value, policy: &[&Value]) -> ToolRules {
-        vetting::rules_in_any_spelling(policy, name)
+        let mut rules = vetting::rules_in_any_spelling(policy, name);
+        rules.extend(
+            self.settings
+                .iter()
+                .flat_map(|settings| servers::rules_on_bare_names(settings, policy)),
+        );
+        rules
     }
 }

@@ -357,6 +357,15 @@ pub fn input_variable(server: &str, id: &str) -> String {
     }
 }
 
+/// Returns the first variable in a text that has the syntax of Cursor and VS Code.
+pub fn editor_variable_in(text: &str) -> Option<&str> {
+    let start = ["${env:", "${input:"]
+        .iter()
+        .find_map(|opener| text.find(opener))?;
+    let rest = &text[start..];
+    Some(&rest[..=rest.find('}')?]).filter(|variable| !variable.contains(":-"))
+}
+
 /// Converts the variables of Cursor and VS Code. `${input:ID}` becomes an environment variable that the user must set.
 pub fn editor_variables(server: &str, text: &str) -> Result<String, String> {
     let mut unknown = None;

@@ -49,6 +49,14 @@ fn remarks(host: &dyn Host, json: &Json) -> Vec<Remark> {
                     "deny the other tools in that host's settings",
                 )
             }
+            None if let Some(variable) = super::reading::editor_variable_in(&entry.to_string()) => {
+                (
+                    format!(
+                        "{host_name} does not fill in `{variable}` in the server \"{name}\", which is an editor's syntax"
+                    ),
+                    "write a variable as ${NAME} in this file",
+                )
+            }
             None => return None,
         };
         Some(Remark::new(lines(&[KEY, name]), cause, fix))

@@ -498,3 +498,18 @@ fn the_links_of_a_linked_rule_count_from_where_it_is() {
         1
     );
 }
+
+#[test]
+fn an_editors_variable_in_claude_codes_servers_is_named_and_shared_as_it_was_meant() {
+    let servers = r#"{"mcpServers":{"db":{"type":"http","url":"https://db.example/mcp","headers":{"Authorization":"Bearer ${env:TOK}"}}}}"#;
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Use tabs.\n"), (".mcp.json", servers)]);
+    let printed = sandbox
+        .run("check")
+        .says("does not fill in `${env:TOK}`")
+        .stdout;
+    assert!(!printed.contains("secret"), "{printed}");
+    assert_eq!(
+        sandbox.count(".codex/config.toml", "bearer_token_env_var = \"TOK\""),
+        1
+    );
+}

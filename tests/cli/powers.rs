@@ -1387,3 +1387,41 @@ fn a_subagent_whose_front_matter_is_not_first_is_not_translated_without_its_limi
         }
     }
 }
+
+#[test]
+fn a_server_that_only_one_of_opencodes_agents_may_call_is_withheld() {
+    let config = r#"{"mcp":{"db":{"type":"local","command":["db"]}},"tools":{"db*":false},"agent":{"dba":{"description":"Data.","tools":{"db*":true}}}}"#;
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n"), ("opencode.json", config)]);
+    sandbox
+        .settle("init --tools claude,codex,opencode")
+        .says("accept_weaker");
+    assert!(!sandbox.has(".mcp.json") && !sandbox.has(".codex/config.toml"));
+}
+
+#[test]
+fn amps_ban_on_a_bare_name_limits_every_server() {
+    let settings = r#"{"amp.mcpServers":{"web":{"command":"web"}},"amp.tools.disable":["navigate","builtin:edit_file","Bash"]}"#;
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".amp/settings.json", settings),
+    ]);
+    sandbox.settle("init --tools claude,amp");
+    assert_eq!(
+        data(&sandbox, SETTINGS)["permissions"]["deny"],
+        serde_json::json!(["mcp__web__navigate"])
+    );
+}
+
+#[test]
+fn a_host_that_offers_a_skill_for_people_is_named_also_when_it_finds_the_copy_first() {
+    let page = "---\nname: wipe\ndescription: Wipes.\ndisable-model-invocation: true\n---\nWipe.\n";
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".claude/skills/wipe/SKILL.md", page),
+    ]);
+    sandbox.settle("init --tools claude,codex,copilot-cloud");
+    sandbox.run("check").says("offers it to its model");
+    let moved = Sandbox::new(&[(".rulesync/skills/wipe/SKILL.md", page)]);
+    moved.settle("init --from rulesync --tools claude,goose");
+    assert!(moved.has(".claude/skills/wipe/SKILL.md") && !moved.has(".agents/skills/wipe"));
+}

@@ -152,8 +152,9 @@ pub fn run(engine: &mut Engine, tool: Tool, answer: Option<Side>) -> Result<(), 
     let homes = import.entries()?;
     import.remove_copies(&homes)?;
     import.keep_limits_for_one_host()?;
+    let limited = sources.skills_for_people(&import.engine.inputs);
     for file in &sources.skill_files {
-        import.skill_file(file)?;
+        import.skill_file(file, limited.contains(file.skill()))?;
     }
     import.servers()?;
     import.keep_servers_where_they_are();
@@ -318,9 +319,14 @@ impl Import<'_, '_> {
         Ok(homes)
     }
 
-    fn skill_file(&mut self, file: &SkillFile) -> Result<(), Finding> {
-        let source = &file.path;
-        let path = RelPath::from_trusted(BASELINE_SKILLS).child(&file.name);
+    fn skill_file(&mut self, file: &SkillFile, is_for_people: bool) -> Result<(), Finding> {
+        // Hosts that know no such limit read the neutral folder too. From a source's own folder, they get no copy.
+        let own = self
+            .inputs()
+            .sources()
+            .find_map(|host| host.facts().skill_copies());
+        let folder = own.filter(|_| is_for_people).unwrap_or(BASELINE_SKILLS);
+        let (source, path) = (&file.path, RelPath::from_trusted(folder).child(&file.name));
         let content = self.inputs().draft.read(source);
         let content = content.map_err(|error| error.finding(source))?;
         let Some(content) = content.filter(|_| self.can_make(&path)) else {

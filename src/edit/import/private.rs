@@ -2,6 +2,7 @@
 
 use super::Import;
 use super::generated::entry_folders;
+use super::sources::SkillFile;
 use crate::document::json::members;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, settings_of};
@@ -81,47 +82,53 @@ impl Import<'_, '_> {
         Some(names.filter(|name| !is_known(name)).collect())
     }
 
+    /// Describes the servers that keep a settings file hidden. The file that shares the servers cannot stay hidden, so
+    /// there they are a question.
+    fn private_servers(&self, path: &RelPath, names: &[String]) -> Result<Option<String>, Finding> {
+        let is_a_home = self.homes.contains(path);
+        if names.is_empty() || is_a_home && self.shares_doubtful_text {
+            return Ok(None);
+        }
+        let servers = format!(
+            "its server {}",
+            words::list(names.iter().map(|name| format!("\"{name}\"")))
+        );
+        if !is_a_home {
+            return Ok(Some(servers));
+        }
+        let message = format!(
+            "{path} must be committed to share the servers, but git ignored it, and no shared source has {servers}"
+        );
+        let fix = "if everyone may read that server, run this again with `--prefer copy`; otherwise delete it there, or move it to your personal settings";
+        Err(Finding::new(Code::FileRefused, path, message, fix))
+    }
+
     /// Returns the files and the skills' folders that must stay hidden from git, because they hold what no
     /// shared source has. `was_private` is the result of `files` before the import.
     pub(super) fn personal_among(
         &mut self,
         was_private: &[RelPath],
     ) -> Result<Vec<RelPath>, Finding> {
-        let skills = self.sources.skill_files.iter();
-        let shared = BTreeSet::from_iter(skills.filter_map(|file| file.name.split('/').next()));
+        let shared = BTreeSet::from_iter(self.sources.skill_files.iter().map(SkillFile::skill));
         let rewritten = BTreeSet::from_iter(self.inputs().draft.planned().cloned());
         let mut personal = Vec::new();
         for path in was_private {
-            let folder = path.parent();
-            if path.name() == SKILL_FILE {
-                if self.inputs().draft.is_file(path)
-                    && !shared.contains(folder.name())
-                    && !self.homes.contains(path)
-                {
-                    self.left.push(format!(
-                        "{folder}, which git still ignores because no shared source has that skill"
-                    ));
-                    personal.push(folder);
-                }
+            let (place, own) = if path.name() == SKILL_FILE {
+                let is_own = self.inputs().draft.is_file(path)
+                    && !shared.contains(path.parent().name())
+                    && !self.homes.contains(path);
+                (path.parent(), is_own.then(|| "that skill".to_owned()))
             } else if let Some(names) = self.strangers_in(path) {
-                let is_a_home = self.homes.contains(path);
-                if !(names.is_empty() || is_a_home && self.shares_doubtful_text) {
-                    let names = words::list(names.iter().map(|name| format!("\"{name}\"")));
-                    if is_a_home {
-                        let message = format!(
-                            "{path} must be committed to share the servers, but git ignored it, and no shared source has its server {names}"
-                        );
-                        let fix = "if everyone may read that server, run this again with `--prefer copy`; otherwise delete it there, or move it to your personal settings";
-                        return Err(Finding::new(Code::FileRefused, path, message, fix));
-                    }
-                    self.left.push(format!("{path}, which git still ignores because no shared source has its server {names}"));
-                    personal.push(path.clone());
-                }
-            } else if !rewritten.contains(path) && self.has_own_lines(path) {
+                (path.clone(), self.private_servers(path, &names)?)
+            } else {
+                let is_own = !rewritten.contains(path) && self.has_own_lines(path);
+                (path.clone(), is_own.then(|| "its text".to_owned()))
+            };
+            if let Some(own) = own {
                 self.left.push(format!(
-                    "{path}, which git still ignores because no shared source has its text"
+                    "{place}, which git still ignores because no shared source has {own}"
                 ));
-                personal.push(path.clone());
+                personal.push(place);
             }
         }
         Ok(personal)

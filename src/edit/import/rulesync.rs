@@ -1,13 +1,11 @@
 //! rulesync's sources: pages with front matter in `.rulesync`, one folder for each kind.
 
 use super::Tool;
-use super::sources::{SkillFile, Sources, page_with, strings};
+use super::sources::{PERSON_ONLY, SkillFile, Sources, page_with, strings};
 use crate::document::json::Json;
 use crate::document::json::members;
 use crate::guards::powers::ToolAccess;
-use crate::hosts::BASELINE_SKILLS;
 use crate::hosts::skills::SKILL_FILE;
-use crate::hosts::skills::{SWITCH, SWITCH_FILE};
 use crate::model::Code;
 use crate::model::{Definition, Finding, Kind, RelPath, Rule, Server, Trigger};
 use crate::produce::entries::translate;
@@ -194,8 +192,7 @@ fn add_host_keys(sources: &mut Sources, inputs: &Inputs, index: usize, page: &Pa
 /// Whether a skill's keys for any host say that only a person may start the skill.
 fn is_person_only(page: &Page) -> bool {
     page.fields.values().any(|keys| {
-        keys["policy"]["allow_implicit_invocation"] == false
-            || keys["disable-model-invocation"] == true
+        keys["policy"]["allow_implicit_invocation"] == false || keys[PERSON_ONLY] == true
     })
 }
 
@@ -259,21 +256,10 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                 let page = (path.name() == SKILL_FILE).then(page).transpose()?;
                 page.iter()
                     .for_each(|page| note_hosts(&mut sources, &path, page, &["claudecode"]));
-                let switch = format!("{}/{SWITCH_FILE}", RelPath::split(file).0);
-                let has_switch = names.contains(&format!("skills/{switch}"))
-                    || has(&format!("{BASELINE_SKILLS}/{switch}"));
-                if page.as_ref().is_some_and(is_person_only) && !has_switch {
-                    sources.skill_files.push(SkillFile {
-                        name: switch,
-                        path: path.clone(),
-                        place: RelPath::ROOT,
-                        text: Some(SWITCH.into()),
-                    });
-                }
                 let text = page.and_then(|page| {
                     let mut fields = fields(&page);
                     if is_person_only(&page) {
-                        fields.insert("disable-model-invocation".into(), true.into());
+                        fields.insert(PERSON_ONLY.into(), true.into());
                     }
                     (fields != page.fields).then(|| page_with(&fields, page.body()))
                 });

@@ -3,16 +3,19 @@
 use crate::catalog::policy::is_off;
 use crate::document::json::{Json, members};
 use crate::hosts::limits;
+use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{Dialect, Host};
 use crate::model::{Code, Definition, Finding, Kind, RelPath, Server};
 use crate::project::Inputs;
 use crate::text::front_matter::{Page, compose, scalar};
 use crate::text::trim_blank_lines;
 use serde_json::{Map, Value};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Both tools spell subagents, commands and servers nearly as this host does.
 pub const DIALECT: &str = "claude";
+/// That host's key for a skill that only a person may start.
+pub const PERSON_ONLY: &str = "disable-model-invocation";
 
 pub struct SkillFile {
     pub path: RelPath,
@@ -22,6 +25,13 @@ pub struct SkillFile {
     pub place: RelPath,
     /// The text to write instead of the file's own, as when the tool's keys had to be removed.
     pub text: Option<String>,
+}
+
+impl SkillFile {
+    /// Returns the name of the skill that this file is part of.
+    pub fn skill(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
 }
 
 /// What the tool gave one host in place of a shared server.
@@ -90,6 +100,22 @@ impl Sources {
     pub fn add_instructions(&mut self, folder: &RelPath, text: &str) {
         let all = self.instructions.entry(folder.clone()).or_default();
         *all = trim_blank_lines(&format!("{all}\n{}", trim_blank_lines(text)));
+    }
+
+    /// Returns the names of the skills that only a person may start.
+    pub fn skills_for_people(&self, inputs: &Inputs) -> BTreeSet<&str> {
+        let is_limited = |file: &&SkillFile| {
+            let page = match &file.text {
+                Some(text) => Some(Page::parse(text.as_bytes()).into()),
+                None => inputs.draft.page(&file.path),
+            };
+            page.is_some_and(|page| page.is_on(PERSON_ONLY))
+        };
+        let pages = self
+            .skill_files
+            .iter()
+            .filter(|file| file.path.name() == SKILL_FILE);
+        pages.filter(is_limited).map(SkillFile::skill).collect()
     }
 
     pub fn add_personal(&mut self, inputs: &Inputs, path: &RelPath) {

@@ -117,7 +117,14 @@ impl Dialect for Claude {
     }
 
     fn read_server(&self, name: &str, entry: &Value) -> Result<Server, String> {
-        reading::server(name, entry, &[], |text| Ok(text.to_owned()))
+        // A server that was pasted from an editor's file is shared as it was meant, and `check` names the mistake.
+        let as_meant = |text: &str| {
+            reading::editor_variable_in(text)
+                .and_then(|_| reading::editor_variables(name, text).ok())
+        };
+        reading::server(name, entry, &[], |text| {
+            Ok(as_meant(text).unwrap_or_else(|| text.to_owned()))
+        })
     }
 
     fn tool_rules(&self, name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {

@@ -7,7 +7,7 @@ use crate::hosts::Facts;
 use crate::hosts::launcher::{self, PROJECT_VARIABLE};
 use crate::hosts::translation::{Variable, server_entry};
 use crate::hosts::{Field, Settings, TransportKind, limits, reading, variables};
-use crate::model::{Server, Transport, words};
+use crate::model::{Access, Server, ToolRules, Transport, words};
 use serde_json::{Map, Value, json};
 
 const FOLDER_IN_WARP: &str = "working_directory";
@@ -325,6 +325,28 @@ pub fn setting_with_a_rule(
         let mut lists = policy.iter().flat_map(|data| values_at(data, pointer));
         lists.any(|rules| has_a_rule(rules) || limits_all(rules))
     })
+}
+
+/// Returns the rules that name a tool without its server, and so apply to every server.
+pub fn rules_on_bare_names(settings: &Settings, policy: &[&Value]) -> ToolRules {
+    let pointers = settings
+        .rules_at
+        .iter()
+        .filter(|_| !settings.built_in_tools.is_empty());
+    let lists =
+        pointers.flat_map(|pointer| policy.iter().flat_map(|data| values_at(data, pointer)));
+    let rule = |item: &Value| {
+        let tool = item.as_str().or(item["tool"].as_str())?;
+        let access = match item["action"].as_str() {
+            Some("allow") => return None,
+            Some("ask") => Access::Ask,
+            _ => Access::Deny,
+        };
+        let is_built_in = tool.starts_with("builtin:") || settings.built_in_tools.contains(&tool);
+        (!is_built_in && !tool.starts_with("mcp__") && tool != "*")
+            .then(|| (glob::escape(tool, "*"), access))
+    };
+    lists.flat_map(items).filter_map(rule).collect()
 }
 
 /// Follows a JSON pointer, in which `*` stands for every member of an object.

@@ -74,6 +74,10 @@ pub struct Settings {
     /// those settings names a server, the server is withheld from the other hosts.
     #[serde(deserialize_with = "stored::list")]
     pub rules_at: Names,
+    /// The host's own tools. If this is set, a rule under `rules_at` on any other name is on that tool of every server.
+    #[serde(deserialize_with = "stored::list")]
+    #[cfg_attr(test, schemars(skip))]
+    pub built_in_tools: Names,
     /// Whether a local server must have `args`, even an empty list.
     pub needs_args: bool,
     /// Whether the servers are a list of tables, each of which has a `name`.
@@ -124,6 +128,7 @@ impl Default for Settings {
             splits_command: false,
             takes_no_headers: false,
             rules_at: &[],
+            built_in_tools: &[],
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Judging and reporting how well each host enforces the project's deny and ask rules.
 
 pub mod absolute;
+mod files;
 #[cfg(test)]
 mod fuzz;
 mod matching;
@@ -8,6 +9,8 @@ mod sharing;
 
 pub use matching::{Surroundings, server_names};
 pub use sharing::not_shared;
+
+pub use files::unloadable_files;
 
 use super::availability::Reader;
 use super::wire::guard::{Adaptation, through_hook};
@@ -21,6 +24,7 @@ use crate::model::{Access, ServerLimits};
 use crate::model::{Callers, Kind};
 use crate::produce::narrowing::file_with_server;
 use crate::produce::narrowing::is_manual_in;
+use files::spoilt_by_a_neighbour;
 use std::cell::OnceCell;
 
 use crate::document::Document;
@@ -67,52 +71,6 @@ struct Judge<'a> {
     files: BTreeMap<RelPath, Option<Document>>,
     /// For each file, the reason why the host refuses to load it, if there is one.
     refusals: BTreeMap<RelPath, Option<String>>,
-}
-
-/// Returns why the host loads none of the rule files in the folder of `path`.
-fn spoilt_by_a_neighbour(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> Option<String> {
-    let (dialect, folder) = (host.guards()?, path.parent());
-    let names = inputs.draft.list(&folder).ok()?;
-    let files = names.iter().map(|(name, _)| folder.child(name));
-    files
-        .filter(|file| dialect.has_file(file))
-        .find_map(|file| {
-            let cause = dialect
-                .spoils_the_others(&file, &inputs.text(&file).ok()??.lf)?
-                .cause;
-            Some(format!(
-                "it loads no rules while {file} has a syntax error: {cause}"
-            ))
-        })
-}
-
-/// Reports each file in a chosen host's folder of rules that the host cannot load.
-pub fn unloadable_files(inputs: &Inputs) -> Vec<Finding> {
-    let of_host = |host: &&'static dyn Host| {
-        let dialect = host.guards()?;
-        let mut files = dialect.files().into_iter().map(RelPath::from_trusted);
-        let folder = files.find(|file| file.name().starts_with('*'))?.parent();
-        let finding = |file: RelPath| {
-            let text = inputs
-                .text(&file)
-                .ok()
-                .filter(|_| dialect.has_file(&file) && !inputs.is_excluded(&file))??;
-            let mut problem = dialect.fault_in(&file, &text.lf)?;
-            problem.cause = format!(
-                "{} cannot load this file of rules: {}",
-                host.facts().name,
-                problem.cause
-            );
-            Some(problem.in_file(Code::HostConfigRefused, &file))
-        };
-        let names = inputs.draft.list(&folder).ok()?;
-        Some(Vec::from_iter(
-            names
-                .iter()
-                .filter_map(|(name, _)| finding(folder.child(name))),
-        ))
-    };
-    inputs.chosen.iter().filter_map(of_host).flatten().collect()
 }
 
 /// Returns the server, subagent or skill that a rule bans by its name.

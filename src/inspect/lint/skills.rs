@@ -110,10 +110,10 @@ pub fn check(inputs: &Inputs, in_use: &[&'static dyn Host], entries: &[Entry]) -
 
 /// Reports skills that only a person may start, but that a host offers to its model. This happens when the host reads
 /// the source directly and does not understand how the limit is written there.
-fn offered_all_the_same(
-    inputs: &Inputs,
+fn offered_all_the_same<'a>(
+    inputs: &'a Inputs,
     host: &'static dyn Host,
-    found: &[Found],
+    found: &'a [Found],
     entries: &[Entry],
 ) -> Vec<Finding> {
     let limited = entries
@@ -124,9 +124,13 @@ fn offered_all_the_same(
         return Vec::new();
     }
     let (facts, policy) = (host.facts(), Policy::read(&inputs.draft, host, None));
-    let is_offered = |skill: &&Found| {
+    let source_of = |skill: &'a Found| match inputs.ledger.of_file(&skill.path) {
+        Some(Provenance::Copy { of }) => of,
+        _ => &skill.path,
+    };
+    let is_offered = |skill: &&'a Found| {
         skill.fate == Fate::Offered
-            && limited.contains(&skill.path)
+            && limited.contains(source_of(skill))
             && policy.skill_callers(&skill.name) == Callers::Anyone
             && !inputs
                 .config
@@ -134,7 +138,7 @@ fn offered_all_the_same(
     };
     let fix = match facts.skills.manual {
         Some(manual) => format!("also set {}", manual.spelling()),
-        None => "move the skill to the folder of a host that supports this limit, such as .claude/skills; agentlay then limits its copies".into(),
+        None => "move the skill to the folder of a host that supports this limit, and that this host does not read; agentlay then limits its copies".into(),
     };
     let message = format!(
         "only a person is meant to start this skill, but {} reads it here and offers it to its model",
@@ -143,7 +147,7 @@ fn offered_all_the_same(
     found
         .iter()
         .filter(is_offered)
-        .map(|skill| Finding::new(Code::RestrictionLost, &skill.path, &message, &fix).at(1))
+        .map(|skill| Finding::new(Code::RestrictionLost, source_of(skill), &message, &fix).at(1))
         .collect()
 }
 

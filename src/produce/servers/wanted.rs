@@ -1,6 +1,5 @@
 //! Choosing the catalog's servers that one host should get, with the findings and alerts about them.
 
-use crate::catalog::Caveat;
 use crate::catalog::launch;
 use crate::catalog::servers::{Converted, convert};
 use crate::catalog::{Body, Entry};
@@ -92,7 +91,10 @@ pub fn servers(
 
 /// Reports how the server in this host differs from its source.
 fn notes(host: &dyn Host, entry: &Entry, converted: &Converted) -> Vec<Finding> {
-    let Body::Server { caveat, .. } = &entry.body else {
+    let Body::Server {
+        has_a_personal_ban, ..
+    } = &entry.body
+    else {
         return Vec::new();
     };
     let name = &entry.name;
@@ -133,32 +135,30 @@ fn notes(host: &dyn Host, entry: &Entry, converted: &Converted) -> Vec<Finding> 
             "name each variable under `env`, and set it in your shell",
         );
     }
-    match caveat {
-        Some(Caveat::PersonalBan) => {
-            let file = entry
-                .owner
-                .and_then(|owner| owner.facts().personal_policy)
-                .unwrap_or_default();
-            let message = format!(
-                "your own {file} limits the server \"{name}\", but the files that the team shares do not apply that limit"
-            );
-            note(
-                Code::RestrictionLost,
-                message,
-                "limit it in the team's settings, or in each host's personal ones",
-            );
-        }
-        Some(Caveat::ForSomeAgents) => {
-            let message = format!(
-                "only some subagents may call the server \"{name}\", but in other hosts the agent that starts them can call it too"
-            );
-            note(
-                Code::RestrictionLost,
-                message,
-                &format!("if that is not acceptable, add \"mcp:{name}\" to `exclude`"),
-            );
-        }
-        None => {}
+    if converted.lost.iter().any(|loss| {
+        ["`auth`", "`oauth`", "`api_key_env`", "its OAuth client"].contains(&loss.as_str())
+    }) {
+        let message =
+            format!("other hosts get the server \"{name}\" without its settings for logging in");
+        note(
+            Code::NotShared,
+            message,
+            "log in from each host, or add those settings there by hand",
+        );
+    }
+    if *has_a_personal_ban {
+        let file = entry
+            .owner
+            .and_then(|owner| owner.facts().personal_policy)
+            .unwrap_or_default();
+        let message = format!(
+            "your own {file} limits the server \"{name}\", but the files that the team shares do not apply that limit"
+        );
+        note(
+            Code::RestrictionLost,
+            message,
+            "limit it in the team's settings, or in each host's personal ones",
+        );
     }
     notes
 }
