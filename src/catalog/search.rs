@@ -97,7 +97,7 @@ impl EntrySearch<'_> {
             ]
             .map(|(project, personal)| (self.locate)(host.facts(), project, personal));
             for folder in folders.into_iter().flatten() {
-                let files = self.files.files_below(&folder).unwrap_or_else(|finding| {
+                let files = self.files.entries_below(&folder).unwrap_or_else(|finding| {
                     let (name, path, body) = (
                         folder.name().to_owned(),
                         folder.clone(),

@@ -208,6 +208,30 @@ impl<'a> Draft<'a> {
         Ok(files)
     }
 
+    /// Like `files_below`, but a link to another folder of the project gives that folder's files, as it does for a host.
+    /// Links inside a linked folder are not entered.
+    pub fn entries_below(&self, folder: &RelPath) -> Result<Vec<String>, Finding> {
+        let mut files = Vec::new();
+        for name in self.files_below(folder)? {
+            let path = folder.child(&name);
+            match self.is_a_linked_folder(&path) {
+                true => files.extend(
+                    self.files_below(&path)?
+                        .iter()
+                        .map(|inner| format!("{name}/{inner}")),
+                ),
+                false => files.push(name),
+            }
+        }
+        Ok(files)
+    }
+
+    /// Whether a name in a list of files leads to a folder. A link to one of its own parents does not count.
+    pub fn is_a_linked_folder(&self, path: &RelPath) -> bool {
+        let is_a_parent = |real: RelPath| path.inside(real.as_str()).is_some();
+        self.node(path) == Some(Node::Folder) && !self.resolve(path).is_ok_and(is_a_parent)
+    }
+
     /// Returns a warning if no file may be created at `path`. `put` fails the whole plan in that case, so a caller that
     /// can do without the file should call this first.
     pub fn objection_to(&mut self, path: &RelPath) -> Option<Finding> {

@@ -131,22 +131,25 @@ pub fn mend_project(engine: &mut Engine, host: &dyn Host) -> Result<(), Finding>
 /// Mends the keys and names that a host ignores in the user's own entries.
 pub fn mend_entries(engine: &mut Engine) -> Result<(), Finding> {
     for entry in engine.entries().iter() {
-        let inputs = &engine.inputs;
-        let Some(file) = inputs.draft.get(&entry.path).filter(|_| {
-            inputs.ledger.of_file(&entry.path).is_none() && !inputs.is_off_limits(&entry.path)
-        }) else {
+        let (inputs, path) = (&engine.inputs, &entry.path);
+        let is_the_users = inputs.ledger.of_file(path).is_none() && !inputs.is_off_limits(path);
+        let Some(file) = inputs.draft.get(path).filter(|_| is_the_users) else {
             continue;
         };
-        let remarks =
-            verdicts::remarks_on(inputs, entry.kind, &entry.path, &Page::parse(&file.bytes));
-        if let Some(bytes) = settle_remarks(
-            entry.path.as_str(),
-            &file.bytes,
-            remarks,
-            true,
-            &mut engine.plan,
-        ) {
-            engine.write(Rewrite::new(&entry.path, bytes, Order::Source, REPAIRED))?;
+        let (mut bytes, mut said) = (file.bytes.to_vec(), Plan::default());
+        // As in a config, one correction can reveal the next. What the last round leaves is reported.
+        for _ in 0..MAX_ROUNDS {
+            said.findings.clear();
+            let remarks = verdicts::remarks_on(inputs, entry.kind, path, &Page::parse(&bytes));
+            match settle_remarks(path.as_str(), &bytes, remarks, true, &mut said) {
+                Some(mended) => bytes = mended,
+                None => break,
+            }
+        }
+        engine.plan.messages.extend(said.messages);
+        engine.plan.findings.extend(said.findings);
+        if *bytes != *file.bytes {
+            engine.write(Rewrite::new(path, bytes, Order::Source, REPAIRED))?;
         }
     }
     Ok(())

@@ -106,7 +106,7 @@ impl Start<'_> {
 
     /// The pages below `folder` whose names end in `ending`.
     pub fn pages(&self, folder: &RelPath, ending: &str) -> Vec<(RelPath, Page)> {
-        let names = self.files.files_below(folder).unwrap_or_default();
+        let names = self.files.entries_below(folder).unwrap_or_default();
         let read = |path: RelPath| self.page(&path).map(|page| (path, page));
         let names = names.iter().filter(|name| name.ends_with(ending));
         names.filter_map(|name| read(folder.child(name))).collect()

@@ -366,6 +366,7 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         &engine.inputs,
         request.import.map(import::Tool::folder),
         request.edit.as_ref().and_then(EntryEdit::typed_into),
+        request.move_source.is_some(),
     )?;
     safety::accounts::confirm_writes(&engine.inputs)?;
     safety::renames::confirm(&engine.inputs)?;

@@ -72,6 +72,18 @@ impl Files<'_> {
         }
     }
 
+    /// Like `files_below`, and enters the links to other folders, as `Draft::entries_below` does.
+    pub fn entries_below(&self, folder: &RelPath) -> Result<Vec<RelPath>, Finding> {
+        let mut files = Vec::new();
+        for path in self.files_below(folder)? {
+            match self.draft.is_a_linked_folder(&path) {
+                true => files.extend(self.files_below(&path)?),
+                false => files.push(path),
+            }
+        }
+        Ok(files)
+    }
+
     /// Lists every file below a folder, in order. An incomplete listing is an error, since it would pass for the whole.
     pub fn files_below(&self, folder: &RelPath) -> Result<Vec<RelPath>, Finding> {
         let (tree, Ok(real)) = (self.draft.tree, self.draft.resolve(folder)) else {

@@ -56,7 +56,7 @@ pub fn confirm_account(inputs: &Inputs, may_move: bool) -> Result<(), Finding> {
                 facts.name
             );
             let fix = format!(
-                "run this again with {variable} as it was before; for a second account, run `agentlay init --account NAME`; if you have moved the folder for good, make sure that {own} is gone, and then run `agentlay init`"
+                "run this again with {variable} as it was before; for a second account, run `agentlay init --global --account NAME`; if you have moved the folder for good, make sure that {own} is gone, and then run `agentlay init --global`"
             );
             return Err(Finding::new(Code::FileRefused, CONFIG_PATH, message, fix));
         }

@@ -38,7 +38,7 @@ fn leak_into(inputs: &Inputs, source: &RelPath, output: &Output) -> Option<Findi
 }
 
 /// Returns the file at or below `path` that has changes which the user has told git not to see.
-fn file_changed_unseen(inputs: &Inputs, path: &RelPath) -> Option<RelPath> {
+pub fn file_changed_unseen(inputs: &Inputs, path: &RelPath) -> Option<RelPath> {
     let tree = &inputs.project.tree;
     let is_changed = |file: &&RelPath| {
         let (Ok(Some(on_disk)), Some(staged)) = (tree.read(file), tree.git.read_at("", file))

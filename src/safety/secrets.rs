@@ -341,13 +341,15 @@ pub fn taken_out(target: &Target) -> Finding {
     Finding::new(Code::SecretInText, &target.path, message, fix)
 }
 
-/// Confirms that the finished draft copies no secret into another file. A secret may move together with its text.
+/// Confirms that the finished draft copies no secret into another file. A secret may move together with its text,
+/// unless the run `moves_the_source` to a file that other hosts read.
 /// `moved_in` is the folder of the tool whose sources this run takes over. `typed_into` is the personal file to which
 /// the user's own command line adds a server.
 pub fn confirm(
     inputs: &Inputs,
     moved_in: Option<RelPath>,
     typed_into: Option<&RelPath>,
+    moves_the_source: bool,
 ) -> Result<(), Finding> {
     let draft = &inputs.draft;
     let tree = draft.tree;
@@ -361,7 +363,7 @@ pub fn confirm(
     let after = |path: &RelPath| draft.get(path).map(|file| file.bytes).unwrap_or_default();
     let allowed = std::cell::LazyCell::new(|| {
         let mut allowed: HashSet<Vec<u8>> = HashSet::new();
-        for path in draft.changed() {
+        for path in draft.changed().filter(|_| !moves_the_source) {
             allowed.extend(
                 tokens(&before(path))
                     .difference(&tokens(&after(path)))
@@ -403,11 +405,14 @@ pub fn confirm(
         if let Some(token) = added.into_iter().min() {
             let mut origins = moved_in
                 .iter()
-                .flat_map(|folder| inputs.files().files_below(folder).unwrap_or_default());
-            let origin = origins
-                .find(|origin| tokens(&after(origin)).contains(token))
-                .unwrap_or_else(|| path.clone());
-            let refusal = finding(&origin, &after(&origin), token, "nothing is written");
+                .flat_map(|folder| inputs.files().files_below(folder).unwrap_or_default())
+                .chain(draft.changed().cloned());
+            let origin = origins.find(|origin| tokens(&before(origin)).contains(token));
+            let (origin, text) = origin.map_or((path.clone(), after(path)), |origin| {
+                let text = before(&origin);
+                (origin, text)
+            });
+            let refusal = finding(&origin, &text, token, "nothing is written");
             let message = format!(
                 "this run would copy what looks like a real token or key into {path}, so nothing is written"
             );

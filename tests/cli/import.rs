@@ -736,3 +736,19 @@ fn a_stranger_beside_the_shared_servers_is_a_question() {
     assert!(sandbox.cloned("").has(".mcp.json"));
     assert_eq!(sandbox.count(".codex/config.toml", "[mcp_servers."), 1);
 }
+
+#[test]
+fn an_encrypted_source_is_not_moved_in() {
+    let sandbox = Sandbox::new(&[
+        (".gitattributes", ".ruler/ops.md filter=crypt\n"),
+        (".ruler/AGENTS.md", "Use tabs.\n"),
+        (".ruler/ops.md", "PRIVATE\n"),
+    ]);
+    sandbox
+        .settle("init --from ruler")
+        .says("ops.md, which is personal or encrypted");
+    assert_eq!(
+        ["tabs", "PRIVATE"].map(|word| sandbox.count("CLAUDE.md", word)),
+        [1, 0]
+    );
+}

@@ -363,15 +363,23 @@ fn servers_in_a_config_that_agentlay_does_not_share_are_named() {
 }
 
 #[test]
-fn a_linked_folder_of_rules_is_named() {
+fn a_linked_folder_of_rules_is_shared_or_named() {
     let sandbox = Sandbox::set_up(&[
         ("standards/security.md", "Be safe.\n"),
         (".claude/rules/own.md", "Own.\n"),
     ]);
-    sandbox.sh("ln -s ../../standards .claude/rules/team");
+    sandbox.sh(
+        "ln -s ../../standards .claude/rules/team && mkdir ~/out && ln -s ~/out .claude/rules/out",
+    );
     sandbox
-        .run("sync")
-        .says(".claude/rules/team: only Claude Code gets the rules behind this link");
+        .settle("sync")
+        .says(".claude/rules/out: only Claude Code gets the rules behind this link");
+    sandbox.run("explain claude").says("team/security.md");
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.edit("AGENTS.md", "Be safe.", "Be safer.");
+    clone.settle("sync");
+    assert_eq!(clone.read("standards/security.md"), "Be safer.\n");
 }
 
 #[test]
@@ -512,4 +520,22 @@ fn an_editors_variable_in_claude_codes_servers_is_named_and_shared_as_it_was_mea
         sandbox.count(".codex/config.toml", "bearer_token_env_var = \"TOK\""),
         1
     );
+}
+
+#[test]
+fn an_unknown_file_of_a_less_common_host_is_named() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".continue/mcpServers/db.yaml", "name: db\n"),
+        (".rooignore", "secrets/\n"),
+        (".kiro/specs/plan.md", "A plan.\n"),
+    ]);
+    sandbox.settle("init --tools continue,roo,kiro");
+    let printed = sandbox
+        .run("check")
+        .says("db.yaml")
+        .says(".rooignore")
+        .stdout;
+    assert!(!printed.contains("plan.md"), "{printed}");
+    sandbox.run("check --verbose").says(".kiro/specs/plan.md");
 }

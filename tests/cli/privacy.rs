@@ -780,3 +780,20 @@ fn a_clone_takes_encrypted_text_out_of_a_committed_mirror_without_showing_it() {
     assert!(!clone.settle("sync").stdout.contains("PRIVATE"));
     assert_eq!(clone.count("AGENTS.md", "PRIVATE"), 0);
 }
+
+#[test]
+fn instructions_with_a_token_do_not_move_to_another_hosts_file() {
+    let text = format!(
+        "Use tabs.\n\nCI token: ghp_{}\n",
+        "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
+    );
+    let sandbox = Sandbox::new(&[("CLAUDE.md", &text)]);
+    for flag in ["--minimal", "--layout single", "--source AGENTS.md"] {
+        sandbox.untouched(|| {
+            sandbox
+                .run(&format!("init --yes {flag}"))
+                .exits(1)
+                .says("CLAUDE.md:3")
+        });
+    }
+}

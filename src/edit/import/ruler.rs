@@ -1,7 +1,7 @@
 //! ruler's sources: Markdown files that it joins, in a `.ruler` folder at the root and in any subfolder.
 
 use super::Tool;
-use super::sources::{SkillFile, Sources, page_with, strings};
+use super::sources::{SkillFile, Sources, is_personal, page_with, strings};
 use crate::disk::{Verdict, find_folders};
 use crate::document::json::members;
 use crate::document::toml;
@@ -105,7 +105,7 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
             let text = || Ok::<_, Finding>(inputs.text(&path)?.unwrap_or_default().lf);
             match (name.split_once('/'), name.strip_suffix(".md")) {
                 _ if name.starts_with(".generated") => {}
-                _ if inputs.project.tree.is_private(&path) => sources.add_personal(inputs, &path),
+                _ if is_personal(inputs, &path) => sources.add_personal(inputs, &path),
                 _ if name == "ruler.toml" => add_config(&mut sources, inputs, &folder, &path)?,
                 _ if name == "mcp.json" && folder.is_root() => sources.add_servers_in_json(
                     inputs,

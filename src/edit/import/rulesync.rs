@@ -1,7 +1,7 @@
 //! rulesync's sources: pages with front matter in `.rulesync`, one folder for each kind.
 
 use super::Tool;
-use super::sources::{PERSON_ONLY, SkillFile, Sources, page_with, strings};
+use super::sources::{PERSON_ONLY, SkillFile, Sources, is_personal, page_with, strings};
 use crate::document::json::Json;
 use crate::document::json::members;
 use crate::guards::powers::ToolAccess;
@@ -238,7 +238,7 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                     sources.left.push(fetched);
                 }
             }
-            _ if inputs.project.tree.is_private(&path) => sources.add_personal(inputs, &path),
+            _ if is_personal(inputs, &path) => sources.add_personal(inputs, &path),
             Some(("rules" | "subagents" | "commands", _, Some(_)))
                 if page()?.list("targets") == Some(Vec::new()) =>
             {

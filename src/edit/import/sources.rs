@@ -5,8 +5,9 @@ use crate::document::json::{Json, members};
 use crate::hosts::limits;
 use crate::hosts::skills::SKILL_FILE;
 use crate::hosts::{Dialect, Host};
-use crate::model::{Code, Definition, Finding, Kind, RelPath, Server};
+use crate::model::{Audience, Code, Definition, Finding, Kind, RelPath, Server};
 use crate::project::Inputs;
+use crate::safety::audience::file_changed_unseen;
 use crate::text::front_matter::{Page, compose, scalar};
 use crate::text::trim_blank_lines;
 use serde_json::{Map, Value};
@@ -87,6 +88,13 @@ pub fn dialect<'a>(inputs: &'a Inputs) -> Option<&'a dyn Dialect> {
     inputs.project.world.host(DIALECT)?.dialect()
 }
 
+/// Whether a source has text that git does not show to everyone, because it ignores the file, stores it through a filter
+/// or is told not to see its changes.
+pub fn is_personal(inputs: &Inputs, path: &RelPath) -> bool {
+    inputs.project.tree.audience(path) != Audience::Everyone
+        || file_changed_unseen(inputs, path).is_some()
+}
+
 fn is_name_of(inputs: &Inputs, name: &str, host: &dyn Host) -> bool {
     super::host_named(inputs, name).is_some_and(|named| named.facts().id == host.facts().id)
 }
@@ -131,7 +139,8 @@ impl Sources {
         {
             self.first_ignored.get_or_insert(path.clone());
         }
-        self.left.push(format!("{path}, which is personal"));
+        self.left
+            .push(format!("{path}, which is personal or encrypted"));
     }
 
     pub fn add_entry(

@@ -40,7 +40,7 @@ fn folders(inputs: &Inputs, host: &dyn Host, kind: Kind) -> Vec<(RelPath, &'stat
 pub fn files(inputs: &Inputs, host: &dyn Host, kind: Kind) -> Vec<RelPath> {
     let mut paths = Vec::new();
     for (folder, extension) in folders(inputs, host, kind) {
-        let below = inputs.files().files_below(&folder).unwrap_or_default();
+        let below = inputs.files().entries_below(&folder).unwrap_or_default();
         paths.extend(
             below.into_iter().filter(|path| {
                 path.as_str().ends_with(extension) && host.overlooks(path).is_none()

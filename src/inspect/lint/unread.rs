@@ -3,16 +3,22 @@
 use crate::catalog::{self};
 use crate::disk::Node;
 use crate::document::json::members;
+use crate::document::paragraphs;
 use crate::hosts::custom::HOST_FILES;
 use crate::hosts::skills::{SKILL_FILE, folders_in};
-use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, Host, input_variable};
+use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, Facts, Host, input_variable};
 use crate::inspect::{and_more, others};
 use crate::model::CONFIG_PATH;
 use crate::model::{Code, Finding, Kind, RelPath, words};
 use crate::produce::servers::settings_path;
 use crate::project::Inputs;
+use crate::text::is_blank;
 use std::collections::BTreeSet;
 
+/// The words in a path that suggest a kind of entry, or a limit.
+const ENTRY_WORDS: [&str; 7] = [
+    "mcp", "prompt", "workflow", "rule", "command", "hook", "ignore",
+];
 const INPUT: &str = "${input:";
 
 /// The instructions and entries of a less common host that agentlay does not read.
@@ -73,7 +79,64 @@ pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
             format!("write it as a .{} file", entries.extension),
         ));
     }
+    let ignore_file = facts
+        .guards
+        .and_then(|guards| guards.ignore_file.filter(|_| !guards.ignore_file_is_source));
+    let mut unknown = Vec::from_iter(
+        facts
+            .own_paths
+            .iter()
+            .chain(&ignore_file)
+            .flat_map(|name| files_at(name)),
+    );
+    unknown.retain(|file| !is_known(inputs, facts, file));
+    // A file such as a plan or a log is the host's own business, so it is named only with `--verbose`.
+    let (entries, rest): (Vec<_>, Vec<_>) = unknown
+        .into_iter()
+        .partition(|file| ENTRY_WORDS.iter().any(|word| file.as_str().contains(word)));
+    let fix = format!(
+        "if other hosts need it, move it to where `agentlay explain {}` finds that kind of entry",
+        facts.id
+    );
+    notes.extend(note(entries, "content", fix));
+    notes.extend(
+        note(
+            rest,
+            "content",
+            "nothing, unless other hosts need it".into(),
+        )
+        .map(Finding::quiet),
+    );
     notes
+}
+
+/// Whether agentlay reads or writes a file in a less common host's folders, or reports it in a note of its own.
+fn is_known(inputs: &Inputs, facts: &Facts, file: &RelPath) -> bool {
+    let (hosts, instructions) = (&inputs.project.world.hosts, &facts.instructions);
+    let settings = facts.settings.iter().flat_map(|settings| settings.files);
+    let named = [
+        facts.reads(),
+        instructions.sources,
+        instructions.unshared,
+        facts.policy_files,
+        facts.skills.folders,
+        facts.configs.project,
+    ];
+    let mut places = named.into_iter().flatten().chain(settings);
+    let is_a_subagent = facts
+        .subagents
+        .is_some_and(|entries| file.inside(entries.folder).is_some());
+    let has_only_ours = || {
+        let text = inputs.text(file).ok().flatten();
+        text.is_some_and(|text| is_blank(&paragraphs::users_part(&text.lf)))
+    };
+    places
+        .any(|place| file.inside(place).is_some() || place.strip_prefix("./") == Some(file.name()))
+        || is_a_subagent
+        || catalog::place_of(hosts, file).is_some()
+        || inputs.ledger.of_file(file).is_some()
+        || [".gitignore", ".gitkeep", "README.md"].contains(&file.name())
+        || has_only_ours()
 }
 
 fn defines_a_server(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> bool {
@@ -110,7 +173,8 @@ fn in_second_configs(inputs: &Inputs, host: &dyn Host) -> Option<Finding> {
     Some(Finding::new(Code::NotShared, &path, message, fix))
 }
 
-/// Reports the links to folders among a source host's entries. The host follows them, and agentlay does not.
+/// Reports the links among a source host's entries that lead out of the project. The host follows them, and agentlay
+/// does not.
 fn linked_folders(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
     let (draft, facts) = (&inputs.draft, host.facts());
     let of_kind = |kind: Kind| {
@@ -123,6 +187,7 @@ fn linked_folders(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
         let mut paths = links.map(|(name, _)| folder.child(name));
         let link = paths.find(|path| {
             !draft.is_file(path)
+                && !draft.is_a_linked_folder(path)
                 && !inputs.is_excluded(path)
                 && !inputs.project.tree.is_private(path)
         })?;
@@ -131,8 +196,7 @@ fn linked_folders(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
             facts.name,
             kind.name()
         );
-        let fix =
-            "replace the link with a real folder, which may hold links to files of the project";
+        let fix = "put the files into the project, where a link may lead to them";
         Some(Finding::new(Code::NotShared, &link, message, fix))
     };
     [Kind::Rule, Kind::Subagent, Kind::Command]

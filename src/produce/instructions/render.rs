@@ -368,7 +368,7 @@ impl Renderer<'_> {
         let (mut index, mut names, mut paths) = (Vec::new(), HashSet::new(), Vec::new());
         let (mut tally, mut tally_beside) = (GrowingTally::default(), GrowingTally::default());
         for (folder, _) in &self.layout.rules {
-            paths.extend(self.files.files_below(folder)?);
+            paths.extend(self.files.entries_below(folder)?);
         }
         // A mirror at an earlier revision has the rules that the config chose at that revision.
         let then = paths
