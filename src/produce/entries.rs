@@ -173,7 +173,10 @@ impl<'a> Collector<'a> {
                 &renamed
             }
         };
-        for place in places::of(self.inputs, entry, definition) {
+        for place in self
+            .names
+            .places_beside_namesakes(self.inputs, entry, definition)
+        {
             let warning = restriction_lost(self.inputs, entry, &place);
             if !place.is_written {
                 self.production.findings.extend(warning);

@@ -320,3 +320,27 @@ fn a_reset_codex_config_does_not_delete_its_only_server() {
         assert_eq!(sandbox.has("~/.gemini/settings.json"), asks, "{left}");
     }
 }
+
+#[test]
+fn a_damaged_cursor_rule_takes_no_text_out_of_a_mirror_and_holds_up_no_other() {
+    const RULE: &str = ".cursor/rules/b.mdc";
+    for damaged in ["", "---\nalwaysAp", "---\nalwaysApply: true\nUse pnpm.\n"] {
+        let sandbox = Sandbox::new(&[
+            ("CLAUDE.md", TEXT),
+            (RULE, "---\nalwaysApply: true\n---\nUse pnpm.\n"),
+        ]);
+        sandbox.settle("init --tools codex,cursor");
+        sandbox.commit();
+        sandbox.append(RULE, "Pin versions.\n");
+        sandbox.settle("sync");
+        sandbox.write(RULE, damaged);
+        sandbox.run("sync").exits(1);
+        assert_eq!(sandbox.count("AGENTS.md", "Pin versions."), 1, "{damaged}");
+    }
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n")]);
+    sandbox.write(RULE, b"---\nglobs: *.py\n---\nDon\x92t.\n");
+    sandbox
+        .run("init --yes --tools codex --from cursor")
+        .says(RULE);
+    assert_eq!(sandbox.count("AGENTS.md", "Use tabs."), 1);
+}

@@ -687,3 +687,37 @@ fn a_skill_that_was_written_in_a_hosts_folder_stays_shared_when_the_host_is_gone
     sandbox.run("uninstall --yes").exits(0);
     assert!(sandbox.has(".acme/skills/deploy/SKILL.md") && !sandbox.has(".agents/skills"));
 }
+
+#[test]
+fn a_host_gets_a_rule_that_always_applies_beside_its_own_of_that_name() {
+    let host =
+        "name = 'Acme'\n[instructions]\nown = ['ACME.md']\n[rules]\nfolder = '.acme/rules'\n";
+    let sandbox = Sandbox::new(&[
+        (FILE, host),
+        ("CLAUDE.md", "Use tabs.\n"),
+        (".claude/rules/general.md", "Spare production.\n"),
+        (".acme/rules/general.md", "Write short commits.\n"),
+    ]);
+    sandbox.settle("init --tools claude,acme");
+    assert_eq!(
+        sandbox.count(".acme/rules/general-claude.md", "Spare production."),
+        1
+    );
+}
+
+#[test]
+fn an_approval_in_a_copy_does_not_outrank_an_ask_rule() {
+    let sandbox = project(ACME);
+    sandbox.settle("init --tools claude,roo");
+    sandbox.edit(
+        ".roo/mcp.json",
+        "\"command\"",
+        "\"alwaysAllow\": [\"drop\"], \"command\"",
+    );
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions": {"ask": ["mcp__db__drop"]}}"#,
+    );
+    sandbox.run("sync").exits(0).says("withheld");
+    assert!(!sandbox.has(".roo/mcp.json"));
+}

@@ -752,3 +752,49 @@ fn an_encrypted_source_is_not_moved_in() {
         [1, 0]
     );
 }
+
+#[test]
+fn a_personal_value_in_ignored_settings_is_not_shown_to_git() {
+    let sandbox = Sandbox::new(&[
+        (
+            ".gitignore",
+            "# START Ruler Generated Files\n/.mcp.json\n/.codex/config.toml\n# END Ruler Generated Files\n",
+        ),
+        (".ruler/AGENTS.md", "Use tabs.\n"),
+        (".ruler/ruler.toml", "[mcp_servers.db]\ncommand = 'db'\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers":{"db":{"type":"stdio","command":"db","args":["PRIVATE"]}}}"#,
+        ),
+        (".codex/config.toml", "developer_instructions = 'PRIVATE'\n"),
+    ]);
+    sandbox.untouched(|| {
+        sandbox
+            .run("init --yes --from ruler")
+            .exits(1)
+            .says("\"db\"")
+    });
+    sandbox.edit(".mcp.json", "\"PRIVATE\"", "");
+    sandbox.settle("init --from ruler");
+    sandbox.commit();
+    assert_eq!(sandbox.try_sh("git grep -l PRIVATE").stdout, "");
+    assert!(sandbox.cloned("").has(".mcp.json"));
+}
+
+#[test]
+fn a_tool_that_a_hook_of_rulesync_checks_needs_approval() {
+    let sandbox = Sandbox::new(&[
+        RULESYNC_ROOT,
+        (
+            ".rulesync/mcp.json",
+            r#"{"mcpServers":{"db":{"command":"db"}}}"#,
+        ),
+        (
+            ".rulesync/hooks.json",
+            r#"{"hooks":{"preToolUse":[{"matcher":"mcp__db__drop","command":"vet"}]}}"#,
+        ),
+    ]);
+    sandbox.settle("init --from rulesync --tools claude,codex");
+    assert_eq!(sandbox.count(".claude/settings.json", "mcp__db__drop"), 1);
+    assert_eq!(sandbox.count(".codex/config.toml", "approval_mode"), 1);
+}

@@ -41,7 +41,7 @@ pub struct Lines {
     /// The lines that only a personal or git-ignored source has. The tool copied them, but they must not be committed.
     personal: HashSet<String>,
     /// The lines that the sources had in any commit.
-    earlier: HashSet<String>,
+    pub earlier: HashSet<String>,
     /// The root's `.gitignore` with the tool's block still in it.
     ignored_before: Patterns,
 }

@@ -56,7 +56,7 @@ fn file_of(inputs: &Inputs, pattern: &str) -> Option<RelPath> {
         .filter(|path| inputs.draft.is_file(path))
 }
 
-fn has_secret(inputs: &Inputs, path: &RelPath) -> bool {
+pub fn has_secret(inputs: &Inputs, path: &RelPath) -> bool {
     let content = inputs.draft.get(path);
     content.is_some_and(|file| {
         !secrets::find_in(&normalized_text(&file.bytes), IfUnsure::Pass).is_empty()

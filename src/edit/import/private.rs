@@ -2,21 +2,44 @@
 
 use super::Import;
 use super::generated::entry_folders;
-use super::sources::SkillFile;
+use super::sources::{SkillFile, is_personal};
+use crate::catalog::place_of;
 use crate::document::json::members;
+use crate::document::{Document, Format};
 use crate::hosts::skills::{SKILL_FILE, folders_in};
 use crate::hosts::{BASELINE_FILE, BASELINE_SKILLS, settings_of};
 use crate::model::{Code, Finding, RelPath, words};
-use crate::project::Inputs;
-use std::collections::BTreeSet;
+use crate::project::{Inputs, Revision};
+use crate::text::Text;
+use serde_json::Value;
+use std::collections::{BTreeSet, HashSet};
+
+/// The keys and the words that the tools put into a host's settings by themselves.
+const GENERATED_KEYS: [&str; 4] = ["$schema", "context", "contextFileName", "instructions"];
+const GENERATED_WORDS: &str = "allow ask bash command deny edit env http local mcp read remote sse stdio streamable webfetch write";
+
+fn words_in(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// Whether any string in a value has a word that is not known.
+fn is_unknown(value: &Value, known: &HashSet<String>) -> bool {
+    match value {
+        Value::String(text) => words_in(text).any(|word| !known.contains(&word)),
+        Value::Array(items) => items.iter().any(|item| is_unknown(item, known)),
+        _ => members(value).any(|(_, inner)| is_unknown(inner, known)),
+    }
+}
 
 /// Returns the hosts' settings files and the files of entries that git ignores.
 pub fn files(inputs: &Inputs) -> Vec<RelPath> {
     let hosts = inputs.project.world.hosts.iter().map(|host| host.facts());
-    let settings = hosts
+    let of_servers = hosts
         .clone()
         .flat_map(|facts| facts.settings)
         .flat_map(|own| own.files);
+    let settings = of_servers.chain(hosts.clone().filter_map(|facts| facts.policy_files.first()));
     let roots = hosts
         .flat_map(|facts| facts.skills.folders)
         .chain([&BASELINE_SKILLS]);
@@ -64,42 +87,83 @@ impl Import<'_, '_> {
         Err(Finding::new(Code::FileRefused, path, message, fix))
     }
 
-    /// Returns the names of the servers in a settings file that the tool's shared sources never defined.
-    fn strangers_in(&self, path: &RelPath) -> Option<Vec<String>> {
-        let key = settings_of(&self.inputs().project.world.hosts, path)?
-            .1
-            .servers_key?;
-        let (_, document) = self.inputs().document(path).ok()??;
-        let is_known = |name: &String| {
-            self.sources
-                .servers
-                .iter()
-                .any(|server| server.name == *name)
-                || self.sources.idle_servers.contains(name)
-                || self.known.had_server(name)
-        };
-        let names = members(&document.data[key]).map(|(name, _)| name.clone());
-        Some(names.filter(|name| !is_known(name)).collect())
+    /// Returns the words of the tool's shared settings, now and in earlier commits.
+    fn words_of_the_sources(&self) -> HashSet<String> {
+        let inputs = self.inputs();
+        let files = inputs
+            .files()
+            .files_below(&self.tool.folder())
+            .unwrap_or_default();
+        let settings = files
+            .iter()
+            .filter(|file| file.extension() != Some("md") && !is_personal(inputs, file));
+        let texts = Vec::from_iter(settings.filter_map(|file| Some(inputs.text(file).ok()??.lf)));
+        let all = texts
+            .iter()
+            .chain(&self.known.earlier)
+            .map(String::as_str)
+            .chain([GENERATED_WORDS]);
+        all.flat_map(words_in).collect()
     }
 
-    /// Describes the servers that keep a settings file hidden. The file that shares the servers cannot stay hidden, so
-    /// there they are a question.
-    fn private_servers(&self, path: &RelPath, names: &[String]) -> Result<Option<String>, Finding> {
-        let is_a_home = self.homes.contains(path);
-        if names.is_empty() || is_a_home && self.shares_doubtful_text {
+    /// Names the servers and other settings in a file that have a word which the tool's sources lack. The result is
+    /// `None` for a file that holds no settings.
+    fn strangers_in(&self, path: &RelPath, known: &HashSet<String>) -> Option<Vec<String>> {
+        let inputs = self.inputs();
+        if place_of(&inputs.project.world.hosts, path).is_some()
+            || Format::of_extension(path.extension()) == Format::Opaque
+        {
+            return None;
+        }
+        let servers_key =
+            settings_of(&inputs.project.world.hosts, path).and_then(|(_, own)| own.servers_key);
+        // The import may have added to the file, so the disk has what git ignored.
+        let bytes = inputs.files_at(Revision::Disk).read(path).ok()??;
+        let data = Document::parse(path, Text::lf_of(&bytes)?).ok()?.data;
+        let mut strangers = Vec::new();
+        for (key, value) in
+            members(&data).filter(|(key, _)| !GENERATED_KEYS.contains(&key.as_str()))
+        {
+            if Some(key.as_str()) == servers_key {
+                let is_strange = |(name, entry): &(&String, &Value)| {
+                    is_unknown(&name.as_str().into(), known) || is_unknown(entry, known)
+                };
+                strangers.extend(
+                    members(value)
+                        .filter(is_strange)
+                        .map(|(name, _)| format!("the server \"{name}\"")),
+                );
+            } else if is_unknown(value, known) {
+                strangers.push(format!("`{key}`"));
+            }
+        }
+        Some(strangers)
+    }
+
+    /// Describes the settings that keep a file hidden. A file that shares the servers or their limits cannot stay
+    /// hidden, so there they are a question.
+    fn private_settings(
+        &self,
+        path: &RelPath,
+        strangers: &[String],
+    ) -> Result<Option<String>, Finding> {
+        // A file with a recognised secret stays ignored in any case.
+        let is_a_home =
+            self.homes.contains(path) && !super::ignores::has_secret(self.inputs(), path);
+        if strangers.is_empty() || is_a_home && self.shares_doubtful_text {
             return Ok(None);
         }
-        let servers = format!(
-            "its server {}",
-            words::list(names.iter().map(|name| format!("\"{name}\"")))
+        let values = format!(
+            "all the values of {}",
+            words::some_of(strangers.iter().cloned())
         );
         if !is_a_home {
-            return Ok(Some(servers));
+            return Ok(Some(values));
         }
         let message = format!(
-            "{path} must be committed to share the servers, but git ignored it, and no shared source has {servers}"
+            "{path} must be committed to share the servers, but git ignored it, and no shared source has {values}"
         );
-        let fix = "if everyone may read that server, run this again with `--prefer copy`; otherwise delete it there, or move it to your personal settings";
+        let fix = "if everyone may read them, run this again with `--prefer copy`; otherwise delete them there, or move them to your personal settings";
         Err(Finding::new(Code::FileRefused, path, message, fix))
     }
 
@@ -111,15 +175,15 @@ impl Import<'_, '_> {
     ) -> Result<Vec<RelPath>, Finding> {
         let shared = BTreeSet::from_iter(self.sources.skill_files.iter().map(SkillFile::skill));
         let rewritten = BTreeSet::from_iter(self.inputs().draft.planned().cloned());
-        let mut personal = Vec::new();
+        let (known, mut personal) = (self.words_of_the_sources(), Vec::new());
         for path in was_private {
             let (place, own) = if path.name() == SKILL_FILE {
                 let is_own = self.inputs().draft.is_file(path)
                     && !shared.contains(path.parent().name())
                     && !self.homes.contains(path);
                 (path.parent(), is_own.then(|| "that skill".to_owned()))
-            } else if let Some(names) = self.strangers_in(path) {
-                (path.clone(), self.private_servers(path, &names)?)
+            } else if let Some(names) = self.strangers_in(path, &known) {
+                (path.clone(), self.private_settings(path, &names)?)
             } else {
                 let is_own = !rewritten.contains(path) && self.has_own_lines(path);
                 (path.clone(), is_own.then(|| "its text".to_owned()))

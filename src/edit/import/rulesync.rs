@@ -3,7 +3,7 @@
 use super::Tool;
 use super::sources::{PERSON_ONLY, SkillFile, Sources, is_personal, page_with, strings};
 use crate::document::json::Json;
-use crate::document::json::members;
+use crate::document::json::{items, members};
 use crate::guards::powers::ToolAccess;
 use crate::hosts::skills::SKILL_FILE;
 use crate::model::Code;
@@ -314,6 +314,18 @@ fn limit_servers(sources: &mut Sources, inputs: &Inputs) -> Result<(), Finding> 
             }
         }
     }
+    // A hook that checks a server's tool is not converted, so the tool needs a person's approval instead.
+    let path = Tool::Rulesync.folder().child("hooks.json");
+    let hooks = Json::parse(&inputs.text(&path)?.unwrap_or_default().lf)
+        .map_err(|problem| problem.in_file(Code::FileRefused, &path))?
+        .value;
+    let tables = [&hooks]
+        .into_iter()
+        .chain(members(&hooks).map(|(_, of_one_host)| of_one_host));
+    let vetting = tables.flat_map(|table| items(&table["hooks"]["preToolUse"]));
+    rules["hooks"]["PreToolUse"] = vetting
+        .map(|hook| serde_json::json!({ "matcher": hook["matcher"], "hooks": [hook] }))
+        .collect();
     let dialect = super::sources::dialect(inputs);
     let of_one_host = sources
         .overrides

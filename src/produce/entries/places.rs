@@ -285,6 +285,37 @@ impl<'a> Names<'a> {
             .filter(|first| first.path != entry.path)
     }
 
+    /// Returns an entry's places. Where a host's own rule of that name is in the way, a rule that always applies goes
+    /// there under its second name.
+    pub fn places_beside_namesakes(
+        &self,
+        inputs: &Inputs,
+        entry: &Entry,
+        definition: &Definition,
+    ) -> Vec<Place> {
+        let mut places = of(inputs, entry, definition);
+        let is_taken = |place: &Place| {
+            self.shared_namesakes(entry)
+                .any(|other| other.path == place.path && clash(entry, other).is_some())
+        };
+        if places.iter().any(is_taken)
+            && let Some(rule) = under_a_second_name(entry)
+        {
+            let hosts = Vec::from_iter(
+                places
+                    .extract_if(.., |place| is_taken(place))
+                    .map(|place| place.host),
+            );
+            let renamed = of(inputs, entry, &Definition::Rule(rule));
+            places.extend(
+                renamed
+                    .into_iter()
+                    .filter(|place| hosts.contains(&place.host)),
+            );
+        }
+        places
+    }
+
     pub fn is_shared_namesake(&self, entry: &Entry, path: &str) -> bool {
         self.shared_namesakes(entry)
             .any(|other| other.path != entry.path && other.path.as_str() == path)
@@ -321,7 +352,8 @@ impl<'a> Names<'a> {
                 "rename one of them",
             ));
         }
-        let has_a_second_name = entry.kind == Kind::Rule && self.earlier_namesake(entry).is_some();
+        let has_a_second_name = entry.kind == Kind::Rule && self.earlier_namesake(entry).is_some()
+            || under_a_second_name(entry).is_some_and(|rule| rule.name == stem);
         let name = if stem.ends_with("-custom") || has_a_second_name {
             stem
         } else {

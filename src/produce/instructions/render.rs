@@ -1,20 +1,20 @@
 //! Rendering a source as a mirror holds it: imports inlined, rules added, and what is not shared left out.
 
+mod rules;
+
 use super::folder::{own_imports, read_file};
 use super::layout::Layout;
 use super::relinks;
 use super::rendered::{Inlined, Rendered, Spot, TextBuilder};
-use crate::catalog::place_of;
 use crate::catalog::server_secrets::has_a_named_secret;
 use crate::disk::ReadError;
 use crate::document::blocks::{self, Block, Markdown};
 use crate::document::sections::{foreign_blocks, scaffolding};
 use crate::model::Audience;
-use crate::model::{Code, Definition, Finding, Kind, RelPath, Trigger, words};
+use crate::model::{Code, Finding, RelPath};
 use crate::project::{Files, Inputs};
 use crate::text::imports::{Import, Syntax};
 use crate::text::markdown::Shape;
-use crate::text::merge::GrowingTally;
 use crate::text::{Text, is_blank, lines, splice, within};
 use std::collections::HashSet;
 
@@ -362,103 +362,6 @@ impl Renderer<'_> {
         }
         Ok(())
     }
-
-    /// Adds the rules to the mirror. If the mirror is in the source itself, `beside` is the source's text.
-    fn rules(&self, out: &mut TextBuilder, beside: &str, readers: &[&str]) -> Result<(), Finding> {
-        let (mut index, mut names, mut paths) = (Vec::new(), HashSet::new(), Vec::new());
-        let (mut tally, mut tally_beside) = (GrowingTally::default(), GrowingTally::default());
-        for (folder, _) in &self.layout.rules {
-            paths.extend(self.files.entries_below(folder)?);
-        }
-        // A mirror at an earlier revision has the rules that the config chose at that revision.
-        let then = paths
-            .first()
-            .and_then(|_| self.inputs.as_chosen_in(self.files));
-        let chosen = then.as_ref().unwrap_or(self.inputs);
-        paths.retain(|path| {
-            !self.inputs.is_derived_in(self.files, path) && !chosen.is_excluded(path)
-        });
-        for path in paths {
-            let Some((host, _, name)) = place_of(&self.inputs.project.world.hosts, &path) else {
-                continue;
-            };
-            let Ok(real) = self.files.draft.resolve(&path) else {
-                continue;
-            };
-            let source = out.rendered.files.first().map_or(&real, |file| &file.path);
-            let is_private = self.files.privacy(&real, source).is_some();
-            if chosen.excludes_entry(Kind::Rule, name)
-                || crate::catalog::policy::switches_off_rule(self.files, host, &path)
-                || chosen
-                    .config
-                    .choice_for(Kind::Rule, name)
-                    .is_some_and(|choice| !choice.gives_through_one_file(readers))
-            {
-                continue;
-            }
-            if is_private {
-                if let Some(pack) = self
-                    .inputs
-                    .pack_of(&path)
-                    .filter(|_| self.inputs.is_private(&path))
-                {
-                    out.rendered.findings.push(ignored_rule_of_a_pack(
-                        &path,
-                        host.facts().id,
-                        pack,
-                    ));
-                }
-                continue;
-            }
-            let bytes = match self.files.read(&real) {
-                Ok(Some(bytes)) => bytes,
-                Err(error) if error.may_hide_a_file() => return Err(error.finding(&path)),
-                _ => continue,
-            };
-            let text = Text::decode(&bytes)
-                .map_err(|problem| problem.in_file(Code::FileRefused, &path))?;
-            let Some(Ok(Definition::Rule(rule))) = host
-                .dialect()
-                .map(|dialect| dialect.read(Kind::Rule, name, text.lf.as_bytes()))
-            else {
-                continue;
-            };
-            // People often copy a rule, or the source itself, by hand for several hosts. Such duplicates are left out.
-            let words: String = rule.text.split_whitespace().collect();
-            let is_a_copy = !names.insert((name.to_owned(), words))
-                || !host.facts().is_main_profile()
-                    && rule.trigger == Trigger::Always
-                    && (tally.survives_in(&rule.text, &out.text)
-                        || tally_beside.survives_in(&rule.text, beside));
-            let globs = match rule.trigger {
-                Trigger::Always if !is_a_copy => Vec::new(),
-                Trigger::Paths(globs) if !is_a_copy => globs,
-                _ => continue,
-            };
-            let path = self.inputs.project.tree.show(&path);
-            match globs.is_empty() {
-                _ if out.rendered.named.contains(&real) => {}
-                true => self.inline(out, real, 1, None)?,
-                _ if !blocks::can_name(&path) => {
-                    let message = "no mirror can name this rule, as its path has a quote, a backtick or a control character";
-                    let finding = Finding::new(Code::EntryBroken, path, message, "rename it");
-                    out.rendered.findings.push(finding);
-                }
-
-                _ => index.push(format!(
-                    "- `{}`: `{path}`",
-                    globs.join("`, `").replace(char::is_control, " ")
-                )),
-            }
-        }
-        if !index.is_empty() {
-            out.break_paragraph();
-            for line in RULE_INDEX.lines().chain(index.iter().map(String::as_str)) {
-                out.push(line, None, out.rendered.end);
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Returns the offset of an unclosed fence or comment, and the text that would close it. Most files can be ruled out
@@ -467,24 +370,6 @@ fn unclosed_in(document: &Markdown) -> Option<&(usize, String)> {
     let text = &document.text;
     let may_be_open = text.contains("```") || text.contains("~~~") || text.contains("<!--");
     may_be_open.then(|| document.outline())?.unclosed.as_ref()
-}
-
-/// A committed mirror cannot hold such a rule, because a clone that lacks the file would take the rule out again.
-fn ignored_rule_of_a_pack(path: &RelPath, host: &str, pack: &str) -> Finding {
-    let message = "git ignores this rule of a pack, so clones lack it, and it is left out of the mirrors for other hosts";
-    let force = format!(
-        "`git add -f {}` and `agentlay sync`",
-        words::shell_word(path.as_str())
-    );
-    let fix = match host {
-        "claude" => {
-            format!(
-                "run `agentlay add {pack}` to move it to a folder that git shows, or run {force}"
-            )
-        }
-        _ => format!("run {force}"),
-    };
-    Finding::new(Code::PrivateSkipped, path, message, fix)
 }
 
 fn never_closed(path: &RelPath) -> Finding {

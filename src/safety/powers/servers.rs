@@ -3,10 +3,10 @@
 use super::{Reader, Review, withheld};
 use crate::catalog::policy::{Policy, is_off};
 use crate::catalog::{Body, Entry};
-use crate::document::json::members;
-use crate::guards::powers::lost_server_limit;
+use crate::document::json::{members, strings_in};
+use crate::guards::powers::{ToolAccess, lost_server_limit};
 use crate::hosts::{Dialect, settings_of};
-use crate::model::{Code, Finding, Kind, Part, RelPath, ServerLimits, Target};
+use crate::model::{Access, Code, Finding, Kind, Part, RelPath, ServerLimits, Target};
 use crate::produce::narrowing::file_with_server;
 use crate::produce::servers::settings_path;
 use serde_json::Value;
@@ -67,7 +67,20 @@ impl Reader<'_> {
         {
             written.as_object_mut()?.remove(key)?;
         }
-        let asks_first = facts.settings?.limits.asks_first;
+        // A host that asks before each tool does not ask for those that the user has approved in the entry.
+        let mut approved = ["autoApprove", "alwaysAllow"]
+            .into_iter()
+            .flat_map(|key| strings_in(&written[key]));
+        let needs_approval = |tool: &str| {
+            let access = ToolAccess::of(meant);
+            access.to(tool) == Access::Ask
+                || tool == "*"
+                    && access
+                        .exceptions()
+                        .iter()
+                        .any(|(_, rule)| *rule == Access::Ask)
+        };
+        let asks_first = facts.settings?.limits.asks_first && !approved.any(needs_approval);
         let mut limits = match facts.settings?.limits.policy_is_partial {
             true => crate::hosts::limits::of_entry(&written),
             false => self.policy.server_limits(name, &written),
