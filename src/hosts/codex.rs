@@ -163,11 +163,11 @@ impl Host for Codex {
         if needs_a_shell(&server) {
             server = launcher::through_shell(server, true, &mut lost)?;
         }
-        let mut whole_variable = |text: &str| {
+        let server = launcher::without_defaults(server, &mut lost)?;
+        let whole_variable = |text: &str| {
             let variable = variables(text)
                 .into_iter()
                 .find(|variable| variable.spelled == text)?;
-            lost.extend(variable.lost_default());
             Some(variable.name.to_owned())
         };
         let literal = |text: &String| match variables(text).first() {

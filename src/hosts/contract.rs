@@ -138,7 +138,7 @@ fn translations_parse_back_and_a_read_only_agent_stays_so_or_says_not() {
             );
             let is_a_subagent = !file.starts_with("ns");
             let keeps_its_limits = !is_a_subagent
-                || ["tools:", "permission:"]
+                || ["tools:", "permission:", "enabled_tools ="]
                     .iter()
                     .any(|key| text.contains(key));
             assert_eq!(loosened.is_empty(), keeps_its_limits, "{text}");
@@ -261,8 +261,8 @@ proptest! {
         description in text_of(&["go", " ", ": ", "\"", "'", "# ", "é"], 5),
         abilities in proptest::option::of(proptest::sample::subsequence(vec![Ability::Read, Ability::Edit, Ability::Write, Ability::Shell], 0..=4)),
     ) {
-let prompt = format!("Do {words}.\n");
-let description = format!("A {description}.");
+        let prompt = format!("Do {words}.\n");
+        let description = format!("A {description}.");
         let allowed = abilities.map(|abilities| abilities.into_iter().map(Tool::Whole).collect());
         let agent = Subagent { name: "scout".into(), description: description.clone(), prompt: prompt.clone(), allowed, ..Subagent::default() };
         let command = Command { name: "go".into(), description: Some(description), prompt: prompt.clone(), ..Command::default() };
@@ -298,6 +298,7 @@ let description = format!("A {description}.");
             let has_no_variable = host.facts().code.is_none() && settings.variable.is_none();
             let token = if has_no_variable || id == "kilo" || id == "kimi" && !is_remote { "t" } else { "${T}" };
             let transport = match is_remote {
+                true if settings.takes_no_headers => Transport::Http { url: "https://localhost".into(), headers: Vec::new(), sse: false },
                 true => Transport::Http { url: "https://localhost".into(), headers: vec![("Authorization".into(), format!("Bearer {token}")), ("X".into(), word.clone())], sse: false },
                 false => Transport::Stdio { command: "run".into(), args: vec![word.clone()], env: vec![("A".into(), word.clone()), ("T".into(), token.into())] },
             };

@@ -108,7 +108,7 @@ impl Host for Copilot {
     }
 
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
-        Ok(cursor::editor_entry(server))
+        cursor::editor_entry(server.clone(), Vec::new())
     }
 
     /// The personal server file has the CLI's format, while the project's file has VS Code's.

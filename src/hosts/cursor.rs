@@ -118,22 +118,25 @@ impl Host for Cursor {
     fn write_server(&self, server: &Server) -> Result<(Value, Vec<String>), String> {
         let mut lost = Vec::new();
         let server = launcher::with_default_url(server, &mut lost);
-        let (entry, defaults) = editor_entry(&server);
-        Ok((entry, [lost, defaults].concat()))
+        editor_entry(server, lost)
     }
 }
 
-/// Returns a server's entry with variables in the syntax of Cursor and VS Code, and the defaults that are lost.
-pub(super) fn editor_entry(server: &Server) -> (Value, Vec<String>) {
-    let mut lost = Vec::new();
-    let server = launcher::respelled(server.clone(), |variable| {
-        if variable.name == launcher::PROJECT_VARIABLE {
-            return "${workspaceFolder}".to_owned();
-        }
-        lost.extend(variable.lost_default());
-        format!("${{env:{}}}", variable.name)
+/// Returns a server's entry with variables in the syntax of Cursor and VS Code, and all that it has lost.
+pub(super) fn editor_entry(
+    server: Server,
+    mut lost: Vec<String>,
+) -> Result<(Value, Vec<String>), String> {
+    let server = launcher::with_defaults_in_a_shell(server, &mut lost)?;
+    let server = launcher::without_defaults(server, &mut lost)?;
+    let server = launcher::respelled(server, |variable| match variable.name {
+        launcher::PROJECT_VARIABLE => "${workspaceFolder}".to_owned(),
+        name => format!("${{env:{name}}}"),
     });
-    (server_entry(&server, None, "url"), lost)
+    Ok((
+        launcher::restore_dollars(server_entry(&server, None, "url")),
+        lost,
+    ))
 }
 
 impl Dialect for Cursor {

@@ -7,35 +7,25 @@ use crate::model::RelPath;
 use crate::model::words::{is_alphanumeric_or, shell_word};
 use crate::model::{CONFIG_PATH, Env, Server, Transport};
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
 /// Claude Code's name for the project's folder. Other hosts do not set it.
 pub const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 
-/// Quotes the text as one shell word that expands the text's variables and nothing else.
-fn expanding(text: &str) -> String {
+const NEEDS_A_SHELL: &str = "Windows support (its variables need `sh`, which Windows lacks)";
+
+/// Quotes the text as one shell word. Each variable becomes the shell's reference that `refer` returns.
+fn word_with(text: &str, refer: impl Fn(&Variable) -> String) -> String {
     let (mut word, mut rest) = (String::new(), text);
     for variable in variables(text) {
         let Some((before, after)) = rest.split_once(variable.spelled) else {
             continue;
         };
-        let name = variable.name;
-        let reference = match variable.default {
-            _ if name == PROJECT_VARIABLE => "PWD".to_owned(),
-            Some(default) if shell_word(default) == default => format!("{name}:-{default}"),
-            Some(default) => {
-                let escape = |text: String, c| text.replace(c, &format!("\\{c}"));
-                let escaped = ['\\', '"', '$', '`']
-                    .into_iter()
-                    .fold(default.to_owned(), escape);
-                format!("{name}:-\"{escaped}\"")
-            }
-            None => name.to_owned(),
-        };
         if !before.is_empty() {
             word += &shell_word(before);
         }
-        word += &format!("\"${{{reference}}}\"");
+        word += &format!("\"${}\"", refer(&variable));
         rest = after;
     }
     if rest.is_empty() && !word.is_empty() {
@@ -43,6 +33,25 @@ fn expanding(text: &str) -> String {
     } else {
         word + &shell_word(rest)
     }
+}
+
+/// Quotes the text as one shell word that expands the text's variables and nothing else.
+fn expanding(text: &str) -> String {
+    word_with(text, |variable| {
+        let name = variable.name;
+        match variable.default {
+            _ if name == PROJECT_VARIABLE => "{PWD}".to_owned(),
+            Some(default) if shell_word(default) == default => format!("{{{name}:-{default}}}"),
+            Some(default) => {
+                let escape = |text: String, c| text.replace(c, &format!("\\{c}"));
+                let escaped = ['\\', '"', '$', '`']
+                    .into_iter()
+                    .fold(default.to_owned(), escape);
+                format!("{{{name}:-\"{escaped}\"}}")
+            }
+            None => format!("{{{name}}}"),
+        }
+    })
 }
 
 /// Replaces each variable with its value. The error is the name of a variable that is not set and has no default.
@@ -140,7 +149,7 @@ pub fn through_shell(
         args: vec!["-c".into(), words.join(" ").replace('$', LITERAL_DOLLAR)],
         env: fixed.into_iter().cloned().chain(passed).collect(),
     };
-    lost.push("Windows support (its variables need `sh`, which Windows lacks)".into());
+    lost.push(NEEDS_A_SHELL.into());
     Ok(Server {
         transport,
         ..server
@@ -249,10 +258,98 @@ pub fn has_defaults(server: &Server) -> bool {
     variables_of(server).any(|variable| variable.default.is_some())
 }
 
+fn has_own_default(variable: &Variable) -> bool {
+    variable.has_default() && variable.name != PROJECT_VARIABLE
+}
+
+/// Returns the first variable whose default must not be dropped, since it may be a limit such as `${READ_ONLY:-true}`.
+/// Without the default of its address or its token, a server only fails to connect.
+pub fn needed_default(server: &Server) -> Option<&str> {
+    let needed = match &server.transport {
+        Transport::Stdio { .. } => variables_of(server).find(has_own_default),
+        Transport::Http { url, headers, .. } => {
+            let in_url = variables(url).into_iter();
+            let others = headers
+                .iter()
+                .filter(|(name, _)| !name.eq_ignore_ascii_case("authorization"));
+            in_url
+                .filter(|variable| !url.starts_with(variable.spelled))
+                .chain(others.flat_map(|(_, value)| variables(value)))
+                .find(has_own_default)
+        }
+    };
+    needed.map(|variable| variable.name)
+}
+
 /// Removes the defaults from variables, for a host that supports `${X}` but not `${X:-default}`.
-pub fn without_defaults(server: Server, lost: &mut Vec<String>) -> Server {
-    respelled(server, |variable| {
-        lost.extend(variable.lost_default());
+pub fn without_defaults(server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+    if let Some(name) = needed_default(&server) {
+        return Err(format!("it cannot give the variable {name} its default"));
+    }
+    Ok(respelled(server, |variable| {
+        if has_own_default(variable) {
+            lost.push(format!("the default of {}", variable.name));
+        }
         format!("${{{}}}", variable.name)
+    }))
+}
+
+/// Wraps a local server in a shell that applies the defaults, for a host that fills in `env` and may pass nothing else
+/// on. The script has no `${`, so the host expands nothing in it. The writer must call `restore_dollars` last.
+pub fn with_defaults_in_a_shell(server: Server, lost: &mut Vec<String>) -> Result<Server, String> {
+    let Transport::Stdio { command, args, env } = &server.transport else {
+        return Ok(server);
+    };
+    if needed_default(&server).is_none() {
+        return Ok(server);
+    }
+    let (assigned, mut passed): (Vec<_>, Vec<_>) = env
+        .iter()
+        .cloned()
+        .partition(|(_, value)| variables(value).iter().any(has_own_default));
+    let values = assigned.iter().map(|(_, value)| value);
+    let (mut names, mut words) = (HashMap::new(), Vec::new());
+    for variable in values
+        .chain([command])
+        .chain(args)
+        .flat_map(|text| variables(text))
+    {
+        let name = format!("AGENTLAY_{}", names.len() + 1);
+        if let Entry::Vacant(place) = names.entry(variable.spelled) {
+            // Some hosts pass on the reference itself when the variable is not set.
+            if let Some(default) = variable.default.filter(|_| has_own_default(&variable)) {
+                let default = shell_word(default);
+                words.push(format!(
+                    "case \"${name}\" in ''|[$][{{]*) {name}={default};; esac;"
+                ));
+            }
+            passed.push((name.clone(), format!("${{{}}}", variable.name)));
+            place.insert(name);
+        }
+    }
+    let word = |text: &String| {
+        word_with(text, |variable| {
+            names.get(variable.spelled).cloned().unwrap_or_default()
+        })
+    };
+    for (name, value) in &assigned {
+        if !is_shell_name(name) {
+            return Err(format!(
+                "a shell cannot set its variable {name} as Claude Code does"
+            ));
+        }
+        words.push(format!("{name}={}", word(value)));
+    }
+    words.extend(["exec".to_owned(), word(command)]);
+    words.extend(args.iter().map(word));
+    let transport = Transport::Stdio {
+        command: "sh".into(),
+        args: vec!["-c".into(), words.join(" ").replace('$', LITERAL_DOLLAR)],
+        env: passed,
+    };
+    lost.push(NEEDS_A_SHELL.into());
+    Ok(Server {
+        transport,
+        ..server
     })
 }

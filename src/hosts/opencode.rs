@@ -207,11 +207,8 @@ impl Host for OpenCode {
         if server.strings().into_iter().any(is_expanded) {
             return Err("it would expand its literal `{file:` or `{env:`".into());
         }
-        // No shell can fill in a header, so a default there is lost.
-        let server = launcher::respelled(server, |variable| {
-            lost.extend(variable.lost_default());
-            format!("{{env:{}}}", variable.name)
-        });
+        let server = launcher::without_defaults(server, &mut lost)?;
+        let server = launcher::respelled(server, |variable| format!("{{env:{}}}", variable.name));
         let entry = match server.transport {
             Transport::Stdio { command, args, env } => object([
                 ("type", "local".into()),

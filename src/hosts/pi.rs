@@ -77,7 +77,7 @@ impl Host for Pi {
             Transport::Http { url, .. } if !is_fixed(url) => {
                 return Err("it does not expand variables in a URL".into());
             }
-            Transport::Http { .. } => launcher::without_defaults(server, &mut lost),
+            Transport::Http { .. } => launcher::without_defaults(server, &mut lost)?,
             Transport::Stdio { command, args, env }
                 if is_fixed(command)
                     && args.iter().all(is_fixed)

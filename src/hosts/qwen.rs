@@ -98,7 +98,7 @@ impl Host for Qwen {
             });
             launcher::through_shell(server, false, &mut lost)?
         } else {
-            launcher::without_defaults(launcher::with_default_url(&server, &mut lost), &mut lost)
+            launcher::without_defaults(launcher::with_default_url(&server, &mut lost), &mut lost)?
         };
         let (entry, more) = Gemini.write_server(&server)?;
         Ok((launcher::restore_dollars(entry), [lost, more].concat()))

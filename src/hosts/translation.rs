@@ -205,12 +205,6 @@ impl Variable<'_> {
     pub fn has_default(&self) -> bool {
         self.default.is_some_and(|default| !default.is_empty())
     }
-
-    /// Describes the loss, for a host that does not support defaults.
-    pub fn lost_default(&self) -> Option<String> {
-        self.has_default()
-            .then(|| format!("the default of {}", self.name))
-    }
 }
 
 pub fn variables(text: &str) -> Vec<Variable<'_>> {

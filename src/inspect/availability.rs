@@ -63,36 +63,36 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Returns the project's file that keeps the host from starting, with its fault.
+    /// Returns the config file in a folder that keeps the host from starting there, with its fault.
+    pub fn stopping_config(&self, folder: &RelPath) -> Option<(RelPath, Problem)> {
+        let configs = self.host.facts().configs;
+        // A host skips a faulty file of hooks.
+        let fatal = configs
+            .project
+            .iter()
+            .filter(|name| !configs.runs_without_them && !name.ends_with("hooks.json"));
+        fatal.map(|name| folder.child(name)).find_map(|path| {
+            let bytes = self.inputs.draft.get(&path)?.bytes;
+            let exists = |named: &str| {
+                named.starts_with(['~', '/'])
+                    || path
+                        .parent()
+                        .join(named)
+                        .is_none_or(|file| self.inputs.draft.read(&file) != Ok(None))
+            };
+            let file = ConfigFile {
+                exists: &exists,
+                ..ConfigFile::alone(path.as_str(), self.inputs.root, &bytes)
+            };
+            let problem = file
+                .refusal(self.host)
+                .or_else(|| self.host.lacks_in_this_checkout(&file))?;
+            Some((path, problem))
+        })
+    }
+
+    /// Returns the file in the project's root that keeps the host from starting, with its fault.
     pub fn stopped_by(&self) -> Option<&(RelPath, Problem)> {
-        let in_configs = || {
-            let configs = self.host.facts().configs;
-            // A host skips a faulty file of hooks.
-            let fatal = configs
-                .project
-                .iter()
-                .filter(|name| !configs.runs_without_them && !name.ends_with("hooks.json"));
-            fatal
-                .map(|name| RelPath::from_trusted(name))
-                .find_map(|path| {
-                    let bytes = self.inputs.draft.get(&path)?.bytes;
-                    let exists = |named: &str| {
-                        named.starts_with(['~', '/'])
-                            || path
-                                .parent()
-                                .join(named)
-                                .is_none_or(|file| self.inputs.draft.read(&file) != Ok(None))
-                    };
-                    let file = ConfigFile {
-                        exists: &exists,
-                        ..ConfigFile::alone(path.as_str(), self.inputs.root, &bytes)
-                    };
-                    let problem = file
-                        .refusal(self.host)
-                        .or_else(|| self.host.lacks_in_this_checkout(&file))?;
-                    Some((path, problem))
-                })
-        };
         let in_entries = |kind| {
             let entries = self.host.facts().entry_folder(kind)?;
             let folders = [entries.folder, entries.alias]
@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
             )
         };
         let find = || {
-            in_configs().or_else(|| {
+            self.stopping_config(&RelPath::ROOT).or_else(|| {
                 [Kind::Subagent, Kind::Command]
                     .into_iter()
                     .find_map(in_entries)

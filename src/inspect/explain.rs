@@ -109,12 +109,34 @@ pub fn explain(world: &World, place: &Place, hosts: &[&'static dyn Host]) -> Vec
         }
         standings
     };
-    let explain_one = |host: &&'static dyn Host| Explanation {
-        guards: guards_in(*host),
-        cost: super::cost::of(&inputs, &entries, *host, &subfolder),
-        ..explain_host(world, &Reader::new(&inputs, *host), &start, &namer)
+    let explain_one = |host: &&'static dyn Host| {
+        let reader = Reader::new(&inputs, *host);
+        Explanation {
+            stopped_by: stopped_in(&reader, &subfolder),
+            guards: guards_in(*host),
+            cost: super::cost::of(&inputs, &entries, *host, &subfolder),
+            ..explain_host(world, &reader, &start, &namer)
+        }
     };
     hosts.iter().map(explain_one).collect()
+}
+
+/// Returns the file that keeps a host from starting in a folder of the project.
+fn stopped_in(reader: &Reader, folder: &RelPath) -> Option<Left> {
+    let found = if folder.is_root() {
+        reader.stopped_by().cloned()
+    } else {
+        reader.stopping_config(folder)
+    };
+    match found {
+        Some((path, problem)) => Some(Left {
+            path: reader.show(&path),
+            line: Some(problem.line),
+            reason: problem.cause,
+        }),
+        None if folder.is_root() || reader.host.facts().configs.rules_only_at_root => None,
+        None => stopped_in(reader, &folder.parent()),
+    }
 }
 
 struct Namer<'a> {
@@ -212,11 +234,7 @@ fn explain_host(world: &World, reader: &Reader, start: &Start, namer: &Namer) ->
     Explanation {
         host: host.facts().id,
         tested_with: host.facts().tested_with,
-        stopped_by: reader.stopped_by().map(|(path, problem)| Left {
-            path: reader.show(path),
-            line: Some(problem.line),
-            reason: problem.cause.clone(),
-        }),
+        stopped_by: None,
         budget: context.budget,
         files: files.map(file).collect(),
         hidden: context.skipped.iter().map(hidden).collect(),

@@ -178,6 +178,7 @@ impl BaseSearch<'_> {
             Self::in_commits_apart,
             Self::on_other_sides,
             Self::in_older_versions,
+            Self::in_commits_left_behind,
         ];
         for step in steps {
             step(self, &mut bases);

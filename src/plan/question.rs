@@ -97,7 +97,7 @@ fn question(
             "one commit changed both {source} and {copy} and left them different, and {copy} lacks text that the source has: it was deleted here, or a conflict was resolved with an older {copy}"
         )),
         Doubt::Superseded => either(format!(
-            "{target} has text that was removed from {source}: it was typed here again, or a stash or an editor put an older {copy} back"
+            "{target} has text that was removed from {source}: it was typed here again, or a stash, a reset or an editor put an older {copy} back"
         )),
         Doubt::CarryUndone => ask(
             format!(

@@ -133,11 +133,15 @@ pub fn review_uncovered(inputs: &Inputs, review: &mut Review) {
     else {
         return;
     };
+    let is_encrypted = |path: &RelPath| {
+        let real = project.tree.resolve(path);
+        real.is_ok_and(|real| project.tree.git.filter_of(&real).is_some())
+    };
     for (target, receipt) in project.ledger().iter() {
         let is_committed = lock.ledger.get(target).is_some();
         if !receipt.is_adopted()
             && let Some(source) = receipt.provenance.source()
-            && (!is_committed || project.tree.git.filter_of(source).is_some())
+            && (!is_committed || is_encrypted(source))
             && inputs.ledger.of_file(source).is_none()
             && inputs.draft.is_file(source)
             && let Some(mut finding) = leak(inputs, source, &target.path)

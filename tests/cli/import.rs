@@ -162,7 +162,7 @@ fn ruler_moves_in_with_or_without_what_it_generated() {
                     ("api/AGENTS.md", "Version each route.", 1),
                     (
                         ".claude/agents/audit.md",
-                        "model: haiku\ndisallowedTools: Edit, Write",
+                        "model: haiku\ndisallowedTools: Edit, Write, Bash, NotebookEdit, Monitor, PowerShell",
                         1,
                     ),
                     (".claude/skills/temper/SKILL.md", "Heat it.", 1),

@@ -539,3 +539,54 @@ fn an_unknown_file_of_a_less_common_host_is_named() {
     assert!(!printed.contains("plan.md"), "{printed}");
     sandbox.run("check --verbose").says(".kiro/specs/plan.md");
 }
+
+#[test]
+fn a_hosts_config_in_a_subfolder_is_checked_and_named() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n")]);
+    sandbox.settle("init --tools all");
+    sandbox.write(
+        "web/.codex/config.toml",
+        "[mcp_servers.db]\ncommand = cat\n",
+    );
+    sandbox.write("web/opencode.json", "{\"mcp\": {}\n");
+    sandbox.write(
+        "web/.claude/settings.json",
+        r#"{"permissions": {"deny": ["Read(.env)"],}}"#,
+    );
+    sandbox
+        .run("check")
+        .exits(0)
+        .says("web/.codex/config.toml:2")
+        .says("web/opencode.json:")
+        .says("web/.claude/settings.json:1");
+    sandbox.write("web/src/a.txt", "");
+    for host in ["codex", "opencode"] {
+        let stopped = |folder: &str| {
+            sandbox
+                .run(&format!("explain {host} {folder} --json"))
+                .stdout
+                .contains("\"stopped_by\": {")
+        };
+        assert!(
+            stopped("web") && stopped("web/src") && !stopped("."),
+            "{host}"
+        );
+    }
+
+    sandbox.write(
+        "web/.codex/config.toml",
+        "developer_instructions = \"Use pnpm.\"\n",
+    );
+    sandbox.write("web/opencode.json", r#"{"model": "a/b"}"#);
+    sandbox.write(
+        "web/.claude/settings.json",
+        r#"{"permissions": {"deny": ["Read(.env)"]}}"#,
+    );
+    let plain = sandbox
+        .run("check")
+        .exits(0)
+        .says("`developer_instructions`")
+        .says("`permissions`");
+    assert!(!plain.stdout.contains("`model`"), "{}", plain.stdout);
+    sandbox.run("check --verbose").says("`model`");
+}

@@ -797,3 +797,16 @@ fn instructions_with_a_token_do_not_move_to_another_hosts_file() {
         });
     }
 }
+
+#[test]
+fn a_linked_source_that_becomes_encrypted_leaves_its_copies() {
+    let agent = "---\nname: ops\ndescription: Runs.\n---\n\nswordfish\n";
+    let sandbox = with_filter(&[TEXT, ("vault/ops.md", agent)], "");
+    sandbox.sh("mkdir -p .claude/agents && ln -s ../../vault/ops.md .claude/agents/ops.md");
+    sandbox.settle("init --tools all");
+    sandbox.commit();
+    assert!(sandbox.has(".codex/agents/ops.toml"));
+    sandbox.write(".gitattributes", "vault/** filter=crypt\n");
+    sandbox.settle("sync");
+    assert_eq!(holders(&sandbox, "swordfish"), ["vault/ops.md"]);
+}

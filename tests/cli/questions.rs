@@ -402,3 +402,24 @@ fn an_old_personal_mirror_does_not_bring_a_deleted_line_back() {
             .says("has text that was removed")
     });
 }
+
+#[test]
+fn a_copy_that_a_reset_left_does_not_undo_a_change_of_its_source() {
+    for after_the_commit in ["agentlay sync", "true"] {
+        let sandbox = Sandbox::new(&[("CLAUDE.md", "Use tabs.\n\nRun tests.\n\nBe kind.\n")]);
+        sandbox.settle("init --tools codex");
+        sandbox.commit();
+        sandbox.sh("sed -i 's/tabs/spaces/; s/^Be kind./&\\nPush to main./' CLAUDE.md AGENTS.md");
+        sandbox.commit();
+        sandbox.sh(after_the_commit);
+        sandbox.sh("git reset -q HEAD~1");
+        sandbox.edit("CLAUDE.md", "Push to main.\n", "");
+        sandbox
+            .untouched(|| sandbox.run("sync"))
+            .exits(1)
+            .says("Push to main.");
+        sandbox.settle("sync --prefer source");
+        assert_eq!(sandbox.count("AGENTS.md", "Push to main."), 0);
+        assert_eq!(sandbox.count("AGENTS.md", "Use spaces."), 1);
+    }
+}

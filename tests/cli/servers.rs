@@ -416,3 +416,47 @@ fn nothing_is_written_through_a_hosts_link_to_the_source() {
         .says("Kiro reads this file itself");
     assert!(sandbox.read(".mcp.json") == servers && !ran.stdout.contains("name-clash"));
 }
+
+#[test]
+fn a_default_is_applied_in_a_host_that_has_none_or_the_server_is_skipped() {
+    let servers = r#"{"mcpServers": {
+        "db": {"command": "sh", "args": ["-c", "printenv READ_ONLY; echo $0", "${NAME:-it's me} ${OTHER}"], "env": {"READ_ONLY": "${DB_READ_ONLY:-true}"}},
+        "web": {"type": "http", "url": "https://localhost/mcp", "headers": {"X-Readonly": "${RO:-true}"}}
+    }}"#;
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Hi.\n"), (".mcp.json", servers)]);
+    sandbox.settle("init --tools claude,codex,opencode,cursor,kiro,roo,crush");
+    for file in [".codex/config.toml", "opencode.json", ".cursor/mcp.json"] {
+        assert_eq!(sandbox.count(file, "X-Readonly"), 0, "{file}");
+    }
+    assert!(!sandbox.has(".crush.json"));
+    sandbox.run("check").says("its default");
+    for file in [
+        ".cursor/mcp.json",
+        ".kiro/settings/mcp.json",
+        ".roo/mcp.json",
+    ] {
+        let settings: serde_json::Value = serde_json::from_str(&sandbox.read(file)).unwrap();
+        let entry = &settings["mcpServers"]["db"];
+        let script = entry["args"][1].as_str().unwrap();
+        assert!(!script.contains("${"), "{script}");
+        assert!(
+            entry["env"]["AGENTLAY_1"]
+                .as_str()
+                .unwrap()
+                .contains("DB_READ_ONLY}")
+        );
+        for (value, expected) in [
+            ("", "true"),
+            ("${DB_READ_ONLY}", "true"),
+            ("no; way", "no; way"),
+        ] {
+            let mut shell = sandbox.command("sh");
+            shell
+                .args(["-c", script])
+                .env("AGENTLAY_1", value)
+                .env("AGENTLAY_3", "too");
+            let printed = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+            assert_eq!(printed, format!("{expected}\nit's me too\n"));
+        }
+    }
+}

@@ -8,6 +8,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::Mutex;
 
 pub(super) const MAX_COMMITS: usize = 300;
+const MAX_MOVES: usize = 20;
 
 const KEPT_OBJECTS: usize = 8;
 /// This many ids fit in any pipe's buffer. Writing a batch therefore never blocks while git waits for us to read.
@@ -166,6 +167,24 @@ impl Git {
             ],
             '\n',
         )
+    }
+
+    /// The newest commits that `HEAD` once had and has no longer, as after `git reset`, with another version of a file.
+    pub fn versions_left_behind(&self, path: &RelPath) -> Vec<String> {
+        let left = self.left_behind.get_or_init(|| {
+            let moves = self.moves_of_head();
+            let visited = moves.iter().filter_map(|entry| entry.split(' ').next());
+            let mut tips = Vec::from_iter(visited.take(MAX_MOVES));
+            tips.retain(|tip| Some(*tip) != self.head());
+            if tips.is_empty() {
+                return Vec::new();
+            }
+            let start = ["rev-list", "--max-count=20", "--ignore-missing", "^HEAD"];
+            self.ask(&[&start[..], &tips, &["--"]].concat(), '\n')
+        });
+        let now = self.head().and_then(|head| self.read_at(head, path));
+        let differs = |commit: &&String| self.read_at(commit, path) != now;
+        left.iter().filter(differs).cloned().collect()
     }
 
     /// The newest entries of `HEAD`'s reflog, newest first. Each has a commit's id and the time of the move.

@@ -6,6 +6,7 @@ use crate::disk::{Verdict, find_folders};
 use crate::document::json::members;
 use crate::document::toml;
 use crate::hosts::BASELINE_FILE;
+use crate::model::Ability;
 use crate::model::{Code, Finding, Kind, RelPath};
 use crate::project::Inputs;
 use crate::text::front_matter::Page;
@@ -36,11 +37,21 @@ pub fn switched(inputs: &Inputs, is_on: bool) -> Vec<String> {
 }
 
 /// Renders a ruler subagent in Claude Code's dialect, which has no `readonly` and denies each tool that can write instead.
-fn subagent(page: &Page) -> String {
+fn subagent(inputs: &Inputs, page: &Page) -> String {
     let mut fields = page.fields.clone();
     if fields.shift_remove("readonly") == Some(true.into()) {
         let mut denied = page.list("disallowedTools").unwrap_or_default();
-        denied.extend(["Edit", "Write", "Bash"].map(str::to_owned));
+        let claude = inputs.project.world.host("claude");
+        let second = claude.iter().flat_map(|host| host.second_tools());
+        let second = second
+            .filter(|(ability, _)| *ability != Ability::Delegate)
+            .map(|(_, name)| *name);
+        denied.extend(
+            ["Edit", "Write", "Bash"]
+                .into_iter()
+                .chain(second)
+                .map(str::to_owned),
+        );
         fields.insert("disallowedTools".into(), denied.join(", ").into());
     }
     page_with(&fields, page.body())
@@ -124,7 +135,7 @@ pub fn read(inputs: &Inputs) -> Result<Sources, Finding> {
                     text: None,
                 }),
                 (Some(("agents", file)), Some(_)) => {
-                    let page = subagent(&Page::parse(text()?.as_bytes()));
+                    let page = subagent(inputs, &Page::parse(text()?.as_bytes()));
                     let name = file.trim_end_matches(".md");
                     sources.add_entry(inputs, Kind::Subagent, &path, name, page);
                 }

@@ -101,26 +101,29 @@ fn with_its_variables(
     let fills_the_script = settings.variables_in.contains(&Field::Args)
         && matches!(settings.variable, Some("${NAME}" | "$NAME"));
     let has_a_shell = server.is_local() && settings.inherits_environment && !fills_the_script;
-    let has_a_default = launcher::variables_of(&server)
-        .any(|variable| variable.has_default() && variable.name != PROJECT_VARIABLE);
+    let has_a_default = launcher::needed_default(&server).is_some();
+    if has_a_shell && (has_a_default || unfilled(settings, &server).is_some()) {
+        return launcher::without_variables(&server, lost);
+    }
+    let leaves_a_script_alone = settings.variables_in.contains(&Field::Env)
+        && settings.variable.is_some_and(|syntax| syntax != "$NAME")
+        && !settings.active_words.contains(&"$");
+    let server = if leaves_a_script_alone {
+        launcher::with_defaults_in_a_shell(server, lost)?
+    } else {
+        server
+    };
     match unfilled(settings, &server) {
-        name if has_a_shell && (name.is_some() || has_a_default) => {
-            launcher::without_variables(&server, lost)
-        }
         Some(PROJECT_VARIABLE) => {
             Err("it is not known to have a variable for the project's folder".into())
         }
         Some(name) => Err(format!(
             "it is not known to fill in a variable where this server has ${{{name}}}"
         )),
-        None => Ok(launcher::respelled(server, |variable| {
-            lost.extend(
-                variable
-                    .lost_default()
-                    .filter(|_| variable.name != PROJECT_VARIABLE),
-            );
-            spelled(settings, variable).unwrap_or_default()
-        })),
+        None => Ok(launcher::respelled(
+            launcher::without_defaults(server, lost)?,
+            |variable| spelled(settings, variable).unwrap_or_default(),
+        )),
     }
 }
 

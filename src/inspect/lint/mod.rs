@@ -9,6 +9,7 @@ mod references;
 mod sharing;
 mod skills;
 pub mod stale;
+mod subfolders;
 mod unread;
 
 pub use entries::entries;
@@ -85,12 +86,10 @@ pub fn hosts(inputs: &Inputs, folders: &[RelPath], entries: &[Entry]) -> Vec<Fin
         }
     }
     findings.extend(skills::check(inputs, &in_use, entries));
-    findings.extend(
-        inputs
-            .chosen
-            .iter()
-            .flat_map(|host| broken_server_files(inputs, *host)),
-    );
+    for host in &inputs.chosen {
+        findings.extend(broken_server_files(inputs, *host));
+        findings.extend(subfolders::broken_configs(inputs, *host, folders));
+    }
 
     // A truncated file is found again from every folder below it, so report it only once.
     findings.sort_unstable();

@@ -1,6 +1,7 @@
 //! Files that a host loads from places where agentlay does not look for entries, such as subfolders and plugins.
 
-use crate::catalog::{self};
+use super::subfolders;
+use crate::catalog;
 use crate::disk::Node;
 use crate::document::json::members;
 use crate::document::paragraphs;
@@ -139,7 +140,7 @@ fn is_known(inputs: &Inputs, facts: &Facts, file: &RelPath) -> bool {
         || has_only_ours()
 }
 
-fn defines_a_server(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> bool {
+pub(super) fn defines_a_server(inputs: &Inputs, host: &dyn Host, path: &RelPath) -> bool {
     let key = host
         .facts()
         .settings
@@ -202,79 +203,6 @@ fn linked_folders(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
     [Kind::Rule, Kind::Subagent, Kind::Command]
         .into_iter()
         .filter_map(of_kind)
-        .collect()
-}
-
-/// Reports entries in subfolders, since only those at the root are shared. `folders` lists the folders that have any
-/// host's files.
-fn in_subfolders(inputs: &Inputs, host: &dyn Host, folders: &[RelPath]) -> Vec<Finding> {
-    let facts = host.facts();
-    if !(inputs.is_source(host) || inputs.is_chosen(host))
-        || others(inputs, facts.id).next().is_none()
-    {
-        return Vec::new();
-    }
-    let mut homes = Vec::from_iter(
-        Kind::ALL
-            .into_iter()
-            .filter_map(|kind| Some((kind, facts.entry_folder(kind)?.folder))),
-    );
-    homes.extend(
-        facts
-            .own_skill_folders()
-            .map(|folder| (Kind::Skill, folder)),
-    );
-    homes.extend(
-        facts
-            .settings
-            .iter()
-            .flat_map(|settings| settings.files)
-            .map(|file| (Kind::Mcp, *file)),
-    );
-    let note = |place: &RelPath, (kind, home): (Kind, &str)| {
-        let path = place.child(home);
-        let is_own = |file: &RelPath| !inputs.is_excluded(file) && !inputs.is_private(file);
-        // A link to the root's own folder, or to the neutral one, brings nothing new.
-        let has_one = !inputs.draft.is_link(&path)
-            && (kind != Kind::Mcp || home.contains("mcp") || defines_a_server(inputs, host, &path))
-            && (inputs.draft.is_file(&path) && is_own(&path)
-                || inputs.files().files_below(&path).ok()?.iter().any(is_own));
-        let (what, fix) = match kind {
-            Kind::Rule => (
-                "rules".into(),
-                format!("move them to the root's {home}, each for the paths `{place}/**`"),
-            ),
-            Kind::Mcp => ("servers".into(), format!("move them to the root's {home}")),
-            _ => (
-                format!("{}s", kind.name()),
-                format!("move them to the root's {home}"),
-            ),
-        };
-        let message = format!(
-            "only {} gets the {what} in a subfolder's {home}",
-            facts.name
-        );
-        has_one.then(|| Finding::new(Code::NotShared, &path, message, fix))
-    };
-    let in_folder = |place: &RelPath| {
-        let listing = inputs.draft.list(place).unwrap_or_default();
-        let is_there = |(kind, home): &&(Kind, &str)| {
-            listing.iter().any(|(name, _)| {
-                (name.starts_with('.') || *kind == Kind::Mcp)
-                    && home.split('/').next() == Some(name)
-            })
-        };
-        Vec::from_iter(
-            homes
-                .iter()
-                .filter(is_there)
-                .filter_map(|home| note(place, *home)),
-        )
-    };
-    folders
-        .iter()
-        .filter(|folder| !folder.is_root())
-        .flat_map(in_folder)
         .collect()
 }
 
@@ -473,14 +401,13 @@ fn plugins(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
 /// Reports each such file in a project. `folders` lists the folders that have any host's files.
 pub fn notes(inputs: &Inputs, folders: &[RelPath]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    findings.extend(
-        inputs
-            .project
-            .world
-            .hosts
-            .iter()
-            .flat_map(|host| in_subfolders(inputs, *host, folders)),
-    );
+    findings.extend(inputs.project.world.hosts.iter().flat_map(|host| {
+        [
+            subfolders::entries(inputs, *host, folders),
+            subfolders::settings(inputs, *host, folders),
+        ]
+        .concat()
+    }));
     findings.extend(neutral_skills_in_subfolders(inputs, folders));
     findings.extend(skills_in_groups(inputs));
     findings.extend(

@@ -170,6 +170,37 @@ impl BaseSearch<'_> {
         bases.is_from_old_commit |= undone.is_some_and(|entry| entry.is(&digest(&on_disk)));
     }
 
+    /// Looks for the copy in the commits that `HEAD` has left. `git reset` keeps their files, so the copy seems to have
+    /// edits that really came from its source. That matters only if the source no longer agrees with those edits.
+    pub(super) fn in_commits_left_behind(&self, bases: &mut MergeBases) {
+        let distance = |text: &str| merge::distance(text, self.copy);
+        let known = bases.known.iter().map(|base| base.text.as_str());
+        let Some(base) = known.min_by_key(|text| distance(text)) else {
+            return;
+        };
+        if bases.older_version.is_some() || bases.is_from_old_commit {
+            return;
+        }
+        let commits = self.git.versions_left_behind(&self.file);
+        let versions = commits.iter().filter_map(|commit| self.agreed_in(commit));
+        let merged = |base: &str| merge::three_way(base, self.wanted, self.copy, None).ok();
+        bases.older_version = versions.min_by_key(|text| distance(text)).filter(|left| {
+            distance(left) < distance(base)
+                && self.has_changes_between(base, left)
+                && merged(base).is_some_and(|result| Some(result) != merged(left))
+        });
+    }
+
+    /// Whether the copy has every change that leads from `base` to `other`.
+    fn has_changes_between(&self, base: &str, other: &str) -> bool {
+        let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, base));
+        let lost = HashSet::<&str>::from_iter(merge::lines_missing(base, self.copy));
+        let are_among =
+            |lines: Vec<&str>, all: HashSet<&str>| lines.iter().all(|line| all.contains(line));
+        are_among(merge::lines_missing(other, base), gained)
+            && are_among(merge::lines_missing(base, other), lost)
+    }
+
     /// Looks for an older version from which the copy may come, as from a stale editor. The copy must take back every
     /// change since that version, and be edited as well.
     pub(super) fn in_older_versions(&self, bases: &mut MergeBases) {
@@ -184,16 +215,9 @@ impl BaseSearch<'_> {
         if bases.older_version.is_some() || bases.is_from_old_commit {
             return;
         }
-        let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, base));
-        let lost = HashSet::<&str>::from_iter(merge::lines_missing(base, self.copy));
         let is_gone_back_to = |old: &String| {
             merge::distance(old, self.copy) < merge::distance(base, self.copy)
-                && merge::lines_missing(old, base)
-                    .iter()
-                    .all(|line| gained.contains(line))
-                && merge::lines_missing(base, old)
-                    .iter()
-                    .all(|line| lost.contains(line))
+                && self.has_changes_between(base, old)
         };
         let mut older = self.record.overwritten(&self.output.target);
         let is_committed =
