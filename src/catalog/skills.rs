@@ -346,7 +346,8 @@ fn can_start(
         // Do not copy a skill that most hosts would drop, since that only spreads its errors. `check` reports it.
         let page = Page::parse(&bytes.unwrap_or_default());
         let is_sound = !page.bom && page.defect().is_none();
-        let leak = leak(inputs, &main, &copy_main).filter(|_| is_sound);
+        // The text of the payload or a pack is public, wherever it is stored.
+        let leak = leak(inputs, &main, &copy_main).filter(|_| is_sound && !inputs.is_pinned(&main));
         let starts = is_sound && leak.is_none();
         findings.extend(leak);
         return Ok(starts);

@@ -1,4 +1,4 @@
-//! Keys of front matter that a host ignores because they are misspelt.
+//! The keys of front matter: those that set a limit, and those that a host ignores because they are misspelt.
 
 use super::Remark;
 use super::verdict::{mistyped, respelled};
@@ -28,6 +28,19 @@ pub const SKILL_KEYS: &[&str] = &[
     "version",
 ];
 
+/// Returns the keys with which a skill or a command of Claude Code limits its tools.
+pub fn limits_of_a_skill(page: &Page) -> Vec<&'static str> {
+    let mut keys = vec!["disallowed-tools", "hooks"];
+    // A skill that runs in a subagent has only that subagent's tools.
+    if page.string("context").as_deref() == Some("fork")
+        && page.string("agent").as_deref() != Some("general-purpose")
+    {
+        keys.push("agent");
+    }
+    keys.retain(|key| page.fields.contains_key(*key));
+    keys
+}
+
 /// Reports keys that look like misspellings of `known` keys. Other unknown keys are left alone, since they may belong
 /// to a newer version of the host or to another tool. `synonyms` are in lower case, without separators.
 pub fn misspelt(
@@ -41,9 +54,12 @@ pub fn misspelt(
             .iter()
             .find(|(other, _)| respelled(key, [*other]).is_some())
             .map(|(_, own)| *own);
-        // Only long keys are checked for typos. A short key is one letter away from many words, as `model` is from
-        // `mode`.
-        let long = known.iter().copied().filter(|name| name.len() > 10);
+        // A short key is one letter away from many words, as `model` is from `mode`. So only long keys, and short ones
+        // that set a limit, are checked for typos.
+        let long = known
+            .iter()
+            .copied()
+            .filter(|name| name.len() > 10 || ["tools", "paths"].contains(name));
         let meant = synonym
             .or_else(|| respelled(key, known.iter().copied()))
             .or_else(|| mistyped(key, long))

@@ -13,7 +13,7 @@ mod declared;
 mod detect;
 mod droid;
 mod facts;
-mod front_matter_keys;
+pub mod front_matter_keys;
 mod gemini;
 pub mod guards;
 pub mod hooks;

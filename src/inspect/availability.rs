@@ -344,10 +344,9 @@ impl<'a> Reader<'a> {
             _ if !entry.owner.is_some_and(|owner| inputs.is_source(owner)) => elsewhere(),
             (Body::Broken(problem), _) => because(Reason::Broken, &problem.cause),
             (Body::Unreadable(finding), _) => because(Reason::Broken, &finding.message),
-            (Body::SwitchedOff, _) => because(
-                Reason::SwitchedOff,
-                "the settings of its own host switch it off",
-            ),
+            (Body::SwitchedOff, _) => {
+                because(Reason::SwitchedOff, "its source marks it as switched off")
+            }
             (Body::File | Body::Skill(_), _) => because(
                 Reason::OtherHost,
                 "it is defined in a way that only its own host supports",

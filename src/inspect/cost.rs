@@ -220,7 +220,8 @@ impl Counter<'_> {
             "skills",
             listed.iter().zip(list::fit(&facts.cost, &listed)),
         );
-        let subagents = entries::listed(inputs, self.host, Kind::Subagent);
+        let mut subagents = entries::listed(inputs, self.host, Kind::Subagent);
+        subagents.retain(|_| reads_the_root(self.host, &self.start.folder));
         self.add_items(
             facts.cost.subagents,
             "subagents",
@@ -256,6 +257,12 @@ impl Counter<'_> {
     }
 }
 
+/// Whether a host that is started in `folder` reads its own folder in the project's root.
+fn reads_the_root(host: &dyn Host, folder: &RelPath) -> bool {
+    let skills = &host.facts().skills;
+    folder.is_root() || skills.from_parents || skills.root_only
+}
+
 /// Returns what the project adds for a host that is started in `folder`. `entries` is the project's catalog.
 pub fn of<'a>(
     inputs: &'a Inputs<'a>,
@@ -283,10 +290,10 @@ pub fn of<'a>(
         );
     }
     let reader = std::cell::LazyCell::new(|| super::availability::Reader::new(inputs, host));
-    for entry in entries
+    let servers = entries
         .iter()
-        .filter(|entry| entry.kind == Kind::Mcp && reader.lacks(entry, &[]).is_none())
-    {
+        .filter(|entry| entry.kind == Kind::Mcp && reads_the_root(host, folder));
+    for entry in servers.filter(|entry| reader.lacks(entry, &[]).is_none()) {
         counter.leave_out(
             "mcp",
             entry.name.clone(),

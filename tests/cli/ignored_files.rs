@@ -176,3 +176,16 @@ fn a_clone_agrees_with_the_checkout_that_began_to_ignore_claudes_folder() {
     clone.settle("sync");
     assert_eq!(clone.sh("git status --porcelain").stdout, "");
 }
+
+#[test]
+fn the_payloads_skills_reach_claude_code_although_git_ignores_the_neutral_folder() {
+    let sandbox = Sandbox::new(&[("CLAUDE.md", "Hi.\n"), (".gitignore", ".agents/skills/\n")]);
+    sandbox.settle("init --tools claude,codex");
+    assert!(sandbox.has(".claude/skills/work/SKILL.md"));
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.run("check").exits(0);
+    clone.settle("sync");
+    assert!(clone.has(".agents/skills/work/SKILL.md"));
+    assert_eq!(clone.sh("git status --short").stdout, "");
+}

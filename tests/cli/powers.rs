@@ -1425,3 +1425,24 @@ fn a_host_that_offers_a_skill_for_people_is_named_also_when_it_finds_the_copy_fi
     moved.settle("init --from rulesync --tools claude,goose");
     assert!(moved.has(".claude/skills/wipe/SKILL.md") && !moved.has(".agents/skills/wipe"));
 }
+
+#[test]
+fn a_command_that_runs_in_a_subagent_states_that_limit_elsewhere() {
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Hi.\n"),
+        (
+            ".claude/commands/audit.md",
+            "---\ndescription: Audits.\ncontext: fork\nagent: Explore\n---\n\nAudit.\n",
+        ),
+    ]);
+    sandbox
+        .settle("init --tools claude,gemini,opencode")
+        .says("restriction-lost");
+    for file in [".gemini/commands/audit.toml", ".opencode/commands/audit.md"] {
+        assert_eq!(
+            sandbox.count(file, "`agent: Explore` were in force"),
+            1,
+            "{file}"
+        );
+    }
+}

@@ -163,3 +163,18 @@ fn a_clone_asks_before_a_committed_copy_gives_a_removed_tool_back() {
     clone.sh("agentlay sync --prefer source && agentlay check");
     assert_eq!(clone.count(source, "Bash"), 0);
 }
+
+#[test]
+fn symbols_submodules_memories_and_general_guides_are_not_stale() {
+    let text = "See `docs/api.Client.sendText` and `.claude/agent-memory/job/MEMORY.md`.\n";
+    let guide = HEAD.to_owned() + &"```sh\n./scan.sh\n```\n\n".repeat(7);
+    assert_eq!(
+        stale(&[("CLAUDE.md", text), (".claude/skills/job/SKILL.md", &guide)]),
+        [""; 0]
+    );
+
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "```sh\n./tests/bats/bin/bats tests\n```\n")]);
+    sandbox.run("check").says("command-stale");
+    sandbox.sh("mkdir -p tests/bats");
+    assert!(!sandbox.run("check").stdout.contains("command-stale"));
+}

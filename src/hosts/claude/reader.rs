@@ -4,7 +4,7 @@ use super::{Claude, TOOLS, bans};
 use crate::guards::powers::ANY_OTHER;
 use crate::hosts::hooks::Matcher;
 use crate::hosts::translation::ability_named;
-use crate::hosts::{Dialect, reading};
+use crate::hosts::{Dialect, front_matter_keys, reading};
 use crate::model::{Ability, Definition, Kind, Problem, Rule, Server, Subagent, Tool, Trigger};
 use crate::model::{Callers, ToolRules, words};
 use crate::text::Text;
@@ -110,7 +110,10 @@ impl Dialect for Claude {
             }
             _ => {
                 let page = reading::page(Page::parse(bytes))?;
-                let (prompt, limits) = (page.body().to_owned(), ["disallowed-tools", "hooks"]);
+                let (prompt, limits) = (
+                    page.body().to_owned(),
+                    front_matter_keys::limits_of_a_skill(&page),
+                );
                 reading::command(name, &page.fields, prompt, &[super::PERSON_ONLY], &limits)
             }
         }

@@ -187,11 +187,18 @@ fn subagent(name: &str, page: &Page) -> Subagent {
             .filter(|tool| seen.insert(format!("{tool:?}")))
             .collect()
     };
-    let limits = [if page.is_on("disable-model-invocation") {
-        "disable-model-invocation"
-    } else {
-        ""
-    }];
+    let limits = [
+        (
+            "disable-model-invocation",
+            page.is_on("disable-model-invocation"),
+        ),
+        ("infer", page.fields.get("infer") == Some(&false.into())),
+        (
+            "agents",
+            page.list("agents").is_some_and(|names| names != ["*"]),
+        ),
+    ];
+    let limits = limits.map(|(key, is_a_limit)| if is_a_limit { key } else { "" });
     Subagent {
         allowed: reading::tool_list(page, "tools").map(distinct),
         ..reading::subagent(page, name, &["tools"], &limits)

@@ -6,6 +6,7 @@ use crate::disk::{Draft, Node};
 use crate::document::blocks::{Kind, Markdown};
 use crate::document::json::Json;
 use crate::edit::seed::manifests::{JUSTFILES, MAKEFILES, targets};
+use crate::hosts::skills::SKILL_FILE;
 use crate::model::{Code, Finding, RelPath};
 use crate::text::{line_end, line_start, lines};
 use percent_encoding::percent_decode_str;
@@ -14,6 +15,8 @@ use std::ops::Range;
 
 /// How many mentions of one path are searched for a hint that the file is yet to be created.
 const MAX_MENTIONS: usize = 8;
+/// A skill with more code blocks is usually a general guide, whose commands are run in other projects.
+const MAX_BLOCKS_OF_A_LOCAL_SKILL: usize = 6;
 const SHELL_FENCES: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session"];
 /// Words which show that the command after them is an example, or is not meant to be run.
 const HEDGES_BEFORE: &[&str] = &[
@@ -51,7 +54,7 @@ const HEDGES_ANYWHERE: &[&str] = &[
     "n't work",
     "is broken",
 ];
-/// Parts of a path that mark it as a placeholder. `BUILT` lists the folders that a build creates.
+/// Parts of a path that mark it as a placeholder. `BUILT` lists the folders that a build or a host creates.
 const PLACEHOLDERS: &[&str] = &[
     "path/to",
     "your_",
@@ -73,6 +76,7 @@ const BUILT: &[&str] = &[
     ".venv",
     "venv",
     "vendor",
+    "agent-memory",
 ];
 /// Programs whose names do not appear in the name of their package.
 const BINARIES: &[&str] = &["tsc", "run-p", "run-s"];
@@ -180,6 +184,9 @@ pub fn stale_references(draft: &Draft, path: &RelPath, document: &Markdown) -> V
                 }
             }
         }
+    }
+    if path.name() == SKILL_FILE && outline.fences.len() > MAX_BLOCKS_OF_A_LOCAL_SKILL {
+        stale.retain(|(_, code, _)| *code == Code::LinkStale);
     }
     stale.sort_unstable();
     let (mut counted, mut line) = (0, 1);
@@ -304,18 +311,21 @@ impl Judge<'_> {
     /// not count, since a build may create it.
     fn is_missing(&self, relative: &str) -> bool {
         let tree = self.draft.tree;
+        // Git keeps no empty folder, so one is a submodule that is not checked out, or is filled by a tool.
+        let is_empty = |folder: &RelPath| {
+            self.draft.node(folder) == Some(Node::Folder)
+                && self
+                    .draft
+                    .list(folder)
+                    .is_ok_and(|listing| listing.is_empty())
+        };
         let is_there = |path: RelPath| {
             self.draft.resolve(&path).is_err()
                 || self.draft.read(&path) != Ok(None)
                 || self.draft.node(&path).is_some()
                 || tree.is_ignored(&path)
                 || tree.is_ignored(&path.child("-"))
-                || tree
-                    .git
-                    .checkout()
-                    .absent_submodules
-                    .iter()
-                    .any(|submodule| path.inside(submodule.as_str()).is_some())
+                || path.parent().ancestors().iter().any(is_empty)
         };
         let folders = self.folder.ancestors().into_iter().rev();
         let mut places = folders.filter_map(|folder| folder.join(relative));
@@ -346,8 +356,10 @@ impl Judge<'_> {
             && !path.contains("..");
         let (folder, name) = RelPath::split(path.trim_start_matches("./"));
         let is_a_file = name.rsplit_once('.').is_some_and(|(stem, end)| {
-            // `package.Name` is a symbol.
-            !stem.is_empty() && end.starts_with(char::is_lowercase)
+            // `package.Name` and `Type.doThis` are symbols.
+            !stem.is_empty()
+                && end.starts_with(char::is_lowercase)
+                && !end.contains(char::is_uppercase)
         });
         let is_a_stand_in = name.contains(|c: char| c.is_ascii_uppercase())
             && has_any(path, &["NAME", "XX", "NN", "YYYY"]);

@@ -228,17 +228,7 @@ fn left_to_its_own_host(inputs: &Inputs, path: &RelPath, page: &Page) -> Vec<Fin
         let fix = "use paths relative to the skill's folder or the project's root, and replace the rest with plain instructions";
         findings.push(Finding::new(Code::TranslationLossy, path, message, fix));
     }
-    // A skill that runs in a subagent has only that subagent's tools.
-    let is_confined = page
-        .string("context")
-        .is_some_and(|context| context == "fork")
-        && page
-            .string("agent")
-            .is_some_and(|agent| agent != "general-purpose");
-    let keys = ["disallowed-tools", "hooks"]
-        .into_iter()
-        .chain(is_confined.then_some("agent"));
-    let limits = keys.filter(|key| page.fields.contains_key(*key));
+    let limits = crate::hosts::front_matter_keys::limits_of_a_skill(page).into_iter();
     let limits = words::list(limits.map(|key| format!("`{key}`")));
     if !limits.is_empty() {
         let message = format!("other hosts run this skill without its {limits}");

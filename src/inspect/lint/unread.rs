@@ -92,9 +92,11 @@ pub fn not_read(inputs: &Inputs, host: &dyn Host) -> Vec<Finding> {
     );
     unknown.retain(|file| !is_known(inputs, facts, file));
     // A file such as a plan or a log is the host's own business, so it is named only with `--verbose`.
-    let (entries, rest): (Vec<_>, Vec<_>) = unknown
-        .into_iter()
-        .partition(|file| ENTRY_WORDS.iter().any(|word| file.as_str().contains(word)));
+    let (entries, rest): (Vec<_>, Vec<_>) = unknown.into_iter().partition(|file| {
+        file.parts()
+            .take(2)
+            .any(|part| ENTRY_WORDS.iter().any(|word| part.contains(word)))
+    });
     let fix = format!(
         "if other hosts need it, move it to where `agentlay explain {}` finds that kind of entry",
         facts.id

@@ -228,10 +228,10 @@ pub fn clash(first: &Entry, entry: &Entry) -> Option<Finding> {
         None => "this one is not translated".to_owned(),
     };
     let message = format!(
-        "another {} has the name \"{}\", so {outcome}: {}",
+        "the {} in {} is also named \"{}\", so {outcome}",
         entry.kind.name(),
-        entry.name,
-        first.path
+        first.path,
+        entry.name
     );
     (!is_a_copy).then(|| {
         Finding::new(

@@ -214,6 +214,7 @@ pub fn is_reference(value: &str) -> bool {
         .iter()
         .find_map(|start| value.strip_prefix(start))
         .map(|rest| rest.trim_end_matches('}'));
+    let name = name.map(|name| name.trim_start_matches("process.env."));
     name.is_some_and(|name| words::is_alphanumeric_or(name.trim_end_matches(":-"), "_"))
 }
 
