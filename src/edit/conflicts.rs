@@ -1,16 +1,14 @@
-//! Settings files and packs' files that git or the user changed around agentlay's outputs, through a merge conflict or a rename.
+//! Settings files that git or the user changed around agentlay's outputs, through a merge conflict or a rename.
 
 use crate::disk::Order;
 use crate::document::{Document, SlotEdit, Splice, json};
 use crate::hosts::settings_of;
-use crate::ledger::Lock;
 use crate::model::guard::Slot;
-use crate::model::{Bytes, Finding, Part, Pin, RelPath, Target, digest};
+use crate::model::{Finding, Part, RelPath, Target};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
-use crate::text::merge::three_way;
-use crate::text::{conflict, normalized_text};
+use crate::text::conflict;
 use std::collections::BTreeSet;
 
 /// Moves the receipts along when a settings file takes its other name, as from `opencode.json` to `opencode.jsonc`.
@@ -52,59 +50,6 @@ pub fn join_branches(engine: &mut Engine) -> Result<(), Finding> {
             engine.drift(Finding::merge_conflict(path, line));
         }
         drop_twins(engine, path)?;
-    }
-    Ok(())
-}
-
-/// Gives a pack's file its pinned version again, if two branches updated it, neither edited it, and git blended the two
-/// versions. The other version's lines would otherwise count as the user's edits from then on.
-pub fn unblend_packs(engine: &mut Engine) -> Result<(), Finding> {
-    let project = engine.inputs.project;
-    let (git, checkout) = (&project.tree.git, project.checkout(&project.config));
-    let Some([ours, theirs, ..]) = engine.lock.conflict_line.map(|_| git.conflict_tips()) else {
-        return Ok(());
-    };
-    let sides = [ours, theirs].map(|commit| (commit, checkout.lock_at(commit)));
-    let pinned_version = |(target, pin): (&Target, &Pin)| {
-        (pin.pack().is_some() && target.part == Part::File && !checkout.holds(target, pin))
-            .then_some(())?;
-        let unedited = |(commit, lock): &(&String, Option<Lock>)| {
-            let bytes = git.read_at(commit, &target.path)?;
-            (lock.as_ref()?.ledger.pins.files.get(target)?.digest == digest(&bytes))
-                .then_some(bytes)
-        };
-        let [one, other] = [unedited(&sides[0])?, unedited(&sides[1])?];
-        let now = engine.inputs.draft.get(&target.path)?.bytes;
-        // A conflict that somebody resolved by hand is an edit, so the file must be what a clean merge gives.
-        let [a, b, blend] = [&one, &other, &now].map(|bytes| normalized_text(bytes));
-        let earlier = git.commits_touching(ours, std::slice::from_ref(&target.path));
-        let mut bases = earlier
-            .iter()
-            .filter_map(|commit| git.read_at(&commit.id, &target.path));
-        let gives_the_blend = |base: Bytes| {
-            three_way(&normalized_text(&base), &a, &b, None).is_ok_and(|text| text == blend)
-        };
-        (blend != a && blend != b && bases.any(gives_the_blend)).then_some(())?;
-        let bytes = [one, other]
-            .into_iter()
-            .find(|bytes| digest(bytes) == pin.digest)?;
-        Some(Rewrite::new(
-            &target.path,
-            bytes,
-            Order::Source,
-            "the pinned version, in place of git's blend of two",
-        ))
-    };
-    for rewrite in Vec::from_iter(
-        engine
-            .lock
-            .ledger
-            .pins
-            .files
-            .iter()
-            .filter_map(pinned_version),
-    ) {
-        engine.write(rewrite)?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! One-off edits: changes that a command makes once, and that no producer keeps in step afterwards.
 
 pub mod apart;
+pub mod blends;
 pub mod conflicts;
 pub mod entries;
 pub mod import;

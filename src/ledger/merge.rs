@@ -1,7 +1,7 @@
 //! Joining the two sides of a merge conflict in the lock. Where they disagree, the side that matches the merged
 //! files on disk wins.
 
-use super::{Checkout, Lock};
+use super::{Branches, Checkout, Lock};
 use crate::model::{PackPin, Pin, Pins, Provenance, Receipt, Target, is_newer, pack_version};
 use std::collections::btree_map::Entry;
 
@@ -84,6 +84,9 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
         .iter()
         .filter_map(|(target, receipt)| Some((target.clone(), receipt.provenance.pin()?.clone())));
     joined.pins.files = pinned.collect();
+    if let Some(branches) = Branches::of(checkout) {
+        branches.prefer_newer(&mut joined);
+    }
     Lock {
         ledger: joined,
         ..ours

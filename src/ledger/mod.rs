@@ -3,6 +3,7 @@
 //! Pins are always in the lock. A receipt is stored where its output lives: in the lock if git would show the output,
 //! and otherwise in the local record.
 
+mod branches;
 pub mod lock;
 mod merge;
 mod migrate;
@@ -10,6 +11,7 @@ pub mod record;
 pub mod recovery;
 mod texts;
 
+pub use branches::Branches;
 pub use lock::{LOCK_PATH, Lock};
 pub use record::Record;
 

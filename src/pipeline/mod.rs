@@ -322,7 +322,7 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     apart::move_pack_entries(engine, &request.packs)?;
     conflicts::follow_renames(engine);
     conflicts::join_branches(engine)?;
-    conflicts::unblend_packs(engine)?;
+    crate::edit::blends::settle(engine)?;
     mend_configs(engine, request)?;
     add_source_hosts(engine, &request.packs);
     let layout = Layout::of(&engine.inputs);

@@ -187,3 +187,43 @@ fn another_permission_mode_needs_new_consent_and_a_policy_sees_the_old_entry() {
     project.run("add acme --only subagent:pilot").exits(0);
     project.sh(check);
 }
+
+#[test]
+fn a_merge_of_two_updates_ends_with_the_whole_higher_version() {
+    for (here, there) in [("main", "side"), ("side", "main")] {
+        let (pack, url) = pack_of(&[
+            ("rules/a.md", "One.\n\nTwo.\n\nThree.\n"),
+            ("skills/s/SKILL.md", &skill("s", "Go.")),
+        ]);
+        pack.sh("git tag v1.0.0");
+        let project = with(&format!("{url}#^1.0"), "--all");
+        project.sh("git branch side");
+        for (branch, tag, change) in [
+            (
+                "side",
+                "v1.1.0",
+                "echo Bad. > skills/s/bad.md; echo Bad. >> skills/s/SKILL.md; sed -i s/One/Bad/ rules/a.md",
+            ),
+            (
+                "main",
+                "v1.2.0",
+                "git revert -n HEAD; echo New. >> rules/a.md",
+            ),
+        ] {
+            pack.sh(&format!(
+                "{change}; git add -A; git commit -qm {tag}; git tag {tag}"
+            ));
+            project.sh(&format!("git checkout -q {branch} && agentlay update"));
+            project.commit();
+        }
+        project
+            .try_sh(&format!("git checkout -q {here} && git merge {there}"))
+            .exits(1);
+        project.settle("sync");
+        project.commit();
+        project.sh("! git grep Bad.");
+        assert_eq!(project.count("AGENTS.md", "New."), 1);
+        assert_eq!(standing(&project, 0), "acme v1.2.0 v1.2.0");
+        project.untouched(|| project.run("update").exits(0));
+    }
+}

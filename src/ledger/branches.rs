@@ -1,0 +1,130 @@
+//! The two branches of a merge that left a conflict in the lock, and what git made of their packs' files.
+
+use super::{Checkout, Ledger, Lock};
+use crate::model::{Bytes, Part, Pin, Target, digest, pack_version};
+use crate::text::merge::three_way;
+use crate::text::normalized_text;
+use std::collections::BTreeSet;
+
+pub struct Branches<'a> {
+    checkout: Checkout<'a>,
+    /// Each branch's newest commit, with its lock.
+    sides: [(&'a str, Lock); 2],
+}
+
+impl<'a> Branches<'a> {
+    pub fn of(checkout: Checkout<'a>) -> Option<Self> {
+        let [ours, theirs, ..] = checkout.tree.git.conflict_tips() else {
+            return None;
+        };
+        let sides = [
+            (ours.as_str(), checkout.lock_at(ours)?),
+            (theirs, checkout.lock_at(theirs)?),
+        ];
+        Some(Self { checkout, sides })
+    }
+
+    fn pins(&self, target: &Target) -> [Option<&Pin>; 2] {
+        self.sides
+            .each_ref()
+            .map(|(_, lock)| lock.ledger.pins.files.get(target))
+    }
+
+    /// Returns the file as each branch has it.
+    pub fn versions(&self, target: &Target) -> [Option<Bytes>; 2] {
+        let git = &self.checkout.tree.git;
+        self.sides
+            .each_ref()
+            .map(|(tip, _)| git.read_at(tip, &target.path))
+    }
+
+    /// Returns what either branch pins for a pack.
+    pub fn files_of<'s>(&'s self, pack: &'s str) -> BTreeSet<&'s Target> {
+        let pinned = self
+            .sides
+            .iter()
+            .flat_map(|(_, lock)| lock.ledger.pins.of_pack(pack));
+        pinned.map(|(target, _)| target).collect()
+    }
+
+    /// Whether a file holds nothing of a person's: neither branch edited it, and it is one branch's version or git's
+    /// clean merge of the two.
+    pub fn is_unedited(&self, target: &Target) -> bool {
+        let versions = self.versions(target);
+        let held = versions
+            .each_ref()
+            .map(|bytes| bytes.as_deref().map(digest));
+        let pinned = self.pins(target).map(|pin| Some(pin?.digest.clone()));
+        let now = self.checkout.read(&target.path);
+        let is_a_blend = || {
+            let ([Some(one), Some(other)], Some(now)) = (&versions, &now) else {
+                return false;
+            };
+            let [one, other, now] = [one, other, now].map(|bytes| normalized_text(bytes));
+            let git = &self.checkout.tree.git;
+            let earlier = git.commits_touching(self.sides[0].0, std::slice::from_ref(&target.path));
+            let mut bases = earlier
+                .iter()
+                .filter_map(|commit| git.read_at(&commit.id, &target.path));
+            bases.any(|base| {
+                three_way(&normalized_text(&base), &one, &other, None).is_ok_and(|text| text == now)
+            })
+        };
+        target.part == Part::File
+            && held == pinned
+            && (held.contains(&now.as_deref().map(digest)) || is_a_blend())
+    }
+
+    /// Returns the lock with the higher version of a pack, if both branches follow one range and no person had to choose
+    /// between their files.
+    pub fn newer(&self, pack: &str) -> Option<&Ledger> {
+        let [one, other] = self
+            .sides
+            .each_ref()
+            .map(|(_, lock)| lock.ledger.pins.packs.get(pack));
+        let (one, other) = (one?, other?);
+        let [ours, theirs] = [one, other].map(|pin| pack_version::of_tag(pin.version.as_deref()?));
+        let (ours, theirs) = (ours?, theirs?);
+        let git = &self.checkout.tree.git;
+        let had_a_conflict = |target: &Target| !git.conflict_sides(&target.path).is_empty();
+        let is_clear = ours != theirs
+            && one.choice == other.choice
+            && !self.files_of(pack).into_iter().any(had_a_conflict);
+        is_clear.then(|| &self.sides[usize::from(theirs > ours)].1.ledger)
+    }
+
+    /// Pins each pack that both branches updated to the higher version. A file that someone edited keeps its pin, and so
+    /// does a part of a settings file.
+    pub(super) fn prefer_newer(&self, joined: &mut Ledger) {
+        for pack in Vec::from_iter(joined.pins.packs.keys().cloned()) {
+            let Some(newer) = self.newer(&pack) else {
+                continue;
+            };
+            joined.pins.packs.extend(
+                newer
+                    .pins
+                    .packs
+                    .get(&pack)
+                    .map(|pin| (pack.clone(), pin.clone())),
+            );
+            let mut files = self.files_of(&pack);
+            files.retain(|target| self.checkout.hides(&target.path) || self.is_unedited(target));
+            for target in files {
+                joined.pins.files.remove(target);
+                joined.remove(target);
+                joined.pins.files.extend(
+                    newer
+                        .pins
+                        .files
+                        .get(target)
+                        .map(|pin| (target.clone(), pin.clone())),
+                );
+                joined.receipts.extend(
+                    newer
+                        .get(target)
+                        .map(|receipt| (target.clone(), receipt.clone())),
+                );
+            }
+        }
+    }
+}
