@@ -4,6 +4,7 @@
 mod confinement;
 pub mod guards;
 pub mod launch;
+mod namesakes;
 pub mod other_tools;
 pub mod pack;
 pub mod policy;
@@ -54,6 +55,7 @@ pub enum Body {
         /// Whether a personal settings file limits the server. Copies ignore that, or each clone would generate
         /// different files.
         has_a_personal_ban: bool,
+        tightened: Option<namesakes::Tightened>,
     },
     /// A server or subagent that the project defines but has disabled.
     SwitchedOff,
@@ -238,9 +240,15 @@ fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<E
     let is_derived = |real: &RelPath| derived.contains(real);
     let search = search_in(inputs, is_source, &is_derived);
     let mut entries = search.entries();
-    entries.retain(|entry| is_the_users(inputs, entry));
+    let mut adopted = Vec::from_iter(entries.extract_if(.., |entry| !is_the_users(inputs, entry)));
+    adopted.retain(|entry| {
+        let receipt = || ledger.get(&Target::new(&entry.path, Part::Server(entry.name.clone())));
+        entry.kind == Kind::Mcp
+            && receipt().is_some_and(|it| it.is_adopted() && !it.provenance.is_switched_off())
+    });
     entries.extend(payload_subagent(inputs, &search));
     put_private_namesakes_last(inputs, &mut entries);
+    namesakes::add_their_limits(inputs, &mut entries, &adopted);
     entries
 }
 

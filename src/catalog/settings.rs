@@ -6,13 +6,15 @@ use super::{Body, Entry, EntrySearch};
 use crate::document::Document;
 use crate::document::json;
 use crate::document::json::Json;
+use crate::document::keys::only;
 use crate::guards::powers::lost_server_limit;
 use crate::hosts::limits;
 use crate::hosts::{ConfigFile, Dialect, Format, Host};
-use crate::model::Server;
 use crate::model::{Code, Finding, Kind, Problem, RelPath, Root};
+use crate::model::{Part, Provenance, Server, Target};
 use crate::text::Text;
 use serde_json::Value;
+use std::borrow::Cow;
 
 /// Returns the problem if a file parses but has the wrong shape. Such a file must not be mistaken for one that defines
 /// no servers.
@@ -128,6 +130,23 @@ impl ServerReader<'_> {
         ))))
     }
 
+    /// Returns a server without the keys that agentlay keeps in step, if the user wrote it and agentlay adopted it.
+    fn users_part<'v>(&self, path: &RelPath, name: &str, entry: &'v Value) -> Cow<'v, Value> {
+        let receipt = self
+            .search
+            .ledger
+            .get(&Target::new(path, Part::Server(name.to_owned())));
+        match receipt
+            .filter(|it| it.is_adopted())
+            .map(|it| &it.provenance)
+        {
+            Some(Provenance::Server { keys, .. }) => {
+                Cow::Owned(only(entry, |key| !keys.contains(key)))
+            }
+            _ => Cow::Borrowed(entry),
+        }
+    }
+
     fn entries(&self, path: &RelPath, format: Format) -> Result<Vec<Entry>, Box<Body>> {
         let unreadable =
             |error| Problem::new(1, format!("it {error}"), "put a readable file there");
@@ -163,7 +182,7 @@ impl ServerReader<'_> {
             let (Some(dialect), Some(policy)) = (self.dialect, policy) else {
                 return Body::File;
             };
-            let mut limits = policy.server_limits(name, value);
+            let mut limits = policy.server_limits(name, &self.users_part(path, name, value));
             if is_off(&limits) && policy.reopens(name) {
                 limits = limits::of_entry(value);
                 limits.unportable =
@@ -184,6 +203,7 @@ impl ServerReader<'_> {
                     server: Server { limits, ..server },
                     limited_in: policy.file_limiting(name, value),
                     has_a_personal_ban,
+                    tightened: None,
                 },
                 // The entry may be valid in its own host: it is a WebSocket server, or the host is described only by a
                 // host file and agentlay does not know what it rejects.

@@ -187,12 +187,13 @@ pub fn settings<'e>(
                     .as_ref()
                     .filter(|file| inputs.is_private(file) && !inputs.config.local)
                     .unwrap_or(&entry.path);
-                if entry
-                    .owner
-                    .is_some_and(|owner| owner.facts().id != host.facts().id)
+                if let Some(server) = entry.server_for(host)
+                    && entry
+                        .owner
+                        .is_some_and(|owner| owner.facts().id != host.facts().id)
                 {
                     all.extend(
-                        of_server(inputs, host, server)
+                        of_server(inputs, host, &server)
                             .into_iter()
                             .map(|setting| (source, setting)),
                     );

@@ -181,7 +181,9 @@ pub fn review(inputs: &Inputs, entries: &[Entry]) -> Review {
                 Body::Server { server, .. }
                     if servers.insert(&entry.name) && !server.limits.is_empty() =>
                 {
-                    reader.review_server(entry, &server.limits, &mut review)
+                    let server = entry.server_for(host);
+                    server
+                        .and_then(|server| reader.review_server(entry, &server.limits, &mut review))
                 }
                 Body::SwitchedOff if entry.kind == Kind::Mcp && servers.insert(&entry.name) => {
                     reader.review_server(entry, &banned, &mut review)

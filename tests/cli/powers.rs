@@ -1446,3 +1446,76 @@ fn a_command_that_runs_in_a_subagent_states_that_limit_elsewhere() {
         );
     }
 }
+
+#[test]
+fn a_server_that_two_sources_define_reaches_a_third_host_with_the_limits_of_both() {
+    let gemini = |excluded: &str, tools: &str| {
+        format!(
+            r#"{{"mcp": {{"excluded": [{excluded}]}}, "mcpServers": {{"db": {{"command": "db-mcp"{tools}}}, "prod": {{"command": "prod-mcp"}}}}}}"#
+        )
+    };
+    let sandbox = Sandbox::new(&[
+        ("CLAUDE.md", "Hi.\n"),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"db": {"command": "db-mcp"}, "prod": {"command": "prod-mcp"}}}"#,
+        ),
+        (
+            ".gemini/settings.json",
+            &gemini(r#""prod""#, r#", "excludeTools": ["drop"]"#),
+        ),
+    ]);
+    let (codex, opencode) = (".codex/config.toml", "opencode.json");
+    sandbox
+        .settle("init --tools all")
+        .says("switches it off in Gemini CLI");
+    assert_eq!(
+        [
+            sandbox.count(codex, "prod-mcp"),
+            sandbox.count(opencode, "prod-mcp")
+        ],
+        [0, 0]
+    );
+    assert_eq!(
+        [
+            sandbox.count(codex, "drop"),
+            sandbox.count(opencode, "db_drop")
+        ],
+        [1, 1]
+    );
+    sandbox.commit();
+    let clone = sandbox.cloned("");
+    clone.edit(".mcp.json", "db-mcp", "db2");
+    clone.settle("sync");
+    assert_eq!(
+        [clone.count(codex, "db2"), clone.count(codex, "drop")],
+        [1, 1]
+    );
+
+    sandbox.write(".gemini/settings.json", gemini("", ""));
+    sandbox.settle("sync");
+    assert_eq!(
+        [
+            sandbox.count(codex, "prod-mcp"),
+            sandbox.count(codex, "drop")
+        ],
+        [1, 0]
+    );
+
+    // A limit that agentlay wrote into the user's entry is not the user's, so its source can lift it.
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions": {"deny": ["mcp__db__wipe"]}}"#,
+    );
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(".gemini/settings.json", "wipe"), 1);
+    sandbox.write(".claude/settings.json", r#"{"permissions": {"deny": []}}"#);
+    sandbox.settle("sync");
+    assert_eq!(
+        [
+            sandbox.count(".gemini/settings.json", "wipe"),
+            sandbox.count(codex, "wipe")
+        ],
+        [0, 0]
+    );
+}

@@ -167,7 +167,9 @@ fn a_clone_asks_before_a_committed_copy_gives_a_removed_tool_back() {
 #[test]
 fn symbols_submodules_memories_and_general_guides_are_not_stale() {
     let text = "See `docs/api.Client.sendText` and `.claude/agent-memory/job/MEMORY.md`.\n";
-    let guide = HEAD.to_owned() + &"```sh\n./scan.sh\n```\n\n".repeat(7);
+    let guide = HEAD.to_owned() + &"```sh\n./tools/scan.sh\n```\n\n".repeat(7);
+    let short = HEAD.to_owned() + "Run `./scan.sh fs/`.\n";
+    assert_eq!(stale(&[(".claude/skills/job/SKILL.md", &short)]), [""; 0]);
     assert_eq!(
         stale(&[("CLAUDE.md", text), (".claude/skills/job/SKILL.md", &guide)]),
         [""; 0]

@@ -377,13 +377,18 @@ impl Judge<'_> {
     fn command(&self, line: &str, is_run: bool) -> impl Iterator<Item = String> {
         let needs = invocation::needs(line, is_run).into_iter();
         needs.filter_map(|need| match need {
-            Need::File(file) => self
-                .is_missing_script(file)
-                .then(|| format!("the script {file} does not exist")),
+            Need::File(file) => (!self.may_be_a_downloaded_tool(file)
+                && self.is_missing_script(file))
+            .then(|| format!("the script {file} does not exist")),
             Need::Script { name, or_binary } => self.script(name, or_binary),
             Need::MakeTarget(name) => self.target(MAKEFILES, name),
             Need::Recipe(name) => self.target(JUSTFILES, name),
         })
+    }
+
+    /// A skill that runs `./scan.sh` may mean a tool that the agent fetches into any folder.
+    fn may_be_a_downloaded_tool(&self, file: &str) -> bool {
+        self.folder.parent().name() == "skills" && !file.trim_start_matches("./").contains('/')
     }
 
     fn is_missing_script(&self, file: &str) -> bool {

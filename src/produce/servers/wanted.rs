@@ -48,12 +48,12 @@ pub fn servers(
     };
     let mut outputs = Vec::new();
     for entry in entries.iter().filter(is_first).filter(lacks) {
-        let Body::Server { server, .. } = &entry.body else {
+        let Some(server) = entry.server_for(host) else {
             continue;
         };
         let name = &entry.name;
-        let call = launch::call_for(inputs, server);
-        let server = call.as_ref().unwrap_or(server);
+        let call = launch::call_for(inputs, &server);
+        let server = call.as_ref().unwrap_or(&server);
         match convert(host, server) {
             Ok(converted) => {
                 let provenance = Provenance::Server {
