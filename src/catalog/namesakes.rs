@@ -16,6 +16,10 @@ pub struct Tightened {
 }
 
 impl Entry {
+    pub fn is_tightened_by(&self, host: &dyn Host) -> bool {
+        matches!(&self.body, Body::Server { tightened: Some(it), .. } if it.by.contains(&host.facts().id))
+    }
+
     /// Returns the server as a host should have it. A host's own limits are not written back into its file, since they
     /// would then count as agentlay's.
     pub fn server_for(&self, host: &dyn Host) -> Option<Cow<'_, Server>> {
@@ -26,7 +30,7 @@ impl Entry {
             return None;
         };
         Some(match tightened {
-            Some(Tightened { own, by }) if by.contains(&host.facts().id) => Cow::Owned(Server {
+            Some(Tightened { own, .. }) if self.is_tightened_by(host) => Cow::Owned(Server {
                 limits: own.clone(),
                 ..server.clone()
             }),

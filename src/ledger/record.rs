@@ -37,7 +37,7 @@ pub enum RecordKey {
     BeforeMove(RelPath),
     /// Text that the user typed around a mirror which `--local` hides. Git overwrites such a file without warning.
     Notes(RelPath),
-    /// The digest of a file as `undo` left it, if the run that it took back was already committed.
+    /// The digest of a file as `undo` left it, if the run that it took back was already committed or staged.
     Undone(RelPath),
     /// The digests of the `not-shared` notes and `restriction-lost` warnings that have already been reported, one on
     /// each line.

@@ -175,18 +175,24 @@ pub fn refusal_of_undo(world: &World, root: &Path) -> Option<Plan> {
     Some(plan)
 }
 
-/// Records the files in which `undo` has replaced a committed version, since they would otherwise look edited.
+/// Records the files in which `undo` has replaced a committed or staged version. Git still has the run's result, so it
+/// no longer shows which side was edited.
 pub fn after_undo(project: &Project, undone: &Plan) -> Plan {
     let git = &project.tree.git;
     let mut changes = record::Changes::default();
     for change in &undone.project {
-        if let (Some(head), Some(before), Some(after)) = (git.head(), &change.before, &change.after)
+        if let (Some(before), Some(after)) = (&change.before, &change.after)
             && before.bytes != after.bytes
-            && git
-                .read_at(head, &change.path)
-                .is_some_and(|bytes| normalized_text(&bytes) == normalized_text(&before.bytes))
+            && git.head().into_iter().chain([""]).any(|revision| {
+                let held = git.read_at(revision, &change.path);
+                held.is_some_and(|bytes| normalized_text(&bytes) == normalized_text(&before.bytes))
+            })
         {
-            let entry = Recorded::of(digest(&after.bytes).into_bytes().into(), Default::default());
+            let details = record::Details {
+                head: git.head().map(str::to_owned),
+                ..Default::default()
+            };
+            let entry = Recorded::of(digest(&after.bytes).into_bytes().into(), details);
             changes
                 .texts
                 .insert(RecordKey::Undone(change.path.clone()), Some(entry));

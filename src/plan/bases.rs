@@ -186,6 +186,7 @@ impl BaseSearch<'_> {
                 break;
             }
         }
+        self.after_an_undo(&mut bases);
         bases
     }
 

@@ -63,7 +63,8 @@ pub fn secret<'e>(
         return Some(finding).filter(|_| !is_a_call || case.has_copied_secret && case.is_adopted());
     }
     let found = secrets::in_text(inputs, output, wanted)?;
-    let copy = normalized_text(copy);
+    let copy = secrets::searchable(copy);
+    let copy = normalized_text(&copy);
     case.has_copied_secret = found
         .tokens
         .iter()

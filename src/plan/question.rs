@@ -101,7 +101,7 @@ fn question(
         )),
         Doubt::CarryUndone => ask(
             format!(
-                "an edit that came from {copy} is no longer in {source}, and was never committed: it was removed from the source on purpose, or the source was rolled back and the edit was made here again"
+                "an edit that came from {copy} is no longer in {source}: it was removed from the source on purpose, or the source was rolled back and the edit was made here again"
             ),
             "drops the edit everywhere",
             &format!("carries it to {path} again"),

@@ -9,8 +9,9 @@ use crate::hosts::{settings_of, variables};
 use crate::model::{Code, Finding, Part, RelPath, Root, Server, Target, Transport, digest};
 use crate::produce::{Carry, Output};
 use crate::project::Inputs;
-use crate::text::normalized_text;
 use crate::text::secrets::{IfUnsure, holds_secret, in_file, tokens_in};
+use crate::text::{Encoding, Text, encoding_of, normalized_text};
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 const NAME_A_VARIABLE: &str =
@@ -29,6 +30,13 @@ fn secrets_of<'b>(file: &RelPath, bytes: &'b [u8]) -> HashSet<&'b [u8]> {
         .into_iter()
         .map(|range| &bytes[range])
         .collect()
+}
+
+/// Returns the bytes in which to look for secrets. A script from Windows may be UTF-16.
+pub fn searchable(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let is_utf16 = encoding_of(bytes) != Encoding::Utf8;
+    let decoded = is_utf16.then(|| Text::lf_of(bytes)).flatten();
+    decoded.map_or(bytes.into(), |text| text.into_bytes().into())
 }
 
 fn finding(holder: &RelPath, bytes: &[u8], token: &[u8], consequence: &str) -> Finding {
@@ -79,7 +87,8 @@ pub fn in_text(inputs: &Inputs, output: &Output, wanted: &[u8]) -> Option<Secret
     if let Some(found) = unshared_block(inputs, output, wanted) {
         return Some(found);
     }
-    let in_output = secrets_of(&output.target.path, wanted);
+    let wanted = searchable(wanted);
+    let in_output = secrets_of(&output.target.path, &wanted);
     if in_output.is_empty() {
         return None;
     }
@@ -96,14 +105,15 @@ pub fn in_text(inputs: &Inputs, output: &Output, wanted: &[u8]) -> Option<Secret
         else {
             continue;
         };
-        let all = in_file(source.name(), &file.bytes)
+        let bytes = searchable(&file.bytes);
+        let all = in_file(source.name(), &bytes)
             .into_iter()
-            .map(|range| &file.bytes[range]);
+            .map(|range| &bytes[range]);
         // A private key's line endings can differ between the two files.
         for token in all.filter(|token| in_output.contains(token) || token.contains(&b'\n')) {
             let first = || Secrets {
                 tokens: HashSet::new(),
-                finding: finding(source, &file.bytes, token, consequence),
+                finding: finding(source, &bytes, token, consequence),
             };
             let secrets = found.get_or_insert_with(first);
             secrets
@@ -118,11 +128,12 @@ pub fn in_text(inputs: &Inputs, output: &Output, wanted: &[u8]) -> Option<Secret
 pub fn in_carry(inputs: &Inputs, copy: &RelPath, carry: &Carry) -> Option<Finding> {
     let typed = inputs.draft.get(copy)?.bytes;
     let gains_a_secret = |source: &RelPath, before: &[u8], after: &[u8]| {
-        let known = secrets_of(source, before);
-        let new = secrets_of(source, after).into_iter();
+        let [before, after] = [before, after].map(searchable);
+        let known = secrets_of(source, &before);
+        let new = secrets_of(source, &after).into_iter();
         let token = new.filter(|token| !known.contains(token)).min()?;
         let consequence = format!("this file is not kept in step with {source}");
-        Some(finding(copy, &typed, token, &consequence))
+        Some(finding(copy, &searchable(&typed), token, &consequence))
     };
     if let Some(patch) = &carry.patch {
         let [old, new] = [&patch.old, &patch.new].map(|entry| entry.to_string());

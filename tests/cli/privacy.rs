@@ -810,3 +810,15 @@ fn a_linked_source_that_becomes_encrypted_leaves_its_copies() {
     sandbox.settle("sync");
     assert_eq!(holders(&sandbox, "swordfish"), ["vault/ops.md"]);
 }
+
+#[test]
+fn a_token_in_a_utf16_script_stays_in_its_skill() {
+    let sandbox = Sandbox::new(&[TEXT, (".claude/skills/s/SKILL.md", &skill("s", "Go."))]);
+    let token = ["ghp", "_x7Kq9mZ2vB4nR8tY1wE5uI3oP6aS0dF2gH4j"].concat();
+    sandbox.write(
+        ".claude/skills/s/run.ps1",
+        crate::sandbox::utf16(&format!("# Run.\n$key = '{token}'\n")),
+    );
+    sandbox.settle("init --tools all").says("run.ps1:2");
+    assert!(sandbox.has(".agents/skills/s/SKILL.md") && !sandbox.has(".agents/skills/s/run.ps1"));
+}

@@ -423,3 +423,42 @@ fn a_copy_that_a_reset_left_does_not_undo_a_change_of_its_source() {
         assert_eq!(sandbox.count("AGENTS.md", "Use spaces."), 1);
     }
 }
+
+#[test]
+fn an_edit_whose_carry_was_given_to_git_and_then_undone_is_asked_about() {
+    let agent = "---\nname: helper\ndescription: Helps.\n---\n\nUse tabs.\n\nBe kind.\n";
+    for give in ["git add -A", "git commit -qam carried"] {
+        for (copy, source, old, new) in [
+            (
+                "AGENTS.md",
+                "CLAUDE.md",
+                "Use tabs.",
+                "Use tabs.\nNever push.",
+            ),
+            ("AGENTS.md", "CLAUDE.md", "Use tabs.\n\n", ""),
+            (
+                ".codex/agents/helper.toml",
+                ".claude/agents/helper.md",
+                "Use tabs.",
+                "Never push.",
+            ),
+            (".codex/config.toml", ".mcp.json", "old-db", "new-db"),
+        ] {
+            let sandbox = Sandbox::set_up(&[
+                ("CLAUDE.md", "Top.\n\nUse tabs.\n\nBe kind.\n"),
+                (".claude/agents/helper.md", agent),
+                (
+                    ".mcp.json",
+                    r#"{"mcpServers": {"db": {"command": "old-db"}}}"#,
+                ),
+            ]);
+            sandbox.edit(copy, old, new);
+            sandbox.settle("sync");
+            let carried = sandbox.read(source);
+            sandbox.sh(&format!("{give} && agentlay undo"));
+            sandbox.untouched(|| sandbox.run("sync")).exits(1);
+            sandbox.settle(&format!("sync {copy} --prefer copy"));
+            assert_eq!(sandbox.read(source), carried, "{give} {copy}");
+        }
+    }
+}

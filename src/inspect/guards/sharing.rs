@@ -56,7 +56,7 @@ fn unshared_rules(inputs: &Inputs, entries: &[Entry], host: &'static dyn Host) -
             && entry.kind == Kind::Mcp
             && entry
                 .owner
-                .is_some_and(|owner| owner.facts().id == facts.id)
+                .is_some_and(|owner| owner.facts().id == facts.id || entry.is_tightened_by(host))
     };
     let servers = ServerNames::from_iter(
         entries

@@ -191,6 +191,39 @@ impl BaseSearch<'_> {
         });
     }
 
+    /// Looks for an edit that `undo` has taken out of the source again, after git got the result of carrying it. The copy
+    /// equals a version in git, but it is not stale.
+    pub(super) fn after_an_undo(&self, bases: &mut MergeBases) {
+        let is_an_undone_source = |key: &RecordKey| {
+            let is_a_source = |path: &RelPath| {
+                paths_of(self.inputs, self.output)
+                    .iter()
+                    .any(|own| *own != self.file && path.inside(own.as_str()).is_some())
+            };
+            matches!(key, RecordKey::Undone(path) if is_a_source(path))
+                && self
+                    .record
+                    .get(key)
+                    .is_some_and(|entry| entry.details.head.as_deref() == self.git.head())
+        };
+        if !bases.in_git.iter().any(|text| text == self.copy)
+            || !self.record.keys().any(is_an_undone_source)
+        {
+            return;
+        }
+        let Some(last) = self.record.last_write(&self.output.target) else {
+            return;
+        };
+        let last = normalized_text(&last.bytes);
+        let owned = |lines: Vec<&str>| Vec::from_iter(lines.into_iter().map(str::to_owned));
+        bases
+            .lost
+            .extend(owned(merge::lines_missing(self.copy, &last)));
+        bases
+            .returned
+            .extend(owned(merge::lines_missing(&last, self.copy)));
+    }
+
     /// Whether the copy has every change that leads from `base` to `other`.
     fn has_changes_between(&self, base: &str, other: &str) -> bool {
         let gained = HashSet::<&str>::from_iter(merge::lines_missing(self.copy, base));
