@@ -86,9 +86,12 @@ fn whole_file(inputs: &Inputs, producer: &dyn Producer, case: &Case) -> Result<A
         }
         Ok(Some(file)) => file,
     };
-    let content = match Text::lf_of(if is_translation { &file.bytes } else { &[] }) {
-        Some(text) if is_translation => bytes_of(text),
-        None if is_wanted => return Ok(Actual::Foreign),
+    let content = match is_translation.then(|| Text::decode(&file.bytes)) {
+        Some(Ok(text)) => bytes_of(text.lf),
+        Some(Err(problem)) if is_wanted && case.receipt.is_some() => {
+            return Err(problem.in_file(Code::FileRefused, path));
+        }
+        Some(Err(_)) if is_wanted => return Ok(Actual::Foreign),
         _ => file.bytes,
     };
     let has_other_mode = match &output.wanted {

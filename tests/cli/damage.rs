@@ -344,3 +344,20 @@ fn a_damaged_cursor_rule_takes_no_text_out_of_a_mirror_and_holds_up_no_other() {
         .says(RULE);
     assert_eq!(sandbox.count("AGENTS.md", "Use tabs."), 1);
 }
+
+#[test]
+fn a_translation_that_cannot_be_decoded_is_an_error_and_stays_ours() {
+    let (source, copy) = (".claude/agents/h.md", ".gemini/agents/h.md");
+    let sandbox = Sandbox::set_up(&[
+        ("CLAUDE.md", "Hi.\n"),
+        (source, "---\nname: h\ndescription: Helps.\n---\n\nGo.\n"),
+    ]);
+    let sound = sandbox.read(copy);
+    sandbox.write(copy, [sound.as_bytes(), b"caf\xe9\n"].concat());
+    sandbox.append(source, "More.\n");
+    sandbox.run("sync").exits(1).says("file-refused");
+    assert_eq!(sandbox.count(".codex/agents/h.toml", "More."), 1);
+    sandbox.write(copy, sound);
+    sandbox.settle("sync");
+    assert_eq!(sandbox.count(copy, "More."), 1);
+}
