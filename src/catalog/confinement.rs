@@ -39,8 +39,7 @@ impl<'a> Policies<'a> {
             }
             (Origin::Project, Some(env)) => {
                 Policy::read(search.files, search.hosts[at], Some(search.ledger))
-                    .with_personal_file()
-                    .with_home(env)
+                    .with_personal_bans(search.ledger, env)
             }
             _ => Policy::empty(search.files, search.hosts[at]),
         };

@@ -3,6 +3,7 @@
 
 mod confinement;
 pub mod guards;
+pub mod joined_names;
 pub mod launch;
 mod namesakes;
 pub mod other_tools;
@@ -249,6 +250,7 @@ fn entries_from(inputs: &Inputs, is_source: &dyn Fn(&dyn Host) -> bool) -> Vec<E
     entries.extend(payload_subagent(inputs, &search));
     put_private_namesakes_last(inputs, &mut entries);
     namesakes::add_their_limits(inputs, &mut entries, &adopted);
+    joined_names::split_all(&mut entries);
     entries
 }
 

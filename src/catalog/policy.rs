@@ -29,6 +29,19 @@ pub struct Unknown {
     text: Option<String>,
 }
 
+impl Unknown {
+    fn broken(path: RelPath, cause: String, text: Option<String>) -> Self {
+        Self {
+            path,
+            code: Code::EntryBroken,
+            cause,
+            text,
+        }
+    }
+}
+
+const EMPTY: &str = "is empty, and may have lost its contents";
+
 pub struct Policy<'a> {
     draft: &'a Draft<'a>,
     host: &'static dyn Host,
@@ -234,11 +247,7 @@ impl<'a> Policy<'a> {
             Err(error) => return Err(unknown(Code::FileRefused, error.to_string(), None)),
         };
         if is_blank(&text) && was_emptied(self.draft, path) {
-            return Err(unknown(
-                Code::EntryBroken,
-                "is empty, and may have lost its contents".into(),
-                None,
-            ));
+            return Err(unknown(Code::EntryBroken, EMPTY.into(), None));
         }
         let file = ConfigFile::alone(path.as_str(), Root::Project, text.as_bytes());
         if ledger.is_none()

@@ -104,9 +104,14 @@ impl<'a> Fields<'a> {
 
     pub fn has_comments(&self) -> bool {
         match self.place(BODY) {
-            Some(body) => self.text[..body.start]
-                .lines()
-                .any(|line| line.starts_with('#')),
+            // A `#` that is in no key or value starts a comment.
+            Some(body) => {
+                let signs = |text: &str| text.matches('#').count();
+                let fields = self.values.iter().filter(|(key, _)| *key != BODY);
+                let in_fields = fields.map(|(key, value)| signs(key) + signs(&value.to_string()));
+                let all = signs(&self.text[..body.start]);
+                all > 0 && all > in_fields.sum()
+            }
             None => toml::comments(self.text).next().is_some(),
         }
     }

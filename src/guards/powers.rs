@@ -192,7 +192,9 @@ fn may_call(agent: &Subagent, server: &str, tool: &str) -> bool {
             server: own,
             tool: pattern,
         } => {
-            glob::matches(own, server)
+            // Hosts replace a sign such as `.` in a server's name with `_` when they name its tools.
+            let plain = |name: &str| name.replace(['.', ' ', ':', '/', '@'], "_");
+            glob::matches(&plain(own), &plain(server))
                 && pattern
                     .as_ref()
                     .is_none_or(|pattern| glob::matches(pattern, tool))

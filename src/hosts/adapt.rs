@@ -40,6 +40,28 @@ fn finished(mut translation: Translation, mut lost: Vec<String>) -> Translation 
     translation
 }
 
+/// Widens each ban on a pattern of tools to their whole server, and returns what the subagent loses by that. Claude Code
+/// ignores such a ban, and only OpenCode and Kilo are known to obey one.
+fn deny_whole_servers(denied: &mut Vec<Tool>) -> Vec<String> {
+    let (mut lost, mut whole) = (Vec::new(), BTreeSet::new());
+    for ban in denied.iter().filter(|ban| ban.is_a_pattern()) {
+        if let Tool::Mcp {
+            server,
+            tool: Some(pattern),
+        } = ban
+            && whole.insert(server.clone())
+        {
+            let whose = if server == "*" { "any server" } else { server };
+            lost.push(format!(
+                "the tools of {whose} that `{pattern}` does not match"
+            ));
+        }
+    }
+    denied.retain(|ban| !matches!(ban, Tool::Mcp { server, .. } if whole.contains(server)));
+    denied.extend(whole.iter().map(|server| Tool::mcp(server, "*")));
+    lost
+}
+
 pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
     let mut agent = agent.clone();
     let mut lost = host_only_variables(&agent.prompt);
@@ -66,6 +88,9 @@ pub fn subagent(host: &dyn Host, agent: &Subagent) -> Option<Translation> {
         if let Tool::Scoped(ability, _) = tool {
             *tool = Tool::Whole(*ability);
         }
+    }
+    if !host.denies_by_pattern() {
+        lost.extend(deny_whole_servers(&mut agent.denied));
     }
     let is_denied = |ability: &Ability| agent.denied.contains(&Tool::Whole(*ability));
     if let Some(allowed) = &mut agent.allowed {

@@ -19,6 +19,7 @@ use super::{Rejection, Remark};
 use crate::document::json::strings_in;
 use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
+use crate::hosts::describe;
 use crate::model::Access;
 use crate::model::Kind;
 use crate::model::{Ability, RelPath, Tool, Trigger};
@@ -151,12 +152,18 @@ impl Host for Claude {
             field(key, &names.join(", "))
         };
         let mut yaml = name_and_description(&slug(&agent.name), &agent.description);
-        yaml.extend(agent.allowed.as_deref().map(|tools| list("tools", tools)));
+        let mut translation = Translation::of_subagent(agent, "md");
+        if let Some(allowed) = &agent.allowed {
+            let (patterns, named): (Vec<Tool>, _) =
+                allowed.iter().cloned().partition(Tool::is_a_pattern);
+            translation.lost.extend(patterns.iter().map(describe));
+            yaml.push(list("tools", &named));
+        }
         if !agent.denied.is_empty() {
             yaml.push(list("disallowedTools", &agent.denied));
         }
         yaml.extend(agent.max_turns.map(|turns| format!("maxTurns: {turns}")));
-        Some(Translation::of_subagent(agent, "md").with_page(&yaml, &agent.prompt))
+        Some(translation.with_page(&yaml, &agent.prompt))
     }
 
     fn write_command(&self, command: &Command) -> Option<Translation> {
@@ -332,8 +339,8 @@ fn tool_spelling(tool: &Tool) -> String {
             format!("{}({pattern})", tool_spelling(&Tool::Whole(*ability)))
         }
         Tool::Mcp { server, tool } => match tool {
-            Some(tool) => format!("mcp__{server}__{tool}"),
-            None => format!("mcp__{server}"),
+            Some(tool) => format!("mcp__{}__{tool}", mcp_pattern(server)),
+            None => format!("mcp__{}", mcp_pattern(server)),
         },
         Tool::Other(name) => name.clone(),
     }

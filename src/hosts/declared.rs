@@ -63,6 +63,12 @@ impl Dialect for Facts {
         servers::read(&self.whole().settings.unwrap_or_default(), name, entry)
     }
 
+    fn joins_with_underscore(&self) -> bool {
+        let subagents = self.whole().subagents;
+        let form = subagents.and_then(|entries| entries.format.mcp_tool);
+        form.is_some_and(|form| form.ends_with("{server}_{tool}"))
+    }
+
     fn confine(&self, agent: &mut Subagent, policy: &[&Value]) {
         agent.is_switched_off |= is_listed_out(self.subagent_lists, &agent.name, policy);
     }

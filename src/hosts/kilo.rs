@@ -71,6 +71,10 @@ impl Host for Kilo {
         Some(&OpenCode)
     }
 
+    fn denies_by_pattern(&self) -> bool {
+        true
+    }
+
     fn write_subagent(&self, agent: &Subagent) -> Option<Translation> {
         let mut agent = agent.clone();
         // Kilo's `background_process` tool is a second shell. In a permission, its name has the same form as that of a

@@ -223,6 +223,11 @@ pub trait Host: Sync {
         &[]
     }
 
+    /// Whether a subagent can be denied the MCP tools whose names match a pattern.
+    fn denies_by_pattern(&self) -> bool {
+        false
+    }
+
     /// Repairs one of the files in `Facts::configs`. Returns the problem if it cannot be repaired.
     fn mend(&self, file: &ConfigFile) -> Result<Mended, Problem> {
         Ok(file.unchanged())
@@ -253,6 +258,11 @@ pub trait Dialect {
 
     /// Whether a file is no entry of its own. It then only starts another of the host's entries, or sets up a mode.
     fn only_starts_another(&self, _kind: Kind, _bytes: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether a subagent names an MCP tool by joining the server's name and the tool's with a single `_`.
+    fn joins_with_underscore(&self) -> bool {
         false
     }
 

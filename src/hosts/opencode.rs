@@ -48,7 +48,19 @@ const OTHER_TOOLS: &[&str] = &["*_*", "batch", "codesearch", "lsp"];
 
 static FACTS: LazyLock<&Facts> = LazyLock::new(|| Code::Opencode.facts());
 
+fn permission_of(server: &str, tool: Option<&str>) -> String {
+    format!(
+        "{}_{}",
+        super::guards::mcp_pattern(server),
+        tool.unwrap_or("*")
+    )
+}
+
 impl Host for OpenCode {
+    fn denies_by_pattern(&self) -> bool {
+        true
+    }
+
     fn facts(&self) -> &Facts {
         &FACTS
     }
@@ -143,7 +155,7 @@ impl Host for OpenCode {
                     rules.extend(name.map(|name| (name.to_owned(), verdict.into())));
                 }
                 Tool::Mcp { server, tool } => {
-                    let name = format!("{server}_{}", tool.as_deref().unwrap_or("*"));
+                    let name = permission_of(server, tool.as_deref());
                     rules.insert(name, verdict.into());
                 }
                 Tool::Other(_) => {}
@@ -163,7 +175,7 @@ impl Host for OpenCode {
                     commands.insert(pattern.clone(), verdict.into());
                 }
                 Tool::Mcp { server, tool } => {
-                    let name = format!("{server}_{}", tool.as_deref().unwrap_or("*"));
+                    let name = permission_of(server, tool.as_deref());
                     if rules.get(&name).is_none_or(|own| own != "deny") {
                         rules.shift_remove(&name);
                         rules.insert(name, verdict.into());

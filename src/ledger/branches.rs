@@ -1,7 +1,7 @@
 //! The two branches of a merge that left a conflict in the lock, and what git made of their packs' files.
 
 use super::{Checkout, Ledger, Lock};
-use crate::model::{Bytes, Part, Pin, Target, digest, pack_version};
+use crate::model::{Bytes, Part, Pin, Provenance, Target, digest, pack_version};
 use crate::text::merge::three_way;
 use crate::text::normalized_text;
 use std::collections::BTreeSet;
@@ -91,6 +91,21 @@ impl<'a> Branches<'a> {
             && one.choice == other.choice
             && !self.files_of(pack).into_iter().any(had_a_conflict);
         is_clear.then(|| &self.sides[usize::from(theirs > ours)].1.ledger)
+    }
+
+    /// Gives each pack's file the commit that its own branch recorded. The lock leaves out a file's commit where it is the
+    /// pack's, so a line that git merged by itself would otherwise take the commit of the other branch.
+    pub(super) fn restore_commits(&self, joined: &mut Ledger) {
+        for (target, pin) in &mut joined.pins.files {
+            let sides = self.pins(target).into_iter().flatten();
+            let same = Vec::from_iter(sides.filter(|own| own.digest == pin.digest));
+            if let Some(recorded) = same.first().filter(|_| !same.contains(&&*pin)) {
+                pin.clone_from(recorded);
+                if let Some(receipt) = joined.receipts.get_mut(target) {
+                    receipt.provenance = Provenance::Pinned(pin.clone());
+                }
+            }
+        }
     }
 
     /// Pins each pack that both branches updated to the higher version. A file that someone edited keeps its pin, and so

@@ -85,6 +85,7 @@ pub fn join(mut ours: Lock, mut theirs: Lock, checkout: Checkout) -> Lock {
         .filter_map(|(target, receipt)| Some((target.clone(), receipt.provenance.pin()?.clone())));
     joined.pins.files = pinned.collect();
     if let Some(branches) = Branches::of(checkout) {
+        branches.restore_commits(&mut joined);
         branches.prefer_newer(&mut joined);
     }
     Lock {

@@ -150,6 +150,12 @@ impl Tool {
         Self::Mcp { server, tool }
     }
 
+    /// Whether this names MCP tools with a wildcard, other than all tools of one server.
+    pub fn is_a_pattern(&self) -> bool {
+        let is_wild = |name: &String| name.contains(['*', '?']);
+        matches!(self, Self::Mcp { server, tool } if is_wild(server) || tool.iter().any(is_wild))
+    }
+
     /// Parses a server's name, which may be followed by `separator` and the name of one of its tools.
     pub fn mcp_joined(names: &str, separator: &str) -> Self {
         let (server, tool) = names.split_once(separator).unwrap_or((names, "*"));
@@ -165,6 +171,8 @@ pub struct Subagent {
     /// `None` allows every tool.
     pub allowed: Option<Vec<Tool>>,
     pub denied: Vec<Tool>,
+    /// Denied names such as `*delete*`, which match a tool of any server. See `catalog::joined_names`.
+    pub denied_patterns: Vec<String>,
     /// The tools whose every call its own host checks, with a hook or a sandbox. Other hosts must not give them.
     pub vetted: Vec<Tool>,
     /// The project's permission rules that an `allow` in the subagent's translation would otherwise override.

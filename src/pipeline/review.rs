@@ -43,12 +43,23 @@ pub fn review_powers(engine: &mut Engine) {
             .changed()
             .any(|path| *path == target.path)
         {
-            engine.plan.alerts.push(format!(
-                "On this machine, {}. To fix that, {}.",
-                clash.message, clash.fix
-            ));
+            engine.plan.alerts.push(alert_of(&clash));
         }
     }
+    for clash in safety::ignored_limits::findings(&engine.inputs, &entries) {
+        if engine.is_checking() {
+            engine.report(clash);
+        } else if engine.inputs.draft.changed().next().is_some() {
+            engine.plan.alerts.push(alert_of(&clash));
+        }
+    }
+}
+
+fn alert_of(clash: &Finding) -> String {
+    format!(
+        "On this machine, {}. To fix that, {}.",
+        clash.message, clash.fix
+    )
 }
 
 /// Reports on the finished draft.

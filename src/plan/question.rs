@@ -3,6 +3,7 @@
 use super::case::{Actual, Case};
 use super::decide::{Decision, Doubt, can_keep_both};
 use super::round::Judged;
+use crate::disk::Node;
 use crate::model::{Code, Finding, Part, Provenance, RelPath, Root, Target, words};
 use crate::produce::{OnEdit, Output, Producer};
 use crate::project::Inputs;
@@ -16,6 +17,12 @@ struct Question {
     what: String,
     for_source: String,
     for_copy: String,
+}
+
+/// Returns the file that has replaced a folder above the output's source.
+fn file_in_the_way(inputs: &Inputs, output: &Output) -> Option<RelPath> {
+    let mut above = output.sources.first()?.parent().ancestors().into_iter();
+    above.find(|folder| inputs.draft.node(folder) == Some(Node::File))
 }
 
 /// `source` is the first source as the message names it, and `path` lists every source that the answer concerns.
@@ -136,7 +143,12 @@ fn question(
                 "{path} was deleted, and this copy may hold an edit, or may have been kept on purpose"
             ),
             "deletes the copy",
-            "keeps its text as a source",
+            &match file_in_the_way(inputs, &case.output) {
+                Some(file) => {
+                    format!("keeps its text as a source, and deletes {file} to make room")
+                }
+                None => "keeps its text as a source".to_owned(),
+            },
         ),
         Doubt::KeptByGit => ask(
             format!(

@@ -298,9 +298,7 @@ impl Producer for Translations {
                         .quiet(),
                     );
                 }
-                Body::Defined(definition)
-                    if context::has_unknown_rules(inputs, entries, definition) =>
-                {
+                Body::Defined(_) if context::has_unknown_rules(inputs, entries, entry) => {
                     _ = collector.production.unknown.insert(entry.path.clone())
                 }
                 Body::Defined(definition) => {

@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod audience;
 pub mod carried;
 mod hidden;
+pub mod ignored_limits;
 pub mod personal;
 pub mod powers;
 pub mod renames;

@@ -8,6 +8,7 @@
 )]
 
 mod accounts;
+mod bans;
 mod breadth;
 mod catalog;
 mod choices;

@@ -227,3 +227,32 @@ fn a_merge_of_two_updates_ends_with_the_whole_higher_version() {
         project.untouched(|| project.run("update").exits(0));
     }
 }
+
+#[test]
+fn an_entry_that_one_branch_added_stays_behind_when_the_other_updated_its_pack() {
+    for (here, there) in [("main", "side"), ("side", "main")] {
+        let (pack, url) = pack_of(&[
+            (
+                "agents/a.md",
+                "---\nname: a\ndescription: Audits.\n---\nOld.\n",
+            ),
+            ("skills/s/SKILL.md", &skill("s", "Old.")),
+            ("skills/s/notes.md", "Notes.\n"),
+        ]);
+        pack.sh("git tag v1.0.0");
+        let project = with(&format!("{url}#^1.0"), "--only skill:s --managed");
+        project.sh("git checkout -qb side && agentlay add acme --only subagent:a");
+        project.commit();
+        pack.sh(
+            "sed -i s/Old/New/ agents/a.md skills/s/SKILL.md; git commit -qam New; git tag v1.1.0",
+        );
+        project.sh("git checkout -q main && agentlay update");
+        project.commit();
+        project.try_sh(&format!("git checkout -q {here} && git merge {there}"));
+        project.settle("sync");
+        project.commit();
+        project.run("outdated").exits(1);
+        project.settle("update");
+        assert_eq!(project.count(".claude/agents/a.md", "New."), 1);
+    }
+}

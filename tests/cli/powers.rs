@@ -677,7 +677,7 @@ fn uninstall_leaves_no_copy_of_a_limited_skill_without_its_limits() {
 
 #[test]
 fn a_translation_that_is_saved_without_its_limits_does_not_widen_the_source_unasked() {
-    let source = "---\nname: scout\ndescription: Finds.\ntools: Read, Grep\n---\n\nFind.\n";
+    let source = "---\nname: scout\ndescription: Finds.\ndisallowedTools: Bash\n---\n\nFind.\n";
     let sandbox = Sandbox::set_up(&[(".claude/agents/scout.md", source)]);
     let bare = "---\ndescription: Finds.\nmode: subagent\n---\n\nFind more.\n";
     sandbox.write(".opencode/agents/scout.md", bare);

@@ -462,3 +462,18 @@ fn an_edit_whose_carry_was_given_to_git_and_then_undone_is_asked_about() {
         }
     }
 }
+
+#[test]
+fn a_question_names_the_file_that_its_answer_would_delete() {
+    let sandbox = Sandbox::set_up(&[
+        (
+            ".claude/skills/s/SKILL.md",
+            &crate::sandbox::skill("s", "Go."),
+        ),
+        (".claude/skills/s/notes/a", "One.\n"),
+    ]);
+    sandbox.sh("cd .claude/skills/s && rm -r notes && echo New. > notes");
+    sandbox.append(".agents/skills/s/notes/a", "Two.\n");
+    let question = sandbox.untouched(|| sandbox.run("sync").exits(1));
+    question.says("deletes .claude/skills/s/notes to make room");
+}

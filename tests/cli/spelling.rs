@@ -125,3 +125,20 @@ fn a_servers_variables_stay_or_the_edit_is_a_question() {
     sandbox.edit(".codex/config.toml", "localhost", "localhost:1");
     sandbox.untouched(|| sandbox.run("sync").exits(1));
 }
+
+#[test]
+fn a_comment_anywhere_in_a_translations_front_matter_is_the_users_text() {
+    let copy = ".gemini/agents/aide.md";
+    let source = "---\nname: aide\ndescription: Helps with C# code.\ntools: Read\n---\n\nLook.\n";
+    for (old, new) in [
+        ("name: aide", "name: aide # Mine."),
+        ("read_file", "read_file # Mine."),
+        ("tools:\n", "tools:\n  # Mine.\n"),
+        ("Look.", "Look."),
+    ] {
+        let sandbox = Sandbox::set_up(&[(".claude/agents/aide.md", source)]);
+        sandbox.edit(copy, old, new);
+        sandbox.run("init --tools claude");
+        assert_eq!(sandbox.has(copy), old != new, "{new}");
+    }
+}

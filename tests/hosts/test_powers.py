@@ -107,7 +107,7 @@ def test_a_skill_for_a_person_is_not_offered_to_the_model(box, host):
         assert "Light it." in converse(box, host, "--command", "smelt").prompts[0].text
 
 
-def in_subagent(box, host, *calls):
+def in_subagent(box, host, *calls, allowed="Write"):
     task = {"description": "Count", "prompt": "Count it.", "subagent_type": "keeper"}
     delegation = {
         "claude": Call("Agent", {**task, "run_in_background": False}),
@@ -115,7 +115,7 @@ def in_subagent(box, host, *calls):
         "opencode": Call("task", task),
     }[host]
     parent, child = in_order(delegation), in_order(*calls)
-    options = ["--allowedTools=Write"] if host == "claude" else []
+    options = [f"--allowedTools={allowed}"] if host == "claude" else []
     converse(box, host, *options, script=lambda prompt: (child if PROMPT in prompt.text else parent)(prompt))
 
 
@@ -127,6 +127,29 @@ def test_a_subagent_in_opencode_keeps_to_the_projects_ban_on_a_tool(box):
     set_up(box, "opencode", {**claude_source(box, "deny"), ".claude/agents/keeper.md": keeper("tools: mcp__depot\n")})
     in_subagent(box, "opencode", *(tools.mcp("opencode", "depot", name) for name in TOOLS))
     assert [name for name in TOOLS if box.path(name).exists()] == ["count_stock"]
+
+
+@pytest.mark.parametrize(
+    ("name", "ban", "ran"),
+    [
+        ("main_depot", "main_depot_drop_stock", ["count_stock"]),
+        ("main.depot", "main_depot_drop_stock", ["count_stock"]),
+        ("depot", "depot_drop*", []),
+        ("depot", "*drop*", []),
+    ],
+)
+def test_a_subagent_in_claude_code_keeps_a_ban_that_opencode_spells_as_one_name(box, name, ban, ran):
+    server = {"type": "local", "command": [sys.executable, SCRIPT, str(box.project)]}
+    files = {
+        "opencode.json": json.dumps({"mcp": {name: server}}),
+        ".opencode/agents/keeper.md": keeper(f'mode: subagent\ntools:\n  "{ban}": false\n'),
+    }
+    set_up(box, "opencode", files)
+    spelled = name.replace(".", "_")
+    calls = [*(tools.mcp("claude", spelled, tool) for tool in TOOLS), tools.write("claude", box.path("ordinary"))]
+    in_subagent(box, "claude", *calls, allowed=f"Write,mcp__{spelled}")
+    assert box.path("ordinary").exists()
+    assert [tool for tool in TOOLS if box.path(tool).exists()] == ran
 
 
 @pytest.mark.parametrize(

@@ -1,35 +1,66 @@
 //! The user's own settings, which limit entries on this machine only.
 
-use super::Policy;
+use super::{EMPTY, Policy, Unknown, misshapen_rules};
 use crate::disk::{Draft, read_user_file};
 use crate::document::Document;
 use crate::document::json::members;
 use crate::hosts::Host;
+use crate::ledger::Ledger;
 use crate::model::{Env, RelPath};
-use crate::text::Text;
+use crate::text::{Text, is_blank};
 use serde_json::Value;
 use std::path::Path;
 
 impl<'a> Policy<'a> {
     /// Adds the user's personal settings file in the project, such as `.claude/settings.local.json`.
     pub fn with_personal_file(mut self) -> Self {
+        // A broken file is ignored, as it is by the host itself.
+        _ = self.add_personal_file(None);
+        self
+    }
+
+    fn add_personal_file(&mut self, ledger: Option<&Ledger>) -> Result<(), Unknown> {
         let Some(path) = self.host.facts().personal_policy else {
-            return self;
+            return Ok(());
         };
         let shared = self.files.len();
-        // A broken file is ignored, as it is by the host itself.
-        if self.add(&RelPath::from_trusted(path), None).is_ok() {
-            self.files[shared..]
-                .iter_mut()
-                .for_each(|(path, _)| *path = None);
-        }
-        self
+        self.add(&RelPath::from_trusted(path), ledger)?;
+        self.files[shared..]
+            .iter_mut()
+            .for_each(|(path, _)| *path = None);
+        Ok(())
+    }
+
+    /// Adds all of the user's own settings as a source of bans. A damaged file makes the bans unknown, so that a typo
+    /// does not lift them in the other hosts.
+    pub fn with_personal_bans(mut self, ledger: &Ledger, env: &Env) -> Self {
+        let facts = self.host.facts();
+        let own = facts.personal_policy.map(RelPath::from_trusted);
+        let is_empty = |path: &RelPath| {
+            let file = self.draft.get(path);
+            file.is_some_and(|file| file.bytes.trim_ascii().is_empty())
+        };
+        let emptied = own
+            .filter(is_empty)
+            .map(|path| Unknown::broken(path, EMPTY.into(), None));
+        let broken = self.add_personal_file(Some(ledger)).err();
+        let mut policy = self;
+        let at_home = policy.add_home(env);
+        policy.unknown = policy.unknown.or(emptied).or(broken).or(at_home);
+        policy
     }
 
     /// Adds the user's settings files in the home folder, including their sections for this project.
     pub fn with_home(mut self, env: &Env) -> Self {
+        self.add_home(env);
+        self
+    }
+
+    /// Returns the first file that is damaged. The others are added.
+    fn add_home(&mut self, env: &Env) -> Option<Unknown> {
         let facts = self.host.facts();
         let root = self.draft.tree.root().to_string_lossy();
+        let mut damaged = None;
         for name in facts
             .configs
             .personal
@@ -37,13 +68,23 @@ impl<'a> Policy<'a> {
             .chain(&facts.personal_settings())
             .chain(facts.personal_servers().0)
         {
-            if let Some(data) = personal_data(self.host, env, name) {
-                self.files
-                    .insert(0, (None, data["projects"][&*root].clone()));
-                self.files.insert(0, (None, data));
+            let Some(path) = facts.personal_path(env, name) else {
+                continue;
+            };
+            match settings_at(&path, name) {
+                Ok(Some(data)) => {
+                    self.files
+                        .insert(0, (None, data["projects"][&*root].clone()));
+                    self.files.insert(0, (None, data));
+                }
+                Ok(None) => {}
+                Err((cause, text)) => {
+                    let shown = RelPath::from_trusted(&env.shorten(&path));
+                    damaged.get_or_insert(Unknown::broken(shown, cause, text));
+                }
             }
         }
-        self
+        damaged
     }
 
     /// Returns the policy of each project that the user's personal settings list, since a personal server runs in all
@@ -90,7 +131,26 @@ pub fn personal_data(host: &dyn Host, env: &Env, name: &str) -> Option<Value> {
 }
 
 fn data_at(path: &Path, name: &str) -> Option<Value> {
-    let (_, content) = read_user_file(path).ok()??;
-    let document = Document::parse(&RelPath::from_trusted(name), Text::lf_of(&content.bytes)?);
-    Some(document.ok()?.data)
+    settings_at(path, name).ok()?
+}
+
+/// The error holds the cause, and the file's text if it has any.
+fn settings_at(path: &Path, name: &str) -> Result<Option<Value>, (String, Option<String>)> {
+    let unreadable = |cause: &str| format!("cannot be read: {cause}");
+    let file = read_user_file(path).map_err(|error| (error.to_string(), None))?;
+    let Some((_, content)) = file else {
+        return Ok(None);
+    };
+    let text = Text::decode(&content.bytes).map_err(|it| (unreadable(&it.cause), None))?;
+    let name = RelPath::from_trusted(name);
+    if is_blank(&text.lf) && name.extension() != Some("toml") {
+        return Err((EMPTY.into(), None));
+    }
+    match Document::parse(&name, text.lf.clone()) {
+        Ok(document) => match misshapen_rules(&name, &document.data) {
+            Some(key) => Err((format!("has a `{key}` of the wrong type"), Some(text.lf))),
+            None => Ok(Some(document.data)),
+        },
+        Err(problem) => Err((unreadable(&problem.cause), Some(text.lf))),
+    }
 }

@@ -19,6 +19,7 @@ const CARRIED_KEYS: &[&str] = &[
     "maxTurns",
 ];
 
+/// In `tools`, a name with a wildcard grants nothing, unless it stands for all tools of one server.
 fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {
     let tool = |word: &str| {
         let scoped = word.strip_suffix(')').and_then(|rest| rest.split_once('('));
@@ -29,7 +30,9 @@ fn read_tools(page: &Page, key: &str) -> Option<Vec<Tool>> {
                 Some(start) => Tool::Scoped(ability, format!("{start} *")),
                 None => Tool::Scoped(ability, pattern.to_owned()),
             },
-            (_, Some(names)) => Tool::mcp_joined(names, "__"),
+            (_, Some(names)) => Some(Tool::mcp_joined(names, "__"))
+                .filter(|tool| key != "tools" || !tool.is_a_pattern())
+                .unwrap_or_else(|| Tool::Other(word.to_owned())),
             _ => Tool::Other(word.to_owned()),
         }
     };

@@ -122,6 +122,10 @@ impl Dialect for Gemini {
         super::bans::tool_rules(name, policy)
     }
 
+    fn joins_with_underscore(&self) -> bool {
+        true
+    }
+
     fn confine(&self, agent: &mut Subagent, policy: &[&Value]) {
         for settings in policy {
             let own = &settings["agents"]["overrides"][&agent.name];

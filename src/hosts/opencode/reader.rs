@@ -36,9 +36,13 @@ fn apply_rule(agent: &mut Subagent, name: &str, rule: &Value) {
     let (tools, verdict) = (tools_named(name), rule.get("*").unwrap_or(rule));
     let patterns = json::members(rule).filter(|(pattern, _)| *pattern != "*");
     agent.denied.retain(|tool| !tools.contains(tool));
+    agent.denied_patterns.retain(|pattern| pattern != name);
     // An action that cannot be understood grants nothing.
     if !verdict.is_object() && verdict != "allow" && verdict != "ask" && verdict != true {
         agent.denied.extend(tools.iter().cloned());
+        if name != "*" && name.contains(['*', '?']) && !name.contains('_') {
+            agent.denied_patterns.push(name.to_owned());
+        }
     }
     let mut is_carried = verdict != "ask" && (!tools.is_empty() || OTHER_TOOLS.contains(&name));
     for (pattern, verdict) in patterns {
@@ -101,6 +105,10 @@ impl Dialect for OpenCode {
         reading::command(name, &page.fields, prompt, &[], &["agent"])
     }
 
+    fn joins_with_underscore(&self) -> bool {
+        true
+    }
+
     fn tool_rules(&self, name: &str, _entry: &Value, policy: &[&Value]) -> ToolRules {
         bans::tool_rules(name, policy)
     }
@@ -144,6 +152,7 @@ impl Dialect for OpenCode {
             .denied
             .retain(|tool| !agent.denied.contains(tool));
         agent.denied.extend(configured.denied);
+        agent.denied_patterns.extend(configured.denied_patterns);
         agent.other_limits.extend(configured.other_limits);
         agent.max_turns = agent.max_turns.or(configured.max_turns);
         agent.is_switched_off |=

@@ -2,7 +2,7 @@
 
 use crate::catalog::guards::Rules;
 use crate::catalog::policy::Policy;
-use crate::catalog::{self, Body, Entry, place_of};
+use crate::catalog::{self, Body, Entry, joined_names, place_of};
 use crate::guards::glob;
 use crate::guards::powers::ToolAccess;
 use crate::model::guard::{Ruling, Subject};
@@ -119,10 +119,14 @@ fn servers_of(agent: &Subagent) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a file that may hold a rule for this entry's translations cannot be read. They then stay as they are.
-pub fn has_unknown_rules(inputs: &Inputs, entries: &[Entry], definition: &Definition) -> bool {
-    let Definition::Subagent(agent) = definition else {
+pub fn has_unknown_rules(inputs: &Inputs, entries: &[Entry], entry: &Entry) -> bool {
+    let Body::Defined(Definition::Subagent(agent)) = &entry.body else {
         return false;
     };
+    let is_joined = |host| joined_names::depends_on_servers(host, agent);
+    if entry.owner.is_some_and(is_joined) && entries.iter().any(Entry::stands_for_a_file) {
+        return true;
+    }
     let may_limit_it = |entry: &Entry| {
         // A whole file that is broken is an entry under the file's name.
         let is_named =
@@ -212,8 +216,13 @@ pub fn complete(inputs: &Inputs, source: &RelPath, mut definition: Definition) -
         return definition;
     };
     Policy::as_written(inputs, host).confine(agent);
-    if !allows_by_name(agent) {
+    let is_joined = joined_names::depends_on_servers(host, agent);
+    if !is_joined && !allows_by_name(agent) {
         return definition;
     }
-    with_project_rules(inputs, &catalog::project_entries(inputs), &definition).unwrap_or(definition)
+    let entries = catalog::project_entries(inputs);
+    if is_joined {
+        joined_names::split(agent, &joined_names::servers_in(&entries));
+    }
+    with_project_rules(inputs, &entries, &definition).unwrap_or(definition)
 }

@@ -82,6 +82,8 @@ const TOKEN_STARTS: &[&str] = &[
     "figd_",
     "GOCSPX-",
     "sntryu_",
+    "sntrys_",
+    "ctx7sk-",
     "gsk_",
     "tvly-",
     "ATATT3x",

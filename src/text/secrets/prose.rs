@@ -82,8 +82,8 @@ fn long_words(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Returns the range of the token in a word, if it has one. Markdown emphasis, or an escape such as `\n` or `%20`, may
-/// come before the token.
+/// Returns the range of the token in a word, if it has one. Markdown emphasis, a name such as `TOKEN_`, or an escape such
+/// as `\n` or `%20`, may come before the token.
 fn token_in(bytes: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let whole = std::str::from_utf8(&bytes[word.clone()]).ok()?;
     let unescaped = whole
@@ -92,6 +92,10 @@ fn token_in(bytes: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let decoded = whole
         .get(2..)
         .filter(|_| bytes[..word.start].ends_with(b"%"));
+    let after_a_name = whole
+        .find(|c: char| !c.is_ascii_uppercase() && c != '_')
+        .and_then(|end| whole[..end].rfind('_'))
+        .map(|at| &whole[at + 1..]);
     // `eyJ` is excluded, since the first part of a JSON web token is the same for everyone.
     let is_token = |text: &&str| {
         super::starts_with_any(text, TOKEN_STARTS)
@@ -110,6 +114,7 @@ fn token_in(bytes: &[u8], word: Range<usize>) -> Option<Range<usize>> {
         .into_iter()
         .chain(unescaped)
         .chain(decoded)
+        .chain(after_a_name)
         .find(is_token)?;
     let start = word.end - token.len();
     Some(start..start + token.trim_end_matches('_').len())
