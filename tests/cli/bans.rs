@@ -68,6 +68,7 @@ fn a_listed_tool_is_given_only_if_its_own_host_gives_it() {
         ),
     ]);
     sandbox.settle("init --from claude,gemini --tools claude,gemini,opencode");
+    sandbox.run("check").says("so it allows nothing");
     assert_eq!(sandbox.count(".opencode/agents/aide.md", "allow"), 0);
     assert_eq!(sandbox.count(".gemini/agents/aide.md", "mcp_"), 0);
     assert_eq!(

@@ -3,7 +3,7 @@
 use super::permissions::{is_tool, tool_meant};
 use crate::hosts::verdict::mistyped;
 use crate::hosts::{Remark, front_matter_keys, reading, server_files};
-use crate::model::{Kind, Problem, words};
+use crate::model::{Kind, Problem, Tool, words};
 use crate::text::front_matter::{Page, Syntax, split_outside_brackets};
 use serde_json::Value;
 
@@ -192,6 +192,25 @@ fn unknown_tools(page: &Page, key: &str) -> Vec<Remark> {
     }]
 }
 
+/// In a subagent, a wildcard works only for all tools of one server, or to deny the tools of every server.
+fn ignored_pattern(page: &Page, key: &str) -> Option<Remark> {
+    let is_ignored = |name: &String| {
+        let tool = name
+            .strip_prefix("mcp__")
+            .map(|names| Tool::mcp_joined(names, "__"));
+        tool.is_some_and(|tool| {
+            tool.is_a_pattern() && (key == "tools" || tool != Tool::mcp("*", "*"))
+        })
+    };
+    let name = tool_names(page, key).into_iter().find(is_ignored)?;
+    let effect = if key == "tools" { "allows" } else { "denies" };
+    Some(Remark::new(
+        page.line_of(key),
+        format!("Claude Code does not expand the wildcard in \"{name}\", so it {effect} nothing"),
+        "name each tool as `mcp__SERVER__TOOL`, or a whole server as `mcp__SERVER`",
+    ))
+}
+
 fn subagent_remarks(page: &Page) -> Vec<Remark> {
     let mut remarks = front_matter_keys::misspelt(
         "Claude Code",
@@ -199,11 +218,10 @@ fn subagent_remarks(page: &Page) -> Vec<Remark> {
         SUBAGENT_KEYS,
         &[("allowedtools", "tools")],
     );
-    remarks.extend(
-        ["tools", "disallowedTools"]
-            .iter()
-            .flat_map(|key| unknown_tools(page, key)),
-    );
+    for key in ["tools", "disallowedTools"] {
+        remarks.extend(unknown_tools(page, key));
+        remarks.extend(ignored_pattern(page, key));
+    }
     for (key, choices) in CHOICES {
         if let Some(value) = page
             .string(key)
