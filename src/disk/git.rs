@@ -150,6 +150,19 @@ impl Git {
         }
     }
 
+    /// Returns the project's folder in the main checkout, if this is a linked worktree. Every run asks for it, so git is
+    /// not started.
+    pub fn in_main_checkout(&self) -> Option<PathBuf> {
+        let top = self
+            .likely_top
+            .as_ref()
+            .filter(|top| top.join(".git").is_file())?;
+        let common = canonicalize(common_folder(top)).ok()?;
+        let main = common.parent().filter(|_| common.ends_with(".git"))?;
+        let inner = self.root.strip_prefix(top).ok()?;
+        Some(main.components().chain(inner.components()).collect())
+    }
+
     /// Returns the path of `info/exclude`, and a name that tells this worktree from the others that share the file. The
     /// main worktree's name is empty.
     pub fn exclude_file(&self) -> Option<(PathBuf, String)> {

@@ -3,56 +3,105 @@
 
 use crate::disk::Order;
 use crate::ledger::Branches;
-use crate::model::{Finding, Pins, Target, digest, words};
+use crate::model::{Bytes, Finding, Pin, Pins, RelPath, Target, digest, words};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
+use crate::text::merge::{Side, three_way};
+use crate::text::{Text, normalized_text};
 
-/// Returns the rewrite that gives an unedited file its pinned version, or removes it if it has no pin any more.
-fn unblended(engine: &Engine, branches: &Branches, target: &Target) -> Option<Rewrite> {
-    let pinned = pinned_digest(&engine.lock.ledger.pins, target);
-    let now = engine.inputs.draft.read(&target.path).ok()?;
-    if now.map(|file| digest(&file.bytes)).as_deref() == pinned || !branches.is_unedited(target) {
-        return None;
+const WHY: &str = "the pinned version, in place of git's blend of two";
+
+/// A file that nobody edited, and that the merge left in another version than the pinned one.
+pub struct Blend {
+    path: RelPath,
+    merged: Option<Bytes>,
+    /// `None` if the pinned version lacks the file.
+    pinned: Option<Bytes>,
+}
+
+impl Blend {
+    fn of(engine: &Engine, branches: &Branches, target: &Target) -> Option<Self> {
+        let wanted = pinned_digest(&engine.lock.ledger.pins, target);
+        let merged = engine.inputs.draft.read(&target.path).ok()?;
+        let merged = merged.map(|file| file.bytes);
+        if merged.as_deref().map(digest).as_deref() == wanted || !branches.is_unedited(target) {
+            return None;
+        }
+        let mut versions = branches.versions(target).into_iter().flatten();
+        let pinned = match wanted {
+            Some(wanted) => Some(versions.find(|bytes| digest(bytes) == wanted)?),
+            None => None,
+        };
+        Some(Self {
+            path: target.path.clone(),
+            merged,
+            pinned,
+        })
     }
-    let Some(pinned) = pinned else {
-        return Some(Rewrite::removal(
-            &target.path,
-            "not in the version that the merge pins",
-        ));
-    };
-    let mut versions = branches.versions(target).into_iter().flatten();
-    let bytes = versions.find(|bytes| digest(bytes) == pinned)?;
-    Some(Rewrite::new(
-        &target.path,
-        bytes,
-        Order::Source,
-        "the pinned version, in place of git's blend of two",
-    ))
+
+    /// Writes the pinned version, with any edit that this run has carried into the file.
+    pub fn replace(self, engine: &mut Engine) -> Result<(), Finding> {
+        let Some(pinned) = self.pinned else {
+            let why = "not in the version that the merge pins";
+            return engine.write(Rewrite::removal(&self.path, why)).map(drop);
+        };
+        let now = engine.inputs.draft.get(&self.path).map(|file| file.bytes);
+        let with_the_edit = |(merged, now): (&Bytes, &Bytes)| {
+            let (text, base) = (Text::decode(now).ok()?, normalized_text(merged));
+            let both = three_way(&base, &normalized_text(&pinned), &text.lf, Some(Side::Copy));
+            Some(text.encode(&both.ok()?).into())
+        };
+        let bytes = match self.merged.as_ref().zip(now.as_ref()) {
+            _ if now == self.merged => Some(pinned.clone()),
+            versions => versions.and_then(with_the_edit),
+        };
+        match bytes {
+            Some(bytes) => engine
+                .write(Rewrite::new(&self.path, bytes, Order::Source, WHY))
+                .map(drop),
+            None => Ok(()),
+        }
+    }
 }
 
 fn pinned_digest<'p>(pins: &'p Pins, target: &Target) -> Option<&'p str> {
     Some(&pins.files.get(target)?.digest)
 }
 
-pub fn settle(engine: &mut Engine) -> Result<(), Finding> {
+/// Replaces the blends that no edit can reach, and returns the others. Git has blended their copies too, so an edit in a
+/// copy must be carried back first, while the copy and its source still agree on the rest.
+pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
     let project = engine.inputs.project;
     let checkout = project.checkout(&project.config);
+    let mut waiting = Vec::new();
     let Some(branches) = engine
         .lock
         .conflict_line
         .and_then(|_| Branches::of(checkout))
     else {
-        return Ok(());
+        return Ok(waiting);
     };
     let pins = engine.lock.ledger.pins.clone();
     for (pack, pin) in &pins.packs {
-        let files = branches.files_of(pack);
+        let Some(choice) = project.config.packs.get(pack) else {
+            continue;
+        };
+        let mut files = branches.files_of(pack);
+        files.retain(|target| {
+            let entry = pins.files.get(*target).and_then(Pin::entry);
+            entry.is_none_or(|entry| choice.wants(entry))
+        });
         for target in &files {
-            if let Some(rewrite) = unblended(engine, &branches, target) {
-                engine.write(rewrite)?;
+            match Blend::of(engine, &branches, target) {
+                Some(blend)
+                    if choice.managed || blend.merged.is_none() || blend.pinned.is_none() =>
+                {
+                    blend.replace(engine)?
+                }
+                blend => waiting.extend(blend),
             }
         }
-        if let Some((newer, version)) = branches.newer(pack).zip(pin.version.as_ref()) {
+        if let Some(([newer, _], version)) = branches.by_version(pack).zip(pin.version.as_ref()) {
             let is_whole = |target: &&Target| {
                 pinned_digest(&pins, target) == pinned_digest(&newer.pins, target)
             };
@@ -68,5 +117,5 @@ pub fn settle(engine: &mut Engine) -> Result<(), Finding> {
             engine.plan.alerts.push(said);
         }
     }
-    Ok(())
+    Ok(waiting)
 }

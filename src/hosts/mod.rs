@@ -261,6 +261,11 @@ pub trait Dialect {
         false
     }
 
+    /// Whether the user's own settings for the main checkout also apply in a linked worktree.
+    fn obeys_main_checkout(&self) -> bool {
+        false
+    }
+
     /// Whether a subagent names an MCP tool by joining the server's name and the tool's with a single `_`.
     fn joins_with_underscore(&self) -> bool {
         false

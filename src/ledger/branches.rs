@@ -75,9 +75,9 @@ impl<'a> Branches<'a> {
             && (held.contains(&now.as_deref().map(digest)) || is_a_blend())
     }
 
-    /// Returns the lock with the higher version of a pack, if both branches follow one range and no person had to choose
-    /// between their files.
-    pub fn newer(&self, pack: &str) -> Option<&Ledger> {
+    /// Returns the ledger with the higher version of a pack and then the other, if both branches follow one range. There
+    /// is none if a person resolved a conflict by taking a file of the lower version.
+    pub fn by_version(&self, pack: &str) -> Option<[&Ledger; 2]> {
         let [one, other] = self
             .sides
             .each_ref()
@@ -85,12 +85,16 @@ impl<'a> Branches<'a> {
         let (one, other) = (one?, other?);
         let [ours, theirs] = [one, other].map(|pin| pack_version::of_tag(pin.version.as_deref()?));
         let (ours, theirs) = (ours?, theirs?);
+        let [newer, older] = if theirs > ours { [1, 0] } else { [0, 1] };
         let git = &self.checkout.tree.git;
-        let had_a_conflict = |target: &Target| !git.conflict_sides(&target.path).is_empty();
+        let took_the_older = |target: &Target| {
+            !git.conflict_sides(&target.path).is_empty()
+                && self.checkout.read(&target.path) == self.versions(target)[older]
+        };
         let is_clear = ours != theirs
-            && one.choice == other.choice
-            && !self.files_of(pack).into_iter().any(had_a_conflict);
-        is_clear.then(|| &self.sides[usize::from(theirs > ours)].1.ledger)
+            && one.origin == other.origin
+            && !self.files_of(pack).into_iter().any(took_the_older);
+        is_clear.then(|| [newer, older].map(|side| &self.sides[side].1.ledger))
     }
 
     /// Gives each pack's file the commit that its own branch recorded. The lock leaves out a file's commit where it is the
@@ -108,38 +112,57 @@ impl<'a> Branches<'a> {
         }
     }
 
-    /// Pins each pack that both branches updated to the higher version. A file that someone edited keeps its pin, and so
-    /// does a part of a settings file.
+    /// Pins each pack that both branches updated to the higher version.
     pub(super) fn prefer_newer(&self, joined: &mut Ledger) {
         for pack in Vec::from_iter(joined.pins.packs.keys().cloned()) {
-            let Some(newer) = self.newer(&pack) else {
+            let Some([newer, older]) = self.by_version(&pack) else {
                 continue;
             };
-            joined.pins.packs.extend(
-                newer
-                    .pins
-                    .packs
-                    .get(&pack)
-                    .map(|pin| (pack.clone(), pin.clone())),
-            );
-            let mut files = self.files_of(&pack);
-            files.retain(|target| self.checkout.hides(&target.path) || self.is_unedited(target));
-            for target in files {
-                joined.pins.files.remove(target);
-                joined.remove(target);
-                joined.pins.files.extend(
+            let (Some(new), Some(old)) = (newer.pins.packs.get(&pack), older.pins.packs.get(&pack))
+            else {
+                continue;
+            };
+            // An entry that only the lower version has may have been added on its branch, so it stays.
+            let mut added = old.entries.clone();
+            added.retain(|id, _| old.choice != new.choice && !new.entries.contains_key(id));
+            for target in self.files_of(&pack) {
+                let entry = older.pins.files.get(target).and_then(Pin::entry);
+                let ledger = if entry.is_some_and(|id| added.contains_key(id)) {
+                    older
+                } else if self.checkout.hides(&target.path) || self.is_unedited(target) {
                     newer
-                        .pins
-                        .files
-                        .get(target)
-                        .map(|pin| (target.clone(), pin.clone())),
-                );
-                joined.receipts.extend(
-                    newer
-                        .get(target)
-                        .map(|receipt| (target.clone(), receipt.clone())),
-                );
+                } else if self.is_edited_blend(target) {
+                    // From this pin, `update` takes the lower version's lines out and keeps the person's.
+                    older
+                } else {
+                    continue;
+                };
+                take_over(joined, ledger, target);
             }
+            let mut pin = new.clone();
+            pin.entries.extend(added);
+            joined.pins.packs.insert(pack, pin);
         }
+    }
+
+    /// Whether a file that is not unedited holds changes from the versions of both branches.
+    fn is_edited_blend(&self, target: &Target) -> bool {
+        let now = self.checkout.read(&target.path);
+        target.part == Part::File
+            && now.is_some()
+            && matches!(self.pins(target), [Some(one), Some(other)] if one.digest != other.digest)
+            && !self.versions(target).contains(&now)
+    }
+}
+
+/// Gives `joined` the pin and the receipt that `side` has for a file, or none if it has none.
+fn take_over(joined: &mut Ledger, side: &Ledger, target: &Target) {
+    joined.pins.files.remove(target);
+    joined.remove(target);
+    if let Some(pin) = side.pins.files.get(target) {
+        joined.pins.files.insert(target.clone(), pin.clone());
+    }
+    if let Some(receipt) = side.get(target) {
+        joined.receipts.insert(target.clone(), receipt.clone());
     }
 }

@@ -328,7 +328,7 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     apart::move_pack_entries(engine, &request.packs)?;
     conflicts::follow_renames(engine);
     conflicts::join_branches(engine)?;
-    crate::edit::blends::settle(engine)?;
+    let blends = crate::edit::blends::settle(engine)?;
     mend_configs(engine, request)?;
     add_source_hosts(engine, &request.packs);
     let layout = Layout::of(&engine.inputs);
@@ -339,6 +339,12 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
         restores_imports: false,
         imports: &ImportCache::default(),
     };
+    if !blends.is_empty() {
+        outputs::carry_first(engine, request, &mirrors)?;
+        for blend in blends {
+            blend.replace(engine)?;
+        }
+    }
     let moved = match request.goal {
         Goal::Uninstall => minimal::unchanged_since_move(engine),
         _ => Vec::new(),
@@ -352,11 +358,6 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
     if let Some(edit) = &request.edit {
         outputs::edit_entry(engine, request, &mirrors, edit)?;
     }
-    let confirmed = if request.edit.is_some() {
-        engine.carried_edits.len()
-    } else {
-        0
-    };
     // A new entry can make its host a source.
     let new_layout = request.edit.as_ref().map(|_| Layout::of(&engine.inputs));
     let read = produce(
@@ -367,7 +368,8 @@ fn run(engine: &mut Engine, request: &Request) -> Result<(), Finding> {
             ..mirrors
         },
     )?;
-    safety::carried::confirm(&engine.carried_edits[confirmed..], &engine.inputs.draft)?;
+    let carried = &engine.carried_edits[engine.confirmed_edits..];
+    safety::carried::confirm(carried, &engine.inputs.draft)?;
     safety::secrets::confirm(
         &engine.inputs,
         request.import.map(import::Tool::folder),

@@ -180,10 +180,7 @@ pub fn edit_entry(
     mirrors: &Mirrors,
     edit: &EntryEdit,
 ) -> Result<(), Finding> {
-    produce(engine, request, mirrors)?;
-    crate::safety::carried::confirm(&engine.carried_edits, &engine.inputs.draft)?;
-    // Without this, a withheld output would be written under its old name and then reported as removed.
-    super::review::review_powers(engine);
+    carry_first(engine, request, mirrors)?;
     if engine.open_questions > 0 {
         let message = "the entry was not changed, because a question about a copy is still open";
         return Err(Finding::new(
@@ -193,10 +190,26 @@ pub fn edit_entry(
             "run `agentlay sync` and answer its question, then run this again",
         ));
     }
-    // Findings that still apply after the edit will be reported again. Keep only the errors and those that describe
-    // what the first pass did.
+    edit.apply(engine)
+}
+
+/// Brings every output in step before a source is rewritten, so that the source holds all edits that were made in its
+/// copies.
+pub fn carry_first(
+    engine: &mut Engine,
+    request: &Request,
+    mirrors: &Mirrors,
+) -> Result<(), Finding> {
+    produce(engine, request, mirrors)?;
+    let carried = &engine.carried_edits[engine.confirmed_edits..];
+    crate::safety::carried::confirm(carried, &engine.inputs.draft)?;
+    engine.confirmed_edits = engine.carried_edits.len();
+    // Without this, a withheld output would be written under its old name and then reported as removed.
+    super::review::review_powers(engine);
+    // Findings that still apply after the rewrite will be reported again. Keep only the errors and those that describe
+    // what this pass did.
     engine.plan.findings.retain(|finding| {
         finding.is_error() || matches!(finding.code, Code::Kept | Code::SecretInText)
     });
-    edit.apply(engine)
+    Ok(())
 }

@@ -79,6 +79,8 @@ pub struct Engine<'a> {
     written: HashSet<Target>,
     carried: HashMap<Target, (usize, Carried)>,
     pub carried_edits: Vec<CarriedEdit>,
+    /// How many of those edits were confirmed before a one-off edit rewrote their sources.
+    pub confirmed_edits: usize,
     /// The sources that this run wrote on the user's behalf, by creating or renaming an entry.
     pub authored: Vec<RelPath>,
     /// The outputs that are withheld, because an earlier draft of this run showed that they would have too many powers.
@@ -132,6 +134,7 @@ impl<'a> Engine<'a> {
             written: HashSet::new(),
             carried: HashMap::new(),
             carried_edits: Vec::new(),
+            confirmed_edits: 0,
             authored: Vec::new(),
             withheld: Withheld::default(),
             survivors: Survivors::default(),

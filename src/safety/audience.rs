@@ -93,6 +93,19 @@ pub enum Exposure {
     Question(String),
 }
 
+/// Whether a carry creates a source that is neither a document nor a script. A skill's script may have written it, as
+/// with a saved login or a log.
+fn may_be_a_runs_data(inputs: &Inputs, source: &RelPath, carry: &Carry) -> bool {
+    const WRITTEN_BY_PEOPLE: [&str; 12] = [
+        "md", "mdx", "sh", "py", "js", "mjs", "cjs", "ts", "rb", "ps1", "go", "rs",
+    ];
+    let is_a_rename = carry.rewrites.iter().any(|new| new.bytes.is_none());
+    let extension = source.extension().unwrap_or_default().to_lowercase();
+    !inputs.draft.is_file(source)
+        && !is_a_rename
+        && !WRITTEN_BY_PEOPLE.contains(&extension.as_str())
+}
+
 pub fn of_carry(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<Exposure> {
     let copy = &output.target.path;
     if file_changed_unseen(inputs, copy).is_some()
@@ -111,6 +124,12 @@ pub fn of_carry(inputs: &Inputs, output: &Output, carry: &Carry) -> Option<Expos
     })?;
     match (&output.target.part, &audience) {
         (Part::Addition, _) => Some(Exposure::Note),
+        (Part::File, _) if may_be_a_runs_data(inputs, source, carry) => {
+            Some(Exposure::Question(format!(
+                "put the new file {copy}, which {}, into {source}",
+                audience.reason()
+            )))
+        }
         // Teams ignore generated files, and still mean their edits to be shared.
         (Part::File | Part::Mirror | Part::Import(_), Audience::Checkout) | (Part::RunBit, _) => {
             None

@@ -123,3 +123,32 @@ fn check_fails_where_an_ignored_rule_makes_this_checkout_differ_from_a_clone() {
         sandbox.cloned("").run("check").exits(0);
     }
 }
+
+#[test]
+fn a_secret_in_a_translation_does_not_keep_a_new_limit_from_it_unasked() {
+    let (source, copy) = (".claude/agents/aide.md", ".opencode/agents/aide.md");
+    let sandbox = Sandbox::set_up(&[(source, &agent("color: red"))]);
+    sandbox.append(
+        copy,
+        &format!("Use ghp_{}.\n", "R8kq2LmZx7Vb4Nw9Tc3Yd6Hf1Js5Pa0UeGiK"),
+    );
+    sandbox.run("sync").says("holds a secret");
+    sandbox.edit(source, "color: red", "tools: Read");
+    sandbox.run("check").exits(1);
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says(copy));
+}
+
+#[test]
+fn a_local_worktree_gets_the_personal_bans_of_the_main_checkout() {
+    let sandbox = Sandbox::new(&[(
+        ".mcp.json",
+        r#"{"mcpServers": {"db": {"command": "db"}, "prod": {"command": "prod"}}}"#,
+    )]);
+    sandbox.commit();
+    sandbox.write(".claude/settings.local.json", BAN);
+    sandbox.sh(r#"printf '{"projects": {"%s": {"disabledMcpServers": ["prod"]}}}' "$(pwd -P)" > ~/.claude.json"#);
+    sandbox.sh(
+        "git worktree add -q ../side && cd ../side && agentlay init --local --yes --tools codex",
+    );
+    sandbox.sh("cd ../side && grep drop .codex/config.toml && ! grep prod .codex/config.toml");
+}

@@ -189,3 +189,21 @@ fn the_payloads_skills_reach_claude_code_although_git_ignores_the_neutral_folder
     assert!(clone.has(".agents/skills/work/SKILL.md"));
     assert_eq!(clone.sh("git status --short").stdout, "");
 }
+
+#[test]
+fn a_data_file_that_appears_in_an_ignored_skill_copy_is_not_shown_to_git_unasked() {
+    let sandbox = Sandbox::set_up(&[
+        (".gitignore", ".claude/\n"),
+        (
+            ".agents/skills/s/SKILL.md",
+            &crate::sandbox::skill("s", "Go."),
+        ),
+    ]);
+    sandbox.write(".claude/skills/s/notes.md", "Notes.\n");
+    sandbox.settle("sync");
+    assert!(sandbox.has(".agents/skills/s/notes.md"));
+    sandbox.write(".claude/skills/s/state.json", "{}");
+    sandbox.untouched(|| sandbox.run("sync").exits(1).says("put the new file"));
+    sandbox.settle("sync --prefer copy");
+    assert!(sandbox.has(".agents/skills/s/state.json"));
+}

@@ -256,3 +256,56 @@ fn an_entry_that_one_branch_added_stays_behind_when_the_other_updated_its_pack()
         assert_eq!(project.count(".claude/agents/a.md", "New."), 1);
     }
 }
+
+#[test]
+fn a_line_of_the_lower_version_goes_whatever_else_its_branch_did() {
+    const SKILL: &str = ".agents/skills/s/SKILL.md";
+    let mine = |file: &str| format!("sed -i s/Two/Mine/ {file}");
+    for (also, one, needs_an_update) in [
+        ("agentlay remove rule:a".to_owned(), "One", false),
+        ("agentlay add acme --only rule:b".to_owned(), "One", true),
+        (mine(".claude/skills/s/SKILL.md"), "One", false),
+        (format!("{} && agentlay sync", mine(SKILL)), "One", true),
+        ("true".to_owned(), "First", true),
+    ] {
+        let (pack, url) = pack_of(&[
+            ("rules/a.md", "A.\n"),
+            ("rules/b.md", "B.\n"),
+            (
+                "skills/s/SKILL.md",
+                &skill("s", "One.\n\nStay.\n\nTwo.\n\nStay too.\n\nEnd."),
+            ),
+        ]);
+        let release = |tag: &str, change: &str| {
+            pack.sh(&format!(
+                "sed -i '{change}' skills/s/SKILL.md; git commit -qam {tag}; git tag {tag}"
+            ));
+        };
+        pack.sh("git tag v1.0.0");
+        let project = with(&format!("{url}#^1.0"), "--only skill:s,rule:a");
+        release("v1.1.0", &format!("s/One/{one}/;$a Bad."));
+        project.sh(&format!(
+            "git checkout -qb side && agentlay update && {also}"
+        ));
+        project.commit();
+        release("v1.2.0", &format!("s/{one}/Fixed/;/Bad/d"));
+        project.sh("git checkout -q main && agentlay update");
+        project.commit();
+        project.try_sh("git merge side").exits(1);
+        project.sh(&format!(
+            "sed -i '/^<<<<<<</d;/^=======/,/^>>>>>>>/d' {SKILL} .claude/skills/s/SKILL.md"
+        ));
+        let settled = project.settle("sync").says("pinned to v1.2.0");
+        project.commit();
+        if needs_an_update {
+            settled.says("agentlay update acme");
+            project.settle("update");
+        }
+        project.sh("! git grep Bad.");
+        assert_eq!(project.count(SKILL, "Fixed."), 1, "{also}");
+        assert_eq!(project.count(SKILL, "Mine."), also.matches("Mine").count());
+        assert_eq!(project.has(".claude/rules/a.md"), !also.contains("remove"));
+        assert_eq!(project.has(".claude/rules/b.md"), also.contains("add"));
+        assert_eq!(standing(&project, 0), "acme v1.2.0 v1.2.0");
+    }
+}

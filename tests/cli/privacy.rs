@@ -822,3 +822,19 @@ fn a_token_in_a_utf16_script_stays_in_its_skill() {
     sandbox.settle("init --tools all").says("run.ps1:2");
     assert!(sandbox.has(".agents/skills/s/SKILL.md") && !sandbox.has(".agents/skills/s/run.ps1"));
 }
+
+#[test]
+fn a_token_is_recognised_after_a_name_and_in_each_providers_form() {
+    let random = "k3Lq9Xw2Rt7Vb1Nm4Zc8Hd5Jf6Gs0Ap2Ye7Uo1Ti9Wr";
+    for (start, secret) in [
+        ("TOKEN_ghp_", random),
+        ("xai-", random),
+        ("ya29.", random),
+        ("ctx7sk-", "3f2a9c1e-7b44-4d0a-9e21-5c6d7e8f9a0b"),
+    ] {
+        let text = format!("Text.\n\nUse {start}{secret} today.\n");
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", &text)]);
+        assert_eq!(sandbox.count("AGENTS.md", secret), 0, "{start}");
+        assert_eq!(sandbox.count("AGENTS.md", "Text."), 1);
+    }
+}

@@ -9,7 +9,7 @@ use crate::ledger::Ledger;
 use crate::model::{Env, RelPath};
 use crate::text::{Text, is_blank};
 use serde_json::Value;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 impl<'a> Policy<'a> {
     /// Adds the user's personal settings file in the project, such as `.claude/settings.local.json`.
@@ -24,11 +24,23 @@ impl<'a> Policy<'a> {
             return Ok(());
         };
         let shared = self.files.len();
-        self.add(&RelPath::from_trusted(path), ledger)?;
+        let added = self.add(&RelPath::from_trusted(path), ledger);
         self.files[shared..]
             .iter_mut()
             .for_each(|(path, _)| *path = None);
-        Ok(())
+        if let Some(main) = self.main_checkout() {
+            let data = settings_at(&main.join(path), path).map_err(|(cause, text)| {
+                let shown = format!("the main checkout's {path}");
+                Unknown::broken(RelPath::from_trusted(&shown), cause, text)
+            })?;
+            self.files.extend(data.map(|data| (None, data)));
+        }
+        added
+    }
+
+    fn main_checkout(&self) -> Option<PathBuf> {
+        self.host.dialect().filter(|it| it.obeys_main_checkout())?;
+        self.draft.tree.git.in_main_checkout()
     }
 
     /// Adds all of the user's own settings as a source of bans. A damaged file makes the bans unknown, so that a typo
@@ -59,7 +71,9 @@ impl<'a> Policy<'a> {
     /// Returns the first file that is damaged. The others are added.
     fn add_home(&mut self, env: &Env) -> Option<Unknown> {
         let facts = self.host.facts();
-        let root = self.draft.tree.root().to_string_lossy();
+        let root = self.main_checkout();
+        let root = root.as_deref().unwrap_or(self.draft.tree.root());
+        let root = root.to_string_lossy();
         let mut damaged = None;
         for name in facts
             .configs

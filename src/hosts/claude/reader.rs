@@ -133,6 +133,10 @@ impl Dialect for Claude {
         })
     }
 
+    fn obeys_main_checkout(&self) -> bool {
+        true
+    }
+
     fn tool_rules(&self, name: &str, entry: &Value, policy: &[&Value]) -> ToolRules {
         bans::tool_rules(name, entry, policy)
     }

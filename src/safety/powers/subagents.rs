@@ -7,6 +7,7 @@ use crate::hosts::describe;
 use crate::model::{Content, Definition, Kind, Provenance, RelPath, Subagent};
 use crate::produce::entries::{read_copy, verbatim};
 use crate::project::Inputs;
+use crate::text::secrets::tokens_in;
 use std::collections::HashMap;
 
 impl Reader<'_> {
@@ -40,7 +41,7 @@ fn lost_subagent_limit(
         return Some(limit.to_owned());
     }
     // A translation that this run does not change was checked when it was written, unless its source has become
-    // private and no longer updates it.
+    // private or it holds a secret, since either keeps it from being updated.
     let draft = &inputs.draft;
     let on_disk = || {
         draft
@@ -50,7 +51,9 @@ fn lost_subagent_limit(
             .flatten()
     };
     let is_unchecked = |file: &Content| {
-        on_disk().as_ref() != Some(file) || inputs.keeps_out_of(of, path).is_some()
+        on_disk().as_ref() != Some(file)
+            || inputs.keeps_out_of(of, path).is_some()
+            || !tokens_in(&file.bytes).is_empty()
     };
     let file = draft
         .get(path)

@@ -84,6 +84,8 @@ const TOKEN_STARTS: &[&str] = &[
     "sntryu_",
     "sntrys_",
     "ctx7sk-",
+    "xai-",
+    "pplx-",
     "gsk_",
     "tvly-",
     "ATATT3x",

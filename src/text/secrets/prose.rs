@@ -26,6 +26,8 @@ const SIGNS_OF_AN_EXAMPLE: &[&str] = &[
     "placeholder",
 ];
 
+const UUID_BYTES: usize = 36;
+
 /// Counts the places where a run of mixed-case characters is spelled as no name in camel case is.
 fn odd_places(run: &str) -> usize {
     let bytes = run.as_bytes();
@@ -44,6 +46,9 @@ fn is_real_token(word: &str) -> bool {
     let runs = || word.split(['-', '_']);
     let is_an_aws_id = word.len() == MIN_TOKEN_BYTES && word.starts_with("AKIA");
     let is_random = is_an_aws_id
+        || word
+            .strip_prefix("ctx7sk-")
+            .is_some_and(|id| id.len() == UUID_BYTES)
         || runs().any(|run| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit()))
         || runs().map(odd_places).sum::<usize>() >= MIN_ODD_PLACES;
     word.len() >= MIN_TOKEN_BYTES
@@ -107,7 +112,9 @@ fn token_in(bytes: &[u8], word: Range<usize>) -> Option<Range<usize>> {
         .start
         .checked_sub(26)
         .map(|start| &bytes[start..word.start]);
-    if id.is_some_and(|id| id.starts_with(b"SG.") && id.ends_with(b".")) && is_real_token(whole) {
+    let is_sendgrids = id.is_some_and(|id| id.starts_with(b"SG.") && id.ends_with(b"."));
+    let is_googles = bytes[..word.start].ends_with(b"ya29.");
+    if (is_sendgrids || is_googles) && is_real_token(whole) {
         return Some(word);
     }
     let token = [whole.trim_start_matches(['_', '-'])]
