@@ -11,6 +11,7 @@ use crate::produce::{Carry, Patch, Producer, Rewrite, Wanted};
 use crate::safety::audience::{self, Exposure};
 use crate::safety::carried::CarriedEdit;
 use crate::safety::secrets;
+use crate::text::front_matter::Page;
 use crate::text::merge::{self, Collision, Side};
 use crate::text::{Text, normalized_text};
 use std::collections::{BTreeMap, HashSet};
@@ -114,6 +115,16 @@ impl Engine<'_> {
             .and_then(|carry| secrets::in_carry(&self.inputs, &output.target.path, carry));
         if secret.is_some() {
             findings.extend(secret);
+            // The source's front matter holds its limits, so a copy must not miss a change of it unasked.
+            let keys = |bytes: &[u8]| Page::parse(bytes).fields;
+            let copy = judged
+                .case
+                .content()
+                .filter(|_| output.target.part == Part::File);
+            if copy.is_some_and(|copy| keys(copy) != keys(merged.as_bytes())) {
+                self.permitted(judged, None);
+                return Ok(None);
+            }
             if !self.is_checking() {
                 self.plan.alerts.push(format!(
                     "The edit in {} is not carried back, because it holds a secret.",

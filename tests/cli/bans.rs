@@ -136,6 +136,8 @@ fn a_secret_in_a_translation_does_not_keep_a_new_limit_from_it_unasked() {
     sandbox.edit(source, "color: red", "tools: Read");
     sandbox.run("check").exits(1);
     sandbox.untouched(|| sandbox.run("sync").exits(1).says(copy));
+    sandbox.settle("sync --prefer source");
+    assert_eq!(sandbox.count(copy, "bash: deny"), 1);
 }
 
 #[test]

@@ -7,7 +7,6 @@ use crate::hosts::describe;
 use crate::model::{Content, Definition, Kind, Provenance, RelPath, Subagent};
 use crate::produce::entries::{read_copy, verbatim};
 use crate::project::Inputs;
-use crate::text::secrets::tokens_in;
 use std::collections::HashMap;
 
 impl Reader<'_> {
@@ -41,7 +40,7 @@ fn lost_subagent_limit(
         return Some(limit.to_owned());
     }
     // A translation that this run does not change was checked when it was written, unless its source has become
-    // private or it holds a secret, since either keeps it from being updated.
+    // private and no longer updates it.
     let draft = &inputs.draft;
     let on_disk = || {
         draft
@@ -51,9 +50,7 @@ fn lost_subagent_limit(
             .flatten()
     };
     let is_unchecked = |file: &Content| {
-        on_disk().as_ref() != Some(file)
-            || inputs.keeps_out_of(of, path).is_some()
-            || !tokens_in(&file.bytes).is_empty()
+        on_disk().as_ref() != Some(file) || inputs.keeps_out_of(of, path).is_some()
     };
     let file = draft
         .get(path)
