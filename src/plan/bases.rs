@@ -103,7 +103,7 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         let is_unwanted_server =
             matches!(output.target.part, Part::Server(_)) && case.wanted.is_none();
         bases.damaged_source = output.sources.iter().find_map(|source| {
-            let damage = damage::of_source(inputs, source, &bases);
+            let damage = damage::of_source(engine, source, &bases);
             damage
                 .or_else(|| is_unwanted_server.then(|| damage::of_server_source(inputs, source))?)
         });

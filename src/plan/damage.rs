@@ -1,11 +1,13 @@
 //! Telling a file that is empty or cut off, as after a crash or a full disk, from one that was edited.
 
+use super::Engine;
 use super::decide::{Damage, MergeBases};
 use crate::document::Document;
 use crate::document::json::members;
 use crate::hosts::settings_of;
 use crate::model::{Part, RelPath, Root, Target};
 use crate::project::{Inputs, Revision};
+use crate::safety::carried::CarriedEdit;
 use crate::text::merge::is_cut_off;
 use crate::text::{Text, normalized_text};
 use memchr::memmem::{find, rfind};
@@ -20,13 +22,23 @@ pub fn is_blank(bytes: &[u8]) -> bool {
 
 /// Returns the damage, if a source is empty or cut off. A committed state never counts as damage: it is taken as
 /// intended, and git has the earlier text.
-pub fn of_source(inputs: &Inputs, source: &RelPath, bases: &MergeBases) -> Option<Damage> {
+pub fn of_source(engine: &Engine, source: &RelPath, bases: &MergeBases) -> Option<Damage> {
+    let inputs = &engine.inputs;
     let read = |revision| inputs.files_at(revision).read(source).ok().flatten();
     let (bytes, planned) = (read(Revision::Disk)?, read(Revision::Draft)?);
     let committed =
         std::cell::LazyCell::new(|| read(Revision::Commit(inputs.project.tree.git.head()?)));
+    // Only a copy's text or a pinned version mends the damage. Another change, such as a new guide block, does not.
+    let is_from_a_copy =
+        |edit: &CarriedEdit| edit.source == *source && edit.copy.part != Part::Addition;
+    let is_mended = || {
+        engine.carried_edits.iter().any(is_from_a_copy) || inputs.ledger.of_file(source).is_some()
+    };
     // An empty file that this run has restored from git may still lack text that was never committed.
-    if planned != bytes && !(is_blank(&bytes) && committed.as_ref() == Some(&planned)) {
+    if planned != bytes
+        && is_mended()
+        && !(is_blank(&bytes) && committed.as_ref() == Some(&planned))
+    {
         return None;
     }
     let text = normalized_text(&bytes);

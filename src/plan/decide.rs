@@ -432,10 +432,9 @@ fn unwanted(case: &Case, bases: &MergeBases, prefer: Option<Side>) -> Decision {
         return Decision::Moved;
     }
     match (
-        bases
-            .damaged_source
-            .as_ref()
-            .filter(|_| output.block.is_none() && !is_blank(&copy)),
+        bases.damaged_source.as_ref().filter(|_| {
+            (output.block.is_none() || output.target.part == Part::Mirror) && !is_blank(&copy)
+        }),
         prefer,
     ) {
         (Some(damage), None) => {

@@ -135,7 +135,7 @@ fn question(
             if case.wanted.is_some() {
                 "carries it back"
             } else {
-                "keeps it as yours"
+                "keeps that text"
             },
         ),
         Doubt::SourceDeleted | Doubt::AdoptedDeleted => ask(

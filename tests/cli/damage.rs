@@ -361,3 +361,28 @@ fn a_translation_that_cannot_be_decoded_is_an_error_and_stays_ours() {
     sandbox.settle("sync");
     assert_eq!(sandbox.count(copy, "More."), 1);
 }
+
+#[test]
+fn no_command_takes_the_last_whole_copy_of_a_cut_off_source() {
+    let rules = String::from_iter((1..=40).map(|n| format!("Rule {n} is important.\n")));
+    for command in [
+        "uninstall",
+        "init --tools -gemini",
+        "init --tools claude",
+        "init --tools +cursor --minimal",
+        "init --source AGENTS.md",
+        "init --layout single",
+        "new rule:style",
+        "update",
+        "repair",
+    ] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", &rules)]);
+        sandbox.edit("CLAUDE.md", "Rule 40", "Unsaved 40");
+        sandbox.settle("sync");
+        sandbox.sh("truncate -s 100 CLAUDE.md");
+        sandbox.run(command);
+        sandbox
+            .try_sh(&format!("grep -l Unsaved *.md || ! echo '{command}'"))
+            .exits(0);
+    }
+}
