@@ -1,14 +1,17 @@
 //! Settings files that git or the user changed around agentlay's outputs, through a merge conflict or a rename.
 
 use crate::disk::Order;
+use crate::document::keys::canonical;
 use crate::document::{Document, SlotEdit, Splice, json};
 use crate::hosts::settings_of;
 use crate::model::guard::Slot;
 use crate::model::{Finding, Part, RelPath, Target};
 use crate::plan::Engine;
-use crate::produce::Rewrite;
-use crate::project::Inputs;
+use crate::produce::servers::Servers;
+use crate::produce::{OnEdit, Output, Producer, Rewrite, Wanted};
+use crate::project::{Inputs, Revision};
 use crate::text::conflict;
+use serde_json::Value;
 use std::collections::BTreeSet;
 
 /// Moves the receipts along when a settings file takes its other name, as from `opencode.json` to `opencode.jsonc`.
@@ -76,7 +79,23 @@ fn drop_twins(engine: &mut Engine, path: &RelPath) -> Result<(), Finding> {
     Ok(())
 }
 
-/// Joins both sides of a conflict, or returns `None` unless they differ only in which of agentlay's parts they have.
+/// Whether a server's entry is exactly what its source gave on one of the merged branches. It then holds no edit, and
+/// the merged source replaces it.
+fn is_unedited(inputs: &Inputs, path: &RelPath, name: &str, entry: &Value) -> bool {
+    let target = Target::new(path, Part::Server(name.to_owned()));
+    let Some(receipt) = inputs.ledger.get(&target) else {
+        return false;
+    };
+    let provenance = receipt.provenance.clone();
+    let output = Output::made_from(provenance, target, Wanted::Unknown, OnEdit::CarryBack);
+    let (servers, spelled) = (Servers::default(), Some(canonical(entry)));
+    inputs.project.tree.git.conflict_tips().iter().any(|tip| {
+        let pair = servers.recall(inputs, inputs.files_at(Revision::Commit(tip)), &output);
+        pair.expected == spelled && pair.copy == spelled
+    })
+}
+
+/// Joins both sides of a conflict, or returns `None` unless they differ only in agentlay's parts.
 /// The second side's servers are copied, since they may hold edits. That side's guards are written again later.
 fn joined(inputs: &Inputs, path: &RelPath, text: &str) -> Option<String> {
     let [first, second] = conflict::sides(text).map(|side| Document::parse(path, side).ok());
@@ -128,7 +147,7 @@ fn joined(inputs: &Inputs, path: &RelPath, text: &str) -> Option<String> {
     let mut added = Vec::new();
     for (name, entry) in theirs.data[key].as_object().into_iter().flatten() {
         match ours.data[key].get(name) {
-            Some(twin) if twin == entry => {}
+            Some(twin) if twin == entry || is_unedited(inputs, path, name, entry) => {}
             Some(_) => return None,
             None => added.push((Slot::key(&[key, name]), Splice::SetEntry(entry.clone()))),
         }

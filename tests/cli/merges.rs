@@ -450,3 +450,43 @@ fn a_stale_copy_that_went_into_the_next_commit_brings_no_line_back() {
         (0, 0)
     );
 }
+
+#[test]
+fn a_server_that_both_branches_changed_follows_its_resolved_source() {
+    const SOURCE: &str =
+        "{\"mcpServers\": {\"db\": {\n\"command\": \"db\",\n\"args\": [\"old\"]\n}}}\n";
+    const COPIES: [&str; 3] = [
+        ".codex/config.toml",
+        ".gemini/settings.json",
+        "opencode.json",
+    ];
+    for (merge, kept) in [
+        ("merge", "here"),
+        ("merge", "there"),
+        ("merge", "both"),
+        ("rebase", "both"),
+    ] {
+        for is_edited in [false, true] {
+            let sandbox = Sandbox::set_up(&[(".mcp.json", SOURCE)]);
+            sandbox.sh("git checkout -qb side && sed -i s/old/there/ .mcp.json && agentlay sync");
+            if is_edited {
+                sandbox.edit(COPIES[0], "there", "typed");
+            }
+            sandbox.commit();
+            sandbox.sh("git checkout -q main && sed -i s/old/here/ .mcp.json && agentlay sync");
+            sandbox.commit();
+            sandbox.try_sh(&format!("git {merge} side")).exits(1);
+            sandbox.write(".mcp.json", SOURCE.replace("old", kept));
+            if is_edited {
+                sandbox.run("sync");
+                sandbox.sh("git grep typed");
+                continue;
+            }
+            sandbox.settle("sync");
+            for file in [".mcp.json"].iter().chain(&COPIES) {
+                assert_eq!(sandbox.count(file, &format!("\"{kept}\"")), 1, "{file}");
+                assert_eq!(sandbox.count(file, "<<<"), 0, "{file}");
+            }
+        }
+    }
+}
