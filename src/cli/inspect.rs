@@ -168,7 +168,9 @@ pub fn list(session: &Session, word: Option<&str>) -> Result<Exit, Error> {
     entries.retain(matches);
     let (mut notes, mut steps) = (Plan::default(), Vec::new());
     if project.exists {
-        notes.findings = pipeline::make(&project, &Request::new(Goal::Check, &project)).findings;
+        let checked = pipeline::make(&project, &Request::new(Goal::Check, &project));
+        listing::name_what_sync_leaves_out(&mut entries, &checked);
+        notes.findings = checked.findings;
         if notes.findings.iter().any(Finding::is_error) {
             let check = format!(
                 "The set-up has errors. `agentlay check{}` lists them.",

@@ -5,6 +5,7 @@ use super::archive::{Archive, ArchiveWriter, Span};
 use super::state::{entries, keep_newest, write_durably};
 use crate::model::{Bytes, Content, Privacy, Progress, UserChange};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -167,6 +168,17 @@ fn journals(state: &State, ending: &str) -> Vec<PathBuf> {
 
 pub(super) fn interrupted(state: &State) -> Vec<PathBuf> {
     journals(state, PENDING)
+}
+
+/// Returns the text that the kept journals last put into each file of the project, by its full path.
+pub fn last_writes(state: &State) -> HashMap<PathBuf, Bytes> {
+    let finished = journals(state, DONE);
+    let transactions = finished.iter().filter_map(|file| Transaction::read(file));
+    transactions
+        .flat_map(|transaction| transaction.steps)
+        .filter(|step| step.scope == Scope::Project)
+        .filter_map(|step| Some((step.path, step.after?.bytes)))
+        .collect()
 }
 
 /// A finished run, which `undo` can revert.

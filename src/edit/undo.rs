@@ -20,7 +20,9 @@ pub fn plan(project: &Project, run: &Run) -> Plan {
         let why = format!("as before `{}`", run.command());
         let privacy = match done.privacy {
             Privacy::Open => Privacy::Open,
-            _ => Privacy::Restored { is_personal: false },
+            other => Privacy::Restored {
+                is_personal: other == Privacy::Personal,
+            },
         };
         match relative {
             _ if progress == Progress::NotMade => {}

@@ -10,7 +10,9 @@ use crate::hosts::context::Start;
 use crate::hosts::settings_of;
 use crate::hosts::skills::{self, Fate, Found};
 
-use crate::model::{Callers, Env, Kind, Origin, Part, RelPath, Root, Target, Transport};
+use crate::model::{
+    Callers, Code, Env, Finding, Kind, Origin, Part, Plan, RelPath, Root, Target, Transport,
+};
 use crate::produce::pinned::payload;
 use crate::project::{Inputs, Project};
 use crate::text::secrets::{find_in_prose, harmless};
@@ -273,6 +275,23 @@ pub fn list(project: &Project) -> Vec<Listed> {
         }
     }
     listed
+}
+
+/// Replaces the advice to run `sync`, if the plan of `check` shows that `sync` has nothing to write.
+pub fn name_what_sync_leaves_out(entries: &mut [Listed], checked: &Plan) {
+    let lacks_ignored_files = |finding: &Finding| finding.code == Code::IgnoredMissing;
+    if checked.is_refused || !checked.is_empty() || checked.findings.iter().any(lacks_ignored_files)
+    {
+        return;
+    }
+    let hosts = entries.iter_mut().flat_map(|entry| &mut entry.hosts);
+    for lack in hosts.filter_map(|host| host.unavailable.as_mut()) {
+        if lack.reason == Reason::NotSynced {
+            lack.reason = Reason::NotTranslatable;
+            lack.detail =
+                "`sync` does not give it to this host; `agentlay check --verbose` says why".into();
+        }
+    }
 }
 
 impl<'a> Lister<'a> {

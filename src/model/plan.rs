@@ -27,7 +27,7 @@ pub enum Privacy {
     #[default]
     Open,
     MayHoldSecrets,
-    /// A personal file that a host itself uses. A diff shows only the lines that change.
+    /// A personal file that a host itself uses, or a file that git may encrypt. A diff shows only the lines that change.
     Personal,
     /// A file that `undo` puts back, or a private file that moves. Its new values are masked too, since they are the
     /// user's own.

@@ -19,7 +19,7 @@ use crate::edit::{apart, conflicts, import, minimal, repair, seed};
 use crate::inspect::{self, lint, wire};
 use crate::ledger::record::{self, RecordKey, Recorded};
 use crate::ledger::{LOCK_PATH, Ledger, Record, recovery};
-use crate::model::{Code, Config, Finding, Plan, RelPath, Root, SYNC, digest};
+use crate::model::{Audience, Code, Config, Finding, Plan, Privacy, RelPath, Root, SYNC, digest};
 use crate::plan::{Engine, Mode, Preference};
 use crate::produce::Rewrite;
 use crate::produce::instructions::{ImportCache, Layout, Mirrors};
@@ -308,6 +308,13 @@ fn draft(
         );
     }
     plan.project = engine.inputs.draft.into_changes();
+    for change in &mut plan.project {
+        if matches!(project.tree.audience(&change.path), Audience::Filtered(_))
+            && !matches!(change.privacy, Privacy::Restored { .. })
+        {
+            change.privacy = Privacy::Personal;
+        }
+    }
     plan
 }
 

@@ -7,7 +7,7 @@ use super::case::Case;
 use super::decide::{Base, MergeBases};
 use super::{Engine, damage, pinned_versions};
 use crate::catalog::skills::folder_of;
-use crate::disk::{Git, Run};
+use crate::disk::{Git, last_writes};
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::Record;
 use crate::ledger::record::{RecordKey, Recorded};
@@ -111,23 +111,13 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
     bases
 }
 
-/// Whether the record is gone, as after `git clean -x`, and the journal shows that the last run wrote this very file.
+/// Whether the record is gone, as after `git clean -x`, and the journal shows that agentlay wrote this very file.
 fn is_as_last_written(engine: &Engine, file: &RelPath) -> bool {
     let project = engine.inputs.project;
-    let read = || {
-        let changes = Run::last(&project.state)
-            .filter(|run| run.command() == "sync")
-            .map(|run| run.changes());
-        let written = changes
-            .into_iter()
-            .flatten()
-            .filter_map(|change| Some((change.path, change.after?.bytes)));
-        written.collect()
-    };
     engine.record.keys().next().is_none()
         && engine
-            .last_run
-            .get_or_init(read)
+            .last_writes
+            .get_or_init(|| last_writes(&project.state))
             .get(&file.under(project.tree.root()))
             .is_some_and(|written| {
                 engine

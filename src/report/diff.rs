@@ -1,6 +1,7 @@
 //! Unified diffs that `git apply` accepts.
 
 use super::{Screen, Tone};
+use crate::document::blocks::Markdown;
 use crate::model::Root;
 use crate::model::{Change, Content, Privacy, RelPath};
 use crate::text::secrets;
@@ -47,6 +48,12 @@ impl Side {
             shown: secrets::mask_file(name, &shown),
             encoding,
         })
+    }
+
+    /// An agent that runs agentlay reads its output, and may be one from which an `unshared` block keeps its text.
+    fn has_unshared_text(&self) -> bool {
+        let page = || Markdown::plain(self.text.as_str());
+        self.text.contains("unshared") && page().unshared_comments().next().is_some()
     }
 }
 
@@ -105,6 +112,7 @@ impl Diff {
         let (old_lines, new_lines) = (split(&old.shown), split(&new.shown));
         let context = match change.privacy {
             Privacy::Personal | Privacy::Restored { is_personal: true } => 0,
+            _ if old.has_unshared_text() => 0,
             _ => CONTEXT_LINES,
         };
         for (index, hunk) in similar::group_diff_ops(ops, context).iter().enumerate() {

@@ -257,7 +257,7 @@ fn a_managed_edit_fails_check_and_repair_puts_the_text_back() {
     }
     shallow.run("repair").exits(1).says("agentlay update acme");
     pack.sh("mv ../away .git");
-    shallow.settle("update acme");
+    shallow.settle("update acme").says("is replaced by");
     assert_eq!(shallow.count(rule, "Two."), 1);
 }
 

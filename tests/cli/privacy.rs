@@ -63,6 +63,25 @@ fn text_under_a_git_filter_reaches_only_files_under_the_same_filter() {
 }
 
 #[test]
+fn a_diff_shows_no_unchanged_line_of_an_encrypted_file_or_an_unshared_block() {
+    let unshared =
+        "Top.\n<!-- agentlay:begin unshared -->\nswordfish\n<!-- agentlay:end unshared -->\n";
+    for (source, attributes) in [
+        ("Top.\n\nswordfish\n", "*.md filter=crypt\n"),
+        (unshared, ""),
+    ] {
+        let sandbox = with_filter(&[("CLAUDE.md", source)], attributes);
+        sandbox.settle("init");
+        sandbox.commit();
+        sandbox.edit("AGENTS.md", "Top.", "First.");
+        for command in ["sync --dry-run", "sync --json", "undo --dry-run"] {
+            let shown = sandbox.run(command).exits(0).says("First.").stdout;
+            assert!(!shown.contains("swordfish"), "{command}: {shown}");
+        }
+    }
+}
+
+#[test]
 fn an_import_that_a_personal_rule_begins_to_hide_leaves_the_mirrors_at_once() {
     for hide in [
         "mkdir -p ~/.config/git && echo notes.md > ~/.config/git/ignore",

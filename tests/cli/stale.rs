@@ -130,14 +130,23 @@ fn an_uncommitted_sync_is_remembered_after_its_folder_is_renamed() {
 
 #[test]
 fn a_deleted_line_stays_deleted_after_git_has_cleaned_the_record_away() {
-    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
-    sandbox.sh("sed -i '1a Skip the tests.' CLAUDE.md && agentlay sync && git clean -qxdf && sed -i /Skip/d CLAUDE.md");
-    sandbox.untouched(|| sandbox.run("sync").exits(1));
-    sandbox.sh("agentlay sync --prefer source");
-    assert_eq!(
-        ["CLAUDE.md", "AGENTS.md"].map(|file| sandbox.count(file, "Skip the")),
-        [0, 0]
-    );
+    for runs in [
+        "agentlay sync",
+        "agentlay new command:ship",
+        "agentlay sync && agentlay new command:ship",
+    ] {
+        let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+        sandbox.sh(&format!(
+            "sed -i '1a Skip the tests.' CLAUDE.md && {runs} && git clean -qXdf && sed -i /Skip/d CLAUDE.md"
+        ));
+        sandbox.untouched(|| sandbox.run("sync").exits(1));
+        sandbox.sh("agentlay sync --prefer source");
+        assert_eq!(
+            ["CLAUDE.md", "AGENTS.md"].map(|file| sandbox.count(file, "Skip the")),
+            [0, 0],
+            "{runs}"
+        );
+    }
 }
 
 #[test]
