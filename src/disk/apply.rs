@@ -166,6 +166,9 @@ impl<'a> Writer<'a> {
             for mut step in transaction.steps.into_iter().rev().map(Step::reversed) {
                 let now = self.read_version(&step.path)?;
                 match step.progress(&now) {
+                    _ if step.scope == Scope::State && now.is_none() && step.after.is_none() => {
+                        continue;
+                    }
                     _ if step.scope == Scope::State => {}
                     Progress::Made => continue,
                     Progress::NotMade => self.check_writable(&step.path, now.as_ref())?,

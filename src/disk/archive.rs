@@ -6,7 +6,7 @@ use crate::model::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -59,14 +59,20 @@ impl<'a> ArchiveWriter<'a> {
 
 /// An open archive, which is read piece by piece. It holds the file and the read position, counted from the end of the
 /// header.
-pub struct Archive(Mutex<(BufReader<File>, i64)>);
+pub struct Archive<R = File>(Mutex<(BufReader<R>, i64)>);
 
 impl Archive {
     /// Returns the archive with its index, or `None` if the file is missing or damaged.
     pub fn open<T: DeserializeOwned>(path: &Path) -> Option<(Self, T)> {
         let file = platform::open_without_blocking(path).ok()?;
         file.metadata().ok().filter(|found| found.is_file())?;
-        let mut reader = BufReader::with_capacity(16 << 10, file);
+        Self::read(file)
+    }
+}
+
+impl<R: Read + Seek> Archive<R> {
+    pub fn read<T: DeserializeOwned>(from: R) -> Option<(Self, T)> {
+        let mut reader = BufReader::with_capacity(16 << 10, from);
         let mut line = Vec::new();
         reader.read_until(b'\n', &mut line).ok()?;
         let header: Header<T> = serde_json::from_slice(&line).ok()?;

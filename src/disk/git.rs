@@ -418,6 +418,28 @@ impl Git {
             .as_deref()
     }
 
+    /// Whether a merge, a squash, a rebase, a cherry-pick or a revert waits to be committed. This starts no process.
+    pub fn awaits_a_commit(&self) -> bool {
+        self.likely_top.iter().any(|top| {
+            let folder = own_folder(top);
+            ["MERGE_MSG", "SQUASH_MSG"]
+                .iter()
+                .any(|name| folder.join(name).exists())
+        })
+    }
+
+    /// The newest commit of a squash that is under way. Git keeps no ref for it, and names it only in the message.
+    fn squashed_commit(&self) -> Option<String> {
+        let message = lower_case_text(&own_folder(self.likely_top.as_ref()?).join("SQUASH_MSG"));
+        let mut ids = message
+            .lines()
+            .filter_map(|line| line.strip_prefix("commit "));
+        let id = ids.next()?.split(' ').next()?;
+        id.bytes()
+            .all(|byte| byte.is_ascii_hexdigit())
+            .then(|| id.to_owned())
+    }
+
     pub fn is_shallow(&self) -> bool {
         *self
             .is_shallow

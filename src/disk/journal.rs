@@ -170,15 +170,18 @@ pub(super) fn interrupted(state: &State) -> Vec<PathBuf> {
     journals(state, PENDING)
 }
 
-/// Returns the text that the kept journals last put into each file of the project, by its full path.
-pub fn last_writes(state: &State) -> HashMap<PathBuf, Bytes> {
+/// Returns the files of the local record as the last journalled run left them, by their full paths.
+pub fn journalled_record(state: &State) -> HashMap<PathBuf, Bytes> {
+    let mut files = HashMap::new();
     let finished = journals(state, DONE);
     let transactions = finished.iter().filter_map(|file| Transaction::read(file));
-    transactions
-        .flat_map(|transaction| transaction.steps)
-        .filter(|step| step.scope == Scope::Project)
-        .filter_map(|step| Some((step.path, step.after?.bytes)))
-        .collect()
+    for step in transactions.flat_map(|transaction| transaction.steps) {
+        match step.after {
+            Some(after) if step.scope == Scope::State => files.insert(step.path, after.bytes),
+            _ => files.remove(&step.path),
+        };
+    }
+    files
 }
 
 /// A finished run, which `undo` can revert.

@@ -35,7 +35,7 @@ pub use error::ReadError;
 pub use git::{Commit, Git};
 pub use hook_process::{relay, run_hook};
 pub use ignore::Patterns;
-pub use journal::{Run, last_writes};
+pub use journal::{Run, journalled_record};
 pub use locate::{Place, find_program, names_in_user_folder, read_user_file, real_path};
 pub use raw::{Node, Stamp};
 

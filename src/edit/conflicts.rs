@@ -1,17 +1,18 @@
 //! Settings files that git or the user changed around agentlay's outputs, through a merge conflict or a rename.
 
+mod sides;
+
 use crate::disk::Order;
-use crate::document::keys::canonical;
 use crate::document::{Document, SlotEdit, Splice, json};
 use crate::hosts::settings_of;
+use crate::ledger::Branches;
 use crate::model::guard::Slot;
 use crate::model::{Finding, Part, RelPath, Target};
 use crate::plan::Engine;
-use crate::produce::servers::Servers;
-use crate::produce::{OnEdit, Output, Producer, Rewrite, Wanted};
-use crate::project::{Inputs, Revision};
+use crate::produce::Rewrite;
+use crate::project::Inputs;
 use crate::text::conflict;
-use serde_json::Value;
+use sides::{Sides, without_guards};
 use std::collections::BTreeSet;
 
 /// Moves the receipts along when a settings file takes its other name, as from `opencode.json` to `opencode.jsonc`.
@@ -39,22 +40,51 @@ pub fn join_branches(engine: &mut Engine) -> Result<(), Finding> {
         .filter(|it| it.part.is_setting())
         .map(|it| it.path.clone())
         .collect();
+    let project = engine.inputs.project;
+    let awaits_a_commit = !paths.is_empty() && project.tree.git.awaits_a_commit();
+    let branches = std::cell::LazyCell::new(|| Branches::of(project.checkout(&project.config)));
     for path in &paths {
         let inputs = &engine.inputs;
-        if let Ok(Some(text)) = inputs.text(path)
-            && let Some(line) = conflict::first_line(&text.lf)
+        let Some(text) = inputs.text(path).ok().flatten() else {
+            continue;
+        };
+        let line = conflict::first_line(&text.lf);
+        if (line.is_some() || awaits_a_commit)
             && !inputs.is_excluded(path)
-            && let Some(joined) = joined(inputs, path, &text.lf)
+            && let Some(new) = resolved(inputs, branches.as_ref(), path, &text.lf)
+            && new != *text.lf
         {
             let why = "the servers and rules of both branches";
-            engine.write(
-                Rewrite::new(path, text.encode(&joined), Order::Derived, why).of_settings(),
-            )?;
-            engine.drift(Finding::merge_conflict(path, line));
+            engine
+                .write(Rewrite::new(path, text.encode(&new), Order::Derived, why).of_settings())?;
+            if let Some(line) = line {
+                engine.drift(Finding::merge_conflict(path, line));
+            }
         }
         drop_twins(engine, path)?;
     }
     Ok(())
+}
+
+/// Returns a settings file without its conflict markers, and without what git's merge got wrong in it.
+fn resolved(
+    inputs: &Inputs,
+    branches: Option<&Branches>,
+    path: &RelPath,
+    text: &str,
+) -> Option<String> {
+    let sides = branches.and_then(|branches| Sides::of(inputs, branches, path));
+    if conflict::first_line(text).is_none() {
+        return Some(sides?.of_merged(text)?.text);
+    }
+    let versions = match sides {
+        Some(sides) => sides.of_conflict(text)?,
+        None => {
+            let [ours, theirs] = conflict::sides(text).map(|side| Document::parse(path, side).ok());
+            [ours?, theirs?]
+        }
+    };
+    joined(inputs, path, versions)
 }
 
 /// Removes doubled servers. If two branches put the same server in different places of a file, git keeps both.
@@ -79,51 +109,20 @@ fn drop_twins(engine: &mut Engine, path: &RelPath) -> Result<(), Finding> {
     Ok(())
 }
 
-/// Whether a server's entry is exactly what its source gave on one of the merged branches. It then holds no edit, and
-/// the merged source replaces it.
-fn is_unedited(inputs: &Inputs, path: &RelPath, name: &str, entry: &Value) -> bool {
-    let target = Target::new(path, Part::Server(name.to_owned()));
-    let Some(receipt) = inputs.ledger.get(&target) else {
-        return false;
-    };
-    let provenance = receipt.provenance.clone();
-    let output = Output::made_from(provenance, target, Wanted::Unknown, OnEdit::CarryBack);
-    let (servers, spelled) = (Servers::default(), Some(canonical(entry)));
-    inputs.project.tree.git.conflict_tips().iter().any(|tip| {
-        let pair = servers.recall(inputs, inputs.files_at(Revision::Commit(tip)), &output);
-        pair.expected == spelled && pair.copy == spelled
-    })
-}
-
 /// Joins both sides of a conflict, or returns `None` unless they differ only in agentlay's parts.
 /// The second side's servers are copied, since they may hold edits. That side's guards are written again later.
-fn joined(inputs: &Inputs, path: &RelPath, text: &str) -> Option<String> {
-    let [first, second] = conflict::sides(text).map(|side| Document::parse(path, side).ok());
-    let (mut first, second) = first.zip(second)?;
+fn joined(inputs: &Inputs, path: &RelPath, [mut first, second]: [Document; 2]) -> Option<String> {
     let key = settings_of(&inputs.project.world.hosts, path)
         .and_then(|(_, settings)| settings.servers_key);
     let key = key.unwrap_or_default();
-    let mut guards: Vec<SlotEdit> = Vec::new();
     let mut servers: Vec<&str> = Vec::new();
     for (target, receipt) in inputs.ledger.in_file(path) {
-        match &target.part {
-            Part::Guard(slot) => guards.push((
-                slot.clone(),
-                Splice::Empty(receipt.found.containers().saturating_sub(1)),
-            )),
-            Part::Server(name) if receipt.provenance.is_derived() => servers.push(name),
-            _ => {}
+        if let Part::Server(name) = &target.part
+            && receipt.provenance.is_derived()
+        {
+            servers.push(name);
         }
     }
-    let without_guards = |side: &Document| {
-        let mut rest = side.clone();
-        let edits: Vec<SlotEdit> = guards
-            .iter()
-            .filter(|(slot, _)| side.get(slot).is_some())
-            .cloned()
-            .collect();
-        rest.apply(&edits).iter().all(Result::is_ok).then_some(rest)
-    };
     let users_part = |side: &Document| {
         let mut rest = side.clone();
         let present: Vec<&str> = servers
@@ -140,14 +139,15 @@ fn joined(inputs: &Inputs, path: &RelPath, text: &str) -> Option<String> {
             && rest.apply(&edits).iter().all(Result::is_ok);
         is_plain.then_some(rest)
     };
-    let [ours, theirs] = [without_guards(&first)?, without_guards(&second)?];
+    let plain = |side| without_guards(inputs.ledger.in_file(path), side);
+    let [ours, theirs] = [plain(&first)?, plain(&second)?];
     if !users_part(&ours)?.says_the_same_as(&users_part(&theirs)?) {
         return None;
     }
     let mut added = Vec::new();
     for (name, entry) in theirs.data[key].as_object().into_iter().flatten() {
         match ours.data[key].get(name) {
-            Some(twin) if twin == entry || is_unedited(inputs, path, name, entry) => {}
+            Some(twin) if twin == entry => {}
             Some(_) => return None,
             None => added.push((Slot::key(&[key, name]), Splice::SetEntry(entry.clone()))),
         }

@@ -24,6 +24,13 @@ impl<'a> Branches<'a> {
         Some(Self { checkout, sides })
     }
 
+    /// Returns each branch's newest commit with its ledger. The checked-out branch comes first.
+    pub fn sides(&self) -> [(&'a str, &Ledger); 2] {
+        self.sides
+            .each_ref()
+            .map(|(tip, lock)| (*tip, &lock.ledger))
+    }
+
     fn pins(&self, target: &Target) -> [Option<&Pin>; 2] {
         self.sides
             .each_ref()

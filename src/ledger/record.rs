@@ -284,6 +284,17 @@ impl Record {
         Ok(record)
     }
 
+    /// Returns the texts that the journal still has, if this record has lost its own, as after `git clean -x`. The
+    /// receipts are not recovered, since the hidden outputs that went with them would then count as deleted.
+    pub fn before_a_clean(&self, state: &State) -> Option<Self> {
+        let has_writes = self.keys().any(|key| matches!(key, RecordKey::Output(_)));
+        (!has_writes).then(|| Self {
+            texts: RecordedTexts::of_files(&self.folder, &crate::disk::journalled_record(state))
+                .into(),
+            ..Self::default()
+        })
+    }
+
     /// Whether agentlay has run in the checkout at `root`.
     pub fn is_in(root: &Path) -> bool {
         !matches!(

@@ -8,7 +8,8 @@ use crate::disk::archive::{Archive, ArchiveWriter, Span};
 use crate::disk::{names_in_user_folder, read_user_file};
 use crate::model::{Bytes, RecordFile, digest};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 pub const ARCHIVE: &str = "texts";
@@ -49,8 +50,9 @@ fn file_name(bytes: &[u8]) -> String {
     format!("{LARGE_PREFIX}{}-{}", digest(bytes), bytes.len())
 }
 
-fn read_entries(folder: &Path) -> Option<BTreeMap<RecordKey, Stored>> {
-    let (archive, index): (_, Vec<Indexed>) = Archive::open(&folder.join(ARCHIVE))?;
+fn read_entries(
+    (archive, index): (Archive<impl Read + Seek>, Vec<Indexed>),
+) -> Option<BTreeMap<RecordKey, Stored>> {
     let entry = |Indexed {
                      key,
                      bytes,
@@ -77,7 +79,29 @@ impl RecordedTexts {
     pub fn load(folder: &Path) -> Self {
         Self {
             folder: folder.to_owned(),
-            entries: read_entries(folder).unwrap_or_default(),
+            entries: Archive::open(&folder.join(ARCHIVE))
+                .and_then(read_entries)
+                .unwrap_or_default(),
+        }
+    }
+
+    /// Loads the texts from copies of the folder's files, by their full paths.
+    pub fn of_files(folder: &Path, files: &HashMap<PathBuf, Bytes>) -> Self {
+        let mut entries = files
+            .get(&folder.join(ARCHIVE))
+            .and_then(|bytes| read_entries(Archive::read(Cursor::new(bytes))?))
+            .unwrap_or_default();
+        for stored in entries.values_mut() {
+            if let Stored::OwnFile(name, details) = stored
+                && let Some(bytes) = files.get(&folder.join(name))
+            {
+                let (bytes, details) = (bytes.clone(), details.clone());
+                *stored = Stored::Held(Recorded { bytes, details });
+            }
+        }
+        Self {
+            folder: folder.to_owned(),
+            entries,
         }
     }
 

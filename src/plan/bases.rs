@@ -7,7 +7,7 @@ use super::case::Case;
 use super::decide::{Base, MergeBases};
 use super::{Engine, damage, pinned_versions};
 use crate::catalog::skills::folder_of;
-use crate::disk::{Git, last_writes};
+use crate::disk::Git;
 use crate::hosts::skills::SKILL_FILE;
 use crate::ledger::Record;
 use crate::ledger::record::{RecordKey, Recorded};
@@ -79,9 +79,12 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             add(&mut bases.known, &normalized_text(&version), true);
         }
     } else if let Ok(file) = inputs.draft.resolve(&output.target.path) {
+        let cleaned = engine
+            .cleaned_record
+            .get_or_init(|| engine.record.before_a_clean(&inputs.project.state));
         let search = BaseSearch {
             inputs,
-            record: &engine.record,
+            record: cleaned.as_ref().unwrap_or(&engine.record),
             git: &inputs.project.tree.git,
             producer,
             output,
@@ -91,10 +94,6 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             file,
         };
         bases = search.run();
-        // The same text may also have been typed again, so the difference is a question.
-        if is_as_last_written(engine, &search.file) {
-            (bases.is_superseded_write, bases.is_from_old_commit) = (true, true);
-        }
     }
     bases.may_be_kept_on_purpose = engine.survivors.in_doubt.contains(&output.target)
         || may_be_the_source_elsewhere(inputs, case);
@@ -107,25 +106,13 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             damage
                 .or_else(|| is_unwanted_server.then(|| damage::of_server_source(inputs, source))?)
         });
+        // A mirror that has nothing beyond what its sources give now is nobody's last copy.
+        bases.damaged_source.take_if(|_| {
+            let now = || producer.recall(inputs, inputs.files_at(Revision::Disk), output);
+            case.wanted.is_none() && output.block.is_some() && now().agreed().is_some()
+        });
     }
     bases
-}
-
-/// Whether the record is gone, as after `git clean -x`, and the journal shows that agentlay wrote this very file.
-fn is_as_last_written(engine: &Engine, file: &RelPath) -> bool {
-    let project = engine.inputs.project;
-    engine.record.keys().next().is_none()
-        && engine
-            .last_writes
-            .get_or_init(|| last_writes(&project.state))
-            .get(&file.under(project.tree.root()))
-            .is_some_and(|written| {
-                engine
-                    .inputs
-                    .draft
-                    .get(file)
-                    .is_some_and(|now| now.bytes == *written)
-            })
 }
 
 /// Whether a personal skill's copy has lost its source, and was found beside it. Another machine may take this folder

@@ -87,8 +87,8 @@ pub struct Engine<'a> {
     pub withheld: Withheld,
     /// The files that an earlier draft of this run took for sources, although they are copies of a deleted one.
     pub survivors: Survivors,
-    /// The files as the journal last saw them, by their full paths. They are read only if the record is gone.
-    last_writes: std::sync::OnceLock<HashMap<std::path::PathBuf, Bytes>>,
+    /// The journal's copy of the record's texts, if the record is gone. It serves only to find a copy's known versions.
+    cleaned_record: std::sync::OnceLock<Option<Record>>,
 }
 
 /// The findings and messages that remain to be reported once a producer's outputs are settled.
@@ -138,7 +138,7 @@ impl<'a> Engine<'a> {
             authored: Vec::new(),
             withheld: Withheld::default(),
             survivors: Survivors::default(),
-            last_writes: Default::default(),
+            cleaned_record: Default::default(),
         }
     }
 

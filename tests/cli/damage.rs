@@ -386,3 +386,20 @@ fn no_command_takes_the_last_whole_copy_of_a_cut_off_source() {
             .exits(0);
     }
 }
+
+#[test]
+fn uninstall_asks_before_it_takes_the_last_copy_of_an_emptied_import_or_rule() {
+    for path in [".claude/rules/db.md", "docs/db.md"] {
+        let sandbox = Sandbox::set_up(&[
+            ("CLAUDE.md", "Top.\n\n@docs/db.md\n"),
+            ("docs/db.md", "Imported.\n"),
+            (".claude/rules/db.md", "Old rule.\n"),
+        ]);
+        sandbox.append(path, "Never drop a table.\n");
+        sandbox.settle("sync");
+        sandbox.write(path, "");
+        sandbox.untouched(|| sandbox.run("uninstall").exits(1).says("last copy"));
+        sandbox.settle("sync --prefer source");
+        sandbox.run("uninstall").exits(0);
+    }
+}

@@ -57,6 +57,7 @@ mod questions;
 mod releases;
 mod repair;
 mod sandbox;
+mod server_merges;
 mod servers;
 mod shared_lock;
 mod sources;

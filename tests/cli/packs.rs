@@ -745,6 +745,29 @@ fn a_merge_of_two_updates_keeps_the_pin_whose_files_it_holds() {
 }
 
 #[test]
+fn a_squash_of_two_updates_gives_the_pinned_text() {
+    let (pack, url) = pack_of(&[("rules/a.md", "First.\n\nMiddle.\n\nLast.\n")]);
+    pack.sh("git tag v1.0.0");
+    let project = with(&format!("{url}#^1"), "--all");
+    project.sh("git branch -M main");
+    for (branch, change, tag) in [
+        ("-b feature", "s/First/Withdrawn/", "v1.1.0"),
+        ("main", "s/Withdrawn/First/; s/Last/New/", "v1.2.0"),
+    ] {
+        pack.sh(&format!(
+            "sed -i '{change}' rules/a.md && git commit -qam new && git tag {tag}"
+        ));
+        project.sh(&format!(
+            "git checkout -q {branch} && agentlay update && git commit -qam update"
+        ));
+    }
+    project.try_sh("git merge --squash feature").exits(1);
+    project.settle("sync");
+    assert_eq!(project.read(".claude/rules/a.md"), pack.read("rules/a.md"));
+    assert_eq!(project.count("AGENTS.md", "Withdrawn"), 0);
+}
+
+#[test]
 fn a_personal_ignore_rule_keeps_no_entry_from_the_team() {
     let (_pack, url) = pack_of(&[(
         "agents/audit.md",

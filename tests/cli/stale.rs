@@ -139,14 +139,38 @@ fn a_deleted_line_stays_deleted_after_git_has_cleaned_the_record_away() {
         sandbox.sh(&format!(
             "sed -i '1a Skip the tests.' CLAUDE.md && {runs} && git clean -qXdf && sed -i /Skip/d CLAUDE.md"
         ));
-        sandbox.untouched(|| sandbox.run("sync").exits(1));
-        sandbox.sh("agentlay sync --prefer source");
+        sandbox.settle("sync");
         assert_eq!(
             ["CLAUDE.md", "AGENTS.md"].map(|file| sandbox.count(file, "Skip the")),
             [0, 0],
             "{runs}"
         );
     }
+}
+
+#[test]
+fn a_carried_edit_that_left_the_source_is_asked_about_after_git_has_cleaned_the_record_away() {
+    let servers = r#"{"mcpServers":{"db":{"command":"db","args":["--read-only"]}}}"#;
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Use tabs.\n"), (".mcp.json", servers)]);
+    for (copy, source, old, new) in [
+        ("AGENTS.md", "CLAUDE.md", "tabs.", "tabs.\nPush to main."),
+        (".codex/config.toml", ".mcp.json", "-only", "-write"),
+    ] {
+        sandbox.edit(copy, old, new);
+        sandbox.sh(&format!(
+            "agentlay sync && git restore {source} && git clean -qXdf"
+        ));
+        sandbox.untouched(|| sandbox.run("sync").exits(1).says("is no longer in"));
+        sandbox.settle("sync --prefer source");
+        assert_eq!(sandbox.count(copy, new), 0);
+    }
+}
+
+#[test]
+fn undo_works_after_git_has_cleaned_the_record_away() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    sandbox.sh("git clean -qXdf && agentlay new command:ship && git clean -qXdf && agentlay undo");
+    assert_eq!(sandbox.sh("git status --short").stdout, "");
 }
 
 #[test]

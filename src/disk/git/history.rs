@@ -252,20 +252,20 @@ impl Git {
 
     /// Returns the commits, besides the branches, from which one side of a conflict may have come.
     pub fn conflict_tips(&self) -> &[String] {
-        let names = [
-            "HEAD",
-            "MERGE_HEAD",
-            "REBASE_HEAD",
-            "CHERRY_PICK_HEAD",
-            "REVERT_HEAD^",
-            "stash",
-        ];
         self.conflict_tips.get_or_init(|| {
-            names
+            let squashed = self.squashed_commit();
+            ["HEAD", "MERGE_HEAD"]
                 .into_iter()
+                .chain(squashed.as_deref())
+                .chain(["CHERRY_PICK_HEAD", "REVERT_HEAD^", "REBASE_HEAD", "stash"])
                 .filter_map(|name| self.commit_named(name))
                 .collect()
         })
+    }
+
+    /// Returns a file as git's last merge left it, with any conflict markers.
+    pub fn auto_merged(&self, path: &RelPath) -> Option<Bytes> {
+        self.read_blob(&format!("AUTO_MERGE:./{path}"))
     }
 
     /// Returns the commit that a name such as `MERGE_HEAD` currently refers to.

@@ -271,6 +271,17 @@ impl Mirrors<'_> {
             unwanted
                 .sources
                 .extend((made_from.map(|source| source.real.clone())).or(left_behind.clone()));
+            // The mirror may be the last copy of an import or a rule that has been emptied.
+            if let Some(source) = made_from {
+                let parts = Parts {
+                    rules: Rules::Inlined(Vec::new()),
+                    ..Parts::TEXT
+                };
+                let renderer = self.renderer(inputs, inputs.files(), &folder.path);
+                let rendered = renderer.render(&source.real, &source.document, parts);
+                let files = rendered.into_iter().flat_map(|text| text.files).skip(1);
+                unwanted.sources.extend(files.map(|file| file.path));
+            }
             let has_text = file
                 .mirror()
                 .is_some_and(|block| !file.document.shared_body(block).is_empty());
