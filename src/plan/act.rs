@@ -279,6 +279,7 @@ impl Engine<'_> {
             if !self.is_checking()
                 && let Some(message) = remarks::deleted_in_copy(case)
                 && self.record.has(&RecordKey::Output(target.clone()))
+                && !self.inputs.project.tree.git.awaits_a_commit()
             {
                 self.plan.messages.push(message);
             }
