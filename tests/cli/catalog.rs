@@ -671,10 +671,10 @@ fn a_file_that_a_copilot_rule_names_is_found_from_each_copy() {
 fn list_advises_a_sync_only_if_it_has_something_to_write() {
     let agent = |body: &str| format!("---\nname: aide\ndescription: Helps.\n---\n\n{body}\n");
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
-    sandbox.write(".claude/agents/aide.md", &agent("Look."));
+    sandbox.write(".claude/agents/aide.md", agent("Look."));
     sandbox.run("list aide").says("not-synced");
     let token = concat!("ghp_", "qwZE75muKI23xoVP96", "baNS40cdRF8gtHYj1L");
-    sandbox.write(".claude/agents/aide.md", &agent(token));
+    sandbox.write(".claude/agents/aide.md", agent(token));
     sandbox.settle("sync");
     let listed = sandbox.run("list aide").says("does not give it").stdout;
     assert!(!listed.contains("not-synced"), "{listed}");
