@@ -2,7 +2,7 @@
 //! the other version's lines would count as the user's edits from then on.
 
 use crate::disk::Order;
-use crate::ledger::Branches;
+use crate::ledger::{Branches, LOCK_PATH};
 use crate::model::{Bytes, Finding, Pin, Pins, RelPath, Target, digest, words};
 use crate::plan::Engine;
 use crate::produce::Rewrite;
@@ -74,11 +74,15 @@ pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
     let project = engine.inputs.project;
     let checkout = project.checkout(&project.config);
     let mut waiting = Vec::new();
-    let Some(branches) = engine
-        .lock
-        .conflict_line
-        .and_then(|_| Branches::of(checkout))
-    else {
+    // The user may have resolved the lock's conflict already, by taking one side.
+    let git = &project.tree.git;
+    let had_a_conflict = engine.lock.conflict_line.is_some()
+        || !engine.lock.ledger.pins.packs.is_empty()
+            && git.awaits_a_commit()
+            && !git
+                .conflict_sides(&RelPath::from_trusted(LOCK_PATH))
+                .is_empty();
+    let Some(branches) = had_a_conflict.then(|| Branches::of(checkout)).flatten() else {
         return Ok(waiting);
     };
     let pins = engine.lock.ledger.pins.clone();
@@ -86,6 +90,10 @@ pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
         let Some(choice) = project.config.packs.get(pack) else {
             continue;
         };
+        let is_resolved = engine.lock.conflict_line.is_none();
+        if is_resolved && !branches.differ_in_commit(pack) {
+            continue;
+        }
         let mut files = branches.files_of(pack);
         files.retain(|target| {
             let entry = pins.files.get(*target).and_then(Pin::entry);
@@ -101,7 +109,9 @@ pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
                 blend => waiting.extend(blend),
             }
         }
-        if let Some(([newer, _], version)) = branches.by_version(pack).zip(pin.version.as_ref()) {
+        if !is_resolved
+            && let Some(([newer, _], version)) = branches.by_version(pack).zip(pin.version.as_ref())
+        {
             let is_whole = |target: &&Target| {
                 pinned_digest(&pins, target) == pinned_digest(&newer.pins, target)
             };

@@ -45,6 +45,12 @@ impl<'a> Branches<'a> {
             .map(|(tip, _)| git.read_at(tip, &target.path))
     }
 
+    /// Whether both branches have a pack, at different commits.
+    pub fn differ_in_commit(&self, pack: &str) -> bool {
+        let pins = self.sides().map(|(_, ledger)| ledger.pins.packs.get(pack));
+        matches!(pins, [Some(one), Some(other)] if one.commit != other.commit)
+    }
+
     /// Returns what either branch pins for a pack.
     pub fn files_of<'s>(&'s self, pack: &'s str) -> BTreeSet<&'s Target> {
         let pinned = self

@@ -101,16 +101,24 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         bases.ends_a_cut_off_file = damage::ends_a_cut_off_file(inputs, &output.target);
         let is_unwanted_server =
             matches!(output.target.part, Part::Server(_)) && case.wanted.is_none();
-        bases.damaged_source = output.sources.iter().find_map(|source| {
-            let damage = damage::of_source(engine, source, &bases);
-            damage
-                .or_else(|| is_unwanted_server.then(|| damage::of_server_source(inputs, source))?)
-        });
+        let is_unwanted_text = case.wanted.is_none() && !output.target.part.is_setting();
+        let recalled = is_unwanted_text
+            .then(|| producer.recall(inputs, inputs.files_at(Revision::Disk), output))
+            .unwrap_or_default();
+        let expected = recalled.expected.as_deref().unwrap_or(&wanted);
+        let lost = damage::Stretch::all(&bases, &copy, expected);
         // A mirror that has nothing beyond what its sources give now is nobody's last copy.
-        bases.damaged_source.take_if(|_| {
-            let now = || producer.recall(inputs, inputs.files_at(Revision::Disk), output);
-            case.wanted.is_none() && output.block.is_some() && now().agreed().is_some()
-        });
+        let is_in_step = output.block.is_some() && recalled.agreed().is_some();
+        bases.damaged_source = output
+            .sources
+            .iter()
+            .filter(|_| !is_in_step)
+            .find_map(|source| {
+                let damage = damage::of_source(engine, source, &bases, &lost);
+                damage.or_else(|| {
+                    is_unwanted_server.then(|| damage::of_server_source(inputs, source))?
+                })
+            });
     }
     bases
 }

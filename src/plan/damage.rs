@@ -8,10 +8,10 @@ use crate::hosts::settings_of;
 use crate::model::{Part, RelPath, Root, Target};
 use crate::project::{Inputs, Revision};
 use crate::safety::carried::CarriedEdit;
-use crate::text::merge::is_cut_off;
+use crate::text::merge::{is_cut_off, lines_missing};
 use crate::text::{Text, normalized_text};
 use memchr::memmem::{find, rfind};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// Whether a file holds nothing, as after a crash in the middle of a write. Some file systems leave NUL bytes.
 pub fn is_blank(bytes: &[u8]) -> bool {
@@ -20,9 +20,56 @@ pub fn is_blank(bytes: &[u8]) -> bool {
         .all(|byte| byte.is_ascii_whitespace() || *byte == 0)
 }
 
+/// Consecutive lines that a copy got from its sources and still has, and that the sources no longer give.
+pub struct Stretch<'a> {
+    /// The last line of text above the stretch.
+    above: &'a str,
+    text: String,
+}
+
+impl<'a> Stretch<'a> {
+    /// Finds the stretches in a copy's known versions. `expected` is what the sources give now.
+    pub fn all(bases: &'a MergeBases, copy: &str, expected: &str) -> Vec<Self> {
+        let at_stake = HashSet::<&str>::from_iter(lines_missing(copy, expected));
+        let mut all: Vec<Self> = Vec::new();
+        for base in bases.known.iter().filter(|_| !at_stake.is_empty()) {
+            let (mut above, mut is_open) = ("", false);
+            for line in base.text.split_inclusive('\n') {
+                let (is_lost, is_text) = (at_stake.contains(line.trim()), !line.trim().is_empty());
+                if is_lost && !is_open {
+                    let text = String::new();
+                    all.push(Self { above, text });
+                }
+                is_open = is_lost || is_open && !is_text;
+                match all.last_mut() {
+                    Some(stretch) if is_open => stretch.text += line,
+                    _ if is_text => above = line.trim(),
+                    _ => {}
+                }
+            }
+        }
+        all
+    }
+
+    /// Returns a source as it was before, if the stretch went on from where the source now ends.
+    fn completing(&self, source: &str) -> Option<String> {
+        let stub = source.rsplit('\n').next().unwrap_or_default();
+        match self.text.strip_prefix(stub) {
+            Some(rest) if !stub.is_empty() => Some([source, rest].concat()),
+            _ => (source.trim_end().rsplit('\n').next()?.trim() == self.above)
+                .then(|| [source, "\n", &self.text].concat()),
+        }
+    }
+}
+
 /// Returns the damage, if a source is empty or cut off. A committed state never counts as damage: it is taken as
 /// intended, and git has the earlier text.
-pub fn of_source(engine: &Engine, source: &RelPath, bases: &MergeBases) -> Option<Damage> {
+pub fn of_source(
+    engine: &Engine,
+    source: &RelPath,
+    bases: &MergeBases,
+    lost: &[Stretch],
+) -> Option<Damage> {
     let inputs = &engine.inputs;
     let read = |revision| inputs.files_at(revision).read(source).ok().flatten();
     let (bytes, planned) = (read(Revision::Disk)?, read(Revision::Draft)?);
@@ -47,6 +94,10 @@ pub fn of_source(engine: &Engine, source: &RelPath, bases: &MergeBases) -> Optio
     } else {
         // Checking for a final line break first avoids a call to git for most texts.
         let is_cut = bases.known.iter().any(|base| is_cut_off(&text, &base.text))
+            || lost
+                .iter()
+                .filter_map(|stretch| stretch.completing(&text))
+                .any(|whole| is_cut_off(&text, &whole))
             || !text.ends_with('\n')
                 && committed
                     .as_deref()

@@ -87,7 +87,7 @@ pub struct Engine<'a> {
     pub withheld: Withheld,
     /// The files that an earlier draft of this run took for sources, although they are copies of a deleted one.
     pub survivors: Survivors,
-    /// The journal's copy of the record's texts, if the record is gone. It serves only to find a copy's known versions.
+    /// The journal's copy of the record's texts, if the record is gone. It serves only to recognise copies.
     cleaned_record: std::sync::OnceLock<Option<Record>>,
 }
 

@@ -59,7 +59,11 @@ impl Engine<'_> {
         self.inputs.ledger = Ledger::of_checkout(&self.lock, &self.record, checkout);
         // `check` skips this recovery. It fails after such a reset anyway, and so avoids reading the record's texts.
         if !self.is_checking() && project.exists {
-            recovery::after_reset(&mut self.inputs.ledger, checkout, &self.record);
+            let cleaned = self
+                .cleaned_record
+                .get_or_init(|| self.record.before_a_clean(&project.state));
+            let record = cleaned.as_ref().unwrap_or(&self.record);
+            recovery::after_reset(&mut self.inputs.ledger, checkout, record);
         }
         for (target, receipt) in &self.survivors.receipts {
             if self.inputs.ledger.get(target).is_none() {

@@ -403,3 +403,29 @@ fn uninstall_asks_before_it_takes_the_last_copy_of_an_emptied_import_or_rule() {
         sandbox.run("uninstall").exits(0);
     }
 }
+
+#[test]
+fn a_source_that_is_cut_off_in_text_that_was_never_committed_deletes_nothing() {
+    let sources = [
+        ("CLAUDE.md", "Top.\n\n@docs/db.md\n"),
+        ("docs/db.md", "Imported.\n"),
+        (".claude/rules/db.md", "Old rule.\n"),
+        (
+            ".claude/agents/aide.md",
+            "---\nname: aide\ndescription: Helps.\n---\n\nLook.\n",
+        ),
+    ];
+    let lines = String::from_iter((1..=90).map(|n| format!("Line number {n} is here.\n")));
+    for (path, _) in sources {
+        for end in ["number 3", "number 3 is here.\n"] {
+            let sandbox = Sandbox::set_up(&sources);
+            sandbox.append(path, &lines);
+            sandbox.settle("sync");
+            let whole = sandbox.read(path);
+            sandbox.write(path, &whole[..whole.find(end).unwrap() + end.len()]);
+            for command in ["sync", "uninstall"] {
+                sandbox.untouched(|| sandbox.run(command).exits(1).says("cut off"));
+            }
+        }
+    }
+}

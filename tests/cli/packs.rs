@@ -768,6 +768,31 @@ fn a_squash_of_two_updates_gives_the_pinned_text() {
 }
 
 #[test]
+fn a_lock_that_was_taken_from_one_branch_brings_that_branchs_version_of_a_pack() {
+    let agent = "---\nname: audit\ndescription: Audits.\ntools: Read\n---\n\nAudit.\n";
+    let (pack, url) = pack_of(&[("agents/audit.md", agent), ("rules/a.md", "One.\n")]);
+    pack.sh("git tag v1.0.0");
+    let project = with(&format!("{url}#v1.0.0"), "--all");
+    project.sh("git branch -M main");
+    for (branch, tools, tag) in [
+        ("-b feature", "Read, Bash", "v1.1.0"),
+        ("main", "Read", "v1.2.0"),
+    ] {
+        pack.write("agents/audit.md", agent.replace("Read", tools));
+        pack.sh(&format!(
+            "echo {tag} > rules/a.md && git commit -qam new && git tag {tag}"
+        ));
+        project.sh(&format!(
+            "git checkout -q {branch} && agentlay update acme --to {tag} && git commit -qam update"
+        ));
+    }
+    project.try_sh("git merge feature").exits(1);
+    project.sh("git checkout -q --ours $(git diff --name-only --diff-filter=U)");
+    project.settle("sync");
+    assert_eq!(project.sh("git diff --stat HEAD").stdout, "");
+}
+
+#[test]
 fn a_personal_ignore_rule_keeps_no_entry_from_the_team() {
     let (_pack, url) = pack_of(&[(
         "agents/audit.md",

@@ -167,6 +167,15 @@ fn a_carried_edit_that_left_the_source_is_asked_about_after_git_has_cleaned_the_
 }
 
 #[test]
+fn a_server_that_git_took_back_leaves_its_copies_after_the_record_was_cleaned_away() {
+    let sandbox = Sandbox::set_up(&[(".mcp.json", r#"{"mcpServers":{"db":{"command":"db"}}}"#)]);
+    sandbox.sh("agentlay new mcp:docs -- docs-server && git clean -qXdf");
+    sandbox.sh("git restore .mcp.json .agents/agentlay.lock");
+    sandbox.settle("sync");
+    assert_eq!(sandbox.sh("git status --short").stdout, "");
+}
+
+#[test]
 fn undo_works_after_git_has_cleaned_the_record_away() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
     sandbox.sh("git clean -qXdf && agentlay new command:ship && git clean -qXdf && agentlay undo");
