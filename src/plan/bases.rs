@@ -102,9 +102,11 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
         let is_unwanted_server =
             matches!(output.target.part, Part::Server(_)) && case.wanted.is_none();
         let is_unwanted_text = case.wanted.is_none() && !output.target.part.is_setting();
-        let recalled = is_unwanted_text
-            .then(|| producer.recall(inputs, inputs.files_at(Revision::Disk), output))
-            .unwrap_or_default();
+        let recalled = if is_unwanted_text {
+            producer.recall(inputs, inputs.files_at(Revision::Disk), output)
+        } else {
+            Pair::default()
+        };
         let expected = recalled.expected.as_deref().unwrap_or(&wanted);
         let lost = damage::Stretch::all(&bases, &copy, expected);
         // A mirror that has nothing beyond what its sources give now is nobody's last copy.
