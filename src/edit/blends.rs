@@ -74,30 +74,35 @@ pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
     let project = engine.inputs.project;
     let checkout = project.checkout(&project.config);
     let mut waiting = Vec::new();
+    let (git, pins) = (&project.tree.git, engine.lock.ledger.pins.clone());
     // The user may have resolved the lock's conflict already, by taking one side.
-    let git = &project.tree.git;
-    let had_a_conflict = engine.lock.conflict_line.is_some()
-        || !engine.lock.ledger.pins.packs.is_empty()
+    let is_resolved = engine.lock.conflict_line.is_none();
+    let is_under_way = !is_resolved
+        || !pins.packs.is_empty()
             && git.awaits_a_commit()
             && !git
                 .conflict_sides(&RelPath::from_trusted(LOCK_PATH))
                 .is_empty();
-    let Some(branches) = had_a_conflict.then(|| Branches::of(checkout)).flatten() else {
+    let branches = match is_under_way {
+        true => Branches::of(checkout),
+        false if git.is_deferred() => None,
+        false => Branches::of_past_merge(checkout, &pins),
+    };
+    let Some(branches) = branches else {
         return Ok(waiting);
     };
-    let pins = engine.lock.ledger.pins.clone();
     for (pack, pin) in &pins.packs {
         let Some(choice) = project.config.packs.get(pack) else {
             continue;
         };
-        let is_resolved = engine.lock.conflict_line.is_none();
-        if is_resolved && !branches.differ_in_commit(pack) {
+        if is_resolved && !branches.chose_between(pack, &pins) {
             continue;
         }
         let mut files = branches.files_of(pack);
         files.retain(|target| {
             let entry = pins.files.get(*target).and_then(Pin::entry);
             entry.is_none_or(|entry| choice.wants(entry))
+                && !(is_resolved && branches.was_picked(target))
         });
         for target in &files {
             match Blend::of(engine, &branches, target) {

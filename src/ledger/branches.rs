@@ -1,15 +1,21 @@
-//! The two branches of a merge that left a conflict in the lock, and what git made of their packs' files.
+//! The two branches of a merge, and what git made of their packs' files.
 
 use super::{Checkout, Ledger, Lock};
-use crate::model::{Bytes, Part, Pin, Provenance, Target, digest, pack_version};
+use crate::disk::Commit;
+use crate::model::{Bytes, Part, Pin, Pins, Provenance, Target, digest, pack_version};
 use crate::text::merge::three_way;
 use crate::text::normalized_text;
 use std::collections::BTreeSet;
 
+/// How many recent merges of two versions of a pack are searched for one in which both branches updated it.
+const MAX_MERGES: usize = 5;
+
 pub struct Branches<'a> {
     checkout: Checkout<'a>,
     /// Each branch's newest commit, with its lock.
-    sides: [(&'a str, Lock); 2],
+    sides: [(String, Lock); 2],
+    /// The merge's commit and its base, if the merge is already committed.
+    committed: Option<[String; 2]>,
 }
 
 impl<'a> Branches<'a> {
@@ -17,18 +23,72 @@ impl<'a> Branches<'a> {
         let [ours, theirs, ..] = checkout.tree.git.conflict_tips() else {
             return None;
         };
-        let sides = [
-            (ours.as_str(), checkout.lock_at(ours)?),
-            (theirs, checkout.lock_at(theirs)?),
-        ];
-        Some(Self { checkout, sides })
+        Self::between(checkout, ours, theirs)
+    }
+
+    fn between(checkout: Checkout<'a>, ours: &str, theirs: &str) -> Option<Self> {
+        let side = |tip: &str| Some((tip.to_owned(), checkout.lock_at(tip)?));
+        Some(Self {
+            checkout,
+            sides: [side(ours)?, side(theirs)?],
+            committed: None,
+        })
+    }
+
+    /// Finds the newest merge commit whose branches both updated a pack, one of them to the version in `pins`.
+    pub fn of_past_merge(checkout: Checkout<'a>, pins: &Pins) -> Option<Self> {
+        if pins.packs.is_empty() {
+            return None;
+        }
+        let git = &checkout.tree.git;
+        let joins_two_versions = |merge: Commit| {
+            let [ours, theirs] = &merge.parents[..] else {
+                return None;
+            };
+            let branches = Self::between(checkout, ours, theirs)?;
+            let mut packs = pins.packs.keys();
+            packs
+                .any(|pack| branches.chose_between(pack, pins))
+                .then_some((merge.id, branches))
+        };
+        let merges = git
+            .recent_commits()
+            .into_iter()
+            .filter_map(joins_two_versions);
+        merges.take(MAX_MERGES).find_map(|(merge, mut branches)| {
+            let base = git.merge_base(&branches.sides[0].0, &branches.sides[1].0)?;
+            let before = checkout.lock_at(&base)?.ledger.pins;
+            let mut packs = pins.packs.keys();
+            packs.find(|pack| {
+                branches.chose_between(pack, pins) && !branches.chose_between(pack, &before)
+            })?;
+            branches.committed = Some([merge, base]);
+            Some(branches)
+        })
+    }
+
+    /// Whether a person picked a version of a file, in a conflict or after the merge was committed.
+    pub fn was_picked(&self, target: &Target) -> bool {
+        let (git, path) = (&self.checkout.tree.git, &target.path);
+        let Some([merge, base]) = &self.committed else {
+            return !git.conflict_sides(path).is_empty();
+        };
+        let text = |bytes: Option<Bytes>| bytes.map(|bytes| normalized_text(&bytes).into_owned());
+        let [ours, theirs] = self.versions(target).map(text);
+        let by_git = match (text(git.read_at(base, path)), ours, theirs) {
+            (base, ours, theirs) if base == ours => theirs,
+            (base, ours, theirs) if base == theirs => ours,
+            (Some(base), Some(ours), Some(theirs)) => three_way(&base, &ours, &theirs, None).ok(),
+            _ => return true,
+        };
+        text(git.read_at(merge, path)) != by_git || text(self.checkout.read(path)) != by_git
     }
 
     /// Returns each branch's newest commit with its ledger. The checked-out branch comes first.
-    pub fn sides(&self) -> [(&'a str, &Ledger); 2] {
+    pub fn sides(&self) -> [(&str, &Ledger); 2] {
         self.sides
             .each_ref()
-            .map(|(tip, lock)| (*tip, &lock.ledger))
+            .map(|(tip, lock)| (tip.as_str(), &lock.ledger))
     }
 
     fn pins(&self, target: &Target) -> [Option<&Pin>; 2] {
@@ -45,10 +105,13 @@ impl<'a> Branches<'a> {
             .map(|(tip, _)| git.read_at(tip, &target.path))
     }
 
-    /// Whether both branches have a pack, at different commits.
-    pub fn differ_in_commit(&self, pack: &str) -> bool {
-        let pins = self.sides().map(|(_, ledger)| ledger.pins.packs.get(pack));
-        matches!(pins, [Some(one), Some(other)] if one.commit != other.commit)
+    /// Whether the branches have a pack at two commits, and `pins` has it at one of those.
+    pub fn chose_between(&self, pack: &str, pins: &Pins) -> bool {
+        let [ours, theirs] = self.sides().map(|(_, ledger)| ledger.pins.packs.get(pack));
+        let (Some(ours), Some(theirs), Some(chosen)) = (ours, theirs, pins.packs.get(pack)) else {
+            return false;
+        };
+        ours.commit != theirs.commit && [&ours.commit, &theirs.commit].contains(&&chosen.commit)
     }
 
     /// Returns what either branch pins for a pack.
@@ -75,7 +138,8 @@ impl<'a> Branches<'a> {
             };
             let [one, other, now] = [one, other, now].map(|bytes| normalized_text(bytes));
             let git = &self.checkout.tree.git;
-            let earlier = git.commits_touching(self.sides[0].0, std::slice::from_ref(&target.path));
+            let earlier =
+                git.commits_touching(&self.sides[0].0, std::slice::from_ref(&target.path));
             let mut bases = earlier
                 .iter()
                 .filter_map(|commit| git.read_at(&commit.id, &target.path));

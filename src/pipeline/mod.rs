@@ -18,7 +18,7 @@ use crate::edit::entries::EntryEdit;
 use crate::edit::{apart, conflicts, import, minimal, repair, seed};
 use crate::inspect::{self, lint, wire};
 use crate::ledger::record::{self, RecordKey, Recorded};
-use crate::ledger::{LOCK_PATH, Ledger, Record, recovery};
+use crate::ledger::{Branches, LOCK_PATH, Ledger, Lock, Record, recovery};
 use crate::model::{Audience, Code, Config, Finding, Plan, Privacy, RelPath, Root, SYNC, digest};
 use crate::plan::{Engine, Mode, Preference};
 use crate::produce::Rewrite;
@@ -111,10 +111,19 @@ pub fn make(project: &Project, request: &Request) -> Plan {
     // The guesses do not cover `core.excludesFile`. If it hides an imported file, that text must be removed from the
     // mirrors, even though no file has changed.
     let is_in_doubt = !is_idle || plan.has_imports && git.may_configure("excludesfile");
-    if is_in_doubt && git.is_deferred() && (!git.confirm() || misses_receipts(project, &plan)) {
+    if is_in_doubt
+        && git.is_deferred()
+        && (!git.confirm() || misses_receipts(project, &plan) || follows_a_merge_of_packs(project))
+    {
         plan = draft(project, request, run);
     }
     finish(project, request, plan)
+}
+
+fn follows_a_merge_of_packs(project: &Project) -> bool {
+    let checkout = project.checkout(&project.config);
+    let find = |lock: &Lock| Branches::of_past_merge(checkout, &lock.ledger.pins);
+    project.lock.as_ref().and_then(find).is_some()
 }
 
 /// Whether a plan that was made without git history took a copy for a file of the user's, because a merge commit

@@ -409,7 +409,7 @@ impl Engine<'_> {
         let copy = normalized_text(copy);
         let brings_back_a_line = || {
             let last = self
-                .record
+                .record_of_writes()
                 .last_write(&output.target)
                 .unwrap_or_default()
                 .bytes;

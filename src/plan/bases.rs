@@ -79,12 +79,9 @@ pub fn find(engine: &Engine, producer: &dyn Producer, case: &Case) -> MergeBases
             add(&mut bases.known, &normalized_text(&version), true);
         }
     } else if let Ok(file) = inputs.draft.resolve(&output.target.path) {
-        let cleaned = engine
-            .cleaned_record
-            .get_or_init(|| engine.record.before_a_clean(&inputs.project.state));
         let search = BaseSearch {
             inputs,
-            record: cleaned.as_ref().unwrap_or(&engine.record),
+            record: engine.record_of_writes(),
             git: &inputs.project.tree.git,
             producer,
             output,

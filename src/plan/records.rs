@@ -59,11 +59,9 @@ impl Engine<'_> {
         self.inputs.ledger = Ledger::of_checkout(&self.lock, &self.record, checkout);
         // `check` skips this recovery. It fails after such a reset anyway, and so avoids reading the record's texts.
         if !self.is_checking() && project.exists {
-            let cleaned = self
-                .cleaned_record
-                .get_or_init(|| self.record.before_a_clean(&project.state));
-            let record = cleaned.as_ref().unwrap_or(&self.record);
-            recovery::after_reset(&mut self.inputs.ledger, checkout, record);
+            let mut ledger = std::mem::take(&mut self.inputs.ledger);
+            recovery::after_reset(&mut ledger, checkout, self.record_of_writes());
+            self.inputs.ledger = ledger;
         }
         for (target, receipt) in &self.survivors.receipts {
             if self.inputs.ledger.get(target).is_none() {
@@ -82,6 +80,13 @@ impl Engine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Returns the record, or the journal's copy of its texts if the record is gone.
+    pub(super) fn record_of_writes(&self) -> &Record {
+        let read = || self.record.before_a_clean(&self.inputs.project.state);
+        let cleaned = self.cleaned_record.get_or_init(read);
+        cleaned.as_ref().unwrap_or(&self.record)
     }
 
     /// Looks for lost receipts in git history before two identical skills are adopted as a new pair, because their

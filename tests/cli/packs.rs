@@ -786,10 +786,25 @@ fn a_lock_that_was_taken_from_one_branch_brings_that_branchs_version_of_a_pack()
             "git checkout -q {branch} && agentlay update acme --to {tag} && git commit -qam update"
         ));
     }
-    project.try_sh("git merge feature").exits(1);
+    project.sh("git tag before");
+    let taking_ours =
+        "! git merge feature && git checkout -q --ours $(git diff --name-only --diff-filter=U)";
+    for merge in [
+        taking_ours,
+        &format!("{taking_ours} && git commit -qam merge"),
+        "git merge --no-edit -X ours feature && git commit -q --allow-empty -m later",
+    ] {
+        project.sh(&format!("git reset -q --hard before && {merge}"));
+        project.settle("sync");
+        assert_eq!(project.sh("git diff --stat before").stdout, "", "{merge}");
+    }
+    project.sh("git reset -q --hard before && ! git merge feature");
     project.sh("git checkout -q --ours $(git diff --name-only --diff-filter=U)");
-    project.settle("sync");
-    assert_eq!(project.sh("git diff --stat HEAD").stdout, "");
+    project.sh("git checkout -q --theirs .claude/rules/a.md");
+    for then in ["true", "git commit -qam merge"] {
+        project.sh(&format!("{then} && agentlay sync && agentlay repair"));
+        assert_eq!(project.read(".claude/rules/a.md"), "v1.1.0\n");
+    }
 }
 
 #[test]

@@ -176,6 +176,15 @@ fn a_server_that_git_took_back_leaves_its_copies_after_the_record_was_cleaned_aw
 }
 
 #[test]
+fn text_that_returns_to_a_copy_is_named_after_the_record_was_cleaned_away() {
+    let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
+    sandbox.sh(
+        "sed -i '1a Newer.' CLAUDE.md && agentlay sync && git clean -qXdf && git restore AGENTS.md",
+    );
+    sandbox.settle("sync").says("lacked newer text");
+}
+
+#[test]
 fn undo_works_after_git_has_cleaned_the_record_away() {
     let sandbox = Sandbox::set_up(&[("CLAUDE.md", "Top.\n")]);
     sandbox.sh("git clean -qXdf && agentlay new command:ship && git clean -qXdf && agentlay undo");

@@ -263,6 +263,10 @@ impl Git {
         })
     }
 
+    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
+        self.ask(&["merge-base", one, other], '\n').pop()
+    }
+
     /// Returns a file as git's last merge left it, with any conflict markers.
     pub fn auto_merged(&self, path: &RelPath) -> Option<Bytes> {
         self.read_blob(&format!("AUTO_MERGE:./{path}"))
