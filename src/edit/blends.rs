@@ -74,7 +74,7 @@ pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
     let project = engine.inputs.project;
     let checkout = project.checkout(&project.config);
     let mut waiting = Vec::new();
-    let (git, pins) = (&project.tree.git, engine.lock.ledger.pins.clone());
+    let (git, pins) = (&project.tree.git, &engine.lock.ledger.pins);
     // The user may have resolved the lock's conflict already, by taking one side.
     let is_resolved = engine.lock.conflict_line.is_none();
     let is_under_way = !is_resolved
@@ -86,11 +86,12 @@ pub fn settle(engine: &mut Engine) -> Result<Vec<Blend>, Finding> {
     let branches = match is_under_way {
         true => Branches::of(checkout),
         false if git.is_deferred() => None,
-        false => Branches::of_past_merge(checkout, &pins),
+        false => Branches::of_past_merge(checkout, pins),
     };
     let Some(branches) = branches else {
         return Ok(waiting);
     };
+    let pins = pins.clone();
     for (pack, pin) in &pins.packs {
         let Some(choice) = project.config.packs.get(pack) else {
             continue;

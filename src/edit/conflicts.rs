@@ -12,7 +12,7 @@ use crate::plan::Engine;
 use crate::produce::Rewrite;
 use crate::project::Inputs;
 use crate::text::conflict;
-use sides::{Sides, without_guards};
+use sides::{Sides, edited, marked_versions, without_guards};
 use std::collections::BTreeSet;
 
 /// Moves the receipts along when a settings file takes its other name, as from `opencode.json` to `opencode.jsonc`.
@@ -79,10 +79,7 @@ fn resolved(
     }
     let versions = match sides {
         Some(sides) => sides.of_conflict(text)?,
-        None => {
-            let [ours, theirs] = conflict::sides(text).map(|side| Document::parse(path, side).ok());
-            [ours?, theirs?]
-        }
+        None => marked_versions(path, text)?,
     };
     joined(inputs, path, versions)
 }
@@ -111,7 +108,7 @@ fn drop_twins(engine: &mut Engine, path: &RelPath) -> Result<(), Finding> {
 
 /// Joins both sides of a conflict, or returns `None` unless they differ only in agentlay's parts.
 /// The second side's servers are copied, since they may hold edits. That side's guards are written again later.
-fn joined(inputs: &Inputs, path: &RelPath, [mut first, second]: [Document; 2]) -> Option<String> {
+fn joined(inputs: &Inputs, path: &RelPath, [first, second]: [Document; 2]) -> Option<String> {
     let key = settings_of(&inputs.project.world.hosts, path)
         .and_then(|(_, settings)| settings.servers_key);
     let key = key.unwrap_or_default();
@@ -124,7 +121,6 @@ fn joined(inputs: &Inputs, path: &RelPath, [mut first, second]: [Document; 2]) -
         }
     }
     let users_part = |side: &Document| {
-        let mut rest = side.clone();
         let present: Vec<&str> = servers
             .iter()
             .copied()
@@ -135,9 +131,8 @@ fn joined(inputs: &Inputs, path: &RelPath, [mut first, second]: [Document; 2]) -
             .rev()
             .map(|name| (Slot::key(&[key, name]), Splice::RemoveEntry(0)))
             .collect();
-        let is_plain = side.annotated(key, &present).is_empty()
-            && rest.apply(&edits).iter().all(Result::is_ok);
-        is_plain.then_some(rest)
+        let is_plain = side.annotated(key, &present).is_empty();
+        is_plain.then(|| edited(side, &edits))?
     };
     let plain = |side| without_guards(inputs.ledger.in_file(path), side);
     let [ours, theirs] = [plain(&first)?, plain(&second)?];
@@ -152,9 +147,5 @@ fn joined(inputs: &Inputs, path: &RelPath, [mut first, second]: [Document; 2]) -
             None => added.push((Slot::key(&[key, name]), Splice::SetEntry(entry.clone()))),
         }
     }
-    first
-        .apply(&added)
-        .iter()
-        .all(Result::is_ok)
-        .then_some(first.text)
+    Some(edited(&first, &added)?.text)
 }

@@ -1,8 +1,8 @@
 //! The two branches of a merge, and what git made of their packs' files.
 
-use super::{Checkout, Ledger, Lock};
+use super::{Checkout, LOCK_PATH, Ledger, Lock};
 use crate::disk::Commit;
-use crate::model::{Bytes, Part, Pin, Pins, Provenance, Target, digest, pack_version};
+use crate::model::{Bytes, Part, Pin, Pins, Provenance, RelPath, Target, digest, pack_version};
 use crate::text::merge::three_way;
 use crate::text::normalized_text;
 use std::collections::BTreeSet;
@@ -41,10 +41,15 @@ impl<'a> Branches<'a> {
             return None;
         }
         let git = &checkout.tree.git;
+        let lock = RelPath::from_trusted(LOCK_PATH);
         let joins_two_versions = |merge: Commit| {
             let [ours, theirs] = &merge.parents[..] else {
                 return None;
             };
+            // Most merges have one lock on both sides, which need not be parsed.
+            if git.read_at(ours, &lock) == git.read_at(theirs, &lock) {
+                return None;
+            }
             let branches = Self::between(checkout, ours, theirs)?;
             let mut packs = pins.packs.keys();
             packs

@@ -34,7 +34,14 @@ pub struct Sides<'a> {
     producer: Servers,
 }
 
-fn edited(document: &Document, edits: &[SlotEdit]) -> Option<Document> {
+/// Returns the two versions that a file's conflict markers give, if both parse.
+pub fn marked_versions(path: &RelPath, text: &str) -> Option<[Document; 2]> {
+    let [ours, theirs] = conflict::sides(text).map(|side| Document::parse(path, side).ok());
+    Some([ours?, theirs?])
+}
+
+/// Returns the document after all of the edits, or `None` if one of them fails.
+pub fn edited(document: &Document, edits: &[SlotEdit]) -> Option<Document> {
     let mut result = document.clone();
     let is_made = result.apply(edits).iter().all(Result::is_ok);
     is_made.then_some(result)
@@ -108,18 +115,15 @@ impl<'a> Sides<'a> {
 
     /// Returns the two versions of a conflicted file, or `None` if only a person can tell whose lines are whose.
     pub fn of_conflict(&self, text: &str) -> Option<[Document; 2]> {
-        let marked = conflict::sides(text).map(|side| Document::parse(self.path, side).ok());
+        let marked = marked_versions(self.path, text);
         if !self.is_auto_merged(text) {
-            let [ours, theirs] = marked;
-            let (ours, theirs) = ours.zip(theirs)?;
+            let [ours, theirs] = marked?;
             let is_whole = self.has_whole_servers(&ours)? && self.has_whole_servers(&theirs)?;
             return is_whole.then_some([ours, theirs]);
         }
         // The markers need not divide the file into two versions that parse.
-        let [ours, theirs] = match marked {
-            [Some(ours), Some(theirs)] => [ours, theirs],
-            _ => self.sides.each_ref().map(|side| side.document.clone()),
-        };
+        let [ours, theirs] =
+            marked.unwrap_or_else(|| self.sides.each_ref().map(|side| side.document.clone()));
         self.keeps_edits_in_place([&ours, &theirs])?.then_some(())?;
         let (ours, theirs) = (self.mended(&ours)?, self.mended(&theirs)?);
         let doubled = members(&theirs.data[self.key])
